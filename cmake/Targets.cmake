@@ -1,0 +1,65 @@
+# Helpers that keep each folder's CMakeLists.txt to a few lines.
+
+# Fails if one of `files` includes a project header from outside the `allowed` folders.
+function(_baton_check_includes target files allowed)
+  list(JOIN allowed "|" allowed_pattern)
+  foreach(file IN LISTS files)
+    file(STRINGS ${file} includes REGEX "^#include \"(proto|storage|coordinator|broker|client|tools|tests)/")
+    list(FILTER includes EXCLUDE REGEX "^#include \"(${allowed_pattern})/")
+    if(includes)
+      message(FATAL_ERROR "${file} has ${includes}, but ${target} may use only: ${allowed}")
+    endif()
+  endforeach()
+endfunction()
+
+# baton_library(<name> FOLDERS <folder>... MAY_INCLUDE <top folder>... [LINKS <target>...] [USES <target>...])
+#
+# A static library of every source file in FOLDERS, except main.cc. Its headers may show what it LINKS;
+# what it USES stays in its source files.
+function(baton_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;MAY_INCLUDE;LINKS;USES")
+  set(files "")
+  foreach(folder IN LISTS arg_FOLDERS)
+    file(GLOB found CONFIGURE_DEPENDS ${folder}/*.cc ${folder}/*.h)
+    list(APPEND files ${found})
+  endforeach()
+  _baton_check_includes(${name} "${files}" "${arg_MAY_INCLUDE}")
+  list(FILTER files EXCLUDE REGEX "/main\\.cc$")
+
+  add_library(${name} STATIC ${files})
+  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+  target_link_libraries(${name} PUBLIC ${arg_LINKS} PRIVATE ${arg_USES})
+endfunction()
+
+# baton_protobuf(<name> ROOT <import folder> FILES <.proto>... [GRPC] [LINKS <target>...])
+#
+# A static library of the messages in FILES or, with GRPC, of their services.
+function(baton_protobuf name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "GRPC" "ROOT" "FILES;LINKS")
+  set(out ${PROJECT_BINARY_DIR}/generated)
+  file(MAKE_DIRECTORY ${out})
+  if(arg_GRPC)
+    set(suffix .grpc.pb)
+    set(generator --grpc_out=${out} --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>)
+  else()
+    set(suffix .pb)
+    set(generator --cpp_out=${out})
+  endif()
+
+  set(generated "")
+  foreach(file IN LISTS arg_FILES)
+    file(RELATIVE_PATH stem ${arg_ROOT} ${file})
+    string(REGEX REPLACE "\\.proto$" "" stem ${stem})
+    add_custom_command(
+      OUTPUT ${out}/${stem}${suffix}.cc ${out}/${stem}${suffix}.h
+      COMMAND protobuf::protoc -I ${arg_ROOT} ${generator} ${file}
+      DEPENDS ${arg_FILES})
+    list(APPEND generated ${out}/${stem}${suffix}.cc)
+  endforeach()
+
+  add_library(${name} STATIC ${generated})
+  target_compile_options(${name} PRIVATE -w)
+  target_include_directories(${name} SYSTEM PUBLIC $<BUILD_INTERFACE:${out}>)
+  target_link_libraries(${name} PUBLIC protobuf::libprotobuf ${arg_LINKS})
+endfunction()

@@ -1,0 +1,23 @@
+# Formats and shared vocabulary. Free of Protobuf, so that the core compiles quickly.
+baton_library(baton_proto
+  FOLDERS . support
+  MAY_INCLUDE proto
+  LINKS fmt::fmt Threads::Threads
+  USES ZLIB::ZLIB Snappy::snappy PkgConfig::baton_lz4 PkgConfig::baton_zstd PkgConfig::baton_isal)
+target_include_directories(baton_proto PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+
+# The public gRPC API.
+file(GLOB api_files CONFIGURE_DEPENDS baton/v1/*.proto)
+baton_protobuf(baton_api ROOT ${CMAKE_CURRENT_SOURCE_DIR} FILES ${api_files})
+
+if(BATON_BUILD_SERVER)
+  baton_protobuf(baton_api_services GRPC
+    ROOT ${CMAKE_CURRENT_SOURCE_DIR} FILES ${api_files} LINKS baton_api gRPC::grpc++)
+
+  # What the daemon's layers share and the SDK does not need.
+  baton_library(baton_server_support
+    FOLDERS server
+    MAY_INCLUDE proto
+    LINKS baton_proto
+    USES spdlog::spdlog Boost::headers)
+endif()

@@ -1,0 +1,96 @@
+#include <baton/error_code.h>
+
+#include <algorithm>
+#include <array>
+
+namespace baton {
+namespace {
+
+struct Description {
+  ErrorCode code;
+  std::string_view name;
+  bool retriable = false;
+};
+
+constexpr bool kRetriable = true;
+
+using enum ErrorCode;
+constexpr auto kDescriptions = std::to_array<Description>({
+    {kUnknownServerError, "UNKNOWN_SERVER_ERROR"},
+    {kNone, "NONE"},
+    {kOffsetOutOfRange, "OFFSET_OUT_OF_RANGE"},
+    {kCorruptMessage, "CORRUPT_MESSAGE"},
+    {kUnknownTopicOrPartition, "UNKNOWN_TOPIC_OR_PARTITION", kRetriable},
+    {kLeaderNotAvailable, "LEADER_NOT_AVAILABLE", kRetriable},
+    {kNotLeaderOrFollower, "NOT_LEADER_OR_FOLLOWER", kRetriable},
+    {kRequestTimedOut, "REQUEST_TIMED_OUT", kRetriable},
+    {kBrokerNotAvailable, "BROKER_NOT_AVAILABLE", kRetriable},
+    {kMessageTooLarge, "MESSAGE_TOO_LARGE"},
+    {kOffsetMetadataTooLarge, "OFFSET_METADATA_TOO_LARGE"},
+    {kNetworkException, "NETWORK_EXCEPTION", kRetriable},
+    {kCoordinatorLoadInProgress, "COORDINATOR_LOAD_IN_PROGRESS", kRetriable},
+    {kCoordinatorNotAvailable, "COORDINATOR_NOT_AVAILABLE", kRetriable},
+    {kNotCoordinator, "NOT_COORDINATOR", kRetriable},
+    {kInvalidTopicException, "INVALID_TOPIC_EXCEPTION"},
+    {kRecordListTooLarge, "RECORD_LIST_TOO_LARGE"},
+    {kNotEnoughReplicas, "NOT_ENOUGH_REPLICAS", kRetriable},
+    {kNotEnoughReplicasAfterAppend, "NOT_ENOUGH_REPLICAS_AFTER_APPEND", kRetriable},
+    {kInvalidRequiredAcks, "INVALID_REQUIRED_ACKS"},
+    {kIllegalGeneration, "ILLEGAL_GENERATION"},
+    {kInconsistentGroupProtocol, "INCONSISTENT_GROUP_PROTOCOL"},
+    {kInvalidGroupId, "INVALID_GROUP_ID"},
+    {kUnknownMemberId, "UNKNOWN_MEMBER_ID"},
+    {kInvalidSessionTimeout, "INVALID_SESSION_TIMEOUT"},
+    {kRebalanceInProgress, "REBALANCE_IN_PROGRESS"},
+    {kInvalidCommitOffsetSize, "INVALID_COMMIT_OFFSET_SIZE"},
+    {kInvalidTimestamp, "INVALID_TIMESTAMP"},
+    {kUnsupportedVersion, "UNSUPPORTED_VERSION"},
+    {kTopicAlreadyExists, "TOPIC_ALREADY_EXISTS"},
+    {kInvalidPartitions, "INVALID_PARTITIONS"},
+    {kInvalidReplicationFactor, "INVALID_REPLICATION_FACTOR"},
+    {kInvalidReplicaAssignment, "INVALID_REPLICA_ASSIGNMENT"},
+    {kInvalidConfig, "INVALID_CONFIG"},
+    {kInvalidRequest, "INVALID_REQUEST"},
+    {kPolicyViolation, "POLICY_VIOLATION"},
+    {kOutOfOrderSequenceNumber, "OUT_OF_ORDER_SEQUENCE_NUMBER"},
+    {kDuplicateSequenceNumber, "DUPLICATE_SEQUENCE_NUMBER"},
+    {kInvalidProducerEpoch, "INVALID_PRODUCER_EPOCH"},
+    {kKafkaStorageError, "KAFKA_STORAGE_ERROR", kRetriable},
+    {kUnknownProducerId, "UNKNOWN_PRODUCER_ID"},
+    {kNonEmptyGroup, "NON_EMPTY_GROUP"},
+    {kGroupIdNotFound, "GROUP_ID_NOT_FOUND"},
+    {kFencedLeaderEpoch, "FENCED_LEADER_EPOCH", kRetriable},
+    {kUnknownLeaderEpoch, "UNKNOWN_LEADER_EPOCH", kRetriable},
+    {kUnsupportedCompressionType, "UNSUPPORTED_COMPRESSION_TYPE"},
+    {kOffsetNotAvailable, "OFFSET_NOT_AVAILABLE", kRetriable},
+    {kMemberIdRequired, "MEMBER_ID_REQUIRED"},
+    {kGroupMaxSizeReached, "GROUP_MAX_SIZE_REACHED"},
+    {kFencedInstanceId, "FENCED_INSTANCE_ID"},
+    {kGroupSubscribedToTopic, "GROUP_SUBSCRIBED_TO_TOPIC"},
+    {kInvalidRecord, "INVALID_RECORD"},
+    {kThrottlingQuotaExceeded, "THROTTLING_QUOTA_EXCEEDED", kRetriable},
+    {kUnknownTopicId, "UNKNOWN_TOPIC_ID", kRetriable},
+    {kInvalidRegularExpression, "INVALID_REGULAR_EXPRESSION"},
+    {kTimedOut, "TIMED_OUT"},
+    {kClosed, "CLOSED"},
+    {kWakeup, "WAKEUP"},
+    {kIllegalState, "ILLEGAL_STATE"},
+    {kInvalidArgument, "INVALID_ARGUMENT"},
+    {kBufferFull, "BUFFER_FULL"},
+    {kNoOffset, "NO_OFFSET"},
+    {kConcurrentUse, "CONCURRENT_USE"},
+    {kCommitFailed, "COMMIT_FAILED"},
+});
+
+Description describe(ErrorCode code) {
+  const auto* found = std::ranges::find(kDescriptions, code, &Description::code);
+  return found != kDescriptions.end() ? *found : Description{code, "UNKNOWN"};
+}
+
+}  // namespace
+
+std::string_view error_name(ErrorCode code) { return describe(code).name; }
+
+bool is_retriable(ErrorCode code) { return describe(code).retriable; }
+
+}  // namespace baton

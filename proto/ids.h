@@ -1,0 +1,55 @@
+#pragma once
+
+#include <baton/types.h>
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "proto/support/result.h"
+
+namespace baton {
+
+// A 128-bit id. All zeros means "none".
+struct Uuid {
+  std::array<char, 16> bytes{};
+
+  static Uuid random();
+  // Takes exactly 16 bytes.
+  static std::optional<Uuid> from_bytes(std::string_view raw);
+  // Takes what to_string() returns.
+  static std::optional<Uuid> parse(std::string_view text);
+
+  bool is_nil() const { return *this == Uuid{}; }
+  std::string_view raw() const { return {bytes.data(), bytes.size()}; }
+  // 22 characters of URL-safe base64, as Kafka's tools print it.
+  std::string to_string() const;
+
+  friend auto operator<=>(const Uuid&, const Uuid&) = default;
+};
+
+// Tells a topic from an earlier one of the same name.
+using TopicId = Uuid;
+
+using ProducerId = std::int64_t;
+inline constexpr ProducerId kNoProducer = -1;
+
+// The compacted topic that holds every group's offsets and members.
+inline constexpr std::string_view kOffsetsTopic = "__consumer_offsets";
+
+inline bool is_internal_topic(std::string_view name) { return name == kOffsetsTopic; }
+
+// Kafka's rule: 1 to 249 ASCII letters, digits, '.', '_' and '-', but neither "." nor "..".
+// A name that passes is safe as a path component.
+Status check_topic_name(std::string_view name);
+
+}  // namespace baton
+
+template <>
+struct std::hash<baton::Uuid> {
+  std::size_t operator()(const baton::Uuid& id) const noexcept {
+    return std::hash<std::string_view>{}(id.raw());
+  }
+};

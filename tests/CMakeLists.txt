@@ -1,0 +1,35 @@
+include(Catch)
+
+# Helpers for every suite, and those that need the built programs.
+baton_library(baton_test_support
+  FOLDERS support
+  MAY_INCLUDE proto tests
+  LINKS baton_server_support Catch2::Catch2)
+target_compile_definitions(baton_test_support PRIVATE
+  BATON_PROGRAMS_FROM_TESTS="../bin")
+
+# baton_test_suite(<name> LINKS <target>... [NEEDS <program>...])
+#
+# Builds the calling folder's sources into <name>_tests and registers each test case with CTest.
+function(baton_test_suite name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LINKS;NEEDS")
+  file(GLOB files CONFIGURE_DEPENDS *.cc)
+  add_executable(${name}_tests ${files})
+  set_target_properties(${name}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  # Optimising assertions triples the time to compile them and gains nothing.
+  target_compile_options(${name}_tests PRIVATE -O0)
+  target_link_libraries(${name}_tests PRIVATE ${arg_LINKS} baton_test_support Catch2::Catch2WithMain)
+  if(arg_NEEDS)
+    add_dependencies(${name}_tests ${arg_NEEDS})
+  endif()
+  catch_discover_tests(${name}_tests
+    TEST_PREFIX "${name}: "
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    PROPERTIES TIMEOUT 600 SKIP_REGULAR_EXPRESSION "SKIPPED:")
+endfunction()
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite IN LISTS suites)
+  get_filename_component(folder ${suite} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
