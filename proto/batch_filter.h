@@ -1,0 +1,33 @@
+#pragma once
+
+#include <baton/types.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "proto/record_batch.h"
+#include "proto/record_reader.h"
+#include "proto/support/result.h"
+
+namespace baton {
+
+// Called once for each record, in order.
+using RecordPredicate = std::function<bool(const RecordView&)>;
+
+// A copy of `batch` with only the records that `keep` accepts, at their own offsets and timestamps.
+// BatchView::trusted() reads it. If nothing has to change, the copy is byte for byte.
+//
+// The range of offsets, producer fields, leader epoch, attributes and codec stay; the largest timestamp
+// becomes that of the survivors. With no survivor the result is a bare header, which as in Kafka keeps its
+// largest timestamp and has no codec or delete horizon.
+//
+// `delete_horizon` is recorded if a tombstone (a null value) survives and the batch has no horizon yet. So a
+// compactor always passes now plus delete.retention.ms, and drops the tombstones of a batch whose
+// delete_horizon() has come.
+//
+// Fails if the batch is damaged, so that a new checksum never vouches for bad bytes.
+Result<std::string> filter_batch(BatchView batch, const RecordPredicate& keep,
+                                 std::optional<TimestampMs> delete_horizon = std::nullopt);
+
+}  // namespace baton

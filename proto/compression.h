@@ -1,0 +1,30 @@
+#pragma once
+
+#include <baton/types.h>
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "proto/support/result.h"
+
+// The codecs of a record batch, framed as Kafka's clients expect. Thread-safe.
+namespace baton {
+
+// The most that the records of one compressed batch may inflate to.
+inline constexpr std::size_t kMaxInflatedBytes = std::size_t{64} << 20;
+
+// "none", "gzip", "snappy", "lz4" or "zstd".
+std::string_view compression_name(Compression codec);
+std::optional<Compression> parse_compression(std::string_view name);
+
+// Appends the compressed form of `input`, which must be under 2 GiB, to `output`.
+void compress(Compression codec, std::string_view input, std::string& output);
+
+// Fails with kCorruptMessage if `input` is damaged or cut short, and with kMessageTooLarge if it holds more
+// than `limit_bytes`. Memory follows what really inflates, never a size that the input claims.
+Result<std::string> decompress(Compression codec, std::string_view input,
+                               std::size_t limit_bytes = kMaxInflatedBytes);
+
+}  // namespace baton

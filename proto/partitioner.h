@@ -1,0 +1,22 @@
+#pragma once
+
+#include <baton/types.h>
+
+#include <cstdint>
+#include <string_view>
+
+// Where keys and groups live, exactly as Kafka's Java code decides. Partition counts must be positive.
+namespace baton {
+
+std::int32_t murmur2(std::string_view data);
+
+// An empty key is a key like any other. A record with a null key may go anywhere.
+PartitionIndex partition_for_key(std::string_view key, std::int32_t partition_count);
+
+// Java's String.hashCode(), which hashes UTF-16 units. A byte that is not UTF-8 counts as U+FFFD.
+std::int32_t java_string_hash(std::string_view utf8);
+
+// The partition of the offsets topic that holds a group.
+PartitionIndex partition_for_group(std::string_view group_id, std::int32_t partition_count);
+
+}  // namespace baton
