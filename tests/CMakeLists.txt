@@ -1,12 +1,11 @@
 include(Catch)
 
-# Helpers for every suite, and those that need the built programs.
+# Helpers for every suite.
 baton_library(baton_test_support
   FOLDERS support
   MAY_INCLUDE proto tests
   LINKS baton_server_support Catch2::Catch2)
-target_compile_definitions(baton_test_support PRIVATE
-  BATON_PROGRAMS_FROM_TESTS="../bin")
+target_compile_options(baton_test_support PRIVATE -O0)
 
 # baton_test_suite(<name> LINKS <target>... [NEEDS <program>...])
 #

@@ -1,0 +1,131 @@
+#include "tests/support/broker_process.h"
+
+#include <arpa/inet.h>
+#include <fmt/core.h>
+#include <sys/socket.h>
+
+#include <optional>
+#include <vector>
+
+// Asks Catch2 2 for its listener interface.
+#define CATCH_CONFIG_EXTERNAL_INTERFACES
+#include "tests/support/catch.h"
+#include "tests/support/programs.h"
+
+namespace baton::test {
+namespace {
+
+#if __has_include(<catch2/catch_all.hpp>)
+using Listener = Catch::EventListenerBase;
+#else
+using Listener = Catch::TestEventListenerBase;
+#endif
+
+// Prints the logs of a test case's brokers if it fails.
+class LogPrinter : public Listener {
+ public:
+  using Listener::Listener;
+
+  static std::vector<std::string>& logs() {
+    static std::vector<std::string> kept;
+    return kept;
+  }
+
+  void testCaseEnded(const Catch::TestCaseStats& stats) override {
+    if (stats.totals.assertions.failed > 0) {
+      for (const std::string& log : logs()) fmt::print(stderr, "---- batond's log ----\n{}\n", log);
+    }
+    logs().clear();
+    Listener::testCaseEnded(stats);
+  }
+};
+
+// What follows `door=` in the first complete ready line.
+std::optional<std::string> ready_address(std::string_view log, std::string_view door) {
+  const std::string label = fmt::format(" {}=", door);
+  for (std::size_t end = log.find('\n'); end != std::string_view::npos; end = log.find('\n')) {
+    std::string_view line = log.substr(0, end);
+    log.remove_prefix(end + 1);
+    if (!line.contains(" ready ") || !line.contains(label)) continue;
+    line.remove_prefix(line.find(label) + label.size());
+    return std::string(line.substr(0, line.find_first_of(" ,")));
+  }
+  return std::nullopt;
+}
+
+// Binds without listening. Connections are refused, and the kernel gives the port to nobody who asks for
+// a free one, but a server that names it can still listen there.
+Descriptor reserve_port(const std::string& address) {
+  Descriptor holder(checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket"));
+  const int on = 1;
+  checked(setsockopt(holder.number(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on), "setsockopt");
+  const auto port = static_cast<std::uint16_t>(std::stoi(address.substr(address.rfind(':') + 1)));
+  const sockaddr_in where{
+      .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  // If the port has just been taken, only a restart is affected, and that reports it.
+  if (bind(holder.number(), reinterpret_cast<const sockaddr*>(&where), sizeof where) != 0) holder.close();
+  return holder;
+}
+
+bool has_sanitizer_report(std::string_view log) {
+  return log.contains("Sanitizer:") || log.contains(": runtime error: ");
+}
+
+}  // namespace
+
+CATCH_REGISTER_LISTENER(LogPrinter)
+
+BrokerProcess::BrokerProcess(BrokerOptions options) : options_(std::move(options)) { start(); }
+
+BrokerProcess::~BrokerProcess() {
+  CHECK_NOTHROW(stop());
+  LogPrinter::logs().push_back(log());
+}
+
+std::string BrokerProcess::log() const { return process_ ? earlier_log_ + process_->err() : earlier_log_; }
+
+void BrokerProcess::kill() { end_with(SIGKILL, 128 + SIGKILL); }
+
+void BrokerProcess::stop() { end_with(SIGTERM, 0); }
+
+int BrokerProcess::wait_for_exit() {
+  const Outcome outcome = process_->wait();
+  if (!port_reservation_.is_open()) port_reservation_ = reserve_port(address_);
+  process_.reset();
+  earlier_log_ += outcome.err;
+  if (has_sanitizer_report(outcome.err)) FAIL_CHECK("batond logged a sanitizer report");
+  return outcome.exit_code;
+}
+
+void BrokerProcess::start() {
+  if (process_) FAIL("batond is already started");
+  process_ = std::make_unique<Process>(command(), ProcessOptions{.environment = options_.environment});
+  std::optional<std::string> address;
+  const auto is_ready = [&](std::string_view log) {
+    address = ready_address(log, "grpc");
+    return address.has_value();
+  };
+  if (!process_->wait_for_err(is_ready)) FAIL("batond did not become ready:\n" << process_->err());
+  address_ = *address;
+}
+
+Arguments BrokerProcess::command() const {
+  Arguments arguments{batond_path(), "--data-dir", data_dir(), "--grpc-listen", address_};
+  for (const auto& [name, value] : options_.settings) {
+    arguments.insert(arguments.end(), {"--set", fmt::format("{}={}", name, value)});
+  }
+  arguments.insert(arguments.end(), options_.flags.begin(), options_.flags.end());
+  return arguments;
+}
+
+void BrokerProcess::end_with(int signal_number, int expected_exit_code) {
+  if (!process_) return;
+  if (!process_->is_running()) FAIL_CHECK("batond ended before the test told it to");
+  process_->signal(signal_number);
+  process_->signal(SIGCONT);  // The test may have paused it.
+  if (const int exit_code = wait_for_exit(); exit_code != expected_exit_code) {
+    FAIL_CHECK("batond ended with code " << exit_code << " instead of " << expected_exit_code);
+  }
+}
+
+}  // namespace baton::test

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "tests/support/descriptor.h"
+#include "tests/support/process.h"
+#include "tests/support/temp_dir.h"
+
+namespace baton::test {
+
+struct BrokerOptions {
+  // Each becomes `--set name=value`.
+  std::map<std::string, std::string> settings;
+  Arguments flags;
+  std::map<std::string, std::string> environment;
+};
+
+// A real batond on a free loopback port, with a data folder of its own. The test fails if the broker
+// crashes, exits unasked, stops uncleanly or logs a sanitizer report; a test that fails prints its log.
+//
+// Start and end it on the test's own thread, as Catch2 requires of assertions.
+class BrokerProcess {
+ public:
+  // Returns once the broker is ready.
+  explicit BrokerProcess(BrokerOptions options = {});
+  // Calls stop().
+  ~BrokerProcess();
+  BrokerProcess(const BrokerProcess&) = delete;
+  BrokerProcess& operator=(const BrokerProcess&) = delete;
+
+  // The gRPC listener, as HOST:PORT. A restart keeps it.
+  const std::string& address() const { return address_; }
+  std::filesystem::path data_dir() const { return folder_.path() / "data"; }
+  // Standard error of every run so far.
+  std::string log() const;
+  // What the next start() uses.
+  BrokerOptions& options() { return options_; }
+  // The current run, for its pid, SIGSTOP or wait_for_err(). Only while started.
+  Process& process() { return *process_; }
+
+  // SIGKILL and SIGTERM. Both wait for the end, and do nothing to a broker that is not started.
+  void kill();
+  void stop();
+  // Waits for a broker that is expected to exit by itself, and returns its exit code.
+  int wait_for_exit();
+  // Starts again on the same port and data, and returns once the broker is ready.
+  void start();
+
+ private:
+  Arguments command() const;
+  void end_with(int signal_number, int expected_exit_code);
+
+  BrokerOptions options_;
+  TempDir folder_;
+  std::string address_ = "127.0.0.1:0";
+  Descriptor port_reservation_;
+  std::string earlier_log_;
+  std::unique_ptr<Process> process_;
+};
+
+}  // namespace baton::test
