@@ -1,0 +1,191 @@
+#pragma once
+
+#include <baton/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "proto/ids.h"
+#include "proto/offsets_topic.h"
+#include "proto/support/clock.h"
+#include "proto/support/result.h"
+
+// What the front doors ask of the coordinator, and its answers. An empty string stands for Kafka's null.
+namespace baton::coordinator {
+
+// Who is calling. A stale caller gets kUnknownMemberId, kFencedInstanceId or kIllegalGeneration; if it was
+// removed lately, the message says why.
+struct Caller {
+  std::string member_id;
+  std::string instance_id;
+  Generation generation = kNoGeneration;
+};
+
+// Answered when the rebalance has collected its joins.
+struct JoinRequest {
+  std::string group_id;
+  std::string member_id;    // Empty on a first join.
+  std::string instance_id;  // Makes the member static.
+  std::string client_id;
+  std::string client_host;
+  Millis session_timeout{};
+  Millis rebalance_timeout{};  // Zero or less means the session timeout.
+  std::string protocol_type;
+  std::vector<GroupProtocol> protocols;  // The most preferred first.
+  std::string reason;                    // The client's own words, for the log.
+  // Whether the client understands JoinReply::member_id_required: JoinGroup 4 and later.
+  bool supports_member_id_required = true;
+  // Whether the client understands JoinReply::skip_assignment: JoinGroup 9 and later.
+  bool supports_skip_assignment = true;
+};
+
+struct JoinedMember {
+  std::string member_id;
+  std::string instance_id;
+  std::string metadata;  // For the chosen protocol.
+};
+
+struct JoinReply {
+  // The caller has not joined yet, and must ask again with `member_id`. Doors send this as the error
+  // kMemberIdRequired together with that id.
+  bool member_id_required = false;
+  std::string member_id;
+  Generation generation = kNoGeneration;
+  std::string protocol_type;
+  std::string protocol_name;
+  std::string leader_id;
+  bool skip_assignment = false;       // The leader must sync without assigning: the old assignment stands.
+  std::vector<JoinedMember> members;  // Only for the leader.
+};
+
+struct MemberAssignment {
+  std::string member_id;
+  std::string assignment;
+};
+
+// Answered when the leader's assignment is committed.
+struct SyncRequest {
+  std::string group_id;
+  Caller caller;
+  std::string protocol_type;                  // Checked unless empty.
+  std::string protocol_name;                  // Checked unless empty.
+  std::vector<MemberAssignment> assignments;  // Only from the leader.
+};
+
+struct SyncReply {
+  std::string protocol_type;
+  std::string protocol_name;
+  std::string assignment;
+};
+
+// Fails with kRebalanceInProgress when the member must join again.
+struct HeartbeatRequest {
+  std::string group_id;
+  Caller caller;
+};
+
+// Either id will do. If both are given, they must belong together.
+struct LeavingMember {
+  std::string member_id;
+  std::string instance_id;
+  std::string reason;  // The client's own words, for the log.
+};
+
+struct LeaveRequest {
+  std::string group_id;
+  std::vector<LeavingMember> members;
+  bool eviction = false;  // An administrator is asking. Implied for a member named only by instance id.
+};
+
+// One outcome for each member or partition of a request, in the request's order.
+using Outcomes = std::vector<Status>;
+
+struct PartitionCommit {
+  TopicPartition where;
+  TopicId topic_id;  // Unless nil, the commit fails with kUnknownTopicId if the topic has another id.
+  Offset offset = kNoOffset;
+  LeaderEpoch leader_epoch = kNoEpoch;
+  std::string metadata;
+};
+
+// With a default `caller` (no member id, generation -1) the group must have no members, and is created
+// if need be. That is how administrators and consumers with a manual assignment commit.
+struct CommitRequest {
+  std::string group_id;
+  Caller caller;
+  std::vector<PartitionCommit> offsets;
+};
+
+// An unknown group has no offsets; that is not an error.
+struct FetchOffsetsRequest {
+  std::string group_id;
+  std::optional<std::vector<TopicPartition>> partitions;  // Without it, all that have a commit, sorted.
+};
+
+struct FetchedOffset {
+  TopicPartition where;
+  CommittedOffset committed;  // Its offset is kNoOffset if there is no commit.
+};
+
+using FetchedOffsets = std::vector<FetchedOffset>;
+
+// A partition of a topic that a member subscribes to fails with kGroupSubscribedToTopic.
+struct DeleteOffsetsRequest {
+  std::string group_id;
+  std::vector<TopicPartition> partitions;
+};
+
+struct ListGroupsRequest {
+  std::vector<GroupState> states;  // Empty means any.
+};
+
+struct GroupSummary {
+  std::string group_id;
+  GroupState state = GroupState::kEmpty;
+  std::string protocol_type;  // Empty if the group has only ever held offsets.
+  std::size_t member_count = 0;
+};
+
+// Sorted by group id.
+using GroupSummaries = std::vector<GroupSummary>;
+
+// Fails with kGroupIdNotFound for an unknown group.
+struct DescribeGroupRequest {
+  std::string group_id;
+};
+
+struct MemberDescription {
+  std::string member_id;
+  std::string instance_id;
+  std::string client_id;
+  std::string client_host;
+  std::string subscription;  // Its metadata for the group's protocol, or else for its first choice.
+  std::string assignment;    // During a rebalance, the last one that it was given.
+  Millis session_timeout{};
+  Millis rebalance_timeout{};
+  // Each is kNoTimestamp if there has been none since this node loaded the group. A join or a sync counts
+  // as a heartbeat.
+  TimestampMs last_heartbeat_time = kNoTimestamp;
+  TimestampMs last_commit_time = kNoTimestamp;
+  bool holds_up_rebalance = false;  // The group is waiting for its join or, if it leads, its assignment.
+};
+
+struct GroupDescription {
+  std::string group_id;
+  GroupState state = GroupState::kEmpty;
+  TimestampMs state_time = kNoTimestamp;  // When it entered `state`.
+  std::string protocol_type;
+  std::string protocol_name;
+  Generation generation = 0;
+  std::string leader_id;
+  std::string rebalance_reason;            // What began the latest rebalance, if this node saw it.
+  std::vector<MemberDescription> members;  // Sorted by member id.
+};
+
+// Deletes a group with its offsets. Fails with kGroupIdNotFound or kNonEmptyGroup.
+struct DeleteGroupRequest {
+  std::string group_id;
+};
+
+}  // namespace baton::coordinator

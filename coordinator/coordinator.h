@@ -1,0 +1,75 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "coordinator/api.h"
+#include "coordinator/options.h"
+#include "coordinator/ports.h"
+#include "proto/server/executor.h"
+
+namespace baton::coordinator {
+
+// Each must stay usable until Coordinator::stop() has returned.
+struct Dependencies {
+  OffsetsLog& log;
+  const TopicCatalog& topics;
+  Scheduler& scheduler;  // Runs the groups, one task at a time. One thread is enough.
+  Executor& blocking;    // Runs RocksDB and reads the log, one task at a time.
+};
+
+// Serves the groups whose partitions of __consumer_offsets this node leads.
+//
+// Thread-safe. Calls take effect in the order made, and only stop() blocks. A reply is held until all that
+// it depends on is committed. Besides what api.h lists, any request can fail with:
+//   kNotCoordinator             this node does not lead the group's partition, or has stopped;
+//   kCoordinatorLoadInProgress  the partition is loading, or too many requests are waiting;
+//   kCoordinatorNotAvailable    the log failed, so the request may or may not have taken effect;
+//   kInvalidGroupId             the group id is empty, too long or not UTF-8.
+class Coordinator {
+ public:
+  // `folder` is for RocksDB alone. Whatever is missing, stale or damaged there is rebuilt from the log.
+  static Result<std::unique_ptr<Coordinator>> open(const std::filesystem::path& folder,
+                                                   const Options& options, const Dependencies& dependencies);
+  ~Coordinator();
+  Coordinator(const Coordinator&) = delete;
+  Coordinator& operator=(const Coordinator&) = delete;
+
+  void join(JoinRequest request, Callback<Result<JoinReply>> done);
+  void sync(SyncRequest request, Callback<Result<SyncReply>> done);
+  void heartbeat(HeartbeatRequest request, Callback<Status> done);
+  void leave(LeaveRequest request, Callback<Result<Outcomes>> done);
+
+  void commit(CommitRequest request, Callback<Result<Outcomes>> done);
+  void fetch_offsets(FetchOffsetsRequest request, Callback<Result<FetchedOffsets>> done);
+  void delete_offsets(DeleteOffsetsRequest request, Callback<Result<Outcomes>> done);
+
+  // Lists the groups of this node only.
+  void list_groups(ListGroupsRequest request, Callback<Result<GroupSummaries>> done);
+  void describe_group(DescribeGroupRequest request, Callback<Result<GroupDescription>> done);
+  void delete_group(DeleteGroupRequest request, Callback<Status> done);
+
+  // Loads the partition's groups, then serves them. Repeating the current epoch changes nothing.
+  void become_leader(PartitionIndex partition, LeaderEpoch epoch);
+  // Forgets the partition's groups and fails their waiting requests.
+  void resign(PartitionIndex partition);
+  // Calls back once no partition is loading, or with the first failure to load one. Loading is retried.
+  void when_loaded(Callback<Status> done);
+
+  // Deletes every group's commits for the topic. Call it once the catalogue no longer has `id`.
+  void topic_deleted(std::string name, TopicId id);
+
+  // Fails every waiting request and closes RocksDB; later requests fail at once. The destructor calls it.
+  // Not from one of the coordinator's own callbacks.
+  void stop();
+
+ private:
+  class Runtime;
+
+  explicit Coordinator(std::unique_ptr<Runtime> runtime);
+
+  std::unique_ptr<Runtime> runtime_;
+};
+
+}  // namespace baton::coordinator
