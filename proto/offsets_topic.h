@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "proto/consumer_protocol.h"
 #include "proto/ids.h"
 #include "proto/support/clock.h"
 #include "proto/support/result.h"
@@ -19,7 +20,6 @@ namespace baton {
 
 // Rises with every rebalance of a classic group.
 using Generation = std::int32_t;
-inline constexpr Generation kNoGeneration = -1;
 
 // The numbers are stored.
 enum class GroupState : std::uint8_t {
