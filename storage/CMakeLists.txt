@@ -1,0 +1,5 @@
+# Partition logs. The broker needs only log_store.h and the headers that it includes.
+baton_library(baton_storage
+  FOLDERS .
+  MAY_INCLUDE proto storage
+  LINKS baton_server_support)

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+#include "proto/support/clock.h"
+
+namespace baton::storage {
+
+// The topic settings that a log acts on. The partitions of a topic share one copy.
+struct LogConfig {
+  // cleanup.policy has "delete": the two retention limits apply.
+  bool delete_old = true;
+  // cleanup.policy has "compact": only the last record of each key is kept.
+  bool compact = false;
+
+  // retention.ms; negative keeps records for ever. A segment's age counts from its largest timestamp or its
+  // last append, whichever is earlier, so a record stamped in the future cannot hold it back.
+  Millis retention = std::chrono::days(7);
+  // retention.bytes; negative is no limit. Old segments go as long as this much remains.
+  std::int64_t retention_bytes = -1;
+
+  // segment.bytes. A larger batch gets a segment of its own.
+  std::int64_t segment_bytes = std::int64_t{1} << 30;
+  // segment.ms, from a segment's first append by the broker's clock. Idle logs roll too.
+  Millis segment_age = std::chrono::days(7);
+
+  // min.cleanable.dirty.ratio
+  double min_cleanable_dirty_ratio = 0.5;
+  // min.compaction.lag.ms
+  Millis min_compaction_lag{0};
+  // delete.retention.ms: how long a tombstone stays after the first compaction that sees it.
+  Millis delete_retention = std::chrono::days(1);
+};
+
+}  // namespace baton::storage

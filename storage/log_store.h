@@ -1,0 +1,112 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "proto/ids.h"
+#include "proto/support/clock.h"
+#include "proto/support/result.h"
+#include "storage/file_system.h"
+#include "storage/log_config.h"
+#include "storage/partition_log.h"
+
+namespace baton::storage {
+
+enum class Durability : std::uint8_t {
+  kSync,  // A record is durable once it has reached the disk.
+  kOs,    // The page cache is trusted; the disk is synced only at checkpoints.
+};
+
+struct StoreOptions {
+  Durability durability = Durability::kSync;
+
+  // How often retention and compaction look for work.
+  Millis cleaning_interval = std::chrono::seconds(15);
+  // How long after a write its log gets a new recovery point; this bounds what a crash makes us rescan.
+  Millis checkpoint_interval = std::chrono::seconds(30);
+
+  // The size of each of the journal's two files.
+  std::uint64_t journal_bytes = std::uint64_t{32} << 20;
+  // A log with more than this to sync bypasses the journal. With 0, all do.
+  std::uint64_t max_journaled_bytes = std::uint64_t{128} << 10;
+  // Appends are refused while this many bytes await a sync.
+  std::uint64_t max_unsynced_bytes = std::uint64_t{512} << 20;
+  // With more files and folders than this to sync at once, the whole volume is synced instead.
+  std::size_t max_separate_syncs = 4096;
+
+  // Segment files kept open. Slices that readers still hold come on top.
+  std::size_t max_open_files = 4096;
+  // Memory for the keys of one compaction pass. A log with more takes several passes.
+  std::size_t compaction_memory_bytes = std::size_t{128} << 20;
+
+  // A log forgets an idempotent producer after this long without a write (producer.id.expiration.ms).
+  Millis producer_expiry = std::chrono::days(1);
+  // Beyond this many producers, a log forgets those that have been quiet longest.
+  std::size_t max_producers_per_log = 20'000;
+
+  // If false, nothing happens until sync(), checkpoint() or clean() is called.
+  bool background_threads = true;
+  std::function<TimestampMs()> clock = wall_now;
+};
+
+struct StoredTopic {
+  std::string name;
+  TopicId id;
+
+  friend auto operator<=>(const StoredTopic&, const StoredTopic&) = default;
+};
+
+struct LogId {
+  // Must have passed check_topic_name().
+  std::string topic;
+  TopicId topic_id;
+  PartitionIndex partition = 0;
+
+  friend auto operator<=>(const LogId&, const LogId&) = default;
+};
+
+// All the logs in one data folder, and the threads that sync, checkpoint and clean them. Thread-safe.
+class LogStore {
+ public:
+  // Creates the folder if need be, locks it, checks its format version and recovers from a crash. Fails with
+  // one clear sentence if it is locked, unwritable or from a newer Baton. `files` must outlive the store.
+  static Result<std::unique_ptr<LogStore>> open(FileSystem& files, const std::string& data_dir,
+                                                StoreOptions options = {});
+
+  // Without close() this stops as a crash would, and the next start recovers. Logs may outlive the store;
+  // their appends and reads then fail.
+  virtual ~LogStore() = default;
+
+  // Does no I/O: a log's folder is made by its first write. The same id gives the same log. Only logs that
+  // have been opened are cleaned, and never at or above `cleaning_limit`.
+  virtual std::shared_ptr<PartitionLog> open_log(const LogId& id, std::shared_ptr<const LogConfig> config,
+                                                 Offset cleaning_limit) = 0;
+  std::shared_ptr<PartitionLog> open_log(const LogId& id, std::shared_ptr<const LogConfig> config) {
+    return open_log(id, std::move(config), kNoLimit);
+  }
+
+  // Deletes every log of the topic, opened or not, durably. Their listeners are not called. Blocks.
+  // After a failure or a crash part of the topic may remain: call it again.
+  virtual Status remove_topic(const std::string& name, TopicId id) = 0;
+
+  // The topics that have anything stored. The store never removes one by itself. Blocks.
+  virtual Result<std::vector<StoredTopic>> stored_topics() = 0;
+
+  // The background threads' three jobs. Each blocks until it is done.
+  // Makes what has been appended durable, and calls the listeners.
+  virtual void sync() = 0;
+  // Tries to bring offline logs back, records recovery points and frees the journal.
+  virtual Status checkpoint() = 0;
+  // Applies retention and compaction to every open log.
+  virtual void clean() = 0;
+
+  // Refuses further appends, syncs everything and stops the threads, so that the next start scans nothing.
+  // Listeners may be called until it returns. The folder stays locked until the store is destroyed.
+  virtual Status close() = 0;
+};
+
+}  // namespace baton::storage

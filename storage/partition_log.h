@@ -1,0 +1,140 @@
+#pragma once
+
+#include <baton/types.h>
+
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "proto/support/result.h"
+#include "storage/file_system.h"
+#include "storage/log_config.h"
+
+namespace baton::storage {
+
+inline constexpr Offset kNoLimit = std::numeric_limits<Offset>::max();
+
+struct Appended {
+  Offset base_offset = kNoOffset;
+  // One past the batch's last offset. It is safe once durable_offset() reaches this.
+  Offset end_offset = kNoOffset;
+  // The stored batch's largest timestamp: under LogAppendTime, the time to report.
+  TimestampMs max_timestamp = kNoTimestamp;
+  // The producer had sent this batch before. Nothing was written; the other fields describe the original.
+  bool duplicate = false;
+};
+
+// A range of a segment file. It stays readable while it is held, even if the segment is deleted.
+struct FileSlice {
+  std::shared_ptr<File> file;
+  std::uint64_t position = 0;
+  std::size_t size = 0;
+
+  // Appends the bytes to `out`.
+  Status copy_to(std::string& out) const;
+};
+
+struct ReadRequest {
+  Offset offset = 0;
+  // Only batches that end at or below this offset are returned.
+  Offset limit = kNoLimit;
+  std::size_t max_bytes = std::size_t{1} << 20;
+  // Return the first batch even if it is larger than max_bytes.
+  bool at_least_one_batch = true;
+  // If false, the read gives up rather than load an index, check old bytes or wait for the disk.
+  bool may_block = true;
+};
+
+// Whole batches from one segment, in `buffer` if they are few and otherwise in `slice`; never in both.
+// The first batch may begin before the offset that was asked for.
+struct ReadResult {
+  std::string buffer;
+  FileSlice slice;
+  // Where to read next. It passes gaps that compaction left, even if no batch is returned. A read stops at
+  // the end of a segment, so there may be more although max_bytes was not reached.
+  Offset next_offset = kNoOffset;
+  // Nothing was read: repeat the request with may_block, on a thread that may wait.
+  bool would_block = false;
+
+  std::size_t size() const { return buffer.size() + slice.size; }
+  // The bytes, wherever they are.
+  Result<std::string> take_bytes() &&;
+};
+
+struct TimedOffset {
+  Offset offset = kNoOffset;
+  TimestampMs timestamp = kNoTimestamp;
+  LeaderEpoch leader_epoch = kNoEpoch;
+};
+
+struct EpochEnd {
+  LeaderEpoch epoch = kNoEpoch;
+  Offset end_offset = kNoOffset;
+
+  friend bool operator==(const EpochEnd&, const EpochEnd&) = default;
+};
+
+// One partition's records. Thread-safe. Only the calls that say so can wait for the disk.
+//
+// After a failed sync the log is offline: status(), appends and reads fail with kKafkaStorageError. The
+// store then checks what is really on the disk and brings it back without the records that were not yet
+// durable, so end_offset() can fall and their offsets are used again. The listener always sees the
+// failure before that happens. Once its topic is removed, or its store closed, a log fails for good.
+class PartitionLog {
+ public:
+  virtual ~PartitionLog() = default;
+
+  // Stores exactly one batch, which the caller has validated, under the next offsets and `leader_epoch`.
+  // Keeps no reference to it, and never waits for a sync. After a failure nothing is stored:
+  //   kOutOfOrderSequenceNumber, kInvalidProducerEpoch: an idempotent producer broke the rules.
+  //   kFencedLeaderEpoch: the log already holds a later epoch.
+  //   kRequestTimedOut: too many bytes await a sync; retry shortly.
+  //   kKafkaStorageError: the disk is full or failing.
+  virtual Result<Appended> append(std::string_view batch, LeaderEpoch leader_epoch) = 0;
+
+  // Fails with kOffsetOutOfRange outside [start_offset(), end_offset()], and with kCorruptMessage, naming
+  // the offsets, if the first batch is damaged. An offset at or above the limit gets an empty result.
+  virtual Result<ReadResult> read(const ReadRequest& request) = 0;
+
+  virtual Offset start_offset() const = 0;
+  virtual Offset end_offset() const = 0;
+  // Everything below it survives a power cut. Under Durability::kOs it is always end_offset().
+  virtual Offset durable_offset() const = 0;
+  virtual std::uint64_t size_bytes() const = 0;
+  virtual Status status() const = 0;
+
+  // Called on one of the store's threads, with none of the log's locks held, after a sync has advanced
+  // durable_offset() and when the log goes offline or comes back. It must be brief and must not block.
+  // append() never calls it, so under Durability::kOs the appender has to notice the advance itself.
+  // A call may still be running when the listener is replaced: capture a weak_ptr.
+  virtual void set_listener(std::function<void()> listener) = 0;
+
+  // Retention and compaction touch nothing at or above the lowest of these two and durable_offset().
+  // The high watermark starts as kNoLimit; LogStore::open_log() gives the cleaning limit its first value.
+  virtual void set_high_watermark(Offset offset) = 0;
+  virtual void set_cleaning_limit(Offset offset) = 0;
+
+  virtual void reconfigure(std::shared_ptr<const LogConfig> config) = 0;
+
+  // The largest epoch with records that is not above `epoch`, and where the next one starts (or the log
+  // ends). For an epoch older than all: that epoch, and where the first starts. Epochs without records are
+  // unknown here, so the leader answers for its current epoch itself. Negative epochs get EpochEnd{}.
+  virtual EpochEnd end_of_epoch(LeaderEpoch epoch) const = 0;
+  // The epoch under which `offset` was written, or kNoEpoch.
+  virtual LeaderEpoch epoch_at(Offset offset) const = 0;
+
+  // The first record below `limit` whose timestamp is at least `time`. May block.
+  virtual Result<std::optional<TimedOffset>> offset_for_time(TimestampMs time, Offset limit) = 0;
+  // The first record with the largest timestamp below `limit`. May block.
+  virtual Result<std::optional<TimedOffset>> offset_of_max_timestamp(Offset limit) = 0;
+
+  // Raises start_offset() to `offset`, durably, and returns the new start. Fails with kOffsetOutOfRange if
+  // `offset` is negative or above durable_offset() or the high watermark. Blocks.
+  virtual Result<Offset> delete_before(Offset offset) = 0;
+};
+
+}  // namespace baton::storage
