@@ -1,0 +1,185 @@
+#pragma once
+
+#include <baton/client_options.h>
+#include <baton/error.h>
+#include <baton/metadata.h>
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace baton {
+
+namespace client {
+class BlockingCluster;
+}  // namespace client
+
+// Comments begin with the name that set() takes. client_options.h describes the common members.
+struct AdminOptions {
+  std::vector<std::string> brokers = {kDefaultBroker};
+  std::string client_id = "baton-admin";
+  // default.api.timeout.ms: how long a call may take, retries included.
+  std::chrono::milliseconds timeout = std::chrono::seconds(60);
+  std::chrono::milliseconds request_timeout = std::chrono::seconds(30);
+  // fail.fast: when no broker can be reached, throw kBrokerNotAvailable at once instead of retrying.
+  bool fail_fast = false;
+  LogHook log;
+
+  void set(std::string_view name, std::string_view value);
+};
+
+struct ClusterDescription {
+  std::string cluster_id;
+  NodeId controller = kNoNode;
+  std::vector<Node> nodes;
+};
+
+struct NewTopic {
+  std::string name;
+  // The broker's defaults if absent.
+  std::optional<std::int32_t> partitions;
+  std::optional<std::int32_t> replicas;
+  // Topic settings, such as retention.ms.
+  std::map<std::string, std::string> configs;
+};
+
+struct TopicListing {
+  std::string name;
+  // 22 characters. A topic that is deleted and made again has a new id.
+  std::string id;
+  bool internal = false;
+  std::int32_t partition_count = 0;
+  std::int32_t replica_count = 0;
+};
+
+struct TopicDescription : TopicListing {
+  std::vector<PartitionInfo> partitions;
+};
+
+// A topic setting and its value in force.
+struct ConfigEntry {
+  enum class Source : std::uint8_t { kDefault, kNode, kTopic };
+
+  std::string name;
+  std::string value;
+  Source source = Source::kDefault;
+};
+
+struct ConfigChanges {
+  std::map<std::string, std::string> set;
+  // Settings to return to the node's value.
+  std::vector<std::string> reset;
+};
+
+enum class GroupState : std::uint8_t { kEmpty, kPreparingRebalance, kCompletingRebalance, kStable };
+
+// Kafka's name, such as "PreparingRebalance".
+std::string_view to_string(GroupState state);
+
+struct ConsumerGroupListing {
+  std::string group;
+  GroupState state = GroupState::kEmpty;
+  // "consumer" for consumers; empty if the group has only ever stored offsets.
+  std::string protocol_type;
+  std::int32_t member_count = 0;
+};
+
+struct MemberDescription {
+  std::string member_id;
+  // Set if the member is static.
+  std::optional<std::string> instance_id;
+  std::string client_id;
+  std::string host;
+  std::vector<std::string> topics;
+  std::vector<TopicPartition> assignment;
+  std::chrono::milliseconds session_timeout{};
+  std::chrono::milliseconds rebalance_timeout{};
+  // Absent if the present coordinator has seen none.
+  std::optional<TimestampMs> last_heartbeat;
+  std::optional<TimestampMs> last_commit;
+  bool holds_up_rebalance = false;
+};
+
+struct ConsumerGroupDescription {
+  std::string group;
+  GroupState state = GroupState::kEmpty;
+  std::string protocol_type;
+  std::string assignor;
+  std::int32_t generation = 0;
+  std::string leader_id;
+  Node coordinator;
+  // Sorted by id.
+  std::vector<MemberDescription> members;
+};
+
+struct CommittedOffset : OffsetAndMetadata {
+  TimestampMs commit_time = kNoTimestamp;
+};
+
+// Either id is enough.
+struct MemberToRemove {
+  std::string member_id;
+  std::optional<std::string> instance_id;
+};
+
+// Manages topics and groups. Thread-safe.
+//
+// Every call waits for its answer and throws Error: the broker's refusal, or kTimedOut. A call about several
+// partitions or members throws the first failure, though other parts may have succeeded.
+class Admin {
+ public:
+  // Throws kInvalidConfig. Connects on first use.
+  explicit Admin(AdminOptions options = {});
+  ~Admin();
+  Admin(Admin&&) noexcept;
+  Admin& operator=(Admin&&) noexcept;
+
+  ClusterDescription describe_cluster();
+
+  TopicListing create_topic(const NewTopic& topic);
+  // Sorted by name, internal topics included.
+  std::vector<TopicListing> list_topics();
+  TopicDescription describe_topic(const std::string& topic);
+  // Every setting, sorted by name.
+  std::vector<ConfigEntry> describe_configs(const std::string& topic);
+  // Makes all of the changes or none, and leaves other settings as they are.
+  void incremental_alter_configs(const std::string& topic, const ConfigChanges& changes);
+  // Grows the topic to `total` partitions. Keys then map to other partitions than before.
+  void create_partitions(const std::string& topic, std::int32_t total);
+  void delete_topic(const std::string& topic);
+
+  // Removes the records below each offset, or all for kNoOffset. Returns each partition's new first offset.
+  std::map<TopicPartition, Offset> delete_records(const std::map<TopicPartition, Offset>& before);
+  std::map<TopicPartition, OffsetAndTimestamp> list_offsets(
+      const std::map<TopicPartition, OffsetSpec>& specs);
+
+  // Sorted by id.
+  std::vector<ConsumerGroupListing> list_consumer_groups();
+  // Throws kGroupIdNotFound.
+  ConsumerGroupDescription describe_consumer_group(const std::string& group);
+  // Every commit that the group has; none for an unknown group.
+  std::map<TopicPartition, CommittedOffset> list_consumer_group_offsets(const std::string& group);
+  // The group must have no members.
+  void alter_consumer_group_offsets(const std::string& group,
+                                    const std::map<TopicPartition, OffsetAndMetadata>& offsets);
+  // The group must not subscribe to their topics.
+  void delete_consumer_group_offsets(const std::string& group, const std::vector<TopicPartition>& partitions);
+  // The group must have no members. Its offsets go with it.
+  void delete_consumer_group(const std::string& group);
+  // Evicts members at once. One that is still running is told `reason`, and joins again.
+  void remove_members_from_consumer_group(const std::string& group,
+                                          const std::vector<MemberToRemove>& members,
+                                          const std::string& reason = "removed by an administrator");
+
+ private:
+  client::BlockingCluster& cluster() const;
+
+  std::unique_ptr<client::BlockingCluster> cluster_;
+};
+
+}  // namespace baton

@@ -1,0 +1,6 @@
+#pragma once
+
+// The whole SDK.
+#include <baton/admin.h>
+#include <baton/error.h>
+#include <baton/producer.h>

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string_view>
+
+// What the options of every client have in common. Each options struct has these members:
+//
+//   brokers          bootstrap.servers   Some of the cluster's nodes, as HOST:PORT. One that answers is
+//   enough. client_id        client.id           A name for people to know the client by. request_timeout
+//   request.timeout.ms  How long to wait for one answer before trying again. log Where the client's messages
+//   go.
+//
+// and set(name, value), which takes Kafka's property names. It throws kInvalidConfig for an unknown name or a
+// bad value, and names the nearest valid one.
+namespace baton {
+
+inline constexpr const char* kDefaultBroker = "localhost:7092";
+
+enum class LogLevel : std::uint8_t { kDebug, kInfo, kWarning, kError };
+
+// Receives one line, without a newline. It may be called on any thread, also on I/O threads that all clients
+// share: it must be quick, and must not call the SDK. Without a hook, warnings and errors go to standard
+// error.
+using LogHook = std::function<void(LogLevel level, std::string_view message)>;
+
+}  // namespace baton

@@ -1,0 +1,158 @@
+#pragma once
+
+#include <baton/metadata.h>
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "client/logger.h"
+#include "client/net/retry.h"
+#include "client/net/transport.h"
+#include "proto/ids.h"
+
+namespace baton::v1 {
+class MetadataResponse;
+}  // namespace baton::v1
+
+namespace baton::client {
+
+// The `error` field of a response, or of a part of one.
+template <typename Part>
+Status status_of(const Part& part) {
+  if (!part.has_error()) return {};
+  return std::unexpected(Failure{static_cast<ErrorCode>(part.error().code()), part.error().message()});
+}
+
+// A topic as of one answer. Never changed, so any thread may hold it.
+struct TopicInfo {
+  std::string name;
+  TopicId id;
+  bool internal = false;
+  std::int32_t replica_count = 0;
+  std::vector<PartitionInfo> partitions;
+};
+using TopicPtr = std::shared_ptr<const TopicInfo>;
+
+// For each name: the topic, or why there is none, such as kUnknownTopicOrPartition.
+using TopicLookups = std::map<std::string, Result<TopicPtr>>;
+
+struct ClusterOptions {
+  std::vector<std::string> brokers;
+  Millis request_timeout{};
+  // Looking up a missing topic creates it.
+  bool create_topics = false;
+  // kBrokerNotAvailable ends a call instead of being retried.
+  bool fail_fast = false;
+};
+
+// How long a call may take. It converts from a deadline.
+struct Patience {
+  Patience(Instant when, std::optional<Millis> each = std::nullopt) : deadline(when), per_try(each) {}
+
+  // For all tries together. May be kNever.
+  Instant deadline;
+  // For one answer, in place of the request timeout: a join waits for the whole group.
+  std::optional<Millis> per_try;
+};
+
+// One client's view of the cluster, and its calls that find the right node and retry. Construct it anywhere;
+// use and destroy it on its loop, after every Pending that it returned.
+//
+// The calls retry lost connections and retriable errors, except that a missing topic is an answer. While they
+// do, they log a warning every few seconds. At their deadline they fail with kTimedOut and the last cause.
+class Cluster {
+ public:
+  Cluster(Loop& loop, ClusterOptions options, Logger log);
+  ~Cluster();
+
+  Loop& loop() const { return loop_; }
+  const Logger& log() const { return log_; }
+  Transport& transport() { return transport_; }
+  Millis request_timeout() const { return options_.request_timeout; }
+
+  // What is cached. Null if it is not known.
+  const std::map<NodeId, Node>& nodes() const { return nodes_; }
+  TopicPtr topic(std::string_view name) const;
+  const Node* leader(std::string_view topic, PartitionIndex partition) const;
+  const Node* coordinator(const std::string& group) const;
+
+  // Brings the nodes and these topics up to date, with a request sent after this call. Concurrent refreshes
+  // share requests. A topic that has gone leaves the cache.
+  Pending refresh(std::vector<std::string> topics, Instant deadline, Callback<TopicLookups> done);
+
+  // The three calls below deliver a response whose `error` is absent or not worth a retry: see status_of().
+
+  // Asks whichever node answers.
+  template <typename Request, typename Response>
+  Pending call_any(Method<Request, Response> method, Request request, Patience patience,
+                   std::type_identity_t<Callback<Response>> done) {
+    return call(AnyNode{}, method, std::move(request), patience, std::move(done));
+  }
+
+  // Asks the coordinator of `request.group()`, and follows it when it moves.
+  template <typename Request, typename Response>
+  Pending call_coordinator(Method<Request, Response> method, Request request, Patience patience,
+                           std::type_identity_t<Callback<Response>> done) {
+    CoordinatorOf target{request.group()};
+    return call(std::move(target), method, std::move(request), patience, std::move(done));
+  }
+
+  template <typename Request, typename Response>
+  Pending call_node(Node node, Method<Request, Response> method, Request request, Patience patience,
+                    std::type_identity_t<Callback<Response>> done) {
+    return call(std::move(node), method, std::move(request), patience, std::move(done));
+  }
+
+  // Retries any operation by the rules above.
+  Pending retry(Instant deadline, Operation<void> attempt, Callback<void> done);
+  bool is_worth_retrying(const Failure& failure) const;
+  // Logs that a failure is being retried, unless that was done lately. For those who retry a stream.
+  void warn_retrying(const Failure& failure);
+
+ private:
+  struct AnyNode {};
+  struct CoordinatorOf {
+    std::string group;
+  };
+  using Target = std::variant<AnyNode, CoordinatorOf, Node>;
+  // One try at one node.
+  using Exchange = std::function<Pending(const Node&, Instant deadline, Callback<void>)>;
+  class Refresh;
+  class Route;
+
+  template <typename Request, typename Response>
+  Pending call(Target target, Method<Request, Response> method, Request request, Patience patience,
+               Callback<Response> done) {
+    auto answer = std::make_shared<Response>();
+    auto exchange = [this, method, request = std::move(request), answer](const Node& node, Instant deadline,
+                                                                         Callback<void> tried) {
+      return transport_.call(node, method, request, deadline,
+                             [this, answer, tried](Result<Response> response) {
+                               if (!response) return tried(std::unexpected(std::move(response).error()));
+                               const Status status = status_of(*response);
+                               *answer = std::move(*response);
+                               tried(status || !is_worth_retrying(status.error()) ? Status() : status);
+                             });
+    };
+    return route(std::move(target), std::move(exchange), patience, [answer, done](Status status) {
+      if (!status) return done(std::unexpected(std::move(status).error()));
+      done(std::move(*answer));
+    });
+  }
+
+  Pending route(Target target, Exchange exchange, Patience patience, Callback<void> done);
+
+  Loop& loop_;
+  ClusterOptions options_;
+  Logger log_;
+  Transport transport_;
+  std::map<NodeId, Node> nodes_;
+};
+
+}  // namespace baton::client

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <baton/metadata.h>
+
+#include <cstddef>
+#include <functional>
+#include <vector>
+
+#include "client/net/cluster.h"
+
+// Requests about many partitions, each part of which goes to its partition's leader.
+namespace baton::client {
+
+// Sends `node` one request about the partitions with these indexes, and reports a status for each.
+using LeaderExchange = std::function<Pending(const Node& node, const std::vector<std::size_t>& indexes,
+                                             Instant deadline, Callback<std::vector<Status>>)>;
+
+// Asks all leaders at once, refreshing and retrying for the partitions that need it, and then reports a
+// status for each partition. One that fresh metadata does not list fails with kUnknownTopicOrPartition.
+Pending ask_leaders(Cluster& cluster, std::vector<TopicPartition> partitions, Instant deadline,
+                    LeaderExchange exchange, std::function<void(std::vector<Status>)> done);
+
+struct OffsetLookup {
+  TopicPartition where;
+  OffsetSpec spec;
+  // Unless nil, a topic with another id fails with kUnknownTopicId.
+  TopicId topic_id{};
+};
+
+// Reports one result for each look-up, in order.
+Pending list_offsets(Cluster& cluster, std::vector<OffsetLookup> lookups, Instant deadline,
+                     std::function<void(std::vector<Result<OffsetAndTimestamp>>)> done);
+
+}  // namespace baton::client

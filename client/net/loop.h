@@ -1,0 +1,64 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "client/net/pending.h"
+#include "proto/support/clock.h"
+
+namespace baton::client {
+
+class Poller;
+
+inline constexpr Instant kNever = Instant::max();
+
+// The time `timeout` from now; kNever if that would overflow.
+Instant deadline_after(Millis timeout);
+
+// One of the few I/O threads that all clients in a process share. They start on first use, block every
+// signal, and last until the process ends.
+//
+// A client picks one loop and keeps its network state there, so that state needs no locks. It must also be
+// destroyed there: `loop.run([&] { state.reset(); })`. Tasks must neither block nor throw.
+class Loop {
+ public:
+  using Task = std::function<void()>;
+
+  // The loops in turn.
+  static Loop& pick();
+  // Whether the caller is on any loop, and so must not wait.
+  static bool is_io_thread();
+
+  // From any thread. Tasks run in order and cannot be cancelled, so on the loop itself prefer soon().
+  void post(Task task);
+  // Posts, and waits for the task to end. On this loop it runs the task at once.
+  void run(const Task& task);
+
+  // Timers. On this loop only.
+  Pending at(Instant when, Task task);
+  Pending after(Millis delay, Task task) { return at(deadline_after(delay), std::move(task)); }
+  Pending soon(Task task) { return after(Millis(0), std::move(task)); }
+
+  // For the transport.
+  Poller& poller() { return *poller_; }
+
+ private:
+  class Timer;
+
+  Loop();
+  ~Loop();
+  [[noreturn]] void serve();
+  void run_posted();
+  void run_timers();
+
+  std::unique_ptr<Poller> poller_;
+  std::multimap<Instant, Timer*> timers_;
+
+  std::mutex mutex_;
+  std::vector<Task> posted_;
+};
+
+}  // namespace baton::client

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+
+#include "client/net/loop.h"
+
+namespace baton::client {
+
+// Pauses between tries: from about 20 ms, doubling up to about 1 s, with jitter.
+class Backoff {
+ public:
+  Millis next();
+  void reset() { failures_ = 0; }
+
+ private:
+  int failures_ = 0;
+};
+
+// Runs `attempt` until it succeeds or `should_retry` declines its failure, backing off in between. At the
+// deadline it cancels the attempt and fails with kTimedOut, giving the last failure as the cause.
+Pending retry(Loop& loop, Instant deadline, Operation<void> attempt,
+              std::function<bool(const Failure&)> should_retry, Callback<void> done);
+
+}  // namespace baton::client

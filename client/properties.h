@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "proto/support/clock.h"
+#include "proto/support/result.h"
+
+namespace baton::client {
+
+// The longest duration that an option may hold, about 24 days: it fits the API's 32-bit fields.
+inline constexpr Millis kMaxDuration{INT32_MAX};
+
+// Ties Kafka's property names to the members of one options struct, which must outlive the table.
+//
+//   PropertyTable table_of(ConsumerOptions& options) {
+//     PropertyTable table = PropertyTable::common(options);
+//     table.add("session.timeout.ms", options.session_timeout, Millis(1));
+//     return table;
+//   }
+//
+// Options::set() is then table_of(*this).set(name, value), and a client's constructor calls check().
+class PropertyTable {
+ public:
+  // bootstrap.servers, client.id and request.timeout.ms.
+  template <typename Options>
+  static PropertyTable common(Options& options) {
+    PropertyTable table;
+    table.add_brokers(options.brokers);
+    table.add("client.id", options.client_id);
+    table.add("request.timeout.ms", options.request_timeout, Millis(1));
+    return table;
+  }
+
+  // Text must be UTF-8.
+  void add(std::string_view name, std::string& member);
+  void add(std::string_view name, std::optional<std::string>& member);
+  // A list, separated by commas.
+  void add(std::string_view name, std::vector<std::string>& member);
+  void add(std::string_view name, bool& member) {
+    add_choice(name, member, {{"true", true}, {"false", false}});
+  }
+  void add(std::string_view name, Millis& member, Millis least = Millis(0), Millis most = kMaxDuration);
+  void add(std::string_view name, int& member, std::int64_t least, std::int64_t most = INT32_MAX);
+  void add(std::string_view name, std::size_t& member, std::int64_t least, std::int64_t most = INT32_MAX);
+
+  // One of a few words, in any case.
+  template <typename T>
+  void add_choice(std::string_view name, T& member,
+                  std::initializer_list<std::pair<std::string_view, std::type_identity_t<T>>> choices) {
+    std::vector<std::string_view> words;
+    std::vector<T> values;
+    for (const auto& [word, value] : choices) {
+      words.push_back(word);
+      values.push_back(value);
+    }
+    add_words(name, std::move(words), [&member, values](std::size_t index) { member = values[index]; });
+  }
+
+  // Anything else. A failure's message says what is wrong with the value; the table adds the name.
+  void add_custom(std::string_view name, std::function<Status(std::string_view)> parse,
+                  std::function<Status()> check = {});
+
+  // Both throw kInvalidConfig. check() holds members that were assigned directly to the same rules.
+  void set(std::string_view name, std::string_view value) const;
+  void check() const;
+
+ private:
+  struct Property {
+    std::string_view name;
+    std::function<Status(std::string_view)> parse;
+    std::function<Status()> check;
+  };
+
+  void add_brokers(std::vector<std::string>& member);
+  void add_words(std::string_view name, std::vector<std::string_view> words,
+                 std::function<void(std::size_t)> choose);
+  void add_number(std::string_view name, std::int64_t present, std::int64_t least, std::int64_t most,
+                  std::function<void(std::int64_t)> assign);
+
+  std::vector<Property> properties_;
+};
+
+}  // namespace baton::client
