@@ -23,7 +23,7 @@ std::optional<Compression> parse_compression(std::string_view name);
 void compress(Compression codec, std::string_view input, std::string& output);
 
 // Fails with kCorruptMessage if `input` is damaged or cut short, and with kMessageTooLarge if it holds more
-// than `limit_bytes`. Memory follows what really inflates, never a size that the input claims.
+// than `limit_bytes`. A size that the input claims is never trusted.
 Result<std::string> decompress(Compression codec, std::string_view input,
                                std::size_t limit_bytes = kMaxInflatedBytes);
 

@@ -71,8 +71,8 @@ Result<std::size_t> batch_size_from_prefix(std::string_view prefix);
 // A batch's header, read in place from borrowed bytes. The records need not be in memory.
 class BatchHeaderView {
  public:
-  // Needs kBatchHeaderBytes. Fails with kCorruptMessage on an impossible length, codec, count or range of
-  // offsets, and with kInvalidRecord on another version of the format.
+  // Needs kBatchHeaderBytes. Fails with kCorruptMessage on an impossible length or codec, and with
+  // kInvalidRecord on an impossible count or range of offsets, or another version of the format.
   static Result<BatchHeaderView> parse(std::string_view bytes);
 
   // Of the whole batch, prefix included.

@@ -95,6 +95,9 @@ class RecordReader {
   // announced.
   Status status() const;
 
+  // Goes back to before the first record.
+  void rewind();
+
   // All the records as stored, but not compressed.
   std::string_view encoded() const { return encoded_; }
 

@@ -1,0 +1,128 @@
+#include "proto/batch_admission.h"
+
+#include <algorithm>
+
+#include "proto/batch_encoding.h"
+#include "proto/record_reader.h"
+
+namespace baton {
+namespace {
+
+namespace encoding = batch_encoding;
+namespace layout = batch_layout;
+
+constexpr ErrorCode kInvalid = ErrorCode::kInvalidRecord;
+constexpr TimestampMs kEarliestTime = std::numeric_limits<TimestampMs>::min();
+constexpr TimestampMs kLatestTime = std::numeric_limits<TimestampMs>::max();
+
+Status check_size(std::string_view what, std::size_t size_bytes, const AdmissionPolicy& policy) {
+  if (size_bytes <= policy.max_batch_bytes) return {};
+  return fail(ErrorCode::kMessageTooLarge, "{} has {} bytes, but max.message.bytes is {}", what, size_bytes,
+              policy.max_batch_bytes);
+}
+
+Status check_header(BatchView batch) {
+  if (batch.base_offset() != 0) {
+    return fail(kInvalid, "a produced batch must have base offset 0, not {}", batch.base_offset());
+  }
+  if (batch.record_count() != batch.next_offset()) {
+    return fail(kInvalid, "the batch counts {} records but spans {} offsets", batch.record_count(),
+                batch.next_offset());
+  }
+  if (batch.is_control()) return fail(kInvalid, "only a broker may write a control batch");
+  if (batch.delete_horizon()) return fail(kInvalid, "only a broker may set a batch's delete horizon");
+  if (batch.has_producer() && (batch.base_sequence() < 0 || batch.producer_epoch() < 0)) {
+    return fail(kInvalid, "the batch of producer {} has epoch {} and sequence {}; neither may be negative",
+                batch.producer_id(), batch.producer_epoch(), batch.base_sequence());
+  }
+  return {};
+}
+
+// The timestamps that a topic accepts at one moment.
+struct TimeWindow {
+  TimestampMs earliest = kEarliestTime;
+  TimestampMs latest = kLatestTime;
+
+  bool admits(TimestampMs time) const { return (time >= earliest && time <= latest) || time == kNoTimestamp; }
+};
+
+TimeWindow time_window(const AdmissionPolicy& policy, TimestampMs now) {
+  TimeWindow window;
+  if (policy.timestamp_type == TimestampType::kLogAppendTime) return window;
+  if (__builtin_sub_overflow(now, policy.max_timestamp_behind_ms, &window.earliest)) {
+    window.earliest = kEarliestTime;
+  }
+  if (__builtin_add_overflow(now, policy.max_timestamp_ahead_ms, &window.latest)) window.latest = kLatestTime;
+  return window;
+}
+
+std::unexpected<Failure> untimely(const RecordView& record, const AdmissionPolicy& policy, TimestampMs now) {
+  const bool ahead = record.timestamp > now;
+  return fail(ErrorCode::kInvalidTimestamp,
+              "record {} of the batch has timestamp {}, more than {} ms {} the broker's time {} "
+              "(message.timestamp.{}.max.ms)",
+              record.offset + 1, record.timestamp,
+              ahead ? policy.max_timestamp_ahead_ms : policy.max_timestamp_behind_ms,
+              ahead ? "ahead of" : "behind", now, ahead ? "after" : "before");
+}
+
+// Returns the largest timestamp.
+Result<TimestampMs> check_records(RecordReader& records, const AdmissionPolicy& policy, TimestampMs now) {
+  const TimeWindow window = time_window(policy, now);
+  TimestampMs largest = kEarliestTime;
+  while (const RecordView* record = records.next()) {
+    if (!window.admits(record->timestamp)) return untimely(*record, policy, now);
+    if (policy.require_keys && !record->key) {
+      return fail(kInvalid, "record {} of the batch has no key, which a compacted topic needs",
+                  record->offset + 1);
+    }
+    largest = std::max(largest, record->timestamp);
+  }
+  BATON_TRY(records.status());
+  return largest;
+}
+
+Result<BatchView> parse_single_batch(std::string_view produced) {
+  if (produced.empty()) return fail(kInvalid, "a produce request needs one record batch, but has none");
+  BATON_ASSIGN(const BatchView batch, BatchView::parse(produced));
+  BATON_TRY(batch.verify_checksum());
+  if (batch.size_bytes() != produced.size()) {
+    return fail(kInvalid,
+                "a produce request takes one record batch per partition, but {} more bytes follow it",
+                produced.size() - batch.size_bytes());
+  }
+  return batch;
+}
+
+}  // namespace
+
+Result<AdmittedBatch> admit_batch(std::string_view produced, const AdmissionPolicy& policy, TimestampMs now) {
+  BATON_TRY(check_size("the batch", produced.size(), policy));
+  BATON_ASSIGN(const BatchView batch, parse_single_batch(produced));
+  BATON_TRY(check_header(batch));
+  const bool stamps_time = policy.timestamp_type == TimestampType::kLogAppendTime;
+  if (!stamps_time && batch.timestamp_type() == TimestampType::kLogAppendTime) {
+    return fail(ErrorCode::kInvalidTimestamp, "only a broker may mark a batch as LogAppendTime");
+  }
+  BATON_ASSIGN(RecordReader records, RecordReader::open(batch));
+  BATON_ASSIGN(const TimestampMs largest_timestamp, check_records(records, policy, now));
+
+  const Compression codec = policy.compression.value_or(batch.compression());
+  const bool keeps_codec = codec == batch.compression();
+  if (keeps_codec && !stamps_time && largest_timestamp == batch.max_timestamp()) return AdmittedBatch(batch);
+
+  if (!keeps_codec && records.encoded().size() > kMaxInflatedBytes) {
+    return fail(ErrorCode::kMessageTooLarge,
+                "the batch has {} bytes of records; a compressed one may hold {}", records.encoded().size(),
+                kMaxInflatedBytes);
+  }
+  std::string rewritten = keeps_codec ? std::string(produced)
+                                      : encoding::with_codec(batch.header_bytes(), records.encoded(), codec);
+  BATON_TRY(check_size("in the topic's compression.type the batch", rewritten.size(), policy));
+  if (stamps_time) encoding::set_attributes(rewritten, layout::kLogAppendTimeBit, layout::kLogAppendTimeBit);
+  store_big_endian(&rewritten[layout::kMaxTimestamp], stamps_time ? now : largest_timestamp);
+  seal_batch(rewritten);
+  return AdmittedBatch(std::move(rewritten));
+}
+
+}  // namespace baton

@@ -1,0 +1,74 @@
+#include "proto/partitioner.h"
+
+#include <bit>
+#include <cstddef>
+#include <limits>
+
+#include "proto/bytes.h"
+#include "proto/support/text.h"
+
+namespace baton {
+namespace {
+
+constexpr char32_t kReplacementCharacter = 0xfffd;
+
+// Removes the first character of non-empty `text`.
+char32_t take_character(std::string_view& text) {
+  const std::size_t length = utf8_character_length(text);
+  if (length == 0) {
+    text.remove_prefix(1);
+    return kReplacementCharacter;
+  }
+  char32_t character = static_cast<std::uint8_t>(text[0]) & (0xffU >> length);
+  for (const char next : text.substr(1, length - 1)) character = (character << 6) | (next & 0x3f);
+  text.remove_prefix(length);
+  return character;
+}
+
+}  // namespace
+
+std::int32_t murmur2(std::string_view data) {
+  constexpr std::uint32_t kSeed = 0x9747b28c;
+  constexpr std::uint32_t kMultiplier = 0x5bd1e995;
+
+  std::uint32_t hash = kSeed ^ static_cast<std::uint32_t>(data.size());
+  for (; data.size() >= 4; data.remove_prefix(4)) {
+    std::uint32_t word = std::byteswap(load_big_endian<std::uint32_t>(data.data())) * kMultiplier;
+    word ^= word >> 24;
+    hash = (hash * kMultiplier) ^ (word * kMultiplier);
+  }
+  for (std::size_t i = 0; i < data.size(); ++i)
+    hash ^= std::uint32_t{static_cast<std::uint8_t>(data[i])} << (8 * i);
+  if (!data.empty()) hash *= kMultiplier;
+
+  hash = (hash ^ (hash >> 13)) * kMultiplier;
+  return static_cast<std::int32_t>(hash ^ (hash >> 15));
+}
+
+PartitionIndex partition_for_key(std::string_view key, std::int32_t partition_count) {
+  return (murmur2(key) & 0x7fffffff) % partition_count;
+}
+
+std::int32_t java_string_hash(std::string_view utf8) {
+  std::uint32_t hash = 0;
+  const auto add_unit = [&hash](std::uint32_t unit) { hash = (hash * 31) + unit; };
+  while (!utf8.empty()) {
+    const char32_t character = take_character(utf8);
+    if (character < 0x10000) {
+      add_unit(character);
+    } else {
+      add_unit(0xd800 + ((character - 0x10000) >> 10));
+      add_unit(0xdc00 + (character & 0x3ff));
+    }
+  }
+  return static_cast<std::int32_t>(hash);
+}
+
+PartitionIndex partition_for_group(std::string_view group_id, std::int32_t partition_count) {
+  // Unlike a key's hash this one is negated, not masked; the one number with no negation counts as 0.
+  const std::int32_t hash = java_string_hash(group_id);
+  if (hash == std::numeric_limits<std::int32_t>::min()) return 0;
+  return (hash < 0 ? -hash : hash) % partition_count;
+}
+
+}  // namespace baton
