@@ -32,6 +32,9 @@ function(baton_library name)
   target_link_libraries(${name} PUBLIC ${arg_LINKS} PRIVATE ${arg_USES})
 endfunction()
 
+# Runs protoc and compiles nothing, which is all that tools/lint needs.
+add_custom_target(baton_generated_sources)
+
 # baton_protobuf(<name> ROOT <import folder> FILES <.proto>... [GRPC] [LINKS <target>...])
 #
 # A static library of the messages in FILES or, with GRPC, of their services.
@@ -58,7 +61,11 @@ function(baton_protobuf name)
     list(APPEND generated ${out}/${stem}${suffix}.cc)
   endforeach()
 
+  add_custom_target(${name}_sources DEPENDS ${generated})
+  add_dependencies(baton_generated_sources ${name}_sources)
+
   add_library(${name} STATIC ${generated})
+  add_dependencies(${name} ${name}_sources)
   target_compile_options(${name} PRIVATE -w)
   target_include_directories(${name} SYSTEM PUBLIC $<BUILD_INTERFACE:${out}>)
   target_link_libraries(${name} PUBLIC protobuf::libprotobuf ${arg_LINKS})
