@@ -14,6 +14,11 @@
 // What the front doors ask of the coordinator, and its answers. An empty string stands for Kafka's null.
 namespace baton::coordinator {
 
+using offsets_topic::CommittedOffset;
+using offsets_topic::Generation;
+using offsets_topic::GroupProtocol;
+using offsets_topic::GroupState;
+
 // Who is calling. A stale caller gets kUnknownMemberId, kFencedInstanceId or kIllegalGeneration; if it was
 // removed lately, the message says why.
 struct Caller {

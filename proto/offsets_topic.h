@@ -16,7 +16,7 @@
 
 // The records of __consumer_offsets; docs/groups.md has their layouts. A record without a value is a
 // tombstone: it deletes what its key names.
-namespace baton {
+namespace baton::offsets_topic {
 
 // Rises with every rebalance of a classic group.
 using Generation = std::int32_t;
@@ -99,20 +99,20 @@ struct MemberRecord {
   friend bool operator==(const MemberRecord&, const MemberRecord&) = default;
 };
 
-using OffsetsTopicRecord = std::variant<OffsetRecord, GroupRecord, MemberRecord>;
+using Record = std::variant<OffsetRecord, GroupRecord, MemberRecord>;
 
-struct EncodedOffsetsRecord {
+struct EncodedRecord {
   std::string key;
   std::optional<std::string> value;
 };
 
 // A group id or a topic name must be shorter than 32 KiB.
-EncodedOffsetsRecord encode_offsets_record(const OffsetsTopicRecord& record);
+EncodedRecord encode(const Record& record);
 
 // Fails with kUnsupportedVersion for an unknown key or value version, and otherwise with kCorruptMessage.
-Result<OffsetsTopicRecord> decode_offsets_record(std::string_view key, std::optional<std::string_view> value);
+Result<Record> decode(std::string_view key, std::optional<std::string_view> value);
 
 // One printable line for people, such as "offset group=billing partition=orders/3 offset=42 ...".
-std::string to_string(const OffsetsTopicRecord& record);
+std::string to_string(const Record& record);
 
-}  // namespace baton
+}  // namespace baton::offsets_topic
