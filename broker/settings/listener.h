@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "proto/support/result.h"
+
+// Where a front door listens, and what it tells clients to connect to.
+namespace baton::broker {
+
+inline constexpr std::string_view kDefaultListenerName = "default";
+
+struct HostPort {
+  std::string host;  // An IPv6 address is without its brackets.
+  std::uint16_t port = 0;
+
+  // As in "localhost:7092" or "[::1]:7092".
+  std::string to_string() const;
+
+  friend bool operator==(const HostPort&, const HostPort&) = default;
+};
+
+struct Listener {
+  std::string name;
+  HostPort listen;      // Port 0 asks for a free port.
+  HostPort advertised;  // Never a wildcard. Port 0 stands for the port that is bound.
+
+  // The same listener once it has `port`, with no port 0 left.
+  Listener bound_to(std::uint16_t port) const;
+
+  friend bool operator==(const Listener&, const Listener&) = default;
+};
+
+// Pairs two comma-separated lists of [NAME=]HOST:PORT by name. A listener that `advertise` does not name
+// advertises its own address. `door` is as in "grpc", for the messages. Fails with kInvalidConfig.
+Result<std::vector<Listener>> parse_listeners(std::string_view door, std::string_view listen,
+                                              std::string_view advertise);
+
+}  // namespace baton::broker

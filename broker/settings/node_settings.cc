@@ -1,0 +1,238 @@
+#include "broker/settings/node_settings.h"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <limits>
+
+#include "proto/bytes.h"
+
+namespace baton::broker {
+namespace {
+
+constexpr std::int64_t kMaxInt32 = std::numeric_limits<std::int32_t>::max();
+constexpr std::int64_t kMiB = 1 << 20;
+constexpr std::int64_t kMinuteMs = 60'000;
+constexpr std::int64_t kHourMs = 60 * kMinuteMs;
+
+constexpr Range kNotNegative{0, kMaxInt32};
+constexpr Range kPositive{1, kMaxInt32};
+constexpr Range kPartitionCount{1, 10'000'000};
+
+// One of Kafka's broker-level names for the default of a topic setting.
+struct Alias {
+  std::string_view name;
+  std::string_view topic_setting;
+  std::int64_t unit_ms = 1;
+  std::int64_t min_units = 0;  // Only where the unit differs from the topic setting's.
+};
+
+constexpr std::array kAliases{
+    Alias{"log.cleaner.delete.retention.ms", "delete.retention.ms"},
+    Alias{"log.cleaner.min.cleanable.ratio", "min.cleanable.dirty.ratio"},
+    Alias{"log.cleaner.min.compaction.lag.ms", "min.compaction.lag.ms"},
+    Alias{"log.cleanup.policy", "cleanup.policy"},
+    Alias{"log.message.timestamp.after.max.ms", "message.timestamp.after.max.ms"},
+    Alias{"log.message.timestamp.before.max.ms", "message.timestamp.before.max.ms"},
+    Alias{"log.message.timestamp.type", "message.timestamp.type"},
+    Alias{"log.retention.bytes", "retention.bytes"},
+    Alias{"log.retention.hours", "retention.ms", kHourMs, -1},
+    Alias{"log.retention.minutes", "retention.ms", kMinuteMs, -1},
+    Alias{"log.retention.ms", "retention.ms"},
+    Alias{"log.roll.hours", "segment.ms", kHourMs, 1},
+    Alias{"log.roll.ms", "segment.ms"},
+    Alias{"log.segment.bytes", "segment.bytes"},
+    Alias{"message.max.bytes", "max.message.bytes"},
+};
+
+const Alias* find_alias(std::string_view name) {
+  const auto* found = std::ranges::find(kAliases, name, &Alias::name);
+  return found == kAliases.end() ? nullptr : found;
+}
+
+// The row of a topic setting as the node's default: under `alias`, and recording its value in `defaults`.
+Setting as_node_default(const Setting& setting, const Alias& alias, SettingMap& defaults) {
+  Setting row = setting;
+  row.name = alias.name;
+  row.store = [setting, alias, &defaults](std::string_view text) -> Status {
+    std::string value(text);
+    if (alias.unit_ms != 1) {
+      BATON_ASSIGN(const std::int64_t units, parse_in_range(text, {alias.min_units, kMaxInt32}));
+      value = std::to_string(units < 0 ? units : units * alias.unit_ms);
+    }
+    BATON_TRY(setting.store(value));
+    defaults.insert_or_assign(std::string(setting.name), setting.load());
+    return {};
+  };
+  return row;
+}
+
+Setting text_setting(std::string_view name, SettingType type, std::string& field, std::string_view meaning) {
+  return {name, type, meaning, [&field] { return field; },
+          [&field](std::string_view text) -> Status {
+            field = text;
+            return {};
+          }};
+}
+
+// The settings while they are being assigned. Some make sense only together, so finish() checks them.
+class Draft {
+ public:
+  SettingTable own_table() {
+    SettingTable table = general_table();
+    for (const SettingTable& part : {storage_table(), group_table()}) {
+      table.insert(table.end(), part.begin(), part.end());
+    }
+    return table;
+  }
+
+  SettingTable whole_table() {
+    SettingTable table = own_table();
+    const SettingTable topic_table = topic_setting_table(topic_);
+    for (const Setting& setting : topic_table) {
+      table.push_back(as_node_default(setting, {.name = setting.name}, settings_.topic_defaults));
+    }
+    for (const Alias& alias : kAliases) {
+      const Setting& setting = *find_setting(topic_table, alias.topic_setting);
+      table.push_back(as_node_default(setting, alias, settings_.topic_defaults));
+    }
+    return table;
+  }
+
+  Result<NodeSettings> finish() {
+    BATON_ASSIGN(settings_.grpc_listeners, parse_listeners("grpc", grpc_listen_, grpc_advertise_));
+    if (settings_.grpc_listeners.empty()) return fail(ErrorCode::kInvalidConfig, "grpc.listen is empty");
+    if (settings_.data_dir.empty()) return fail(ErrorCode::kInvalidConfig, "data.dir is empty");
+
+    const coordinator::Options& groups = settings_.coordinator;
+    BATON_TRY(
+        check_order("num.partitions", settings_.num_partitions, "max.partitions", settings_.max_partitions));
+    BATON_TRY(check_order("group.min.session.timeout.ms", groups.min_session_timeout.count(),
+                          "group.max.session.timeout.ms", groups.max_session_timeout.count()));
+    return settings_;
+  }
+
+ private:
+  static Status check_order(std::string_view low_name, std::int64_t low, std::string_view high_name,
+                            std::int64_t high) {
+    if (low <= high) return {};
+    return fail(ErrorCode::kInvalidConfig, "{} is {}, which is above {} ({})", low_name, low, high_name,
+                high);
+  }
+
+  SettingTable general_table() {
+    return {
+        text_setting("data.dir", SettingType::kText, settings_.data_dir,
+                     "The folder that holds everything the node stores."),
+        integer_setting("node.id", settings_.node_id, kNotNegative, "The node's number."),
+        text_setting("grpc.listen", SettingType::kList, grpc_listen_, "Where gRPC is served."),
+        text_setting("grpc.advertise", SettingType::kList, grpc_advertise_,
+                     "The address that each listener's clients are told to use."),
+        choice_setting<log::Level>("log.level", settings_.log_level,
+                                   {{"debug", log::Level::kDebug},
+                                    {"info", log::Level::kInfo},
+                                    {"warn", log::Level::kWarn},
+                                    {"error", log::Level::kError}},
+                                   "The least severe messages that are logged."),
+        boolean_setting("auto.create.topics.enable", settings_.auto_create_topics,
+                        "Whether producing to a missing topic creates it."),
+        integer_setting("num.partitions", settings_.num_partitions, kPartitionCount,
+                        "The partitions of a topic that is created without a count."),
+        integer_setting("max.partitions", settings_.max_partitions, kPartitionCount,
+                        "The most partitions that all topics together may have."),
+    };
+  }
+
+  SettingTable storage_table() {
+    storage::StoreOptions& store = settings_.store;
+    return {
+        choice_setting<storage::Durability>(
+            "durability", store.durability,
+            {{"sync", storage::Durability::kSync}, {"os", storage::Durability::kOs}},
+            "Whether a record is committed on the disk or in the page cache."),
+        duration_setting("log.retention.check.interval.ms", store.cleaning_interval, kPositive,
+                         "How often retention and compaction look for work."),
+        duration_setting("log.flush.offset.checkpoint.interval.ms", store.checkpoint_interval, kPositive,
+                         "How soon a write is covered by a recovery point."),
+        integer_setting("log.cleaner.dedupe.buffer.size", store.compaction_memory_bytes,
+                        {kMiB, 65'536 * kMiB}, "Bytes of memory for the keys of one compaction pass."),
+        integer_setting("log.journal.bytes", store.journal_bytes, {kMiB, 1024 * kMiB},
+                        "The size of each of the journal's two files."),
+        integer_setting("log.journal.max.write.bytes", store.max_journaled_bytes, {0, kMiB},
+                        "A partition with more than this to sync bypasses the journal."),
+        integer_setting("log.max.unsynced.bytes", store.max_unsynced_bytes, {.min = kMiB},
+                        "Writes are refused while this many bytes await a sync."),
+        integer_setting("log.max.open.files", store.max_open_files, {16, kMaxInt32},
+                        "How many segment files are kept open."),
+        duration_setting("producer.id.expiration.ms", store.producer_expiry, kPositive,
+                         "How long a partition remembers an idle idempotent producer."),
+        integer_setting("max.producers.per.partition", store.max_producers_per_log, kPositive,
+                        "How many idempotent producers a partition remembers."),
+    };
+  }
+
+  SettingTable group_table() {
+    coordinator::Options& groups = settings_.coordinator;
+    return {
+        duration_setting("group.initial.rebalance.delay.ms", groups.initial_rebalance_delay, kNotNegative,
+                         "How long an empty group waits after each join for another."),
+        duration_setting("group.min.session.timeout.ms", groups.min_session_timeout, kPositive,
+                         "The shortest session timeout that a member may ask for."),
+        duration_setting("group.max.session.timeout.ms", groups.max_session_timeout, kPositive,
+                         "The longest session timeout that a member may ask for."),
+        integer_setting("group.max.size", groups.max_group_size, kPositive, "The most members of one group."),
+        integer_setting("offsets.topic.num.partitions", groups.offsets_partitions, {1, 10'000},
+                        "The partitions of __consumer_offsets, fixed at the first start."),
+        duration_setting<std::chrono::minutes>("offsets.retention.minutes", groups.offsets_retention,
+                                               kPositive, "How long offsets stay after their group empties."),
+        duration_setting("offsets.retention.check.interval.ms", groups.retention_check_interval, kPositive,
+                         "How often expired offsets are looked for."),
+        integer_setting("offset.metadata.max.bytes", groups.max_offset_metadata_bytes, {0, kMaxStringBytes},
+                        "The longest note that a commit may carry."),
+    };
+  }
+
+  NodeSettings settings_;
+  TopicConfig topic_;
+  std::string grpc_listen_ = "127.0.0.1:7092";
+  std::string grpc_advertise_;
+};
+
+Status assign(const SettingTable& table, const Assignment& assignment) {
+  const Setting* setting = find_setting(table, assignment.name);
+  if (setting == nullptr) return unknown_setting("setting", assignment.name, names_in(table));
+  return setting->assign(assignment.value);
+}
+
+}  // namespace
+
+Result<NodeSettings> resolve_node_settings(std::span<const Assignment> assignments) {
+  Draft draft;
+  const SettingTable table = draft.whole_table();
+  for (const Assignment& assignment : assignments) {
+    if (const Status assigned = assign(table, assignment); !assigned) {
+      return fail(assigned.error().code, "{}{}{}", assignment.origin, assignment.origin.empty() ? "" : ": ",
+                  assigned.error().message);
+    }
+  }
+  return draft.finish();
+}
+
+std::string_view canonical_setting_name(std::string_view name) {
+  const Alias* alias = find_alias(name);
+  return alias == nullptr ? name : alias->topic_setting;
+}
+
+std::vector<std::string_view> node_setting_names() { return names_in(Draft().whole_table()); }
+
+std::vector<DescribedSetting> describe_node_defaults() {
+  Draft draft;
+  std::vector<DescribedSetting> described;
+  for (const Setting& setting : draft.own_table()) {
+    described.push_back(
+        {setting.name, setting.load(), SettingSource::kDefault, setting.type, setting.meaning});
+  }
+  return described;
+}
+
+}  // namespace baton::broker

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <baton/types.h>
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "broker/settings/listener.h"
+#include "broker/settings/topic_settings.h"
+#include "coordinator/options.h"
+#include "proto/server/log.h"
+#include "proto/support/result.h"
+#include "storage/log_store.h"
+
+namespace baton::broker {
+
+// Everything that can be set on a node. A member's initial value is the setting's default.
+struct NodeSettings {
+  std::string data_dir = "./baton-data";
+  NodeId node_id = 1;
+
+  // Of a topic that is created without a count.
+  std::int32_t num_partitions = 6;
+  bool auto_create_topics = true;
+  // Of all topics together, and so of any one.
+  std::int32_t max_partitions = 200'000;
+  // By the topic-level names. They have passed resolve_topic_config().
+  SettingMap topic_defaults;
+
+  storage::StoreOptions store;
+  coordinator::Options coordinator;
+
+  log::Level log_level = log::Level::kInfo;
+  std::vector<Listener> grpc_listeners;
+};
+
+// One `name = value` from a file, the environment or the command line.
+struct Assignment {
+  std::string name;
+  std::string value;
+  // Begins the message of a failure, as in "baton.toml:3". May be empty.
+  std::string origin{};
+};
+
+// Applies `assignments` to the defaults in order, so that a later one wins. Fails with kInvalidConfig, naming
+// the setting and the nearest valid name or value.
+Result<NodeSettings> resolve_node_settings(std::span<const Assignment> assignments);
+
+// The setting that `name` changes: its topic-level name for one of Kafka's broker-level names, otherwise
+// itself.
+std::string_view canonical_setting_name(std::string_view name);
+
+// Every name that resolve_node_settings() takes.
+std::vector<std::string_view> node_setting_names();
+
+// The node's own settings with their defaults, without the topic settings.
+std::vector<DescribedSetting> describe_node_defaults();
+
+}  // namespace baton::broker
