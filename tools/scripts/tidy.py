@@ -80,11 +80,7 @@ class Project:
             if file.is_file() and not file.is_relative_to(build_dir)
         }
         version = subprocess.check_output([CLANG_TIDY, "--version"], text=True)
-        self.rules = [
-            re.findall(r"version \S+", version),
-            (root / ".clang-tidy").read_text(),
-            Path(__file__).read_text(),
-        ]
+        self.tool = [re.findall(r"version \S+", version), Path(__file__).read_text()]
 
     def flags(self, file: Path) -> Flags:
         """A file that no target compiles borrows the flags of its nearest neighbour."""
@@ -120,18 +116,17 @@ class Project:
 
     def fingerprint(self, unit: Path) -> str:
         arguments = [self.portable(argument) for argument in self.flags(unit).arguments()]
-        inputs = [
-            (self.portable(str(file)), hashlib.sha256(content(file)).hexdigest())
-            for file in self.inputs(unit)
-        ]
-        return hashlib.sha256(json.dumps([self.rules, arguments, inputs]).encode()).hexdigest()
+        configs = [folder / ".clang-tidy" for folder in unit.parents if folder.is_relative_to(self.root)]
+        files = [*filter(Path.is_file, configs), *self.inputs(unit)]
+        hashes = [(self.portable(str(file)), hashlib.sha256(content(file)).hexdigest()) for file in files]
+        return hashlib.sha256(json.dumps([self.tool, arguments, hashes]).encode()).hexdigest()
 
     def portable(self, text: str) -> str:
         return text.replace(str(self.build_dir), "<build>").replace(str(self.root), "<root>")
 
 
 def passes(project: Project, unit: Path, marker: Path) -> bool:
-    command = [CLANG_TIDY, "--quiet", f"--config-file={project.root / '.clang-tidy'}", str(unit)]
+    command = [CLANG_TIDY, "--quiet", str(unit)]
     command += ["--", "-xc++", "-fno-caret-diagnostics", *project.flags(unit).arguments()]
     result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if result.returncode != 0:

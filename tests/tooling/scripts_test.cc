@@ -1,0 +1,145 @@
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <fstream>
+
+#include "tests/support/catch.h"
+#include "tests/support/process.h"
+#include "tests/support/skip.h"
+#include "tests/support/temp_dir.h"
+
+namespace baton::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A copy of the scripts in an otherwise empty project, where a test can stand in for system programs.
+class Checkout {
+ public:
+  Checkout() {
+    fs::create_directories(path("tools"));
+    for (const char* name : {"tools/run", "tools/test", "tools/scripts", ".clang-tidy"}) {
+      fs::copy(name, path(name), fs::copy_options::recursive);
+    }
+    write("tools/packages.txt", "[build]\nhere\n# A comment.\nold-name new-name\n\n[test]\nfor-tests\n");
+    fake("dpkg-query", R"(case "$*" in *here) echo installed ;; *) exit 1 ;; esac)");
+    fake("apt-cache", "printf '%s\\n' new-name old-name-doc for-tests");
+    fake("sudo", R"(exec "$@")");
+    for (const char* program : {"apt-get", "cmake", "ctest"}) {
+      fake(program, fmt::format(R"(echo "{} $*" >>'{}')", program, path("calls").string()));
+    }
+    write_script("build/bin/batond", R"(echo $$; pwd; printf '<%s>' "$@")");
+  }
+
+  fs::path path(std::string_view name) const { return root_ / name; }
+
+  void write(std::string_view name, std::string_view text) const {
+    fs::create_directories(path(name).parent_path());
+    std::ofstream(path(name)) << text;
+  }
+
+  void fake(const std::string& program, std::string_view body) const {
+    write_script("fakes/" + program, body);
+  }
+
+  // The command lines that the stand-ins were given.
+  std::string calls() const { return run_program({"cat", path("calls")}).out; }
+
+  Process start(Arguments arguments, std::string_view folder = ".") const {
+    arguments[0] = path(arguments[0]);
+    const std::string search_path = fmt::format("{}:{}", path("fakes").string(), std::getenv("PATH"));
+    return Process(arguments, {.environment = {{"PATH", search_path}}, .working_directory = path(folder)});
+  }
+
+  Outcome run(const Arguments& arguments) const { return start(arguments).wait(); }
+
+ private:
+  void write_script(std::string_view name, std::string_view body) const {
+    write(name, fmt::format("#!/bin/sh\n{}\n", body));
+    fs::permissions(path(name), fs::perms::owner_all);
+  }
+
+  TempDir folder_;
+  fs::path root_ = fs::canonical(folder_.path()) / "a checkout";
+};
+
+TEST_CASE("tools/run installs what is missing under the name that apt offers") {
+  const Checkout checkout;
+  const Outcome outcome = checkout.run({"tools/run"});
+  CHECK(outcome.exit_code == 0);
+  CHECK(contains(outcome.err, "installing new-name\n"));
+  const std::string calls = checkout.calls();
+  CHECK(calls.find(" update\n") < calls.find(" install "));
+  CHECK(contains(calls, "--no-install-recommends new-name\n"));
+  CHECK(contains(calls, "--target batond baton\n"));
+}
+
+TEST_CASE("tools/run leaves apt alone when nothing is missing") {
+  const Checkout checkout;
+  checkout.fake("dpkg-query", "echo installed");
+  CHECK(checkout.run({"tools/run"}).exit_code == 0);
+  CHECK_FALSE(contains(checkout.calls(), "apt-get"));
+}
+
+TEST_CASE("tools/run says what to do where a package does not exist") {
+  const Checkout checkout;
+  checkout.fake("apt-cache", "true");
+  const Outcome outcome = checkout.run({"tools/run"});
+  CHECK(outcome.exit_code == 1);
+  CHECK(contains(outcome.err, "apt offers no old-name or new-name"));
+  CHECK(contains(outcome.err, "docker compose up"));
+  CHECK_FALSE(contains(checkout.calls(), "cmake"));
+}
+
+TEST_CASE("tools/run becomes batond in the caller's folder with the caller's flags") {
+  const Checkout checkout;
+  const Process run = checkout.start({"tools/run", "--data-dir", "my data", "--no-install"}, "fakes");
+  CHECK(run.wait().out ==
+        fmt::format("{}\n{}\n<--data-dir><my data>", run.pid(), checkout.path("fakes").string()));
+  CHECK_FALSE(contains(checkout.calls(), "apt-get"));
+}
+
+TEST_CASE("tools/test passes filters on to each chosen preset") {
+  const Checkout checkout;
+  CHECK(checkout.run({"tools/test", "--sanitize", "-R", "^storage:"}).exit_code == 0);
+  CHECK(checkout.run({"tools/test", "--sanitize", "tsan", "-R", "^client:"}).exit_code == 0);
+  const std::string calls = checkout.calls();
+  CHECK(contains(calls, "ctest --preset asan -R ^storage:\n"));
+  CHECK(contains(calls, "ctest --preset tsan -R ^storage:\n"));
+  CHECK(contains(calls, "ctest --preset tsan -R ^client:\n"));
+  CHECK_FALSE(contains(calls, "ctest --preset asan -R ^client:\n"));
+}
+
+TEST_CASE("tools/test fails when the build or a test does") {
+  const Checkout checkout;
+  checkout.fake(GENERATE("cmake", "ctest"), "exit 1");
+  CHECK(checkout.run({"tools/test"}).exit_code == 1);
+}
+
+TEST_CASE("a remembered clang-tidy pass holds in another checkout until a header changes") {
+  SKIP_UNLESS_INSTALLED("clang-tidy-19");
+  SKIP_UNLESS_INSTALLED("python3");
+  const TempDir cache;
+  const auto tidy = [&](std::string_view inner_header) {
+    const Checkout checkout;
+    checkout.write("code/main.cc", "#include \"code/outer.h\"\n");
+    checkout.write("code/outer.h", "#include \"code/inner.h\"\n");
+    checkout.write("code/inner.h", inner_header);
+    checkout.write("build/compile_commands.json",
+                   fmt::format(R"([{{"file": "{}", "command": "c++ '-I{}'"}}])",
+                               checkout.path("code/main.cc").string(), checkout.path("").string()));
+    return checkout.run(
+        {"tools/scripts/tidy.py", "--build-dir=build", "--cache-dir", cache.path(), "code/inner.h"});
+  };
+
+  CHECK(tidy("void good_name();\n").out == "clang-tidy: 1 to check, 0 unchanged\n");
+  CHECK(tidy("void good_name();\n").out == "clang-tidy: 0 to check, 1 unchanged\n");
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    const Outcome outcome = tidy("void BadName();\n");
+    CHECK(outcome.exit_code == 1);
+    CHECK(contains(outcome.out, "invalid case style for function 'BadName'"));
+  }
+}
+
+}  // namespace
+}  // namespace baton::test
