@@ -1,0 +1,25 @@
+# One image with batond and the CLI. Any release that tools/packages.txt covers will do as the base.
+ARG BASE_IMAGE=debian:bookworm-slim
+
+FROM ${BASE_IMAGE} AS runtime
+COPY tools/packages.txt /src/tools/
+COPY tools/scripts/common.sh tools/scripts/install-packages /src/tools/scripts/
+RUN /src/tools/scripts/install-packages runtime && rm -rf /var/lib/apt/lists/*
+
+FROM runtime AS build
+RUN /src/tools/scripts/install-packages build
+WORKDIR /src
+COPY . .
+RUN cmake --preset release && cmake --build build --target batond baton
+
+FROM runtime
+RUN useradd --uid 7092 --user-group --home-dir /var/lib/baton --shell /usr/sbin/nologin baton \
+    && install --directory --owner baton --group baton /var/lib/baton
+COPY LICENSE /usr/share/doc/baton/
+COPY --from=build /src/build/bin/batond /src/build/bin/baton /usr/local/bin/
+USER 7092:7092
+WORKDIR /var/lib/baton
+VOLUME /var/lib/baton
+EXPOSE 7092
+# Suits `docker run -p 127.0.0.1:7092:7092`. docker-compose.yml also serves other containers.
+CMD ["batond", "--data-dir=/var/lib/baton/data", "--grpc-listen=0.0.0.0:7092", "--grpc-advertise=127.0.0.1:7092"]
