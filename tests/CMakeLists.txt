@@ -22,9 +22,9 @@ function(baton_test_suite name)
     add_dependencies(${name}_tests ${arg_NEEDS})
   endif()
   catch_discover_tests(${name}_tests
-    TEST_PREFIX "${name}: "
+    TEST_PREFIX "${name}:"
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-    PROPERTIES TIMEOUT 600 SKIP_REGULAR_EXPRESSION "SKIPPED:")
+    PROPERTIES TIMEOUT 600 SKIP_REGULAR_EXPRESSION "SKIPPED:.this.test.needs")
 endfunction()
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
