@@ -14,6 +14,10 @@ if(BATON_BUILD_SERVER)
   baton_protobuf(baton_api_services GRPC
     ROOT ${CMAKE_CURRENT_SOURCE_DIR} FILES ${api_files} LINKS baton_api gRPC::grpc++)
 
+  # What the daemon stores as Protobuf.
+  file(GLOB stored_files CONFIGURE_DEPENDS baton/stored/*.proto)
+  baton_protobuf(baton_stored ROOT ${CMAKE_CURRENT_SOURCE_DIR} FILES ${stored_files})
+
   # What the daemon's layers share and the SDK does not need.
   baton_library(baton_server_support
     FOLDERS server

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "broker/metadata/catalog.h"
+#include "broker/metadata/controller.h"
+#include "broker/partitions/fetch_session.h"
+#include "broker/partitions/produce_session.h"
+#include "broker/partitions/requests.h"
+#include "broker/settings/node_settings.h"
+#include "coordinator/coordinator.h"
+
+namespace baton::broker {
+
+// One node's core: everything that a front door can ask for. A door only decodes, calls this and encodes.
+//
+// Thread-safe. Only start(), announce() and stop() block; other callbacks run on any thread unless they say
+// otherwise. The order of a node's life: start(); bind the doors' ports; announce(); serve; stop the doors'
+// traffic; stop(); destroy the doors' sessions; destroy the broker.
+class Broker {
+ public:
+  // Locks the data folder, recovers it, and loads the groups. A failure is one sentence for the operator.
+  static Result<std::unique_ptr<Broker>> start(NodeSettings settings);
+  ~Broker();
+
+  // Enters the node in the catalogue, with the addresses to give to clients.
+  Status announce(std::vector<Endpoint> endpoints);
+  // Fails the waiting group requests and syncs the logs. It posts nothing to a door's executor after it has
+  // returned; requests that it has not answered by then are dropped. The destructor calls it.
+  Status stop();
+
+  const NodeSettings& settings() const;
+  const Uuid& cluster_id() const;
+  NodeId controller_id() const;
+
+  const Catalog& catalog() const;
+  Controller& controller();
+  coordinator::Coordinator& groups();
+
+  Result<NodeInfo> find_coordinator(std::string_view group) const;
+  Result<std::vector<DescribedSetting>> describe_settings(std::string_view topic) const;
+
+  // An id that no producer has had. Its first epoch is 0.
+  void new_producer_id(Callback<Result<ProducerId>> done);
+
+  std::shared_ptr<ProduceSession> open_produce_session(std::shared_ptr<Executor> loop);
+  std::shared_ptr<FetchSession> open_fetch_session(std::shared_ptr<Executor> loop);
+
+  // Each of these gives one outcome for each query, in order.
+  void list_offsets(std::vector<OffsetQuery> queries, Callback<std::vector<Result<FoundOffset>>> done);
+  std::vector<Result<storage::EpochEnd>> find_epoch_ends(const std::vector<EpochQuery>& queries) const;
+  // The outcome is the partition's new start.
+  void delete_records(std::vector<RecordCut> cuts, Callback<std::vector<Result<Offset>>> done);
+
+ private:
+  struct Parts;
+
+  explicit Broker(std::unique_ptr<Parts> parts);
+
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace baton::broker

@@ -1,0 +1,53 @@
+#include "broker/coordinator_ports.h"
+
+#include <utility>
+
+namespace baton::broker {
+
+void CoordinatorPorts::append(PartitionIndex index, LeaderEpoch epoch, std::string batch,
+                              Callback<Status> done) {
+  Callback<Result<Stored>> on_outcome = [done = std::move(done)](const Result<Stored>& stored) mutable {
+    done(stored ? Status{} : std::unexpected(stored.error()));
+  };
+  const auto partition = offsets_partition(index);
+  const Status appended = partition ? (*partition)->append(batch, epoch, Acks::kAll, on_outcome)
+                                    : std::unexpected(partition.error());
+  if (!appended) on_outcome(std::unexpected(appended.error()));
+}
+
+Result<std::string> CoordinatorPorts::read(PartitionIndex index, Offset from, std::size_t max_bytes) {
+  BATON_ASSIGN(const auto partition, offsets_partition(index));
+  BATON_ASSIGN(const Bounds readable, partition->bounds(kNoEpoch));
+  while (true) {
+    BATON_ASSIGN(
+        storage::ReadResult read,
+        partition->log().read({.offset = from, .limit = readable.high_watermark, .max_bytes = max_bytes}));
+    if (read.size() > 0 || read.next_offset <= from) return std::move(read).take_bytes();
+    from = read.next_offset;
+  }
+}
+
+Result<coordinator::LogBounds> CoordinatorPorts::bounds(PartitionIndex index) {
+  BATON_ASSIGN(const auto partition, offsets_partition(index));
+  BATON_ASSIGN(const Bounds readable, partition->bounds(kNoEpoch));
+  return coordinator::LogBounds{.start = readable.start,
+                                .high_watermark = readable.high_watermark,
+                                .end = partition->log().end_offset()};
+}
+
+void CoordinatorPorts::set_compaction_limit(PartitionIndex index, Offset limit) {
+  if (const auto partition = offsets_partition(index)) (*partition)->log().set_cleaning_limit(limit);
+}
+
+std::optional<coordinator::CatalogTopic> CoordinatorPorts::find(std::string_view name) const {
+  const Result<TopicPtr> topic = catalog_.find(name);
+  if (!topic) return std::nullopt;
+  return coordinator::CatalogTopic{(*topic)->id, (*topic)->partition_count};
+}
+
+Result<std::shared_ptr<Partition>> CoordinatorPorts::offsets_partition(PartitionIndex index) const {
+  BATON_ASSIGN(const auto topic, partitions_.find_topic(kOffsetsTopic));
+  return topic->partition(index);
+}
+
+}  // namespace baton::broker

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <future>
+#include <type_traits>
+#include <utility>
+
+#include "proto/server/executor.h"
+
+namespace baton::broker {
+namespace detail {
+
+template <typename Method>
+struct Outcome;
+
+template <typename Object, typename Argument, typename T>
+struct Outcome<void (Object::*)(Argument, Callback<T>)> : std::type_identity<T> {};
+
+template <typename Object, typename T>
+struct Outcome<void (Object::*)(Callback<T>)> : std::type_identity<T> {};
+
+}  // namespace detail
+
+// Calls an asynchronous method and blocks for its outcome: `await(store, &MetadataStore::read, "topics/")`.
+// For start-up and for threads that may wait; never on the thread that runs the callback.
+template <typename Object, typename Method, typename... Arguments>
+auto await(Object& object, Method method, Arguments&&... arguments) {
+  using T = typename detail::Outcome<Method>::type;
+  std::promise<T> promise;
+  std::future<T> outcome = promise.get_future();
+  (object.*method)(std::forward<Arguments>(arguments)...,
+                   [promise = std::move(promise)](T value) mutable { promise.set_value(std::move(value)); });
+  return outcome.get();
+}
+
+}  // namespace baton::broker

@@ -1,0 +1,121 @@
+#include "broker/metadata/changes.h"
+
+#include <optional>
+#include <utility>
+
+#include "broker/metadata/schema.h"
+
+namespace baton::broker::changes {
+namespace {
+
+// Packs writes, in order, into as few transactions as the store's limits allow.
+class Steps {
+ public:
+  // `guard` goes into every transaction.
+  explicit Steps(std::optional<Transaction::Guard> guard = std::nullopt) : guard_(std::move(guard)) {}
+
+  // With `expected`, the write is a compare-and-swap on its own key.
+  void add(Transaction::Write write, std::optional<Revision> expected = std::nullopt) {
+    const std::size_t bytes = (2 * write.key.size()) + (write.value ? write.value->size() : 0);
+    if (steps_.empty() || steps_.back().writes.size() >= kMaxWrites || bytes_ + bytes > kMaxBytes)
+      begin_step();
+    bytes_ += bytes;
+    if (expected) steps_.back().guards.push_back({write.key, *expected});
+    steps_.back().writes.push_back(std::move(write));
+  }
+
+  std::vector<Transaction> take() && { return std::move(steps_); }
+
+ private:
+  // These leave room for the shared guard, and for one write that a caller adds to a step.
+  static constexpr std::size_t kMaxWrites = Transaction::kMaxOperations - 1;
+  static constexpr std::size_t kMaxBytes = Transaction::kMaxBytes - 4096;
+
+  void begin_step() {
+    steps_.emplace_back();
+    bytes_ = 0;
+    if (guard_) steps_.back().guards.push_back(*guard_);
+  }
+
+  std::optional<Transaction::Guard> guard_;
+  std::vector<Transaction> steps_;
+  std::size_t bytes_ = 0;
+};
+
+Transaction::Write write_page(const TopicId& id, std::size_t number,
+                              const std::vector<PartitionState>& partitions) {
+  return {schema::page_key(id, static_cast<std::int32_t>(number)), schema::encode_page(partitions)};
+}
+
+Transaction::Write write_leftovers(const TopicInfo& topic) {
+  return {schema::leftovers_key(topic.id), schema::encode_leftovers(topic.name)};
+}
+
+}  // namespace
+
+TopicInfo with_partitions(const TopicInfo& topic, std::int32_t count, NodeId node) {
+  const PartitionState placed{.leader = node, .replicas = {node}, .in_sync = {node}};
+  TopicInfo grown = topic;
+  grown.partition_count = count;
+  grown.pages.resize(static_cast<std::size_t>(topic.partition_count / PartitionPage::kCapacity));
+
+  PartitionPage page;
+  for (auto index = static_cast<PartitionIndex>(grown.pages.size()) * PartitionPage::kCapacity; index < count;
+       ++index) {
+    page.partitions.push_back(topic.has_partition(index) ? topic.partition(index) : placed);
+    if (std::ssize(page.partitions) == PartitionPage::kCapacity || index + 1 == count) {
+      grown.pages.push_back(std::make_shared<const PartitionPage>(std::exchange(page, {})));
+    }
+  }
+  return grown;
+}
+
+std::vector<Transaction> create_topic(const TopicInfo& topic) {
+  std::vector<Transaction> steps = update_topic({}, topic);
+  if (steps.size() > 1) {
+    steps.front().writes.push_back(write_leftovers(topic));
+    steps.back().writes.push_back({.key = schema::leftovers_key(topic.id)});
+  }
+  return steps;
+}
+
+std::vector<Transaction> update_topic(const TopicInfo& before, const TopicInfo& after) {
+  const std::string key = schema::topic_key(after.name);
+  Steps steps(Transaction::Guard{key, before.revision});
+  for (std::size_t number = 0; number < after.pages.size(); ++number) {
+    const PartitionPage* old = number < before.pages.size() ? before.pages[number].get() : nullptr;
+    if (old == after.pages[number].get()) continue;
+    steps.add(write_page(after.id, number, after.pages[number]->partitions),
+              old != nullptr ? std::optional(old->revision) : std::nullopt);
+  }
+  steps.add({key, schema::encode_topic(after)});
+  return std::move(steps).take();
+}
+
+std::vector<Transaction> delete_topic(const TopicInfo& topic) {
+  const std::string key = schema::topic_key(topic.name);
+  return {{.guards = {{key, topic.revision}}, .writes = {{.key = key}, write_leftovers(topic)}}};
+}
+
+std::vector<Transaction> clear_leftovers(const TopicId& id, const std::vector<std::int32_t>& page_numbers) {
+  Steps steps;
+  for (const std::int32_t number : page_numbers) steps.add({.key = schema::page_key(id, number)});
+  steps.add({.key = schema::leftovers_key(id)});
+  return std::move(steps).take();
+}
+
+std::vector<Transaction> renew_leader_epochs(const std::vector<TopicPtr>& topics, NodeId node) {
+  Steps steps;
+  for (const TopicPtr& topic : topics) {
+    for (std::size_t number = 0; number < topic->pages.size(); ++number) {
+      PartitionPage page = *topic->pages[number];
+      for (PartitionState& partition : page.partitions) {
+        if (partition.leader == node) ++partition.leader_epoch;
+      }
+      steps.add(write_page(topic->id, number, page.partitions), page.revision);
+    }
+  }
+  return std::move(steps).take();
+}
+
+}  // namespace baton::broker::changes

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "broker/disk_reserve.h"
+#include "broker/metadata/store.h"
+
+namespace baton::broker {
+
+// The store of a single node: a RocksDB in `folder`, with synced writes. Leases and their keys last no longer
+// than the store is open, so a node that was killed never waits for its former self. When the disk is full it
+// draws on `reserve`, which must outlive it.
+Result<std::unique_ptr<MetadataStore>> open_embedded_store(const std::filesystem::path& folder,
+                                                           DiskReserve& reserve);
+
+}  // namespace baton::broker

@@ -1,0 +1,100 @@
+#include "broker/metadata/entry_database.h"
+
+#include <rocksdb/db.h>
+#include <rocksdb/write_batch.h>
+
+#include <utility>
+
+#include "proto/bytes.h"
+
+namespace baton::broker {
+namespace {
+
+constexpr std::string_view kRevisionKey;
+
+Status checked(const rocksdb::Status& status, const std::filesystem::path& folder) {
+  if (status.ok()) return {};
+  return fail(ErrorCode::kKafkaStorageError, "the metadata in {} is unusable: {}", folder.string(),
+              status.ToString());
+}
+
+std::string with_revision(Revision revision, std::string_view value) {
+  std::string stored;
+  ByteWriter writer(stored);
+  writer.int64(revision);
+  writer.raw(value);
+  return stored;
+}
+
+}  // namespace
+
+EntryDatabase::EntryDatabase(std::filesystem::path folder, DiskReserve& reserve)
+    : folder_(std::move(folder)), reserve_(reserve) {}
+
+EntryDatabase::~EntryDatabase() = default;
+
+Result<std::unique_ptr<EntryDatabase>> EntryDatabase::open(const std::filesystem::path& folder,
+                                                           DiskReserve& reserve) {
+  std::unique_ptr<EntryDatabase> opened(new EntryDatabase(folder, reserve));
+  BATON_TRY(opened->reopen());
+  return opened;
+}
+
+Status EntryDatabase::reopen() {
+  rocksdb::Options options;
+  options.create_if_missing = true;
+  options.write_buffer_size = std::size_t{4} << 20;
+  options.allow_fallocate = false;
+  options.max_open_files = 32;
+  options.info_log_level = rocksdb::WARN_LEVEL;
+  options.keep_log_file_num = 2;
+  options.max_bgerror_resume_count = 0;
+  options.stats_dump_period_sec = 0;
+  options.stats_persist_period_sec = 0;
+  // The default would silently drop everything after a damaged write.
+  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
+
+  database_.reset();
+  rocksdb::DB* opened = nullptr;
+  BATON_TRY(checked(rocksdb::DB::Open(options, folder_.string(), &opened), folder_));
+  database_.reset(opened);
+  return {};
+}
+
+Result<Entries> EntryDatabase::read_all() {
+  Entries all;
+  const std::unique_ptr<rocksdb::Iterator> it(database_->NewIterator({}));
+  for (it->SeekToFirst(); it->Valid(); it->Next()) {
+    ByteReader reader(it->value().ToStringView());
+    const Revision revision = reader.int64();
+    if (it->key().ToStringView() == kRevisionKey) {
+      all.revision = revision;
+    } else {
+      all.entries.push_back({it->key().ToString(), std::string(reader.rest()), revision});
+    }
+  }
+  BATON_TRY(checked(it->status(), folder_));
+  return all;
+}
+
+Status EntryDatabase::write(const Entries& changes) {
+  rocksdb::WriteBatch batch;
+  batch.Put(kRevisionKey, with_revision(changes.revision, ""));
+  for (const Entry& entry : changes.entries) {
+    if (entry.value) {
+      batch.Put(entry.key, with_revision(entry.revision, *entry.value));
+    } else {
+      batch.Delete(entry.key);
+    }
+  }
+  rocksdb::WriteOptions synced;
+  synced.sync = true;
+  if (database_ && database_->Write(synced, &batch).ok()) return {};
+
+  // After a failure RocksDB refuses writes until it has checked its files again.
+  const DiskReserve::Loan room(reserve_);
+  BATON_TRY(reopen());
+  return checked(database_->Write(synced, &batch), folder_);
+}
+
+}  // namespace baton::broker

@@ -1,0 +1,224 @@
+#include "broker/partitions/fetch_session.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "broker/partitions/fetch_reads.h"
+#include "broker/partitions/partition_table.h"
+
+namespace baton::broker {
+
+// One partition of the session.
+struct FetchSession::Reader final : Partition::Watcher {
+  Reader(FetchSession& owner, FetchPosition start, Result<std::shared_ptr<Partition>> found)
+      : session(owner), position(std::move(start)), partition(std::move(found)) {
+    if (partition) (*partition)->watch(*this);
+  }
+
+  void stop_watching() {
+    if (partition) (*partition)->unwatch(*this);
+  }
+
+  void on_partition_changed() override { session.note_change(*this); }
+
+  Result<Bounds> bounds() const {
+    BATON_TRY(partition);
+    return (*partition)->bounds(position.partition.leader_epoch);
+  }
+
+  FetchSession& session;
+  FetchPosition position;
+  const Result<std::shared_ptr<Partition>> partition;
+  std::optional<Bounds> reported;
+  std::optional<std::list<Reader*>::iterator> candidacy;
+  bool changed = false;  // Guarded by the session's mutex.
+};
+
+// One look at the candidates. It changes nothing until it becomes the answer.
+struct FetchSession::Attempt {
+  std::vector<Reader*> readers;
+  std::vector<PlannedRead> reads;  // One for each reader.
+};
+
+FetchSession::FetchSession(const Dependencies& dependencies, std::shared_ptr<Executor> loop)
+    : dependencies_(dependencies), loop_(std::move(loop)) {}
+
+FetchSession::~FetchSession() {
+  for (const auto& [where, reader] : readers_) reader->stop_watching();
+  dependencies_.timers.cancel(timer_);
+}
+
+void FetchSession::fetch(FetchRequest request, Callback<FetchReply> done) {
+  request.max_bytes = std::min(request.max_bytes, FetchRequest::kMaxBytes);
+  request.min_bytes = std::min(request.min_bytes, request.max_bytes);
+  request.max_wait = std::min(request.max_wait, FetchRequest::kMaxWait);
+  calls_.push_back({std::move(request), std::move(done)});
+  serve();
+}
+
+void FetchSession::move_to(const TopicPartition& where, Offset offset) {
+  if (const auto found = readers_.find(where); found != readers_.end())
+    found->second->position.offset = offset;
+}
+
+void FetchSession::serve() {
+  if (busy_) return;
+  const auto alive = shared_from_this();  // A callback may drop the door's reference.
+  busy_ = true;
+  while (!calls_.empty()) {
+    Call& call = calls_.front();
+    if (!call.started) start(call);
+    std::unique_ptr<Attempt> attempt = plan(call.request);
+    if (!read_all(attempt->reads, call.request, Blocking::kNever)) {
+      read_on_disk_thread(std::move(attempt));
+      return;
+    }
+    if (!conclude(*attempt)) break;
+  }
+  busy_ = false;
+}
+
+void FetchSession::start(Call& call) {
+  call.started = true;
+  call.out_of_time = call.request.max_wait <= Millis::zero();
+  for (const TopicPartition& where : std::exchange(call.request.forget, {})) forget(where);
+  for (const FetchPosition& position : std::exchange(call.request.seek, {})) seek(position);
+}
+
+void FetchSession::seek(const FetchPosition& position) {
+  const TopicPartition& where = position.partition.where;
+  Result<std::shared_ptr<Partition>> partition = dependencies_.partitions.find(position.partition);
+  if (const auto known = readers_.find(where); known != readers_.end()) {
+    const Reader& old = *known->second;
+    if (!partition || !old.partition || *partition != *old.partition) forget(where);
+  }
+
+  std::unique_ptr<Reader>& reader = readers_[where];
+  if (!reader) reader = std::make_unique<Reader>(*this, position, std::move(partition));
+  reader->position = position;
+  reader->reported.reset();
+  if (!reader->candidacy) reader->candidacy = candidates_.insert(candidates_.end(), reader.get());
+}
+
+void FetchSession::forget(const TopicPartition& where) {
+  const auto found = readers_.find(where);
+  if (found == readers_.end()) return;
+  Reader& reader = *found->second;
+  reader.stop_watching();
+  take_changes();
+  if (reader.candidacy) candidates_.erase(*reader.candidacy);
+  readers_.erase(found);
+}
+
+std::unique_ptr<FetchSession::Attempt> FetchSession::plan(const FetchRequest& request) {
+  take_changes();
+  auto attempt = std::make_unique<Attempt>();
+  for (auto next = candidates_.begin(); next != candidates_.end();) {
+    Reader& reader = **next;
+    const FetchPosition& position = reader.position;
+    const Result<Bounds> bounds = reader.bounds();
+    if (bounds && *bounds == reader.reported && position.offset >= bounds->limit(request.isolation)) {
+      reader.candidacy.reset();
+      next = candidates_.erase(next);
+      continue;
+    }
+    attempt->readers.push_back(&reader);
+    attempt->reads.push_back(plan_read(position, reader.partition.value_or(nullptr), bounds));
+    ++next;
+  }
+  return attempt;
+}
+
+// The session stays busy meanwhile, so the attempt's readers stay as they are.
+void FetchSession::read_on_disk_thread(std::unique_ptr<Attempt> attempt) {
+  dependencies_.disk.post([weak = weak_from_this(), loop = loop_, attempt = std::move(attempt),
+                           request = calls_.front().request]() mutable {
+    read_all(attempt->reads, request, Blocking::kAllowed);
+    loop->post([weak, attempt = std::move(attempt)] {
+      const auto session = weak.lock();
+      if (!session) return;
+      const bool answered = session->conclude(*attempt);
+      session->busy_ = false;
+      if (answered) session->serve();
+    });
+  });
+}
+
+// Answers the first call, or arranges to try again. Returns whether it answered.
+bool FetchSession::conclude(Attempt& attempt) {
+  const Call& call = calls_.front();
+  if (call.out_of_time || calls_.size() > 1 || ends_wait(attempt.reads, call.request)) {
+    answer(attempt);
+    return true;
+  }
+  await_news(call);
+  return false;
+}
+
+void FetchSession::answer(Attempt& attempt) {
+  FetchReply reply;
+  for (std::size_t i = 0; i < attempt.readers.size(); ++i) {
+    Reader& reader = *attempt.readers[i];
+    FetchedPartition& fetched = attempt.reads[i].fetched;
+    const bool moved = fetched.read.next_offset != fetched.fetch_offset;
+    if (!fetched.status) {
+      forget(fetched.where);
+    } else if (moved || fetched.bounds != reader.reported) {
+      reader.reported = fetched.bounds;
+      if (moved) candidates_.splice(candidates_.end(), candidates_, *reader.candidacy);
+    } else {
+      continue;
+    }
+    reply.push_back(std::move(fetched));
+  }
+
+  dependencies_.timers.cancel(std::exchange(timer_, Scheduler::TimerId::kNone));
+  ++calls_answered_;
+  Callback<FetchReply> done = std::move(calls_.front().done);
+  calls_.pop_front();
+  done(std::move(reply));
+}
+
+void FetchSession::await_news(const Call& call) {
+  if (timer_ == Scheduler::TimerId::kNone) {
+    auto give_up = [weak = weak_from_this(), call_number = calls_answered_] {
+      const auto session = weak.lock();
+      if (!session || session->calls_answered_ != call_number) return;
+      session->calls_.front().out_of_time = true;
+      session->serve();
+    };
+    Scheduler& timers = dependencies_.timers;
+    timer_ = timers.post_at(timers.now() + call.request.max_wait,
+                            [loop = loop_, give_up] { loop->post(give_up); });
+  }
+
+  const std::scoped_lock lock(mutex_);
+  wake_on_change_ = true;
+  wake_if_changed();
+}
+
+void FetchSession::note_change(Reader& reader) {
+  const std::scoped_lock lock(mutex_);
+  if (!std::exchange(reader.changed, true)) changed_.push_back(&reader);
+  wake_if_changed();
+}
+
+void FetchSession::wake_if_changed() {
+  if (changed_.empty() || !std::exchange(wake_on_change_, false)) return;
+  loop_->post([weak = weak_from_this()] {
+    if (const auto session = weak.lock()) session->serve();
+  });
+}
+
+void FetchSession::take_changes() {
+  const std::scoped_lock lock(mutex_);
+  wake_on_change_ = false;
+  for (Reader* reader : changed_) {
+    reader->changed = false;
+    if (!reader->candidacy) reader->candidacy = candidates_.insert(candidates_.end(), reader);
+  }
+  changed_.clear();
+}
+
+}  // namespace baton::broker

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <deque>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "broker/partitions/requests.h"
+#include "proto/server/executor.h"
+
+namespace baton::broker {
+
+class PartitionTable;
+
+// One reader's partitions and its position in each. A fetch looks only at the partitions that have changed
+// or are unread, so idle ones cost nothing, and a waiting fetch holds no thread.
+//
+// Use it only on the executor that it was opened with, where its callbacks run too, perhaps before the call
+// returns. Destroying it drops unanswered requests without calling back.
+class FetchSession : public std::enable_shared_from_this<FetchSession> {
+ public:
+  struct Dependencies {
+    const PartitionTable& partitions;
+    Scheduler& timers;
+    Executor& disk;  // For reads that would block.
+  };
+
+  FetchSession(const Dependencies& dependencies, std::shared_ptr<Executor> loop);
+  ~FetchSession();
+
+  // Requests are answered in order, and each ends the wait of the one before; the door bounds how many are
+  // unanswered. The reply holds the partitions that were sought, or have records, a failure or new bounds.
+  // Those that got records go last next time.
+  void fetch(FetchRequest request, Callback<FetchReply> done);
+
+  // A fetch does not move positions: it is for the door to say how far the client has got, by a `seek` in the
+  // next request or by calling this from the callback. Ignores a partition that the session lacks.
+  void move_to(const TopicPartition& where, Offset offset);
+
+  std::size_t partition_count() const { return readers_.size(); }
+
+ private:
+  struct Reader;
+  struct Attempt;
+
+  struct Call {
+    FetchRequest request;
+    Callback<FetchReply> done;
+    bool started = false;
+    bool out_of_time = false;
+  };
+
+  void serve();
+  void start(Call& call);
+  void seek(const FetchPosition& position);
+  void forget(const TopicPartition& where);
+
+  std::unique_ptr<Attempt> plan(const FetchRequest& request);
+  void read_on_disk_thread(std::unique_ptr<Attempt> attempt);
+  bool conclude(Attempt& attempt);
+  void answer(Attempt& attempt);
+  void await_news(const Call& call);
+
+  void note_change(Reader& reader);
+  void wake_if_changed();  // Call with the mutex held.
+  void take_changes();
+
+  const Dependencies dependencies_;
+  const std::shared_ptr<Executor> loop_;
+
+  std::unordered_map<TopicPartition, std::unique_ptr<Reader>> readers_;
+  std::list<Reader*> candidates_;  // Those that may have news, in the order in which they are served.
+  std::deque<Call> calls_;
+  bool busy_ = false;  // In serve(), or waiting for the disk thread.
+  std::uint64_t calls_answered_ = 0;
+  Scheduler::TimerId timer_ = Scheduler::TimerId::kNone;
+
+  // Shared with the partitions, which report changes from any thread.
+  std::mutex mutex_;
+  std::vector<Reader*> changed_;
+  bool wake_on_change_ = false;
+};
+
+}  // namespace baton::broker

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <shared_mutex>
+#include <string>
+#include <vector>
+
+#include "broker/metadata/model.h"
+#include "broker/partitions/partition.h"
+#include "storage/log_store.h"
+
+namespace baton::broker {
+
+// A topic as this node serves it. Immutable.
+struct HostedTopic {
+  Result<std::shared_ptr<Partition>> partition(PartitionIndex index) const;
+
+  TopicPtr info;
+  AdmissionPolicy admission;
+  std::vector<std::shared_ptr<Partition>> partitions;
+};
+
+// The partitions on this node, kept in step with the cluster's metadata.
+// Any thread may look up; one at a time may change it.
+class PartitionTable {
+ public:
+  PartitionTable(NodeId self, storage::LogStore& logs, SettingMap topic_defaults);
+
+  Result<std::shared_ptr<const HostedTopic>> find_topic(std::string_view name) const;
+  Result<std::shared_ptr<Partition>> find(const PartitionRef& partition) const;
+
+  // Opens the topic's new partitions, and passes its settings and leaders on to the others.
+  void update(const TopicPtr& topic);
+  // Closes the topic's partitions. Their files stay.
+  void remove(const TopicInfo& topic);
+
+ private:
+  TopicConfig config_of(const TopicInfo& topic) const;
+  std::shared_ptr<Partition> open(const TopicInfo& topic, PartitionIndex index,
+                                  std::shared_ptr<const storage::LogConfig> config);
+
+  const NodeId self_;
+  storage::LogStore& logs_;
+  const SettingMap topic_defaults_;
+
+  mutable std::shared_mutex mutex_;
+  std::map<std::string, std::shared_ptr<const HostedTopic>, std::less<>> topics_;
+};
+
+}  // namespace baton::broker

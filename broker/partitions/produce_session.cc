@@ -1,0 +1,191 @@
+#include "broker/partitions/produce_session.h"
+
+#include <algorithm>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "broker/metadata/controller.h"
+#include "broker/partitions/partition_table.h"
+#include "broker/partitions/record_batcher.h"
+#include "proto/batch_admission.h"
+
+namespace baton::broker {
+namespace {
+
+// How long one connection may keep its loop thread, inflating batches, before the others get a turn.
+constexpr Millis kTurn{5};
+// How long to hold a connection back when the disk is too far behind.
+constexpr Millis kBackPressurePause{10};
+
+}  // namespace
+
+// One request, from its first append to its answer. Outcomes arrive on any thread.
+class ProduceSession::Call : public std::enable_shared_from_this<Call> {
+ public:
+  Call(ProduceRequest produced, Callback<ProduceReply> done, Scheduler& timers,
+       std::shared_ptr<Executor> loop)
+      : request(std::move(produced)),
+        deadline(timers.now() + request.timeout),
+        client_batch_count_(request.batches.size()),
+        done_(std::move(done)),
+        timers_(timers),
+        loop_(std::move(loop)),
+        outcomes_(client_batch_count_) {}
+
+  // The plain records' batches follow the client's own.
+  void add(BatchedRecords records) {
+    records_ = std::move(records);
+    std::ranges::copy(records_.batches(), std::back_inserter(request.batches));
+    request.records.clear();
+    outcomes_.resize(request.batches.size());
+  }
+
+  void set_outcome(std::size_t index, Result<Stored> outcome) {
+    const std::scoped_lock lock(mutex_);
+    if (stage_ == Stage::kOver) return;
+    outcomes_[index] = std::move(outcome);
+    ++outcome_count_;
+    if (stage_ == Stage::kAwaitingCommits && outcome_count_ == outcomes_.size()) answer_soon();
+  }
+
+  // Call on the loop, once every batch has been appended or refused.
+  void await_commits() {
+    std::unique_lock lock(mutex_);
+    if (outcome_count_ == outcomes_.size()) {
+      stage_ = Stage::kOver;
+      lock.unlock();
+      answer();
+      return;
+    }
+    stage_ = Stage::kAwaitingCommits;
+    timer_ = timers_.post_at(deadline, [self = shared_from_this()] {
+      const std::scoped_lock timer_lock(self->mutex_);
+      if (self->stage_ != Stage::kOver) self->answer_soon();
+    });
+  }
+
+  ProduceRequest request;
+  const Instant deadline;
+  std::size_t next_batch = 0;
+  bool topics_requested = false;
+
+ private:
+  enum class Stage : std::uint8_t { kAppending, kAwaitingCommits, kOver };
+
+  // Call with the mutex held.
+  void answer_soon() {
+    stage_ = Stage::kOver;
+    timers_.cancel(timer_);
+    loop_->post([self = shared_from_this()] { self->answer(); });
+  }
+
+  void answer() {
+    ProduceReply reply;
+    reply.batches.reserve(outcomes_.size());
+    for (std::optional<Result<Stored>>& outcome : outcomes_) {
+      reply.batches.push_back(outcome ? std::move(*outcome) : timed_out());
+    }
+    reply.records = records_.outcomes(std::span(reply.batches).subspan(client_batch_count_));
+    reply.batches.resize(client_batch_count_);
+    std::exchange(done_, nullptr)(std::move(reply));
+  }
+
+  Result<Stored> timed_out() const {
+    return fail(ErrorCode::kRequestTimedOut, "the records were appended, but not committed within {} ms",
+                request.timeout.count());
+  }
+
+  const std::size_t client_batch_count_;
+  BatchedRecords records_;
+  Callback<ProduceReply> done_;
+  Scheduler& timers_;
+  const std::shared_ptr<Executor> loop_;
+
+  std::mutex mutex_;
+  Stage stage_ = Stage::kAppending;
+  std::vector<std::optional<Result<Stored>>> outcomes_;
+  std::size_t outcome_count_ = 0;
+  Scheduler::TimerId timer_ = Scheduler::TimerId::kNone;
+};
+
+ProduceSession::ProduceSession(const Dependencies& dependencies, std::shared_ptr<Executor> loop)
+    : dependencies_(dependencies), loop_(std::move(loop)) {}
+
+void ProduceSession::produce(ProduceRequest request, Callback<ProduceReply> done) {
+  calls_.push_back(std::make_shared<Call>(std::move(request), std::move(done), dependencies_.timers, loop_));
+  if (!busy_) serve();
+}
+
+void ProduceSession::serve() {
+  const auto alive = shared_from_this();  // A callback may drop the door's reference.
+  const Instant turn_ends = dependencies_.timers.now() + kTurn;
+  busy_ = true;
+  while (!calls_.empty()) {
+    const std::shared_ptr<Call> call = calls_.front();
+    if (!call->request.records.empty()) {
+      if (await_topics(*call)) return;
+      call->add(BatchedRecords(call->request.records, dependencies_.partitions, keyless_turn_++));
+    }
+    if (!append_batches(call, turn_ends)) return;
+    calls_.pop_front();
+    call->await_commits();
+  }
+  busy_ = false;
+}
+
+// Returns true if topics must be created first, after which serve() resumes.
+bool ProduceSession::await_topics(Call& call) {
+  if (std::exchange(call.topics_requested, true)) return false;
+  std::set<std::string_view> missing;
+  for (const ProducedRecord& record : call.request.records) {
+    if (!dependencies_.partitions.find_topic(record.topic)) missing.insert(record.topic);
+  }
+  if (missing.empty()) return false;
+  dependencies_.controller.find_or_create(
+      {missing.begin(), missing.end()},
+      [resume = resumption()](const auto& /*topics*/) mutable { resume(); });
+  return true;
+}
+
+// Returns false if it has to pause, after which serve() resumes.
+bool ProduceSession::append_batches(const std::shared_ptr<Call>& call, Instant turn_ends) {
+  Scheduler& timers = dependencies_.timers;
+  for (; call->next_batch < call->request.batches.size(); ++call->next_batch) {
+    const Instant now = timers.now();
+    if (now > turn_ends) {
+      resumption()();
+      return false;
+    }
+    const Status appended = append(call, call->next_batch);
+    if (appended) continue;
+    if (appended.error().code == ErrorCode::kRequestTimedOut && now < call->deadline) {
+      timers.post_at(now + kBackPressurePause, resumption());
+      return false;
+    }
+    call->set_outcome(call->next_batch, std::unexpected(appended.error()));
+  }
+  return true;
+}
+
+Status ProduceSession::append(const std::shared_ptr<Call>& call, std::size_t index) {
+  const ProducedBatch& produced = call->request.batches[index];
+  BATON_TRY(refuse_internal_topic(produced.topic));
+  BATON_ASSIGN(const auto topic, dependencies_.partitions.find_topic(produced.topic));
+  BATON_ASSIGN(const auto partition, topic->partition(produced.partition));
+  BATON_ASSIGN(const AdmittedBatch batch, admit_batch(produced.bytes, topic->admission, wall_now()));
+  if (batch.view().is_transactional())
+    return fail(ErrorCode::kInvalidRecord, "Baton does not support transactions");
+  Callback<Result<Stored>> done = [call, index](Result<Stored> outcome) {
+    call->set_outcome(index, std::move(outcome));
+  };
+  return partition->append(batch.bytes(), kNoEpoch, call->request.acks, done);
+}
+
+// A task for any thread that makes serve() run again.
+Task ProduceSession::resumption() {
+  return [self = shared_from_this()] { self->loop_->post([self] { self->serve(); }); };
+}
+
+}  // namespace baton::broker

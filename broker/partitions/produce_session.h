@@ -1,0 +1,51 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+
+#include "broker/partitions/requests.h"
+#include "proto/server/executor.h"
+
+namespace baton::broker {
+
+class Controller;
+class PartitionTable;
+
+// One connection's writes. They are appended in the order given, normally before produce() returns, and then
+// wait for their commits side by side, so answers can come in any order. The door bounds how many are
+// unanswered.
+//
+// Use it only on the executor that it was opened with, where its callbacks run too, perhaps before the call
+// returns. It finishes its requests even if the door lets go of it.
+class ProduceSession : public std::enable_shared_from_this<ProduceSession> {
+ public:
+  struct Dependencies {
+    const PartitionTable& partitions;
+    Controller& controller;
+    Scheduler& timers;
+  };
+
+  ProduceSession(const Dependencies& dependencies, std::shared_ptr<Executor> loop);
+
+  void produce(ProduceRequest request, Callback<ProduceReply> done);
+
+  // Whether every request so far has been appended or refused.
+  bool is_caught_up() const { return calls_.empty(); }
+
+ private:
+  class Call;
+
+  void serve();
+  bool await_topics(Call& call);
+  bool append_batches(const std::shared_ptr<Call>& call, Instant turn_ends);
+  Status append(const std::shared_ptr<Call>& call, std::size_t index);
+  Task resumption();
+
+  const Dependencies dependencies_;
+  const std::shared_ptr<Executor> loop_;
+  std::deque<std::shared_ptr<Call>> calls_;  // Not wholly appended yet.
+  bool busy_ = false;                        // In serve(), or waiting to resume it.
+  std::uint32_t keyless_turn_ = 0;
+};
+
+}  // namespace baton::broker

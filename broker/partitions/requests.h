@@ -1,0 +1,141 @@
+#pragma once
+
+#include <baton/types.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "proto/batch_builder.h"
+#include "proto/ids.h"
+#include "proto/support/clock.h"
+#include "proto/support/result.h"
+#include "storage/partition_log.h"
+
+// What the front doors ask of partitions, and what they get back.
+namespace baton::broker {
+
+// A partition, and what the caller believes about it.
+struct PartitionRef {
+  TopicPartition where;
+  TopicId topic_id{};                   // Unless nil, another id is kUnknownTopicId.
+  LeaderEpoch leader_epoch = kNoEpoch;  // Unless kNoEpoch, it must be the leader's.
+};
+
+enum class Acks : std::uint8_t {
+  kLeader,  // Answer once appended. Also for acks=0, whose answer the door drops.
+  kAll,     // Answer once committed.
+};
+
+struct ProducedBatch {
+  std::string_view topic;
+  PartitionIndex partition = 0;
+  std::string_view bytes;
+};
+
+struct ProducedRecord {
+  std::string_view topic;
+  std::optional<PartitionIndex> partition;  // Otherwise by key, or any.
+  std::optional<TimestampMs> timestamp;     // Otherwise now.
+  NullableBytes key;
+  NullableBytes value;
+  std::vector<HeaderView> headers;
+};
+
+// Borrows its bytes, which must stay valid until it is answered.
+struct ProduceRequest {
+  Acks acks = Acks::kAll;
+  Millis timeout{30'000};
+  std::vector<ProducedBatch> batches;
+  // The broker puts these into batches, and creates their topics if auto.create.topics.enable allows.
+  std::vector<ProducedRecord> records;
+};
+
+struct Stored {
+  PartitionIndex partition = 0;
+  Offset offset = kNoOffset;               // Of the record, or of the batch's first.
+  TimestampMs append_time = kNoTimestamp;  // Set under LogAppendTime.
+  Offset start_offset = kNoOffset;
+};
+
+// One outcome for each batch and each record of the request, in order.
+struct ProduceReply {
+  std::vector<Result<Stored>> batches;
+  std::vector<Result<Stored>> records;
+};
+
+enum class Isolation : std::uint8_t { kReadUncommitted, kReadCommitted };
+
+// The part of a partition that can be read.
+struct Bounds {
+  Offset limit(Isolation isolation) const {
+    return isolation == Isolation::kReadCommitted ? last_stable : high_watermark;
+  }
+
+  friend bool operator==(const Bounds&, const Bounds&) = default;
+
+  Offset start = kNoOffset;
+  Offset last_stable = kNoOffset;
+  Offset high_watermark = kNoOffset;
+};
+
+struct FetchPosition {
+  PartitionRef partition;
+  Offset offset = 0;
+  std::size_t max_bytes = std::size_t{1} << 20;
+};
+
+struct FetchRequest {
+  // Larger values are lowered to these.
+  static constexpr std::size_t kMaxBytes = std::size_t{55} << 20;
+  static constexpr Millis kMaxWait = std::chrono::minutes(10);
+
+  std::vector<TopicPartition> forget;  // Applied first.
+  std::vector<FetchPosition> seek;     // Each is in the reply, even without news.
+  Millis max_wait{0};
+  std::size_t min_bytes = 1;
+  std::size_t max_bytes = std::size_t{4} << 20;  // The reply's first batch may be larger.
+  Isolation isolation = Isolation::kReadUncommitted;
+};
+
+struct FetchedPartition {
+  TopicPartition where;
+  Status status;  // After a failure the session drops the partition.
+  Offset fetch_offset = kNoOffset;
+  Bounds bounds;
+  // Its next_offset is always set. A slice is in the page cache, so a loop thread may copy or send it.
+  storage::ReadResult read;
+};
+
+using FetchReply = std::vector<FetchedPartition>;
+
+struct OffsetQuery {
+  enum class Target : std::uint8_t { kLatest, kEarliest, kMaxTimestamp, kTime };
+
+  bool may_block() const { return target == Target::kMaxTimestamp || target == Target::kTime; }
+
+  PartitionRef partition;
+  Target target = Target::kLatest;
+  TimestampMs time = kNoTimestamp;  // For kTime.
+  Isolation isolation = Isolation::kReadUncommitted;
+};
+
+// With kNoOffset if no record matches.
+using FoundOffset = storage::TimedOffset;
+
+struct EpochQuery {
+  PartitionRef partition;
+  LeaderEpoch epoch = kNoEpoch;
+};
+
+struct RecordCut {
+  static constexpr Offset kAtHighWatermark = -1;
+
+  TopicPartition where;
+  Offset before = kAtHighWatermark;
+};
+
+}  // namespace baton::broker

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <atomic>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "proto/server/thread_pool.h"
+#include "proto/support/result.h"
+
+namespace baton::broker {
+
+template <typename Item, typename Work>
+using OutcomesOf = std::vector<std::invoke_result_t<Work, const Item&>>;
+
+template <typename Item, typename Work>
+OutcomesOf<Item, Work> outcome_of_each(const std::vector<Item>& items, const Work& work) {
+  OutcomesOf<Item, Work> outcomes;
+  outcomes.reserve(items.size());
+  for (const Item& item : items) outcomes.push_back(work(item));
+  return outcomes;
+}
+
+// Threads for requests that block, behind a bounded queue. Work returns a Result, which a full queue fails.
+class WorkQueue {
+ public:
+  static constexpr int kMaxWaiting = 20'000;
+
+  WorkQueue(const std::string& name, int threads) : pool_(name, threads) {}
+
+  // Calls `done(work())` on one of the threads.
+  template <typename Work>
+  void run(Work work, Callback<std::invoke_result_t<Work>> done) {
+    if (waiting_ >= kMaxWaiting) return done(too_busy());
+    post([work = std::move(work), done = std::move(done)]() mutable { done(work()); });
+  }
+
+  // Calls `done(outcome_of_each(items, work))` on one of the threads.
+  template <typename Item, typename Work>
+  void run_each(std::vector<Item> items, Work work, Callback<OutcomesOf<Item, Work>> done) {
+    if (waiting_ >= kMaxWaiting) return done(OutcomesOf<Item, Work>(items.size(), too_busy()));
+    post([items = std::move(items), work = std::move(work), done = std::move(done)]() mutable {
+      done(outcome_of_each(items, work));
+    });
+  }
+
+  // For work that its source bounds.
+  ThreadPool& pool() { return pool_; }
+
+ private:
+  static std::unexpected<Failure> too_busy() {
+    return fail(ErrorCode::kThrottlingQuotaExceeded, "{} requests are waiting already; try again",
+                kMaxWaiting);
+  }
+
+  void post(Task task) {
+    ++waiting_;
+    pool_.post([this, task = std::move(task)]() mutable {
+      --waiting_;
+      task();
+    });
+  }
+
+  std::atomic<int> waiting_ = 0;
+  ThreadPool pool_;
+};
+
+}  // namespace baton::broker
