@@ -76,14 +76,14 @@ struct ConfigChanges {
   std::vector<std::string> reset;
 };
 
-enum class ConsumerGroupState : std::uint8_t { kEmpty, kPreparingRebalance, kCompletingRebalance, kStable };
+enum class GroupState : std::uint8_t { kEmpty, kPreparingRebalance, kCompletingRebalance, kStable };
 
 // Kafka's name, such as "PreparingRebalance".
-std::string_view to_string(ConsumerGroupState state);
+std::string_view to_string(GroupState state);
 
 struct ConsumerGroupListing {
   std::string group;
-  ConsumerGroupState state = ConsumerGroupState::kEmpty;
+  GroupState state = GroupState::kEmpty;
   // "consumer" for consumers; empty if the group has only ever stored offsets.
   std::string protocol_type;
   std::int32_t member_count = 0;
@@ -107,7 +107,7 @@ struct MemberDescription {
 
 struct ConsumerGroupDescription {
   std::string group;
-  ConsumerGroupState state = ConsumerGroupState::kEmpty;
+  GroupState state = GroupState::kEmpty;
   std::string protocol_type;
   std::string assignor;
   std::int32_t generation = 0;
@@ -117,7 +117,7 @@ struct ConsumerGroupDescription {
   std::vector<MemberDescription> members;
 };
 
-struct GroupOffset : OffsetAndMetadata {
+struct CommittedOffset : OffsetAndMetadata {
   TimestampMs commit_time = kNoTimestamp;
 };
 
@@ -163,7 +163,7 @@ class Admin {
   // Throws kGroupIdNotFound.
   ConsumerGroupDescription describe_consumer_group(const std::string& group);
   // Every commit that the group has; none for an unknown group.
-  std::map<TopicPartition, GroupOffset> list_consumer_group_offsets(const std::string& group);
+  std::map<TopicPartition, CommittedOffset> list_consumer_group_offsets(const std::string& group);
   // The group must have no members.
   void alter_consumer_group_offsets(const std::string& group,
                                     const std::map<TopicPartition, OffsetAndMetadata>& offsets);
