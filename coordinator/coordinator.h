@@ -25,7 +25,7 @@ struct Dependencies {
 // it depends on is committed. Besides what api.h lists, any request can fail with:
 //   kNotCoordinator             this node does not lead the group's partition, or has stopped;
 //   kCoordinatorLoadInProgress  the partition is loading, or too many requests are waiting;
-//   kCoordinatorNotAvailable    the log failed, so the request may or may not have taken effect;
+//   kCoordinatorNotAvailable    the log failed; a change may or may not have taken effect;
 //   kInvalidGroupId             the group id is empty, too long or not UTF-8.
 class Coordinator {
  public:
@@ -68,6 +68,9 @@ class Coordinator {
   class Runtime;
 
   explicit Coordinator(std::unique_ptr<Runtime> runtime);
+
+  template <typename Request, typename Reply, typename Handler>
+  void dispatch(Request request, Callback<Result<Reply>> done, Handler handle);
 
   std::unique_ptr<Runtime> runtime_;
 };

@@ -1,0 +1,130 @@
+#include "coordinator/coordinator.h"
+
+#include "coordinator/runtime.h"
+#include "proto/support/text.h"
+
+namespace baton::coordinator {
+namespace {
+
+// As in Kafka, a member id begins with the name that people know the member by.
+std::string new_member_id(const JoinRequest& request) {
+  constexpr std::size_t kMaxPrefixBytes = 100;
+  const std::string_view name = request.instance_id.empty() ? request.client_id : request.instance_id;
+  return printable(name.empty() ? "member" : name.substr(0, kMaxPrefixBytes)) + "-" +
+         Uuid::random().to_string();
+}
+
+// Turns a Shard's method that returns its answer into one that holds the answer until the step is committed.
+template <typename Method>
+auto held(Method method) {
+  return [method](Shard& shard, auto request, auto done, Step& step) {
+    step.reply(done, (shard.*method)(std::move(request), step));
+  };
+}
+
+}  // namespace
+
+// Calls `handle(shard, request, done, step)` on the groups' strand, or else `done` with the reason why not.
+template <typename Request, typename Reply, typename Handler>
+void Coordinator::dispatch(Request request, Callback<Result<Reply>> done, Handler handle) {
+  runtime_->groups().submit(
+      [this, request = std::move(request), done = std::move(done), handle](const Status& turn) mutable {
+        if (!turn) return done(std::unexpected(turn.error()));
+        const Result<LedPartition*> partition = runtime_->route(request.group_id);
+        if (!partition) return done(std::unexpected(partition.error()));
+        if (!std::is_same_v<Request, HeartbeatRequest> && (*partition)->is_backed_up()) {
+          return done(fail(ErrorCode::kCoordinatorLoadInProgress, "too many requests are waiting for {}",
+                           kOffsetsTopic));
+        }
+        (*partition)->run([&](Shard& shard, Step& step) {
+          handle(shard, std::move(request), std::move(done), step);
+        });
+      });
+}
+
+Result<std::unique_ptr<Coordinator>> Coordinator::open(const std::filesystem::path& folder,
+                                                       const Options& options,
+                                                       const Dependencies& dependencies) {
+  BATON_CHECK(options.offsets_partitions > 0 && options.retention_check_interval > Millis::zero());
+  BATON_ASSIGN(auto store, OffsetStore::open(folder));
+  return std::unique_ptr<Coordinator>(
+      new Coordinator(std::make_unique<Runtime>(std::move(store), options, dependencies)));
+}
+
+Coordinator::Coordinator(std::unique_ptr<Runtime> runtime) : runtime_(std::move(runtime)) {}
+
+Coordinator::~Coordinator() { stop(); }
+
+void Coordinator::join(JoinRequest request, Callback<Result<JoinReply>> done) {
+  dispatch(std::move(request), std::move(done),
+           [](Shard& shard, JoinRequest joining, auto reply, Step& step) {
+             std::string member_id = joining.member_id.empty() ? new_member_id(joining) : std::string();
+             shard.join(std::move(joining), std::move(member_id), std::move(reply), step);
+           });
+}
+
+void Coordinator::sync(SyncRequest request, Callback<Result<SyncReply>> done) {
+  dispatch(std::move(request), std::move(done), std::mem_fn(&Shard::sync));
+}
+
+// A heartbeat promises nothing durable, so a slow disk does not hold it up.
+void Coordinator::heartbeat(HeartbeatRequest request, Callback<Status> done) {
+  dispatch(std::move(request), std::move(done),
+           [](Shard& shard, const HeartbeatRequest& beat, auto reply, Step& step) {
+             reply(shard.heartbeat(beat, step));
+           });
+}
+
+void Coordinator::leave(LeaveRequest request, Callback<Result<Outcomes>> done) {
+  dispatch(std::move(request), std::move(done), held(&Shard::leave));
+}
+
+void Coordinator::commit(CommitRequest request, Callback<Result<Outcomes>> done) {
+  dispatch(std::move(request), std::move(done), held(&Shard::commit));
+}
+
+void Coordinator::fetch_offsets(FetchOffsetsRequest request, Callback<Result<FetchedOffsets>> done) {
+  dispatch(std::move(request), std::move(done), held(&Shard::fetch_offsets));
+}
+
+void Coordinator::delete_offsets(DeleteOffsetsRequest request, Callback<Result<Outcomes>> done) {
+  dispatch(std::move(request), std::move(done), held(&Shard::delete_offsets));
+}
+
+void Coordinator::list_groups(ListGroupsRequest request, Callback<Result<GroupSummaries>> done) {
+  runtime_->groups().submit(
+      [this, request = std::move(request), done = std::move(done)](const Status& turn) mutable {
+        done(turn ? runtime_->list_groups(request) : std::unexpected(turn.error()));
+      });
+}
+
+void Coordinator::describe_group(DescribeGroupRequest request, Callback<Result<GroupDescription>> done) {
+  dispatch(std::move(request), std::move(done), held(&Shard::describe_group));
+}
+
+void Coordinator::delete_group(DeleteGroupRequest request, Callback<Status> done) {
+  dispatch(std::move(request), std::move(done), held(&Shard::delete_group));
+}
+
+void Coordinator::become_leader(PartitionIndex partition, LeaderEpoch epoch) {
+  runtime_->groups().post([this, partition, epoch] { runtime_->become_leader(partition, epoch); });
+}
+
+void Coordinator::resign(PartitionIndex partition) {
+  runtime_->groups().post([this, partition] { runtime_->resign(partition); });
+}
+
+void Coordinator::when_loaded(Callback<Status> done) {
+  runtime_->groups().submit([this, done = std::move(done)](const Status& turn) mutable {
+    if (!turn) return done(turn);
+    runtime_->when_loaded(std::move(done));
+  });
+}
+
+void Coordinator::topic_deleted(std::string name, TopicId id) {
+  runtime_->groups().post([this, name = std::move(name), id] { runtime_->topic_deleted(name, id); });
+}
+
+void Coordinator::stop() { runtime_->stop(); }
+
+}  // namespace baton::coordinator

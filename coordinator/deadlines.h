@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "proto/support/clock.h"
+
+namespace baton::coordinator {
+
+inline constexpr Instant kNever = Instant::max();
+
+// At most one deadline for each name. Moving one allocates nothing.
+class Deadlines {
+ public:
+  // kNever clears the deadline.
+  void set(const std::string& name, Instant deadline);
+
+  bool contains(const std::string& name) const { return by_name_.contains(name); }
+  std::size_t size() const { return by_name_.size(); }
+  Instant next() const { return by_time_.empty() ? kNever : by_time_.begin()->first; }
+
+  // Clears the earliest deadline and returns its name, if it has come.
+  std::optional<std::string> take_due(Instant now);
+
+ private:
+  // Views the keys of `by_name_`.
+  using ByTime = std::multimap<Instant, std::string_view>;
+
+  ByTime by_time_;
+  std::unordered_map<std::string, ByTime::iterator> by_name_;
+};
+
+}  // namespace baton::coordinator

@@ -1,0 +1,129 @@
+#include "coordinator/group_offsets.h"
+
+#include "proto/support/text.h"
+
+namespace baton::coordinator {
+namespace {
+
+// Asks the catalogue once for each run of partitions of one topic.
+class TopicLookup {
+ public:
+  explicit TopicLookup(const TopicCatalog& topics) : topics_(topics) {}
+
+  Result<TopicId> id_of(const TopicPartition& where) {
+    if (name_ != where.topic) {
+      name_ = where.topic;
+      topic_ = topics_.find(where.topic);
+    }
+    if (!topic_) return fail(ErrorCode::kUnknownTopicOrPartition, "there is no topic {}", quote(where.topic));
+    if (where.partition < 0 || where.partition >= topic_->partition_count) {
+      return fail(ErrorCode::kUnknownTopicOrPartition, "topic {} has no partition {}", quote(where.topic),
+                  where.partition);
+    }
+    return topic_->id;
+  }
+
+  bool is_current(const TopicPartition& where, const CommittedOffset& committed) {
+    return id_of(where) == committed.topic_id;
+  }
+
+ private:
+  const TopicCatalog& topics_;
+  std::optional<std::string> name_;
+  std::optional<CatalogTopic> topic_;
+};
+
+Result<CommittedOffset> accept(PartitionCommit& commit, TopicLookup& lookup, std::size_t max_metadata_bytes,
+                               TimestampMs wall_time) {
+  BATON_ASSIGN(const TopicId topic_id, lookup.id_of(commit.where));
+  if (!commit.topic_id.is_nil() && commit.topic_id != topic_id) {
+    return fail(ErrorCode::kUnknownTopicId,
+                "topic {} was deleted and created again; its id is now {}, not {}", quote(commit.where.topic),
+                topic_id.to_string(), commit.topic_id.to_string());
+  }
+  if (commit.metadata.size() > max_metadata_bytes) {
+    return fail(ErrorCode::kOffsetMetadataTooLarge,
+                "the metadata has {} bytes; offset.metadata.max.bytes is {}", commit.metadata.size(),
+                max_metadata_bytes);
+  }
+  return CommittedOffset{commit.offset, commit.leader_epoch, std::move(commit.metadata), wall_time, topic_id};
+}
+
+}  // namespace
+
+void GroupOffsets::apply(const offsets_topic::OffsetRecord& record) {
+  if (record.value) {
+    offsets_.insert_or_assign(record.where, *record.value);
+  } else {
+    offsets_.erase(record.where);
+  }
+}
+
+Outcomes GroupOffsets::commit(std::vector<PartitionCommit> commits, std::size_t max_metadata_bytes,
+                              Step& step) {
+  TopicLookup lookup(topics_);
+  Outcomes outcomes;
+  outcomes.reserve(commits.size());
+  for (PartitionCommit& commit : commits) {
+    Result<CommittedOffset> committed = accept(commit, lookup, max_metadata_bytes, step.wall_time);
+    if (committed) {
+      write(std::move(commit.where), std::move(*committed), step);
+      outcomes.emplace_back();
+    } else {
+      outcomes.emplace_back(std::unexpected(std::move(committed).error()));
+    }
+  }
+  return outcomes;
+}
+
+FetchedOffsets GroupOffsets::fetch(const std::optional<std::vector<TopicPartition>>& partitions) const {
+  TopicLookup lookup(topics_);
+  FetchedOffsets fetched;
+  if (!partitions) {
+    for (const auto& [where, committed] : offsets_) {
+      if (lookup.is_current(where, committed)) fetched.push_back({where, committed});
+    }
+    return fetched;
+  }
+  for (const TopicPartition& where : *partitions) {
+    const auto found = offsets_.find(where);
+    const bool has_commit = found != offsets_.end() && lookup.is_current(where, found->second);
+    fetched.push_back({where, has_commit ? found->second : CommittedOffset{}});
+  }
+  return fetched;
+}
+
+Status GroupOffsets::erase(const TopicPartition& where, Step& step) {
+  BATON_TRY(TopicLookup(topics_).id_of(where));
+  if (offsets_.contains(where)) write(where, std::nullopt, step);
+  return {};
+}
+
+void GroupOffsets::erase_if(const Predicate& doomed, Step& step) {
+  for (auto next = offsets_.begin(); next != offsets_.end();) {
+    const auto& [where, committed] = *next++;
+    if (doomed(where, committed)) write(where, std::nullopt, step);
+  }
+}
+
+void GroupOffsets::erase_topic(const std::string& name, TopicId id, Step& step) {
+  for (auto next = offsets_.lower_bound({name, 0}); next != offsets_.end() && next->first.topic == name;) {
+    const auto& [where, committed] = *next++;
+    if (committed.topic_id == id) write(where, std::nullopt, step);
+  }
+}
+
+void GroupOffsets::erase_deleted_topics(Step& step) {
+  TopicLookup lookup(topics_);
+  erase_if([&](const TopicPartition& where,
+               const CommittedOffset& committed) { return !lookup.is_current(where, committed); },
+           step);
+}
+
+void GroupOffsets::write(TopicPartition where, std::optional<CommittedOffset> value, Step& step) {
+  offsets_topic::OffsetRecord record{group_id_, std::move(where), std::move(value)};
+  apply(record);
+  step.records.emplace_back(std::move(record));
+}
+
+}  // namespace baton::coordinator

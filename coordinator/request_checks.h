@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "coordinator/api.h"
+#include "coordinator/options.h"
+
+// What is wrong with a request whatever the state of its group.
+namespace baton::coordinator {
+
+// For group ids, instance ids, protocol types and protocol names.
+inline constexpr std::size_t kMaxNameBytes = 1024;
+inline constexpr std::size_t kMaxProtocols = 64;
+// For all of a member's protocol metadata together, and again for its assignment. Its record holds both,
+// and must fit in a batch.
+inline constexpr std::size_t kMaxMemberDataBytes = std::size_t{7} << 20U;
+
+Status check_group_id(std::string_view group_id);
+Status check_join(const JoinRequest& request, const Options& options);
+Status check_sync(const SyncRequest& request);
+
+}  // namespace baton::coordinator
