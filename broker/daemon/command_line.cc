@@ -1,0 +1,111 @@
+#include "broker/daemon/command_line.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <array>
+
+#include "proto/support/text.h"
+
+namespace baton::broker {
+namespace {
+
+// A flag that is short for `--set setting=VALUE`.
+struct Shorthand {
+  const char* flag;
+  const char* setting;
+  const char* value_name;
+  const char* help;
+  bool is_list = false;
+};
+
+constexpr std::array kShorthands{
+    Shorthand{"--data-dir", "data.dir", "FOLDER", "Where to store everything (./baton-data)"},
+    Shorthand{"--grpc-listen", "grpc.listen", "[NAME=]HOST:PORT",
+              "Where to serve gRPC (127.0.0.1:7092). Port 0 picks a free port", true},
+    Shorthand{"--grpc-advertise", "grpc.advertise", "[NAME=]HOST:PORT",
+              "The address that this listener's clients are told to use (its own)", true},
+    Shorthand{"--node-id", "node.id", "N", "The node's number (1)"},
+};
+
+constexpr const char* kExamples = R"(Examples:
+  batond --data-dir /var/lib/baton
+  batond --config baton.toml --set num.partitions=12 --set retention.ms=86400000
+  batond --grpc-listen 0.0.0.0:7092 --grpc-advertise broker.example.com:7092
+  batond --grpc-listen 127.0.0.1:7092 --grpc-listen inner=0.0.0.0:7093 --grpc-advertise inner=baton:7093
+
+Flags override the environment (BATON_DATA_DIR, BATON_NUM_PARTITIONS and so on), which overrides the
+settings file. docs/configuration.md explains every setting.)";
+
+void add_shorthand(CLI::App& app, const Shorthand& shorthand, std::vector<Assignment>& assignments) {
+  const auto assign = [&](const std::string& value) {
+    assignments.push_back({shorthand.setting, value, shorthand.flag});
+  };
+  app.add_option_function<std::string>(shorthand.flag, assign, shorthand.help)
+      ->type_name(shorthand.value_name)
+      ->delimiter(shorthand.is_list ? ',' : '\0')
+      ->multi_option_policy(shorthand.is_list ? CLI::MultiOptionPolicy::Join : CLI::MultiOptionPolicy::TakeLast);
+}
+
+Result<Assignment> parse_assignment(std::string_view text) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string_view::npos) {
+    return fail(ErrorCode::kInvalidConfig, "--set takes NAME=VALUE, not {}", quote(text));
+  }
+  return Assignment{std::string(trim(text.substr(0, equals))), std::string(text.substr(equals + 1))};
+}
+
+std::unexpected<Failure> unknown_argument(const std::string& argument) {
+  if (!argument.starts_with('-')) {
+    return fail(ErrorCode::kInvalidConfig, "unexpected argument {}; see batond --help", quote(argument));
+  }
+  std::vector<std::string_view> flags{"--config", "--set", "--list-settings", "--help", "--version"};
+  for (const Shorthand& shorthand : kShorthands) flags.emplace_back(shorthand.flag);
+  return unknown_setting("flag", argument.substr(0, argument.find('=')), flags);
+}
+
+std::string list_settings() {
+  std::vector<DescribedSetting> settings = describe_node_defaults();
+  std::ranges::move(describe_topic_settings({}, {}), std::back_inserter(settings));
+  std::string text = fmt::format("{:<41}{:<21}{}\n", "SETTING", "DEFAULT", "MEANING");
+  for (const DescribedSetting& setting : settings) {
+    text += fmt::format("{:<41}{:<21}{}\n", setting.name, setting.value, setting.meaning);
+  }
+  return text;
+}
+
+}  // namespace
+
+Result<CommandLine> parse_command_line(int argc, const char* const* argv) {
+  CommandLine line;
+  std::vector<std::string> sets;
+  CLI::App app("Runs one Baton node until SIGTERM or Ctrl-C.", "batond");
+  app.footer(kExamples);
+  app.allow_extras();
+  app.get_formatter()->column_width(38);
+  app.set_version_flag("--version", "batond " BATON_VERSION, "Print the version and exit");
+  for (const Shorthand& shorthand : kShorthands) add_shorthand(app, shorthand, line.assignments);
+  app.add_option("--config", line.settings_file, "A TOML file of settings")
+      ->type_name("FILE")
+      ->envname("BATON_CONFIG");
+  app.add_option("--set", sets, "Change one setting")->type_name("NAME=VALUE")->allow_extra_args(false);
+  const CLI::Option* list = app.add_flag("--list-settings", "Print every setting with its default and exit");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::CallForHelp&) {
+    return CommandLine{.answer = app.help()};
+  } catch (const CLI::CallForVersion&) {
+    return CommandLine{.answer = app.version() + "\n"};
+  } catch (const CLI::ParseError& error) {
+    return fail(ErrorCode::kInvalidConfig, "{}; see batond --help", error.what());
+  }
+  if (const auto extras = app.remaining(); !extras.empty()) return unknown_argument(extras.front());
+  if (list->count() > 0) return CommandLine{.answer = list_settings()};
+
+  for (const std::string& text : sets) {
+    BATON_ASSIGN(line.assignments.emplace_back(), parse_assignment(text));
+  }
+  return line;
+}
+
+}  // namespace baton::broker

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "broker/settings/node_settings.h"
+#include "proto/support/result.h"
+
+namespace baton::broker {
+
+struct CommandLine {
+  // What to print instead of starting, for --help and --version.
+  std::optional<std::string> answer{};
+  std::optional<std::string> settings_file{};
+  // From the flags, then from --set.
+  std::vector<Assignment> assignments{};
+};
+
+Result<CommandLine> parse_command_line(int argc, const char* const* argv);
+
+}  // namespace baton::broker

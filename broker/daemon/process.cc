@@ -1,0 +1,42 @@
+#include "broker/daemon/process.h"
+
+#include <pthread.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+
+namespace baton::broker {
+
+void prepare_process() {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+
+  rlimit open_files{};
+  if (getrlimit(RLIMIT_NOFILE, &open_files) != 0) return;
+  open_files.rlim_cur = open_files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &open_files);
+}
+
+StopSignal::StopSignal() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  watcher_ = std::thread([this, signals] {
+    int received = 0;
+    sigwait(&signals, &received);
+    if (!deferred_) std::_Exit(EXIT_SUCCESS);
+  });
+}
+
+StopSignal::~StopSignal() {
+  if (!watcher_.joinable()) return;
+  defer();
+  kill(getpid(), SIGTERM);
+  wait();
+}
+
+}  // namespace baton::broker

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "broker/settings/listener.h"
+#include "proto/support/result.h"
+
+namespace baton::broker {
+
+// Finds out whether a server could listen on `address`, without opening the port. A failure gives the
+// system's own reason, such as "Address already in use".
+Status check_can_listen(const HostPort& address);
+
+}  // namespace baton::broker
