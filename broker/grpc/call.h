@@ -1,0 +1,109 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "proto/server/executor.h"
+
+namespace google::protobuf {
+class Descriptor;
+class Message;
+}  // namespace google::protobuf
+
+// What a method's code sees of gRPC. A call belongs to one loop thread, and is used only there.
+namespace baton::broker::grpc_door {
+
+using Message = google::protobuf::Message;
+
+class Call {
+ public:
+  virtual ~Call() = default;
+
+  // The name of the listener on which the call arrived.
+  virtual const std::string& listener() const = 0;
+  // The client's IP address.
+  virtual std::string peer_host() const = 0;
+  // The call's thread. It outlives the call, and the core.
+  virtual Executor& loop() const = 0;
+};
+
+// It is destroyed as soon as its client goes away, so hold it only by a weak pointer.
+class UnaryCall : public Call, public std::enable_shared_from_this<UnaryCall> {
+ public:
+  // Call one of the two, once.
+  virtual void reply(const Message& response) = 0;
+  virtual void reply_not_found(const std::string& cause) = 0;
+};
+
+// A callback for any thread. On the call's own, and if the client still waits, it replies with
+// `encode(outcome)`.
+template <typename Encode>
+auto reply_with(UnaryCall& call, Encode encode) {
+  return [weak = call.weak_from_this(), &loop = call.loop(), encode = std::move(encode)](auto outcome) mutable {
+    loop.post([weak, encode = std::move(encode), outcome = std::move(outcome)]() mutable {
+      if (const auto waiting = weak.lock()) waiting->reply(encode(std::move(outcome)));
+    });
+  };
+}
+
+// Nothing is read or written unless its handler asks, which is how a stream pushes back. No method calls the
+// handler before it returns.
+class StreamCall : public Call {
+ public:
+  // Asks for the next request, unless that has been done already or none can come.
+  virtual void read() = 0;
+
+  // False while a response is on its way, and once the stream has ended.
+  virtual bool can_write() const = 0;
+  // These two need can_write().
+  virtual void write(const Message& response) = 0;
+  virtual void finish() = 0;
+
+  // Whether the client has said that it will send no more.
+  virtual bool requests_ended() const = 0;
+};
+
+// Serves one stream. It is released when the stream ends, so others hold it only by a weak pointer.
+class StreamHandler {
+ public:
+  virtual ~StreamHandler() = default;
+
+  // `request` is of the method's request type.
+  virtual void take(std::unique_ptr<Message> request, std::size_t size_bytes) = 0;
+  // Does what has become possible. Called at the start, after take(), and when the stream's state changes.
+  virtual void advance() = 0;
+};
+
+// The code behind each method, which is found by the method's request type.
+class Routes {
+ public:
+  using Unary = std::function<void(Message& request, UnaryCall& call)>;
+  using Stream = std::function<std::shared_ptr<StreamHandler>(StreamCall& call)>;
+
+  // `serve` gets `context` first, and may move from the request.
+  template <typename Context, typename Request>
+  void add(Context& context, void (*serve)(Context&, Request&, UnaryCall&)) {
+    unary_[Request::descriptor()] = [&context, serve](Message& request, UnaryCall& call) {
+      serve(context, static_cast<Request&>(request), call);
+    };
+  }
+
+  template <typename Request>
+  void add_stream(Stream open) {
+    streams_[Request::descriptor()] = std::move(open);
+  }
+
+  const Unary& unary(const google::protobuf::Descriptor* request) const { return unary_.at(request); }
+  const Stream& stream(const google::protobuf::Descriptor* request) const { return streams_.at(request); }
+
+ private:
+  std::map<const google::protobuf::Descriptor*, Unary> unary_;
+  std::map<const google::protobuf::Descriptor*, Stream> streams_;
+};
+
+}  // namespace baton::broker::grpc_door

@@ -1,0 +1,210 @@
+#include <google/protobuf/message.h>
+#include <grpcpp/impl/codegen/proto_utils.h>
+#include <grpcpp/server_context.h>
+#include <grpcpp/support/async_stream.h>
+#include <grpcpp/support/async_unary_call.h>
+#include <grpcpp/support/byte_buffer.h>
+#include <grpcpp/support/proto_buffer_reader.h>
+
+#include "broker/grpc/request_limits.h"
+#include "broker/grpc/transport.h"
+#include "proto/support/result.h"
+
+namespace baton::broker::grpc_door {
+namespace {
+
+using Codec = grpc::SerializationTraits<Message>;
+
+// gRPC names a peer as "ipv4:10.0.0.1:5000" or "ipv6:%5B::1%5D:5000".
+std::string host_of_peer(std::string_view peer) {
+  peer.remove_prefix(peer.find(':') + 1);
+  peer = peer.substr(0, peer.rfind(':'));
+  constexpr std::size_t kBracketLength = 3;
+  if (peer.starts_with("%5B")) peer = peer.substr(kBracketLength, peer.size() - (2 * kBracketLength));
+  return std::string(peer);
+}
+
+std::expected<std::unique_ptr<Message>, grpc::Status> decode(grpc::ByteBuffer& bytes,
+                                                             const google::protobuf::Descriptor& type) {
+  if (bytes.Length() > kMaxRequestItems) {
+    grpc::ProtoBufferReader input(&bytes);
+    if (has_too_many_items(input, type)) {
+      return std::unexpected(grpc::Status(
+          grpc::StatusCode::RESOURCE_EXHAUSTED,
+          fmt::format("the lists of this request hold over {} items; split it", kMaxRequestItems)));
+    }
+  }
+  std::unique_ptr<Message> request(
+      google::protobuf::MessageFactory::generated_factory()->GetPrototype(&type)->New());
+  if (Codec::Deserialize(&bytes, request.get()).ok()) return request;
+  return std::unexpected(grpc::Status(
+      grpc::StatusCode::INVALID_ARGUMENT,
+      fmt::format("not a {}: it is malformed, or one of its strings is not UTF-8", type.full_name())));
+}
+
+std::expected<grpc::ByteBuffer, grpc::Status> encode(const Message& response) {
+  grpc::ByteBuffer bytes;
+  bool owned = false;
+  if (grpc::Status status = Codec::Serialize(response, &bytes, &owned); !status.ok()) {
+    return std::unexpected(std::move(status));
+  }
+  return bytes;
+}
+
+// What both kinds of call have. A call is owned by its armed tags: `done_` until gRPC has finished with it,
+// and one for each operation under way.
+template <typename Interface>
+class Accepted : public Interface {
+ public:
+  explicit Accepted(const Endpoint& endpoint) : endpoint_(endpoint) {}
+
+  const std::string& listener() const override { return endpoint_.listener; }
+  std::string peer_host() const override { return host_of_peer(context_.peer()); }
+  Executor& loop() const override { return endpoint_.loop; }
+
+  static void await(const std::shared_ptr<Accepted>& call) {
+    call->context_.AsyncNotifyWhenDone(call->done_.arm([call](bool /*ok*/) { call->end(); }));
+    call->request(call->accepted_.arm([call](bool ok) {
+      // gRPC never reports the end of a call that did not begin.
+      if (!ok) return call->done_.disarm();
+      accept_calls(call->endpoint_);
+      call->begin();
+    }));
+  }
+
+ protected:
+  virtual void request(void* tag) = 0;
+  virtual void begin() = 0;
+  virtual void end() {}
+
+  const Endpoint& endpoint() const { return endpoint_; }
+  const google::protobuf::Descriptor& request_type() const { return *endpoint_.method.input_type(); }
+  grpc::ServerContext* context() { return &context_; }
+
+ private:
+  Endpoint endpoint_;
+  grpc::ServerContext context_;
+  Tag accepted_;
+  Tag done_;
+};
+
+class Unary final : public Accepted<UnaryCall> {
+ public:
+  using Accepted::Accepted;
+
+  void reply(const Message& response) override {
+    const auto bytes = encode(response);
+    if (!bytes) return refuse(bytes.error());
+    responder_.Finish(*bytes, grpc::Status::OK, until_finished());
+  }
+
+  void reply_not_found(const std::string& cause) override { refuse({grpc::StatusCode::NOT_FOUND, cause}); }
+
+ private:
+  void request(void* tag) override {
+    grpc::ServerCompletionQueue* queue = endpoint().loop.queue();
+    endpoint().service.RequestAsyncUnary(endpoint().method.index(), context(), &received_, &responder_, queue,
+                                         queue, tag);
+  }
+
+  void begin() override {
+    const auto request = decode(received_, request_type());
+    if (!request) return refuse(request.error());
+    endpoint().routes.unary(&request_type())(**request, *this);
+  }
+
+  void refuse(const grpc::Status& status) { responder_.FinishWithError(status, until_finished()); }
+
+  void* until_finished() {
+    return finished_.arm([self = shared_from_this()](bool /*ok*/) {});
+  }
+
+  grpc::ByteBuffer received_;
+  grpc::ServerAsyncResponseWriter<grpc::ByteBuffer> responder_{context()};
+  Tag finished_;
+};
+
+class Stream final : public Accepted<StreamCall>, public std::enable_shared_from_this<Stream> {
+ public:
+  using Accepted::Accepted;
+
+  void read() override {
+    if (read_.is_armed() || requests_ended_ || ended_) return;
+    stream_.Read(&received_, read_.arm([self = shared_from_this()](bool ok) { self->on_read(ok); }));
+  }
+
+  bool can_write() const override { return !written_.is_armed() && !ended_; }
+
+  void write(const Message& response) override {
+    const auto bytes = encode(response);
+    if (!bytes) return finish_with(bytes.error());
+    stream_.Write(*bytes, written_.arm([self = shared_from_this()](bool ok) { self->on_written(ok); }));
+  }
+
+  void finish() override { finish_with(refusal_); }
+
+  bool requests_ended() const override { return requests_ended_; }
+
+ private:
+  void request(void* tag) override {
+    grpc::ServerCompletionQueue* queue = endpoint().loop.queue();
+    endpoint().service.RequestAsyncBidiStreaming(endpoint().method.index(), context(), &stream_, queue, queue,
+                                                 tag);
+  }
+
+  void begin() override {
+    handler_ = endpoint().routes.stream(&request_type())(*this);
+    handler_->advance();
+  }
+
+  void end() override {
+    ended_ = true;
+    handler_.reset();
+  }
+
+  void on_read(bool ok) {
+    if (ended_) return;
+    const std::size_t size_bytes = received_.Length();
+    if (!ok) {
+      requests_ended_ = true;
+    } else if (auto request = decode(received_, request_type())) {
+      handler_->take(std::move(*request), size_bytes);
+    } else {
+      // The requests before it are still answered.
+      requests_ended_ = true;
+      refusal_ = std::move(request.error());
+    }
+    handler_->advance();
+  }
+
+  void on_written(bool ok) {
+    if (!ok) finish_with(grpc::Status::CANCELLED);
+    if (!ended_) handler_->advance();
+  }
+
+  void finish_with(const grpc::Status& status) {
+    if (std::exchange(ended_, true)) return;
+    stream_.Finish(status, written_.arm([self = shared_from_this()](bool /*ok*/) {}));
+  }
+
+  grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer> stream_{context()};
+  grpc::ByteBuffer received_;
+  Tag read_;
+  Tag written_;
+  bool requests_ended_ = false;
+  bool ended_ = false;
+  grpc::Status refusal_;  // Of a request that could not be decoded.
+  std::shared_ptr<StreamHandler> handler_;
+};
+
+}  // namespace
+
+void accept_calls(const Endpoint& endpoint) {
+  if (endpoint.method.server_streaming()) {
+    Stream::await(std::make_shared<Stream>(endpoint));
+  } else {
+    Unary::await(std::make_shared<Unary>(endpoint));
+  }
+}
+
+}  // namespace baton::broker::grpc_door

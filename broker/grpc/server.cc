@@ -1,0 +1,178 @@
+#include "broker/grpc/server.h"
+
+#include <google/protobuf/stubs/logging.h>
+#include <grpc/support/log.h>
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/resource_quota.h>
+#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "broker/grpc/request_limits.h"
+#include "broker/grpc/transport.h"
+#include "broker/settings/port_check.h"
+#include "proto/server/log.h"
+
+namespace baton::broker::grpc_door {
+namespace {
+
+constexpr unsigned kMaxLoops = 16;
+// Reflection is the one service that takes a thread for each call.
+constexpr int kMaxReflectionThreads = 32;
+// Half of the 10 s that clients are allowed, since pings do not arrive evenly.
+constexpr int kMinPingIntervalMs = 5'000;
+// A client that has vanished is found by a ping after this long.
+constexpr int kKeepAliveMs = 120'000;
+constexpr int kKeepAliveTimeoutMs = 60'000;
+
+// The loop whose event this thread is handling, and which will look at its tasks next.
+thread_local const Loop* handling_event_of = nullptr;
+
+// The libraries' own reports repeat what clients and our errors already say.
+void prepare_libraries() {
+  gpr_set_log_function([](gpr_log_func_args* entry) { log::debug("gRPC: {}", entry->message); });
+  google::protobuf::SetLogHandler([](google::protobuf::LogLevel /*level*/, const char* /*file*/, int /*line*/,
+                                     const std::string& message) { log::debug("Protobuf: {}", message); });
+  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+}
+
+void configure(grpc::ServerBuilder& builder) {
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, kMinPingIntervalMs);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepAliveMs);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepAliveTimeoutMs);
+  builder.SetMaxReceiveMessageSize(static_cast<int>(kMaxRequestBytes));
+  builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxReflectionThreads));
+  // gRPC would inflate a message without a limit. Batches have codecs of their own.
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
+}
+
+class RunningServer final : public Server {
+ public:
+  explicit RunningServer(Listener listener) : listener_(std::move(listener)) {}
+  ~RunningServer() override { stop(); }
+
+  Status bind(Services services) {
+    grpc::ServerBuilder builder;
+    configure(builder);
+    int port = 0;
+    builder.AddListeningPort(listener_.listen.to_string(), grpc::InsecureServerCredentials(), &port);
+    for (const auto* descriptor : services) {
+      builder.RegisterService(services_.emplace_back(std::make_unique<RawService>(*descriptor)).get());
+    }
+    std::vector<std::unique_ptr<grpc::ServerCompletionQueue>> queues(
+        std::clamp(std::thread::hardware_concurrency(), 1U, kMaxLoops));
+    for (auto& queue : queues) queue = builder.AddCompletionQueue();
+
+    server_ = builder.BuildAndStart();
+    for (auto& queue : queues) loops_.push_back(std::make_unique<Loop>(std::move(queue)));
+    if (!server_) return fail(ErrorCode::kNetworkException, "cannot listen on {}", listener_.listen.to_string());
+    listener_ = listener_.bound_to(static_cast<std::uint16_t>(port));
+    return {};
+  }
+
+  const Listener& listener() const override { return listener_; }
+
+  void serve(const Routes& routes) override {
+    for (const auto& loop : loops_) {
+      for (const auto& service : services_) {
+        for (int i = 0; i < service->descriptor().method_count(); ++i) {
+          const Endpoint endpoint{*service, *service->descriptor().method(i), routes, listener_.name, *loop};
+          loop->post([endpoint] { accept_calls(endpoint); });
+        }
+      }
+    }
+  }
+
+  void stop() override {
+    if (server_) server_->Shutdown(std::chrono::system_clock::now());
+    for (const auto& loop : loops_) loop->stop();
+  }
+
+ private:
+  Listener listener_;
+  std::vector<std::unique_ptr<RawService>> services_;
+  std::vector<std::unique_ptr<Loop>> loops_;
+  std::unique_ptr<grpc::Server> server_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Server>> Server::open(const Listener& listener, Services services) {
+  static std::once_flag prepared;
+  std::call_once(prepared, prepare_libraries);
+  // gRPC does not say why it cannot bind.
+  BATON_TRY(check_can_listen(listener.listen));
+  auto server = std::make_unique<RunningServer>(listener);
+  BATON_TRY(server->bind(services));
+  return server;
+}
+
+RawService::RawService(const google::protobuf::ServiceDescriptor& descriptor) : descriptor_(descriptor) {
+  using grpc::internal::RpcMethod;
+  paths_.reserve(static_cast<std::size_t>(descriptor.method_count()));
+  for (int i = 0; i < descriptor.method_count(); ++i) {
+    const google::protobuf::MethodDescriptor& method = *descriptor.method(i);
+    paths_.push_back(fmt::format("/{}/{}", descriptor.full_name(), method.name()));
+    const auto type = method.server_streaming() ? RpcMethod::BIDI_STREAMING : RpcMethod::NORMAL_RPC;
+    AddMethod(new grpc::internal::RpcServiceMethod(paths_.back().c_str(), type, nullptr));
+    MarkMethodRaw(i);
+  }
+}
+
+Loop::Loop(std::unique_ptr<grpc::ServerCompletionQueue> queue)
+    : queue_(std::move(queue)), thread_([this] { run(); }) {}
+
+Loop::~Loop() { stop(); }
+
+void Loop::post(Task task) {
+  const std::scoped_lock lock(mutex_);
+  if (stopped_) return;
+  tasks_.push_back(std::move(task));
+  if (alarm_is_set_ || handling_event_of == this) return;
+  alarm_is_set_ = true;
+  alarm_.Set(queue_.get(), gpr_time_0(GPR_CLOCK_MONOTONIC), woken_.arm([this](bool /*ok*/) {
+    const std::scoped_lock woken_lock(mutex_);
+    alarm_is_set_ = false;
+  }));
+}
+
+void Loop::stop() {
+  if (!thread_.joinable()) return;
+  post([this] {
+    const std::scoped_lock lock(mutex_);
+    stopped_ = true;
+    queue_->Shutdown();
+  });
+  thread_.join();
+}
+
+void Loop::run() {
+  pthread_setname_np(pthread_self(), "grpc-loop");
+  void* tag = nullptr;
+  bool ok = false;
+  while (queue_->Next(&tag, &ok)) {
+    handling_event_of = this;
+    static_cast<Tag*>(tag)->fire(ok);
+    handling_event_of = nullptr;
+    run_tasks();
+  }
+}
+
+void Loop::run_tasks() {
+  std::vector<Task> tasks;
+  {
+    const std::scoped_lock lock(mutex_);
+    tasks.swap(tasks_);
+  }
+  for (Task& task : tasks) task();
+}
+
+}  // namespace baton::broker::grpc_door

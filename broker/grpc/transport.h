@@ -1,0 +1,94 @@
+#pragma once
+
+#include <google/protobuf/descriptor.h>
+#include <grpcpp/alarm.h>
+#include <grpcpp/completion_queue.h>
+#include <grpcpp/impl/service_type.h>
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "broker/grpc/call.h"
+#include "proto/server/executor.h"
+
+// Shared by server.cc and calls.cc, the only files that see gRPC.
+namespace baton::broker::grpc_door {
+
+// What to do when one operation on a completion queue ends.
+class Tag {
+ public:
+  // Returns what to give to gRPC. `action` may own the object of which this tag is a part.
+  void* arm(Callback<bool> action) {
+    action_ = std::move(action);
+    return this;
+  }
+  bool is_armed() const { return action_ != nullptr; }
+  void disarm() { action_ = nullptr; }
+  void fire(bool ok) { std::exchange(action_, nullptr)(ok); }
+
+ private:
+  Callback<bool> action_;
+};
+
+// A thread that serves one completion queue, and runs posted tasks between its events.
+class Loop final : public Executor {
+ public:
+  explicit Loop(std::unique_ptr<grpc::ServerCompletionQueue> queue);
+  // Calls stop().
+  ~Loop() override;
+
+  grpc::ServerCompletionQueue* queue() const { return queue_.get(); }
+  void post(Task task) override;
+  // The queue's server must have shut down.
+  void stop();
+
+ private:
+  void run();
+  void run_tasks();
+
+  std::unique_ptr<grpc::ServerCompletionQueue> queue_;
+  grpc::Alarm alarm_;
+  Tag woken_;
+
+  std::mutex mutex_;
+  std::vector<Task> tasks_;
+  bool alarm_is_set_ = false;
+  bool stopped_ = false;
+
+  std::thread thread_;
+};
+
+// A service made from its descriptor, whose requests arrive as bytes. Parsing them ourselves lets us bound
+// the work, and tell a client what was wrong.
+class RawService final : public grpc::Service {
+ public:
+  explicit RawService(const google::protobuf::ServiceDescriptor& descriptor);
+
+  const google::protobuf::ServiceDescriptor& descriptor() const { return descriptor_; }
+
+  using grpc::Service::RequestAsyncBidiStreaming;
+  using grpc::Service::RequestAsyncUnary;
+
+ private:
+  const google::protobuf::ServiceDescriptor& descriptor_;
+  std::vector<std::string> paths_;  // gRPC keeps pointers into them.
+};
+
+// One method on one loop. Everything that it refers to outlives the loop's thread.
+struct Endpoint {
+  RawService& service;
+  const google::protobuf::MethodDescriptor& method;
+  const Routes& routes;
+  const std::string& listener;
+  Loop& loop;
+};
+
+// Takes the endpoint's calls, one after another, until its server shuts down. Call it on the loop.
+void accept_calls(const Endpoint& endpoint);
+
+}  // namespace baton::broker::grpc_door
