@@ -43,7 +43,8 @@ void add_shorthand(CLI::App& app, const Shorthand& shorthand, std::vector<Assign
   app.add_option_function<std::string>(shorthand.flag, assign, shorthand.help)
       ->type_name(shorthand.value_name)
       ->delimiter(shorthand.is_list ? ',' : '\0')
-      ->multi_option_policy(shorthand.is_list ? CLI::MultiOptionPolicy::Join : CLI::MultiOptionPolicy::TakeLast);
+      ->multi_option_policy(shorthand.is_list ? CLI::MultiOptionPolicy::Join
+                                              : CLI::MultiOptionPolicy::TakeLast);
 }
 
 Result<Assignment> parse_assignment(std::string_view text) {

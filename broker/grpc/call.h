@@ -5,20 +5,22 @@
 #include <map>
 #include <memory>
 #include <string>
-#include <string_view>
 #include <utility>
+#include <vector>
 
 #include "proto/server/executor.h"
 
 namespace google::protobuf {
 class Descriptor;
 class Message;
+class ServiceDescriptor;
 }  // namespace google::protobuf
 
 // What a method's code sees of gRPC. A call belongs to one loop thread, and is used only there.
 namespace baton::broker::grpc_door {
 
 using Message = google::protobuf::Message;
+using Services = std::vector<const google::protobuf::ServiceDescriptor*>;
 
 class Call {
  public:
@@ -28,8 +30,8 @@ class Call {
   virtual const std::string& listener() const = 0;
   // The client's IP address.
   virtual std::string peer_host() const = 0;
-  // The call's thread. It outlives the call, and the core.
-  virtual Executor& loop() const = 0;
+  // The call's thread. Others may keep it after the call has ended.
+  virtual std::shared_ptr<Executor> loop() const = 0;
 };
 
 // It is destroyed as soon as its client goes away, so hold it only by a weak pointer.
@@ -44,11 +46,12 @@ class UnaryCall : public Call, public std::enable_shared_from_this<UnaryCall> {
 // `encode(outcome)`.
 template <typename Encode>
 auto reply_with(UnaryCall& call, Encode encode) {
-  return [weak = call.weak_from_this(), &loop = call.loop(), encode = std::move(encode)](auto outcome) mutable {
-    loop.post([weak, encode = std::move(encode), outcome = std::move(outcome)]() mutable {
-      if (const auto waiting = weak.lock()) waiting->reply(encode(std::move(outcome)));
-    });
-  };
+  return
+      [weak = call.weak_from_this(), loop = call.loop(), encode = std::move(encode)](auto outcome) mutable {
+        loop->post([weak, encode = std::move(encode), outcome = std::move(outcome)]() mutable {
+          if (const auto waiting = weak.lock()) waiting->reply(encode(std::move(outcome)));
+        });
+      };
 }
 
 // Nothing is read or written unless its handler asks, which is how a stream pushes back. No method calls the

@@ -56,18 +56,18 @@ std::expected<grpc::ByteBuffer, grpc::Status> encode(const Message& response) {
 template <typename Interface>
 class Accepted : public Interface {
  public:
-  explicit Accepted(const Endpoint& endpoint) : endpoint_(endpoint) {}
+  explicit Accepted(const Entrance& entrance) : entrance_(entrance) {}
 
-  const std::string& listener() const override { return endpoint_.listener; }
+  const std::string& listener() const override { return entrance_.listener; }
   std::string peer_host() const override { return host_of_peer(context_.peer()); }
-  Executor& loop() const override { return endpoint_.loop; }
+  std::shared_ptr<Executor> loop() const override { return entrance_.loop.shared_from_this(); }
 
   static void await(const std::shared_ptr<Accepted>& call) {
     call->context_.AsyncNotifyWhenDone(call->done_.arm([call](bool /*ok*/) { call->end(); }));
     call->request(call->accepted_.arm([call](bool ok) {
       // gRPC never reports the end of a call that did not begin.
       if (!ok) return call->done_.disarm();
-      accept_calls(call->endpoint_);
+      accept_calls(call->entrance_);
       call->begin();
     }));
   }
@@ -77,12 +77,12 @@ class Accepted : public Interface {
   virtual void begin() = 0;
   virtual void end() {}
 
-  const Endpoint& endpoint() const { return endpoint_; }
-  const google::protobuf::Descriptor& request_type() const { return *endpoint_.method.input_type(); }
+  const Entrance& entrance() const { return entrance_; }
+  const google::protobuf::Descriptor& request_type() const { return *entrance_.method.input_type(); }
   grpc::ServerContext* context() { return &context_; }
 
  private:
-  Endpoint endpoint_;
+  Entrance entrance_;
   grpc::ServerContext context_;
   Tag accepted_;
   Tag done_;
@@ -102,15 +102,15 @@ class Unary final : public Accepted<UnaryCall> {
 
  private:
   void request(void* tag) override {
-    grpc::ServerCompletionQueue* queue = endpoint().loop.queue();
-    endpoint().service.RequestAsyncUnary(endpoint().method.index(), context(), &received_, &responder_, queue,
+    grpc::ServerCompletionQueue* queue = entrance().loop.queue();
+    entrance().service.RequestAsyncUnary(entrance().method.index(), context(), &received_, &responder_, queue,
                                          queue, tag);
   }
 
   void begin() override {
     const auto request = decode(received_, request_type());
     if (!request) return refuse(request.error());
-    endpoint().routes.unary(&request_type())(**request, *this);
+    entrance().routes.unary (&request_type())(**request, *this);
   }
 
   void refuse(const grpc::Status& status) { responder_.FinishWithError(status, until_finished()); }
@@ -147,13 +147,13 @@ class Stream final : public Accepted<StreamCall>, public std::enable_shared_from
 
  private:
   void request(void* tag) override {
-    grpc::ServerCompletionQueue* queue = endpoint().loop.queue();
-    endpoint().service.RequestAsyncBidiStreaming(endpoint().method.index(), context(), &stream_, queue, queue,
+    grpc::ServerCompletionQueue* queue = entrance().loop.queue();
+    entrance().service.RequestAsyncBidiStreaming(entrance().method.index(), context(), &stream_, queue, queue,
                                                  tag);
   }
 
   void begin() override {
-    handler_ = endpoint().routes.stream(&request_type())(*this);
+    handler_ = entrance().routes.stream(&request_type())(*this);
     handler_->advance();
   }
 
@@ -199,11 +199,11 @@ class Stream final : public Accepted<StreamCall>, public std::enable_shared_from
 
 }  // namespace
 
-void accept_calls(const Endpoint& endpoint) {
-  if (endpoint.method.server_streaming()) {
-    Stream::await(std::make_shared<Stream>(endpoint));
+void accept_calls(const Entrance& entrance) {
+  if (entrance.method.server_streaming()) {
+    Stream::await(std::make_shared<Stream>(entrance));
   } else {
-    Unary::await(std::make_shared<Unary>(endpoint));
+    Unary::await(std::make_shared<Unary>(entrance));
   }
 }
 

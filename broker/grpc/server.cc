@@ -57,9 +57,13 @@ void configure(grpc::ServerBuilder& builder) {
 class RunningServer final : public Server {
  public:
   explicit RunningServer(Listener listener) : listener_(std::move(listener)) {}
-  ~RunningServer() override { stop(); }
 
-  Status bind(Services services) {
+  ~RunningServer() override {
+    if (server_) server_->Shutdown(std::chrono::system_clock::now());
+    for (const auto& loop : loops_) loop->stop();
+  }
+
+  Status bind(const Services& services) {
     grpc::ServerBuilder builder;
     configure(builder);
     int port = 0;
@@ -72,8 +76,9 @@ class RunningServer final : public Server {
     for (auto& queue : queues) queue = builder.AddCompletionQueue();
 
     server_ = builder.BuildAndStart();
-    for (auto& queue : queues) loops_.push_back(std::make_unique<Loop>(std::move(queue)));
-    if (!server_) return fail(ErrorCode::kNetworkException, "cannot listen on {}", listener_.listen.to_string());
+    for (auto& queue : queues) loops_.push_back(std::make_shared<Loop>(std::move(queue)));
+    if (!server_)
+      return fail(ErrorCode::kNetworkException, "cannot listen on {}", listener_.listen.to_string());
     listener_ = listener_.bound_to(static_cast<std::uint16_t>(port));
     return {};
   }
@@ -84,28 +89,23 @@ class RunningServer final : public Server {
     for (const auto& loop : loops_) {
       for (const auto& service : services_) {
         for (int i = 0; i < service->descriptor().method_count(); ++i) {
-          const Endpoint endpoint{*service, *service->descriptor().method(i), routes, listener_.name, *loop};
-          loop->post([endpoint] { accept_calls(endpoint); });
+          const Entrance entrance{*service, *service->descriptor().method(i), routes, listener_.name, *loop};
+          loop->post([entrance] { accept_calls(entrance); });
         }
       }
     }
   }
 
-  void stop() override {
-    if (server_) server_->Shutdown(std::chrono::system_clock::now());
-    for (const auto& loop : loops_) loop->stop();
-  }
-
  private:
   Listener listener_;
   std::vector<std::unique_ptr<RawService>> services_;
-  std::vector<std::unique_ptr<Loop>> loops_;
+  std::vector<std::shared_ptr<Loop>> loops_;
   std::unique_ptr<grpc::Server> server_;
 };
 
 }  // namespace
 
-Result<std::unique_ptr<Server>> Server::open(const Listener& listener, Services services) {
+Result<std::unique_ptr<Server>> Server::open(const Listener& listener, const Services& services) {
   static std::once_flag prepared;
   std::call_once(prepared, prepare_libraries);
   // gRPC does not say why it cannot bind.

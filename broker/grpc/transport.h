@@ -36,7 +36,7 @@ class Tag {
 };
 
 // A thread that serves one completion queue, and runs posted tasks between its events.
-class Loop final : public Executor {
+class Loop final : public Executor, public std::enable_shared_from_this<Loop> {
  public:
   explicit Loop(std::unique_ptr<grpc::ServerCompletionQueue> queue);
   // Calls stop().
@@ -80,7 +80,7 @@ class RawService final : public grpc::Service {
 };
 
 // One method on one loop. Everything that it refers to outlives the loop's thread.
-struct Endpoint {
+struct Entrance {
   RawService& service;
   const google::protobuf::MethodDescriptor& method;
   const Routes& routes;
@@ -88,7 +88,7 @@ struct Endpoint {
   Loop& loop;
 };
 
-// Takes the endpoint's calls, one after another, until its server shuts down. Call it on the loop.
-void accept_calls(const Endpoint& endpoint);
+// Takes the entrance's calls, one after another, until its server shuts down. Call it on the loop.
+void accept_calls(const Entrance& entrance);
 
 }  // namespace baton::broker::grpc_door

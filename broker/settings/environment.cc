@@ -39,7 +39,8 @@ Result<EnvironmentSettings> read_environment_settings() {
       return fail(ErrorCode::kInvalidConfig, "{} sets the same thing as {}; keep one of them", variable,
                   first->second);
     }
-    found.assignments.push_back({std::string(*name), std::string(entry.substr(variable.size() + 1)), variable});
+    found.assignments.push_back(
+        {std::string(*name), std::string(entry.substr(variable.size() + 1)), variable});
   }
   return found;
 }

@@ -31,7 +31,8 @@ std::unexpected<Failure> cannot_listen(const HostPort& address, std::string_view
 Status check_can_listen(const HostPort& address) {
   const addrinfo hints{.ai_socktype = SOCK_STREAM};
   addrinfo* first = nullptr;
-  const int unresolved = getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &first);
+  const int unresolved =
+      getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &first);
   if (unresolved != 0) return cannot_listen(address, gai_strerror(unresolved));
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first, freeaddrinfo);
 

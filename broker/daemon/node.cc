@@ -1,0 +1,72 @@
+#include "broker/daemon/node.h"
+
+#include <algorithm>
+
+#include "broker/broker.h"
+#include "broker/grpc/door.h"
+#include "broker/settings/environment.h"
+#include "broker/settings/port_check.h"
+#include "broker/settings/settings_file.h"
+#include "proto/server/log.h"
+
+namespace baton::broker {
+namespace {
+
+Result<NodeSettings> load_settings(const CommandLine& command_line, const EnvironmentSettings& environment) {
+  std::vector<Assignment> assignments;
+  if (command_line.settings_file) {
+    BATON_ASSIGN(assignments, read_settings_file(*command_line.settings_file));
+  }
+  std::ranges::copy(environment.assignments, std::back_inserter(assignments));
+  std::ranges::copy(command_line.assignments, std::back_inserter(assignments));
+  return resolve_node_settings(assignments);
+}
+
+// As in " grpc=127.0.0.1:7092 grpc.inner=10.0.0.5:7093".
+std::string describe(std::string_view door, const std::vector<Listener>& listeners) {
+  std::string text;
+  for (const Listener& listener : listeners) {
+    const std::string suffix = listener.name == kDefaultListenerName ? "" : "." + listener.name;
+    text += fmt::format(" {}{}={}", door, suffix, listener.listen.to_string());
+  }
+  return text;
+}
+
+// Scripts wait for this line, so no log level hides it.
+void log_ready(const NodeSettings& settings, const GrpcDoor& door) {
+  log::set_level(std::min(settings.log_level, log::Level::kInfo));
+  log::info("ready node={}{} data={}", settings.node_id, describe("grpc", door.listeners()),
+            settings.data_dir);
+  log::set_level(settings.log_level);
+}
+
+Status serve(Broker& broker, const EnvironmentSettings& environment, StopSignal& stop) {
+  BATON_ASSIGN(const auto door, GrpcDoor::open(broker, broker.settings().grpc_listeners));
+  BATON_TRY(broker.announce(door->endpoints()));
+  stop.defer();
+  door->serve();
+  for (const std::string& variable : environment.unknown_variables) {
+    log::warn("the environment variable {} is not a setting, and has no effect", variable);
+  }
+  log_ready(broker.settings(), *door);
+  stop.wait();
+  return {};
+}
+
+}  // namespace
+
+Status run_node(const CommandLine& command_line, StopSignal& stop) {
+  BATON_ASSIGN(const EnvironmentSettings environment, read_environment_settings());
+  BATON_ASSIGN(const NodeSettings settings, load_settings(command_line, environment));
+  log::set_level(settings.log_level);
+  // Better to hear of a taken port now than after a long recovery.
+  for (const Listener& listener : settings.grpc_listeners) BATON_TRY(check_can_listen(listener.listen));
+
+  BATON_ASSIGN(const auto broker, Broker::start(settings));
+  BATON_TRY(serve(*broker, environment, stop));
+  BATON_TRY(broker->stop());
+  log::info("stopped");
+  return {};
+}
+
+}  // namespace baton::broker

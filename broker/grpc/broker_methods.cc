@@ -1,0 +1,164 @@
+#include "baton/v1/broker.pb.h"
+#include "broker/broker.h"
+#include "broker/grpc/convert.h"
+#include "broker/grpc/methods.h"
+#include "broker/grpc/request_limits.h"
+
+namespace baton::broker::grpc_door {
+namespace {
+
+using Topics = std::vector<Result<TopicPtr>>;
+
+void encode_partitions(const TopicInfo& topic, v1::TopicMetadata& out) {
+  for (PartitionIndex index = 0; index < topic.partition_count; ++index) {
+    const PartitionState& state = topic.partition(index);
+    v1::PartitionMetadata& partition = *out.add_partitions();
+    partition.set_partition(index);
+    partition.set_leader(state.leader);
+    partition.set_leader_epoch(state.leader_epoch);
+    partition.mutable_replicas()->Add(state.replicas.begin(), state.replicas.end());
+    partition.mutable_in_sync_replicas()->Add(state.in_sync.begin(), state.in_sync.end());
+  }
+}
+
+void encode_topic(const Result<TopicPtr>& found, v1::TopicMetadata& out, bool omit_partitions) {
+  if (report_failure(found, out)) return;
+  const TopicInfo& topic = **found;
+  out.set_id(std::string(topic.id.raw()));
+  out.set_internal(is_internal_topic(topic.name));
+  out.set_partition_count(topic.partition_count);
+  out.set_replica_count(topic.replica_count());
+  if (!omit_partitions) encode_partitions(topic, out);
+}
+
+// A short request could otherwise ask for an enormous response by repeating one name.
+Status check_repeats(const Topics& topics, const Catalog& catalog) {
+  std::int64_t partitions = 0;
+  for (const Result<TopicPtr>& topic : topics) partitions += topic ? (*topic)->partition_count : 0;
+  if (partitions <= catalog.partition_count() + static_cast<std::int64_t>(kMaxRequestItems)) return {};
+  return fail(ErrorCode::kInvalidRequest, "the request names the same topics too many times");
+}
+
+// `topics` has one for each of the request's names.
+v1::MetadataResponse encode_metadata(const Broker& broker, std::string_view listener,
+                                     const v1::MetadataRequest& request, const Topics& topics) {
+  v1::MetadataResponse response;
+  response.set_cluster_id(broker.cluster_id().to_string());
+  response.set_controller_id(broker.controller_id());
+  for (const NodeInfo& node : broker.catalog().nodes()) {
+    if (auto encoded = encode_node(node, listener)) *response.add_nodes() = std::move(*encoded);
+  }
+  if (report_failure(check_repeats(topics, broker.catalog()), response)) return response;
+  for (const Result<TopicPtr>& topic : topics) {
+    const std::string& name = request.topics(response.topics_size());
+    v1::TopicMetadata& out = *response.add_topics();
+    out.set_name(name);
+    encode_topic(topic, out, request.omit_partitions());
+  }
+  return response;
+}
+
+void metadata(Broker& broker, v1::MetadataRequest& request, UnaryCall& call) {
+  Topics topics;
+  if (request.all_topics()) {
+    request.clear_topics();
+    for (const TopicPtr& topic : broker.catalog().topics()) {
+      request.add_topics(topic->name);
+      topics.emplace_back(topic);
+    }
+  } else if (request.create_missing()) {
+    auto encode_found = [&broker, listener = call.listener(), request](const Topics& found) {
+      return encode_metadata(broker, listener, request, found);
+    };
+    return broker.controller().find_or_create({request.topics().begin(), request.topics().end()},
+                                              reply_with(call, std::move(encode_found)));
+  } else {
+    for (const std::string& name : request.topics()) topics.push_back(broker.catalog().find(name));
+  }
+  call.reply(encode_metadata(broker, call.listener(), request, topics));
+}
+
+v1::InitProducerResponse encode_producer_id(const Result<ProducerId>& id) {
+  v1::InitProducerResponse response;
+  if (!report_failure(id, response)) response.set_producer_id(*id);
+  return response;
+}
+
+void init_producer(Broker& broker, v1::InitProducerRequest& /*request*/, UnaryCall& call) {
+  broker.new_producer_id(reply_with(call, encode_producer_id));
+}
+
+Result<OffsetQuery::Target> decode_target(const v1::OffsetQuery& query) {
+  if (query.has_timestamp_ms()) return OffsetQuery::Target::kTime;
+  switch (query.landmark()) {
+    case v1::OffsetQuery::LANDMARK_LATEST:
+      return OffsetQuery::Target::kLatest;
+    case v1::OffsetQuery::LANDMARK_EARLIEST:
+      return OffsetQuery::Target::kEarliest;
+    case v1::OffsetQuery::LANDMARK_MAX_TIMESTAMP:
+      return OffsetQuery::Target::kMaxTimestamp;
+    default:
+      return fail(ErrorCode::kInvalidRequest, "the request has the unknown landmark {}",
+                  static_cast<int>(query.landmark()));
+  }
+}
+
+v1::ListOffsetsResponse encode_offsets(const std::vector<Result<FoundOffset>>& outcomes) {
+  v1::ListOffsetsResponse response;
+  for (const Result<FoundOffset>& outcome : outcomes) {
+    v1::FoundOffset& out = *response.add_offsets();
+    report_failure(outcome, out);
+    const FoundOffset found = outcome.value_or(FoundOffset{});
+    out.set_offset(found.offset);
+    out.set_timestamp_ms(found.timestamp);
+    out.set_leader_epoch(found.leader_epoch);
+  }
+  return response;
+}
+
+void list_offsets(Broker& broker, v1::ListOffsetsRequest& request, UnaryCall& call) {
+  const bool committed = request.isolation() == v1::ISOLATION_READ_COMMITTED;
+  std::vector<OffsetQuery> queries;
+  for (const v1::OffsetQuery& query : request.queries()) {
+    const Result<OffsetQuery::Target> target = decode_target(query);
+    if (!target) {
+      const std::vector<Result<FoundOffset>> refusals(request.queries_size(),
+                                                      std::unexpected(target.error()));
+      return call.reply(encode_offsets(refusals));
+    }
+    queries.push_back(
+        {.partition = {decode_where(query), decode_topic_id(query.topic_id()), decode_leader_epoch(query)},
+         .target = *target,
+         .time = query.has_timestamp_ms() ? query.timestamp_ms() : kNoTimestamp,
+         .isolation = committed ? Isolation::kReadCommitted : Isolation::kReadUncommitted});
+  }
+  broker.list_offsets(std::move(queries), reply_with(call, encode_offsets));
+}
+
+void find_epoch_ends(Broker& broker, v1::FindEpochEndsRequest& request, UnaryCall& call) {
+  std::vector<EpochQuery> queries;
+  for (const v1::EpochQuery& query : request.queries()) {
+    queries.push_back(
+        {{.where = decode_where(query), .leader_epoch = decode_leader_epoch(query)}, query.epoch()});
+  }
+  v1::FindEpochEndsResponse response;
+  for (const Result<storage::EpochEnd>& outcome : broker.find_epoch_ends(queries)) {
+    v1::EpochEnd& out = *response.add_ends();
+    report_failure(outcome, out);
+    const storage::EpochEnd end = outcome.value_or(storage::EpochEnd{});
+    out.set_epoch(end.epoch);
+    out.set_end_offset(end.end_offset);
+  }
+  call.reply(response);
+}
+
+}  // namespace
+
+void add_broker_methods(Routes& routes, Broker& broker) {
+  routes.add(broker, metadata);
+  routes.add(broker, init_producer);
+  routes.add(broker, list_offsets);
+  routes.add(broker, find_epoch_ends);
+}
+
+}  // namespace baton::broker::grpc_door

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "baton/v1/common.pb.h"
+#include "broker/metadata/model.h"
+#include "proto/ids.h"
+#include "proto/support/result.h"
+
+// Conversions that several methods need.
+namespace baton::broker::grpc_door {
+
+// For a string field, which must be UTF-8. Other text is escaped.
+std::string as_text(std::string_view text);
+
+void encode(const Failure& failure, v1::Error& error);
+
+// Sets the message's error if `outcome` is a failure. Returns whether it was one.
+template <typename T, typename WithError>
+bool report_failure(const Result<T>& outcome, WithError& message) {
+  if (!outcome) encode(outcome.error(), *message.mutable_error());
+  return !outcome;
+}
+
+// A response that carries only an error, if there is one.
+template <typename Response>
+Response encode_status(const Status& status) {
+  Response response;
+  report_failure(status, response);
+  return response;
+}
+
+// Nothing if the node lacks a listener of that name.
+std::optional<v1::Node> encode_node(const NodeInfo& node, std::string_view listener);
+
+// No bytes are the nil id. Any other wrong length gives an id that no topic has.
+TopicId decode_topic_id(std::string_view bytes);
+
+template <typename WithEpoch>
+LeaderEpoch decode_leader_epoch(const WithEpoch& message) {
+  return message.has_leader_epoch() ? message.leader_epoch() : kNoEpoch;
+}
+
+template <typename WithPartition>
+TopicPartition decode_where(const WithPartition& message) {
+  return {message.topic(), message.partition()};
+}
+
+std::vector<TopicPartition> decode_partitions(
+    const google::protobuf::RepeatedPtrField<v1::TopicPartition>& partitions);
+
+template <typename WithPartition>
+void encode_where(const TopicPartition& where, WithPartition& message) {
+  message.set_topic(as_text(where.topic));
+  message.set_partition(where.partition);
+}
+
+}  // namespace baton::broker::grpc_door

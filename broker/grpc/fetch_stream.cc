@@ -1,0 +1,179 @@
+#include <algorithm>
+#include <deque>
+
+#include "baton/v1/broker.pb.h"
+#include "broker/broker.h"
+#include "broker/grpc/convert.h"
+#include "broker/grpc/methods.h"
+#include "proto/record_reader.h"
+
+namespace baton::broker::grpc_door {
+namespace {
+
+// One request that waits, and the next, which ends that wait. So a client that does not read holds two
+// responses here and one in gRPC.
+constexpr std::size_t kMaxPendingRequests = 2;
+// Leaves room within the 4 MiB that gRPC's clients accept by default.
+constexpr std::size_t kDefaultMaxBytes = std::size_t{3} << 20;
+// Plain records are inflated, and take several times their size in memory.
+constexpr std::size_t kMaxPlainBytes = std::size_t{16} << 20;
+
+FetchRequest decode_request(const v1::FetchRequest& request) {
+  const bool committed = request.isolation() == v1::ISOLATION_READ_COMMITTED;
+  FetchRequest decoded{.forget = decode_partitions(request.forget()),
+                       .max_wait = Millis(request.max_wait_ms()),
+                       .max_bytes = kDefaultMaxBytes,
+                       .isolation = committed ? Isolation::kReadCommitted : Isolation::kReadUncommitted};
+  if (request.min_bytes() > 0) decoded.min_bytes = request.min_bytes();
+  if (request.max_bytes() > 0) decoded.max_bytes = request.max_bytes();
+  for (const v1::FetchPosition& seek : request.seek()) {
+    FetchPosition& position = decoded.seek.emplace_back();
+    position.partition = {decode_where(seek), decode_topic_id(seek.topic_id()), decode_leader_epoch(seek)};
+    position.offset = seek.offset();
+    if (seek.max_bytes() > 0) position.max_bytes = seek.max_bytes();
+  }
+  return decoded;
+}
+
+v1::Record encode_record(const RecordView& record, LeaderEpoch epoch) {
+  v1::Record out;
+  out.set_offset(record.offset);
+  out.set_timestamp_ms(record.timestamp);
+  if (record.key) out.set_key(std::string(*record.key));
+  if (record.value) out.set_value(std::string(*record.value));
+  for (const HeaderView& header : record.headers) {
+    v1::Header& added = *out.add_headers();
+    added.set_name(as_text(header.name));
+    if (header.value) added.set_value(std::string(*header.value));
+  }
+  out.set_leader_epoch(epoch);
+  return out;
+}
+
+// Puts what was read into one response, in the form that was asked for. A small batch can inflate to many
+// plain records, so these have a budget of their own, and those beyond it are left for the next response.
+class RecordEncoder {
+ public:
+  RecordEncoder(v1::RecordForm form, std::size_t max_bytes)
+      : form_(form), budget_bytes_(std::clamp(max_bytes, kDefaultMaxBytes, kMaxPlainBytes)) {}
+
+  // Returns the offset after what it added.
+  Result<Offset> add(storage::ReadResult read, v1::FetchedPartition& out) {
+    const Offset read_end = read.next_offset;
+    BATON_ASSIGN(std::string bytes, std::move(read).take_bytes());
+    if (form_ == v1::RECORD_FORM_BATCHES) {
+      out.set_batches(std::move(bytes));
+      return read_end;
+    }
+    BatchSplitter batches(bytes);
+    while (const std::optional<BatchView> batch = batches.next()) {
+      BATON_ASSIGN(const std::optional<Offset> left_from, add_plain(*batch, out));
+      if (left_from) return *left_from;
+    }
+    BATON_TRY(batches.status());
+    return read_end;
+  }
+
+ private:
+  // The field's tag and length.
+  static constexpr std::size_t kFramingBytes = 5;
+
+  // Returns the offset from which records did not fit, if any.
+  Result<std::optional<Offset>> add_plain(BatchView batch, v1::FetchedPartition& out) {
+    if (batch.is_control()) return std::nullopt;
+    if (spent_bytes_ >= budget_bytes_) return std::max(batch.base_offset(), out.fetch_offset());
+    BATON_ASSIGN(RecordReader records, RecordReader::open(batch));
+    while (const RecordView* record = records.next()) {
+      if (record->offset < out.fetch_offset()) continue;
+      v1::Record encoded = encode_record(*record, batch.leader_epoch());
+      const bool is_first = spent_bytes_ == 0;
+      spent_bytes_ += encoded.ByteSizeLong() + kFramingBytes;
+      if (spent_bytes_ > budget_bytes_ && !is_first) return record->offset;
+      *out.add_records() = std::move(encoded);
+    }
+    BATON_TRY(records.status());
+    return std::nullopt;
+  }
+
+  v1::RecordForm form_;
+  std::size_t budget_bytes_;
+  std::size_t spent_bytes_ = 0;
+};
+
+void encode_bounds(const FetchedPartition& fetched, v1::FetchedPartition& out) {
+  encode_where(fetched.where, out);
+  out.set_fetch_offset(fetched.fetch_offset);
+  out.set_next_offset(fetched.fetch_offset);
+  out.set_start_offset(fetched.bounds.start);
+  out.set_high_watermark(fetched.bounds.high_watermark);
+  out.set_last_stable_offset(fetched.bounds.last_stable);
+}
+
+class FetchStream final : public StreamHandler {
+ public:
+  FetchStream(Broker& broker, StreamCall& call)
+      : call_(call), session_(broker.open_fetch_session(call.loop())) {}
+
+  void take(std::unique_ptr<Message> message, std::size_t /*size_bytes*/) override {
+    const auto& request = static_cast<const v1::FetchRequest&>(*message);
+    FetchRequest decoded = decode_request(request);
+    const RecordEncoder encoder(request.form(), decoded.max_bytes);
+    ++pending_count_;
+    // The session dies with this stream, and then never calls back.
+    session_->fetch(std::move(decoded), [this, encoder](FetchReply reply) {
+      responses_.push_back(deliver(std::move(reply), encoder));
+      advance();
+    });
+  }
+
+  void advance() override {
+    if (!responses_.empty() && call_.can_write()) {
+      call_.write(responses_.front());
+      responses_.pop_front();
+      --pending_count_;
+    }
+    if (pending_count_ < kMaxPendingRequests) call_.read();
+    if (pending_count_ == 0 && call_.requests_ended() && call_.can_write()) call_.finish();
+  }
+
+ private:
+  // Encodes the reply, and moves the session past what the response holds.
+  v1::FetchResponse deliver(FetchReply reply, RecordEncoder encoder) {
+    v1::FetchResponse response;
+    for (const FetchedPartition& fetched : reply) encode_bounds(fetched, *response.add_partitions());
+
+    // The partitions take turns at having the budget first.
+    ++turn_;
+    for (std::size_t i = 0; i < reply.size(); ++i) {
+      const std::size_t index = (turn_ + i) % reply.size();
+      FetchedPartition& fetched = reply[index];
+      v1::FetchedPartition& out = *response.mutable_partitions(static_cast<int>(index));
+      if (report_failure(fetched.status, out)) continue;
+
+      const Result<Offset> next = encoder.add(std::move(fetched.read), out);
+      if (report_failure(next, out)) {
+        out.clear_records();
+        session_->forget(fetched.where);
+      } else {
+        out.set_next_offset(*next);
+        session_->move_to(fetched.where, *next);
+      }
+    }
+    return response;
+  }
+
+  StreamCall& call_;
+  std::shared_ptr<FetchSession> session_;
+  std::deque<v1::FetchResponse> responses_;
+  std::size_t pending_count_ = 0;  // Requests whose responses have not been written.
+  std::size_t turn_ = 0;
+};
+
+}  // namespace
+
+void add_fetch_stream(Routes& routes, Broker& broker) {
+  routes.add_stream<v1::FetchRequest>(
+      [&broker](StreamCall& call) { return std::make_shared<FetchStream>(broker, call); });
+}
+
+}  // namespace baton::broker::grpc_door

@@ -1,0 +1,241 @@
+#include "baton/v1/groups.pb.h"
+#include "broker/broker.h"
+#include "broker/grpc/convert.h"
+#include "broker/grpc/methods.h"
+#include "proto/consumer_protocol.h"
+#include "proto/support/text.h"
+
+namespace baton::broker::grpc_door {
+namespace {
+
+using coordinator::GroupState;
+
+static_assert(std::to_underlying(GroupState::kEmpty) == v1::GROUP_STATE_EMPTY &&
+              std::to_underlying(GroupState::kPreparingRebalance) == v1::GROUP_STATE_PREPARING_REBALANCE &&
+              std::to_underlying(GroupState::kCompletingRebalance) == v1::GROUP_STATE_COMPLETING_REBALANCE &&
+              std::to_underlying(GroupState::kStable) == v1::GROUP_STATE_STABLE);
+
+v1::GroupState encode_state(GroupState state) { return static_cast<v1::GroupState>(state); }
+
+template <typename WithMember>
+coordinator::Caller decode_caller(const WithMember& request) {
+  if (!request.has_member()) return {};
+  const v1::Membership& member = request.member();
+  return {member.member_id(), member.instance_id(), member.generation()};
+}
+
+template <typename Member, typename Out>
+void encode_ids(const Member& member, Out& out) {
+  out.set_member_id(as_text(member.member_id));
+  if (!member.instance_id.empty()) out.set_instance_id(as_text(member.instance_id));
+}
+
+// `kAdd` is the response's method that adds an Outcome.
+template <typename Response, v1::Outcome* (Response::*kAdd)()>
+Response encode_outcomes(const Result<coordinator::Outcomes>& outcomes) {
+  Response response;
+  if (report_failure(outcomes, response)) return response;
+  for (const Status& outcome : *outcomes) report_failure(outcome, *(response.*kAdd)());
+  return response;
+}
+
+Result<v1::Node> find_node(const Broker& broker, std::string_view group, std::string_view listener) {
+  BATON_ASSIGN(const NodeInfo node, broker.find_coordinator(group));
+  if (auto encoded = encode_node(node, listener)) return std::move(*encoded);
+  return fail(ErrorCode::kCoordinatorNotAvailable, "node {} has no listener named {}", node.id,
+              quote(listener));
+}
+
+void find_coordinator(Broker& broker, v1::FindCoordinatorRequest& request, UnaryCall& call) {
+  const Result<v1::Node> node = find_node(broker, request.group(), call.listener());
+  v1::FindCoordinatorResponse response;
+  if (!report_failure(node, response)) *response.mutable_node() = *node;
+  call.reply(response);
+}
+
+v1::JoinGroupResponse encode_joined(Result<coordinator::JoinReply> reply) {
+  v1::JoinGroupResponse response;
+  if (report_failure(reply, response)) return response;
+  if (reply->member_id_required) {
+    encode({ErrorCode::kMemberIdRequired, "join again with the member id in this response"},
+           *response.mutable_error());
+  }
+  response.set_generation(reply->generation);
+  response.set_protocol_name(as_text(reply->protocol_name));
+  response.set_leader_id(as_text(reply->leader_id));
+  response.set_member_id(as_text(reply->member_id));
+  response.set_skip_assignment(reply->skip_assignment);
+  for (coordinator::JoinedMember& member : reply->members) {
+    v1::JoinedMember& out = *response.add_members();
+    encode_ids(member, out);
+    out.set_metadata(std::move(member.metadata));
+  }
+  return response;
+}
+
+void join(Broker& broker, v1::JoinGroupRequest& request, UnaryCall& call) {
+  coordinator::JoinRequest decoded{.group_id = request.group(),
+                                   .member_id = request.member_id(),
+                                   .instance_id = request.instance_id(),
+                                   .client_id = request.client_id(),
+                                   .client_host = call.peer_host(),
+                                   .session_timeout = Millis(request.session_timeout_ms()),
+                                   .rebalance_timeout = Millis(request.rebalance_timeout_ms()),
+                                   .protocol_type = request.protocol_type(),
+                                   .reason = request.reason()};
+  for (v1::GroupProtocol& protocol : *request.mutable_protocols()) {
+    decoded.protocols.push_back({protocol.name(), std::move(*protocol.mutable_metadata())});
+  }
+  broker.groups().join(std::move(decoded), reply_with(call, encode_joined));
+}
+
+v1::SyncGroupResponse encode_synced(Result<coordinator::SyncReply> reply) {
+  v1::SyncGroupResponse response;
+  if (!report_failure(reply, response)) response.set_assignment(std::move(reply->assignment));
+  return response;
+}
+
+void sync_group(Broker& broker, v1::SyncGroupRequest& request, UnaryCall& call) {
+  coordinator::SyncRequest decoded{.group_id = request.group(), .caller = decode_caller(request)};
+  for (auto& [member_id, assignment] : *request.mutable_assignments()) {
+    decoded.assignments.push_back({member_id, std::move(assignment)});
+  }
+  broker.groups().sync(std::move(decoded), reply_with(call, encode_synced));
+}
+
+void heartbeat(Broker& broker, v1::HeartbeatRequest& request, UnaryCall& call) {
+  broker.groups().heartbeat({request.group(), decode_caller(request)},
+                            reply_with(call, encode_status<v1::HeartbeatResponse>));
+}
+
+void leave(Broker& broker, v1::LeaveGroupRequest& request, UnaryCall& call) {
+  using Response = v1::LeaveGroupResponse;
+  coordinator::LeaveRequest decoded{.group_id = request.group()};
+  for (const v1::LeavingMember& member : request.members()) {
+    decoded.members.push_back({member.member_id(), member.instance_id(), member.reason()});
+  }
+  broker.groups().leave(std::move(decoded),
+                        reply_with(call, encode_outcomes<Response, &Response::add_members>));
+}
+
+void commit(Broker& broker, v1::CommitOffsetsRequest& request, UnaryCall& call) {
+  using Response = v1::CommitOffsetsResponse;
+  coordinator::CommitRequest decoded{.group_id = request.group(), .caller = decode_caller(request)};
+  for (const v1::GroupOffset& offset : request.offsets()) {
+    decoded.offsets.push_back({.where = decode_where(offset),
+                               .topic_id = decode_topic_id(offset.topic_id()),
+                               .offset = offset.offset(),
+                               .leader_epoch = decode_leader_epoch(offset),
+                               .metadata = offset.metadata()});
+  }
+  broker.groups().commit(std::move(decoded),
+                         reply_with(call, encode_outcomes<Response, &Response::add_offsets>));
+}
+
+v1::FetchOffsetsResponse encode_offsets(const Result<coordinator::FetchedOffsets>& offsets) {
+  v1::FetchOffsetsResponse response;
+  if (report_failure(offsets, response)) return response;
+  for (const auto& [where, committed] : *offsets) {
+    v1::GroupOffset& out = *response.add_offsets();
+    encode_where(where, out);
+    out.set_offset(committed.offset);
+    if (committed.leader_epoch != kNoEpoch) out.set_leader_epoch(committed.leader_epoch);
+    out.set_metadata(as_text(committed.metadata));
+    if (!committed.topic_id.is_nil()) out.set_topic_id(std::string(committed.topic_id.raw()));
+    out.set_commit_time_ms(committed.commit_time);
+  }
+  return response;
+}
+
+void fetch_offsets(Broker& broker, v1::FetchOffsetsRequest& request, UnaryCall& call) {
+  coordinator::FetchOffsetsRequest decoded{.group_id = request.group()};
+  if (!request.partitions().empty()) decoded.partitions = decode_partitions(request.partitions());
+  broker.groups().fetch_offsets(std::move(decoded), reply_with(call, encode_offsets));
+}
+
+void delete_offsets(Broker& broker, v1::DeleteOffsetsRequest& request, UnaryCall& call) {
+  using Response = v1::DeleteOffsetsResponse;
+  broker.groups().delete_offsets({request.group(), decode_partitions(request.partitions())},
+                                 reply_with(call, encode_outcomes<Response, &Response::add_partitions>));
+}
+
+v1::ListGroupsResponse encode_summaries(const Result<coordinator::GroupSummaries>& groups) {
+  v1::ListGroupsResponse response;
+  if (report_failure(groups, response)) return response;
+  for (const coordinator::GroupSummary& group : *groups) {
+    v1::GroupSummary& out = *response.add_groups();
+    out.set_group(as_text(group.group_id));
+    out.set_state(encode_state(group.state));
+    out.set_protocol_type(as_text(group.protocol_type));
+    out.set_member_count(static_cast<std::int32_t>(group.member_count));
+  }
+  return response;
+}
+
+void list_groups(Broker& broker, v1::ListGroupsRequest& /*request*/, UnaryCall& call) {
+  broker.groups().list_groups({}, reply_with(call, encode_summaries));
+}
+
+// The bytes are the members' own business, so those that do not decode are only left out.
+void encode_consumer(const coordinator::MemberDescription& member, v1::GroupMember& out) {
+  if (const auto subscription = decode_subscription(member.subscription)) {
+    for (const std::string& topic : subscription->topics) out.add_topics(as_text(topic));
+  }
+  if (const auto assignment = decode_assignment(member.assignment)) {
+    for (const TopicPartition& where : flatten(assignment->partitions))
+      encode_where(where, *out.add_partitions());
+  }
+}
+
+void encode_member(const coordinator::MemberDescription& member, v1::GroupMember& out) {
+  encode_ids(member, out);
+  out.set_client_id(as_text(member.client_id));
+  out.set_host(as_text(member.client_host));
+  out.set_session_timeout_ms(static_cast<std::int32_t>(member.session_timeout.count()));
+  out.set_rebalance_timeout_ms(static_cast<std::int32_t>(member.rebalance_timeout.count()));
+  if (member.last_heartbeat_time != kNoTimestamp) out.set_last_heartbeat_ms(member.last_heartbeat_time);
+  if (member.last_commit_time != kNoTimestamp) out.set_last_commit_ms(member.last_commit_time);
+  out.set_holds_up_rebalance(member.holds_up_rebalance);
+}
+
+v1::DescribeGroupResponse encode_group(const Result<coordinator::GroupDescription>& group) {
+  v1::DescribeGroupResponse response;
+  if (report_failure(group, response)) return response;
+  response.set_state(encode_state(group->state));
+  response.set_protocol_type(as_text(group->protocol_type));
+  response.set_protocol_name(as_text(group->protocol_name));
+  response.set_generation(group->generation);
+  response.set_leader_id(as_text(group->leader_id));
+  for (const coordinator::MemberDescription& member : group->members) {
+    v1::GroupMember& out = *response.add_members();
+    encode_member(member, out);
+    if (group->protocol_type == kConsumerProtocolType) encode_consumer(member, out);
+  }
+  return response;
+}
+
+void describe_group(Broker& broker, v1::DescribeGroupRequest& request, UnaryCall& call) {
+  broker.groups().describe_group({request.group()}, reply_with(call, encode_group));
+}
+
+void delete_group(Broker& broker, v1::DeleteGroupRequest& request, UnaryCall& call) {
+  broker.groups().delete_group({request.group()}, reply_with(call, encode_status<v1::DeleteGroupResponse>));
+}
+
+}  // namespace
+
+void add_group_methods(Routes& routes, Broker& broker) {
+  routes.add(broker, find_coordinator);
+  routes.add(broker, join);
+  routes.add(broker, sync_group);
+  routes.add(broker, heartbeat);
+  routes.add(broker, leave);
+  routes.add(broker, commit);
+  routes.add(broker, fetch_offsets);
+  routes.add(broker, delete_offsets);
+  routes.add(broker, list_groups);
+  routes.add(broker, describe_group);
+  routes.add(broker, delete_group);
+}
+
+}  // namespace baton::broker::grpc_door

@@ -1,0 +1,95 @@
+#include "baton/v1/topics.pb.h"
+#include "broker/broker.h"
+#include "broker/grpc/convert.h"
+#include "broker/grpc/methods.h"
+
+namespace baton::broker::grpc_door {
+namespace {
+
+SettingMap decode_settings(const google::protobuf::Map<std::string, std::string>& settings) {
+  SettingMap decoded;
+  for (const auto& [name, value] : settings) decoded.emplace(name, value);
+  return decoded;
+}
+
+v1::CreateTopicResponse encode_created(const Result<TopicPtr>& topic) {
+  v1::CreateTopicResponse response;
+  if (report_failure(topic, response)) return response;
+  response.set_id(std::string((*topic)->id.raw()));
+  response.set_partitions((*topic)->partition_count);
+  response.set_replicas((*topic)->replica_count());
+  return response;
+}
+
+void create_topic(Broker& broker, v1::CreateTopicRequest& request, UnaryCall& call) {
+  NewTopic topic{.name = request.name(),
+                 .settings = decode_settings(request.settings()),
+                 .validate_only = request.validate_only()};
+  if (request.has_partitions()) topic.partitions = request.partitions();
+  if (request.has_replicas()) topic.replicas = request.replicas();
+  broker.controller().create_topic(std::move(topic), reply_with(call, encode_created));
+}
+
+v1::Setting::Source encode_source(SettingSource source) {
+  if (source == SettingSource::kTopic) return v1::Setting::SOURCE_TOPIC;
+  return source == SettingSource::kNode ? v1::Setting::SOURCE_NODE : v1::Setting::SOURCE_DEFAULT;
+}
+
+void describe_settings(Broker& broker, v1::DescribeTopicSettingsRequest& request, UnaryCall& call) {
+  const auto settings = broker.describe_settings(request.name());
+  v1::DescribeTopicSettingsResponse response;
+  if (report_failure(settings, response)) return call.reply(response);
+  for (const DescribedSetting& setting : *settings) {
+    v1::Setting& out = *response.add_settings();
+    out.set_name(std::string(setting.name));
+    out.set_value(as_text(setting.value));
+    out.set_source(encode_source(setting.source));
+  }
+  call.reply(response);
+}
+
+void configure_topic(Broker& broker, v1::ConfigureTopicRequest& request, UnaryCall& call) {
+  broker.controller().configure_topic({.topic = request.name(),
+                                       .set = decode_settings(request.set()),
+                                       .reset = {request.reset().begin(), request.reset().end()},
+                                       .validate_only = request.validate_only()},
+                                      reply_with(call, encode_status<v1::ConfigureTopicResponse>));
+}
+
+void grow_topic(Broker& broker, v1::GrowTopicRequest& request, UnaryCall& call) {
+  broker.controller().grow_topic({request.name(), request.partitions(), request.validate_only()},
+                                 reply_with(call, encode_status<v1::GrowTopicResponse>));
+}
+
+void delete_topic(Broker& broker, v1::DeleteTopicRequest& request, UnaryCall& call) {
+  broker.controller().delete_topic(request.name(), reply_with(call, encode_status<v1::DeleteTopicResponse>));
+}
+
+v1::DeleteRecordsResponse encode_new_starts(const std::vector<Result<Offset>>& starts) {
+  v1::DeleteRecordsResponse response;
+  for (const Result<Offset>& start : starts) {
+    v1::RecordCutResult& out = *response.add_results();
+    report_failure(start, out);
+    out.set_start_offset(start.value_or(kNoOffset));
+  }
+  return response;
+}
+
+void delete_records(Broker& broker, v1::DeleteRecordsRequest& request, UnaryCall& call) {
+  std::vector<RecordCut> cuts;
+  for (const v1::RecordCut& cut : request.cuts()) cuts.push_back({decode_where(cut), cut.before_offset()});
+  broker.delete_records(std::move(cuts), reply_with(call, encode_new_starts));
+}
+
+}  // namespace
+
+void add_topic_methods(Routes& routes, Broker& broker) {
+  routes.add(broker, create_topic);
+  routes.add(broker, describe_settings);
+  routes.add(broker, configure_topic);
+  routes.add(broker, grow_topic);
+  routes.add(broker, delete_topic);
+  routes.add(broker, delete_records);
+}
+
+}  // namespace baton::broker::grpc_door
