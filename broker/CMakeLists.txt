@@ -10,3 +10,21 @@ baton_library(baton_broker
   MAY_INCLUDE proto storage coordinator broker
   LINKS baton_settings baton_storage baton_coordinator
   USES baton_stored RocksDB::rocksdb-shared)
+
+baton_library(baton_grpc_door
+  FOLDERS grpc
+  MAY_INCLUDE proto broker
+  LINKS baton_broker
+  USES baton_api baton_health gRPC::grpc++ gRPC::grpc++_reflection)
+
+baton_library(baton_daemon
+  FOLDERS daemon
+  MAY_INCLUDE proto broker
+  LINKS baton_settings
+  USES baton_grpc_door CLI11::CLI11)
+# CLI11 is slow to optimise, and runs once.
+set_source_files_properties(daemon/command_line.cc
+  PROPERTIES COMPILE_DEFINITIONS BATON_VERSION="${PROJECT_VERSION}" COMPILE_OPTIONS -O0)
+
+add_executable(batond main.cc)
+target_link_libraries(batond PRIVATE baton_daemon)

@@ -14,6 +14,9 @@ if(BATON_BUILD_SERVER)
   baton_protobuf(baton_api_services GRPC
     ROOT ${CMAKE_CURRENT_SOURCE_DIR} FILES ${api_files} LINKS baton_api gRPC::grpc++)
 
+  baton_protobuf(baton_health
+    ROOT ${CMAKE_CURRENT_SOURCE_DIR} FILES ${CMAKE_CURRENT_SOURCE_DIR}/grpc/health/v1/health.proto)
+
   # What the daemon stores as Protobuf.
   file(GLOB stored_files CONFIGURE_DEPENDS baton/stored/*.proto)
   baton_protobuf(baton_stored ROOT ${CMAKE_CURRENT_SOURCE_DIR} FILES ${stored_files})

@@ -89,7 +89,8 @@ Result<CommandLine> parse_command_line(int argc, const char* const* argv) {
       ->type_name("FILE")
       ->envname("BATON_CONFIG");
   app.add_option("--set", sets, "Change one setting")->type_name("NAME=VALUE")->allow_extra_args(false);
-  const CLI::Option* list = app.add_flag("--list-settings", "Print every setting with its default and exit");
+  const CLI::Option* list =
+      app.add_flag("--list-settings")->description("Print every setting with its default and exit");
 
   try {
     app.parse(argc, argv);

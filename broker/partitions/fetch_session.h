@@ -38,6 +38,8 @@ class FetchSession : public std::enable_shared_from_this<FetchSession> {
   // A fetch does not move positions: it is for the door to say how far the client has got, by a `seek` in the
   // next request or by calling this from the callback. Ignores a partition that the session lacks.
   void move_to(const TopicPartition& where, Offset offset);
+  // Drops a partition. Like move_to(), it is for the callback of a fetch.
+  void forget(const TopicPartition& where);
 
   std::size_t partition_count() const { return readers_.size(); }
 
@@ -55,7 +57,6 @@ class FetchSession : public std::enable_shared_from_this<FetchSession> {
   void serve();
   void start(Call& call);
   void seek(const FetchPosition& position);
-  void forget(const TopicPartition& where);
 
   std::unique_ptr<Attempt> plan(const FetchRequest& request);
   void read_on_disk_thread(std::unique_ptr<Attempt> attempt);
