@@ -15,7 +15,8 @@ BatchBuilder::BatchBuilder(std::size_t expected_bytes) {
   buffer_.resize(kBatchHeaderBytes);
 }
 
-void BatchBuilder::append(const NewRecord& record) {
+// Flattened because every produced record passes through here.
+[[gnu::flatten]] void BatchBuilder::append(const NewRecord& record) {
   if (empty()) {
     base_timestamp_ = record.timestamp;
     max_timestamp_ = record.timestamp;

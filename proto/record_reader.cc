@@ -7,6 +7,16 @@
 namespace baton {
 namespace {
 
+// Assigning a whole optional sends it through the stack, where the processor stalls on reading it back.
+void read_nullable(ByteReader& fields, NullableBytes& field) {
+  const std::int32_t length = fields.varint();
+  if (length == -1) {
+    field.reset();
+  } else {
+    field.emplace(fields.raw(static_cast<std::size_t>(length)));
+  }
+}
+
 // Checks the headers that end a record, so that iterating them cannot fail.
 RecordHeaders read_headers(ByteReader& fields) {
   const std::int32_t count = fields.varint();
@@ -46,8 +56,8 @@ RecordReader::RecordReader(BatchView batch, std::unique_ptr<const std::string> i
   fields.int8();  // A record's attributes have no meaning yet.
   const std::int64_t timestamp_delta = fields.varlong();
   const std::int32_t offset_delta = fields.varint();
-  current_.key = fields.varint_nullable_bytes();
-  current_.value = fields.varint_nullable_bytes();
+  read_nullable(fields, current_.key);
+  read_nullable(fields, current_.value);
   current_.headers = read_headers(fields);
 
   if (!fields.done()) [[unlikely]] {

@@ -1,0 +1,1 @@
+baton_test_suite(assignors LINKS baton_assignors rapidcheck)
