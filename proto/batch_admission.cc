@@ -82,10 +82,17 @@ Result<TimestampMs> check_records(RecordReader& records, const AdmissionPolicy& 
   return largest;
 }
 
+// Holds for everything that BatchView::parse() accepts.
+bool starts_with_whole_batch(std::string_view bytes) {
+  const Result<std::size_t> size = batch_size_from_prefix(bytes);
+  return size && *size <= bytes.size() && bytes[layout::kMagic] == layout::kMagicValue;
+}
+
 Result<BatchView> parse_single_batch(std::string_view produced) {
   if (produced.empty()) return fail(kInvalid, "a produce request needs one record batch, but has none");
+  // The checksum is judged before the fields under it, so that damage is not blamed on the client's logic.
+  if (starts_with_whole_batch(produced)) BATON_TRY(BatchView::trusted(produced).verify_checksum());
   BATON_ASSIGN(const BatchView batch, BatchView::parse(produced));
-  BATON_TRY(batch.verify_checksum());
   if (batch.size_bytes() != produced.size()) {
     return fail(kInvalid,
                 "a produce request takes one record batch per partition, but {} more bytes follow it",

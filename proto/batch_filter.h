@@ -20,7 +20,8 @@ using RecordPredicate = std::function<bool(const RecordView&)>;
 //
 // The range of offsets, producer fields, leader epoch, attributes and codec stay; the largest timestamp
 // becomes that of the survivors. With no survivor the result is a bare header, which as in Kafka keeps its
-// largest timestamp and has no codec or delete horizon.
+// largest timestamp and has no codec or delete horizon. Records that outgrow kMaxInflatedBytes lose the
+// codec.
 //
 // `delete_horizon` is recorded if a tombstone (a null value) survives and the batch has no horizon yet. So a
 // compactor always passes now plus delete.retention.ms, and drops the tombstones of a batch whose
