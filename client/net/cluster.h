@@ -2,6 +2,7 @@
 
 #include <baton/metadata.h>
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
@@ -18,6 +19,7 @@
 
 namespace baton::v1 {
 class MetadataResponse;
+class TopicMetadata;
 }  // namespace baton::v1
 
 namespace baton::client {
@@ -41,6 +43,9 @@ using TopicPtr = std::shared_ptr<const TopicInfo>;
 
 // For each name: the topic, or why there is none, such as kUnknownTopicOrPartition.
 using TopicLookups = std::map<std::string, Result<TopicPtr>>;
+
+// Fails as status_of() does.
+Result<TopicPtr> to_topic_info(const v1::TopicMetadata& topic);
 
 struct ClusterOptions {
   std::vector<std::string> brokers;
@@ -123,16 +128,27 @@ class Cluster {
   using Target = std::variant<AnyNode, CoordinatorOf, Node>;
   // One try at one node.
   using Exchange = std::function<Pending(const Node&, Instant deadline, Callback<void>)>;
-  class Refresh;
-  class Route;
+  class AnyNodeTry;
+  class CoordinatorTry;
+  class RefreshTry;
 
   template <typename Request, typename Response>
   Pending call(Target target, Method<Request, Response> method, Request request, Patience patience,
                Callback<Response> done) {
     auto answer = std::make_shared<Response>();
-    auto exchange = [this, method, request = std::move(request), answer](const Node& node, Instant deadline,
-                                                                         Callback<void> tried) {
-      return transport_.call(node, method, request, deadline,
+    return route(std::move(target), exchange(method, std::move(request), answer), patience,
+                 [answer, done = std::move(done)](Status status) {
+                   if (!status) return done(std::unexpected(std::move(status).error()));
+                   done(std::move(*answer));
+                 });
+  }
+
+  // Succeeds when `answer` holds a response that is not worth asking for again.
+  template <typename Request, typename Response>
+  Exchange exchange(Method<Request, Response> method, Request request, std::shared_ptr<Response> answer) {
+    auto shared = std::make_shared<const Request>(std::move(request));
+    return [this, method, shared, answer](const Node& node, Instant deadline, Callback<void> tried) {
+      return transport_.call(node, method, *shared, deadline,
                              [this, answer, tried](Result<Response> response) {
                                if (!response) return tried(std::unexpected(std::move(response).error()));
                                const Status status = status_of(*response);
@@ -140,19 +156,31 @@ class Cluster {
                                tried(status || !is_worth_retrying(status.error()) ? Status() : status);
                              });
     };
-    return route(std::move(target), std::move(exchange), patience, [answer, done](Status status) {
-      if (!status) return done(std::unexpected(std::move(status).error()));
-      done(std::move(*answer));
-    });
   }
 
   Pending route(Target target, Exchange exchange, Patience patience, Callback<void> done);
+  // The brokers that the application named, then the other known nodes.
+  std::vector<Node> entry_points() const;
+  void send_refresh();
+  void end_refresh(const Result<TopicLookups>& outcome);
+  TopicLookups remember(const v1::MetadataResponse& response);
 
   Loop& loop_;
   ClusterOptions options_;
   Logger log_;
   Transport transport_;
+
   std::map<NodeId, Node> nodes_;
+  std::map<std::string, TopicPtr, std::less<>> topics_;
+  std::map<std::string, Node> coordinators_;
+  // The entry point to try first.
+  std::size_t favourite_ = 0;
+  Instant next_warning_{};
+
+  // Refreshes that wait for the next metadata request, and for the answer to the present one.
+  std::deque<RefreshTry*> refreshes_unsent_;
+  std::deque<RefreshTry*> refreshes_sent_;
+  Pending metadata_request_;
 };
 
 }  // namespace baton::client

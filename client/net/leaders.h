@@ -15,6 +15,22 @@ namespace baton::client {
 using LeaderExchange = std::function<Pending(const Node& node, const std::vector<std::size_t>& indexes,
                                              Instant deadline, Callback<std::vector<Status>>)>;
 
+// For a LeaderExchange: passes each part of a response to `keep`, with its index, and returns their statuses.
+template <typename Parts, typename Keep>
+Result<std::vector<Status>> read_parts(const Parts& parts, const std::vector<std::size_t>& indexes,
+                                       Keep keep) {
+  if (std::ssize(parts) != std::ssize(indexes)) {
+    return fail(ErrorCode::kCorruptMessage, "the broker answered for {} of {} partitions", std::ssize(parts),
+                indexes.size());
+  }
+  std::vector<Status> statuses;
+  for (const auto& part : parts) {
+    keep(indexes[statuses.size()], part);
+    statuses.push_back(status_of(part));
+  }
+  return statuses;
+}
+
 // Asks all leaders at once, refreshing and retrying for the partitions that need it, and then reports a
 // status for each partition. One that fresh metadata does not list fails with kUnknownTopicOrPartition.
 Pending ask_leaders(Cluster& cluster, std::vector<TopicPartition> partitions, Instant deadline,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <csignal>
 #include <functional>
 #include <map>
 #include <memory>
@@ -17,6 +18,19 @@ inline constexpr Instant kNever = Instant::max();
 
 // The time `timeout` from now; kNever if that would overflow.
 Instant deadline_after(Millis timeout);
+
+// Blocks every signal on this thread while it lives. Threads started meanwhile inherit that, and so leave the
+// application's signals to the application's threads.
+class SignalsBlocked {
+ public:
+  SignalsBlocked();
+  ~SignalsBlocked();
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+
+ private:
+  sigset_t before_{};
+};
 
 // One of the few I/O threads that all clients in a process share. They start on first use, block every
 // signal, and last until the process ends.

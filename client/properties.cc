@@ -1,0 +1,154 @@
+#include "client/properties.h"
+
+#include <algorithm>
+
+#include "client/errors.h"
+#include "proto/support/text.h"
+
+namespace baton::client {
+namespace {
+
+constexpr ErrorCode kInvalid = ErrorCode::kInvalidConfig;
+
+Status check_text(std::string_view text) {
+  if (!is_utf8(text)) return fail(kInvalid, "{} is not UTF-8", quote(text));
+  return {};
+}
+
+Status check_range(std::int64_t value, std::int64_t least, std::int64_t most) {
+  if (value < least || value > most) return fail(kInvalid, "{} is not between {} and {}", value, least, most);
+  return {};
+}
+
+bool is_host(std::string_view host) {
+  const bool bracketed = host.size() > 2 && host.starts_with('[') && host.ends_with(']');
+  if (bracketed) host = host.substr(1, host.size() - 2);
+  return !host.empty() && std::ranges::all_of(host, [bracketed](char c) {
+    const bool alphanumeric = (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+    return alphanumeric || c == '.' || c == '-' || c == '_' || (bracketed && (c == ':' || c == '%'));
+  });
+}
+
+Status check_brokers(const std::vector<std::string>& brokers) {
+  if (brokers.empty()) return fail(kInvalid, "it needs at least one HOST:PORT");
+  for (const std::string_view address : brokers) {
+    const std::size_t colon = address.rfind(':');
+    const auto port =
+        colon == std::string_view::npos ? std::nullopt : parse_integer(address.substr(colon + 1));
+    if (!port || *port < 1 || *port > UINT16_MAX || !is_host(address.substr(0, colon))) {
+      return fail(kInvalid, "{} is not HOST:PORT", quote(address));
+    }
+  }
+  return {};
+}
+
+std::vector<std::string> parse_list(std::string_view text) {
+  const auto parts = split_list(text);
+  return {parts.begin(), parts.end()};
+}
+
+void raise_if_bad(std::string_view name, const Status& status) {
+  if (!status) raise(kInvalid, "bad value for {}: {}", name, status.error().message);
+}
+
+}  // namespace
+
+void PropertyTable::add(std::string_view name, std::string& member) {
+  const auto parse = [&member](std::string_view text) -> Status {
+    BATON_TRY(check_text(text));
+    member = text;
+    return {};
+  };
+  add_custom(name, parse, [&member] { return check_text(member); });
+}
+
+void PropertyTable::add(std::string_view name, std::optional<std::string>& member) {
+  const auto parse = [&member](std::string_view text) -> Status {
+    BATON_TRY(check_text(text));
+    member = text;
+    return {};
+  };
+  add_custom(name, parse, [&member] { return check_text(member.value_or("")); });
+}
+
+void PropertyTable::add(std::string_view name, std::vector<std::string>& member) {
+  add_custom(name, [&member](std::string_view text) -> Status {
+    member = parse_list(text);
+    return {};
+  });
+}
+
+void PropertyTable::add(std::string_view name, Millis& member, Millis least, Millis most) {
+  add_number(name, member.count(), least.count(), most.count(),
+             [&member](std::int64_t value) { member = Millis(value); });
+}
+
+void PropertyTable::add(std::string_view name, int& member, std::int64_t least, std::int64_t most) {
+  add_number(name, member, least, most, [&member](std::int64_t value) { member = static_cast<int>(value); });
+}
+
+void PropertyTable::add(std::string_view name, std::size_t& member, std::int64_t least, std::int64_t most) {
+  add_number(name, static_cast<std::int64_t>(member), least, most,
+             [&member](std::int64_t value) { member = static_cast<std::size_t>(value); });
+}
+
+void PropertyTable::add_custom(std::string_view name, std::function<Status(std::string_view)> parse,
+                               std::function<Status()> check) {
+  properties_.push_back({name, std::move(parse), std::move(check)});
+}
+
+void PropertyTable::add_brokers(std::vector<std::string>& member) {
+  const auto parse = [&member](std::string_view text) -> Status {
+    std::vector<std::string> brokers = parse_list(text);
+    BATON_TRY(check_brokers(brokers));
+    member = std::move(brokers);
+    return {};
+  };
+  add_custom("bootstrap.servers", parse, [&member] { return check_brokers(member); });
+}
+
+void PropertyTable::add_words(std::string_view name, std::vector<std::string_view> words,
+                              std::function<void(std::size_t)> choose) {
+  add_custom(name, [words = std::move(words), choose = std::move(choose)](std::string_view text) -> Status {
+    std::string listed;
+    for (std::size_t index = 0; index < words.size(); ++index) {
+      if (equals_ignoring_case(text, words[index])) {
+        choose(index);
+        return {};
+      }
+      listed += fmt::format("{}{}", index == 0 ? "" : ", ", words[index]);
+    }
+    return fail(kInvalid, "{} is not one of {}; did you mean '{}'?", quote(text), listed,
+                nearest(text, words));
+  });
+}
+
+void PropertyTable::add_number(std::string_view name, std::int64_t present, std::int64_t least,
+                               std::int64_t most, std::function<void(std::int64_t)> assign) {
+  const auto parse = [least, most, assign = std::move(assign)](std::string_view text) -> Status {
+    const auto value = parse_integer(text);
+    if (!value) return fail(kInvalid, "{} is not a whole number between {} and {}", quote(text), least, most);
+    BATON_TRY(check_range(*value, least, most));
+    assign(*value);
+    return {};
+  };
+  add_custom(name, parse, [=] { return check_range(present, least, most); });
+}
+
+void PropertyTable::set(std::string_view name, std::string_view value) const {
+  name = trim(name);
+  const auto found = std::ranges::find(properties_, name, &Property::name);
+  if (found != properties_.end()) return raise_if_bad(name, found->parse(trim(value)));
+
+  std::vector<std::string_view> names;
+  for (const Property& property : properties_) names.push_back(property.name);
+  raise(kInvalid, "unknown property {}; did you mean '{}'?", quote(name), nearest(name, names));
+}
+
+void PropertyTable::check() const {
+  for (const Property& property : properties_) {
+    if (property.check) raise_if_bad(property.name, property.check());
+  }
+}
+
+}  // namespace baton::client
