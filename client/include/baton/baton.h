@@ -2,5 +2,6 @@
 
 // The whole SDK.
 #include <baton/admin.h>
+#include <baton/consumer.h>
 #include <baton/error.h>
 #include <baton/producer.h>

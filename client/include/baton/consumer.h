@@ -38,7 +38,7 @@ struct RebalanceListener {
   // Ends every rebalance, even if the list is empty. A cooperative rebalance takes two rounds, so the
   // partitions that another member must first give up arrive in a second call.
   Callback on_partitions_assigned{};
-  // These partitions may already be another member's, or their topic was deleted: too late to commit.
+  // These partitions may already be another member's: too late to commit.
   // Unlike in Kafka's Java client, leaving this out does not call on_partitions_revoked instead.
   Callback on_partitions_lost{};
 };
@@ -63,6 +63,8 @@ using CommitCallback = std::function<void(const Offsets& offsets, const Error* e
 // gives up after default.api.timeout.ms, with kTimedOut and the cause. After close(), calls throw kClosed.
 class Consumer {
  public:
+  static constexpr std::chrono::milliseconds kDefaultCloseTimeout = std::chrono::seconds(30);
+
   // Checks the options (kInvalidConfig). Does not wait for a broker.
   explicit Consumer(ConsumerOptions options = {});
   // Calls close(), and logs what that would throw. While an exception unwinds the stack, it leaves the
@@ -73,7 +75,7 @@ class Consumer {
 
   // Shares `topics` with the rest of the group, from the next poll() on. Replaces an earlier subscription.
   // A missing topic is never created: the consumer warns once and waits for it.
-  // Throws kInvalidGroupId without a group, and kIllegalState after assign().
+  // No topics means unsubscribe(). Throws kInvalidGroupId without a group, and kIllegalState after assign().
   void subscribe(std::vector<std::string> topics, RebalanceListener listener = {});
   // Reads exactly `partitions`, without joining a group; a group in the options only stores the offsets.
   // Partitions that were assigned already keep their positions. Throws kIllegalState after subscribe().
@@ -91,10 +93,11 @@ class Consumer {
   // the records of earlier polls finished, and automatic commits cover only those.
   //
   // While brokers are unreachable it logs a warning, keeps trying and returns nothing. It throws:
-  // - kWakeup;
+  // - kWakeup, and kIllegalState before subscribe() or assign();
   // - kNoOffset or kOffsetOutOfRange under auto.offset.reset=none, and kCorruptMessage and the like for a
   //   damaged batch, each until a seek or a pause of that partition;
-  // - what the group refuses for good, such as kFencedInstanceId or kInconsistentGroupProtocol.
+  // - what the group refuses for good, such as kFencedInstanceId or kInconsistentGroupProtocol, until
+  //   unsubscribe().
   Records poll(std::chrono::milliseconds timeout);
 
   // Commits the position of every assigned partition, which covers all that poll() has returned.
@@ -142,7 +145,7 @@ class Consumer {
   // Calls on_partitions_revoked, makes the last automatic commit, waits for earlier commits and leaves the
   // group; a static member keeps its place until its session ends. Returns within `timeout`, and throws,
   // once closed, if the automatic commit failed. Does nothing the second time.
-  void close(std::chrono::milliseconds timeout = std::chrono::seconds(30));
+  void close(std::chrono::milliseconds timeout = kDefaultCloseTimeout);
 
  private:
   client::ConsumerCore& core() const;

@@ -53,7 +53,7 @@ struct ConsumerOptions {
   std::size_t fetch_min_bytes = 1;
   std::chrono::milliseconds fetch_max_wait{500};
   // fetch.max.bytes and max.partition.fetch.bytes: the most in one answer, and of one partition in it. A
-  // larger batch still arrives, alone. A broker is asked for more while under fetch.max.bytes from it wait.
+  // larger batch still arrives, alone. Prefetching stops while fetch.max.bytes are waiting to be polled.
   std::size_t fetch_max_bytes = std::size_t{4} << 20;
   std::size_t max_partition_fetch_bytes = std::size_t{1} << 20;
   // check.crcs

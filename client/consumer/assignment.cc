@@ -1,0 +1,170 @@
+#include "client/consumer/assignment.h"
+
+#include <utility>
+
+namespace baton::client {
+namespace {
+
+std::size_t unpaused_bytes_of(const Partition& partition) {
+  if (partition.paused) return 0;
+  std::size_t bytes = 0;
+  for (const auto& chunk : partition.chunks) bytes += chunk->size_bytes();
+  return bytes;
+}
+
+bool is_ready(const Partition& partition) {
+  return partition.assigned && !partition.paused && (!partition.chunks.empty() || partition.failure);
+}
+
+}  // namespace
+
+std::vector<TopicPartition> Assignment::names() const {
+  std::vector<TopicPartition> names;
+  names.reserve(partitions_.size());
+  for (const auto& [where, partition] : partitions_) names.push_back(where);
+  return names;
+}
+
+PartitionPtr Assignment::find(const TopicPartition& where) const {
+  const auto found = partitions_.find(where);
+  return found == partitions_.end() ? nullptr : found->second;
+}
+
+void Assignment::add(const TopicPartition& where) {
+  PartitionPtr& partition = partitions_[where];
+  if (partition) return;
+  partition = std::make_shared<Partition>(Partition{.where = where});
+  start_over(partition);
+}
+
+void Assignment::remove(const PartitionPtr& partition) {
+  discard_chunks(*partition);
+  partition->assigned = false;
+  mark_changed(partition);
+  partitions_.erase(partition->where);
+}
+
+void Assignment::seek(const PartitionPtr& partition, Position position) {
+  look_up(partition, Need::kNothing);
+  move_to(partition, position);
+}
+
+void Assignment::look_up(const PartitionPtr& partition, Need need) {
+  discard_chunks(*partition);
+  partition->failure.reset();
+  partition->need = need;
+  mark_changed(partition);
+}
+
+void Assignment::reset(const PartitionPtr& partition, Failure why) {
+  switch (options_.auto_offset_reset) {
+    case OffsetReset::kEarliest:
+      return look_up(partition, Need::kEarliest);
+    case OffsetReset::kLatest:
+      return look_up(partition, Need::kLatest);
+    case OffsetReset::kNone:
+      why.message += ", and auto.offset.reset is none";
+      discard_chunks(*partition);
+      return fail(partition, std::move(why));
+  }
+}
+
+void Assignment::start_over(const PartitionPtr& partition) {
+  partition->leader_epoch = kNoEpoch;
+  partition->finished.reset();
+  partition->committed = kNoOffset;
+  partition->high_watermark = kNoOffset;
+  look_up(partition, Need::kCommit);
+}
+
+void Assignment::follow_leader(const PartitionPtr& partition, LeaderEpoch epoch) {
+  if (!partition->has_position() || std::exchange(partition->leader_epoch, epoch) == epoch) return;
+  discard_chunks(*partition);
+  const LeaderEpoch last_read = partition->position.epoch;
+  if (last_read != kNoEpoch && last_read < epoch) partition->need = Need::kValidation;
+}
+
+void Assignment::set_paused(const PartitionPtr& partition, bool paused) {
+  if (partition->paused == paused) return;
+  // One chunk is kept, so that a brief pause costs no fetch and a long one holds little memory.
+  if (partition->chunks.size() > 1) {
+    discard_chunks(*partition, 1);
+    partition->failure.reset();
+  }
+  unpaused_bytes_ -= unpaused_bytes_of(*partition);
+  partition->paused = paused;
+  unpaused_bytes_ += unpaused_bytes_of(*partition);
+  // Look-ups go on during a pause.
+  if (partition->need == Need::kNothing) mark_changed(partition);
+  mark_ready(partition);
+}
+
+void Assignment::fail(const PartitionPtr& partition, Failure failure) {
+  partition->failure = std::move(failure);
+  mark_changed(partition);
+  mark_ready(partition);
+}
+
+void Assignment::mark_changed(const PartitionPtr& partition) {
+  ++partition->version;
+  if (!std::exchange(partition->in_changed, true)) changed_.push_back(partition);
+}
+
+std::vector<PartitionPtr> Assignment::take_changed() {
+  for (const PartitionPtr& partition : changed_) partition->in_changed = false;
+  return std::exchange(changed_, {});
+}
+
+void Assignment::append(const PartitionPtr& partition, std::shared_ptr<Chunk> chunk) {
+  if (!partition->paused) unpaused_bytes_ += chunk->size_bytes();
+  partition->chunks.push_back(std::move(chunk));
+  mark_ready(partition);
+}
+
+PartitionPtr Assignment::next_ready() {
+  while (!ready_.empty() && !is_ready(*ready_.front())) {
+    ready_.front()->in_ready = false;
+    ready_.pop_front();
+  }
+  return ready_.empty() ? nullptr : ready_.front();
+}
+
+void Assignment::end_turn() {
+  const PartitionPtr partition = std::move(ready_.front());
+  ready_.pop_front();
+  partition->in_ready = false;
+  mark_ready(partition);
+}
+
+void Assignment::advance(const PartitionPtr& partition, Position position) {
+  move_to(partition, position);
+  const Chunk& chunk = *partition->chunks.front();
+  if (!chunk.is_exhausted()) return;
+  if (!partition->paused) unpaused_bytes_ -= chunk.size_bytes();
+  partition->chunks.pop_front();
+}
+
+void Assignment::discard_chunks(Partition& partition, std::size_t keep) {
+  unpaused_bytes_ -= unpaused_bytes_of(partition);
+  while (partition.chunks.size() > keep) partition.chunks.pop_back();
+  unpaused_bytes_ += unpaused_bytes_of(partition);
+}
+
+void Assignment::finish() {
+  for (const PartitionPtr& partition : moved_) {
+    partition->in_moved = false;
+    if (partition->has_position()) partition->finished = partition->position;
+  }
+  moved_.clear();
+}
+
+void Assignment::mark_ready(const PartitionPtr& partition) {
+  if (is_ready(*partition) && !std::exchange(partition->in_ready, true)) ready_.push_back(partition);
+}
+
+void Assignment::move_to(const PartitionPtr& partition, Position position) {
+  partition->position = position;
+  if (!std::exchange(partition->in_moved, true)) moved_.push_back(partition);
+}
+
+}  // namespace baton::client

@@ -1,0 +1,131 @@
+#pragma once
+
+#include <baton/consumer_options.h>
+#include <baton/types.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <list>
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "client/consumer/chunk.h"
+#include "proto/ids.h"
+
+namespace baton::client {
+
+// What must happen before a partition can be fetched.
+enum class Need : std::uint8_t {
+  kCommit,      // Look up the group's commit.
+  kEarliest,    // Look up the first offset.
+  kLatest,      // Look up the end.
+  kValidation,  // Ask a new leader whether its log still reaches the position.
+  kNothing,
+};
+
+// A partition for as long as it is assigned. One that is revoked and assigned again is a new object, so
+// nothing that was under way for the old one can touch it. Assignment's methods keep the fields consistent.
+struct Partition {
+  TopicPartition where;
+  bool assigned = true;
+  bool paused = false;
+  // Nil until the topic has been seen.
+  TopicId topic_id{};
+  // Of the leader that the position and the chunks were last checked against.
+  LeaderEpoch leader_epoch = kNoEpoch;
+
+  Need need = Need::kCommit;
+  // Rises with each change that voids the answer to an earlier fetch or look-up.
+  std::uint64_t version = 0;
+
+  // After what poll() has returned.
+  Position position{};
+  // After what the application is done with; what an automatic commit may store.
+  std::optional<Position> finished{};
+  // What the coordinator is known to hold.
+  Offset committed = kNoOffset;
+  Offset high_watermark = kNoOffset;
+
+  // Fetched, and not yet returned by poll().
+  std::list<std::shared_ptr<Chunk>> chunks{};
+  // Why nothing follows the chunks.
+  std::optional<Failure> failure{};
+
+  // Whether it is in Assignment's list of that name.
+  bool in_changed = false;
+  bool in_ready = false;
+  bool in_moved = false;
+
+  bool has_position() const { return need == Need::kNothing || need == Need::kValidation; }
+  Offset fetch_offset() const { return chunks.empty() ? position.offset : chunks.back()->end_offset(); }
+};
+
+using PartitionPtr = std::shared_ptr<Partition>;
+
+// The assigned partitions, with their positions and prefetched records. No I/O. The cost of a poll or a
+// fetch follows the partitions that it touches, not the number that are assigned.
+class Assignment {
+ public:
+  explicit Assignment(const ConsumerOptions& options) : options_(options) {}
+
+  const std::map<TopicPartition, PartitionPtr>& all() const { return partitions_; }
+  std::vector<TopicPartition> names() const;
+  // Null if it is not assigned.
+  PartitionPtr find(const TopicPartition& where) const;
+
+  // Does nothing if it is assigned already.
+  void add(const TopicPartition& where);
+  void remove(const PartitionPtr& partition);
+
+  // These four discard what was prefetched, and any failure.
+  void seek(const PartitionPtr& partition, Position position);
+  void look_up(const PartitionPtr& partition, Need need);
+  // Applies auto.offset.reset. Under `none` the partition fails with `why`.
+  void reset(const PartitionPtr& partition, Failure why);
+  // Forgets all that was known: for a new partition, or a new topic of the same name.
+  void start_over(const PartitionPtr& partition);
+
+  // Notes the epoch of the leader that is about to be read from. A new leader may have another log.
+  void follow_leader(const PartitionPtr& partition, LeaderEpoch epoch);
+  void set_paused(const PartitionPtr& partition, bool paused);
+  // Stops fetching. poll() reports `failure` once it has returned what was prefetched.
+  void fail(const PartitionPtr& partition, Failure failure);
+
+  // The partitions whose fetching must be reconsidered.
+  void mark_changed(const PartitionPtr& partition);
+  bool has_changes() const { return !changed_.empty(); }
+  std::vector<PartitionPtr> take_changed();
+
+  void append(const PartitionPtr& partition, std::shared_ptr<Chunk> chunk);
+  // Whether to fetch more. What paused partitions hold does not count.
+  bool has_room() const { return unpaused_bytes_ < options_.fetch_max_bytes; }
+
+  // The partition whose turn it is to deliver a chunk or a failure; null if there is none.
+  PartitionPtr next_ready();
+  // Sends that partition to the back of the line.
+  void end_turn();
+  // Notes that the first chunk has been read up to `position`.
+  void advance(const PartitionPtr& partition, Position position);
+  void discard_chunks(Partition& partition, std::size_t keep = 0);
+
+  // Declares everything before the positions finished.
+  void finish();
+  bool has_unfinished() const { return !moved_.empty(); }
+
+ private:
+  void mark_ready(const PartitionPtr& partition);
+  void move_to(const PartitionPtr& partition, Position position);
+
+  const ConsumerOptions& options_;
+  std::map<TopicPartition, PartitionPtr> partitions_;
+  std::vector<PartitionPtr> changed_;
+  std::deque<PartitionPtr> ready_;
+  // Those whose position has moved since finish().
+  std::vector<PartitionPtr> moved_;
+  std::size_t unpaused_bytes_ = 0;
+};
+
+}  // namespace baton::client

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "client/consumer/committer.h"
+#include "client/consumer/context.h"
+#include "client/consumer/fetcher.h"
+#include "client/consumer/membership.h"
+#include "client/consumer/position_finder.h"
+#include "client/consumer/topic_watch.h"
+
+namespace baton::client {
+
+// The side of a consumer that lives on an I/O loop. Construct, use and destroy it there, without the lock.
+class Background {
+ public:
+  Background(Loop& loop, SharedState& state, const Logger& log);
+
+  Cluster& cluster() { return cluster_; }
+
+  // Acts on what the application's thread has changed.
+  void on_nudge();
+
+  // Becomes a member, unless it is one.
+  void subscribe(const std::vector<std::string>& topics);
+  // As Membership::leave(). Follow it with end_membership().
+  Pending leave(bool may_return, Instant deadline, Callback<void> done);
+  void end_membership();
+
+ private:
+  void advance();
+  void route(const PartitionPtr& partition);
+
+  Cluster cluster_;
+  Context context_;
+  TopicWatch watch_{context_};
+  PositionFinder positions_{context_, watch_};
+  Fetcher fetcher_{context_, watch_};
+  std::unique_ptr<Membership> membership_;
+  Committer committer_{context_, membership_};
+};
+
+}  // namespace baton::client

@@ -1,0 +1,78 @@
+#include "client/consumer/chunk.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "proto/record_reader.h"
+
+namespace baton::client {
+
+// Records keep this alive, and with it both the fetched and the inflated bytes.
+struct Chunk::OpenBatch : RecordOrigin {
+  OpenBatch(std::shared_ptr<const Bytes> fetched, BatchView view, RecordReader reader)
+      : bytes(std::move(fetched)), batch(view), records(std::move(reader)) {
+    where = &bytes->where;
+    leader_epoch = batch.leader_epoch();
+    timestamp_type = batch.timestamp_type();
+  }
+
+  std::shared_ptr<const Bytes> bytes;
+  BatchView batch;
+  RecordReader records;
+};
+
+Chunk::Chunk(TopicPartition where, std::string batches, Offset end, bool check_crcs)
+    : bytes_(std::make_shared<const Bytes>(Bytes{std::move(where), std::move(batches)})),
+      end_(end),
+      check_crcs_(check_crcs),
+      batches_(bytes_->batches) {}
+
+Status Chunk::read(RecordsBuilder& output, std::size_t limit, Position& position) {
+  while (output.size() < limit) {
+    if (!open_) {
+      const std::optional<BatchView> batch = batches_.next();
+      if (!batch) return finish(position);
+      BATON_TRY(open(*batch));
+    }
+    BATON_TRY(read_open_batch(output, limit, position));
+  }
+  return {};
+}
+
+Status Chunk::open(BatchView batch) {
+  if (check_crcs_) BATON_TRY(batch.verify_checksum());
+  BATON_ASSIGN(RecordReader records, RecordReader::open(batch));
+  open_ = std::make_shared<OpenBatch>(bytes_, batch, std::move(records));
+  return {};
+}
+
+Status Chunk::read_open_batch(RecordsBuilder& output, std::size_t limit, Position& position) {
+  const BatchView batch = open_->batch;
+  if (!batch.is_control()) {
+    // The count is only a claim so far; no record is smaller than a byte.
+    const std::size_t count = std::min<std::size_t>(batch.record_count(), open_->records.encoded().size());
+    output.begin_batch(open_, std::min(count, limit - output.size()));
+    const LeaderEpoch epoch = batch.leader_epoch();
+    while (const RecordView* record = open_->records.next()) {
+      if (record->offset < position.offset) continue;
+      output.add(*record);
+      position = {record->offset + 1, epoch};
+      if (output.size() == limit) return {};
+    }
+    BATON_TRY(open_->records.status());
+  }
+  if (batch.next_offset() > position.offset) position = {batch.next_offset(), batch.leader_epoch()};
+  open_.reset();
+  return {};
+}
+
+Status Chunk::finish(Position& position) {
+  BATON_TRY(batches_.status());
+  if (!batches_.rest().empty()) return fail(ErrorCode::kCorruptMessage, "a batch is cut short");
+  // Nothing tells which leader wrote what compaction removed.
+  if (end_ > position.offset) position = {end_, kNoEpoch};
+  exhausted_ = true;
+  return {};
+}
+
+}  // namespace baton::client

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <baton/types.h>
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+#include "client/consumer/records_builder.h"
+#include "proto/record_batch.h"
+#include "proto/support/result.h"
+
+namespace baton::client {
+
+// A place in a partition's log.
+struct Position {
+  // The next offset to read.
+  Offset offset = kNoOffset;
+  // Of the batch just before it, if known.
+  LeaderEpoch epoch = kNoEpoch;
+};
+
+// One partition's share of one fetch. The I/O thread only wraps the bytes: they are checked, inflated and
+// decoded as the application's thread reads them.
+class Chunk {
+ public:
+  // The next fetch starts at `end`. The first of `batches` may begin before the position.
+  Chunk(TopicPartition where, std::string batches, Offset end, bool check_crcs);
+
+  std::size_t size_bytes() const { return bytes_->batches.size(); }
+  Offset end_offset() const { return end_; }
+
+  // Adds records until `output` holds `limit` or none are left, and moves `position` past them and past any
+  // gaps. On a failure, `position` is before the damage.
+  Status read(RecordsBuilder& output, std::size_t limit, Position& position);
+  bool is_exhausted() const { return exhausted_; }
+
+ private:
+  struct Bytes {
+    TopicPartition where;
+    std::string batches;
+  };
+  struct OpenBatch;
+
+  Status open(BatchView batch);
+  Status read_open_batch(RecordsBuilder& output, std::size_t limit, Position& position);
+  Status finish(Position& position);
+
+  std::shared_ptr<const Bytes> bytes_;
+  Offset end_;
+  bool check_crcs_;
+  BatchSplitter batches_;
+  std::shared_ptr<OpenBatch> open_;
+  bool exhausted_ = false;
+};
+
+}  // namespace baton::client

@@ -1,0 +1,272 @@
+#include "client/consumer/consumer_core.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "client/consumer/delivery.h"
+#include "client/consumer/options.h"
+#include "proto/support/text.h"
+
+namespace baton::client {
+namespace {
+
+// A leave only spares the group a session timeout, so it is not worth a long wait.
+constexpr Millis kLeavePatience = std::chrono::seconds(5);
+
+template <typename T>
+void sort_and_deduplicate(std::vector<T>& items) {
+  std::ranges::sort(items);
+  items.erase(std::unique(items.begin(), items.end()), items.end());
+}
+
+// Stops the clock of max.poll.interval.ms for the length of a scope. The state must be locked at both ends.
+class Polling {
+ public:
+  explicit Polling(SharedState& state) : state_(state) { state_.last_poll.reset(); }
+  ~Polling() { state_.last_poll = steady_now(); }
+  Polling(const Polling&) = delete;
+  Polling& operator=(const Polling&) = delete;
+
+ private:
+  SharedState& state_;
+};
+
+}  // namespace
+
+ConsumerCore::Use::Use(ConsumerCore& core, bool may_be_closed) : core_(core) {
+  if (Loop::is_io_thread()) raise(ErrorCode::kIllegalState, "a log hook must not call the SDK");
+  const std::thread::id self = std::this_thread::get_id();
+  std::thread::id user;
+  is_outermost_ = core_.user_.compare_exchange_strong(user, self);
+  if (!is_outermost_ && user != self) {
+    raise(ErrorCode::kConcurrentUse,
+          "another thread is using this consumer; only wakeup() may overlap a call");
+  }
+  if (core_.closed_ && !may_be_closed) {
+    if (is_outermost_) core_.user_ = std::thread::id();
+    raise(ErrorCode::kClosed, "the consumer is closed");
+  }
+}
+
+ConsumerCore::Use::~Use() {
+  if (is_outermost_) core_.user_ = std::thread::id();
+}
+
+ConsumerCore::ConsumerCore(ConsumerOptions options)
+    : state_(checked(std::move(options))), log_(state_.options.client_id, state_.options.log) {}
+
+void ConsumerCore::close_quietly() noexcept {
+  try {
+    const bool unwinding = std::uncaught_exceptions() > exceptions_at_start_;
+    shut_down(unwinding ? Exit::kUnwind : Exit::kClose, deadline_after(Consumer::kDefaultCloseTimeout));
+  } catch (const std::exception& error) {
+    log_.error("closing the consumer failed: {}", printable(error.what()));
+  } catch (...) {
+    log_.error("closing the consumer failed: a callback threw");
+  }
+}
+
+void ConsumerCore::subscribe(std::vector<std::string> topics, RebalanceListener listener) {
+  check_not_in_callback("subscribe");
+  if (state_.options.group.empty()) raise(ErrorCode::kInvalidGroupId, "subscribe() needs a group.id");
+  if (assigned_by_hand_)
+    raise(ErrorCode::kIllegalState, "subscribe() cannot follow assign(); unsubscribe first");
+  if (topics.empty()) return unsubscribe();
+  for (const std::string& topic : topics) value_or_raise(check_topic_name(topic));
+  sort_and_deduplicate(topics);
+  subscription_ = std::move(topics);
+  listener_ = std::move(listener);
+  link_.run([this](Background& background) { background.subscribe(subscription_); });
+}
+
+void ConsumerCore::assign(std::vector<TopicPartition> partitions) {
+  check_not_in_callback("assign");
+  if (is_subscribed())
+    raise(ErrorCode::kIllegalState, "assign() cannot follow subscribe(); unsubscribe first");
+  for (const TopicPartition& where : partitions) {
+    value_or_raise(check_topic_name(where.topic));
+    if (where.partition < 0) raise(ErrorCode::kInvalidArgument, "there is no partition {}", to_string(where));
+  }
+  sort_and_deduplicate(partitions);
+  assigned_by_hand_ = true;
+
+  const Lock held = lock();
+  std::vector<TopicPartition> gone = state_.assignment.names();
+  std::erase_if(gone, [&](const auto& where) { return std::ranges::binary_search(partitions, where); });
+  if (!gone.empty()) release(gone, true);
+  for (const TopicPartition& where : partitions) state_.assignment.add(where);
+  link_.nudge();
+}
+
+void ConsumerCore::unsubscribe() {
+  check_not_in_callback("unsubscribe");
+  const Status committed = give_up_everything(Exit::kUnsubscribe, link_.call_deadline());
+  rethrow_listener_error();
+  value_or_raise(committed);
+}
+
+void ConsumerCore::close(Millis timeout) {
+  check_not_in_callback("close");
+  shut_down(Exit::kClose, deadline_after(timeout));
+}
+
+void ConsumerCore::check_not_in_callback(std::string_view call) const {
+  if (in_listener_ || commits_.is_in_callback()) {
+    raise(ErrorCode::kIllegalState, "{}() cannot be called from a listener or a commit callback", call);
+  }
+}
+
+Records ConsumerCore::poll(Millis timeout) {
+  check_not_in_callback("poll");
+  if (!is_subscribed() && !assigned_by_hand_) {
+    raise(ErrorCode::kIllegalState, "poll() needs subscribe() or assign() first");
+  }
+  const Instant deadline = deadline_after(timeout);
+  positions_in_doubt_ = false;
+  Lock held = lock();
+  const Polling polling(state_);
+  do {
+    state_.assignment.finish();
+    link_.check_wakeup();
+    commits_.run_due_callbacks(held);
+    while (!state_.moves.empty()) carry_out_next_move(held);
+    if (state_.group_failure) raise(*state_.group_failure);
+    if (!can_deliver()) continue;
+    Records records = take_records(state_, held, log_);
+    const Assignment& assignment = state_.assignment;
+    if (assignment.has_changes() || (state_.fetcher_needs_room && assignment.has_room())) link_.nudge();
+    if (!records.empty()) return records;
+  } while (steady_now() < deadline && link_.wait_until(held, deadline, [this] { return has_work(); }));
+  return {};
+}
+
+bool ConsumerCore::can_deliver() {
+  return steady_now() < state_.owned_until && state_.assignment.next_ready();
+}
+
+bool ConsumerCore::has_work() {
+  return !state_.moves.empty() || commits_.has_due_callbacks() || state_.assignment.has_unfinished() ||
+         can_deliver();
+}
+
+void ConsumerCore::carry_out_next_move(Lock& lock) {
+  const Move move = std::move(state_.moves.front());
+  state_.moves.pop_front();
+  const ScopedValue moving(state_.moving, true);
+  switch (move.kind) {
+    case Move::Kind::kAssign:
+      take_on(lock, move.partitions);
+      break;
+    case Move::Kind::kRevoke:
+      if (!move.partitions.empty()) revoke(lock, move.partitions);
+      break;
+    case Move::Kind::kLoseAll:
+      lose_all(lock);
+      break;
+  }
+  link_.nudge();
+  rethrow_listener_error();
+}
+
+void ConsumerCore::take_on(Lock& lock, const std::vector<TopicPartition>& partitions) {
+  for (const TopicPartition& where : partitions) state_.assignment.add(where);
+  link_.nudge();
+  positions_in_doubt_ = !tell(lock, listener_.on_partitions_assigned, partitions);
+}
+
+CommitPtr ConsumerCore::revoke(Lock& lock, const std::vector<TopicPartition>& partitions) {
+  const auto deferral = link_.defer_wakeup();
+  const bool listener_returned =
+      partitions.empty() || tell(lock, listener_.on_partitions_revoked, partitions);
+  // The listener may have sought.
+  if (listener_returned && !positions_in_doubt_) state_.assignment.finish();
+  return release(partitions, listener_returned);
+}
+
+void ConsumerCore::lose_all(Lock& lock) {
+  const std::vector<TopicPartition> partitions = state_.assignment.names();
+  if (!partitions.empty()) tell(lock, listener_.on_partitions_lost, partitions);
+  release(partitions, false);
+  if (!state_.group_failure) state_.commits.accept();
+}
+
+CommitPtr ConsumerCore::release(const std::vector<TopicPartition>& partitions, bool commit_finished) {
+  Commit commit{.kind = Commit::Kind::kRelease, .deadline = link_.call_deadline()};
+  for (const TopicPartition& where : partitions) {
+    const PartitionPtr partition = state_.assignment.find(where);
+    if (commit_finished && *state_.options.enable_auto_commit) commit.add_finished(partition);
+    state_.assignment.remove(partition);
+  }
+  link_.nudge();
+  return state_.commits.push(std::move(commit));
+}
+
+bool ConsumerCore::tell(Lock& lock, const RebalanceListener::Callback& callback,
+                        const std::vector<TopicPartition>& partitions) {
+  if (!callback) return true;
+  const ScopedValue in_listener(in_listener_, true);
+  const Unlocked unlocked(lock);
+  try {
+    callback(partitions);
+    return true;
+  } catch (...) {
+    listener_error_ = std::current_exception();
+    return false;
+  }
+}
+
+void ConsumerCore::rethrow_listener_error() {
+  if (listener_error_) std::rethrow_exception(std::exchange(listener_error_, nullptr));
+}
+
+void ConsumerCore::shut_down(Exit exit, Instant deadline) {
+  if (closed_) return;
+  const Status committed = give_up_everything(exit, deadline);
+  link_.stop();
+  closed_ = true;
+  if (exit == Exit::kUnwind) return;
+  Lock held = lock();
+  commits_.run_due_callbacks(held);
+  rethrow_listener_error();
+  value_or_raise(committed);
+}
+
+Status ConsumerCore::give_up_everything(Exit exit, Instant deadline) {
+  const auto deferral = link_.defer_wakeup();
+  const auto limit = link_.limit_calls_to(deadline);
+  Lock held = lock();
+  const Polling polling(state_);
+  // This keeps the membership from joining again.
+  const ScopedValue moving(state_.moving, true);
+
+  const bool is_lost = !state_.moves.empty() && state_.moves.front().kind == Move::Kind::kLoseAll;
+  if (is_lost && exit != Exit::kUnwind) lose_all(held);
+  const std::vector<TopicPartition> partitions = state_.assignment.names();
+  const CommitPtr last = exit == Exit::kUnwind ? release(partitions, false) : revoke(held, partitions);
+  const Status committed = commits_.wait_for(held, *last);
+  state_.commits.refuse(
+      {ErrorCode::kTimedOut, "the consumer gave up its partitions before the commit was stored"});
+  if (is_subscribed()) {
+    const Unlocked unlocked(held);
+    leave_group(exit, deadline);
+  }
+  state_.commits.accept();
+  subscription_.clear();
+  listener_ = {};
+  assigned_by_hand_ = false;
+  return last->entries.empty() ? Status() : committed;
+}
+
+void ConsumerCore::leave_group(Exit exit, Instant deadline) {
+  const Status left = link_.await<void>([&](Background& background, Callback<void> done) {
+    return background.leave(exit != Exit::kUnsubscribe, std::min(deadline, deadline_after(kLeavePatience)),
+                            std::move(done));
+  });
+  if (!left) {
+    log_.warn("could not leave group {}, which will wait for session.timeout.ms: {}",
+              quote(state_.options.group), left.error().message);
+  }
+  link_.run([](Background& background) { background.end_membership(); });
+}
+
+}  // namespace baton::client

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <baton/consumer.h>
+
+#include <atomic>
+#include <cstdint>
+#include <exception>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <vector>
+
+#include "client/consumer/commit_calls.h"
+#include "client/consumer/link.h"
+#include "client/consumer/shared_state.h"
+#include "client/logger.h"
+
+namespace baton::client {
+
+// The side of a consumer that runs on the application's thread: the calls that change what it owns.
+class ConsumerCore {
+ public:
+  // Claims the consumer for this thread during one public call. Throws kConcurrentUse, and kClosed unless
+  // it `may_be_closed`.
+  class Use {
+   public:
+    explicit Use(ConsumerCore& core, bool may_be_closed = false);
+    ~Use();
+    Use(const Use&) = delete;
+    Use& operator=(const Use&) = delete;
+
+    ConsumerCore* operator->() const { return &core_; }
+
+   private:
+    ConsumerCore& core_;
+    bool is_outermost_ = false;
+  };
+
+  explicit ConsumerCore(ConsumerOptions options);
+
+  // As in Consumer.
+  void subscribe(std::vector<std::string> topics, RebalanceListener listener);
+  void assign(std::vector<TopicPartition> partitions);
+  void unsubscribe();
+  Records poll(Millis timeout);
+  void close(Millis timeout);
+  // As Consumer's destructor.
+  void close_quietly() noexcept;
+
+  const std::vector<std::string>& subscription() const { return subscription_; }
+  bool is_subscribed() const { return !subscription_.empty(); }
+
+  SharedState& state() { return state_; }
+  Link& link() { return link_; }
+  CommitCalls& commits() { return commits_; }
+  Lock lock() { return state_.monitor.lock(); }
+
+ private:
+  enum class Exit : std::uint8_t { kUnsubscribe, kClose, kUnwind };
+
+  void check_not_in_callback(std::string_view call) const;
+  bool can_deliver();
+  // Whether a waiting poll has something to do.
+  bool has_work();
+
+  void carry_out_next_move(Lock& lock);
+  void take_on(Lock& lock, const std::vector<TopicPartition>& partitions);
+  CommitPtr revoke(Lock& lock, const std::vector<TopicPartition>& partitions);
+  void lose_all(Lock& lock);
+  // Removes the partitions, and queues the commit that must precede their handing over.
+  CommitPtr release(const std::vector<TopicPartition>& partitions, bool commit_finished);
+  // Returns false if the listener threw, and keeps the exception for rethrow_listener_error().
+  bool tell(Lock& lock, const RebalanceListener::Callback& callback,
+            const std::vector<TopicPartition>& partitions);
+  void rethrow_listener_error();
+
+  void shut_down(Exit exit, Instant deadline);
+  // Returns the outcome of the last automatic commit.
+  Status give_up_everything(Exit exit, Instant deadline);
+  void leave_group(Exit exit, Instant deadline);
+
+  SharedState state_;
+  Logger log_;
+  Link link_{state_, log_};
+  CommitCalls commits_{state_, link_, log_};
+
+  std::vector<std::string> subscription_;
+  bool assigned_by_hand_ = false;
+  RebalanceListener listener_;
+  bool in_listener_ = false;
+  std::exception_ptr listener_error_;
+  // on_partitions_assigned threw, perhaps before its seeks, and no poll has begun since.
+  bool positions_in_doubt_ = false;
+
+  bool closed_ = false;
+  std::atomic<std::thread::id> user_;
+  const int exceptions_at_start_ = std::uncaught_exceptions();
+};
+
+}  // namespace baton::client

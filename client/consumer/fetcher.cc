@@ -1,0 +1,185 @@
+#include "client/consumer/fetcher.h"
+
+#include <cstdint>
+#include <limits>
+#include <set>
+#include <unordered_map>
+#include <utility>
+
+#include "client/consumer/messages.h"
+
+namespace baton::client {
+
+// One fetch stream, and a mirror of the partitions that the broker remembers for it.
+//
+// One request waits at the broker. A second goes out only to change the partitions, and ends that wait.
+class Fetcher::Session {
+ public:
+  Session(Context& context, TopicWatch& watch, Node node)
+      : context_(context), watch_(watch), node_(std::move(node)) {}
+
+  const Node& node() const { return node_; }
+  bool is_unused() const { return readers_.empty(); }
+
+  void add(const PartitionPtr& partition) {
+    readers_.insert_or_assign(partition->where, Reader{partition, partition->version});
+    to_seek_.insert(partition->where);
+  }
+
+  void remove(const PartitionPtr& partition) {
+    const auto found = readers_.find(partition->where);
+    if (found == readers_.end() || found->second.partition != partition) return;
+    readers_.erase(found);
+    to_seek_.erase(partition->where);
+    to_forget_.insert(partition->where);
+  }
+
+  bool wants_to_ask() const {
+    const bool has_changes = !to_seek_.empty() || !to_forget_.empty();
+    return sent_ - answered_ < (has_changes ? 2U : 1U);
+  }
+
+  void ask() {
+    if (!stream_.is_open()) open();
+    ++sent_;
+    stream_.write(next_request());
+    expect_answer();
+  }
+
+  // Ends the stream, and lets each partition find its leader again.
+  void abandon(const Failure& failure) {
+    stream_.close();
+    timeout_.cancel();
+    answered_ = sent_;
+    to_seek_.clear();
+    to_forget_.clear();
+    for (const auto& [where, reader] : std::exchange(readers_, {})) {
+      if (reader.is_current()) watch_.recover(reader.partition, failure);
+    }
+  }
+
+ private:
+  struct Reader {
+    PartitionPtr partition;
+    std::uint64_t version;
+    // The number of the request that sought it. Answers to earlier ones are about another position.
+    std::uint64_t sought_by = std::numeric_limits<std::uint64_t>::max();
+
+    bool is_current() const { return partition->version == version; }
+  };
+
+  void open() {
+    stream_ = context_.cluster.transport().open(
+        node_, rpc::kFetch,
+        {.on_response = context_.step([this](v1::FetchResponse& response) { on_response(response); }),
+         .on_end = context_.step([this](const Failure& failure) { abandon(failure); })});
+  }
+
+  v1::FetchRequest next_request() {
+    const ConsumerOptions& options = context_.options;
+    v1::FetchRequest request;
+    request.set_form(v1::RECORD_FORM_BATCHES);
+    request.set_max_wait_ms(static_cast<std::int32_t>(options.fetch_max_wait.count()));
+    request.set_min_bytes(static_cast<std::int32_t>(options.fetch_min_bytes));
+    request.set_max_bytes(static_cast<std::int32_t>(options.fetch_max_bytes));
+    for (const TopicPartition& where : std::exchange(to_forget_, {}))
+      set_partition(*request.add_forget(), where);
+    for (const TopicPartition& where : std::exchange(to_seek_, {})) {
+      Reader& reader = readers_.at(where);
+      reader.sought_by = sent_;
+      v1::FetchPosition& position = *request.add_seek();
+      set_partition(position, where);
+      position.set_offset(reader.partition->fetch_offset());
+      position.set_max_bytes(static_cast<std::int32_t>(options.max_partition_fetch_bytes));
+      position.set_topic_id(std::string(reader.partition->topic_id.raw()));
+      position.set_leader_epoch(reader.partition->leader_epoch);
+    }
+    return request;
+  }
+
+  // A stream has no deadline of its own, and a silent node would hold its partitions for ever.
+  void expect_answer() {
+    if (answered_ == sent_) return timeout_.cancel();
+    if (timeout_.is_active()) return;
+    const Millis patience = context_.options.fetch_max_wait + context_.options.request_timeout;
+    timeout_ = context_.loop().after(patience, context_.step([this] {
+      abandon({ErrorCode::kRequestTimedOut,
+               fmt::format("{} did not answer a fetch within request.timeout.ms", describe(node_))});
+    }));
+  }
+
+  void on_response(v1::FetchResponse& response) {
+    if (answered_ == sent_) return abandon({ErrorCode::kNetworkException, "a fetch was answered twice"});
+    ++answered_;
+    timeout_.cancel();
+    expect_answer();
+    for (v1::FetchedPartition& news : *response.mutable_partitions()) {
+      const auto found = readers_.find({news.topic(), news.partition()});
+      if (found == readers_.end()) continue;
+      const Reader& reader = found->second;
+      if (reader.sought_by > answered_ || !reader.is_current()) continue;
+      if (const Status status = status_of(news); !status) {
+        on_error(reader.partition, status.error());
+        readers_.erase(found);
+      } else {
+        store(reader.partition, news);
+      }
+    }
+  }
+
+  void store(const PartitionPtr& partition, v1::FetchedPartition& news) {
+    partition->high_watermark = news.high_watermark();
+    if (news.next_offset() <= partition->fetch_offset()) return;
+    context_.state.assignment.append(
+        partition, std::make_shared<Chunk>(partition->where, std::move(*news.mutable_batches()),
+                                           news.next_offset(), context_.options.check_crcs));
+  }
+
+  void on_error(const PartitionPtr& partition, const Failure& failure) {
+    if (failure.code != ErrorCode::kOffsetOutOfRange) return watch_.recover(partition, failure);
+    context_.state.assignment.fail(
+        partition,
+        {failure.code, fmt::format("offset {} of {} is out of range ({})", partition->fetch_offset(),
+                                   to_string(partition->where), failure.message)});
+  }
+
+  Context& context_;
+  TopicWatch& watch_;
+  Node node_;
+  std::unordered_map<TopicPartition, Reader> readers_;
+  std::set<TopicPartition> to_seek_;
+  std::set<TopicPartition> to_forget_;
+  std::uint64_t sent_ = 0;
+  std::uint64_t answered_ = 0;
+  Stream<v1::FetchRequest> stream_;
+  Pending timeout_;
+};
+
+Fetcher::Fetcher(Context& context, TopicWatch& watch) : context_(context), watch_(watch) {}
+
+Fetcher::~Fetcher() = default;
+
+void Fetcher::add(const PartitionPtr& partition, const Node& leader) {
+  std::unique_ptr<Session>& session = sessions_[leader.id];
+  if (session && session->node() != leader) {
+    std::exchange(session, nullptr)->abandon({ErrorCode::kNotLeaderOrFollower, "the node has moved"});
+  }
+  if (!session) session = std::make_unique<Session>(context_, watch_, leader);
+  session->add(partition);
+}
+
+void Fetcher::remove(const PartitionPtr& partition) {
+  for (const auto& [node, session] : sessions_) session->remove(partition);
+}
+
+void Fetcher::advance() {
+  std::erase_if(sessions_, [](const auto& entry) { return entry.second->is_unused(); });
+  SharedState& state = context_.state;
+  state.fetcher_needs_room = !state.assignment.has_room();
+  if (state.fetcher_needs_room) return;
+  for (const auto& [node, session] : sessions_) {
+    if (session->wants_to_ask()) session->ask();
+  }
+}
+
+}  // namespace baton::client

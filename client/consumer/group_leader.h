@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "client/consumer/context.h"
+#include "coordinator/assignors/assignor.h"
+
+namespace baton::v1 {
+class JoinGroupResponse;
+}  // namespace baton::v1
+
+namespace baton::client {
+
+// The duties of a classic group's leader, for one generation: it assigns the partitions, and then watches
+// the group's topics on behalf of all members.
+class GroupLeader {
+ public:
+  // Encoded, by member id.
+  using Assignments = std::map<std::string, std::string>;
+
+  struct Handlers {
+    // Called once. A static leader that has only restarted assigns nothing.
+    Callback<Assignments> on_assigned;
+    // The assignment no longer covers the topics, for this reason.
+    std::function<void(std::string)> on_outdated;
+  };
+
+  // The handlers run with the state locked, and may destroy this object.
+  GroupLeader(Context& context, const assignors::Assignor& assignor, const v1::JoinGroupResponse& generation,
+              Handlers handlers);
+
+ private:
+  void on_first_counts(Result<assignors::PartitionCounts> counts);
+  Assignments assign();
+  void watch();
+
+  Context& context_;
+  assignors::Assignor assignor_;
+  bool skips_assignment_;
+  Handlers handlers_;
+  std::vector<assignors::Member> members_;
+  std::vector<std::string> topics_;
+  assignors::PartitionCounts counts_;
+  bool needs_second_round_ = false;
+  Pending work_;
+};
+
+}  // namespace baton::client

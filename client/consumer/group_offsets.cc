@@ -1,0 +1,40 @@
+#include "client/consumer/group_offsets.h"
+
+#include <utility>
+
+#include "client/consumer/messages.h"
+
+namespace baton::client {
+namespace {
+
+Result<std::vector<StoredOffset>> read_commits(const Result<v1::FetchOffsetsResponse>& response,
+                                               std::size_t expected) {
+  BATON_TRY(outcome_of(response));
+  BATON_TRY(check_answer_count(response->offsets_size(), expected));
+  std::vector<StoredOffset> offsets;
+  for (const v1::GroupOffset& stored : response->offsets()) {
+    offsets.push_back(
+        {.value = {.offset = stored.offset(),
+                   .metadata = stored.metadata(),
+                   .leader_epoch = stored.has_leader_epoch() ? stored.leader_epoch() : kNoEpoch},
+         .topic_id = TopicId::from_bytes(stored.topic_id()).value_or(TopicId{})});
+  }
+  return offsets;
+}
+
+}  // namespace
+
+Pending fetch_commits(Cluster& cluster, const std::string& group,
+                      const std::vector<TopicPartition>& partitions, Instant deadline,
+                      Callback<std::vector<StoredOffset>> done) {
+  v1::FetchOffsetsRequest request;
+  request.set_group(group);
+  for (const TopicPartition& where : partitions) set_partition(*request.add_partitions(), where);
+  return cluster.call_coordinator(
+      rpc::kFetchOffsets, std::move(request), deadline,
+      [count = partitions.size(), done = std::move(done)](Result<v1::FetchOffsetsResponse> response) {
+        done(read_commits(response, count));
+      });
+}
+
+}  // namespace baton::client

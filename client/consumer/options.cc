@@ -1,0 +1,101 @@
+#include "client/consumer/options.h"
+
+#include <algorithm>
+
+#include "client/errors.h"
+#include "client/properties.h"
+#include "coordinator/assignors/assignor.h"
+#include "proto/support/text.h"
+
+namespace baton::client {
+namespace {
+
+// Half of the largest message, so that a full answer fits with its framing.
+constexpr std::int64_t kMaxFetchBytes = std::int64_t{64} << 20;
+
+Status check_assignors(const std::vector<std::string>& names) {
+  if (names.empty()) return fail(ErrorCode::kInvalidConfig, "it must name at least one assignor");
+  for (const std::string& name : names) {
+    if (assignors::find_assignor(name) == nullptr) {
+      return fail(ErrorCode::kInvalidConfig, "there is no assignor {}; did you mean '{}'?", quote(name),
+                  nearest(name, assignors::assignor_names()));
+    }
+    if (std::ranges::count(names, name) > 1) {
+      return fail(ErrorCode::kInvalidConfig, "it names {} twice", quote(name));
+    }
+  }
+  return {};
+}
+
+Status parse_assignors(std::string_view list, std::vector<std::string>& member) {
+  const std::vector<std::string_view> known = assignors::assignor_names();
+  std::vector<std::string> names;
+  for (const std::string_view word : split_list(list)) {
+    const auto match =
+        std::ranges::find_if(known, [&](auto name) { return equals_ignoring_case(name, word); });
+    names.emplace_back(match == known.end() ? word : *match);
+  }
+  BATON_TRY(check_assignors(names));
+  member = std::move(names);
+  return {};
+}
+
+PropertyTable table_of(ConsumerOptions& options) {
+  PropertyTable table = PropertyTable::common(options);
+  table.add("group.id", options.group);
+  table.add("group.instance.id", options.group_instance_id);
+  table.add_choice(
+      "auto.offset.reset", options.auto_offset_reset,
+      {{"earliest", OffsetReset::kEarliest}, {"latest", OffsetReset::kLatest}, {"none", OffsetReset::kNone}});
+  table.add_choice("enable.auto.commit", options.enable_auto_commit, {{"true", true}, {"false", false}});
+  table.add("auto.commit.interval.ms", options.auto_commit_interval, Millis(1));
+  table.add_custom(
+      "partition.assignment.strategy",
+      [&options](std::string_view list) { return parse_assignors(list, options.assignors); },
+      [&options] { return check_assignors(options.assignors); });
+  table.add("heartbeat.interval.ms", options.heartbeat_interval, Millis(1));
+  table.add("session.timeout.ms", options.session_timeout, Millis(1));
+  table.add("max.poll.interval.ms", options.max_poll_interval, Millis(1));
+  table.add("max.poll.records", options.max_poll_records, 1);
+  table.add("fetch.min.bytes", options.fetch_min_bytes, 0, kMaxFetchBytes);
+  table.add("fetch.max.wait.ms", options.fetch_max_wait, Millis(1));
+  table.add("fetch.max.bytes", options.fetch_max_bytes, 1, kMaxFetchBytes);
+  table.add("max.partition.fetch.bytes", options.max_partition_fetch_bytes, 1, kMaxFetchBytes);
+  table.add("check.crcs", options.check_crcs);
+  table.add("metadata.max.age.ms", options.metadata_max_age, Millis(1));
+  table.add("default.api.timeout.ms", options.default_api_timeout, Millis(1));
+  return table;
+}
+
+void check_agreement(const ConsumerOptions& options) {
+  constexpr ErrorCode kInvalid = ErrorCode::kInvalidConfig;
+  if (options.group_instance_id == "") raise(kInvalid, "group.instance.id must not be empty");
+  if (options.group.empty() && options.group_instance_id)
+    raise(kInvalid, "group.instance.id needs a group.id");
+  if (options.group.empty() && options.enable_auto_commit == true) {
+    raise(kInvalid, "enable.auto.commit=true needs a group.id");
+  }
+  if (options.heartbeat_interval >= options.session_timeout) {
+    raise(kInvalid, "heartbeat.interval.ms ({}) must be below session.timeout.ms ({})",
+          options.heartbeat_interval.count(), options.session_timeout.count());
+  }
+  if (options.fetch_min_bytes > options.fetch_max_bytes) {
+    raise(kInvalid, "fetch.min.bytes ({}) must not be above fetch.max.bytes ({})", options.fetch_min_bytes,
+          options.fetch_max_bytes);
+  }
+}
+
+}  // namespace
+
+ConsumerOptions checked(ConsumerOptions options) {
+  table_of(options).check();
+  check_agreement(options);
+  options.enable_auto_commit = options.enable_auto_commit.value_or(!options.group.empty());
+  return options;
+}
+
+}  // namespace baton::client
+
+void baton::ConsumerOptions::set(std::string_view name, std::string_view value) {
+  client::table_of(*this).set(name, value);
+}

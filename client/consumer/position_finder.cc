@@ -1,0 +1,173 @@
+#include "client/consumer/position_finder.h"
+
+#include <memory>
+#include <utility>
+
+#include "client/consumer/group_offsets.h"
+#include "client/consumer/messages.h"
+#include "client/net/leaders.h"
+
+namespace baton::client {
+namespace {
+
+struct EpochLookup {
+  TopicPartition where;
+  LeaderEpoch last_read;
+  // The answer: where the epoch, or the last one before it, ends in the leader's log.
+  Position end{};
+};
+using EpochLookups = std::shared_ptr<std::vector<EpochLookup>>;
+
+Result<std::vector<Status>> read_epoch_ends(const Result<v1::FindEpochEndsResponse>& response,
+                                            const std::vector<std::size_t>& indexes,
+                                            std::vector<EpochLookup>& lookups) {
+  BATON_TRY(response);
+  BATON_TRY(check_answer_count(response->ends_size(), indexes.size()));
+  std::vector<Status> statuses;
+  for (const v1::EpochEnd& end : response->ends()) {
+    lookups[indexes[statuses.size()]].end = {end.end_offset(), end.epoch()};
+    statuses.push_back(status_of(end));
+  }
+  return statuses;
+}
+
+Pending find_epoch_ends(Cluster& cluster, const EpochLookups& lookups, Instant deadline,
+                        std::function<void(std::vector<Status>)> done) {
+  std::vector<TopicPartition> partitions;
+  for (const EpochLookup& lookup : *lookups) partitions.push_back(lookup.where);
+  auto exchange = [&cluster, lookups](const Node& node, const std::vector<std::size_t>& indexes,
+                                      Instant call_deadline, Callback<std::vector<Status>> answered) {
+    v1::FindEpochEndsRequest request;
+    for (const std::size_t index : indexes) {
+      v1::EpochQuery& query = *request.add_queries();
+      set_partition(query, (*lookups)[index].where);
+      query.set_epoch((*lookups)[index].last_read);
+      const TopicPtr topic = cluster.topic(query.topic());
+      if (topic && std::cmp_less(query.partition(), topic->partitions.size())) {
+        query.set_leader_epoch(topic->partitions[query.partition()].leader_epoch);
+      }
+    }
+    return cluster.transport().call(node, rpc::kFindEpochEnds, request, call_deadline,
+                                    [lookups, indexes, answered](Result<v1::FindEpochEndsResponse> response) {
+                                      answered(read_epoch_ends(response, indexes, *lookups));
+                                    });
+  };
+  return ask_leaders(cluster, std::move(partitions), deadline, std::move(exchange), std::move(done));
+}
+
+}  // namespace
+
+void PositionFinder::add(const PartitionPtr& partition) {
+  if (partition->need == Need::kCommit && context_.options.group.empty())
+    return start_without_commit(partition);
+  lane_for(partition->need)->waiting.insert(partition);
+}
+
+void PositionFinder::advance() {
+  if (Questions next = take_questions(commits_); !next.empty()) commits_.call = find_commits(std::move(next));
+  if (Questions next = take_questions(ends_); !next.empty()) ends_.call = find_ends(std::move(next));
+  if (Questions next = take_questions(validations_); !next.empty())
+    validations_.call = validate(std::move(next));
+}
+
+PositionFinder::Lane* PositionFinder::lane_for(Need need) {
+  if (need == Need::kNothing) return nullptr;
+  if (need == Need::kCommit) return &commits_;
+  return need == Need::kValidation ? &validations_ : &ends_;
+}
+
+PositionFinder::Questions PositionFinder::take_questions(Lane& lane) {
+  Questions questions;
+  if (lane.call.is_active()) return questions;
+  for (const PartitionPtr& partition : std::exchange(lane.waiting, {})) {
+    const bool still_waits = partition->assigned && !partition->failure && lane_for(partition->need) == &lane;
+    if (still_waits) questions.push_back({partition, partition->version});
+  }
+  return questions;
+}
+
+Pending PositionFinder::find_commits(Questions questions) {
+  std::vector<TopicPartition> partitions;
+  for (const Question& question : questions) partitions.push_back(question.partition->where);
+  auto on_answer = [this, questions = std::move(questions)](Result<std::vector<StoredOffset>> stored) {
+    for (std::size_t index = 0; index < questions.size(); ++index) {
+      if (!questions[index].still_stands()) continue;
+      const PartitionPtr& partition = questions[index].partition;
+      if (!stored) {
+        watch_.recover(partition, stored.error());
+        continue;
+      }
+      const auto& [commit, topic_id] = (*stored)[index];
+      if (commit.offset < 0 || (!topic_id.is_nil() && topic_id != partition->topic_id)) {
+        start_without_commit(partition);
+        continue;
+      }
+      partition->committed = commit.offset;
+      context_.state.assignment.seek(partition, {commit.offset, commit.leader_epoch});
+    }
+  };
+  return fetch_commits(context_.cluster, context_.options.group, partitions, kNever,
+                       context_.step(std::move(on_answer)));
+}
+
+void PositionFinder::start_without_commit(const PartitionPtr& partition) {
+  context_.state.assignment.reset(
+      partition,
+      {ErrorCode::kNoOffset, fmt::format("{} has no committed offset", to_string(partition->where))});
+}
+
+Pending PositionFinder::find_ends(Questions questions) {
+  std::vector<OffsetLookup> lookups;
+  for (const auto& [partition, version] : questions) {
+    const OffsetSpec end = partition->need == Need::kEarliest ? OffsetSpec::earliest() : OffsetSpec::latest();
+    lookups.push_back({partition->where, end, partition->topic_id});
+  }
+  auto on_answer = [this, questions = std::move(questions)](std::vector<Result<OffsetAndTimestamp>> found) {
+    for (std::size_t index = 0; index < questions.size(); ++index) {
+      if (!questions[index].still_stands()) continue;
+      if (found[index]) {
+        context_.state.assignment.seek(questions[index].partition, {found[index]->offset});
+      } else {
+        watch_.recover(questions[index].partition, found[index].error());
+      }
+    }
+  };
+  return list_offsets(context_.cluster, std::move(lookups), deadline(), context_.step(std::move(on_answer)));
+}
+
+Pending PositionFinder::validate(Questions questions) {
+  const auto lookups = std::make_shared<std::vector<EpochLookup>>();
+  for (const auto& [partition, version] : questions) {
+    lookups->push_back({partition->where, partition->position.epoch});
+  }
+  auto on_answer = [this, lookups, questions = std::move(questions)](std::vector<Status> statuses) {
+    for (std::size_t index = 0; index < questions.size(); ++index) {
+      if (!questions[index].still_stands()) continue;
+      if (statuses[index]) {
+        check_against_epoch_end(questions[index].partition, (*lookups)[index].end);
+      } else {
+        watch_.recover(questions[index].partition, statuses[index].error());
+      }
+    }
+  };
+  return find_epoch_ends(context_.cluster, lookups, deadline(), context_.step(std::move(on_answer)));
+}
+
+void PositionFinder::check_against_epoch_end(const PartitionPtr& partition, Position end) {
+  Assignment& assignment = context_.state.assignment;
+  // If the epoch is no longer in the log, the next fetch tells whether the position is.
+  if (end.offset == kNoOffset || end.offset >= partition->position.offset) {
+    return assignment.look_up(partition, Need::kNothing);
+  }
+  const std::string truncation =
+      fmt::format("offsets {} to {} of {} were read, but are not in its new leader's log", end.offset,
+                  partition->position.offset - 1, to_string(partition->where));
+  if (context_.options.auto_offset_reset == OffsetReset::kNone) {
+    return assignment.reset(partition, {ErrorCode::kOffsetOutOfRange, truncation});
+  }
+  context_.log().warn("{}; going back to offset {}", truncation, end.offset);
+  partition->finished.reset();
+  assignment.seek(partition, end);
+}
+
+}  // namespace baton::client
