@@ -91,7 +91,6 @@ class PartitionLog {
   // Stores exactly one batch, which the caller has validated, under the next offsets and `leader_epoch`.
   // Keeps no reference to it, and never waits for a sync. After a failure nothing is stored:
   //   kOutOfOrderSequenceNumber, kInvalidProducerEpoch: an idempotent producer broke the rules.
-  //   kFencedLeaderEpoch: the log already holds a later epoch.
   //   kRequestTimedOut: too many bytes await a sync; retry shortly.
   //   kKafkaStorageError: the disk is full or failing.
   virtual Result<Appended> append(std::string_view batch, LeaderEpoch leader_epoch) = 0;

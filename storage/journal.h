@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "storage/file_system.h"
+#include "storage/frame_file.h"
+#include "storage/log_store.h"
+#include "storage/segment_summary.h"
+
+namespace baton::storage {
+
+// Says that a segment is durable up to `end`. If it holds bytes, they are those just before `end`, and the
+// segment file may lack them. Without bytes it only lets recovery tell damage from a torn tail.
+struct JournalEntry {
+  std::uint64_t generation = 0;
+  std::uint32_t incarnation = 0;
+  Offset segment_base = 0;
+  Boundary end;
+  std::string bytes;
+};
+
+// The entries of one sync. They reach the journal together or not at all.
+class JournalRound {
+ public:
+  JournalRound();
+
+  void add(const LogId& id, std::uint32_t incarnation, Offset segment_base, Boundary end,
+           std::string_view bytes);
+  bool empty() const;
+
+ private:
+  friend class Journal;
+  std::string payload_;
+  bool holds_bytes_ = false;
+};
+
+// Lets one sync cover small writes to many segments. Thread-safe.
+//
+// Each generation of entries fills one of two files in turn. A checkpoint seals the current generation,
+// syncs the segments and then retires it, which frees its file.
+class Journal {
+ public:
+  using Entries = std::map<LogId, std::vector<JournalEntry>>;
+
+  // `retired` is the last generation that needs no replay.
+  Journal(FileSystem& files, std::string data_dir, std::uint64_t file_bytes, std::uint64_t retired);
+
+  // The entries that are not retired, oldest first. After a crash, call it before the first write().
+  Result<Entries> read();
+
+  // Makes the round's bytes durable. Returns false, with nothing promised, if the journal has no room or
+  // cannot be written. A failure means that the disk refused to sync.
+  Result<bool> write(JournalRound round);
+
+  // Returns a generation that covers every entry so far and will get no more.
+  std::uint64_t seal();
+  void retire(std::uint64_t generation);
+  bool awaits_checkpoint() const;
+
+ private:
+  std::string path(std::uint64_t generation) const;
+  Status begin_generation();
+  void end_generation();
+
+  FileSystem& files_;
+  const std::string data_dir_;
+  const std::uint64_t file_bytes_;
+
+  mutable std::mutex mutex_;
+  std::uint64_t retired_;
+  std::uint64_t generation_;
+  // Empty until the generation's first write.
+  std::optional<FrameWriter> writer_;
+};
+
+}  // namespace baton::storage

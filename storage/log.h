@@ -1,0 +1,180 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "storage/partition_log.h"
+#include "storage/recovery_point.h"
+#include "storage/segment.h"
+#include "storage/store_context.h"
+
+namespace baton::storage {
+
+using Segments = std::vector<std::shared_ptr<Segment>>;
+
+// The part of a log that is not yet durable.
+struct Backlog {
+  struct Range {
+    std::shared_ptr<Segment> segment;
+    std::uint64_t from = 0;
+    Boundary to;
+  };
+
+  std::shared_ptr<Log> log;
+  std::uint32_t incarnation = 0;
+  std::vector<Range> ranges;
+  // What it adds to StoreContext::unsynced_bytes.
+  std::uint64_t bytes = 0;
+  // The outcome of making it durable.
+  Status status;
+};
+
+// A log at one moment, on its way into the recovery file.
+struct Snapshot {
+  // Must be flushed before the point is written.
+  Backlog unflushed;
+  std::string point;
+  // The changes to the folder that have to wait until it is.
+  Segments dropped;
+  Segments swaps;
+};
+
+// What the cleaner decides on.
+struct CleaningView {
+  std::shared_ptr<const LogConfig> config;
+  // The last one takes the appends.
+  Segments segments;
+  Offset start_offset = 0;
+  Offset end_offset = 0;
+  // Nothing at or above it may be touched.
+  Offset limit = 0;
+  CompactionProgress compaction;
+};
+
+// The PartitionLog, with what the store's syncer, checkpointer and cleaner need from it.
+//
+// Locks are taken in this order: maintenance, the checkpointer's, the log's mutex, a segment's.
+class Log final : public PartitionLog, public std::enable_shared_from_this<Log> {
+ public:
+  explicit Log(LogHome home) : home_(std::move(home)) {}
+
+  Result<Appended> append(std::string_view batch, LeaderEpoch leader_epoch) override;
+  Result<ReadResult> read(const ReadRequest& request) override;
+  Offset start_offset() const override;
+  Offset end_offset() const override;
+  Offset durable_offset() const override;
+  std::uint64_t size_bytes() const override;
+  Status status() const override;
+  void set_listener(std::function<void()> listener) override;
+  void set_high_watermark(Offset offset) override;
+  void set_cleaning_limit(Offset offset) override;
+  void reconfigure(std::shared_ptr<const LogConfig> config) override;
+  EpochEnd end_of_epoch(LeaderEpoch epoch) const override;
+  LeaderEpoch epoch_at(Offset offset) const override;
+  Result<std::optional<TimedOffset>> offset_for_time(TimestampMs time, Offset limit) override;
+  Result<std::optional<TimedOffset>> offset_of_max_timestamp(Offset limit) override;
+  Result<Offset> delete_before(Offset offset) override;
+
+  const LogHome& home() const { return home_; }
+  bool is_compacted() const;
+  Segments segments() const;
+  // The first segment with records at or above `offset`, or null.
+  std::shared_ptr<Segment> segment_from(Offset offset) const;
+
+  // Held by whoever drops or replaces segments.
+  std::unique_lock<std::mutex> lock_maintenance() { return std::unique_lock(maintenance_mutex_); }
+  std::unique_lock<std::mutex> try_lock_maintenance() { return {maintenance_mutex_, std::try_to_lock}; }
+  // Waits for the calls that began before the store was closed.
+  void quiesce();
+  // Fails the log for good. On return nothing more is created in its folder.
+  void abandon();
+  bool is_abandoned() const;
+
+  // Syncing.
+  Backlog take_backlog();
+  // Advances the durable offset or takes the log offline, as the backlog's status says.
+  void finish_sync(const Backlog& backlog);
+  void notify();
+
+  // Checkpoints.
+  void request_checkpoint();
+  // The checkpointer has taken the log off its queue; the next change queues it again.
+  void leave_checkpoint_queue();
+  // Fails while the log awaits recovery.
+  Result<Snapshot> snapshot();
+  // Call once the snapshot's point is durable.
+  Status finish_checkpoint(const Snapshot& snapshot);
+
+  // Recovery.
+  // Ignored if the log has been recovered since it had this incarnation.
+  void go_offline(std::uint32_t incarnation, const Failure& cause);
+  // For a log that could not be recovered at start-up.
+  void start_offline(const Failure& cause);
+  // If the log awaits recovery: the offset from which its records were never reported durable.
+  std::optional<Offset> recovery_limit() const;
+  // Takes on a recovered state, in which the segments from `unflushed_base` on may not be durable. An
+  // offline log comes back once that state is checkpointed.
+  void restore(RecoveryPoint point, Offset unflushed_base);
+
+  // Cleaning. Hold the maintenance lock. Files go only once a checkpoint has recorded the change.
+  // Rolls an old segment and forgets quiet producers first. Nothing if the log is not to be cleaned now.
+  std::optional<CleaningView> prepare_cleaning();
+  // Raises the start offset, and drops the segments below it.
+  Status drop_before(Offset offset);
+  // Puts a finished swap file in the place of consecutive segments.
+  void replace(std::span<const std::shared_ptr<Segment>> old, const SegmentSummary& compacted);
+  void set_compaction_progress(const CompactionProgress& progress);
+
+ private:
+  enum class Phase : std::uint8_t {
+    kOnline,
+    kFailed,            // The listener has not been told yet.
+    kAwaitingRecovery,  // It has.
+    kRestored,          // Recovered in memory, but not yet checkpointed.
+    kAbandoned,
+  };
+
+  // All these need the mutex.
+  Status status_locked() const;
+  Status make_room(std::size_t batch_bytes, TimestampMs now);
+  bool is_due_to_roll(const SegmentSummary& active, TimestampMs now) const;
+  Status roll();
+  void track_unsynced(std::uint64_t from, Boundary to);
+  void fail_locked(const Failure& cause);
+  void queue_for_sync();
+  void queue_for_checkpoint();
+  void retire_segments();
+  std::shared_ptr<Segment> segment_from_locked(Offset offset) const;
+
+  const LogHome home_;
+  std::mutex maintenance_mutex_;
+
+  mutable std::mutex mutex_;
+  std::shared_ptr<const LogConfig> config_;
+  std::shared_ptr<const std::function<void()>> listener_;
+  LogState state_;
+  Segments segments_;
+  // No longer part of the log, but still on the disk.
+  Segments dropped_;
+
+  Offset end_offset_ = 0;
+  Offset durable_offset_ = 0;
+  Offset high_watermark_ = kNoLimit;
+  Offset cleaning_limit_ = kNoLimit;
+  Offset recovery_limit_ = kNoLimit;
+
+  std::vector<Backlog::Range> unsynced_;
+  std::uint64_t unsynced_bytes_ = 0;
+  std::unique_ptr<const Failure> failure_;
+  Phase phase_ = Phase::kOnline;
+  bool queued_for_sync_ = false;
+  bool queued_for_checkpoint_ = false;
+};
+
+}  // namespace baton::storage

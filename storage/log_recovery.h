@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+
+#include "storage/journal.h"
+#include "storage/recovery_point.h"
+#include "storage/store_context.h"
+
+namespace baton::storage {
+
+struct RecoveredLog {
+  RecoveryPoint point;
+  // The segments from this base offset on have changed, and are not known to be durable.
+  Offset unflushed_base = kNoLimit;
+};
+
+// Brings a log's folder from its last recovery point to a state that can be served. It finishes interrupted
+// cleaning, replays the journal, scans what follows the point and cuts off a torn tail, as well as any
+// records at or above `limit`. Bad bytes that are known to have been synced are damage, and stay.
+Result<RecoveredLog> recover_log(const LogHome& home, RecoveryPoint point,
+                                 std::span<const JournalEntry> journal, Offset limit);
+
+// For a log whose recovery point is lost. Scans all of it, and takes only the very end for a torn tail.
+// `start_offset` is what an older point said.
+Result<RecoveredLog> rebuild_log(const LogHome& home, Offset start_offset,
+                                 std::span<const JournalEntry> journal);
+
+}  // namespace baton::storage

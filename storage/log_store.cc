@@ -1,0 +1,246 @@
+#include "storage/log_store.h"
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "proto/server/log.h"
+#include "proto/server/thread_pool.h"
+#include "storage/checkpointer.h"
+#include "storage/cleaner.h"
+#include "storage/log.h"
+#include "storage/log_recovery.h"
+#include "storage/recovery_sources.h"
+#include "storage/syncer.h"
+
+namespace baton::storage {
+namespace {
+
+class Store final : public LogStore {
+ public:
+  Store(std::shared_ptr<StoreContext> context, std::unique_ptr<FileLock> lock, RecoveryFile recovery_file,
+        std::uint64_t retired_generation)
+      : context_(std::move(context)),
+        folder_lock_(std::move(lock)),
+        recovery_file_(std::move(recovery_file)),
+        journal_(context_->files, context_->data_dir, context_->options.journal_bytes, retired_generation),
+        sync_thread_(make_threads("baton-sync", 1)),
+        checkpoint_thread_(make_threads("baton-checkpt", 1)),
+        cleaning_threads_(make_threads("baton-clean", 2)),
+        checkpointer_(*context_, journal_, recovery_file_),
+        syncer_(*context_, journal_, sync_thread_.get(), [this] { checkpointer_.schedule(Millis(0)); }),
+        cleaner_(*context_, checkpointer_) {
+    context_->request_sync = std::bind_front(&Syncer::add, &syncer_);
+    context_->request_checkpoint = std::bind_front(&Checkpointer::add, &checkpointer_);
+    context_->checkpoint_now = std::bind_front(&Checkpointer::checkpoint_one, &checkpointer_);
+  }
+
+  ~Store() override {
+    stop();
+    for (const auto& log : all_logs()) log->set_listener(nullptr);
+  }
+
+  Status start(RecoveryRecords records, bool stopped_cleanly) {
+    const bool is_intact = recovery_file_.is_intact();
+    BATON_ASSIGN(Journal::Entries entries,
+                 stopped_cleanly && is_intact ? Journal::Entries{} : journal_.read());
+    const RecoverySources sources(std::move(records), std::move(entries));
+    BATON_ASSIGN(std::vector<LogId> ids, list_partition_folders(context_->files, context_->data_dir));
+    std::ranges::move(sources.logs(), std::back_inserter(ids));
+    for (const LogId& id : ids) {
+      std::shared_ptr<Log>& log = logs_[id];
+      if (log) continue;
+      log = make_log(id);
+      BATON_TRY(load(*log, sources, stopped_cleanly));
+    }
+
+    // What recovery found has to be durable before it is served. A log that cannot be flushed goes offline,
+    // but a full disk must not keep the others from starting.
+    if (Status recorded = checkpointer_.checkpoint_all(); !recorded) {
+      if (!is_intact) return recorded;
+      log::warn("starting without a complete checkpoint: {}", recorded.error().message);
+    }
+    checkpointer_.start(checkpoint_thread_.get());
+    repeat(&Cleaner::apply_retention);
+    repeat(&Cleaner::compact);
+    return {};
+  }
+
+  std::shared_ptr<PartitionLog> open_log(const LogId& id, std::shared_ptr<const LogConfig> config,
+                                         Offset cleaning_limit) override {
+    BATON_CHECK(check_topic_name(id.topic) && id.partition >= 0);
+    std::unique_lock lock(logs_mutex_);
+    std::shared_ptr<Log>& slot = logs_[id];
+    if (!slot) slot = make_log(id);
+    const std::shared_ptr<Log> log = slot;
+    lock.unlock();
+    // The limit comes first, because a log is cleaned as soon as it has its settings.
+    log->set_cleaning_limit(cleaning_limit);
+    log->reconfigure(std::move(config));
+    return log;
+  }
+
+  Status remove_topic(const std::string& name, TopicId id) override {
+    BATON_TRY(check_topic_name(name));
+    const StoredTopic topic{.name = name, .id = id};
+    const std::scoped_lock removal(removal_mutex_);
+    if (context_->closed) return fail(ErrorCode::kKafkaStorageError, "the data folder is closed");
+    // The abandoned logs stay listed until the end, so that nobody opens a new one in their folder.
+    for (const auto& log : logs_of(topic)) log->abandon();
+    syncer_.sync();
+    // The files go first: on a full disk, that makes room for recording it.
+    BATON_TRY(remove_folder(topic));
+    BATON_TRY(checkpointer_.forget_topic(topic));
+
+    const std::scoped_lock lock(logs_mutex_);
+    const auto [first, last] = logs_of_topic(logs_, topic);
+    logs_.erase(first, last);
+    return {};
+  }
+
+  Result<std::vector<StoredTopic>> stored_topics() override {
+    BATON_ASSIGN(const auto with_folders, list_topic_folders(context_->files, context_->data_dir));
+    std::set<StoredTopic> topics(with_folders.begin(), with_folders.end());
+    for (const auto& log : all_logs()) {
+      if (log->end_offset() > 0) topics.insert(topic_of(log->home().id));
+    }
+    return std::vector(topics.begin(), topics.end());
+  }
+
+  void sync() override { syncer_.sync(); }
+  Status checkpoint() override { return checkpointer_.checkpoint_all(); }
+
+  void clean() override {
+    const auto logs = all_logs();
+    cleaner_.apply_retention(logs);
+    cleaner_.compact(logs);
+  }
+
+  Status close() override {
+    if (!stop()) return {};
+    syncer_.sync();
+    BATON_TRY(checkpointer_.checkpoint_all());
+    for (const auto& log : all_logs()) {
+      // An index that is missing is rebuilt when it is needed.
+      for (const auto& segment : log->segments()) std::ignore = segment->save_index();
+    }
+    // So is the mark, in effect: without it, the next start looks at every log and finds nothing to do.
+    if (Status marked = mark_clean_stop(context_->files, context_->data_dir, recovery_file_.size_bytes());
+        !marked) {
+      log::warn("the next start will check every log: {}", marked.error().message);
+    }
+    return {};
+  }
+
+ private:
+  std::unique_ptr<ThreadPool> make_threads(const std::string& name, int count) const {
+    return context_->options.background_threads ? std::make_unique<ThreadPool>(name, count) : nullptr;
+  }
+
+  std::shared_ptr<Log> make_log(const LogId& id) const {
+    return std::make_shared<Log>(LogHome{.store = context_, .id = id});
+  }
+
+  Status load(Log& log, const RecoverySources& sources, bool stopped_cleanly) const {
+    const LogId& id = log.home().id;
+    BATON_ASSIGN(RecoveryPoint point, sources.point(id));
+    // After a clean stop, a folder without a point was put there by somebody else.
+    if (!recovery_file_.is_intact() || (stopped_cleanly && !sources.has_point(id))) {
+      BATON_ASSIGN(auto rebuilt, rebuild_log(log.home(), point.state.start_offset, sources.journal(id)));
+      log.restore(std::move(rebuilt.point), rebuilt.unflushed_base);
+    } else if (stopped_cleanly) {
+      log.restore(std::move(point), kNoLimit);
+    } else if (auto recovered = recover_log(log.home(), point, sources.journal(id), kNoLimit)) {
+      log.restore(std::move(recovered->point), recovered->unflushed_base);
+    } else {
+      log.restore(std::move(point), kNoLimit);
+      log.start_offline(recovered.error());
+    }
+    return {};
+  }
+
+  void repeat(void (Cleaner::*job)(Cleaner::Logs)) {
+    if (!cleaning_threads_) return;
+    cleaning_threads_->post_at(cleaning_threads_->now() + context_->options.cleaning_interval, [this, job] {
+      (cleaner_.*job)(all_logs());
+      repeat(job);
+    });
+  }
+
+  Status remove_folder(const StoredTopic& topic) {
+    FileSystem& files = context_->files;
+    const std::string parent = topic_name_folder(context_->data_dir, topic.name);
+    BATON_TRY(files.remove(topic_folder(context_->data_dir, topic)));
+    std::unique_lock lock(context_->folder_mutex);
+    BATON_TRY(files.remove_folder_if_empty(parent));
+    BATON_ASSIGN(const auto namesakes, files.list(parent));
+    lock.unlock();
+    if (!namesakes.empty()) BATON_TRY(files.sync_folder(parent));
+    return files.sync_folder(logs_folder(context_->data_dir));
+  }
+
+  // Ends all work that the caller does not start itself. Returns false if that was done before.
+  bool stop() {
+    const std::scoped_lock removal(removal_mutex_);
+    if (context_->closed.exchange(true)) return false;
+    for (const auto& log : all_logs()) log->quiesce();
+    for (ThreadPool* threads : {cleaning_threads_.get(), checkpoint_thread_.get(), sync_thread_.get()}) {
+      if (threads != nullptr) threads->stop();
+    }
+    return true;
+  }
+
+  std::vector<std::shared_ptr<Log>> all_logs() {
+    const std::scoped_lock lock(logs_mutex_);
+    return values_of(logs_.begin(), logs_.end());
+  }
+
+  std::vector<std::shared_ptr<Log>> logs_of(const StoredTopic& topic) {
+    const std::scoped_lock lock(logs_mutex_);
+    const auto [first, last] = logs_of_topic(logs_, topic);
+    return values_of(first, last);
+  }
+
+  using LogMap = std::map<LogId, std::shared_ptr<Log>>;
+
+  static std::vector<std::shared_ptr<Log>> values_of(LogMap::iterator first, LogMap::iterator last) {
+    std::vector<std::shared_ptr<Log>> logs;
+    for (; first != last; ++first) logs.push_back(first->second);
+    return logs;
+  }
+
+  const std::shared_ptr<StoreContext> context_;
+  const std::unique_ptr<FileLock> folder_lock_;
+  RecoveryFile recovery_file_;
+  Journal journal_;
+
+  // Null without StoreOptions::background_threads.
+  const std::unique_ptr<ThreadPool> sync_thread_;
+  const std::unique_ptr<ThreadPool> checkpoint_thread_;
+  const std::unique_ptr<ThreadPool> cleaning_threads_;
+  Checkpointer checkpointer_;
+  Syncer syncer_;
+  Cleaner cleaner_;
+
+  std::mutex removal_mutex_;
+  std::mutex logs_mutex_;
+  LogMap logs_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<LogStore>> LogStore::open(FileSystem& files, const std::string& data_dir,
+                                                 StoreOptions options) {
+  BATON_ASSIGN(auto lock, claim_data_folder(files, data_dir));
+  BATON_ASSIGN(const auto clean_stop, take_clean_stop_mark(files, data_dir));
+  RecoveryFile recovery_file(files, data_dir);
+  BATON_ASSIGN(RecoveryRecords records, recovery_file.open(clean_stop));
+
+  auto store = std::make_unique<Store>(std::make_shared<StoreContext>(files, data_dir, std::move(options)),
+                                       std::move(lock), std::move(recovery_file), records.retired_generation);
+  BATON_TRY(store->start(std::move(records), clean_stop.has_value()));
+  return store;
+}
+
+}  // namespace baton::storage

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "proto/bytes.h"
+#include "proto/record_batch.h"
+#include "storage/partition_log.h"
+
+namespace baton::storage {
+
+// What one log remembers of its idempotent producers, so that a retried batch is stored once and in order.
+class ProducerTable {
+ public:
+  // As many as a Kafka producer may have in flight.
+  static constexpr std::size_t kRememberedBatches = 5;
+
+  // The original if `batch` is a duplicate; nothing if it may be appended.
+  Result<std::optional<Appended>> check(const BatchHeaderView& batch) const;
+  // For a batch that is in the log, with its offsets.
+  void record(const BatchHeaderView& batch, TimestampMs now);
+
+  // An unknown producer must start at sequence 0, until the log may have lost track of one.
+  void accept_any_first_sequence() { accepts_any_first_sequence_ = true; }
+  // Returns whether it forgot any.
+  bool forget_quiet_since(TimestampMs time);
+  // If there are more than `limit`, forgets the quietest tenth or so.
+  void shrink_to(std::size_t limit);
+
+  void write(ByteWriter& out) const;
+  static ProducerTable read(ByteReader& in);
+
+ private:
+  struct StoredBatch {
+    std::int32_t base_sequence = 0;
+    std::int32_t last_offset_delta = 0;
+    Offset base_offset = 0;
+    TimestampMs max_timestamp = kNoTimestamp;
+  };
+
+  struct Producer {
+    std::int16_t epoch = 0;
+    TimestampMs last_write_time = kNoTimestamp;
+    // Oldest first, and never empty.
+    std::vector<StoredBatch> batches;
+  };
+
+  std::map<ProducerId, Producer> producers_;
+  bool accepts_any_first_sequence_ = false;
+};
+
+}  // namespace baton::storage

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "storage/epoch_history.h"
+#include "storage/producer_table.h"
+#include "storage/segment_summary.h"
+
+namespace baton::storage {
+
+inline constexpr TimestampMs kNever = std::numeric_limits<TimestampMs>::max();
+
+struct CompactionProgress {
+  // Below it, no key appears twice.
+  Offset clean_end = 0;
+  // When the first of the tombstones below clean_end may go.
+  TimestampMs next_tombstone_expiry = kNever;
+};
+
+// What a log knows apart from its segments.
+struct LogState {
+  // Rises whenever the log's tail is cut, which voids the journal entries from before.
+  std::uint32_t incarnation = 0;
+  Offset start_offset = 0;
+  CompactionProgress compaction;
+  EpochHistory epochs;
+  ProducerTable producers;
+
+  // For each batch of the log, in order.
+  void record(const BatchHeaderView& batch, TimestampMs now);
+  void advance_start(Offset offset);
+};
+
+// A log as it was at a moment when all of it had been synced. Up to its last segment it decides which files
+// belong to the log; only what follows needs to be scanned after a crash.
+struct RecoveryPoint {
+  LogState state;
+  std::vector<SegmentSummary> segments;
+
+  Offset end_offset() const { return segments.empty() ? state.start_offset : segments.back().end.offset; }
+};
+
+std::string encode_recovery_point(const LogState& state, std::span<const SegmentSummary> segments);
+Result<RecoveryPoint> decode_recovery_point(std::string_view bytes);
+
+}  // namespace baton::storage

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <baton/types.h>
+
+#include <algorithm>
+#include <cstdint>
+
+#include "proto/record_batch.h"
+
+namespace baton::storage {
+
+// Larger batches are refused, so a length above this is damage and never an allocation.
+inline constexpr std::size_t kMaxStoredBatchBytes = std::size_t{1} << 30;
+
+// A place between two batches of a segment.
+struct Boundary {
+  std::uint64_t position = 0;
+  // One past the last offset before it.
+  Offset offset = 0;
+
+  Boundary after(const BatchHeaderView& batch) const {
+    return {.position = position + batch.size_bytes(), .offset = batch.next_offset()};
+  }
+  bool is_within(const Boundary& bound) const { return position <= bound.position && offset <= bound.offset; }
+
+  friend bool operator==(const Boundary&, const Boundary&) = default;
+};
+
+// The largest timestamp of the records that the batch still holds.
+inline TimestampMs max_record_timestamp(const BatchHeaderView& batch) {
+  return batch.record_count() > 0 ? batch.max_timestamp() : kNoTimestamp;
+}
+
+// All that retention, rolling and recovery need to know about a segment without opening it.
+struct SegmentSummary {
+  Offset base = 0;
+  Boundary end{.offset = base};
+  // How often it has been compacted. Only then may it have gaps between batches.
+  std::uint32_t revision = 0;
+  TimestampMs max_timestamp = kNoTimestamp;
+  // By the broker's clock.
+  TimestampMs first_append_time = kNoTimestamp;
+  TimestampMs last_append_time = kNoTimestamp;
+
+  Boundary start() const { return {.position = 0, .offset = base}; }
+  std::uint64_t size() const { return end.position; }
+  bool may_have_gaps() const { return revision > 0; }
+
+  // What its age counts from. A timestamp in the future does not keep a segment young.
+  TimestampMs newest_time() const {
+    return max_timestamp < 0 ? last_append_time : std::min(max_timestamp, last_append_time);
+  }
+
+  void add(const BatchHeaderView& batch, TimestampMs now) {
+    end = end.after(batch);
+    max_timestamp = std::max(max_timestamp, max_record_timestamp(batch));
+    if (first_append_time == kNoTimestamp) first_append_time = now;
+    last_append_time = now;
+  }
+};
+
+}  // namespace baton::storage
