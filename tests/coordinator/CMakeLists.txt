@@ -1,0 +1,1 @@
+baton_test_suite(coordinator LINKS baton_coordinator RocksDB::rocksdb-shared)

@@ -1,0 +1,185 @@
+#include "tests/coordinator/fakes.h"
+
+#include <algorithm>
+
+#include "proto/record_batch.h"
+#include "proto/record_reader.h"
+
+namespace baton::test {
+namespace {
+
+void for_each_record(std::string_view batch, const std::function<void(const RecordView&)>& visit) {
+  RecordReader records = RecordReader::open(BatchView::trusted(batch)).value();
+  while (const RecordView* record = records.next()) visit(*record);
+}
+
+}  // namespace
+
+TimestampMs ManualScheduler::wall_time() const {
+  return kStartTime + std::chrono::duration_cast<Millis>(now_.time_since_epoch()).count();
+}
+
+Scheduler::TimerId ManualScheduler::post_at(Instant deadline, Task task) {
+  const TimerId timer{++last_timer_};
+  timers_.emplace(std::pair(deadline, timer), std::move(task));
+  return timer;
+}
+
+void ManualScheduler::cancel(TimerId timer) {
+  std::erase_if(timers_, [timer](const auto& entry) { return entry.first.second == timer; });
+}
+
+bool ManualScheduler::run_ready() {
+  const bool any = !ready_.empty();
+  for (; !ready_.empty(); ready_.pop_front()) ready_.front()();
+  return any;
+}
+
+bool ManualScheduler::advance_towards(Instant limit) {
+  if (timers_.empty() || timers_.begin()->first.first > limit) {
+    now_ = limit;
+    return false;
+  }
+  auto due = timers_.extract(timers_.begin());
+  now_ = std::max(now_, due.key().first);
+  post(std::move(due.mapped()));
+  return true;
+}
+
+void MemoryLog::append(PartitionIndex /*partition*/, LeaderEpoch epoch, std::string batch,
+                       Callback<Status> done) {
+  const std::scoped_lock lock(mutex_);
+  BATON_CHECK(batch.size() <= coordinator::kMaxOffsetsBatchBytes);
+  if (refusals_ > 0) {
+    --refusals_;
+    return done(fail(ErrorCode::kKafkaStorageError, "the disk is full"));
+  }
+  stamp_position(batch, end(), epoch);
+  if (observer_) {
+    for_each_record(batch, [&](const RecordView& record) {
+      observer_(offsets_topic::decode(*record.key, record.value).value());
+    });
+  }
+  const Offset last_offset = BatchView::trusted(batch).last_offset();
+  batches_.emplace(last_offset, std::move(batch));
+  held_.push_back(std::move(done));
+  if (!holding_) commit_held();
+}
+
+Result<std::string> MemoryLog::read(PartitionIndex /*partition*/, Offset from, std::size_t max_bytes) {
+  const std::scoped_lock lock(mutex_);
+  if (!readable_) return fail(ErrorCode::kKafkaStorageError, "the disk cannot be read");
+  std::string bytes;
+  for (auto batch = batches_.lower_bound(from); batch != batches_.end(); ++batch) {
+    if (batch->first >= high_watermark_ || bytes.size() >= max_bytes) break;
+    bytes += batch->second;
+    ++batches_read_;
+  }
+  return bytes;
+}
+
+Result<coordinator::LogBounds> MemoryLog::bounds(PartitionIndex /*partition*/) {
+  const std::scoped_lock lock(mutex_);
+  return coordinator::LogBounds{.high_watermark = high_watermark_, .end = end()};
+}
+
+void MemoryLog::set_compaction_limit(PartitionIndex /*partition*/, Offset limit) {
+  const std::scoped_lock lock(mutex_);
+  compaction_limit_ = limit;
+}
+
+void MemoryLog::hold() {
+  const std::scoped_lock lock(mutex_);
+  holding_ = true;
+}
+
+void MemoryLog::commit_held() {
+  const std::scoped_lock lock(mutex_);
+  holding_ = false;
+  high_watermark_ = end();
+  answer_held({});
+}
+
+void MemoryLog::lose_held(ErrorCode code) {
+  const std::scoped_lock lock(mutex_);
+  holding_ = false;
+  batches_.erase(batches_.lower_bound(high_watermark_), batches_.end());
+  answer_held(fail(code, "the batch was lost"));
+}
+
+void MemoryLog::time_out_held() {
+  const std::scoped_lock lock(mutex_);
+  answer_held(fail(ErrorCode::kRequestTimedOut, "the batch is not committed yet"));
+}
+
+void MemoryLog::refuse_appends(int count) {
+  const std::scoped_lock lock(mutex_);
+  refusals_ = count;
+}
+
+void MemoryLog::set_readable(bool readable) {
+  const std::scoped_lock lock(mutex_);
+  readable_ = readable;
+}
+
+void MemoryLog::keep_batches(std::size_t count) {
+  const std::scoped_lock lock(mutex_);
+  batches_.erase(std::next(batches_.begin(), static_cast<std::ptrdiff_t>(count)), batches_.end());
+  high_watermark_ = end();
+}
+
+void MemoryLog::compact() {
+  const std::scoped_lock lock(mutex_);
+  std::map<std::string, Offset> latest;
+  for (const auto& [last_offset, batch] : batches_) {
+    if (last_offset >= compaction_limit_) break;
+    for_each_record(batch,
+                    [&](const RecordView& record) { latest[std::string(*record.key)] = record.offset; });
+  }
+  std::erase_if(batches_, [&](const auto& entry) {
+    bool needed = entry.first >= compaction_limit_;
+    for_each_record(entry.second, [&](const RecordView& record) {
+      needed = needed || (record.value && latest[std::string(*record.key)] == record.offset);
+    });
+    return !needed;
+  });
+}
+
+void MemoryLog::observe(std::function<void(const offsets_topic::Record&)> observer) {
+  const std::scoped_lock lock(mutex_);
+  observer_ = std::move(observer);
+}
+
+std::size_t MemoryLog::batch_count() {
+  const std::scoped_lock lock(mutex_);
+  return batches_.size();
+}
+
+std::size_t MemoryLog::batches_read() {
+  const std::scoped_lock lock(mutex_);
+  return batches_read_;
+}
+
+Offset MemoryLog::compaction_limit() {
+  const std::scoped_lock lock(mutex_);
+  return compaction_limit_;
+}
+
+Offset MemoryLog::end() const { return batches_.empty() ? 0 : batches_.rbegin()->first + 1; }
+
+void MemoryLog::answer_held(const Status& outcome) {
+  for (Callback<Status>& done : std::exchange(held_, {})) done(outcome);
+}
+
+std::optional<coordinator::CatalogTopic> MemoryCatalog::find(std::string_view name) const {
+  const auto found = topics_.find(name);
+  return found == topics_.end() ? std::nullopt : std::optional(found->second);
+}
+
+TopicId MemoryCatalog::create(const std::string& name, std::int32_t partition_count) {
+  return (topics_[name] = {Uuid::random(), partition_count}).id;
+}
+
+TopicId MemoryCatalog::remove(const std::string& name) { return topics_.extract(name).mapped().id; }
+
+}  // namespace baton::test

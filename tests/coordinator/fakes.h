@@ -1,0 +1,98 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "coordinator/ports.h"
+#include "proto/offsets_topic.h"
+#include "proto/server/executor.h"
+
+// Stand-ins for the broker's side of the coordinator.
+namespace baton::test {
+
+// Runs tasks only when told to, on a clock that moves only when told to.
+class ManualScheduler final : public Scheduler {
+ public:
+  static constexpr TimestampMs kStartTime = 1'700'000'000'000;
+
+  void post(Task task) override { ready_.push_back(std::move(task)); }
+  Instant now() const override { return now_; }
+  TimestampMs wall_time() const override;
+  TimerId post_at(Instant deadline, Task task) override;
+  void cancel(TimerId timer) override;
+
+  // Runs the tasks that are ready, and those that they post. Returns whether there were any.
+  bool run_ready();
+  // Moves the clock to the first timer due by `limit` and readies it, or else to `limit` and returns false.
+  bool advance_towards(Instant limit);
+
+ private:
+  Instant now_;
+  std::deque<Task> ready_;
+  std::map<std::pair<Instant, TimerId>, Task> timers_;
+  std::uint64_t last_timer_ = 0;
+};
+
+// One partition of the offsets topic, in memory. Thread-safe.
+class MemoryLog final : public coordinator::OffsetsLog {
+ public:
+  void append(PartitionIndex partition, LeaderEpoch epoch, std::string batch, Callback<Status> done) override;
+  Result<std::string> read(PartitionIndex partition, Offset from, std::size_t max_bytes) override;
+  Result<coordinator::LogBounds> bounds(PartitionIndex partition) override;
+  void set_compaction_limit(PartitionIndex partition, Offset limit) override;
+
+  // Appends stay uncommitted from hold() until one of the next two calls.
+  void hold();
+  void commit_held();
+  void lose_held(ErrorCode code);
+  // Fails the held appends but keeps their batches, which commit_held() can still commit.
+  void time_out_held();
+
+  // The next `count` appends fail at once, as on a full disk.
+  void refuse_appends(int count);
+  void set_readable(bool readable);
+  // Keeps only the first `count` batches, as a power cut does under durability=os.
+  void keep_batches(std::size_t count);
+  // Below the limit, removes every batch that holds nothing but tombstones and superseded records.
+  void compact();
+
+  // Sees each record as it is appended.
+  void observe(std::function<void(const offsets_topic::Record&)> observer);
+  std::size_t batch_count();
+  std::size_t batches_read();
+  Offset compaction_limit();
+
+ private:
+  Offset end() const;
+  void answer_held(const Status& outcome);
+
+  std::recursive_mutex mutex_;
+  std::map<Offset, std::string> batches_;  // By last offset.
+  Offset high_watermark_ = 0;
+  Offset compaction_limit_ = 0;
+  bool holding_ = false;
+  bool readable_ = true;
+  int refusals_ = 0;
+  std::size_t batches_read_ = 0;
+  std::vector<Callback<Status>> held_;
+  std::function<void(const offsets_topic::Record&)> observer_;
+};
+
+// Change it only while the coordinator is idle.
+class MemoryCatalog final : public coordinator::TopicCatalog {
+ public:
+  std::optional<coordinator::CatalogTopic> find(std::string_view name) const override;
+
+  TopicId create(const std::string& name, std::int32_t partition_count);
+  TopicId remove(const std::string& name);
+
+ private:
+  std::map<std::string, coordinator::CatalogTopic, std::less<>> topics_;
+};
+
+}  // namespace baton::test

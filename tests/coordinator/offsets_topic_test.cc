@@ -1,0 +1,71 @@
+#include "proto/offsets_topic.h"
+
+#include "tests/support/catch.h"
+
+namespace baton::offsets_topic {
+namespace {
+
+using std::string_literals::operator""s;
+using test::code_of;
+using test::ok;
+
+const TopicId kTopicId = Uuid::from_bytes("0123456789abcdef").value();
+
+std::vector<Record> samples() {
+  return {OffsetRecord{"g", {"t", 3}, CommittedOffset{42, 7, "note", 1000, kTopicId}},
+          OffsetRecord{"g", {"t", 3}, CommittedOffset{}},
+          OffsetRecord{"g", {"t", 3}, std::nullopt},
+          GroupRecord{"g", StoredGroup{GroupState::kStable, 1000, 5, "consumer", "range", "m"}},
+          GroupRecord{"g", std::nullopt},
+          MemberRecord{"g", "m", StoredMember{"i", "c", "h", Millis(1), Millis(2), {{"a", "\0\xff"s}, {"b", ""}}, "xy"}},
+          MemberRecord{"g", "m", std::nullopt}};
+}
+
+TEST_CASE("A commit is stored in Kafka's layout") {
+  const EncodedRecord encoded = encode(samples()[0]);
+  CHECK(encoded.key == "\0\1"s + "\0\1g"s + "\0\1t"s + "\0\0\0\3"s);
+  CHECK(encoded.value == "\0\4"s + "\0\0\0\0\0\0\0\x2a"s + "\0\0\0\7"s + "\5note" + "\0\0\0\0\0\0\x03\xe8"s +
+                             "\1\0\x10"s + "0123456789abcdef");
+}
+
+TEST_CASE("Groups and members keep their stored layout") {
+  const EncodedRecord group = encode(samples()[3]);
+  CHECK(group.key == "\x03\xe8\0\1g"s);
+  CHECK(group.value == "\0\0\3"s + "\0\0\0\0\0\0\x03\xe8"s + "\0\0\0\5"s + "\11consumer\6range\2m");
+  const EncodedRecord member = encode(samples()[5]);
+  CHECK(member.key == "\x03\xe9\0\1g\0\1m"s);
+  CHECK(member.value ==
+        "\0\0\2i\2c\2h"s + "\0\0\0\0\0\0\0\1"s + "\0\0\0\0\0\0\0\2"s + "\3\2a\3\0\xff\2b\1"s + "\3xy");
+}
+
+TEST_CASE("Every kind of offsets record survives encoding and is refused when cut short") {
+  for (const Record& record : samples()) {
+    INFO(to_string(record));
+    const auto [key, value] = encode(record);
+    CHECK((ok(decode(key, value)) == record));
+    for (std::size_t size = 0; size < key.size(); ++size) {
+      CHECK(code_of(decode(key.substr(0, size), value)) == ErrorCode::kCorruptMessage);
+    }
+    for (std::size_t size = 0; value && size < value->size(); ++size) {
+      CHECK(code_of(decode(key, value->substr(0, size))) == ErrorCode::kCorruptMessage);
+    }
+  }
+}
+
+TEST_CASE("Offsets records of a newer version are refused but unknown tags are skipped") {
+  CHECK(code_of(decode("\x03\xea\0\1g"s, "")) == ErrorCode::kUnsupportedVersion);
+  auto [key, value] = encode(samples()[1]);
+  CHECK(code_of(decode(key, "\0\5"s + value->substr(2))) == ErrorCode::kUnsupportedVersion);
+  value->pop_back();
+  CHECK((ok(decode(key, *value + "\1\7\2zz")) == samples()[1]));
+}
+
+TEST_CASE("An offsets record prints as one line") {
+  CHECK(to_string(samples()[0]) ==
+        "offset group=g partition=t/3 offset=42 leader_epoch=7 metadata='note' commit_time=1000 topic_id=" +
+            kTopicId.to_string());
+  CHECK(to_string(GroupRecord{"a\nb", std::nullopt}) == "state group=a\\x0ab deleted");
+}
+
+}  // namespace
+}  // namespace baton::offsets_topic

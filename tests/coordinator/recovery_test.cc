@@ -1,0 +1,272 @@
+#include <rocksdb/db.h>
+
+#include <fstream>
+
+#include "tests/coordinator/simulated_node.h"
+#include "tests/support/catch.h"
+
+namespace baton::test {
+namespace {
+
+namespace fs = std::filesystem;
+using coordinator::Coordinator;
+using Commits = std::map<PartitionIndex, Offset>;
+
+// Longer than RocksDB trails the log.
+constexpr Millis kUntilSaved = std::chrono::seconds(3);
+
+class Node : public SimulatedNode {
+ public:
+  Node() {
+    topics.create("orders", 100);
+    start();
+  }
+
+  void commit(PartitionIndex partition, Offset offset) {
+    ok(ok(call(&Coordinator::commit, {"billing", {}, {{{"orders", partition}, {}, offset}}})).at(0));
+  }
+
+  void erase(PartitionIndex partition) {
+    ok(ok(call(&Coordinator::delete_offsets, {"billing", {{"orders", partition}}})).at(0));
+  }
+
+  Commits commits() {
+    Commits found;
+    for (const auto& [where, committed] : ok(call(&Coordinator::fetch_offsets, {"billing"}))) {
+      found[where.partition] = committed.offset;
+    }
+    return found;
+  }
+
+  void save_and_stop() {
+    advance(kUntilSaved);
+    stop();
+  }
+
+  Pending<void> when_loaded() {
+    auto loaded = std::make_shared<std::optional<Status>>();
+    coordinator().when_loaded([loaded](Status outcome) { *loaded = std::move(outcome); });
+    return loaded;
+  }
+};
+
+void replace_folder(const fs::path& target, const fs::path& source) {
+  fs::remove_all(target);
+  fs::copy(source, target);
+}
+
+TEST_CASE("A commit keeps every field across a restart with or without RocksDB") {
+  Node node;
+  ok(node.call(&Coordinator::commit, {"billing", {}, {{{"orders", 3}, {}, 42, 7, "note"}}}));
+  const coordinator::CommittedOffset expected{42, 7, "note", ManualScheduler::kStartTime,
+                                              node.topics.find("orders")->id};
+  node.save_and_stop();
+  if (GENERATE(false, true)) fs::remove_all(node.store_folder());
+  node.start();
+  CHECK((ok(node.call(&Coordinator::fetch_offsets, {"billing"})).at(0).committed == expected));
+}
+
+TEST_CASE("A restart replays only the tail that RocksDB lacks") {
+  Node node;
+  for (Offset offset = 1; offset <= 200; ++offset) node.commit(0, offset);
+  node.commit(1, 1);
+  node.advance(kUntilSaved);
+  node.erase(1);
+  node.commit(2, 2);
+  const std::size_t read_before = node.log.batches_read();
+  node.restart();
+  CHECK(node.commits() == Commits{{0, 200}, {2, 2}});
+  CHECK(node.log.batches_read() - read_before == 3);  // The checkpoint's batch, and the two after it.
+}
+
+TEST_CASE("A deleted RocksDB is rebuilt from a compacted log") {
+  Node node;
+  Commits expected;
+  for (Offset offset = 0; offset < 300; ++offset) {
+    const auto partition = static_cast<PartitionIndex>(offset % 70);
+    node.commit(partition, expected[partition] = offset);
+  }
+  node.erase(5);
+  expected.erase(5);
+  node.commit(99, expected[99] = 1);
+  node.save_and_stop();
+  node.log.compact();
+  REQUIRE(node.log.batch_count() == expected.size());
+
+  fs::remove_all(node.store_folder());
+  node.start();
+  CHECK(node.commits() == expected);
+}
+
+TEST_CASE("Compaction may advance only as far as RocksDB has stored") {
+  Node node;
+  node.commit(0, 1);
+  node.commit(1, 1);
+  CHECK(node.log.compaction_limit() == 0);
+  node.advance(kUntilSaved);
+  CHECK(node.log.compaction_limit() == 1);
+
+  node.erase(0);
+  node.commit(1, 2);
+  node.log.compact();
+  node.restart();
+  CHECK(node.commits() == Commits{{1, 2}});
+}
+
+TEST_CASE("An old copy of RocksDB does not resurrect a commit whose tombstone was compacted") {
+  Node node;
+  const TempDir backup;
+  node.commit(0, 1);
+  node.commit(1, 1);
+  node.save_and_stop();
+  replace_folder(backup.path(), node.store_folder());
+
+  node.start();
+  node.erase(0);
+  node.commit(2, 2);
+  node.save_and_stop();
+  node.log.compact();
+  replace_folder(node.store_folder(), backup.path());
+  node.start();
+  CHECK(node.commits() == Commits{{1, 1}, {2, 2}});
+}
+
+TEST_CASE("A RocksDB that is ahead of the log is rebuilt") {
+  Node node;
+  const TempDir ahead;
+  node.commit(0, 1);
+  node.commit(0, 2);
+  node.commit(1, 2);
+  node.save_and_stop();
+  replace_folder(ahead.path(), node.store_folder());
+  node.log.keep_batches(1);
+  node.start();
+  CHECK(node.commits() == Commits{{0, 1}});
+
+  // Even once the log has grown past its position again.
+  for (const PartitionIndex partition : {7, 8, 9}) node.commit(partition, 3);
+  node.stop();
+  replace_folder(node.store_folder(), ahead.path());
+  node.start();
+  CHECK(node.commits() == Commits{{0, 1}, {7, 3}, {8, 3}, {9, 3}});
+}
+
+TEST_CASE("A damaged RocksDB is rebuilt") {
+  Node node;
+  node.commit(0, 1);
+  node.save_and_stop();
+  node.start();  // Opening moves the first commit into a table file.
+  node.commit(1, 2);
+  node.save_and_stop();
+
+  const std::string victim = GENERATE("CURRENT", "MANIFEST", ".sst", ".log");
+  const std::string damage = GENERATE("overwrite", "truncate", "remove");
+  CAPTURE(victim, damage);
+  int damaged = 0;
+  for (const auto& file : fs::directory_iterator(node.store_folder())) {
+    if (!contains(file.path().filename().string(), victim)) continue;
+    ++damaged;
+    if (damage == "overwrite") std::fstream(file.path()).seekp(8) << "garbage";
+    if (damage == "truncate") fs::resize_file(file, file.file_size() / 2);
+    if (damage == "remove") fs::remove(file);
+  }
+  REQUIRE(damaged > 0);
+  node.start();
+  CHECK(node.commits() == Commits{{0, 1}, {1, 2}});
+}
+
+TEST_CASE("A RocksDB folder that cannot be used is reported and left alone") {
+  Node node;
+  const auto open = [&](const fs::path& folder) { return Coordinator::open(folder, node.options, node.dependencies()); };
+
+  SECTION("locked") {
+    CHECK(code_of(open(node.store_folder())) == ErrorCode::kKafkaStorageError);
+    CHECK(fs::exists(node.store_folder() / "CURRENT"));
+  }
+  SECTION("not a folder") {
+    const auto opened = open(node.store_folder() / "CURRENT" / "inside");
+    REQUIRE(code_of(opened) == ErrorCode::kKafkaStorageError);
+    CHECK(contains(opened.error().message, "inside"));
+  }
+  SECTION("newer") {
+    node.stop();
+    rocksdb::DB* db = nullptr;
+    REQUIRE(rocksdb::DB::Open({}, node.store_folder(), &db).ok());
+    REQUIRE(std::unique_ptr<rocksdb::DB>(db)->Put({}, "format", "2").ok());
+    CHECK(code_of(open(node.store_folder())) == ErrorCode::kUnsupportedVersion);
+  }
+}
+
+TEST_CASE("While a partition loads an offset fetch is told to retry and never that there is no offset") {
+  Node node;
+  node.commit(0, 1);
+  node.stop();
+  fs::remove_all(node.store_folder());
+  node.open();
+  const Pending<void> loaded = node.when_loaded();
+  const auto fetched = node.send(&Coordinator::fetch_offsets, {"billing"});
+  node.groups_thread.run_ready();
+  CHECK(code_of(fetched->value()) == ErrorCode::kCoordinatorLoadInProgress);
+  CHECK(!loaded->has_value());
+
+  node.settle();
+  ok(loaded->value());
+  CHECK(node.commits() == Commits{{0, 1}});
+}
+
+TEST_CASE("A failure to load is reported and retried") {
+  Node node;
+  node.commit(0, 1);
+  node.stop();
+  node.log.set_readable(false);
+  node.open();
+  const Pending<void> loaded = node.when_loaded();
+  CHECK(code_of(node.call(&Coordinator::fetch_offsets, {"billing"})) == ErrorCode::kCoordinatorLoadInProgress);
+  REQUIRE(code_of(loaded->value()) == ErrorCode::kCoordinatorNotAvailable);
+  CHECK(contains(loaded->value().error().message, "the disk cannot be read"));
+  CHECK(code_of(node.call(&Coordinator::fetch_offsets, {"billing"})) == ErrorCode::kCoordinatorNotAvailable);
+
+  node.log.set_readable(true);
+  node.advance(std::chrono::seconds(1));
+  CHECK(node.commits() == Commits{{0, 1}});
+}
+
+TEST_CASE("RocksDB never holds a commit that was truncated") {
+  Node node;
+  node.commit(0, 1);
+  node.log.hold();
+  const auto lost = node.send(&Coordinator::commit, {"billing", {}, {{{"orders", 0}, {}, 2}}});
+  node.advance(kUntilSaved);
+  node.coordinator().resign(0);
+  node.settle();
+  CHECK(code_of(lost->value()) == ErrorCode::kNotCoordinator);
+  CHECK(code_of(node.call(&Coordinator::fetch_offsets, {"billing"})) == ErrorCode::kNotCoordinator);
+
+  node.log.lose_held(ErrorCode::kNotLeaderOrFollower);
+  node.coordinator().become_leader(0, 9);
+  node.settle();
+  node.commit(1, 3);
+  node.save_and_stop();
+  node.start();
+  CHECK(node.commits() == Commits{{0, 1}, {1, 3}});
+}
+
+TEST_CASE("A commit too large for one batch is split and no part follows a refused one") {
+  Node node;
+  node.topics.create("wide", 5000);
+  coordinator::CommitRequest request{.group_id = "wide"};
+  for (PartitionIndex partition = 0; partition < 5000; ++partition) {
+    request.offsets.push_back({.where = {"wide", partition}, .offset = 1, .metadata = std::string(4096, 'm')});
+  }
+  node.log.refuse_appends(1);
+  CHECK(code_of(node.call(&Coordinator::commit, request)) == ErrorCode::kCoordinatorNotAvailable);
+  CHECK(node.log.batch_count() == 0);
+
+  ok(node.call(&Coordinator::commit, request));
+  CHECK(node.log.batch_count() == 2);
+  node.restart();
+  CHECK(ok(node.call(&Coordinator::fetch_offsets, {"wide"})).size() == 5000);
+}
+
+}  // namespace
+}  // namespace baton::test
