@@ -15,6 +15,10 @@ inline constexpr Instant kNever = Instant::max();
 // At most one deadline for each name. Moving one allocates nothing.
 class Deadlines {
  public:
+  Deadlines() = default;
+  Deadlines(const Deadlines&) = delete;
+  Deadlines& operator=(const Deadlines&) = delete;
+
   // kNever clears the deadline.
   void set(const std::string& name, Instant deadline);
 

@@ -5,6 +5,7 @@
 #include <rocksdb/write_batch.h>
 
 #include "proto/bytes.h"
+#include "proto/crc32c.h"
 #include "proto/server/log.h"
 #include "proto/support/text.h"
 
@@ -15,7 +16,7 @@ constexpr std::string_view kFormatKey = "format";
 constexpr std::int64_t kFormatVersion = 1;
 
 // A partition's keys are its number, a section, and for records the record's key.
-enum class Section : std::int8_t { kCheckpoint, kRecords, kEnd };
+enum class Section : std::int8_t { kSummary, kRecords, kEnd };
 
 std::string prefix(PartitionIndex partition, Section section) {
   std::string key = "p";
@@ -23,6 +24,10 @@ std::string prefix(PartitionIndex partition, Section section) {
   out.int32(partition);
   out.int8(static_cast<std::int8_t>(section));
   return key;
+}
+
+std::uint64_t digest_of(std::string_view key, std::string_view value) {
+  return (std::uint64_t{crc32c(key)} | 1U) * (std::uint64_t{crc32c(value)} + 1);
 }
 
 // The data is small and is read only to load a partition, so these trade speed for memory and threads.
@@ -44,6 +49,13 @@ rocksdb::Options small_options() {
 struct OffsetStore::Database {
   std::unique_ptr<rocksdb::Env> memory;  // Null on disk. Outlives `db`.
   std::unique_ptr<rocksdb::DB> db;
+};
+
+struct OffsetStore::Summary {
+  std::optional<Checkpoint> checkpoint;
+  // The sum of the records' digests. When its manifest is cut short, RocksDB silently forgets whole files,
+  // and a recent checkpoint can outlive the records that it vouches for.
+  std::uint64_t digest = 0;
 };
 
 OffsetStore::OffsetStore(std::string folder) : folder_(std::move(folder)) {}
@@ -114,46 +126,67 @@ Result<std::optional<std::string>> OffsetStore::get(std::string_view key) {
   return value;
 }
 
-Result<std::optional<Checkpoint>> OffsetStore::checkpoint(PartitionIndex partition) {
-  BATON_ASSIGN(const std::optional<std::string> value, get(prefix(partition, Section::kCheckpoint)));
-  if (!value) return std::nullopt;
+Result<OffsetStore::Summary> OffsetStore::summary(PartitionIndex partition) {
+  BATON_ASSIGN(const std::optional<std::string> value, get(prefix(partition, Section::kSummary)));
+  if (!value) return Summary{};
   ByteReader in(*value);
-  const Checkpoint checkpoint{in.int64(), in.uint32()};
-  if (!in.done()) BATON_TRY(check(rocksdb::Status::Corruption("malformed checkpoint")));
-  return checkpoint;
+  const Summary stored{Checkpoint{in.int64(), in.uint32()}, static_cast<std::uint64_t>(in.int64())};
+  if (!in.done()) BATON_TRY(check(rocksdb::Status::Corruption("a checkpoint is malformed")));
+  return stored;
+}
+
+Result<std::optional<Checkpoint>> OffsetStore::checkpoint(PartitionIndex partition) {
+  BATON_ASSIGN(const Summary stored, summary(partition));
+  return stored.checkpoint;
 }
 
 Status OffsetStore::for_each(PartitionIndex partition, const Visitor& visit) {
+  BATON_ASSIGN(const Summary stored, summary(partition));
   const std::string begin = prefix(partition, Section::kRecords);
   const std::string end = prefix(partition, Section::kEnd);
   const rocksdb::Slice upper_bound(end);
   rocksdb::ReadOptions options;
   options.fill_cache = false;
   options.iterate_upper_bound = &upper_bound;
+
+  std::uint64_t digest = 0;
   const std::unique_ptr<rocksdb::Iterator> entry(database_->db->NewIterator(options));
   for (entry->Seek(begin); entry->Valid(); entry->Next()) {
-    BATON_TRY(visit(entry->key().ToStringView().substr(begin.size()), entry->value().ToStringView()));
+    const std::string_view key = entry->key().ToStringView().substr(begin.size());
+    const std::string_view value = entry->value().ToStringView();
+    digest += digest_of(key, value);
+    BATON_TRY(visit(key, value));
   }
-  return check(entry->status());
+  BATON_TRY(check(entry->status()));
+  if (digest == stored.digest) return {};
+  return check(rocksdb::Status::Corruption("the records do not match their checkpoint"));
 }
 
 Status OffsetStore::write(PartitionIndex partition, const Changes& changes, Checkpoint checkpoint) {
+  BATON_ASSIGN(const Summary before, summary(partition));
+  std::uint64_t digest = before.digest;
   rocksdb::WriteBatch batch;
   const std::string records = prefix(partition, Section::kRecords);
   for (const auto& [key, value] : changes) {
-    BATON_TRY(check(value ? batch.Put(records + key, *value) : batch.Delete(records + key)));
+    const std::string full_key = records + key;
+    BATON_ASSIGN(const std::optional<std::string> replaced, get(full_key));
+    if (replaced) digest -= digest_of(key, *replaced);
+    if (value) digest += digest_of(key, *value);
+    BATON_TRY(check(value ? batch.Put(full_key, *value) : batch.Delete(full_key)));
   }
-  std::string position;
-  ByteWriter out(position);
+
+  std::string after;
+  ByteWriter out(after);
   out.int64(checkpoint.base_offset);
   out.uint32(checkpoint.checksum);
-  BATON_TRY(check(batch.Put(prefix(partition, Section::kCheckpoint), position)));
+  out.int64(static_cast<std::int64_t>(digest));
+  BATON_TRY(check(batch.Put(prefix(partition, Section::kSummary), after)));
   return check(database_->db->Write({}, &batch));
 }
 
 Status OffsetStore::clear(PartitionIndex partition) {
   rocksdb::DB& db = *database_->db;
-  return check(db.DeleteRange({}, db.DefaultColumnFamily(), prefix(partition, Section::kCheckpoint),
+  return check(db.DeleteRange({}, db.DefaultColumnFamily(), prefix(partition, Section::kSummary),
                               prefix(partition, Section::kEnd)));
 }
 

@@ -40,7 +40,7 @@ class OffsetStore {
 
   // Nothing if the partition is empty.
   Result<std::optional<Checkpoint>> checkpoint(PartitionIndex partition);
-  // Stops at the visitor's first failure.
+  // Stops at the visitor's first failure. Only at the end does it know that no record was missing.
   Status for_each(PartitionIndex partition, const Visitor& visit);
 
   // These two are atomic, but a power cut can undo them until sync().
@@ -55,12 +55,14 @@ class OffsetStore {
 
  private:
   struct Database;
+  struct Summary;
 
   explicit OffsetStore(std::string folder);
 
   Status connect(Medium medium);
   Status check_format();
   Result<std::optional<std::string>> get(std::string_view key);
+  Result<Summary> summary(PartitionIndex partition);
   template <typename RocksStatus>
   Status check(const RocksStatus& status);
 

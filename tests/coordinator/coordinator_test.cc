@@ -28,7 +28,8 @@ class Node : public SimulatedNode {
   // Joins `count` members at once, and has the first, which leads, assign nothing.
   std::vector<Caller> form_group(std::size_t count) {
     std::vector<Pending<JoinReply>> joins;
-    while (joins.size() < count) joins.push_back(send(&Coordinator::join, consumer_join("billing", "client")));
+    while (joins.size() < count)
+      joins.push_back(send(&Coordinator::join, consumer_join("billing", "client")));
     advance(options.initial_rebalance_delay);
     std::vector<Caller> members;
     for (const Pending<JoinReply>& join : joins) members.push_back({join->value()->member_id, "", 1});
@@ -131,7 +132,8 @@ TEST_CASE("A malformed join is refused and leaves nothing behind") {
   CHECK(refusal([&](JoinRequest& join) { join.protocols[0].metadata = huge; }) == ErrorCode::kInvalidRequest);
   CHECK(refusal([](JoinRequest& join) { join.protocols.clear(); }) == ErrorCode::kInconsistentGroupProtocol);
   CHECK(refusal([](JoinRequest& join) { join.protocol_type = ""; }) == ErrorCode::kInconsistentGroupProtocol);
-  CHECK(refusal([](JoinRequest& join) { join.session_timeout = Millis(-1); }) == ErrorCode::kInvalidSessionTimeout);
+  CHECK(refusal([](JoinRequest& join) { join.session_timeout = Millis(-1); }) ==
+        ErrorCode::kInvalidSessionTimeout);
   CHECK(ok(node.call(&Coordinator::list_groups, {})).empty());
   CHECK(node.log.batch_count() == 0);
 }
@@ -153,12 +155,13 @@ TEST_CASE("The largest member allowed fits in a batch") {
 
 TEST_CASE("Each offset of a commit succeeds or fails alone") {
   Node node;
-  const auto outcomes = ok(node.call(&Coordinator::commit, {"billing",
-                                                            {},
-                                                            {{{"orders", 0}, {}, 1, 0, std::string(4097, 'm')},
-                                                             {{"orders", 1}, {}, 1, 0, std::string(4096, 'm')},
-                                                             {{"orders", -1}, {}, 1},
-                                                             {{std::string(40'000, 't'), 0}, {}, 1}}}));
+  const auto outcomes =
+      ok(node.call(&Coordinator::commit, {"billing",
+                                          {},
+                                          {{{"orders", 0}, {}, 1, 0, std::string(4097, 'm')},
+                                           {{"orders", 1}, {}, 1, 0, std::string(4096, 'm')},
+                                           {{"orders", -1}, {}, 1},
+                                           {{std::string(40'000, 't'), 0}, {}, 1}}}));
   CHECK(code_of(outcomes.at(0)) == ErrorCode::kOffsetMetadataTooLarge);
   CHECK(code_of(outcomes.at(1)) == ErrorCode::kNone);
   CHECK(code_of(outcomes.at(2)) == ErrorCode::kUnknownTopicOrPartition);
@@ -191,7 +194,8 @@ TEST_CASE("The offsets of members with unreadable subscriptions are neither dele
   node.topics.create("other", 1);
   ok(node.call(&Coordinator::commit, {"billing", member, {{{"other", 0}, {}, 1}}}));
   node.advance(Millis(5000));
-  CHECK(code_of(node.call(&Coordinator::delete_offsets, {"billing", {{"other", 0}}})) == ErrorCode::kNonEmptyGroup);
+  CHECK(code_of(node.call(&Coordinator::delete_offsets, {"billing", {{"other", 0}}})) ==
+        ErrorCode::kNonEmptyGroup);
   CHECK(ok(node.call(&Coordinator::fetch_offsets, {"billing"})).size() == 1);
 }
 
@@ -237,7 +241,8 @@ TEST_CASE("A stalled log pushes back on everything but heartbeats") {
     node.coordinator().fetch_offsets({"billing", std::vector<TopicPartition>()}, [](const auto&) {});
   }
   CHECK(code_of(node.call(&Coordinator::list_groups, {})) == ErrorCode::kCoordinatorLoadInProgress);
-  CHECK(code_of(node.call(&Coordinator::fetch_offsets, {"billing"})) == ErrorCode::kCoordinatorLoadInProgress);
+  CHECK(code_of(node.call(&Coordinator::fetch_offsets, {"billing"})) ==
+        ErrorCode::kCoordinatorLoadInProgress);
   ok(node.call(&Coordinator::heartbeat, {"billing", member}));
 
   node.log.commit_held();
@@ -245,18 +250,20 @@ TEST_CASE("A stalled log pushes back on everything but heartbeats") {
   ok(commit->value());
 }
 
-TEST_CASE("Commits from many threads are all answered while the coordinator stops and those acknowledged last") {
+TEST_CASE(
+    "Commits from many threads are all answered while the coordinator stops and those acknowledged last") {
   constexpr std::size_t kClients = 4;
   Node node;
   node.stop();
   ThreadPool groups_threads("groups", 2);
   ThreadPool blocking_threads("blocking", 2);
-  const auto threaded =
-      ok(Coordinator::open(node.store_folder(), node.options, {node.log, node.topics, groups_threads, blocking_threads}));
+  const auto threaded = ok(Coordinator::open(node.store_folder(), node.options,
+                                             {node.log, node.topics, groups_threads, blocking_threads}));
   threaded->become_leader(0, 2);
   std::promise<Status> loaded;
   std::future<Status> load_outcome = loaded.get_future();
-  threaded->when_loaded([loaded = std::move(loaded)](const Status& outcome) mutable { loaded.set_value(outcome); });
+  threaded->when_loaded(
+      [loaded = std::move(loaded)](const Status& outcome) mutable { loaded.set_value(outcome); });
   ok(load_outcome.get());
 
   std::array<std::atomic<Offset>, kClients> acknowledged{};
@@ -264,23 +271,27 @@ TEST_CASE("Commits from many threads are all answered while the coordinator stop
     for (Offset offset = 1;; ++offset) {
       std::promise<bool> reply;
       std::future<bool> accepted = reply.get_future();
-      threaded->commit({std::to_string(client), {}, {{{"orders", 0}, {}, offset}}},
-                       [reply = std::move(reply)](const auto& result) mutable { reply.set_value(result.has_value()); });
+      threaded->commit(
+          {std::to_string(client), {}, {{{"orders", 0}, {}, offset}}},
+          [reply = std::move(reply)](const auto& result) mutable { reply.set_value(result.has_value()); });
       if (!accepted.get()) return;
       acknowledged[client] = offset;
     }
   };
   std::vector<std::jthread> clients;
-  for (std::size_t client = 0; client < kClients; ++client) clients.emplace_back(commit_until_refused, client);
+  for (std::size_t client = 0; client < kClients; ++client)
+    clients.emplace_back(commit_until_refused, client);
   CHECK(eventually([&] {
-    return node.log.compaction_limit() > 0 && std::ranges::all_of(acknowledged, [](const auto& last) { return last > 0; });
+    return node.log.compaction_limit() > 0 &&
+           std::ranges::all_of(acknowledged, [](const auto& last) { return last > 0; });
   }));
   threaded->stop();
   clients.clear();
 
   node.start();
   for (std::size_t client = 0; client < kClients; ++client) {
-    const Offset stored = ok(node.call(&Coordinator::fetch_offsets, {std::to_string(client)})).at(0).committed.offset;
+    const Offset stored =
+        ok(node.call(&Coordinator::fetch_offsets, {std::to_string(client)})).at(0).committed.offset;
     CHECK(stored >= acknowledged[client]);
     CHECK(stored <= acknowledged[client] + 1);
   }

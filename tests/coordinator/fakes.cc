@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "proto/batch_filter.h"
 #include "proto/record_batch.h"
 #include "proto/record_reader.h"
 
@@ -136,13 +137,14 @@ void MemoryLog::compact() {
     for_each_record(batch,
                     [&](const RecordView& record) { latest[std::string(*record.key)] = record.offset; });
   }
-  std::erase_if(batches_, [&](const auto& entry) {
-    bool needed = entry.first >= compaction_limit_;
-    for_each_record(entry.second, [&](const RecordView& record) {
-      needed = needed || (record.value && latest[std::string(*record.key)] == record.offset);
-    });
-    return !needed;
-  });
+  const auto is_live = [&](const RecordView& record) {
+    return record.value && latest[std::string(*record.key)] == record.offset;
+  };
+  for (auto& [last_offset, batch] : batches_) {
+    if (last_offset < compaction_limit_) batch = filter_batch(BatchView::trusted(batch), is_live).value();
+  }
+  std::erase_if(batches_,
+                [](const auto& entry) { return BatchView::trusted(entry.second).record_count() == 0; });
 }
 
 void MemoryLog::observe(std::function<void(const offsets_topic::Record&)> observer) {

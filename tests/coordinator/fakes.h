@@ -58,7 +58,7 @@ class MemoryLog final : public coordinator::OffsetsLog {
   void set_readable(bool readable);
   // Keeps only the first `count` batches, as a power cut does under durability=os.
   void keep_batches(std::size_t count);
-  // Below the limit, removes every batch that holds nothing but tombstones and superseded records.
+  // Below the limit, removes tombstones and superseded records, and batches left empty.
   void compact();
 
   // Sees each record as it is appended.

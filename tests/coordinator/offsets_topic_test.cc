@@ -12,13 +12,15 @@ using test::ok;
 const TopicId kTopicId = Uuid::from_bytes("0123456789abcdef").value();
 
 std::vector<Record> samples() {
-  return {OffsetRecord{"g", {"t", 3}, CommittedOffset{42, 7, "note", 1000, kTopicId}},
-          OffsetRecord{"g", {"t", 3}, CommittedOffset{}},
-          OffsetRecord{"g", {"t", 3}, std::nullopt},
-          GroupRecord{"g", StoredGroup{GroupState::kStable, 1000, 5, "consumer", "range", "m"}},
-          GroupRecord{"g", std::nullopt},
-          MemberRecord{"g", "m", StoredMember{"i", "c", "h", Millis(1), Millis(2), {{"a", "\0\xff"s}, {"b", ""}}, "xy"}},
-          MemberRecord{"g", "m", std::nullopt}};
+  return {
+      OffsetRecord{"g", {"t", 3}, CommittedOffset{42, 7, "note", 1000, kTopicId}},
+      OffsetRecord{"g", {"t", 3}, CommittedOffset{}},
+      OffsetRecord{"g", {"t", 3}, std::nullopt},
+      GroupRecord{"g", StoredGroup{GroupState::kStable, 1000, 5, "consumer", "range", "m"}},
+      GroupRecord{"g", std::nullopt},
+      MemberRecord{"g", "m",
+                   StoredMember{"i", "c", "h", Millis(1), Millis(2), {{"a", "\0\xff"s}, {"b", ""}}, "xy"}},
+      MemberRecord{"g", "m", std::nullopt}};
 }
 
 TEST_CASE("A commit is stored in Kafka's layout") {

@@ -11,7 +11,7 @@ using coordinator::Coordinator;
 using coordinator::JoinReply;
 using coordinator::SyncReply;
 
-constexpr Millis kTick{500};
+constexpr Millis kTick{100};
 
 // Consumers that compete for one partition, while they and their coordinator suffer random faults.
 class History {
@@ -55,7 +55,7 @@ class History {
     coordinator::Caller self;
     bool must_join = true;
     bool owner = false;
-    bool waiting = false;
+    int awaited_replies = 0;
     int incarnation = 0;
     int asleep_ticks = 0;
   };
@@ -107,7 +107,7 @@ class History {
 
   void run_tick() {
     for (Client& client : clients_) {
-      if (client.asleep_ticks-- > 0 || client.waiting) continue;
+      if (client.asleep_ticks-- > 0 || client.awaited_replies > 0) continue;
       if (client.must_join) {
         join(client);
       } else {
@@ -122,17 +122,19 @@ class History {
   }
 
   void join(Client& client) {
-    coordinator::JoinRequest request = consumer_join("billing", "client-" + std::to_string(&client - clients_.data()));
+    coordinator::JoinRequest request =
+        consumer_join("billing", "client-" + std::to_string(&client - clients_.data()));
     request.member_id = client.self.member_id;
     request.instance_id = client.instance_id;
     request.session_timeout = kTick * 6;
     request.rebalance_timeout = kTick * 10;
     request.supports_member_id_required = true;
     client.owner = false;
-    node_.coordinator().join(request, expect<JoinReply>(client, [this, &client](const Result<JoinReply>& reply) {
-      client.self = {reply->member_id, client.instance_id, reply->generation};
-      if (!reply->member_id_required) sync(client, *reply);
-    }));
+    node_.coordinator().join(request,
+                             expect<JoinReply>(client, [this, &client](const Result<JoinReply>& reply) {
+                               client.self = {reply->member_id, client.instance_id, reply->generation};
+                               if (!reply->member_id_required) sync(client, *reply);
+                             }));
   }
 
   void sync(Client& client, const JoinReply& joined) {
@@ -140,19 +142,22 @@ class History {
     if (!joined.members.empty() && !joined.skip_assignment) {
       request.assignments = {{joined.members[pick(joined.members.size())].member_id, "orders/0"}};
     }
-    node_.coordinator().sync(request, expect<SyncReply>(client, [this, &client](const Result<SyncReply>& reply) {
-      client.must_join = false;
-      client.owner = !reply->assignment.empty();
-      newest_generation_ = std::max(newest_generation_, client.self.generation);
-      if (client.owner && owners_.try_emplace(client.self.generation, &client).first->second != &client) {
-        violations_.insert("one generation had two owners");
-      }
-    }));
+    node_.coordinator().sync(
+        request, expect<SyncReply>(client, [this, &client](const Result<SyncReply>& reply) {
+          client.must_join = false;
+          client.owner = !reply->assignment.empty();
+          newest_generation_ = std::max(newest_generation_, client.self.generation);
+          if (client.owner && owners_.try_emplace(client.self.generation, &client).first->second != &client) {
+            violations_.insert("one generation had two owners");
+          }
+        }));
   }
 
   void work(Client& client) {
-    if (!client.owner) return node_.coordinator().heartbeat({"billing", client.self}, expect<void>(client, nullptr));
-    const auto on_success = [this, offset = ++last_sent_, superseded = client.self.generation < newest_generation_](const auto&) {
+    if (!client.owner)
+      return node_.coordinator().heartbeat({"billing", client.self}, expect<void>(client, nullptr));
+    const auto on_success = [this, offset = ++last_sent_,
+                             superseded = client.self.generation < newest_generation_](const auto&) {
       if (superseded) violations_.insert("a stale owner committed");
       acknowledged_ = std::max(acknowledged_, offset);
     };
@@ -165,11 +170,11 @@ class History {
   template <typename Reply>
   Callback<Result<Reply>> expect(Client& client, std::function<void(const Result<Reply>&)> on_success) {
     ++unanswered_;
-    client.waiting = true;
+    ++client.awaited_replies;
     return [this, &client, incarnation = client.incarnation, on_success](const Result<Reply>& reply) {
       --unanswered_;
       if (client.incarnation != incarnation) return;
-      client.waiting = false;
+      --client.awaited_replies;
       const ErrorCode code = code_of(reply);
       if (reply && on_success) on_success(reply);
       if (code == ErrorCode::kUnknownMemberId || code == ErrorCode::kFencedInstanceId) client.self = {};
@@ -192,7 +197,7 @@ class History {
 };
 
 TEST_CASE("Random faults lose no commit and admit no stale one and the group then settles") {
-  const unsigned seed = GENERATE(range(0U, 25U));
+  const unsigned seed = GENERATE(range(0U, 30U));
   CAPTURE(seed);
   History history(seed);
   history.run_with_faults(400);

@@ -50,6 +50,12 @@ class Node : public SimulatedNode {
   }
 };
 
+std::unique_ptr<rocksdb::DB> open_rocksdb(const fs::path& folder) {
+  rocksdb::DB* db = nullptr;
+  REQUIRE(rocksdb::DB::Open({}, folder, &db).ok());
+  return std::unique_ptr<rocksdb::DB>(db);
+}
+
 void replace_folder(const fs::path& target, const fs::path& source) {
   fs::remove_all(target);
   fs::copy(source, target);
@@ -175,9 +181,26 @@ TEST_CASE("A damaged RocksDB is rebuilt") {
   CHECK(node.commits() == Commits{{0, 1}, {1, 2}});
 }
 
+TEST_CASE("A RocksDB that has silently lost a record is rebuilt") {
+  Node node;
+  node.commit(0, 1);
+  node.commit(1, 2);
+  node.save_and_stop();
+  {
+    const std::unique_ptr<rocksdb::DB> db = open_rocksdb(node.store_folder());
+    const std::unique_ptr<rocksdb::Iterator> entry(db->NewIterator({}));
+    entry->SeekToLast();
+    REQUIRE(db->Delete({}, entry->key()).ok());
+  }
+  node.start();
+  CHECK(node.commits() == Commits{{0, 1}, {1, 2}});
+}
+
 TEST_CASE("A RocksDB folder that cannot be used is reported and left alone") {
   Node node;
-  const auto open = [&](const fs::path& folder) { return Coordinator::open(folder, node.options, node.dependencies()); };
+  const auto open = [&](const fs::path& folder) {
+    return Coordinator::open(folder, node.options, node.dependencies());
+  };
 
   SECTION("locked") {
     CHECK(code_of(open(node.store_folder())) == ErrorCode::kKafkaStorageError);
@@ -190,9 +213,7 @@ TEST_CASE("A RocksDB folder that cannot be used is reported and left alone") {
   }
   SECTION("newer") {
     node.stop();
-    rocksdb::DB* db = nullptr;
-    REQUIRE(rocksdb::DB::Open({}, node.store_folder(), &db).ok());
-    REQUIRE(std::unique_ptr<rocksdb::DB>(db)->Put({}, "format", "2").ok());
+    REQUIRE(open_rocksdb(node.store_folder())->Put({}, "format", "2").ok());
     CHECK(code_of(open(node.store_folder())) == ErrorCode::kUnsupportedVersion);
   }
 }
@@ -221,7 +242,8 @@ TEST_CASE("A failure to load is reported and retried") {
   node.log.set_readable(false);
   node.open();
   const Pending<void> loaded = node.when_loaded();
-  CHECK(code_of(node.call(&Coordinator::fetch_offsets, {"billing"})) == ErrorCode::kCoordinatorLoadInProgress);
+  CHECK(code_of(node.call(&Coordinator::fetch_offsets, {"billing"})) ==
+        ErrorCode::kCoordinatorLoadInProgress);
   REQUIRE(code_of(loaded->value()) == ErrorCode::kCoordinatorNotAvailable);
   CHECK(contains(loaded->value().error().message, "the disk cannot be read"));
   CHECK(code_of(node.call(&Coordinator::fetch_offsets, {"billing"})) == ErrorCode::kCoordinatorNotAvailable);
@@ -256,7 +278,8 @@ TEST_CASE("A commit too large for one batch is split and no part follows a refus
   node.topics.create("wide", 5000);
   coordinator::CommitRequest request{.group_id = "wide"};
   for (PartitionIndex partition = 0; partition < 5000; ++partition) {
-    request.offsets.push_back({.where = {"wide", partition}, .offset = 1, .metadata = std::string(4096, 'm')});
+    request.offsets.push_back(
+        {.where = {"wide", partition}, .offset = 1, .metadata = std::string(4096, 'm')});
   }
   node.log.refuse_appends(1);
   CHECK(code_of(node.call(&Coordinator::commit, request)) == ErrorCode::kCoordinatorNotAvailable);

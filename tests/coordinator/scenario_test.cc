@@ -28,13 +28,10 @@ void check_scenario(const std::filesystem::path& file) {
     std::ofstream(file) << actual;
     return;
   }
-  const std::size_t line_start =
-      expected.rfind(
-          '\n',
-          static_cast<std::size_t>(std::ranges::mismatch(expected, actual).in1 - expected.begin()) - 1) +
-      1;
-  INFO(file.string() << ", from line " << std::ranges::count(expected.substr(0, line_start), '\n') + 1);
-  CHECK(actual.substr(line_start, 400) == expected.substr(line_start, 400));
+  const std::string same(expected.begin(), std::ranges::mismatch(expected, actual).in1);
+  const std::size_t line_start = same.rfind('\n') + 1;
+  INFO(file.string() << ", from line " << std::ranges::count(same, '\n') + 1);
+  CHECK(actual.substr(line_start) == expected.substr(line_start));
 }
 
 TEST_CASE("Every scenario plays as written") {
