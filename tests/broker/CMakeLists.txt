@@ -1,0 +1,1 @@
+baton_test_suite(broker LINKS baton_broker)
