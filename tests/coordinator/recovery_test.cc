@@ -2,6 +2,7 @@
 
 #include <fstream>
 
+#include "coordinator/log_mirror.h"
 #include "tests/coordinator/simulated_node.h"
 #include "tests/support/catch.h"
 
@@ -194,6 +195,22 @@ TEST_CASE("A RocksDB that has silently lost a record is rebuilt") {
   }
   node.start();
   CHECK(node.commits() == Commits{{0, 1}, {1, 2}});
+}
+
+TEST_CASE("A store that has moved to memory serves without its folder") {
+  Node node;
+  node.commit(0, 1);
+  node.commit(1, 2);
+  node.stop();
+  auto store = ok(coordinator::OffsetStore::open(node.store_folder()));
+  ok(store->reset(coordinator::OffsetStore::Medium::kMemory));
+  fs::remove_all(node.store_folder());
+
+  coordinator::LogMirror mirror(std::move(store), node.log);
+  CHECK(ok(mirror.load(0)).size() == 2);
+  ok(mirror.save({0}));
+  CHECK(node.log.compaction_limit() == 1);
+  CHECK(!fs::exists(node.store_folder()));
 }
 
 TEST_CASE("A RocksDB folder that cannot be used is reported and left alone") {
