@@ -304,6 +304,7 @@ void Cluster::warn_retrying(const Failure& failure) {
   const bool routine = failure.code == ErrorCode::kCoordinatorLoadInProgress ||
                        failure.code == ErrorCode::kNotCoordinator ||
                        failure.code == ErrorCode::kNotLeaderOrFollower;
+  last_retried_cause_ = failure.message;
   const std::string message = failure.message + "; retrying";
   if (routine || steady_now() < next_warning_) return log_.write(LogLevel::kDebug, message);
   next_warning_ = deadline_after(kWarningInterval);

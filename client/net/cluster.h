@@ -119,6 +119,8 @@ class Cluster {
   bool is_worth_retrying(const Failure& failure) const;
   // Logs that a failure is being retried, unless that was done lately. For those who retry a stream.
   void warn_retrying(const Failure& failure);
+  // The message of the last such failure, for those who give up on a call that is still retrying.
+  const std::string& last_retried_cause() const { return last_retried_cause_; }
 
  private:
   struct AnyNode {};
@@ -176,6 +178,7 @@ class Cluster {
   // The entry point to try first.
   std::size_t favourite_ = 0;
   Instant next_warning_{};
+  std::string last_retried_cause_ = "no answer";
 
   // Refreshes that wait for the next metadata request, and for the answer to the present one.
   std::deque<RefreshTry*> refreshes_unsent_;

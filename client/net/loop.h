@@ -1,5 +1,6 @@
 #pragma once
 
+#include <condition_variable>
 #include <csignal>
 #include <functional>
 #include <map>
@@ -18,6 +19,15 @@ inline constexpr Instant kNever = Instant::max();
 
 // The time `timeout` from now; kNever if that would overflow.
 Instant deadline_after(Millis timeout);
+
+// Waits for `condition` and says whether it holds. The standard's wait_until() can overflow on kNever.
+template <typename Condition>
+bool wait_until(std::condition_variable& changed, std::unique_lock<std::mutex>& lock, Instant deadline,
+                Condition condition) {
+  if (deadline != kNever) return changed.wait_until(lock, deadline, condition);
+  changed.wait(lock, condition);
+  return true;
+}
 
 // Blocks every signal on this thread while it lives. Threads started meanwhile inherit that, and so leave the
 // application's signals to the application's threads.

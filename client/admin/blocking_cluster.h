@@ -1,0 +1,72 @@
+#pragma once
+
+#include <baton/admin.h>
+
+#include <memory>
+#include <utility>
+
+#include "client/errors.h"
+#include "client/net/await.h"
+#include "client/net/cluster.h"
+
+namespace baton::client {
+
+// A Cluster for the application's threads: each call waits, for at most the admin's timeout, and throws.
+class BlockingCluster {
+ public:
+  explicit BlockingCluster(const AdminOptions& options)
+      : timeout_(options.timeout),
+        cluster_(std::make_unique<Cluster>(loop_,
+                                           ClusterOptions{.brokers = options.brokers,
+                                                          .request_timeout = options.request_timeout,
+                                                          .fail_fast = options.fail_fast},
+                                           Logger(options.client_id, options.log))) {}
+  ~BlockingCluster() {
+    loop_.run([this] { cluster_.reset(); });
+  }
+  BlockingCluster(const BlockingCluster&) = delete;
+  BlockingCluster& operator=(const BlockingCluster&) = delete;
+
+  // For a call that begins now.
+  Instant deadline() const { return deadline_after(timeout_); }
+
+  // `start(cluster, done)` runs on the loop and returns a Pending.
+  template <typename T, typename Start>
+  T run(Start start) {
+    return value_or_raise(
+        await<T>(loop_, [&](Callback<T> done) { return start(*cluster_, std::move(done)); }));
+  }
+
+  // These also throw the response's own error.
+  template <typename Request, typename Response>
+  Response call_any(Method<Request, Response> method, Request request) {
+    return checked(run<Response>([&](Cluster& cluster, Callback<Response> done) {
+      return cluster.call_any(method, std::move(request), deadline(), std::move(done));
+    }));
+  }
+
+  template <typename Request, typename Response>
+  Response call_coordinator(Method<Request, Response> method, Request request) {
+    return checked(run<Response>([&](Cluster& cluster, Callback<Response> done) {
+      return cluster.call_coordinator(method, std::move(request), deadline(), std::move(done));
+    }));
+  }
+
+  template <typename Response>
+  static Response checked(Response response) {
+    value_or_raise(status_of(response));
+    return response;
+  }
+
+ private:
+  Loop& loop_ = Loop::pick();
+  Millis timeout_;
+  std::unique_ptr<Cluster> cluster_;
+};
+
+// The API's text fields hold only UTF-8. Throws kInvalidArgument, which calls the text `what`.
+const std::string& checked_text(std::string_view what, const std::string& text);
+// Throws kInvalidTopicException.
+const std::string& checked_topic(const std::string& name);
+
+}  // namespace baton::client

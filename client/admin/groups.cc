@@ -1,0 +1,170 @@
+// Admin's calls about consumer groups.
+#include <baton/admin.h>
+
+#include "client/admin/blocking_cluster.h"
+#include "client/net/rpc.h"
+
+namespace baton {
+namespace {
+
+namespace rpc = client::rpc;
+using client::checked_text;
+using client::checked_topic;
+using client::Cluster;
+
+template <typename Request>
+Request request_about(const std::string& group) {
+  Request request;
+  request.set_group(checked_text("group", group));
+  return request;
+}
+
+void raise_first_failure(const google::protobuf::RepeatedPtrField<v1::Outcome>& outcomes) {
+  for (const v1::Outcome& outcome : outcomes) client::value_or_raise(client::status_of(outcome));
+}
+
+GroupState from_api(v1::GroupState state) {
+  switch (state) {
+    case v1::GROUP_STATE_PREPARING_REBALANCE:
+      return GroupState::kPreparingRebalance;
+    case v1::GROUP_STATE_COMPLETING_REBALANCE:
+      return GroupState::kCompletingRebalance;
+    case v1::GROUP_STATE_STABLE:
+      return GroupState::kStable;
+    default:
+      return GroupState::kEmpty;
+  }
+}
+
+MemberDescription from_api(const v1::GroupMember& member) {
+  MemberDescription description{.member_id = member.member_id(),
+                                .client_id = member.client_id(),
+                                .host = member.host(),
+                                .topics = {member.topics().begin(), member.topics().end()},
+                                .session_timeout = Millis(member.session_timeout_ms()),
+                                .rebalance_timeout = Millis(member.rebalance_timeout_ms()),
+                                .holds_up_rebalance = member.holds_up_rebalance()};
+  if (member.has_instance_id()) description.instance_id = member.instance_id();
+  if (member.has_last_heartbeat_ms()) description.last_heartbeat = member.last_heartbeat_ms();
+  if (member.has_last_commit_ms()) description.last_commit = member.last_commit_ms();
+  for (const v1::TopicPartition& where : member.partitions()) {
+    description.assignment.push_back({where.topic(), where.partition()});
+  }
+  return description;
+}
+
+}  // namespace
+
+std::string_view to_string(GroupState state) {
+  switch (state) {
+    case GroupState::kEmpty:
+      return "Empty";
+    case GroupState::kPreparingRebalance:
+      return "PreparingRebalance";
+    case GroupState::kCompletingRebalance:
+      return "CompletingRebalance";
+    case GroupState::kStable:
+      return "Stable";
+  }
+  return "Unknown";
+}
+
+std::vector<ConsumerGroupListing> Admin::list_consumer_groups() {
+  const Instant deadline = cluster().deadline();
+  std::map<std::string, ConsumerGroupListing> by_id;  // A group that is moving may be listed by two nodes.
+  for (const Node& node : describe_cluster().nodes) {
+    const auto response =
+        client::BlockingCluster::checked(cluster().run<v1::ListGroupsResponse>([&](Cluster& view, auto done) {
+          return view.call_node(node, rpc::kListGroups, {}, deadline, std::move(done));
+        }));
+    for (const v1::GroupSummary& group : response.groups()) {
+      by_id[group.group()] = {group.group(), from_api(group.state()), group.protocol_type(),
+                              group.member_count()};
+    }
+  }
+  std::vector<ConsumerGroupListing> groups;
+  groups.reserve(by_id.size());
+  for (auto& [id, group] : by_id) groups.push_back(std::move(group));
+  return groups;
+}
+
+ConsumerGroupDescription Admin::describe_consumer_group(const std::string& group) {
+  auto request = request_about<v1::DescribeGroupRequest>(group);
+  ConsumerGroupDescription description{.group = group};
+  const auto response = client::BlockingCluster::checked(
+      cluster().run<v1::DescribeGroupResponse>([&](Cluster& view, auto done) {
+        const auto note_coordinator = [&view, &description, done](Result<v1::DescribeGroupResponse> answer) {
+          if (const Node* node = view.coordinator(description.group)) description.coordinator = *node;
+          done(std::move(answer));
+        };
+        return view.call_coordinator(rpc::kDescribeGroup, std::move(request), cluster().deadline(),
+                                     note_coordinator);
+      }));
+  description.state = from_api(response.state());
+  description.protocol_type = response.protocol_type();
+  description.assignor = response.protocol_name();
+  description.generation = response.generation();
+  description.leader_id = response.leader_id();
+  for (const v1::GroupMember& member : response.members()) description.members.push_back(from_api(member));
+  return description;
+}
+
+std::map<TopicPartition, CommittedOffset> Admin::list_consumer_group_offsets(const std::string& group) {
+  const auto response =
+      cluster().call_coordinator(rpc::kFetchOffsets, request_about<v1::FetchOffsetsRequest>(group));
+  std::map<TopicPartition, CommittedOffset> offsets;
+  for (const v1::GroupOffset& offset : response.offsets()) {
+    const LeaderEpoch epoch = offset.has_leader_epoch() ? offset.leader_epoch() : kNoEpoch;
+    offsets[{offset.topic(), offset.partition()}] = {{offset.offset(), offset.metadata(), epoch},
+                                                     offset.commit_time_ms()};
+  }
+  return offsets;
+}
+
+void Admin::alter_consumer_group_offsets(const std::string& group,
+                                         const std::map<TopicPartition, OffsetAndMetadata>& offsets) {
+  auto request = request_about<v1::CommitOffsetsRequest>(group);
+  for (const auto& [where, commit] : offsets) {
+    if (commit.offset < 0) {
+      client::raise(ErrorCode::kInvalidArgument, "offset {} for {} is negative", commit.offset,
+                    to_string(where));
+    }
+    v1::GroupOffset& offset = *request.add_offsets();
+    offset.set_topic(checked_topic(where.topic));
+    offset.set_partition(where.partition);
+    offset.set_offset(commit.offset);
+    offset.set_metadata(checked_text("metadata", commit.metadata));
+    if (commit.leader_epoch != kNoEpoch) offset.set_leader_epoch(commit.leader_epoch);
+  }
+  raise_first_failure(cluster().call_coordinator(rpc::kCommitOffsets, std::move(request)).offsets());
+}
+
+void Admin::delete_consumer_group_offsets(const std::string& group,
+                                          const std::vector<TopicPartition>& partitions) {
+  auto request = request_about<v1::DeleteOffsetsRequest>(group);
+  for (const TopicPartition& where : partitions) {
+    v1::TopicPartition& partition = *request.add_partitions();
+    partition.set_topic(checked_topic(where.topic));
+    partition.set_partition(where.partition);
+  }
+  raise_first_failure(cluster().call_coordinator(rpc::kDeleteOffsets, std::move(request)).partitions());
+}
+
+void Admin::delete_consumer_group(const std::string& group) {
+  cluster().call_coordinator(rpc::kDeleteGroup, request_about<v1::DeleteGroupRequest>(group));
+}
+
+void Admin::remove_members_from_consumer_group(const std::string& group,
+                                               const std::vector<MemberToRemove>& members,
+                                               const std::string& reason) {
+  auto request = request_about<v1::LeaveGroupRequest>(group);
+  for (const MemberToRemove& member : members) {
+    v1::LeavingMember& leaving = *request.add_members();
+    leaving.set_member_id(checked_text("member id", member.member_id));
+    if (member.instance_id) leaving.set_instance_id(checked_text("instance id", *member.instance_id));
+    leaving.set_reason(checked_text("reason", reason));
+  }
+  raise_first_failure(cluster().call_coordinator(rpc::kLeaveGroup, std::move(request)).members());
+}
+
+}  // namespace baton

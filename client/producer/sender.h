@@ -1,0 +1,83 @@
+#pragma once
+
+#include <baton/producer.h>
+
+#include <functional>
+#include <list>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "client/net/cluster.h"
+#include "client/producer/accumulator.h"
+#include "client/producer/link.h"
+
+namespace baton::client {
+
+// The half of a producer that lives on a loop: it carries the accumulator's batches to their leaders, until
+// each is settled or its time is up. Construct it anywhere; use and destroy it on its loop.
+class Sender {
+ public:
+  // `options` has passed its checks and says whether it is idempotent. `finished` receives each batch's
+  // outcome, settled but not yet published, in order for each partition.
+  Sender(Loop& loop, const ProducerOptions& options, Accumulator& accumulator,
+         std::function<void(OutcomePtr)> finished);
+  ~Sender();
+
+  // Attends to the accumulator's stirred queues.
+  void stir();
+  // Fetches a topic's metadata, creating it if need be, and tells the accumulator. Always reports.
+  void look_up(const std::string& topic, Instant deadline, Callback<TopicPtr> done);
+  // Reports once the nodes have read all that was sent. For Acks::kNone, which leaves that in doubt.
+  void confirm_receipt(const std::function<void()>& done);
+  // Fails all that is left with kClosed, and closes the streams. The accumulator must be closed.
+  void stop();
+
+ private:
+  class Lane;
+  struct Identity {
+    ProducerId id;
+    std::int16_t epoch;
+  };
+  struct Lookup {
+    Callback<TopicPtr> done;
+    Pending work;
+  };
+
+  Link& link_to(const Node& node);
+  void on_loss(const Failure& why);
+  // These resume the lane once they have what it lacks.
+  void await_identity(Lane& lane);
+  void await_metadata(Lane& lane);
+  void request_identity();
+  void keep_fresh(const std::string& topic);
+  void refresh_stale_topics();
+  Result<TopicPtr> learn(Result<TopicPtr> lookup);
+
+  const ProducerOptions& options_;
+  Accumulator& accumulator_;
+  std::function<void(OutcomePtr)> finished_;
+  Cluster cluster_;
+  bool stopped_ = false;
+
+  std::unordered_map<const Accumulator::Queue*, std::unique_ptr<Lane>> lanes_;
+  std::map<std::pair<NodeId, std::string>, Link> links_;
+  std::list<Lookup> lookups_;
+  Instant next_loss_warning_{};
+
+  std::optional<Identity> identity_;
+  std::vector<Lane*> awaiting_identity_;
+  Pending identity_request_;
+
+  // When each topic's metadata is next refreshed, if the topic is in use then.
+  std::unordered_map<std::string, Instant> fresh_until_;
+  std::set<std::string> stale_topics_;
+  std::vector<Lane*> awaiting_metadata_;
+  Pending refresh_;
+};
+
+}  // namespace baton::client
