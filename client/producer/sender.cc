@@ -220,7 +220,9 @@ void Sender::look_up(const std::string& topic, Instant deadline, Callback<TopicP
     });
   };
   const auto entry = lookups_.insert(lookups_.end(), {.done = std::move(done)});
-  entry->work = cluster_.retry(deadline, attempt, [this, entry, found](const Status& status) {
+  entry->work = cluster_.retry(deadline, attempt, [this, topic, entry, found](const Status& status) {
+    // Carrying on lets a later send() succeed even if max.block.ms is too short for a round trip.
+    if (!status && status.error().code == ErrorCode::kTimedOut) keep_fresh(topic);
     const Callback<TopicPtr> report = std::move(entry->done);
     lookups_.erase(entry);
     report(status ? Result<TopicPtr>(*found) : std::unexpected(status.error()));
