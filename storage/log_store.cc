@@ -86,8 +86,8 @@ class Store final : public LogStore {
     const StoredTopic topic{.name = name, .id = id};
     const std::scoped_lock removal(removal_mutex_);
     if (context_->closed) return fail(ErrorCode::kKafkaStorageError, "the data folder is closed");
-    // The abandoned logs stay listed until the end, so that nobody opens a new one in their folder.
     for (const auto& log : logs_of(topic)) log->abandon();
+    // Waits out a round that may still be writing the topic to the journal.
     syncer_.sync();
     // The files go first: on a full disk, that makes room for recording it.
     BATON_TRY(remove_folder(topic));
@@ -125,7 +125,7 @@ class Store final : public LogStore {
       // An index that is missing is rebuilt when it is needed.
       for (const auto& segment : log->segments()) std::ignore = segment->save_index();
     }
-    // So is the mark, in effect: without it, the next start looks at every log and finds nothing to do.
+    // Without the mark, the next start looks at every log and finds nothing to do.
     if (Status marked = mark_clean_stop(context_->files, context_->data_dir, recovery_file_.size_bytes());
         !marked) {
       log::warn("the next start will check every log: {}", marked.error().message);

@@ -90,7 +90,7 @@ class LogStore {
   }
 
   // Deletes every log of the topic, opened or not, durably. Their listeners are not called. Blocks.
-  // After a failure or a crash part of the topic may remain: call it again.
+  // After a failure or a crash part of the topic may remain: call it again. Open none of its logs meanwhile.
   virtual Status remove_topic(const std::string& name, TopicId id) = 0;
 
   // The topics that have anything stored. The store never removes one by itself. Blocks.

@@ -47,12 +47,12 @@ class SegmentIndex {
   const Boundary& end() const { return end_; }
   // The last chunk that starts within `bound`, or else the first. The segment must not be empty.
   Chunk chunk_within(Boundary bound) const;
-  // The first chunk that `matches`, from the one that holds `offset` to the last that starts before `bound`.
+  // The first chunk that `matches`, from the one that holds `offset` to the last that `bound` touches.
   std::optional<Chunk> find(Offset offset, Boundary bound, const auto& matches) const {
     for (std::size_t i = last_within({.position = end_.position, .offset = offset}); i < entries_.size();
          ++i) {
       const Chunk candidate = chunk(i);
-      if (candidate.start.position >= bound.position || candidate.start.offset >= bound.offset) break;
+      if (candidate.start.position >= bound.position || candidate.start.offset > bound.offset) break;
       if (matches(candidate)) return candidate;
     }
     return std::nullopt;

@@ -1,0 +1,1 @@
+baton_test_suite(storage LINKS baton_storage)
