@@ -1,0 +1,338 @@
+#include "tools/cli/command_line.h"
+
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <functional>
+#include <limits>
+
+#include "proto/support/clock.h"
+#include "proto/support/text.h"
+#include "tools/cli/consume_command.h"
+#include "tools/cli/dump_command.h"
+#include "tools/cli/group_commands.h"
+#include "tools/cli/help_text.h"
+#include "tools/cli/produce_command.h"
+#include "tools/cli/topic_commands.h"
+
+namespace baton::cli {
+namespace {
+
+constexpr int kExitFailure = 1;
+constexpr int kExitUsage = 2;
+
+// Turns one argument into a value and stores it, or throws UsageError. CLI11's own conversions would read
+// "010" as octal and an empty argument as an absent one.
+using Store = std::function<void(const std::string& argument)>;
+
+template <typename Target>
+Store text(Target& target) {
+  return [&target](const std::string& argument) { target = argument; };
+}
+
+template <typename Target>
+Store nonempty_text(Target& target) {
+  return [&target](const std::string& argument) {
+    if (argument.empty()) fail_usage("it cannot be empty");
+    target = argument;
+  };
+}
+
+Store texts(std::vector<std::string>& target) {
+  return [&target](const std::string& argument) { target.push_back(argument); };
+}
+
+template <typename Integer>
+Integer parse_number(std::string_view argument, Integer least) {
+  const std::optional<std::int64_t> value = parse_integer(argument);
+  if (!value || *value < least) fail_usage("{} is not a whole number from {} up", quote(argument), least);
+  if (*value > std::numeric_limits<Integer>::max()) fail_usage("{} is too large", *value);
+  return static_cast<Integer>(*value);
+}
+
+template <typename Integer>
+Store number(std::optional<Integer>& target, int least) {
+  return [&target, least](const std::string& argument) { target = parse_number<Integer>(argument, least); };
+}
+
+std::vector<std::string_view> nonempty_list(std::string_view argument) {
+  std::vector<std::string_view> parts = split_list(argument);
+  if (parts.empty()) fail_usage("it cannot be empty");
+  return parts;
+}
+
+Store partition_list(std::vector<PartitionIndex>& target) {
+  return [&target](const std::string& argument) {
+    for (const auto part : nonempty_list(argument)) target.push_back(parse_number<PartitionIndex>(part, 0));
+  };
+}
+
+Store address_list(std::vector<std::string>& target) {
+  return [&target](const std::string& argument) {
+    const std::vector<std::string_view> parts = nonempty_list(argument);
+    target.assign(parts.begin(), parts.end());
+  };
+}
+
+Store named_values(NamedValues& target) {
+  return [&target](const std::string& argument) {
+    const std::size_t equals = argument.find('=');
+    if (equals == 0 || equals == std::string::npos) fail_usage("{} is not NAME=VALUE", quote(argument));
+    target.emplace_back(argument.substr(0, equals), argument.substr(equals + 1));
+  };
+}
+
+template <typename Target>
+Store position(Target& target) {
+  return [&target](const std::string& argument) {
+    const std::optional<Position> parsed = parse_position(argument, wall_now());
+    if (!parsed) {
+      fail_usage(
+          "{} is not earliest, latest, an offset, a time such as 2025-03-01T14:30Z or an age such as 15m",
+          quote(argument));
+    }
+    target = *parsed;
+  };
+}
+
+// A flag that takes one value; or, if `names` has no dash, a positional argument.
+CLI::Option* add(CLI::App* command, const std::string& names, const std::string& value_name,
+                 const Store& store, const std::string& description) {
+  const auto store_all = [store, name = names.substr(names.rfind(',') + 1)](const CLI::results_t& arguments) {
+    try {
+      for (const std::string& argument : arguments) store(argument);
+    } catch (const UsageError& error) {
+      fail_usage("{}: {}", name, error.what());
+    }
+    return true;
+  };
+  return command->add_option(names, CLI::callback_t(store_all), description)->type_name(value_name);
+}
+
+// A flag that may be repeated.
+CLI::Option* add_many(CLI::App* command, const std::string& names, const std::string& value_name,
+                      const Store& store, const std::string& description) {
+  return add(command, names, value_name, store, description + " (repeatable)")->take_all();
+}
+
+void add_name(CLI::App* command, const std::string& name, std::string& target) {
+  add(command, name, "", nonempty_text(target), "")->required();
+}
+
+CLI::Option* add_names(CLI::App* command, const std::string& name, std::vector<std::string>& target,
+                       const std::string& description) {
+  return add(command, name, "", texts(target), description)->expected(1, -1)->allow_extra_args();
+}
+
+void add_partitions(CLI::App* command, std::vector<PartitionIndex>& target) {
+  add_many(command, "-p,--partition", "N,...", partition_list(target), "Only these partitions");
+}
+
+void add_dry_run(CLI::App* command, bool& target) {
+  command->add_flag("--dry-run", target, "Show the new offsets, and change nothing");
+}
+
+// The grammar of `baton`, and the options that it fills in.
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.description(std::string(help::kBaton.summary));
+    app_.footer(std::string(help::kBaton.details));
+    app_.get_formatter()->column_width(34);
+    app_.get_formatter()->label("SUBCOMMAND", "COMMAND");
+    app_.option_defaults()->disable_flag_override();
+    app_.set_version_flag("--version", "baton " BATON_VERSION, "Print the version and exit");
+    app_.require_subcommand(1);
+    add(&app_, "-b,--brokers", "HOST:PORT,...", address_list(global_.brokers),
+        fmt::format("Where to connect; {} by default", kDefaultBroker))
+        ->envname("BATON_BROKERS")
+        ->take_last();
+    app_.add_flag("--json", global_.json, "Print JSON, for scripts");
+
+    add_topic_commands(add_family("topic", help::kTopic));
+    add_produce();
+    add_consume();
+    add_group_commands(add_family("group", help::kGroup));
+    add_dump();
+  }
+
+  // Throws what the command throws.
+  int run(int argc, const char* const* argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& help_or_version) {
+      return app_.exit(help_or_version);
+    } catch (const CLI::ParseError& error) {
+      return explain(error.what());
+    } catch (const UsageError& error) {
+      return explain(error.what());
+    }
+    action_();
+    return 0;
+  }
+
+ private:
+  CLI::App* add_family(const std::string& name, const help::Page& page) {
+    return add_page(&app_, name, page)->require_subcommand(1);
+  }
+
+  static CLI::App* add_page(CLI::App* parent, const std::string& name, const help::Page& page) {
+    return parent->add_subcommand(name, std::string(page.summary))
+        ->group("Commands")
+        ->fallthrough()
+        ->footer(fmt::format("{}\n\n{}", page.details, help::kGlobalFlags));
+  }
+
+  template <typename Options>
+  CLI::App* add_command(CLI::App* parent, const std::string& name, const help::Page& page,
+                        void (*function)(const GlobalOptions&, const Options&), const Options& options) {
+    return add_page(parent, name, page)->callback([this, function, &options] {
+      action_ = [this, function, &options] { function(global_, options); };
+    });
+  }
+
+  void add_topic_commands(CLI::App* family) {
+    CLI::App* create = add_command(family, "create", help::kTopicCreate, create_topic, topic_);
+    add_name(create, "NAME", topic_.topic);
+    add(create, "-p,--partitions", "N", number(topic_.partition_count, 1),
+        "How many; num.partitions by default");
+    add(create, "-r,--replicas", "N", number(topic_.replica_count, 1), "Copies of each partition");
+    add_many(create, "-c,--config", "NAME=VALUE", named_values(topic_.settings), "A topic setting");
+    create->add_flag("--if-not-exists", topic_.if_not_exists,
+                     "Leave an existing topic as it is, and succeed");
+
+    CLI::App* list = add_command(family, "list", help::kTopicList, list_topics, topic_);
+    list->add_flag("-a,--all", topic_.show_internal, "Include internal topics");
+
+    add_name(add_command(family, "describe", help::kTopicDescribe, describe_topic, topic_), "NAME",
+             topic_.topic);
+
+    CLI::App* alter = add_command(family, "alter", help::kTopicAlter, alter_topic, topic_);
+    add_name(alter, "NAME", topic_.topic);
+    add(alter, "-p,--partitions", "N", number(topic_.partition_count, 1), "Grow to this many in all");
+    add_many(alter, "-c,--config", "NAME=VALUE", named_values(topic_.settings), "Change a setting");
+    add_many(alter, "--reset", "NAME", texts(topic_.settings_to_reset), "Return a setting to its default");
+
+    CLI::App* trim = add_command(family, "trim", help::kTopicTrim, trim_topic, topic_);
+    add_name(trim, "NAME", topic_.topic);
+    add(trim, "--before", "POSITION", position(topic_.before), "The first record to keep")->required();
+    add_partitions(trim, topic_.partitions);
+    add_dry_run(trim, topic_.dry_run);
+
+    CLI::App* remove = add_command(family, "delete", help::kTopicDelete, delete_topic, topic_);
+    add_name(remove, "NAME", topic_.topic);
+    remove->add_flag("--if-exists", topic_.if_exists, "Succeed if there is no such topic");
+  }
+
+  void add_produce() {
+    CLI::App* command = add_command(&app_, "produce", help::kProduce, produce, produce_);
+    add_name(command, "TOPIC", produce_.topic);
+    add(command, "--key-separator", "S", nonempty_text(produce_.key_separator),
+        "Split each line into key and value at the first S");
+    add(command, "--null-marker", "TEXT", text(produce_.null_marker),
+        "Send a key or value that is TEXT as null");
+    command->add_flag("--crlf", produce_.windows_text, "Drop the CR of each CRLF, and a byte-order mark");
+    add_many(command, "-H,--header", "NAME=VALUE", named_values(produce_.headers),
+             "A header for every record");
+    add_many(command, "-X,--property", "NAME=VALUE", named_values(produce_.properties), "A producer option");
+  }
+
+  void add_consume() {
+    CLI::App* command = add_command(&app_, "consume", help::kConsume, consume, consume_);
+    add_names(command, "TOPIC", consume_.topics, "")->required();
+    add(command, "-g,--group", "GROUP", nonempty_text(consume_.group),
+        "Share the partitions, and commit progress");
+    add(command, "--from", "POSITION", position(consume_.from),
+        "Where to start without a commit; earliest by default");
+    add(command, "-n,--count", "N", number(consume_.count, 0), "Stop after N records");
+    command->add_flag("--until-end", consume_.until_end, "Stop at the end that each partition has now");
+    add_partitions(command, consume_.partitions);
+    add(command, "--key-separator", "S", text(consume_.key_separator),
+        "Print the key and S before each value");
+    add(command, "--null-marker", "TEXT", text(consume_.null_marker), "Print TEXT for a null key or value");
+    add_many(command, "-X,--property", "NAME=VALUE", named_values(consume_.properties), "A consumer option");
+  }
+
+  void add_group_commands(CLI::App* family) {
+    add_command(family, "list", help::kGroupList, list_groups, group_);
+
+    CLI::App* describe = add_command(family, "describe", help::kGroupDescribe, describe_group, group_);
+    add_name(describe, "GROUP", group_.group);
+    describe->add_flag("-w,--watch", group_.watch, "Show it again every second");
+
+    CLI::App* seek = add_command(family, "seek", help::kGroupSeek, seek_group, group_);
+    add_name(seek, "GROUP", group_.group);
+    add(seek, "--to", "POSITION", position(group_.to), "The next record to read")->required();
+    add_many(seek, "-t,--topic", "TOPIC", texts(group_.topics), "This topic, not all that have commits");
+    add_partitions(seek, group_.partitions);
+    add_dry_run(seek, group_.dry_run);
+
+    CLI::App* remove = add_command(family, "delete", help::kGroupDelete, delete_group, group_);
+    add_name(remove, "GROUP", group_.group);
+    add_many(remove, "-t,--topic", "TOPIC", texts(group_.topics), "Only its offsets in this topic");
+
+    CLI::App* evict = add_command(family, "evict", help::kGroupEvict, evict_members, group_);
+    add_name(evict, "GROUP", group_.group);
+    add_names(evict, "MEMBER", group_.members, "A client id, member id or instance id");
+    evict->add_flag("--all", group_.all_members, "Every member");
+    add(evict, "--reason", "TEXT", text(group_.reason), "For the member and the broker's log");
+  }
+
+  void add_dump() {
+    CLI::App* command = add_command(&app_, "dump", help::kDump, dump, dump_);
+    add(command, "FILE", "", nonempty_text(dump_.file), "A segment: a .log file in the data folder")
+        ->required();
+    command->add_flag("--batches", dump_.batches_only, "Check the records, but do not print them");
+  }
+
+  // Says what is wrong with the arguments, in the terms of the command that they got as far as naming.
+  int explain(std::string problem) {
+    const CLI::App* command = &app_;
+    std::string path = app_.get_name();
+    while (!command->get_subcommands().empty()) {
+      command = command->get_subcommands().front();
+      path += " " + command->get_name();
+    }
+    std::vector<std::string_view> choices;
+    for (const CLI::App* choice : command->get_subcommands({})) choices.push_back(choice->get_name());
+
+    const std::vector<std::string> unknown = app_.remaining(true);
+    if (unknown.empty() && !choices.empty() && problem == CLI::RequiredError::Subcommand(1).what()) {
+      std::fputs(app_.help().c_str(), stderr);
+      return kExitUsage;
+    }
+    if (!unknown.empty() && unknown.front() != "--") {
+      const std::string& word = unknown.front();
+      problem = choices.empty() || word.starts_with('-')
+                    ? fmt::format("unexpected argument {}", quote(word))
+                    : fmt::format("unknown command {}; the nearest is {}", quote(word),
+                                  quote(nearest(word, choices)));
+    }
+    print_error(fmt::format("{} (see `{} --help`)", problem, path));
+    return kExitUsage;
+  }
+
+  CLI::App app_{"", "baton"};
+  std::function<void()> action_;
+  GlobalOptions global_;
+  TopicOptions topic_;
+  ProduceOptions produce_;
+  ConsumeOptions consume_;
+  GroupOptions group_;
+  DumpOptions dump_;
+};
+
+}  // namespace
+
+int run_command_line(int argc, const char* const* argv) {
+  try {
+    return CommandLine().run(argc, argv);
+  } catch (const UsageError& error) {
+    print_error(error.what());
+    return kExitUsage;
+  } catch (const std::exception& error) {
+    print_error(error.what());
+    return kExitFailure;
+  }
+}
+
+}  // namespace baton::cli

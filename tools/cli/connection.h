@@ -1,0 +1,58 @@
+#pragma once
+
+#include <baton/admin.h>
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "tools/cli/console.h"
+
+namespace baton::cli {
+
+// The flags that every command takes.
+struct GlobalOptions {
+  std::vector<std::string> brokers = {kDefaultBroker};
+  bool json = false;
+};
+
+// The arguments of a repeated NAME=VALUE flag, in order.
+using NamedValues = std::vector<std::pair<std::string, std::string>>;
+
+// Throws within a few seconds unless one of `brokers` answers.
+void require_broker(const std::vector<std::string>& brokers);
+
+// require_broker(), then a client whose calls fail, rather than wait, while no broker can be reached.
+Admin connect(const std::vector<std::string>& brokers);
+
+// Whether a command that is running should outlast this error, as it does a broker's restart.
+bool is_transient(const Error& error);
+
+// Tells this process from others in `group describe`.
+std::string default_client_id();
+
+// ProducerOptions or ConsumerOptions, from the global flags and then the -X `properties`.
+template <typename Options>
+Options client_options(const GlobalOptions& global, const NamedValues& properties) {
+  Options options{.brokers = global.brokers};
+  options.client_id = default_client_id();
+  options.log = print_log;
+  try {
+    for (const auto& [name, value] : properties) options.set(name, value);
+  } catch (const Error& error) {
+    fail_usage("-X: {}", error.what());
+  }
+  return options;
+}
+
+// A Producer or a Consumer. Options that contradict each other are a mistake in the arguments.
+template <typename Client, typename Options>
+Client make_client(const Options& options) {
+  try {
+    return Client(options);
+  } catch (const Error& error) {
+    throw UsageError(error.what());
+  }
+}
+
+}  // namespace baton::cli

@@ -1,0 +1,34 @@
+#include "tools/cli/console.h"
+
+#include <cerrno>
+#include <cstdio>
+#include <string>
+#include <system_error>
+
+#include "proto/support/text.h"
+
+namespace baton::cli {
+
+void require(const Status& status) {
+  if (!status) throw std::runtime_error(status.error().message);
+}
+
+void print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot write the output");
+  }
+}
+
+void print_line(std::string_view text) { print(fmt::format("{}\n", text)); }
+
+void print_error(std::string_view message) {
+  std::fputs(fmt::format("baton: {}\n", printable(message)).c_str(), stderr);
+}
+
+void print_warning(std::string_view message) { print_error(fmt::format("warning: {}", message)); }
+
+void print_log(LogLevel level, std::string_view message) {
+  if (level >= LogLevel::kWarning) print_warning(message);
+}
+
+}  // namespace baton::cli

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <baton/client_options.h>
+#include <fmt/core.h>
+
+#include <stdexcept>
+#include <string_view>
+#include <utility>
+
+#include "proto/support/result.h"
+
+// How commands speak: results on standard output, everything else on standard error. They fail by throwing.
+namespace baton::cli {
+
+// A mistake in the arguments.
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+template <typename... Args>
+[[noreturn]] void fail_usage(fmt::format_string<Args...> format, Args&&... args) {
+  throw UsageError(fmt::format(format, std::forward<Args>(args)...));
+}
+
+template <typename... Args>
+[[noreturn]] void fail_command(fmt::format_string<Args...> format, Args&&... args) {
+  throw std::runtime_error(fmt::format(format, std::forward<Args>(args)...));
+}
+
+// Fails the command unless `status` is a success.
+void require(const Status& status);
+
+// Writes and flushes standard output. Throws std::system_error if it cannot.
+void print(std::string_view text);
+void print_line(std::string_view text);
+
+// One printable line on standard error. Thread-safe.
+void print_error(std::string_view message);
+void print_warning(std::string_view message);
+
+// A LogHook that shows the SDK's warnings and errors.
+void print_log(LogLevel level, std::string_view message);
+
+}  // namespace baton::cli

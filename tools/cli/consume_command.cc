@@ -1,0 +1,207 @@
+#include "tools/cli/consume_command.h"
+
+#include <baton/consumer.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <span>
+
+#include "proto/ids.h"
+#include "proto/support/text.h"
+#include "tools/cli/finish_line.h"
+#include "tools/cli/json_output.h"
+#include "tools/cli/line_writer.h"
+#include "tools/cli/stop_signal.h"
+#include "tools/cli/text_output.h"
+
+namespace baton::cli {
+namespace {
+
+constexpr Millis kPollTimeout{100};
+// How soon new topics and partitions are noticed without a group, and deleted ones under --until-end.
+constexpr Millis kTopicCheckInterval = std::chrono::seconds(2);
+
+// One run of the command.
+//
+// The SDK commits the positions that a poll() or close() finds. So before either, the consumer is moved back
+// to the first record of each partition that was not written out.
+class Printer {
+ public:
+  Printer(const GlobalOptions& global, const ConsumeOptions& options, const ConsumerOptions& settings)
+      : options_(options),
+        as_json_(global.json),
+        has_group_(!settings.group.empty()),
+        records_left_(options.count.value_or(std::numeric_limits<std::int64_t>::max())),
+        consumer_(make_client<Consumer>(settings)),
+        admin_(connect(settings.brokers)) {
+    for (const std::string& topic : options.topics) partition_counts_[topic] = 0;
+    if (options.until_end) finish_line_.emplace(consumer_, admin_, settings.group);
+  }
+
+  void run() {
+    const StopWatcher waker([this] { consumer_.wakeup(); }, STDOUT_FILENO);
+    try {
+      start();
+      while (!is_done()) print(consumer_.poll(kPollTimeout));
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kWakeup) throw;
+    }
+    stop_requested() ? consumer_.close(kStopGrace) : consumer_.close();
+    output_.throw_if_failed();
+  }
+
+ private:
+  void start() {
+    const std::vector<TopicPartition> found = find_new_partitions();
+    if (options_.from) starts_ = resolve(admin_, *options_.from, look_up_ranges(admin_, found));
+    if (has_group_) return subscribe();
+
+    for (const auto& [topic, count] : partition_counts_) {
+      if (count == 0) print_warning(fmt::format("topic {} does not exist; waiting for it", quote(topic)));
+    }
+    assign(found);
+  }
+
+  void subscribe() {
+    const auto on_removed = [this](const std::vector<TopicPartition>& removed) {
+      if (finish_line_) finish_line_->on_removed(removed);
+    };
+    consumer_.subscribe(options_.topics,
+                        {.on_partitions_revoked = on_removed,
+                         .on_partitions_assigned = [this](const auto& added) { on_assigned(added); },
+                         .on_partitions_lost = on_removed});
+  }
+
+  void assign(const std::vector<TopicPartition>& added) {
+    if (added.empty()) return;
+    consumer_.assign(partitions_);
+    on_assigned(added);
+  }
+
+  void on_assigned(const std::vector<TopicPartition>& added) {
+    const bool may_have_commits = has_group_ && !starts_.empty() && !added.empty();
+    const Offsets commits = may_have_commits ? consumer_.committed(added) : Offsets{};
+    for (const TopicPartition& where : added) {
+      const auto start = starts_.find(where);
+      if (start != starts_.end() && !commits.contains(where)) consumer_.seek(where, start->second);
+    }
+    if (finish_line_) finish_line_->on_assigned(added, partitions_);
+  }
+
+  // Adds to `partitions_`, and returns what it added.
+  std::vector<TopicPartition> find_new_partitions() {
+    next_topic_check_ = steady_now() + kTopicCheckInterval;
+    std::map<std::string, std::int32_t> counts;
+    for (const auto& [topic, known_count] : partition_counts_) {
+      counts[topic] = static_cast<std::int32_t>(consumer_.partitions_for(topic).size());
+      if (!finish_line_ || counts[topic] >= std::max(known_count, 1)) continue;
+      fail_command("topic {} {}", quote(topic), known_count == 0 ? "does not exist" : "was deleted");
+    }
+
+    std::vector<TopicPartition> added;
+    for (auto& [topic, known_count] : partition_counts_) {
+      if (counts[topic] <= known_count) continue;
+      for (const TopicPartition& where : select_partitions(topic, counts[topic], options_.partitions)) {
+        if (where.partition >= known_count) added.push_back(where);
+      }
+      known_count = counts[topic];
+    }
+    partitions_.insert(partitions_.end(), added.begin(), added.end());
+    return added;
+  }
+
+  // A group's rebalances bring new partitions; without one, that is the command's job.
+  void follow_topics() {
+    if (steady_now() < next_topic_check_ || (has_group_ && !finish_line_)) return;
+    const std::vector<TopicPartition> added = find_new_partitions();
+    if (!has_group_) assign(added);
+  }
+
+  bool is_done() {
+    if (records_left_ == 0 || stop_requested() || !output_.is_open()) return true;
+    try {
+      follow_topics();
+      return finish_line_ && finish_line_->is_reached();
+    } catch (const Error& error) {
+      if (!is_transient(error)) throw;
+      return false;
+    }
+  }
+
+  void print(const Records& records) {
+    lines_.clear();
+    std::vector<const Record*> wanted;
+    PartitionOffsets first_unwritten;
+    std::vector<TopicPartition> finished;
+    for (const Record& record : records) {
+      const bool is_beyond_end = finish_line_ && finish_line_->is_beyond(record);
+      if (!is_beyond_end && std::ssize(wanted) < records_left_) {
+        append_line(record);
+        wanted.push_back(&record);
+      } else if (first_unwritten.try_emplace(record.topic_partition(), record.offset()).second &&
+                 is_beyond_end) {
+        finished.push_back(record.topic_partition());
+      }
+    }
+
+    const std::size_t written = output_.write(lines_);
+    records_left_ -= static_cast<std::int64_t>(written);
+    for (std::size_t i = wanted.size(); i > written; --i) {
+      first_unwritten[wanted[i - 1]->topic_partition()] = wanted[i - 1]->offset();
+    }
+    for (const auto& [where, offset] : first_unwritten) consumer_.seek(where, offset);
+    if (!finished.empty()) consumer_.pause(finished);
+  }
+
+  void append_line(const Record& record) {
+    std::string& text = lines_.text();
+    if (as_json_) {
+      text += to_json(record);
+    } else if (record.topic() == kOffsetsTopic) {
+      text += group_record_text(key_of(record), value_of(record));
+    } else {
+      if (options_.key_separator) {
+        text += key_of(record).value_or(options_.null_marker);
+        text += *options_.key_separator;
+      }
+      text += value_of(record).value_or(options_.null_marker);
+    }
+    lines_.end_line();
+  }
+
+  const ConsumeOptions& options_;
+  const bool as_json_;
+  const bool has_group_;
+  std::int64_t records_left_;
+  LineWriter output_{STDOUT_FILENO};
+  LineBuffer lines_;
+
+  // What has been seen of the topics. A count of 0 means that the topic is missing.
+  std::map<std::string, std::int32_t> partition_counts_;
+  std::vector<TopicPartition> partitions_;
+  Instant next_topic_check_;
+  // Where --from was when the command began. Partitions that appear later follow auto.offset.reset.
+  PartitionOffsets starts_;
+  std::optional<FinishLine> finish_line_;
+
+  // After what its listener uses, so that it is destroyed first.
+  Consumer consumer_;
+  Admin admin_;
+};
+
+}  // namespace
+
+void consume(const GlobalOptions& global, const ConsumeOptions& options) {
+  auto settings = client_options<ConsumerOptions>(global, options.properties);
+  if (options.group) settings.group = *options.group;
+  if (!settings.group.empty() && !options.partitions.empty()) {
+    fail_usage("--partition cannot be used with a group, which assigns partitions itself");
+  }
+  for (const std::string& topic : options.topics) require(check_topic_name(topic));
+  catch_stop_signals();
+  Printer(global, options, settings).run();
+}
+
+}  // namespace baton::cli

@@ -1,0 +1,230 @@
+#include "tools/cli/group_commands.h"
+
+#include <unistd.h>
+
+#include <map>
+#include <set>
+
+#include "proto/support/text.h"
+#include "tools/cli/json_output.h"
+#include "tools/cli/line_writer.h"
+#include "tools/cli/stop_signal.h"
+#include "tools/cli/table.h"
+#include "tools/cli/text_output.h"
+#include "tools/cli/time_text.h"
+
+namespace baton::cli {
+namespace {
+
+constexpr Millis kWatchInterval = std::chrono::seconds(1);
+constexpr std::string_view kClearScreen = "\x1b[H\x1b[2J";
+
+using Commits = std::map<TopicPartition, CommittedOffset>;
+
+std::optional<Offset> committed_offset(const Commits& commits, const TopicPartition& where) {
+  const auto found = commits.find(where);
+  return found == commits.end() ? std::nullopt : std::optional(found->second.offset);
+}
+
+GroupReport inspect_group(Admin& admin, const std::string& group) {
+  GroupReport report{.group = admin.describe_consumer_group(group)};
+  const Commits commits = admin.list_consumer_group_offsets(group);
+
+  std::set<std::string> subscribed;
+  std::map<TopicPartition, std::size_t> owners;
+  for (std::size_t i = 0; const MemberDescription& member : report.group.members) {
+    subscribed.insert(member.topics.begin(), member.topics.end());
+    for (const TopicPartition& where : member.assignment) owners[where] = i;
+    ++i;
+  }
+
+  std::vector<TopicPartition> partitions;
+  for (const TopicListing& topic : admin.list_topics()) {
+    const bool is_subscribed = subscribed.erase(topic.name) > 0;
+    for (const TopicPartition& where : select_partitions(topic.name, topic.partition_count)) {
+      if (is_subscribed || commits.contains(where)) partitions.push_back(where);
+    }
+  }
+  report.missing_topics.assign(subscribed.begin(), subscribed.end());
+
+  for (const auto& [where, range] : look_up_ranges(admin, partitions)) {
+    report.partitions.push_back({where, range, committed_offset(commits, where)});
+    if (const auto owner = owners.find(where); owner != owners.end()) {
+      report.partitions.back().owner = owner->second;
+    }
+  }
+  return report;
+}
+
+std::string watch_frame(const GlobalOptions& global, const GroupReport& report) {
+  if (global.json) return to_json(report);
+  const TimestampMs now = wall_now();
+  return fmt::format("{}{}\n{}", isatty(STDOUT_FILENO) != 0 ? kClearScreen : "", format_time(now),
+                     to_text(report, now));
+}
+
+// Outlasts a broker's restart, and waits for a group that does not exist yet.
+void watch_group(const GlobalOptions& global, Admin& admin, const std::string& group) {
+  catch_stop_signals();
+  LineWriter output(STDOUT_FILENO);
+  ErrorCode last_problem = ErrorCode::kNone;
+  do {
+    try {
+      LineBuffer frame;
+      frame.text() = watch_frame(global, inspect_group(admin, group));
+      frame.end_line();
+      output.write(frame);
+      last_problem = ErrorCode::kNone;
+    } catch (const Error& error) {
+      const bool may_pass = is_transient(error) || is_retriable(error.code());
+      if (!may_pass && error.code() != ErrorCode::kGroupIdNotFound) throw;
+      if (std::exchange(last_problem, error.code()) != error.code()) print_warning(error.what());
+    }
+  } while (output.is_open() && wait_for(STDOUT_FILENO, 0, kWatchInterval) == Wait::kTimedOut);
+  output.throw_if_failed();
+}
+
+std::vector<MemberDescription> members_of(Admin& admin, const std::string& group) {
+  try {
+    return admin.describe_consumer_group(group).members;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kGroupIdNotFound) throw;
+    return {};
+  }
+}
+
+// Why a group with members cannot be changed, and what to do; nothing if it has none.
+std::optional<std::string> live_group_problem(Admin& admin, const std::string& group) {
+  const std::vector<MemberDescription> members = members_of(admin, group);
+  if (members.empty()) return std::nullopt;
+  return fmt::format(
+      "group {} is live with {} ({} on {}{}), whose next commit would undo this; stop its consumers first, "
+      "and "
+      "if they have crashed, remove them with `baton group evict --all`",
+      quote(group), counted(std::ssize(members), "member"), quote(members.front().client_id),
+      members.front().host, members.size() > 1 ? ", ..." : "");
+}
+
+std::vector<TopicPartition> partitions_to_seek(Admin& admin, const GroupOptions& options,
+                                               const Commits& commits) {
+  std::set<std::string> topics(options.topics.begin(), options.topics.end());
+  if (topics.empty()) {
+    for (const auto& [where, commit] : commits) topics.insert(where.topic);
+  }
+  if (topics.empty())
+    fail_command("group {} has no offsets; name a topic with --topic", quote(options.group));
+
+  std::vector<TopicPartition> partitions;
+  for (const std::string& topic : topics) {
+    const auto selected =
+        select_partitions(topic, admin.describe_topic(topic).partition_count, options.partitions);
+    partitions.insert(partitions.end(), selected.begin(), selected.end());
+  }
+  return partitions;
+}
+
+void delete_offsets(const GlobalOptions& global, Admin& admin, const GroupOptions& options) {
+  const Commits commits = admin.list_consumer_group_offsets(options.group);
+  std::vector<TopicPartition> partitions;
+  for (const std::string& topic : std::set(options.topics.begin(), options.topics.end())) {
+    const std::size_t count_before = partitions.size();
+    for (auto at = commits.lower_bound({topic, 0}); at != commits.end() && at->first.topic == topic; ++at) {
+      partitions.push_back(at->first);
+    }
+    if (partitions.size() == count_before) {
+      fail_command("group {} has no offsets in topic {}", quote(options.group), quote(topic));
+    }
+  }
+  admin.delete_consumer_group_offsets(options.group, partitions);
+  if (global.json) return print_line(deleted_offsets_json(options.group, partitions));
+  print_line(fmt::format("Deleted {} of group {}.", counted(std::ssize(partitions), "offset"),
+                         printable(options.group)));
+}
+
+std::vector<MemberDescription> find_members(const ConsumerGroupDescription& group,
+                                            const std::vector<std::string>& names) {
+  std::map<std::string_view, std::set<std::size_t>> members_by_name;
+  for (std::size_t i = 0; i < group.members.size(); ++i) {
+    const MemberDescription& member = group.members[i];
+    members_by_name[member.member_id].insert(i);
+    members_by_name[member.client_id].insert(i);
+    if (member.instance_id) members_by_name[*member.instance_id].insert(i);
+  }
+
+  std::set<std::size_t> chosen;
+  for (const std::string& name : names) {
+    const std::set<std::size_t>& matches = members_by_name[name];
+    if (matches.empty()) fail_command("group {} has no member {}", quote(group.group), quote(name));
+    if (matches.size() > 1) {
+      fail_command("{} members are called {}; give a member id from `baton group describe`", matches.size(),
+                   quote(name));
+    }
+    chosen.insert(*matches.begin());
+  }
+  std::vector<MemberDescription> members;
+  for (const std::size_t index : chosen) members.push_back(group.members[index]);
+  return members;
+}
+
+}  // namespace
+
+void list_groups(const GlobalOptions& global, const GroupOptions& /*options*/) {
+  const std::vector<ConsumerGroupListing> groups = connect(global.brokers).list_consumer_groups();
+  global.json ? print_line(to_json(groups)) : print(to_text(groups));
+}
+
+void describe_group(const GlobalOptions& global, const GroupOptions& options) {
+  Admin admin = connect(global.brokers);
+  if (options.watch) return watch_group(global, admin, options.group);
+  const GroupReport report = inspect_group(admin, options.group);
+  global.json ? print_line(to_json(report)) : print(to_text(report, wall_now()));
+}
+
+void seek_group(const GlobalOptions& global, const GroupOptions& options) {
+  Admin admin = connect(global.brokers);
+  if (const auto problem = live_group_problem(admin, options.group)) {
+    if (!options.dry_run) fail_command("cannot seek: {}", *problem);
+    print_warning(*problem);
+  }
+
+  const Commits commits = admin.list_consumer_group_offsets(options.group);
+  const OffsetRanges ranges = look_up_ranges(admin, partitions_to_seek(admin, options, commits));
+  MoveReport report{.is_dry_run = options.dry_run};
+  std::map<TopicPartition, OffsetAndMetadata> targets;
+  for (const auto& [where, offset] : resolve(admin, options.to, ranges)) {
+    report.moves.push_back({where, committed_offset(commits, where), offset});
+    targets[where].offset = offset;
+  }
+  if (!options.dry_run) admin.alter_consumer_group_offsets(options.group, targets);
+  global.json ? print_line(to_json(report)) : print(to_text(report));
+}
+
+void delete_group(const GlobalOptions& global, const GroupOptions& options) {
+  Admin admin = connect(global.brokers);
+  if (!options.topics.empty()) return delete_offsets(global, admin, options);
+  if (const auto problem = live_group_problem(admin, options.group))
+    fail_command("cannot delete: {}", *problem);
+  admin.delete_consumer_group(options.group);
+  if (global.json) return print_line(deleted_group_json(options.group));
+  print_line(fmt::format("Deleted group {}.", printable(options.group)));
+}
+
+void evict_members(const GlobalOptions& global, const GroupOptions& options) {
+  if (options.all_members == !options.members.empty()) fail_usage("name the members to evict, or give --all");
+  Admin admin = connect(global.brokers);
+  const ConsumerGroupDescription group = admin.describe_consumer_group(options.group);
+  const std::vector<MemberDescription> members =
+      options.all_members ? group.members : find_members(group, options.members);
+
+  std::vector<MemberToRemove> ids;
+  std::string text;
+  for (const MemberDescription& member : members) {
+    ids.push_back({member.member_id, member.instance_id});
+    text += fmt::format("Evicted {} on {}.\n", printable(member.member_id), printable(member.host));
+  }
+  if (!ids.empty()) admin.remove_members_from_consumer_group(options.group, ids, options.reason);
+  if (global.json) return print_line(evicted_json(options.group, members));
+  print(ids.empty() ? fmt::format("Group {} has no members.\n", printable(options.group)) : text);
+}
+
+}  // namespace baton::cli

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <string_view>
+
+// What --help says about each command, besides its flags.
+namespace baton::cli::help {
+
+struct Page {
+  std::string_view summary;
+  std::string_view details;
+};
+
+inline constexpr std::string_view kGlobalFlags =
+    "Every command also takes -b HOST:PORT,... (or BATON_BROKERS) and --json.";
+
+inline constexpr Page kBaton{"The command-line client of Baton, a log broker", R"(Examples:
+  baton topic create orders -p 6
+  baton produce orders --key-separator : < orders.txt
+  baton consume orders -g billing
+  baton group describe billing
+
+`baton COMMAND --help` says more. The exit code is 0, 1 for a failure, or 2 for bad arguments.)"};
+
+inline constexpr Page kTopic{"Create, inspect, change and delete topics", R"(Examples:
+  baton topic create orders -p 12
+  baton topic describe orders)"};
+
+inline constexpr Page kTopicCreate{"Create a topic", R"(Examples:
+  baton topic create orders -p 12
+  baton topic create profiles -c cleanup.policy=compact --if-not-exists)"};
+
+inline constexpr Page kTopicList{"List the topics", R"(Examples:
+  baton topic list
+  baton topic list --json | jq -r '.[].topic')"};
+
+inline constexpr Page kTopicDescribe{"Show a topic's partitions, offsets and settings", R"(Examples:
+  baton topic describe orders
+  baton topic describe orders --json | jq '[.partitions[].end_offset] | add')"};
+
+inline constexpr Page kTopicAlter{"Change a topic's settings, or add partitions", R"(Examples:
+  baton topic alter orders -c retention.ms=86400000
+  baton topic alter orders --reset retention.ms
+  baton topic alter orders -p 24)"};
+
+inline constexpr Page kTopicTrim{
+    "Delete a topic's oldest records",
+    R"(POSITION is latest, an offset, an ISO 8601 time, or an age such as 15m or 7d.
+
+Examples:
+  baton topic trim orders --before 7d --dry-run
+  baton topic trim orders -p 3 --before 1500
+  baton topic trim orders --before latest     # every record)"};
+
+inline constexpr Page kTopicDelete{"Delete a topic, its records, and every group's offsets in it",
+                                   R"(Examples:
+  baton topic delete orders
+  baton topic delete scratch --if-exists)"};
+
+inline constexpr Page kProduce{
+    "Send each line of standard input as a record",
+    R"(Every byte but the newline is kept. A bad line is reported by number and the others are still sent.
+The exit code is 0 only if every line was delivered.
+
+Examples:
+  echo hello | baton produce greetings
+  baton produce orders --key-separator $'\t' -H source=import < orders.tsv
+  tail -F app.log | baton produce logs -X compression.type=zstd
+  echo user-7:NULL | baton produce profiles --key-separator : --null-marker NULL   # a tombstone)"};
+
+inline constexpr Page kConsume{
+    "Print records, one on each line",
+    R"(POSITION is earliest, latest, an offset, an ISO 8601 time, or an age such as 15m or 7d.
+With a group, only records that were written out are committed. Ctrl-C leaves the group cleanly.
+
+Examples:
+  baton consume orders --until-end --key-separator :
+  baton consume orders -g billing              # run several to share the partitions
+  baton consume orders --from 15m --json | jq .value
+  baton consume orders -p 3 --from 1500 -n 1
+  baton consume __consumer_offsets             # commits and members, decoded)"};
+
+inline constexpr Page kGroup{"Inspect and manage consumer groups", R"(Examples:
+  baton group describe billing --watch
+  baton group seek billing --to earliest)"};
+
+inline constexpr Page kGroupList{"List the groups", R"(Examples:
+  baton group list
+  baton group list --json | jq -r '.[] | select(.state == "Empty").group')"};
+
+inline constexpr Page kGroupDescribe{"Show a group's members, offsets and lag", R"(Examples:
+  baton group describe billing --watch
+  baton group describe billing --json | jq .lag)"};
+
+inline constexpr Page kGroupSeek{
+    "Move the offsets of a group that is not running",
+    R"(POSITION is earliest, latest, an offset, an ISO 8601 time, or an age such as 15m or 7d.
+
+Examples:
+  baton group seek billing --to 2h --dry-run
+  baton group seek billing --to 2025-03-01T14:30Z
+  baton group seek billing -t orders -p 3 --to 1500)"};
+
+inline constexpr Page kGroupDelete{"Delete a group that is not running, or some of its offsets", R"(Examples:
+  baton group delete billing
+  baton group delete billing -t old-orders)"};
+
+inline constexpr Page kGroupEvict{"Remove members now, instead of waiting for their timeouts",
+                                  R"(Their partitions go to the others. A member that still runs joins again.
+
+Examples:
+  baton group evict billing worker-3 --reason 'its host is down'
+  baton group evict billing --all)"};
+
+inline constexpr Page kDump{"Print and check a segment file, without a broker", R"(Examples:
+  baton dump 00000000000000000000.log
+  find baton-data -name '0*.log' | xargs -n 1 baton dump --batches)"};
+
+}  // namespace baton::cli::help

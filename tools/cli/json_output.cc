@@ -1,0 +1,265 @@
+#include "tools/cli/json_output.h"
+
+#include <boost/archive/iterators/base64_from_binary.hpp>
+#include <boost/archive/iterators/transform_width.hpp>
+#include <nlohmann/json.hpp>
+#include <variant>
+
+#include "proto/compression.h"
+#include "proto/offsets_topic.h"
+#include "proto/support/text.h"
+#include "tools/cli/text_output.h"
+
+namespace baton::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// Only names can be invalid UTF-8 here; records go through bytes_json().
+std::string one_line(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+template <typename T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+template <typename Range, typename Convert>
+Json array_of(const Range& items, const Convert& convert) {
+  Json array = Json::array();
+  for (const auto& item : items) array.push_back(convert(item));
+  return array;
+}
+
+std::string base64(std::string_view bytes) {
+  namespace iterators = boost::archive::iterators;
+  using Encoder = iterators::base64_from_binary<iterators::transform_width<const char*, 6, 8>>;
+  std::string text(Encoder(bytes.data()), Encoder(bytes.data() + bytes.size()));
+  text.append((3 - bytes.size() % 3) % 3, '=');
+  return text;
+}
+
+Json bytes_json(NullableBytes bytes) {
+  if (!bytes) return nullptr;
+  if (is_utf8(*bytes)) return *bytes;
+  return {{"base64", base64(*bytes)}};
+}
+
+Json partition_json(const TopicPartition& where) {
+  return {{"topic", where.topic}, {"partition", where.partition}};
+}
+
+Json listing_json(const TopicListing& topic) {
+  return {{"topic", topic.name},
+          {"id", topic.id},
+          {"internal", topic.internal},
+          {"partition_count", topic.partition_count},
+          {"replica_count", topic.replica_count}};
+}
+
+Json identity_json(const MemberDescription& member) {
+  return {{"member_id", member.member_id},
+          {"instance_id", or_null(member.instance_id)},
+          {"client_id", member.client_id},
+          {"host", member.host}};
+}
+
+Json member_json(const GroupReport& report, const MemberDescription& member) {
+  Json json = identity_json(member);
+  json["topics"] = member.topics;
+  json["partitions"] = array_of(member.assignment, partition_json);
+  json["session_timeout_ms"] = member.session_timeout.count();
+  json["rebalance_timeout_ms"] = member.rebalance_timeout.count();
+  json["last_heartbeat"] = or_null(member.last_heartbeat);
+  json["last_commit"] = or_null(member.last_commit);
+  json["idle"] = report.is_idle(member);
+  json["holds_up_rebalance"] = member.holds_up_rebalance;
+  return json;
+}
+
+Json progress_json(const GroupReport& report, const PartitionProgress& progress) {
+  Json json = partition_json(progress.where);
+  json["owner"] = progress.owner ? Json(report.group.members[*progress.owner].member_id) : Json();
+  json["offset"] = or_null(progress.committed);
+  json["start_offset"] = progress.range.start;
+  json["end_offset"] = progress.range.end;
+  json["lag"] = progress.lag();
+  return json;
+}
+
+Json decoded_json(const offsets_topic::OffsetRecord& record) {
+  Json json{{"type", "offset"}, {"group", record.group_id}};
+  json.update(partition_json(record.where));
+  json["deleted"] = !record.value;
+  if (!record.value) return json;
+  json["offset"] = record.value->offset;
+  json["leader_epoch"] = record.value->leader_epoch;
+  json["metadata"] = bytes_json(record.value->metadata);
+  json["commit_time"] = record.value->commit_time;
+  return json;
+}
+
+Json decoded_json(const offsets_topic::GroupRecord& record) {
+  Json json{{"type", "group"}, {"group", record.group_id}, {"deleted", !record.value}};
+  if (!record.value) return json;
+  json["state"] = to_string(record.value->state);
+  json["generation"] = record.value->generation;
+  json["protocol_type"] = record.value->protocol_type;
+  json["assignor"] = record.value->protocol_name;
+  json["leader"] = record.value->leader_id;
+  return json;
+}
+
+Json decoded_json(const offsets_topic::MemberRecord& record) {
+  Json json{{"type", "member"},
+            {"group", record.group_id},
+            {"member_id", record.member_id},
+            {"deleted", !record.value}};
+  if (!record.value) return json;
+  json["instance_id"] = record.value->instance_id.empty() ? Json() : Json(record.value->instance_id);
+  json["client_id"] = record.value->client_id;
+  json["host"] = record.value->client_host;
+  return json;
+}
+
+// Null for a record that this version cannot read.
+Json group_record_json(NullableBytes key, NullableBytes value) {
+  const auto decoded = offsets_topic::decode(key.value_or(""), value);
+  return decoded ? std::visit([](const auto& record) { return decoded_json(record); }, *decoded) : Json();
+}
+
+template <typename Headers>
+void add_contents(Json& json, NullableBytes key, NullableBytes value, const Headers& headers) {
+  json["key"] = bytes_json(key);
+  json["value"] = bytes_json(value);
+  json["headers"] = array_of(headers, [](const auto& header) {
+    return Json{{"name", bytes_json(header.name)}, {"value", bytes_json(header.value)}};
+  });
+}
+
+}  // namespace
+
+std::string to_json(const std::vector<TopicListing>& topics) {
+  return one_line(array_of(topics, listing_json));
+}
+
+std::string to_json(const TopicReport& report) {
+  Json json = listing_json(report.topic);
+  json["partitions"] = array_of(report.topic.partitions, [&](const PartitionInfo& partition) {
+    const OffsetRange& range = report.ranges.at({report.topic.name, partition.partition});
+    return Json{{"partition", partition.partition},
+                {"leader", partition.leader == kNoNode ? Json() : Json(partition.leader)},
+                {"leader_epoch", partition.leader_epoch},
+                {"replicas", partition.replicas},
+                {"in_sync_replicas", partition.in_sync_replicas},
+                {"start_offset", range.start},
+                {"end_offset", range.end}};
+  });
+  json["settings"] = Json::object();
+  for (const ConfigEntry& setting : report.settings) {
+    json["settings"][setting.name] = {{"value", setting.value}, {"source", source_name(setting.source)}};
+  }
+  return one_line(json);
+}
+
+std::string to_json(const std::vector<ConsumerGroupListing>& groups) {
+  return one_line(array_of(groups, [](const ConsumerGroupListing& group) {
+    return Json{{"group", group.group},
+                {"state", to_string(group.state)},
+                {"protocol_type", group.protocol_type},
+                {"member_count", group.member_count}};
+  }));
+}
+
+std::string to_json(const GroupReport& report) {
+  const ConsumerGroupDescription& group = report.group;
+  return one_line({
+      {"group", group.group},
+      {"state", to_string(group.state)},
+      {"protocol_type", group.protocol_type},
+      {"assignor", group.assignor},
+      {"generation", group.generation},
+      {"coordinator", group.coordinator.id},
+      {"lag", report.lag()},
+      {"members", array_of(group.members, [&](const auto& member) { return member_json(report, member); })},
+      {"partitions",
+       array_of(report.partitions, [&](const auto& row) { return progress_json(report, row); })},
+      {"missing_topics", report.missing_topics},
+  });
+}
+
+std::string to_json(const MoveReport& report) {
+  const auto move_json = [](const OffsetMove& move) {
+    Json json = partition_json(move.where);
+    json["old_offset"] = or_null(move.from);
+    json["new_offset"] = move.to;
+    return json;
+  };
+  return one_line({{"dry_run", report.is_dry_run}, {"partitions", array_of(report.moves, move_json)}});
+}
+
+std::string to_json(const ProduceReport& report) {
+  return one_line({{"topic", report.topic},
+                   {"lines", report.lines_read},
+                   {"delivered", report.lines_delivered},
+                   {"failed", report.lines_read - report.lines_delivered}});
+}
+
+std::string to_json(const Record& record) {
+  Json json = partition_json(record.topic_partition());
+  json["offset"] = record.offset();
+  json["timestamp"] = record.timestamp();
+  json["timestamp_type"] = timestamp_type_name(record.timestamp_type());
+  add_contents(json, key_of(record), value_of(record), record.headers());
+  if (record.topic() == kOffsetsTopic) json["decoded"] = group_record_json(key_of(record), value_of(record));
+  return one_line(json);
+}
+
+std::string to_json(const BatchReport& report) {
+  const auto record_json = [&](const RecordView& record) {
+    Json json{{"offset", record.offset}, {"timestamp", record.timestamp}};
+    add_contents(json, record.key, record.value, record.headers);
+    if (report.holds_group_records) json["decoded"] = group_record_json(record.key, record.value);
+    return json;
+  };
+  const BatchView& batch = report.batch;
+  return one_line({{"position", report.file_position},
+                   {"bytes", batch.size_bytes()},
+                   {"base_offset", batch.base_offset()},
+                   {"last_offset", batch.last_offset()},
+                   {"record_count", batch.record_count()},
+                   {"leader_epoch", batch.leader_epoch()},
+                   {"compression", compression_name(batch.compression())},
+                   {"timestamp_type", timestamp_type_name(batch.timestamp_type())},
+                   {"max_timestamp", batch.max_timestamp()},
+                   {"producer_id", batch.producer_id()},
+                   {"producer_epoch", batch.producer_epoch()},
+                   {"base_sequence", batch.base_sequence()},
+                   {"transactional", batch.is_transactional()},
+                   {"control", batch.is_control()},
+                   {"damage", or_null(report.damage)},
+                   {"records", array_of(report.records, record_json)}});
+}
+
+std::string created_topic_json(const TopicListing& topic, bool is_new) {
+  Json json = listing_json(topic);
+  json["created"] = is_new;
+  return one_line(json);
+}
+
+std::string deleted_topic_json(const std::string& topic, bool existed) {
+  return one_line({{"topic", topic}, {"deleted", existed}});
+}
+
+std::string deleted_group_json(const std::string& group) {
+  return one_line({{"group", group}, {"deleted", true}});
+}
+
+std::string deleted_offsets_json(const std::string& group, const std::vector<TopicPartition>& partitions) {
+  return one_line({{"group", group}, {"deleted_offsets", array_of(partitions, partition_json)}});
+}
+
+std::string evicted_json(const std::string& group, const std::vector<MemberDescription>& members) {
+  return one_line({{"group", group}, {"evicted", array_of(members, identity_json)}});
+}
+
+}  // namespace baton::cli

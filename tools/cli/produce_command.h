@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "tools/cli/connection.h"
+
+namespace baton::cli {
+
+struct ProduceOptions {
+  std::string topic;
+  std::optional<std::string> key_separator;
+  // A key or a value that is exactly this is sent as null.
+  std::optional<std::string> null_marker;
+  // Drops a UTF-8 byte-order mark, and the CR of each CRLF.
+  bool windows_text = false;
+  NamedValues headers;
+  NamedValues properties;
+};
+
+// Sends each line of standard input as a record. Fails, at the end, if any was not delivered.
+void produce(const GlobalOptions& global, const ProduceOptions& options);
+
+}  // namespace baton::cli

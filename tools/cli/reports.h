@@ -1,0 +1,84 @@
+#pragma once
+
+#include <baton/admin.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "proto/record_reader.h"
+#include "tools/cli/position.h"
+
+// What commands find out, before text_output.h or json_output.h gives it a form.
+namespace baton::cli {
+
+struct TopicReport {
+  TopicDescription topic;
+  OffsetRanges ranges;
+  std::vector<ConfigEntry> settings;
+};
+
+// A group's place in one partition.
+struct PartitionProgress {
+  TopicPartition where;
+  OffsetRange range;
+  std::optional<Offset> committed;
+  // An index into the group's members.
+  std::optional<std::size_t> owner;
+
+  // Offsets that the group has yet to commit; deleted records do not count.
+  std::int64_t lag() const { return range.end - std::clamp(committed.value_or(0), range.start, range.end); }
+};
+
+struct GroupReport {
+  ConsumerGroupDescription group;
+  // Every partition that the group subscribes to or has a commit in, sorted.
+  std::vector<PartitionProgress> partitions;
+  // Subscribed to, but not there.
+  std::vector<std::string> missing_topics;
+
+  std::int64_t lag() const {
+    std::int64_t total = 0;
+    for (const PartitionProgress& partition : partitions) total += partition.lag();
+    return total;
+  }
+
+  // Whether the last rebalance left the member with nothing to read.
+  bool is_idle(const MemberDescription& member) const {
+    return group.state == GroupState::kStable && !member.topics.empty() && member.assignment.empty();
+  }
+};
+
+// A change to a group's offset, or to a partition's first offset.
+struct OffsetMove {
+  TopicPartition where;
+  std::optional<Offset> from;
+  Offset to = kNoOffset;
+};
+
+struct MoveReport {
+  std::vector<OffsetMove> moves;
+  bool is_dry_run = false;
+};
+
+struct ProduceReport {
+  std::string topic;
+  std::int64_t lines_read = 0;
+  std::int64_t lines_delivered = 0;
+};
+
+// One batch of a segment file. It borrows its bytes.
+struct BatchReport {
+  std::uint64_t file_position = 0;
+  BatchView batch;
+  std::vector<RecordView> records;
+  // Whether the records are those of __consumer_offsets.
+  bool holds_group_records = false;
+  // What is wrong with the batch, if anything.
+  std::optional<std::string> damage;
+};
+
+}  // namespace baton::cli

@@ -1,0 +1,211 @@
+#include "tools/cli/text_output.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "proto/compression.h"
+#include "proto/offsets_topic.h"
+#include "proto/support/text.h"
+#include "tools/cli/table.h"
+#include "tools/cli/time_text.h"
+
+namespace baton::cli {
+namespace {
+
+using enum Align;
+
+std::string offset_cell(std::optional<Offset> offset) { return offset ? std::to_string(*offset) : ""; }
+
+std::string age_cell(std::optional<TimestampMs> time, TimestampMs now) {
+  return time ? format_age(Millis(now - *time)) : "";
+}
+
+std::string nodes_cell(const std::vector<NodeId>& nodes) {
+  std::string text;
+  for (const NodeId node : nodes) text += fmt::format("{}{}", text.empty() ? "" : ",", node);
+  return text;
+}
+
+// For each member, the shortest name that `group evict` takes: its client id, unless another has that too.
+std::vector<std::string> member_names(const ConsumerGroupDescription& group) {
+  std::map<std::string_view, int> uses;
+  for (const MemberDescription& member : group.members) ++uses[member.client_id];
+  std::vector<std::string> names;
+  for (const MemberDescription& member : group.members) {
+    const bool is_distinct = !member.client_id.empty() && uses[member.client_id] == 1;
+    names.push_back(is_distinct ? member.client_id : member.instance_id.value_or(member.member_id));
+  }
+  return names;
+}
+
+std::string group_heading(const GroupReport& report) {
+  const ConsumerGroupDescription& group = report.group;
+  std::vector<std::string> facts{
+      std::string(to_string(group.state)), counted(std::ssize(group.members), "member"),
+      fmt::format("lag {}", report.lag()), fmt::format("generation {}", group.generation)};
+  if (!group.assignor.empty()) facts.push_back("assignor " + printable(group.assignor));
+  return fmt::format("Group {}: {}\n", printable(group.group), joined(facts));
+}
+
+std::string members_table(const ConsumerGroupDescription& group, TimestampMs now) {
+  Table table(
+      {{"CLIENT"}, {"HOST"}, {"PARTITIONS", kRight}, {"HEARTBEAT", kRight}, {"COMMIT", kRight}, {"MEMBER"}});
+  for (const MemberDescription& member : group.members) {
+    const std::string instance = member.instance_id ? fmt::format(" (instance {})", *member.instance_id) : "";
+    table.add_row({member.client_id, member.host, std::to_string(member.assignment.size()),
+                   age_cell(member.last_heartbeat, now), age_cell(member.last_commit, now),
+                   member.member_id + instance});
+  }
+  return table.render();
+}
+
+std::string progress_table(const GroupReport& report, const std::vector<std::string>& names) {
+  Table table(
+      {{"TOPIC"}, {"PARTITION", kRight}, {"OFFSET", kRight}, {"END", kRight}, {"LAG", kRight}, {"OWNER"}});
+  for (const PartitionProgress& row : report.partitions) {
+    table.add_row({row.where.topic, std::to_string(row.where.partition), offset_cell(row.committed),
+                   std::to_string(row.range.end), std::to_string(row.lag()),
+                   row.owner ? names[*row.owner] : ""});
+  }
+  return table.render();
+}
+
+std::string group_notes(const GroupReport& report, const std::vector<std::string>& names) {
+  std::string notes;
+  for (const std::string& topic : report.missing_topics) {
+    notes += fmt::format("The group is waiting for topic {}, which does not exist.\n", printable(topic));
+  }
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const MemberDescription& member = report.group.members[i];
+    if (report.is_idle(member)) {
+      notes += fmt::format("{} is idle: no partition is left for it.\n", printable(names[i]));
+    }
+    if (member.holds_up_rebalance) {
+      notes +=
+          fmt::format("{} is holding up the rebalance: it is busy, stuck or gone. See `baton group evict`.\n",
+                      printable(names[i]));
+    }
+  }
+  return notes;
+}
+
+std::string bytes_text(NullableBytes bytes) {
+  return bytes ? fmt::format("'{}'", printable(*bytes)) : "null";
+}
+
+std::string batch_heading(const BatchReport& report) {
+  const BatchView& batch = report.batch;
+  std::string text =
+      fmt::format("batch offsets={}-{} records={} position={} bytes={} compression={} epoch={}",
+                  batch.base_offset(), batch.last_offset(), batch.record_count(), report.file_position,
+                  batch.size_bytes(), compression_name(batch.compression()), batch.leader_epoch());
+  if (batch.has_producer()) {
+    text += fmt::format(" producer={}/{} sequence={}", batch.producer_id(), batch.producer_epoch(),
+                        batch.base_sequence());
+  }
+  if (batch.is_transactional()) text += " transactional";
+  if (batch.is_control()) text += " control";
+  if (report.damage) text += " DAMAGED: " + printable(*report.damage);
+  return text;
+}
+
+std::string contents_text(const RecordView& record) {
+  std::string text = fmt::format("key={} value={}", bytes_text(record.key), bytes_text(record.value));
+  for (const HeaderView& header : record.headers) {
+    text += fmt::format(" header.{}={}", printable(header.name), bytes_text(header.value));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string to_text(const std::vector<TopicListing>& topics) {
+  Table table({{"TOPIC"}, {"PARTITIONS", kRight}, {"REPLICAS", kRight}});
+  for (const TopicListing& topic : topics) {
+    table.add_row({topic.name, std::to_string(topic.partition_count), std::to_string(topic.replica_count)});
+  }
+  return table.render();
+}
+
+std::string to_text(const TopicReport& report) {
+  const TopicDescription& topic = report.topic;
+  Table partitions({{"PARTITION", kRight},
+                    {"LEADER", kRight},
+                    {"EPOCH", kRight},
+                    {"REPLICAS"},
+                    {"IN-SYNC"},
+                    {"START", kRight},
+                    {"END", kRight}});
+  for (const PartitionInfo& partition : topic.partitions) {
+    const OffsetRange& range = report.ranges.at({topic.name, partition.partition});
+    partitions.add_row({std::to_string(partition.partition),
+                        partition.leader == kNoNode ? "" : std::to_string(partition.leader),
+                        std::to_string(partition.leader_epoch), nodes_cell(partition.replicas),
+                        nodes_cell(partition.in_sync_replicas), std::to_string(range.start),
+                        std::to_string(range.end)});
+  }
+  Table settings({{"SETTING"}, {"VALUE"}, {"SOURCE"}});
+  for (const ConfigEntry& setting : report.settings) {
+    settings.add_row({setting.name, setting.value, std::string(source_name(setting.source))});
+  }
+  return fmt::format("Topic {}: {}, id {}\n\n{}\n{}", printable(topic.name), topic_size_text(topic), topic.id,
+                     partitions.render(), settings.render());
+}
+
+std::string to_text(const std::vector<ConsumerGroupListing>& groups) {
+  Table table({{"GROUP"}, {"STATE"}, {"MEMBERS", kRight}});
+  for (const ConsumerGroupListing& group : groups) {
+    table.add_row({group.group, std::string(to_string(group.state)), std::to_string(group.member_count)});
+  }
+  return table.render();
+}
+
+std::string to_text(const GroupReport& report, TimestampMs now) {
+  const std::vector<std::string> names = member_names(report.group);
+  std::string text = group_heading(report);
+  if (!names.empty()) text += "\n" + members_table(report.group, now);
+  if (!report.partitions.empty()) text += "\n" + progress_table(report, names);
+  if (const std::string notes = group_notes(report, names); !notes.empty()) text += "\n" + notes;
+  return text;
+}
+
+std::string to_text(const MoveReport& report) {
+  Table table({{"TOPIC"}, {"PARTITION", kRight}, {"OLD", kRight}, {"NEW", kRight}});
+  for (const OffsetMove& move : report.moves) {
+    table.add_row({move.where.topic, std::to_string(move.where.partition), offset_cell(move.from),
+                   std::to_string(move.to)});
+  }
+  return table.render() + (report.is_dry_run ? "\nThis was a dry run: nothing has changed.\n" : "");
+}
+
+std::string to_text(const BatchReport& report) {
+  std::string text = batch_heading(report) + "\n";
+  for (const RecordView& record : report.records) {
+    text += fmt::format(
+        "  {} {} {}\n", record.offset, format_time(record.timestamp),
+        report.holds_group_records ? group_record_text(record.key, record.value) : contents_text(record));
+  }
+  return text;
+}
+
+std::string topic_size_text(const TopicListing& topic) {
+  return joined({counted(topic.partition_count, "partition"), counted(topic.replica_count, "replica")});
+}
+
+std::string group_record_text(NullableBytes key, NullableBytes value) {
+  const auto decoded = offsets_topic::decode(key.value_or(""), value);
+  if (decoded) return offsets_topic::to_string(*decoded);
+  return fmt::format("unreadable key={}: {}", bytes_text(key), printable(decoded.error().message));
+}
+
+std::string_view source_name(ConfigEntry::Source source) {
+  if (source == ConfigEntry::Source::kTopic) return "topic";
+  return source == ConfigEntry::Source::kNode ? "node" : "default";
+}
+
+std::string_view timestamp_type_name(TimestampType type) {
+  return type == TimestampType::kCreateTime ? "CreateTime" : "LogAppendTime";
+}
+
+}  // namespace baton::cli

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <baton/admin.h>
+#include <baton/record.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tools/cli/reports.h"
+
+// What commands print for people, each as printable lines that end in a newline.
+namespace baton::cli {
+
+std::string to_text(const std::vector<TopicListing>& topics);
+std::string to_text(const TopicReport& report);
+std::string to_text(const std::vector<ConsumerGroupListing>& groups);
+std::string to_text(const GroupReport& report, TimestampMs now);
+std::string to_text(const MoveReport& report);
+std::string to_text(const BatchReport& report);
+
+// As in "6 partitions, 1 replica".
+std::string topic_size_text(const TopicListing& topic);
+
+// A record of __consumer_offsets in words, without a newline.
+std::string group_record_text(NullableBytes key, NullableBytes value);
+
+// The words that text and JSON share.
+std::string_view source_name(ConfigEntry::Source source);
+std::string_view timestamp_type_name(TimestampType type);
+
+inline NullableBytes key_of(const Record& record) {
+  return record.has_key() ? NullableBytes(record.key()) : std::nullopt;
+}
+
+inline NullableBytes value_of(const Record& record) {
+  return record.has_value() ? NullableBytes(record.value()) : std::nullopt;
+}
+
+}  // namespace baton::cli

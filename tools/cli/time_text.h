@@ -1,0 +1,26 @@
+#pragma once
+
+#include <baton/types.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "proto/support/clock.h"
+
+// Times and durations as people write and read them.
+namespace baton::cli {
+
+// ISO 8601: "2025-03-01", "2025-03-01T14:30", "2025-03-01 14:30:05.250+01:00". Without a zone it is local.
+std::optional<TimestampMs> parse_time(std::string_view text);
+
+// Whole numbers with the units ms, s, m, h and d, as in "90s" or "1h30m".
+std::optional<Millis> parse_duration(std::string_view text);
+
+// As in "2025-03-01T13:30:05.250Z".
+std::string format_time(TimestampMs time);
+
+// As in "0.4s ago" or "3h05m ago".
+std::string format_age(Millis age);
+
+}  // namespace baton::cli

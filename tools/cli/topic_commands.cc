@@ -1,0 +1,137 @@
+#include "tools/cli/topic_commands.h"
+
+#include <map>
+
+#include "proto/support/text.h"
+#include "tools/cli/json_output.h"
+#include "tools/cli/table.h"
+#include "tools/cli/text_output.h"
+
+namespace baton::cli {
+namespace {
+
+// The last value of a name wins.
+std::map<std::string, std::string> by_name(const NamedValues& values) {
+  return {values.rbegin(), values.rend()};
+}
+
+TopicReport inspect_topic(Admin& admin, const std::string& name) {
+  TopicReport report{.topic = admin.describe_topic(name)};
+  report.ranges = look_up_ranges(admin, select_partitions(name, report.topic.partition_count));
+  report.settings = admin.describe_configs(name);
+  return report;
+}
+
+std::string changed_settings_text(const std::vector<ConfigEntry>& settings, const ConfigChanges& changes) {
+  std::string text;
+  for (const ConfigEntry& setting : settings) {
+    const bool was_reset = std::ranges::find(changes.reset, setting.name) != changes.reset.end();
+    if (!was_reset && !changes.set.contains(setting.name)) continue;
+    text +=
+        fmt::format("{} {} to {}.\n", was_reset ? "Reset" : "Set", setting.name, printable(setting.value));
+  }
+  return text;
+}
+
+// Deleting cannot be undone, so an offset that was meant for another partition must not empty this one.
+void refuse_offset_past_end(Offset offset, const OffsetRanges& ranges) {
+  for (const auto& [where, range] : ranges) {
+    if (offset <= range.end) continue;
+    fail_command(
+        "offset {} is past the end of {}, which is {}; choose partitions with -p, or use --before latest",
+        offset, to_string(where), range.end);
+  }
+}
+
+}  // namespace
+
+void create_topic(const GlobalOptions& global, const TopicOptions& options) {
+  Admin admin = connect(global.brokers);
+  TopicListing topic;
+  bool is_new = true;
+  try {
+    topic = admin.create_topic({.name = options.topic,
+                                .partitions = options.partition_count,
+                                .replicas = options.replica_count,
+                                .configs = by_name(options.settings)});
+  } catch (const Error& error) {
+    if (!options.if_not_exists || error.code() != ErrorCode::kTopicAlreadyExists) throw;
+    topic = admin.describe_topic(options.topic);
+    is_new = false;
+  }
+  if (global.json) return print_line(created_topic_json(topic, is_new));
+  print_line(fmt::format("{} topic {}: {}.", is_new ? "Created" : "Kept the existing", topic.name,
+                         topic_size_text(topic)));
+}
+
+void list_topics(const GlobalOptions& global, const TopicOptions& options) {
+  std::vector<TopicListing> topics = connect(global.brokers).list_topics();
+  if (!options.show_internal) std::erase_if(topics, [](const TopicListing& topic) { return topic.internal; });
+  global.json ? print_line(to_json(topics)) : print(to_text(topics));
+}
+
+void describe_topic(const GlobalOptions& global, const TopicOptions& options) {
+  Admin admin = connect(global.brokers);
+  const TopicReport report = inspect_topic(admin, options.topic);
+  global.json ? print_line(to_json(report)) : print(to_text(report));
+}
+
+void alter_topic(const GlobalOptions& global, const TopicOptions& options) {
+  const ConfigChanges changes{.set = by_name(options.settings), .reset = options.settings_to_reset};
+  const bool changes_settings = !changes.set.empty() || !changes.reset.empty();
+  if (!changes_settings && !options.partition_count) fail_usage("nothing to alter: give -c, --reset or -p");
+
+  Admin admin = connect(global.brokers);
+  const std::int32_t old_count = admin.describe_topic(options.topic).partition_count;
+  const std::int32_t new_count = options.partition_count.value_or(old_count);
+  if (new_count < old_count) {
+    fail_command("topic {} has {} partitions, and cannot shrink to {}", quote(options.topic), old_count,
+                 new_count);
+  }
+
+  // Growing cannot be undone, so it comes after what may be refused.
+  if (changes_settings) {
+    admin.incremental_alter_configs(options.topic, changes);
+    if (!global.json) print(changed_settings_text(admin.describe_configs(options.topic), changes));
+  }
+  if (new_count > old_count) admin.create_partitions(options.topic, new_count);
+
+  if (global.json) {
+    print_line(to_json(inspect_topic(admin, options.topic)));
+  } else if (new_count > old_count) {
+    print_line(fmt::format("Grew topic {} from {} to {} partitions. Keys may now map to other partitions.",
+                           options.topic, old_count, new_count));
+  } else if (options.partition_count) {
+    print_line(fmt::format("Topic {} already has {}.", options.topic, counted(old_count, "partition")));
+  }
+}
+
+void trim_topic(const GlobalOptions& global, const TopicOptions& options) {
+  Admin admin = connect(global.brokers);
+  const std::int32_t count = admin.describe_topic(options.topic).partition_count;
+  const OffsetRanges ranges =
+      look_up_ranges(admin, select_partitions(options.topic, count, options.partitions));
+  if (options.before.kind == Position::Kind::kOffset) refuse_offset_past_end(options.before.value, ranges);
+
+  PartitionOffsets starts = resolve(admin, options.before, ranges);
+  if (!options.dry_run) starts = admin.delete_records(starts);
+
+  MoveReport report{.is_dry_run = options.dry_run};
+  for (const auto& [where, start] : starts) report.moves.push_back({where, ranges.at(where).start, start});
+  global.json ? print_line(to_json(report)) : print(to_text(report));
+}
+
+void delete_topic(const GlobalOptions& global, const TopicOptions& options) {
+  Admin admin = connect(global.brokers);
+  bool existed = true;
+  try {
+    admin.delete_topic(options.topic);
+  } catch (const Error& error) {
+    if (!options.if_exists || error.code() != ErrorCode::kUnknownTopicOrPartition) throw;
+    existed = false;
+  }
+  if (global.json) return print_line(deleted_topic_json(options.topic, existed));
+  print_line(fmt::format("{} topic {}.", existed ? "Deleted" : "There is no", printable(options.topic)));
+}
+
+}  // namespace baton::cli
