@@ -49,8 +49,8 @@ class Monitor::Relay {
       throw std::system_error(errno, std::generic_category(), "cannot make a pipe");
     for (const int end : pipe_) ::fcntl(end, F_SETFD, FD_CLOEXEC);
     ::fcntl(pipe_[kWriteEnd], F_SETFL, O_NONBLOCK);
-    // Started from a loop, the thread inherits a mask that leaves every signal to the application.
-    Loop::pick().post([this] { std::thread([this] { serve(); }).detach(); });
+    const SignalsBlocked inherited_by_the_thread;
+    std::thread([this] { serve(); }).detach();
   }
 
   void serve() {

@@ -22,13 +22,9 @@ Result<std::vector<Status>> read_epoch_ends(const Result<v1::FindEpochEndsRespon
                                             const std::vector<std::size_t>& indexes,
                                             std::vector<EpochLookup>& lookups) {
   BATON_TRY(response);
-  BATON_TRY(check_answer_count(response->ends_size(), indexes.size()));
-  std::vector<Status> statuses;
-  for (const v1::EpochEnd& end : response->ends()) {
-    lookups[indexes[statuses.size()]].end = {end.end_offset(), end.epoch()};
-    statuses.push_back(status_of(end));
-  }
-  return statuses;
+  return read_parts(response->ends(), indexes, [&](std::size_t index, const v1::EpochEnd& end) {
+    lookups[index].end = {end.end_offset(), end.epoch()};
+  });
 }
 
 Pending find_epoch_ends(Cluster& cluster, const EpochLookups& lookups, Instant deadline,
