@@ -43,11 +43,11 @@ void Background::advance() {
   while (assignment.has_changes()) {
     for (const PartitionPtr& partition : assignment.take_changed()) route(partition);
   }
+  // First, since the positions and the membership may be waiting for a commit that is settled here.
+  committer_.advance();
   positions_.advance();
   fetcher_.advance();
   watch_.advance();
-  // A commit that is settled here can be what the membership was waiting for.
-  committer_.advance();
   if (membership_) membership_->advance();
 }
 

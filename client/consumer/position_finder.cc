@@ -60,10 +60,10 @@ void PositionFinder::add(const PartitionPtr& partition) {
 }
 
 void PositionFinder::advance() {
-  if (Questions next = take_questions(commits_); !next.empty()) commits_.call = find_commits(std::move(next));
-  if (Questions next = take_questions(ends_); !next.empty()) ends_.call = find_ends(std::move(next));
-  if (Questions next = take_questions(validations_); !next.empty())
-    validations_.call = validate(std::move(next));
+  // A partition that is assigned again at once must find the commit that released it.
+  if (!context_.state.commits.holds_release()) start(commits_, &PositionFinder::find_commits);
+  start(ends_, &PositionFinder::find_ends);
+  start(validations_, &PositionFinder::validate);
 }
 
 PositionFinder::Lane* PositionFinder::lane_for(Need need) {
@@ -72,14 +72,14 @@ PositionFinder::Lane* PositionFinder::lane_for(Need need) {
   return need == Need::kValidation ? &validations_ : &ends_;
 }
 
-PositionFinder::Questions PositionFinder::take_questions(Lane& lane) {
+void PositionFinder::start(Lane& lane, Pending (PositionFinder::*ask)(Questions)) {
+  if (lane.call.is_active()) return;
   Questions questions;
-  if (lane.call.is_active()) return questions;
   for (const PartitionPtr& partition : std::exchange(lane.waiting, {})) {
     const bool still_waits = partition->assigned && !partition->failure && lane_for(partition->need) == &lane;
     if (still_waits) questions.push_back({partition, partition->version});
   }
-  return questions;
+  if (!questions.empty()) lane.call = (this->*ask)(std::move(questions));
 }
 
 Pending PositionFinder::find_commits(Questions questions) {

@@ -35,7 +35,8 @@ class PositionFinder {
   };
 
   Lane* lane_for(Need need);
-  Questions take_questions(Lane& lane);
+  // Asks about the lane's partitions, unless it is busy.
+  void start(Lane& lane, Pending (PositionFinder::*ask)(Questions));
   Instant deadline() const { return deadline_after(context_.options.request_timeout); }
 
   Pending find_commits(Questions questions);

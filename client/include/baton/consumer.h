@@ -68,7 +68,8 @@ class Consumer {
   // Checks the options (kInvalidConfig). Does not wait for a broker.
   explicit Consumer(ConsumerOptions options = {});
   // Calls close(), and logs what that would throw. While an exception unwinds the stack, it leaves the
-  // group without committing anything new or calling the listener.
+  // group without committing anything new or calling the listener. Unless close() comes first, what the
+  // listener refers to must outlive the consumer.
   ~Consumer();
   Consumer(Consumer&& other) noexcept;
   Consumer& operator=(Consumer&& other) noexcept;
