@@ -4,14 +4,15 @@
 
 #include <deque>
 
-#include "client/consumer/link.h"
+#include "client/consumer/background_link.h"
 
 namespace baton::client {
 
 // The application's side of committing. Call with the state locked; callbacks run without the lock.
 class CommitCalls {
  public:
-  CommitCalls(SharedState& state, Link& link, const Logger& log) : state_(state), link_(link), log_(log) {}
+  CommitCalls(SharedState& state, BackgroundLink& link, const Logger& log)
+      : state_(state), link_(link), log_(log) {}
 
   // The position of every partition that has one.
   Offsets positions() const;
@@ -36,7 +37,7 @@ class CommitCalls {
   CommitPtr queue(Lock& lock, const Offsets& offsets, bool only_assigned);
 
   SharedState& state_;
-  Link& link_;
+  BackgroundLink& link_;
   const Logger& log_;
   std::deque<AsyncCall> calls_;
   bool in_callback_ = false;

@@ -10,8 +10,8 @@
 #include <thread>
 #include <vector>
 
+#include "client/consumer/background_link.h"
 #include "client/consumer/commit_calls.h"
-#include "client/consumer/link.h"
 #include "client/consumer/shared_state.h"
 #include "client/logger.h"
 
@@ -51,7 +51,7 @@ class ConsumerCore {
   bool is_subscribed() const { return !subscription_.empty(); }
 
   SharedState& state() { return state_; }
-  Link& link() { return link_; }
+  BackgroundLink& link() { return link_; }
   CommitCalls& commits() { return commits_; }
   Lock lock() { return state_.monitor.lock(); }
 
@@ -81,7 +81,7 @@ class ConsumerCore {
 
   SharedState state_;
   Logger log_;
-  Link link_{state_, log_};
+  BackgroundLink link_{state_, log_};
   CommitCalls commits_{state_, link_, log_};
 
   std::vector<std::string> subscription_;

@@ -1,23 +1,23 @@
-#include "client/consumer/link.h"
+#include "client/consumer/background_link.h"
 
 #include <algorithm>
 
 namespace baton::client {
 
-Link::Link(SharedState& state, const Logger& log) : state_(state) {
+BackgroundLink::BackgroundLink(SharedState& state, const Logger& log) : state_(state) {
   loop_.run([&] { background_ = std::make_unique<Background>(loop_, state_, log); });
 }
 
-void Link::nudge() {
+void BackgroundLink::nudge() {
   // Tasks run in order, so this one is done before stop() destroys the background.
   if (!std::exchange(state_.nudged, true)) loop_.post([this] { background_->on_nudge(); });
 }
 
-void Link::check_wakeup() {
+void BackgroundLink::check_wakeup() {
   if (!defers_wakeup_ && state_.monitor.take_wakeup()) raise(ErrorCode::kWakeup, "wakeup() was called");
 }
 
-bool Link::wait_until(Lock& lock, Instant deadline, const std::function<bool()>& condition) {
+bool BackgroundLink::wait_until(Lock& lock, Instant deadline, const std::function<bool()>& condition) {
   while (!condition()) {
     check_wakeup();
     if (steady_now() >= deadline) return false;
@@ -26,15 +26,15 @@ bool Link::wait_until(Lock& lock, Instant deadline, const std::function<bool()>&
   return true;
 }
 
-void Link::run(const std::function<void(Background&)>& task) {
+void BackgroundLink::run(const std::function<void(Background&)>& task) {
   loop_.run([&] { task(*background_); });
 }
 
-void Link::stop() {
+void BackgroundLink::stop() {
   if (background_) loop_.run([this] { background_.reset(); });
 }
 
-Instant Link::call_deadline() const {
+Instant BackgroundLink::call_deadline() const {
   return std::min(last_deadline_, deadline_after(state_.options.default_api_timeout));
 }
 

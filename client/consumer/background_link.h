@@ -14,12 +14,12 @@
 namespace baton::client {
 
 // The application thread's end of a consumer's Background: how it gives that work, and waits for it.
-class Link {
+class BackgroundLink {
  public:
-  Link(SharedState& state, const Logger& log);
-  ~Link() { stop(); }
-  Link(const Link&) = delete;
-  Link& operator=(const Link&) = delete;
+  BackgroundLink(SharedState& state, const Logger& log);
+  ~BackgroundLink() { stop(); }
+  BackgroundLink(const BackgroundLink&) = delete;
+  BackgroundLink& operator=(const BackgroundLink&) = delete;
 
   // With the state locked:
 
@@ -65,7 +65,7 @@ class Link {
   // Work on the loop that lasts no longer than a scope on this thread.
   class Call {
    public:
-    Call(Link& link, const std::function<Pending(Background&)>& start) : link_(link) {
+    Call(BackgroundLink& link, const std::function<Pending(Background&)>& start) : link_(link) {
       link_.run([&](Background& background) { work_ = start(background); });
     }
     ~Call() {
@@ -75,7 +75,7 @@ class Link {
     Call& operator=(const Call&) = delete;
 
    private:
-    Link& link_;
+    BackgroundLink& link_;
     Pending work_;
   };
 
