@@ -1,0 +1,1 @@
+baton_test_suite(client LINKS Baton::client NEEDS batond)

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <baton/baton.h>
+
+#include <functional>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "tests/support/broker_process.h"
+#include "tests/support/catch.h"
+
+// For the tests of Producer and Admin.
+namespace baton::test::sdk {
+
+// The Error that `call` must throw.
+Error error_from(const std::function<void()>& call);
+
+Admin admin_of(const BrokerProcess& broker);
+
+// Everything in one partition now.
+std::vector<Record> stored_records(const BrokerProcess& broker, const TopicPartition& where);
+std::vector<std::string> stored_values(const BrokerProcess& broker, const TopicPartition& where);
+
+// "0", "1" and so on.
+std::vector<std::string> counting_to(int count);
+
+// Collects what a client logs. It must outlive the client.
+class CapturedLog {
+ public:
+  LogHook hook();
+  // Whether a warning or an error holds `text`.
+  bool has(std::string_view text) const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::string text_;
+};
+
+}  // namespace baton::test::sdk
