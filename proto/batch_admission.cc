@@ -56,14 +56,22 @@ TimeWindow time_window(const AdmissionPolicy& policy, TimestampMs now) {
   return window;
 }
 
-std::unexpected<Failure> untimely(const RecordView& record, const AdmissionPolicy& policy, TimestampMs now) {
-  const bool ahead = record.timestamp > now;
+std::unexpected<Failure> untimely(std::string_view what, TimestampMs timestamp, const AdmissionPolicy& policy,
+                                  TimestampMs now) {
+  const bool ahead = timestamp > now;
   return fail(ErrorCode::kInvalidTimestamp,
-              "record {} of the batch has timestamp {}, more than {} ms {} the broker's time {} "
+              "{} has timestamp {}, more than {} ms {} the broker's time {} "
               "(message.timestamp.{}.max.ms)",
-              record.offset + 1, record.timestamp,
-              ahead ? policy.max_timestamp_ahead_ms : policy.max_timestamp_behind_ms,
+              what, timestamp, ahead ? policy.max_timestamp_ahead_ms : policy.max_timestamp_behind_ms,
               ahead ? "ahead of" : "behind", now, ahead ? "after" : "before");
+}
+
+std::unexpected<Failure> keyless(std::string_view what) {
+  return fail(kInvalid, "{} has no key, which a compacted topic needs", what);
+}
+
+std::string name_of(const RecordView& record) {
+  return fmt::format("record {} of the batch", record.offset + 1);
 }
 
 // Returns the largest timestamp.
@@ -71,11 +79,8 @@ Result<TimestampMs> check_records(RecordReader& records, const AdmissionPolicy& 
   const TimeWindow window = time_window(policy, now);
   TimestampMs largest = kEarliestTime;
   while (const RecordView* record = records.next()) {
-    if (!window.admits(record->timestamp)) return untimely(*record, policy, now);
-    if (policy.require_keys && !record->key) {
-      return fail(kInvalid, "record {} of the batch has no key, which a compacted topic needs",
-                  record->offset + 1);
-    }
+    if (!window.admits(record->timestamp)) return untimely(name_of(*record), record->timestamp, policy, now);
+    if (policy.require_keys && !record->key) return keyless(name_of(*record));
     largest = std::max(largest, record->timestamp);
   }
   BATON_TRY(records.status());
@@ -130,6 +135,12 @@ Result<AdmittedBatch> admit_batch(std::string_view produced, const AdmissionPoli
   store_big_endian(&rewritten[layout::kMaxTimestamp], stamps_time ? now : largest_timestamp);
   seal_batch(rewritten);
   return AdmittedBatch(std::move(rewritten));
+}
+
+Status admit_record(TimestampMs timestamp, bool has_key, const AdmissionPolicy& policy, TimestampMs now) {
+  if (!time_window(policy, now).admits(timestamp)) return untimely("the record", timestamp, policy, now);
+  if (policy.require_keys && !has_key) return keyless("the record");
+  return {};
 }
 
 }  // namespace baton

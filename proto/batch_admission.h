@@ -61,4 +61,7 @@ class AdmittedBatch {
 //                      batch; a delete horizon; a producer id without a sequence; a missing required key
 Result<AdmittedBatch> admit_batch(std::string_view produced, const AdmissionPolicy& policy, TimestampMs now);
 
+// What admit_batch() asks of each record, for a record that is not in a batch yet.
+Status admit_record(TimestampMs timestamp, bool has_key, const AdmissionPolicy& policy, TimestampMs now);
+
 }  // namespace baton

@@ -24,7 +24,8 @@ Result<Appended> Log::append(std::string_view bytes, LeaderEpoch leader_epoch) {
   BATON_TRY(status_locked());
   BATON_ASSIGN(const auto original, state_.producers.check(batch));
   if (original) return *original;
-  if (const std::uint64_t waiting = store.unsynced_bytes; waiting >= store.options.max_unsynced_bytes) {
+  const std::uint64_t waiting = store.unsynced_bytes;
+  if (config_->back_pressure && waiting >= store.options.max_unsynced_bytes) {
     return fail(ErrorCode::kRequestTimedOut, "the disk is behind: {} bytes await a sync", waiting);
   }
 

@@ -31,6 +31,10 @@ struct LogConfig {
   Millis min_compaction_lag{0};
   // delete.retention.ms: how long a tombstone stays after the first compaction that sees it.
   Millis delete_retention = std::chrono::days(1);
+
+  // Not a setting. If false, StoreOptions::max_unsynced_bytes refuses no append: the writer has its own
+  // bound.
+  bool back_pressure = true;
 };
 
 }  // namespace baton::storage

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <unordered_set>
 #include <utility>
 
 #include "broker/partitions/fetch_reads.h"
@@ -37,8 +38,14 @@ struct FetchSession::Reader final : Partition::Watcher {
 
 // One look at the candidates. It changes nothing until it becomes the answer.
 struct FetchSession::Attempt {
+  void add(Reader& reader, const Result<Bounds>& bounds) {
+    readers.push_back(&reader);
+    reads.push_back(plan_read(reader.position, reader.partition.value_or(nullptr), bounds));
+  }
+
   std::vector<Reader*> readers;
   std::vector<PlannedRead> reads;  // One for each reader.
+  bool full = false;               // Candidates may have been left for the next fetch.
 };
 
 FetchSession::FetchSession(const Dependencies& dependencies, std::shared_ptr<Executor> loop)
@@ -83,7 +90,7 @@ void FetchSession::start(Call& call) {
   call.started = true;
   call.out_of_time = call.request.max_wait <= Millis::zero();
   for (const TopicPartition& where : std::exchange(call.request.forget, {})) forget(where);
-  for (const FetchPosition& position : std::exchange(call.request.seek, {})) seek(position);
+  for (const FetchPosition& position : call.request.seek) seek(position);
 }
 
 void FetchSession::seek(const FetchPosition& position) {
@@ -114,20 +121,30 @@ void FetchSession::forget(const TopicPartition& where) {
 std::unique_ptr<FetchSession::Attempt> FetchSession::plan(const FetchRequest& request) {
   take_changes();
   auto attempt = std::make_unique<Attempt>();
-  for (auto next = candidates_.begin(); next != candidates_.end();) {
+  std::size_t behind = 0;
+  for (auto next = candidates_.begin(); next != candidates_.end() && !attempt->full;) {
     Reader& reader = **next;
-    const FetchPosition& position = reader.position;
     const Result<Bounds> bounds = reader.bounds();
-    if (bounds && *bounds == reader.reported && position.offset >= bounds->limit(request.isolation)) {
+    const bool caught_up = bounds && reader.position.offset >= bounds->limit(request.isolation);
+    if (caught_up && *bounds == reader.reported) {
       reader.candidacy.reset();
       next = candidates_.erase(next);
       continue;
     }
-    attempt->readers.push_back(&reader);
-    attempt->reads.push_back(plan_read(position, reader.partition.value_or(nullptr), bounds));
+    attempt->add(reader, bounds);
+    if (!caught_up) attempt->full = ++behind == kMaxPartitionsRead;
     ++next;
   }
+  if (attempt->full) plan_sought(request, *attempt);
   return attempt;
+}
+
+void FetchSession::plan_sought(const FetchRequest& request, Attempt& attempt) const {
+  std::unordered_set<const Reader*> planned(attempt.readers.begin(), attempt.readers.end());
+  for (const FetchPosition& position : request.seek) {
+    Reader& reader = *readers_.at(position.partition.where);
+    if (planned.insert(&reader).second) attempt.add(reader, reader.bounds());
+  }
 }
 
 // The session stays busy meanwhile, so the attempt's readers stay as they are.
@@ -148,7 +165,7 @@ void FetchSession::read_on_disk_thread(std::unique_ptr<Attempt> attempt) {
 // Answers the first call, or arranges to try again. Returns whether it answered.
 bool FetchSession::conclude(Attempt& attempt) {
   const Call& call = calls_.front();
-  if (call.out_of_time || calls_.size() > 1 || ends_wait(attempt.reads, call.request)) {
+  if (call.out_of_time || calls_.size() > 1 || attempt.full || ends_wait(attempt.reads, call.request)) {
     answer(attempt);
     return true;
   }

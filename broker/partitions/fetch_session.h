@@ -27,6 +27,10 @@ class FetchSession : public std::enable_shared_from_this<FetchSession> {
     Executor& disk;  // For reads that would block.
   };
 
+  // A fetch reads no more partitions than this, besides those that it seeks, so that its cost does not grow
+  // with the number that are behind. With that many to read, it does not wait for min_bytes.
+  static constexpr std::size_t kMaxPartitionsRead = 1024;
+
   FetchSession(const Dependencies& dependencies, std::shared_ptr<Executor> loop);
   ~FetchSession();
 
@@ -59,6 +63,7 @@ class FetchSession : public std::enable_shared_from_this<FetchSession> {
   void seek(const FetchPosition& position);
 
   std::unique_ptr<Attempt> plan(const FetchRequest& request);
+  void plan_sought(const FetchRequest& request, Attempt& attempt) const;
   void read_on_disk_thread(std::unique_ptr<Attempt> attempt);
   bool conclude(Attempt& attempt);
   void answer(Attempt& attempt);

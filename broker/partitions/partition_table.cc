@@ -36,7 +36,9 @@ Result<std::shared_ptr<Partition>> PartitionTable::find(const PartitionRef& part
 }
 
 void PartitionTable::update(const TopicPtr& topic) {
-  const TopicConfig config = config_of(*topic);
+  TopicConfig config = config_of(*topic);
+  // A refused append would make the coordinator reload its groups, so producers must not crowd it out.
+  config.log.back_pressure = topic->name != kOffsetsTopic;
   const auto log_config = std::make_shared<const storage::LogConfig>(config.log);
   HostedTopic hosted{.info = topic, .admission = config.admission};
 

@@ -70,6 +70,7 @@ class ProduceSession::Call : public std::enable_shared_from_this<Call> {
   const Instant deadline;
   std::size_t next_batch = 0;
   bool topics_requested = false;
+  TopicFailures uncreated_topics;
 
  private:
   enum class Stage : std::uint8_t { kAppending, kAwaitingCommits, kOver };
@@ -125,8 +126,8 @@ void ProduceSession::serve() {
   while (!calls_.empty()) {
     const std::shared_ptr<Call> call = calls_.front();
     if (!call->request.records.empty()) {
-      if (await_topics(*call)) return;
-      call->add(BatchedRecords(call->request.records, dependencies_.partitions, keyless_turn_++));
+      if (await_topics(call)) return;
+      call->add(BatchedRecords(call->request.records, dependencies_.partitions, call->uncreated_topics));
     }
     if (!append_batches(call, turn_ends)) return;
     calls_.pop_front();
@@ -136,16 +137,21 @@ void ProduceSession::serve() {
 }
 
 // Returns true if topics must be created first, after which serve() resumes.
-bool ProduceSession::await_topics(Call& call) {
-  if (std::exchange(call.topics_requested, true)) return false;
+bool ProduceSession::await_topics(const std::shared_ptr<Call>& call) {
+  if (std::exchange(call->topics_requested, true)) return false;
   std::set<std::string_view> missing;
-  for (const ProducedRecord& record : call.request.records) {
+  for (const ProducedRecord& record : call->request.records) {
     if (!dependencies_.partitions.find_topic(record.topic)) missing.insert(record.topic);
   }
   if (missing.empty()) return false;
+  const std::vector<std::string> names(missing.begin(), missing.end());
   dependencies_.controller.find_or_create(
-      {missing.begin(), missing.end()},
-      [resume = resumption()](const auto& /*topics*/) mutable { resume(); });
+      names, [call, names, resume = resumption()](const std::vector<Result<TopicPtr>>& topics) mutable {
+        for (std::size_t i = 0; i < names.size(); ++i) {
+          if (!topics[i]) call->uncreated_topics.emplace(names[i], topics[i].error());
+        }
+        resume();
+      });
   return true;
 }
 

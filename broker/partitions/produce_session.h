@@ -36,7 +36,7 @@ class ProduceSession : public std::enable_shared_from_this<ProduceSession> {
   class Call;
 
   void serve();
-  bool await_topics(Call& call);
+  bool await_topics(const std::shared_ptr<Call>& call);
   bool append_batches(const std::shared_ptr<Call>& call, Instant turn_ends);
   Status append(const std::shared_ptr<Call>& call, std::size_t index);
   Task resumption();
@@ -45,7 +45,6 @@ class ProduceSession : public std::enable_shared_from_this<ProduceSession> {
   const std::shared_ptr<Executor> loop_;
   std::deque<std::shared_ptr<Call>> calls_;  // Not wholly appended yet.
   bool busy_ = false;                        // In serve(), or waiting to resume it.
-  std::uint32_t keyless_turn_ = 0;
 };
 
 }  // namespace baton::broker

@@ -2,12 +2,31 @@
 
 #include <algorithm>
 #include <map>
+#include <random>
 #include <utility>
 
 #include "proto/partitioner.h"
 
 namespace baton::broker {
 namespace {
+
+// Not a counter: one-off sessions would all start at one partition, and topics written in turn would skip
+// some.
+std::uint32_t random_turn() {
+  thread_local std::minstd_rand generator(std::random_device{}());
+  return static_cast<std::uint32_t>(generator());
+}
+
+Result<std::shared_ptr<const HostedTopic>> topic_accepting(const ProducedRecord& record,
+                                                           const PartitionTable& table,
+                                                           const TopicFailures& uncreated, TimestampMs now) {
+  if (const auto failed = uncreated.find(record.topic); failed != uncreated.end()) {
+    return std::unexpected(failed->second);
+  }
+  BATON_ASSIGN(auto topic, table.find_topic(record.topic));
+  BATON_TRY(admit_record(record.timestamp.value_or(now), record.key.has_value(), topic->admission, now));
+  return topic;
+}
 
 PartitionIndex choose_partition(const ProducedRecord& record, std::int32_t count,
                                 std::uint32_t keyless_turn) {
@@ -19,13 +38,14 @@ PartitionIndex choose_partition(const ProducedRecord& record, std::int32_t count
 }  // namespace
 
 BatchedRecords::BatchedRecords(std::span<const ProducedRecord> records, const PartitionTable& table,
-                               std::uint32_t keyless_turn) {
+                               const TopicFailures& uncreated) {
   const TimestampMs now = wall_now();
+  const std::uint32_t keyless_turn = random_turn();
   std::vector<BatchBuilder> builders;
   std::map<std::pair<std::string_view, PartitionIndex>, std::size_t> open_batches;
 
   for (const ProducedRecord& record : records) {
-    const auto topic = table.find_topic(record.topic);
+    const auto topic = topic_accepting(record, table, uncreated, now);
     if (!topic) {
       places_.emplace_back(std::unexpected(topic.error()));
       continue;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -8,14 +9,17 @@
 
 namespace baton::broker {
 
+// Why topics could not be created, by name.
+using TopicFailures = std::map<std::string, Failure, std::less<>>;
+
 // Plain records, put into batches as a producer would have sent them.
 class BatchedRecords {
  public:
   BatchedRecords() = default;
-  // Keeps each partition's records in order. Those without a key or a partition go to the one whose
-  // `keyless_turn` it is.
+  // Keeps each partition's records in order. Those without a key or a partition share a random one.
+  // A record that its topic would refuse joins no batch, so that it fails alone.
   BatchedRecords(std::span<const ProducedRecord> records, const PartitionTable& table,
-                 std::uint32_t keyless_turn);
+                 const TopicFailures& uncreated);
 
   // Valid while this object and the records are.
   std::vector<ProducedBatch> batches() const;
