@@ -1,0 +1,1 @@
+baton_test_suite(daemon LINKS baton_settings baton_api_services baton_health NEEDS batond)
