@@ -12,14 +12,31 @@
 namespace baton::broker {
 namespace {
 
-Result<NodeSettings> load_settings(const CommandLine& command_line, const EnvironmentSettings& environment) {
+// Logged once the node is sure to start, so that a failure stays one line.
+using Warnings = std::vector<std::string>;
+
+Result<NodeSettings> load_settings(const CommandLine& command_line, Warnings& warnings) {
   std::vector<Assignment> assignments;
   if (command_line.settings_file) {
     BATON_ASSIGN(assignments, read_settings_file(*command_line.settings_file));
   }
+  BATON_ASSIGN(const EnvironmentSettings environment, read_environment_settings());
+  for (const std::string& variable : environment.unknown_variables) {
+    warnings.push_back(
+        fmt::format("the environment variable {} is not a setting, and has no effect", variable));
+  }
   std::ranges::copy(environment.assignments, std::back_inserter(assignments));
   std::ranges::copy(command_line.assignments, std::back_inserter(assignments));
   return resolve_node_settings(assignments);
+}
+
+// Segment files leave half of the process's descriptors for connections and databases.
+void fit_open_files(storage::StoreOptions& store, Warnings& warnings) {
+  const std::size_t limit = open_file_limit();
+  if (store.max_open_files <= limit / 2) return;
+  store.max_open_files = limit / 2;
+  warnings.push_back(fmt::format("log.max.open.files is lowered to {}, as the process may open only {} files",
+                                 store.max_open_files, limit));
 }
 
 // As in " grpc=127.0.0.1:7092 grpc.inner=10.0.0.5:7093".
@@ -40,14 +57,12 @@ void log_ready(const NodeSettings& settings, const GrpcDoor& door) {
   log::set_level(settings.log_level);
 }
 
-Status serve(Broker& broker, const EnvironmentSettings& environment, StopSignal& stop) {
+Status serve(Broker& broker, const Warnings& warnings, StopSignal& stop) {
   BATON_ASSIGN(const auto door, GrpcDoor::open(broker, broker.settings().grpc_listeners));
   BATON_TRY(broker.announce(door->endpoints()));
   stop.defer();
   door->serve();
-  for (const std::string& variable : environment.unknown_variables) {
-    log::warn("the environment variable {} is not a setting, and has no effect", variable);
-  }
+  for (const std::string& warning : warnings) log::warn("{}", warning);
   log_ready(broker.settings(), *door);
   stop.wait();
   return {};
@@ -56,14 +71,15 @@ Status serve(Broker& broker, const EnvironmentSettings& environment, StopSignal&
 }  // namespace
 
 Status run_node(const CommandLine& command_line, StopSignal& stop) {
-  BATON_ASSIGN(const EnvironmentSettings environment, read_environment_settings());
-  BATON_ASSIGN(const NodeSettings settings, load_settings(command_line, environment));
+  Warnings warnings;
+  BATON_ASSIGN(NodeSettings settings, load_settings(command_line, warnings));
+  fit_open_files(settings.store, warnings);
   log::set_level(settings.log_level);
   // Better to hear of a taken port now than after a long recovery.
   for (const Listener& listener : settings.grpc_listeners) BATON_TRY(check_can_listen(listener.listen));
 
   BATON_ASSIGN(const auto broker, Broker::start(settings));
-  BATON_TRY(serve(*broker, environment, stop));
+  BATON_TRY(serve(*broker, warnings, stop));
   BATON_TRY(broker->stop());
   log::info("stopped");
   return {};

@@ -19,6 +19,8 @@ void prepare_process() {
   setrlimit(RLIMIT_NOFILE, &open_files);
 }
 
+std::size_t open_file_limit() { return static_cast<std::size_t>(sysconf(_SC_OPEN_MAX)); }
+
 StopSignal::StopSignal() {
   sigset_t signals;
   sigemptyset(&signals);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
 #include <thread>
 
 // What the daemon asks of the operating system.
@@ -9,6 +10,8 @@ namespace baton::broker {
 // Makes a closed pipe or an oversized file an error instead of a signal, and raises the limit on open files
 // as far as is allowed.
 void prepare_process();
+
+std::size_t open_file_limit();
 
 // Receives SIGTERM and SIGINT. Make it before any other thread, so that they all leave the signals to it.
 //

@@ -139,6 +139,35 @@ TEST_CASE("batond raises its limit on open files and survives SIGPIPE") {
   CHECK(batond.stop().exit_code == 0);
 }
 
+TEST_CASE("batond serves more partitions than it may open files") {
+  constexpr int kPartitions = 400;
+  const TempDir folder;
+  Process batond({"sh", "-c", R"(ulimit -n 256 && exec "$@")", "sh", batond_path(), "--data-dir",
+                  folder.path(), "--grpc-listen", "127.0.0.1:0"});
+  REQUIRE(batond.wait_for_err(" data="));
+  CHECK(contains(batond.err(), "log.max.open.files is lowered to 128"));
+
+  Api api(word_after(batond.err(), " grpc="));
+  api.create_topic(fmt::format("name: 'orders' partitions: {}", kPartitions));
+  std::string records;
+  for (int i = 0; i < kPartitions; ++i)
+    records += fmt::format("records {{ topic: 'orders' partition: {} }}", i);
+  const v1::ProduceResponse response = api.open_produce()->ask(records);
+  REQUIRE(response.records_size() == kPartitions);
+  for (const v1::Stored& stored : response.records()) REQUIRE(stored.error().message() == "");
+  CHECK(batond.stop().exit_code == 0);
+}
+
+TEST_CASE("A node that is started under another id still serves its data") {
+  Node node;
+  node.create("orders");
+  node.append({"orders", 0}, {"kept"});
+  node.process().options().settings["node.id"] = "2";
+  node.crash_and_restart();
+  CHECK(node.values_in({"orders", 0}) == Values{"kept"});
+  CHECK(node.api().find_coordinator("group: 'billing'").node().id() == 2);
+}
+
 TEST_CASE("The health service answers for the node and for each service") {
   Node node;
   const auto about = [](const std::string& service) {

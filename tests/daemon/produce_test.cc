@@ -126,12 +126,12 @@ TEST_CASE("Pipelined requests are stored and answered in order whatever their ac
 }
 
 TEST_CASE("A producer that does not read its answers is held back and loses nothing") {
-  constexpr int kRequests = 400;
+  constexpr int kRequests = 4000;
   Node node;
   node.create("orders");
-  // One record, and enough refusals to make the answer about 300 KB.
+  // One record, and enough refusals to make the answer about 6 KB.
   v1::ProduceRequest request = batch_request(kOrders, batch_of({"x"}));
-  for (int i = 0; i < 1500; ++i) request.add_batches()->set_topic(std::string(120, 'm'));
+  for (int i = 0; i < 30; ++i) request.add_batches()->set_topic(std::string(120, 'm'));
 
   const auto stream = node.api().open_produce();
   auto sender = std::async(std::launch::async, [&] {
@@ -140,7 +140,7 @@ TEST_CASE("A producer that does not read its answers is held back and loses noth
   Offset stored = 0;
   REQUIRE(eventually([&] {
     const Offset before = std::exchange(stored, node.end_of(kOrders));
-    return stored >= 100 && stored == before;
+    return stored >= 1000 && stored == before;
   }));
   CHECK(stored < kRequests);
 
@@ -211,7 +211,7 @@ TEST_CASE("A bad batch is refused with its cause and leaves its neighbours alone
       {sealed(with_field(with_field(good, batch_layout::kRecordCount, 1 << 30),
                          batch_layout::kLastOffsetDelta, (1 << 30) - 1)),
        ErrorCode::kInvalidRecord, "record"},
-      {good + good, ErrorCode::kInvalidRecord, "one batch"},
+      {good + good, ErrorCode::kInvalidRecord, "one record batch"},
       {batch_of({std::string(kMaxInflatedBytes, 'x')}, Compression::kZstd), ErrorCode::kMessageTooLarge,
        "67108864"},
       {batch_of({std::string(2 << 20, 'x')}), ErrorCode::kMessageTooLarge, "max.message.bytes"},
