@@ -69,6 +69,7 @@ Status Broker::Parts::open_metadata() {
   BATON_ASSIGN(store, open_embedded_store(data_dir / "metadata", reserve));
   BATON_ASSIGN(cluster_id, establish_cluster(*store, *logs));
   BATON_ASSIGN(catalog, Catalog::load(*store));
+  BATON_TRY(check_node_id(*catalog, settings.node_id));
   partitions.emplace(settings.node_id, *logs, settings.topic_defaults);
   producer_ids.emplace(*store);
   controller.emplace(*store, *catalog, settings, [this](const Leftovers& leftovers) {

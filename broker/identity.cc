@@ -24,6 +24,13 @@ Result<Uuid> establish_cluster(MetadataStore& store, storage::LogStore& logs) {
   return founded ? id : establish_cluster(store, logs);
 }
 
+Status check_node_id(const Catalog& catalog, NodeId id) {
+  const Result<TopicPtr> offsets = catalog.find(kOffsetsTopic);
+  const NodeId owner = offsets ? (*offsets)->partition(0).replicas.front() : id;
+  if (owner == id) return {};
+  return fail(ErrorCode::kInvalidConfig, "node.id is {}, but this data folder belongs to node {}", id, owner);
+}
+
 Status report_stray_logs(const Catalog& catalog, storage::LogStore& logs) {
   BATON_ASSIGN(const auto topics, logs.stored_topics());
   for (const storage::StoredTopic& topic : topics) {

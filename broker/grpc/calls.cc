@@ -56,7 +56,8 @@ std::expected<grpc::ByteBuffer, grpc::Status> encode(const Message& response) {
 template <typename Interface>
 class Accepted : public Interface {
  public:
-  explicit Accepted(const Entrance& entrance) : entrance_(entrance) {}
+  explicit Accepted(const Entrance& entrance) : entrance_(entrance) { entrance_.loop.add_call(); }
+  ~Accepted() override { entrance_.loop.remove_call(); }
 
   const std::string& listener() const override { return entrance_.listener; }
   std::string peer_host() const override { return host_of_peer(context_.peer()); }

@@ -32,9 +32,15 @@ constexpr int kKeepAliveTimeoutMs = 60'000;
 // The loop whose event this thread is handling, and which will look at its tasks next.
 thread_local const Loop* handling_event_of = nullptr;
 
-// The libraries' own reports repeat what clients and our errors already say.
+// Its reports repeat what clients and our own errors already say, except the one before it aborts.
+void log_from_grpc(gpr_log_func_args* entry) {
+  const std::string_view message = entry->message;
+  if (message.starts_with("assertion failed")) return log::error("gRPC: {}", message);
+  log::debug("gRPC: {}", message);
+}
+
 void prepare_libraries() {
-  gpr_set_log_function([](gpr_log_func_args* entry) { log::debug("gRPC: {}", entry->message); });
+  gpr_set_log_function(log_from_grpc);
   google::protobuf::SetLogHandler([](google::protobuf::LogLevel /*level*/, const char* /*file*/, int /*line*/,
                                      const std::string& message) { log::debug("Protobuf: {}", message); });
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
@@ -146,11 +152,7 @@ void Loop::post(Task task) {
 
 void Loop::stop() {
   if (!thread_.joinable()) return;
-  post([this] {
-    const std::scoped_lock lock(mutex_);
-    stopped_ = true;
-    queue_->Shutdown();
-  });
+  post([this] { stop_wanted_ = true; });
   thread_.join();
 }
 
@@ -163,7 +165,13 @@ void Loop::run() {
     static_cast<Tag*>(tag)->fire(ok);
     handling_event_of = nullptr;
     run_tasks();
+    if (stop_wanted_ && call_count_ == 0) close_queue();
   }
+}
+
+void Loop::close_queue() {
+  const std::scoped_lock lock(mutex_);
+  if (!std::exchange(stopped_, true)) queue_->Shutdown();
 }
 
 void Loop::run_tasks() {

@@ -44,16 +44,23 @@ class Loop final : public Executor, public std::enable_shared_from_this<Loop> {
 
   grpc::ServerCompletionQueue* queue() const { return queue_.get(); }
   void post(Task task) override;
-  // The queue's server must have shut down.
+  // Waits for the calls to end. The queue's server must have shut down, which cancels them.
   void stop();
+
+  // A call can start operations for as long as it exists, so the queue stays open until none does.
+  void add_call() { ++call_count_; }
+  void remove_call() { --call_count_; }
 
  private:
   void run();
   void run_tasks();
+  void close_queue();
 
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   grpc::Alarm alarm_;
   Tag woken_;
+  std::size_t call_count_ = 0;
+  bool stop_wanted_ = false;
 
   std::mutex mutex_;
   std::vector<Task> tasks_;

@@ -1,7 +1,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <fstream>
+#include <future>
 #include <sstream>
 
 #include "grpc/health/v1/health.pb.h"
@@ -158,14 +160,37 @@ TEST_CASE("batond serves more partitions than it may open files") {
   CHECK(batond.stop().exit_code == 0);
 }
 
-TEST_CASE("A node that is started under another id still serves its data") {
-  Node node;
-  node.create("orders");
-  node.append({"orders", 0}, {"kept"});
-  node.process().options().settings["node.id"] = "2";
-  node.crash_and_restart();
-  CHECK(node.values_in({"orders", 0}) == Values{"kept"});
-  CHECK(node.api().find_coordinator("group: 'billing'").node().id() == 2);
+TEST_CASE("A setting that the data folder has fixed cannot change") {
+  BrokerProcess broker;
+  broker.stop();
+  const auto refuse = [&](const std::string& assignment, std::string_view cause) {
+    check_refused({"--data-dir", broker.data_dir(), "--grpc-listen", "127.0.0.1:0", "--set", assignment},
+                  cause);
+  };
+  refuse("node.id=2", "belongs to node 1");
+  refuse("offsets.topic.num.partitions=3", "fixed it at 50");
+  broker.start();
+}
+
+TEST_CASE("batond stops cleanly in the midst of many calls") {
+  for (int round = 0; round < 5; ++round) {
+    Node node;
+    node.create("orders");
+    std::vector<std::unique_ptr<FetchStream>> readers;
+    for (int i = 0; i < 100; ++i)
+      readers.emplace_back(node.api().open_fetch())->ask("seek { topic: 'orders' }");
+
+    std::atomic<int> answers = 0;
+    const auto keep_calling = [&] {
+      Api api(node.process().address());
+      for (;; ++answers) api.commit("group: 'billing' offsets { topic: 'orders' }");
+    };
+    std::array callers{std::async(std::launch::async, keep_calling),
+                       std::async(std::launch::async, keep_calling)};
+    CHECK(eventually([&] { return answers > 10; }));
+    node.process().stop();
+    for (auto& caller : callers) CHECK_THROWS(caller.get());
+  }
 }
 
 TEST_CASE("The health service answers for the node and for each service") {
