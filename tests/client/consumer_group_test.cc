@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <deque>
 #include <filesystem>
+#include <future>
 #include <iterator>
 #include <set>
 
@@ -322,6 +323,55 @@ TEST_CASE("a thousand consumers in one process share a handful of threads") {
   readers.clear();
   CHECK(site.group().members.empty());
   CHECK(site.committed({"orders", kCount - 1}) == 1);
+}
+
+TEST_CASE("commits succeed throughout the rebalances of a cooperative group") {
+  Site site;
+  site.create("orders", 2);
+  ConsumerOptions options = site.options();
+  options.enable_auto_commit = false;
+  Reader steady(options);
+  steady.subscribe({"orders"});
+  poll_until({&steady}, [&] { return steady.owned() == 2; });
+
+  auto visits = std::async(std::launch::async, [&] {
+    for (int visit = 0; visit < 5; ++visit) {
+      Consumer visitor(options);
+      visitor.subscribe({"orders"});
+      while (visitor.assignment().empty()) visitor.poll(5ms);
+    }
+  });
+  Offset next = 0;
+  TopicPartition kept;
+  while (visits.wait_for(0ms) != std::future_status::ready) {
+    steady.poll(0ms);
+    kept = steady.consumer->assignment().at(0);
+    steady.consumer->commit_sync({{kept, {++next}}});
+  }
+  visits.get();
+  CHECK(site.committed(kept) == next);
+  CHECK(steady.lost.empty());
+}
+
+TEST_CASE("a member cut off for longer than its session holds records back until the group confirms it") {
+  constexpr Offset kCount = 50'000;
+  Site site;
+  site.create("orders", 1);
+  site.fill(kFirst, kCount);
+  ConsumerOptions options = site.options();
+  options.session_timeout = 2s;
+  options.max_poll_records = 1;
+  Reader reader(options);
+  reader.subscribe({"orders"});
+  reader.read(1);
+  site.broker.kill();
+  REQUIRE(eventually([&] { return reader.consumer->poll(0ms).empty(); }));
+  const Offset held_at = reader.consumer->position(kFirst);
+  CHECK(held_at < kCount);
+
+  site.broker.start();
+  reader.read(reader.records.size() + 1);
+  CHECK(reader.records.back().offset() <= held_at);
 }
 
 }  // namespace

@@ -359,5 +359,25 @@ TEST_CASE("a signal handler can wake a poll and no other call may overlap it") {
   CHECK(polled.get() == ErrorCode::kWakeup);
 }
 
+TEST_CASE("a consumer gives up on a silent fetch and goes on once the broker answers") {
+  Site site;
+  site.create("orders", 1);
+  site.fill(kFirst, 5);
+  ConsumerOptions options = site.options("");
+  options.request_timeout = 1s;
+  Reader reader(options);
+  reader.consumer->assign({kFirst});
+  reader.read(5);
+  site.broker.process().signal(SIGSTOP);
+  poll_until({&reader}, [&] { return reader.warnings(site.broker.address()) > 0; });
+  site.broker.process().signal(SIGCONT);
+
+  // Moving a consumer disturbs nothing that is under way.
+  reader.consumer = std::make_unique<Consumer>(std::move(*reader.consumer));
+  site.fill(kFirst, 5);
+  reader.read(10);
+  CHECK(reader.offsets[kFirst] == offsets_from(0, 10));
+}
+
 }  // namespace
 }  // namespace baton::test::consuming
