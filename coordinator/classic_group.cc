@@ -29,12 +29,17 @@ void ClassicGroup::resume(Step& step) {
     status_ = {.state_time = step.wall_time,
                .generation = status_.generation,
                .protocol_type = status_.protocol_type};
+    emptied_unrecorded_ = true;
     return;
   }
   status_.state = GroupState::kPreparingRebalance;
   status_.state_time = step.wall_time;
   rebalance_reason_ = "the coordinator was reloaded during a rebalance";
   phase_deadline_ = step.now + longest_rebalance_timeout();
+}
+
+void ClassicGroup::record_emptying(Step& step) {
+  if (emptied_unrecorded_) record_status(step);
 }
 
 void ClassicGroup::sync(SyncRequest request, Callback<Result<SyncReply>> done, Step& step) {
@@ -288,6 +293,7 @@ void ClassicGroup::enter(GroupState state, Step& step) {
 void ClassicGroup::record_status(Step& step) {
   step.records.emplace_back(offsets_topic::GroupRecord{id_, status_});
   in_log_ = true;
+  emptied_unrecorded_ = false;
 }
 
 void ClassicGroup::record_member(Member& member, Step& step) {

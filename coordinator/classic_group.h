@@ -29,6 +29,9 @@ class ClassicGroup {
   void restore(offsets_topic::StoredGroup stored);
   void restore(std::string member_id, offsets_topic::StoredMember stored);
   void resume(Step& step);
+  // Records that resume() found the group empty, if the log does not say so yet. Otherwise every reload would
+  // start the clock of its offsets' retention anew.
+  void record_emptying(Step& step);
 
   // `request` has passed check_join(). If it has no member id, the member becomes `new_member_id`.
   void join(JoinRequest request, std::string new_member_id, Callback<Result<JoinReply>> done, Step& step);
@@ -94,6 +97,7 @@ class ClassicGroup {
   const Options& options_;
   offsets_topic::StoredGroup status_;
   bool in_log_ = false;
+  bool emptied_unrecorded_ = false;
   Roster roster_;
   std::string rebalance_reason_;
 

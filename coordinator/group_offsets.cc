@@ -1,5 +1,7 @@
 #include "coordinator/group_offsets.h"
 
+#include <algorithm>
+
 #include "proto/support/text.h"
 
 namespace baton::coordinator {
@@ -91,6 +93,11 @@ FetchedOffsets GroupOffsets::fetch(const std::optional<std::vector<TopicPartitio
     fetched.push_back({where, has_commit ? found->second : CommittedOffset{}});
   }
   return fetched;
+}
+
+bool GroupOffsets::has_commit_by(TimestampMs time) const {
+  return std::ranges::any_of(offsets_,
+                             [time](const auto& entry) { return entry.second.commit_time <= time; });
 }
 
 Status GroupOffsets::erase(const TopicPartition& where, Step& step) {

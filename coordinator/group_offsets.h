@@ -32,6 +32,7 @@ class GroupOffsets {
   void erase_topic(const std::string& name, TopicId id, Step& step);
   void erase_deleted_topics(Step& step);
 
+  bool has_commit_by(TimestampMs time) const;
   bool empty() const { return offsets_.empty(); }
 
  private:

@@ -16,7 +16,7 @@ class Shard::Loan {
 
   ~Loan() {
     shard_.deadlines_.set(group_id_, group_.members.next_deadline());
-    if (!group_.members.was_joined() && group_.offsets.empty()) shard_.groups_.erase(group_id_);
+    if (group_.holds_nothing()) shard_.groups_.erase(group_id_);
   }
 
   Group& operator*() const { return group_; }
@@ -132,12 +132,17 @@ void Shard::expire(Step& step) {
 }
 
 void Shard::topic_deleted(const std::string& name, TopicId id, Step& step) {
-  for (const std::string& group_id : group_ids()) Loan(*this, group_id)->offsets.erase_topic(name, id, step);
+  for (auto next = groups_.begin(); next != groups_.end();) {
+    Group& group = next->second;
+    group.offsets.erase_topic(name, id, step);
+    next = group.holds_nothing() ? groups_.erase(next) : std::next(next);
+  }
 }
 
 void Shard::sweep(Step& step) {
   for (const std::string& id : group_ids()) {
     const Loan group(*this, id);
+    group->members.record_emptying(step);
     group->offsets.erase_deleted_topics(step);
     expire_offsets(*group, step);
 
@@ -158,6 +163,7 @@ void Shard::expire_offsets(Group& group, Step& step) const {
   const TimestampMs cutoff = step.wall_time - options_.offsets_retention.count();
   const bool long_empty = status.state == GroupState::kEmpty && status.state_time <= cutoff;
   if (!long_empty && status.state != GroupState::kStable) return;
+  if (!group.offsets.has_commit_by(cutoff)) return;  // Reading every subscription costs far more.
   const std::optional<TopicNames> subscribed = group.members.subscribed_topics();
   if (!subscribed) return;
   group.offsets.erase_if(

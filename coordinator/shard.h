@@ -51,6 +51,8 @@ class Shard {
     Group(const std::string& id, const Options& options, const TopicCatalog& topics)
         : members(id, options), offsets(id, topics) {}
 
+    bool holds_nothing() const { return !members.was_joined() && offsets.empty(); }
+
     ClassicGroup members;
     GroupOffsets offsets;
   };
