@@ -1,1 +1,1 @@
-baton_test_suite(client LINKS Baton::client NEEDS batond)
+baton_test_suite(client LINKS Baton::client baton_proto NEEDS batond)
