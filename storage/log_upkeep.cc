@@ -13,7 +13,10 @@ constexpr Millis kRecoveryDelay{1000};
 
 }  // namespace
 
-void Log::quiesce() { const std::scoped_lock lock(maintenance_mutex_, mutex_); }
+void Log::quiesce() {
+  const auto maintenance = lock_maintenance();
+  const std::scoped_lock lock(mutex_);
+}
 
 void Log::abandon() {
   {

@@ -145,6 +145,24 @@ TEST_CASE("The journal is kept for a log whose segment failed to sync at a check
   CHECK(offsets_of(read_all(t.log())) == Offsets{0, 1, 2});
 }
 
+TEST_CASE("A journal entry whose sync failed is never replayed over the records that took its place") {
+  TestStore t;
+  t.options.max_journaled_bytes = 1000;
+  t.disk->failed_sync_keeps_bytes = true;
+  t.append({{.key = "never acknowledged"}});
+  t.disk->fail_next_sync_of = "journal";
+  t.store().sync();
+
+  // Another log's failure keeps the journal from being retired as this one comes back.
+  ok(t.log(log_id("other")).append(batch_of({{.key = "k"}}), 0));
+  t.disk->fail_next_sync_of = "other";
+  CHECK(code_of(t.store().checkpoint()) == ErrorCode::kKafkaStorageError);
+  t.append_many(1, 2000);
+  t.store().sync();
+  t.cut_power();
+  CHECK(read_all(t.log()) == TestRecords{{.key = "k", .value = std::string(2000, 'v'), .offset = 0}});
+}
+
 TEST_CASE("A full disk refuses an append whole and allows reads and restarts and deletion") {
   const bool clean_stop = GENERATE(true, false);
   TestStore t;

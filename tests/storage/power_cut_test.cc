@@ -186,6 +186,7 @@ class Workload {
   void fail_a_sync() {
     append(logs_[roll(3)]);
     live_.disk->fail_next_sync_of = "/";
+    live_.disk->failed_sync_keeps_bytes = roll(2) == 0;
     if (roll(2) == 0) std::ignore = live_.store().checkpoint();
     sync();
     live_.disk->fail_next_sync_of.reset();

@@ -159,6 +159,7 @@ class SimulatedDisk::OpenFile final : public File {
       return {};
     }
     disk_.fail_next_sync_of.reset();
+    if (disk_.failed_sync_keeps_bytes) node_->sync();
     const std::size_t size = node_->bytes.size();
     node_->bytes = node_->synced_bytes;
     node_->bytes.resize(size);

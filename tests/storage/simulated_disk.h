@@ -40,6 +40,8 @@ class SimulatedDisk final : public FileSystem {
   std::function<void()> before_change;
   // The next sync of a file whose path contains this fails, and loses the file's unsynced bytes.
   std::optional<std::string> fail_next_sync_of;
+  // That sync writes them all the same.
+  bool failed_sync_keeps_bytes = false;
   // Writes stop, halfway if need be, where used_bytes() would pass this.
   std::optional<std::uint64_t> capacity_bytes;
   bool pages_are_cached = true;
