@@ -44,7 +44,7 @@ std::string encode_recovery_point(const LogState& state, std::span<const Segment
 
 Result<RecoveryPoint> decode_recovery_point(std::string_view bytes) {
   ByteReader in(bytes);
-  if (const int version = in.int8(); version != kPointVersion) {
+  if (const int version = static_cast<std::uint8_t>(in.int8()); version != kPointVersion) {
     return fail(ErrorCode::kKafkaStorageError, "a recovery point has version {}, from a newer Baton",
                 version);
   }
