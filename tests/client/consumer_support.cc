@@ -24,15 +24,6 @@ OffsetList offsets_from(Offset first, Offset end) {
   return offsets;
 }
 
-Error error_from(const std::function<void()>& call) {
-  try {
-    call();
-  } catch (const Error& error) {
-    return error;
-  }
-  return {ErrorCode::kNone, "nothing was thrown"};
-}
-
 Site::Site(Settings settings)
     : broker([&] {
         settings.emplace("group.initial.rebalance.delay.ms", "0");

@@ -13,6 +13,7 @@
 #include <string_view>
 #include <vector>
 
+#include "tests/client/sdk_support.h"
 #include "tests/support/broker_process.h"
 #include "tests/support/catch.h"
 
@@ -31,8 +32,9 @@ inline const TopicPartition kSecond{"orders", 1};
 // From `first` up to, but without, `end`.
 OffsetList offsets_from(Offset first, Offset end);
 
-// What `call` throws; kNone if it returns.
-Error error_from(const std::function<void()>& call);
+using sdk::error_from;
+
+// Of what `call` throws; kNone if it returns.
 inline ErrorCode code_from(const std::function<void()>& call) { return error_from(call).code(); }
 
 // A broker, and the means to fill and inspect it.
