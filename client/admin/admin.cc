@@ -58,12 +58,12 @@ LeaderExchange cut_exchange(Cluster& cluster, const std::vector<TopicPartition>&
 
 }  // namespace
 
-const std::string& checked_text(std::string_view what, const std::string& text) {
+std::string checked_text(std::string_view what, const std::string& text) {
   if (!is_utf8(text)) raise(ErrorCode::kInvalidArgument, "the {} {} is not UTF-8", what, quote(text));
   return text;
 }
 
-const std::string& checked_topic(const std::string& name) {
+std::string checked_topic(const std::string& name) {
   value_or_raise(check_topic_name(name));
   return name;
 }

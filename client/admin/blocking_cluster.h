@@ -65,8 +65,8 @@ class BlockingCluster {
 };
 
 // The API's text fields hold only UTF-8. Throws kInvalidArgument, which calls the text `what`.
-const std::string& checked_text(std::string_view what, const std::string& text);
+std::string checked_text(std::string_view what, const std::string& text);
 // Throws kInvalidTopicException.
-const std::string& checked_topic(const std::string& name);
+std::string checked_topic(const std::string& name);
 
 }  // namespace baton::client

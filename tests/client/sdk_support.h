@@ -10,10 +10,10 @@
 #include "tests/support/broker_process.h"
 #include "tests/support/catch.h"
 
-// For the tests of Producer and Admin.
+// What the SDK's tests share.
 namespace baton::test::sdk {
 
-// The Error that `call` must throw.
+// What `call` throws; kNone if it returns.
 Error error_from(const std::function<void()>& call);
 
 Admin admin_of(const BrokerProcess& broker);
