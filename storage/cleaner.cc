@@ -50,9 +50,8 @@ void Cleaner::apply_retention(Logs logs) {
     if (!view) continue;
     if (const auto boundary = retention_boundary(*view, store_.options.clock())) {
       dropped_any |= log->drop_before(*boundary).has_value();
-    } else {
-      tidy_indexes(view->segments);
     }
+    tidy_indexes(log->segments());
   }
   if (!dropped_any) return;
   if (const Status recorded = checkpointer_.checkpoint_all(); !recorded) {

@@ -51,6 +51,20 @@ TEST_CASE("Retention by size keeps at least that many bytes") {
   CHECK(t.segment_files() == Offsets{3, 4, 5});
 }
 
+TEST_CASE("Indexes are saved although every round of retention drops a segment") {
+  TestStore t;
+  t.config = {.retention_bytes = 2'000'000, .segment_bytes = 1};
+  for (int round = 0; round < 5; ++round) {
+    t.append_many(1, 1'100'000);
+    t.store().sync();
+    ok(t.store().checkpoint());
+    t.store().clean();
+  }
+  CHECK(t.segment_files() == Offsets{3, 4});
+  CHECK(ok(t.disk->open(t.segment_path(3, ".index"))) != nullptr);
+  CHECK(ok(t.disk->open(t.segment_path(2, ".index"))) == nullptr);
+}
+
 TEST_CASE("A record stamped years ahead ages by the broker's clock and offsets go on after retention") {
   TestStore t;
   t.config.retention = 1h;
