@@ -112,7 +112,10 @@ Status Checkpointer::checkpoint_one(const std::shared_ptr<Log>& log) {
 
 Status Checkpointer::forget_topic(const StoredTopic& topic) {
   const std::scoped_lock lock(file_mutex_);
-  return file_.write({.removed_topics = {{topic, journal_.seal()}}});
+  const std::uint64_t sealed = journal_.seal();
+  // The sealed generation keeps its file until a checkpoint retires it.
+  if (journal_.awaits_checkpoint()) schedule(Millis(0));
+  return file_.write({.removed_topics = {{topic, sealed}}});
 }
 
 Checkpointer::Logs Checkpointer::take_queue() {

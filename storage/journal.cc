@@ -51,6 +51,7 @@ Journal::Journal(FileSystem& files, std::string data_dir, std::uint64_t file_byt
       data_dir_(std::move(data_dir)),
       file_bytes_(file_bytes),
       retired_(retired),
+      sealed_(retired),
       generation_(retired + 1) {}
 
 Result<Journal::Entries> Journal::read() {
@@ -94,7 +95,8 @@ Result<bool> Journal::write(JournalRound round) {
 std::uint64_t Journal::seal() {
   const std::scoped_lock lock(mutex_);
   if (writer_) end_generation();
-  return generation_ - 1;
+  sealed_ = generation_ - 1;
+  return sealed_;
 }
 
 void Journal::retire(std::uint64_t generation) {
@@ -105,6 +107,11 @@ void Journal::retire(std::uint64_t generation) {
 bool Journal::awaits_checkpoint() const {
   const std::scoped_lock lock(mutex_);
   return generation_ > retired_ + 1;
+}
+
+bool Journal::awaits_seal() const {
+  const std::scoped_lock lock(mutex_);
+  return generation_ > sealed_ + 1;
 }
 
 std::string Journal::path(std::uint64_t generation) const {

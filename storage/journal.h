@@ -61,7 +61,10 @@ class Journal {
   // Returns a generation that covers every entry so far and will get no more.
   std::uint64_t seal();
   void retire(std::uint64_t generation);
+  // Whether a generation has ended and is not yet retired.
   bool awaits_checkpoint() const;
+  // Whether one has ended by itself, full or failed, since the last seal().
+  bool awaits_seal() const;
 
  private:
   std::string path(std::uint64_t generation) const;
@@ -74,6 +77,7 @@ class Journal {
 
   mutable std::mutex mutex_;
   std::uint64_t retired_;
+  std::uint64_t sealed_;
   std::uint64_t generation_;
   // Empty until the generation's first write.
   std::optional<FrameWriter> writer_;

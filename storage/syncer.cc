@@ -61,7 +61,8 @@ void Syncer::sync() {
   std::vector<Backlog> backlogs = take_backlogs();
   if (backlogs.empty()) return;
   make_durable(backlogs);
-  if (journal_.awaits_checkpoint()) request_checkpoint_();
+  // A sealed generation has its checkpoint already. Asking again would chain checkpoints without a pause.
+  if (journal_.awaits_seal()) request_checkpoint_();
 }
 
 std::vector<Backlog> Syncer::take_backlogs() {

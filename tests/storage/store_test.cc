@@ -4,7 +4,9 @@
 #include <mutex>
 #include <thread>
 
+#include "proto/record_reader.h"
 #include "storage/file_io.h"
+#include "storage/syncer.h"
 #include "tests/storage/test_store.h"
 #include "tests/support/temp_dir.h"
 
@@ -77,6 +79,29 @@ TEST_CASE("One sync covers small writes to many partitions and few files stay op
   for (int partition = 0; partition < 200; ++partition) {
     REQUIRE(read_all(t.log(log_id("many", partition))).size() == 1);
   }
+}
+
+TEST_CASE("A full journal file asks for a checkpoint but a checkpoint under way does not") {
+  SimulatedDisk disk;
+  const auto context = std::make_shared<StoreContext>(disk, "/data", StoreOptions{});
+  Journal journal(disk, "/data", /*file_bytes=*/4000, /*retired=*/0);
+  int requests = 0;
+  Syncer syncer(*context, journal, nullptr, [&] { ++requests; });
+  context->request_sync = [&](std::shared_ptr<Log> log) { syncer.add(std::move(log)); };
+  context->request_checkpoint = [](const std::shared_ptr<Log>& /*log*/, Millis /*delay*/) {};
+  const auto log = std::make_shared<Log>(LogHome{.store = context, .id = log_id()});
+  log->reconfigure(std::make_shared<LogConfig>());
+  const auto write_over_half_a_file = [&] {
+    ok(log->append(batch_of({{.key = "k", .value = std::string(2500, 'v')}}), 0));
+    syncer.sync();
+  };
+
+  write_over_half_a_file();
+  journal.seal();
+  write_over_half_a_file();
+  CHECK(requests == 0);
+  write_over_half_a_file();
+  CHECK(requests == 1);
 }
 
 TEST_CASE("The recovery points do not grow without bound") {
@@ -189,6 +214,94 @@ TEST_CASE("Writers and readers run alongside syncs and checkpoints and compactio
     const auto log = store->open_log(log_id("orders", partition), config_of(partition));
     const Offset first_certain = partition % 2 == 1 ? kRecords - 7 : 0;
     CHECK(offsets_of(read_all(*log, first_certain)) == offset_range(first_certain, kRecords));
+  }
+}
+
+// Every third record has a key of its own, which only retention can remove.
+bool has_own_key(Offset offset) { return offset % 3 == 0; }
+std::string value_at(Offset offset) { return std::to_string(offset) + std::string(500, 'v'); }
+
+// Checks that a read from `offset` holds the right values, and lacks no record with a key of its own.
+// Returns whether it lacks others.
+Result<bool> check_survivors(ReadResult read, Offset offset, const PartitionLog& log) {
+  BATON_ASSIGN(const std::string bytes, std::move(read).take_bytes());
+  bool has_gap = false;
+  BatchSplitter batches(bytes);
+  while (const auto batch = batches.next()) {
+    BATON_ASSIGN(auto records, RecordReader::open(*batch));
+    const RecordView* record = records.next();
+    if (record == nullptr || record->value != value_at(record->offset)) {
+      return fail(ErrorCode::kCorruptMessage, "offset {} holds the wrong record", batch->base_offset());
+    }
+    for (offset = std::max(offset, log.start_offset()); offset < record->offset; ++offset) {
+      if (has_own_key(offset)) return fail(ErrorCode::kCorruptMessage, "offset {} is lost", offset);
+      has_gap = true;
+    }
+    offset = record->offset + 1;
+  }
+  return has_gap;
+}
+
+// Reads the log over and over, until compaction has left a gap and retention has passed `goal`.
+Status read_until_cleaned(PartitionLog& log, Offset goal, bool may_block) {
+  const auto deadline = std::chrono::steady_clock::now() + 120s;
+  bool saw_gap = false;
+  for (Offset offset = 0; !saw_gap || log.start_offset() < goal; std::this_thread::yield()) {
+    if (std::chrono::steady_clock::now() > deadline) {
+      return fail(ErrorCode::kRequestTimedOut, "cleaning stopped at offset {}", log.start_offset());
+    }
+    if (offset < log.start_offset() || offset == log.end_offset()) offset = log.start_offset();
+    auto read = log.read({.offset = offset, .may_block = may_block});
+    if (read && read->would_block) read = log.read({.offset = offset});
+    if (!read && offset < log.start_offset() && read.error().code == ErrorCode::kOffsetOutOfRange) continue;
+    BATON_TRY(read);
+    const Offset first = std::exchange(offset, read->next_offset);
+    BATON_ASSIGN(const bool has_gap, check_survivors(std::move(*read), first, log));
+    saw_gap |= has_gap;
+    BATON_TRY(log.offset_of_max_timestamp(kNoLimit));
+  }
+  return {};
+}
+
+TEST_CASE("Readers lose nothing while one log is appended to and compacted and trimmed at once") {
+  const TempDir dir;
+  const StoreOptions options{
+      .cleaning_interval = 2ms, .checkpoint_interval = 10ms, .journal_bytes = 20'000, .max_open_files = 3};
+  auto store = ok(LogStore::open(local_file_system(), dir.path(), options));
+  auto log =
+      store->open_log(log_id(), std::make_shared<LogConfig>(LogConfig{.compact = true,
+                                                                      .retention = -1ms,
+                                                                      .retention_bytes = 60'000,
+                                                                      .segment_bytes = 8000,
+                                                                      .min_cleanable_dirty_ratio = 0}));
+  std::array<Status, 2> outcomes;
+  std::atomic<std::size_t> finished = 0;
+  Offset end = 0;
+  {
+    std::vector<std::jthread> readers;
+    readers.reserve(outcomes.size());
+    for (std::size_t i = 0; i < outcomes.size(); ++i) {
+      readers.emplace_back([&, i] {
+        outcomes.at(i) = read_until_cleaned(*log, /*goal=*/300, /*may_block=*/i == 0);
+        ++finished;
+      });
+    }
+    for (; finished < outcomes.size(); ++end) {
+      const std::string key = has_own_key(end) ? std::to_string(end) : "shared";
+      ok(log->append(batch_of({{.key = key, .value = value_at(end)}}), 0));
+      // Holds the writer to the disk's pace.
+      if (end % 4 == 0) store->sync();
+    }
+  }
+  for (const Status& outcome : outcomes) ok(outcome);
+
+  store.reset();
+  store = ok(LogStore::open(local_file_system(), dir.path(), options));
+  log = store->open_log(log_id(), std::make_shared<LogConfig>(LogConfig{.delete_old = false}));
+  CHECK(log->end_offset() == end);
+  const Offsets kept = offsets_of(read_all(*log));
+  for (Offset offset = log->start_offset(); offset < end; ++offset) {
+    if (has_own_key(offset)) REQUIRE(std::ranges::binary_search(kept, offset));
   }
 }
 
