@@ -211,6 +211,16 @@ TEST_CASE_METHOD(Topic, "Output that cannot be written is a failure and is not c
   check_resumes_after("", 50);
 }
 
+TEST_CASE_METHOD(Topic, "A standard stream that is closed from the start is a failure") {
+  fill(0, 50);
+  const auto run_in_shell = [&](const std::string& rest) {
+    return run_program({"sh", "-c", R"("$0" -b "$1" )" + rest, baton_path(), broker().address()});
+  };
+  CHECK(contains(run_in_shell("produce t <&-").err, "cannot read the input"));
+  CHECK(contains(run_in_shell("consume t -g g >&-").err, "cannot write the output"));
+  check_resumes_after("", 50);
+}
+
 TEST_CASE_METHOD(Topic, "A running producer and consumer ride out a broker restart") {
   const auto producer = start({"produce", "t"});
   const auto consumer = start({"consume", "t"});

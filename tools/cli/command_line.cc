@@ -324,6 +324,7 @@ class CommandLine {
 }  // namespace
 
 int run_command_line(int argc, const char* const* argv) {
+  reserve_standard_streams();
   try {
     return CommandLine().run(argc, argv);
   } catch (const UsageError& error) {

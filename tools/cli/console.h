@@ -31,6 +31,10 @@ template <typename... Args>
 // Fails the command unless `status` is a success.
 void require(const Status& status);
 
+// Call first. If a standard stream is closed, a library's socket could take its number, and records would
+// be written there. This holds the number with a descriptor on which reading or writing fails.
+void reserve_standard_streams();
+
 // Writes and flushes standard output. Throws std::system_error if it cannot.
 void print(std::string_view text);
 void print_line(std::string_view text);
