@@ -279,8 +279,7 @@ class CommandLine {
 
   void add_dump() {
     CLI::App* command = add_command(&app_, "dump", help::kDump, dump, dump_);
-    add(command, "FILE", "", nonempty_text(dump_.file), "A segment: a .log file in the data folder")
-        ->required();
+    add(command, "FILE", "", nonempty_text(dump_.file), "A segment: a .log file under DATA/logs")->required();
     command->add_flag("--batches", dump_.batches_only, "Check the records, but do not print them");
   }
 

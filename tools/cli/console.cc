@@ -18,8 +18,11 @@ void require(const Status& status) {
 
 void reserve_standard_streams() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    // open() takes the lowest free number.
-    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+    // Being open is not enough: if 0 is free, gRPC leaks a close-on-exec descriptor there before main().
+    const bool is_inherited = fcntl(stream, F_GETFD) == 0;
+    if (is_inherited) continue;
+    close(stream);
+    open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);  // Takes the lowest free number.
   }
 }
 

@@ -113,6 +113,6 @@ Examples:
 
 inline constexpr Page kDump{"Print and check a segment file, without a broker", R"(Examples:
   baton dump 00000000000000000000.log
-  find baton-data -name '0*.log' | xargs -n 1 baton dump --batches)"};
+  find baton-data/logs/orders -name '*.log' | xargs -n 1 baton dump --batches)"};
 
 }  // namespace baton::cli::help
