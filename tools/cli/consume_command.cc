@@ -21,7 +21,7 @@ namespace {
 
 constexpr Millis kPollTimeout{100};
 // How soon new topics and partitions are noticed without a group, and deleted ones under --until-end.
-constexpr Millis kTopicCheckInterval = std::chrono::seconds(2);
+constexpr Millis kTopicCheckInterval = std::chrono::seconds(1);
 
 // One run of the command.
 //
@@ -75,7 +75,6 @@ class Printer {
   }
 
   void assign(const std::vector<TopicPartition>& added) {
-    if (added.empty()) return;
     consumer_.assign(partitions_);
     on_assigned(added);
   }
@@ -116,7 +115,7 @@ class Printer {
   void follow_topics() {
     if (steady_now() < next_topic_check_ || (has_group_ && !finish_line_)) return;
     const std::vector<TopicPartition> added = find_new_partitions();
-    if (!has_group_) assign(added);
+    if (!has_group_ && !added.empty()) assign(added);
   }
 
   bool is_done() {
