@@ -106,7 +106,7 @@ TopicListing Admin::create_topic(const NewTopic& topic) {
   if (topic.partitions) request.set_partitions(*topic.partitions);
   if (topic.replicas) request.set_replicas(*topic.replicas);
   client::copy_settings(topic.configs, *request.mutable_settings());
-  const auto response = cluster().call_any(rpc::kCreateTopic, std::move(request));
+  const auto response = cluster().change_at_any(rpc::kCreateTopic, std::move(request));
   return {.name = topic.name,
           .id = client::id_text(response.id()),
           .partition_count = response.partitions(),
@@ -165,13 +165,13 @@ void Admin::create_partitions(const std::string& topic, std::int32_t total) {
   v1::GrowTopicRequest request;
   request.set_name(checked_topic(topic));
   request.set_partitions(total);
-  cluster().call_any(rpc::kGrowTopic, std::move(request));
+  cluster().change_at_any(rpc::kGrowTopic, std::move(request));
 }
 
 void Admin::delete_topic(const std::string& topic) {
   v1::DeleteTopicRequest request;
   request.set_name(checked_topic(topic));
-  cluster().call_any(rpc::kDeleteTopic, std::move(request));
+  cluster().change_at_any(rpc::kDeleteTopic, std::move(request));
 }
 
 std::map<TopicPartition, Offset> Admin::delete_records(const std::map<TopicPartition, Offset>& before) {

@@ -8,6 +8,7 @@
 #include "client/errors.h"
 #include "client/net/await.h"
 #include "client/net/cluster.h"
+#include "client/net/rpc.h"
 
 namespace baton::client {
 
@@ -52,6 +53,32 @@ class BlockingCluster {
     }));
   }
 
+  // The same, for changes that must not be made twice: see Patience::at_most_once. A harmless question goes
+  // first, so that a stale connection or a silent node is found out while retrying is still safe.
+  template <typename Request, typename Response>
+  Response change_at_any(Method<Request, Response> method, Request request) {
+    const Patience patience = once();
+    run<v1::MetadataResponse>([&](Cluster& cluster, Callback<v1::MetadataResponse> done) {
+      return cluster.call_any(rpc::kMetadata, {}, patience.deadline, std::move(done));
+    });
+    return checked(run<Response>([&](Cluster& cluster, Callback<Response> done) {
+      return cluster.call_any(method, std::move(request), patience, std::move(done));
+    }));
+  }
+
+  template <typename Request, typename Response>
+  Response change_at_coordinator(Method<Request, Response> method, Request request) {
+    const Patience patience = once();
+    v1::DescribeGroupRequest question;
+    question.set_group(request.group());
+    run<v1::DescribeGroupResponse>([&](Cluster& cluster, Callback<v1::DescribeGroupResponse> done) {
+      return cluster.call_coordinator(rpc::kDescribeGroup, question, patience.deadline, std::move(done));
+    });
+    return checked(run<Response>([&](Cluster& cluster, Callback<Response> done) {
+      return cluster.call_coordinator(method, std::move(request), patience, std::move(done));
+    }));
+  }
+
   template <typename Response>
   static Response checked(Response response) {
     value_or_raise(status_of(response));
@@ -59,6 +86,12 @@ class BlockingCluster {
   }
 
  private:
+  Patience once() const {
+    Patience patience(deadline());
+    patience.at_most_once = true;
+    return patience;
+  }
+
   Loop& loop_ = Loop::pick();
   Millis timeout_;
   std::unique_ptr<Cluster> cluster_;

@@ -151,7 +151,7 @@ void Admin::delete_consumer_group_offsets(const std::string& group,
 }
 
 void Admin::delete_consumer_group(const std::string& group) {
-  cluster().call_coordinator(rpc::kDeleteGroup, request_about<v1::DeleteGroupRequest>(group));
+  cluster().change_at_coordinator(rpc::kDeleteGroup, request_about<v1::DeleteGroupRequest>(group));
 }
 
 void Admin::remove_members_from_consumer_group(const std::string& group,
@@ -164,7 +164,7 @@ void Admin::remove_members_from_consumer_group(const std::string& group,
     if (member.instance_id) leaving.set_instance_id(checked_text("instance id", *member.instance_id));
     leaving.set_reason(checked_text("reason", reason));
   }
-  raise_first_failure(cluster().call_coordinator(rpc::kLeaveGroup, std::move(request)).members());
+  raise_first_failure(cluster().change_at_coordinator(rpc::kLeaveGroup, std::move(request)).members());
 }
 
 }  // namespace baton

@@ -138,6 +138,7 @@ void Assignment::end_turn() {
 
 void Assignment::advance(const PartitionPtr& partition, Position position) {
   move_to(partition, position);
+  partition->delivered_from = partition->topic_id;
   const Chunk& chunk = *partition->chunks.front();
   if (!chunk.is_exhausted()) return;
   if (!partition->paused) unpaused_bytes_ -= chunk.size_bytes();

@@ -34,6 +34,8 @@ struct Partition {
   bool paused = false;
   // Nil until the topic has been seen.
   TopicId topic_id{};
+  // The id that the topic had when poll() last returned records of this partition; nil before that.
+  TopicId delivered_from{};
   // Of the leader that the position and the chunks were last checked against.
   LeaderEpoch leader_epoch = kNoEpoch;
 
@@ -45,6 +47,8 @@ struct Partition {
   Position position{};
   // After what the application is done with; what an automatic commit may store.
   std::optional<Position> finished{};
+  // The application's own commits that have no outcome yet.
+  std::size_t explicit_commits = 0;
   // What the coordinator is known to hold.
   Offset committed = kNoOffset;
   Offset high_watermark = kNoOffset;
@@ -60,6 +64,11 @@ struct Partition {
   bool in_moved = false;
 
   bool has_position() const { return need == Need::kNothing || need == Need::kValidation; }
+  // Whether records were read and finished that the coordinator is not known to have a commit for.
+  bool has_uncommitted_records() const {
+    return !delivered_from.is_nil() && delivered_from == topic_id && finished &&
+           finished->offset != committed;
+  }
   Offset fetch_offset() const { return chunks.empty() ? position.offset : chunks.back()->end_offset(); }
 };
 

@@ -24,6 +24,13 @@ void check_offsets(const Offsets& offsets) {
   }
 }
 
+// The topic that an offset from the application belongs to. If the topic has been made again, that is still
+// the deleted one, until the application has seen records or the position of the new one.
+TopicId origin_of(Offset offset, const Partition& partition) {
+  const bool is_position = partition.has_position() && partition.position.offset == offset;
+  return is_position || partition.delivered_from.is_nil() ? partition.topic_id : partition.delivered_from;
+}
+
 }  // namespace
 
 Offsets CommitCalls::positions() const {
@@ -71,15 +78,11 @@ CommitPtr CommitCalls::queue(Lock& lock, const Offsets& offsets, bool only_assig
                            : fail(ErrorCode::kCommitFailed,
                                   "cannot commit {}: it is not assigned to this consumer", to_string(where));
     }
-    const TopicId topic_id = partition ? partition->topic_id : TopicId{};
+    const TopicId topic_id = partition ? origin_of(value.offset, *partition) : TopicId{};
     commit.entries.push_back({where, value, topic_id, std::move(partition)});
   }
   if (commit.outcome) return std::make_shared<Commit>(std::move(commit));
 
-  // What was finished before this commit must not be stored after it.
-  for (const Commit::Entry& entry : commit.entries) {
-    if (entry.partition) entry.partition->finished.reset();
-  }
   link_.nudge();
   return state_.commits.push(std::move(commit));
 }

@@ -240,6 +240,7 @@ Status ConsumerCore::give_up_everything(Exit exit, Instant deadline) {
   const ScopedValue moving(state_.moving, true);
 
   const bool is_lost = !state_.moves.empty() && state_.moves.front().kind == Move::Kind::kLoseAll;
+  const Status nothing_dropped = is_lost ? check_nothing_is_dropped() : Status();
   if (is_lost && exit != Exit::kUnwind) lose_all(held);
   const std::vector<TopicPartition> partitions = state_.assignment.names();
   const CommitPtr last = exit == Exit::kUnwind ? release(partitions, false) : revoke(held, partitions);
@@ -254,7 +255,20 @@ Status ConsumerCore::give_up_everything(Exit exit, Instant deadline) {
   subscription_.clear();
   listener_ = {};
   assigned_by_hand_ = false;
-  return last->entries.empty() ? Status() : committed;
+  return last->entries.empty() ? nothing_dropped : committed;
+}
+
+Status ConsumerCore::check_nothing_is_dropped() {
+  if (!*state_.options.enable_auto_commit) return {};
+  if (!positions_in_doubt_) state_.assignment.finish();
+  for (const auto& [where, partition] : state_.assignment.all()) {
+    if (!partition->has_uncommitted_records()) continue;
+    return fail(
+        ErrorCode::kCommitFailed,
+        "cannot commit {}: the consumer is no longer a member of group {}, so records will be read again",
+        to_string(where), quote(state_.options.group));
+  }
+  return {};
 }
 
 void ConsumerCore::leave_group(Exit exit, Instant deadline) {

@@ -77,6 +77,8 @@ class ConsumerCore {
   void shut_down(Exit exit, Instant deadline);
   // Returns the outcome of the last automatic commit.
   Status give_up_everything(Exit exit, Instant deadline);
+  // Fails if the partitions, which are lost, were due an automatic commit.
+  Status check_nothing_is_dropped();
   void leave_group(Exit exit, Instant deadline);
 
   SharedState state_;

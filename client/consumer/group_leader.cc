@@ -1,14 +1,63 @@
 #include "client/consumer/group_leader.h"
 
 #include <cstdint>
+#include <memory>
 #include <set>
 #include <utility>
 
 #include "client/consumer/messages.h"
 #include "client/consumer/topic_watch.h"
+#include "client/net/worker.h"
 #include "proto/support/text.h"
 
 namespace baton::client {
+namespace {
+
+// Lets every member collect its assignment before the next round voids it.
+constexpr Millis kSecondRoundDelay = std::chrono::seconds(1);
+
+std::int64_t total_of(const assignors::PartitionCounts& counts) {
+  std::int64_t total = 0;
+  for (const auto& [topic, count] : counts) total += count;
+  return total;
+}
+
+bool owns_all(const v1::DescribeGroupResponse& group, const assignors::PartitionCounts& counts) {
+  std::set<std::pair<std::string_view, PartitionIndex>> owned;
+  for (const v1::GroupMember& member : group.members()) {
+    for (const v1::TopicPartition& where : member.partitions()) {
+      const auto topic = counts.find(where.topic());
+      if (topic != counts.end() && where.partition() < topic->second)
+        owned.emplace(topic->first, where.partition());
+    }
+  }
+  return std::ssize(owned) >= total_of(counts);
+}
+
+}  // namespace
+
+// One run of the assignor. It shares nothing with the leader, which may end while it runs.
+struct GroupLeader::Plan {
+  void compute() {
+    // When a group turns from a cooperative assignor to an eager one, members join with partitions that they
+    // are still reading. So every assignor is made to hold those back.
+    assignor.cooperative = true;
+    const std::vector<ConsumerAssignment> shares = assignors::assign_group(assignor, members, counts);
+    withheld = total_of(counts);
+    for (std::size_t index = 0; index < members.size(); ++index) {
+      assignments.emplace(members[index].id, encode_assignment(shares[index]));
+      for (const TopicPartitions& topic : shares[index].partitions) withheld -= std::ssize(topic.partitions);
+    }
+    members.clear();
+  }
+
+  assignors::Assignor assignor;
+  std::vector<assignors::Member> members;
+  assignors::PartitionCounts counts;
+
+  Assignments assignments{};
+  std::int64_t withheld = 0;
+};
 
 GroupLeader::GroupLeader(Context& context, const assignors::Assignor& assignor,
                          const v1::JoinGroupResponse& generation, Handlers handlers)
@@ -34,44 +83,59 @@ GroupLeader::GroupLeader(Context& context, const assignors::Assignor& assignor,
 }
 
 void GroupLeader::on_first_counts(Result<assignors::PartitionCounts> counts) {
-  const Callback<Assignments> on_assigned = std::move(handlers_.on_assigned);
-  if (!counts) return on_assigned(std::unexpected(counts.error()));
+  if (!counts) return report_assigned(std::unexpected(counts.error()));
   counts_ = std::move(*counts);
-  Assignments assignments = skips_assignment_ ? Assignments() : assign();
+  if (!skips_assignment_) return assign();
   members_ = {};
-  watch();
-  on_assigned(std::move(assignments));
+  check_inherited_assignment();
+  report_assigned(Assignments());
 }
 
-GroupLeader::Assignments GroupLeader::assign() {
-  // When a group turns from a cooperative assignor to an eager one, members join with partitions that they
-  // are still reading. So every assignor is made to hold those back.
-  assignors::Assignor careful = assignor_;
-  careful.cooperative = true;
-  const std::vector<ConsumerAssignment> shares = assignors::assign_group(careful, members_, counts_);
+void GroupLeader::assign() {
+  const auto plan = std::make_shared<Plan>(Plan{assignor_, std::exchange(members_, {}), counts_});
+  const auto on_computed = [this, plan] {
+    plan->withheld > 0 ? ensure_second_round() : watch();
+    report_assigned(std::move(plan->assignments));
+  };
+  work_ = run_on_worker(context_.loop(), [plan] { plan->compute(); }, context_.step(on_computed));
+}
 
-  Assignments assignments;
-  std::int64_t unassigned = 0;
-  for (const auto& [topic, count] : counts_) unassigned += count;
-  for (std::size_t index = 0; index < members_.size(); ++index) {
-    assignments.emplace(members_[index].id, encode_assignment(shares[index]));
-    for (const TopicPartitions& topic : shares[index].partitions) unassigned -= std::ssize(topic.partitions);
-  }
-  // Eager members cannot be relied on to ask for it.
-  needs_second_round_ = unassigned > 0 && !assignor_.cooperative;
-  return assignments;
+// The owners of withheld partitions should ask for it, but eager ones do not, and a static one forgets if it
+// restarts. When they do ask, both requests end in the same round.
+void GroupLeader::ensure_second_round() {
+  work_ = context_.loop().after(kSecondRoundDelay, context_.step([this] {
+    report_outdated("partitions were held back for their owners to release");
+  }));
+}
+
+// Nobody watched the topics while this leader was away, and a second round may have been due.
+void GroupLeader::check_inherited_assignment() {
+  v1::DescribeGroupRequest request;
+  request.set_group(context_.options.group);
+  const auto on_described = [this](Result<v1::DescribeGroupResponse> group) {
+    if (outcome_of(group) && owns_all(*group, counts_)) return watch();
+    report_outdated("it restarted and found partitions without an owner");
+  };
+  work_ = context_.cluster.call_coordinator(rpc::kDescribeGroup, std::move(request), kNever,
+                                            context_.step(on_described));
 }
 
 void GroupLeader::watch() {
   const auto on_counts = [this](Result<assignors::PartitionCounts> counts) {
-    if (!needs_second_round_ && (!counts || *counts == counts_)) return watch();
-    const auto on_outdated = std::move(handlers_.on_outdated);
-    on_outdated(needs_second_round_ ? "partitions were held back for their owners to release"
-                                    : "a topic was created, grown or deleted");
+    if (!counts || *counts == counts_) return watch();
+    report_outdated("a topic was created, grown or deleted");
   };
   work_ = context_.loop().after(context_.options.metadata_max_age, [this, on_counts] {
     work_ = count_partitions(context_.cluster, topics_, context_.step(on_counts));
   });
+}
+
+void GroupLeader::report_assigned(Result<Assignments> assignments) {
+  std::exchange(handlers_.on_assigned, nullptr)(std::move(assignments));
+}
+
+void GroupLeader::report_outdated(std::string reason) {
+  std::exchange(handlers_.on_outdated, nullptr)(std::move(reason));
 }
 
 }  // namespace baton::client

@@ -33,9 +33,15 @@ class GroupLeader {
               Handlers handlers);
 
  private:
+  struct Plan;
+
   void on_first_counts(Result<assignors::PartitionCounts> counts);
-  Assignments assign();
+  void assign();
+  void ensure_second_round();
+  void check_inherited_assignment();
   void watch();
+  void report_assigned(Result<Assignments> assignments);
+  void report_outdated(std::string reason);
 
   Context& context_;
   assignors::Assignor assignor_;
@@ -44,7 +50,6 @@ class GroupLeader {
   std::vector<assignors::Member> members_;
   std::vector<std::string> topics_;
   assignors::PartitionCounts counts_;
-  bool needs_second_round_ = false;
   Pending work_;
 };
 

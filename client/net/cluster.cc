@@ -14,6 +14,12 @@ Instant end_of_try(const Patience& patience, Millis request_timeout) {
   return std::min(patience.deadline, deadline_after(patience.per_try.value_or(request_timeout)));
 }
 
+// Of a try that failed.
+bool may_have_taken_effect(ErrorCode code) {
+  return is_retriable(code) && code != ErrorCode::kBrokerNotAvailable &&
+         code != ErrorCode::kCoordinatorLoadInProgress;
+}
+
 }  // namespace
 
 // One pass over the entry points, until one of them answers.
@@ -276,6 +282,27 @@ Pending Cluster::route(Target target, Exchange exchange, Patience patience, Call
     return Pending(std::make_unique<AnyNodeTry>(*this, exchange, patience, std::move(tried)));
   };
   return retry(patience.deadline, std::move(attempt), std::move(done));
+}
+
+Pending Cluster::route_at_most_once(Target target, Exchange exchange, Patience patience,
+                                    Callback<void> done) {
+  // Also true during a try, which the deadline may cut short.
+  const auto in_doubt = std::make_shared<bool>(false);
+  auto guarded = [in_doubt, exchange = std::move(exchange)](const Node& node, Instant deadline,
+                                                            Callback<void> tried) {
+    *in_doubt = true;
+    return exchange(node, deadline, [in_doubt, tried = std::move(tried)](Status status) {
+      *in_doubt = !status && may_have_taken_effect(status.error().code);
+      if (*in_doubt) status.error().code = ErrorCode::kTimedOut;  // Which nothing retries.
+      tried(std::move(status));
+    });
+  };
+  return route(std::move(target), std::move(guarded), patience,
+               [in_doubt, done = std::move(done)](Status status) {
+                 if (!status && *in_doubt)
+                   status.error().message += "; the outcome is unknown, so check before trying again";
+                 done(std::move(status));
+               });
 }
 
 Pending Cluster::retry(Instant deadline, Operation<void> attempt, Callback<void> done) {

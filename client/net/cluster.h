@@ -64,6 +64,9 @@ struct Patience {
   Instant deadline;
   // For one answer, in place of the request timeout: a join waits for the whole group.
   std::optional<Millis> per_try;
+  // For a request that must not take effect twice. It is sent again only if it certainly had none; otherwise
+  // the call fails with kTimedOut and says that the outcome is unknown.
+  bool at_most_once = false;
 };
 
 // One client's view of the cluster, and its calls that find the right node and retry. Construct it anywhere;
@@ -138,11 +141,12 @@ class Cluster {
   Pending call(Target target, Method<Request, Response> method, Request request, Patience patience,
                Callback<Response> done) {
     auto answer = std::make_shared<Response>();
-    return route(std::move(target), exchange(method, std::move(request), answer), patience,
-                 [answer, done = std::move(done)](Status status) {
-                   if (!status) return done(std::unexpected(std::move(status).error()));
-                   done(std::move(*answer));
-                 });
+    const auto send = patience.at_most_once ? &Cluster::route_at_most_once : &Cluster::route;
+    return (this->*send)(std::move(target), exchange(method, std::move(request), answer), patience,
+                         [answer, done = std::move(done)](Status status) {
+                           if (!status) return done(std::unexpected(std::move(status).error()));
+                           done(std::move(*answer));
+                         });
   }
 
   // Succeeds when `answer` holds a response that is not worth asking for again.
@@ -161,6 +165,7 @@ class Cluster {
   }
 
   Pending route(Target target, Exchange exchange, Patience patience, Callback<void> done);
+  Pending route_at_most_once(Target target, Exchange exchange, Patience patience, Callback<void> done);
   // The brokers that the application named, then the other known nodes.
   std::vector<Node> entry_points() const;
   void send_refresh();

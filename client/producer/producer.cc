@@ -6,8 +6,8 @@
 
 #include "client/errors.h"
 #include "client/net/await.h"
+#include "client/net/callback_thread.h"
 #include "client/producer/accumulator.h"
-#include "client/producer/callback_thread.h"
 #include "client/producer/options.h"
 #include "client/producer/sender.h"
 #include "proto/support/text.h"
@@ -159,7 +159,14 @@ Producer::~Producer() {
 }
 
 Producer::Producer(Producer&&) noexcept = default;
-Producer& Producer::operator=(Producer&&) noexcept = default;
+
+Producer& Producer::operator=(Producer&& other) noexcept {
+  if (this == &other) return *this;
+  // The destructor knows how to end a producer from inside its own callback.
+  const Producer replaced(std::move(*this));
+  core_ = std::move(other.core_);
+  return *this;
+}
 
 SendFuture Producer::send(const ProducerRecord& record) {
   SendCallback none;

@@ -1,4 +1,4 @@
-#include "client/producer/callback_thread.h"
+#include "client/net/callback_thread.h"
 
 #include <utility>
 

@@ -8,8 +8,8 @@
 
 namespace baton::client {
 
-// Runs the application's callbacks in order, away from the I/O threads, so that a slow one delays no other
-// client. The thread starts with the first task. The caller bounds the queue.
+// Runs tasks, such as the application's callbacks, in order and away from the I/O threads, so that a slow
+// one delays no other client. The thread starts with the first task. The caller bounds the queue.
 class CallbackThread {
  public:
   CallbackThread() = default;
