@@ -126,11 +126,15 @@ struct CommitRequest {
 struct FetchOffsetsRequest {
   std::string group_id;
   std::optional<std::vector<TopicPartition>> partitions;  // Without it, all that have a commit, sorted.
+  // The caller is about to consume `partitions`, so the group notes how many each topic has, unless it has
+  // before.
+  bool consuming = false;
 };
 
 struct FetchedOffset {
   TopicPartition where;
   CommittedOffset committed;  // Its offset is kNoOffset if there is no commit.
+  bool added_later = false;   // It has no commit, and was added after the group began consuming its topic.
 };
 
 using FetchedOffsets = std::vector<FetchedOffset>;

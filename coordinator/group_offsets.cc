@@ -61,6 +61,24 @@ void GroupOffsets::apply(const offsets_topic::OffsetRecord& record) {
   }
 }
 
+void GroupOffsets::apply(const offsets_topic::TopicRecord& record) {
+  if (record.value) {
+    first_sights_.insert_or_assign(record.topic, *record.value);
+  } else {
+    first_sights_.erase(record.topic);
+  }
+}
+
+void GroupOffsets::begin_consuming(const std::vector<TopicPartition>& partitions, Step& step) {
+  for (const TopicPartition& where : partitions) {
+    const std::optional<CatalogTopic> topic = topics_.find(where.topic);
+    const auto sight = first_sights_.find(where.topic);
+    if (topic && (sight == first_sights_.end() || sight->second.topic_id != topic->id)) {
+      write_sight(where.topic, {{topic->id, topic->partition_count, step.wall_time}}, step);
+    }
+  }
+}
+
 Outcomes GroupOffsets::commit(std::vector<PartitionCommit> commits, std::size_t max_metadata_bytes,
                               Step& step) {
   TopicLookup lookup(topics_);
@@ -89,27 +107,43 @@ FetchedOffsets GroupOffsets::fetch(const std::optional<std::vector<TopicPartitio
   }
   for (const TopicPartition& where : *partitions) {
     const auto found = offsets_.find(where);
-    const bool has_commit = found != offsets_.end() && lookup.is_current(where, found->second);
-    fetched.push_back({where, has_commit ? found->second : CommittedOffset{}});
+    if (found != offsets_.end() && lookup.is_current(where, found->second)) {
+      fetched.push_back({where, found->second});
+      continue;
+    }
+    const auto sight = first_sights_.find(where.topic);
+    const bool added_later = sight != first_sights_.end() &&
+                             where.partition >= sight->second.partition_count &&
+                             lookup.id_of(where) == sight->second.topic_id;
+    fetched.push_back({.where = where, .added_later = added_later});
   }
   return fetched;
 }
 
-bool GroupOffsets::has_commit_by(TimestampMs time) const {
-  return std::ranges::any_of(offsets_,
-                             [time](const auto& entry) { return entry.second.commit_time <= time; });
+bool GroupOffsets::has_any_from(TimestampMs time) const {
+  const auto is_old_commit = [time](const auto& entry) { return entry.second.commit_time <= time; };
+  const auto is_old_sight = [&](const auto& entry) {
+    return entry.second.time <= time && !has_commits_in(entry.first);
+  };
+  return std::ranges::any_of(offsets_, is_old_commit) || std::ranges::any_of(first_sights_, is_old_sight);
 }
 
 Status GroupOffsets::erase(const TopicPartition& where, Step& step) {
   BATON_TRY(TopicLookup(topics_).id_of(where));
   if (offsets_.contains(where)) write(where, std::nullopt, step);
+  if (first_sights_.contains(where.topic) && !has_commits_in(where.topic))
+    write_sight(where.topic, std::nullopt, step);
   return {};
 }
 
 void GroupOffsets::erase_if(const Predicate& doomed, Step& step) {
   for (auto next = offsets_.begin(); next != offsets_.end();) {
     const auto& [where, committed] = *next++;
-    if (doomed(where, committed)) write(where, std::nullopt, step);
+    if (doomed(where.topic, committed.commit_time)) write(where, std::nullopt, step);
+  }
+  for (auto next = first_sights_.begin(); next != first_sights_.end();) {
+    const auto& [topic, sight] = *next++;
+    if (!has_commits_in(topic) && doomed(topic, sight.time)) write_sight(topic, std::nullopt, step);
   }
 }
 
@@ -118,13 +152,32 @@ void GroupOffsets::erase_topic(const std::string& name, TopicId id, Step& step) 
     const auto& [where, committed] = *next++;
     if (committed.topic_id == id) write(where, std::nullopt, step);
   }
+  const auto sight = first_sights_.find(name);
+  if (sight != first_sights_.end() && sight->second.topic_id == id) write_sight(name, std::nullopt, step);
 }
 
 void GroupOffsets::erase_deleted_topics(Step& step) {
   TopicLookup lookup(topics_);
-  erase_if([&](const TopicPartition& where,
-               const CommittedOffset& committed) { return !lookup.is_current(where, committed); },
-           step);
+  for (auto next = offsets_.begin(); next != offsets_.end();) {
+    const auto& [where, committed] = *next++;
+    if (!lookup.is_current(where, committed)) write(where, std::nullopt, step);
+  }
+  for (auto next = first_sights_.begin(); next != first_sights_.end();) {
+    const auto& [topic, sight] = *next++;
+    if (lookup.id_of({topic, 0}) != sight.topic_id) write_sight(topic, std::nullopt, step);
+  }
+}
+
+bool GroupOffsets::has_commits_in(const std::string& topic) const {
+  const auto first = offsets_.lower_bound({topic, 0});
+  return first != offsets_.end() && first->first.topic == topic;
+}
+
+void GroupOffsets::write_sight(std::string topic, std::optional<offsets_topic::FirstSight> value,
+                               Step& step) {
+  offsets_topic::TopicRecord record{group_id_, std::move(topic), value};
+  apply(record);
+  step.records.emplace_back(std::move(record));
 }
 
 void GroupOffsets::write(TopicPartition where, std::optional<CommittedOffset> value, Step& step) {

@@ -10,37 +10,46 @@
 
 namespace baton::coordinator {
 
-// One group's committed offsets. It knows nothing of members: the caller decides who may change them.
-// Every change is a record, applied as it is at recovery.
+// One group's committed offsets, and how its topics looked when it began consuming them. It knows nothing of
+// members: the caller decides who may change them. Every change is a record, applied as it is at recovery.
 class GroupOffsets {
  public:
-  using Predicate = std::function<bool(const TopicPartition&, const CommittedOffset&)>;
+  // Is given a topic, and the time of a commit in it or of its first sight.
+  using Predicate = std::function<bool(const std::string&, TimestampMs)>;
 
   // `topics` must outlive this.
   GroupOffsets(std::string group_id, const TopicCatalog& topics)
       : group_id_(std::move(group_id)), topics_(topics) {}
 
   void apply(const offsets_topic::OffsetRecord& record);
+  void apply(const offsets_topic::TopicRecord& record);
 
+  // Notes the topics that the group has not consumed before.
+  void begin_consuming(const std::vector<TopicPartition>& partitions, Step& step);
   Outcomes commit(std::vector<PartitionCommit> commits, std::size_t max_metadata_bytes, Step& step);
   // Hides the commits of a deleted topic even before they are erased.
   FetchedOffsets fetch(const std::optional<std::vector<TopicPartition>>& partitions) const;
 
   // Fails if there is no such partition.
   Status erase(const TopicPartition& where, Step& step);
+  // A topic's first sight stays for as long as it has commits.
   void erase_if(const Predicate& doomed, Step& step);
   void erase_topic(const std::string& name, TopicId id, Step& step);
   void erase_deleted_topics(Step& step);
 
-  bool has_commit_by(TimestampMs time) const;
-  bool empty() const { return offsets_.empty(); }
+  // Whether erase_if() could find anything from `time` or before.
+  bool has_any_from(TimestampMs time) const;
+  bool empty() const { return offsets_.empty() && first_sights_.empty(); }
 
  private:
   void write(TopicPartition where, std::optional<CommittedOffset> value, Step& step);
+  void write_sight(std::string topic, std::optional<offsets_topic::FirstSight> value, Step& step);
+  bool has_commits_in(const std::string& topic) const;
 
   std::string group_id_;
   const TopicCatalog& topics_;
   std::map<TopicPartition, CommittedOffset> offsets_;
+  std::map<std::string, offsets_topic::FirstSight> first_sights_;
 };
 
 }  // namespace baton::coordinator

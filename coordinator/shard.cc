@@ -31,6 +31,8 @@ class Shard::Loan {
 void Shard::restore(offsets_topic::Record record) {
   if (const auto* offset = std::get_if<offsets_topic::OffsetRecord>(&record)) {
     find_or_add(offset->group_id).offsets.apply(*offset);
+  } else if (const auto* topic = std::get_if<offsets_topic::TopicRecord>(&record)) {
+    find_or_add(topic->group_id).offsets.apply(*topic);
   } else if (auto* group = std::get_if<offsets_topic::GroupRecord>(&record)) {
     find_or_add(group->group_id).members.restore(std::move(*group->value));
   } else if (auto* member = std::get_if<offsets_topic::MemberRecord>(&record)) {
@@ -72,8 +74,10 @@ Result<Outcomes> Shard::commit(CommitRequest request, Step& step) {
   return group->offsets.commit(std::move(request.offsets), options_.max_offset_metadata_bytes, step);
 }
 
-FetchedOffsets Shard::fetch_offsets(const FetchOffsetsRequest& request, Step& /*step*/) {
-  return Loan(*this, request.group_id)->offsets.fetch(request.partitions);
+FetchedOffsets Shard::fetch_offsets(const FetchOffsetsRequest& request, Step& step) {
+  const Loan group(*this, request.group_id);
+  if (request.consuming && request.partitions) group->offsets.begin_consuming(*request.partitions, step);
+  return group->offsets.fetch(request.partitions);
 }
 
 Result<Outcomes> Shard::delete_offsets(const DeleteOffsetsRequest& request, Step& step) {
@@ -163,14 +167,12 @@ void Shard::expire_offsets(Group& group, Step& step) const {
   const TimestampMs cutoff = step.wall_time - options_.offsets_retention.count();
   const bool long_empty = status.state == GroupState::kEmpty && status.state_time <= cutoff;
   if (!long_empty && status.state != GroupState::kStable) return;
-  if (!group.offsets.has_commit_by(cutoff)) return;  // Reading every subscription costs far more.
+  if (!group.offsets.has_any_from(cutoff)) return;  // Reading every subscription costs far more.
   const std::optional<TopicNames> subscribed = group.members.subscribed_topics();
   if (!subscribed) return;
-  group.offsets.erase_if(
-      [&](const TopicPartition& where, const CommittedOffset& committed) {
-        return committed.commit_time <= cutoff && !subscribed->contains(where.topic);
-      },
-      step);
+  group.offsets.erase_if([&](const std::string& topic,
+                             TimestampMs time) { return time <= cutoff && !subscribed->contains(topic); },
+                         step);
 }
 
 void Shard::fail_parked(const Failure& why, Step& step) {

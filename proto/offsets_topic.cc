@@ -9,10 +9,12 @@ namespace {
 constexpr std::int16_t kOffsetKey = 1;
 constexpr std::int16_t kGroupKey = 1000;
 constexpr std::int16_t kMemberKey = 1001;
+constexpr std::int16_t kTopicKey = 1002;
 
 constexpr std::int16_t kOffsetValueVersion = 4;
 constexpr std::int16_t kGroupValueVersion = 0;
 constexpr std::int16_t kMemberValueVersion = 0;
+constexpr std::int16_t kTopicValueVersion = 0;
 
 constexpr std::uint32_t kTopicIdTag = 0;
 
@@ -32,6 +34,12 @@ void write_key(ByteWriter out, const MemberRecord& record) {
   out.int16(kMemberKey);
   out.string(record.group_id);
   out.string(record.member_id);
+}
+
+void write_key(ByteWriter out, const TopicRecord& record) {
+  out.int16(kTopicKey);
+  out.string(record.group_id);
+  out.string(record.topic);
 }
 
 void write_value(ByteWriter out, const CommittedOffset& committed) {
@@ -75,6 +83,13 @@ void write_value(ByteWriter out, const StoredMember& member) {
   out.compact_bytes(member.assignment);
 }
 
+void write_value(ByteWriter out, const FirstSight& sight) {
+  out.int16(kTopicValueVersion);
+  out.raw(sight.topic_id.raw());
+  out.int32(sight.partition_count);
+  out.int64(sight.time);
+}
+
 void read_fields(ByteReader& in, CommittedOffset& committed) {
   committed.offset = in.int64();
   committed.leader_epoch = in.int32();
@@ -113,6 +128,12 @@ void read_fields(ByteReader& in, StoredMember& member) {
   member.assignment = in.compact_bytes();
 }
 
+void read_fields(ByteReader& in, FirstSight& sight) {
+  sight.topic_id = Uuid::from_bytes(in.raw(sight.topic_id.bytes.size())).value_or(TopicId{});
+  sight.partition_count = in.int32();
+  sight.time = in.int64();
+}
+
 // Completes a record whose fields came from `key`.
 template <typename Kind>
 Result<Record> with_value(Kind record, const ByteReader& key, NullableBytes value, std::int16_t version) {
@@ -140,6 +161,15 @@ std::string key_text(const GroupRecord& record) { return "state group=" + record
 
 std::string key_text(const MemberRecord& record) {
   return fmt::format("member group={} member={}", record.group_id, record.member_id);
+}
+
+std::string key_text(const TopicRecord& record) {
+  return fmt::format("topic group={} topic={}", record.group_id, record.topic);
+}
+
+std::string value_text(const FirstSight& sight) {
+  return fmt::format("partitions={} since={} topic_id={}", sight.partition_count, sight.time,
+                     sight.topic_id.to_string());
 }
 
 std::string value_text(const CommittedOffset& committed) {
@@ -204,6 +234,8 @@ Result<Record> decode(std::string_view key, NullableBytes value) {
       return with_value(GroupRecord{text()}, in, value, kGroupValueVersion);
     case kMemberKey:
       return with_value(MemberRecord{text(), text()}, in, value, kMemberValueVersion);
+    case kTopicKey:
+      return with_value(TopicRecord{text(), text()}, in, value, kTopicValueVersion);
     default:
       return fail(ErrorCode::kUnsupportedVersion, "a record of {} has the unknown key version {}",
                   kOffsetsTopic, version);

@@ -73,6 +73,15 @@ struct StoredMember {
   friend bool operator==(const StoredMember&, const StoredMember&) = default;
 };
 
+// A topic as it was when a group began consuming it.
+struct FirstSight {
+  TopicId topic_id;
+  std::int32_t partition_count = 0;
+  TimestampMs time = kNoTimestamp;
+
+  friend bool operator==(const FirstSight&, const FirstSight&) = default;
+};
+
 // Kafka's layout: key version 1, value version 4.
 struct OffsetRecord {
   std::string group_id;
@@ -99,7 +108,16 @@ struct MemberRecord {
   friend bool operator==(const MemberRecord&, const MemberRecord&) = default;
 };
 
-using Record = std::variant<OffsetRecord, GroupRecord, MemberRecord>;
+// One topic that a group consumes. Key version 1002.
+struct TopicRecord {
+  std::string group_id;
+  std::string topic;
+  std::optional<FirstSight> value;
+
+  friend bool operator==(const TopicRecord&, const TopicRecord&) = default;
+};
+
+using Record = std::variant<OffsetRecord, GroupRecord, MemberRecord, TopicRecord>;
 
 struct EncodedRecord {
   std::string key;

@@ -135,7 +135,7 @@ void commit(Broker& broker, v1::CommitOffsetsRequest& request, UnaryCall& call) 
 v1::FetchOffsetsResponse encode_offsets(const Result<coordinator::FetchedOffsets>& offsets) {
   v1::FetchOffsetsResponse response;
   if (report_failure(offsets, response)) return response;
-  for (const auto& [where, committed] : *offsets) {
+  for (const auto& [where, committed, added_later] : *offsets) {
     v1::GroupOffset& out = *response.add_offsets();
     encode_where(where, out);
     out.set_offset(committed.offset);
@@ -143,12 +143,13 @@ v1::FetchOffsetsResponse encode_offsets(const Result<coordinator::FetchedOffsets
     out.set_metadata(as_text(committed.metadata));
     if (!committed.topic_id.is_nil()) out.set_topic_id(std::string(committed.topic_id.raw()));
     out.set_commit_time_ms(committed.commit_time);
+    out.set_added_later(added_later);
   }
   return response;
 }
 
 void fetch_offsets(Broker& broker, v1::FetchOffsetsRequest& request, UnaryCall& call) {
-  coordinator::FetchOffsetsRequest decoded{.group_id = request.group()};
+  coordinator::FetchOffsetsRequest decoded{.group_id = request.group(), .consuming = request.consuming()};
   if (!request.partitions().empty()) decoded.partitions = decode_partitions(request.partitions());
   broker.groups().fetch_offsets(std::move(decoded), reply_with(call, encode_offsets));
 }

@@ -89,6 +89,7 @@ class MemoryCatalog final : public coordinator::TopicCatalog {
   std::optional<coordinator::CatalogTopic> find(std::string_view name) const override;
 
   TopicId create(const std::string& name, std::int32_t partition_count);
+  void add_partition(const std::string& name) { ++topics_.at(name).partition_count; }
   TopicId remove(const std::string& name);
 
  private:

@@ -20,7 +20,9 @@ std::vector<Record> samples() {
       GroupRecord{"g", std::nullopt},
       MemberRecord{"g", "m",
                    StoredMember{"i", "c", "h", Millis(1), Millis(2), {{"a", "\0\xff"s}, {"b", ""}}, "xy"}},
-      MemberRecord{"g", "m", std::nullopt}};
+      MemberRecord{"g", "m", std::nullopt},
+      TopicRecord{"g", "t", FirstSight{kTopicId, 6, 1000}},
+      TopicRecord{"g", "t", std::nullopt}};
 }
 
 TEST_CASE("A commit is stored in Kafka's layout") {

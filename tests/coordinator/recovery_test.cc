@@ -33,7 +33,7 @@ class Node : public SimulatedNode {
 
   Commits commits() {
     Commits found;
-    for (const auto& [where, committed] : ok(call(&Coordinator::fetch_offsets, {"billing"}))) {
+    for (const auto& [where, committed, added_later] : ok(call(&Coordinator::fetch_offsets, {"billing"}))) {
       found[where.partition] = committed.offset;
     }
     return found;

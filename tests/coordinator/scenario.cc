@@ -122,6 +122,7 @@ class Player {
   void advance(Command& command) { node_.advance(parse_duration(command.take_word())); }
 
   void topic(Command& command) {
+    if (command.take_flag("grow")) return node_.topics.add_partition(command.take_word());
     const bool deleting = command.take_flag("delete");
     const std::string name = command.take_word();
     if (!deleting) {
@@ -226,13 +227,15 @@ class Player {
   }
 
   void offsets(Command& command) {
-    coordinator::FetchOffsetsRequest request{.group_id = group_};
+    coordinator::FetchOffsetsRequest request{.group_id = group_, .consuming = command.take_flag("consuming")};
     if (auto partitions = take_partitions(command); !partitions.empty()) request.partitions = partitions;
     node_.coordinator().fetch_offsets(request,
                                       report<coordinator::FetchedOffsets>("offsets", [](const auto& fetched) {
                                         std::string text;
-                                        for (const auto& [where, committed] : fetched)
-                                          text += fmt::format(" {}:{}", to_string(where), committed.offset);
+                                        for (const auto& [where, committed, added_later] : fetched) {
+                                          text += fmt::format(" {}:{}{}", to_string(where), committed.offset,
+                                                              added_later ? "(added later)" : "");
+                                        }
                                         return text.empty() ? "none" : text.substr(1);
                                       }));
   }
@@ -331,6 +334,12 @@ class Player {
   static std::string record_text(const offsets_topic::MemberRecord& record) {
     return fmt::format("member {} {}", record.member_id,
                        record.value ? "[" + record.value->assignment + "]" : "deleted");
+  }
+
+  static std::string record_text(const offsets_topic::TopicRecord& record) {
+    return fmt::format(
+        "topic {} {}", record.topic,
+        record.value ? fmt::format("partitions={}", record.value->partition_count) : "deleted");
   }
 
   void say(const std::string& line) { output_ += line + "\n"; }

@@ -121,6 +121,15 @@ Json decoded_json(const offsets_topic::MemberRecord& record) {
   return json;
 }
 
+Json decoded_json(const offsets_topic::TopicRecord& record) {
+  Json json{
+      {"type", "topic"}, {"group", record.group_id}, {"topic", record.topic}, {"deleted", !record.value}};
+  if (!record.value) return json;
+  json["partition_count"] = record.value->partition_count;
+  json["since"] = record.value->time;
+  return json;
+}
+
 // Null for a record that this version cannot read.
 Json group_record_json(NullableBytes key, NullableBytes value) {
   const auto decoded = offsets_topic::decode(key.value_or(""), value);
