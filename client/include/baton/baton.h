@@ -5,3 +5,4 @@
 #include <baton/consumer.h>
 #include <baton/error.h>
 #include <baton/producer.h>
+#include <baton/properties.h>
