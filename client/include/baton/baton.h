@@ -3,6 +3,8 @@
 // The whole SDK.
 #include <baton/admin.h>
 #include <baton/consumer.h>
+#include <baton/consumer_pool.h>
 #include <baton/error.h>
+#include <baton/parallel_consumer.h>
 #include <baton/producer.h>
 #include <baton/properties.h>
