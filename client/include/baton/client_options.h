@@ -6,10 +6,10 @@
 
 // What the options of every client have in common. Each options struct has these members:
 //
-//   brokers          bootstrap.servers   Some of the cluster's nodes, as HOST:PORT. One that answers is
-//   enough. client_id        client.id           A name for people to know the client by. request_timeout
-//   request.timeout.ms  How long to wait for one answer before trying again. log Where the client's messages
-//   go.
+// - brokers (bootstrap.servers): some of the cluster's nodes, as HOST:PORT. One that answers is enough.
+// - client_id (client.id): a name for people to know the client by.
+// - request_timeout (request.timeout.ms): how long to wait for one answer before trying again.
+// - log: where the client's messages go.
 //
 // and set(name, value), which takes Kafka's property names. It throws kInvalidConfig for an unknown name or a
 // bad value, and names the nearest valid one.

@@ -3,16 +3,19 @@
 #include <baton/consumer_options.h>
 #include <baton/error.h>
 #include <baton/metadata.h>
+#include <baton/metrics.h>
 #include <baton/record.h>
 #include <baton/types.h>
 
 #include <chrono>
+#include <concepts>
 #include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace baton {
@@ -43,6 +46,11 @@ struct RebalanceListener {
   Callback on_partitions_lost{};
 };
 
+// A regular expression in RE2's syntax, which must match the whole of a topic's name.
+struct SubscriptionPattern {
+  std::string expression;
+};
+
 // The outcome of commit_async(). `error` is null on success.
 using CommitCallback = std::function<void(const Offsets& offsets, const Error* error)>;
 
@@ -56,8 +64,8 @@ using CommitCallback = std::function<void(const Offsets& offsets, const Error* e
 //   consumer.close();
 //
 // A consumer belongs to one thread at a time: a call that overlaps another thread's throws kConcurrentUse.
-// Only wakeup() is exempt. It has no thread of its own; fetches and heartbeats run on the I/O threads that
-// all clients in the process share.
+// Only wakeup() and metrics() are exempt. It has no thread of its own; fetches and heartbeats run on the I/O
+// threads that all clients in the process share.
 //
 // What cannot be retried is thrown as baton::Error. A call that waits for a broker and takes no timeout
 // gives up after default.api.timeout.ms, with kTimedOut and the cause. After close(), calls throw kClosed.
@@ -76,15 +84,27 @@ class Consumer {
 
   // Shares `topics` with the rest of the group, from the next poll() on. Replaces an earlier subscription.
   // A missing topic is never created: the consumer warns once and waits for it.
-  // No topics means unsubscribe(). Throws kInvalidGroupId without a group, and kIllegalState after assign().
+  // No topics means unsubscribe(). Throws kInvalidGroupId without a group, and kIllegalState after assign()
+  // or a subscription by pattern.
   void subscribe(std::vector<std::string> topics, RebalanceListener listener = {});
+  // The same for every topic that matches, except internal ones. New topics are noticed within
+  // metadata.max.age.ms. Throws kInvalidArgument for an invalid pattern, and kIllegalState after assign() or
+  // a subscription by list.
+  //
+  //   consumer.subscribe(baton::SubscriptionPattern{"orders.*"});
+  //
+  // It is a template only so that subscribe({"orders"}) always means a list.
+  template <std::same_as<SubscriptionPattern> Pattern>
+  void subscribe(const Pattern& pattern, RebalanceListener listener = {}) {
+    subscribe_to_pattern(pattern, std::move(listener));
+  }
   // Reads exactly `partitions`, without joining a group; a group in the options only stores the offsets.
   // Partitions that were assigned already keep their positions. Throws kIllegalState after subscribe().
   void assign(std::vector<TopicPartition> partitions);
-  // Gives up every partition as a rebalance would, and leaves the group. Either of the above may follow.
+  // Gives up every partition as a rebalance would, and leaves the group. Any of the above may follow.
   void unsubscribe();
 
-  // Both sorted.
+  // Both sorted. Under a pattern, the subscription is the topics that were last seen to match.
   std::vector<std::string> subscription() const;
   std::vector<TopicPartition> assignment() const;
   // Empty if there is no such topic.
@@ -138,6 +158,10 @@ class Consumer {
   std::map<TopicPartition, OffsetAndTimestamp> offsets_for_times(
       const std::map<TopicPartition, TimestampMs>& times);
 
+  // Safe from any thread, also during another call and after close(), but not while the consumer is moved or
+  // destroyed. Asks no broker.
+  ConsumerMetrics metrics() const;
+
   // Makes the call that is waiting, or else the next one that could wait, throw kWakeup. Safe from any
   // thread and from a signal handler. It interrupts neither close() nor the calls of a listener's
   // on_partitions_revoked, so that a last commit is not lost.
@@ -149,6 +173,7 @@ class Consumer {
   void close(std::chrono::milliseconds timeout = kDefaultCloseTimeout);
 
  private:
+  void subscribe_to_pattern(const SubscriptionPattern& pattern, RebalanceListener listener);
   client::ConsumerCore& core() const;
 
   std::unique_ptr<client::ConsumerCore> core_;

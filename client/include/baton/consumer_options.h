@@ -1,10 +1,12 @@
 #pragma once
 
+#include <baton/assignor.h>
 #include <baton/client_options.h>
 
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,8 +17,8 @@ namespace baton {
 // Where to read a partition that has no commit, or whose position is no longer in the log.
 enum class OffsetReset : std::uint8_t {
   kEarliest,
-  kLatest,
-  kNone,  // Nowhere: poll() throws kNoOffset or kOffsetOutOfRange.
+  kLatest,  // But partitions added after the group began reading their topic are read from the start.
+  kNone,    // Nowhere: poll() throws kNoOffset or kOffsetOutOfRange.
 };
 
 // Comments begin with the name that set() takes. client_options.h describes the common members.
@@ -40,6 +42,8 @@ struct ConsumerOptions {
   // partition.assignment.strategy: cooperative-sticky, sticky, range or roundrobin, the favourite first. The
   // group uses one that all members offer. Under cooperative-sticky only the partitions that move stop.
   std::vector<std::string> assignors = {"cooperative-sticky", "range"};
+  // Your own. Each must also be named in `assignors`; add it here before set() names it.
+  std::vector<std::shared_ptr<ConsumerPartitionAssignor>> custom_assignors{};
   // heartbeat.interval.ms: also how soon the member learns of a rebalance.
   std::chrono::milliseconds heartbeat_interval = std::chrono::seconds(1);
   // session.timeout.ms: how long the group waits for a silent member.

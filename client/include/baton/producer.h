@@ -3,6 +3,7 @@
 #include <baton/client_options.h>
 #include <baton/error.h>
 #include <baton/metadata.h>
+#include <baton/metrics.h>
 #include <baton/producer_record.h>
 
 #include <chrono>
@@ -117,6 +118,9 @@ class Producer {
 
   // Waits and throws as send() does.
   std::vector<PartitionInfo> partitions_for(std::string_view topic);
+
+  // Asks no broker, and works after close() too.
+  ProducerMetrics metrics() const;
 
  private:
   client::ProducerCore& core() const;
