@@ -57,7 +57,7 @@ TEST_CASE("Every kind of offsets record survives encoding and is refused when cu
 }
 
 TEST_CASE("Offsets records of a newer version are refused but unknown tags are skipped") {
-  CHECK(code_of(decode("\x03\xea\0\1g"s, "")) == ErrorCode::kUnsupportedVersion);
+  CHECK(code_of(decode("\x7f\xff\0\1g"s, "")) == ErrorCode::kUnsupportedVersion);
   auto [key, value] = encode(samples()[1]);
   CHECK(code_of(decode(key, "\0\5"s + value->substr(2))) == ErrorCode::kUnsupportedVersion);
   value->pop_back();
