@@ -3,6 +3,7 @@
 #include <baton/consumer_options.h>
 #include <baton/types.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -22,6 +23,7 @@ enum class Need : std::uint8_t {
   kCommit,      // Look up the group's commit.
   kEarliest,    // Look up the first offset.
   kLatest,      // Look up the end.
+  kFirstEnd,    // Look up the end, as the place where the group begins.
   kValidation,  // Ask a new leader whether its log still reaches the position.
   kNothing,
 };
@@ -68,6 +70,11 @@ struct Partition {
   bool has_uncommitted_records() const {
     return !delivered_from.is_nil() && delivered_from == topic_id && finished &&
            finished->offset != committed;
+  }
+  // As of the last fetch.
+  std::optional<std::int64_t> lag() const {
+    if (!has_position() || high_watermark == kNoOffset) return std::nullopt;
+    return std::max<std::int64_t>(0, high_watermark - position.offset);
   }
   Offset fetch_offset() const { return chunks.empty() ? position.offset : chunks.back()->end_offset(); }
 };

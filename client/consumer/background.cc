@@ -1,5 +1,6 @@
 #include "client/consumer/background.h"
 
+#include <functional>
 #include <utility>
 
 #include "client/consumer/classic_membership.h"
@@ -17,14 +18,31 @@ void Background::on_nudge() {
 
 void Background::subscribe(const std::vector<std::string>& topics) {
   context_.step([&] {
-    if (!membership_) membership_ = make_classic_membership(context_);
-    membership_->subscribe(topics);
+    set_topics(topics);
     watch_.check_exist(topics);
   })();
 }
 
+void Background::subscribe_matching(const TopicFilter& filter) {
+  context_.step([&] {
+    // What only an earlier pattern matched goes at once, not when a broker has answered.
+    std::vector<std::string> still_wanted = context_.state.subscription;
+    std::erase_if(still_wanted, std::not_fn(filter));
+    set_topics(std::move(still_wanted));
+    pattern_.emplace(context_, filter,
+                     [this](std::vector<std::string> topics) { set_topics(std::move(topics)); });
+  })();
+}
+
+void Background::set_topics(std::vector<std::string> topics) {
+  if (!membership_) membership_ = make_classic_membership(context_);
+  context_.state.subscription = topics;
+  membership_->subscribe(std::move(topics));
+}
+
 Pending Background::leave(bool may_return, Instant deadline, Callback<void> done) {
   const Lock lock = context_.state.monitor.lock();
+  pattern_.reset();
   return membership_->leave(may_return, deadline, std::move(done));
 }
 
@@ -32,6 +50,7 @@ void Background::end_membership() {
   context_.step([this] {
     membership_.reset();
     SharedState& state = context_.state;
+    state.subscription.clear();
     state.moves.clear();
     state.owned_until = kNever;
     state.group_failure.reset();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,7 @@
 #include "client/consumer/context.h"
 #include "client/consumer/fetcher.h"
 #include "client/consumer/membership.h"
+#include "client/consumer/pattern_watch.h"
 #include "client/consumer/position_finder.h"
 #include "client/consumer/topic_watch.h"
 
@@ -23,13 +25,15 @@ class Background {
   // Acts on what the application's thread has changed.
   void on_nudge();
 
-  // Becomes a member, unless it is one.
+  // Both become a member, unless it is one. `topics` is sorted.
   void subscribe(const std::vector<std::string>& topics);
+  void subscribe_matching(const TopicFilter& filter);
   // As Membership::leave(). Follow it with end_membership().
   Pending leave(bool may_return, Instant deadline, Callback<void> done);
   void end_membership();
 
  private:
+  void set_topics(std::vector<std::string> topics);
   void advance();
   void route(const PartitionPtr& partition);
 
@@ -39,6 +43,7 @@ class Background {
   PositionFinder positions_{context_, watch_};
   Fetcher fetcher_{context_, watch_};
   std::unique_ptr<Membership> membership_;
+  std::optional<PatternWatch> pattern_;
   Committer committer_{context_, membership_};
 };
 

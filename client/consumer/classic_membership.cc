@@ -109,18 +109,24 @@ class ClassicMembership final : public Membership {
     request.set_rebalance_timeout_ms(static_cast<std::int32_t>(options_.max_poll_interval.count()));
     request.set_protocol_type(std::string(kConsumerProtocolType));
     request.set_reason(*std::exchange(join_reason_, std::nullopt));
-    for (const std::string& name : options_.assignors) {
-      v1::GroupProtocol& protocol = *request.add_protocols();
-      protocol.set_name(name);
-      protocol.set_metadata(encode_subscription(
-          {.topics = topics_,
-           .user_data = assignors::subscription_user_data(*assignors::find_assignor(name), last_assignment_),
-           .owned = group_by_topic(owned_),
-           .generation = last_assignment_.generation}));
-    }
+    if (const Status offered = offer_strategies(request); !offered) return resign(offered.error());
     auto on_answer = [this, reason = request.reason()](auto response) { on_joined(response, reason); };
     rebalance_ = context_.cluster.call_coordinator(rpc::kJoinGroup, std::move(request), rebalance_patience(),
                                                    context_.step(std::move(on_answer)));
+  }
+
+  Status offer_strategies(v1::JoinGroupRequest& request) const {
+    for (const StrategyPtr& strategy : state_.strategies) {
+      const Result<std::optional<std::string>> user_data = strategy->user_data(topics_, last_assignment_);
+      BATON_TRY(user_data);
+      v1::GroupProtocol& protocol = *request.add_protocols();
+      protocol.set_name(strategy->name());
+      protocol.set_metadata(encode_subscription({.topics = topics_,
+                                                 .user_data = *user_data,
+                                                 .owned = group_by_topic(owned_),
+                                                 .generation = last_assignment_.generation}));
+    }
+    return {};
   }
 
   void on_joined(const Result<v1::JoinGroupResponse>& response, const std::string& reason) {
@@ -132,40 +138,43 @@ class ClassicMembership final : public Membership {
     member_id_ = response->member_id();
     generation_ = response->generation();
     heartbeat_.cancel();
-    const assignors::Assignor* assignor = assignors::find_assignor(response->protocol_name());
-    if (assignor == nullptr) {
+    const auto chosen = std::ranges::find(state_.strategies, response->protocol_name(), &Strategy::name);
+    if (chosen == state_.strategies.end()) {
       return give_up({ErrorCode::kInconsistentGroupProtocol,
                       "it chose the unknown assignor " + quote(response->protocol_name())});
     }
-    if (response->leader_id() != member_id_) return sync(*assignor, {});
+    const Strategy& strategy = **chosen;
+    if (response->leader_id() != member_id_) return sync(strategy, {});
     leader_.emplace(
-        context_, *assignor, *response,
+        context_, *chosen, *response,
         GroupLeader::Handlers{.on_assigned =
-                                  [this, assignor](Result<GroupLeader::Assignments> assignments) {
-                                    if (!assignments) return give_up(assignments.error());
-                                    sync(*assignor, *assignments);
+                                  [this, &strategy](Result<GroupLeader::Assignments> assignments) {
+                                    if (!assignments) return resign(assignments.error());
+                                    sync(strategy, *assignments);
                                   },
                               .on_outdated = [this](std::string why) { request_join(std::move(why)); }});
   }
 
-  void sync(const assignors::Assignor& assignor, const GroupLeader::Assignments& assignments) {
+  void sync(const Strategy& strategy, const GroupLeader::Assignments& assignments) {
     v1::SyncGroupRequest request;
     request.set_group(options_.group);
     identify(*request.mutable_member());
     request.mutable_assignments()->insert(assignments.begin(), assignments.end());
     rebalance_ = context_.cluster.call_coordinator(
         rpc::kSyncGroup, std::move(request), rebalance_patience(),
-        context_.step([this, &assignor](auto response) { on_synced(assignor, response); }));
+        context_.step([this, &strategy](auto response) { on_synced(strategy, response); }));
   }
 
-  void on_synced(const assignors::Assignor& assignor, const Result<v1::SyncGroupResponse>& response) {
+  void on_synced(const Strategy& strategy, const Result<v1::SyncGroupResponse>& response) {
     if (const Status status = outcome_of(response); !status) return on_rebalance_failed(status.error());
     const Result<ConsumerAssignment> assignment = decode_assignment(response->assignment());
     if (!assignment) return give_up(assignment.error());
+    if (const Status told = strategy.on_assignment(*assignment); !told) return resign(told.error());
 
+    ++state_.totals.rebalances_total;
     joining_ = false;
     prepared_ = false;
-    cooperative_ = assignor.cooperative;
+    cooperative_ = strategy.is_cooperative();
     heartbeat_.cancel();
     schedule_heartbeat(kFirstHeartbeatDelay);
     state_.owned_until = deadline_after(options_.session_timeout);
@@ -236,10 +245,20 @@ class ClassicMembership final : public Membership {
         "poll() was not called within max.poll.interval.ms ({}); raise that, or lower max.poll.records",
         options_.max_poll_interval.count());
     drop_out(why);
-    // A static member's place is kept until its session ends.
-    if (member_id_.empty() || options_.group_instance_id) return;
+    if (say_farewell(why)) member_id_.clear();
+  }
+
+  // Gives up for a reason of its own, and spares the other members the wait for its session to end.
+  void resign(const Failure& failure) {
+    give_up(failure);
+    say_farewell("it could not work out an assignment");
+  }
+
+  // Tells whether it left: a static member's place is kept until its session ends.
+  bool say_farewell(const std::string& why) {
+    if (member_id_.empty() || options_.group_instance_id) return false;
     farewell_ = send_leave(why, deadline_after(options_.session_timeout), [](const Status&) {});
-    member_id_.clear();
+    return true;
   }
 
   Pending send_leave(const std::string& reason, Instant deadline, Callback<void> done) {
@@ -264,11 +283,26 @@ class ClassicMembership final : public Membership {
         member_id_.clear();
         [[fallthrough]];
       case ErrorCode::kIllegalGeneration:
-        drop_out(failure.message);
+        drop_out(failure.message + advice_on(failure));
         return true;
       default:
         return false;
     }
+  }
+
+  // The coordinator knows the timeouts by other names than the application, and forgets in a restart why a
+  // member went.
+  std::string advice_on(const Failure& eviction) const {
+    if (eviction.message.contains("rebalance timeout")) {
+      return fmt::format(
+          "; raise max.poll.interval.ms ({}), or spend less time between polls and in the listener",
+          options_.max_poll_interval.count());
+    }
+    const bool was_silent = generation_ != kNoGeneration && steady_now() >= state_.owned_until;
+    if (!was_silent && !eviction.message.contains("session timeout")) return "";
+    return fmt::format(
+        "; session.timeout.ms ({}) ran out: raise it if the process or the network can pause that long",
+        options_.session_timeout.count());
   }
 
   // Loses the partitions, and joins again at the next poll.

@@ -81,7 +81,10 @@ CommitPtr CommitCalls::queue(Lock& lock, const Offsets& offsets, bool only_assig
     const TopicId topic_id = partition ? origin_of(value.offset, *partition) : TopicId{};
     commit.entries.push_back({where, value, topic_id, std::move(partition)});
   }
-  if (commit.outcome) return std::make_shared<Commit>(std::move(commit));
+  if (commit.outcome) {
+    ++state_.totals.commit_failures_total;
+    return std::make_shared<Commit>(std::move(commit));
+  }
 
   link_.nudge();
   return state_.commits.push(std::move(commit));

@@ -48,6 +48,7 @@ CommitPtr CommitQueue::push(Commit commit) {
 void CommitQueue::settle_first(Status outcome) {
   Commit& commit = *waiting_.front();
   if (commit.kind == Commit::Kind::kRelease) --releases_;
+  if (!commit.entries.empty()) ++(outcome ? totals_.commits_total : totals_.commit_failures_total);
   commit.outcome = std::move(outcome);
   if (commit.kind == Commit::Kind::kExplicit) end_overruling(commit);
   waiting_.pop_front();

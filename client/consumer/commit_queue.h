@@ -1,6 +1,7 @@
 #pragma once
 
 #include <baton/metadata.h>
+#include <baton/metrics.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -50,6 +51,8 @@ class CommitQueue {
   // Commits share requests, so this many wait only while the coordinator is away.
   static constexpr std::size_t kCapacity = 10'000;
 
+  explicit CommitQueue(ConsumerMetrics& totals) : totals_(totals) {}
+
   const std::deque<CommitPtr>& waiting() const { return waiting_; }
   bool empty() const { return waiting_.empty(); }
   bool is_full() const { return waiting_.size() >= kCapacity; }
@@ -63,6 +66,7 @@ class CommitQueue {
   void accept() { refusal_.reset(); }
 
  private:
+  ConsumerMetrics& totals_;
   std::deque<CommitPtr> waiting_;
   std::size_t releases_ = 0;
   std::optional<Failure> refusal_;

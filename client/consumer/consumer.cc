@@ -1,6 +1,5 @@
 #include <baton/consumer.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "client/consumer/consumer_core.h"
@@ -95,11 +94,19 @@ void Consumer::subscribe(std::vector<std::string> topics, RebalanceListener list
   Use(core())->subscribe(std::move(topics), std::move(listener));
 }
 
+void Consumer::subscribe_to_pattern(const SubscriptionPattern& pattern, RebalanceListener listener) {
+  Use(core())->subscribe(pattern, std::move(listener));
+}
+
 void Consumer::assign(std::vector<TopicPartition> partitions) { Use(core())->assign(std::move(partitions)); }
 
 void Consumer::unsubscribe() { Use(core())->unsubscribe(); }
 
-std::vector<std::string> Consumer::subscription() const { return Use(core())->subscription(); }
+std::vector<std::string> Consumer::subscription() const {
+  const Use use(core());
+  const Lock lock = use->lock();
+  return use->state().subscription;
+}
 
 std::vector<TopicPartition> Consumer::assignment() const {
   const Use use(core());
@@ -157,7 +164,8 @@ Offsets Consumer::committed(const std::vector<TopicPartition>& partitions) {
   const Instant deadline = use->link().call_deadline();
   const Stored stored =
       value_or_raise(use->link().await<Stored>([&](Background& background, Callback<Stored> done) {
-        return client::fetch_commits(background.cluster(), group, partitions, deadline, std::move(done));
+        return client::fetch_commits(background.cluster(), group, partitions, client::Purpose::kInspect,
+                                     deadline, std::move(done));
       }));
   Offsets offsets;
   for (std::size_t index = 0; index < partitions.size(); ++index) {
@@ -217,9 +225,7 @@ std::vector<TopicPartition> Consumer::paused() const {
 std::optional<std::int64_t> Consumer::current_lag(const TopicPartition& where) const {
   const Use use(core());
   const Lock lock = use->lock();
-  const PartitionPtr partition = assigned(use, where);
-  if (!partition->has_position() || partition->high_watermark == kNoOffset) return std::nullopt;
-  return std::max<std::int64_t>(0, partition->high_watermark - partition->position.offset);
+  return assigned(use, where)->lag();
 }
 
 std::map<TopicPartition, Offset> Consumer::beginning_offsets(const std::vector<TopicPartition>& partitions) {
@@ -239,6 +245,8 @@ std::map<TopicPartition, OffsetAndTimestamp> Consumer::offsets_for_times(
   }
   return find_offsets(Use(core()), lookups);
 }
+
+ConsumerMetrics Consumer::metrics() const { return core().metrics(); }
 
 void Consumer::wakeup() noexcept {
   if (core_) core_->state().monitor.wake();

@@ -19,6 +19,11 @@ void sort_and_deduplicate(std::vector<T>& items) {
   items.erase(std::unique(items.begin(), items.end()), items.end());
 }
 
+void check_not_on_io_thread() {
+  if (Loop::is_io_thread())
+    raise(ErrorCode::kIllegalState, "a log hook or an assignor must not call the SDK");
+}
+
 // Stops the clock of max.poll.interval.ms for the length of a scope. The state must be locked at both ends.
 class Polling {
  public:
@@ -34,13 +39,13 @@ class Polling {
 }  // namespace
 
 ConsumerCore::Use::Use(ConsumerCore& core, bool may_be_closed) : core_(core) {
-  if (Loop::is_io_thread()) raise(ErrorCode::kIllegalState, "a log hook must not call the SDK");
+  check_not_on_io_thread();
   const std::thread::id self = std::this_thread::get_id();
   std::thread::id user;
   is_outermost_ = core_.user_.compare_exchange_strong(user, self);
   if (!is_outermost_ && user != self) {
     raise(ErrorCode::kConcurrentUse,
-          "another thread is using this consumer; only wakeup() may overlap a call");
+          "another thread is using this consumer; only wakeup() and metrics() may overlap a call");
   }
   if (core_.closed_ && !may_be_closed) {
     if (is_outermost_) core_.user_ = std::thread::id();
@@ -67,28 +72,31 @@ void ConsumerCore::close_quietly() noexcept {
 }
 
 void ConsumerCore::subscribe(std::vector<std::string> topics, RebalanceListener listener) {
-  check_not_in_callback("subscribe");
-  if (state_.options.group.empty()) raise(ErrorCode::kInvalidGroupId, "subscribe() needs a group.id");
-  if (assigned_by_hand_)
-    raise(ErrorCode::kIllegalState, "subscribe() cannot follow assign(); unsubscribe first");
+  check_can_choose(Source::kList);
   if (topics.empty()) return unsubscribe();
   for (const std::string& topic : topics) value_or_raise(check_topic_name(topic));
   sort_and_deduplicate(topics);
-  subscription_ = std::move(topics);
+  source_ = Source::kList;
   listener_ = std::move(listener);
-  link_.run([this](Background& background) { background.subscribe(subscription_); });
+  link_.run([&](Background& background) { background.subscribe(topics); });
+}
+
+void ConsumerCore::subscribe(const SubscriptionPattern& pattern, RebalanceListener listener) {
+  check_can_choose(Source::kPattern);
+  const TopicFilter filter = value_or_raise(compile_pattern(pattern.expression));
+  source_ = Source::kPattern;
+  listener_ = std::move(listener);
+  link_.run([&](Background& background) { background.subscribe_matching(filter); });
 }
 
 void ConsumerCore::assign(std::vector<TopicPartition> partitions) {
-  check_not_in_callback("assign");
-  if (is_subscribed())
-    raise(ErrorCode::kIllegalState, "assign() cannot follow subscribe(); unsubscribe first");
+  check_can_choose(Source::kHand);
   for (const TopicPartition& where : partitions) {
     value_or_raise(check_topic_name(where.topic));
     if (where.partition < 0) raise(ErrorCode::kInvalidArgument, "there is no partition {}", to_string(where));
   }
   sort_and_deduplicate(partitions);
-  assigned_by_hand_ = true;
+  source_ = Source::kHand;
 
   const Lock held = lock();
   std::vector<TopicPartition> gone = state_.assignment.names();
@@ -110,6 +118,33 @@ void ConsumerCore::close(Millis timeout) {
   shut_down(Exit::kClose, deadline_after(timeout));
 }
 
+ConsumerMetrics ConsumerCore::metrics() {
+  check_not_on_io_thread();
+  const Lock held = lock();
+  ConsumerMetrics metrics = state_.totals;
+  metrics.assigned_partitions = std::ssize(state_.assignment.all());
+  for (const auto& [where, partition] : state_.assignment.all()) {
+    const std::int64_t lag = partition->lag().value_or(0);
+    metrics.records_lag += lag;
+    metrics.records_lag_max = std::max(metrics.records_lag_max, lag);
+  }
+  return metrics;
+}
+
+void ConsumerCore::check_can_choose(Source source) const {
+  check_not_in_callback(source == Source::kHand ? "assign" : "subscribe");
+  if (source != Source::kHand && state_.options.group.empty()) {
+    raise(ErrorCode::kInvalidGroupId, "subscribe() needs a group.id");
+  }
+  if (source_ == Source::kNone || source_ == source) return;
+  const auto call_for = [](Source way) -> std::string_view {
+    if (way == Source::kHand) return "assign()";
+    return way == Source::kList ? "subscribe() by list" : "subscribe() by pattern";
+  };
+  raise(ErrorCode::kIllegalState, "{} cannot follow {}; unsubscribe first", call_for(source),
+        call_for(source_));
+}
+
 void ConsumerCore::check_not_in_callback(std::string_view call) const {
   if (in_listener_ || commits_.is_in_callback()) {
     raise(ErrorCode::kIllegalState, "{}() cannot be called from a listener or a commit callback", call);
@@ -118,13 +153,14 @@ void ConsumerCore::check_not_in_callback(std::string_view call) const {
 
 Records ConsumerCore::poll(Millis timeout) {
   check_not_in_callback("poll");
-  if (!is_subscribed() && !assigned_by_hand_) {
+  if (source_ == Source::kNone) {
     raise(ErrorCode::kIllegalState, "poll() needs subscribe() or assign() first");
   }
   const Instant deadline = deadline_after(timeout);
   positions_in_doubt_ = false;
   Lock held = lock();
   const Polling polling(state_);
+  ++state_.totals.polls_total;
   do {
     state_.assignment.finish();
     link_.check_wakeup();
@@ -133,6 +169,7 @@ Records ConsumerCore::poll(Millis timeout) {
     if (state_.group_failure) raise(*state_.group_failure);
     if (!can_deliver()) continue;
     Records records = take_records(state_, held, log_);
+    state_.totals.records_consumed_total += static_cast<std::int64_t>(records.size());
     const Assignment& assignment = state_.assignment;
     if (assignment.has_changes() || (state_.fetcher_needs_room && assignment.has_room())) link_.nudge();
     if (!records.empty()) return records;
@@ -185,6 +222,7 @@ CommitPtr ConsumerCore::revoke(Lock& lock, const std::vector<TopicPartition>& pa
 
 void ConsumerCore::lose_all(Lock& lock) {
   const std::vector<TopicPartition> partitions = state_.assignment.names();
+  state_.totals.partitions_lost_total += std::ssize(partitions);
   if (!partitions.empty()) tell(lock, listener_.on_partitions_lost, partitions);
   release(partitions, false);
   if (!state_.group_failure) state_.commits.accept();
@@ -252,9 +290,8 @@ Status ConsumerCore::give_up_everything(Exit exit, Instant deadline) {
     leave_group(exit, deadline);
   }
   state_.commits.accept();
-  subscription_.clear();
   listener_ = {};
-  assigned_by_hand_ = false;
+  source_ = Source::kNone;
   return last->entries.empty() ? nothing_dropped : committed;
 }
 

@@ -40,6 +40,7 @@ class ConsumerCore {
 
   // As in Consumer.
   void subscribe(std::vector<std::string> topics, RebalanceListener listener);
+  void subscribe(const SubscriptionPattern& pattern, RebalanceListener listener);
   void assign(std::vector<TopicPartition> partitions);
   void unsubscribe();
   Records poll(Millis timeout);
@@ -47,8 +48,10 @@ class ConsumerCore {
   // As Consumer's destructor.
   void close_quietly() noexcept;
 
-  const std::vector<std::string>& subscription() const { return subscription_; }
-  bool is_subscribed() const { return !subscription_.empty(); }
+  // Needs no Use.
+  ConsumerMetrics metrics();
+
+  bool is_subscribed() const { return source_ == Source::kList || source_ == Source::kPattern; }
 
   SharedState& state() { return state_; }
   BackgroundLink& link() { return link_; }
@@ -57,7 +60,11 @@ class ConsumerCore {
 
  private:
   enum class Exit : std::uint8_t { kUnsubscribe, kClose, kUnwind };
+  // How the application chose its partitions.
+  enum class Source : std::uint8_t { kNone, kList, kPattern, kHand };
 
+  // Throws unless partitions may now be chosen in this way.
+  void check_can_choose(Source source) const;
   void check_not_in_callback(std::string_view call) const;
   bool can_deliver();
   // Whether a waiting poll has something to do.
@@ -86,8 +93,7 @@ class ConsumerCore {
   BackgroundLink link_{state_, log_};
   CommitCalls commits_{state_, link_, log_};
 
-  std::vector<std::string> subscription_;
-  bool assigned_by_hand_ = false;
+  Source source_ = Source::kNone;
   RebalanceListener listener_;
   bool in_listener_ = false;
   std::exception_ptr listener_error_;

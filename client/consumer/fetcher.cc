@@ -130,6 +130,7 @@ class Fetcher::Session {
   void store(const PartitionPtr& partition, v1::FetchedPartition& news) {
     partition->high_watermark = news.high_watermark();
     if (news.next_offset() <= partition->fetch_offset()) return;
+    context_.state.totals.bytes_fetched_total += std::ssize(news.batches());
     context_.state.assignment.append(
         partition, std::make_shared<Chunk>(partition->where, std::move(*news.mutable_batches()),
                                            news.next_offset(), context_.options.check_crcs));

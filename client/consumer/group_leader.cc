@@ -39,30 +39,32 @@ bool owns_all(const v1::DescribeGroupResponse& group, const assignors::Partition
 // One run of the assignor. It shares nothing with the leader, which may end while it runs.
 struct GroupLeader::Plan {
   void compute() {
-    // When a group turns from a cooperative assignor to an eager one, members join with partitions that they
-    // are still reading. So every assignor is made to hold those back.
-    assignor.cooperative = true;
-    const std::vector<ConsumerAssignment> shares = assignors::assign_group(assignor, members, counts);
+    const Result<std::vector<ConsumerAssignment>> shares = strategy->assign(members, counts);
+    if (!shares) {
+      assignments = std::unexpected(shares.error());
+      return;
+    }
     withheld = total_of(counts);
     for (std::size_t index = 0; index < members.size(); ++index) {
-      assignments.emplace(members[index].id, encode_assignment(shares[index]));
-      for (const TopicPartitions& topic : shares[index].partitions) withheld -= std::ssize(topic.partitions);
+      const ConsumerAssignment& share = (*shares)[index];
+      assignments->emplace(members[index].id, encode_assignment(share));
+      for (const TopicPartitions& topic : share.partitions) withheld -= std::ssize(topic.partitions);
     }
     members.clear();
   }
 
-  assignors::Assignor assignor;
+  StrategyPtr strategy;
   std::vector<assignors::Member> members;
   assignors::PartitionCounts counts;
 
-  Assignments assignments{};
+  Result<Assignments> assignments{};
   std::int64_t withheld = 0;
 };
 
-GroupLeader::GroupLeader(Context& context, const assignors::Assignor& assignor,
-                         const v1::JoinGroupResponse& generation, Handlers handlers)
+GroupLeader::GroupLeader(Context& context, StrategyPtr strategy, const v1::JoinGroupResponse& generation,
+                         Handlers handlers)
     : context_(context),
-      assignor_(assignor),
+      strategy_(std::move(strategy)),
       skips_assignment_(generation.skip_assignment()),
       handlers_(std::move(handlers)) {
   std::set<std::string> topics;
@@ -92,7 +94,7 @@ void GroupLeader::on_first_counts(Result<assignors::PartitionCounts> counts) {
 }
 
 void GroupLeader::assign() {
-  const auto plan = std::make_shared<Plan>(Plan{assignor_, std::exchange(members_, {}), counts_});
+  const auto plan = std::make_shared<Plan>(Plan{strategy_, std::exchange(members_, {}), counts_});
   const auto on_computed = [this, plan] {
     plan->withheld > 0 ? ensure_second_round() : watch();
     report_assigned(std::move(plan->assignments));

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "client/consumer/context.h"
+#include "client/consumer/strategy.h"
 #include "coordinator/assignors/assignor.h"
 
 namespace baton::v1 {
@@ -29,7 +30,7 @@ class GroupLeader {
   };
 
   // The handlers run with the state locked, and may destroy this object.
-  GroupLeader(Context& context, const assignors::Assignor& assignor, const v1::JoinGroupResponse& generation,
+  GroupLeader(Context& context, StrategyPtr strategy, const v1::JoinGroupResponse& generation,
               Handlers handlers);
 
  private:
@@ -44,7 +45,7 @@ class GroupLeader {
   void report_outdated(std::string reason);
 
   Context& context_;
-  assignors::Assignor assignor_;
+  StrategyPtr strategy_;
   bool skips_assignment_;
   Handlers handlers_;
   std::vector<assignors::Member> members_;

@@ -17,7 +17,8 @@ Result<std::vector<StoredOffset>> read_commits(const Result<v1::FetchOffsetsResp
         {.value = {.offset = stored.offset(),
                    .metadata = stored.metadata(),
                    .leader_epoch = stored.has_leader_epoch() ? stored.leader_epoch() : kNoEpoch},
-         .topic_id = TopicId::from_bytes(stored.topic_id()).value_or(TopicId{})});
+         .topic_id = TopicId::from_bytes(stored.topic_id()).value_or(TopicId{}),
+         .added_later = stored.added_later()});
   }
   return offsets;
 }
@@ -25,10 +26,11 @@ Result<std::vector<StoredOffset>> read_commits(const Result<v1::FetchOffsetsResp
 }  // namespace
 
 Pending fetch_commits(Cluster& cluster, const std::string& group,
-                      const std::vector<TopicPartition>& partitions, Instant deadline,
+                      const std::vector<TopicPartition>& partitions, Purpose purpose, Instant deadline,
                       Callback<std::vector<StoredOffset>> done) {
   v1::FetchOffsetsRequest request;
   request.set_group(group);
+  request.set_consuming(purpose == Purpose::kConsume);
   for (const TopicPartition& where : partitions) set_partition(*request.add_partitions(), where);
   return cluster.call_coordinator(
       rpc::kFetchOffsets, std::move(request), deadline,

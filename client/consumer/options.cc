@@ -13,12 +13,23 @@ namespace {
 // Half of the largest message, so that a full answer fits with its framing.
 constexpr std::int64_t kMaxFetchBytes = std::int64_t{64} << 20;
 
-Status check_assignors(const std::vector<std::string>& names) {
+// The built-in names, then the application's.
+std::vector<std::string> known_assignors(const ConsumerOptions& options) {
+  const std::vector<std::string_view> built_in = assignors::assignor_names();
+  std::vector<std::string> names(built_in.begin(), built_in.end());
+  for (const auto& custom : options.custom_assignors) {
+    if (custom) names.push_back(custom->name());
+  }
+  return names;
+}
+
+Status check_assignors(const std::vector<std::string>& names, const std::vector<std::string>& known) {
   if (names.empty()) return fail(ErrorCode::kInvalidConfig, "it must name at least one assignor");
   for (const std::string& name : names) {
-    if (assignors::find_assignor(name) == nullptr) {
-      return fail(ErrorCode::kInvalidConfig, "there is no assignor {}; did you mean '{}'?", quote(name),
-                  nearest(name, assignors::assignor_names()));
+    if (std::ranges::find(known, name) == known.end()) {
+      const std::vector<std::string_view> candidates(known.begin(), known.end());
+      return fail(ErrorCode::kInvalidConfig, "there is no assignor {}; did you mean {}?", quote(name),
+                  quote(nearest(name, candidates)));
     }
     if (std::ranges::count(names, name) > 1) {
       return fail(ErrorCode::kInvalidConfig, "it names {} twice", quote(name));
@@ -27,17 +38,37 @@ Status check_assignors(const std::vector<std::string>& names) {
   return {};
 }
 
-Status parse_assignors(std::string_view list, std::vector<std::string>& member) {
-  const std::vector<std::string_view> known = assignors::assignor_names();
+Status parse_assignors(std::string_view list, ConsumerOptions& options) {
+  const std::vector<std::string> known = known_assignors(options);
   std::vector<std::string> names;
   for (const std::string_view word : split_list(list)) {
-    const auto match =
-        std::ranges::find_if(known, [&](auto name) { return equals_ignoring_case(name, word); });
-    names.emplace_back(match == known.end() ? word : *match);
+    const auto match = std::ranges::find_if(
+        known, [&](const std::string& name) { return equals_ignoring_case(name, word); });
+    names.push_back(match == known.end() ? std::string(word) : *match);
   }
-  BATON_TRY(check_assignors(names));
-  member = std::move(names);
+  BATON_TRY(check_assignors(names, known));
+  options.assignors = std::move(names);
   return {};
+}
+
+void check_custom_assignors(const ConsumerOptions& options) {
+  constexpr ErrorCode kInvalid = ErrorCode::kInvalidConfig;
+  const std::vector<std::string> known = known_assignors(options);
+  for (const auto& custom : options.custom_assignors) {
+    if (!custom) raise(kInvalid, "custom_assignors holds a null pointer");
+    const std::string name = custom->name();
+    if (name.empty() || !is_utf8(name)) {
+      raise(kInvalid, "custom_assignors holds the name {}, which is empty or not UTF-8", quote(name));
+    }
+    if (std::ranges::count_if(known, [&](const auto& each) { return equals_ignoring_case(each, name); }) >
+        1) {
+      raise(kInvalid, "custom_assignors holds the name {}, which another assignor has", quote(name));
+    }
+    if (std::ranges::find(options.assignors, name) == options.assignors.end()) {
+      raise(kInvalid, "custom_assignors holds {}, but partition.assignment.strategy does not name it",
+            quote(name));
+    }
+  }
 }
 
 PropertyTable table_of(ConsumerOptions& options) {
@@ -51,8 +82,8 @@ PropertyTable table_of(ConsumerOptions& options) {
   table.add("auto.commit.interval.ms", options.auto_commit_interval, Millis(1));
   table.add_custom(
       "partition.assignment.strategy",
-      [&options](std::string_view list) { return parse_assignors(list, options.assignors); },
-      [&options] { return check_assignors(options.assignors); });
+      [&options](std::string_view list) { return parse_assignors(list, options); },
+      [&options] { return check_assignors(options.assignors, known_assignors(options)); });
   table.add("heartbeat.interval.ms", options.heartbeat_interval, Millis(1));
   table.add("session.timeout.ms", options.session_timeout, Millis(1));
   table.add("max.poll.interval.ms", options.max_poll_interval, Millis(1));
@@ -89,6 +120,7 @@ void check_agreement(const ConsumerOptions& options) {
 
 ConsumerOptions checked(ConsumerOptions options) {
   table_of(options).check();
+  check_custom_assignors(options);
   check_agreement(options);
   options.enable_auto_commit = options.enable_auto_commit.value_or(!options.group.empty());
   return options;

@@ -55,7 +55,7 @@ Pending find_epoch_ends(Cluster& cluster, const EpochLookups& lookups, Instant d
 
 void PositionFinder::add(const PartitionPtr& partition) {
   if (partition->need == Need::kCommit && context_.options.group.empty())
-    return start_without_commit(partition);
+    return start_without_commit(partition, /*added_later=*/false);
   lane_for(partition->need)->waiting.insert(partition);
 }
 
@@ -93,23 +93,36 @@ Pending PositionFinder::find_commits(Questions questions) {
         watch_.recover(partition, stored.error());
         continue;
       }
-      const auto& [commit, topic_id] = (*stored)[index];
+      const auto& [commit, topic_id, added_later] = (*stored)[index];
       if (commit.offset < 0 || (!topic_id.is_nil() && topic_id != partition->topic_id)) {
-        start_without_commit(partition);
+        start_without_commit(partition, added_later);
         continue;
       }
       partition->committed = commit.offset;
       context_.state.assignment.seek(partition, {commit.offset, commit.leader_epoch});
     }
   };
-  return fetch_commits(context_.cluster, context_.options.group, partitions, kNever,
+  return fetch_commits(context_.cluster, context_.options.group, partitions, Purpose::kConsume, kNever,
                        context_.step(std::move(on_answer)));
 }
 
-void PositionFinder::start_without_commit(const PartitionPtr& partition) {
-  context_.state.assignment.reset(
-      partition,
-      {ErrorCode::kNoOffset, fmt::format("{} has no committed offset", to_string(partition->where))});
+void PositionFinder::start_without_commit(const PartitionPtr& partition, bool added_later) {
+  Assignment& assignment = context_.state.assignment;
+  if (context_.options.auto_offset_reset == OffsetReset::kLatest) {
+    return assignment.look_up(partition, added_later ? Need::kEarliest : Need::kFirstEnd);
+  }
+  assignment.reset(partition, {ErrorCode::kNoOffset,
+                               fmt::format("{} has no committed offset", to_string(partition->where))});
+}
+
+// The next owner would find a later end and skip what lies between, so this one is committed without waiting
+// for a poll or for the interval. It covers no record that was delivered.
+void PositionFinder::start_at_end(const PartitionPtr& partition, Offset end, Commit& beginnings) {
+  context_.state.assignment.seek(partition, {end});
+  const bool application_committed = partition->explicit_commits > 0 || partition->committed != kNoOffset;
+  if (!*context_.options.enable_auto_commit || application_committed) return;
+  partition->finished = partition->position;
+  beginnings.add_finished(partition);
 }
 
 Pending PositionFinder::find_ends(Questions questions) {
@@ -119,14 +132,20 @@ Pending PositionFinder::find_ends(Questions questions) {
     lookups.push_back({partition->where, end, partition->topic_id});
   }
   auto on_answer = [this, questions = std::move(questions)](std::vector<Result<OffsetAndTimestamp>> found) {
+    Commit beginnings{.kind = Commit::Kind::kPeriodic,
+                      .deadline = deadline_after(context_.options.default_api_timeout)};
     for (std::size_t index = 0; index < questions.size(); ++index) {
       if (!questions[index].still_stands()) continue;
-      if (found[index]) {
-        context_.state.assignment.seek(questions[index].partition, {found[index]->offset});
+      const PartitionPtr& partition = questions[index].partition;
+      if (!found[index]) {
+        watch_.recover(partition, found[index].error());
+      } else if (partition->need == Need::kFirstEnd) {
+        start_at_end(partition, found[index]->offset, beginnings);
       } else {
-        watch_.recover(questions[index].partition, found[index].error());
+        context_.state.assignment.seek(partition, {found[index]->offset});
       }
     }
+    if (!beginnings.entries.empty()) context_.state.commits.push(std::move(beginnings));
   };
   return list_offsets(context_.cluster, std::move(lookups), deadline(), context_.step(std::move(on_answer)));
 }

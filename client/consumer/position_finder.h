@@ -42,7 +42,8 @@ class PositionFinder {
   Pending find_commits(Questions questions);
   Pending find_ends(Questions questions);
   Pending validate(Questions questions);
-  void start_without_commit(const PartitionPtr& partition);
+  void start_without_commit(const PartitionPtr& partition, bool added_later);
+  void start_at_end(const PartitionPtr& partition, Offset end, Commit& beginnings);
   void check_against_epoch_end(const PartitionPtr& partition, Position end);
 
   Context& context_;

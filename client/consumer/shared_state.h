@@ -1,16 +1,19 @@
 #pragma once
 
 #include <baton/consumer_options.h>
+#include <baton/metrics.h>
 
 #include <cstdint>
 #include <deque>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
 #include "client/consumer/assignment.h"
 #include "client/consumer/commit_queue.h"
 #include "client/consumer/monitor.h"
+#include "client/consumer/strategy.h"
 #include "client/net/loop.h"
 
 namespace baton::client {
@@ -33,9 +36,14 @@ struct SharedState {
   bool is_settled() const { return moves.empty() && !moving && !commits.holds_release(); }
 
   const ConsumerOptions options;
+  const std::vector<StrategyPtr> strategies = strategies_of(options);
   Monitor monitor;
+  // Only the totals are kept up to date.
+  ConsumerMetrics totals;
   Assignment assignment{options};
-  CommitQueue commits;
+  CommitQueue commits{totals};
+  // The topics that were named, or that matched the pattern. Sorted.
+  std::vector<std::string> subscription;
 
   std::deque<Move> moves;
   // The application's thread is carrying out a move, or leaving the group.

@@ -187,6 +187,11 @@ void Accumulator::close() {
   released_.notify_all();
 }
 
+std::size_t Accumulator::used_bytes() const {
+  const std::lock_guard lock(mutex_);
+  return used_bytes_;
+}
+
 void Accumulator::learn(TopicPtr topic) {
   const std::lock_guard lock(mutex_);
   std::unique_ptr<Topic>& known = topics_[topic->name];

@@ -64,6 +64,7 @@ class Accumulator {
   bool drain(Instant deadline);
   // Refuses further records.
   void close();
+  std::size_t used_bytes() const;
 
   // For the sender:
 

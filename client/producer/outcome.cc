@@ -21,7 +21,7 @@ namespace client {
 
 void Outcome::settle(std::int32_t count, Result<Placement> result) {
   if (!result) result.error().message = fmt::format("{}: {}", to_string(where_), result.error().message);
-  const std::int32_t begin = runs_.empty() ? 0 : runs_.back().end;
+  const std::int32_t begin = record_count();
   runs_.push_back({begin, begin + count, std::move(result)});
 }
 
@@ -37,6 +37,14 @@ void Outcome::publish() {
   }
   published_ = true;
   changed_.notify_all();
+}
+
+std::int32_t Outcome::failure_count() const {
+  std::int32_t count = 0;
+  for (const Run& run : runs_) {
+    if (!run.result) count += run.end - run.begin;
+  }
+  return count;
 }
 
 bool Outcome::wait_until(Instant deadline) const {

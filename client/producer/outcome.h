@@ -46,6 +46,10 @@ class Outcome {
   void publish();
   bool has_failures() const { return !unseen_.empty(); }
 
+  // Of the records that have been settled.
+  std::int32_t record_count() const { return runs_.empty() ? 0 : runs_.back().end; }
+  std::int32_t failure_count() const;
+
   // Whether it was published by `deadline`.
   bool wait_until(Instant deadline) const;
   // Waits, and throws the record's failure, which then counts as seen.

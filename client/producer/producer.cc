@@ -22,7 +22,7 @@ class ProducerCore {
       : options_(resolve(std::move(options))),
         log_(options_.client_id, options_.log),
         accumulator_(options_, [this] { loop_.post([this] { sender_->stir(); }); }),
-        sender_(std::make_unique<Sender>(loop_, options_, accumulator_,
+        sender_(std::make_unique<Sender>(loop_, options_, accumulator_, totals_,
                                          [this](OutcomePtr outcome) { finish(std::move(outcome)); })) {}
 
   ~ProducerCore() {
@@ -83,6 +83,15 @@ class ProducerCore {
     value_or_raise(failures_.report());
   }
 
+  ProducerMetrics metrics() const {
+    return {.records_delivered_total = totals_.records_delivered,
+            .records_failed_total = totals_.records_failed,
+            .batches_sent_total = totals_.batches_sent,
+            .bytes_sent_total = totals_.bytes_sent,
+            .batch_retries_total = totals_.batch_retries,
+            .buffered_bytes = static_cast<std::int64_t>(accumulator_.used_bytes())};
+  }
+
  private:
   // The result refers to `record` and to `headers`, which it fills.
   NewRecord checked_content(const ProducerRecord& record, std::vector<HeaderView>& headers) const {
@@ -130,6 +139,9 @@ class ProducerCore {
 
   // On the loop. Outcomes without callbacks may overtake those with them.
   void finish(OutcomePtr outcome) {
+    const std::int32_t failed = outcome->failure_count();
+    totals_.records_failed += failed;
+    totals_.records_delivered += outcome->record_count() - failed;
     outcome->publish();
     if (outcome->has_failures()) failures_.add(outcome);
     if (!outcome->has_callbacks()) return accumulator_.release(*outcome);
@@ -143,6 +155,7 @@ class ProducerCore {
   const Logger log_;
   Loop& loop_ = Loop::pick();
   Accumulator accumulator_;
+  ProducerTotals totals_;
   FailureLedger failures_;
   CallbackThread callbacks_;
   std::unique_ptr<Sender> sender_;
@@ -184,6 +197,8 @@ void Producer::close(std::chrono::milliseconds timeout) { core().close(client::d
 std::vector<PartitionInfo> Producer::partitions_for(std::string_view topic) {
   return core().look_up(topic)->partitions;
 }
+
+ProducerMetrics Producer::metrics() const { return core().metrics(); }
 
 client::ProducerCore& Producer::core() const {
   if (!core_) client::raise(ErrorCode::kIllegalState, "the producer was moved from");

@@ -84,7 +84,10 @@ class Sender::Lane final : public BatchSource {
       window_.add(sender_.accumulator_.take_oldest(queue_));
     }
     if (!window_.can_send()) return std::nullopt;
-    return window_.send_next();
+    const Window::Sending sending = window_.send_next();
+    ++sender_.totals_.batches_sent;
+    sender_.totals_.bytes_sent += std::ssize(sending.bytes);
+    return sending;
   }
 
   void end_turn() override {
@@ -144,6 +147,7 @@ class Sender::Lane final : public BatchSource {
 
   void retry_later(const Failure& why) {
     cause_ = why;
+    ++sender_.totals_.batch_retries;
     // A topic that was deleted is made again by the refresh, which reports if it cannot be.
     if (why.code != ErrorCode::kUnknownTopicOrPartition) sender_.cluster_.warn_retrying(why);
     if (state_ == State::kInLine) state_ = State::kInLineToPause;
@@ -185,10 +189,11 @@ class Sender::Lane final : public BatchSource {
   Pending expiry_;
 };
 
-Sender::Sender(Loop& loop, const ProducerOptions& options, Accumulator& accumulator,
+Sender::Sender(Loop& loop, const ProducerOptions& options, Accumulator& accumulator, ProducerTotals& totals,
                std::function<void(OutcomePtr)> finished)
     : options_(options),
       accumulator_(accumulator),
+      totals_(totals),
       finished_(std::move(finished)),
       cluster_(
           loop,

@@ -2,6 +2,8 @@
 
 #include <baton/producer.h>
 
+#include <atomic>
+#include <cstdint>
 #include <functional>
 #include <list>
 #include <map>
@@ -18,13 +20,22 @@
 
 namespace baton::client {
 
+// The totals of ProducerMetrics. The loop adds to them, and any thread may read them.
+struct ProducerTotals {
+  std::atomic<std::int64_t> records_delivered = 0;
+  std::atomic<std::int64_t> records_failed = 0;
+  std::atomic<std::int64_t> batches_sent = 0;
+  std::atomic<std::int64_t> bytes_sent = 0;
+  std::atomic<std::int64_t> batch_retries = 0;
+};
+
 // The half of a producer that lives on a loop: it carries the accumulator's batches to their leaders, until
 // each is settled or its time is up. Construct it anywhere; use and destroy it on its loop.
 class Sender {
  public:
   // `options` has passed its checks and says whether it is idempotent. `finished` receives each batch's
   // outcome, settled but not yet published, in order for each partition.
-  Sender(Loop& loop, const ProducerOptions& options, Accumulator& accumulator,
+  Sender(Loop& loop, const ProducerOptions& options, Accumulator& accumulator, ProducerTotals& totals,
          std::function<void(OutcomePtr)> finished);
   ~Sender();
 
@@ -60,6 +71,7 @@ class Sender {
 
   const ProducerOptions& options_;
   Accumulator& accumulator_;
+  ProducerTotals& totals_;
   std::function<void(OutcomePtr)> finished_;
   Cluster cluster_;
   bool stopped_ = false;
