@@ -1,6 +1,6 @@
 # The SDK. Only include/ is meant for applications.
 baton_library(baton_client
-  FOLDERS . include/baton net producer admin consumer
+  FOLDERS . include/baton net producer admin consumer threads
   MAY_INCLUDE proto coordinator/assignors client
   USES baton_proto baton_api $<TARGET_NAME_IF_EXISTS:baton_assignors> gRPC::grpc++ PkgConfig::baton_re2)
 add_library(Baton::client ALIAS baton_client)

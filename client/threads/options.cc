@@ -1,0 +1,125 @@
+#include "client/threads/options.h"
+
+#include <algorithm>
+#include <string_view>
+
+#include "client/consumer/options.h"
+#include "client/errors.h"
+#include "client/properties.h"
+#include "proto/ids.h"
+#include "proto/support/text.h"
+
+namespace baton::client {
+namespace {
+
+constexpr ErrorCode kInvalid = ErrorCode::kInvalidConfig;
+constexpr int kMaxThreadsPerTopic = 1000;
+constexpr int kMaxWorkers = 10'000;
+constexpr Millis kDefaultRevokeTimeout = std::chrono::seconds(10);
+
+void add_revoke_timeout(PropertyTable& table, std::optional<Millis>& member) {
+  const auto check = [&member]() -> Status {
+    if (member.value_or(Millis(0)) < Millis(0)) return fail(kInvalid, "{} is negative", member->count());
+    return {};
+  };
+  const auto parse = [&member](std::string_view text) -> Status {
+    const auto value = parse_integer(text);
+    if (!value || *value < 0) return fail(kInvalid, "{} is not a whole number from 0 up", quote(text));
+    member = Millis(*value);
+    return {};
+  };
+  table.add_custom("parallel.revoke.timeout.ms", parse, check);
+}
+
+PropertyTable table_of(ParallelConsumerOptions& options) {
+  PropertyTable table;
+  table.add("parallel.workers", options.workers, 1, kMaxWorkers);
+  table.add_choice(
+      "parallel.ordering", options.ordering,
+      {{"key", Ordering::kKey}, {"partition", Ordering::kPartition}, {"unordered", Ordering::kUnordered}});
+  table.add("parallel.window.records", options.window_records, 1);
+  table.add("parallel.window.bytes", options.window_bytes, 1);
+  table.add("parallel.max.attempts", options.max_attempts, 1);
+  table.add("parallel.retry.backoff.ms", options.retry_backoff, Millis(1));
+  table.add("parallel.retry.backoff.max.ms", options.retry_backoff_max, Millis(1));
+  table.add("parallel.dead.letter.topic", options.dead_letter_topic);
+  add_revoke_timeout(table, options.revoke_timeout);
+  return table;
+}
+
+void check_common(std::string_view type, const ConsumerOptions& options, bool has_topics,
+                  const RecordHandler& handler) {
+  if (options.group.empty()) raise(kInvalid, "a {} needs a group.id", type);
+  if (!*checked(options).enable_auto_commit) {
+    raise(kInvalid, "a {} commits by itself, which contradicts enable.auto.commit=false", type);
+  }
+  if (!has_topics) raise(kInvalid, "a {} needs at least one topic", type);
+  if (!handler) raise(kInvalid, "a {} needs a handler", type);
+}
+
+void check_dead_letter_topic(const std::string& name, const std::vector<std::string>& topics) {
+  if (const Status valid = check_topic_name(name); !valid) {
+    raise(kInvalid, "bad value for parallel.dead.letter.topic: {}", valid.error().message);
+  }
+  if (std::ranges::count(topics, name) > 0) {
+    raise(kInvalid, "parallel.dead.letter.topic ({}) must not be one of the topics to consume", quote(name));
+  }
+}
+
+}  // namespace
+
+ConsumerOptions checked(ConsumerOptions options, const std::map<std::string, int>& threads,
+                        const RecordHandler& handler) {
+  check_common("ConsumerPool", options, !threads.empty(), handler);
+  for (const auto& [topic, count] : threads) {
+    if (count >= 1 && count <= kMaxThreadsPerTopic) continue;
+    raise(kInvalid, "the thread count of topic {} is {}, which is not between 1 and {}", quote(topic), count,
+          kMaxThreadsPerTopic);
+  }
+  // A sticky assignor balances threads, not processes: it would give a second process nothing as long as the
+  // first has a thread for each partition.
+  if (options.assignors == ConsumerOptions().assignors) options.assignors = {"range"};
+  return options;
+}
+
+ConsumerOptions member_options(ConsumerOptions pool, const std::string& topic, int index) {
+  // The range assignor favours the members whose names sort first. With the index in front, those are the
+  // first thread of every process, then the second, and so on.
+  const std::string prefix = fmt::format("{:03}/{}/", index, topic);
+  pool.client_id.insert(0, prefix);
+  if (pool.group_instance_id) pool.group_instance_id->insert(0, prefix);
+  return pool;
+}
+
+ParallelConsumerOptions checked(ParallelConsumerOptions options, const std::vector<std::string>& topics,
+                                const RecordHandler& handler) {
+  check_common("ParallelConsumer", options.consumer, !topics.empty(), handler);
+  table_of(options).check();
+  if (options.dead_letter_topic) check_dead_letter_topic(*options.dead_letter_topic, topics);
+  if (options.retry_backoff > options.retry_backoff_max) {
+    raise(kInvalid, "parallel.retry.backoff.ms ({}) must not be above parallel.retry.backoff.max.ms ({})",
+          options.retry_backoff.count(), options.retry_backoff_max.count());
+  }
+  const Millis poll_interval = options.consumer.max_poll_interval;
+  if (!options.revoke_timeout) options.revoke_timeout = std::min(kDefaultRevokeTimeout, poll_interval / 2);
+  if (*options.revoke_timeout >= poll_interval) {
+    raise(kInvalid, "parallel.revoke.timeout.ms ({}) must be below max.poll.interval.ms ({})",
+          options.revoke_timeout->count(), poll_interval.count());
+  }
+  options.consumer.enable_auto_commit = false;
+  return options;
+}
+
+Millis retry_pause(const ParallelConsumerOptions& options, std::int64_t attempts) {
+  // Enough to pass any maximum, and too few to overflow.
+  constexpr std::int64_t kMaxDoublings = 31;
+  const std::int64_t factor = std::int64_t{1} << std::min(attempts - 1, kMaxDoublings);
+  return std::min<Millis>(options.retry_backoff * factor, options.retry_backoff_max);
+}
+
+}  // namespace baton::client
+
+void baton::ParallelConsumerOptions::set(std::string_view name, std::string_view value) {
+  if (!trim(name).starts_with("parallel.")) return consumer.set(name, value);
+  client::table_of(*this).set(name, value);
+}

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <baton/metadata.h>
+#include <baton/types.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+// How far a partition has been processed, as a commit stores it. docs/threads.md describes the format.
+namespace baton::client {
+
+// The default of the broker's offset.metadata.max.bytes.
+inline constexpr std::size_t kMaxMetadataBytes = 4096;
+
+// Progress fits in kMaxMetadataBytes if the gaps between its unfinished offsets take at most this many
+// digits.
+inline constexpr std::size_t kMaxGapDigits = 4000;
+
+// Every offset below `end` is finished or holds no record, except the `unfinished` ones, which ascend.
+struct Progress {
+  Offset end = kNoOffset;
+  std::vector<Offset> unfinished{};
+
+  Offset first_to_read() const { return unfinished.empty() ? end : unfinished.front(); }
+
+  friend bool operator==(const Progress&, const Progress&) = default;
+};
+
+// How long the distance between two unfinished offsets is as text. The sum of two gaps is never longer than
+// both together, so finishing a record never lengthens the text.
+std::size_t gap_digits(std::int64_t gap);
+
+OffsetAndMetadata to_commit(const Progress& progress);
+
+// Metadata that is foreign, damaged, of another version or written for another offset counts as none.
+Progress from_commit(const OffsetAndMetadata& commit);
+
+}  // namespace baton::client
