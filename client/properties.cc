@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "client/errors.h"
+#include "client/kafka_properties.h"
 #include "proto/support/text.h"
 
 namespace baton::client {
@@ -139,10 +140,17 @@ void PropertyTable::set(std::string_view name, std::string_view value) const {
   name = trim(name);
   const auto found = std::ranges::find(properties_, name, &Property::name);
   if (found != properties_.end()) return raise_if_bad(name, found->parse(trim(value)));
+  value_or_raise(check_other_property(*this, name, trim(value)));
+}
 
-  std::vector<std::string_view> names;
-  for (const Property& property : properties_) names.push_back(property.name);
-  raise(kInvalid, "unknown property {}; did you mean '{}'?", quote(name), nearest(name, names));
+bool PropertyTable::has(std::string_view name) const {
+  return std::ranges::find(properties_, name, &Property::name) != properties_.end();
+}
+
+std::vector<std::string_view> PropertyTable::names() const {
+  std::vector<std::string_view> all;
+  for (const Property& property : properties_) all.push_back(property.name);
+  return all;
 }
 
 void PropertyTable::check() const {

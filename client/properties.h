@@ -13,6 +13,12 @@
 #include "proto/support/clock.h"
 #include "proto/support/result.h"
 
+namespace baton {
+struct AdminOptions;
+struct ConsumerOptions;
+struct ProducerOptions;
+}  // namespace baton
+
 namespace baton::client {
 
 // The longest duration that an option may hold, about 24 days: it fits the API's 32-bit fields.
@@ -20,13 +26,13 @@ inline constexpr Millis kMaxDuration{INT32_MAX};
 
 // Ties Kafka's property names to the members of one options struct, which must outlive the table.
 //
-//   PropertyTable table_of(ConsumerOptions& options) {
+//   PropertyTable properties_of(ConsumerOptions& options) {
 //     PropertyTable table = PropertyTable::common(options);
 //     table.add("session.timeout.ms", options.session_timeout, Millis(1));
 //     return table;
 //   }
 //
-// Options::set() is then table_of(*this).set(name, value), and a client's constructor calls check().
+// Options::set() is then properties_of(*this).set(name, value), and a client's constructor calls check().
 class PropertyTable {
  public:
   // bootstrap.servers, client.id and request.timeout.ms.
@@ -72,6 +78,9 @@ class PropertyTable {
   void set(std::string_view name, std::string_view value) const;
   void check() const;
 
+  bool has(std::string_view name) const;
+  std::vector<std::string_view> names() const;
+
  private:
   struct Property {
     std::string_view name;
@@ -87,5 +96,9 @@ class PropertyTable {
 
   std::vector<Property> properties_;
 };
+
+PropertyTable properties_of(AdminOptions& options);
+PropertyTable properties_of(ConsumerOptions& options);
+PropertyTable properties_of(ProducerOptions& options);
 
 }  // namespace baton::client

@@ -11,13 +11,6 @@ namespace baton {
 namespace client {
 namespace {
 
-PropertyTable table_of(AdminOptions& options) {
-  PropertyTable table = PropertyTable::common(options);
-  table.add("default.api.timeout.ms", options.timeout, Millis(1));
-  table.add("fail.fast", options.fail_fast);
-  return table;
-}
-
 std::string id_text(const std::string& bytes) {
   return TopicId::from_bytes(bytes).value_or(TopicId{}).to_string();
 }
@@ -58,6 +51,13 @@ LeaderExchange cut_exchange(Cluster& cluster, const std::vector<TopicPartition>&
 
 }  // namespace
 
+PropertyTable properties_of(AdminOptions& options) {
+  PropertyTable table = PropertyTable::common(options);
+  table.add("default.api.timeout.ms", options.timeout, Millis(1));
+  table.add("fail.fast", options.fail_fast);
+  return table;
+}
+
 std::string checked_text(std::string_view what, const std::string& text) {
   if (!is_utf8(text)) raise(ErrorCode::kInvalidArgument, "the {} {} is not UTF-8", what, quote(text));
   return text;
@@ -76,11 +76,11 @@ using client::Cluster;
 using client::value_or_raise;
 
 void AdminOptions::set(std::string_view name, std::string_view value) {
-  client::table_of(*this).set(name, value);
+  client::properties_of(*this).set(name, value);
 }
 
 Admin::Admin(AdminOptions options) {
-  client::table_of(options).check();
+  client::properties_of(options).check();
   cluster_ = std::make_unique<client::BlockingCluster>(options);
 }
 

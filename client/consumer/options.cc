@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "client/errors.h"
+#include "client/kafka_properties.h"
 #include "client/properties.h"
 #include "coordinator/assignors/assignor.h"
 #include "proto/support/text.h"
@@ -41,7 +42,8 @@ Status check_assignors(const std::vector<std::string>& names, const std::vector<
 Status parse_assignors(std::string_view list, ConsumerOptions& options) {
   const std::vector<std::string> known = known_assignors(options);
   std::vector<std::string> names;
-  for (const std::string_view word : split_list(list)) {
+  for (const std::string_view listed : split_list(list)) {
+    const std::string_view word = assignor_named_by(listed);
     const auto match = std::ranges::find_if(
         known, [&](const std::string& name) { return equals_ignoring_case(name, word); });
     names.push_back(match == known.end() ? std::string(word) : *match);
@@ -71,7 +73,27 @@ void check_custom_assignors(const ConsumerOptions& options) {
   }
 }
 
-PropertyTable table_of(ConsumerOptions& options) {
+void check_agreement(const ConsumerOptions& options) {
+  constexpr ErrorCode kInvalid = ErrorCode::kInvalidConfig;
+  if (options.group_instance_id == "") raise(kInvalid, "group.instance.id must not be empty");
+  if (options.group.empty() && options.group_instance_id)
+    raise(kInvalid, "group.instance.id needs a group.id");
+  if (options.group.empty() && options.enable_auto_commit == true) {
+    raise(kInvalid, "enable.auto.commit=true needs a group.id");
+  }
+  if (options.heartbeat_interval >= options.session_timeout) {
+    raise(kInvalid, "heartbeat.interval.ms ({}) must be below session.timeout.ms ({})",
+          options.heartbeat_interval.count(), options.session_timeout.count());
+  }
+  if (options.fetch_min_bytes > options.fetch_max_bytes) {
+    raise(kInvalid, "fetch.min.bytes ({}) must not be above fetch.max.bytes ({})", options.fetch_min_bytes,
+          options.fetch_max_bytes);
+  }
+}
+
+}  // namespace
+
+PropertyTable properties_of(ConsumerOptions& options) {
   PropertyTable table = PropertyTable::common(options);
   table.add("group.id", options.group);
   table.add("group.instance.id", options.group_instance_id);
@@ -98,28 +120,8 @@ PropertyTable table_of(ConsumerOptions& options) {
   return table;
 }
 
-void check_agreement(const ConsumerOptions& options) {
-  constexpr ErrorCode kInvalid = ErrorCode::kInvalidConfig;
-  if (options.group_instance_id == "") raise(kInvalid, "group.instance.id must not be empty");
-  if (options.group.empty() && options.group_instance_id)
-    raise(kInvalid, "group.instance.id needs a group.id");
-  if (options.group.empty() && options.enable_auto_commit == true) {
-    raise(kInvalid, "enable.auto.commit=true needs a group.id");
-  }
-  if (options.heartbeat_interval >= options.session_timeout) {
-    raise(kInvalid, "heartbeat.interval.ms ({}) must be below session.timeout.ms ({})",
-          options.heartbeat_interval.count(), options.session_timeout.count());
-  }
-  if (options.fetch_min_bytes > options.fetch_max_bytes) {
-    raise(kInvalid, "fetch.min.bytes ({}) must not be above fetch.max.bytes ({})", options.fetch_min_bytes,
-          options.fetch_max_bytes);
-  }
-}
-
-}  // namespace
-
 ConsumerOptions checked(ConsumerOptions options) {
-  table_of(options).check();
+  properties_of(options).check();
   check_custom_assignors(options);
   check_agreement(options);
   options.enable_auto_commit = options.enable_auto_commit.value_or(!options.group.empty());
@@ -129,5 +131,5 @@ ConsumerOptions checked(ConsumerOptions options) {
 }  // namespace baton::client
 
 void baton::ConsumerOptions::set(std::string_view name, std::string_view value) {
-  client::table_of(*this).set(name, value);
+  client::properties_of(*this).set(name, value);
 }

@@ -13,7 +13,9 @@ constexpr int kMaxInFlight = 5;
 constexpr auto kMaxBatchBytes = static_cast<std::int64_t>(kMaxInflatedBytes);
 constexpr std::int64_t kMaxBufferBytes = std::int64_t{1} << 40;
 
-PropertyTable table_of(ProducerOptions& options) {
+}  // namespace
+
+PropertyTable properties_of(ProducerOptions& options) {
   PropertyTable table = PropertyTable::common(options);
   table.add_choice("acks", options.acks,
                    {{"all", Acks::kAll}, {"-1", Acks::kAll}, {"1", Acks::kLeader}, {"0", Acks::kNone}});
@@ -35,10 +37,8 @@ PropertyTable table_of(ProducerOptions& options) {
   return table;
 }
 
-}  // namespace
-
 ProducerOptions resolve(ProducerOptions options) {
-  table_of(options).check();
+  properties_of(options).check();
   if (options.acks == Acks::kNone && options.enable_idempotence.value_or(false)) {
     raise(ErrorCode::kInvalidConfig, "enable.idempotence=true needs answers, which acks=0 rules out");
   }
@@ -53,7 +53,7 @@ ProducerOptions resolve(ProducerOptions options) {
 }  // namespace client
 
 void ProducerOptions::set(std::string_view name, std::string_view value) {
-  client::table_of(*this).set(name, value);
+  client::properties_of(*this).set(name, value);
 }
 
 }  // namespace baton

@@ -127,6 +127,13 @@ void add_partitions(CLI::App* command, std::vector<PartitionIndex>& target) {
   add_many(command, "-p,--partition", "N,...", partition_list(target), "Only these partitions");
 }
 
+void add_properties(CLI::App* command, std::string_view client, ClientProperties& target) {
+  add_many(command, "-X,--property", "NAME=VALUE", named_values(target.flags),
+           fmt::format("A {} option", client));
+  add(command, "--properties", "FILE", nonempty_text(target.file),
+      fmt::format("A Kafka-style file of {} options; flags override it", client));
+}
+
 void add_dry_run(CLI::App* command, bool& target) {
   command->add_flag("--dry-run", target, "Show the new offsets, and change nothing");
 }
@@ -166,6 +173,7 @@ class CommandLine {
     } catch (const UsageError& error) {
       return explain(error.what());
     }
+    global_.brokers_named = app_.count("--brokers") > 0;
     action_();
     return 0;
   }
@@ -233,7 +241,7 @@ class CommandLine {
     command->add_flag("--crlf", produce_.windows_text, "Drop the CR of each CRLF, and a byte-order mark");
     add_many(command, "-H,--header", "NAME=VALUE", named_values(produce_.headers),
              "A header for every record");
-    add_many(command, "-X,--property", "NAME=VALUE", named_values(produce_.properties), "A producer option");
+    add_properties(command, "producer", produce_.properties);
   }
 
   void add_consume() {
@@ -249,7 +257,7 @@ class CommandLine {
     add(command, "--key-separator", "S", text(consume_.key_separator),
         "Print the key and S before each value");
     add(command, "--null-marker", "TEXT", text(consume_.null_marker), "Print TEXT for a null key or value");
-    add_many(command, "-X,--property", "NAME=VALUE", named_values(consume_.properties), "A consumer option");
+    add_properties(command, "consumer", consume_.properties);
   }
 
   void add_group_commands(CLI::App* family) {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <baton/admin.h>
+#include <baton/properties.h>
 
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -13,11 +15,19 @@ namespace baton::cli {
 // The flags that every command takes.
 struct GlobalOptions {
   std::vector<std::string> brokers = {kDefaultBroker};
+  // Whether -b or BATON_BROKERS named them.
+  bool brokers_named = false;
   bool json = false;
 };
 
 // The arguments of a repeated NAME=VALUE flag, in order.
 using NamedValues = std::vector<std::pair<std::string, std::string>>;
+
+// What --properties and -X say.
+struct ClientProperties {
+  std::optional<std::string> file;
+  NamedValues flags;
+};
 
 // Throws within a few seconds unless one of `brokers` answers.
 void require_broker(const std::vector<std::string>& brokers);
@@ -31,14 +41,20 @@ bool is_transient(const Error& error);
 // Tells this process from others in `group describe`.
 std::string default_client_id();
 
-// ProducerOptions or ConsumerOptions, from the global flags and then the -X `properties`.
+// ProducerOptions or ConsumerOptions: from the --properties file, then the global flags, then -X.
 template <typename Options>
-Options client_options(const GlobalOptions& global, const NamedValues& properties) {
-  Options options{.brokers = global.brokers};
+Options client_options(const GlobalOptions& global, const ClientProperties& properties) {
+  Options options;
   options.client_id = default_client_id();
   options.log = print_log;
   try {
-    for (const auto& [name, value] : properties) options.set(name, value);
+    if (properties.file) options = load_properties(*properties.file, options);
+  } catch (const Error& error) {
+    fail_usage("--properties: {}", error.what());
+  }
+  if (global.brokers_named) options.brokers = global.brokers;
+  try {
+    for (const auto& [name, value] : properties.flags) options.set(name, value);
   } catch (const Error& error) {
     fail_usage("-X: {}", error.what());
   }

@@ -21,7 +21,7 @@ struct ConsumeOptions {
   std::optional<std::string> key_separator;
   // Printed for a null key or value.
   std::string null_marker;
-  NamedValues properties;
+  ClientProperties properties;
 };
 
 // Prints records until it is told to stop, and never commits one that it has not written out.

@@ -15,7 +15,7 @@ struct ProduceOptions {
   // Drops a UTF-8 byte-order mark, and the CR of each CRLF.
   bool windows_text = false;
   NamedValues headers;
-  NamedValues properties;
+  ClientProperties properties;
 };
 
 // Sends each line of standard input as a record. Fails, at the end, if any was not delivered.
