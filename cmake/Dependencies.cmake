@@ -1,16 +1,14 @@
 # Every library comes from the system; tools/packages.txt names Debian's packages.
 
-find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-find_package(Protobuf REQUIRED)
-find_package(gRPC CONFIG REQUIRED)
-find_package(fmt CONFIG REQUIRED)
-find_package(ZLIB REQUIRED)
-find_package(Snappy CONFIG REQUIRED)
-pkg_check_modules(baton_lz4 REQUIRED IMPORTED_TARGET liblz4)
-pkg_check_modules(baton_zstd REQUIRED IMPORTED_TARGET libzstd)
-pkg_check_modules(baton_isal REQUIRED IMPORTED_TARGET libisal)
-pkg_check_modules(baton_re2 REQUIRED IMPORTED_TARGET re2)
+macro(baton_find_package)
+  find_package(${ARGN} REQUIRED)
+endmacro()
+
+macro(baton_find_module prefix module)
+  pkg_check_modules(${prefix} REQUIRED IMPORTED_TARGET ${module})
+endmacro()
+
+include(${CMAKE_CURRENT_LIST_DIR}/SdkDependencies.cmake)
 
 if(BATON_BUILD_SERVER)
   find_package(Boost 1.81 CONFIG REQUIRED)

@@ -32,6 +32,9 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
 endif()
 if(BATON_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)
+elseif(NOT PROJECT_IS_TOP_LEVEL)
+  # The enclosing project's warning flags, which this folder inherits, are meant for its own code.
+  add_compile_options(-w)
 endif()
 
 if(BATON_SANITIZERS)

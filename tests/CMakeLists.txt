@@ -3,8 +3,9 @@ include(Catch)
 # Helpers for every suite.
 baton_library(baton_test_support
   FOLDERS support
-  MAY_INCLUDE proto tests
-  LINKS baton_server_support Catch2::Catch2)
+  MAY_INCLUDE proto client/testing/harness tests
+  LINKS baton_server_support Catch2::Catch2
+  USES baton_harness)
 target_compile_options(baton_test_support PRIVATE -O0)
 
 # baton_test_suite(<name> LINKS <target>... [NEEDS <program>...])

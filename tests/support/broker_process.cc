@@ -1,11 +1,11 @@
 #include "tests/support/broker_process.h"
 
-#include <arpa/inet.h>
 #include <fmt/core.h>
-#include <sys/socket.h>
 
 #include <optional>
 #include <vector>
+
+#include "client/testing/harness/harness.h"
 
 // Asks Catch2 2 for its listener interface.
 #define CATCH_CONFIG_EXTERNAL_INTERFACES
@@ -40,33 +40,6 @@ class LogPrinter : public Listener {
   }
 };
 
-// What follows `door=` in the first complete ready line.
-std::optional<std::string> ready_address(std::string_view log, std::string_view door) {
-  const std::string label = fmt::format(" {}=", door);
-  for (std::size_t end = log.find('\n'); end != std::string_view::npos; end = log.find('\n')) {
-    std::string_view line = log.substr(0, end);
-    log.remove_prefix(end + 1);
-    if (!line.contains(" ready ") || !line.contains(label)) continue;
-    line.remove_prefix(line.find(label) + label.size());
-    return std::string(line.substr(0, line.find_first_of(" ,")));
-  }
-  return std::nullopt;
-}
-
-// Binds without listening. Connections are refused, and the kernel gives the port to nobody who asks for
-// a free one, but a server that names it can still listen there.
-Descriptor reserve_port(const std::string& address) {
-  Descriptor holder(checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket"));
-  const int on = 1;
-  checked(setsockopt(holder.number(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on), "setsockopt");
-  const auto port = static_cast<std::uint16_t>(std::stoi(address.substr(address.rfind(':') + 1)));
-  const sockaddr_in where{
-      .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  // If the port has just been taken, only a restart is affected, and that reports it.
-  if (bind(holder.number(), reinterpret_cast<const sockaddr*>(&where), sizeof where) != 0) holder.close();
-  return holder;
-}
-
 bool has_sanitizer_report(std::string_view log) {
   return log.contains("Sanitizer:") || log.contains(": runtime error: ");
 }
@@ -90,7 +63,7 @@ void BrokerProcess::stop() { end_with(SIGTERM, 0); }
 
 int BrokerProcess::wait_for_exit() {
   const Outcome outcome = process_->wait();
-  if (!port_reservation_.is_open()) port_reservation_ = reserve_port(address_);
+  if (!port_reservation_.is_open()) port_reservation_ = Descriptor(harness::reserve_port(address_));
   process_.reset();
   earlier_log_ += outcome.err;
   if (has_sanitizer_report(outcome.err)) FAIL_CHECK("batond logged a sanitizer report");
@@ -102,7 +75,7 @@ void BrokerProcess::start() {
   process_ = std::make_unique<Process>(command(), ProcessOptions{.environment = options_.environment});
   std::optional<std::string> address;
   const auto is_ready = [&](std::string_view log) {
-    address = ready_address(log, "grpc");
+    address = harness::ready_address(log, "grpc");
     return address.has_value();
   };
   if (!process_->wait_for_err(is_ready)) FAIL("batond did not become ready:\n" << process_->err());

@@ -7,6 +7,8 @@
 #include <array>
 #include <tuple>
 
+#include "client/testing/harness/harness.h"
+
 namespace baton::test {
 namespace {
 
@@ -19,26 +21,6 @@ std::pair<Descriptor, Descriptor> make_pipe(bool child_reads) {
   if (!child_reads) std::swap(ends[0], ends[1]);
   checked(fcntl(ends[1], F_SETFL, O_NONBLOCK), "fcntl");
   return {Descriptor(ends[0]), Descriptor(ends[1])};
-}
-
-std::vector<std::string> environment_with(const std::map<std::string, std::string>& added) {
-  std::vector<std::string> entries;
-  for (char** inherited = environ; *inherited != nullptr; ++inherited) {
-    const std::string entry = *inherited;
-    if (!entry.starts_with("BATON_") && !added.contains(entry.substr(0, entry.find('=')))) {
-      entries.push_back(entry);
-    }
-  }
-  for (const auto& [name, value] : added) entries.push_back(fmt::format("{}={}", name, value));
-  return entries;
-}
-
-std::vector<char*> null_terminated(const std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (const std::string& string : strings) pointers.push_back(const_cast<char*>(string.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
 }
 
 // Ignored and blocked signals survive exec, and would change how the program meets Ctrl-C or a closed pipe.
@@ -64,9 +46,9 @@ Child spawn(const Arguments& arguments, const ProcessOptions& options) {
   std::tie(streams[2], child.err) = make_pipe(/*child_reads=*/false);
 
   // Another thread may hold the allocator's lock at the fork, so the child must not allocate.
-  const std::vector<std::string> environment = environment_with(options.environment);
-  const std::vector<char*> envp = null_terminated(environment);
-  const std::vector<char*> argv = null_terminated(arguments);
+  const std::vector<std::string> environment = harness::child_environment(options.environment);
+  const std::vector<char*> envp = harness::null_terminated(environment);
+  const std::vector<char*> argv = harness::null_terminated(arguments);
   const std::string complaint = fmt::format("cannot run {}\n", arguments.at(0));
   const pid_t parent = getpid();
 

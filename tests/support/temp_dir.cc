@@ -1,17 +1,12 @@
 #include "tests/support/temp_dir.h"
 
-#include <cerrno>
-#include <cstdlib>
-#include <string>
 #include <system_error>
+
+#include "client/testing/harness/harness.h"
 
 namespace baton::test {
 
-TempDir::TempDir() {
-  std::string pattern = std::filesystem::temp_directory_path() / "baton-test-XXXXXX";
-  if (mkdtemp(pattern.data()) == nullptr) throw std::system_error(errno, std::generic_category(), pattern);
-  path_ = pattern;
-}
+TempDir::TempDir() : path_(harness::make_temporary_folder()) {}
 
 TempDir::~TempDir() {
   std::error_code ignored;
