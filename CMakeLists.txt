@@ -30,5 +30,6 @@ endif()
 
 if(BATON_BUILD_TESTS)
   enable_testing()
+  add_subdirectory(client/examples)
   add_subdirectory(tests)
 endif()
