@@ -16,6 +16,13 @@ else()
   file(GENERATE OUTPUT batond-path CONTENT $<TARGET_FILE:Baton::batond>)
 endif()
 
-add_executable(application main.cc)
+file(CONFIGURE OUTPUT isolation.cc CONTENT [[
+static_assert(__cplusplus == 202002L, "Baton must not raise the language standard");
+#if __has_include(<client/errors.h>) || __has_include(<baton/v1/broker.pb.h>)
+#error "Baton's private headers must not be on the include path"
+#endif
+]])
+
+add_executable(application main.cc ${PROJECT_BINARY_DIR}/isolation.cc)
 target_link_libraries(application PRIVATE Baton::client Baton::testing)
 file(GENERATE OUTPUT compile-options CONTENT "$<TARGET_PROPERTY:application,COMPILE_OPTIONS>")
