@@ -41,7 +41,7 @@ TEST_CASE("a project that fetches Baton by git URL builds and runs the SDK witho
   INFO(configured.err);
   REQUIRE(configured.exit_code == 0);
   CHECK(read_file(workshop.path() / "build/compile-options") ==
-        "-Wall;-Wextra;-Wpedantic;-Wconversion;-Wshadow;-Wno-missing-field-initializers;-Werror");
+        "-Wall;-Wextra;-Wpedantic;-Wconversion;-Wshadow;-Werror");
   CHECK(read_file(workshop.path() / "build/CMakeCache.txt").contains("CMAKE_BUILD_TYPE:STRING=\n"));
 
   const std::string build_log = workshop.out({build_fact("cmake"), "--build", "build", "--parallel", "2"});

@@ -28,7 +28,7 @@ struct AdminOptions {
   std::chrono::milliseconds request_timeout = std::chrono::seconds(30);
   // fail.fast: when no broker can be reached, throw kBrokerNotAvailable at once instead of retrying.
   bool fail_fast = false;
-  LogHook log;
+  LogHook log{};
 
   void set(std::string_view name, std::string_view value);
 };
@@ -45,7 +45,7 @@ struct NewTopic {
   std::optional<std::int32_t> partitions;
   std::optional<std::int32_t> replicas;
   // Topic settings, such as retention.ms.
-  std::map<std::string, std::string> configs;
+  std::map<std::string, std::string> configs{};
 };
 
 struct TopicListing {
@@ -71,9 +71,9 @@ struct ConfigEntry {
 };
 
 struct ConfigChanges {
-  std::map<std::string, std::string> set;
+  std::map<std::string, std::string> set{};
   // Settings to return to the node's value.
-  std::vector<std::string> reset;
+  std::vector<std::string> reset{};
 };
 
 enum class GroupState : std::uint8_t { kEmpty, kPreparingRebalance, kCompletingRebalance, kStable };
@@ -123,8 +123,8 @@ struct CommittedOffset : OffsetAndMetadata {
 
 // Either id is enough.
 struct MemberToRemove {
-  std::string member_id;
-  std::optional<std::string> instance_id;
+  std::string member_id{};
+  std::optional<std::string> instance_id{};
 };
 
 // Manages topics and groups. Thread-safe.

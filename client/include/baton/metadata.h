@@ -29,7 +29,7 @@ struct OffsetAndMetadata {
   // The next offset to read.
   Offset offset = kNoOffset;
   // The application's own note.
-  std::string metadata;
+  std::string metadata{};
   // Of the last record read, if known.
   LeaderEpoch leader_epoch = kNoEpoch;
 

@@ -37,7 +37,7 @@ struct ProducerOptions {
   // acks: all, 1 or 0.
   Acks acks = Acks::kAll;
   // enable.idempotence: a retry never stores a record twice. On unless Acks::kNone rules it out.
-  std::optional<bool> enable_idempotence;
+  std::optional<bool> enable_idempotence{};
   // compression.type
   Compression compression = Compression::kNone;
   // linger.ms: how long a batch waits for more records. They also gather while earlier batches are on their
@@ -59,7 +59,7 @@ struct ProducerOptions {
   std::chrono::milliseconds request_timeout = std::chrono::seconds(30);
   // metadata.max.age.ms: how soon partitions that were added to a topic are used.
   std::chrono::milliseconds metadata_max_age = std::chrono::seconds(5);
-  LogHook log;
+  LogHook log{};
 
   void set(std::string_view name, std::string_view value);
 };

@@ -36,22 +36,22 @@ class RecordField {
 };
 
 struct ProducerHeader {
-  RecordField name;
-  RecordField value;
+  RecordField name{};
+  RecordField value{};
 };
 
 // A record to send. Producer::send() copies what it needs before it returns.
 struct ProducerRecord {
-  RecordField topic;
+  RecordField topic{};
   // Records with equal keys go to one partition, the one that Kafka's Java client picks, and stay in order.
-  RecordField key;
+  RecordField key{};
   // Null deletes the key from a compacted topic.
-  RecordField value;
-  std::vector<ProducerHeader> headers;
+  RecordField value{};
+  std::vector<ProducerHeader> headers{};
   // Overrides the choice by key.
-  std::optional<PartitionIndex> partition;
+  std::optional<PartitionIndex> partition{};
   // The time of send() if absent.
-  std::optional<TimestampMs> timestamp;
+  std::optional<TimestampMs> timestamp{};
 };
 
 // Where a record was stored.

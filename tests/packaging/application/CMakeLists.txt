@@ -5,7 +5,7 @@ project(Application LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 # Stricter than Baton's own code would pass.
-add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wno-missing-field-initializers -Werror)
+add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror)
 
 if(BATON_GIT_URL)
   include(FetchContent)
