@@ -155,8 +155,9 @@ std::vector<BlockedRecord> WorkBoard::blocked() const {
 
 WorkBoard::PartitionPtr WorkBoard::make_partition(const TopicPartition& where,
                                                   const Progress& earlier) const {
-  const Window::Limits limits{.records = options_.window_records, .bytes = options_.window_bytes};
-  return std::make_shared<Partition>(Partition{where, Window(limits, earlier), earlier.first_to_read()});
+  const SlidingWindow::Limits limits{.records = options_.window_records, .bytes = options_.window_bytes};
+  return std::make_shared<Partition>(
+      Partition{where, SlidingWindow(limits, earlier), earlier.first_to_read()});
 }
 
 WorkBoard::PartitionPtr WorkBoard::find_for_reading(const TopicPartition& where, Offset offset) {
@@ -175,9 +176,9 @@ void WorkBoard::fill_window(const PartitionPtr& partition) {
   std::deque<Record>& backlog = partition->backlog;
   for (; !backlog.empty(); backlog.pop_front()) {
     Record& record = backlog.front();
-    const Window::Admission admission = partition->window.admit(record.offset(), size_of(record));
-    if (admission == Window::Admission::kFull) break;
-    if (admission == Window::Admission::kFinishedEarlier) continue;
+    const SlidingWindow::Admission admission = partition->window.admit(record.offset(), size_of(record));
+    if (admission == SlidingWindow::Admission::kFull) break;
+    if (admission == SlidingWindow::Admission::kFinishedEarlier) continue;
     const JobId id = scheduler_.add(lane_of(record, options_.ordering));
     partition->jobs.insert(id);
     jobs_.emplace(id, Job{partition, std::move(record)});

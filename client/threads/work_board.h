@@ -20,7 +20,7 @@
 
 #include "client/threads/progress.h"
 #include "client/threads/scheduler.h"
-#include "client/threads/window.h"
+#include "client/threads/sliding_window.h"
 
 namespace baton::client {
 
@@ -75,7 +75,7 @@ class WorkBoard {
  private:
   struct Partition {
     TopicPartition where;
-    Window window;
+    SlidingWindow window;
     // Everything below has been added.
     Offset position;
     std::deque<Record> backlog{};

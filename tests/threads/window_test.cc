@@ -1,4 +1,4 @@
-#include "client/threads/window.h"
+#include "client/threads/sliding_window.h"
 
 #include <fmt/core.h>
 
@@ -17,10 +17,10 @@
 namespace baton::client {
 namespace {
 
-using Admission = Window::Admission;
+using Admission = SlidingWindow::Admission;
 using std::chrono_literals::operator""ms;
 
-constexpr Window::Limits kRoomy{.records = 1'000'000, .bytes = 1'000'000'000};
+constexpr SlidingWindow::Limits kRoomy{.records = 1'000'000, .bytes = 1'000'000'000};
 
 std::string with_checksum(const std::string& body) { return fmt::format("{}:{:08x}", body, crc32c(body)); }
 
@@ -76,23 +76,23 @@ class RandomHistory {
   void restart() {
     // Compaction strikes while nobody reads.
     if (unfinished_.size() > 1) log_.erase(unfinished_.extract(unfinished_.begin()).value());
-    window_ = Window(limits_, from_commit(commit_));
+    window_ = SlidingWindow(limits_, from_commit(commit_));
     next_ = log_.lower_bound(commit_.offset);
     running_.clear();
   }
 
   std::mt19937_64 random_;
-  Window::Limits limits_ = kRoomy;
+  SlidingWindow::Limits limits_ = kRoomy;
   std::set<Offset> log_;
   std::set<Offset> unfinished_;
   std::set<Offset>::iterator next_;
   std::vector<Offset> running_;
   OffsetAndMetadata commit_;
-  Window window_{kRoomy, {}};
+  SlidingWindow window_{kRoomy, {}};
 };
 
 TEST_CASE("a window commits its lowest unfinished offset and notes what is finished beyond it") {
-  Window window(kRoomy, {.end = 10});
+  SlidingWindow window(kRoomy, {.end = 10});
   for (Offset offset = 10; offset < 16; ++offset) REQUIRE(window.admit(offset, 1) == Admission::kAdmitted);
   CHECK(to_commit(window.progress()) == OffsetAndMetadata{10, ""});
 
@@ -105,7 +105,7 @@ TEST_CASE("a window commits its lowest unfinished offset and notes what is finis
 }
 
 TEST_CASE("a window is full by records or by bytes until its lowest record finishes") {
-  Window window(GENERATE(Window::Limits{2, 1000}, Window::Limits{1000, 25}), {});
+  SlidingWindow window(GENERATE(SlidingWindow::Limits{2, 1000}, SlidingWindow::Limits{1000, 25}), {});
   REQUIRE(window.admit(0, 10) == Admission::kAdmitted);
   REQUIRE(window.admit(1, 10) == Admission::kAdmitted);
   window.finish(1);
@@ -118,7 +118,7 @@ TEST_CASE("a window is full by records or by bytes until its lowest record finis
 TEST_CASE("a window with as many unfinished records as it takes still fits a commit") {
   const Offset gap = GENERATE(Offset{1}, Offset{31}, Offset{32}, Offset{1} << 40);
   Offset offset = Offset{1} << 62;
-  Window window(kRoomy, {});
+  SlidingWindow window(kRoomy, {});
   while (window.admit(offset, 1) == Admission::kAdmitted) offset += gap;
   window.finish(offset - gap);
 
@@ -129,7 +129,7 @@ TEST_CASE("a window with as many unfinished records as it takes still fits a com
 }
 
 TEST_CASE("a window forgets unfinished records that have left the log") {
-  Window window(kRoomy, {.end = 9, .unfinished = {2, 4, 6}});
+  SlidingWindow window(kRoomy, {.end = 9, .unfinished = {2, 4, 6}});
   CHECK(window.admit(3, 1) == Admission::kFinishedEarlier);
   CHECK(window.admit(4, 1) == Admission::kAdmitted);
   window.skip_to(12);

@@ -1,16 +1,16 @@
-#include "client/threads/window.h"
+#include "client/threads/sliding_window.h"
 
 #include <algorithm>
 #include <iterator>
 
 namespace baton::client {
 
-Window::Window(Limits limits, const Progress& earlier)
+SlidingWindow::SlidingWindow(Limits limits, const Progress& earlier)
     : limits_(limits), next_(earlier.first_to_read()), finished_end_(earlier.end) {
   for (const Offset offset : earlier.unfinished) append_unfinished(offset);
 }
 
-Window::Admission Window::admit(Offset offset, std::size_t bytes) {
+SlidingWindow::Admission SlidingWindow::admit(Offset offset, std::size_t bytes) {
   skip_to(offset);
   const bool is_new = offset >= finished_end_;
   if (!is_new && !unfinished_.contains(offset)) return Admission::kFinishedEarlier;
@@ -25,14 +25,14 @@ Window::Admission Window::admit(Offset offset, std::size_t bytes) {
   return Admission::kAdmitted;
 }
 
-void Window::skip_to(Offset offset) {
+void SlidingWindow::skip_to(Offset offset) {
   // Compaction or retention has removed these since the earlier owner saw them.
   auto missing = unfinished_.lower_bound(next_);
   while (missing != unfinished_.end() && *missing < offset) erase_unfinished(*missing++);
   next_ = std::max(next_, offset);
 }
 
-void Window::finish(Offset offset) {
+void SlidingWindow::finish(Offset offset) {
   erase_unfinished(offset);
   finished_end_ = std::max(finished_end_, offset + 1);
   while (!slots_.empty() && !unfinished_.contains(slots_.front().offset)) {
@@ -41,26 +41,26 @@ void Window::finish(Offset offset) {
   }
 }
 
-Progress Window::progress() const {
+Progress SlidingWindow::progress() const {
   const Offset lowest = unfinished_.empty() ? next_ : *unfinished_.begin();
   return {.end = std::max(lowest, finished_end_),
           .unfinished = {unfinished_.begin(), unfinished_.lower_bound(finished_end_)}};
 }
 
-bool Window::has_room_for(std::size_t bytes) const {
+bool SlidingWindow::has_room_for(std::size_t bytes) const {
   return slots_.empty() || (slots_.size() < limits_.records && bytes_ + bytes <= limits_.bytes);
 }
 
-std::size_t Window::digits_to_append(Offset offset) const {
+std::size_t SlidingWindow::digits_to_append(Offset offset) const {
   return unfinished_.empty() ? 0 : gap_digits(offset - *unfinished_.rbegin());
 }
 
-void Window::append_unfinished(Offset offset) {
+void SlidingWindow::append_unfinished(Offset offset) {
   digits_ += digits_to_append(offset);
   unfinished_.insert(unfinished_.end(), offset);
 }
 
-void Window::erase_unfinished(Offset offset) {
+void SlidingWindow::erase_unfinished(Offset offset) {
   const auto after = unfinished_.erase(unfinished_.find(offset));
   const bool has_before = after != unfinished_.begin();
   const bool has_after = after != unfinished_.end();

@@ -13,7 +13,7 @@ namespace baton::client {
 
 // Tracks the records of one partition, which arrive in order and finish in any order. It reaches from the
 // lowest unfinished record to the newest, and its progress always fits a commit. Not thread-safe.
-class Window {
+class SlidingWindow {
  public:
   // An empty window takes any one record.
   struct Limits {
@@ -28,7 +28,7 @@ class Window {
   };
 
   // Goes on from `earlier`: records must arrive from its first_to_read() on.
-  Window(Limits limits, const Progress& earlier);
+  SlidingWindow(Limits limits, const Progress& earlier);
 
   // Offsets must ascend. Those that are left out hold no record.
   Admission admit(Offset offset, std::size_t bytes);
