@@ -7,10 +7,36 @@
 #include "proto/support/text.h"
 
 namespace baton::client {
+namespace {
+
+// Records wait for their topic's id, and doing without it costs no more than some repeats.
+constexpr Millis kTopicIdPatience = std::chrono::seconds(5);
+
+AdminOptions admin_options(const ConsumerOptions& source) {
+  AdminOptions options;
+  options.brokers = source.brokers;
+  options.client_id = source.client_id;
+  options.log = source.log;
+  options.timeout = std::clamp(source.max_poll_interval / 2, Millis(1), kTopicIdPatience);
+  options.request_timeout = options.timeout;
+  return options;
+}
+
+Offsets commits_of(const Checkpoints& checkpoints) {
+  Offsets offsets;
+  for (const auto& [where, checkpoint] : checkpoints) offsets.emplace(where, checkpoint.commit);
+  return offsets;
+}
+
+}  // namespace
 
 Feeder::Feeder(const ParallelConsumerOptions& options, std::vector<std::string> topics, WorkBoard& board,
                const Logger& log)
-    : options_(options), board_(board), log_(log), consumer_(options.consumer) {
+    : options_(options),
+      board_(board),
+      log_(log),
+      admin_(admin_options(options.consumer)),
+      consumer_(options.consumer) {
   consumer_.subscribe(std::move(topics),
                       {.on_partitions_revoked = [this](const Partitions& gone) { on_revoked(gone); },
                        .on_partitions_assigned = [this](const Partitions& added) { on_assigned(added); },
@@ -33,12 +59,51 @@ void Feeder::close() {
 }
 
 void Feeder::poll() {
+  Records records;
   try {
     const Millis until_commit = std::chrono::ceil<Millis>(next_commit_ - steady_now());
-    board_.add(consumer_.poll(std::max(until_commit, Millis(0))));
+    records = consumer_.poll(std::max(until_commit, Millis(0)));
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kWakeup) throw;
   }
+  TopicIds ids;
+  for (const TopicPartition& where : records.partitions()) {
+    if (committed_.contains(where)) deliver(records.records(where), ids);
+  }
+}
+
+// The offsets of one partition ascend, except where its log was cut or replaced during the poll.
+void Feeder::deliver(std::span<const Record> records, TopicIds& ids) {
+  const TopicPartition& where = records.front().topic_partition();
+  while (!records.empty()) {
+    const Offset first = records.front().offset();
+    if (!follow(where, first)) return;
+    if (board_.needs_topic_id(where, first)) board_.identify(where, first, topic_id(where.topic, ids));
+    board_.reach(where, first);
+    if (needs_start(where)) commit_starts({where});
+
+    const auto last = std::ranges::adjacent_find(records, std::ranges::greater_equal(), &Record::offset);
+    const auto end = last == records.end() ? last : std::next(last);
+    board_.add({records.begin(), end});
+    records = {end, records.end()};
+  }
+}
+
+const std::string& Feeder::topic_id(const std::string& topic, TopicIds& ids) {
+  const auto [entry, is_new] = ids.try_emplace(topic);
+  try {
+    if (is_new) entry->second = admin_.describe_topic(topic).id;
+  } catch (const Error& error) {
+    log_.warn("cannot identify topic {}, so finished records may be repeated: {}", quote(topic),
+              error.what());
+  }
+  return entry->second;
+}
+
+bool Feeder::follow(const TopicPartition& where, Offset offset) {
+  const std::optional<Offset> unfinished = board_.follow(where, offset);
+  if (unfinished) consumer_.seek(where, *unfinished);
+  return !unfinished;
 }
 
 void Feeder::update_pauses() {
@@ -56,17 +121,16 @@ void Feeder::update_pauses() {
 void Feeder::commit_in_background() {
   next_commit_ = steady_now() + options_.consumer.auto_commit_interval;
   if (is_committing_) return;
-  report_positions(board_.partitions());
-  const Offsets offsets = uncommitted(board_.progress());
-  if (offsets.empty()) return;
+  const Partitions partitions = board_.partitions();
+  report_positions(partitions);
+  const Checkpoints due = uncommitted(board_.checkpoints(partitions));
+  if (due.empty()) return;
 
   is_committing_ = true;
-  consumer_.commit_async(offsets, [this](const Offsets& sent, const Error* error) {
+  consumer_.commit_async(commits_of(due), [this, due](const Offsets&, const Error* error) {
     is_committing_ = false;
     if (error != nullptr) return log_.warn("an automatic commit failed: {}", error->what());
-    for (const auto& [where, commit] : sent) {
-      if (committed_.contains(where)) committed_[where] = commit;
-    }
+    note_committed(due);
   });
 }
 
@@ -75,37 +139,77 @@ void Feeder::report_positions(const Partitions& partitions) {
   for (const TopicPartition& where : partitions) {
     try {
       // With a known lag, position() does not wait.
-      if (consumer_.current_lag(where)) board_.reach(where, consumer_.position(where));
+      if (!committed_.contains(where) || !consumer_.current_lag(where)) continue;
+      const Offset position = consumer_.position(where);
+      if (follow(where, position)) board_.reach(where, position);
     } catch (const Error& error) {
       log_.info("the position of {} is not known: {}", to_string(where), error.what());
     }
   }
 }
 
-Offsets Feeder::uncommitted(const std::map<TopicPartition, Progress>& progress) const {
-  Offsets offsets;
-  for (const auto& [where, made] : progress) {
-    OffsetAndMetadata commit = to_commit(made);
-    if (commit != committed_.at(where)) offsets.emplace(where, std::move(commit));
-  }
-  return offsets;
+Checkpoints Feeder::uncommitted(Checkpoints checkpoints) const {
+  std::erase_if(checkpoints,
+                [this](const auto& entry) { return entry.second == committed_.at(entry.first); });
+  return checkpoints;
 }
 
-void Feeder::on_assigned(const Partitions& partitions) {
-  while (!partitions.empty() && !board_.is_halted()) {
+void Feeder::note_committed(const Checkpoints& checkpoints) {
+  for (const auto& [where, checkpoint] : checkpoints) {
+    // The partition may have been opened again since.
+    const auto known = committed_.find(where);
+    if (known != committed_.end() && known->second.generation <= checkpoint.generation)
+      known->second = checkpoint;
+  }
+}
+
+// Without a commit in this log, the next owner would start at a later end and skip what lies between.
+bool Feeder::needs_start(const TopicPartition& where) const {
+  if (options_.consumer.auto_offset_reset != OffsetReset::kLatest) return false;
+  const Checkpoint& known = committed_.at(where);
+  return known.commit.offset == kNoOffset || known.generation != board_.generation(where);
+}
+
+void Feeder::commit_starts(const Partitions& partitions) {
+  const Checkpoints starts = uncommitted(board_.checkpoints(partitions));
+  if (starts.empty()) return;
+  try {
+    insist([&] {
+      consumer_.commit_sync(commits_of(starts));
+      note_committed(starts);
+    });
+  } catch (const Error& error) {
+    log_.warn("could not commit where reading starts: {}", error.what());
+  }
+}
+
+void Feeder::insist(const std::function<void()>& call) {
+  while (!board_.is_halted()) {
     try {
-      return open(partitions);
+      return call();
     } catch (const Error& error) {
       if (error.code() == ErrorCode::kWakeup) continue;
       if (error.code() != ErrorCode::kTimedOut) throw;
-      log_.warn("still waiting for the group's commits: {}", error.what());
+      log_.warn("still waiting for the group's coordinator: {}", error.what());
     }
   }
 }
 
+void Feeder::on_assigned(const Partitions& partitions) {
+  if (partitions.empty()) return;
+  insist([&] { open(partitions); });
+  if (!board_.is_halted()) {
+    find_starts(partitions);
+    commit_starts(partitions);
+  }
+  // The waits above may have used up a wake() that was meant to end the poll around them.
+  wake();
+}
+
 void Feeder::on_revoked(const Partitions& partitions) {
   report_positions(partitions);
-  const Offsets offsets = uncommitted(board_.close(partitions, steady_now() + *options_.revoke_timeout));
+  const Offsets offsets =
+      commits_of(uncommitted(board_.close(partitions, steady_now() + *options_.revoke_timeout)));
   forget(partitions);
   try {
     if (!offsets.empty()) consumer_.commit_sync(offsets);
@@ -116,7 +220,7 @@ void Feeder::on_revoked(const Partitions& partitions) {
 }
 
 void Feeder::on_lost(const Partitions& partitions) {
-  const Offsets dropped = uncommitted(board_.close(partitions, steady_now()));
+  const Checkpoints dropped = uncommitted(board_.close(partitions, steady_now()));
   forget(partitions);
   if (dropped.empty()) return;
   const std::string message = fmt::format(
@@ -128,10 +232,20 @@ void Feeder::on_lost(const Partitions& partitions) {
 
 void Feeder::open(const Partitions& partitions) {
   Offsets commits = consumer_.committed(partitions);
-  for (const TopicPartition& where : partitions) {
-    const Progress earlier = from_commit(commits[where]);
-    board_.open(where, earlier);
-    committed_[where] = to_commit(earlier);
+  for (const TopicPartition& where : partitions) board_.open(where, commits[where]);
+  committed_.merge(board_.checkpoints(partitions));
+}
+
+// A start that is not found in time is committed when its first records arrive.
+void Feeder::find_starts(const Partitions& partitions) {
+  for (auto next = partitions.begin(); next != partitions.end() && !board_.is_halted();) {
+    try {
+      if (needs_start(*next)) board_.reach(*next, consumer_.position(*next));
+      ++next;
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::kWakeup) continue;
+      return log_.warn("cannot tell yet where reading starts: {}", error.what());
+    }
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <charconv>
 #include <limits>
 #include <optional>
 #include <span>
@@ -20,10 +22,16 @@ constexpr std::size_t kRadix = std::size_t{1} << kDigitBits;
 constexpr int kOffsetBits = std::numeric_limits<Offset>::digits;
 constexpr std::size_t kLongestGap = (kOffsetBits + kDigitBits - 1) / kDigitBits;
 
+struct Note {
+  Progress progress;
+  Lineage lineage;
+};
+
 std::string heading_for(Offset offset) { return fmt::format("baton-window/1:{}:", offset); }
 
-std::string to_metadata(Offset offset, std::string_view gaps) {
-  const std::string body = heading_for(offset).append(gaps);
+std::string to_metadata(Offset offset, const Lineage& lineage, std::string_view gaps) {
+  const std::string body =
+      fmt::format("{}{}:{}:{}", heading_for(offset), lineage.topic_id, lineage.epoch, gaps);
   return fmt::format("{}:{:08x}", body, crc32c(body));
 }
 
@@ -47,12 +55,24 @@ std::optional<std::int64_t> take_gap(std::string_view& text, std::int64_t most) 
   return std::nullopt;
 }
 
-std::optional<Progress> parse(Offset offset, std::string_view metadata) {
+// Removes the text up to the first colon, and that colon.
+std::string_view take_field(std::string_view& text) {
+  const std::string_view field = text.substr(0, text.find(':'));
+  text.remove_prefix(std::min(field.size() + 1, text.size()));
+  return field;
+}
+
+std::optional<Note> parse(Offset offset, std::string_view metadata) {
   const std::string heading = heading_for(offset);
   if (offset < 0 || !metadata.starts_with(heading)) return std::nullopt;
-  std::string_view gaps = metadata.substr(heading.size());
-  gaps = gaps.substr(0, gaps.find(':'));
-  if (gaps.size() > kMaxGapDigits + kLongestGap || metadata != to_metadata(offset, gaps)) return std::nullopt;
+  std::string_view fields = metadata.substr(heading.size());
+  Lineage lineage{.topic_id = std::string(take_field(fields))};
+  const std::string_view epoch = take_field(fields);
+  std::from_chars(epoch.data(), epoch.data() + epoch.size(), lineage.epoch);
+  std::string_view gaps = take_field(fields);
+  // Writing it again checks the form of every field, and the checksum.
+  if (gaps.size() > kMaxGapDigits + kLongestGap || metadata != to_metadata(offset, lineage, gaps))
+    return std::nullopt;
 
   Progress progress{.end = offset};
   while (!gaps.empty()) {
@@ -61,7 +81,12 @@ std::optional<Progress> parse(Offset offset, std::string_view metadata) {
     progress.unfinished.push_back(progress.end);
     progress.end += *gap;
   }
-  return progress;
+  return Note{progress, lineage};
+}
+
+Note note_of(const OffsetAndMetadata& commit) {
+  return parse(commit.offset, commit.metadata)
+      .value_or(Note{{.end = commit.offset}, {.epoch = commit.leader_epoch}});
 }
 
 }  // namespace
@@ -72,7 +97,7 @@ std::size_t gap_digits(std::int64_t gap) {
   return text.size();
 }
 
-OffsetAndMetadata to_commit(const Progress& progress) {
+OffsetAndMetadata to_commit(const Progress& progress, const Lineage& lineage) {
   const Offset first = progress.first_to_read();
   if (progress.unfinished.empty()) return {.offset = first, .metadata = ""};
 
@@ -83,11 +108,11 @@ OffsetAndMetadata to_commit(const Progress& progress) {
     previous = offset;
   }
   append_gap(gaps, progress.end - previous);
-  return {.offset = first, .metadata = to_metadata(first, gaps)};
+  return {.offset = first, .metadata = to_metadata(first, lineage, gaps)};
 }
 
-Progress from_commit(const OffsetAndMetadata& commit) {
-  return parse(commit.offset, commit.metadata).value_or(Progress{.end = commit.offset});
-}
+Progress from_commit(const OffsetAndMetadata& commit) { return note_of(commit).progress; }
+
+Lineage lineage_of(const OffsetAndMetadata& commit) { return note_of(commit).lineage; }
 
 }  // namespace baton::client

@@ -6,7 +6,7 @@
 namespace baton::client {
 
 SlidingWindow::SlidingWindow(Limits limits, const Progress& earlier)
-    : limits_(limits), next_(earlier.first_to_read()), finished_end_(earlier.end) {
+    : limits_(limits), finished_end_(earlier.end), next_(earlier.first_to_read()) {
   for (const Offset offset : earlier.unfinished) append_unfinished(offset);
 }
 
@@ -39,6 +39,12 @@ void SlidingWindow::finish(Offset offset) {
     bytes_ -= slots_.front().bytes;
     slots_.pop_front();
   }
+}
+
+void SlidingWindow::forget_from(Offset offset) {
+  const Offset first = std::max(offset, next_);
+  while (!unfinished_.empty() && *unfinished_.rbegin() >= first) erase_unfinished(*unfinished_.rbegin());
+  finished_end_ = std::min(finished_end_, first);
 }
 
 Progress SlidingWindow::progress() const {

@@ -36,8 +36,12 @@ class SlidingWindow {
   void skip_to(Offset offset);
   // Once for each admitted record.
   void finish(Offset offset);
+  // Withdraws what `earlier` said of the records from `offset` on that have yet to arrive.
+  void forget_from(Offset offset);
 
   Progress progress() const;
+  // Nothing from here on is finished.
+  Offset finished_end() const { return finished_end_; }
 
  private:
   struct Slot {
@@ -51,10 +55,9 @@ class SlidingWindow {
   void erase_unfinished(Offset offset);
 
   Limits limits_;
+  Offset finished_end_;
   // Everything below has been admitted or skipped.
   Offset next_;
-  // Nothing from here on is finished.
-  Offset finished_end_;
   // Those from next_ on were left by an earlier owner, and have yet to arrive.
   std::set<Offset> unfinished_;
   // Of the gaps between unfinished_.

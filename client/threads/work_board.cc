@@ -24,43 +24,82 @@ std::size_t size_of(const Record& record) {
 
 }  // namespace
 
-void WorkBoard::open(const TopicPartition& where, const Progress& earlier) {
-  const std::lock_guard lock(mutex_);
-  partitions_.emplace(where, make_partition(where, earlier));
+Checkpoint WorkBoard::Partition::checkpoint() const {
+  OffsetAndMetadata commit = to_commit(window.progress(), lineage);
+  // With the epoch, the next owner notices a cut below the offset. Past a gap it may be an outdated one.
+  if (commit.offset <= window.finished_end()) commit.leader_epoch = lineage.epoch;
+  return {std::move(commit), generation};
 }
 
-void WorkBoard::add(const Records& records) {
-  for (const TopicPartition& where : records.partitions()) {
-    const std::lock_guard lock(mutex_);
-    PartitionPtr partition;
-    for (const Record& record : records.records(where)) {
-      partition = find_for_reading(where, record.offset());
-      if (!partition) break;
-      partition->backlog.push_back(record);
-      partition->position = record.offset() + 1;
-    }
-    if (partition) fill_window(partition);
+void WorkBoard::open(const TopicPartition& where, const OffsetAndMetadata& commit) {
+  const std::lock_guard lock(mutex_);
+  partitions_.emplace(where, make_partition(where, from_commit(commit), lineage_of(commit)));
+}
+
+std::optional<Offset> WorkBoard::follow(const TopicPartition& where, Offset offset) {
+  const std::lock_guard lock(mutex_);
+  PartitionPtr& partition = partitions_.at(where);
+  if (offset >= partition->position) return std::nullopt;
+
+  Progress kept = partition->window.progress();
+  kept.end = std::min(kept.end, offset);
+  std::erase_if(kept.unfinished, [&](Offset unfinished) { return unfinished >= kept.end; });
+  drop_waiting_records(*partition);
+  partition = make_partition(where, kept, partition->lineage);
+  return partition->position < offset ? std::optional(partition->position) : std::nullopt;
+}
+
+bool WorkBoard::needs_topic_id(const TopicPartition& where, Offset offset) const {
+  const std::lock_guard lock(mutex_);
+  const Partition& partition = *partitions_.at(where);
+  return !partition.is_identified || offset != partition.position || offset < partition.window.finished_end();
+}
+
+void WorkBoard::identify(const TopicPartition& where, Offset offset, const std::string& topic_id) {
+  const std::lock_guard lock(mutex_);
+  Partition& partition = *partitions_.at(where);
+  Lineage& lineage = partition.lineage;
+  partition.is_identified = !topic_id.empty();
+  if (partition.is_identified && topic_id == lineage.topic_id) return;
+
+  partition.window.forget_from(offset);
+  if (!lineage.topic_id.empty() || offset != partition.position) {
+    partition.generation = ++last_generation_;
+    lineage.epoch = kNoEpoch;
   }
-  work_arrived_.notify_one();
+  lineage.topic_id = topic_id;
 }
 
 void WorkBoard::reach(const TopicPartition& where, Offset position) {
   const std::lock_guard lock(mutex_);
-  const PartitionPtr partition = find_for_reading(where, position);
-  if (!partition || !partition->backlog.empty()) return;
-  partition->position = position;
-  partition->window.skip_to(position);
+  Partition& partition = *partitions_.at(where);
+  if (!partition.backlog.empty()) return;
+  partition.position = position;
+  partition.window.skip_to(position);
 }
 
-std::map<TopicPartition, Progress> WorkBoard::progress() const {
+void WorkBoard::add(std::span<const Record> records) {
   const std::lock_guard lock(mutex_);
-  std::map<TopicPartition, Progress> all;
-  for (const auto& [where, partition] : partitions_) all.emplace(where, partition->window.progress());
+  const PartitionPtr& partition = partitions_.at(records.front().topic_partition());
+  partition->backlog.insert(partition->backlog.end(), records.begin(), records.end());
+  partition->position = records.back().offset() + 1;
+  fill_window(partition);
+  work_arrived_.notify_one();
+}
+
+std::uint64_t WorkBoard::generation(const TopicPartition& where) const {
+  const std::lock_guard lock(mutex_);
+  return partitions_.at(where)->generation;
+}
+
+Checkpoints WorkBoard::checkpoints(const std::vector<TopicPartition>& partitions) const {
+  const std::lock_guard lock(mutex_);
+  Checkpoints all;
+  for (const TopicPartition& where : partitions) all.emplace(where, partitions_.at(where)->checkpoint());
   return all;
 }
 
-std::map<TopicPartition, Progress> WorkBoard::close(const std::vector<TopicPartition>& partitions,
-                                                    Instant deadline) {
+Checkpoints WorkBoard::close(const std::vector<TopicPartition>& partitions, Instant deadline) {
   std::unique_lock lock(mutex_);
   std::vector<PartitionPtr> closing;
   for (const TopicPartition& where : partitions) {
@@ -68,10 +107,10 @@ std::map<TopicPartition, Progress> WorkBoard::close(const std::vector<TopicParti
   }
   for (const PartitionPtr& partition : closing) drop_waiting_records(*partition);
 
-  std::map<TopicPartition, Progress> last;
+  Checkpoints last;
   for (const PartitionPtr& partition : closing) {
     attempt_ended_.wait_until(lock, deadline, [&] { return partition->jobs.empty(); });
-    last.emplace(partition->where, partition->window.progress());
+    last.emplace(partition->where, partition->checkpoint());
   }
   return last;
 }
@@ -100,6 +139,8 @@ void WorkBoard::succeed(const Attempt& attempt) {
   const std::lock_guard lock(mutex_);
   const PartitionPtr partition = end_attempt(attempt.job).partition;
   partition->window.finish(attempt.record.offset());
+  const bool is_highest = attempt.record.offset() + 1 == partition->window.finished_end();
+  if (is_highest) partition->lineage.epoch = attempt.record.leader_epoch();
   remove(attempt.job);
   if (!partition->backlog.empty()) fill_window(partition);
 }
@@ -153,29 +194,22 @@ std::vector<BlockedRecord> WorkBoard::blocked() const {
   return all;
 }
 
-WorkBoard::PartitionPtr WorkBoard::make_partition(const TopicPartition& where,
-                                                  const Progress& earlier) const {
+WorkBoard::PartitionPtr WorkBoard::make_partition(const TopicPartition& where, const Progress& earlier,
+                                                  Lineage lineage) {
   const SlidingWindow::Limits limits{.records = options_.window_records, .bytes = options_.window_bytes};
-  return std::make_shared<Partition>(
-      Partition{where, SlidingWindow(limits, earlier), earlier.first_to_read()});
-}
-
-WorkBoard::PartitionPtr WorkBoard::find_for_reading(const TopicPartition& where, Offset offset) {
-  const auto found = partitions_.find(where);
-  if (found == partitions_.end()) return nullptr;
-  PartitionPtr& partition = found->second;
-  // The consumer goes back only if the log was cut or replaced. The same offsets are then other records.
-  if (offset < partition->position) {
-    drop_waiting_records(*partition);
-    partition = make_partition(where, {.end = offset});
-  }
-  return partition;
+  return std::make_shared<Partition>(Partition{.where = where,
+                                               .window = SlidingWindow(limits, earlier),
+                                               .position = earlier.first_to_read(),
+                                               .lineage = std::move(lineage),
+                                               .generation = ++last_generation_});
 }
 
 void WorkBoard::fill_window(const PartitionPtr& partition) {
   std::deque<Record>& backlog = partition->backlog;
   for (; !backlog.empty(); backlog.pop_front()) {
     Record& record = backlog.front();
+    // It was stored after every finished record was, so at one of their offsets it has replaced that record.
+    if (record.leader_epoch() > partition->lineage.epoch) partition->window.forget_from(record.offset());
     const SlidingWindow::Admission admission = partition->window.admit(record.offset(), size_of(record));
     if (admission == SlidingWindow::Admission::kFull) break;
     if (admission == SlidingWindow::Admission::kFinishedEarlier) continue;

@@ -13,6 +13,7 @@
 #include <mutex>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <utility>
@@ -23,6 +24,16 @@
 #include "client/threads/sliding_window.h"
 
 namespace baton::client {
+
+// What there is to commit for a partition.
+struct Checkpoint {
+  OffsetAndMetadata commit;
+  // Changes when the partition's log was cut or replaced, after which an equal commit says something else.
+  std::uint64_t generation = 0;
+
+  friend bool operator==(const Checkpoint&, const Checkpoint&) = default;
+};
+using Checkpoints = std::map<TopicPartition, Checkpoint>;
 
 // Where a ParallelConsumer's polling thread leaves records and its workers pick them up. Thread-safe.
 class WorkBoard {
@@ -39,17 +50,28 @@ class WorkBoard {
   WorkBoard(const ParallelConsumerOptions& options, std::function<void()> wake_poller)
       : options_(options), wake_poller_(std::move(wake_poller)) {}
 
-  // For the polling thread. Partitions that are not open are ignored.
+  // For the polling thread. Only open() and close() take partitions that are not open.
 
-  void open(const TopicPartition& where, const Progress& earlier);
-  // What does not fit its window waits here, and makes the partition full().
-  void add(const Records& records);
+  // Goes on from the group's commit, whose offset is kNoOffset if there is none.
+  void open(const TopicPartition& where, const OffsetAndMetadata& commit);
+  // Comes before each of the next four, with the offset that the consumer has come to. If that lies before
+  // what was added, the log was cut or replaced. Returns where reading must go on instead, if unfinished
+  // records lie further back still.
+  std::optional<Offset> follow(const TopicPartition& where, Offset offset);
+  // Whether records from `offset` on must wait for identify().
+  bool needs_topic_id(const TopicPartition& where, Offset offset) const;
+  // Names the topic that the records from `offset` on belong to. An empty id says that it is not known.
+  void identify(const TopicPartition& where, Offset offset, const std::string& topic_id);
   // Says that every record below `position` has been added.
   void reach(const TopicPartition& where, Offset position);
-  std::map<TopicPartition, Progress> progress() const;
+  // Of one partition, in ascending order. What does not fit the window waits here, and makes it full().
+  void add(std::span<const Record> records);
+
+  std::uint64_t generation(const TopicPartition& where) const;
+  Checkpoints checkpoints(const std::vector<TopicPartition>& partitions) const;
   // Starts no more records of `partitions`, waits until `deadline` for running ones and returns the progress.
   // A record that is still running keeps its place in the order, should its partition be opened again.
-  std::map<TopicPartition, Progress> close(const std::vector<TopicPartition>& partitions, Instant deadline);
+  Checkpoints close(const std::vector<TopicPartition>& partitions, Instant deadline);
 
   // For workers.
 
@@ -78,9 +100,15 @@ class WorkBoard {
     SlidingWindow window;
     // Everything below has been added.
     Offset position;
+    Lineage lineage;
+    std::uint64_t generation;
+    // Whether the id in `lineage` has been compared with that of arriving records.
+    bool is_identified = false;
     std::deque<Record> backlog{};
     std::set<JobId> jobs{};
     bool is_closed = false;
+
+    Checkpoint checkpoint() const;
   };
   using PartitionPtr = std::shared_ptr<Partition>;
 
@@ -92,8 +120,7 @@ class WorkBoard {
     std::string error{};
   };
 
-  PartitionPtr make_partition(const TopicPartition& where, const Progress& earlier) const;
-  PartitionPtr find_for_reading(const TopicPartition& where, Offset offset);
+  PartitionPtr make_partition(const TopicPartition& where, const Progress& earlier, Lineage lineage);
   void fill_window(const PartitionPtr& partition);
   void drop_waiting_records(Partition& partition);
   void remove(JobId id);
@@ -112,6 +139,7 @@ class WorkBoard {
   Scheduler scheduler_;
   std::unordered_map<JobId, Job> jobs_;
   std::size_t running_ = 0;
+  std::uint64_t last_generation_ = 0;
 };
 
 }  // namespace baton::client

@@ -1,64 +1,12 @@
 #include <baton/parallel_consumer.h>
 
-#include <stdexcept>
 #include <thread>
 
 #include "client/threads/progress.h"
-#include "tests/threads/journal.h"
+#include "tests/threads/shop.h"
 
 namespace baton::test::consuming {
 namespace {
-
-using client::Progress;
-
-// A broker with the topic "orders".
-class Shop : public Site {
- public:
-  explicit Shop(int partitions = 1, Settings settings = {}) : Site(std::move(settings)) {
-    create("orders", partitions);
-  }
-
-  // The key of each record is its offset modulo `keys`.
-  void fill_keyed(const TopicPartition& where, int count, int keys) {
-    for (int index = 0; index < count; ++index) {
-      producer.send({.topic = where.topic,
-                     .key = std::to_string(index % keys),
-                     .value = "v",
-                     .partition = where.partition});
-    }
-    producer.flush();
-  }
-
-  ParallelConsumerOptions parallel(Millis commit_interval = 20ms) {
-    ParallelConsumerOptions result{.consumer = options(), .workers = 8, .max_attempts = 3};
-    result.consumer.auto_commit_interval = commit_interval;
-    result.consumer.log = log.hook();
-    result.retry_backoff = 1ms;
-    result.retry_backoff_max = 20ms;
-    result.revoke_timeout = kPatience;
-    return result;
-  }
-
-  Progress progress(const TopicPartition& where) {
-    return client::from_commit(admin.list_consumer_group_offsets("billing")[where]);
-  }
-  [[nodiscard]] bool commits(const Progress& expected) {
-    return eventually([&] { return progress(kFirst) == expected; });
-  }
-
-  sdk::CapturedLog log;
-  Journal journal;
-};
-
-// So long that only a rebalance or close() commits, and that nothing may wait for a poll to time out.
-constexpr Millis kNever = 10 * kPatience;
-
-RecordHandler failing_at(Offset offset, Journal& journal) {
-  return [offset, &journal](const Record& record) {
-    if (record.offset() == offset) throw std::runtime_error("no such account");
-    journal.note(record);
-  };
-}
 
 TEST_CASE("a parallel consumer handles every record once and each key in order") {
   Shop shop;
@@ -244,7 +192,8 @@ TEST_CASE("a lost partition commits nothing") {
   shop.fill(kFirst, 10);
   const ParallelConsumer consumer(shop.parallel(kNever), {"orders"}, shop.journal.handler());
   REQUIRE(shop.journal.reaches(10));
-  shop.admin.remove_members_from_consumer_group("billing", {{.member_id = shop.group().members.at(0).member_id}});
+  shop.admin.remove_members_from_consumer_group("billing",
+                                                {{.member_id = shop.group().members.at(0).member_id}});
   REQUIRE(shop.journal.reaches(20));
   CHECK(shop.committed(kFirst) <= 0);
   CHECK(shop.log.has("records will be read again"));

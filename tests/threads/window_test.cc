@@ -98,7 +98,8 @@ TEST_CASE("a window commits its lowest unfinished offset and notes what is finis
 
   for (const Offset offset : {10, 12, 14}) window.finish(offset);
   CHECK(window.progress() == Progress{15, {11, 13}});
-  CHECK(to_commit(window.progress()) == OffsetAndMetadata{11, with_checksum("baton-window/1:11:CC")});
+  CHECK(to_commit(window.progress(), {"id", 3}) ==
+        OffsetAndMetadata{11, with_checksum("baton-window/1:11:id:3:CC")});
 
   for (const Offset offset : {11, 13, 15}) window.finish(offset);
   CHECK(to_commit(window.progress()) == OffsetAndMetadata{16, ""});
@@ -122,7 +123,9 @@ TEST_CASE("a window with as many unfinished records as it takes still fits a com
   while (window.admit(offset, 1) == Admission::kAdmitted) offset += gap;
   window.finish(offset - gap);
 
-  const OffsetAndMetadata commit = to_commit(window.progress());
+  const Lineage longest{std::string(22, 'x'), std::numeric_limits<LeaderEpoch>::max()};
+  const OffsetAndMetadata commit = to_commit(window.progress(), longest);
+  CHECK(lineage_of(commit) == longest);
   CHECK(commit.metadata.size() > kMaxGapDigits);
   CHECK(commit.metadata.size() <= kMaxMetadataBytes);
   CHECK(from_commit(commit) == window.progress());
@@ -155,9 +158,10 @@ TEST_CASE("metadata that cannot be trusted counts as none") {
   }
   const std::string too_long(kMaxMetadataBytes, 'B');
   for (const std::string gaps : {"A", "Bg", "B!", "____________H", "ggggggggggggggB", too_long.c_str()}) {
-    CHECK(from_commit({7, with_checksum("baton-window/1:7:" + gaps)}) == Progress{7});
+    CHECK(from_commit({7, with_checksum("baton-window/1:7:id:0:" + gaps)}) == Progress{7});
   }
-  CHECK(from_commit({7, with_checksum("baton-window/2:7:C")}) == Progress{7});
+  CHECK(from_commit({7, with_checksum("baton-window/2:7:id:0:C")}) == Progress{7});
+  CHECK(from_commit({7, with_checksum("baton-window/1:7:id:x:C")}) == Progress{7});
   CHECK(from_commit({7, "my own note"}) == Progress{7});
 }
 
