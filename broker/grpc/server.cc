@@ -144,10 +144,7 @@ void Loop::post(Task task) {
   tasks_.push_back(std::move(task));
   if (alarm_is_set_ || handling_event_of == this) return;
   alarm_is_set_ = true;
-  alarm_.Set(queue_.get(), gpr_time_0(GPR_CLOCK_MONOTONIC), woken_.arm([this](bool /*ok*/) {
-    const std::scoped_lock woken_lock(mutex_);
-    alarm_is_set_ = false;
-  }));
+  alarm_.Set(queue_.get(), gpr_time_0(GPR_CLOCK_MONOTONIC), &alarm_);
 }
 
 void Loop::stop() {
@@ -162,7 +159,12 @@ void Loop::run() {
   bool ok = false;
   while (queue_->Next(&tag, &ok)) {
     handling_event_of = this;
-    static_cast<Tag*>(tag)->fire(ok);
+    if (tag == &alarm_) {
+      const std::scoped_lock lock(mutex_);
+      alarm_is_set_ = false;
+    } else {
+      static_cast<Tag*>(tag)->fire(ok);
+    }
     handling_event_of = nullptr;
     run_tasks();
     if (stop_wanted_ && call_count_ == 0) close_queue();

@@ -57,8 +57,7 @@ class Loop final : public Executor, public std::enable_shared_from_this<Loop> {
   void close_queue();
 
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;
-  grpc::Alarm alarm_;
-  Tag woken_;
+  grpc::Alarm alarm_;  // Its own tag: other threads set it, and a Tag belongs to the loop's thread.
   std::size_t call_count_ = 0;
   bool stop_wanted_ = false;
 
