@@ -297,7 +297,11 @@ TEST_CASE("fifty consumers that start together form one generation") {
 }
 
 TEST_CASE("a thousand consumers in one process share a handful of threads") {
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+  constexpr int kCount = 100;  // Instrumented and unoptimised, a thousand take many minutes.
+#else
   constexpr int kCount = 1000;
+#endif
   Site site(Settings{{"group.initial.rebalance.delay.ms", "1000"}});
   site.create("orders", kCount);
   const std::size_t threads_before = thread_count();
