@@ -1,5 +1,6 @@
 #include "tests/daemon/api.h"
 
+#include <google/protobuf/dynamic_message.h>
 #include <google/protobuf/text_format.h>
 #include <grpcpp/create_channel.h>
 
@@ -95,8 +96,14 @@ std::string to_bytes(const grpc::ByteBuffer& buffer) {
 
 }  // namespace
 
+// By way of a dynamic message: under ThreadSanitizer a generated map field is laid out differently from the
+// system's Protobuf, whose reflection then corrupts it.
 void parse_text(const std::string& text, google::protobuf::Message& message) {
-  if (!google::protobuf::TextFormat::ParseFromString(text, &message)) {
+  google::protobuf::DynamicMessageFactory factory;
+  const std::unique_ptr<google::protobuf::Message> parsed(
+      factory.GetPrototype(message.GetDescriptor())->New());
+  if (!google::protobuf::TextFormat::ParseFromString(text, parsed.get()) ||
+      !message.ParseFromString(parsed->SerializeAsString())) {
     throw std::invalid_argument("not a " + message.GetTypeName() + ": " + text);
   }
 }
