@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "broker/kafka/call.h"
+#include "proto/kafka/codec.h"
+
+// How an API's code is registered with the Kafka door:
+//
+//   void heartbeat(Broker& broker, kafka::HeartbeatRequest& request, const Context& context,
+//                  Reply<kafka::HeartbeatResponse> reply);
+//   routes.add(broker, heartbeat);
+//
+// A handler runs on a loop thread, so it must not block. It may move from the request, which ends when the
+// handler returns. The context, and the bytes that the request borrows, last as long as a copy of the reply.
+namespace baton::broker::kafka_door {
+
+// Answers one request. Call it once, on any thread, even before the handler returns or after the client has
+// gone. It encodes the response before returning, so the response may borrow.
+template <typename Response>
+class Reply {
+ public:
+  explicit Reply(std::shared_ptr<Call> call) : call_(std::move(call)) {}
+
+  void operator()(const Response& response) const {
+    Answer answer;
+    kafka::encode(response, context().version, answer.bytes);
+    call_->answer(std::move(answer));
+  }
+
+  const Context& context() const { return call_->context(); }
+  Call& call() const { return *call_; }
+
+ private:
+  std::shared_ptr<Call> call_;
+};
+
+// A connection's requests take effect in order, so each begins only when those before it are answered. An API
+// whose handler keeps that order itself may overlap its own requests, so that they share a sync.
+enum class Overlap : std::uint8_t { kNone, kSameApi };
+
+struct Route {
+  kafka::Api api;
+  Overlap overlap = Overlap::kNone;
+  // Fails if the body is malformed.
+  std::function<Status(std::string_view body, std::shared_ptr<Call> call)> serve;
+};
+
+// The code behind each API. ApiVersions advertises exactly what is here.
+class Routes {
+ public:
+  template <typename Service, typename Request, typename Response>
+  void add(Service& service, void (*handler)(Service&, Request&, const Context&, Reply<Response>),
+           Overlap overlap = Overlap::kNone) {
+    const auto serve = [&service, handler](std::string_view body, std::shared_ptr<Call> call) -> Status {
+      BATON_ASSIGN(Request request, kafka::decode<Request>(body, call->context().version));
+      handler(service, request, call->context(), Reply<Response>(call));
+      return {};
+    };
+    routes_.emplace(Request::kApi.key, Route{Request::kApi, overlap, serve});
+  }
+
+  const std::map<kafka::ApiKey, Route>& by_key() const { return routes_; }
+
+ private:
+  std::map<kafka::ApiKey, Route> routes_;
+};
+
+}  // namespace baton::broker::kafka_door
