@@ -69,6 +69,15 @@ void Controller::delete_topic(std::string name, Callback<Status> done) {
   queue_.run([this, name = std::move(name)] { return remove(name); }, std::move(done));
 }
 
+void Controller::delete_topic_by_id(TopicId id, Callback<Result<TopicPtr>> done) {
+  const auto find_and_remove = [this, id]() -> Result<TopicPtr> {
+    BATON_ASSIGN(TopicPtr topic, catalog_.find(id));
+    BATON_TRY(remove(topic->name));
+    return topic;
+  };
+  queue_.run(find_and_remove, std::move(done));
+}
+
 void Controller::find_or_create(std::vector<std::string> names,
                                 Callback<std::vector<Result<TopicPtr>>> done) {
   auto topics = outcome_of_each(names, [this](const std::string& name) { return catalog_.find(name); });
@@ -91,7 +100,7 @@ Result<TopicPtr> Controller::create(const NewTopic& request) {
   if (catalog_.find(request.name)) {
     return fail(ErrorCode::kTopicAlreadyExists, "topic {} already exists", quote(request.name));
   }
-  const std::int32_t count = request.partitions.value_or(settings_.num_partitions);
+  BATON_ASSIGN(const std::int32_t count, count_partitions(request));
   if (count < 1)
     return fail(ErrorCode::kInvalidPartitions, "a topic needs at least 1 partition, not {}", count);
   if (!is_internal_topic(request.name)) BATON_TRY(check_room_for(count));
@@ -113,13 +122,7 @@ Result<TopicPtr> Controller::create(const NewTopic& request) {
 Status Controller::configure(const SettingChanges& request) {
   BATON_ASSIGN(const TopicPtr current, catalog_.find(request.topic));
   TopicInfo topic = *current;
-  for (const std::string& name : request.reset) {
-    BATON_TRY(check_topic_setting_name(name));
-    if (request.set.contains(name)) return fail(ErrorCode::kInvalidConfig, "{} is both set and reset", name);
-    topic.settings.erase(name);
-  }
-  for (const auto& [name, value] : request.set) topic.settings[name] = value;
-
+  BATON_ASSIGN(topic.settings, apply_changes(settings_.topic_defaults, current->settings, request));
   BATON_ASSIGN(const TopicConfig config, resolve_topic_config(settings_.topic_defaults, topic.settings));
   if (is_internal_topic(topic.name) && (config.log.delete_old || !topic.settings.contains(kCleanupPolicy))) {
     return fail(ErrorCode::kInvalidConfig, "{} of topic {} must stay compact", kCleanupPolicy,
@@ -139,7 +142,15 @@ Status Controller::grow(const Growth& growth) {
                 "topic {} has {} partitions and can only grow, so it cannot have {}", quote(topic->name),
                 topic->partition_count, growth.partitions);
   }
-  BATON_TRY(check_room_for(growth.partitions - topic->partition_count));
+  const std::int32_t added = growth.partitions - topic->partition_count;
+  BATON_TRY(check_room_for(added));
+  if (growth.placement) {
+    if (std::ssize(*growth.placement) != added) {
+      return fail(ErrorCode::kInvalidReplicaAssignment,
+                  "{} partitions are added, but {} are assigned to nodes", added, growth.placement->size());
+    }
+    BATON_TRY(check_placement(*growth.placement));
+  }
   if (growth.validate_only) return {};
   const TopicInfo grown = changes::with_partitions(*topic, growth.partitions, settings_.node_id);
   BATON_TRY(commit(changes::update_topic(*topic, grown)));
@@ -166,6 +177,27 @@ void Controller::clear_leftovers() {
                 cleared.error().message);
     }
   }
+}
+
+Result<std::int32_t> Controller::count_partitions(const NewTopic& request) const {
+  if (!request.placement) return request.partitions.value_or(settings_.num_partitions);
+  if (request.partitions || request.replicas) {
+    return fail(ErrorCode::kInvalidRequest,
+                "a topic whose partitions are assigned to nodes takes no count of partitions or replicas");
+  }
+  BATON_TRY(check_placement(*request.placement));
+  return static_cast<std::int32_t>(request.placement->size());
+}
+
+Status Controller::check_placement(const Placement& placement) const {
+  for (const std::vector<NodeId>& nodes : placement) {
+    if (nodes.size() != 1 || nodes.front() != settings_.node_id) {
+      return fail(ErrorCode::kInvalidReplicaAssignment,
+                  "each partition must be assigned to node {} alone, since there is no other",
+                  settings_.node_id);
+    }
+  }
+  return {};
 }
 
 Status Controller::check_room_for(std::int64_t more_partitions) const {

@@ -11,25 +11,23 @@
 
 namespace baton::broker {
 
+// For each new partition in order, the nodes that are to hold it.
+using Placement = std::vector<std::vector<NodeId>>;
+
 struct NewTopic {
   std::string name;
   std::optional<std::int32_t> partitions;  // Otherwise num.partitions.
   std::optional<std::int32_t> replicas;    // Otherwise the cluster's default.
   SettingMap settings;
   bool validate_only = false;
-};
-
-struct SettingChanges {
-  std::string topic;
-  SettingMap set;
-  std::vector<std::string> reset;  // To the node's value.
-  bool validate_only = false;
+  std::optional<Placement> placement;  // Instead of the two counts.
 };
 
 struct Growth {
   std::string topic;
   std::int32_t partitions = 0;  // The new total.
   bool validate_only = false;
+  std::optional<Placement> placement{};
 };
 
 // Changes the cluster's topics and elects their leaders. Every change is a compare-and-swap on the store.
@@ -55,6 +53,8 @@ class Controller {
   void configure_topic(SettingChanges request, Callback<Status> done);
   void grow_topic(Growth growth, Callback<Status> done);
   void delete_topic(std::string name, Callback<Status> done);
+  // Gives the topic as it was.
+  void delete_topic_by_id(TopicId id, Callback<Result<TopicPtr>> done);
 
   // Gives each topic, in order, after creating the missing ones if auto.create.topics.enable allows.
   // If there is nothing to create, it calls back before returning.
@@ -67,6 +67,8 @@ class Controller {
   Status remove(const std::string& name);
   void clear_leftovers();
 
+  Result<std::int32_t> count_partitions(const NewTopic& request) const;
+  Status check_placement(const Placement& placement) const;
   Status check_room_for(std::int64_t more_partitions) const;
   Status commit(std::vector<Transaction> steps);
 

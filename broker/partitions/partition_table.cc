@@ -16,6 +16,14 @@ Result<std::shared_ptr<Partition>> HostedTopic::partition(PartitionIndex index) 
   return partitions[static_cast<std::size_t>(index)];
 }
 
+Status HostedTopic::check_in_sync_replicas(PartitionIndex index) const {
+  const auto in_sync = std::ssize(info->partition(index).in_sync);
+  if (in_sync >= min_in_sync_replicas) return {};
+  return fail(ErrorCode::kNotEnoughReplicas,
+              "min.insync.replicas of topic {} is {}, but partition {} has {} in sync", quote(info->name),
+              min_in_sync_replicas, index, in_sync);
+}
+
 PartitionTable::PartitionTable(NodeId self, storage::LogStore& logs, SettingMap topic_defaults)
     : self_(self), logs_(logs), topic_defaults_(std::move(topic_defaults)) {}
 
@@ -40,7 +48,8 @@ void PartitionTable::update(const TopicPtr& topic) {
   // A refused append would make the coordinator reload its groups, so producers must not crowd it out.
   config.log.back_pressure = topic->name != kOffsetsTopic;
   const auto log_config = std::make_shared<const storage::LogConfig>(config.log);
-  HostedTopic hosted{.info = topic, .admission = config.admission};
+  HostedTopic hosted{
+      .info = topic, .admission = config.admission, .min_in_sync_replicas = config.min_in_sync_replicas};
 
   if (const auto previous = find_topic(topic->name)) {
     hosted.partitions = (*previous)->partitions;

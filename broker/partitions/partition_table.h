@@ -15,9 +15,12 @@ namespace baton::broker {
 // A topic as this node serves it. Immutable.
 struct HostedTopic {
   Result<std::shared_ptr<Partition>> partition(PartitionIndex index) const;
+  // Fails if min.insync.replicas rules out acks=all on the partition, which must exist.
+  Status check_in_sync_replicas(PartitionIndex index) const;
 
   TopicPtr info;
   AdmissionPolicy admission;
+  std::int32_t min_in_sync_replicas = 1;
   std::vector<std::shared_ptr<Partition>> partitions;
 };
 

@@ -180,6 +180,7 @@ Status ProduceSession::append(const std::shared_ptr<Call>& call, std::size_t ind
   BATON_TRY(refuse_internal_topic(produced.topic));
   BATON_ASSIGN(const auto topic, dependencies_.partitions.find_topic(produced.topic));
   BATON_ASSIGN(const auto partition, topic->partition(produced.partition));
+  if (call->request.acks == Acks::kAll) BATON_TRY(topic->check_in_sync_replicas(produced.partition));
   BATON_ASSIGN(const AdmittedBatch batch, admit_batch(produced.bytes, topic->admission, wall_now()));
   if (batch.view().is_transactional())
     return fail(ErrorCode::kInvalidRecord, "Baton does not support transactions");

@@ -50,19 +50,25 @@ const Alias* find_alias(std::string_view name) {
   return found == kAliases.end() ? nullptr : found;
 }
 
+// The same row, recording its value in `assigned`.
+Setting recorded(const Setting& setting, SettingMap& assigned) {
+  Setting row = setting;
+  row.store = [setting, &assigned](std::string_view text) -> Status {
+    BATON_TRY(setting.store(text));
+    assigned.insert_or_assign(std::string(setting.name), setting.load());
+    return {};
+  };
+  return row;
+}
+
 // The row of a topic setting as the node's default: under `alias`, and recording its value in `defaults`.
 Setting as_node_default(const Setting& setting, const Alias& alias, SettingMap& defaults) {
-  Setting row = setting;
+  Setting row = recorded(setting, defaults);
   row.name = alias.name;
-  row.store = [setting, alias, &defaults](std::string_view text) -> Status {
-    std::string value(text);
-    if (alias.unit_ms != 1) {
-      BATON_ASSIGN(const std::int64_t units, parse_in_range(text, {alias.min_units, kMaxInt32}));
-      value = std::to_string(units < 0 ? units : units * alias.unit_ms);
-    }
-    BATON_TRY(setting.store(value));
-    defaults.insert_or_assign(std::string(setting.name), setting.load());
-    return {};
+  if (alias.unit_ms == 1) return row;
+  row.store = [store_ms = row.store, alias](std::string_view text) -> Status {
+    BATON_ASSIGN(const std::int64_t units, parse_in_range(text, {alias.min_units, kMaxInt32}));
+    return store_ms(std::to_string(units < 0 ? units : units * alias.unit_ms));
   };
   return row;
 }
@@ -87,7 +93,8 @@ class Draft {
   }
 
   SettingTable whole_table() {
-    SettingTable table = own_table();
+    SettingTable table;
+    for (const Setting& setting : own_table()) table.push_back(recorded(setting, settings_.assigned));
     const SettingTable topic_table = topic_setting_table(topic_);
     for (const Setting& setting : topic_table) {
       table.push_back(as_node_default(setting, {.name = setting.name}, settings_.topic_defaults));
@@ -223,15 +230,29 @@ std::string_view canonical_setting_name(std::string_view name) {
   return alias == nullptr ? name : alias->topic_setting;
 }
 
+std::string_view broker_level_name(std::string_view name) {
+  const auto* found = std::ranges::find_if(
+      kAliases, [name](const Alias& alias) { return alias.topic_setting == name && alias.unit_ms == 1; });
+  return found == kAliases.end() ? name : found->name;
+}
+
 std::vector<std::string_view> node_setting_names() { return names_in(Draft().whole_table()); }
 
 std::vector<DescribedSetting> describe_node_defaults() {
   Draft draft;
   std::vector<DescribedSetting> described;
-  for (const Setting& setting : draft.own_table()) {
-    described.push_back(
-        {setting.name, setting.load(), SettingSource::kDefault, setting.type, setting.meaning});
+  for (const Setting& setting : draft.own_table()) described.push_back(DescribedSetting::of(setting));
+  return described;
+}
+
+std::vector<DescribedSetting> describe_node_settings(const NodeSettings& settings) {
+  std::vector<DescribedSetting> described = describe_node_defaults();
+  for (DescribedSetting& setting : described) setting.overlay(settings.assigned, SettingSource::kNode);
+  for (DescribedSetting& setting : describe_topic_settings(settings.topic_defaults, {})) {
+    setting.name = broker_level_name(setting.name);
+    described.push_back(std::move(setting));
   }
+  std::ranges::sort(described, {}, &DescribedSetting::name);
   return described;
 }
 

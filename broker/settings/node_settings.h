@@ -29,6 +29,8 @@ struct NodeSettings {
   std::int32_t max_partitions = 200'000;
   // By the topic-level names. They have passed resolve_topic_config().
   SettingMap topic_defaults;
+  // The node's own settings that were assigned, as text, for describe_node_settings().
+  SettingMap assigned;
 
   storage::StoreOptions store;
   coordinator::Options coordinator;
@@ -53,10 +55,16 @@ Result<NodeSettings> resolve_node_settings(std::span<const Assignment> assignmen
 // itself.
 std::string_view canonical_setting_name(std::string_view name);
 
+// The reverse: Kafka's broker-level name for a topic setting, in the same unit, if there is one.
+std::string_view broker_level_name(std::string_view name);
+
 // Every name that resolve_node_settings() takes.
 std::vector<std::string_view> node_setting_names();
 
 // The node's own settings with their defaults, without the topic settings.
 std::vector<DescribedSetting> describe_node_defaults();
+
+// Every setting with its value in force on the node, sorted by broker-level name.
+std::vector<DescribedSetting> describe_node_settings(const NodeSettings& settings);
 
 }  // namespace baton::broker

@@ -1,7 +1,10 @@
 #include "broker/settings/topic_settings.h"
 
+#include <algorithm>
 #include <array>
 #include <optional>
+#include <ranges>
+#include <set>
 
 #include "proto/compression.h"
 #include "proto/support/text.h"
@@ -12,6 +15,16 @@ namespace {
 constexpr Range kLimitOrNone{.min = -1};
 constexpr Range kSegmentBytes{.min = 1024, .max = std::numeric_limits<std::int32_t>::max()};
 constexpr Range kBatchBytes{.min = kBatchHeaderBytes, .max = kLargestBatchBytes};
+constexpr Range kReplicaCount{.min = 1, .max = std::numeric_limits<std::int16_t>::max()};
+
+// These are no slips of the pen, so the nearest name would be bad advice.
+constexpr auto kSettingsOfKafkaAlone = std::to_array<std::string_view>(
+    {"compression.gzip.level", "compression.lz4.level", "compression.zstd.level", "file.delete.delay.ms",
+     "flush.messages", "flush.ms", "follower.replication.throttled.replicas", "index.interval.bytes",
+     "leader.replication.throttled.replicas", "local.retention.bytes", "local.retention.ms",
+     "max.compaction.lag.ms", "message.downconversion.enable", "message.format.version",
+     "message.timestamp.difference.max.ms", "preallocate", "remote.storage.enable", "segment.index.bytes",
+     "segment.jitter.ms"});
 
 std::string load_cleanup_policy(const storage::LogConfig& log) {
   if (!log.compact) return "delete";
@@ -43,9 +56,54 @@ std::vector<std::pair<std::string_view, std::optional<Compression>>> compression
   return choices;
 }
 
+// An application may insist on what Baton does anyway.
+Setting always_false_setting(std::string_view name, std::string_view meaning) {
+  return {name, SettingType::kBoolean, meaning, [] { return std::string("false"); },
+          [](std::string_view text) -> Status {
+            if (equals_ignoring_case(text, "false")) return {};
+            return fail(ErrorCode::kInvalidConfig, "only false");
+          }};
+}
+
 Result<const Setting*> find_topic_setting(const SettingTable& table, std::string_view name) {
   if (const Setting* setting = find_setting(table, name)) return setting;
+  if (std::ranges::count(kSettingsOfKafkaAlone, name) > 0) {
+    return fail(ErrorCode::kInvalidConfig, "Baton does not have Kafka's topic setting {}", quote(name));
+  }
   return unknown_setting("topic setting", name, names_in(table));
+}
+
+Status check_changed_names(const SettingChanges& changes) {
+  std::set<std::string_view> seen(changes.reset.begin(), changes.reset.end());
+  for (const SettingMap* values : {&changes.set, &changes.append, &changes.subtract}) {
+    for (const std::string& name : std::views::keys(*values)) {
+      if (!seen.insert(name).second) {
+        return fail(ErrorCode::kInvalidConfig, "{} is changed in two ways at once", quote(name));
+      }
+    }
+  }
+  for (const std::string_view name : seen) BATON_TRY(check_topic_setting_name(name));
+  return {};
+}
+
+enum class ListEdit : std::uint8_t { kAppend, kSubtract };
+
+Result<std::string> edit_list(const DescribedSetting& setting, ListEdit edit, std::string_view items) {
+  if (setting.type != SettingType::kList) {
+    return fail(ErrorCode::kInvalidConfig, "{} is not a list, so it can only be set or reset", setting.name);
+  }
+  const std::vector<std::string_view> present = split_list(setting.value);
+  std::set<std::string_view> kept(present.begin(), present.end());
+  for (const std::string_view item : split_list(items)) {
+    if (edit == ListEdit::kAppend) {
+      kept.insert(item);
+    } else {
+      kept.erase(item);
+    }
+  }
+  std::string list;
+  for (const std::string_view item : kept) list.append(list.empty() ? "" : ",").append(item);
+  return list;
 }
 
 }  // namespace
@@ -76,6 +134,8 @@ SettingTable topic_setting_table(TopicConfig& config) {
                        "The share of a log that must be new before it is compacted again."),
       duration_setting("min.compaction.lag.ms", log.min_compaction_lag, {},
                        "How long a record is safe from compaction."),
+      integer_setting("min.insync.replicas", config.min_in_sync_replicas, kReplicaCount,
+                      "With fewer replicas in sync than this, a write with acks=all is refused."),
       integer_setting("retention.bytes", log.retention_bytes, kLimitOrNone,
                       "How many bytes each partition keeps; -1 is no limit."),
       duration_setting("retention.ms", log.retention, kLimitOrNone,
@@ -84,6 +144,8 @@ SettingTable topic_setting_table(TopicConfig& config) {
                       "The size at which a new segment file is begun."),
       duration_setting("segment.ms", log.segment_age, {.min = 1},
                        "The age at which a new segment file is begun."),
+      always_false_setting("unclean.leader.election.enable",
+                           "Whether a replica that is out of sync may become the leader."),
   };
 }
 
@@ -105,21 +167,43 @@ Status check_topic_setting_name(std::string_view name) {
   return {};
 }
 
+Result<SettingMap> apply_changes(const SettingMap& node_defaults, const SettingMap& overrides,
+                                 const SettingChanges& changes) {
+  BATON_TRY(check_changed_names(changes));
+  SettingMap changed = changes.reset_others ? SettingMap() : overrides;
+  for (const std::string& name : changes.reset) changed.erase(name);
+  for (const auto& [name, value] : changes.set) changed[name] = value;
+  for (const DescribedSetting& setting : describe_topic_settings(node_defaults, overrides)) {
+    if (const auto added = changes.append.find(setting.name); added != changes.append.end()) {
+      BATON_ASSIGN(changed[added->first], edit_list(setting, ListEdit::kAppend, added->second));
+    }
+    if (const auto taken = changes.subtract.find(setting.name); taken != changes.subtract.end()) {
+      BATON_ASSIGN(changed[taken->first], edit_list(setting, ListEdit::kSubtract, taken->second));
+    }
+  }
+  return changed;
+}
+
+DescribedSetting DescribedSetting::of(const Setting& setting) {
+  return {.name = setting.name, .value = setting.load(), .type = setting.type, .meaning = setting.meaning};
+}
+
+void DescribedSetting::overlay(const SettingMap& layer, SettingSource layer_source) {
+  const auto found = layer.find(name);
+  if (found == layer.end()) return;
+  overridden.insert(overridden.begin(), OverriddenValue{std::move(value), source});
+  value = found->second;
+  source = layer_source;
+}
+
 std::vector<DescribedSetting> describe_topic_settings(const SettingMap& node_defaults,
                                                       const SettingMap& overrides) {
   TopicConfig defaults;
   std::vector<DescribedSetting> described;
   for (const Setting& setting : topic_setting_table(defaults)) {
-    DescribedSetting row{.name = setting.name, .type = setting.type, .meaning = setting.meaning};
-    if (const auto own = overrides.find(setting.name); own != overrides.end()) {
-      row.value = own->second;
-      row.source = SettingSource::kTopic;
-    } else if (const auto inherited = node_defaults.find(setting.name); inherited != node_defaults.end()) {
-      row.value = inherited->second;
-      row.source = SettingSource::kNode;
-    } else {
-      row.value = setting.load();
-    }
+    DescribedSetting row = DescribedSetting::of(setting);
+    row.overlay(node_defaults, SettingSource::kNode);
+    row.overlay(overrides, SettingSource::kTopic);
     described.push_back(std::move(row));
   }
   return described;

@@ -25,6 +25,7 @@ using SettingMap = std::map<std::string, std::string, std::less<>>;
 struct TopicConfig {
   storage::LogConfig log;
   AdmissionPolicy admission;
+  std::int32_t min_in_sync_replicas = 1;
 };
 
 // Baton's defaults, under the node's, under the topic's own. Fails with kInvalidConfig, naming the setting
@@ -34,14 +35,42 @@ Result<TopicConfig> resolve_topic_config(const SettingMap& node_defaults, const 
 // Fails as resolve_topic_config() does.
 Status check_topic_setting_name(std::string_view name);
 
+// Changes to a topic's own settings, which are made together or not at all. Each setting may be named once.
+struct SettingChanges {
+  std::string topic;
+  SettingMap set;
+  std::vector<std::string> reset;  // To the node's value.
+  bool reset_others = false;       // Also resets every setting that is not named.
+  // Items, separated by commas, to add to or take from the value in force of a setting that is a list.
+  SettingMap append;
+  SettingMap subtract;
+  bool validate_only = false;
+};
+
+// What `overrides` become. It checks the changes' names, and leaves the values to resolve_topic_config().
+Result<SettingMap> apply_changes(const SettingMap& node_defaults, const SettingMap& overrides,
+                                 const SettingChanges& changes);
+
 enum class SettingSource : std::uint8_t { kDefault, kNode, kTopic };
 
+struct OverriddenValue {
+  std::string value;
+  SettingSource source = SettingSource::kDefault;
+};
+
 struct DescribedSetting {
+  // The setting at its field's present value, which counts as the default.
+  static DescribedSetting of(const Setting& setting);
+
+  // Takes the value that `layer` has for this setting, if it has one.
+  void overlay(const SettingMap& layer, SettingSource layer_source);
+
   std::string_view name;
   std::string value;
   SettingSource source = SettingSource::kDefault;
   SettingType type = SettingType::kText;
   std::string_view meaning;
+  std::vector<OverriddenValue> overridden;  // What `value` hides, ending with the default.
 };
 
 // Every topic setting with its value in force, sorted by name.
