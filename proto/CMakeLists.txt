@@ -21,6 +21,12 @@ if(BATON_BUILD_SERVER)
   file(GLOB stored_files CONFIGURE_DEPENDS baton/stored/*.proto)
   baton_protobuf(baton_stored ROOT ${CMAKE_CURRENT_SOURCE_DIR} FILES ${stored_files})
 
+  # The messages of Kafka's wire protocol.
+  baton_library(baton_kafka_protocol
+    FOLDERS kafka
+    MAY_INCLUDE proto
+    LINKS baton_proto)
+
   # What the daemon's layers share and the SDK does not need.
   baton_library(baton_server_support
     FOLDERS server

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string_view>
+
+// The Kafka APIs that Baton can read and write, and their versions.
+namespace baton::kafka {
+
+using Version = std::int16_t;
+
+// Later than every version.
+inline constexpr Version kNoVersion = std::numeric_limits<Version>::max();
+
+enum class ApiKey : std::int16_t {
+  kProduce = 0,
+  kFetch = 1,
+  kListOffsets = 2,
+  kMetadata = 3,
+  kOffsetCommit = 8,
+  kOffsetFetch = 9,
+  kFindCoordinator = 10,
+  kJoinGroup = 11,
+  kHeartbeat = 12,
+  kLeaveGroup = 13,
+  kSyncGroup = 14,
+  kDescribeGroups = 15,
+  kListGroups = 16,
+  kApiVersions = 18,
+  kCreateTopics = 19,
+  kDeleteTopics = 20,
+  kDeleteRecords = 21,
+  kInitProducerId = 22,
+  kOffsetForLeaderEpoch = 23,
+  kDescribeConfigs = 32,
+  kAlterConfigs = 33,
+  kCreatePartitions = 37,
+  kDeleteGroups = 42,
+  kIncrementalAlterConfigs = 44,
+  kOffsetDelete = 47,
+  kDescribeCluster = 60,
+};
+
+struct Api {
+  ApiKey key;
+  std::string_view name;
+  Version min_version;
+  Version max_version;
+  // From this version on, lengths are varints and every struct ends in tagged fields.
+  Version first_flexible_version;
+
+  constexpr bool supports(Version version) const { return version >= min_version && version <= max_version; }
+  constexpr bool is_flexible(Version version) const { return version >= first_flexible_version; }
+};
+
+inline constexpr Api kApis[] = {
+    {ApiKey::kProduce, "Produce", 0, 11, 9},
+    {ApiKey::kFetch, "Fetch", 4, 16, 12},
+    {ApiKey::kListOffsets, "ListOffsets", 1, 7, 6},
+    {ApiKey::kMetadata, "Metadata", 0, 12, 9},
+    {ApiKey::kOffsetCommit, "OffsetCommit", 2, 9, 8},
+    {ApiKey::kOffsetFetch, "OffsetFetch", 1, 9, 6},
+    {ApiKey::kFindCoordinator, "FindCoordinator", 0, 4, 3},
+    {ApiKey::kJoinGroup, "JoinGroup", 0, 9, 6},
+    {ApiKey::kHeartbeat, "Heartbeat", 0, 4, 4},
+    {ApiKey::kLeaveGroup, "LeaveGroup", 0, 5, 4},
+    {ApiKey::kSyncGroup, "SyncGroup", 0, 5, 4},
+    {ApiKey::kDescribeGroups, "DescribeGroups", 0, 5, 5},
+    {ApiKey::kListGroups, "ListGroups", 0, 5, 3},
+    {ApiKey::kApiVersions, "ApiVersions", 0, 4, 3},
+    {ApiKey::kCreateTopics, "CreateTopics", 2, 7, 5},
+    {ApiKey::kDeleteTopics, "DeleteTopics", 1, 6, 4},
+    {ApiKey::kDeleteRecords, "DeleteRecords", 0, 2, 2},
+    {ApiKey::kInitProducerId, "InitProducerId", 0, 4, 2},
+    {ApiKey::kOffsetForLeaderEpoch, "OffsetForLeaderEpoch", 2, 4, 4},
+    {ApiKey::kDescribeConfigs, "DescribeConfigs", 1, 4, 4},
+    {ApiKey::kAlterConfigs, "AlterConfigs", 0, 2, 2},
+    {ApiKey::kCreatePartitions, "CreatePartitions", 0, 3, 2},
+    {ApiKey::kDeleteGroups, "DeleteGroups", 0, 2, 2},
+    {ApiKey::kIncrementalAlterConfigs, "IncrementalAlterConfigs", 0, 1, 1},
+    {ApiKey::kOffsetDelete, "OffsetDelete", 0, 0, kNoVersion},
+    {ApiKey::kDescribeCluster, "DescribeCluster", 0, 2, 0},
+};
+
+// Null for a key that is not listed, as one from the wire may be.
+constexpr const Api* find_api(ApiKey key) {
+  for (const Api& api : kApis) {
+    if (api.key == key) return &api;
+  }
+  return nullptr;
+}
+
+consteval Api api_of(ApiKey key) {
+  const Api* api = kApis;
+  while (api->key != key) ++api;
+  return *api;
+}
+
+}  // namespace baton::kafka

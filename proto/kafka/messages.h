@@ -1,0 +1,30 @@
+#pragma once
+
+#include "proto/kafka/cluster_messages.h"
+#include "proto/kafka/codec.h"
+#include "proto/kafka/group_messages.h"
+#include "proto/kafka/headers.h"
+#include "proto/kafka/offset_messages.h"
+#include "proto/kafka/record_messages.h"
+#include "proto/kafka/topic_messages.h"
+
+// Every message. A handler needs only its own family's header.
+namespace baton::kafka {
+
+template <typename... Requests>
+struct RequestList {
+  // Calls `visit.template operator()<Request>()` for each.
+  static void for_each(auto&& visit) { (visit.template operator()<Requests>(), ...); }
+};
+
+// One for each of kApis, in the same order.
+using AllRequests =
+    RequestList<ProduceRequest, FetchRequest, ListOffsetsRequest, MetadataRequest, OffsetCommitRequest,
+                OffsetFetchRequest, FindCoordinatorRequest, JoinGroupRequest, HeartbeatRequest,
+                LeaveGroupRequest, SyncGroupRequest, DescribeGroupsRequest, ListGroupsRequest,
+                ApiVersionsRequest, CreateTopicsRequest, DeleteTopicsRequest, DeleteRecordsRequest,
+                InitProducerIdRequest, OffsetForLeaderEpochRequest, DescribeConfigsRequest,
+                AlterConfigsRequest, CreatePartitionsRequest, DeleteGroupsRequest,
+                IncrementalAlterConfigsRequest, OffsetDeleteRequest, DescribeClusterRequest>;
+
+}  // namespace baton::kafka
