@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+type franzGo struct{}
+
+func (franzGo) connect(broker string, options ...kgo.Opt) *kgo.Client {
+	logger := kgo.BasicLogger(os.Stderr, kgo.LogLevelWarn, nil)
+	return must(kgo.NewClient(append(options, kgo.SeedBrokers(broker), kgo.WithLogger(logger))...))
+}
+
+func (f franzGo) produce(broker, topic, codec string, records []record) {
+	codecs := map[string]kgo.CompressionCodec{
+		"none":   kgo.NoCompression(),
+		"gzip":   kgo.GzipCompression(),
+		"snappy": kgo.SnappyCompression(),
+		"lz4":    kgo.Lz4Compression(),
+		"zstd":   kgo.ZstdCompression(),
+	}
+	producer := f.connect(broker, kgo.ProducerBatchCompression(codecs[codec]))
+	defer producer.Close()
+	headers := []kgo.RecordHeader{{Key: "codec", Value: []byte(codec)}}
+	var messages []*kgo.Record
+	for _, r := range records {
+		messages = append(messages, &kgo.Record{Topic: topic, Key: r.key, Value: r.value, Headers: headers})
+	}
+	check(producer.ProduceSync(context.Background(), messages...).FirstErr())
+}
+
+func (f franzGo) consume(ctx context.Context, broker string, m member) {
+	assignors := map[string]kgo.GroupBalancer{
+		"range":              kgo.RangeBalancer(),
+		"roundrobin":         kgo.RoundRobinBalancer(),
+		"cooperative-sticky": kgo.CooperativeStickyBalancer(),
+	}
+	consumer := f.connect(broker,
+		kgo.ConsumeTopics(m.topic),
+		kgo.ConsumerGroup(m.group),
+		kgo.ClientID(m.clientID),
+		kgo.Balancers(assignors[m.assignor]),
+		kgo.HeartbeatInterval(interval),
+		kgo.FetchMaxWait(interval),
+		kgo.BlockRebalanceOnPoll(),
+		kgo.OnPartitionsAssigned(func(_ context.Context, _ *kgo.Client, moved map[string][]int32) {
+			reportPartitions("assigned", moved[m.topic])
+		}),
+		kgo.OnPartitionsRevoked(func(_ context.Context, consumer *kgo.Client, moved map[string][]int32) {
+			check(consumer.CommitUncommittedOffsets(context.Background()))
+			reportPartitions("revoked", moved[m.topic])
+		}),
+		kgo.OnPartitionsLost(func(_ context.Context, _ *kgo.Client, moved map[string][]int32) {
+			reportPartitions("lost", moved[m.topic])
+		}))
+	defer consumer.Close()
+	for ctx.Err() == nil {
+		fetches := consumer.PollFetches(ctx)
+		if err := fetches.Err(); !errors.Is(err, context.Canceled) {
+			check(err)
+		}
+		fetches.EachRecord(f.report)
+		consumer.AllowRebalance()
+	}
+}
+
+func (franzGo) report(r *kgo.Record) {
+	var headers []string
+	for _, header := range r.Headers {
+		headers = append(headers, fmt.Sprintf("%s=%s", header.Key, header.Value))
+	}
+	reportRecord(r.Partition, r.Offset, r.Key, r.Value, headers)
+}

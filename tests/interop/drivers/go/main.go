@@ -1,0 +1,79 @@
+// The drivers of three Go clients. The first argument chooses one; tests/interop/driver.h describes the
+// rest of the command line, and the output.
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"strings"
+	"time"
+)
+
+// Between heartbeats, and the longest that a fetch waits.
+const interval = 100 * time.Millisecond
+
+type record struct{ key, value []byte }
+
+type member struct{ topic, group, assignor, clientID string }
+
+type client interface {
+	produce(broker, topic, codec string, records []record)
+	// Returns once ctx has ended and the member has committed and left.
+	consume(ctx context.Context, broker string, m member)
+}
+
+func main() {
+	chosen := map[string]client{"franz-go": franzGo{}, "sarama": saramaGo{}, "kafka-go": kafkaGo{}}[os.Args[1]]
+	command, broker, operands := os.Args[2], os.Args[3], os.Args[4:]
+	switch command {
+	case "produce":
+		chosen.produce(broker, operands[0], operands[1], inputRecords())
+	case "consume":
+		chosen.consume(untilEndOfInput(), broker, member{operands[0], operands[1], operands[2], operands[3]})
+	default:
+		log.Fatalf("unknown command %q", command)
+	}
+}
+
+func inputRecords() (records []record) {
+	for line := range bytes.Lines(must(io.ReadAll(os.Stdin))) {
+		words := bytes.Fields(line)
+		records = append(records, record{words[0], words[1]})
+	}
+	return records
+}
+
+func untilEndOfInput() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	go func() {
+		must(io.ReadAll(os.Stdin))
+		cancel()
+	}()
+	return ctx
+}
+
+func reportPartitions(event string, partitions []int32) {
+	for _, partition := range partitions {
+		event += fmt.Sprint(" ", partition)
+	}
+	fmt.Println(event)
+}
+
+func reportRecord(partition int32, offset int64, key, value []byte, headers []string) {
+	fmt.Printf("record %d %d %s %s %s\n", partition, offset, key, value, strings.Join(headers, ","))
+}
+
+func check(err error) {
+	if err != nil {
+		log.Panic(err)
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}

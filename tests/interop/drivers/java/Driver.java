@@ -1,0 +1,116 @@
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Properties;
+import java.util.StringJoiner;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.CooperativeStickyAssignor;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.consumer.RangeAssignor;
+import org.apache.kafka.clients.consumer.RoundRobinAssignor;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.serialization.StringDeserializer;
+import org.apache.kafka.common.serialization.StringSerializer;
+
+/** The Java client's driver; tests/interop/driver.h describes its command line and output. */
+public class Driver {
+  private static final Map<String, Class<?>> ASSIGNORS =
+      Map.of(
+          "range", RangeAssignor.class,
+          "roundrobin", RoundRobinAssignor.class,
+          "cooperative-sticky", CooperativeStickyAssignor.class);
+
+  public static void main(String[] args) throws Exception {
+    var settings = new Properties();
+    settings.put("bootstrap.servers", args[1]);
+    settings.put("metric.reporters", ""); // JMX is slow to start.
+    switch (args[0]) {
+      case "produce" -> produce(settings, args[2], args[3]);
+      case "transact" -> transact(settings);
+      case "consume" -> consume(settings, args[2], args[3], args[4], args[5]);
+      default -> throw new IllegalArgumentException("unknown command " + args[0]);
+    }
+  }
+
+  private static void produce(Properties settings, String topic, String codec) throws Exception {
+    settings.put("compression.type", codec);
+    try (var producer = new KafkaProducer<>(settings, new StringSerializer(), new StringSerializer())) {
+      var sent = new ArrayList<Future<?>>();
+      for (String line : inputLines()) {
+        String[] words = line.split(" ");
+        var record = new ProducerRecord<>(topic, words[0], words[1]);
+        record.headers().add("codec", codec.getBytes());
+        sent.add(producer.send(record));
+      }
+      for (Future<?> future : sent) future.get();
+    }
+  }
+
+  private static void transact(Properties settings) {
+    settings.put("transactional.id", "interop");
+    settings.put("max.block.ms", "600000");
+    try (var producer = new KafkaProducer<>(settings, new StringSerializer(), new StringSerializer())) {
+      producer.initTransactions();
+    }
+  }
+
+  private static void consume(
+      Properties settings, String topic, String group, String assignor, String clientId) {
+    settings.put("group.id", group);
+    settings.put("group.protocol", "classic");
+    settings.put("client.id", clientId);
+    settings.put("partition.assignment.strategy", ASSIGNORS.get(assignor).getName());
+    settings.put("auto.offset.reset", "earliest");
+    settings.put("heartbeat.interval.ms", "100");
+    settings.put("fetch.max.wait.ms", "100");
+    Future<?> endOfInput = CompletableFuture.runAsync(Driver::inputLines);
+    try (var consumer = new KafkaConsumer<>(settings, new StringDeserializer(), new StringDeserializer())) {
+      consumer.subscribe(List.of(topic), new Reporter());
+      while (!endOfInput.isDone()) consumer.poll(Duration.ofMillis(100)).forEach(Driver::report);
+    }
+  }
+
+  private static List<String> inputLines() {
+    return new BufferedReader(new InputStreamReader(System.in)).lines().toList();
+  }
+
+  private static void report(ConsumerRecord<String, String> record) {
+    var headers = new StringJoiner(",");
+    record.headers().forEach(header -> headers.add(header.key() + "=" + new String(header.value())));
+    System.out.println(
+        "record %s %s %s %s %s"
+            .formatted(record.partition(), record.offset(), record.key(), record.value(), headers));
+  }
+
+  private static void report(String event, Collection<TopicPartition> partitions) {
+    var line = new StringBuilder(event);
+    for (TopicPartition each : partitions) line.append(' ').append(each.partition());
+    System.out.println(line);
+  }
+
+  private static class Reporter implements ConsumerRebalanceListener {
+    @Override
+    public void onPartitionsAssigned(Collection<TopicPartition> partitions) {
+      report("assigned", partitions);
+    }
+
+    @Override
+    public void onPartitionsRevoked(Collection<TopicPartition> partitions) {
+      report("revoked", partitions);
+    }
+
+    @Override
+    public void onPartitionsLost(Collection<TopicPartition> partitions) {
+      report("lost", partitions);
+    }
+  }
+}

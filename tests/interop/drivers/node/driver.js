@@ -1,0 +1,66 @@
+// The kafkajs driver; tests/interop/driver.h describes its command line and output.
+const { text } = require('node:stream/consumers');
+const { CompressionTypes, Kafka, PartitionAssigners, Partitioners, logLevel } = require('kafkajs');
+
+const CODECS = { none: CompressionTypes.None, gzip: CompressionTypes.GZIP };
+const ASSIGNORS = { roundrobin: PartitionAssigners.roundRobin };
+
+function connect(broker, clientId) {
+  return new Kafka({
+    brokers: [broker],
+    clientId,
+    connectionTimeout: 30000,
+    logLevel: logLevel.WARN,
+    logCreator: () => (entry) => console.error(JSON.stringify(entry.log)),
+  });
+}
+
+function report(...words) {
+  console.log(words.join(' '));
+}
+
+async function produce(broker, topic, codec) {
+  const messages = (await text(process.stdin)).trim().split('\n').map((line) => {
+    const [key, value] = line.split(' ');
+    return { key, value, headers: { codec } };
+  });
+  const producer = connect(broker).producer({ createPartitioner: Partitioners.DefaultPartitioner });
+  await producer.connect();
+  await producer.send({ topic, messages, compression: CODECS[codec] });
+  await producer.disconnect();
+}
+
+async function consume(broker, topic, groupId, assignor, clientId) {
+  const consumer = connect(broker, clientId).consumer({
+    groupId,
+    partitionAssigners: [ASSIGNORS[assignor]],
+    heartbeatInterval: 100,
+    maxWaitTimeInMs: 100,
+  });
+  // kafkajs announces only whole assignments.
+  let owned = [];
+  consumer.on(consumer.events.GROUP_JOIN, ({ payload }) => {
+    report('revoked', ...owned);
+    owned = payload.memberAssignment[topic] ?? [];
+    report('assigned', ...owned);
+  });
+  consumer.on(consumer.events.CRASH, ({ payload }) => fail(payload.error));
+  await consumer.connect();
+  await consumer.subscribe({ topics: [topic], fromBeginning: true });
+  await consumer.run({
+    eachMessage: async ({ partition, message }) => {
+      const headers = Object.entries(message.headers).map(([name, value]) => `${name}=${value}`);
+      report('record', partition, message.offset, message.key, message.value, headers.join(','));
+    },
+  });
+  await text(process.stdin);
+  await consumer.disconnect();
+}
+
+function fail(error) {
+  console.error(error);
+  process.exit(1);
+}
+
+const [command, ...operands] = process.argv.slice(2);
+({ produce, consume })[command](...operands).catch(fail);

@@ -1,0 +1,51 @@
+import lines
+from confluent_kafka import Consumer, KafkaException, Producer
+
+
+def produce(broker, topic, codec):
+    def on_delivery(error, _message):
+        if error:
+            raise KafkaException(error)
+
+    producer = Producer({"bootstrap.servers": broker, "compression.type": codec, "enable.idempotence": True})
+    for key, value in lines.input_records():
+        producer.produce(topic, value, key, headers={"codec": codec}, on_delivery=on_delivery)
+    producer.flush()
+
+
+def transact(broker):
+    Producer({"bootstrap.servers": broker, "transactional.id": "interop"}).init_transactions(600)
+
+
+def consume(broker, topic, group, assignor, client_id):
+    def reporter(event):
+        return lambda _consumer, partitions: lines.report_partitions(event, partitions)
+
+    consumer = Consumer(
+        {
+            "bootstrap.servers": broker,
+            "group.id": group,
+            "client.id": client_id,
+            "partition.assignment.strategy": assignor,
+            "auto.offset.reset": "earliest",
+            "heartbeat.interval.ms": 100,
+            "fetch.wait.max.ms": 100,
+        }
+    )
+    consumer.subscribe(
+        [topic], on_assign=reporter("assigned"), on_revoke=reporter("revoked"), on_lost=reporter("lost")
+    )
+    ended = lines.end_of_input()
+    while not ended.is_set():
+        record = consumer.poll(0.1)
+        if record is None:
+            continue
+        if record.error():
+            raise KafkaException(record.error())
+        lines.report_record(
+            record.partition(), record.offset(), record.key(), record.value(), record.headers()
+        )
+    consumer.close()
+
+
+lines.run(produce, transact, consume)

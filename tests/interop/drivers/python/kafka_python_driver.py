@@ -1,0 +1,50 @@
+import logging
+
+import lines
+from kafka import ConsumerRebalanceListener, KafkaConsumer, KafkaProducer
+from kafka.coordinator.assignors.range import RangePartitionAssignor
+
+ASSIGNORS = {"range": RangePartitionAssignor}
+
+
+class Reporter(ConsumerRebalanceListener):
+    def on_partitions_assigned(self, assigned):
+        lines.report_partitions("assigned", assigned)
+
+    def on_partitions_revoked(self, revoked):
+        lines.report_partitions("revoked", revoked)
+
+    def on_partitions_lost(self, lost):
+        lines.report_partitions("lost", lost)
+
+
+def produce(broker, topic, codec):
+    producer = KafkaProducer(bootstrap_servers=broker, compression_type=None if codec == "none" else codec)
+    headers = [("codec", codec.encode())]
+    sent = [producer.send(topic, value, key, headers) for key, value in lines.input_records()]
+    for future in sent:
+        future.get()
+    producer.close()
+
+
+def consume(broker, topic, group, assignor, client_id):
+    consumer = KafkaConsumer(
+        bootstrap_servers=broker,
+        group_id=group,
+        client_id=client_id,
+        partition_assignment_strategy=[ASSIGNORS[assignor]],
+        auto_offset_reset="earliest",
+        heartbeat_interval_ms=100,
+        fetch_max_wait_ms=100,
+    )
+    consumer.subscribe([topic], listener=Reporter())
+    ended = lines.end_of_input()
+    while not ended.is_set():
+        for records in consumer.poll(timeout_ms=100).values():
+            for record in records:
+                lines.report_record(record.partition, record.offset, record.key, record.value, record.headers)
+    consumer.close()
+
+
+logging.basicConfig(level=logging.WARNING)
+lines.run(produce, consume)
