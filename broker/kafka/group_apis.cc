@@ -1,0 +1,260 @@
+#include <algorithm>
+
+#include "broker/broker.h"
+#include "broker/kafka/apis.h"
+#include "broker/kafka/batching.h"
+#include "proto/kafka/group_messages.h"
+#include "proto/support/text.h"
+
+namespace baton::broker::kafka_door {
+namespace {
+
+using coordinator::GroupState;
+
+constexpr std::int8_t kGroupKey = 0;
+constexpr std::int8_t kTransactionKey = 1;
+
+constexpr kafka::Version kFirstBatchedFindCoordinator = 4;
+constexpr kafka::Version kFirstJoinWithMemberIdRequired = 4;
+constexpr kafka::Version kFirstJoinWithSkipAssignment = 9;
+constexpr kafka::Version kFirstBatchedLeave = 3;
+
+constexpr std::string_view kGroupType = "classic";
+// The bits of Kafka's READ, DELETE and DESCRIBE.
+constexpr std::int32_t kAllGroupOperations = (1 << 3) | (1 << 6) | (1 << 8);
+
+kafka::NullableString null_if_empty(std::string text) {
+  if (text.empty()) return std::nullopt;
+  return text;
+}
+
+template <typename Request>
+coordinator::Caller decode_caller(const Request& request) {
+  return {request.member_id, request.group_instance_id.value_or(""), request.generation_id};
+}
+
+// librdkafka, which asks in old versions, retries after any error but an authorization failure. Java, which
+// asks in new ones, hides the message of that error and shows the message of others.
+ErrorCode fatal_to_transactions(kafka::Version version) {
+  constexpr auto kTransactionalIdAuthorizationFailed = static_cast<ErrorCode>(53);
+  return version < kFirstBatchedFindCoordinator ? kTransactionalIdAuthorizationFailed
+                                                : ErrorCode::kUnsupportedVersion;
+}
+
+Result<kafka::FoundCoordinator> locate(const Broker& broker, std::int8_t key_type, std::string_view key,
+                                       const Context& context) {
+  if (key_type == kTransactionKey) {
+    return fail(fatal_to_transactions(context.version), "Baton does not support transactions");
+  }
+  if (key_type != kGroupKey) {
+    return fail(ErrorCode::kInvalidRequest, "Baton has no coordinators for keys of type {}", key_type);
+  }
+  BATON_ASSIGN(const NodeInfo node, broker.find_coordinator(key));
+  const Endpoint* endpoint = node.find(kDoorName, context.listener);
+  if (endpoint == nullptr) {
+    return fail(ErrorCode::kCoordinatorNotAvailable, "node {} has no listener named {}", node.id,
+                quote(context.listener));
+  }
+  return kafka::FoundCoordinator{.node_id = node.id, .host = endpoint->host, .port = endpoint->port};
+}
+
+void find_coordinator(Broker& broker, kafka::FindCoordinatorRequest& request, const Context& context,
+                      Reply<kafka::FindCoordinatorResponse> reply) {
+  const auto find = [&](std::string key) {
+    const Result<kafka::FoundCoordinator> located = locate(broker, request.key_type, key, context);
+    kafka::FoundCoordinator found = located.value_or(kafka::FoundCoordinator{.node_id = kNoNode, .port = -1});
+    found.key = std::move(key);
+    return with_outcome(std::move(found), located);
+  };
+  if (context.version < kFirstBatchedFindCoordinator) {
+    const kafka::FoundCoordinator found = find(std::move(request.key));
+    return reply({.error_code = found.error_code,
+                  .error_message = found.error_message,
+                  .node_id = found.node_id,
+                  .host = found.host,
+                  .port = found.port});
+  }
+  kafka::FindCoordinatorResponse response;
+  for (std::string& key : request.coordinator_keys) response.coordinators.push_back(find(std::move(key)));
+  reply(response);
+}
+
+kafka::JoinGroupResponse refuse_join(ErrorCode code, std::string member_id) {
+  return {.error_code = code, .protocol_name = std::nullopt, .member_id = std::move(member_id)};
+}
+
+kafka::JoinGroupResponse encode_joined(coordinator::JoinReply joined) {
+  if (joined.member_id_required)
+    return refuse_join(ErrorCode::kMemberIdRequired, std::move(joined.member_id));
+  kafka::JoinGroupResponse response{.generation_id = joined.generation,
+                                    .protocol_type = std::move(joined.protocol_type),
+                                    .protocol_name = std::move(joined.protocol_name),
+                                    .leader = std::move(joined.leader_id),
+                                    .skip_assignment = joined.skip_assignment,
+                                    .member_id = std::move(joined.member_id)};
+  for (coordinator::JoinedMember& member : joined.members) {
+    response.members.push_back({std::move(member.member_id), null_if_empty(std::move(member.instance_id)),
+                                std::move(member.metadata)});
+  }
+  return response;
+}
+
+void join_group(Broker& broker, kafka::JoinGroupRequest& request, const Context& context,
+                Reply<kafka::JoinGroupResponse> reply) {
+  coordinator::JoinRequest decoded{
+      .group_id = std::move(request.group_id),
+      .member_id = request.member_id,
+      .instance_id = request.group_instance_id.value_or(""),
+      .client_id = std::string(context.client_id),
+      .client_host = std::string(context.peer_host),
+      .session_timeout = Millis(request.session_timeout_ms),
+      .rebalance_timeout = Millis(request.rebalance_timeout_ms),
+      .protocol_type = std::move(request.protocol_type),
+      .reason = request.reason.value_or(""),
+      .supports_member_id_required = context.version >= kFirstJoinWithMemberIdRequired,
+      .supports_skip_assignment = context.version >= kFirstJoinWithSkipAssignment};
+  for (kafka::JoinGroupRequestProtocol& protocol : request.protocols) {
+    decoded.protocols.push_back({std::move(protocol.name), std::move(protocol.metadata)});
+  }
+  broker.groups().join(
+      std::move(decoded), [reply, member_id = request.member_id](Result<coordinator::JoinReply> joined) {
+        reply(joined ? encode_joined(std::move(*joined)) : refuse_join(joined.error().code, member_id));
+      });
+}
+
+void sync_group(Broker& broker, kafka::SyncGroupRequest& request, const Context& /*context*/,
+                Reply<kafka::SyncGroupResponse> reply) {
+  coordinator::SyncRequest decoded{.group_id = std::move(request.group_id),
+                                   .caller = decode_caller(request),
+                                   .protocol_type = request.protocol_type.value_or(""),
+                                   .protocol_name = request.protocol_name.value_or("")};
+  for (kafka::SyncGroupRequestAssignment& share : request.assignments) {
+    decoded.assignments.push_back({std::move(share.member_id), std::move(share.assignment)});
+  }
+  broker.groups().sync(std::move(decoded), [reply](Result<coordinator::SyncReply> synced) {
+    if (!synced) return reply({.error_code = synced.error().code});
+    reply({.protocol_type = std::move(synced->protocol_type),
+           .protocol_name = std::move(synced->protocol_name),
+           .assignment = std::move(synced->assignment)});
+  });
+}
+
+void heartbeat(Broker& broker, kafka::HeartbeatRequest& request, const Context& /*context*/,
+               Reply<kafka::HeartbeatResponse> reply) {
+  broker.groups().heartbeat({request.group_id, decode_caller(request)}, [reply](const Status& outcome) {
+    reply({.error_code = error_code_of(outcome)});
+  });
+}
+
+void leave_group(Broker& broker, kafka::LeaveGroupRequest& request, const Context& context,
+                 Reply<kafka::LeaveGroupResponse> reply) {
+  const bool batched = context.version >= kFirstBatchedLeave;
+  if (!batched) request.members = {{.member_id = request.member_id}};
+  coordinator::LeaveRequest decoded{.group_id = std::move(request.group_id)};
+  kafka::LeaveGroupResponse response;
+  for (const kafka::MemberIdentity& member : request.members) {
+    decoded.members.push_back(
+        {member.member_id, member.group_instance_id.value_or(""), member.reason.value_or("")});
+    response.members.push_back({member.member_id, member.group_instance_id});
+  }
+  auto answer = [reply, batched,
+                 response = std::move(response)](const Result<coordinator::Outcomes>& outcomes) mutable {
+    if (!outcomes) return reply({.error_code = outcomes.error().code});
+    if (!batched) return reply({.error_code = error_code_of(outcomes->front())});
+    for (std::size_t i = 0; i < outcomes->size(); ++i) {
+      response.members[i].error_code = error_code_of((*outcomes)[i]);
+    }
+    reply(response);
+  };
+  broker.groups().leave(std::move(decoded), std::move(answer));
+}
+
+// As in Kafka, only a stable group shows its protocol, subscriptions and assignments.
+kafka::DescribedGroup encode_group(coordinator::GroupDescription group) {
+  const bool stable = group.state == GroupState::kStable;
+  kafka::DescribedGroup described{.group_state = std::string(to_string(group.state)),
+                                  .protocol_type = std::move(group.protocol_type),
+                                  .protocol_data = stable ? std::move(group.protocol_name) : ""};
+  for (coordinator::MemberDescription& member : group.members) {
+    described.members.push_back({.member_id = std::move(member.member_id),
+                                 .group_instance_id = null_if_empty(std::move(member.instance_id)),
+                                 .client_id = std::move(member.client_id),
+                                 .client_host = "/" + member.client_host,  // As Java prints an address.
+                                 .member_metadata = stable ? std::move(member.subscription) : "",
+                                 .member_assignment = stable ? std::move(member.assignment) : ""});
+  }
+  return described;
+}
+
+kafka::DescribedGroup encode_undescribed(ErrorCode code) {
+  if (code == ErrorCode::kGroupIdNotFound) return {.group_state = "Dead"};
+  return {.error_code = code};
+}
+
+void describe_groups(Broker& broker, kafka::DescribeGroupsRequest& request, const Context& /*context*/,
+                     Reply<kafka::DescribeGroupsResponse> reply) {
+  const std::int32_t operations =
+      request.include_authorized_operations ? kAllGroupOperations : kafka::kOperationsOmitted;
+  const auto describe = [&](const std::string& id, Callback<kafka::DescribedGroup> done) {
+    broker.groups().describe_group(
+        {id}, [id, operations, done = std::move(done)](Result<coordinator::GroupDescription> group) mutable {
+          kafka::DescribedGroup described =
+              group ? encode_group(std::move(*group)) : encode_undescribed(group.error().code);
+          described.group_id = id;
+          described.authorized_operations = operations;
+          done(std::move(described));
+        });
+  };
+  drop_repeats(request.groups);
+  answer_each(request.groups, reply, &kafka::DescribeGroupsResponse::groups, describe);
+}
+
+// An empty filter passes everything.
+bool passes(const std::vector<std::string>& filter, std::string_view name) {
+  return filter.empty() || std::ranges::any_of(filter, [name](const std::string& wanted) {
+           return equals_ignoring_case(trim(wanted), name);
+         });
+}
+
+void list_groups(Broker& broker, kafka::ListGroupsRequest& request, const Context& /*context*/,
+                 Reply<kafka::ListGroupsResponse> reply) {
+  coordinator::ListGroupsRequest decoded;
+  for (const GroupState state : {GroupState::kEmpty, GroupState::kPreparingRebalance,
+                                 GroupState::kCompletingRebalance, GroupState::kStable}) {
+    if (passes(request.states_filter, to_string(state))) decoded.states.push_back(state);
+  }
+  if (decoded.states.empty() || !passes(request.types_filter, kGroupType)) return reply({});
+  broker.groups().list_groups(std::move(decoded), [reply](Result<coordinator::GroupSummaries> groups) {
+    if (!groups) return reply({.error_code = groups.error().code});
+    kafka::ListGroupsResponse response;
+    for (coordinator::GroupSummary& group : *groups) {
+      response.groups.push_back({std::move(group.group_id), std::move(group.protocol_type),
+                                 std::string(to_string(group.state)), std::string(kGroupType)});
+    }
+    reply(response);
+  });
+}
+
+void delete_groups(Broker& broker, kafka::DeleteGroupsRequest& request, const Context& /*context*/,
+                   Reply<kafka::DeleteGroupsResponse> reply) {
+  const auto remove = [&](const std::string& id, Callback<kafka::DeletableGroupResult> done) {
+    broker.groups().delete_group({id}, report_to(std::move(done), {.group_id = id}));
+  };
+  drop_repeats(request.groups_names);
+  answer_each(request.groups_names, reply, &kafka::DeleteGroupsResponse::results, remove);
+}
+
+}  // namespace
+
+void add_group_apis(Routes& routes, Broker& broker) {
+  routes.add(broker, find_coordinator);
+  routes.add(broker, join_group);
+  routes.add(broker, sync_group);
+  routes.add(broker, heartbeat);
+  routes.add(broker, leave_group);
+  routes.add(broker, describe_groups);
+  routes.add(broker, list_groups);
+  routes.add(broker, delete_groups);
+}
+
+}  // namespace baton::broker::kafka_door

@@ -1,0 +1,139 @@
+#include "broker/broker.h"
+#include "broker/kafka/apis.h"
+#include "broker/kafka/batching.h"
+#include "proto/kafka/offset_messages.h"
+
+namespace baton::broker::kafka_door {
+namespace {
+
+constexpr kafka::Version kFirstFetchWithGroupError = 2;
+constexpr kafka::Version kFirstBatchedFetch = 8;
+
+// A response with the request's topics and partitions, and no errors yet.
+template <typename Request>
+typename Request::Response outline_response(const Request& request) {
+  typename Request::Response response;
+  for (const auto& topic : request.topics) {
+    auto& outlined = response.topics.emplace_back();
+    outlined.name = topic.name;
+    for (const auto& partition : topic.partitions) outlined.partitions.push_back({partition.partition_index});
+  }
+  return response;
+}
+
+// A failure of the whole request goes to every partition.
+template <typename Response>
+void fill_in(const Result<coordinator::Outcomes>& outcomes, Response& response) {
+  std::size_t next = 0;
+  for (auto& topic : response.topics) {
+    for (auto& partition : topic.partitions) {
+      partition.error_code = outcomes ? error_code_of((*outcomes)[next++]) : outcomes.error().code;
+    }
+  }
+}
+
+void commit_offsets(Broker& broker, kafka::OffsetCommitRequest& request, const Context& /*context*/,
+                    Reply<kafka::OffsetCommitResponse> reply) {
+  coordinator::CommitRequest decoded{.group_id = request.group_id,
+                                     .caller = {request.member_id, request.group_instance_id.value_or(""),
+                                                request.generation_id_or_member_epoch}};
+  for (kafka::OffsetCommitRequestTopic& topic : request.topics) {
+    for (kafka::OffsetCommitRequestPartition& partition : topic.partitions) {
+      decoded.offsets.push_back({.where = partition_of(topic.name, partition.partition_index),
+                                 .offset = partition.committed_offset,
+                                 .leader_epoch = partition.committed_leader_epoch,
+                                 .metadata = std::move(partition.committed_metadata).value_or("")});
+    }
+  }
+  auto answer =
+      [reply, response = outline_response(request)](const Result<coordinator::Outcomes>& outcomes) mutable {
+        fill_in(outcomes, response);
+        reply(response);
+      };
+  broker.groups().commit(std::move(decoded), std::move(answer));
+}
+
+void delete_offsets(Broker& broker, kafka::OffsetDeleteRequest& request, const Context& /*context*/,
+                    Reply<kafka::OffsetDeleteResponse> reply) {
+  coordinator::DeleteOffsetsRequest decoded{.group_id = request.group_id};
+  for (const kafka::OffsetDeleteRequestTopic& topic : request.topics) {
+    for (const kafka::OffsetDeleteRequestPartition& partition : topic.partitions) {
+      decoded.partitions.push_back(partition_of(topic.name, partition.partition_index));
+    }
+  }
+  auto answer =
+      [reply, response = outline_response(request)](const Result<coordinator::Outcomes>& outcomes) mutable {
+        if (!outcomes) return reply({.error_code = outcomes.error().code});
+        fill_in(outcomes, response);
+        reply(response);
+      };
+  broker.groups().delete_offsets(std::move(decoded), std::move(answer));
+}
+
+coordinator::FetchOffsetsRequest decode_fetch(const kafka::OffsetFetchRequestGroup& group) {
+  if (!group.topics) return {.group_id = group.group_id};
+  std::vector<TopicPartition> partitions;
+  for (const kafka::OffsetFetchRequestTopic& topic : *group.topics) {
+    for (const PartitionIndex index : topic.partition_indexes)
+      partitions.push_back(partition_of(topic.name, index));
+  }
+  drop_repeats(partitions);
+  return {.group_id = group.group_id, .partitions = std::move(partitions)};
+}
+
+std::vector<kafka::OffsetFetchResponseTopic> encode_offsets(coordinator::FetchedOffsets offsets,
+                                                            ErrorCode code = ErrorCode::kNone) {
+  std::vector<kafka::OffsetFetchResponseTopic> topics;
+  for (coordinator::FetchedOffset& fetched : offsets) {
+    if (topics.empty() || topics.back().name != fetched.where.topic) topics.push_back({fetched.where.topic});
+    topics.back().partitions.push_back({.partition_index = fetched.where.partition,
+                                        .committed_offset = fetched.committed.offset,
+                                        .committed_leader_epoch = fetched.committed.leader_epoch,
+                                        .metadata = std::move(fetched.committed.metadata),
+                                        .error_code = code});
+  }
+  return topics;
+}
+
+void fetch_one_group(Broker& broker, coordinator::FetchOffsetsRequest request,
+                     const Reply<kafka::OffsetFetchResponse>& reply) {
+  // The oldest version has no error for the group, so each partition must carry it.
+  coordinator::FetchedOffsets carriers;
+  if (reply.context().version < kFirstFetchWithGroupError) {
+    for (const TopicPartition& where : *request.partitions) carriers.push_back({.where = where});
+  }
+  auto answer = [reply, carriers = std::move(carriers)](Result<coordinator::FetchedOffsets> offsets) mutable {
+    const ErrorCode code = error_code_of(offsets);
+    reply({.topics = encode_offsets(std::move(offsets ? *offsets : carriers), code), .error_code = code});
+  };
+  broker.groups().fetch_offsets(std::move(request), std::move(answer));
+}
+
+void fetch_offsets(Broker& broker, kafka::OffsetFetchRequest& request, const Context& context,
+                   Reply<kafka::OffsetFetchResponse> reply) {
+  if (context.version < kFirstBatchedFetch) {
+    return fetch_one_group(
+        broker, decode_fetch({.group_id = request.group_id, .topics = std::move(request.topics)}), reply);
+  }
+  const auto fetch = [&](const kafka::OffsetFetchRequestGroup& group,
+                         Callback<kafka::OffsetFetchResponseGroup> done) {
+    broker.groups().fetch_offsets(
+        decode_fetch(group),
+        [id = group.group_id, done = std::move(done)](Result<coordinator::FetchedOffsets> offsets) mutable {
+          if (!offsets) return done({.group_id = id, .error_code = offsets.error().code});
+          done({.group_id = id, .topics = encode_offsets(std::move(*offsets))});
+        });
+  };
+  drop_repeats(request.groups, &kafka::OffsetFetchRequestGroup::group_id);
+  answer_each(request.groups, reply, &kafka::OffsetFetchResponse::groups, fetch);
+}
+
+}  // namespace
+
+void add_offset_apis(Routes& routes, Broker& broker) {
+  routes.add(broker, commit_offsets, Overlap::kSameApi);  // The coordinator keeps the order of its calls.
+  routes.add(broker, delete_offsets);
+  routes.add(broker, fetch_offsets);
+}
+
+}  // namespace baton::broker::kafka_door

@@ -1,0 +1,158 @@
+#include <algorithm>
+
+#include "broker/broker.h"
+#include "broker/kafka/apis.h"
+#include "broker/kafka/batching.h"
+#include "broker/kafka/configs.h"
+#include "proto/kafka/record_messages.h"
+#include "proto/kafka/topic_messages.h"
+
+namespace baton::broker::kafka_door {
+namespace {
+
+std::optional<std::int32_t> unless_default(std::int32_t count) {
+  if (count == -1) return std::nullopt;
+  return count;
+}
+
+Result<Placement> decode_placement(std::vector<kafka::CreatableReplicaAssignment>& assignments) {
+  std::ranges::sort(assignments, {}, &kafka::CreatableReplicaAssignment::partition_index);
+  Placement placement;
+  for (kafka::CreatableReplicaAssignment& assignment : assignments) {
+    if (assignment.partition_index != std::ssize(placement)) {
+      return fail(ErrorCode::kInvalidReplicaAssignment,
+                  "the assignments must name partitions 0 to {}, once each", assignments.size() - 1);
+    }
+    placement.push_back(std::move(assignment.broker_ids));
+  }
+  return placement;
+}
+
+Result<NewTopic> decode_new_topic(kafka::CreatableTopic& topic, bool validate_only) {
+  NewTopic decoded{.name = topic.name,
+                   .partitions = unless_default(topic.num_partitions),
+                   .replicas = unless_default(topic.replication_factor),
+                   .validate_only = validate_only};
+  BATON_ASSIGN(decoded.settings, decode_settings(topic.configs));
+  if (!topic.assignments.empty()) {
+    BATON_ASSIGN(decoded.placement, decode_placement(topic.assignments));
+  }
+  return decoded;
+}
+
+kafka::CreatableTopicResult encode_created(const TopicInfo& topic, const SettingMap& node_defaults,
+                                           bool validate_only) {
+  kafka::CreatableTopicResult result{.name = topic.name,
+                                     .topic_id = validate_only ? TopicId() : topic.id,
+                                     .num_partitions = topic.partition_count,
+                                     .replication_factor = static_cast<std::int16_t>(topic.replica_count())};
+  for (DescribedSetting& setting : describe_topic_settings(node_defaults, topic.settings)) {
+    result.configs->push_back({.name = std::string(setting.name),
+                               .value = std::move(setting.value),
+                               .config_source = encode_source(setting.source)});
+  }
+  return result;
+}
+
+void create_topics(Broker& broker, kafka::CreateTopicsRequest& request, const Context& /*context*/,
+                   Reply<kafka::CreateTopicsResponse> reply) {
+  using TopicResult = kafka::CreatableTopicResult;
+  const auto repeated = drop_repeats(request.topics, &kafka::CreatableTopic::name);
+  const auto create = [&](kafka::CreatableTopic& topic, Callback<TopicResult> done) {
+    TopicResult refusal{.name = topic.name};
+    if (repeated.contains(topic.name)) return done(with_outcome(refusal, named_twice(topic.name)));
+    Result<NewTopic> decoded = decode_new_topic(topic, request.validate_only);
+    if (!decoded) return done(with_outcome(refusal, decoded));
+    auto answer = [&broker, refusal = std::move(refusal), validate_only = request.validate_only,
+                   done = std::move(done)](const Result<TopicPtr>& created) mutable {
+      done(created ? encode_created(**created, broker.settings().topic_defaults, validate_only)
+                   : with_outcome(refusal, created));
+    };
+    broker.controller().create_topic(std::move(*decoded), std::move(answer));
+  };
+  answer_each(request.topics, reply, &kafka::CreateTopicsResponse::topics, create);
+}
+
+void delete_topic(Broker& broker, const kafka::DeleteTopicState& topic,
+                  Callback<kafka::DeletableTopicResult> done) {
+  kafka::DeletableTopicResult result{.name = topic.name, .topic_id = topic.topic_id};
+  if (topic.name.has_value() != topic.topic_id.is_nil()) {
+    const Status refusal = fail(ErrorCode::kInvalidRequest, "give either the topic's name or its id");
+    return done(with_outcome(result, refusal));
+  }
+  if (topic.name) {
+    if (const Result<TopicPtr> found = broker.catalog().find(*topic.name)) result.topic_id = (*found)->id;
+    return broker.controller().delete_topic(*topic.name, report_to(std::move(done), result));
+  }
+  broker.controller().delete_topic_by_id(
+      topic.topic_id, [result, done = std::move(done)](const Result<TopicPtr>& deleted) mutable {
+        if (deleted) result.name = (*deleted)->name;
+        done(with_outcome(result, deleted));
+      });
+}
+
+void delete_topics(Broker& broker, kafka::DeleteTopicsRequest& request, const Context& /*context*/,
+                   Reply<kafka::DeleteTopicsResponse> reply) {
+  for (std::string& name : request.topic_names) request.topics.push_back({.name = std::move(name)});
+  drop_repeats(request.topics,
+               [](const kafka::DeleteTopicState& topic) { return std::pair(topic.name, topic.topic_id); });
+  answer_each(request.topics, reply, &kafka::DeleteTopicsResponse::responses,
+              std::bind_front(delete_topic, std::ref(broker)));
+}
+
+Growth decode_growth(kafka::CreatePartitionsTopic& topic, bool validate_only) {
+  Growth growth{.topic = topic.name, .partitions = topic.count, .validate_only = validate_only};
+  if (!topic.assignments || topic.assignments->empty()) return growth;
+  growth.placement.emplace();
+  for (kafka::CreatePartitionsAssignment& assignment : *topic.assignments) {
+    growth.placement->push_back(std::move(assignment.broker_ids));
+  }
+  return growth;
+}
+
+void create_partitions(Broker& broker, kafka::CreatePartitionsRequest& request, const Context& /*context*/,
+                       Reply<kafka::CreatePartitionsResponse> reply) {
+  const auto repeated = drop_repeats(request.topics, &kafka::CreatePartitionsTopic::name);
+  const auto grow = [&](kafka::CreatePartitionsTopic& topic,
+                        Callback<kafka::CreatePartitionsTopicResult> done) {
+    Callback<Status> report = report_to(std::move(done), {.name = topic.name});
+    if (repeated.contains(topic.name)) return report(named_twice(topic.name));
+    broker.controller().grow_topic(decode_growth(topic, request.validate_only), std::move(report));
+  };
+  answer_each(request.topics, reply, &kafka::CreatePartitionsResponse::results, grow);
+}
+
+void delete_records(Broker& broker, kafka::DeleteRecordsRequest& request, const Context& /*context*/,
+                    Reply<kafka::DeleteRecordsResponse> reply) {
+  std::vector<RecordCut> cuts;
+  kafka::DeleteRecordsResponse response;
+  for (const auto& topic : request.topics) {
+    response.topics.push_back({.name = topic.name});
+    for (const auto& partition : topic.partitions) {
+      cuts.push_back({partition_of(topic.name, partition.partition_index), partition.offset});
+      response.topics.back().partitions.push_back({.partition_index = partition.partition_index});
+    }
+  }
+  auto answer = [reply, response = std::move(response)](const std::vector<Result<Offset>>& starts) mutable {
+    auto start = starts.begin();
+    for (auto& topic : response.topics) {
+      for (auto& partition : topic.partitions) {
+        partition.low_watermark = start->value_or(kNoOffset);
+        partition.error_code = error_code_of(*start++);
+      }
+    }
+    reply(response);
+  };
+  broker.delete_records(std::move(cuts), std::move(answer));
+}
+
+}  // namespace
+
+void add_topic_apis(Routes& routes, Broker& broker) {
+  routes.add(broker, create_topics);
+  routes.add(broker, delete_topics);
+  routes.add(broker, create_partitions);
+  routes.add(broker, delete_records);
+}
+
+}  // namespace baton::broker::kafka_door
