@@ -1,0 +1,1 @@
+baton_test_suite(kafka_protocol LINKS baton_kafka_protocol)
