@@ -1,0 +1,1 @@
+baton_test_suite(fuzz LINKS baton_kafka_protocol)
