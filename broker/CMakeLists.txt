@@ -17,11 +17,17 @@ baton_library(baton_grpc_door
   LINKS baton_broker
   USES baton_api baton_health gRPC::grpc++ gRPC::grpc++_reflection)
 
+baton_library(baton_kafka_door
+  FOLDERS kafka
+  MAY_INCLUDE proto storage coordinator broker
+  LINKS baton_broker baton_kafka_protocol
+  USES Boost::headers)
+
 baton_library(baton_daemon
   FOLDERS daemon
   MAY_INCLUDE proto broker
   LINKS baton_settings
-  USES baton_grpc_door CLI11::CLI11)
+  USES baton_grpc_door baton_kafka_door CLI11::CLI11)
 # CLI11 is slow to optimise, and runs once.
 set_source_files_properties(daemon/command_line.cc
   PROPERTIES COMPILE_DEFINITIONS BATON_VERSION="${PROJECT_VERSION}" COMPILE_OPTIONS -O0)

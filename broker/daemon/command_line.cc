@@ -24,6 +24,10 @@ constexpr std::array kShorthands{
               "Where to serve gRPC (127.0.0.1:7092). Port 0 picks a free port", true},
     Shorthand{"--grpc-advertise", "grpc.advertise", "[NAME=]HOST:PORT",
               "The address that this listener's clients are told to use (its own)", true},
+    Shorthand{"--kafka-listen", "kafka.listen", "[NAME=]HOST:PORT",
+              "Where to serve Kafka's protocol (127.0.0.1:9092). '' turns it off", true},
+    Shorthand{"--kafka-advertise", "kafka.advertise", "[NAME=]HOST:PORT",
+              "The address that this listener's clients are told to use (its own)", true},
     Shorthand{"--node-id", "node.id", "N", "The node's number (1)"},
 };
 
@@ -31,6 +35,7 @@ constexpr const char* kExamples = R"(Examples:
   batond --data-dir /var/lib/baton
   batond --config baton.toml --set num.partitions=12 --set retention.ms=86400000
   batond --grpc-listen 0.0.0.0:7092 --grpc-advertise broker.example.com:7092
+  batond --kafka-listen 0.0.0.0:9092 --kafka-advertise broker.example.com:9092
   batond --grpc-listen 127.0.0.1:7092 --grpc-listen inner=0.0.0.0:7093 --grpc-advertise inner=baton:7093
 
 Flags override the environment (BATON_DATA_DIR, BATON_NUM_PARTITIONS and so on), which overrides the
@@ -82,7 +87,7 @@ Result<CommandLine> parse_command_line(int argc, const char* const* argv) {
   CLI::App app("Runs one Baton node until SIGTERM or Ctrl-C.", "batond");
   app.footer(kExamples);
   app.allow_extras();
-  app.get_formatter()->column_width(38);
+  app.get_formatter()->column_width(39);
   app.set_version_flag("--version", "batond " BATON_VERSION, "Print the version and exit");
   for (const Shorthand& shorthand : kShorthands) add_shorthand(app, shorthand, line.assignments);
   app.add_option("--config", line.settings_file, "A TOML file of settings")

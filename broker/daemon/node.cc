@@ -4,6 +4,7 @@
 
 #include "broker/broker.h"
 #include "broker/grpc/door.h"
+#include "broker/kafka/door.h"
 #include "broker/settings/environment.h"
 #include "broker/settings/port_check.h"
 #include "broker/settings/settings_file.h"
@@ -39,6 +40,13 @@ void fit_open_files(storage::StoreOptions& store, Warnings& warnings) {
                                  store.max_open_files, limit));
 }
 
+// Kafka's clients may not take the descriptors that segment files, databases and gRPC need.
+std::size_t max_kafka_connections(const storage::StoreOptions& store) {
+  constexpr std::size_t kMaxReserved = 1024;
+  const std::size_t spare = open_file_limit() - store.max_open_files;
+  return spare - std::min(spare / 4, kMaxReserved);
+}
+
 // As in " grpc=127.0.0.1:7092 grpc.inner=10.0.0.5:7093".
 std::string describe(std::string_view door, const std::vector<Listener>& listeners) {
   std::string text;
@@ -50,20 +58,25 @@ std::string describe(std::string_view door, const std::vector<Listener>& listene
 }
 
 // Scripts wait for this line, so no log level hides it.
-void log_ready(const NodeSettings& settings, const GrpcDoor& door) {
+void log_ready(const NodeSettings& settings, const GrpcDoor& grpc, const KafkaDoor& kafka) {
   log::set_level(std::min(settings.log_level, log::Level::kInfo));
-  log::info("ready node={}{} data={}", settings.node_id, describe("grpc", door.listeners()),
-            settings.data_dir);
+  log::info("ready node={}{}{} data={}", settings.node_id, describe("grpc", grpc.listeners()),
+            describe("kafka", kafka.listeners()), settings.data_dir);
   log::set_level(settings.log_level);
 }
 
 Status serve(Broker& broker, const Warnings& warnings, StopSignal& stop) {
-  BATON_ASSIGN(const auto door, GrpcDoor::open(broker, broker.settings().grpc_listeners));
-  BATON_TRY(broker.announce(door->endpoints()));
+  const NodeSettings& settings = broker.settings();
+  BATON_ASSIGN(const auto grpc, GrpcDoor::open(broker, settings.grpc_listeners));
+  BATON_ASSIGN(const auto kafka, KafkaDoor::open(broker, max_kafka_connections(settings.store)));
+  std::vector<Endpoint> endpoints = grpc->endpoints();
+  std::ranges::copy(kafka->endpoints(), std::back_inserter(endpoints));
+  BATON_TRY(broker.announce(std::move(endpoints)));
   stop.defer();
-  door->serve();
+  grpc->serve();
+  kafka->serve();
   for (const std::string& warning : warnings) log::warn("{}", warning);
-  log_ready(broker.settings(), *door);
+  log_ready(settings, *grpc, *kafka);
   stop.wait();
   return {};
 }
@@ -77,6 +90,12 @@ Status run_node(const CommandLine& command_line, StopSignal& stop) {
   log::set_level(settings.log_level);
   // Better to hear of a taken port now than after a long recovery.
   for (const Listener& listener : settings.grpc_listeners) BATON_TRY(check_can_listen(listener.listen));
+  for (const Listener& listener : settings.kafka_listeners) {
+    if (const Status usable = check_can_listen(listener.listen); !usable) {
+      return fail(usable.error().code, "{}; --kafka-listen moves Kafka's protocol, or with '' turns it off",
+                  usable.error().message);
+    }
+  }
 
   BATON_ASSIGN(const auto broker, Broker::start(settings));
   BATON_TRY(serve(*broker, warnings, stop));

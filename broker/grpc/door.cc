@@ -2,6 +2,7 @@
 
 #include <google/protobuf/descriptor.h>
 
+#include "broker/endpoints.h"
 #include "broker/grpc/methods.h"
 
 namespace baton::broker {
@@ -35,12 +36,7 @@ std::vector<Listener> GrpcDoor::listeners() const {
 }
 
 std::vector<Endpoint> GrpcDoor::endpoints() const {
-  std::vector<Endpoint> advertised;
-  for (const Listener& listener : listeners()) {
-    advertised.push_back({std::string(grpc_door::kDoorName), listener.name, listener.advertised.host,
-                          listener.advertised.port});
-  }
-  return advertised;
+  return advertised_endpoints(grpc_door::kDoorName, listeners());
 }
 
 void GrpcDoor::serve() {

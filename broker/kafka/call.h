@@ -2,13 +2,21 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "proto/server/executor.h"
 #include "storage/partition_log.h"
 
+namespace baton::broker {
+class ProduceSession;
+}  // namespace baton::broker
+
 namespace baton::broker::kafka_door {
+
+class Fetcher;
 
 // This door's name in an Endpoint.
 inline constexpr std::string_view kDoorName = "kafka";
@@ -33,13 +41,35 @@ struct Answer {
   std::vector<Splice> splices;  // By position.
 };
 
+// What lasts from one request of a connection to the next. It ends when the connection closes.
+struct Sessions {
+  std::shared_ptr<ProduceSession> produce;
+  std::shared_ptr<Fetcher> fetch;
+};
+
 // One request, from its arrival to its answer. It keeps the request's bytes alive.
 class Call {
  public:
   virtual ~Call() = default;
 
   virtual const Context& context() const = 0;
+
+  // Call one of these three, once, on any thread.
   virtual void answer(Answer answer) = 0;
+  virtual void answer_nothing() = 0;
+  // Closes the connection once the requests before this one are answered, and logs `cause`.
+  virtual void refuse(std::string cause) = 0;
+
+  // The rest may be called only before the handler returns.
+
+  // The connection's thread.
+  virtual std::shared_ptr<Executor> loop() const = 0;
+  virtual Sessions& sessions() = 0;
+  // Whether the door has used up its memory, so that a large answer should be avoided.
+  virtual bool is_memory_short() const = 0;
+  // Runs `hurry` on the loop, perhaps more than once, if the client stops sending for good while the call is
+  // unanswered. The task is kept until the call is answered or the connection closes.
+  virtual void on_hang_up(Task hurry) = 0;
 };
 
 }  // namespace baton::broker::kafka_door

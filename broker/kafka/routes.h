@@ -55,16 +55,34 @@ struct Route {
 // The code behind each API. ApiVersions advertises exactly what is here.
 class Routes {
  public:
+  // Serves only ApiVersions.
+  Routes();
+  Routes(const Routes&) = delete;
+  Routes& operator=(const Routes&) = delete;
+
   template <typename Service, typename Request, typename Response>
   void add(Service& service, void (*handler)(Service&, Request&, const Context&, Reply<Response>),
            Overlap overlap = Overlap::kNone) {
-    const auto serve = [&service, handler](std::string_view body, std::shared_ptr<Call> call) -> Status {
+    add<Request>(
+        [&service, handler](Request& request, const Context& context, Reply<Response> reply) {
+          handler(service, request, context, std::move(reply));
+        },
+        overlap);
+  }
+
+  // For a handler with state of its own, which takes the same arguments without the service.
+  template <typename Request, typename Handler>
+  void add(Handler handler, Overlap overlap = Overlap::kNone) {
+    const auto serve = [handler](std::string_view body, std::shared_ptr<Call> call) -> Status {
       BATON_ASSIGN(Request request, kafka::decode<Request>(body, call->context().version));
-      handler(service, request, call->context(), Reply<Response>(call));
+      handler(request, call->context(), Reply<typename Request::Response>(call));
       return {};
     };
     routes_.emplace(Request::kApi.key, Route{Request::kApi, overlap, serve});
   }
+
+  // Fails for an API or a version that is not served. Any version of ApiVersions has a route.
+  Result<const Route*> find(kafka::ApiKey key, kafka::Version version) const;
 
   const std::map<kafka::ApiKey, Route>& by_key() const { return routes_; }
 

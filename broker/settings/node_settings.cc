@@ -86,7 +86,7 @@ class Draft {
  public:
   SettingTable own_table() {
     SettingTable table = general_table();
-    for (const SettingTable& part : {storage_table(), group_table()}) {
+    for (const SettingTable& part : {storage_table(), group_table(), kafka_table()}) {
       table.insert(table.end(), part.begin(), part.end());
     }
     return table;
@@ -109,6 +109,7 @@ class Draft {
   Result<NodeSettings> finish() {
     BATON_ASSIGN(settings_.grpc_listeners, parse_listeners("grpc", grpc_listen_, grpc_advertise_));
     if (settings_.grpc_listeners.empty()) return fail(ErrorCode::kInvalidConfig, "grpc.listen is empty");
+    BATON_ASSIGN(settings_.kafka_listeners, parse_listeners("kafka", kafka_listen_, kafka_advertise_));
     if (settings_.data_dir.empty()) return fail(ErrorCode::kInvalidConfig, "data.dir is empty");
 
     const coordinator::Options& groups = settings_.coordinator;
@@ -142,7 +143,7 @@ class Draft {
                                     {"error", log::Level::kError}},
                                    "The least severe messages that are logged."),
         boolean_setting("auto.create.topics.enable", settings_.auto_create_topics,
-                        "Whether producing to a missing topic creates it."),
+                        "Whether a missing topic is created when a client first uses it."),
         integer_setting("num.partitions", settings_.num_partitions, kPartitionCount,
                         "The partitions of a topic that is created without a count."),
         integer_setting("max.partitions", settings_.max_partitions, kPartitionCount,
@@ -199,10 +200,34 @@ class Draft {
     };
   }
 
+  SettingTable kafka_table() {
+    KafkaLimits& limits = settings_.kafka;
+    return {
+        text_setting("kafka.listen", SettingType::kList, kafka_listen_,
+                     "Where Kafka's protocol is served. Empty turns it off."),
+        text_setting("kafka.advertise", SettingType::kList, kafka_advertise_,
+                     "The address that each Kafka listener's clients are told to use."),
+        integer_setting("socket.request.max.bytes", limits.max_request_bytes, {1024, 1024 * kMiB},
+                        "The largest Kafka request."),
+        integer_setting("queued.max.request.bytes", limits.max_queued_bytes, {.min = kMiB},
+                        "Kafka clients are held back while their requests and responses take this much."),
+        integer_setting("kafka.fetch.sessions.max.partitions", limits.max_session_partitions, kNotNegative,
+                        "The most partitions that all incremental fetch sessions together remember."),
+        duration_setting("kafka.receive.timeout.ms", limits.receive_timeout, kPositive,
+                         "How long a Kafka client may take to send one request."),
+        duration_setting("kafka.send.timeout.ms", limits.send_timeout, kPositive,
+                         "How long a Kafka client may leave its responses unread."),
+        duration_setting("connections.max.idle.ms", limits.idle_timeout, kPositive,
+                         "How long a Kafka connection stays open without a request."),
+    };
+  }
+
   NodeSettings settings_;
   TopicConfig topic_;
   std::string grpc_listen_ = "127.0.0.1:7092";
   std::string grpc_advertise_;
+  std::string kafka_listen_ = "127.0.0.1:9092";
+  std::string kafka_advertise_;
 };
 
 Status assign(const SettingTable& table, const Assignment& assignment) {

@@ -12,10 +12,25 @@
 #include "broker/settings/topic_settings.h"
 #include "coordinator/options.h"
 #include "proto/server/log.h"
+#include "proto/support/clock.h"
 #include "proto/support/result.h"
 #include "storage/log_store.h"
 
 namespace baton::broker {
+
+// What the Kafka door allows its clients.
+struct KafkaLimits {
+  std::size_t max_request_bytes = std::size_t{100} << 20;
+  // Of unanswered requests and unsent responses, on all connections together.
+  std::size_t max_queued_bytes = std::size_t{512} << 20;
+  // Of all incremental fetch sessions together.
+  std::size_t max_session_partitions = 1'000'000;
+
+  Millis receive_timeout = std::chrono::minutes(1);
+  // Some consumers read only when their application polls, which it may put off for five minutes.
+  Millis send_timeout = std::chrono::minutes(5);
+  Millis idle_timeout = std::chrono::minutes(10);
+};
 
 // Everything that can be set on a node. A member's initial value is the setting's default.
 struct NodeSettings {
@@ -37,6 +52,8 @@ struct NodeSettings {
 
   log::Level log_level = log::Level::kInfo;
   std::vector<Listener> grpc_listeners;
+  std::vector<Listener> kafka_listeners;  // None turns that door off.
+  KafkaLimits kafka;
 };
 
 // One `name = value` from a file, the environment or the command line.

@@ -1,0 +1,313 @@
+#include "broker/kafka/connection.h"
+
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+#include "proto/kafka/headers.h"
+#include "proto/server/log.h"
+
+namespace baton::broker::kafka_door {
+namespace {
+
+// A connection is not read while this many of its requests, or this many bytes, are unanswered.
+constexpr std::size_t kMaxPendingRequests = 1024;
+constexpr std::size_t kMaxPendingBytes = std::size_t{32} << 20;
+// No request begins while this much is unsent.
+constexpr std::size_t kMaxUnsentBytes = std::size_t{1} << 20;
+
+// How long one connection may keep its loop before the others get a turn.
+constexpr Millis kTurn{5};
+// How long a client may stall while the door is short of memory, and how often that is checked.
+constexpr Millis kShortPatience{5000};
+constexpr Millis kStallCheckInterval{1000};
+// How often a connection that is held back looks whether there is memory again.
+constexpr Millis kMemoryCheckInterval{20};
+
+}  // namespace
+
+// The handlers' end of a request. It touches the connection only on the connection's loop.
+class Connection::Exchange final : public Call {
+ public:
+  Exchange(Connection& connection, std::uint64_t number, Frame frame, kafka::RequestHeader header)
+      : connection_(connection.weak_from_this()),
+        loop_(connection.loop_),
+        peer_(connection.peer_),
+        number_(number),
+        frame_(std::move(frame)),
+        client_id_(std::move(header.client_id).value_or("")),
+        context_{header.api_version, client_id_, peer_->address.host, peer_->listener} {}
+
+  const Context& context() const override { return context_; }
+
+  void answer(Answer answer) override { settle({.answer = std::move(answer)}); }
+  void answer_nothing() override { settle({}); }
+  void refuse(std::string cause) override { settle({.refusal = std::move(cause)}); }
+
+  std::shared_ptr<Executor> loop() const override { return loop_; }
+  Sessions& sessions() override { return connection_.lock()->sessions_; }
+  bool is_memory_short() const override { return connection_.lock()->commons_.memory->is_spent(); }
+  void on_hang_up(Task hurry) override { connection_.lock()->pending(number_).hurry = std::move(hurry); }
+
+ private:
+  void settle(Outcome outcome) {
+    auto deliver = [weak = connection_, number = number_, outcome = std::move(outcome)]() mutable {
+      if (const auto connection = weak.lock()) connection->settle(number, std::move(outcome));
+    };
+    if (loop_->is_this_thread()) return deliver();
+    loop_->post(std::move(deliver));
+  }
+
+  const std::weak_ptr<Connection> connection_;
+  const std::shared_ptr<Loop> loop_;
+  const std::shared_ptr<const Peer> peer_;
+  const std::uint64_t number_;
+  const Frame frame_;
+  const std::string client_id_;
+  const Context context_;
+};
+
+Connection::Connection(const Commons& commons, std::shared_ptr<Loop> loop, std::unique_ptr<Socket> socket,
+                       Peer peer)
+    : commons_(commons),
+      loop_(std::move(loop)),
+      peer_(std::make_shared<const Peer>(std::move(peer))),
+      socket_(std::move(socket)),
+      inbox_(commons.memory, commons.limits.max_request_bytes),
+      overdraft_(commons.overdraft),
+      outbox_(commons.memory),
+      now_(steady_now()),
+      active_at_(now_) {}
+
+void Connection::start() {
+  await_input();
+  keep_watch();
+}
+
+// Does everything that has become possible. Every event leads here.
+void Connection::advance() {
+  if (!socket_) return;
+  advance_due_ = true;
+  now_ = steady_now();
+  const auto has_time = [turn_ends = now_ + kTurn] { return steady_now() < turn_ends; };
+  bool unfinished = false;
+  do {
+    if (can_receive()) receive();
+    retire_settled();
+    while (can_begin()) {
+      begin_next();
+      retire_settled();
+      if (!has_time()) break;
+    }
+    if (input_ended_ && begun_ > 0 && pending_.front().hurry) {
+      pending_.front().hurry();
+      retire_settled();
+    }
+    send();
+    if (!socket_) return;
+    unfinished = can_receive() || can_begin();
+  } while (unfinished && has_time());
+  advance_due_ = false;
+
+  if (input_ended_ && pending_.empty() && outbox_.unsent_bytes() == 0) return close();
+  if (unfinished) advance_soon();
+  keep_watch();
+}
+
+// The answers that one sync releases are queued on the loop ahead of this, and so leave together.
+void Connection::advance_soon() {
+  if (!std::exchange(advance_due_, true)) loop_->post([self = shared_from_this()] { self->advance(); });
+}
+
+bool Connection::can_receive() const {
+  if (!readable_ || input_ended_) return false;
+  if (!commons_.memory->is_spent()) {
+    return pending_.size() < kMaxPendingRequests && pending_bytes_ < kMaxPendingBytes;
+  }
+  return pending_.empty() && (!inbox_.is_in_large_frame() || overdraft_.amount() > 0);
+}
+
+void Connection::receive() {
+  const std::span<char> room = inbox_.room();
+  const ssize_t result = recv(socket_->descriptor(), room.data(), room.size(), 0);
+  const bool ended = result == 0 || (result < 0 && errno != EAGAIN && errno != EINTR);
+  const auto received = static_cast<std::size_t>(std::max<ssize_t>(result, 0));
+  inbox_.add(received);
+
+  const std::size_t pending_before = pending_.size();
+  if (const Status taken = take_frames(); !taken) return refuse_input(taken.error().message);
+  if (ended) {
+    input_ended_ = true;
+    if (inbox_.partial_bytes() == 0) return;
+    return refuse_input(fmt::format("the client left {} bytes into a request", inbox_.partial_bytes()));
+  }
+  // Only a frame that has outgrown its buffer is worth another read without asking.
+  if (received < room.size() || pending_.size() > pending_before) await_input();
+}
+
+void Connection::await_input() {
+  readable_ = false;
+  if (inbox_.partial_bytes() > 0 && !frame_awaited_since_) frame_awaited_since_ = now_;
+  socket_->await_readable([self = shared_from_this()] {
+    self->readable_ = true;
+    // The time for which the connection is held back is not the client's fault.
+    if (!self->can_receive()) self->frame_awaited_since_.reset();
+    self->advance();
+  });
+}
+
+Status Connection::take_frames() {
+  while (true) {
+    BATON_ASSIGN(std::optional<Frame> frame, inbox_.next());
+    if (!frame) return {};
+    frame_awaited_since_.reset();
+    BATON_TRY(enqueue(std::move(*frame)));
+  }
+}
+
+Status Connection::enqueue(Frame frame) {
+  BATON_ASSIGN(kafka::RequestFrame request, kafka::decode_request_header(frame.bytes));
+  kafka::RequestHeader& header = request.header;
+  BATON_ASSIGN(const Route* route, commons_.routes.find(header.api_key, header.api_version));
+  const std::uint64_t number = retired_ + pending_.size();
+  Pending& added = pending_.emplace_back(
+      Pending{route, header.api_version, header.correlation_id, frame.bytes.size(), request.body});
+  added.call = std::make_shared<Exchange>(*this, number, std::move(frame), std::move(header));
+  pending_bytes_ += added.frame_bytes;
+  return {};
+}
+
+// The requests so far are still served.
+void Connection::refuse_input(std::string_view cause) {
+  input_ended_ = true;
+  if (std::exchange(refused_, true)) return;
+  log::warn("closing the Kafka connection from {}: {}", peer_->address.to_string(), cause);
+}
+
+bool Connection::can_begin() const {
+  if (begun_ == pending_.size()) return false;
+  const bool memory_is_short = commons_.memory->is_spent();
+  if (outbox_.unsent_bytes() > (memory_is_short ? 0 : kMaxUnsentBytes)) return false;
+  if (begun_ == 0) return true;
+  const Route* route = pending_[begun_].route;
+  return route->overlap == Overlap::kSameApi && route == pending_.front().route;
+}
+
+void Connection::begin_next() {
+  const std::uint64_t number = retired_ + begun_++;
+  Pending& next = pending(number);
+  const Status served = next.route->serve(next.body, std::move(next.call));
+  if (!served) settle(number, {.refusal = served.error().message});
+}
+
+// It may be called from deep inside the core, so it only takes notes.
+void Connection::settle(std::uint64_t number, Outcome outcome) {
+  if (!socket_) return;
+  if (outcome.refusal) {
+    refuse_input(*outcome.refusal);
+    for (; pending_.size() > begun_; pending_.pop_back()) pending_bytes_ -= pending_.back().frame_bytes;
+  }
+  pending(number).outcome = std::move(outcome);
+  advance_soon();
+}
+
+void Connection::retire_settled() {
+  while (begun_ > 0 && pending_.front().outcome) {
+    Pending& first = pending_.front();
+    if (std::optional<Answer>& answer = first.outcome->answer) {
+      std::string header;
+      kafka::encode_response_header(first.correlation_id, first.route->api, first.version, header);
+      outbox_.add(header, std::move(*answer));
+    }
+    pending_bytes_ -= first.frame_bytes;
+    pending_.pop_front();
+    --begun_;
+    ++retired_;
+    overdraft_.resize(0);
+    active_at_ = now_;
+  }
+}
+
+void Connection::send() {
+  if (!writable_ || outbox_.unsent_bytes() == 0) return;
+  const std::error_code error = outbox_.send(socket_->descriptor());
+  sent_at_ = now_;
+  active_at_ = now_;
+  if (error == std::errc::resource_unavailable_try_again) {
+    writable_ = false;
+    socket_->await_writable([self = shared_from_this()] {
+      self->writable_ = true;
+      self->advance();
+    });
+  } else if (error) {
+    const bool client_left = error == std::errc::broken_pipe || error == std::errc::connection_reset;
+    if (!client_left) refuse_input("cannot send a response: " + error.message());
+    close();
+  }
+}
+
+// None while it is the broker that the connection waits for.
+std::optional<Connection::Deadline> Connection::deadline() const {
+  const KafkaLimits& limits = commons_.limits;
+  const auto stalled = [this](Instant since, std::string_view cause, std::string_view setting,
+                              Millis allowed) {
+    if (commons_.memory->is_spent() && allowed > kShortPatience) {
+      return Deadline{since + kShortPatience, cause, "queued.max.request.bytes is used up", kShortPatience};
+    }
+    return Deadline{since + allowed, cause, setting, allowed};
+  };
+
+  std::optional<Deadline> first;
+  if (!writable_) {
+    first = stalled(sent_at_, "has not read its responses", "kafka.send.timeout.ms", limits.send_timeout);
+  }
+  if (frame_awaited_since_ && !input_ended_) {
+    const Deadline frame = stalled(*frame_awaited_since_, "has left a request unfinished",
+                                   "kafka.receive.timeout.ms", limits.receive_timeout);
+    if (!first || frame.at < first->at) first = frame;
+  }
+  if (first || readable_ || !pending_.empty()) return first;
+  return Deadline{active_at_ + limits.idle_timeout, "has been idle", "connections.max.idle.ms",
+                  limits.idle_timeout};
+}
+
+// The alarm only ever moves earlier, so a busy connection seldom touches it.
+void Connection::keep_watch() {
+  Instant check_at = now_ + commons_.limits.idle_timeout;
+  if (const std::optional<Deadline> due = deadline()) check_at = due->at;
+  if (!writable_ || frame_awaited_since_) check_at = std::min(check_at, now_ + kStallCheckInterval);
+  if (readable_ && pending_.empty()) check_at = std::min(check_at, now_ + kMemoryCheckInterval);
+  if (check_at >= alarm_at_) return;
+  alarm_at_ = check_at;
+  socket_->set_alarm(check_at, [self = shared_from_this()] { self->on_alarm(); });
+}
+
+void Connection::on_alarm() {
+  if (!socket_) return;
+  alarm_at_ = Instant::max();
+  if (const std::optional<Deadline> due = deadline(); due && due->at <= steady_now()) {
+    const bool is_idle = writable_ && !frame_awaited_since_;
+    const std::string cause =
+        fmt::format("the client {} for {} ms ({})", due->cause, due->allowed.count(), due->setting);
+    if (is_idle) {
+      log::info("closing the Kafka connection from {}: {}", peer_->address.to_string(), cause);
+    } else {
+      refuse_input(cause);
+    }
+    return close();
+  }
+  // Taken only here, so that one connection cannot keep it from request to request.
+  if (readable_ && pending_.empty() && inbox_.is_in_large_frame()) overdraft_.try_resize(1);
+  advance();
+}
+
+// The buffers go with the last of the socket's tasks, which this cancels.
+void Connection::close() {
+  socket_.reset();
+  pending_.clear();
+  sessions_ = {};
+}
+
+}  // namespace baton::broker::kafka_door

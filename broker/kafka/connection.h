@@ -1,0 +1,121 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "broker/kafka/inbox.h"
+#include "broker/kafka/outbox.h"
+#include "broker/kafka/routes.h"
+#include "broker/kafka/server.h"
+#include "broker/settings/node_settings.h"
+
+namespace baton::broker::kafka_door {
+
+// What all of a door's connections share.
+struct Commons {
+  explicit Commons(const KafkaLimits& given) : limits(given) {}
+
+  const KafkaLimits limits;
+  Routes routes;
+  // For frames and unsent responses. Once it is spent, a connection gets on with one small request at a time.
+  const std::shared_ptr<Quota> memory = std::make_shared<Quota>(limits.max_queued_bytes);
+  // Lets one connection finish a large frame even then, or unfinished ones could hold the memory for ever.
+  const std::shared_ptr<Quota> overdraft = std::make_shared<Quota>(1);
+};
+
+// One client's requests, from their bytes to their answers'. They take effect and are answered in order.
+//
+// It lives on one loop, and is owned by the tasks that wait on its socket, of which an alarm is always one.
+class Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  // `commons` must outlive the loop's thread.
+  Connection(const Commons& commons, std::shared_ptr<Loop> loop, std::unique_ptr<Socket> socket, Peer peer);
+
+  void start();
+
+ private:
+  class Exchange;
+
+  // What a handler makes of a request. With neither part, it gets no response.
+  struct Outcome {
+    std::optional<Answer> answer{};
+    std::optional<std::string> refusal{};
+  };
+
+  // A request whose answer is not in the outbox yet.
+  struct Pending {
+    const Route* route = nullptr;
+    kafka::Version version = 0;
+    std::int32_t correlation_id = 0;
+    std::size_t frame_bytes = 0;
+    std::string_view body;
+    std::shared_ptr<Call> call;  // Until it begins.
+    Task hurry{};
+    std::optional<Outcome> outcome{};
+  };
+
+  // When the connection is to be closed unless its client does something, and why.
+  struct Deadline {
+    Instant at;
+    std::string_view cause;
+    std::string_view setting;
+    Millis allowed;
+  };
+
+  void advance();
+  void advance_soon();
+
+  bool can_receive() const;
+  void receive();
+  void await_input();
+  Status take_frames();
+  Status enqueue(Frame frame);
+  void refuse_input(std::string_view cause);
+
+  bool can_begin() const;
+  void begin_next();
+  void settle(std::uint64_t number, Outcome outcome);
+  void retire_settled();
+  Pending& pending(std::uint64_t number) { return pending_[number - retired_]; }
+
+  void send();
+
+  std::optional<Deadline> deadline() const;
+  void keep_watch();
+  void on_alarm();
+  void close();
+
+  const Commons& commons_;
+  const std::shared_ptr<Loop> loop_;
+  const std::shared_ptr<const Peer> peer_;
+  std::unique_ptr<Socket> socket_;  // Null once closed.
+  Sessions sessions_;
+
+  Inbox inbox_;
+  Claim overdraft_;
+  bool readable_ = false;
+  bool input_ended_ = false;
+  bool refused_ = false;
+
+  std::deque<Pending> pending_;
+  std::size_t pending_bytes_ = 0;
+  std::size_t begun_ = 0;      // So many at the front of `pending_`.
+  std::uint64_t retired_ = 0;  // Also the number of the first in `pending_`.
+
+  Outbox outbox_;
+  bool writable_ = true;
+
+  bool advance_due_ = false;  // advance() is running or has been posted.
+  Instant now_;               // As of this turn.
+  Instant active_at_;
+  std::optional<Instant> frame_awaited_since_;
+  Instant sent_at_;
+  Instant alarm_at_ = Instant::max();
+};
+
+}  // namespace baton::broker::kafka_door

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "broker/metadata/model.h"
+#include "broker/settings/listener.h"
+#include "proto/support/result.h"
+
+namespace baton::broker {
+
+class Broker;
+
+namespace kafka_door {
+struct Commons;
+class Server;
+}  // namespace kafka_door
+
+// Kafka's protocol on all its listeners, of which there may be none. Destroy it before stopping the broker:
+// that closes the ports and every connection.
+class KafkaDoor {
+ public:
+  // Opens the ports that the broker's settings name. Connections wait until serve(), so that the node can
+  // announce its endpoints first.
+  static Result<std::unique_ptr<KafkaDoor>> open(Broker& broker, std::size_t max_connections);
+  ~KafkaDoor();
+
+  // These two have the ports that were bound.
+  const std::vector<Listener>& listeners() const;
+  std::vector<Endpoint> endpoints() const;
+
+  void serve();
+
+ private:
+  explicit KafkaDoor(Broker& broker);
+
+  std::unique_ptr<kafka_door::Commons> commons_;
+  std::unique_ptr<kafka_door::Server> server_;
+};
+
+}  // namespace baton::broker

@@ -1,0 +1,85 @@
+#include "broker/kafka/outbox.h"
+
+#include <sys/sendfile.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdint>
+#include <utility>
+
+#include "proto/bytes.h"
+
+namespace baton::broker::kafka_door {
+namespace {
+
+// Below this size, copying bytes together is cheaper than another system call.
+constexpr std::size_t kSmallPieceBytes = std::size_t{64} << 10;
+
+}  // namespace
+
+void Outbox::add(std::string_view header, Answer body) {
+  std::size_t size = header.size() + body.bytes.size();
+  for (const Answer::Splice& splice : body.splices) size += splice.records.size();
+  std::array<char, sizeof(std::int32_t)> size_field{};
+  store_big_endian(size_field.data(), static_cast<std::int32_t>(size));
+  unsent_bytes_ += size_field.size() + size;
+
+  copy({size_field.data(), size_field.size()});
+  copy(header);
+  const std::string_view bytes = body.bytes;
+  std::size_t position = 0;
+  for (Answer::Splice& splice : body.splices) {
+    copy(bytes.substr(position, splice.position - position));
+    position = splice.position;
+    adopt(std::move(splice.records));
+  }
+  copy(bytes.substr(position));
+}
+
+void Outbox::copy(std::string_view bytes) {
+  if (bytes.empty()) return;
+  if (pieces_.empty() || pieces_.back().slice.file || pieces_.back().size() >= kSmallPieceBytes) {
+    pieces_.emplace_back();
+  }
+  pieces_.back().bytes += bytes;
+  claim_.resize(claim_.amount() + bytes.size());
+}
+
+void Outbox::adopt(storage::ReadResult records) {
+  if (records.slice.size == 0 && records.buffer.size() < kSmallPieceBytes) return copy(records.buffer);
+  claim_.resize(claim_.amount() + records.buffer.size());
+  pieces_.push_back({std::move(records.buffer), std::move(records.slice)});
+}
+
+std::error_code Outbox::send(int socket) {
+  while (!pieces_.empty()) {
+    if (const std::error_code error = send_from_first_piece(socket)) return error;
+    if (sent_of_first_ < pieces_.front().size()) continue;
+    claim_.resize(claim_.amount() - pieces_.front().bytes.size());
+    pieces_.pop_front();
+    sent_of_first_ = 0;
+  }
+  return {};
+}
+
+std::error_code Outbox::send_from_first_piece(int socket) {
+  const Piece& piece = pieces_.front();
+  const std::size_t left = piece.size() - sent_of_first_;
+  ssize_t sent = 0;
+  if (piece.slice.file) {
+    auto position = static_cast<off_t>(piece.slice.position + sent_of_first_);
+    sent = sendfile(socket, piece.slice.file->descriptor(), &position, left);
+  } else {
+    const int flags = MSG_NOSIGNAL | (pieces_.size() > 1 ? MSG_MORE : 0);
+    sent = ::send(socket, piece.bytes.data() + sent_of_first_, left, flags);
+  }
+  if (sent < 0) return {errno == EINTR ? 0 : errno, std::generic_category()};
+  // The file has become shorter than its slice.
+  if (sent == 0) return std::make_error_code(std::errc::io_error);
+  sent_of_first_ += static_cast<std::size_t>(sent);
+  unsent_bytes_ -= static_cast<std::size_t>(sent);
+  return {};
+}
+
+}  // namespace baton::broker::kafka_door

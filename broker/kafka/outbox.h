@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <system_error>
+
+#include "broker/kafka/call.h"
+#include "broker/kafka/quota.h"
+
+namespace baton::broker::kafka_door {
+
+// A connection's unsent responses. Small ones share a system call, and file slices go out by sendfile.
+class Outbox {
+ public:
+  // What it holds in memory counts against `memory`.
+  explicit Outbox(std::shared_ptr<Quota> memory) : claim_(std::move(memory)) {}
+
+  // Queues one frame, behind its size.
+  void add(std::string_view header, Answer body);
+
+  // Sends until nothing is left or the non-blocking `socket` fails, as it does with EAGAIN when it is full.
+  std::error_code send(int socket);
+
+  std::size_t unsent_bytes() const { return unsent_bytes_; }
+
+ private:
+  // Either bytes or a slice.
+  struct Piece {
+    std::size_t size() const { return bytes.size() + slice.size; }
+
+    std::string bytes;
+    storage::FileSlice slice;
+  };
+
+  void copy(std::string_view bytes);
+  void adopt(storage::ReadResult records);
+  std::error_code send_from_first_piece(int socket);
+
+  std::deque<Piece> pieces_;
+  std::size_t sent_of_first_ = 0;
+  std::size_t unsent_bytes_ = 0;
+  Claim claim_;
+};
+
+}  // namespace baton::broker::kafka_door

@@ -1,0 +1,112 @@
+#include <algorithm>
+#include <map>
+
+#include "broker/broker.h"
+#include "broker/kafka/apis.h"
+#include "broker/kafka/fetcher.h"
+#include "proto/kafka/record_messages.h"
+
+namespace baton::broker::kafka_door {
+namespace {
+
+constexpr std::int64_t kLatestTimestamp = -1;
+constexpr std::int64_t kEarliestTimestamp = -2;
+constexpr std::int64_t kMaxTimestamp = -3;
+constexpr kafka::Version kFirstVersionWithMaxTimestamp = 7;
+
+// Each partition gets a copy of the name. One that is too long for a topic stays so, but not enormous.
+PartitionRef decode_partition(const std::string& topic, PartitionIndex index, LeaderEpoch leader_epoch) {
+  constexpr std::size_t kOverlongNameBytes = 256;
+  return {.where = {topic.substr(0, kOverlongNameBytes), index}, .leader_epoch = leader_epoch};
+}
+
+std::optional<OffsetQuery::Target> decode_target(std::int64_t timestamp, kafka::Version version) {
+  if (timestamp >= 0) return OffsetQuery::Target::kTime;
+  if (timestamp == kLatestTimestamp) return OffsetQuery::Target::kLatest;
+  if (timestamp == kEarliestTimestamp) return OffsetQuery::Target::kEarliest;
+  if (timestamp == kMaxTimestamp && version >= kFirstVersionWithMaxTimestamp) {
+    return OffsetQuery::Target::kMaxTimestamp;
+  }
+  return std::nullopt;
+}
+
+// Each partition of `response` that has no error yet takes the next of `outcomes`.
+void fill_in(kafka::ListOffsetsResponse& response, const std::vector<Result<FoundOffset>>& outcomes) {
+  auto next = outcomes.begin();
+  for (kafka::ListOffsetsTopicResponse& topic : response.topics) {
+    for (kafka::ListOffsetsPartitionResponse& partition : topic.partitions) {
+      if (partition.error_code != ErrorCode::kNone) continue;
+      if (const Result<FoundOffset>& found = *next++) {
+        partition.timestamp = found->timestamp;
+        partition.offset = found->offset;
+        partition.leader_epoch = found->leader_epoch;
+      } else {
+        partition.error_code = found.error().code;
+      }
+    }
+  }
+}
+
+void list_offsets(Broker& broker, kafka::ListOffsetsRequest& request, const Context& context,
+                  Reply<kafka::ListOffsetsResponse> reply) {
+  std::map<std::string_view, std::map<PartitionIndex, int>> mentions;
+  for (const kafka::ListOffsetsTopic& topic : request.topics) {
+    auto& counts = mentions[topic.name];
+    for (const kafka::ListOffsetsPartition& partition : topic.partitions) ++counts[partition.partition_index];
+  }
+
+  kafka::ListOffsetsResponse response;
+  std::vector<OffsetQuery> queries;
+  for (const kafka::ListOffsetsTopic& topic : request.topics) {
+    auto& counts = mentions[topic.name];
+    auto& answers = response.topics.emplace_back(topic.name).partitions;
+    for (const kafka::ListOffsetsPartition& partition : topic.partitions) {
+      const PartitionIndex index = partition.partition_index;
+      ErrorCode& error = answers.emplace_back(index).error_code;
+      const std::optional<OffsetQuery::Target> target = decode_target(partition.timestamp, context.version);
+      if (counts[index] > 1) {
+        error = ErrorCode::kInvalidRequest;
+      } else if (!target) {
+        error = ErrorCode::kUnsupportedVersion;
+      } else {
+        queries.push_back({decode_partition(topic.name, index, partition.current_leader_epoch), *target,
+                           partition.timestamp, decode_isolation(request.isolation_level)});
+      }
+    }
+  }
+  broker.list_offsets(std::move(queries), [response = std::move(response),
+                                           reply](const std::vector<Result<FoundOffset>>& outcomes) mutable {
+    fill_in(response, outcomes);
+    reply(response);
+  });
+}
+
+void offset_for_leader_epoch(Broker& broker, kafka::OffsetForLeaderEpochRequest& request,
+                             const Context& /*context*/, Reply<kafka::OffsetForLeaderEpochResponse> reply) {
+  kafka::OffsetForLeaderEpochResponse response;
+  for (const kafka::OffsetForLeaderTopic& topic : request.topics) {
+    std::vector<EpochQuery> queries;
+    for (const kafka::OffsetForLeaderPartition& partition : topic.partitions) {
+      queries.push_back({decode_partition(topic.topic, partition.partition, partition.current_leader_epoch),
+                         partition.leader_epoch});
+    }
+    auto& answers = response.topics.emplace_back(topic.topic).partitions;
+    for (const Result<storage::EpochEnd>& outcome : broker.find_epoch_ends(queries)) {
+      const storage::EpochEnd end = outcome.value_or(storage::EpochEnd{});
+      answers.push_back({.error_code = outcome ? ErrorCode::kNone : outcome.error().code,
+                         .partition = topic.partitions[answers.size()].partition,
+                         .leader_epoch = end.epoch,
+                         .end_offset = end.end_offset});
+    }
+  }
+  reply(response);
+}
+
+}  // namespace
+
+void add_position_apis(Routes& routes, Broker& broker) {
+  routes.add(broker, list_offsets);
+  routes.add(broker, offset_for_leader_epoch);
+}
+
+}  // namespace baton::broker::kafka_door

@@ -1,0 +1,122 @@
+#include "broker/broker.h"
+#include "broker/kafka/apis.h"
+#include "proto/kafka/record_messages.h"
+#include "proto/server/log.h"
+#include "proto/support/text.h"
+
+namespace baton::broker::kafka_door {
+namespace {
+
+// Earlier versions carry the message formats that preceded record batches. They are advertised only because
+// librdkafka would otherwise not compress.
+constexpr kafka::Version kFirstVersionWithBatches = 3;
+constexpr kafka::Version kFirstVersionWithStorageError = 4;
+
+constexpr std::int16_t kAcksNone = 0;
+constexpr std::int16_t kAcksLeader = 1;
+constexpr std::int16_t kAcksAll = -1;
+
+// No error means "unsupported". This is the one that every client reports at once, without retrying.
+constexpr ErrorCode kTransactionalIdAuthorizationFailed{53};
+
+Status check_request(const kafka::ProduceRequest& request, kafka::Version version) {
+  if (version < kFirstVersionWithBatches) {
+    return fail(ErrorCode::kUnsupportedVersion, "Produce version {} has no record batches", version);
+  }
+  if (request.acks != kAcksNone && request.acks != kAcksLeader && request.acks != kAcksAll) {
+    return fail(ErrorCode::kInvalidRequiredAcks, "acks is {}, which is not 0, 1 or -1", request.acks);
+  }
+  return {};
+}
+
+// The result borrows from `request`, and stays valid if that is moved.
+ProduceRequest decode_request(const kafka::ProduceRequest& request) {
+  ProduceRequest decoded{.acks = request.acks == kAcksAll ? Acks::kAll : Acks::kLeader};
+  if (request.timeout_ms > 0) decoded.timeout = Millis(request.timeout_ms);
+  for (const kafka::TopicProduceData& topic : request.topic_data) {
+    for (const kafka::PartitionProduceData& partition : topic.partition_data) {
+      decoded.batches.push_back({topic.name, partition.index, partition.records.value_or("")});
+    }
+  }
+  return decoded;
+}
+
+kafka::PartitionProduceResponse encode_stored(PartitionIndex index, const Result<Stored>& stored,
+                                              kafka::Version version) {
+  if (stored) {
+    return {.index = index,
+            .base_offset = stored->offset,
+            .log_append_time_ms = stored->append_time,
+            .log_start_offset = stored->start_offset};
+  }
+  const Failure& failure = stored.error();
+  const bool too_new =
+      failure.code == ErrorCode::kKafkaStorageError && version < kFirstVersionWithStorageError;
+  return {.index = index,
+          .error_code = too_new ? ErrorCode::kNotLeaderOrFollower : failure.code,
+          .base_offset = kNoOffset,
+          .error_message = failure.message};
+}
+
+// `outcomes` has one for each partition of the request.
+void answer(const kafka::ProduceRequest& request, const std::vector<Result<Stored>>& outcomes,
+            const Reply<kafka::ProduceResponse>& reply) {
+  if (request.acks == kAcksNone) {
+    // Closing the connection is the only way to make such a producer look at its metadata again.
+    for (const Result<Stored>& outcome : outcomes) {
+      if (!outcome) return reply.call().refuse("a produce with acks=0 failed: " + outcome.error().describe());
+    }
+    return reply.call().answer_nothing();
+  }
+
+  kafka::ProduceResponse response;
+  auto outcome = outcomes.begin();
+  for (const kafka::TopicProduceData& topic : request.topic_data) {
+    auto& partitions = response.responses.emplace_back(topic.name).partition_responses;
+    for (const kafka::PartitionProduceData& partition : topic.partition_data) {
+      partitions.push_back(encode_stored(partition.index, *outcome++, reply.context().version));
+    }
+  }
+  reply(response);
+}
+
+void produce(Broker& broker, kafka::ProduceRequest& request, const Context& context,
+             Reply<kafka::ProduceResponse> reply) {
+  ProduceRequest decoded = decode_request(request);
+  if (const Status valid = check_request(request, context.version); !valid) {
+    const Result<Stored> refusal = std::unexpected(valid.error());
+    return answer(request, std::vector(decoded.batches.size(), refusal), reply);
+  }
+
+  std::shared_ptr<ProduceSession>& session = reply.call().sessions().produce;
+  if (!session) session = broker.open_produce_session(reply.call().loop());
+  session->produce(std::move(decoded), [request = std::move(request), reply](const ProduceReply& stored) {
+    answer(request, stored.batches, reply);
+  });
+}
+
+// A producer that names its current id gets a new one too, as in Kafka: its sequences then start afresh.
+void init_producer_id(Broker& broker, kafka::InitProducerIdRequest& request, const Context& context,
+                      Reply<kafka::InitProducerIdResponse> reply) {
+  constexpr std::int16_t kNoProducerEpoch = -1;
+  if (request.transactional_id) {
+    log::warn("refusing the transactional id {} of client {} at {}: transactions are unsupported",
+              quote(*request.transactional_id), quote(context.client_id), context.peer_host);
+    return reply({.error_code = kTransactionalIdAuthorizationFailed, .producer_epoch = kNoProducerEpoch});
+  }
+  broker.new_producer_id([reply](const Result<ProducerId>& id) {
+    if (id) return reply({.producer_id = *id});
+    // Clients take most other errors here as fatal, though a full disk or queue passes.
+    log::warn("cannot give out a producer id: {}", id.error().message);
+    reply({.error_code = ErrorCode::kCoordinatorLoadInProgress, .producer_epoch = kNoProducerEpoch});
+  });
+}
+
+}  // namespace
+
+void add_produce_apis(Routes& routes, Broker& broker) {
+  routes.add(broker, produce, Overlap::kSameApi);
+  routes.add(broker, init_producer_id);
+}
+
+}  // namespace baton::broker::kafka_door

@@ -1,0 +1,48 @@
+#include "broker/kafka/routes.h"
+
+#include "proto/kafka/cluster_messages.h"
+
+namespace baton::broker::kafka_door {
+namespace {
+
+kafka::ApiVersion range_of(const kafka::Api& api) {
+  return {std::to_underlying(api.key), api.min_version, api.max_version};
+}
+
+void api_versions(Routes& routes, kafka::ApiVersionsRequest& /*request*/, const Context& /*context*/,
+                  Reply<kafka::ApiVersionsResponse> reply) {
+  kafka::ApiVersionsResponse response;
+  for (const auto& [key, route] : routes.by_key()) response.api_keys.push_back(range_of(route.api));
+  reply(response);
+}
+
+// Every client can read version 0, and asks again in a version that it finds there.
+Status offer_older_api_versions(std::string_view /*body*/, const std::shared_ptr<Call>& call) {
+  const kafka::ApiVersionsResponse response{.error_code = ErrorCode::kUnsupportedVersion,
+                                            .api_keys = {range_of(kafka::ApiVersionsRequest::kApi)}};
+  Answer answer;
+  kafka::encode(response, 0, answer.bytes);
+  call->answer(std::move(answer));
+  return {};
+}
+
+}  // namespace
+
+Routes::Routes() { add(*this, api_versions); }
+
+Result<const Route*> Routes::find(kafka::ApiKey key, kafka::Version version) const {
+  const auto found = routes_.find(key);
+  if (found == routes_.end()) {
+    return fail(ErrorCode::kInvalidRequest, "API key {} is not supported", std::to_underlying(key));
+  }
+  const kafka::Api& api = found->second.api;
+  if (api.supports(version)) return &found->second;
+  if (key == kafka::ApiKey::kApiVersions) {
+    static const Route too_new{.api = api, .serve = offer_older_api_versions};
+    return &too_new;
+  }
+  return fail(ErrorCode::kUnsupportedVersion, "{} version {} is not supported, only {} to {}", api.name,
+              version, api.min_version, api.max_version);
+}
+
+}  // namespace baton::broker::kafka_door
