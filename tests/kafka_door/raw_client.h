@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "proto/kafka/codec.h"
+#include "proto/kafka/headers.h"
+#include "tests/support/catch.h"
+#include "tests/support/descriptor.h"
+
+namespace baton::test {
+
+// One blocking connection to a Kafka listener on loopback, with no logic of its own. A call that waits for
+// longer than kPatience throws.
+class RawClient {
+ public:
+  explicit RawClient(const std::string& address);
+
+  // The request with its size and header, for send_bytes(). Requests are numbered from 0.
+  template <typename Request>
+  std::string frame(const Request& request, kafka::Version version = Request::kApi.max_version) {
+    std::string body;
+    kafka::encode(request, version, body);
+    return frame_body(Request::kApi.key, version, body);
+  }
+  std::string frame_body(kafka::ApiKey key, kafka::Version version, std::string_view body);
+
+  // Returns false if the broker has closed the connection.
+  bool send_bytes(std::string_view bytes);
+
+  template <typename Request>
+  void send(const Request& request, kafka::Version version = Request::kApi.max_version) {
+    REQUIRE(send_bytes(frame(request, version)));
+  }
+
+  // The next response, which must be to a request of this type and version.
+  template <typename Request>
+  typename Request::Response receive(kafka::Version version = Request::kApi.max_version) {
+    const std::optional<std::string> bytes = receive_frame();
+    if (!bytes) FAIL("the broker closed the connection");
+    const kafka::ResponseFrame response = ok(kafka::decode_response_header(*bytes, Request::kApi, version));
+    last_answered_ = response.correlation_id;
+    return ok(kafka::decode<typename Request::Response>(response.body, version));
+  }
+
+  template <typename Request>
+  typename Request::Response call(const Request& request,
+                                  kafka::Version version = Request::kApi.max_version) {
+    send(request, version);
+    auto response = receive<Request>(version);
+    REQUIRE(last_answered_ == requests_ - 1);
+    return response;
+  }
+
+  // Without its size. None once the broker has closed the connection.
+  std::optional<std::string> receive_frame();
+  // The number of the request that the latest receive() had the response to.
+  std::int32_t last_answered() const { return last_answered_; }
+
+  void stop_sending();
+  // As the broker's log names it.
+  std::string own_address() const;
+
+ private:
+  bool receive_exactly(std::string& bytes);
+
+  Descriptor socket_;
+  std::int32_t requests_ = 0;
+  std::int32_t last_answered_ = -1;
+};
+
+// As the size before a frame.
+std::string size_field(std::int32_t size);
+
+}  // namespace baton::test
