@@ -3,6 +3,7 @@
 #include "broker/broker.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/batching.h"
+#include "broker/kafka/transactions.h"
 #include "proto/kafka/group_messages.h"
 #include "proto/support/text.h"
 
@@ -36,7 +37,6 @@ coordinator::Caller decode_caller(const Request& request) {
 // librdkafka, which asks in old versions, retries after any error but an authorization failure. Java, which
 // asks in new ones, hides the message of that error and shows the message of others.
 ErrorCode fatal_to_transactions(kafka::Version version) {
-  constexpr auto kTransactionalIdAuthorizationFailed = static_cast<ErrorCode>(53);
   return version < kFirstBatchedFindCoordinator ? kTransactionalIdAuthorizationFailed
                                                 : ErrorCode::kUnsupportedVersion;
 }

@@ -3,6 +3,7 @@
 
 #include "broker/broker.h"
 #include "broker/kafka/apis.h"
+#include "broker/kafka/batching.h"
 #include "broker/kafka/fetcher.h"
 #include "proto/kafka/record_messages.h"
 
@@ -14,10 +15,8 @@ constexpr std::int64_t kEarliestTimestamp = -2;
 constexpr std::int64_t kMaxTimestamp = -3;
 constexpr kafka::Version kFirstVersionWithMaxTimestamp = 7;
 
-// Each partition gets a copy of the name. One that is too long for a topic stays so, but not enormous.
 PartitionRef decode_partition(const std::string& topic, PartitionIndex index, LeaderEpoch leader_epoch) {
-  constexpr std::size_t kOverlongNameBytes = 256;
-  return {.where = {topic.substr(0, kOverlongNameBytes), index}, .leader_epoch = leader_epoch};
+  return {.where = partition_of(topic, index), .leader_epoch = leader_epoch};
 }
 
 std::optional<OffsetQuery::Target> decode_target(std::int64_t timestamp, kafka::Version version) {
@@ -93,7 +92,7 @@ void offset_for_leader_epoch(Broker& broker, kafka::OffsetForLeaderEpochRequest&
     auto& answers = response.topics.emplace_back(topic.topic).partitions;
     for (const Result<storage::EpochEnd>& outcome : broker.find_epoch_ends(queries)) {
       const storage::EpochEnd end = outcome.value_or(storage::EpochEnd{});
-      answers.push_back({.error_code = outcome ? ErrorCode::kNone : outcome.error().code,
+      answers.push_back({.error_code = error_code_of(outcome),
                          .partition = topic.partitions[answers.size()].partition,
                          .leader_epoch = end.epoch,
                          .end_offset = end.end_offset});

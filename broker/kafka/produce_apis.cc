@@ -1,5 +1,6 @@
 #include "broker/broker.h"
 #include "broker/kafka/apis.h"
+#include "broker/kafka/transactions.h"
 #include "proto/kafka/record_messages.h"
 #include "proto/server/log.h"
 #include "proto/support/text.h"
@@ -15,9 +16,6 @@ constexpr kafka::Version kFirstVersionWithStorageError = 4;
 constexpr std::int16_t kAcksNone = 0;
 constexpr std::int16_t kAcksLeader = 1;
 constexpr std::int16_t kAcksAll = -1;
-
-// No error means "unsupported". This is the one that every client reports at once, without retrying.
-constexpr ErrorCode kTransactionalIdAuthorizationFailed{53};
 
 Status check_request(const kafka::ProduceRequest& request, kafka::Version version) {
   if (version < kFirstVersionWithBatches) {
