@@ -3,7 +3,7 @@ const { text } = require('node:stream/consumers');
 const { CompressionTypes, Kafka, PartitionAssigners, Partitioners, logLevel } = require('kafkajs');
 
 const CODECS = { none: CompressionTypes.None, gzip: CompressionTypes.GZIP };
-const ASSIGNORS = { roundrobin: PartitionAssigners.roundRobin };
+const ASSIGNORS = { RoundRobinAssigner: PartitionAssigners.roundRobin };
 
 function connect(broker, clientId) {
   return new Kafka({

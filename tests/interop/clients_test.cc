@@ -1,0 +1,141 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "proto/compression.h"
+#include "tests/interop/driver.h"
+#include "tests/interop/site.h"
+#include "tests/support/catch.h"
+#include "tests/support/skip.h"
+
+namespace baton::test::interop {
+namespace {
+
+using enum Compression;
+using Codecs = std::vector<Compression>;
+
+const Codecs kEveryCodec = {kNone, kGzip, kSnappy, kLz4, kZstd};
+
+void check_producing(const Driver& driver, Compression codec) {
+  const std::string name(compression_name(codec));
+  INFO("producing with " << name);
+  std::string input;
+  std::multiset<std::string> expected;
+  for (std::size_t number = 0; number < 60; ++number) {
+    const std::string line = fmt::format("key{} {}", number, compressible_value(number));
+    input += line + "\n";
+    expected.insert(fmt::format("{} codec={}", line, name));
+  }
+
+  const Site site;
+  const Outcome outcome =
+      run_program(driver.with({"produce", site.address_for(driver), kTopic, name}), input);
+  INFO(outcome.err);
+  REQUIRE(outcome.exit_code == 0);
+  CHECK(site.stored_records() == expected);
+  CHECK(site.stored_codecs() == std::set{codec});
+}
+
+void check_led(const ConsumerGroupDescription& group, const std::string& assignor) {
+  CHECK(group.assignor == assignor);
+  const auto leader = std::ranges::find(group.members, group.leader_id, &MemberDescription::member_id);
+  REQUIRE(leader != group.members.end());
+  CHECK(leader->client_id == "leader");
+}
+
+// Three members join one after another and then leave, while records keep arriving. The third makes the
+// leader read the subscription of a follower that has partitions.
+void share_a_group(Site& site, const Driver& leading, const Driver& following, const std::string& assignor) {
+  Member leader = site.join(leading, assignor, "leader");
+  site.write_until_shared_by({&leader});
+  site.expect_read_once_by({&leader});
+
+  Member second = site.join(following, assignor, "second");
+  check_led(site.write_until_shared_by({&leader, &second}), assignor);
+  site.write(5);
+  site.expect_read_once_by({&leader, &second});
+
+  const Partitions earlier_share = second.owned();
+  Member third = site.join(following, assignor, "third");
+  check_led(site.write_until_shared_by({&leader, &second, &third}), assignor);
+  if (assignor == "cooperative-sticky") CHECK(std::ranges::includes(earlier_share, second.owned()));
+
+  leader.stop();
+  site.write_until_shared_by({&second, &third});
+  second.stop();
+  site.write_until_shared_by({&third});
+  site.write(5);
+  site.expect_read_once_by({&leader, &second, &third});
+  third.stop();
+  site.expect_finished_by({&leader, &second, &third});
+}
+
+void check_client(const std::string& client, const std::string& assignor,
+                  const Codecs& codecs = kEveryCodec) {
+  const Driver driver = prepare_driver(client);
+  SKIP_UNLESS(driver.lacks.empty(), driver.lacks);
+  for (const Compression codec : codecs) check_producing(driver, codec);
+
+  Site site(codecs);
+  for (std::size_t turn = 0; turn < codecs.size(); ++turn) site.write(5);
+  share_a_group(site, driver, driver, assignor);
+
+  site.write(5);
+  Member successor = site.join(driver, assignor, "successor");
+  site.expect_read_once_by({&successor});
+  successor.stop();
+  site.expect_finished_by({&successor});
+}
+
+void check_mixed_group(const std::string& client) {
+  const Driver kafka = prepare_driver(client);
+  SKIP_UNLESS(kafka.lacks.empty(), kafka.lacks);
+  const Driver sdk = prepare_driver("sdk");
+  for (const char* assignor : {"range", "roundrobin", "cooperative-sticky"}) {
+    for (const bool sdk_leads : {true, false}) {
+      CAPTURE(assignor, sdk_leads);
+      Site site;
+      share_a_group(site, sdk_leads ? sdk : kafka, sdk_leads ? kafka : sdk, assignor);
+    }
+  }
+}
+
+void check_transactions_are_refused(const std::string& client) {
+  const Driver driver = prepare_driver(client);
+  SKIP_UNLESS(driver.lacks.empty(), driver.lacks);
+  const Site site;
+  const Outcome outcome = run_program(driver.with({"transact", site.address_for(driver)}));
+  INFO(outcome.err);
+  CHECK(outcome.exit_code == 1);
+  CHECK(contains(outcome.err, "does not support transactions"));
+}
+
+TEST_CASE("kcat produces and rebalances and resumes") { check_client("kcat", "range"); }
+TEST_CASE("confluent-kafka produces and rebalances and resumes") {
+  check_client("confluent-kafka", "cooperative-sticky");
+}
+TEST_CASE("kafka-python produces and rebalances and resumes") { check_client("kafka-python", "range"); }
+TEST_CASE("the Java client produces and rebalances and resumes") { check_client("java", "range"); }
+TEST_CASE("franz-go produces and rebalances and resumes") { check_client("franz-go", "cooperative-sticky"); }
+TEST_CASE("sarama produces and rebalances and resumes") { check_client("sarama", "range"); }
+TEST_CASE("kafka-go produces and rebalances and resumes") { check_client("kafka-go", "range"); }
+TEST_CASE("kafkajs produces and rebalances and resumes") {
+  check_client("kafkajs", "RoundRobinAssigner", {kNone, kGzip});
+}
+
+TEST_CASE("kcat shares a group with the SDK whichever leads") { check_mixed_group("kcat"); }
+TEST_CASE("confluent-kafka shares a group with the SDK whichever leads") {
+  check_mixed_group("confluent-kafka");
+}
+TEST_CASE("the Java client shares a group with the SDK whichever leads") { check_mixed_group("java"); }
+TEST_CASE("franz-go shares a group with the SDK whichever leads") { check_mixed_group("franz-go"); }
+
+TEST_CASE("confluent-kafka is told at once that transactions are unsupported") {
+  check_transactions_are_refused("confluent-kafka");
+}
+TEST_CASE("the Java client is told at once that transactions are unsupported") {
+  check_transactions_are_refused("java");
+}
+
+}  // namespace
+}  // namespace baton::test::interop

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <baton/types.h>
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "tests/support/process.h"
+
+// Each client has a small program in drivers/, and all of them take the same commands:
+//
+//   produce BROKER TOPIC CODEC
+//       Sends each input line, "KEY VALUE", with the header codec=CODEC. Exits with 0 once all are stored.
+//   consume BROKER TOPIC GROUP ASSIGNOR CLIENT_ID
+//       Reads as a member of the group, from the start where it has no commit. It commits before it gives up
+//       a partition. At the end of its input it commits, leaves and exits with 0. It prints:
+//         assigned PARTITION...    in addition to those that it has
+//         revoked PARTITION...
+//         lost PARTITION...
+//         record PARTITION OFFSET KEY VALUE HEADER=TEXT
+//   transact BROKER
+//       Starts a transactional producer, with a timeout that no test waits for. Java and confluent-kafka.
+namespace baton::test::interop {
+
+struct Driver {
+  // As drivers/prepare knows it, or "sdk".
+  std::string client;
+  // Empty if the machine lacks the toolchain, which `lacks` then names.
+  Arguments command;
+  std::string lacks;
+
+  Arguments with(const Arguments& arguments) const;
+};
+
+// Builds the driver, if this machine has not done so before.
+Driver prepare_driver(const std::string& client);
+
+using Partitions = std::set<PartitionIndex>;
+
+// A running `consume` command, and what it has reported.
+class Member {
+ public:
+  explicit Member(const Arguments& command);
+  // Shows the driver's errors if the test is failing.
+  ~Member();
+  Member(const Member&) = delete;
+  Member& operator=(const Member&) = delete;
+
+  // Both fail the test if the driver has ended unasked or lost a partition.
+  Partitions owned() const;
+  // The `record` lines, without that word.
+  std::vector<std::string> records() const;
+
+  // Fails the test unless the driver ends cleanly.
+  void stop();
+
+ private:
+  std::vector<std::string> lines() const;
+
+  Process process_;
+  bool stopped_ = false;
+};
+
+}  // namespace baton::test::interop
