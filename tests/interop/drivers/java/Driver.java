@@ -74,7 +74,7 @@ public class Driver {
     settings.put("fetch.max.wait.ms", "100");
     Future<?> endOfInput = CompletableFuture.runAsync(Driver::inputLines);
     try (var consumer = new KafkaConsumer<>(settings, new StringDeserializer(), new StringDeserializer())) {
-      consumer.subscribe(List.of(topic), new Reporter());
+      consumer.subscribe(List.of(topic), new Listener(consumer));
       while (!endOfInput.isDone()) consumer.poll(Duration.ofMillis(100)).forEach(Driver::report);
     }
   }
@@ -97,7 +97,7 @@ public class Driver {
     System.out.println(line);
   }
 
-  private static class Reporter implements ConsumerRebalanceListener {
+  private record Listener(KafkaConsumer<?, ?> consumer) implements ConsumerRebalanceListener {
     @Override
     public void onPartitionsAssigned(Collection<TopicPartition> partitions) {
       report("assigned", partitions);
@@ -105,6 +105,8 @@ public class Driver {
 
     @Override
     public void onPartitionsRevoked(Collection<TopicPartition> partitions) {
+      // The automatic commit precedes the join, and a cooperative member goes on reading after that.
+      consumer.commitSync();
       report("revoked", partitions);
     }
 
