@@ -17,6 +17,8 @@ constexpr std::size_t kMaxPendingRequests = 1024;
 constexpr std::size_t kMaxPendingBytes = std::size_t{32} << 20;
 // No request begins while this much is unsent.
 constexpr std::size_t kMaxUnsentBytes = std::size_t{1} << 20;
+// With a fetch's records on top, it still fits the size before a frame.
+constexpr std::size_t kMaxResponseBytes = std::size_t{1} << 30;
 
 // How long one connection may keep its loop before the others get a turn.
 constexpr Millis kTurn{5};
@@ -41,8 +43,12 @@ class Connection::Exchange final : public Call {
         context_{header.api_version, client_id_, peer_->address.host, peer_->listener} {}
 
   const Context& context() const override { return context_; }
+  void release_frame() { frame_ = {}; }
 
-  void answer(Answer answer) override { settle({.answer = std::move(answer)}); }
+  void answer(Answer answer) override {
+    if (answer.bytes.size() > kMaxResponseBytes) return refuse("a response would be larger than 1 GiB");
+    settle({.answer = std::move(answer)});
+  }
   void answer_nothing() override { settle({}); }
   void refuse(std::string cause) override { settle({.refusal = std::move(cause)}); }
 
@@ -64,7 +70,7 @@ class Connection::Exchange final : public Call {
   const std::shared_ptr<Loop> loop_;
   const std::shared_ptr<const Peer> peer_;
   const std::uint64_t number_;
-  const Frame frame_;
+  Frame frame_;
   const std::string client_id_;
   const Context context_;
 };
@@ -111,6 +117,8 @@ void Connection::advance() {
   } while (unfinished && has_time());
   advance_due_ = false;
 
+  // The time for which the connection is held back is not the client's fault.
+  if (readable_ && !can_receive()) frame_awaited_since_.reset();
   if (input_ended_ && pending_.empty() && outbox_.unsent_bytes() == 0) return close();
   if (unfinished) advance_soon();
   keep_watch();
@@ -152,8 +160,6 @@ void Connection::await_input() {
   if (inbox_.partial_bytes() > 0 && !frame_awaited_since_) frame_awaited_since_ = now_;
   socket_->await_readable([self = shared_from_this()] {
     self->readable_ = true;
-    // The time for which the connection is held back is not the client's fault.
-    if (!self->can_receive()) self->frame_awaited_since_.reset();
     self->advance();
   });
 }
@@ -198,7 +204,14 @@ bool Connection::can_begin() const {
 void Connection::begin_next() {
   const std::uint64_t number = retired_ + begun_++;
   Pending& next = pending(number);
-  const Status served = next.route->serve(next.body, std::move(next.call));
+  const bool borrows_frame = next.route->api.key == kafka::ApiKey::kProduce;
+  const auto exchange = std::static_pointer_cast<Exchange>(std::exchange(next.call, nullptr));
+  const Status served = next.route->serve(next.body, exchange);
+  // A fetch or a join can wait for minutes, which must not keep memory from the other connections.
+  if (!borrows_frame) {
+    exchange->release_frame();
+    overdraft_.resize(0);
+  }
   if (!served) settle(number, {.refusal = served.error().message});
 }
 
@@ -251,9 +264,9 @@ void Connection::send() {
 // None while it is the broker that the connection waits for.
 std::optional<Connection::Deadline> Connection::deadline() const {
   const KafkaLimits& limits = commons_.limits;
-  const auto stalled = [this](Instant since, std::string_view cause, std::string_view setting,
-                              Millis allowed) {
-    if (commons_.memory->is_spent() && allowed > kShortPatience) {
+  const auto stalled = [this](Instant since, std::string_view cause, std::string_view setting, Millis allowed,
+                              bool holds_memory) {
+    if (holds_memory && commons_.memory->is_spent() && allowed > kShortPatience) {
       return Deadline{since + kShortPatience, cause, "queued.max.request.bytes is used up", kShortPatience};
     }
     return Deadline{since + allowed, cause, setting, allowed};
@@ -261,11 +274,13 @@ std::optional<Connection::Deadline> Connection::deadline() const {
 
   std::optional<Deadline> first;
   if (!writable_) {
-    first = stalled(sent_at_, "has not read its responses", "kafka.send.timeout.ms", limits.send_timeout);
+    first = stalled(sent_at_, "has not read its responses", "kafka.send.timeout.ms", limits.send_timeout,
+                    outbox_.holds_much_memory());
   }
   if (frame_awaited_since_ && !input_ended_) {
-    const Deadline frame = stalled(*frame_awaited_since_, "has left a request unfinished",
-                                   "kafka.receive.timeout.ms", limits.receive_timeout);
+    const Deadline frame =
+        stalled(*frame_awaited_since_, "has left a request unfinished", "kafka.receive.timeout.ms",
+                limits.receive_timeout, inbox_.is_in_large_frame());
     if (!first || frame.at < first->at) first = frame;
   }
   if (first || readable_ || !pending_.empty()) return first;

@@ -4,6 +4,7 @@
 
 #include "broker/broker.h"
 #include "broker/kafka/apis.h"
+#include "broker/kafka/batching.h"
 #include "broker/kafka/fetcher.h"
 
 namespace baton::broker::kafka_door {
@@ -63,6 +64,8 @@ DecodedFetch decode_fetch(const Catalog& catalog, const kafka::FetchRequest& req
            decode_size(partition.partition_max_bytes)});
     }
   }
+  drop_repeats(decoded.request.seek, [](const FetchPosition& position) { return position.partition.where; });
+  decoded.request.seek.shrink_to_fit();
   return decoded;
 }
 

@@ -37,6 +37,8 @@ void Outbox::add(std::string_view header, Answer body) {
   copy(bytes.substr(position));
 }
 
+bool Outbox::holds_much_memory() const { return claim_.amount() >= kSmallPieceBytes; }
+
 void Outbox::copy(std::string_view bytes) {
   if (bytes.empty()) return;
   if (pieces_.empty() || pieces_.back().slice.file || pieces_.back().size() >= kSmallPieceBytes) {

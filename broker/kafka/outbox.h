@@ -25,6 +25,8 @@ class Outbox {
   std::error_code send(int socket);
 
   std::size_t unsent_bytes() const { return unsent_bytes_; }
+  // Slices of files take none.
+  bool holds_much_memory() const;
 
  private:
   // Either bytes or a slice.

@@ -18,7 +18,7 @@
 //   routes.add(broker, heartbeat);
 //
 // A handler runs on a loop thread, so it must not block. It may move from the request, which ends when the
-// handler returns. The context, and the bytes that the request borrows, last as long as a copy of the reply.
+// handler returns. The context, and the batches that a Produce borrows, last as long as a copy of the reply.
 namespace baton::broker::kafka_door {
 
 // Answers one request. Call it once, on any thread, even before the handler returns or after the client has

@@ -1,5 +1,6 @@
 #include "broker/partitions/partition_table.h"
 
+#include <algorithm>
 #include <mutex>
 #include <utility>
 
@@ -18,7 +19,8 @@ Result<std::shared_ptr<Partition>> HostedTopic::partition(PartitionIndex index) 
 
 Status HostedTopic::check_in_sync_replicas(PartitionIndex index) const {
   const auto in_sync = std::ssize(info->partition(index).in_sync);
-  if (in_sync >= min_in_sync_replicas) return {};
+  // As in Kafka, a minimum above the replica count means all of them.
+  if (in_sync >= std::min(min_in_sync_replicas, info->replica_count())) return {};
   return fail(ErrorCode::kNotEnoughReplicas,
               "min.insync.replicas of topic {} is {}, but partition {} has {} in sync", quote(info->name),
               min_in_sync_replicas, index, in_sync);

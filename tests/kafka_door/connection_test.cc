@@ -242,6 +242,22 @@ TEST_CASE("Clients that stall on the door's memory are closed while others are s
   CHECK(contains(node.why_closed(hoarder), "queued.max.request.bytes is used up"));
 }
 
+TEST_CASE("A large request that waits keeps no memory from the others") {
+  OrdersNode node({.settings = {{"queued.max.request.bytes", "1048576"}}});
+  FetchRequest waiting = fetching(node, {at(0, 0), at(0, 0)});
+  waiting.max_wait_ms = kEndlessWaitMs;
+  waiting.min_bytes = 1;
+  std::string padded;
+  kafka::encode(waiting, FetchRequest::kApi.max_version, padded);
+  padded.resize(20 << 20);
+  RawClient waiter = node.connect();
+  REQUIRE(
+      waiter.send_bytes(waiter.frame_body(FetchRequest::kApi.key, FetchRequest::kApi.max_version, padded)));
+
+  CHECK(node.append(0, std::string(1'000'000, 'x')) == 0);
+  CHECK(waiter.receive<FetchRequest>().responses.at(0).partitions.size() == 1);
+}
+
 TEST_CASE("Requests larger than the door's memory take turns") {
   OrdersNode node({.settings = {{"queued.max.request.bytes", "1048576"}, {"max.message.bytes", "9000000"}}});
   const std::string value(5'000'000, 'x');
