@@ -17,6 +17,7 @@ class ProduceSession;
 namespace baton::broker::kafka_door {
 
 class Fetcher;
+class Quota;
 
 // This door's name in an Endpoint.
 inline constexpr std::string_view kDoorName = "kafka";
@@ -65,11 +66,14 @@ class Call {
   // The connection's thread.
   virtual std::shared_ptr<Executor> loop() const = 0;
   virtual Sessions& sessions() = 0;
-  // Whether the door has used up its memory, so that a large answer should be avoided.
-  virtual bool is_memory_short() const = 0;
-  // Runs `hurry` on the loop, perhaps more than once, if the client stops sending for good while the call is
-  // unanswered. The task is kept until the call is answered or the connection closes.
-  virtual void on_hang_up(Task hurry) = 0;
+  // The door's memory. While it is spent, a large answer should be avoided.
+  virtual std::shared_ptr<const Quota> memory() const = 0;
+  // Counts a decoded request of so many array elements against that memory, for as long as the call lasts.
+  virtual void charge_for(std::size_t items) = 0;
+  // Runs `hurry` on the loop if the unanswered call should wait no longer: the client
+  // has stopped sending for good, or the door needs the memory. The task is kept until the call is answered
+  // or the connection closes.
+  virtual void on_impatience(Task hurry) = 0;
 };
 
 }  // namespace baton::broker::kafka_door

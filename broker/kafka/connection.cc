@@ -19,6 +19,8 @@ constexpr std::size_t kMaxPendingBytes = std::size_t{32} << 20;
 constexpr std::size_t kMaxUnsentBytes = std::size_t{1} << 20;
 // With a fetch's records on top, it still fits the size before a frame.
 constexpr std::size_t kMaxResponseBytes = std::size_t{1} << 30;
+// The most that one array element of a request takes, with the core's copies and its part of the response.
+constexpr std::size_t kBytesPerItem = 512;
 
 // How long one connection may keep its loop before the others get a turn.
 constexpr Millis kTurn{5};
@@ -39,6 +41,7 @@ class Connection::Exchange final : public Call {
         peer_(connection.peer_),
         number_(number),
         frame_(std::move(frame)),
+        decoded_(connection.commons_.memory),
         client_id_(std::move(header.client_id).value_or("")),
         context_{header.api_version, client_id_, peer_->address.host, peer_->listener} {}
 
@@ -54,8 +57,12 @@ class Connection::Exchange final : public Call {
 
   std::shared_ptr<Executor> loop() const override { return loop_; }
   Sessions& sessions() override { return connection_.lock()->sessions_; }
-  bool is_memory_short() const override { return connection_.lock()->commons_.memory->is_spent(); }
-  void on_hang_up(Task hurry) override { connection_.lock()->pending(number_).hurry = std::move(hurry); }
+  std::shared_ptr<const Quota> memory() const override { return connection_.lock()->commons_.memory; }
+  void charge_for(std::size_t items) override {
+    decoded_.resize(items * kBytesPerItem);
+    connection_.lock()->pending(number_).is_heavy = decoded_.amount() > Inbox::kMaxReadBytes;
+  }
+  void on_impatience(Task hurry) override { connection_.lock()->pending(number_).hurry = std::move(hurry); }
 
  private:
   void settle(Outcome outcome) {
@@ -71,6 +78,7 @@ class Connection::Exchange final : public Call {
   const std::shared_ptr<const Peer> peer_;
   const std::uint64_t number_;
   Frame frame_;
+  Claim decoded_;
   const std::string client_id_;
   const Context context_;
 };
@@ -107,7 +115,8 @@ void Connection::advance() {
       retire_settled();
       if (!has_time()) break;
     }
-    if (input_ended_ && begun_ > 0 && pending_.front().hurry) {
+    if (is_impatient()) {
+      pending_.front().hurried = true;
       pending_.front().hurry();
       retire_settled();
     }
@@ -208,11 +217,15 @@ void Connection::begin_next() {
   const auto exchange = std::static_pointer_cast<Exchange>(std::exchange(next.call, nullptr));
   const Status served = next.route->serve(next.body, exchange);
   // A fetch or a join can wait for minutes, which must not keep memory from the other connections.
-  if (!borrows_frame) {
-    exchange->release_frame();
-    overdraft_.resize(0);
-  }
+  if (!borrows_frame) exchange->release_frame();
+  if (!borrows_frame && !next.is_heavy) overdraft_.resize(0);
   if (!served) settle(number, {.refusal = served.error().message});
+}
+
+bool Connection::is_impatient() const {
+  if (begun_ == 0 || !pending_.front().hurry || pending_.front().hurried) return false;
+  const bool memory_is_needed = commons_.memory->is_spent() || overdraft_.amount() > 0;
+  return input_ended_ || (pending_.front().is_heavy && memory_is_needed);
 }
 
 // It may be called from deep inside the core, so it only takes notes.
@@ -292,7 +305,9 @@ std::optional<Connection::Deadline> Connection::deadline() const {
 void Connection::keep_watch() {
   Instant check_at = now_ + commons_.limits.idle_timeout;
   if (const std::optional<Deadline> due = deadline()) check_at = due->at;
-  if (!writable_ || frame_awaited_since_) check_at = std::min(check_at, now_ + kStallCheckInterval);
+  const bool may_hold_memory =
+      !writable_ || frame_awaited_since_ || (begun_ > 0 && pending_.front().is_heavy);
+  if (may_hold_memory) check_at = std::min(check_at, now_ + kStallCheckInterval);
   if (readable_ && pending_.empty()) check_at = std::min(check_at, now_ + kMemoryCheckInterval);
   if (check_at >= alarm_at_) return;
   alarm_at_ = check_at;

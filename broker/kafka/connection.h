@@ -22,7 +22,8 @@ struct Commons {
 
   const KafkaLimits limits;
   Routes routes;
-  // For frames and unsent responses. Once it is spent, a connection gets on with one small request at a time.
+  // For frames, decoded requests and unsent responses. Once it is spent, a connection gets on with one small
+  // request at a time.
   const std::shared_ptr<Quota> memory = std::make_shared<Quota>(limits.max_queued_bytes);
   // Lets one connection finish a large frame even then, or unfinished ones could hold the memory for ever.
   const std::shared_ptr<Quota> overdraft = std::make_shared<Quota>(1);
@@ -55,7 +56,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
     std::size_t frame_bytes = 0;
     std::string_view body;
     std::shared_ptr<Call> call;  // Until it begins.
+    bool is_heavy = false;       // Decoded, it takes much memory.
     Task hurry{};
+    bool hurried = false;
     std::optional<Outcome> outcome{};
   };
 
@@ -79,6 +82,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   bool can_begin() const;
   void begin_next();
+  bool is_impatient() const;
   void settle(std::uint64_t number, Outcome outcome);
   void retire_settled();
   Pending& pending(std::uint64_t number) { return pending_[number - retired_]; }

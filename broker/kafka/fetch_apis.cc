@@ -17,9 +17,6 @@ constexpr std::int32_t kSessionlessEpoch = -1;
 constexpr ErrorCode kFetchSessionIdNotFound{70};
 constexpr ErrorCode kInvalidFetchSessionEpoch{71};
 
-// What a fetch may return, besides a larger first batch, while the door is short of memory.
-constexpr std::size_t kFrugalFetchBytes = std::size_t{64} << 10;
-
 std::size_t decode_size(std::int32_t bytes) { return static_cast<std::size_t>(std::max(bytes, 0)); }
 
 // The name of a FetchTopic or ForgottenTopic. None if no topic could have its name, or has its id.
@@ -45,9 +42,6 @@ DecodedFetch decode_fetch(const Catalog& catalog, const kafka::FetchRequest& req
                                    .min_bytes = decode_size(request.min_bytes),
                                    .max_bytes = decode_size(request.max_bytes),
                                    .isolation = decode_isolation(request.isolation_level)}};
-  if (call.is_memory_short()) {
-    decoded.request.max_bytes = std::min(decoded.request.max_bytes, kFrugalFetchBytes);
-  }
 
   const bool by_id = call.context().version >= kFirstVersionWithTopicIds;
   for (const kafka::FetchTopic& topic : request.topics) {
@@ -95,7 +89,7 @@ class FetchApi {
     if (!fetcher) return reply({.error_code = fetcher.error()});
 
     // The task also keeps a fetcher without a session for as long as it is needed.
-    call.on_hang_up([waiting = *fetcher] { waiting->hurry(); });
+    call.on_impatience([waiting = *fetcher] { waiting->hurry(); });
     (*fetcher)->fetch(std::move(decoded), reply);
   }
 
@@ -107,7 +101,9 @@ class FetchApi {
     const bool wants_session = request.session_epoch == kOpeningEpoch;
     if (wants_session || request.session_id != Fetcher::kNoSession) session.reset();
 
-    auto fetcher = std::make_shared<Fetcher>(broker_.open_fetch_session(call.loop()), room_);
+    std::shared_ptr<FetchSession> core = broker_.open_fetch_session(call.loop());
+    core->be_frugal_while([memory = call.memory()] { return memory->is_spent(); });
+    auto fetcher = std::make_shared<Fetcher>(std::move(core), room_);
     if (decoded.request.seek.empty() || !decoded.strays.empty()) {
       decoded.request.max_wait = Millis::zero();
     } else if (wants_session && fetcher->open_session(new_id(), call.context().version, decoded.request)) {

@@ -10,6 +10,7 @@
 
 #include "broker/kafka/call.h"
 #include "proto/kafka/codec.h"
+#include "proto/kafka/item_count.h"
 
 // How an API's code is registered with the Kafka door:
 //
@@ -75,6 +76,7 @@ class Routes {
   void add(Handler handler, Overlap overlap = Overlap::kNone) {
     const auto serve = [handler](std::string_view body, std::shared_ptr<Call> call) -> Status {
       BATON_ASSIGN(Request request, kafka::decode<Request>(body, call->context().version));
+      call->charge_for(kafka::ItemCounter::count(request));
       handler(request, call->context(), Reply<typename Request::Response>(call));
       return {};
     };

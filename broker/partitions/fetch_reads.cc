@@ -42,14 +42,14 @@ PlannedRead plan_read(const FetchPosition& position, std::shared_ptr<Partition> 
   return planned;
 }
 
-bool read_all(std::span<PlannedRead> reads, const FetchRequest& request, Blocking blocking) {
+bool read_all(std::span<PlannedRead> reads, ReadBudget budget, Blocking blocking) {
   std::size_t spent = 0;
   for (PlannedRead& planned : reads) {
     FetchedPartition& fetched = planned.fetched;
-    const Offset limit = fetched.bounds.limit(request.isolation);
+    const Offset limit = fetched.bounds.limit(budget.isolation);
     if (!fetched.status || fetched.fetch_offset >= limit) continue;
 
-    const std::size_t left = request.max_bytes - std::min(spent, request.max_bytes);
+    const std::size_t left = budget.max_bytes - std::min(spent, budget.max_bytes);
     if (fetched.read.next_offset == fetched.fetch_offset) {
       auto read = read_one(*planned.partition, {.offset = fetched.fetch_offset,
                                                 .limit = limit,

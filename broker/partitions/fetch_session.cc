@@ -9,6 +9,18 @@
 #include "broker/partitions/partition_table.h"
 
 namespace baton::broker {
+namespace {
+
+ReadBudget budget_of(const FetchRequest& request) { return {request.max_bytes, request.isolation}; }
+
+ReadBudget affordable(ReadBudget budget, const std::function<bool()>& memory_is_short) {
+  if (memory_is_short && memory_is_short()) {
+    budget.max_bytes = std::min(budget.max_bytes, FetchSession::kFrugalBytes);
+  }
+  return budget;
+}
+
+}  // namespace
 
 // One partition of the session.
 struct FetchSession::Reader final : Partition::Watcher {
@@ -77,7 +89,7 @@ void FetchSession::serve() {
     Call& call = calls_.front();
     if (!call.started) start(call);
     std::unique_ptr<Attempt> attempt = plan(call.request);
-    if (!read_all(attempt->reads, call.request, Blocking::kNever)) {
+    if (!read_all(attempt->reads, affordable(budget_of(call.request), memory_is_short_), Blocking::kNever)) {
       read_on_disk_thread(std::move(attempt));
       return;
     }
@@ -150,8 +162,9 @@ void FetchSession::plan_sought(const FetchRequest& request, Attempt& attempt) co
 // The session stays busy meanwhile, so the attempt's readers stay as they are.
 void FetchSession::read_on_disk_thread(std::unique_ptr<Attempt> attempt) {
   dependencies_.disk.post([weak = weak_from_this(), loop = loop_, attempt = std::move(attempt),
-                           request = calls_.front().request]() mutable {
-    read_all(attempt->reads, request, Blocking::kAllowed);
+                           budget = budget_of(calls_.front().request),
+                           memory_is_short = memory_is_short_]() mutable {
+    read_all(attempt->reads, affordable(budget, memory_is_short), Blocking::kAllowed);
     loop->post([weak, attempt = std::move(attempt)] {
       const auto session = weak.lock();
       if (!session) return;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -30,9 +31,17 @@ class FetchSession : public std::enable_shared_from_this<FetchSession> {
   // A fetch reads no more partitions than this, besides those that it seeks, so that its cost does not grow
   // with the number that are behind. With that many to read, it does not wait for min_bytes.
   static constexpr std::size_t kMaxPartitionsRead = 1024;
+  // What a frugal fetch returns at most, besides a larger first batch.
+  static constexpr std::size_t kFrugalBytes = std::size_t{64} << 10;
 
   FetchSession(const Dependencies& dependencies, std::shared_ptr<Executor> loop);
   ~FetchSession();
+
+  // `memory_is_short` is asked on any thread, just before each read: a fetch can wait long for records or for
+  // the disk, and many can end their waits together.
+  void be_frugal_while(std::function<bool()> memory_is_short) {
+    memory_is_short_ = std::move(memory_is_short);
+  }
 
   // Requests are answered in order, and each ends the wait of the one before; the door bounds how many are
   // unanswered. The reply holds the partitions that were sought, or have records, a failure or new bounds.
@@ -75,6 +84,7 @@ class FetchSession : public std::enable_shared_from_this<FetchSession> {
 
   const Dependencies dependencies_;
   const std::shared_ptr<Executor> loop_;
+  std::function<bool()> memory_is_short_;
 
   std::unordered_map<TopicPartition, std::unique_ptr<Reader>> readers_;
   std::list<Reader*> candidates_;  // Those that may have news, in the order in which they are served.

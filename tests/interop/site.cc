@@ -12,7 +12,6 @@
 #include "proto/compression.h"
 #include "proto/record_batch.h"
 #include "tests/support/catch.h"
-#include "tests/support/kafka_address.h"
 
 namespace baton::test::interop {
 namespace {
@@ -75,7 +74,7 @@ Site::Site(const std::vector<Compression>& codecs) : admin_({.brokers = {broker_
 }
 
 std::string Site::address_for(const Driver& driver) const {
-  return driver.client == "sdk" ? broker_.address() : kafka_address(broker_);
+  return driver.client == "sdk" ? broker_.address() : broker_.kafka_address();
 }
 
 Member Site::join(const Driver& driver, const std::string& assignor, const std::string& client_id) const {

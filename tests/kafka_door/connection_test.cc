@@ -6,7 +6,6 @@
 
 #include "client/testing/harness/harness.h"
 #include "tests/kafka_door/orders_node.h"
-#include "tests/support/kafka_address.h"
 #include "tests/support/programs.h"
 
 namespace baton::test {
@@ -53,7 +52,7 @@ TEST_CASE("Each Kafka listener advertises its own address") {
   BrokerProcess broker(
       {.flags = {"--kafka-listen", "inner=localhost:0", "--kafka-advertise", "inner=baton.invalid:9093"}});
   const std::map<std::string, std::string> advertised{
-      {kafka_address(broker), kafka_address(broker)},
+      {broker.kafka_address(), broker.kafka_address()},
       {harness::ready_address(broker.log(), "kafka.inner").value(), "baton.invalid:9093"}};
   for (const auto& [listener, expected] : advertised) {
     RawClient client(listener);
@@ -72,7 +71,7 @@ TEST_CASE("A wildcard or taken Kafka address fails start-up and an empty one tur
                      "127.0.0.1:0", "--kafka-listen", address};
   };
   CHECK(contains(run_program(listening_on("0.0.0.0:0")).err, "--kafka-advertise"));
-  CHECK(contains(run_program(listening_on(kafka_address(running))).err, "Address already in use"));
+  CHECK(contains(run_program(listening_on(running.kafka_address())).err, "Address already in use"));
 
   Process without(listening_on(""));
   REQUIRE(without.wait_for_err(" data="));
@@ -219,27 +218,34 @@ TEST_CASE("A client that never reads is held back and then times out") {
 
 TEST_CASE("An idle connection times out but one that awaits an answer does not") {
   const BrokerProcess broker({.settings = {{"connections.max.idle.ms", "2000"}}});
-  RawClient waiter(kafka_address(broker));
+  RawClient waiter(broker.kafka_address());
   waiter.send(kafka::MetadataRequest{.topics = std::vector<kafka::MetadataRequestTopic>{{.name = "orders"}}});
   waiter.send(
       FetchRequest{.max_wait_ms = kEndlessWaitMs, .min_bytes = 1, .topics = {{"orders", {}, {at(0, 0)}}}},
       12);
   waiter.receive<kafka::MetadataRequest>();
 
-  CHECK(!RawClient(kafka_address(broker)).receive_frame());
+  CHECK(!RawClient(broker.kafka_address()).receive_frame());
   CHECK(eventually([&] { return contains(broker.log(), "idle for 2000 ms (connections.max.idle.ms)"); }));
-  RawClient(kafka_address(broker)).call(producing(0, batch_of("at last")));
+  RawClient(broker.kafka_address()).call(producing(0, batch_of("at last")));
   CHECK(values_in(waiter.receive<FetchRequest>(12).responses.at(0).partitions.at(0)) == Values{"at last"});
 }
 
 TEST_CASE("Clients that stall on the door's memory are closed while others are served") {
   OrdersNode node(
       {.settings = {{"queued.max.request.bytes", "1048576"}, {"kafka.receive.timeout.ms", "600000"}}});
+  RawClient modest = node.connect();
+  const std::string modest_request = modest.frame(ApiVersionsRequest{});
+  modest.send_bytes(modest_request.substr(0, 6));
   RawClient hoarder = node.connect();
   hoarder.send_bytes(size_field(50 << 20) + std::string(3 << 20, 'x'));
   CHECK(node.append(0, "small") == 0);
   CHECK(node.append(0, std::string(1'000'000, 'x')) == 1);
   CHECK(contains(node.why_closed(hoarder), "queued.max.request.bytes is used up"));
+
+  // It has stalled for longer, but on next to no memory.
+  modest.send_bytes(modest_request.substr(6));
+  CHECK(modest.receive<ApiVersionsRequest>().error_code == kNone);
 }
 
 TEST_CASE("A large request that waits keeps no memory from the others") {
@@ -256,6 +262,42 @@ TEST_CASE("A large request that waits keeps no memory from the others") {
 
   CHECK(node.append(0, std::string(1'000'000, 'x')) == 0);
   CHECK(waiter.receive<FetchRequest>().responses.at(0).partitions.size() == 1);
+}
+
+TEST_CASE("A fetch whose partitions use up the door's memory neither waits nor reads much") {
+  constexpr int kPartitions = 3000;
+  OrdersNode node({.settings = {{"queued.max.request.bytes", "1048576"}, {"num.partitions", "3000"}}});
+  std::vector<kafka::FetchPartition> all;
+  for (int partition = 0; partition < kPartitions; ++partition) all.push_back(at(partition, 0));
+  FetchRequest wide = fetching(node, all);
+  wide.max_wait_ms = kEndlessWaitMs;
+  CHECK(node.client.call(wide).responses.at(0).partitions.size() == kPartitions);
+
+  for (int i = 0; i < 10; ++i) node.append(0, std::string(30'000, 'x'));
+  const auto records_for = [&](const FetchRequest& request) {
+    return values_in(node.connect().call(request).responses.at(0).partitions.at(0)).size();
+  };
+  CHECK(records_for(wide) == 2);
+  // What an earlier run wrote is first read on a disk thread.
+  node.broker.stop();
+  node.broker.start();
+  CHECK(records_for(wide) == 2);
+  CHECK(records_for(fetching(node, {at(0, 0)})) == 10);
+}
+
+TEST_CASE("A wide fetch that waits is answered once others need its memory") {
+  OrdersNode node({.settings = {{"queued.max.request.bytes", "1048576"},
+                                {"num.partitions", "1500"},
+                                {"kafka.receive.timeout.ms", "600000"}}});
+  std::vector<kafka::FetchPartition> all;
+  for (int partition = 0; partition < 1500; ++partition) all.push_back(at(partition, 0));
+  FetchRequest wide = fetching(node, all);
+  wide.max_wait_ms = kEndlessWaitMs;
+  node.client.send(wide);
+
+  RawClient hoarder = node.connect();
+  hoarder.send_bytes(size_field(50 << 20) + std::string(500'000, 'x'));
+  CHECK(node.client.receive<FetchRequest>().responses.at(0).partitions.size() == 1500);
 }
 
 TEST_CASE("Requests larger than the door's memory take turns") {

@@ -1,7 +1,5 @@
 #include "tests/kafka_door/orders_node.h"
-
 #include "proto/batch_builder.h"
-#include "tests/support/kafka_address.h"
 
 namespace baton::test {
 
@@ -13,7 +11,7 @@ OrdersNode::OrdersNode(BrokerOptions options) : broker(std::move(options)) {
   orders_id = orders.topic_id;
 }
 
-RawClient OrdersNode::connect() const { return RawClient(kafka_address(broker)); }
+RawClient OrdersNode::connect() const { return RawClient(broker.kafka_address()); }
 
 Offset OrdersNode::append(PartitionIndex partition, std::string_view value) {
   const auto stored = outcome_of(client.call(producing(partition, batch_of(value))));

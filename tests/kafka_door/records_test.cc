@@ -1,7 +1,6 @@
 // Metadata, writing and reading, at the level of single requests.
 #include "proto/kafka/topic_messages.h"
 #include "tests/kafka_door/orders_node.h"
-#include "tests/support/kafka_address.h"
 
 namespace baton::test {
 namespace {
@@ -64,7 +63,7 @@ TEST_CASE_METHOD(OrdersNode, "Every version of Metadata lists all topics or thos
 
     const auto named =
         client.call(about({{.name = "orders"}, {.name = "no/name"}, {.name = "orders"}}), version);
-    CHECK(fmt::format("{}:{}", named.brokers.at(0).host, named.brokers.at(0).port) == kafka_address(broker));
+    CHECK(fmt::format("{}:{}", named.brokers.at(0).host, named.brokers.at(0).port) == broker.kafka_address());
     REQUIRE(named.topics.size() == 2);
     CHECK(named.topics[0].partitions.size() == 6);
     CHECK(named.topics[0].partitions.at(5).leader_id == 1);
@@ -83,7 +82,7 @@ TEST_CASE_METHOD(OrdersNode, "Metadata finds a topic by its id and creates one o
   CHECK(client.call(about({{.name = "new"}})).topics.at(0).error_code == kUnknownTopicOrPartition);
   CHECK(client.call(about({{.name = "new"}}, true)).topics.at(0).partitions.size() == 6);
 
-  const std::string address = kafka_address(broker);
+  const std::string address = broker.kafka_address();
   broker.stop();
   broker.options().settings["auto.create.topics.enable"] = "false";
   broker.start();

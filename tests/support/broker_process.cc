@@ -44,31 +44,18 @@ bool has_sanitizer_report(std::string_view log) {
   return log.contains("Sanitizer:") || log.contains(": runtime error: ");
 }
 
-// The Kafka address of each stopped broker, with the socket that keeps its port for the next start().
-struct KafkaPort {
-  std::string address = "127.0.0.1:0";
-  Descriptor reservation;
-};
-
-std::map<const BrokerProcess*, KafkaPort>& kafka_ports() {
-  static std::map<const BrokerProcess*, KafkaPort> ports;
-  return ports;
-}
-
-void keep_kafka_port(KafkaPort& port, std::string_view log) {
-  const std::optional<std::string> address = harness::ready_address(log, "kafka");
-  if (address && !port.reservation.is_open()) port = {*address, Descriptor(harness::reserve_port(*address))};
-}
-
 }  // namespace
 
 CATCH_REGISTER_LISTENER(LogPrinter)
+
+void BrokerProcess::Port::reserve() {
+  if (!reservation.is_open()) reservation = Descriptor(harness::reserve_port(address));
+}
 
 BrokerProcess::BrokerProcess(BrokerOptions options) : options_(std::move(options)) { start(); }
 
 BrokerProcess::~BrokerProcess() {
   CHECK_NOTHROW(stop());
-  kafka_ports().erase(this);
   LogPrinter::logs().push_back(log());
 }
 
@@ -80,8 +67,8 @@ void BrokerProcess::stop() { end_with(SIGTERM, 0); }
 
 int BrokerProcess::wait_for_exit() {
   const Outcome outcome = process_->wait();
-  if (!port_reservation_.is_open()) port_reservation_ = Descriptor(harness::reserve_port(address_));
-  keep_kafka_port(kafka_ports()[this], outcome.err);
+  grpc_.reserve();
+  kafka_.reserve();
   process_.reset();
   earlier_log_ += outcome.err;
   if (has_sanitizer_report(outcome.err)) FAIL_CHECK("batond logged a sanitizer report");
@@ -97,17 +84,13 @@ void BrokerProcess::start() {
     return address.has_value();
   };
   if (!process_->wait_for_err(is_ready)) FAIL("batond did not become ready:\n" << process_->err());
-  address_ = *address;
+  grpc_.address = *address;
+  kafka_.address = harness::ready_address(process_->err(), "kafka").value_or(kafka_.address);
 }
 
 Arguments BrokerProcess::command() const {
-  Arguments arguments{batond_path(),
-                      "--data-dir",
-                      data_dir(),
-                      "--grpc-listen",
-                      address_,
-                      "--kafka-listen",
-                      kafka_ports()[this].address};
+  Arguments arguments{batond_path(), "--data-dir",     data_dir(),    "--grpc-listen",
+                      grpc_.address, "--kafka-listen", kafka_.address};
   for (const auto& [name, value] : options_.settings) {
     arguments.insert(arguments.end(), {"--set", fmt::format("{}={}", name, value)});
   }

@@ -31,8 +31,9 @@ class BrokerProcess {
   BrokerProcess(const BrokerProcess&) = delete;
   BrokerProcess& operator=(const BrokerProcess&) = delete;
 
-  // The gRPC listener, as HOST:PORT. A restart keeps it.
-  const std::string& address() const { return address_; }
+  // The gRPC and Kafka listeners, as HOST:PORT. A restart keeps them.
+  const std::string& address() const { return grpc_.address; }
+  const std::string& kafka_address() const { return kafka_.address; }
   std::filesystem::path data_dir() const { return folder_.path() / "data"; }
   // Standard error of every run so far.
   std::string log() const;
@@ -50,13 +51,21 @@ class BrokerProcess {
   void start();
 
  private:
+  struct Port {
+    // Keeps the port for the next start().
+    void reserve();
+
+    std::string address = "127.0.0.1:0";
+    Descriptor reservation;
+  };
+
   Arguments command() const;
   void end_with(int signal_number, int expected_exit_code);
 
   BrokerOptions options_;
   TempDir folder_;
-  std::string address_ = "127.0.0.1:0";
-  Descriptor port_reservation_;
+  Port grpc_;
+  Port kafka_;
   std::string earlier_log_;
   std::unique_ptr<Process> process_;
 };
