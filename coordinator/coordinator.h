@@ -54,6 +54,9 @@ class Coordinator {
   void become_leader(PartitionIndex partition, LeaderEpoch epoch);
   // Forgets the partition's groups and fails their waiting requests.
   void resign(PartitionIndex partition);
+  // More of a partition that this node follows is committed. RocksDB catches up soon and compaction may
+  // advance, so that a later become_leader() reads only the tail. Cheap enough to call at every commit.
+  void follow(PartitionIndex partition);
   // Calls back once no partition is loading, or with the first failure to load one. Loading is retried.
   void when_loaded(Callback<Status> done);
 

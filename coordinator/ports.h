@@ -22,6 +22,7 @@ struct LogBounds {
   Offset start = 0;
   Offset high_watermark = 0;  // Records below it are committed.
   Offset end = 0;             // The offset that the next record will get.
+  bool leads = true;          // False on a follower, where nothing can be loaded.
 };
 
 // This node's partitions of __consumer_offsets. Thread-safe.

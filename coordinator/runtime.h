@@ -27,6 +27,7 @@ class Coordinator::Runtime {
   void become_leader(PartitionIndex partition, LeaderEpoch epoch);
   void resign(PartitionIndex partition);
   void when_loaded(Callback<Status> done);
+  void save_soon(PartitionIndex partition);
 
   // The partition that serves a group.
   Result<LedPartition*> route(const std::string& group_id);
@@ -49,7 +50,6 @@ class Coordinator::Runtime {
   void answer_load_waiters();
   static Status check_loaded(PartitionIndex partition, const Leadership& leadership);
 
-  void save_soon(PartitionIndex partition);
   void save();
   void sweep_later();
   Scheduler::TimerId after(Millis delay, Task task);

@@ -9,26 +9,20 @@ namespace baton::storage {
 namespace {
 
 constexpr std::size_t kOffsetDigits = 20;
+constexpr std::string_view kFormatVersionName = "format-version";
+constexpr std::string_view kCleanStopName = "clean-stop";
 
-std::string clean_stop_path(const std::string& data_dir) { return data_dir + "/clean-stop"; }
-
-Status write_number(FileSystem& files, const std::string& data_dir, const std::string& path,
-                    std::uint64_t number) {
-  const std::string draft = path + ".new";
-  BATON_ASSIGN(const auto file, create_empty(files, draft));
-  BATON_TRY(write_at(*file, 0, fmt::format("{}\n", number)));
-  BATON_TRY(file->sync());
-  BATON_TRY(files.rename(draft, path));
-  return files.sync_folder(data_dir);
+std::string clean_stop_path(const std::string& data_dir) {
+  return fmt::format("{}/{}", data_dir, kCleanStopName);
 }
 
 Status check_format(FileSystem& files, const std::string& data_dir) {
-  const std::string path = data_dir + "/format-version";
+  const std::string path = fmt::format("{}/{}", data_dir, kFormatVersionName);
   BATON_ASSIGN(const auto text, read_file(files, path));
   if (!text) {
     // Best effort, because the parent of a mounted volume may be unreadable.
     std::ignore = files.sync_folder(data_dir + "/..");
-    return write_number(files, data_dir, path, kFormatVersion);
+    return replace_file(files, data_dir, kFormatVersionName, fmt::format("{}\n", kFormatVersion));
   }
   const std::int64_t version = parse_integer(trim(*text)).value_or(0);
   if (version < 1) {
@@ -72,7 +66,7 @@ Result<std::unique_ptr<FileLock>> claim_data_folder(FileSystem& files, const std
 }
 
 Status mark_clean_stop(FileSystem& files, const std::string& data_dir, std::uint64_t recovery_points_bytes) {
-  return write_number(files, data_dir, clean_stop_path(data_dir), recovery_points_bytes);
+  return replace_file(files, data_dir, kCleanStopName, fmt::format("{}\n", recovery_points_bytes));
 }
 
 Result<std::optional<std::uint64_t>> take_clean_stop_mark(FileSystem& files, const std::string& data_dir) {

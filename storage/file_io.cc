@@ -27,4 +27,15 @@ Result<std::shared_ptr<File>> create_empty(FileSystem& files, const std::string&
   return file;
 }
 
+Status replace_file(FileSystem& files, const std::string& folder, std::string_view name,
+                    std::string_view bytes) {
+  const std::string path = fmt::format("{}/{}", folder, name);
+  const std::string draft = path + ".new";
+  BATON_ASSIGN(const auto file, create_empty(files, draft));
+  BATON_TRY(write_at(*file, 0, bytes));
+  BATON_TRY(file->sync());
+  BATON_TRY(files.rename(draft, path));
+  return files.sync_folder(folder);
+}
+
 }  // namespace baton::storage

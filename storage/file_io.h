@@ -21,4 +21,8 @@ Result<std::optional<std::string>> read_file(FileSystem& files, const std::strin
 // Creates the file, or empties the one that is there.
 Result<std::shared_ptr<File>> create_empty(FileSystem& files, const std::string& path);
 
+// Gives `folder`/`name` the contents `bytes`, durably. A crash leaves the old contents or the new.
+Status replace_file(FileSystem& files, const std::string& folder, std::string_view name,
+                    std::string_view bytes);
+
 }  // namespace baton::storage

@@ -65,6 +65,13 @@ class Log final : public PartitionLog, public std::enable_shared_from_this<Log> 
   explicit Log(LogHome home) : home_(std::move(home)) {}
 
   Result<Appended> append(std::string_view batch, LeaderEpoch leader_epoch) override;
+  Status append_copy(std::string_view /*batches*/) override { return status(); }
+  Status truncate_to(Offset /*offset*/) override { return status(); }
+  Status restart_at(Offset /*offset*/) override { return status(); }
+  Offset committed_offset() const override { return 0; }
+  Offset compacted_offset() const override { return 0; }
+  std::optional<Offset> first_damaged_offset() const override { return std::nullopt; }
+  void set_tombstone_limit(Offset /*offset*/) override {}
   Result<ReadResult> read(const ReadRequest& request) override;
   Offset start_offset() const override;
   Offset end_offset() const override;

@@ -95,6 +95,26 @@ class PartitionLog {
   //   kKafkaStorageError: the disk is full or failing.
   virtual Result<Appended> append(std::string_view batch, LeaderEpoch leader_epoch) = 0;
 
+  // A follower's append: stores whole batches from the leader byte for byte, and records their epochs and
+  // producers without checking them. Offsets may be skipped before any batch, as compaction leaves them; an
+  // epoch that follows such a gap counts from the gap's start. In a log without batches, the first may begin
+  // before start_offset(). Never call it concurrently with itself, append(), truncate_to() or restart_at().
+  // It waits for the disk only when a batch begins before start_offset(). Failures:
+  //   kCorruptMessage: a batch is damaged or cut short. Nothing was stored.
+  //   kOffsetOutOfRange: a batch begins before the end of the log or of the batch before it. Likewise.
+  //   kRequestTimedOut: too many bytes await a sync; retry shortly. Likewise.
+  //   kKafkaStorageError: the disk is full or failing. Some leading batches may have been stored.
+  virtual Status append_copy(std::string_view batches) = 0;
+
+  // Durably removes every batch that ends after `offset`, so the end may land below it. At or below
+  // start_offset() it leaves an empty log. What is removed may be damaged or missing. Afterwards
+  // durable_offset() is end_offset(), and committed_offset() is no higher. Blocks.
+  virtual Status truncate_to(Offset offset) = 0;
+
+  // Durably drops everything, and leaves an empty log that starts and ends at `offset`. At 0 it leaves no
+  // file or folder of the partition. Blocks, unless there is nothing to do.
+  virtual Status restart_at(Offset offset) = 0;
+
   // Fails with kOffsetOutOfRange outside [start_offset(), end_offset()], and with kCorruptMessage, naming
   // the offsets, if the first batch is damaged. An offset at or above the limit gets an empty result.
   virtual Result<ReadResult> read(const ReadRequest& request) = 0;
@@ -105,17 +125,27 @@ class PartitionLog {
   virtual Offset durable_offset() const = 0;
   virtual std::uint64_t size_bytes() const = 0;
   virtual Status status() const = 0;
+  // The last value given to set_high_watermark(), or 0, held within [start_offset(), end_offset()]. It is
+  // exact after a clean stop, and may be older after a crash.
+  virtual Offset committed_offset() const = 0;
+  // Below it no key appears twice, and no crash changes that.
+  virtual Offset compacted_offset() const = 0;
+  // Where the first damaged or missing records begin, once a read, recovery or compaction has met them, and
+  // until they are removed. truncate_to() that offset removes them.
+  virtual std::optional<Offset> first_damaged_offset() const = 0;
 
   // Called on one of the store's threads, with none of the log's locks held, after a sync has advanced
-  // durable_offset() and when the log goes offline or comes back. It must be brief and must not block.
-  // append() never calls it, so under Durability::kOs the appender has to notice the advance itself.
-  // A call may still be running when the listener is replaced: capture a weak_ptr.
+  // durable_offset(), when damage is found, and when the log goes offline or comes back. It must be brief
+  // and must not block. Appends never call it, so under Durability::kOs the appender has to notice the
+  // advance itself. A call may still be running when the listener is replaced: capture a weak_ptr.
   virtual void set_listener(std::function<void()> listener) = 0;
 
   // Retention and compaction touch nothing at or above the lowest of these two and durable_offset().
   // The high watermark starts as kNoLimit; LogStore::open_log() gives the cleaning limit its first value.
   virtual void set_high_watermark(Offset offset) = 0;
   virtual void set_cleaning_limit(Offset offset) = 0;
+  // Compaction keeps the tombstones at or above it, however old. It starts as kNoLimit.
+  virtual void set_tombstone_limit(Offset offset) = 0;
 
   virtual void reconfigure(std::shared_ptr<const LogConfig> config) = 0;
 
