@@ -80,6 +80,8 @@ class EmbeddedStore final : public MetadataStore {
     thread_.post([this, lease, done = std::move(done)]() mutable { done(end_lease(lease)); });
   }
 
+  void interrupt() override {}
+
  private:
   struct Value {
     std::string bytes;

@@ -83,6 +83,10 @@ class MetadataStore {
   // Gives false if the lease has ended.
   virtual void renew_lease(LeaseId lease, Callback<Result<bool>> done) = 0;
   virtual void revoke_lease(LeaseId lease, Callback<Status> done) = 0;
+
+  // Fails the calls under way, and all later reads, commits and lease calls, at once, so that shutdown never
+  // waits for an absent etcd. cancel() still works. A store that has nobody to wait for does nothing.
+  virtual void interrupt() = 0;
 };
 
 }  // namespace baton::broker

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "broker/metadata/store.h"
+
+namespace baton::broker {
+
+struct EtcdOptions {
+  // The members, each as HOST:PORT. At least one.
+  std::vector<std::string> endpoints;
+  // Goes before every key. The store's callers never see it.
+  std::string prefix;
+};
+
+// The store of a cluster: etcd 3.4 or later. Connects on first use.
+//
+// A call moves on to other members as they fail, and gives up after about 5 s with kBrokerNotAvailable; a
+// commit that fails so was not applied. A commit that fails with kRequestTimedOut may have been applied, or
+// may be yet. Calls that overlap may take effect in any order.
+//
+// A watch outlasts any absence of etcd. It ends with kOffsetOutOfRange if its revision was compacted, and
+// with kKafkaStorageError if etcd was wiped, restored or replaced.
+//
+// Destruction never waits for etcd: it fails the calls under way.
+std::unique_ptr<MetadataStore> open_etcd_store(EtcdOptions options);
+
+}  // namespace baton::broker

@@ -1,0 +1,136 @@
+#include "tests/support/etcd_process.h"
+
+#include <fmt/core.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <cstdlib>
+#include <stdexcept>
+
+#include "client/testing/harness/harness.h"
+
+namespace baton::test {
+namespace {
+
+// A lone member cannot lose an election, so only its start depends on the timeout.
+constexpr int kLoneElectionMs = 100;
+constexpr int kElectionMs = 500;
+constexpr int kHeartbeatsPerElection = 10;
+
+std::string etcd_program() {
+  const char* chosen = std::getenv("BATON_TEST_ETCD");
+  return chosen != nullptr ? chosen : "etcd";
+}
+
+sockaddr_in address_of(const Descriptor& bound) {
+  sockaddr_in address{};
+  socklen_t length = sizeof address;
+  checked(getsockname(bound.number(), reinterpret_cast<sockaddr*>(&address), &length), "getsockname");
+  return address;
+}
+
+// Whether the member has a leader and can serve a read.
+bool is_healthy(const sockaddr_in& address) {
+  const Descriptor link(checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket"));
+  const timeval patience{.tv_sec = 2};
+  setsockopt(link.number(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  if (connect(link.number(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) return false;
+  constexpr std::string_view kRequest = "GET /health HTTP/1.0\r\n\r\n";
+  send(link.number(), kRequest.data(), kRequest.size(), MSG_NOSIGNAL);
+  std::array<char, 1024> reply{};
+  recv(link.number(), reply.data(), reply.size() - 1, MSG_WAITALL);
+  return std::string_view(reply.data()).contains(R"("health":"true")");
+}
+
+bool is_paused(const Process& process) {
+  siginfo_t state{};
+  waitid(P_PID, static_cast<id_t>(process.pid()), &state, WSTOPPED | WNOHANG | WNOWAIT);
+  return state.si_pid != 0;
+}
+
+}  // namespace
+
+EtcdCluster::Port::Port()
+    : reservation(checked(harness::reserve_port("127.0.0.1:0"), "reserve a port")),
+      address(fmt::format("127.0.0.1:{}", ntohs(address_of(reservation).sin_port))) {}
+
+EtcdCluster::EtcdCluster(int members) : members_(static_cast<std::size_t>(members)) {
+  for (int i = 0; i < members; ++i) at(i).name = fmt::format("etcd-{}", i);
+  for (Member& member : members_) launch(member);
+  wait_until_ready();
+}
+
+const std::string& EtcdCluster::endpoint(int member) const {
+  return members_.at(static_cast<std::size_t>(member)).client.address;
+}
+
+std::string EtcdCluster::endpoints() const {
+  std::string list;
+  for (const Member& member : members_) list += (list.empty() ? "" : ",") + member.client.address;
+  return list;
+}
+
+int EtcdCluster::size() const { return static_cast<int>(members_.size()); }
+
+Process& EtcdCluster::process(int member) { return *at(member).process; }
+
+void EtcdCluster::kill(int member) { at(member).process.reset(); }
+
+void EtcdCluster::start(int member) {
+  if (at(member).process) throw std::logic_error(at(member).name + " is already started");
+  launch(at(member));
+  wait_until_ready();
+}
+
+void EtcdCluster::wipe() {
+  for (Member& member : members_) {
+    member.process.reset();
+    std::filesystem::remove_all(folder_.path() / member.name);
+  }
+  for (Member& member : members_) launch(member);
+  wait_until_ready();
+}
+
+EtcdCluster::Member& EtcdCluster::at(int member) { return members_.at(static_cast<std::size_t>(member)); }
+
+void EtcdCluster::launch(Member& member) {
+  std::string peers;
+  for (const Member& peer : members_) {
+    peers += fmt::format("{}{}=http://{}", peers.empty() ? "" : ",", peer.name, peer.peer.address);
+  }
+  const int election_ms = size() == 1 ? kLoneElectionMs : kElectionMs;
+  member.process = std::make_unique<Process>(Arguments{
+      etcd_program(),
+      "--name=" + member.name,
+      "--data-dir=" + (folder_.path() / member.name).string(),
+      "--listen-client-urls=http://" + member.client.address,
+      "--advertise-client-urls=http://" + member.client.address,
+      "--listen-peer-urls=http://" + member.peer.address,
+      "--initial-advertise-peer-urls=http://" + member.peer.address,
+      "--initial-cluster=" + peers,
+      fmt::format("--election-timeout={}", election_ms),
+      fmt::format("--heartbeat-interval={}", election_ms / kHeartbeatsPerElection),
+      "--pre-vote=true",
+      "--logger=zap",
+      "--log-level=error",
+  });
+}
+
+void EtcdCluster::wait_until_ready() const {
+  std::vector<const Member*> running;
+  for (const Member& member : members_) {
+    if (member.process && !is_paused(*member.process)) running.push_back(&member);
+  }
+  if (running.size() <= members_.size() / 2) return;
+  for (const Member* member : running) {
+    const Process& run = *member->process;
+    const sockaddr_in address = address_of(member->client.reservation);
+    if (!eventually([&] { return !run.is_running() || is_healthy(address); }) || !run.is_running()) {
+      throw std::runtime_error(fmt::format("{} did not become ready:\n{}", member->name, run.err()));
+    }
+  }
+}
+
+}  // namespace baton::test

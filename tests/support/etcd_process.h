@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tests/support/descriptor.h"
+#include "tests/support/process.h"
+#include "tests/support/temp_dir.h"
+
+namespace baton::test {
+
+// A real etcd on free loopback ports, which it keeps across restarts. The program is `$BATON_TEST_ETCD`, or
+// else `etcd` on PATH. Members count from 0. A member that cannot start throws, which fails the test.
+class EtcdCluster {
+ public:
+  // Returns once every member answers.
+  explicit EtcdCluster(int members = 1);
+
+  // Where clients connect: HOST:PORT, and for endpoints() all of them with commas between.
+  const std::string& endpoint(int member) const;
+  std::string endpoints() const;
+  int size() const;
+  // The current run, for SIGSTOP and SIGCONT. Only while started.
+  Process& process(int member);
+
+  // SIGKILL, and waits for the end. Does nothing to a member that is not started.
+  void kill(int member);
+  // Starts again on the same data. Returns once the running members answer, or at once if they are too few
+  // for a quorum. Paused members do not count as running.
+  void start(int member);
+  // Kills every member, erases their data and starts them again.
+  void wipe();
+
+ private:
+  struct Port {
+    Port();
+
+    Descriptor reservation;
+    std::string address;
+  };
+
+  struct Member {
+    std::string name;
+    Port client;
+    Port peer;
+    std::unique_ptr<Process> process;
+  };
+
+  Member& at(int member);
+  void launch(Member& member);
+  void wait_until_ready() const;
+
+  TempDir folder_;
+  std::vector<Member> members_;
+};
+
+}  // namespace baton::test
