@@ -77,7 +77,7 @@ struct AdminFixture {
 
   test::BrokerProcess broker{
       {.settings = {{"group.initial.rebalance.delay.ms", "0"}, {"log.retention.hours", "1"}}}};
-  test::RawClient client{test::broker.kafka_address()};
+  test::RawClient client{broker.kafka_address()};
 };
 
 TEST_CASE_METHOD(AdminFixture, "Every version finds a group's coordinator and refuses transactions") {
@@ -92,7 +92,7 @@ TEST_CASE_METHOD(AdminFixture, "Every version finds a group's coordinator and re
     const FoundCoordinator group = find();
     CHECK(group.key == "a");
     CHECK(group.node_id == 1);
-    CHECK(fmt::format("{}:{}", group.host, group.port) == test::broker.kafka_address());
+    CHECK(fmt::format("{}:{}", group.host, group.port) == broker.kafka_address());
     if (version == 0) continue;
 
     request.key_type = 1;
