@@ -21,7 +21,7 @@ class Checkout {
     for (const char* name : {"tools/run", "tools/test", "tools/scripts", ".clang-tidy"}) {
       fs::copy(name, path(name), fs::copy_options::recursive);
     }
-    write("tools/packages.txt", "[build]\nhere\n# A comment.\nold-name new-name\n\n[test]\nfor-tests\n");
+    write("tools/packages.txt", "[build]\nhere\n# A comment.\nold-name new-name\n\n[etcd]\nhere\n[test]\nfor-tests\n");
     fake("dpkg-query", R"(case "$*" in *here) echo installed ;; *) exit 1 ;; esac)");
     fake("apt-cache", "printf '%s\\n' new-name old-name-doc for-tests");
     fake("sudo", R"(exec "$@")");
