@@ -52,7 +52,14 @@ void BrokerProcess::Port::reserve() {
   if (!reservation.is_open()) reservation = Descriptor(harness::reserve_port(address));
 }
 
-BrokerProcess::BrokerProcess(BrokerOptions options) : options_(std::move(options)) { start(); }
+BrokerProcess::BrokerProcess(BrokerOptions options, Startup startup) : options_(std::move(options)) {
+  if (!options_.host.is_loopback()) {
+    grpc_.address = options_.host.address + ":7092";
+    kafka_.address = options_.host.address + ":9092";
+  }
+  launch();
+  if (startup == Startup::kUntilReady) wait_until_ready();
+}
 
 BrokerProcess::~BrokerProcess() {
   CHECK_NOTHROW(stop());
@@ -61,23 +68,46 @@ BrokerProcess::~BrokerProcess() {
 
 std::string BrokerProcess::log() const { return process_ ? earlier_log_ + process_->err() : earlier_log_; }
 
-void BrokerProcess::kill() { end_with(SIGKILL, 128 + SIGKILL); }
+void BrokerProcess::kill() {
+  if (!process_) return;
+  send_last_signal(SIGKILL);
+  expect_exit_code(128 + SIGKILL);
+}
 
-void BrokerProcess::stop() { end_with(SIGTERM, 0); }
+void BrokerProcess::stop() {
+  if (!process_) return;
+  request_stop();
+  expect_exit_code(0);
+}
+
+void BrokerProcess::request_stop() {
+  if (process_ && !std::exchange(is_stopping_, true)) send_last_signal(SIGTERM);
+}
 
 int BrokerProcess::wait_for_exit() {
   const Outcome outcome = process_->wait();
-  grpc_.reserve();
-  kafka_.reserve();
+  if (options_.host.is_loopback()) {
+    grpc_.reserve();
+    kafka_.reserve();
+  }
   process_.reset();
+  is_stopping_ = false;
   earlier_log_ += outcome.err;
   if (has_sanitizer_report(outcome.err)) FAIL_CHECK("batond logged a sanitizer report");
   return outcome.exit_code;
 }
 
 void BrokerProcess::start() {
+  launch();
+  wait_until_ready();
+}
+
+void BrokerProcess::launch() {
   if (process_) FAIL("batond is already started");
   process_ = std::make_unique<Process>(command(), ProcessOptions{.environment = options_.environment});
+}
+
+void BrokerProcess::wait_until_ready() {
   std::optional<std::string> address;
   const auto is_ready = [&](std::string_view log) {
     address = harness::ready_address(log, "grpc");
@@ -95,16 +125,18 @@ Arguments BrokerProcess::command() const {
     arguments.insert(arguments.end(), {"--set", fmt::format("{}={}", name, value)});
   }
   arguments.insert(arguments.end(), options_.flags.begin(), options_.flags.end());
-  return arguments;
+  return options_.host.run(std::move(arguments));
 }
 
-void BrokerProcess::end_with(int signal_number, int expected_exit_code) {
-  if (!process_) return;
+void BrokerProcess::send_last_signal(int number) {
   if (!process_->is_running()) FAIL_CHECK("batond ended before the test told it to");
-  process_->signal(signal_number);
+  process_->signal(number);
   process_->signal(SIGCONT);  // The test may have paused it.
-  if (const int exit_code = wait_for_exit(); exit_code != expected_exit_code) {
-    FAIL_CHECK("batond ended with code " << exit_code << " instead of " << expected_exit_code);
+}
+
+void BrokerProcess::expect_exit_code(int expected) {
+  if (const int exit_code = wait_for_exit(); exit_code != expected) {
+    FAIL_CHECK("batond ended with code " << exit_code << " instead of " << expected);
   }
 }
 

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <memory>
 #include <string>
 
 #include "tests/support/descriptor.h"
+#include "tests/support/host.h"
 #include "tests/support/process.h"
 #include "tests/support/temp_dir.h"
 
@@ -16,7 +18,10 @@ struct BrokerOptions {
   std::map<std::string, std::string> settings;
   Arguments flags;
   std::map<std::string, std::string> environment;
+  Host host;
 };
+
+enum class Startup : std::uint8_t { kUntilReady, kInBackground };
 
 // A real batond on a free loopback port, with a data folder of its own. The test fails if the broker
 // crashes, exits unasked, stops uncleanly or logs a sanitizer report; a test that fails prints its log.
@@ -24,8 +29,8 @@ struct BrokerOptions {
 // Start and end it on the test's own thread, as Catch2 requires of assertions.
 class BrokerProcess {
  public:
-  // Returns once the broker is ready.
-  explicit BrokerProcess(BrokerOptions options = {});
+  // Does as start(), or as launch().
+  explicit BrokerProcess(BrokerOptions options = {}, Startup startup = Startup::kUntilReady);
   // Calls stop().
   ~BrokerProcess();
   BrokerProcess(const BrokerProcess&) = delete;
@@ -41,14 +46,20 @@ class BrokerProcess {
   BrokerOptions& options() { return options_; }
   // The current run, for its pid, SIGSTOP or wait_for_err(). Only while started.
   Process& process() { return *process_; }
+  bool is_started() const { return process_ != nullptr; }
 
   // SIGKILL and SIGTERM. Both wait for the end, and do nothing to a broker that is not started.
   void kill();
   void stop();
+  // Sends stop()'s signal and returns at once. A later stop() only waits.
+  void request_stop();
   // Waits for a broker that is expected to exit by itself, and returns its exit code.
   int wait_for_exit();
   // Starts again on the same port and data, and returns once the broker is ready.
   void start();
+  // The two halves of start(). The addresses are known once the broker has been ready.
+  void launch();
+  void wait_until_ready();
 
  private:
   struct Port {
@@ -60,13 +71,15 @@ class BrokerProcess {
   };
 
   Arguments command() const;
-  void end_with(int signal_number, int expected_exit_code);
+  void send_last_signal(int number);
+  void expect_exit_code(int expected);
 
   BrokerOptions options_;
   TempDir folder_;
   Port grpc_;
   Port kafka_;
   std::string earlier_log_;
+  bool is_stopping_ = false;
   std::unique_ptr<Process> process_;
 };
 

@@ -1,5 +1,6 @@
 #include "tests/support/etcd_process.h"
 
+#include <arpa/inet.h>
 #include <fmt/core.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
@@ -18,16 +19,27 @@ namespace {
 constexpr int kLoneElectionMs = 100;
 constexpr int kElectionMs = 500;
 constexpr int kHeartbeatsPerElection = 10;
+constexpr int kUsualClientPort = 2379;
+constexpr int kUsualPeerPort = 2380;
 
 std::string etcd_program() {
   const char* chosen = std::getenv("BATON_TEST_ETCD");
   return chosen != nullptr ? chosen : "etcd";
 }
 
-sockaddr_in address_of(const Descriptor& bound) {
+int port_of(const Descriptor& bound) {
   sockaddr_in address{};
   socklen_t length = sizeof address;
   checked(getsockname(bound.number(), reinterpret_cast<sockaddr*>(&address), &length), "getsockname");
+  return ntohs(address.sin_port);
+}
+
+sockaddr_in parse_address(const std::string& host_and_port) {
+  const std::size_t colon = host_and_port.find(':');
+  sockaddr_in address{};
+  address.sin_family = AF_INET;
+  address.sin_port = htons(static_cast<std::uint16_t>(std::stoi(host_and_port.substr(colon + 1))));
+  inet_pton(AF_INET, host_and_port.substr(0, colon).c_str(), &address.sin_addr);
   return address;
 }
 
@@ -52,12 +64,22 @@ bool is_paused(const Process& process) {
 
 }  // namespace
 
-EtcdCluster::Port::Port()
-    : reservation(checked(harness::reserve_port("127.0.0.1:0"), "reserve a port")),
-      address(fmt::format("127.0.0.1:{}", ntohs(address_of(reservation).sin_port))) {}
+EtcdCluster::Port::Port(const Host& host, int usual) {
+  if (host.is_loopback()) {
+    reservation = Descriptor(checked(harness::reserve_port("127.0.0.1:0"), "reserve a port"));
+  }
+  address = fmt::format("{}:{}", host.address, reservation.is_open() ? port_of(reservation) : usual);
+}
 
-EtcdCluster::EtcdCluster(int members) : members_(static_cast<std::size_t>(members)) {
-  for (int i = 0; i < members; ++i) at(i).name = fmt::format("etcd-{}", i);
+EtcdCluster::EtcdCluster(int members) : EtcdCluster(std::vector<Host>(static_cast<std::size_t>(members))) {}
+
+EtcdCluster::EtcdCluster(const std::vector<Host>& hosts) {
+  for (const Host& host : hosts) {
+    members_.push_back({.name = fmt::format("etcd-{}", members_.size()),
+                        .host = host,
+                        .client = Port(host, kUsualClientPort),
+                        .peer = Port(host, kUsualPeerPort)});
+  }
   for (Member& member : members_) launch(member);
   wait_until_ready();
 }
@@ -79,9 +101,13 @@ Process& EtcdCluster::process(int member) { return *at(member).process; }
 void EtcdCluster::kill(int member) { at(member).process.reset(); }
 
 void EtcdCluster::start(int member) {
+  launch(member);
+  wait_until_ready();
+}
+
+void EtcdCluster::launch(int member) {
   if (at(member).process) throw std::logic_error(at(member).name + " is already started");
   launch(at(member));
-  wait_until_ready();
 }
 
 void EtcdCluster::wipe() {
@@ -101,7 +127,7 @@ void EtcdCluster::launch(Member& member) {
     peers += fmt::format("{}{}=http://{}", peers.empty() ? "" : ",", peer.name, peer.peer.address);
   }
   const int election_ms = size() == 1 ? kLoneElectionMs : kElectionMs;
-  member.process = std::make_unique<Process>(Arguments{
+  member.process = std::make_unique<Process>(member.host.run({
       etcd_program(),
       "--name=" + member.name,
       "--data-dir=" + (folder_.path() / member.name).string(),
@@ -115,7 +141,7 @@ void EtcdCluster::launch(Member& member) {
       "--pre-vote=true",
       "--logger=zap",
       "--log-level=error",
-  });
+  }));
 }
 
 void EtcdCluster::wait_until_ready() const {
@@ -126,7 +152,7 @@ void EtcdCluster::wait_until_ready() const {
   if (running.size() <= members_.size() / 2) return;
   for (const Member* member : running) {
     const Process& run = *member->process;
-    const sockaddr_in address = address_of(member->client.reservation);
+    const sockaddr_in address = parse_address(member->client.address);
     if (!eventually([&] { return !run.is_running() || is_healthy(address); }) || !run.is_running()) {
       throw std::runtime_error(fmt::format("{} did not become ready:\n{}", member->name, run.err()));
     }

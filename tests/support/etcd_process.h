@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "tests/support/descriptor.h"
+#include "tests/support/host.h"
 #include "tests/support/process.h"
 #include "tests/support/temp_dir.h"
 
@@ -16,6 +17,8 @@ class EtcdCluster {
  public:
   // Returns once every member answers.
   explicit EtcdCluster(int members = 1);
+  // The same with one member on each host.
+  explicit EtcdCluster(const std::vector<Host>& hosts);
 
   // Where clients connect: HOST:PORT, and for endpoints() all of them with commas between.
   const std::string& endpoint(int member) const;
@@ -29,12 +32,15 @@ class EtcdCluster {
   // Starts again on the same data. Returns once the running members answer, or at once if they are too few
   // for a quorum. Paused members do not count as running.
   void start(int member);
+  // The same without waiting.
+  void launch(int member);
   // Kills every member, erases their data and starts them again.
   void wipe();
 
  private:
   struct Port {
-    Port();
+    // A free port on loopback, or else `usual`.
+    Port(const Host& host, int usual);
 
     Descriptor reservation;
     std::string address;
@@ -42,6 +48,7 @@ class EtcdCluster {
 
   struct Member {
     std::string name;
+    Host host;
     Port client;
     Port peer;
     std::unique_ptr<Process> process;
