@@ -6,10 +6,10 @@ baton_library(baton_settings
 
 # The core knows no front door.
 baton_library(baton_broker
-  FOLDERS . metadata partitions
+  FOLDERS . etcd metadata partitions
   MAY_INCLUDE proto storage coordinator broker
   LINKS baton_settings baton_storage baton_coordinator
-  USES baton_stored RocksDB::rocksdb-shared)
+  USES baton_stored baton_etcd_api gRPC::grpc++ RocksDB::rocksdb-shared)
 
 baton_library(baton_grpc_door
   FOLDERS grpc

@@ -1,7 +1,5 @@
 #include "broker/grpc/server.h"
 
-#include <google/protobuf/stubs/logging.h>
-#include <grpc/support/log.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/resource_quota.h>
 #include <grpcpp/security/server_credentials.h>
@@ -14,8 +12,8 @@
 
 #include "broker/grpc/request_limits.h"
 #include "broker/grpc/transport.h"
+#include "broker/grpc_log.h"
 #include "broker/settings/port_check.h"
-#include "proto/server/log.h"
 
 namespace baton::broker::grpc_door {
 namespace {
@@ -32,17 +30,8 @@ constexpr int kKeepAliveTimeoutMs = 60'000;
 // The loop whose event this thread is handling, and which will look at its tasks next.
 thread_local const Loop* handling_event_of = nullptr;
 
-// Its reports repeat what clients and our own errors already say, except the one before it aborts.
-void log_from_grpc(gpr_log_func_args* entry) {
-  const std::string_view message = entry->message;
-  if (message.starts_with("assertion failed")) return log::error("gRPC: {}", message);
-  log::debug("gRPC: {}", message);
-}
-
 void prepare_libraries() {
-  gpr_set_log_function(log_from_grpc);
-  google::protobuf::SetLogHandler([](google::protobuf::LogLevel /*level*/, const char* /*file*/, int /*line*/,
-                                     const std::string& message) { log::debug("Protobuf: {}", message); });
+  capture_grpc_log();
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
 }
 

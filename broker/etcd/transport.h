@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "proto/server/executor.h"
+#include "proto/support/result.h"
+
+namespace baton::broker::etcd {
+
+// A position in the list of endpoints.
+using Member = std::size_t;
+
+enum class CallId : std::uint64_t { kNone = 0 };
+
+struct Request {
+  std::string method;
+  std::string body;
+};
+
+// gRPC calls to single members of etcd, each of which must have a leader to accept one. A failure's code says
+// what became of the request:
+//
+//   kBrokerNotAvailable   It was not carried out, but another try may succeed.
+//   kRequestTimedOut      It may have been carried out, or may be yet.
+//   kOffsetOutOfRange     It names a revision that etcd does not have.
+//   kInvalidRequest       etcd refuses it.
+//
+// Call it on `executor`, which has one thread. Callbacks run there too, never before the call returns.
+class Transport {
+ public:
+  // Gets each message of a stream, and at last the failure that ended it.
+  using Reader = std::move_only_function<void(Result<std::string>)>;
+
+  Transport(const std::vector<std::string>& endpoints, Executor& executor);
+  ~Transport();
+
+  CallId call(Member member, const Request& request, Instant deadline, Callback<Result<std::string>> done);
+
+  // After each message the stream waits for read_next().
+  CallId open_stream(Member member, const Request& request, Reader reader);
+  // Both ignore a call that has ended. A cancelled call never calls back.
+  void read_next(CallId stream);
+  void cancel(CallId call);
+
+  // Fails the calls under way and cancels the streams. None may be started afterwards.
+  void close();
+  // From another thread: waits for close() to take effect. Needed before the executor stops.
+  void join();
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace baton::broker::etcd

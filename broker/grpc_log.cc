@@ -1,0 +1,35 @@
+#include "broker/grpc_log.h"
+
+#include <google/protobuf/stubs/logging.h>
+#include <grpc/support/log.h>
+
+#include <mutex>
+
+#include "proto/server/log.h"
+
+namespace baton::broker {
+namespace {
+
+// Its reports repeat what clients and our own errors already say, except the one before it aborts.
+void log_from_grpc(gpr_log_func_args* entry) {
+  const std::string_view message = entry->message;
+  if (message.starts_with("assertion failed")) return log::error("gRPC: {}", message);
+  log::debug("gRPC: {}", message);
+}
+
+void log_from_protobuf(google::protobuf::LogLevel /*level*/, const char* /*file*/, int /*line*/,
+                       const std::string& message) {
+  log::debug("Protobuf: {}", message);
+}
+
+}  // namespace
+
+void capture_grpc_log() {
+  static std::once_flag captured;
+  std::call_once(captured, [] {
+    gpr_set_log_function(log_from_grpc);
+    google::protobuf::SetLogHandler(log_from_protobuf);
+  });
+}
+
+}  // namespace baton::broker
