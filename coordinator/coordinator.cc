@@ -114,9 +114,7 @@ void Coordinator::resign(PartitionIndex partition) {
   runtime_->groups().post([this, partition] { runtime_->resign(partition); });
 }
 
-void Coordinator::follow(PartitionIndex partition) {
-  runtime_->groups().post([this, partition] { runtime_->save_soon(partition); });
-}
+void Coordinator::follow(PartitionIndex partition) { runtime_->follow(partition); }
 
 void Coordinator::when_loaded(Callback<Status> done) {
   runtime_->groups().submit([this, done = std::move(done)](const Status& turn) mutable {

@@ -34,13 +34,15 @@ Status collect(const BatchView& batch, OffsetStore::Changes& changes) {
 
 Result<LogMirror::Records> LogMirror::load(PartitionIndex partition) {
   BATON_ASSIGN(const LogBounds bounds, log_.bounds(partition));
+  if (!bounds.leads)
+    return fail(ErrorCode::kCoordinatorLoadInProgress, "this node does not lead the log yet");
   if (bounds.high_watermark < bounds.end) {
     return fail(ErrorCode::kCoordinatorLoadInProgress, "the end of the log is not committed yet");
   }
   Records records;
   const Status loaded = with_repair([&]() -> Status {
     records.clear();
-    BATON_TRY(catch_up(partition));
+    BATON_TRY(catch_up(partition, bounds));
     return store_->for_each(partition, [&](std::string_view key, std::string_view value) -> Status {
       BATON_ASSIGN(auto record, offsets_topic::decode(key, value));
       records.push_back(std::move(record));
@@ -56,7 +58,8 @@ Status LogMirror::save(const std::set<PartitionIndex>& partitions) {
   std::map<PartitionIndex, Offset> limits;
   for (const PartitionIndex partition : partitions) {
     const Status stored = with_repair([&]() -> Status {
-      BATON_ASSIGN(const std::optional<Checkpoint> checkpoint, catch_up(partition));
+      BATON_ASSIGN(const LogBounds bounds, log_.bounds(partition));
+      BATON_ASSIGN(const std::optional<Checkpoint> checkpoint, catch_up(partition, bounds));
       if (checkpoint) limits[partition] = checkpoint->base_offset;
       return {};
     });
@@ -80,10 +83,11 @@ Status LogMirror::with_repair(const std::function<Status()>& action) {
   return outcome;
 }
 
-Result<std::optional<Checkpoint>> LogMirror::catch_up(PartitionIndex partition) {
-  BATON_ASSIGN(const LogBounds bounds, log_.bounds(partition));
+Result<std::optional<Checkpoint>> LogMirror::catch_up(PartitionIndex partition, const LogBounds& bounds) {
   BATON_ASSIGN(const std::optional<Checkpoint> stored, store_->checkpoint(partition));
   if (stored) {
+    // After a restart the high watermark can trail the checkpoint. Once it has passed, the two are compared.
+    if (bounds.high_watermark <= stored->base_offset && stored->base_offset < bounds.end) return std::nullopt;
     BATON_ASSIGN(const Progress resumed, replay(partition, stored, bounds));
     if (!resumed.diverged) return resumed.checkpoint;
     log::warn("the offset store does not match {}/{}; rebuilding it from the log", kOffsetsTopic, partition);

@@ -21,7 +21,7 @@ class LogMirror {
   LogMirror(std::unique_ptr<OffsetStore> store, OffsetsLog& log) : store_(std::move(store)), log_(log) {}
 
   // The last record of every key that is not deleted. Fails with kCoordinatorLoadInProgress while the
-  // log's end is not committed.
+  // log's end is not committed, or this node does not lead it yet.
   Result<Records> load(PartitionIndex partition);
 
   // Stores what has been committed, durably, and lets compaction advance that far.
@@ -36,7 +36,8 @@ class LogMirror {
 
   // Runs `action`, and again on an empty store if the store failed it.
   Status with_repair(const std::function<Status()>& action);
-  Result<std::optional<Checkpoint>> catch_up(PartitionIndex partition);
+  // The stored checkpoint, if there is one that the log has confirmed.
+  Result<std::optional<Checkpoint>> catch_up(PartitionIndex partition, const LogBounds& bounds);
   Result<Progress> replay(PartitionIndex partition, std::optional<Checkpoint> from, const LogBounds& bounds);
 
   std::unique_ptr<OffsetStore> store_;

@@ -12,8 +12,15 @@ namespace {
 
 // How far RocksDB trails the log. Only the last commit of a partition in that time is written.
 constexpr Millis kSaveDelay{1000};
-constexpr Millis kAwaitCommitDelay{10};
 constexpr Millis kFailedLoadDelay{1000};
+
+// The end of the log is usually committed at once, but can take minutes while replicas are missing.
+Millis await_commit_delay(Millis waited) {
+  constexpr Millis kShortest{10};
+  constexpr Millis kLongest{500};
+  constexpr int kShareOfWait = 10;
+  return std::clamp(waited / kShareOfWait, kShortest, kLongest);
+}
 
 void sweep(Shard& shard, Step& step) { shard.sweep(step); }
 
@@ -32,6 +39,13 @@ Coordinator::Runtime::Runtime(std::unique_ptr<OffsetStore> store, const Options&
       storage_(std::make_shared<Strand>(dependencies.blocking)),
       mirror_(std::in_place, std::move(store), dependencies.log) {
   groups().post([this] { sweep_later(); });
+}
+
+void Coordinator::Runtime::follow(PartitionIndex partition) {
+  std::unique_lock lock(followed_mutex_);
+  const bool is_news = followed_.insert(partition).second;
+  lock.unlock();
+  if (is_news) groups().post([this, partition] { save_soon(partition); });
 }
 
 void Coordinator::Runtime::stop() {
@@ -53,7 +67,7 @@ void Coordinator::Runtime::become_leader(PartitionIndex partition, LeaderEpoch e
   if (leadership.tenure != 0 && leadership.epoch == epoch) return;
   if (leadership.loaded)
     leadership.loaded->close({ErrorCode::kNotCoordinator, "the coordinator was elected anew"});
-  leadership = {.epoch = epoch, .tenure = ++last_tenure_};
+  leadership = {.epoch = epoch, .tenure = ++last_tenure_, .load_began = dependencies_.scheduler.now()};
   load(partition, leadership.tenure);
 }
 
@@ -131,7 +145,9 @@ void Coordinator::Runtime::finish_load(PartitionIndex partition, std::uint64_t t
 
 void Coordinator::Runtime::retry_load(PartitionIndex partition, Leadership& leadership, const Failure& why) {
   const bool awaits_commit = why.code == ErrorCode::kCoordinatorLoadInProgress;
-  after(awaits_commit ? kAwaitCommitDelay : kFailedLoadDelay,
+  const auto waited =
+      std::chrono::duration_cast<Millis>(dependencies_.scheduler.now() - leadership.load_began);
+  after(awaits_commit ? await_commit_delay(waited) : kFailedLoadDelay,
         [this, partition, tenure = leadership.tenure] { load(partition, tenure); });
   if (awaits_commit) return;
 
@@ -150,6 +166,7 @@ void Coordinator::Runtime::reload(PartitionIndex partition, const Failure& why) 
   log::warn("{}; reloading its groups", failure.message);
   Leadership& leadership = led_.at(partition);
   std::exchange(leadership.loaded, nullptr)->close(failure);
+  leadership.load_began = dependencies_.scheduler.now();
   load(partition, leadership.tenure);
 }
 
@@ -179,6 +196,10 @@ void Coordinator::Runtime::save_soon(PartitionIndex partition) {
 
 // A partition that could not be saved is tried again after its next commit. The log has everything.
 void Coordinator::Runtime::save() {
+  {
+    const std::scoped_lock lock(followed_mutex_);
+    unsaved_.merge(std::exchange(followed_, {}));
+  }
   storage_->post([this, partitions = std::exchange(unsaved_, {})] {
     if (const Status saved = mirror_->save(partitions); !saved) {
       log::warn("cannot update the offset store: {}", saved.error().message);

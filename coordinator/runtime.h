@@ -15,19 +15,19 @@
 
 namespace baton::coordinator {
 
-// Which partitions this node leads, how they are loaded, and the work that recurs. Apart from groups() and
-// stop(), use it only on the groups' strand.
+// Which partitions this node leads, how they are loaded, and the work that recurs. Apart from groups(),
+// follow() and stop(), use it only on the groups' strand.
 class Coordinator::Runtime {
  public:
   Runtime(std::unique_ptr<OffsetStore> store, const Options& options, const Dependencies& dependencies);
 
   Strand& groups() { return *host_.strand; }
+  void follow(PartitionIndex partition);
   void stop();
 
   void become_leader(PartitionIndex partition, LeaderEpoch epoch);
   void resign(PartitionIndex partition);
   void when_loaded(Callback<Status> done);
-  void save_soon(PartitionIndex partition);
 
   // The partition that serves a group.
   Result<LedPartition*> route(const std::string& group_id);
@@ -39,6 +39,7 @@ class Coordinator::Runtime {
     LeaderEpoch epoch = kNoEpoch;
     std::uint64_t tenure = 0;              // Tells a load that is wanted from one that was overtaken.
     std::shared_ptr<LedPartition> loaded;  // Null while loading.
+    Instant load_began{};
     bool swept = false;
     std::optional<Failure> load_failure;
   };
@@ -50,6 +51,7 @@ class Coordinator::Runtime {
   void answer_load_waiters();
   static Status check_loaded(PartitionIndex partition, const Leadership& leadership);
 
+  void save_soon(PartitionIndex partition);
   void save();
   void sweep_later();
   Scheduler::TimerId after(Millis delay, Task task);
@@ -65,6 +67,9 @@ class Coordinator::Runtime {
   bool save_under_way_ = false;
   Scheduler::TimerId sweep_timer_ = Scheduler::TimerId::kNone;
   std::once_flag stopped_;
+
+  std::mutex followed_mutex_;
+  std::set<PartitionIndex> followed_;  // Since the last save.
 
   const std::shared_ptr<Strand> storage_;
   std::optional<LogMirror> mirror_;  // Use it only on `storage_`.

@@ -52,6 +52,7 @@ void Cleaner::apply_retention(Logs logs) {
       dropped_any |= log->drop_before(*boundary).has_value();
     }
     tidy_indexes(log->segments());
+    log->collect_damage(view->segments);
   }
   if (!dropped_any) return;
   if (const Status recorded = checkpointer_.checkpoint_all(); !recorded) {
@@ -69,7 +70,8 @@ void Cleaner::compact(Logs logs) {
     const auto view = log->prepare_cleaning();
     if (!view || !view->config->compact) continue;
     const Status compacted = compact_if_due(*log, *view, store_.options.clock());
-    if (compacted || !log->status()) continue;
+    if (compacted || !log->check_cleaning_may_go_on()) continue;
+    log->collect_damage(view->segments);
     log::error("cannot compact {}: {}", to_string(log->home().id), compacted.error().message);
     retry_times_[log->home().id] = store_.options.clock() + kCompactionRetryMs;
   }

@@ -60,6 +60,7 @@ bool is_due(const CleaningView& view, SegmentSpan cleanable, TimestampMs now) {
   // A pass must see all that earlier ones did, or it would lose track of their tombstones.
   if (cleanable.empty() || view.segments[cleanable.size()]->base() < view.compaction.clean_end) return false;
   if (now >= view.compaction.next_tombstone_expiry) return true;
+  if (view.tombstone_limit > view.compaction.first_held_tombstone) return true;
   double total_bytes = 0;
   double dirty_bytes = 0;
   for (const auto& segment : cleanable) {
@@ -87,7 +88,7 @@ class Pass {
       cleanable = cleanable.subspan(group.size());
     }
     log_.set_compaction_progress(progress_);
-    return {};
+    return store_.checkpoint_now(log_.shared_from_this());
   }
 
  private:
@@ -121,7 +122,7 @@ class Pass {
 
   Status replace(SegmentSpan group) {
     const SegmentSummary first = group.front()->summary();
-    SegmentSummary merged{.base = first.base, .revision = first.revision + 1};
+    SegmentSummary merged{.base = first.base, .revision = first.revision + 1, .may_have_gaps = true};
     const std::string path =
         SegmentFileName{
             .base = merged.base, .kind = SegmentFileName::Kind::kSwap, .revision = merged.revision}
@@ -168,10 +169,7 @@ class Pass {
       if (record.offset < view_.start_offset) return false;
       if (!record.key) return true;
       if (latest_.supersedes(*record.key, record.offset)) return false;
-      if (record.value) return true;
-      if (!tombstones_expired)
-        progress_.next_tombstone_expiry = std::min(progress_.next_tombstone_expiry, horizon);
-      return !tombstones_expired;
+      return record.value || keeps_tombstone(record.offset, tombstones_expired, horizon);
     };
     BATON_ASSIGN(std::string kept, filter_batch(batch, keep, horizon));
     // The log's last batch stays even when empty, so that every kind of client can reach the end offset.
@@ -179,19 +177,30 @@ class Pass {
     return kept;
   }
 
+  // Notes what a tombstone that stays is waiting for.
+  bool keeps_tombstone(Offset offset, bool is_expired, TimestampMs horizon) {
+    if (!is_expired) {
+      progress_.next_tombstone_expiry = std::min(progress_.next_tombstone_expiry, horizon);
+      return true;
+    }
+    if (offset < view_.tombstone_limit) return false;
+    progress_.first_held_tombstone = std::min(progress_.first_held_tombstone, offset);
+    return true;
+  }
+
   Status for_each_batch(Segment& segment, const auto& visit) {
     const SegmentSummary summary = segment.summary();
     BATON_ASSIGN(const auto file, segment.file());
-    BatchScanner scanner(*file, summary.start(), summary.end, summary.may_have_gaps());
+    BatchScanner scanner(*file, summary.start(), summary.end, summary.may_have_gaps);
     const auto visit_while_usable = [&](BatchView batch) -> Status {
-      BATON_TRY(log_.status());
+      BATON_TRY(log_.check_cleaning_may_go_on());
       return visit(batch);
     };
     BATON_TRY(scanner.for_each(visit_while_usable));
     if (scanner.at() == summary.end) return {};
     const Offset first_damaged = scanner.at().offset;
     BATON_TRY(scanner.skip_damage());
-    return damage_failure(segment.path(), first_damaged, scanner.at().offset);
+    return segment.report_damage(first_damaged, scanner.at().offset);
   }
 
   // Records store their timestamps relative to the horizon, so it must stay far from overflow.

@@ -20,6 +20,10 @@ void EpochHistory::forget_before(Offset offset) {
   starts_.front().offset = offset;
 }
 
+void EpochHistory::forget_from(Offset offset) {
+  starts_.erase(std::ranges::lower_bound(starts_, offset, {}, &Start::offset), starts_.end());
+}
+
 EpochEnd EpochHistory::end_of(LeaderEpoch epoch, Offset log_end) const {
   if (epoch < 0) return {};
   const auto later = std::ranges::upper_bound(starts_, epoch, {}, &Start::epoch);

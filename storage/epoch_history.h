@@ -13,6 +13,7 @@ class EpochHistory {
   // For each batch, in order. An epoch below those before it replaces them.
   void record(LeaderEpoch epoch, Offset base_offset);
   void forget_before(Offset offset);
+  void forget_from(Offset offset);
 
   // See PartitionLog::end_of_epoch() and epoch_at().
   EpochEnd end_of(LeaderEpoch epoch, Offset log_end) const;

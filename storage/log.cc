@@ -1,7 +1,9 @@
-// The calls that the broker makes on a log. Those of the store are in log_upkeep.cc.
+// The calls that the broker makes on a log. Those for a follower are in log_copying.cc and
+// log_truncation.cc, and those of the store in log_upkeep.cc.
 #include "storage/log.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "storage/segment_reader.h"
 #include "storage/time_search.h"
@@ -17,17 +19,13 @@ Result<Appended> Log::append(std::string_view bytes, LeaderEpoch leader_epoch) {
     return fail(ErrorCode::kMessageTooLarge, "a batch of {} bytes is above the limit of {}", bytes.size(),
                 kMaxStoredBatchBytes);
   }
-  const StoreContext& store = *home_.store;
-  const TimestampMs now = store.options.clock();
+  const TimestampMs now = home_.store->options.clock();
 
   const std::scoped_lock lock(mutex_);
   BATON_TRY(status_locked());
   BATON_ASSIGN(const auto original, state_.producers.check(batch));
   if (original) return *original;
-  const std::uint64_t waiting = store.unsynced_bytes;
-  if (config_->back_pressure && waiting >= store.options.max_unsynced_bytes) {
-    return fail(ErrorCode::kRequestTimedOut, "the disk is behind: {} bytes await a sync", waiting);
-  }
+  BATON_TRY(check_back_pressure());
 
   const auto stamped = batch.stamped_header(end_offset_, leader_epoch);
   BATON_ASSIGN(const BatchHeaderView header, BatchHeaderView::parse({stamped.data(), stamped.size()}));
@@ -35,9 +33,7 @@ Result<Appended> Log::append(std::string_view bytes, LeaderEpoch leader_epoch) {
   const Boundary before = segments_.back()->summary().end;
   BATON_TRY(segments_.back()->append(header, batch.payload(), now));
 
-  end_offset_ = header.next_offset();
-  state_.record(header, now);
-  state_.producers.shrink_to(store.options.max_producers_per_log);
+  record(header, now);
   track_unsynced(before.position, before.after(header));
   queue_for_checkpoint();
   return Appended{.base_offset = header.base_offset(),
@@ -45,8 +41,20 @@ Result<Appended> Log::append(std::string_view bytes, LeaderEpoch leader_epoch) {
                   .max_timestamp = header.max_timestamp()};
 }
 
+Status Log::check_back_pressure() const {
+  const std::uint64_t waiting = home_.store->unsynced_bytes;
+  if (!config_->back_pressure || waiting < home_.store->options.max_unsynced_bytes) return {};
+  return fail(ErrorCode::kRequestTimedOut, "the disk is behind: {} bytes await a sync", waiting);
+}
+
+void Log::record(const BatchHeaderView& batch, TimestampMs now) {
+  state_.record(batch, end_offset_, now);
+  state_.producers.shrink_to(home_.store->options.max_producers_per_log);
+  end_offset_ = batch.next_offset();
+}
+
 Status Log::make_room(std::size_t batch_bytes, TimestampMs now) {
-  if (segments_.empty()) return roll();
+  if (segments_.empty() || segments_.back()->is_head()) return roll();
   const SegmentSummary active = segments_.back()->summary();
   const bool is_full = std::cmp_greater(active.size() + batch_bytes, config_->segment_bytes);
   return (is_full && active.end.offset > active.base) || is_due_to_roll(active, now) ? roll() : Status();
@@ -59,6 +67,7 @@ bool Log::is_due_to_roll(const SegmentSummary& active, TimestampMs now) const {
 Status Log::roll() {
   auto next =
       std::make_shared<Segment>(home_, SegmentSummary{.base = end_offset_}, Segment::Origin::kUnflushed);
+  has_folder_ = true;
   BATON_TRY(next->file_for_append());
   segments_.push_back(std::move(next));
   queue_for_checkpoint();
@@ -94,8 +103,22 @@ Result<ReadResult> Log::read(const ReadRequest& request) {
     lock.unlock();
 
     auto result = read_segment(*segment, request);
+    collect_damage(std::span(&segment, 1));
     // The segment may have been dropped or replaced in the meantime.
     if (result || !segment->is_retired()) return result;
+  }
+}
+
+void Log::collect_damage(std::span<const std::shared_ptr<Segment>> segments) {
+  for (const auto& segment : segments) {
+    DamageList found = segment->take_damage();
+    if (!found.first()) continue;
+    const std::scoped_lock lock(mutex_);
+    if (!status_locked() || std::ranges::count(segments_, segment) == 0) continue;
+    found.forget_before(state_.start_offset);
+    if (!state_.damage.add(found)) continue;
+    queue_for_sync();
+    queue_for_checkpoint();
   }
 }
 
@@ -138,6 +161,21 @@ Offset Log::durable_offset() const {
   return durable_offset_;
 }
 
+Offset Log::committed_offset() const {
+  const std::scoped_lock lock(mutex_);
+  return std::clamp(state_.committed_offset, state_.start_offset, end_offset_);
+}
+
+Offset Log::compacted_offset() const {
+  const std::scoped_lock lock(mutex_);
+  return std::max(state_.compaction.clean_end, state_.start_offset);
+}
+
+std::optional<Offset> Log::first_damaged_offset() const {
+  const std::scoped_lock lock(mutex_);
+  return state_.damage.first();
+}
+
 std::uint64_t Log::size_bytes() const {
   const std::scoped_lock lock(mutex_);
   std::uint64_t total = 0;
@@ -166,6 +204,14 @@ void Log::set_listener(std::function<void()> listener) {
 void Log::set_high_watermark(Offset offset) {
   const std::scoped_lock lock(mutex_);
   high_watermark_ = offset;
+  const Offset before = std::exchange(state_.committed_offset, offset);
+  if (std::min(before, end_offset_) != std::min(offset, end_offset_) && status_locked())
+    queue_for_checkpoint();
+}
+
+void Log::set_tombstone_limit(Offset offset) {
+  const std::scoped_lock lock(mutex_);
+  tombstone_limit_ = offset;
 }
 
 void Log::set_cleaning_limit(Offset offset) {
@@ -190,11 +236,15 @@ LeaderEpoch Log::epoch_at(Offset offset) const {
 }
 
 Result<std::optional<TimedOffset>> Log::offset_for_time(TimestampMs time, Offset limit) {
-  return find_first_at_or_after(*this, time, limit);
+  auto found = find_first_at_or_after(*this, time, limit);
+  collect_damage(segments());
+  return found;
 }
 
 Result<std::optional<TimedOffset>> Log::offset_of_max_timestamp(Offset limit) {
-  return find_max_timestamp(*this, limit);
+  auto found = find_max_timestamp(*this, limit);
+  collect_damage(segments());
+  return found;
 }
 
 Result<Offset> Log::delete_before(Offset offset) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -54,6 +55,7 @@ struct CleaningView {
   Offset end_offset = 0;
   // Nothing at or above it may be touched.
   Offset limit = 0;
+  Offset tombstone_limit = kNoLimit;
   CompactionProgress compaction;
 };
 
@@ -65,22 +67,22 @@ class Log final : public PartitionLog, public std::enable_shared_from_this<Log> 
   explicit Log(LogHome home) : home_(std::move(home)) {}
 
   Result<Appended> append(std::string_view batch, LeaderEpoch leader_epoch) override;
-  Status append_copy(std::string_view /*batches*/) override { return status(); }
-  Status truncate_to(Offset /*offset*/) override { return status(); }
-  Status restart_at(Offset /*offset*/) override { return status(); }
-  Offset committed_offset() const override { return 0; }
-  Offset compacted_offset() const override { return 0; }
-  std::optional<Offset> first_damaged_offset() const override { return std::nullopt; }
-  void set_tombstone_limit(Offset /*offset*/) override {}
+  Status append_copy(std::string_view batches) override;
+  Status truncate_to(Offset offset) override;
+  Status restart_at(Offset offset) override;
   Result<ReadResult> read(const ReadRequest& request) override;
   Offset start_offset() const override;
   Offset end_offset() const override;
   Offset durable_offset() const override;
   std::uint64_t size_bytes() const override;
   Status status() const override;
+  Offset committed_offset() const override;
+  Offset compacted_offset() const override;
+  std::optional<Offset> first_damaged_offset() const override;
   void set_listener(std::function<void()> listener) override;
   void set_high_watermark(Offset offset) override;
   void set_cleaning_limit(Offset offset) override;
+  void set_tombstone_limit(Offset offset) override;
   void reconfigure(std::shared_ptr<const LogConfig> config) override;
   EpochEnd end_of_epoch(LeaderEpoch epoch) const override;
   LeaderEpoch epoch_at(Offset offset) const override;
@@ -93,6 +95,8 @@ class Log final : public PartitionLog, public std::enable_shared_from_this<Log> 
   Segments segments() const;
   // The first segment with records at or above `offset`, or null.
   std::shared_ptr<Segment> segment_from(Offset offset) const;
+  // Takes over the damage that has been met in these segments, and tells the listener.
+  void collect_damage(std::span<const std::shared_ptr<Segment>> segments);
 
   // Held by whoever drops or replaces segments.
   std::unique_lock<std::mutex> lock_maintenance() { return std::unique_lock(maintenance_mutex_); }
@@ -121,6 +125,8 @@ class Log final : public PartitionLog, public std::enable_shared_from_this<Log> 
   // Recovery.
   // Ignored if the log has been recovered since it had this incarnation.
   void go_offline(std::uint32_t incarnation, const Failure& cause);
+  // For a log whose folder was found at start-up.
+  void note_folder();
   // For a log that could not be recovered at start-up.
   void start_offline(const Failure& cause);
   // If the log awaits recovery: the offset from which its records were never reported durable.
@@ -132,6 +138,8 @@ class Log final : public PartitionLog, public std::enable_shared_from_this<Log> 
   // Cleaning. Hold the maintenance lock. Files go only once a checkpoint has recorded the change.
   // Rolls an old segment and forgets quiet producers first. Nothing if the log is not to be cleaned now.
   std::optional<CleaningView> prepare_cleaning();
+  // Fails once the log is unusable, or replication waits for the maintenance lock.
+  Status check_cleaning_may_go_on() const;
   // Raises the start offset, and drops the segments below it.
   Status drop_before(Offset offset);
   // Puts a finished swap file in the place of consecutive segments.
@@ -147,8 +155,29 @@ class Log final : public PartitionLog, public std::enable_shared_from_this<Log> 
     kAbandoned,
   };
 
+  // The maintenance lock, without waiting for a compaction to finish.
+  std::unique_lock<std::mutex> interrupt_maintenance();
+
+  // Copying. Returns how many of the batches one write took; none if the segment must first allow gaps.
+  Result<std::size_t> copy_some(std::span<const BatchView> batches, TimestampMs now);
+  Status allow_gaps();
+  Status copy_across_start(BatchView batch, TimestampMs now);
+
+  // Truncation. All these need the maintenance lock.
+  Status cut_tail(Offset offset);
+  Status settle_files();
+  Status flush_up_to(const Segments& segments, Boundary end);
+  Status finish_cut(const std::shared_ptr<Segment>& head, const std::shared_ptr<Segment>& uncut);
+  Status restart(Offset offset);
+  Status remove_folder();
+  // For a change that memory has and the disk may lack: a failure takes the log offline.
+  Status or_go_offline(Status outcome);
+
   // All these need the mutex.
   Status status_locked() const;
+  Status check_back_pressure() const;
+  void record(const BatchHeaderView& batch, TimestampMs now);
+  void set_end(Offset offset);
   Status make_room(std::size_t batch_bytes, TimestampMs now);
   bool is_due_to_roll(const SegmentSummary& active, TimestampMs now) const;
   Status roll();
@@ -161,6 +190,7 @@ class Log final : public PartitionLog, public std::enable_shared_from_this<Log> 
 
   const LogHome home_;
   std::mutex maintenance_mutex_;
+  std::atomic<int> interruptions_ = 0;
 
   mutable std::mutex mutex_;
   std::shared_ptr<const LogConfig> config_;
@@ -169,17 +199,21 @@ class Log final : public PartitionLog, public std::enable_shared_from_this<Log> 
   Segments segments_;
   // No longer part of the log, but still on the disk.
   Segments dropped_;
+  // A recovery point says that this one may have gaps, so they will not be taken for a torn tail.
+  std::weak_ptr<Segment> open_to_gaps_;
 
   Offset end_offset_ = 0;
   Offset durable_offset_ = 0;
   Offset high_watermark_ = kNoLimit;
   Offset cleaning_limit_ = kNoLimit;
+  Offset tombstone_limit_ = kNoLimit;
   Offset recovery_limit_ = kNoLimit;
 
   std::vector<Backlog::Range> unsynced_;
   std::uint64_t unsynced_bytes_ = 0;
   std::unique_ptr<const Failure> failure_;
   Phase phase_ = Phase::kOnline;
+  bool has_folder_ = false;
   bool queued_for_sync_ = false;
   bool queued_for_checkpoint_ = false;
 };

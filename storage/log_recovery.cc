@@ -13,6 +13,19 @@ namespace {
 
 using Kind = SegmentFileName::Kind;
 
+void note_damage(LogState& state, const std::string& path, Offset first, Offset end) {
+  if (!state.damage.add(std::max(first, state.start_offset), end)) return;
+  log::error("{}", damage_failure(path, first, end).error().message);
+}
+
+void note_missing_segments(RecoveryPoint& point, const std::set<Offset>& bases, const std::string& folder) {
+  for (const SegmentSummary& segment : point.segments) {
+    if (bases.contains(segment.base)) continue;
+    note_damage(point.state, SegmentFileName{.base = segment.base}.path_in(folder), segment.base,
+                segment.end.offset);
+  }
+}
+
 class Recovery {
  public:
   Recovery(const LogHome& home, RecoveryPoint point, Offset limit)
@@ -24,6 +37,9 @@ class Recovery {
 
   Result<RecoveredLog> recover(std::span<const JournalEntry> journal) {
     BATON_TRY(settle_files());
+    note_missing_segments(point_, bases_, folder_);
+    BATON_TRY(check_last_segment_size());
+    if (std::exchange(point_.state.is_being_cut, false)) BATON_TRY(distrust_cut());
     BATON_TRY(replay(journal, point_.segments.empty() ? SegmentSummary{} : point_.segments.back()));
     BATON_TRY(scan_segments());
     return finish();
@@ -71,6 +87,28 @@ class Recovery {
   Status rename_swap(const SegmentFileName& name) {
     folder_changed_ = true;
     return files_.rename(name.path_in(folder_), segment_path(name.base));
+  }
+
+  // Before the journal or an append can fill it up again.
+  Status check_last_segment_size() {
+    if (point_.segments.empty()) return {};
+    const SegmentSummary& segment = point_.segments.back();
+    BATON_ASSIGN(const auto file, files_.open(segment_path(segment.base)));
+    if (!file) return {};
+    BATON_ASSIGN(const std::uint64_t size, file->size());
+    if (size >= segment.size()) return {};
+    BatchScanner scanner(*file, segment.start(), segment.end, segment.may_have_gaps);
+    BATON_TRY(scanner.for_each([](BatchView /*batch*/) { return Status(); }));
+    note_damage(point_.state, segment_path(segment.base), scanner.at().offset, segment.end.offset);
+    return {};
+  }
+
+  // A run that was killed may have cut and removed files in the page cache only.
+  Status distrust_cut() {
+    const bool has_last_file = !point_.segments.empty() && bases_.contains(point_.segments.back().base);
+    unflushed_base_ = has_last_file ? point_.segments.back().base : point_.end_offset();
+    folder_changed_ = true;
+    return files_.create_folder(folder_);
   }
 
   // Applies the entries that reach past the end of `covered`.
@@ -134,7 +172,7 @@ class Recovery {
     unflushed_base_ = std::min(unflushed_base_, segment.base);
 
     BATON_TRY(scan_synced(*file, synced));
-    BatchScanner tail(*file, segment.end, {.position = size, .offset = limit_}, /*allow_gaps=*/false);
+    BatchScanner tail(*file, segment.end, {.position = size, .offset = limit_}, segment.may_have_gaps);
     BATON_TRY(absorb(tail));
     if (size <= segment.size()) return {};
     log::warn("cutting {} bytes that were never synced off {}; it now ends at offset {}",
@@ -153,26 +191,25 @@ class Recovery {
 
   Status scan_synced(File& file, Boundary synced) {
     SegmentSummary& segment = point_.segments.back();
-    BatchScanner scanner(file, segment.end, synced, /*allow_gaps=*/is_rebuild_);
+    BatchScanner scanner(file, segment.end, synced, is_rebuild_ || segment.may_have_gaps);
     while (true) {
       BATON_TRY(absorb(scanner));
       // Only compaction, which a rebuild knows nothing about, lets a segment end before the next begins.
       if (scanner.at() == synced || (is_rebuild_ && scanner.finished())) return {};
       BATON_TRY(scanner.skip_damage());
       if (scanner.at().offset == kNoLimit) return {};
-      const auto damage = damage_failure(segment_path(segment.base), segment.end.offset, scanner.at().offset);
-      log::error("{}", damage.error().message);
+      note_damage(point_.state, segment_path(segment.base), segment.end.offset, scanner.at().offset);
       segment.end = scanner.at();
-      point_.state.producers.accept_any_first_sequence();
+      point_.state.producers.note_gap_before(segment.end.offset);
     }
   }
 
   Status absorb(BatchScanner& scanner) {
     return scanner.for_each([this](BatchView batch) {
       SegmentSummary& segment = point_.segments.back();
-      if (batch.base_offset() != segment.end.offset) segment.revision = 1;
+      segment.may_have_gaps |= batch.base_offset() != segment.end.offset;
+      point_.state.record(batch, segment.end.offset, now_);
       segment.add(batch, now_);
-      point_.state.record(batch, now_);
       return Status();
     });
   }
@@ -208,6 +245,18 @@ class Recovery {
 Result<RecoveredLog> recover_log(const LogHome& home, RecoveryPoint point,
                                  std::span<const JournalEntry> journal, Offset limit) {
   return Recovery(home, std::move(point), limit).recover(journal);
+}
+
+Status note_missing_files(const LogHome& home, RecoveryPoint& point) {
+  if (point.segments.empty()) return {};
+  BATON_ASSIGN(const auto names, home.store->files.list(home.folder()));
+  std::set<Offset> bases;
+  for (const std::string& text : names) {
+    const auto name = SegmentFileName::parse(text);
+    if (name && name->kind == Kind::kLog) bases.insert(name->base);
+  }
+  note_missing_segments(point, bases, home.folder());
+  return {};
 }
 
 Result<RecoveredLog> rebuild_log(const LogHome& home, Offset start_offset,

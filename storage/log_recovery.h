@@ -20,6 +20,9 @@ struct RecoveredLog {
 Result<RecoveredLog> recover_log(const LogHome& home, RecoveryPoint point,
                                  std::span<const JournalEntry> journal, Offset limit);
 
+// For use after a clean stop. Adds the segments whose files are gone to the point's damage.
+Status note_missing_files(const LogHome& home, RecoveryPoint& point);
+
 // For a log whose recovery point is lost. Scans all of it, and takes only the very end for a torn tail.
 // `start_offset` is what an older point said.
 Result<RecoveredLog> rebuild_log(const LogHome& home, Offset start_offset,

@@ -47,12 +47,13 @@ class Store final : public LogStore {
                  stopped_cleanly && is_intact ? Journal::Entries{} : journal_.read());
     const RecoverySources sources(std::move(records), std::move(entries));
     BATON_ASSIGN(std::vector<LogId> ids, list_partition_folders(context_->files, context_->data_dir));
+    const std::set<LogId> with_folders(ids.begin(), ids.end());
     std::ranges::move(sources.logs(), std::back_inserter(ids));
     for (const LogId& id : ids) {
       std::shared_ptr<Log>& log = logs_[id];
       if (log) continue;
       log = make_log(id);
-      BATON_TRY(load(*log, sources, stopped_cleanly));
+      BATON_TRY(load(*log, sources, stopped_cleanly, with_folders.contains(id)));
     }
 
     // What recovery found has to be durable before it is served. A log that cannot be flushed goes offline,
@@ -142,7 +143,8 @@ class Store final : public LogStore {
     return std::make_shared<Log>(LogHome{.store = context_, .id = id});
   }
 
-  Status load(Log& log, const RecoverySources& sources, bool stopped_cleanly) const {
+  Status load(Log& log, const RecoverySources& sources, bool stopped_cleanly, bool has_folder) const {
+    if (has_folder) log.note_folder();
     const LogId& id = log.home().id;
     BATON_ASSIGN(RecoveryPoint point, sources.point(id));
     // After a clean stop, a folder without a point was put there by somebody else.
@@ -150,6 +152,9 @@ class Store final : public LogStore {
       BATON_ASSIGN(auto rebuilt, rebuild_log(log.home(), point.state.start_offset, sources.journal(id)));
       log.restore(std::move(rebuilt.point), rebuilt.unflushed_base);
     } else if (stopped_cleanly) {
+      // If the folder cannot be listed, reads report that.
+      if (!has_folder || context_->options.looks_for_missing_files)
+        std::ignore = note_missing_files(log.home(), point);
       log.restore(std::move(point), kNoLimit);
     } else if (auto recovered = recover_log(log.home(), point, sources.journal(id), kNoLimit)) {
       log.restore(std::move(recovered->point), recovered->unflushed_base);

@@ -48,6 +48,10 @@ struct StoreOptions {
   // Beyond this many producers, a log forgets those that have been quiet longest.
   std::size_t max_producers_per_log = 20'000;
 
+  // After a clean stop, list every partition's folder, so that missing segments count as damage before
+  // anybody reads them. For a node whose logs can be repaired from others.
+  bool looks_for_missing_files = false;
+
   // If false, nothing happens until sync(), checkpoint() or clean() is called.
   bool background_threads = true;
   std::function<TimestampMs()> clock = wall_now;

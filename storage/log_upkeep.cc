@@ -18,6 +18,13 @@ void Log::quiesce() {
   const std::scoped_lock lock(mutex_);
 }
 
+std::unique_lock<std::mutex> Log::interrupt_maintenance() {
+  ++interruptions_;
+  auto maintenance = lock_maintenance();
+  --interruptions_;
+  return maintenance;
+}
+
 void Log::abandon() {
   {
     const std::scoped_lock lock(mutex_);
@@ -135,6 +142,19 @@ void Log::go_offline(std::uint32_t incarnation, const Failure& cause) {
   fail_locked(cause);
 }
 
+Status Log::or_go_offline(Status outcome) {
+  const std::scoped_lock lock(mutex_);
+  if (outcome || phase_ != Phase::kOnline) return outcome;
+  recovery_limit_ = durable_offset_;
+  fail_locked(outcome.error());
+  return outcome;
+}
+
+void Log::note_folder() {
+  const std::scoped_lock lock(mutex_);
+  has_folder_ = true;
+}
+
 void Log::start_offline(const Failure& cause) {
   const std::scoped_lock lock(mutex_);
   fail_locked(cause);
@@ -161,6 +181,10 @@ void Log::restore(RecoveryPoint point, Offset unflushed_base) {
   if (phase_ == Phase::kAwaitingRecovery) {
     point.state.incarnation = std::max(point.state.incarnation, state_.incarnation) + 1;
     point.state.advance_start(std::min(state_.start_offset, point.end_offset()));
+    point.state.committed_offset = std::min(state_.committed_offset, point.end_offset());
+    point.state.damage.add(state_.damage);
+    point.state.damage.forget_before(point.state.start_offset);
+    point.state.damage.forget_from(point.end_offset());
     phase_ = Phase::kRestored;
   }
   retire_segments();
@@ -172,7 +196,8 @@ void Log::restore(RecoveryPoint point, Offset unflushed_base) {
   end_offset_ = point.end_offset();
   durable_offset_ = end_offset_;
   state_ = std::move(point.state);
-  if (unflushed_base != kNoLimit) queue_for_checkpoint();
+  has_folder_ |= !segments_.empty() || unflushed_base != kNoLimit;
+  if (unflushed_base != kNoLimit || state_.damage.first()) queue_for_checkpoint();
 }
 
 std::optional<CleaningView> Log::prepare_cleaning() {
@@ -189,7 +214,13 @@ std::optional<CleaningView> Log::prepare_cleaning() {
                       .start_offset = state_.start_offset,
                       .end_offset = end_offset_,
                       .limit = std::min({durable_offset_, high_watermark_, cleaning_limit_}),
+                      .tombstone_limit = tombstone_limit_,
                       .compaction = state_.compaction};
+}
+
+Status Log::check_cleaning_may_go_on() const {
+  if (interruptions_ == 0) return status();
+  return fail(ErrorCode::kRequestTimedOut, "replication needs {}", to_string(home_.id));
 }
 
 Status Log::drop_before(Offset offset) {

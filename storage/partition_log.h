@@ -29,6 +29,7 @@ struct Appended {
 };
 
 // A range of a segment file. It stays readable while it is held, even if the segment is deleted.
+// Only if truncate_to() removes its batches can reading it fail; it never shows other bytes.
 struct FileSlice {
   std::shared_ptr<File> file;
   std::uint64_t position = 0;
@@ -99,7 +100,7 @@ class PartitionLog {
   // producers without checking them. Offsets may be skipped before any batch, as compaction leaves them; an
   // epoch that follows such a gap counts from the gap's start. In a log without batches, the first may begin
   // before start_offset(). Never call it concurrently with itself, append(), truncate_to() or restart_at().
-  // It waits for the disk only when a batch begins before start_offset(). Failures:
+  // It waits for the disk only for that batch and for the first gap in each segment. Failures:
   //   kCorruptMessage: a batch is damaged or cut short. Nothing was stored.
   //   kOffsetOutOfRange: a batch begins before the end of the log or of the batch before it. Likewise.
   //   kRequestTimedOut: too many bytes await a sync; retry shortly. Likewise.
@@ -107,12 +108,13 @@ class PartitionLog {
   virtual Status append_copy(std::string_view batches) = 0;
 
   // Durably removes every batch that ends after `offset`, so the end may land below it. At or below
-  // start_offset() it leaves an empty log. What is removed may be damaged or missing. Afterwards
-  // durable_offset() is end_offset(), and committed_offset() is no higher. Blocks.
+  // start_offset() it leaves an empty log that starts at `offset`. What is removed may be damaged or missing.
+  // Afterwards durable_offset() is end_offset(). After a crash or a failure, some of the batches may remain,
+  // from the first on. Blocks, unless there is nothing to remove or sync. Not concurrently with appends.
   virtual Status truncate_to(Offset offset) = 0;
 
   // Durably drops everything, and leaves an empty log that starts and ends at `offset`. At 0 it leaves no
-  // file or folder of the partition. Blocks, unless there is nothing to do.
+  // file or folder of the partition. Blocks, unless there is nothing to do. Not concurrently with appends.
   virtual Status restart_at(Offset offset) = 0;
 
   // Fails with kOffsetOutOfRange outside [start_offset(), end_offset()], and with kCorruptMessage, naming
@@ -131,7 +133,7 @@ class PartitionLog {
   // Below it no key appears twice, and no crash changes that.
   virtual Offset compacted_offset() const = 0;
   // Where the first damaged or missing records begin, once a read, recovery or compaction has met them, and
-  // until they are removed. truncate_to() that offset removes them.
+  // until they are removed, also across restarts. truncate_to() that offset removes them.
   virtual std::optional<Offset> first_damaged_offset() const = 0;
 
   // Called on one of the store's threads, with none of the log's locks held, after a sync has advanced
@@ -144,7 +146,8 @@ class PartitionLog {
   // The high watermark starts as kNoLimit; LogStore::open_log() gives the cleaning limit its first value.
   virtual void set_high_watermark(Offset offset) = 0;
   virtual void set_cleaning_limit(Offset offset) = 0;
-  // Compaction keeps the tombstones at or above it, however old. It starts as kNoLimit.
+  // Compaction keeps the tombstones at or above it, however old. It starts as kNoLimit, so open the log
+  // with a cleaning limit of 0 and raise that afterwards.
   virtual void set_tombstone_limit(Offset offset) = 0;
 
   virtual void reconfigure(std::shared_ptr<const LogConfig> config) = 0;

@@ -12,6 +12,12 @@ Result<std::optional<Appended>> expect_sequence(const BatchHeaderView& batch, st
               batch.producer_id(), batch.base_sequence(), expected);
 }
 
+// Sequences wrap, so half of the others count as later.
+bool is_later(std::int32_t sequence, std::int32_t than) {
+  constexpr std::int32_t kHalfOfSequences = 1 << 30;
+  return advance_sequence(sequence, -than) < kHalfOfSequences;
+}
+
 bool is_idempotent(const BatchHeaderView& batch) {
   return batch.has_producer() && batch.base_sequence() >= 0;
 }
@@ -30,20 +36,23 @@ Result<std::optional<Appended>> ProducerTable::check(const BatchHeaderView& batc
     return fail(ErrorCode::kInvalidProducerEpoch, "producer {} sent epoch {}, but has written with epoch {}",
                 batch.producer_id(), batch.producer_epoch(), producer.epoch);
   }
-  if (batch.producer_epoch() > producer.epoch) return expect_sequence(batch, 0);
+  const StoredBatch& last = producer.batches.back();
+  const bool may_skip = last.base_offset < last_gap_end_;
+  if (batch.producer_epoch() > producer.epoch)
+    return expect_sequence(batch, may_skip ? batch.base_sequence() : 0);
 
   for (const StoredBatch& stored : producer.batches) {
     if (stored.base_sequence == batch.base_sequence() &&
         stored.last_offset_delta == batch.last_offset_delta()) {
       return Appended{.base_offset = stored.base_offset,
-                      .end_offset = stored.base_offset + stored.last_offset_delta + 1,
+                      .end_offset = stored.end_offset(),
                       .max_timestamp = stored.max_timestamp,
                       .duplicate = true};
     }
   }
-  const StoredBatch& last = producer.batches.back();
-  const std::int32_t last_sequence = advance_sequence(last.base_sequence, last.last_offset_delta);
-  return expect_sequence(batch, advance_sequence(last_sequence, 1));
+  const std::int32_t next = advance_sequence(advance_sequence(last.base_sequence, last.last_offset_delta), 1);
+  if (may_skip && is_later(batch.base_sequence(), next)) return std::nullopt;
+  return expect_sequence(batch, next);
 }
 
 void ProducerTable::record(const BatchHeaderView& batch, TimestampMs now) {
@@ -57,6 +66,24 @@ void ProducerTable::record(const BatchHeaderView& batch, TimestampMs now) {
                               .last_offset_delta = batch.last_offset_delta(),
                               .base_offset = batch.base_offset(),
                               .max_timestamp = batch.max_timestamp()});
+}
+
+std::set<ProducerId> ProducerTable::forget_from(Offset offset) {
+  std::set<ProducerId> with_older_batches;
+  for (auto& [id, producer] : producers_) {
+    const bool remembers_all = producer.epoch == 0 && producer.batches.front().base_sequence == 0;
+    std::erase_if(producer.batches,
+                  [offset](const StoredBatch& batch) { return batch.end_offset() > offset; });
+    if (producer.batches.empty() && !remembers_all) with_older_batches.insert(id);
+  }
+  std::erase_if(producers_, [](const auto& entry) { return entry.second.batches.empty(); });
+  last_gap_end_ = std::min(last_gap_end_, offset);
+  return with_older_batches;
+}
+
+void ProducerTable::note_gap_before(Offset offset) {
+  last_gap_end_ = std::max(last_gap_end_, offset);
+  accept_any_first_sequence();
 }
 
 bool ProducerTable::forget_quiet_since(TimestampMs time) {
@@ -81,6 +108,7 @@ void ProducerTable::shrink_to(std::size_t limit) {
 
 void ProducerTable::write(ByteWriter& out) const {
   out.boolean(accepts_any_first_sequence_);
+  out.varint(last_gap_end_);
   out.compact_array_length(producers_.size());
   for (const auto& [id, producer] : producers_) {
     out.varint(id);
@@ -99,6 +127,7 @@ void ProducerTable::write(ByteWriter& out) const {
 ProducerTable ProducerTable::read(ByteReader& in) {
   ProducerTable table;
   table.accepts_any_first_sequence_ = in.boolean();
+  table.last_gap_end_ = in.varlong();
   for (std::size_t left = in.compact_array_length(); left > 0; --left) {
     Producer& producer = table.producers_[in.varlong()];
     producer.epoch = in.int16();

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "proto/bytes.h"
@@ -21,6 +22,14 @@ class ProducerTable {
   Result<std::optional<Appended>> check(const BatchHeaderView& batch) const;
   // For a batch that is in the log, with its offsets.
   void record(const BatchHeaderView& batch, TimestampMs now);
+  bool knows(ProducerId id) const { return producers_.contains(id); }
+  bool empty() const { return producers_.empty(); }
+
+  // Forgets the batches that end after `offset`. A producer that keeps one needs no older ones, because it
+  // had their answers before it sent the last. Returns those that keep none but may have some in the log.
+  std::set<ProducerId> forget_from(Offset offset);
+  // The log lacks batches just before `offset`. Until a producer writes again, it may skip sequences.
+  void note_gap_before(Offset offset);
 
   // An unknown producer must start at sequence 0, until the log may have lost track of one.
   void accept_any_first_sequence() { accepts_any_first_sequence_ = true; }
@@ -38,6 +47,8 @@ class ProducerTable {
     std::int32_t last_offset_delta = 0;
     Offset base_offset = 0;
     TimestampMs max_timestamp = kNoTimestamp;
+
+    Offset end_offset() const { return base_offset + last_offset_delta + 1; }
   };
 
   struct Producer {
@@ -49,6 +60,7 @@ class ProducerTable {
 
   std::map<ProducerId, Producer> producers_;
   bool accepts_any_first_sequence_ = false;
+  Offset last_gap_end_ = 0;
 };
 
 }  // namespace baton::storage

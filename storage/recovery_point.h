@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "storage/damage_list.h"
 #include "storage/epoch_history.h"
 #include "storage/producer_table.h"
 #include "storage/segment_summary.h"
@@ -20,20 +21,28 @@ struct CompactionProgress {
   Offset clean_end = 0;
   // When the first of the tombstones below clean_end may go.
   TimestampMs next_tombstone_expiry = kNever;
+  // The first expired tombstone that only the tombstone limit has kept.
+  Offset first_held_tombstone = kNoLimit;
 };
 
 // What a log knows apart from its segments.
 struct LogState {
   // Rises whenever the log's tail is cut, which voids the journal entries from before.
   std::uint32_t incarnation = 0;
+  // The tail has just been cut, and what that did to the files may not be durable yet.
+  bool is_being_cut = false;
   Offset start_offset = 0;
+  Offset committed_offset = 0;
   CompactionProgress compaction;
   EpochHistory epochs;
   ProducerTable producers;
+  DamageList damage;
 
-  // For each batch of the log, in order.
-  void record(const BatchHeaderView& batch, TimestampMs now);
+  // For each batch of the log, in order, with the offset at which the log ended before it.
+  void record(const BatchHeaderView& batch, Offset previous_end, TimestampMs now);
   void advance_start(Offset offset);
+  // For a log that now ends at `offset`. Leaves the producers to the caller.
+  void lower_end(Offset offset);
 };
 
 // A log as it was at a moment when all of it had been synced. Up to its last segment it decides which files

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "proto/server/log.h"
 #include "proto/support/text.h"
@@ -52,9 +53,10 @@ std::string Segment::index_path() const {
 }
 
 Result<std::shared_ptr<File>> Segment::file() {
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
   BATON_ASSIGN(auto file, open_locked());
-  if (!file) return damage_failure(name().path_in(home_.folder()), base_, summary_.end.offset);
+  lock.unlock();
+  if (!file) return report_damage(base_, summary().end.offset);
   return file;
 }
 
@@ -89,19 +91,79 @@ Result<std::shared_ptr<File>> Segment::file_for_append() {
 }
 
 Status Segment::append(const BatchHeaderView& header, std::string_view payload, TimestampMs now) {
-  BATON_ASSIGN(const auto file, file_for_append());
-  const std::uint64_t position = summary().size();
-  Status written = file->write(position, std::array{header.header_bytes(), payload});
-
+  BATON_TRY(write_at_end(std::array{header.header_bytes(), payload}));
   const std::scoped_lock lock(mutex_);
-  if (!written) {
-    ends_cleanly_ = file->truncate(position).has_value();
-    return written;
-  }
   summary_.add(header, now);
   index_.add(header);
   idle_tidyings_ = 0;
   return {};
+}
+
+Status Segment::append(std::span<const BatchView> batches, TimestampMs now) {
+  const std::string_view last = batches.back().bytes();
+  const std::string_view bytes(batches.front().bytes().data(), last.data() + last.size());
+  BATON_TRY(write_at_end(std::span(&bytes, 1)));
+  const std::scoped_lock lock(mutex_);
+  for (const BatchView& batch : batches) {
+    summary_.add(batch, now);
+    index_.add(batch);
+  }
+  idle_tidyings_ = 0;
+  return {};
+}
+
+Status Segment::write_at_end(std::span<const std::string_view> parts) {
+  BATON_ASSIGN(const auto file, file_for_append());
+  const std::uint64_t position = summary().size();
+  Status written = file->write(position, parts);
+  if (written) return {};
+  const std::scoped_lock lock(mutex_);
+  ends_cleanly_ = file->truncate(position).has_value();
+  return written;
+}
+
+void Segment::allow_gaps() {
+  const std::scoped_lock lock(mutex_);
+  summary_.may_have_gaps = true;
+}
+
+Result<std::shared_ptr<Segment>> Segment::head_up_to(Offset offset) {
+  SegmentSummary kept = summary();
+  const Boundary bound{.position = kept.size(), .offset = offset};
+  SegmentIndex index(kept);
+  Chunk last;
+  while (true) {
+    BATON_ASSIGN(auto lock, lock_loaded_index());
+    index = index_;
+    lock.unlock();
+    last = index.chunk_within(bound);
+    if (last.state != ChunkState::kUnchecked) break;
+    BATON_TRY(verify(last));
+  }
+
+  index.cut_before(last);
+  BATON_ASSIGN(const auto open, file());
+  BatchScanner scanner(*open, last.start, {.position = last.end.position, .offset = offset},
+                       kept.may_have_gaps);
+  BATON_TRY(scanner.for_each([&](BatchView batch) {
+    index.add(batch);
+    return Status();
+  }));
+  kept.end = index.end();
+  kept.max_timestamp = index.max_timestamp();
+
+  auto head = std::make_shared<Segment>(home_, kept, Origin::kFlushed);
+  head->index_ = std::move(index);
+  head->indexed_on_disk_bytes_ = 0;
+  head->is_head_ = true;
+  return head;
+}
+
+Status Segment::cut_file() {
+  BATON_TRY(home_.store->files.remove(index_path()));
+  BATON_TRY(file_for_append());
+  BATON_TRY(sync());
+  return home_.store->files.sync_folder(home_.folder());
 }
 
 Status Segment::sync() {
@@ -193,9 +255,9 @@ Status Segment::load_index(const Chunk& unindexed) {
   SegmentIndex head =
       SegmentIndex::decode(bytes.value_or(""), known, unindexed.end).value_or(SegmentIndex({.base = base_}));
   const std::uint64_t on_disk_bytes = head.end().position;
-  BATON_TRY(head.scan(*open, unindexed.end, known.may_have_gaps()));
+  BATON_TRY(head.scan(*open, unindexed.end, known.may_have_gaps));
   if (const auto damaged = head.find(base_, unindexed.end, is_damaged)) {
-    log::error("{}", damage_failure(path(), damaged->start.offset, damaged->end.offset).error().message);
+    log::error("{}", report_damage(damaged->start.offset, damaged->end.offset).error().message);
   }
 
   const std::scoped_lock lock(mutex_);
@@ -207,7 +269,7 @@ Status Segment::load_index(const Chunk& unindexed) {
 
 Status Segment::verify(const Chunk& unchecked) {
   BATON_ASSIGN(const auto open, file());
-  BatchScanner scanner(*open, unchecked.start, unchecked.end, summary().may_have_gaps());
+  BatchScanner scanner(*open, unchecked.start, unchecked.end, summary().may_have_gaps);
   BATON_TRY(scanner.for_each([](BatchView /*batch*/) { return Status(); }));
 
   const std::scoped_lock lock(mutex_);
@@ -230,6 +292,22 @@ Result<std::unique_lock<std::mutex>> Segment::lock_loaded_index() {
     lock.unlock();
     BATON_TRY(load_index(first));
   }
+}
+
+Result<Boundary> Segment::chunk_start_at(std::uint64_t position) {
+  BATON_ASSIGN(const auto lock, lock_loaded_index());
+  return index_.chunk_within({.position = position, .offset = summary_.end.offset}).start;
+}
+
+std::unexpected<Failure> Segment::report_damage(Offset first, Offset end) {
+  const std::scoped_lock lock(mutex_);
+  damage_.add(first, end);
+  return damage_failure(name().path_in(home_.folder()), first, end);
+}
+
+DamageList Segment::take_damage() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(damage_, {});
 }
 
 Result<Offset> Segment::skip_older_than(TimestampMs time, Offset offset) {

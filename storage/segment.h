@@ -5,8 +5,10 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 
+#include "storage/damage_list.h"
 #include "storage/segment_index.h"
 #include "storage/segment_summary.h"
 #include "storage/store_context.h"
@@ -42,6 +44,16 @@ class Segment {
   Result<std::shared_ptr<File>> file_for_append();
   // Writes a stamped header and its payload. After a failure nothing of them counts.
   Status append(const BatchHeaderView& header, std::string_view payload, TimestampMs now);
+  // Likewise for batches that lie one after another in memory.
+  Status append(std::span<const BatchView> batches, TimestampMs now);
+  void allow_gaps();
+
+  // A segment for the same file, with only the batches that end at or below `offset`. Changes nothing.
+  Result<std::shared_ptr<Segment>> head_up_to(Offset offset);
+  // Durably removes from the disk whatever follows the head's last batch.
+  Status cut_file();
+  // A head takes no appends, since readers may still hold slices of what followed it.
+  bool is_head() const { return is_head_; }
 
   // A failure is permanent, because the kernel reports it only once. Does not sync the file's name.
   Status sync();
@@ -69,6 +81,14 @@ class Segment {
   // Learns more about an unindexed or unchecked chunk, by loading, verifying or rebuilding the index.
   Status examine(const Chunk& chunk);
 
+  // The start of the chunk that holds `position`.
+  Result<Boundary> chunk_start_at(std::uint64_t position);
+
+  // Notes that these offsets are damaged, and returns the failure that their reader gets.
+  std::unexpected<Failure> report_damage(Offset first, Offset end);
+  // What has been noted since the last call.
+  DamageList take_damage();
+
   // The first offset from `offset` on whose chunk has a timestamp of at least `time`, or the segment's end.
   Result<Offset> skip_older_than(TimestampMs time, Offset offset);
   // The largest timestamp of the chunks that lie wholly between the two offsets.
@@ -83,6 +103,7 @@ class Segment {
   SegmentFileName name() const;
   std::string index_path() const;
   Result<std::shared_ptr<File>> open_locked();
+  Status write_at_end(std::span<const std::string_view> parts);
   Status load_index(const Chunk& unindexed);
   Status verify(const Chunk& unchecked);
   // Returns with the mutex held and the whole index in memory.
@@ -95,12 +116,14 @@ class Segment {
   SegmentSummary summary_;
   SegmentIndex index_;
   Boundary remembered_;
+  DamageList damage_;
   // Empty while not even the name is durable.
   std::optional<std::uint64_t> flushed_bytes_;
   // How much of the segment was flushed when the index file was last known to be current.
   std::uint64_t indexed_on_disk_bytes_;
   std::uint8_t idle_tidyings_ = 0;
   bool is_swap_;
+  bool is_head_ = false;
   bool ends_cleanly_ = false;
   bool retired_ = false;
   bool removed_ = false;

@@ -53,6 +53,16 @@ void SegmentIndex::mark_sound(const Chunk& chunk) {
   if (entry.start == chunk.start && entry.state == ChunkState::kUnchecked) entry.state = ChunkState::kSound;
 }
 
+void SegmentIndex::cut_before(const Chunk& chunk) {
+  entries_.resize(last_within(chunk.start));
+  end_ = chunk.start;
+}
+
+TimestampMs SegmentIndex::max_timestamp() const {
+  return entries_.empty() ? kNoTimestamp
+                          : std::ranges::max(entries_, {}, &Entry::max_timestamp).max_timestamp;
+}
+
 Chunk SegmentIndex::chunk_within(Boundary bound) const { return chunk(last_within(bound)); }
 
 std::string SegmentIndex::encode(const SegmentSummary& summary, std::uint64_t size) const {

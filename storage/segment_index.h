@@ -43,8 +43,11 @@ class SegmentIndex {
   // Replaces the unindexed chunk, if `head` covers just the same.
   void fill_in(const SegmentIndex& head);
   void mark_sound(const Chunk& chunk);
+  // Ends the index where the chunk starts.
+  void cut_before(const Chunk& chunk);
 
   const Boundary& end() const { return end_; }
+  TimestampMs max_timestamp() const;
   // The last chunk that starts within `bound`, or else the first. The segment must not be empty.
   Chunk chunk_within(Boundary bound) const;
   // The first chunk that `matches`, from the one that holds `offset` to the last that `bound` touches.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "storage/batch_scanner.h"
 #include "storage/file_io.h"
 
 namespace baton::storage {
@@ -150,7 +149,7 @@ class SegmentRead {
   }
 
   std::unexpected<Failure> damage(const Chunk& chunk) const {
-    return damage_failure(segment_.path(), chunk.start.offset, chunk.end.offset);
+    return segment_.report_damage(chunk.start.offset, chunk.end.offset);
   }
 
   Segment& segment_;

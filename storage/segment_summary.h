@@ -35,8 +35,10 @@ inline TimestampMs max_record_timestamp(const BatchHeaderView& batch) {
 struct SegmentSummary {
   Offset base = 0;
   Boundary end{.offset = base};
-  // How often it has been compacted. Only then may it have gaps between batches.
+  // How often it has been compacted.
   std::uint32_t revision = 0;
+  // Before or between its batches. It has been compacted, or copied from a log that was.
+  bool may_have_gaps = false;
   TimestampMs max_timestamp = kNoTimestamp;
   // By the broker's clock.
   TimestampMs first_append_time = kNoTimestamp;
@@ -44,7 +46,6 @@ struct SegmentSummary {
 
   Boundary start() const { return {.position = 0, .offset = base}; }
   std::uint64_t size() const { return end.position; }
-  bool may_have_gaps() const { return revision > 0; }
 
   // What its age counts from. A timestamp in the future does not keep a segment young.
   TimestampMs newest_time() const {

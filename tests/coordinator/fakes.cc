@@ -81,7 +81,8 @@ Result<std::string> MemoryLog::read(PartitionIndex /*partition*/, Offset from, s
 
 Result<coordinator::LogBounds> MemoryLog::bounds(PartitionIndex /*partition*/) {
   const std::scoped_lock lock(mutex_);
-  return coordinator::LogBounds{.high_watermark = high_watermark_, .end = end()};
+  ++bounds_calls_;
+  return coordinator::LogBounds{.high_watermark = high_watermark_, .end = end(), .leads = leads_};
 }
 
 void MemoryLog::set_compaction_limit(PartitionIndex /*partition*/, Offset limit) {
@@ -111,6 +112,22 @@ void MemoryLog::lose_held(ErrorCode code) {
 void MemoryLog::time_out_held() {
   const std::scoped_lock lock(mutex_);
   answer_held(fail(ErrorCode::kRequestTimedOut, "the batch is not committed yet"));
+}
+
+void MemoryLog::copy_from(MemoryLog& leader) {
+  const std::scoped_lock lock(mutex_, leader.mutex_);
+  batches_.insert(leader.batches_.lower_bound(end()), leader.batches_.end());
+  high_watermark_ = end();
+}
+
+void MemoryLog::set_leads(bool leads) {
+  const std::scoped_lock lock(mutex_);
+  leads_ = leads;
+}
+
+void MemoryLog::set_high_watermark(Offset offset) {
+  const std::scoped_lock lock(mutex_);
+  high_watermark_ = offset;
 }
 
 void MemoryLog::refuse_appends(int count) {
@@ -160,6 +177,11 @@ std::size_t MemoryLog::batch_count() {
 std::size_t MemoryLog::batches_read() {
   const std::scoped_lock lock(mutex_);
   return batches_read_;
+}
+
+std::size_t MemoryLog::bounds_calls() {
+  const std::scoped_lock lock(mutex_);
+  return bounds_calls_;
 }
 
 Offset MemoryLog::compaction_limit() {

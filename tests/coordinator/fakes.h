@@ -53,6 +53,11 @@ class MemoryLog final : public coordinator::OffsetsLog {
   // Fails the held appends but keeps their batches, which commit_held() can still commit.
   void time_out_held();
 
+  // What a follower does: stores another log's batches from its own end on, and commits them.
+  void copy_from(MemoryLog& leader);
+  void set_leads(bool leads);
+  void set_high_watermark(Offset offset);
+
   // The next `count` appends fail at once, as on a full disk.
   void refuse_appends(int count);
   void set_readable(bool readable);
@@ -65,6 +70,7 @@ class MemoryLog final : public coordinator::OffsetsLog {
   void observe(std::function<void(const offsets_topic::Record&)> observer);
   std::size_t batch_count();
   std::size_t batches_read();
+  std::size_t bounds_calls();
   Offset compaction_limit();
 
  private:
@@ -76,9 +82,11 @@ class MemoryLog final : public coordinator::OffsetsLog {
   Offset high_watermark_ = 0;
   Offset compaction_limit_ = 0;
   bool holding_ = false;
+  bool leads_ = true;
   bool readable_ = true;
   int refusals_ = 0;
   std::size_t batches_read_ = 0;
+  std::size_t bounds_calls_ = 0;
   std::vector<Callback<Status>> held_;
   std::function<void(const offsets_topic::Record&)> observer_;
 };

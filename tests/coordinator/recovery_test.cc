@@ -44,6 +44,23 @@ class Node : public SimulatedNode {
     stop();
   }
 
+  void become_follower() {
+    coordinator().resign(0);
+    log.set_leads(false);
+    advance(kUntilSaved);
+  }
+
+  void follow_until_saved() {
+    coordinator().follow(0);
+    advance(kUntilSaved);
+  }
+
+  void take_over() {
+    log.set_leads(true);
+    coordinator().become_leader(0, 100);
+    settle();
+  }
+
   Pending<void> when_loaded() {
     auto loaded = std::make_shared<std::optional<Status>>();
     coordinator().when_loaded([loaded](Status outcome) { *loaded = std::move(outcome); });
@@ -288,6 +305,90 @@ TEST_CASE("RocksDB never holds a commit that was truncated") {
   node.save_and_stop();
   node.start();
   CHECK(node.commits() == Commits{{0, 1}, {1, 3}});
+}
+
+TEST_CASE("A deposed coordinator never shows a truncated commit once the high watermark has passed it") {
+  Node node;
+  Node successor;
+  successor.topics = node.topics;
+  node.commit(0, 1);
+  successor.log.copy_from(node.log);
+  successor.take_over();
+
+  node.log.hold();
+  const auto lost = node.send(&Coordinator::commit, {"billing", {}, {{{"orders", 0}, {}, 2}}});
+  node.become_follower();
+  node.follow_until_saved();
+  node.log.lose_held(ErrorCode::kNotLeaderOrFollower);
+  successor.commit(1, 3);
+  successor.commit(2, 4);
+  node.log.copy_from(successor.log);
+  node.follow_until_saved();
+  CHECK(code_of(lost->value()) == ErrorCode::kNotCoordinator);
+
+  const std::size_t read_before = node.log.batches_read();
+  node.take_over();
+  CHECK(node.commits() == Commits{{0, 1}, {1, 3}, {2, 4}});
+  CHECK(node.log.batches_read() - read_before == 1);  // So all of that came from RocksDB.
+}
+
+TEST_CASE("A follower keeps RocksDB and compaction up to date and takes over with the tail alone") {
+  Node leader;
+  Node node;
+  node.topics = leader.topics;
+  node.become_follower();
+  const std::size_t calls_before = node.log.bounds_calls();
+  for (Offset offset = 1; offset <= 100; ++offset) {
+    leader.commit(0, offset);
+    node.log.copy_from(leader.log);
+    node.coordinator().follow(0);
+  }
+  node.advance(kUntilSaved);
+  CHECK(node.log.bounds_calls() - calls_before == 1);
+  CHECK(node.log.compaction_limit() == 99);
+  CHECK(code_of(node.call(&Coordinator::fetch_offsets, {"billing"})) == ErrorCode::kNotCoordinator);
+
+  leader.commit(1, 7);
+  node.log.copy_from(leader.log);
+  const std::size_t read_before = node.log.batches_read();
+  node.take_over();
+  CHECK(node.commits() == Commits{{0, 100}, {1, 7}});
+  CHECK(node.log.batches_read() - read_before == 2);
+}
+
+TEST_CASE("A stale high watermark on a follower causes no rebuild") {
+  Node node;
+  for (Offset offset = 1; offset <= 50; ++offset) node.commit(0, offset);
+  node.become_follower();
+  const std::size_t read_before = node.log.batches_read();
+  node.log.set_high_watermark(GENERATE(0, 20, 49));
+  node.follow_until_saved();
+  CHECK(node.log.compaction_limit() == 49);
+  node.log.set_high_watermark(50);
+  node.follow_until_saved();
+  CHECK(node.log.batches_read() - read_before == 1);
+}
+
+TEST_CASE("Loading waits until the log leads and asks less often as time passes") {
+  using namespace std::chrono_literals;
+  Node node;
+  node.commit(0, 1);
+  node.become_follower();
+  node.coordinator().become_leader(0, 9);
+  const auto asks_during = [&](Millis time) {
+    const std::size_t before = node.log.bounds_calls();
+    node.advance(time);
+    return node.log.bounds_calls() - before;
+  };
+  CHECK(asks_during(100ms) == 11);
+  asks_during(10s);
+  CHECK(asks_during(60s) == 120);
+  CHECK(code_of(node.call(&Coordinator::fetch_offsets, {"billing"})) ==
+        ErrorCode::kCoordinatorLoadInProgress);
+
+  node.log.set_leads(true);
+  node.advance(500ms);
+  CHECK(node.commits() == Commits{{0, 1}});
 }
 
 TEST_CASE("A commit too large for one batch is split and no part follows a refused one") {

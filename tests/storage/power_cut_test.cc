@@ -239,11 +239,8 @@ class Workload {
   int cuts_ = 0;
 };
 
-// BATON_POWER_CUT_SEEDS=1000 makes for a longer hunt.
 void run_seeds(bool with_journal) {
-  const char* wanted = std::getenv("BATON_POWER_CUT_SEEDS");
-  const auto seeds = static_cast<unsigned>(wanted != nullptr ? std::stoi(wanted) : 3);
-  for (unsigned seed = 1; seed <= seeds; ++seed) {
+  for (unsigned seed = 1; seed <= seed_count(3); ++seed) {
     INFO("seed " << seed);
     CHECK(Workload(seed, with_journal).run() > kSteps);
   }

@@ -1,5 +1,6 @@
 #include "tests/storage/test_store.h"
 
+#include <cstdlib>
 #include <numeric>
 #include <ostream>
 
@@ -20,6 +21,24 @@ std::string batch_of(const TestRecords& records, const ProducerStamp& producer, 
     builder.append({.timestamp = record.timestamp, .key = record.key, .value = record.value});
   }
   return std::move(builder).finish(codec, producer);
+}
+
+std::string placed(std::string batch, Offset base, LeaderEpoch epoch) {
+  stamp_position(batch, base, epoch);
+  return batch;
+}
+
+std::vector<std::string> batches_in(PartitionLog& log) {
+  std::vector<std::string> found;
+  for (Offset offset = log.start_offset(); offset < log.end_offset();) {
+    ReadResult read = ok(log.read({.offset = offset}));
+    if (read.next_offset <= offset) FAIL("a read at " << offset << " made no progress");
+    offset = read.next_offset;
+    const std::string bytes = ok(std::move(read).take_bytes());
+    BatchSplitter batches(bytes);
+    while (const auto batch = batches.next()) found.emplace_back(batch->bytes());
+  }
+  return found;
 }
 
 TestRecords records_in(ReadResult read) {
@@ -70,6 +89,11 @@ LogId log_id(const std::string& topic, PartitionIndex partition) {
   LogId id{.topic = topic, .partition = partition};
   topic.copy(id.topic_id.bytes.data(), id.topic_id.bytes.size());
   return id;
+}
+
+unsigned seed_count(unsigned usual) {
+  const char* wanted = std::getenv("BATON_POWER_CUT_SEEDS");
+  return wanted != nullptr ? static_cast<unsigned>(std::stoi(wanted)) : usual;
 }
 
 TestStore::TestStore() {

@@ -35,6 +35,10 @@ using Offsets = std::vector<Offset>;
 
 std::string batch_of(const TestRecords& records, const ProducerStamp& producer = {},
                      Compression codec = Compression::kNone);
+// As a leader would have stored it.
+std::string placed(std::string batch, Offset base, LeaderEpoch epoch = 0);
+// Each whole batch from the start to the end.
+std::vector<std::string> batches_in(PartitionLog& log);
 TestRecords records_in(ReadResult read);
 // From `from`, or else the start, to the end.
 TestRecords read_all(PartitionLog& log, std::optional<Offset> from = std::nullopt);
@@ -43,6 +47,9 @@ Offsets offsets_of(const TestRecords& records);
 Offsets offset_range(Offset first, Offset end);
 
 LogId log_id(const std::string& topic = "orders", PartitionIndex partition = 0);
+
+// The seeds of a property test. BATON_POWER_CUT_SEEDS=1000 makes for a longer hunt.
+unsigned seed_count(unsigned usual);
 
 // A store on a simulated disk and clock, without threads. Change `options` and `config` before first use.
 class TestStore {
