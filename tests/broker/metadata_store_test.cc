@@ -1,4 +1,3 @@
-#include <mutex>
 #include <string>
 #include <vector>
 
@@ -36,10 +35,6 @@ class StoreFixture {
     return await(*store, &MetadataStore::commit, std::move(transaction));
   }
 
-  Revision put(const std::string& key, const std::string& value, LeaseId lease = LeaseId::kNone) {
-    return ok(commit({.writes = {{key, value, lease}}})).value();
-  }
-
   void commit_all(const std::vector<Transaction>& steps) {
     for (const Transaction& step : steps) REQUIRE(ok(commit(step)).has_value());
   }
@@ -59,107 +54,8 @@ class StoreFixture {
   std::unique_ptr<MetadataStore> store;
 };
 
-// Collects what a watch reports.
-class Changes {
- public:
-  MetadataStore::Watcher watcher() {
-    return [this](const Result<Entries>& changes) {
-      const std::scoped_lock lock(mutex_);
-      if (!changes) return seen_.push_back("ended");
-      for (const Entry& entry : changes->entries) seen_.push_back(as_text(entry));
-    };
-  }
-
-  Strings seen() const {
-    const std::scoped_lock lock(mutex_);
-    return seen_;
-  }
-
- private:
-  mutable std::mutex mutex_;
-  Strings seen_;
-};
-
 TopicInfo new_topic(const std::string& name, std::int32_t partitions) {
   return changes::with_partitions({.name = name, .id = Uuid::random()}, partitions, 1);
-}
-
-TEST_CASE_METHOD(StoreFixture, "A read gives the keys under a prefix in order") {
-  put("b/2", "two");
-  put("b/1", "");
-  put("c", "other");
-  CHECK(read("b/") == Strings{"b/1=", "b/2=two"});
-  CHECK(read("").size() == 3);
-  CHECK(read("a").empty());
-}
-
-TEST_CASE_METHOD(StoreFixture, "A transaction writes everything if its guards hold and otherwise nothing") {
-  const Revision first = put("a", "1");
-  CHECK_FALSE(ok(commit({.guards = {{"a", kAbsent}}, .writes = {{"a", "2"}, {"b", "2"}}})));
-  CHECK_FALSE(ok(commit({.guards = {{"a", first}, {"b", first}}, .writes = {{"b", "2"}}})));
-  CHECK(read("") == Strings{"a=1"});
-
-  CHECK(ok(commit({.guards = {{"a", first}, {"b", kAbsent}}, .writes = {{.key = "a"}, {"b", "2"}}})) ==
-        first + 1);
-  CHECK(read("") == Strings{"b=2"});
-}
-
-TEST_CASE_METHOD(StoreFixture, "The store refuses what etcd would refuse") {
-  Transaction wide;
-  for (int i = 0; i < 128; ++i) wide.writes.push_back({std::to_string(i), "x"});
-  CHECK(ok(commit(wide)).has_value());
-  wide.writes.push_back({"one more", "x"});
-  CHECK(code_of(commit(wide)) == ErrorCode::kInvalidRequest);
-
-  CHECK(ok(commit({.writes = {{"k", std::string(1'399'999, 'x')}}})).has_value());
-  CHECK(code_of(commit({.writes = {{"k", std::string(1'400'000, 'x')}}})) == ErrorCode::kInvalidRequest);
-  CHECK(code_of(commit({.writes = {{"k", "1"}, {"k", "2"}}})) == ErrorCode::kInvalidRequest);
-  CHECK(read("one more").empty());
-}
-
-TEST_CASE_METHOD(StoreFixture, "Values and revisions survive reopening and leased keys do not") {
-  const Revision kept = put("kept", "1");
-  const LeaseId lease = ok(await(*store, &MetadataStore::grant_lease, std::chrono::hours(1)));
-  const Revision last = put("leased", "2", lease);
-  reopen();
-  CHECK(read("") == Strings{"kept=1"});
-  CHECK(ok(commit({.guards = {{"kept", kept}}, .writes = {{"kept", "3"}}})) > last);
-}
-
-TEST_CASE_METHOD(StoreFixture, "A watch reports each change under its prefix until it is cancelled") {
-  const Revision start = put("w/before", "0");
-  put("w/a", "1");
-  Changes changes;
-  const WatchId watch = store->watch("w/", start, changes.watcher());
-  put("other", "2");
-  commit_all({{.writes = {{.key = "w/a"}, {"w/b", "3"}}}});
-  CHECK(await(*store, &MetadataStore::cancel, watch));
-  put("w/late", "4");
-  CHECK(changes.seen() == Strings{"w/a=1", "w/a=(deleted)", "w/b=3"});
-}
-
-TEST_CASE_METHOD(StoreFixture, "A watch from a revision that is no longer kept ends rather than skips") {
-  const Revision start = put("a", "1");
-  put("a", "2");
-  reopen();
-  Changes changes;
-  CHECK_FALSE(await(*store, &MetadataStore::cancel, store->watch("", start, changes.watcher())));
-  CHECK(changes.seen() == Strings{"ended"});
-}
-
-TEST_CASE_METHOD(StoreFixture, "A lease takes its keys with it when it expires or is revoked") {
-  const LeaseId lasting = ok(await(*store, &MetadataStore::grant_lease, std::chrono::hours(1)));
-  const LeaseId brief = ok(await(*store, &MetadataStore::grant_lease, std::chrono::seconds(2)));
-  put("brief", "1", brief);
-  put("lasting", "2", lasting);
-
-  REQUIRE(eventually([&] { return read("") == Strings{"lasting=2"}; }));
-  CHECK_FALSE(ok(await(*store, &MetadataStore::renew_lease, brief)));
-  CHECK(code_of(commit({.writes = {{"brief", "3", brief}}})) == ErrorCode::kInvalidRequest);
-
-  CHECK(ok(await(*store, &MetadataStore::renew_lease, lasting)));
-  ok(await(*store, &MetadataStore::revoke_lease, lasting));
-  CHECK(read("").empty());
 }
 
 TEST_CASE_METHOD(StoreFixture, "A node is listed while it is registered and returns after losing its lease") {

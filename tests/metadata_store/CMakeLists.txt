@@ -1,0 +1,1 @@
+baton_test_suite(metadata_store LINKS baton_broker)
