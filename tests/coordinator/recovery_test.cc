@@ -359,6 +359,7 @@ TEST_CASE("A follower keeps RocksDB and compaction up to date and takes over wit
 TEST_CASE("A stale high watermark on a follower causes no rebuild") {
   Node node;
   for (Offset offset = 1; offset <= 50; ++offset) node.commit(0, offset);
+  node.advance(kUntilSaved);
   node.become_follower();
   const std::size_t read_before = node.log.batches_read();
   node.log.set_high_watermark(GENERATE(0, 20, 49));
