@@ -1,0 +1,1 @@
+baton_test_suite(faults LINKS Baton::client baton_proto NEEDS batond)

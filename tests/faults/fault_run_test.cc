@@ -1,0 +1,108 @@
+#include <algorithm>
+#include <cstdlib>
+
+#include "proto/support/text.h"
+#include "tests/faults/checker.h"
+#include "tests/faults/inspector.h"
+#include "tests/faults/note.h"
+#include "tests/faults/testbed.h"
+#include "tests/support/catch.h"
+
+namespace baton::test {
+namespace {
+
+std::int64_t positive_from_environment(const char* name, std::int64_t otherwise) {
+  const char* text = std::getenv(name);
+  if (text == nullptr) return otherwise;
+  const std::int64_t number = parse_integer(text).value_or(0);
+  if (number < 1) FAIL(name << " must be a positive number, not " << quote(text));
+  return number;
+}
+
+LeaderEpoch sum_of_epochs(const std::vector<PartitionInfo>& partitions) {
+  LeaderEpoch sum = 0;
+  for (const PartitionInfo& info : partitions) sum += info.leader_epoch;
+  return sum;
+}
+
+void await_traffic(const Workload& workload) {
+  const Instant now = steady_now();
+  REQUIRE(eventually([&] { return workload.has_written_since(now) && workload.has_committed_since(now); }));
+}
+
+void run_seed(std::int64_t seed, std::chrono::seconds length) {
+  const std::vector<Fault> schedule = make_schedule(seed, length);
+  INFO("BATON_FAULT_SEED=" << seed << " BATON_FAULT_SECONDS=" << length.count() << "\n"
+                           << to_string(schedule));
+  Testbed testbed;
+  // Small segments, so that copying and truncation cross their borders.
+  Inspector inspector(testbed.cluster(), {{"segment.bytes", "16384"}});
+  Workload workload({.brokers = testbed.cluster().addresses()});
+  await_traffic(workload);
+  const LeaderEpoch epochs_before = sum_of_epochs(inspector.partitions());
+
+  const Instant first_fault = steady_now() + schedule.front().start;
+  testbed.play(schedule);
+  CHECK(workload.has_written_since(first_fault));
+  CHECK(workload.has_committed_since(first_fault));
+
+  const Aftermath aftermath = inspector.conclude(workload);
+  const History history = workload.history();
+  const LeaderEpoch elections = sum_of_epochs(inspector.partitions()) - epochs_before;
+  note(fmt::format("seed {}: {} faults, {} elections, {} records, {} commits, {} grants, longest wait {} ms",
+                   seed, schedule.size(), elections, history.acknowledged.size(), history.commits.size(),
+                   history.resumptions.size(), workload.take_longest_wait().count()));
+  CHECK(elections > 0);
+  REQUIRE(find_violations(history, aftermath) == std::vector<std::string>{});
+}
+
+TEST_CASE("nothing acknowledged is lost while brokers and etcd and links fail") {
+  SKIP_UNLESS_NETWORK();
+  const std::int64_t first_seed = positive_from_environment("BATON_FAULT_SEED", 1);
+  const std::int64_t seeds = positive_from_environment("BATON_FAULT_SEEDS", 1);
+  const std::chrono::seconds length(positive_from_environment("BATON_FAULT_SECONDS", 25));
+  for (std::int64_t i = 0; i < seeds; ++i) run_seed(first_seed + i, length);
+}
+
+TEST_CASE("the checker catches records that only their leader had when they were acknowledged") {
+  SKIP_UNLESS_NETWORK();
+  Testbed testbed;
+  Inspector inspector(testbed.cluster());
+  Workload workload({.brokers = testbed.cluster().addresses(), .acks = Acks::kLeader});
+  await_traffic(workload);
+
+  const NodeId leader = inspector.partitions().front().leader;
+  const Fault cut{.kind = FaultKind::kCutNodeFromNodes, .target = leader};
+  const Fault crash{.kind = FaultKind::kKillNode, .target = leader};
+  REQUIRE(testbed.try_begin(cut));
+  const Instant cut_off = steady_now();
+  REQUIRE(eventually([&] { return workload.has_written_since(cut_off, 0); }));
+  REQUIRE(testbed.try_begin(crash));
+  await_traffic(workload);
+  REQUIRE(testbed.try_end(cut));
+  REQUIRE(testbed.try_end(crash));
+
+  const Aftermath aftermath = inspector.conclude(workload);
+  const std::vector<std::string> violations = find_violations(workload.history(), aftermath);
+  CAPTURE(violations);
+  CHECK(std::ranges::any_of(violations, [](const auto& line) { return line.starts_with("lost record:"); }));
+}
+
+TEST_CASE("a cut link carries nothing until it is mended") {
+  SKIP_UNLESS_NETWORK();
+  Network network(3);
+  const BrokerProcess server({.host = network.host(0)});
+  const auto connects = [&](int host, Millis patience) {
+    const Process client(
+        network.inside(host, {"bash", "-c", "echo >/dev/tcp/$0/7092 && echo open", network.address(0)}));
+    return client.wait_for_out("open", patience);
+  };
+  network.cut(0, 1);
+  CHECK(connects(2, kPatience));
+  CHECK_FALSE(connects(1, Millis(500)));
+  network.heal();
+  CHECK(connects(1, kPatience));
+}
+
+}  // namespace
+}  // namespace baton::test

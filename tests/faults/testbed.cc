@@ -1,0 +1,143 @@
+#include "tests/faults/testbed.h"
+
+#include <algorithm>
+#include <list>
+#include <optional>
+
+#include "tests/faults/note.h"
+#include "tests/support/catch.h"
+
+namespace baton::test {
+namespace {
+
+using enum FaultKind;
+
+int node_host(int target) { return target - 1; }
+int etcd_host(int target) { return kServers + target - 1; }
+
+ClusterOptions options_on(const Network& network) {
+  // Shorter than the defaults, so that a short run sees evictions, returning leaders and checkpoints.
+  ClusterOptions options{.nodes = kServers,
+                         .settings = {{"replica.lag.time.max.ms", "2000"},
+                                      {"leader.imbalance.check.interval.seconds", "1"},
+                                      {"log.flush.offset.checkpoint.interval.ms", "3000"}},
+                         .etcd_hosts = {}};
+  for (int target = 1; target <= kServers; ++target) {
+    options.node_hosts.push_back(network.host(node_host(target)));
+    options.etcd_hosts.push_back(network.host(etcd_host(target)));
+  }
+  return options;
+}
+
+// The host whose process the fault harms; none if it cuts links.
+std::optional<int> victim_of(const Fault& fault) {
+  if (fault.kind <= kWipeNode) return node_host(fault.target);
+  if (fault.kind <= kPauseEtcd) return etcd_host(fault.target);
+  return std::nullopt;
+}
+
+std::vector<std::pair<int, int>> links_of(const Fault& fault) {
+  const auto [kind, target, start, duration] = fault;
+  std::vector<std::pair<int, int>> links;
+  const auto add = [&](int a, int b) {
+    if (a != b) links.emplace_back(std::minmax(a, b));
+  };
+  if (kind == kCutNodeFromNextNode) add(node_host(target), node_host((target % kServers) + 1));
+  if (kind == kCutNodeFromOneEtcd) add(node_host(target), etcd_host(target));
+  for (int other = 1; other <= kServers; ++other) {
+    if (kind == kCutNodeFromNodes || kind == kCutNodeFromAll) add(node_host(target), node_host(other));
+    if (kind == kCutNodeFromEtcd || kind == kCutNodeFromAll) add(node_host(target), etcd_host(other));
+    if (kind == kCutEtcdFromEtcd) add(etcd_host(target), etcd_host(other));
+  }
+  return links;
+}
+
+}  // namespace
+
+Testbed::Testbed() : network_(2 * kServers), cluster_(options_on(network_)) {}
+
+bool Testbed::try_begin(const Fault& fault) {
+  if (const std::optional<int> victim = victim_of(fault)) {
+    if (harmed_.contains(*victim) || !harm_process(fault)) return false;
+    harmed_.insert(*victim);
+  }
+  for (const Link& link : links_of(fault)) {
+    network_.cut(link.first, link.second);
+    cuts_.insert(link);
+  }
+  note("begin: " + to_string(fault));
+  return true;
+}
+
+bool Testbed::try_end(const Fault& fault) {
+  if (const std::optional<int> victim = victim_of(fault)) {
+    if (!restore_process(fault)) return false;
+    harmed_.erase(*victim);
+  }
+  for (const Link& link : links_of(fault)) {
+    cuts_.erase(cuts_.find(link));
+    if (!cuts_.contains(link)) network_.heal(link.first, link.second);
+  }
+  note("end:   " + to_string(fault));
+  return true;
+}
+
+void Testbed::play(const std::vector<Fault>& schedule) {
+  const Instant began = steady_now();
+  std::list<Fault> waiting(schedule.begin(), schedule.end());
+  std::list<std::pair<Fault, Instant>> under_way;
+  const auto step = [&] {
+    restart_nodes_that_gave_up();
+    under_way.remove_if(
+        [&](const auto& entry) { return steady_now() >= entry.second && try_end(entry.first); });
+    waiting.remove_if([&](const Fault& fault) {
+      if (steady_now() < began + fault.start || !try_begin(fault)) return false;
+      under_way.emplace_back(fault, steady_now() + fault.duration);
+      return true;
+    });
+    return waiting.empty() && under_way.empty() && is_ready(1) && is_ready(2) && is_ready(3);
+  };
+  if (!eventually(step, schedule.back().start + kPatience)) FAIL("a node did not stop, or did not start");
+}
+
+bool Testbed::harm_process(const Fault& fault) {
+  BrokerProcess& node = cluster_.node(fault.target);
+  const int member = fault.target - 1;
+  if (fault.kind == kStopNode && !is_ready(fault.target)) return false;
+
+  if (fault.kind == kKillNode || fault.kind == kWipeNode) node.kill();
+  if (fault.kind == kWipeNode) REQUIRE(std::filesystem::remove_all(node.data_dir()) > 0);
+  if (fault.kind == kPauseNode) node.process().signal(SIGSTOP);
+  if (fault.kind == kStopNode) node.request_stop();
+  if (fault.kind == kKillEtcd) cluster_.etcd().kill(member);
+  if (fault.kind == kPauseEtcd) cluster_.etcd().process(member).signal(SIGSTOP);
+  return true;
+}
+
+bool Testbed::restore_process(const Fault& fault) {
+  BrokerProcess& node = cluster_.node(fault.target);
+  const int member = fault.target - 1;
+  if (fault.kind == kStopNode && node.process().is_running()) return false;
+
+  if (fault.kind == kStopNode) node.stop();
+  if (fault.kind == kKillNode || fault.kind == kWipeNode || fault.kind == kStopNode) node.launch();
+  if (fault.kind == kPauseNode) node.process().signal(SIGCONT);
+  if (fault.kind == kKillEtcd) cluster_.etcd().launch(member);
+  if (fault.kind == kPauseEtcd) cluster_.etcd().process(member).signal(SIGCONT);
+  return true;
+}
+
+bool Testbed::is_ready(NodeId id) { return cluster_.node(id).process().err().contains(" ready "); }
+
+void Testbed::restart_nodes_that_gave_up() {
+  for (NodeId id = 1; id <= kServers; ++id) {
+    BrokerProcess& node = cluster_.node(id);
+    if (harmed_.contains(node_host(id)) || node.process().is_running()) continue;
+    const bool gave_up = !is_ready(id) && node.process().err().contains("cannot reach etcd");
+    if (node.wait_for_exit() != 1 || !gave_up) FAIL("node " << id << " ended unasked");
+    note(fmt::format("node {} could not reach etcd, and starts again", id));
+    node.launch();
+  }
+}
+
+}  // namespace baton::test
