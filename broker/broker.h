@@ -1,11 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "broker/metadata/catalog.h"
-#include "broker/metadata/controller.h"
+#include "broker/metadata/topic_admin.h"
 #include "broker/partitions/fetch_session.h"
 #include "broker/partitions/produce_session.h"
 #include "broker/partitions/requests.h"
@@ -14,11 +15,13 @@
 
 namespace baton::broker {
 
+class Feed;
+
 // One node's core: everything that a front door can ask for. A door only decodes, calls this and encodes.
 //
-// Thread-safe. Only start(), announce() and stop() block; other callbacks run on any thread unless they say
-// otherwise. The order of a node's life: start(); bind the doors' ports; announce(); serve; stop the doors'
-// traffic; stop(); destroy the doors' sessions; destroy the broker.
+// Thread-safe. Only start(), announce(), hand_over() and stop() block; other callbacks run on any thread
+// unless they say otherwise. The order of a node's life: start(); bind the doors' ports; announce(); serve;
+// hand_over(); stop the doors' traffic; stop(); destroy the doors' sessions; destroy the broker.
 class Broker {
  public:
   // Locks the data folder, recovers it, and loads the groups. A failure is one sentence for the operator.
@@ -27,16 +30,23 @@ class Broker {
 
   // Enters the node in the catalogue, with the addresses to give to clients.
   Status announce(std::vector<Endpoint> endpoints);
+
+  // Has other nodes take over what this one leads, as far as they can, while it still serves.
+  void hand_over();
   // Fails the waiting group requests and syncs the logs. It posts nothing to a door's executor after it has
   // returned; requests that it has not answered by then are dropped. The destructor calls it.
   Status stop();
 
   const NodeSettings& settings() const;
   const Uuid& cluster_id() const;
+  // A serving node, and the controller unless one is being elected. Any node takes admin calls.
   NodeId controller_id() const;
+  // Fails if the node has lost etcd and knows that its catalogue is out of date, so clients should ask
+  // another.
+  Status check_informed() const;
 
   const Catalog& catalog() const;
-  Controller& controller();
+  TopicAdmin& topics();
   coordinator::Coordinator& groups();
 
   Result<NodeInfo> find_coordinator(std::string_view group) const;
@@ -47,6 +57,8 @@ class Broker {
 
   std::shared_ptr<ProduceSession> open_produce_session(std::shared_ptr<Executor> loop);
   std::shared_ptr<FetchSession> open_fetch_session(std::shared_ptr<Executor> loop);
+  // For another node that copies from this one. Only in a cluster.
+  std::shared_ptr<Feed> open_feed(std::shared_ptr<Executor> loop, std::function<void()> on_news);
 
   // Each of these gives one outcome for each query, in order.
   void list_offsets(std::vector<OffsetQuery> queries, Callback<std::vector<Result<FoundOffset>>> done);

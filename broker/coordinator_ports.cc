@@ -17,7 +17,7 @@ void CoordinatorPorts::append(PartitionIndex index, LeaderEpoch epoch, std::stri
 
 Result<std::string> CoordinatorPorts::read(PartitionIndex index, Offset from, std::size_t max_bytes) {
   BATON_ASSIGN(const auto partition, offsets_partition(index));
-  BATON_ASSIGN(const Bounds readable, partition->bounds(kNoEpoch));
+  BATON_ASSIGN(const Bounds readable, partition->local_bounds());
   while (true) {
     BATON_ASSIGN(
         storage::ReadResult read,
@@ -29,10 +29,12 @@ Result<std::string> CoordinatorPorts::read(PartitionIndex index, Offset from, st
 
 Result<coordinator::LogBounds> CoordinatorPorts::bounds(PartitionIndex index) {
   BATON_ASSIGN(const auto partition, offsets_partition(index));
-  BATON_ASSIGN(const Bounds readable, partition->bounds(kNoEpoch));
+  const bool leads = partition->role().duty == Partition::Duty::kLead;
+  BATON_ASSIGN(const Bounds readable, partition->local_bounds());
   return coordinator::LogBounds{.start = readable.start,
                                 .high_watermark = readable.high_watermark,
-                                .end = partition->log().end_offset()};
+                                .end = partition->log().end_offset(),
+                                .leads = leads};
 }
 
 void CoordinatorPorts::set_compaction_limit(PartitionIndex index, Offset limit) {

@@ -78,6 +78,7 @@ Status serve(Broker& broker, const Warnings& warnings, StopSignal& stop) {
   for (const std::string& warning : warnings) log::warn("{}", warning);
   log_ready(settings, *grpc, *kafka);
   stop.wait();
+  broker.hand_over();
   return {};
 }
 

@@ -9,26 +9,27 @@ namespace {
 
 using Topics = std::vector<Result<TopicPtr>>;
 
-void encode_partitions(const TopicInfo& topic, v1::TopicMetadata& out) {
+void encode_partitions(const TopicInfo& topic, const Roster& roster, v1::TopicMetadata& out) {
   for (PartitionIndex index = 0; index < topic.partition_count; ++index) {
     const PartitionState& state = topic.partition(index);
     v1::PartitionMetadata& partition = *out.add_partitions();
     partition.set_partition(index);
-    partition.set_leader(state.leader);
+    partition.set_leader(roster.working_leader(state));
     partition.set_leader_epoch(state.leader_epoch);
-    partition.mutable_replicas()->Add(state.replicas.begin(), state.replicas.end());
-    partition.mutable_in_sync_replicas()->Add(state.in_sync.begin(), state.in_sync.end());
+    for (const NodeId node : state.holders()) partition.add_replicas(node);
+    for (const NodeId node : roster.working_replicas(state)) partition.add_in_sync_replicas(node);
   }
 }
 
-void encode_topic(const Result<TopicPtr>& found, v1::TopicMetadata& out, bool omit_partitions) {
+void encode_topic(const Result<TopicPtr>& found, const Roster& roster, v1::TopicMetadata& out,
+                  bool omit_partitions) {
   if (report_failure(found, out)) return;
   const TopicInfo& topic = **found;
   out.set_id(std::string(topic.id.raw()));
   out.set_internal(is_internal_topic(topic.name));
   out.set_partition_count(topic.partition_count);
   out.set_replica_count(topic.replica_count());
-  if (!omit_partitions) encode_partitions(topic, out);
+  if (!omit_partitions) encode_partitions(topic, roster, out);
 }
 
 // A short request could otherwise ask for an enormous response by repeating one name.
@@ -45,7 +46,9 @@ v1::MetadataResponse encode_metadata(const Broker& broker, std::string_view list
   v1::MetadataResponse response;
   response.set_cluster_id(broker.cluster_id().to_string());
   response.set_controller_id(broker.controller_id());
-  for (const NodeInfo& node : broker.catalog().nodes()) {
+  if (report_failure(broker.check_informed(), response)) return response;
+  const auto roster = broker.catalog().roster();
+  for (const auto& [id, node] : roster->nodes) {
     if (auto encoded = encode_node(node, listener)) *response.add_nodes() = std::move(*encoded);
   }
   if (report_failure(check_repeats(topics, broker.catalog()), response)) return response;
@@ -53,7 +56,7 @@ v1::MetadataResponse encode_metadata(const Broker& broker, std::string_view list
     const std::string& name = request.topics(response.topics_size());
     v1::TopicMetadata& out = *response.add_topics();
     out.set_name(name);
-    encode_topic(topic, out, request.omit_partitions());
+    encode_topic(topic, *roster, out, request.omit_partitions());
   }
   return response;
 }
@@ -70,8 +73,8 @@ void metadata(Broker& broker, v1::MetadataRequest& request, UnaryCall& call) {
     auto encode_found = [&broker, listener = call.listener(), request](const Topics& found) {
       return encode_metadata(broker, listener, request, found);
     };
-    return broker.controller().find_or_create({request.topics().begin(), request.topics().end()},
-                                              reply_with(call, std::move(encode_found)));
+    return broker.topics().find_or_create({request.topics().begin(), request.topics().end()},
+                                          reply_with(call, std::move(encode_found)));
   } else {
     for (const std::string& name : request.topics()) topics.push_back(broker.catalog().find(name));
   }

@@ -16,7 +16,7 @@ void encode(const Failure& failure, v1::Error& error) {
 }
 
 std::optional<v1::Node> encode_node(const NodeInfo& node, std::string_view listener) {
-  const Endpoint* endpoint = node.find(kDoorName, listener);
+  const Endpoint* endpoint = node.find(Endpoint::kGrpcDoor, listener);
   if (endpoint == nullptr) return std::nullopt;
   v1::Node encoded;
   encoded.set_id(node.id);

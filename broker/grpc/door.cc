@@ -2,14 +2,19 @@
 
 #include <google/protobuf/descriptor.h>
 
+#include "broker/broker.h"
 #include "broker/endpoints.h"
 #include "broker/grpc/methods.h"
 
 namespace baton::broker {
 
 GrpcDoor::GrpcDoor(Broker& broker) {
-  for (const char* name :
-       {"baton.v1.Broker", "baton.v1.Topics", "baton.v1.Groups", "grpc.health.v1.Health"}) {
+  std::vector names{"baton.v1.Broker", "baton.v1.Topics", "baton.v1.Groups", "grpc.health.v1.Health"};
+  if (broker.settings().cluster.is_clustered()) {
+    names.push_back("baton.peer.Replication");
+    grpc_door::add_replication_stream(routes_, broker);
+  }
+  for (const char* name : names) {
     services_.push_back(google::protobuf::DescriptorPool::generated_pool()->FindServiceByName(name));
     BATON_CHECK(services_.back() != nullptr);
   }
@@ -36,7 +41,7 @@ std::vector<Listener> GrpcDoor::listeners() const {
 }
 
 std::vector<Endpoint> GrpcDoor::endpoints() const {
-  return advertised_endpoints(grpc_door::kDoorName, listeners());
+  return advertised_endpoints(Endpoint::kGrpcDoor, listeners());
 }
 
 void GrpcDoor::serve() {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string_view>
-
 #include "broker/grpc/call.h"
 
 namespace baton::broker {
@@ -11,12 +9,10 @@ class Broker;
 // Each of these adds the methods of one file. A method only decodes, calls the core and encodes.
 namespace baton::broker::grpc_door {
 
-// The door's name in the nodes' endpoints.
-inline constexpr std::string_view kDoorName = "grpc";
-
 void add_broker_methods(Routes& routes, Broker& broker);
 void add_produce_stream(Routes& routes, Broker& broker);
 void add_fetch_stream(Routes& routes, Broker& broker);
+void add_replication_stream(Routes& routes, Broker& broker);
 void add_topic_methods(Routes& routes, Broker& broker);
 void add_group_methods(Routes& routes, Broker& broker);
 // Reports the node, and each of `services`, as serving. They must outlive the routes.

@@ -27,7 +27,7 @@ void create_topic(Broker& broker, v1::CreateTopicRequest& request, UnaryCall& ca
                  .validate_only = request.validate_only()};
   if (request.has_partitions()) topic.partitions = request.partitions();
   if (request.has_replicas()) topic.replicas = request.replicas();
-  broker.controller().create_topic(std::move(topic), reply_with(call, encode_created));
+  broker.topics().create_topic(std::move(topic), reply_with(call, encode_created));
 }
 
 v1::Setting::Source encode_source(SettingSource source) {
@@ -49,20 +49,20 @@ void describe_settings(Broker& broker, v1::DescribeTopicSettingsRequest& request
 }
 
 void configure_topic(Broker& broker, v1::ConfigureTopicRequest& request, UnaryCall& call) {
-  broker.controller().configure_topic({.topic = request.name(),
-                                       .set = decode_settings(request.set()),
-                                       .reset = {request.reset().begin(), request.reset().end()},
-                                       .validate_only = request.validate_only()},
-                                      reply_with(call, encode_status<v1::ConfigureTopicResponse>));
+  broker.topics().configure_topic({.topic = request.name(),
+                                   .set = decode_settings(request.set()),
+                                   .reset = {request.reset().begin(), request.reset().end()},
+                                   .validate_only = request.validate_only()},
+                                  reply_with(call, encode_status<v1::ConfigureTopicResponse>));
 }
 
 void grow_topic(Broker& broker, v1::GrowTopicRequest& request, UnaryCall& call) {
-  broker.controller().grow_topic({request.name(), request.partitions(), request.validate_only()},
-                                 reply_with(call, encode_status<v1::GrowTopicResponse>));
+  broker.topics().grow_topic({request.name(), request.partitions(), request.validate_only()},
+                             reply_with(call, encode_status<v1::GrowTopicResponse>));
 }
 
 void delete_topic(Broker& broker, v1::DeleteTopicRequest& request, UnaryCall& call) {
-  broker.controller().delete_topic(request.name(), reply_with(call, encode_status<v1::DeleteTopicResponse>));
+  broker.topics().delete_topic(request.name(), reply_with(call, encode_status<v1::DeleteTopicResponse>));
 }
 
 v1::DeleteRecordsResponse encode_new_starts(const std::vector<Result<Offset>>& starts) {

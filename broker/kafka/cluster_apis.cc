@@ -21,7 +21,8 @@ constexpr ErrorCode kUnsupportedEndpointType{115};
 template <typename Encoded>
 std::vector<Encoded> encode_nodes(const Catalog& catalog, std::string_view listener) {
   std::vector<Encoded> nodes;
-  for (const NodeInfo& node : catalog.nodes()) {
+  const auto roster = catalog.roster();
+  for (const auto& [id, node] : roster->nodes) {
     if (const Endpoint* endpoint = node.find(kDoorName, listener)) {
       nodes.push_back({node.id, endpoint->host, endpoint->port});
     }
@@ -29,19 +30,21 @@ std::vector<Encoded> encode_nodes(const Catalog& catalog, std::string_view liste
   return nodes;
 }
 
-kafka::MetadataResponseTopic encode_topic(const TopicInfo& topic) {
+kafka::MetadataResponseTopic encode_topic(const Catalog& catalog, const TopicInfo& topic) {
+  const auto roster = catalog.roster();
   kafka::MetadataResponseTopic encoded{
       .name = topic.name, .topic_id = topic.id, .is_internal = is_internal_topic(topic.name)};
   encoded.partitions.reserve(static_cast<std::size_t>(topic.partition_count));
   for (PartitionIndex index = 0; index < topic.partition_count; ++index) {
     const PartitionState& state = topic.partition(index);
+    const NodeId leader = roster->working_leader(state);
     encoded.partitions.push_back(
-        {.error_code = state.leader == kNoNode ? ErrorCode::kLeaderNotAvailable : ErrorCode::kNone,
+        {.error_code = leader == kNoNode ? ErrorCode::kLeaderNotAvailable : ErrorCode::kNone,
          .partition_index = index,
-         .leader_id = state.leader,
+         .leader_id = leader,
          .leader_epoch = state.leader_epoch,
-         .replica_nodes = state.replicas,
-         .isr_nodes = state.in_sync});
+         .replica_nodes = state.holders(),
+         .isr_nodes = roster->working_replicas(state)});
   }
   return encoded;
 }
@@ -72,14 +75,14 @@ std::vector<kafka::MetadataResponseTopic> encode_topics(const Catalog& catalog, 
   std::vector<kafka::MetadataResponseTopic> topics;
   for (std::size_t i = 0; i < named.size(); ++i) {
     if (named[i]) {
-      topics.push_back(encode_topic(**named[i]));
+      topics.push_back(encode_topic(catalog, **named[i]));
     } else {
       topics.push_back({.error_code = named[i].error().code, .name = wanted.names[i]});
     }
   }
   for (const TopicId& id : wanted.ids) {
     if (const Result<TopicPtr> topic = catalog.find(id)) {
-      topics.push_back(encode_topic(**topic));
+      topics.push_back(encode_topic(catalog, **topic));
     } else {
       topics.push_back({.error_code = ErrorCode::kUnknownTopicId, .name = std::nullopt, .topic_id = id});
     }
@@ -89,6 +92,9 @@ std::vector<kafka::MetadataResponseTopic> encode_topics(const Catalog& catalog, 
 
 void metadata(Broker& broker, kafka::MetadataRequest& request, const Context& context,
               Reply<kafka::MetadataResponse> reply) {
+  // The response has no way to say "ask another".
+  if (const Status informed = broker.check_informed(); !informed)
+    return reply.call().refuse(informed.error().message);
   const Catalog& catalog = broker.catalog();
   kafka::MetadataResponse response{
       .brokers = encode_nodes<kafka::MetadataResponseBroker>(catalog, context.listener),
@@ -109,7 +115,7 @@ void metadata(Broker& broker, kafka::MetadataRequest& request, const Context& co
 
   if (!request.topics || (context.version == 0 && request.topics->empty())) {
     std::vector<kafka::MetadataResponseTopic> all;
-    for (const TopicPtr& topic : catalog.topics()) all.push_back(encode_topic(*topic));
+    for (const TopicPtr& topic : catalog.topics()) all.push_back(encode_topic(catalog, *topic));
     return finish(std::move(all));
   }
   const Wanted wanted = distinct(*request.topics);
@@ -117,10 +123,10 @@ void metadata(Broker& broker, kafka::MetadataRequest& request, const Context& co
     const auto find = [&catalog](const std::string& name) { return catalog.find(name); };
     return finish(encode_topics(catalog, wanted, outcome_of_each(wanted.names, find)));
   }
-  broker.controller().find_or_create(
-      wanted.names, [&catalog, wanted, finish = std::move(finish)](const Topics& named) mutable {
-        finish(encode_topics(catalog, wanted, named));
-      });
+  broker.topics().find_or_create(wanted.names,
+                                 [&catalog, wanted, finish = std::move(finish)](const Topics& named) mutable {
+                                   finish(encode_topics(catalog, wanted, named));
+                                 });
 }
 
 void describe_cluster(Broker& broker, kafka::DescribeClusterRequest& request, const Context& context,

@@ -154,7 +154,7 @@ void alter_configs(Broker& broker, Request& request, const Context& /*context*/,
     if (!changes) return report(std::unexpected(changes.error()));
     changes->topic = resource.resource_name;
     changes->validate_only = request.validate_only;
-    broker.controller().configure_topic(std::move(*changes), std::move(report));
+    broker.topics().configure_topic(std::move(*changes), std::move(report));
   };
   answer_each(request.resources, reply, &Response::responses, alter);
 }

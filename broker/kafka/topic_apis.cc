@@ -68,7 +68,7 @@ void create_topics(Broker& broker, kafka::CreateTopicsRequest& request, const Co
       done(created ? encode_created(**created, broker.settings().topic_defaults, validate_only)
                    : with_outcome(refusal, created));
     };
-    broker.controller().create_topic(std::move(*decoded), std::move(answer));
+    broker.topics().create_topic(std::move(*decoded), std::move(answer));
   };
   answer_each(request.topics, reply, &kafka::CreateTopicsResponse::topics, create);
 }
@@ -82,9 +82,9 @@ void delete_topic(Broker& broker, const kafka::DeleteTopicState& topic,
   }
   if (topic.name) {
     if (const Result<TopicPtr> found = broker.catalog().find(*topic.name)) result.topic_id = (*found)->id;
-    return broker.controller().delete_topic(*topic.name, report_to(std::move(done), result));
+    return broker.topics().delete_topic(*topic.name, report_to(std::move(done), result));
   }
-  broker.controller().delete_topic_by_id(
+  broker.topics().delete_topic_by_id(
       topic.topic_id, [result, done = std::move(done)](const Result<TopicPtr>& deleted) mutable {
         if (deleted) result.name = (*deleted)->name;
         done(with_outcome(result, deleted));
@@ -117,7 +117,7 @@ void create_partitions(Broker& broker, kafka::CreatePartitionsRequest& request, 
                         Callback<kafka::CreatePartitionsTopicResult> done) {
     Callback<Status> report = report_to(std::move(done), {.name = topic.name});
     if (repeated.contains(topic.name)) return report(named_twice(topic.name));
-    broker.controller().grow_topic(decode_growth(topic, request.validate_only), std::move(report));
+    broker.topics().grow_topic(decode_growth(topic, request.validate_only), std::move(report));
   };
   answer_each(request.topics, reply, &kafka::CreatePartitionsResponse::results, grow);
 }

@@ -4,7 +4,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "proto/server/executor.h"
+#include "broker/metadata/store.h"
 
 namespace baton::broker {
 namespace detail {
@@ -30,6 +30,13 @@ auto await(Object& object, Method method, Arguments&&... arguments) {
   (object.*method)(std::forward<Arguments>(arguments)...,
                    [promise = std::move(promise)](T value) mutable { promise.set_value(std::move(value)); });
   return outcome.get();
+}
+
+// The entry with exactly this key, if there is one. Blocks.
+inline Result<std::optional<Entry>> read_entry(MetadataStore& store, const std::string& key) {
+  BATON_ASSIGN(Entries found, await(store, &MetadataStore::read, key));
+  if (found.entries.empty() || found.entries.front().key != key) return std::nullopt;
+  return std::move(found.entries.front());
 }
 
 }  // namespace baton::broker

@@ -1,19 +1,18 @@
 #include "broker/metadata/catalog.h"
 
 #include <algorithm>
+#include <functional>
 #include <ranges>
 #include <unordered_set>
 #include <utility>
 
-#include "broker/metadata/await.h"
 #include "broker/metadata/schema.h"
-#include "proto/server/log.h"
 #include "proto/support/text.h"
 
 namespace baton::broker {
 namespace {
 
-constexpr std::chrono::seconds kLongestLag{60};
+constexpr std::chrono::seconds kLongestLag{20};
 
 template <typename Map>
 auto values_of(const Map& map) {
@@ -23,30 +22,19 @@ auto values_of(const Map& map) {
 
 }  // namespace
 
-// What one transaction does to topics.
+// What one transaction does.
 struct Catalog::Update {
   std::map<std::string, std::optional<TopicInfo>> topics;  // Nothing for one that was deleted.
   std::unordered_set<TopicId> repaged;
+  std::optional<Roster> roster;
+  bool has_leftovers = false;
 };
 
 Result<std::unique_ptr<Catalog>> Catalog::load(MetadataStore& store) {
-  std::unique_ptr<Catalog> catalog(new Catalog(store));
-  BATON_ASSIGN(const Entries all, await(store, &MetadataStore::read, ""));
-  BATON_TRY(catalog->apply(all));
-
-  catalog->watch_ = store.watch("", all.revision, [self = catalog.get()](const Result<Entries>& changes) {
-    const Status applied = changes ? self->apply(*changes) : std::unexpected(changes.error());
-    if (applied) return;
-    log::error("cannot follow the metadata: {}", applied.error().message);
-    const std::scoped_lock lock(self->mutex_);
-    self->health_ = applied;
-    self->advanced_.notify_all();
-  });
+  std::unique_ptr<Catalog> catalog(new Catalog());
+  BATON_ASSIGN(catalog->subscription_,
+               Subscription::start(store, std::bind_front(&Catalog::apply, catalog.get())));
   return catalog;
-}
-
-Catalog::~Catalog() {
-  if (watch_) await(store_, &MetadataStore::cancel, *watch_);
 }
 
 void Catalog::observe(Observer* observer) {
@@ -58,10 +46,25 @@ void Catalog::observe(Observer* observer) {
 
 Status Catalog::wait_for(Revision revision) const {
   std::unique_lock lock(mutex_);
-  if (!advanced_.wait_for(lock, kLongestLag, [&] { return revision_ >= revision || !health_; })) {
-    return fail(ErrorCode::kRequestTimedOut, "the change was stored, but this node has not seen it yet");
-  }
-  return health_;
+  advanced_.wait_for(lock, kLongestLag, [&] { return revision_ >= revision || interrupted_; });
+  if (revision_ >= revision) return {};
+  return fail(ErrorCode::kRequestTimedOut,
+              "the metadata has changed, but this node has not seen the change yet");
+}
+
+Revision Catalog::revision() const {
+  const std::scoped_lock lock(mutex_);
+  return revision_;
+}
+
+void Catalog::interrupt() {
+  const std::scoped_lock lock(mutex_);
+  interrupted_ = true;
+  advanced_.notify_all();
+}
+
+Transaction::Guard Catalog::cluster_guard() const {
+  return {std::string(schema::kClusterKey), cluster_revision_};
 }
 
 Result<TopicPtr> Catalog::find(std::string_view name) const {
@@ -89,14 +92,24 @@ std::int64_t Catalog::partition_count() const {
   return partition_count_;
 }
 
-std::vector<NodeInfo> Catalog::nodes() const {
+std::shared_ptr<const Roster> Catalog::roster() const {
   const std::scoped_lock lock(mutex_);
-  return values_of(nodes_);
+  return roster_;
 }
 
-std::vector<Leftovers> Catalog::leftovers() const {
+std::vector<Leftovers> Catalog::leftovers_of(NodeId node) const {
   const std::scoped_lock lock(mutex_);
-  return values_of(leftovers_);
+  std::vector<Leftovers> found;
+  for (const auto& [id, leftovers] : leftovers_) {
+    if (has_node(leftovers.nodes, node)) found.push_back(leftovers);
+  }
+  return found;
+}
+
+std::optional<Leftovers> Catalog::find_leftovers(const TopicId& id) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = leftovers_.find(id);
+  return found == leftovers_.end() ? std::nullopt : std::optional(found->second);
 }
 
 std::vector<std::int32_t> Catalog::page_numbers(const TopicId& id) const {
@@ -109,22 +122,50 @@ std::vector<std::int32_t> Catalog::page_numbers(const TopicId& id) const {
 
 Status Catalog::apply(const Entries& changes) {
   const std::scoped_lock applying(applying_);
+  for (const Entry& entry : changes.entries) {
+    if (entry.key == schema::kClusterKey) BATON_TRY(check_cluster(entry));
+  }
   Update update;
   for (const Entry& entry : changes.entries) BATON_TRY(stage(entry, update));
   for (const TopicId& id : update.repaged) {
     if (const auto topic = find(id)) update.topics.try_emplace((*topic)->name, **topic);
   }
+  Summary summary{.roster = update.roster.has_value(), .leftovers = update.has_leftovers};
+  if (update.roster) {
+    const std::scoped_lock lock(mutex_);
+    roster_ = std::make_shared<const Roster>(std::move(*update.roster));
+  }
 
-  for (auto& [name, topic] : update.topics) {
+  // The offsets topic goes last: a new coordinator deletes the commits of topics that it does not know.
+  for (const auto& [name, topic] : update.topics) summary.topics.push_back(name);
+  std::ranges::stable_partition(summary.topics, std::not_fn(is_internal_topic));
+  for (const std::string& name : summary.topics) {
+    std::optional<TopicInfo>& topic = update.topics.at(name);
     if (const auto old = find(name); old && (!topic || topic->id != (*old)->id)) withdraw(*old);
     if (!topic) continue;
     BATON_TRY(attach_pages(*topic));
     publish(std::make_shared<const TopicInfo>(std::move(*topic)));
   }
 
-  const std::scoped_lock lock(mutex_);
-  revision_ = changes.revision;
-  advanced_.notify_all();
+  {
+    const std::scoped_lock lock(mutex_);
+    revision_ = changes.revision;
+    advanced_.notify_all();
+  }
+  if (observer_ != nullptr) observer_->on_applied(summary);
+  return {};
+}
+
+// The cluster's key is written once. So if it changes, the store no longer holds this cluster.
+Status Catalog::check_cluster(const Entry& entry) {
+  if (cluster_revision_ != kAbsent) {
+    return fail(ErrorCode::kInvalidConfig,
+                "etcd no longer holds cluster {}; it was wiped, and needs restoring",
+                cluster_id_.to_string());
+  }
+  BATON_ASSIGN(const schema::ClusterRecord cluster, schema::decode_cluster(*entry.value));
+  cluster_id_ = cluster.id;
+  cluster_revision_ = entry.revision;
   return {};
 }
 
@@ -150,16 +191,15 @@ Status Catalog::stage(const Entry& entry, Update& update) {
     BATON_ASSIGN(auto partitions, schema::decode_page(*entry.value));
     pages[page->page] =
         std::make_shared<const PartitionPage>(PartitionPage{std::move(partitions), entry.revision});
-  } else if (const auto* node = std::get_if<schema::NodeKey>(&key)) {
-    nodes_.erase(node->node);
-    if (!entry.value) return {};
-    BATON_ASSIGN(auto endpoints, schema::decode_node(*entry.value));
-    nodes_[node->node] = {node->node, std::move(endpoints)};
   } else if (const auto* leftovers = std::get_if<schema::LeftoversKey>(&key)) {
+    update.has_leftovers = true;
     leftovers_.erase(leftovers->topic);
     if (!entry.value) return {};
-    BATON_ASSIGN(std::string name, schema::decode_leftovers(*entry.value));
-    leftovers_[leftovers->topic] = {leftovers->topic, std::move(name)};
+    BATON_ASSIGN(Leftovers decoded, schema::decode_leftovers(leftovers->topic, entry));
+    leftovers_[leftovers->topic] = std::move(decoded);
+  } else if (Roster::is_changed_by(entry)) {
+    if (!update.roster) update.roster = *roster_;
+    return update.roster->apply(entry);
   }
   return {};
 }

@@ -9,7 +9,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "broker/metadata/model.h"
+#include "broker/metadata/roster.h"
+#include "broker/metadata/subscription.h"
 
 namespace baton::broker {
 
@@ -17,13 +18,22 @@ namespace baton::broker {
 // observe() block.
 class Catalog {
  public:
-  // Called one change at a time, on the store's thread or in observe().
+  // What a transaction touched.
+  struct Summary {
+    std::vector<std::string> topics;
+    bool roster = false;
+    bool leftovers = false;
+  };
+
+  // Called one change at a time, on the catalogue's thread or in observe().
   class Observer {
    public:
     // Before the catalogue shows the change, so that clients never hear of a partition that is not ready.
     virtual void on_topic_changed(const TopicPtr& topic) = 0;
     // After the catalogue has dropped the topic.
     virtual void on_topic_removed(const TopicInfo& topic) = 0;
+    // After the catalogue shows a whole transaction.
+    virtual void on_applied(const Summary& summary) = 0;
 
    protected:
     ~Observer() = default;
@@ -31,36 +41,45 @@ class Catalog {
 
   // Reads the store, which must outlive the catalogue. Blocks.
   static Result<std::unique_ptr<Catalog>> load(MetadataStore& store);
-  ~Catalog();
 
   // Tells `observer` of every topic, and then of every change. Null stops that.
   void observe(Observer* observer);
 
   // Returns once the catalogue and its observer have seen `revision`.
   Status wait_for(Revision revision) const;
+  Revision revision() const;
+  // Ends the waits, now and from now on.
+  void interrupt();
+
+  // These two never change. Every write must have the guard, so that none lands in a store that was wiped.
+  const Uuid& cluster_id() const { return cluster_id_; }
+  Transaction::Guard cluster_guard() const;
 
   Result<TopicPtr> find(std::string_view name) const;
   Result<TopicPtr> find(const TopicId& id) const;
   std::vector<TopicPtr> topics() const;  // Sorted by name.
   std::int64_t partition_count() const;
-  std::vector<NodeInfo> nodes() const;  // The live ones, sorted by id.
-  std::vector<Leftovers> leftovers() const;
+  std::shared_ptr<const Roster> roster() const;
+  // Those that `node` has yet to clear.
+  std::vector<Leftovers> leftovers_of(NodeId node) const;
+  std::optional<Leftovers> find_leftovers(const TopicId& id) const;
   // The numbers of the pages stored under `id`, whether or not a topic uses them.
   std::vector<std::int32_t> page_numbers(const TopicId& id) const;
 
  private:
   struct Update;
 
-  explicit Catalog(MetadataStore& store) : store_(store) {}
+  Catalog() = default;
 
   Status apply(const Entries& changes);
+  Status check_cluster(const Entry& entry);
   Status stage(const Entry& entry, Update& update);
   Status attach_pages(TopicInfo& topic) const;
   void withdraw(const TopicPtr& topic);
   void publish(const TopicPtr& topic);
 
-  MetadataStore& store_;
-  std::optional<WatchId> watch_;
+  Uuid cluster_id_;
+  Revision cluster_revision_ = kAbsent;
 
   // Held while a change is applied and the observer runs. Taken before `mutex_`.
   std::mutex applying_;
@@ -69,13 +88,15 @@ class Catalog {
   mutable std::mutex mutex_;
   mutable std::condition_variable advanced_;
   Revision revision_ = kAbsent;
-  Status health_;
+  bool interrupted_ = false;
   std::map<std::string, TopicPtr, std::less<>> topics_;
   std::unordered_map<TopicId, TopicPtr> topics_by_id_;
   std::int64_t partition_count_ = 0;
   std::unordered_map<TopicId, std::map<std::int32_t, std::shared_ptr<const PartitionPage>>> pages_;
-  std::map<NodeId, NodeInfo> nodes_;
+  std::shared_ptr<const Roster> roster_ = std::make_shared<Roster>();
   std::map<TopicId, Leftovers> leftovers_;
+
+  std::unique_ptr<Subscription> subscription_;  // Last, so that it stops first.
 };
 
 }  // namespace baton::broker

@@ -27,9 +27,9 @@ class Steps {
   std::vector<Transaction> take() && { return std::move(steps_); }
 
  private:
-  // These leave room for the shared guard, and for one write that a caller adds to a step.
-  static constexpr std::size_t kMaxWrites = Transaction::kMaxOperations - 1;
-  static constexpr std::size_t kMaxBytes = Transaction::kMaxBytes - 4096;
+  // These leave room for the shared guard, the writer's, and what a caller adds to a step.
+  static constexpr std::size_t kMaxWrites = Transaction::kMaxOperations - kSpareGuards - 2;
+  static constexpr std::size_t kMaxBytes = Transaction::kMaxBytes - 8192;
 
   void begin_step() {
     steps_.emplace_back();
@@ -47,33 +47,33 @@ Transaction::Write write_page(const TopicId& id, std::size_t number,
   return {schema::page_key(id, static_cast<std::int32_t>(number)), schema::encode_page(partitions)};
 }
 
-Transaction::Write write_leftovers(const TopicInfo& topic) {
-  return {schema::leftovers_key(topic.id), schema::encode_leftovers(topic.name)};
+Transaction::Write write_leftovers(const Leftovers& leftovers) {
+  return {schema::leftovers_key(leftovers.id), schema::encode_leftovers(leftovers)};
 }
 
 }  // namespace
 
-TopicInfo with_partitions(const TopicInfo& topic, std::int32_t count, NodeId node) {
-  const PartitionState placed{.leader = node, .replicas = {node}, .in_sync = {node}};
+TopicInfo with_partitions(const TopicInfo& topic, const std::vector<PartitionState>& added) {
   TopicInfo grown = topic;
-  grown.partition_count = count;
+  grown.partition_count += static_cast<std::int32_t>(added.size());
   grown.pages.resize(static_cast<std::size_t>(topic.partition_count / PartitionPage::kCapacity));
 
   PartitionPage page;
-  for (auto index = static_cast<PartitionIndex>(grown.pages.size()) * PartitionPage::kCapacity; index < count;
-       ++index) {
-    page.partitions.push_back(topic.has_partition(index) ? topic.partition(index) : placed);
-    if (std::ssize(page.partitions) == PartitionPage::kCapacity || index + 1 == count) {
+  auto next = added.begin();
+  for (auto index = static_cast<PartitionIndex>(grown.pages.size()) * PartitionPage::kCapacity;
+       index < grown.partition_count; ++index) {
+    page.partitions.push_back(topic.has_partition(index) ? topic.partition(index) : *next++);
+    if (std::ssize(page.partitions) == PartitionPage::kCapacity || index + 1 == grown.partition_count) {
       grown.pages.push_back(std::make_shared<const PartitionPage>(std::exchange(page, {})));
     }
   }
   return grown;
 }
 
-std::vector<Transaction> create_topic(const TopicInfo& topic) {
+std::vector<Transaction> create_topic(const TopicInfo& topic, NodeId creator) {
   std::vector<Transaction> steps = update_topic({}, topic);
   if (steps.size() > 1) {
-    steps.front().writes.push_back(write_leftovers(topic));
+    steps.front().writes.push_back(write_leftovers({topic.id, topic.name, {creator}}));
     steps.back().writes.push_back({.key = schema::leftovers_key(topic.id)});
   }
   return steps;
@@ -92,29 +92,49 @@ std::vector<Transaction> update_topic(const TopicInfo& before, const TopicInfo& 
   return std::move(steps).take();
 }
 
-std::vector<Transaction> delete_topic(const TopicInfo& topic) {
-  const std::string key = schema::topic_key(topic.name);
-  return {{.guards = {{key, topic.revision}}, .writes = {{.key = key}, write_leftovers(topic)}}};
-}
-
-std::vector<Transaction> clear_leftovers(const TopicId& id, const std::vector<std::int32_t>& page_numbers) {
-  Steps steps;
-  for (const std::int32_t number : page_numbers) steps.add({.key = schema::page_key(id, number)});
-  steps.add({.key = schema::leftovers_key(id)});
-  return std::move(steps).take();
-}
-
-std::vector<Transaction> renew_leader_epochs(const std::vector<TopicPtr>& topics, NodeId node) {
+std::vector<Transaction> edit_partitions(const std::vector<TopicPtr>& topics, const Edit& edit) {
   Steps steps;
   for (const TopicPtr& topic : topics) {
     for (std::size_t number = 0; number < topic->pages.size(); ++number) {
-      PartitionPage page = *topic->pages[number];
-      for (PartitionState& partition : page.partitions) {
-        if (partition.leader == node) ++partition.leader_epoch;
+      const PartitionPage& page = *topic->pages[number];
+      const auto first = static_cast<PartitionIndex>(number) * PartitionPage::kCapacity;
+      std::vector<PartitionState> edited;
+      for (PartitionIndex slot = 0; slot < PartitionPage::kCapacity && topic->has_partition(first + slot);
+           ++slot) {
+        std::optional<PartitionState> state = edit(*topic, first + slot, page.revision);
+        if (!state) continue;
+        if (edited.empty()) edited = page.partitions;
+        edited[static_cast<std::size_t>(slot)] = std::move(*state);
       }
-      steps.add(write_page(topic->id, number, page.partitions), page.revision);
+      if (!edited.empty()) steps.add(write_page(topic->id, number, edited), page.revision);
     }
   }
+  return std::move(steps).take();
+}
+
+std::vector<Transaction> delete_topic(const TopicInfo& topic, std::vector<NodeId> nodes) {
+  const std::string key = schema::topic_key(topic.name);
+  return {{.guards = {{key, topic.revision}},
+           .writes = {{.key = key}, write_leftovers({topic.id, topic.name, std::move(nodes)})}}};
+}
+
+std::vector<Transaction> clear_leftovers(const Leftovers& leftovers, NodeId node,
+                                         const std::vector<std::int32_t>& page_numbers) {
+  const std::string key = schema::leftovers_key(leftovers.id);
+  Steps steps(Transaction::Guard{key, leftovers.revision});
+  for (const std::int32_t number : page_numbers) steps.add({.key = schema::page_key(leftovers.id, number)});
+  Leftovers rest = leftovers;
+  std::erase(rest.nodes, node);
+  steps.add(rest.nodes.empty() ? Transaction::Write{.key = key} : write_leftovers(rest));
+  std::vector<Transaction> all = std::move(steps).take();
+  // The writer waits to see each step, so none may be without effect when another node has deleted the pages.
+  for (Transaction& step : all) step.writes.push_back({std::string(schema::kBarrierKey), ""});
+  return all;
+}
+
+std::vector<Transaction> copy(std::vector<Entry> entries) {
+  Steps steps;
+  for (Entry& entry : entries) steps.add({std::move(entry.key), std::move(entry.value)});
   return std::move(steps).take();
 }
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
+#include <optional>
 #include <vector>
 
 #include "broker/metadata/model.h"
@@ -8,22 +11,34 @@
 // is within the store's limits, and stopping after any of them leaves the metadata valid.
 namespace baton::broker::changes {
 
-// `topic` grown to `count` partitions, the new ones on `node`.
-TopicInfo with_partitions(const TopicInfo& topic, std::int32_t count, NodeId node);
+// Each transaction has room for this many more guards, besides the writer's own.
+inline constexpr std::size_t kSpareGuards = 32;
 
-// The topic appears with the last transaction. Until then its id counts as leftovers.
-std::vector<Transaction> create_topic(const TopicInfo& topic);
+// Gives a partition's new state, or nothing to leave it. `seen` is the revision of the state that it is
+// given.
+using Edit =
+    std::function<std::optional<PartitionState>(const TopicInfo& topic, PartitionIndex index, Revision seen)>;
+
+// `topic` grown by the partitions `added`.
+TopicInfo with_partitions(const TopicInfo& topic, const std::vector<PartitionState>& added);
+
+// The topic appears with the last transaction. Until then its id counts as leftovers of node `creator`.
+std::vector<Transaction> create_topic(const TopicInfo& topic, NodeId creator);
 
 // Writes the pages that `after` does not share with `before`, and then the topic.
 std::vector<Transaction> update_topic(const TopicInfo& before, const TopicInfo& after);
 
-// Turns the topic into leftovers.
-std::vector<Transaction> delete_topic(const TopicInfo& topic);
+// Writes the pages in which `edit` gives any partition a state, each by compare-and-swap.
+std::vector<Transaction> edit_partitions(const std::vector<TopicPtr>& topics, const Edit& edit);
 
-std::vector<Transaction> clear_leftovers(const TopicId& id, const std::vector<std::int32_t>& page_numbers);
+// Turns the topic into leftovers for `nodes` to clear.
+std::vector<Transaction> delete_topic(const TopicInfo& topic, std::vector<NodeId> nodes);
 
-// Raises the epoch of every partition that `node` leads. A node that restarts may have lost the end of its
-// logs, and the new epoch lets readers find that out.
-std::vector<Transaction> renew_leader_epochs(const std::vector<TopicPtr>& topics, NodeId node);
+// Deletes the pages, and records that `node` has cleared its part.
+std::vector<Transaction> clear_leftovers(const Leftovers& leftovers, NodeId node,
+                                         const std::vector<std::int32_t>& page_numbers);
+
+// Writes entries from another store.
+std::vector<Transaction> copy(std::vector<Entry> entries);
 
 }  // namespace baton::broker::changes

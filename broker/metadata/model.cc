@@ -1,10 +1,62 @@
 #include "broker/metadata/model.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "proto/support/text.h"
 
 namespace baton::broker {
+namespace {
+
+// Has those of `former` that no longer hold the partition erase their copies.
+void release(PartitionState& state, const std::vector<NodeId>& former) {
+  for (const NodeId node : former) {
+    if (state.is_held_by(node)) continue;
+    std::erase_if(state.in_sync, [node](const Replica& replica) { return replica.node == node; });
+    if (!has_node(state.erasing, node)) state.erasing.push_back(node);
+    if (state.leader == node) state.leader = kNoNode;
+  }
+}
+
+}  // namespace
+
+bool has_node(const std::vector<NodeId>& nodes, NodeId node) {
+  return std::ranges::find(nodes, node) != nodes.end();
+}
+
+std::vector<NodeId> PartitionState::holders() const {
+  std::vector<NodeId> nodes = replicas;
+  for (const NodeId node : target) {
+    if (!has_node(replicas, node)) nodes.push_back(node);
+  }
+  return nodes;
+}
+
+bool PartitionState::is_held_by(NodeId node) const {
+  return has_node(replicas, node) || has_node(target, node);
+}
+
+bool PartitionState::is_in_sync(const Replica& replica) const {
+  return std::ranges::find(in_sync, replica) != in_sync.end();
+}
+
+std::size_t PartitionState::quorum(std::int32_t min_in_sync_replicas) const {
+  return std::min(static_cast<std::size_t>(min_in_sync_replicas), replicas.size());
+}
+
+void PartitionState::move_to(std::vector<NodeId> nodes) {
+  const std::vector<NodeId> former = holders();
+  // A new copy that is in sync may be the only one with the latest commits, so it is kept until the end.
+  for (const Replica& replica : in_sync) {
+    if (!has_node(nodes, replica.node) && !has_node(replicas, replica.node)) replicas.push_back(replica.node);
+  }
+  target = std::move(nodes);
+  // Only the preferred leader changes, if that.
+  if (std::ranges::is_permutation(target, replicas)) replicas = std::exchange(target, {});
+  release(*this, former);
+}
+
+void PartitionState::finish_move() { release(*this, std::exchange(replicas, std::exchange(target, {}))); }
 
 const Endpoint* NodeInfo::find(std::string_view door, std::string_view listener) const {
   const auto found = std::ranges::find_if(endpoints, [&](const Endpoint& endpoint) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "broker/metadata/store.h"
@@ -16,25 +17,88 @@ namespace baton::broker {
 
 // Where clients reach one listener of a node.
 struct Endpoint {
-  std::string door;      // Such as "grpc".
+  // The door that nodes use among themselves.
+  static constexpr std::string_view kGrpcDoor = "grpc";
+
+  std::string door;
   std::string listener;  // The listener's name.
   std::string host;
   std::uint16_t port = 0;
 };
 
+// Counts the times that a node's disk may have lost what it had. It starts at 1.
+using Incarnation = std::int32_t;
+// No node has it, so it marks a copy that cannot be trusted.
+inline constexpr Incarnation kVoid = 0;
+
+// Counts a node's starts. A node leads only under epochs chosen for its present run, since it may have
+// handed out records that it lost when it stopped.
+using Run = std::int64_t;
+inline constexpr Run kNoRun = 0;
+
+// A node that has joined the cluster, whether or not it is live.
+struct Member {
+  Uuid disk;
+  Run run = kNoRun;
+  Incarnation incarnation = kVoid;
+  // The first incarnation of this disk. Those since then ended only by unclean stops.
+  Incarnation disk_since = kVoid;
+  bool draining = false;  // It gets no new replicas.
+  Revision revision = kAbsent;
+};
+
+// A live node.
 struct NodeInfo {
+  enum class Phase : std::uint8_t { kStarting, kServing, kLeaving };
+
   // Null if the node has no such listener.
   const Endpoint* find(std::string_view door, std::string_view listener) const;
 
   NodeId id = kNoNode;
   std::vector<Endpoint> endpoints;
+  Phase phase = Phase::kServing;
 };
 
+// One disk's copy of a partition.
+struct Replica {
+  NodeId node = kNoNode;
+  Incarnation incarnation = kVoid;
+
+  friend bool operator==(const Replica&, const Replica&) = default;
+};
+
+// This process.
+struct Self {
+  Replica replica;
+  Run run = kNoRun;
+};
+
+bool has_node(const std::vector<NodeId>& nodes, NodeId node);
+
 struct PartitionState {
+  // The replicas, and then the nodes that they are moving to.
+  std::vector<NodeId> holders() const;
+  bool is_held_by(NodeId node) const;
+  // Where the replicas will be once any move has ended.
+  const std::vector<NodeId>& destination() const { return target.empty() ? replicas : target; }
+  bool is_in_sync(const Replica& replica) const;
+  // What min.insync.replicas comes to here. As in Kafka, more than the replicas means all of them.
+  std::size_t quorum(std::int32_t min_in_sync_replicas) const;
+
+  // Starts, redirects or, given the present replicas, cancels a move. The controller finishes it.
+  void move_to(std::vector<NodeId> nodes);
+  // Makes the target the replicas. If the leader is not among them, the partition has none.
+  void finish_move();
+
+  friend bool operator==(const PartitionState&, const PartitionState&) = default;
+
   NodeId leader = kNoNode;
+  Run leader_run = kNoRun;
   LeaderEpoch leader_epoch = 0;
-  std::vector<NodeId> replicas;
-  std::vector<NodeId> in_sync;
+  std::vector<NodeId> replicas;  // The preferred leader first.
+  std::vector<Replica> in_sync;  // Each holds every committed record, unless its incarnation has ended.
+  std::vector<NodeId> target;    // Empty unless the partition is moving.
+  std::vector<NodeId> erasing;   // They must delete a former copy before they may make another.
 };
 
 // Consecutive partitions that share one key of the store.
@@ -54,7 +118,7 @@ struct TopicInfo {
         ->partitions[static_cast<std::size_t>(index % PartitionPage::kCapacity)];
   }
 
-  std::int32_t replica_count() const { return static_cast<std::int32_t>(partition(0).replicas.size()); }
+  std::int32_t replica_count() const { return static_cast<std::int32_t>(partition(0).destination().size()); }
 
   std::string name;
   TopicId id;
@@ -76,6 +140,8 @@ Status refuse_internal_topic(std::string_view name);
 struct Leftovers {
   TopicId id;
   std::string topic;
+  std::vector<NodeId> nodes;  // Those that have yet to clear their part.
+  Revision revision = kAbsent;
 };
 
 }  // namespace baton::broker

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "broker/metadata/store.h"
+#include "broker/metadata/writer.h"
 #include "proto/ids.h"
 
 namespace baton::broker {
@@ -9,7 +9,7 @@ namespace baton::broker {
 // restarts. Not thread-safe.
 class ProducerIds {
  public:
-  explicit ProducerIds(MetadataStore& store) : store_(store) {}
+  ProducerIds(MetadataStore& store, MetadataWriter& writer) : store_(store), writer_(writer) {}
 
   // Blocks when it needs another block.
   Result<ProducerId> next();
@@ -18,6 +18,7 @@ class ProducerIds {
   Status reserve_block();
 
   MetadataStore& store_;
+  MetadataWriter& writer_;
   ProducerId next_ = 0;
   ProducerId block_end_ = 0;
 };

@@ -25,6 +25,8 @@ Result<Uuid> parse_id(const std::string& raw) {
 
 }  // namespace
 
+std::string member_key(NodeId node) { return fmt::format("{}{}", kMembersPrefix, node); }
+
 std::string node_key(NodeId node) { return fmt::format("nodes/{}", node); }
 
 std::string topic_key(std::string_view name) { return fmt::format("topics/{}", name); }
@@ -42,6 +44,7 @@ Key parse_key(std::string_view key) {
   const std::optional<TopicId> id = Uuid::parse(parts[1]);
   const std::optional<std::int64_t> number = parse_integer(parts.back());
 
+  if (kind == "members" && number) return MemberKey{static_cast<NodeId>(*number)};
   if (kind == "nodes" && number) return NodeKey{static_cast<NodeId>(*number)};
   if (kind == "topics") return TopicKey{std::string(parts[1])};
   if (kind == "pages" && id && number) return PageKey{*id, static_cast<std::int32_t>(*number)};
@@ -49,21 +52,62 @@ Key parse_key(std::string_view key) {
   return {};
 }
 
-std::string encode_cluster(const Uuid& id) {
+std::string encode_cluster(const ClusterRecord& record) {
   stored::Cluster cluster;
   cluster.set_format_version(kFormatVersion);
-  cluster.set_id(std::string(id.raw()));
+  cluster.set_id(std::string(record.id.raw()));
+  cluster.set_importing(record.importing);
   return cluster.SerializeAsString();
 }
 
-Result<Uuid> decode_cluster(const std::string& value) {
+Result<ClusterRecord> decode_cluster(const std::string& value) {
   BATON_ASSIGN(const auto cluster, parse<stored::Cluster>(value));
   if (cluster.format_version() > kFormatVersion) {
     return fail(ErrorCode::kUnsupportedVersion,
                 "the metadata has format version {}, but this batond knows only {}", cluster.format_version(),
                 kFormatVersion);
   }
-  return parse_id(cluster.id());
+  BATON_ASSIGN(const Uuid id, parse_id(cluster.id()));
+  return ClusterRecord{id, cluster.importing()};
+}
+
+std::string encode_controller(NodeId node) {
+  stored::Controller controller;
+  controller.set_node(node);
+  return controller.SerializeAsString();
+}
+
+Result<NodeId> decode_controller(const std::string& value) {
+  BATON_ASSIGN(const auto controller, parse<stored::Controller>(value));
+  return controller.node();
+}
+
+std::string encode_move_rate(std::uint64_t bytes_per_second) {
+  stored::MoveRate rate;
+  rate.set_bytes_per_second(bytes_per_second);
+  return rate.SerializeAsString();
+}
+
+Result<std::uint64_t> decode_move_rate(const std::string& value) {
+  BATON_ASSIGN(const auto rate, parse<stored::MoveRate>(value));
+  return rate.bytes_per_second();
+}
+
+std::string encode_member(const Member& member) {
+  stored::Member message;
+  message.set_disk(std::string(member.disk.raw()));
+  message.set_run(member.run);
+  message.set_incarnation(member.incarnation);
+  message.set_disk_since(member.disk_since);
+  message.set_draining(member.draining);
+  return message.SerializeAsString();
+}
+
+Result<Member> decode_member(const Entry& entry) {
+  BATON_ASSIGN(const auto message, parse<stored::Member>(*entry.value));
+  BATON_ASSIGN(const Uuid disk, parse_id(message.disk()));
+  return Member{disk,          message.run(), message.incarnation(), message.disk_since(), message.draining(),
+                entry.revision};
 }
 
 std::string encode_producer_ids(ProducerId next) {
@@ -77,9 +121,10 @@ Result<ProducerId> decode_producer_ids(const std::string& value) {
   return ids.next();
 }
 
-std::string encode_node(const std::vector<Endpoint>& endpoints) {
+std::string encode_node(const NodeInfo& info) {
   stored::Node node;
-  for (const Endpoint& endpoint : endpoints) {
+  node.set_phase(static_cast<stored::Node::Phase>(info.phase));
+  for (const Endpoint& endpoint : info.endpoints) {
     stored::Node::Endpoint& added = *node.add_endpoints();
     added.set_door(endpoint.door);
     added.set_listener(endpoint.listener);
@@ -89,7 +134,7 @@ std::string encode_node(const std::vector<Endpoint>& endpoints) {
   return node.SerializeAsString();
 }
 
-Result<std::vector<Endpoint>> decode_node(const std::string& value) {
+Result<NodeInfo> decode_node(NodeId id, const std::string& value) {
   BATON_ASSIGN(const auto node, parse<stored::Node>(value));
   std::vector<Endpoint> endpoints;
   for (const stored::Node::Endpoint& endpoint : node.endpoints()) {
@@ -98,7 +143,7 @@ Result<std::vector<Endpoint>> decode_node(const std::string& value) {
                          .host = endpoint.host(),
                          .port = static_cast<std::uint16_t>(endpoint.port())});
   }
-  return endpoints;
+  return NodeInfo{id, std::move(endpoints), static_cast<NodeInfo::Phase>(node.phase())};
 }
 
 std::string encode_topic(const TopicInfo& topic) {
@@ -124,7 +169,13 @@ std::string encode_page(const std::vector<PartitionState>& partitions) {
     added.set_leader(state.leader);
     added.set_leader_epoch(state.leader_epoch);
     added.mutable_replicas()->Add(state.replicas.begin(), state.replicas.end());
-    added.mutable_in_sync()->Add(state.in_sync.begin(), state.in_sync.end());
+    for (const Replica& replica : state.in_sync) {
+      added.add_in_sync(replica.node);
+      added.add_incarnations(replica.incarnation);
+    }
+    added.set_leader_run(state.leader_run);
+    added.mutable_target()->Add(state.target.begin(), state.target.end());
+    added.mutable_erasing()->Add(state.erasing.begin(), state.erasing.end());
   }
   return page.SerializeAsString();
 }
@@ -134,23 +185,35 @@ Result<std::vector<PartitionState>> decode_page(const std::string& value) {
   std::vector<PartitionState> partitions;
   partitions.reserve(static_cast<std::size_t>(page.partitions_size()));
   for (const stored::PartitionPage::Partition& state : page.partitions()) {
+    if (state.replicas().empty() || state.in_sync_size() != state.incarnations_size()) {
+      return fail(ErrorCode::kKafkaStorageError, "the metadata holds a damaged partition");
+    }
+    std::vector<Replica> in_sync;
+    for (int i = 0; i < state.in_sync_size(); ++i)
+      in_sync.push_back({state.in_sync(i), state.incarnations(i)});
     partitions.push_back({.leader = state.leader(),
+                          .leader_run = state.leader_run(),
                           .leader_epoch = state.leader_epoch(),
                           .replicas = {state.replicas().begin(), state.replicas().end()},
-                          .in_sync = {state.in_sync().begin(), state.in_sync().end()}});
+                          .in_sync = std::move(in_sync),
+                          .target = {state.target().begin(), state.target().end()},
+                          .erasing = {state.erasing().begin(), state.erasing().end()}});
   }
   return partitions;
 }
 
-std::string encode_leftovers(const std::string& topic) {
-  stored::Leftovers leftovers;
-  leftovers.set_topic(topic);
-  return leftovers.SerializeAsString();
+std::string encode_leftovers(const Leftovers& leftovers) {
+  stored::Leftovers message;
+  message.set_topic(leftovers.topic);
+  message.mutable_nodes()->Add(leftovers.nodes.begin(), leftovers.nodes.end());
+  return message.SerializeAsString();
 }
 
-Result<std::string> decode_leftovers(const std::string& value) {
-  BATON_ASSIGN(const auto leftovers, parse<stored::Leftovers>(value));
-  return leftovers.topic();
+Result<Leftovers> decode_leftovers(const TopicId& id, const Entry& entry) {
+  BATON_ASSIGN(const auto message, parse<stored::Leftovers>(*entry.value));
+  // The name becomes part of a path that is deleted.
+  BATON_TRY(check_topic_name(message.topic()));
+  return Leftovers{id, message.topic(), {message.nodes().begin(), message.nodes().end()}, entry.revision};
 }
 
 }  // namespace baton::broker::schema

@@ -9,7 +9,11 @@
 // The metadata store's keys and values. proto/baton/stored/metadata.proto defines the values.
 //
 //   cluster                 Cluster
+//   controller              Controller
+//   barrier                 empty; written to learn the latest revision
+//   move-rate               MoveRate
 //   producer-ids            ProducerIds
+//   members/<id>            Member
 //   nodes/<id>              Node
 //   topics/<name>           Topic
 //   pages/<topic id>/<n>    PartitionPage
@@ -17,13 +21,21 @@
 namespace baton::broker::schema {
 
 inline constexpr std::string_view kClusterKey = "cluster";
+inline constexpr std::string_view kControllerKey = "controller";
+inline constexpr std::string_view kBarrierKey = "barrier";
+inline constexpr std::string_view kMoveRateKey = "move-rate";
+inline constexpr std::string_view kMembersPrefix = "members/";
 inline constexpr std::string_view kProducerIdsKey = "producer-ids";
 
+std::string member_key(NodeId node);
 std::string node_key(NodeId node);
 std::string topic_key(std::string_view name);
 std::string page_key(const TopicId& topic, std::int32_t page);
 std::string leftovers_key(const TopicId& topic);
 
+struct MemberKey {
+  NodeId node;
+};
 struct NodeKey {
   NodeId node;
 };
@@ -38,19 +50,32 @@ struct LeftoversKey {
   TopicId topic;
 };
 // Monostate stands for any other key.
-using Key = std::variant<std::monostate, NodeKey, TopicKey, PageKey, LeftoversKey>;
+using Key = std::variant<std::monostate, MemberKey, NodeKey, TopicKey, PageKey, LeftoversKey>;
 
 Key parse_key(std::string_view key);
 
-std::string encode_cluster(const Uuid& id);
+struct ClusterRecord {
+  Uuid id;
+  bool importing = false;
+};
+std::string encode_cluster(const ClusterRecord& cluster);
 // Fails if the metadata is in a newer format.
-Result<Uuid> decode_cluster(const std::string& value);
+Result<ClusterRecord> decode_cluster(const std::string& value);
+
+std::string encode_controller(NodeId node);
+Result<NodeId> decode_controller(const std::string& value);
+
+std::string encode_move_rate(std::uint64_t bytes_per_second);
+Result<std::uint64_t> decode_move_rate(const std::string& value);
+
+std::string encode_member(const Member& member);
+Result<Member> decode_member(const Entry& entry);
 
 std::string encode_producer_ids(ProducerId next);
 Result<ProducerId> decode_producer_ids(const std::string& value);
 
-std::string encode_node(const std::vector<Endpoint>& endpoints);
-Result<std::vector<Endpoint>> decode_node(const std::string& value);
+std::string encode_node(const NodeInfo& node);
+Result<NodeInfo> decode_node(NodeId id, const std::string& value);
 
 // A topic's value holds neither its name, nor its revision, nor its pages.
 std::string encode_topic(const TopicInfo& topic);
@@ -59,7 +84,7 @@ Result<TopicInfo> decode_topic(const std::string& value);
 std::string encode_page(const std::vector<PartitionState>& partitions);
 Result<std::vector<PartitionState>> decode_page(const std::string& value);
 
-std::string encode_leftovers(const std::string& topic);
-Result<std::string> decode_leftovers(const std::string& value);
+std::string encode_leftovers(const Leftovers& leftovers);
+Result<Leftovers> decode_leftovers(const TopicId& id, const Entry& entry);
 
 }  // namespace baton::broker::schema

@@ -17,7 +17,7 @@ Status check_in_range(const FetchPosition& position, const Bounds& bounds, const
 
 // A read that may block ends in memory, so that the door's thread does not meet the disk after all.
 Result<storage::ReadResult> read_one(Partition& partition, const storage::ReadRequest& request) {
-  BATON_ASSIGN(storage::ReadResult read, partition.log().read(request));
+  BATON_ASSIGN(storage::ReadResult read, partition.read(request));
   if (request.may_block && read.slice.size > 0) {
     BATON_TRY(std::exchange(read.slice, {}).copy_to(read.buffer));
   }

@@ -23,7 +23,7 @@ ReadBudget affordable(ReadBudget budget, const std::function<bool()>& memory_is_
 }  // namespace
 
 // One partition of the session.
-struct FetchSession::Reader final : Partition::Watcher {
+struct FetchSession::Reader final : PartitionWatcher {
   Reader(FetchSession& owner, FetchPosition start, Result<std::shared_ptr<Partition>> found)
       : session(owner), position(std::move(start)), partition(std::move(found)) {
     if (partition) (*partition)->watch(*this);

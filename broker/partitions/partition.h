@@ -1,56 +1,148 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <string>
 #include <vector>
 
+#include "broker/metadata/model.h"
+#include "broker/partitions/copies.h"
 #include "broker/partitions/requests.h"
 #include "proto/server/executor.h"
-#include "storage/partition_log.h"
 
 namespace baton::broker {
 
-// This node's copy of one partition: a log, whether the node leads it, and how much of it is committed.
+class Followers;
+struct LeaderNow;
+struct Roster;
+
+// This node's copy of one partition: a log, the node's role for it, and how much of it is committed.
 // Thread-safe. Only the calls that say so can wait for the disk.
 //
 // A `leader_epoch` parameter is what the caller believes; kNoEpoch skips the check.
-class Partition {
+class Partition : public std::enable_shared_from_this<Partition> {
  public:
-  class Watcher {
-   public:
-    // The bounds or the leadership may have changed. Runs with the partition's mutex held, so it must be
-    // brief and must not call the partition.
-    virtual void on_partition_changed() = 0;
+  enum class Duty : std::uint8_t { kNone, kLead, kFollow, kErase };
 
-   protected:
-    ~Watcher() = default;
+  struct Role {
+    Duty duty = Duty::kNone;
+    NodeId leader = kNoNode;
+    LeaderEpoch epoch = kNoEpoch;
+
+    friend bool operator==(const Role&, const Role&) = default;
   };
 
-  static std::shared_ptr<Partition> create(PartitionIndex index, std::shared_ptr<storage::PartitionLog> log);
+  // The node, which must outlive its partitions' logs. It is called on any thread without the partition's
+  // mutex, and must not block.
+  class Host {
+   public:
+    virtual const Self& self() const = 0;
+    virtual LagLimits lag_limits() const = 0;
 
-  // Starts or stops leading. Unless nothing changes, appends that await their commit fail.
-  void set_leadership(bool leads, LeaderEpoch epoch);
+    virtual void on_role_changed(Partition& partition) = 0;
+    // Asks for a call to propose().
+    virtual void on_proposal(Partition& partition) = 0;
+    // On a follower: there is progress to report, or the copy is unusable.
+    virtual void on_copy_changed(Partition& partition) = 0;
+    // On a follower: the copy has all that the leader has said is committed.
+    virtual void on_copy_committed(Partition& partition) = 0;
+
+   protected:
+    ~Host() = default;
+  };
+
+  struct Topic {
+    std::string name;
+    TopicId id;
+  };
+
+  static std::shared_ptr<Partition> create(Host& host, std::shared_ptr<const Topic> topic,
+                                           PartitionIndex index, std::shared_ptr<storage::PartitionLog> log);
+  ~Partition();
+
+  const Topic& topic() const { return *topic_; }
+  PartitionIndex index() const { return index_; }
+  // For reads within bounds(), and for settings. Change its records through the partition.
+  storage::PartitionLog& log() const { return *log_; }
+
+  // Takes the state that the store has at `revision`. If the role changes, uncommitted appends fail.
+  void assign(const PartitionState& state, Revision revision, std::int32_t min_in_sync_replicas);
+  // A node that was chosen to lead has no duty while it cannot.
+  Role role() const;
   // From now on every call fails with `reason`, as do the appends that await their commit.
   void close(const Failure& reason);
+
+  // The state that this node wants in place of `state`, which the store had at `seen`.
+  std::optional<PartitionState> propose(const PartitionState& state, Revision seen, const Roster& roster,
+                                        const std::function<bool(NodeId)>& may_admit);
+  // Call it now and then, and when the roster changes: it finds the followers that lag or are gone.
+  void check(const Roster& roster);
+
+  // Serving clients; see serving.cc.
 
   // Stores a batch that admit_batch() has passed. On success it takes `done` and calls it when `acks` are
   // met, or no longer can be. On failure nothing is stored, and `done` is left alone.
   Status append(std::string_view batch, LeaderEpoch leader_epoch, Acks acks, Callback<Result<Stored>>& done);
+  // Fails if too few replicas are healthy for an append to be committed.
+  Status check_quorum() const;
 
   // Fails unless this node can serve the partition.
   Result<Bounds> bounds(LeaderEpoch leader_epoch) const;
+  // Whatever the role.
+  Result<Bounds> local_bounds() const;
+  // As the log's, except that damage which another replica can make good is kNotLeaderOrFollower.
+  Result<storage::ReadResult> read(const storage::ReadRequest& request);
+
   // Blocks if the query says that it may.
   Result<FoundOffset> find_offset(const OffsetQuery& query);
   Result<storage::EpochEnd> end_of_epoch(const EpochQuery& query) const;
   // Returns the new start. Blocks.
   Result<Offset> delete_before(Offset offset);
+  // Blocks until the healthy followers in sync have deleted as much.
+  Status await_start(Offset start, Instant deadline);
 
-  // For reads within bounds(), and for settings. Append through the partition.
-  storage::PartitionLog& log() const { return *log_; }
-
-  void watch(Watcher& watcher);
+  // A watcher hears when the bounds or the role may have changed.
+  void watch(PartitionWatcher& watcher);
   // Once this returns, `watcher` is not being called.
-  void unwatch(Watcher& watcher);
+  void unwatch(PartitionWatcher& watcher);
+
+  // Feeding followers; see leading.cc.
+
+  struct FeedBounds {
+    LeaderBounds bounds;
+    Offset end = 0;
+    bool is_awaited = false;  // Commits wait for the follower.
+    bool is_move = false;     // The move rate applies.
+  };
+
+  // If the copy is accepted, `feed` stands for the follower, and hears of appends, until it is detached.
+  Result<CopyVerdict> attach(const Self& follower, LeaderEpoch leader_epoch, const CopyEnd& copy,
+                             PartitionWatcher& feed);
+  // Once this returns, `feed` is not being called.
+  void detach(const PartitionWatcher& feed);
+  void acknowledge(const PartitionWatcher& feed, const CopyProgress& progress);
+  // Fails once the feed has lost its place. If it succeeds after a read, what was read is the epoch's.
+  Result<FeedBounds> feed_bounds(const PartitionWatcher& feed) const;
+  // Stops leading if `latest` is a later epoch than this node knows, and returns whether it was.
+  bool fence(LeaderEpoch latest);
+
+  // Keeping a copy; see following.cc. Those with an epoch fail unless this node follows in it.
+
+  // Fails if the copy is offline or damaged.
+  Result<CopyEnd> copy_end(LeaderEpoch epoch) const;
+  Result<CopyProgress> copy_progress(LeaderEpoch epoch) const;
+  // Appends to a copy that ends at `end`, and returns its new end. May block.
+  Result<Offset> extend_copy(LeaderEpoch epoch, Offset end, std::string_view batches);
+  // Cuts a copy that ends at `end`. If that would drop committed records, it has the leader deposed. Blocks.
+  Status cut_copy(LeaderEpoch epoch, Offset end, const CopyVerdict& verdict);
+  // Returns the offset before which the copy can now be deleted, if the leader has deleted more.
+  std::optional<Offset> adopt(LeaderEpoch epoch, const LeaderBounds& bounds);
+  // Erases a copy that has moved away, or cuts the damage off one that nobody counts on any longer. Blocks.
+  Status tidy_copy();
+  bool needs_tidying() const;
 
  private:
   struct Uncommitted {
@@ -58,27 +150,77 @@ class Partition {
     Stored stored;
     Callback<Result<Stored>> done;
   };
+  // What the metadata says of a partition that has other replicas.
+  struct Replicated {
+    PartitionState state;
+    Revision revision = kAbsent;
+    std::size_t quorum = 1;
+  };
+  using Lock = std::unique_lock<std::mutex>;
 
-  Partition(PartitionIndex index, std::shared_ptr<storage::PartitionLog> log);
+  Partition(Host& host, std::shared_ptr<const Topic> topic, PartitionIndex index,
+            std::shared_ptr<storage::PartitionLog> log);
 
   void on_log_changed();
-  void fail_uncommitted(std::unique_lock<std::mutex> lock, const Failure& reason);
+
+  // Each change ends with one of these, which releases the mutex and then tells whoever must know.
+  void finish_change(Lock lock);
+  void finish_role_change(Lock lock, const Failure& reason);
+  // Runs `change` without the mutex. Meanwhile nothing else changes the copy, and the node does not lead.
+  Status change_copy(Lock lock, const std::function<Status()>& change);
 
   // Call these with the mutex held.
+  bool leads() const;
   Status check_leader(LeaderEpoch leader_epoch) const;
-  void advance_high_watermark();
+  Status check_follower(LeaderEpoch epoch) const;
+  Bounds current_bounds() const;
+  CopyProgress current_progress() const;
+  storage::EpochEnd epoch_end(LeaderEpoch epoch) const;
+  CopyVerdict judge(const CopyEnd& copy) const;
+  LeaderNow leader_now() const;
+  Status note_log_health();
+  void organise_followers();
+  void share_compaction();
+  bool advance_high_watermark();
+  bool advance_tombstone_limit(Offset limit);
+  bool has_proposal() const;
+  bool is_unsound() const { return damaged_since_ || is_shortened_; }
+  bool should_disown() const;
+  bool can_be_replaced(const PartitionState& state, const Roster& roster) const;
+  bool wants_new_epoch() const;
+  bool can_repair() const;
+  bool must_erase() const;
   void notify_watchers();
 
+  Host& host_;
+  const std::shared_ptr<const Topic> topic_;
   const PartitionIndex index_;
   const std::shared_ptr<storage::PartitionLog> log_;
 
   mutable std::mutex mutex_;
-  bool leads_ = false;
-  LeaderEpoch epoch_ = kNoEpoch;
-  Offset high_watermark_;
+  Role assigned_;
+  std::unique_ptr<const Replicated> replicated_;
+  std::unique_ptr<Followers> followers_;  // While it leads others.
   std::unique_ptr<const Failure> closed_;
+
+  bool changing_copy_ = false;
+  bool erased_ = false;
+  bool offline_ = false;
+  bool proposal_announced_ = false;
+  LeaderEpoch fenced_in_ = kNoEpoch;             // A follower has seen a later epoch.
+  LeaderEpoch failed_in_ = kNoEpoch;             // The log may have dropped records that followers have.
+  LeaderEpoch leader_distrusted_in_ = kNoEpoch;  // The leader lacks committed records.
+  std::optional<LeaderEpoch> damaged_since_;
+  // Under durability=os a failure can take records that were acknowledged.
+  Offset durable_before_failure_ = 0;
+  bool is_shortened_ = false;
+
+  Offset high_watermark_;
+  Offset epoch_start_ = 0;            // On a leader.
+  Offset leader_high_watermark_ = 0;  // On a follower.
+  Offset tombstone_limit_ = 0;
   std::vector<Uncommitted> uncommitted_;  // Sorted by end offset.
-  std::vector<Watcher*> watchers_;
+  std::vector<PartitionWatcher*> watchers_;
 };
 
 }  // namespace baton::broker

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <ranges>
 #include <utility>
 
 #include "proto/server/log.h"
@@ -14,20 +15,11 @@ Result<std::shared_ptr<Partition>> HostedTopic::partition(PartitionIndex index) 
     return fail(ErrorCode::kUnknownTopicOrPartition, "topic {} has partitions 0 to {}, and no partition {}",
                 quote(info->name), info->partition_count - 1, index);
   }
-  return partitions[static_cast<std::size_t>(index)];
+  return (*partitions)[static_cast<std::size_t>(index)];
 }
 
-Status HostedTopic::check_in_sync_replicas(PartitionIndex index) const {
-  const auto in_sync = std::ssize(info->partition(index).in_sync);
-  // As in Kafka, a minimum above the replica count means all of them.
-  if (in_sync >= std::min(min_in_sync_replicas, info->replica_count())) return {};
-  return fail(ErrorCode::kNotEnoughReplicas,
-              "min.insync.replicas of topic {} is {}, but partition {} has {} in sync", quote(info->name),
-              min_in_sync_replicas, index, in_sync);
-}
-
-PartitionTable::PartitionTable(NodeId self, storage::LogStore& logs, SettingMap topic_defaults)
-    : self_(self), logs_(logs), topic_defaults_(std::move(topic_defaults)) {}
+PartitionTable::PartitionTable(Partition::Host& host, storage::LogStore& logs, SettingMap topic_defaults)
+    : host_(host), logs_(logs), topic_defaults_(std::move(topic_defaults)) {}
 
 Result<std::shared_ptr<const HostedTopic>> PartitionTable::find_topic(std::string_view name) const {
   const std::shared_lock lock(mutex_);
@@ -45,29 +37,37 @@ Result<std::shared_ptr<Partition>> PartitionTable::find(const PartitionRef& part
   return topic->partition(partition.where.partition);
 }
 
-void PartitionTable::update(const TopicPtr& topic) {
-  TopicConfig config = config_of(*topic);
-  // A refused append would make the coordinator reload its groups, so producers must not crowd it out.
-  config.log.back_pressure = topic->name != kOffsetsTopic;
-  const auto log_config = std::make_shared<const storage::LogConfig>(config.log);
-  HostedTopic hosted{
-      .info = topic, .admission = config.admission, .min_in_sync_replicas = config.min_in_sync_replicas};
+std::vector<std::shared_ptr<const HostedTopic>> PartitionTable::topics() const {
+  const std::shared_lock lock(mutex_);
+  const auto all = std::views::values(topics_);
+  return {all.begin(), all.end()};
+}
 
-  if (const auto previous = find_topic(topic->name)) {
-    hosted.partitions = (*previous)->partitions;
-    if ((*previous)->info->settings != topic->settings) {
-      for (const auto& partition : hosted.partitions) partition->log().reconfigure(log_config);
+void PartitionTable::update(const TopicPtr& topic) {
+  const std::shared_ptr<const HostedTopic> previous = find_topic(topic->name).value_or(nullptr);
+  const auto hosted = previous ? std::make_shared<HostedTopic>(*previous) : std::make_shared<HostedTopic>();
+  hosted->info = topic;
+  const bool is_reconfigured = !previous || previous->info->settings != topic->settings;
+  if (is_reconfigured || previous->info->partition_count != topic->partition_count) {
+    apply_settings(*hosted, is_reconfigured);
+  }
+  {
+    // First, because whoever hears of a partition's new role looks it up here.
+    const std::scoped_lock lock(mutex_);
+    topics_[topic->name] = hosted;
+  }
+
+  for (std::size_t number = 0; number < topic->pages.size(); ++number) {
+    const PartitionPage& page = *topic->pages[number];
+    const auto first = static_cast<PartitionIndex>(number) * PartitionPage::kCapacity;
+    const PartitionIndex end = std::min(first + PartitionPage::kCapacity, topic->partition_count);
+    const bool is_known = !is_reconfigured && end <= previous->info->partition_count;
+    if (is_known && previous->info->pages[number].get() == &page) continue;
+    for (PartitionIndex index = first; index < end; ++index) {
+      (*hosted->partition(index))
+          ->assign(topic->partition(index), page.revision, hosted->min_in_sync_replicas);
     }
   }
-  for (PartitionIndex index = 0; index < topic->partition_count; ++index) {
-    if (index == std::ssize(hosted.partitions)) hosted.partitions.push_back(open(*topic, index, log_config));
-    const PartitionState& state = topic->partition(index);
-    hosted.partitions[static_cast<std::size_t>(index)]->set_leadership(state.leader == self_,
-                                                                       state.leader_epoch);
-  }
-
-  const std::scoped_lock lock(mutex_);
-  topics_[topic->name] = std::make_shared<const HostedTopic>(std::move(hosted));
 }
 
 void PartitionTable::remove(const TopicInfo& topic) {
@@ -76,7 +76,7 @@ void PartitionTable::remove(const TopicInfo& topic) {
   lock.unlock();
   const Failure reason{ErrorCode::kUnknownTopicOrPartition,
                        fmt::format("topic {} was deleted", quote(topic.name))};
-  for (const auto& partition : removed.mapped()->partitions) partition->close(reason);
+  for (const auto& partition : *removed.mapped()->partitions) partition->close(reason);
 }
 
 TopicConfig PartitionTable::config_of(const TopicInfo& topic) const {
@@ -88,12 +88,32 @@ TopicConfig PartitionTable::config_of(const TopicInfo& topic) const {
   return {.log = {.delete_old = false, .compact = false}};
 }
 
-std::shared_ptr<Partition> PartitionTable::open(const TopicInfo& topic, PartitionIndex index,
-                                                std::shared_ptr<const storage::LogConfig> config) {
-  // The coordinator raises the offsets topic's limit as it stores what it has read.
-  const Offset cleaning_limit = topic.name == kOffsetsTopic ? 0 : storage::kNoLimit;
-  return Partition::create(index,
-                           logs_.open_log({topic.name, topic.id, index}, std::move(config), cleaning_limit));
+// Also opens the partitions that the topic lacks.
+void PartitionTable::apply_settings(HostedTopic& topic, bool have_changed) {
+  const TopicInfo& info = *topic.info;
+  TopicConfig config = config_of(info);
+  // A refused append would make the coordinator reload its groups, so producers must not crowd it out.
+  config.log.back_pressure = info.name != kOffsetsTopic;
+  const auto log_config = std::make_shared<const storage::LogConfig>(config.log);
+  topic.admission = config.admission;
+  topic.min_in_sync_replicas = config.min_in_sync_replicas;
+  topic.is_compacted = config.log.compact;
+  topic.unclean_election = config.unclean_election;
+
+  std::vector<std::shared_ptr<Partition>> partitions;
+  if (topic.partitions) partitions = *topic.partitions;
+  if (have_changed) {
+    for (const auto& partition : partitions) partition->log().reconfigure(log_config);
+  }
+  const auto identity = std::make_shared<const Partition::Topic>(info.name, info.id);
+  for (auto index = static_cast<PartitionIndex>(partitions.size()); index < info.partition_count; ++index) {
+    // Nothing is cleaned before the partition has set its limits. The coordinator raises the offsets topic's
+    // as it stores what it has read.
+    const auto log = logs_.open_log({info.name, info.id, index}, log_config, /*cleaning_limit=*/0);
+    partitions.push_back(Partition::create(host_, identity, index, log));
+    if (info.name != kOffsetsTopic) log->set_cleaning_limit(storage::kNoLimit);
+  }
+  topic.partitions = std::make_shared<const std::vector<std::shared_ptr<Partition>>>(std::move(partitions));
 }
 
 }  // namespace baton::broker

@@ -15,35 +15,36 @@ namespace baton::broker {
 // A topic as this node serves it. Immutable.
 struct HostedTopic {
   Result<std::shared_ptr<Partition>> partition(PartitionIndex index) const;
-  // Fails if min.insync.replicas rules out acks=all on the partition, which must exist.
-  Status check_in_sync_replicas(PartitionIndex index) const;
 
   TopicPtr info;
   AdmissionPolicy admission;
   std::int32_t min_in_sync_replicas = 1;
-  std::vector<std::shared_ptr<Partition>> partitions;
+  bool unclean_election = false;
+  bool is_compacted = false;
+  // One for every partition, even where this node holds no replica.
+  std::shared_ptr<const std::vector<std::shared_ptr<Partition>>> partitions;
 };
 
 // The partitions on this node, kept in step with the cluster's metadata.
 // Any thread may look up; one at a time may change it.
 class PartitionTable {
  public:
-  PartitionTable(NodeId self, storage::LogStore& logs, SettingMap topic_defaults);
+  PartitionTable(Partition::Host& host, storage::LogStore& logs, SettingMap topic_defaults);
 
   Result<std::shared_ptr<const HostedTopic>> find_topic(std::string_view name) const;
   Result<std::shared_ptr<Partition>> find(const PartitionRef& partition) const;
+  std::vector<std::shared_ptr<const HostedTopic>> topics() const;
 
-  // Opens the topic's new partitions, and passes its settings and leaders on to the others.
+  // Opens the topic's new partitions, and passes its settings and states on to the others.
   void update(const TopicPtr& topic);
   // Closes the topic's partitions. Their files stay.
   void remove(const TopicInfo& topic);
 
  private:
   TopicConfig config_of(const TopicInfo& topic) const;
-  std::shared_ptr<Partition> open(const TopicInfo& topic, PartitionIndex index,
-                                  std::shared_ptr<const storage::LogConfig> config);
+  void apply_settings(HostedTopic& topic, bool have_changed);
 
-  const NodeId self_;
+  Partition::Host& host_;
   storage::LogStore& logs_;
   const SettingMap topic_defaults_;
 

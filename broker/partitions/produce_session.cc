@@ -6,7 +6,7 @@
 #include <set>
 #include <utility>
 
-#include "broker/metadata/controller.h"
+#include "broker/metadata/topic_admin.h"
 #include "broker/partitions/partition_table.h"
 #include "broker/partitions/record_batcher.h"
 #include "proto/batch_admission.h"
@@ -145,7 +145,7 @@ bool ProduceSession::await_topics(const std::shared_ptr<Call>& call) {
   }
   if (missing.empty()) return false;
   const std::vector<std::string> names(missing.begin(), missing.end());
-  dependencies_.controller.find_or_create(
+  dependencies_.topics.find_or_create(
       names, [call, names, resume = resumption()](const std::vector<Result<TopicPtr>>& topics) mutable {
         for (std::size_t i = 0; i < names.size(); ++i) {
           if (!topics[i]) call->uncreated_topics.emplace(names[i], topics[i].error());
@@ -180,7 +180,7 @@ Status ProduceSession::append(const std::shared_ptr<Call>& call, std::size_t ind
   BATON_TRY(refuse_internal_topic(produced.topic));
   BATON_ASSIGN(const auto topic, dependencies_.partitions.find_topic(produced.topic));
   BATON_ASSIGN(const auto partition, topic->partition(produced.partition));
-  if (call->request.acks == Acks::kAll) BATON_TRY(topic->check_in_sync_replicas(produced.partition));
+  if (call->request.acks == Acks::kAll) BATON_TRY(partition->check_quorum());
   BATON_ASSIGN(const AdmittedBatch batch, admit_batch(produced.bytes, topic->admission, wall_now()));
   if (batch.view().is_transactional())
     return fail(ErrorCode::kInvalidRecord, "Baton does not support transactions");

@@ -8,7 +8,7 @@
 
 namespace baton::broker {
 
-class Controller;
+class TopicAdmin;
 class PartitionTable;
 
 // One connection's writes. They are appended in the order given, normally before produce() returns, and then
@@ -21,7 +21,7 @@ class ProduceSession : public std::enable_shared_from_this<ProduceSession> {
  public:
   struct Dependencies {
     const PartitionTable& partitions;
-    Controller& controller;
+    TopicAdmin& topics;
     Scheduler& timers;
   };
 

@@ -114,4 +114,18 @@ Result<std::vector<Listener>> parse_listeners(std::string_view door, std::string
   return listeners;
 }
 
+Result<std::vector<std::string>> parse_addresses(std::string_view setting, std::string_view list) {
+  constexpr std::string_view kScheme = "http://";  // As etcd's own flags have it.
+  std::vector<std::string> addresses;
+  for (const std::string_view item : split_list(list, ',')) {
+    const std::optional<HostPort> address =
+        parse_host_port(item.substr(item.starts_with(kScheme) ? kScheme.size() : 0));
+    if (!address || address->port == 0) {
+      return fail(ErrorCode::kInvalidConfig, "{} takes HOST:PORT, not {}", setting, quote(item));
+    }
+    addresses.push_back(address->to_string());
+  }
+  return addresses;
+}
+
 }  // namespace baton::broker

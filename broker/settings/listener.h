@@ -38,4 +38,8 @@ struct Listener {
 Result<std::vector<Listener>> parse_listeners(std::string_view door, std::string_view listen,
                                               std::string_view advertise);
 
+// A comma-separated list of HOST:PORT to connect to. `setting` is for the messages. Fails with
+// kInvalidConfig.
+Result<std::vector<std::string>> parse_addresses(std::string_view setting, std::string_view list);
+
 }  // namespace baton::broker

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "proto/bytes.h"
+#include "proto/support/text.h"
 
 namespace baton::broker {
 namespace {
@@ -17,6 +18,7 @@ constexpr std::int64_t kHourMs = 60 * kMinuteMs;
 
 constexpr Range kNotNegative{0, kMaxInt32};
 constexpr Range kPositive{1, kMaxInt32};
+constexpr Range kReplicaCount{1, std::numeric_limits<std::int16_t>::max()};
 constexpr Range kPartitionCount{1, 10'000'000};
 
 // One of Kafka's broker-level names for the default of a topic setting.
@@ -86,7 +88,7 @@ class Draft {
  public:
   SettingTable own_table() {
     SettingTable table = general_table();
-    for (const SettingTable& part : {storage_table(), group_table(), kafka_table()}) {
+    for (const SettingTable& part : {storage_table(), group_table(), kafka_table(), cluster_table()}) {
       table.insert(table.end(), part.begin(), part.end());
     }
     return table;
@@ -117,6 +119,7 @@ class Draft {
         check_order("num.partitions", settings_.num_partitions, "max.partitions", settings_.max_partitions));
     BATON_TRY(check_order("group.min.session.timeout.ms", groups.min_session_timeout.count(),
                           "group.max.session.timeout.ms", groups.max_session_timeout.count()));
+    BATON_TRY(finish_cluster());
     return settings_;
   }
 
@@ -126,6 +129,61 @@ class Draft {
     if (low <= high) return {};
     return fail(ErrorCode::kInvalidConfig, "{} is {}, which is above {} ({})", low_name, low, high_name,
                 high);
+  }
+
+  Status finish_cluster() {
+    ClusterSettings& cluster = settings_.cluster;
+    BATON_ASSIGN(cluster.etcd_endpoints, parse_addresses("etcd.endpoints", etcd_endpoints_));
+    if (!cluster.etcd_prefix.ends_with('/')) {
+      return fail(ErrorCode::kInvalidConfig, "etcd.prefix must end with '/', as in {}",
+                  quote(cluster.etcd_prefix + "/"));
+    }
+    const std::vector<Listener>& listeners = settings_.grpc_listeners;
+    if (cluster.peer_listener.empty()) cluster.peer_listener = listeners.front().name;
+    if (std::ranges::find(listeners, cluster.peer_listener, &Listener::name) == listeners.end()) {
+      return fail(ErrorCode::kInvalidConfig,
+                  "inter.broker.listener.name is {}, but grpc.listen has no such listener",
+                  quote(cluster.peer_listener));
+    }
+    if (!cluster.is_clustered()) {
+      if (cluster.default_replicas == 1) return {};
+      return fail(ErrorCode::kInvalidConfig,
+                  "default.replication.factor is {}, but without etcd.endpoints there is 1 node",
+                  cluster.default_replicas);
+    }
+    if (settings_.assigned.try_emplace("default.replication.factor", "3").second)
+      cluster.default_replicas = 3;
+    settings_.topic_defaults.try_emplace("min.insync.replicas", "2");
+    // A replica must not be elected with files missing.
+    settings_.store.looks_for_missing_files = true;
+    return {};
+  }
+
+  SettingTable cluster_table() {
+    ClusterSettings& cluster = settings_.cluster;
+    return {
+        text_setting("etcd.endpoints", SettingType::kList, etcd_endpoints_,
+                     "The etcd of the cluster to join. Empty runs a single node."),
+        text_setting("etcd.prefix", SettingType::kText, cluster.etcd_prefix,
+                     "What the cluster's keys in etcd begin with."),
+        text_setting("inter.broker.listener.name", SettingType::kText, cluster.peer_listener,
+                     "The gRPC listener that other nodes connect to. Empty is the first."),
+        duration_setting("broker.session.timeout.ms", cluster.session_timeout, {1000, kMaxInt32},
+                         "How long a node may be silent before it counts as dead."),
+        duration_setting("replica.lag.time.max.ms", cluster.max_replica_lag, {100, kMaxInt32},
+                         "How far a follower may fall behind and stay in sync."),
+        duration_setting("controlled.shutdown.timeout.ms", cluster.hand_over_timeout, kNotNegative,
+                         "How long a stopping node waits for others to take its partitions."),
+        integer_setting("default.replication.factor", cluster.default_replicas, kReplicaCount,
+                        "The replicas of a topic that is created without a count; 3 in a cluster."),
+        integer_setting("offsets.topic.replication.factor", cluster.offsets_replicas, kReplicaCount,
+                        "The replicas that __consumer_offsets grows to as nodes join."),
+        boolean_setting("auto.leader.rebalance.enable", cluster.return_to_preferred_leaders,
+                        "Whether partitions return to their preferred leaders."),
+        duration_setting<std::chrono::seconds>("leader.imbalance.check.interval.seconds",
+                                               cluster.preferred_leader_interval, kPositive,
+                                               "How often they do."),
+    };
   }
 
   SettingTable general_table() {
@@ -228,6 +286,7 @@ class Draft {
   std::string grpc_advertise_;
   std::string kafka_listen_ = "127.0.0.1:9092";
   std::string kafka_advertise_;
+  std::string etcd_endpoints_;
 };
 
 Status assign(const SettingTable& table, const Assignment& assignment) {

@@ -32,6 +32,23 @@ struct KafkaLimits {
   Millis idle_timeout = std::chrono::minutes(10);
 };
 
+// How a node takes part in a cluster.
+struct ClusterSettings {
+  bool is_clustered() const { return !etcd_endpoints.empty(); }
+
+  std::vector<std::string> etcd_endpoints;  // None for a single node.
+  std::string etcd_prefix = "baton/";
+  std::string peer_listener;  // The gRPC listener that followers connect to.
+  Millis session_timeout{2000};
+  Millis max_replica_lag{10'000};
+  Millis hand_over_timeout{10'000};
+  // Of a topic that is created without a count. In a cluster the default is 3.
+  std::int32_t default_replicas = 1;
+  std::int32_t offsets_replicas = 3;
+  bool return_to_preferred_leaders = true;
+  Millis preferred_leader_interval{5000};
+};
+
 // Everything that can be set on a node. A member's initial value is the setting's default.
 struct NodeSettings {
   std::string data_dir = "./baton-data";
@@ -54,6 +71,7 @@ struct NodeSettings {
   std::vector<Listener> grpc_listeners;
   std::vector<Listener> kafka_listeners;  // None turns that door off.
   KafkaLimits kafka;
+  ClusterSettings cluster;
 };
 
 // One `name = value` from a file, the environment or the command line.

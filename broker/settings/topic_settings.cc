@@ -56,15 +56,6 @@ std::vector<std::pair<std::string_view, std::optional<Compression>>> compression
   return choices;
 }
 
-// An application may insist on what Baton does anyway.
-Setting always_false_setting(std::string_view name, std::string_view meaning) {
-  return {name, SettingType::kBoolean, meaning, [] { return std::string("false"); },
-          [](std::string_view text) -> Status {
-            if (equals_ignoring_case(text, "false")) return {};
-            return fail(ErrorCode::kInvalidConfig, "only false");
-          }};
-}
-
 Result<const Setting*> find_topic_setting(const SettingTable& table, std::string_view name) {
   if (const Setting* setting = find_setting(table, name)) return setting;
   if (std::ranges::count(kSettingsOfKafkaAlone, name) > 0) {
@@ -135,7 +126,7 @@ SettingTable topic_setting_table(TopicConfig& config) {
       duration_setting("min.compaction.lag.ms", log.min_compaction_lag, {},
                        "How long a record is safe from compaction."),
       integer_setting("min.insync.replicas", config.min_in_sync_replicas, kReplicaCount,
-                      "With fewer replicas in sync than this, a write with acks=all is refused."),
+                      "How many replicas must have a record for it to be committed; 2 in a cluster."),
       integer_setting("retention.bytes", log.retention_bytes, kLimitOrNone,
                       "How many bytes each partition keeps; -1 is no limit."),
       duration_setting("retention.ms", log.retention, kLimitOrNone,
@@ -144,8 +135,8 @@ SettingTable topic_setting_table(TopicConfig& config) {
                       "The size at which a new segment file is begun."),
       duration_setting("segment.ms", log.segment_age, {.min = 1},
                        "The age at which a new segment file is begun."),
-      always_false_setting("unclean.leader.election.enable",
-                           "Whether a replica that is out of sync may become the leader."),
+      boolean_setting("unclean.leader.election.enable", config.unclean_election,
+                      "Whether a replica that is out of sync may become the leader."),
   };
 }
 

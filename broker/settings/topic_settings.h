@@ -26,6 +26,7 @@ struct TopicConfig {
   storage::LogConfig log;
   AdmissionPolicy admission;
   std::int32_t min_in_sync_replicas = 1;
+  bool unclean_election = false;
 };
 
 // Baton's defaults, under the node's, under the topic's own. Fails with kInvalidConfig, naming the setting

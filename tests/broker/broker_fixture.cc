@@ -30,7 +30,7 @@ void BrokerFixture::stop() {
 }
 
 Result<TopicPtr> BrokerFixture::create(NewTopic topic) {
-  return await(broker->controller(), &Controller::create_topic, std::move(topic));
+  return await(broker->topics(), &TopicAdmin::create_topic, std::move(topic));
 }
 
 std::vector<ProduceReply> BrokerFixture::produce_all(std::vector<ProduceRequest> requests) {

@@ -36,23 +36,23 @@ TEST_CASE_METHOD(BrokerFixture, "The partition limit counts users' topics togeth
   ok(restart());
   ok(create({.name = "a", .partitions = 6}));
   CHECK(code_of(create({.name = "b", .partitions = 5})) == ErrorCode::kInvalidPartitions);
-  ok(await(broker->controller(), &Controller::grow_topic, Growth{"a", 10}));
-  CHECK(code_of(await(broker->controller(), &Controller::grow_topic, Growth{"a", 11})) ==
+  ok(await(broker->topics(), &TopicAdmin::grow_topic, Growth{"a", 10}));
+  CHECK(code_of(await(broker->topics(), &TopicAdmin::grow_topic, Growth{"a", 11})) ==
         ErrorCode::kInvalidPartitions);
 }
 
 TEST_CASE_METHOD(BrokerFixture, "Clients cannot write to or reshape the offsets topic") {
   const std::string name(kOffsetsTopic);
-  Controller& controller = broker->controller();
+  TopicAdmin& controller = broker->topics();
   constexpr ErrorCode kRefused = ErrorCode::kInvalidTopicException;
   CHECK(code_of(produce(name, 0, "x")) == kRefused);
-  CHECK(code_of(await(controller, &Controller::delete_topic, name)) == kRefused);
-  CHECK(code_of(await(controller, &Controller::grow_topic, Growth{name, 9})) == kRefused);
+  CHECK(code_of(await(controller, &TopicAdmin::delete_topic, name)) == kRefused);
+  CHECK(code_of(await(controller, &TopicAdmin::grow_topic, Growth{name, 9})) == kRefused);
   CHECK(code_of(await(*broker, &Broker::delete_records, std::vector<RecordCut>{{{name, 0}}}).at(0)) ==
         kRefused);
 
   const auto configure = [&](SettingChanges changes) {
-    return code_of(await(controller, &Controller::configure_topic, std::move(changes)));
+    return code_of(await(controller, &TopicAdmin::configure_topic, std::move(changes)));
   };
   CHECK(configure({.topic = name, .set = {{"cleanup.policy", "compact,delete"}}}) ==
         ErrorCode::kInvalidConfig);
@@ -203,7 +203,7 @@ TEST_CASE_METHOD(BrokerFixture, "Deleting a topic wakes its readers and its succ
   ok(produce("orders", 0, "old"));
   fetch({.seek = {at("orders", 0, 1)}});
   auto waiting = begin_fetch({.max_wait = kForEver});
-  ok(await(broker->controller(), &Controller::delete_topic, "orders"));
+  ok(await(broker->topics(), &TopicAdmin::delete_topic, "orders"));
   CHECK(code_of(waiting.get().at(0).status) == ErrorCode::kUnknownTopicOrPartition);
   CHECK_FALSE(std::filesystem::exists(settings.data_dir + "/logs/orders/" + old_id.to_string()));
 

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "broker/metadata/catalog.h"
+#include "broker/metadata/writer.h"
 #include "broker/settings/node_settings.h"
 #include "broker/work_queue.h"
 
@@ -30,22 +32,24 @@ struct Growth {
   std::optional<Placement> placement{};
 };
 
-// Changes the cluster's topics and elects their leaders. Every change is a compare-and-swap on the store.
+// Changes the cluster's topics. Any node may, since every change is a compare-and-swap on the store.
 //
 // Thread-safe. Requests run one at a time on a thread of its own, where their callbacks run too, once this
 // node's catalogue and partitions show the change.
-class Controller {
+class TopicAdmin {
  public:
   // Deletes this node's logs of a topic that is gone.
   using LogRemover = std::function<Status(const Leftovers&)>;
 
   // The references must outlive it.
-  Controller(MetadataStore& store, const Catalog& catalog, const NodeSettings& settings,
+  TopicAdmin(MetadataWriter& writer, const Catalog& catalog, const NodeSettings& settings,
              LogRemover remove_logs);
 
-  // For a node that has just started, before any other call: makes the offsets topic if need be, finishes
-  // what a crash interrupted, and gives the node's partitions a new leader epoch. Blocks.
-  Status take_charge();
+  // For a node that has just started, before any other call: makes the offsets topic if need be, and clears
+  // what a crash interrupted or what was deleted meanwhile. Blocks.
+  Status start();
+  // Clears this node's part of the topics that other nodes have deleted.
+  void clear_leftovers_soon();
   // Finishes the requests so far; later ones are never answered.
   void stop();
 
@@ -61,22 +65,30 @@ class Controller {
   void find_or_create(std::vector<std::string> names, Callback<std::vector<Result<TopicPtr>>> done);
 
  private:
+  using Steps = MetadataWriter::Steps;
+
   Result<TopicPtr> create(const NewTopic& request);
+  Result<TopicPtr> find_or_create_one(const NewTopic& request);
   Status configure(const SettingChanges& request);
   Status grow(const Growth& growth);
-  Status remove(const std::string& name);
+  Result<TopicPtr> remove(const std::function<Result<TopicPtr>()>& find);
   void clear_leftovers();
 
-  Result<std::int32_t> count_partitions(const NewTopic& request) const;
-  Status check_placement(const Placement& placement) const;
+  Result<TopicInfo> design_topic(const NewTopic& request) const;
+  Result<TopicInfo> design_growth(const TopicInfo& topic, const Growth& growth) const;
+  Result<Placement> spread(std::int32_t partitions, std::int32_t replicas, std::int64_t first_turn) const;
+  Result<TopicInfo> with_partitions(const TopicInfo& topic, const Placement& placement) const;
+  Status check_placement(const Placement& placement, std::size_t replicas) const;
   Status check_room_for(std::int64_t more_partitions) const;
-  Status commit(std::vector<Transaction> steps);
 
-  MetadataStore& store_;
+  MetadataWriter& writer_;
   const Catalog& catalog_;
   const NodeSettings& settings_;
   const LogRemover remove_logs_;
-  WorkQueue queue_{"controller", 1};
+  // Creations whose last step may yet land, so that their pages must stay. Belongs to the thread.
+  std::set<TopicId> in_doubt_;
+  std::atomic<bool> is_clearing_due_ = false;
+  WorkQueue queue_{"topics", 1};
 };
 
 }  // namespace baton::broker

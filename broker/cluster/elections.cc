@@ -1,0 +1,116 @@
+#include "broker/cluster/elections.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+namespace baton::broker {
+namespace {
+
+bool is_electable(const PartitionState& state, const Roster& roster, NodeId node) {
+  return roster.is_serving(node) && state.is_in_sync(roster.replica_on(node));
+}
+
+// In order of preference. Of a moving partition, those that are staying come first.
+std::optional<NodeId> first_holder(const PartitionState& state, const auto& qualifies) {
+  for (const std::vector<NodeId>* nodes : {&state.destination(), &state.replicas}) {
+    const auto found = std::ranges::find_if(*nodes, qualifies);
+    if (found != nodes->end()) return *found;
+  }
+  return std::nullopt;
+}
+
+void elect(PartitionState& state, const Roster& roster, NodeId leader) {
+  state.leader = leader;
+  state.leader_run = leader == kNoNode ? kNoRun : roster.member(leader)->run;
+  ++state.leader_epoch;
+}
+
+// For when no replica that is known to have every committed record is serving.
+std::optional<NodeId> last_resort(const PartitionState& state, const Roster& roster,
+                                  const ElectionRules& rules) {
+  const auto is_candidate = [&](NodeId node) {
+    return roster.is_serving(node) && !has_node(state.erasing, node);
+  };
+  // It was in sync until it stopped uncleanly under durability=os, which loses nothing unless power failed.
+  const auto only_stopped = [&](NodeId node) {
+    const auto entry = std::ranges::find(state.in_sync, node, &Replica::node);
+    return is_candidate(node) && entry != state.in_sync.end() &&
+           entry->incarnation >= roster.member(node)->disk_since;
+  };
+  const bool can_await_better =
+      std::ranges::any_of(state.in_sync, [&](const Replica& replica) { return roster.is_intact(replica); });
+  if (can_await_better && !rules.allow_unclean) return std::nullopt;
+  if (const auto node = first_holder(state, only_stopped)) return node;
+  if (rules.allow_unclean) return first_holder(state, is_candidate);
+  const NodeId sole = state.replicas.front();
+  return state.replicas.size() == 1 && is_candidate(sole) ? std::optional(sole) : std::nullopt;
+}
+
+void choose_leader(PartitionState& state, const Roster& roster, const ElectionRules& rules, bool prefer) {
+  const NodeId leader = state.leader;
+  const bool works = roster.working_leader(state) != kNoNode && state.is_in_sync(roster.replica_on(leader));
+  const NodeId preferred = state.replicas.front();
+  if (works && roster.is_serving(leader)) {
+    if (prefer && leader != preferred && is_electable(state, roster, preferred))
+      elect(state, roster, preferred);
+    return;
+  }
+  if (const auto next = first_holder(state, [&](NodeId node) { return is_electable(state, roster, node); })) {
+    return elect(state, roster, *next);
+  }
+  if (works) return;
+  if (const auto next = last_resort(state, roster, rules)) {
+    state.in_sync = {roster.replica_on(*next)};
+    return elect(state, roster, *next);
+  }
+  if (leader != kNoNode) elect(state, roster, kNoNode);
+}
+
+// The set stays as large as a commit needs, so that it never rests on fewer copies than were promised.
+void evict(PartitionState& state, std::size_t quorum, const auto& is_unfit) {
+  for (auto replica = state.in_sync.begin();
+       replica != state.in_sync.end() && state.in_sync.size() > quorum;) {
+    replica =
+        replica->node != state.leader && is_unfit(*replica) ? state.in_sync.erase(replica) : replica + 1;
+  }
+}
+
+}  // namespace
+
+PartitionState settle(PartitionState state, const Roster& roster, const ElectionRules& rules) {
+  const bool has_arrived = !state.target.empty() && std::ranges::all_of(state.target, [&](NodeId node) {
+    return is_electable(state, roster, node);
+  });
+  if (has_arrived) state.finish_move();
+
+  choose_leader(state, roster, rules, rules.return_to_preferred || (has_arrived && rules.prefer_after_move));
+  if (state.leader == kNoNode) return state;
+
+  const std::size_t quorum = state.quorum(rules.min_in_sync_replicas);
+  evict(state, quorum, [&](const Replica& replica) { return !roster.is_intact(replica); });
+  evict(state, quorum, [&](const Replica& replica) { return roster.node(replica.node) == nullptr; });
+  evict(state, quorum, [&](const Replica& replica) { return !roster.is_serving(replica.node); });
+  return state;
+}
+
+PartitionState found_partition(std::vector<NodeId> replicas, const Roster& roster,
+                               std::int32_t min_in_sync_replicas) {
+  PartitionState state{.replicas = std::move(replicas)};
+  for (const NodeId node : state.replicas) state.in_sync.push_back(roster.replica_on(node));
+  state = settle(std::move(state), roster, {min_in_sync_replicas});
+  state.leader_epoch = 0;
+  return state;
+}
+
+std::vector<NodeId> place(const std::vector<NodeId>& nodes, std::int64_t turn, std::int32_t replicas) {
+  const std::int64_t count = std::ssize(nodes);
+  std::vector<NodeId> placed{nodes[static_cast<std::size_t>(turn % count)]};
+  for (std::int64_t follower = 0; follower + 1 < replicas; ++follower) {
+    const std::int64_t distance = 1 + (((turn / count) + follower) % (count - 1));
+    placed.push_back(nodes[static_cast<std::size_t>((turn + distance) % count)]);
+  }
+  return placed;
+}
+
+}  // namespace baton::broker

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "broker/metadata/roster.h"
+
+// The controller's decisions about one partition. They are pure functions.
+namespace baton::broker {
+
+struct ElectionRules {
+  std::int32_t min_in_sync_replicas = 1;
+  bool allow_unclean = false;
+  // Whether a working leader gives way to the preferred one: always, or only at the end of a move.
+  bool return_to_preferred = false;
+  bool prefer_after_move = false;
+};
+
+// What `state` should become, given which nodes are live: it finishes a move, replaces a leader that is dead,
+// leaving or damaged, and evicts such followers. Only a leader adds to the in-sync set.
+PartitionState settle(PartitionState state, const Roster& roster, const ElectionRules& rules);
+
+// A new partition on `replicas`. Since it has no records, all of them are in sync.
+PartitionState found_partition(std::vector<NodeId> replicas, const Roster& roster,
+                               std::int32_t min_in_sync_replicas);
+
+// The replicas of the `turn`th partition. Consecutive turns spread leaders evenly over `nodes`, and each
+// leader's followers evenly over the others, so that a failed node's load is shared.
+std::vector<NodeId> place(const std::vector<NodeId>& nodes, std::int64_t turn, std::int32_t replicas);
+
+}  // namespace baton::broker

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+
+#include "broker/cluster/identity.h"
+#include "broker/cluster/registration.h"
+#include "broker/disk_reserve.h"
+#include "broker/metadata/catalog.h"
+#include "broker/settings/node_settings.h"
+#include "storage/log_store.h"
+
+// How a node that is starting takes its place: the checks that its folder and the metadata belong together.
+// Everything here blocks, and nothing deletes local data.
+namespace baton::broker {
+
+// A node's standing in its cluster, which may be a cluster of one.
+struct Membership {
+  std::unique_ptr<MetadataStore> store;
+  Identity identity;
+  Self self;
+  std::unique_ptr<Registration> registration;
+};
+
+// Opens the metadata, founds the cluster or moves a single node's into etcd if need be, and registers the
+// node. A failure is one sentence for the operator.
+Result<Membership> join_cluster(const NodeSettings& settings, storage::LogStore& logs, DiskReserve& reserve);
+
+// Warns of logs that no topic owns. They are never deleted, since the metadata may be what is wrong.
+Status report_stray_logs(const Catalog& catalog, storage::LogStore& logs);
+
+}  // namespace baton::broker

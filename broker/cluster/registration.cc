@@ -1,0 +1,118 @@
+#include "broker/cluster/registration.h"
+
+#include <cstdlib>
+#include <utility>
+
+#include "broker/metadata/await.h"
+#include "broker/metadata/schema.h"
+#include "proto/server/log.h"
+
+namespace baton::broker {
+namespace {
+
+constexpr int kRenewalsPerLease = 4;
+
+}  // namespace
+
+Registration::Registration(MetadataStore& store, Transaction::Guard cluster_guard, NodeInfo node,
+                           Millis time_to_live)
+    : store_(store),
+      cluster_guard_(std::move(cluster_guard)),
+      time_to_live_(time_to_live),
+      node_(std::move(node)) {}
+
+void Registration::withdraw() {
+  thread_.stop();
+  if (const Status revoked = await(store_, &MetadataStore::revoke_lease, lease()); !revoked) {
+    log::warn("node {} stays listed until its lease ends: {}", node_.id, revoked.error().message);
+  }
+}
+
+Status Registration::start(const Member& member) {
+  run_ = member.run;
+  const std::string key = schema::member_key(node_.id);
+  BATON_TRY(enter({.guards = {{key, member.revision}}, .writes = {{key, schema::encode_member(member)}}}));
+  renew_later();
+  return {};
+}
+
+// Writing under the lease fails once that has ended, and until then the key is this node's.
+Result<Revision> Registration::update(NodeInfo::Phase phase, std::vector<Endpoint> endpoints) {
+  const std::scoped_lock lock(mutex_);
+  node_.phase = phase;
+  node_.endpoints = std::move(endpoints);
+  const auto revision = await(store_, &MetadataStore::commit, Transaction{{cluster_guard_}, {entry(lease_)}});
+  is_entry_current_ = revision && *revision;
+  BATON_TRY(revision);
+  if (!*revision) return fail(ErrorCode::kBrokerNotAvailable, "etcd no longer holds the cluster");
+  return **revision;
+}
+
+void Registration::note_outdated() {
+  if (steady_now() - renewed_at_.load() > time_to_live_ * 3 / 4) is_cut_off_ = true;
+}
+
+Status Registration::enter(Transaction with) {
+  const std::scoped_lock lock(mutex_);
+  BATON_ASSIGN(const LeaseId lease, await(store_, &MetadataStore::grant_lease, time_to_live_));
+  with.guards.push_back(cluster_guard_);
+  with.guards.push_back({schema::node_key(node_.id), kAbsent});
+  with.writes.push_back(entry(lease));
+  // Whoever sees the entry may use the lease at once.
+  const LeaseId former = lease_.exchange(lease);
+  const auto revision = await(store_, &MetadataStore::commit, std::move(with));
+  if (revision && *revision) {
+    is_entry_current_ = true;
+    return {};
+  }
+  lease_ = former;
+  BATON_TRY(revision);
+  return fail(ErrorCode::kInvalidConfig, "a live node has id {} already", node_.id);
+}
+
+Status Registration::enter_again() {
+  const std::string key = schema::member_key(node_.id);
+  BATON_ASSIGN(const std::optional<Entry> stored, read_entry(store_, key));
+  if (!stored)
+    return fail(ErrorCode::kInvalidConfig,
+                "etcd no longer knows this node; it was wiped, and needs restoring");
+  BATON_ASSIGN(const Member member, schema::decode_member(*stored));
+  if (member.run > run_) {
+    // Nothing that this process does as that node is right any longer, a clean stop included.
+    log::error("another process has started as node {} while this one was out of touch", node_.id);
+    std::_Exit(EXIT_FAILURE);
+  }
+  if (member.run < run_) {
+    return fail(ErrorCode::kInvalidConfig, "etcd was restored to before this run of node {}; restart it",
+                node_.id);
+  }
+  BATON_TRY(enter({.guards = {{key, member.revision}}}));
+  log::warn("node {} was out of touch for longer than its lease, and has registered again", node_.id);
+  return {};
+}
+
+Transaction::Write Registration::entry(LeaseId lease) const {
+  return {schema::node_key(node_.id), schema::encode_node(node_), lease};
+}
+
+void Registration::renew_later() {
+  thread_.post_at(thread_.now() + (time_to_live_ / kRenewalsPerLease), [this] {
+    complaint_.note(renew());
+    renew_later();
+  });
+}
+
+Status Registration::renew() {
+  BATON_ASSIGN(const bool is_alive, await(store_, &MetadataStore::renew_lease, lease()));
+  if (!is_alive) BATON_TRY(enter_again());
+  renewed_at_ = steady_now();
+  is_cut_off_ = false;
+  if (is_entry_current_) return {};
+
+  const std::scoped_lock lock(mutex_);
+  BATON_TRY(await(store_, &MetadataStore::commit, Transaction{{cluster_guard_}, {entry(lease_)}}));
+  is_entry_current_ = true;
+  return {};
+}
+
+}  // namespace baton::broker

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <string>
+
+#include "broker/complaint.h"
+#include "broker/metadata/model.h"
+#include "proto/server/thread_pool.h"
+
+namespace baton::broker {
+
+// Keeps a node among the live ones for as long as it exists, by a lease that it renews. Thread-safe.
+class Registration {
+ public:
+  // `store` must outlive it. Every write carries `cluster_guard`.
+  Registration(MetadataStore& store, Transaction::Guard cluster_guard, NodeInfo node, Millis time_to_live);
+
+  // Enters the node, and replaces its record, which had `member.revision`, by `member`. Blocks.
+  Status start(const Member& member);
+
+  // Gives the revision at which the change shows. After a failure it may still show later. Blocks.
+  Result<Revision> update(NodeInfo::Phase phase, std::vector<Endpoint> endpoints);
+
+  // Ends the lease now. Otherwise it runs out by itself after the registration is destroyed. Blocks.
+  void withdraw();
+
+  LeaseId lease() const { return lease_; }
+
+  // Another node has seen a change that this one has not. That is normal for a moment, while the lease is
+  // fresh.
+  void note_outdated();
+  // Whether that has happened since the store went out of reach.
+  bool is_cut_off() const { return is_cut_off_; }
+
+ private:
+  Status enter(Transaction with);
+  Status enter_again();
+  Transaction::Write entry(LeaseId lease) const;
+  void renew_later();
+  Status renew();
+
+  MetadataStore& store_;
+  const Transaction::Guard cluster_guard_;
+  const Millis time_to_live_;
+  Run run_ = kNoRun;
+
+  std::mutex mutex_;  // Held while the entry is written.
+  NodeInfo node_;
+  std::atomic<bool> is_entry_current_ = true;
+
+  std::atomic<LeaseId> lease_ = LeaseId::kNone;
+  std::atomic<Instant> renewed_at_ = steady_now();
+  std::atomic<bool> is_cut_off_ = false;
+  Complaint complaint_{"cannot stay registered"};
+  ThreadPool thread_{"lease", 1};
+};
+
+}  // namespace baton::broker

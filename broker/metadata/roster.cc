@@ -1,0 +1,78 @@
+#include "broker/metadata/roster.h"
+
+#include "broker/metadata/schema.h"
+
+namespace baton::broker {
+
+bool Roster::is_changed_by(const Entry& entry) {
+  const schema::Key key = schema::parse_key(entry.key);
+  return std::holds_alternative<schema::MemberKey>(key) || std::holds_alternative<schema::NodeKey>(key) ||
+         entry.key == schema::kControllerKey || entry.key == schema::kMoveRateKey;
+}
+
+Status Roster::apply(const Entry& entry) {
+  const schema::Key key = schema::parse_key(entry.key);
+  if (const auto* joined = std::get_if<schema::MemberKey>(&key)) {
+    members.erase(joined->node);
+    if (!entry.value) return {};
+    BATON_ASSIGN(members[joined->node], schema::decode_member(entry));
+  } else if (const auto* live = std::get_if<schema::NodeKey>(&key)) {
+    nodes.erase(live->node);
+    if (!entry.value) return {};
+    BATON_ASSIGN(nodes[live->node], schema::decode_node(live->node, *entry.value));
+  } else if (entry.key == schema::kControllerKey) {
+    BATON_ASSIGN(controller, entry.value ? schema::decode_controller(*entry.value) : kNoNode);
+    controller_revision = entry.value ? entry.revision : kAbsent;
+  } else {
+    BATON_ASSIGN(move_bytes_per_second, schema::decode_move_rate(entry.value.value_or("")));
+  }
+  return {};
+}
+
+const Member* Roster::member(NodeId node) const {
+  const auto found = members.find(node);
+  return found == members.end() ? nullptr : &found->second;
+}
+
+const NodeInfo* Roster::node(NodeId node) const {
+  const auto found = nodes.find(node);
+  return found == nodes.end() ? nullptr : &found->second;
+}
+
+bool Roster::is_serving(NodeId id) const {
+  const NodeInfo* live = node(id);
+  return live != nullptr && live->phase == NodeInfo::Phase::kServing;
+}
+
+Replica Roster::replica_on(NodeId node) const {
+  const Member* joined = member(node);
+  return {node, joined != nullptr ? joined->incarnation : kVoid};
+}
+
+bool Roster::is_intact(const Replica& replica) const {
+  return replica.incarnation != kVoid && replica == replica_on(replica.node);
+}
+
+std::vector<NodeId> Roster::open_members() const {
+  std::vector<NodeId> open;
+  for (const auto& [id, joined] : members) {
+    if (!joined.draining) open.push_back(id);
+  }
+  return open;
+}
+
+NodeId Roster::working_leader(const PartitionState& state) const {
+  const Member* leader = member(state.leader);
+  const bool works = leader != nullptr && leader->run == state.leader_run && nodes.contains(state.leader);
+  return works ? state.leader : kNoNode;
+}
+
+std::vector<NodeId> Roster::working_replicas(const PartitionState& state) const {
+  std::vector<NodeId> working;
+  for (const Replica& replica : state.in_sync) {
+    if (is_intact(replica) && nodes.contains(replica.node)) working.push_back(replica.node);
+  }
+  return working;
+}
+
+}  // namespace baton::broker

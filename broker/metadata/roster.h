@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "broker/metadata/model.h"
+
+namespace baton::broker {
+
+// The cluster's nodes at one moment. The catalogue shares it, and makes a new one for each change.
+struct Roster {
+  static bool is_changed_by(const Entry& entry);
+  Status apply(const Entry& entry);
+
+  // Null unless the node has joined, or is live.
+  const Member* member(NodeId node) const;
+  const NodeInfo* node(NodeId node) const;
+
+  // Whether it is live, and neither starting nor leaving.
+  bool is_serving(NodeId node) const;
+  // The node's copy, as its disk is now.
+  Replica replica_on(NodeId node) const;
+  // Whether the disk that made the copy still has it. The node need not be live.
+  bool is_intact(const Replica& replica) const;
+
+  // The members that may be given replicas, live or not, sorted.
+  std::vector<NodeId> open_members() const;
+
+  // These two are what clients are told, which leaves out whatever has died since the state was written.
+  NodeId working_leader(const PartitionState& state) const;
+  std::vector<NodeId> working_replicas(const PartitionState& state) const;
+
+  std::map<NodeId, Member> members;
+  std::map<NodeId, NodeInfo> nodes;  // The live ones.
+  NodeId controller = kNoNode;
+  Revision controller_revision = kAbsent;
+  std::uint64_t move_bytes_per_second = 0;  // From each node. 0 is no limit.
+};
+
+}  // namespace baton::broker

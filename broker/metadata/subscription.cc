@@ -1,0 +1,87 @@
+#include "broker/metadata/subscription.h"
+
+#include <future>
+#include <unordered_set>
+#include <utility>
+
+#include "broker/metadata/await.h"
+#include "proto/server/log.h"
+
+namespace baton::broker {
+namespace {
+
+constexpr Millis kRetryDelay{500};
+
+}  // namespace
+
+Result<std::unique_ptr<Subscription>> Subscription::start(MetadataStore& store, Consumer consume) {
+  std::unique_ptr<Subscription> subscription(new Subscription(store, std::move(consume)));
+  std::packaged_task<Status()> first_load([&] { return subscription->load(); });
+  std::future<Status> loaded = first_load.get_future();
+  subscription->thread_.post(std::move(first_load));
+  BATON_TRY(loaded.get());
+  return subscription;
+}
+
+Subscription::~Subscription() {
+  thread_.stop();
+  stop_watching();
+}
+
+Status Subscription::load() {
+  BATON_ASSIGN(Entries snapshot, await(store_, &MetadataStore::read, ""));
+  const Revision revision = snapshot.revision;
+  BATON_TRY(deliver(difference_to(std::move(snapshot))));
+
+  watch_ = store_.watch("", revision, [this, round = round_](Result<Entries> changes) {
+    thread_.post([this, round, changes = std::move(changes)] {
+      if (round != round_) return;
+      const Status delivered = changes ? deliver(*changes) : std::unexpected(changes.error());
+      if (delivered) return;
+      log::info("reading the metadata again: {}", delivered.error().message);
+      stop_watching();
+      load_again();
+    });
+  });
+  return {};
+}
+
+Entries Subscription::difference_to(Entries snapshot) const {
+  Entries changes{.revision = snapshot.revision};
+  std::unordered_set<std::string_view> present;
+  for (const Entry& entry : snapshot.entries) present.insert(entry.key);
+  for (const auto& [key, revision] : delivered_) {
+    if (!present.contains(key)) changes.entries.push_back({.key = key, .revision = snapshot.revision});
+  }
+  for (Entry& entry : snapshot.entries) {
+    const auto known = delivered_.find(entry.key);
+    if (known == delivered_.end() || known->second != entry.revision)
+      changes.entries.push_back(std::move(entry));
+  }
+  return changes;
+}
+
+Status Subscription::deliver(const Entries& changes) {
+  BATON_TRY(consume_(changes));
+  for (const Entry& entry : changes.entries) {
+    if (entry.value) {
+      delivered_[entry.key] = entry.revision;
+    } else {
+      delivered_.erase(entry.key);
+    }
+  }
+  return {};
+}
+
+void Subscription::load_again() {
+  const Status loaded = load();
+  complaint_.note(loaded);
+  if (!loaded) thread_.post_at(thread_.now() + kRetryDelay, [this] { load_again(); });
+}
+
+void Subscription::stop_watching() {
+  ++round_;
+  if (watch_) await(store_, &MetadataStore::cancel, *std::exchange(watch_, std::nullopt));
+}
+
+}  // namespace baton::broker

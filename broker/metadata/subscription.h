@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "broker/complaint.h"
+#include "broker/metadata/store.h"
+#include "proto/server/thread_pool.h"
+
+namespace baton::broker {
+
+// Feeds a consumer everything in a store, and then each change, on a thread of its own. If the watch ends, or
+// the consumer fails, it reads the store again and passes on what differs as one change.
+class Subscription {
+ public:
+  using Consumer = std::function<Status(const Entries&)>;
+
+  // Returns once `consume` has had the present entries. `store` must outlive the subscription.
+  static Result<std::unique_ptr<Subscription>> start(MetadataStore& store, Consumer consume);
+  ~Subscription();
+
+ private:
+  Subscription(MetadataStore& store, Consumer consume) : store_(store), consume_(std::move(consume)) {}
+
+  Status load();
+  Entries difference_to(Entries snapshot) const;
+  Status deliver(const Entries& changes);
+  void load_again();
+  void stop_watching();
+
+  MetadataStore& store_;
+  const Consumer consume_;
+
+  // These belong to the thread.
+  std::unordered_map<std::string, Revision> delivered_;
+  std::optional<WatchId> watch_;
+  std::uint64_t round_ = 0;  // Tells the present watch's changes from an earlier one's.
+  Complaint complaint_{"cannot follow the metadata"};
+
+  ThreadPool thread_{"catalog", 1};
+};
+
+}  // namespace baton::broker

@@ -1,0 +1,289 @@
+#include "broker/metadata/topic_admin.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "broker/cluster/elections.h"
+#include "broker/metadata/changes.h"
+#include "coordinator/ports.h"
+#include "proto/server/log.h"
+#include "proto/support/text.h"
+
+namespace baton::broker {
+namespace {
+
+constexpr std::string_view kCleanupPolicy = "cleanup.policy";
+
+// It begins on one node, and the controller grows it.
+NewTopic offsets_topic(std::int32_t partitions, NodeId node) {
+  constexpr int kSegmentBytes = 32 << 20;  // Small, since only closed segments are compacted.
+  return {.name = std::string(kOffsetsTopic),
+          .settings = {{std::string(kCleanupPolicy), "compact"},
+                       {"segment.bytes", std::to_string(kSegmentBytes)},
+                       {"max.message.bytes", std::to_string(coordinator::kMaxOffsetsBatchBytes)}},
+          .placement = Placement(static_cast<std::size_t>(partitions), {node})};
+}
+
+// A live node has every log open, if only as an empty one.
+std::vector<NodeId> nodes_with_logs(const TopicInfo& topic, const Roster& roster) {
+  std::set<NodeId> nodes;
+  for (const auto& [id, node] : roster.nodes) nodes.insert(id);
+  for (PartitionIndex index = 0; index < topic.partition_count; ++index) {
+    const PartitionState& state = topic.partition(index);
+    for (const auto* some : {&state.replicas, &state.target, &state.erasing})
+      nodes.insert(some->begin(), some->end());
+  }
+  return {nodes.begin(), nodes.end()};
+}
+
+}  // namespace
+
+TopicAdmin::TopicAdmin(MetadataWriter& writer, const Catalog& catalog, const NodeSettings& settings,
+                       LogRemover remove_logs)
+    : writer_(writer), catalog_(catalog), settings_(settings), remove_logs_(std::move(remove_logs)) {}
+
+Status TopicAdmin::start() {
+  clear_leftovers();
+  const std::int32_t wanted = settings_.coordinator.offsets_partitions;
+  BATON_ASSIGN(const TopicPtr offsets, find_or_create_one(offsets_topic(wanted, settings_.node_id)));
+  if (offsets->partition_count == wanted) return {};
+  return fail(ErrorCode::kInvalidConfig, "offsets.topic.num.partitions is {}, but this {} fixed it at {}",
+              wanted, settings_.cluster.is_clustered() ? "cluster" : "data folder", offsets->partition_count);
+}
+
+void TopicAdmin::clear_leftovers_soon() {
+  if (is_clearing_due_.exchange(true)) return;
+  queue_.pool().post([this] {
+    is_clearing_due_ = false;
+    clear_leftovers();
+  });
+}
+
+void TopicAdmin::stop() { queue_.pool().stop(); }
+
+void TopicAdmin::create_topic(NewTopic topic, Callback<Result<TopicPtr>> done) {
+  queue_.run([this, topic = std::move(topic)] { return create(topic); }, std::move(done));
+}
+
+void TopicAdmin::configure_topic(SettingChanges request, Callback<Status> done) {
+  queue_.run([this, request = std::move(request)] { return configure(request); }, std::move(done));
+}
+
+void TopicAdmin::grow_topic(Growth growth, Callback<Status> done) {
+  queue_.run([this, growth = std::move(growth)] { return grow(growth); }, std::move(done));
+}
+
+void TopicAdmin::delete_topic(std::string name, Callback<Status> done) {
+  const auto find_and_remove = [this, name = std::move(name)]() -> Status {
+    BATON_TRY(remove([&] { return catalog_.find(name); }));
+    return {};
+  };
+  queue_.run(find_and_remove, std::move(done));
+}
+
+void TopicAdmin::delete_topic_by_id(TopicId id, Callback<Result<TopicPtr>> done) {
+  queue_.run([this, id] { return remove([&] { return catalog_.find(id); }); }, std::move(done));
+}
+
+void TopicAdmin::find_or_create(std::vector<std::string> names,
+                                Callback<std::vector<Result<TopicPtr>>> done) {
+  auto topics = outcome_of_each(names, [this](const std::string& name) { return catalog_.find(name); });
+  const auto is_missing = [](const Result<TopicPtr>& topic) {
+    return !topic && topic.error().code == ErrorCode::kUnknownTopicOrPartition;
+  };
+  if (!settings_.auto_create_topics || std::ranges::none_of(topics, is_missing)) {
+    done(std::move(topics));
+    return;
+  }
+  queue_.run_each(
+      std::move(names), [this](const std::string& name) { return find_or_create_one({.name = name}); },
+      std::move(done));
+}
+
+Result<TopicPtr> TopicAdmin::find_or_create_one(const NewTopic& request) {
+  if (Result<TopicPtr> found = catalog_.find(request.name)) return found;
+  Result<TopicPtr> created = create(request);
+  const bool was_overtaken = !created && created.error().code == ErrorCode::kTopicAlreadyExists;
+  return was_overtaken ? catalog_.find(request.name) : created;
+}
+
+Result<TopicPtr> TopicAdmin::create(const NewTopic& request) {
+  BATON_TRY(check_topic_name(request.name));
+  TopicInfo topic;
+  const Status created = writer_.update_from_latest([&]() -> Result<Steps> {
+    BATON_ASSIGN(topic, design_topic(request));
+    return request.validate_only ? Steps() : changes::create_topic(topic, settings_.node_id);
+  });
+  if (!created && !topic.id.is_nil() && settings_.cluster.is_clustered()) in_doubt_.insert(topic.id);
+  clear_leftovers();
+  BATON_TRY(created);
+  if (request.validate_only) return std::make_shared<const TopicInfo>(topic);
+  if (!is_internal_topic(topic.name))
+    log::info("created topic {} with {} partitions", topic.name, topic.partition_count);
+  return catalog_.find(topic.id);
+}
+
+Status TopicAdmin::configure(const SettingChanges& request) {
+  BATON_TRY(writer_.update_from_latest([&]() -> Result<Steps> {
+    BATON_ASSIGN(const TopicPtr current, catalog_.find(request.topic));
+    TopicInfo topic = *current;
+    BATON_ASSIGN(topic.settings, apply_changes(settings_.topic_defaults, current->settings, request));
+    BATON_ASSIGN(const TopicConfig config, resolve_topic_config(settings_.topic_defaults, topic.settings));
+    if (is_internal_topic(topic.name) &&
+        (config.log.delete_old || !topic.settings.contains(kCleanupPolicy))) {
+      return fail(ErrorCode::kInvalidConfig, "{} of topic {} must stay compact", kCleanupPolicy,
+                  quote(topic.name));
+    }
+    return request.validate_only ? Steps() : changes::update_topic(*current, topic);
+  }));
+  if (!request.validate_only) log::info("changed the settings of topic {}", request.topic);
+  return {};
+}
+
+Status TopicAdmin::grow(const Growth& growth) {
+  BATON_TRY(refuse_internal_topic(growth.topic));
+  BATON_TRY(writer_.update_from_latest([&]() -> Result<Steps> {
+    BATON_ASSIGN(const TopicPtr topic, catalog_.find(growth.topic));
+    BATON_ASSIGN(const TopicInfo grown, design_growth(*topic, growth));
+    return growth.validate_only ? Steps() : changes::update_topic(*topic, grown);
+  }));
+  if (!growth.validate_only) log::info("grew topic {} to {} partitions", growth.topic, growth.partitions);
+  return {};
+}
+
+Result<TopicPtr> TopicAdmin::remove(const std::function<Result<TopicPtr>()>& find) {
+  TopicPtr topic;
+  const auto plan = [&]() -> Result<Steps> {
+    BATON_ASSIGN(topic, find());
+    BATON_TRY(refuse_internal_topic(topic->name));
+    return changes::delete_topic(*topic, nodes_with_logs(*topic, *catalog_.roster()));
+  };
+  BATON_TRY(writer_.update_from_latest(plan));
+  clear_leftovers();
+  log::info("deleted topic {}", topic->name);
+  return topic;
+}
+
+void TopicAdmin::clear_leftovers() {
+  const NodeId self = settings_.node_id;
+  std::erase_if(in_doubt_, [this](const TopicId& id) { return catalog_.find(id).has_value(); });
+  for (const Leftovers& leftovers : catalog_.leftovers_of(self)) {
+    if (in_doubt_.contains(leftovers.id)) continue;
+    const auto sign_off = [&] {
+      const std::optional<Leftovers> latest = catalog_.find_leftovers(leftovers.id);
+      return latest ? changes::clear_leftovers(*latest, self, catalog_.page_numbers(latest->id)) : Steps();
+    };
+    Status cleared = remove_logs_(leftovers);
+    if (cleared) cleared = writer_.update(sign_off);
+    if (!cleared) {
+      log::warn("the remains of topic {} stay until the next deletion or restart: {}", leftovers.topic,
+                cleared.error().message);
+    }
+  }
+}
+
+Result<TopicInfo> TopicAdmin::design_topic(const NewTopic& request) const {
+  if (catalog_.find(request.name)) {
+    return fail(ErrorCode::kTopicAlreadyExists, "topic {} already exists", quote(request.name));
+  }
+  if (request.placement && (request.partitions || request.replicas)) {
+    return fail(ErrorCode::kInvalidRequest,
+                "a topic whose partitions are assigned to nodes takes no count of partitions or replicas");
+  }
+  const std::int32_t count = request.placement ? static_cast<std::int32_t>(request.placement->size())
+                                               : request.partitions.value_or(settings_.num_partitions);
+  if (count < 1)
+    return fail(ErrorCode::kInvalidPartitions, "a topic needs at least 1 partition, not {}", count);
+  if (!is_internal_topic(request.name)) BATON_TRY(check_room_for(count));
+
+  const TopicInfo empty{.name = request.name, .id = Uuid::random(), .settings = request.settings};
+  if (request.placement) {
+    BATON_TRY(check_placement(*request.placement, request.placement->front().size()));
+    return with_partitions(empty, *request.placement);
+  }
+  const std::int32_t replicas = request.replicas.value_or(settings_.cluster.default_replicas);
+  BATON_ASSIGN(const Placement placement, spread(count, replicas, catalog_.partition_count()));
+  return with_partitions(empty, placement);
+}
+
+Result<TopicInfo> TopicAdmin::design_growth(const TopicInfo& topic, const Growth& growth) const {
+  if (growth.partitions <= topic.partition_count) {
+    return fail(ErrorCode::kInvalidPartitions,
+                "topic {} has {} partitions and can only grow, so it cannot have {}", quote(topic.name),
+                topic.partition_count, growth.partitions);
+  }
+  const std::int32_t added = growth.partitions - topic.partition_count;
+  BATON_TRY(check_room_for(added));
+  if (growth.placement) {
+    if (std::ssize(*growth.placement) != added) {
+      return fail(ErrorCode::kInvalidReplicaAssignment,
+                  "{} partitions are added, but {} are assigned to nodes", added, growth.placement->size());
+    }
+    BATON_TRY(check_placement(*growth.placement, static_cast<std::size_t>(topic.replica_count())));
+    return with_partitions(topic, *growth.placement);
+  }
+  // The new partitions carry on round the nodes from where the last one is.
+  const std::vector<NodeId> nodes = catalog_.roster()->open_members();
+  const NodeId last = topic.partition(topic.partition_count - 1).destination().front();
+  const std::int64_t turn = std::ranges::upper_bound(nodes, last) - nodes.begin();
+  BATON_ASSIGN(const Placement placement, spread(added, topic.replica_count(), turn));
+  return with_partitions(topic, placement);
+}
+
+Result<Placement> TopicAdmin::spread(std::int32_t partitions, std::int32_t replicas,
+                                     std::int64_t first_turn) const {
+  const auto roster = catalog_.roster();
+  std::vector<NodeId> nodes = roster->open_members();
+  if (replicas < 1 || replicas > std::ssize(nodes)) {
+    return fail(ErrorCode::kInvalidReplicationFactor,
+                "cannot keep {} replicas of each partition on {} node{}", replicas, nodes.size(),
+                nodes.size() == 1 ? "" : "s");
+  }
+  // Nodes that are down get replicas only if there is no other way.
+  std::vector<NodeId> serving = nodes;
+  std::erase_if(serving, [&](NodeId node) { return !roster->is_serving(node); });
+  if (std::ssize(serving) >= replicas) nodes = std::move(serving);
+
+  Placement placement;
+  for (std::int32_t i = 0; i < partitions; ++i) placement.push_back(place(nodes, first_turn + i, replicas));
+  return placement;
+}
+
+Result<TopicInfo> TopicAdmin::with_partitions(const TopicInfo& topic, const Placement& placement) const {
+  BATON_ASSIGN(const TopicConfig config, resolve_topic_config(settings_.topic_defaults, topic.settings));
+  const auto roster = catalog_.roster();
+  std::vector<PartitionState> added;
+  for (const std::vector<NodeId>& nodes : placement) {
+    added.push_back(found_partition(nodes, *roster, config.min_in_sync_replicas));
+  }
+  return changes::with_partitions(topic, added);
+}
+
+Status TopicAdmin::check_placement(const Placement& placement, std::size_t replicas) const {
+  const auto roster = catalog_.roster();
+  for (const std::vector<NodeId>& nodes : placement) {
+    if (nodes.empty() || nodes.size() != replicas ||
+        std::set(nodes.begin(), nodes.end()).size() != replicas) {
+      return fail(ErrorCode::kInvalidReplicaAssignment,
+                  "each partition must be assigned to {} different node{}",
+                  std::max<std::size_t>(replicas, 1), replicas > 1 ? "s" : "");
+    }
+    for (const NodeId node : nodes) {
+      if (roster->member(node) == nullptr) {
+        return fail(ErrorCode::kInvalidReplicaAssignment, "the cluster has no node {}", node);
+      }
+    }
+  }
+  return {};
+}
+
+Status TopicAdmin::check_room_for(std::int64_t more_partitions) const {
+  const std::int64_t held = catalog_.partition_count() - settings_.coordinator.offsets_partitions;
+  if (held + more_partitions <= settings_.max_partitions) return {};
+  return fail(ErrorCode::kInvalidPartitions,
+              "no room for {} more partitions: there are {}, and max.partitions is {}", more_partitions, held,
+              settings_.max_partitions);
+}
+
+}  // namespace baton::broker

@@ -1,0 +1,169 @@
+#include "broker/parts.h"
+
+#include <thread>
+#include <utility>
+
+#include "broker/metadata/await.h"
+#include "proto/server/log.h"
+
+namespace baton::broker {
+namespace {
+
+constexpr Millis kHandOverPollInterval{10};
+
+}  // namespace
+
+Status Broker::Parts::open() {
+  BATON_ASSIGN(logs,
+               storage::LogStore::open(storage::local_file_system(), settings.data_dir, settings.store));
+  const DiskReserve::Loan room(reserve);
+  BATON_TRY(open_metadata());
+  BATON_TRY(open_groups());
+  controller.emplace(
+      Controller::Dependencies{settings, *catalog, *writer, *partitions, *membership.registration});
+  if (settings.cluster.is_clustered()) open_replication();
+  catalog->observe(this);
+  if (settings.cluster.is_clustered()) {
+    // For what changed before there was an observer.
+    on_applied({.roster = true, .leftovers = true});
+    return {};
+  }
+
+  BATON_TRY(controller->settle_all());
+  // Topics are still served without the groups, and the coordinator keeps trying.
+  if (const Status loaded = await(*groups, &coordinator::Coordinator::when_loaded); !loaded) {
+    log::error("some groups are unavailable: {}", loaded.error().message);
+  }
+  return {};
+}
+
+Status Broker::Parts::open_metadata() {
+  BATON_ASSIGN(membership, join_cluster(settings, *logs, reserve));
+  BATON_ASSIGN(catalog, Catalog::load(*membership.store));
+  writer.emplace(*membership.store, *catalog, settings.cluster.is_clustered());
+  partitions.emplace(static_cast<Partition::Host&>(*this), *logs, settings.topic_defaults);
+  producer_ids.emplace(*membership.store, *writer);
+  topics.emplace(*writer, *catalog, settings, [this](const Leftovers& leftovers) {
+    const DiskReserve::Loan room(reserve);
+    return logs->remove_topic(leftovers.topic, leftovers.id);
+  });
+  BATON_TRY(topics->start());
+  return report_stray_logs(*catalog, *logs);
+}
+
+Status Broker::Parts::open_groups() {
+  coordinator_ports.emplace(*partitions, *catalog);
+  const coordinator::Dependencies dependencies{*coordinator_ports, *coordinator_ports, groups_thread,
+                                               offsets_thread};
+  const auto folder = std::filesystem::path(settings.data_dir) / "offsets";
+  BATON_ASSIGN(groups, coordinator::Coordinator::open(folder, settings.coordinator, dependencies));
+  return {};
+}
+
+void Broker::Parts::open_replication() {
+  replicator.emplace(
+      Replicator::Dependencies{.self = membership.self,
+                               .settings = settings.cluster,
+                               .catalog = *catalog,
+                               .writer = *writer,
+                               .partitions = *partitions,
+                               .on_outdated = [this] { membership.registration->note_outdated(); }});
+}
+
+Status Broker::Parts::announce(std::vector<Endpoint> bound) {
+  endpoints_ = std::move(bound);
+  BATON_ASSIGN(const Revision revision,
+               membership.registration->update(NodeInfo::Phase::kServing, endpoints_));
+  return catalog->wait_for(revision);
+}
+
+void Broker::Parts::hand_over() {
+  if (!settings.cluster.is_clustered()) return;
+  const Instant deadline = steady_now() + settings.cluster.hand_over_timeout;
+  const Result<Revision> leaving = membership.registration->update(NodeInfo::Phase::kLeaving, endpoints_);
+  if (!leaving) {
+    is_store_reachable_ = false;
+    return log::warn("stopping without handing over: {}", leaving.error().message);
+  }
+  while (catalog->revision() < *leaving || controller->is_node_needed()) {
+    if (steady_now() > deadline) {
+      return log::warn(
+          "stopping although some partitions still need this node (controlled.shutdown.timeout.ms)");
+    }
+    std::this_thread::sleep_for(kHandOverPollInterval);
+  }
+}
+
+Status Broker::Parts::close() {
+  if (std::exchange(closed_, true)) return {};
+  if (catalog) catalog->observe(nullptr);
+  if (membership.store) {
+    if (is_store_reachable_) membership.registration->withdraw();
+    membership.store->interrupt();
+  }
+  if (catalog && settings.cluster.is_clustered()) catalog->interrupt();
+  if (topics) topics->stop();
+  if (controller) controller->stop();
+  if (replicator) replicator->stop();
+  if (groups) groups->stop();
+  producer_id_thread.pool().stop();
+  deletions.pool().stop();
+  disk.pool().stop();
+  Status synced = logs ? logs->close() : Status{};
+  groups_thread.stop();
+  offsets_thread.stop();
+  timers.stop();
+
+  BATON_TRY(synced);
+  if (!std::exchange(membership.identity.unsynced, false)) return {};
+  const DiskReserve::Loan room(reserve);
+  return membership.identity.save(settings.data_dir);
+}
+
+void Broker::Parts::on_topic_changed(const TopicPtr& topic) { partitions->update(topic); }
+
+void Broker::Parts::on_topic_removed(const TopicInfo& topic) {
+  partitions->remove(topic);
+  groups->topic_deleted(topic.name, topic.id);
+}
+
+// A single node's partitions are settled at its start and at their creation, and stay so.
+void Broker::Parts::on_applied(const Catalog::Summary& summary) {
+  if (!replicator) return;
+  controller->review(summary);
+  if (summary.roster) replicator->on_roster_changed();
+  if (summary.leftovers) topics->clear_leftovers_soon();
+}
+
+// By the end of the isolation, followers that are dead have lost their leases.
+LagLimits Broker::Parts::lag_limits() const {
+  const ClusterSettings& cluster = settings.cluster;
+  return {.follower = cluster.max_replica_lag,
+          .isolation = cluster.max_replica_lag + (2 * cluster.session_timeout)};
+}
+
+void Broker::Parts::on_role_changed(Partition& partition) {
+  if (replicator) replicator->on_role_changed(partition);
+  if (partition.topic().name != kOffsetsTopic) return;
+  // Of two changes that race, the later must reach the coordinator last.
+  const std::scoped_lock lock(group_roles_mutex_);
+  if (const Partition::Role role = partition.role(); role.duty == Partition::Duty::kLead) {
+    groups->become_leader(partition.index(), role.epoch);
+  } else {
+    groups->resign(partition.index());
+  }
+}
+
+void Broker::Parts::on_proposal(Partition& partition) {
+  if (replicator) replicator->on_proposal(partition);
+}
+
+void Broker::Parts::on_copy_changed(Partition& partition) {
+  if (replicator) replicator->on_copy_changed(partition);
+}
+
+void Broker::Parts::on_copy_committed(Partition& partition) {
+  if (partition.topic().name == kOffsetsTopic) groups->follow(partition.index());
+}
+
+}  // namespace baton::broker

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "broker/broker.h"
+#include "broker/cluster/controller.h"
+#include "broker/cluster/joining.h"
+#include "broker/coordinator_ports.h"
+#include "broker/disk_reserve.h"
+#include "broker/metadata/producer_ids.h"
+#include "broker/replication/replicator.h"
+#include "broker/work_queue.h"
+
+namespace baton::broker {
+
+// What a broker is made of, how it starts and stops, and how one part hears of another's changes.
+struct Broker::Parts final : Catalog::Observer, Partition::Host {
+  static constexpr int kDiskThreads = 4;
+
+  explicit Parts(NodeSettings given) : settings(std::move(given)) {}
+
+  Status open();
+  Status announce(std::vector<Endpoint> bound);
+  void hand_over();
+  // Also for a start that failed halfway.
+  Status close();
+
+  // Each uses only those above it.
+  const NodeSettings settings;
+  DiskReserve reserve{std::filesystem::path(settings.data_dir) / "reserve"};
+  std::unique_ptr<storage::LogStore> logs;
+  Membership membership;
+  std::unique_ptr<Catalog> catalog;
+  std::optional<MetadataWriter> writer;
+  std::optional<PartitionTable> partitions;
+  std::optional<TopicAdmin> topics;
+  std::optional<ProducerIds> producer_ids;
+  std::optional<Controller> controller;
+  std::optional<Replicator> replicator;  // Only in a cluster.
+  std::optional<CoordinatorPorts> coordinator_ports;
+
+  ThreadPool timers{"timers", 1};
+  WorkQueue disk{"disk", kDiskThreads};
+  WorkQueue deletions{"deletions", 1};  // They wait for followers, whose reads need `disk`.
+  WorkQueue producer_id_thread{"producer-ids", 1};
+  ThreadPool groups_thread{"groups", 1};
+  ThreadPool offsets_thread{"offsets", 1};
+  std::unique_ptr<coordinator::Coordinator> groups;
+
+ private:
+  Status open_metadata();
+  Status open_groups();
+  void open_replication();
+
+  void on_topic_changed(const TopicPtr& topic) override;
+  void on_topic_removed(const TopicInfo& topic) override;
+  void on_applied(const Catalog::Summary& summary) override;
+
+  const Self& self() const override { return membership.self; }
+  LagLimits lag_limits() const override;
+  void on_role_changed(Partition& partition) override;
+  void on_proposal(Partition& partition) override;
+  void on_copy_changed(Partition& partition) override;
+  void on_copy_committed(Partition& partition) override;
+
+  std::vector<Endpoint> endpoints_;
+  std::mutex group_roles_mutex_;
+  bool is_store_reachable_ = true;
+  bool closed_ = false;
+};
+
+}  // namespace baton::broker

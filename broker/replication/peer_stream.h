@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+namespace baton::peer {
+class Report;
+class Update;
+}  // namespace baton::peer
+
+namespace baton::broker {
+
+// A follower's end of one replication stream, on a connection of its own. One thread may read while another
+// writes; both block, and return false once the stream has ended.
+class PeerStream {
+ public:
+  // Does no I/O.
+  static std::shared_ptr<PeerStream> to(const std::string& address);
+  virtual ~PeerStream() = default;
+
+  // Blocks. Call it before the other two.
+  virtual void connect() = 0;
+  virtual bool read(peer::Update& update) = 0;
+  virtual bool write(const peer::Report& report) = 0;
+
+  // Ends the stream, and the calls that wait for it. From any thread, at any time.
+  virtual void cancel() = 0;
+};
+
+}  // namespace baton::broker
