@@ -397,7 +397,7 @@ TEST_CASE_METHOD(AdminFixture, "Incremental changes to settings are made togethe
   check_refused({"retention.bytes", kSet, "8"}, "twice");
   check_refused({"retention.bytes", kDelete}, "two ways");
   check_refused({"max.compaction.lag.ms", kSet, "1"}, "does not have Kafka's topic setting");
-  check_refused({"unclean.leader.election.enable", kSet, "true"}, "only false");
+  check_refused({"unclean.leader.election.enable", kSet, "maybe"}, "true");
 }
 
 TEST_CASE_METHOD(AdminFixture,
