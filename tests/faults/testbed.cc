@@ -4,6 +4,7 @@
 #include <list>
 #include <optional>
 
+#include "proto/support/text.h"
 #include "tests/faults/note.h"
 #include "tests/support/catch.h"
 
@@ -11,17 +12,21 @@ namespace baton::test {
 namespace {
 
 using enum FaultKind;
+using Settings = std::map<std::string, std::string>;
 
 int node_host(int target) { return target - 1; }
 int etcd_host(int target) { return kServers + target - 1; }
 
-ClusterOptions options_on(const Network& network) {
+ClusterOptions options_on(const Network& network, const Settings& settings) {
   // Shorter than the defaults, so that a short run sees evictions, returning leaders and checkpoints.
   ClusterOptions options{.nodes = kServers,
                          .settings = {{"replica.lag.time.max.ms", "2000"},
                                       {"leader.imbalance.check.interval.seconds", "1"},
                                       {"log.flush.offset.checkpoint.interval.ms", "3000"}},
                          .etcd_hosts = {}};
+  // Each replica compacts the offsets topic in its own time, which would hide commits from the checker.
+  options.settings["log.retention.check.interval.ms"] = "2000000000";
+  for (const auto& [name, value] : settings) options.settings[name] = value;
   for (int target = 1; target <= kServers; ++target) {
     options.node_hosts.push_back(network.host(node_host(target)));
     options.etcd_hosts.push_back(network.host(etcd_host(target)));
@@ -52,9 +57,15 @@ std::vector<std::pair<int, int>> links_of(const Fault& fault) {
   return links;
 }
 
+std::string_view last_line(std::string_view log) {
+  const std::string_view lines = trim(log);
+  return lines.substr(lines.rfind('\n') + 1);
+}
+
 }  // namespace
 
-Testbed::Testbed() : network_(2 * kServers), cluster_(options_on(network_)) {}
+Testbed::Testbed(const Settings& settings)
+    : network_(2 * kServers), cluster_(options_on(network_, settings)) {}
 
 bool Testbed::try_begin(const Fault& fault) {
   if (const std::optional<int> victim = victim_of(fault)) {
@@ -133,9 +144,10 @@ void Testbed::restart_nodes_that_gave_up() {
   for (NodeId id = 1; id <= kServers; ++id) {
     BrokerProcess& node = cluster_.node(id);
     if (harmed_.contains(node_host(id)) || node.process().is_running()) continue;
-    const bool gave_up = !is_ready(id) && node.process().err().contains("cannot reach etcd");
-    if (node.wait_for_exit() != 1 || !gave_up) FAIL("node " << id << " ended unasked");
-    note(fmt::format("node {} could not reach etcd, and starts again", id));
+    const std::string log = node.process().err();
+    const bool gave_up = !is_ready(id) && last_line(log).contains("etcd at ");
+    if (node.wait_for_exit() != 1 || !gave_up) FAIL("node " << id << " ended unasked:\n" << log);
+    note(fmt::format("node {} starts again after: {}", id, last_line(log)));
     node.launch();
   }
 }

@@ -14,7 +14,8 @@ namespace baton::test {
 // but play() waits for the cluster, so that faults can overlap.
 class Testbed {
  public:
-  Testbed();
+  // `settings` are for every node.
+  explicit Testbed(const std::map<std::string, std::string>& settings = {});
 
   TestCluster& cluster() { return cluster_; }
 

@@ -13,6 +13,11 @@ using namespace std::chrono_literals;
 constexpr Millis kPollInterval = 50ms;
 constexpr Millis kRestlessMemberStay = 3s;
 constexpr Millis kPauseAfterError = 500ms;
+constexpr Millis kCloseTimeout = 30s;
+
+void request_stop(std::vector<std::jthread>& threads) {
+  for (std::jthread& thread : threads) thread.request_stop();
+}
 
 LogHook log_as(const std::string& name) {
   return [name](LogLevel level, std::string_view message) {
@@ -34,6 +39,22 @@ Workload::Workload(WorkloadOptions options) : options_(std::move(options)), prog
               i == 0 ? steady_now() + kRestlessMemberStay : Instant::max());
     }));
   }
+}
+
+// If the cluster is broken the clients take long to close, and should do so side by side.
+Workload::~Workload() {
+  request_stop(producers_);
+  request_stop(consumers_);
+}
+
+void Workload::stop_producing() {
+  request_stop(producers_);
+  producers_.clear();
+}
+
+void Workload::stop_consuming() {
+  request_stop(consumers_);
+  consumers_.clear();
 }
 
 bool Workload::has_written_since(Instant time, PartitionIndex partition) const {
@@ -79,7 +100,7 @@ void Workload::produce(const std::stop_token& stop, const std::string& name) {
       send(producer, partition, fmt::format("{}:{}", name, sequence++));
     }
   }
-  producer.close();
+  producer.close(kCloseTimeout);
 }
 
 void Workload::send(Producer& producer, PartitionIndex partition, const std::string& value) {

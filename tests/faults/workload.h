@@ -28,6 +28,7 @@ struct WorkloadOptions {
 class Workload {
  public:
   explicit Workload(WorkloadOptions options);
+  ~Workload();
 
   // Whether the partition, or every partition, has acknowledged a record that was sent after `time`.
   bool has_written_since(Instant time, PartitionIndex partition) const;
@@ -40,8 +41,8 @@ class Workload {
   History history() const;
 
   // Returns once every send has its outcome.
-  void stop_producing() { producers_.clear(); }
-  void stop_consuming() { consumers_.clear(); }
+  void stop_producing();
+  void stop_consuming();
 
  private:
   struct Progress {
