@@ -8,6 +8,13 @@ baton_library(baton_test_support
   USES baton_harness)
 target_compile_options(baton_test_support PRIVATE -O0)
 
+# For suites that send single Kafka requests.
+baton_library(baton_kafka_test_support
+  FOLDERS support/kafka
+  MAY_INCLUDE proto tests
+  LINKS baton_kafka_protocol baton_test_support)
+target_compile_options(baton_kafka_test_support PRIVATE -O0)
+
 # baton_test_suite(<name> LINKS <target>... [NEEDS <program>...])
 #
 # Builds the calling folder's sources into <name>_tests and registers each test case with CTest.

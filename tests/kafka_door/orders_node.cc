@@ -1,5 +1,4 @@
 #include "tests/kafka_door/orders_node.h"
-#include "proto/batch_builder.h"
 
 namespace baton::test {
 
@@ -39,40 +38,10 @@ std::string OrdersNode::why_closed(const RawClient& closed) {
   return cause;
 }
 
-std::string batch_of(std::string_view value, TimestampMs timestamp, const ProducerStamp& producer) {
-  BatchBuilder builder;
-  builder.append({.timestamp = timestamp, .value = value});
-  return std::move(builder).finish(Compression::kNone, producer);
-}
-
-kafka::ProduceRequest producing(PartitionIndex partition, std::string_view batch, std::int16_t acks) {
-  return {.acks = acks, .timeout_ms = kEndlessWaitMs, .topic_data = {{"orders", {{partition, batch}}}}};
-}
-
-kafka::PartitionProduceResponse outcome_of(const kafka::ProduceResponse& response) {
-  return response.responses.at(0).partition_responses.at(0);
-}
-
-kafka::FetchPartition at(PartitionIndex partition, Offset offset) {
-  return {.partition = partition, .fetch_offset = offset, .partition_max_bytes = 50 << 20};
-}
-
 kafka::FetchRequest fetching(const OrdersNode& node, std::vector<kafka::FetchPartition> partitions) {
   kafka::FetchRequest request{.min_bytes = 1};
   if (!partitions.empty()) request.topics = {{"orders", node.orders_id, std::move(partitions)}};
   return request;
-}
-
-Values values_in(const kafka::FetchablePartitionResponse& partition) {
-  Values values;
-  BatchSplitter batches(partition.records.bytes);
-  while (const auto batch = batches.next()) {
-    ok(batch->verify_checksum());
-    RecordReader records = ok(RecordReader::open(*batch));
-    while (const RecordView* record = records.next()) values.emplace_back(record->value.value());
-  }
-  ok(batches.status());
-  return values;
 }
 
 }  // namespace baton::test

@@ -5,17 +5,11 @@
 #include <vector>
 
 #include "proto/kafka/cluster_messages.h"
-#include "proto/kafka/record_messages.h"
-#include "proto/record_batch.h"
-#include "tests/kafka_door/raw_client.h"
 #include "tests/support/broker_process.h"
+#include "tests/support/kafka/raw_client.h"
+#include "tests/support/kafka/records.h"
 
 namespace baton::test {
-
-using Values = std::vector<std::string>;
-
-// Longer than any test waits, so a fetch that returns was ended by something else.
-inline constexpr std::int32_t kEndlessWaitMs = 600'000;
 
 // A running batond with the topic "orders", and a client of its Kafka door.
 struct OrdersNode {
@@ -34,16 +28,8 @@ struct OrdersNode {
   TopicId orders_id;
 };
 
-std::string batch_of(std::string_view value, TimestampMs timestamp = 1, const ProducerStamp& producer = {});
-// It borrows `batch`.
-kafka::ProduceRequest producing(PartitionIndex partition, std::string_view batch, std::int16_t acks = -1);
-kafka::PartitionProduceResponse outcome_of(const kafka::ProduceResponse& response);
-
-kafka::FetchPartition at(PartitionIndex partition, Offset offset);
 // Without a session or a wait.
 kafka::FetchRequest fetching(const OrdersNode& node, std::vector<kafka::FetchPartition> partitions);
-// The values of the records, whose checksums must be right.
-Values values_in(const kafka::FetchablePartitionResponse& partition);
 
 template <typename Request>
 std::vector<kafka::Version> versions_from(kafka::Version first = Request::kApi.min_version) {

@@ -1,5 +1,6 @@
-#include "tests/kafka_door/raw_client.h"
+#include "tests/support/kafka/raw_client.h"
 
+#include <arpa/inet.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
@@ -24,9 +25,11 @@ RawClient::RawClient(const std::string& address)
   const int on = 1;
   setsockopt(socket_.number(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
 
-  const auto port = static_cast<std::uint16_t>(std::stoi(address.substr(address.rfind(':') + 1)));
-  const sockaddr_in where{
-      .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  const std::size_t colon = address.rfind(':');
+  const auto port = static_cast<std::uint16_t>(std::stoi(address.substr(colon + 1)));
+  sockaddr_in where{.sin_family = AF_INET, .sin_port = htons(port)};
+  const std::string host = address.starts_with("localhost:") ? "127.0.0.1" : address.substr(0, colon);
+  REQUIRE(inet_pton(AF_INET, host.c_str(), &where.sin_addr) == 1);
   checked(connect(socket_.number(), reinterpret_cast<const sockaddr*>(&where), sizeof where), address);
 }
 

@@ -12,8 +12,8 @@
 
 namespace baton::test {
 
-// One blocking connection to a Kafka listener on loopback, with no logic of its own. A call that waits for
-// longer than kPatience throws.
+// One blocking connection to a Kafka listener at localhost or an IPv4 address, with no logic of its own. A
+// call that waits for longer than kPatience throws.
 class RawClient {
  public:
   explicit RawClient(const std::string& address);

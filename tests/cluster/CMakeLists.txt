@@ -1,0 +1,1 @@
+baton_test_suite(cluster LINKS baton_kafka_test_support NEEDS batond)
