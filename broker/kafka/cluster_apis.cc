@@ -30,6 +30,11 @@ std::vector<Encoded> encode_nodes(const Catalog& catalog, std::string_view liste
   return nodes;
 }
 
+std::vector<NodeId> offline_among(std::vector<NodeId> nodes, const Roster& roster) {
+  std::erase_if(nodes, [&](NodeId node) { return roster.node(node) != nullptr; });
+  return nodes;
+}
+
 kafka::MetadataResponseTopic encode_topic(const Catalog& catalog, const TopicInfo& topic) {
   const auto roster = catalog.roster();
   kafka::MetadataResponseTopic encoded{
@@ -44,7 +49,8 @@ kafka::MetadataResponseTopic encode_topic(const Catalog& catalog, const TopicInf
          .leader_id = leader,
          .leader_epoch = state.leader_epoch,
          .replica_nodes = state.holders(),
-         .isr_nodes = roster->working_replicas(state)});
+         .isr_nodes = roster->working_replicas(state),
+         .offline_replicas = offline_among(state.holders(), *roster)});
   }
   return encoded;
 }
