@@ -43,6 +43,8 @@ Status Broker::Parts::open_metadata() {
   writer.emplace(*membership.store, *catalog, settings.cluster.is_clustered());
   partitions.emplace(static_cast<Partition::Host&>(*this), *logs, settings.topic_defaults);
   producer_ids.emplace(*membership.store, *writer);
+  // New producers must be able to start while etcd is away.
+  if (settings.cluster.is_clustered()) BATON_TRY(producer_ids->reserve_block());
   topics.emplace(*writer, *catalog, settings, [this](const Leftovers& leftovers) {
     const DiskReserve::Loan room(reserve);
     return logs->remove_topic(leftovers.topic, leftovers.id);

@@ -13,10 +13,10 @@ class ProducerIds {
 
   // Blocks when it needs another block.
   Result<ProducerId> next();
-
- private:
+  // Takes a new block now, so that next() does without the store until that is spent. Blocks.
   Status reserve_block();
 
+ private:
   MetadataStore& store_;
   MetadataWriter& writer_;
   ProducerId next_ = 0;
