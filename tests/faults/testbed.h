@@ -14,8 +14,10 @@ namespace baton::test {
 // but play() waits for the cluster, so that faults can overlap.
 class Testbed {
  public:
+  using Settings = std::map<std::string, std::string>;
+
   // `settings` are for every node.
-  explicit Testbed(const std::map<std::string, std::string>& settings = {});
+  explicit Testbed(const Settings& settings = {});
 
   TestCluster& cluster() { return cluster_; }
 
