@@ -1,7 +1,8 @@
-// Admin's construction, and its calls about the cluster and topics. groups.cc has the rest.
+// Admin's construction, and its calls about the cluster and topics. groups.cc and moves.cc have the rest.
 #include <baton/admin.h>
 
 #include "client/admin/blocking_cluster.h"
+#include "client/net/lag.h"
 #include "client/net/leaders.h"
 #include "client/net/rpc.h"
 #include "client/properties.h"
@@ -45,7 +46,7 @@ LeaderExchange cut_exchange(Cluster& cluster, const std::vector<TopicPartition>&
             starts[index] = result.start_offset();
           }));
     };
-    return cluster.transport().call(node, rpc::kDeleteRecords, request, deadline, on_response);
+    return cluster.call_once(node, rpc::kDeleteRecords, request, deadline, on_response);
   };
 }
 
@@ -94,7 +95,7 @@ client::BlockingCluster& Admin::cluster() const {
 }
 
 ClusterDescription Admin::describe_cluster() {
-  const auto response = cluster().call_any(rpc::kMetadata, {});
+  const auto response = cluster().ask_for_nodes(cluster().deadline());
   ClusterDescription description{.cluster_id = response.cluster_id(), .controller = response.controller_id()};
   for (const v1::Node& node : response.nodes()) description.nodes.push_back({node.id(), node.address()});
   return description;
@@ -131,9 +132,9 @@ std::vector<TopicListing> Admin::list_topics() {
 
 TopicDescription Admin::describe_topic(const std::string& topic) {
   checked_topic(topic);
-  const auto lookups = cluster().run<client::TopicLookups>(
-      [&](Cluster& view, auto done) { return view.refresh({topic}, cluster().deadline(), std::move(done)); });
-  const client::TopicPtr info = value_or_raise(lookups.at(topic));
+  const auto info = cluster().run<client::TopicPtr>([&](Cluster& view, auto done) {
+    return client::look_up_topic(view, topic, cluster().deadline(), std::move(done));
+  });
   return {{.name = info->name,
            .id = info->id.to_string(),
            .internal = info->internal,
@@ -145,7 +146,14 @@ TopicDescription Admin::describe_topic(const std::string& topic) {
 std::vector<ConfigEntry> Admin::describe_configs(const std::string& topic) {
   v1::DescribeTopicSettingsRequest request;
   request.set_name(checked_topic(topic));
-  const auto response = cluster().call_any(rpc::kDescribeTopicSettings, std::move(request));
+  using Response = v1::DescribeTopicSettingsResponse;
+  const auto response = client::BlockingCluster::checked(cluster().run<Response>([&](Cluster& view,
+                                                                                     auto done) {
+    const auto ask = [&view, &request, deadline = cluster().deadline()](client::Callback<Response> answered) {
+      return view.call_any(rpc::kDescribeTopicSettings, request, deadline, std::move(answered));
+    };
+    return client::outwait_lag<Response>(view, ask, client::says_topic_is_missing<Response>, std::move(done));
+  }));
   std::vector<ConfigEntry> entries;
   for (const v1::Setting& setting : response.settings()) {
     entries.push_back({setting.name(), setting.value(), client::source_of(setting)});
@@ -158,7 +166,7 @@ void Admin::incremental_alter_configs(const std::string& topic, const ConfigChan
   request.set_name(checked_topic(topic));
   client::copy_settings(changes.set, *request.mutable_set());
   for (const std::string& name : changes.reset) request.add_reset(client::checked_text("setting", name));
-  cluster().call_any(rpc::kConfigureTopic, std::move(request));
+  cluster().change_at_any(rpc::kConfigureTopic, std::move(request), client::Patience::Repeats::kInTurn);
 }
 
 void Admin::create_partitions(const std::string& topic, std::int32_t total) {

@@ -2,6 +2,7 @@
 
 #include <baton/admin.h>
 
+#include <atomic>
 #include <memory>
 #include <utility>
 
@@ -31,11 +32,21 @@ class BlockingCluster {
   // For a call that begins now.
   Instant deadline() const { return deadline_after(timeout_); }
 
-  // `start(cluster, done)` runs on the loop and returns a Pending.
+  // `start(cluster, done)` runs on the loop and returns a Pending. The first call learns the nodes, so that
+  // all can outlive the ones that the application named.
   template <typename T, typename Start>
   T run(Start start) {
-    return value_or_raise(
-        await<T>(loop_, [&](Callback<T> done) { return start(*cluster_, std::move(done)); }));
+    if (!knows_nodes_) ask_for_nodes(deadline());
+    return wait_for<T>(std::move(start));
+  }
+
+  v1::MetadataResponse ask_for_nodes(Instant until) {
+    auto response =
+        checked(wait_for<v1::MetadataResponse>([&](Cluster& cluster, Callback<v1::MetadataResponse> done) {
+          return cluster.call_any(rpc::kMetadata, {}, until, std::move(done));
+        }));
+    knows_nodes_ = true;
+    return response;
   }
 
   // These also throw the response's own error.
@@ -53,14 +64,13 @@ class BlockingCluster {
     }));
   }
 
-  // The same, for changes that must not be made twice: see Patience::at_most_once. A harmless question goes
-  // first, so that a stale connection or a silent node is found out while retrying is still safe.
+  // The same, for changes. A harmless question goes first, so that a stale connection or a silent node is
+  // found out while retrying is still safe.
   template <typename Request, typename Response>
-  Response change_at_any(Method<Request, Response> method, Request request) {
-    const Patience patience = once();
-    run<v1::MetadataResponse>([&](Cluster& cluster, Callback<v1::MetadataResponse> done) {
-      return cluster.call_any(rpc::kMetadata, {}, patience.deadline, std::move(done));
-    });
+  Response change_at_any(Method<Request, Response> method, Request request,
+                         Patience::Repeats repeats = Patience::Repeats::kIfUnheard) {
+    const Patience patience = patience_for(repeats);
+    ask_for_nodes(patience.deadline);
     return checked(run<Response>([&](Cluster& cluster, Callback<Response> done) {
       return cluster.call_any(method, std::move(request), patience, std::move(done));
     }));
@@ -68,7 +78,7 @@ class BlockingCluster {
 
   template <typename Request, typename Response>
   Response change_at_coordinator(Method<Request, Response> method, Request request) {
-    const Patience patience = once();
+    const Patience patience = patience_for(Patience::Repeats::kIfUnheard);
     v1::DescribeGroupRequest question;
     question.set_group(request.group());
     run<v1::DescribeGroupResponse>([&](Cluster& cluster, Callback<v1::DescribeGroupResponse> done) {
@@ -86,15 +96,22 @@ class BlockingCluster {
   }
 
  private:
-  Patience once() const {
+  template <typename T, typename Start>
+  T wait_for(Start start) {
+    return value_or_raise(
+        await<T>(loop_, [&](Callback<T> done) { return start(*cluster_, std::move(done)); }));
+  }
+
+  Patience patience_for(Patience::Repeats repeats) const {
     Patience patience(deadline());
-    patience.at_most_once = true;
+    patience.repeats = repeats;
     return patience;
   }
 
   Loop& loop_ = Loop::pick();
   Millis timeout_;
   std::unique_ptr<Cluster> cluster_;
+  std::atomic<bool> knows_nodes_ = false;
 };
 
 // The API's text fields hold only UTF-8. Throws kInvalidArgument, which calls the text `what`.

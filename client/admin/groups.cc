@@ -1,7 +1,11 @@
 // Admin's calls about consumer groups.
 #include <baton/admin.h>
 
+#include <algorithm>
+
 #include "client/admin/blocking_cluster.h"
+#include "client/net/lag.h"
+#include "client/net/leaders.h"
 #include "client/net/rpc.h"
 
 namespace baton {
@@ -53,6 +57,40 @@ MemberDescription from_api(const v1::GroupMember& member) {
   return description;
 }
 
+using GroupsById = std::map<std::string, ConsumerGroupListing>;
+
+// Asks the leader of each partition of the offsets topic, and so waits for one that is being replaced.
+GroupsById ask_every_coordinator(client::BlockingCluster& cluster, const TopicDescription& offsets,
+                                 Instant deadline) {
+  std::vector<TopicPartition> partitions;
+  for (const PartitionInfo& info : offsets.partitions) partitions.push_back({offsets.name, info.partition});
+  GroupsById groups;
+  const auto statuses = cluster.run<std::vector<Status>>([&](Cluster& view, auto done) {
+    const auto exchange = [&view, &groups](const Node& node, const std::vector<std::size_t>& indexes,
+                                           Instant end_of_try,
+                                           client::Callback<std::vector<Status>> answered) {
+      const auto on_response = [&groups, count = indexes.size(),
+                                answered](Result<v1::ListGroupsResponse> response) {
+        if (!response) return answered(std::unexpected(std::move(response).error()));
+        for (const v1::GroupSummary& group : response->groups()) {
+          groups[group.group()] = {group.group(), from_api(group.state()), group.protocol_type(),
+                                   group.member_count()};
+        }
+        answered(std::vector<Status>(count, client::status_of(*response)));
+      };
+      return view.call_once(node, rpc::kListGroups, {}, end_of_try, on_response);
+    };
+    return client::ask_leaders(view, partitions, deadline, exchange, std::move(done));
+  });
+  for (const Status& status : statuses) client::value_or_raise(status);
+  return groups;
+}
+
+bool have_same_leaders(const TopicDescription& one, const TopicDescription& other) {
+  return std::ranges::equal(one.partitions, other.partitions, {}, &PartitionInfo::leader_epoch,
+                            &PartitionInfo::leader_epoch);
+}
+
 }  // namespace
 
 std::string_view to_string(GroupState state) {
@@ -71,16 +109,14 @@ std::string_view to_string(GroupState state) {
 
 std::vector<ConsumerGroupListing> Admin::list_consumer_groups() {
   const Instant deadline = cluster().deadline();
-  std::map<std::string, ConsumerGroupListing> by_id;  // A group that is moving may be listed by two nodes.
-  for (const Node& node : describe_cluster().nodes) {
-    const auto response =
-        client::BlockingCluster::checked(cluster().run<v1::ListGroupsResponse>([&](Cluster& view, auto done) {
-          return view.call_node(node, rpc::kListGroups, {}, deadline, std::move(done));
-        }));
-    for (const v1::GroupSummary& group : response.groups()) {
-      by_id[group.group()] = {group.group(), from_api(group.state()), group.protocol_type(),
-                              group.member_count()};
-    }
+  const std::string offsets_topic(kOffsetsTopic);
+  TopicDescription offsets = describe_topic(offsets_topic);
+  GroupsById by_id;
+  // A group that moves meanwhile may be listed by neither node.
+  for (bool moved = true; moved;) {
+    by_id = ask_every_coordinator(cluster(), offsets, deadline);
+    const TopicDescription before = std::exchange(offsets, describe_topic(offsets_topic));
+    moved = !have_same_leaders(before, offsets);
   }
   std::vector<ConsumerGroupListing> groups;
   groups.reserve(by_id.size());
@@ -136,7 +172,11 @@ void Admin::alter_consumer_group_offsets(const std::string& group,
     offset.set_metadata(checked_text("metadata", commit.metadata));
     if (commit.leader_epoch != kNoEpoch) offset.set_leader_epoch(commit.leader_epoch);
   }
-  raise_first_failure(cluster().call_coordinator(rpc::kCommitOffsets, std::move(request)).offsets());
+  const auto response = client::BlockingCluster::checked(
+      cluster().run<v1::CommitOffsetsResponse>([&](Cluster& view, auto done) {
+        return client::commit_offsets(view, request, cluster().deadline(), std::move(done));
+      }));
+  raise_first_failure(response.offsets());
 }
 
 void Admin::delete_consumer_group_offsets(const std::string& group,

@@ -5,6 +5,8 @@
 namespace baton::client {
 namespace {
 
+constexpr std::size_t kRememberedEpochs = 16;
+
 std::size_t unpaused_bytes_of(const Partition& partition) {
   if (partition.paused) return 0;
   std::size_t bytes = 0;
@@ -46,6 +48,7 @@ void Assignment::remove(const PartitionPtr& partition) {
 
 void Assignment::seek(const PartitionPtr& partition, Position position) {
   look_up(partition, Need::kNothing);
+  partition->epoch_starts.clear();
   move_to(partition, position);
 }
 
@@ -136,8 +139,11 @@ void Assignment::end_turn() {
   mark_ready(partition);
 }
 
-void Assignment::advance(const PartitionPtr& partition, Position position) {
+void Assignment::advance(const PartitionPtr& partition, Position position, EpochStarts entered) {
   move_to(partition, position);
+  EpochStarts& starts = partition->epoch_starts;
+  starts.merge(entered);
+  while (starts.size() > kRememberedEpochs) starts.erase(starts.begin());
   partition->delivered_from = partition->topic_id;
   const Chunk& chunk = *partition->chunks.front();
   if (!chunk.is_exhausted()) return;

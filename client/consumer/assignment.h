@@ -47,6 +47,8 @@ struct Partition {
 
   // After what poll() has returned.
   Position position{};
+  // Of the last few epochs that poll() has returned records of since a seek.
+  EpochStarts epoch_starts{};
   // After what the application is done with; what an automatic commit may store.
   std::optional<Position> finished{};
   // The application's own commits that have no outcome yet.
@@ -123,8 +125,8 @@ class Assignment {
   PartitionPtr next_ready();
   // Sends that partition to the back of the line.
   void end_turn();
-  // Notes that the first chunk has been read up to `position`.
-  void advance(const PartitionPtr& partition, Position position);
+  // Notes that the first chunk has been read up to `position`, through the epochs `entered`.
+  void advance(const PartitionPtr& partition, Position position, EpochStarts entered);
   void discard_chunks(Partition& partition, std::size_t keep = 0);
 
   // Declares everything before the positions finished.

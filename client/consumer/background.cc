@@ -6,11 +6,18 @@
 #include "client/consumer/classic_membership.h"
 
 namespace baton::client {
+namespace {
+
+constexpr Millis kRollCallInterval = std::chrono::seconds(1);
+
+}  // namespace
 
 Background::Background(Loop& loop, SharedState& state, const Logger& log)
     : cluster_(loop, {.brokers = state.options.brokers, .request_timeout = state.options.request_timeout},
                log),
-      context_{state.options, state, cluster_, [this] { advance(); }} {}
+      context_{state.options, state, cluster_, [this] { advance(); }} {
+  schedule_roll_call();
+}
 
 void Background::on_nudge() {
   context_.step([this] { context_.state.nudged = false; })();
@@ -55,6 +62,18 @@ void Background::end_membership() {
     state.owned_until = kNever;
     state.group_failure.reset();
   })();
+}
+
+// A node that is cut off from the others may still answer fetches and heartbeats, though it has been
+// replaced. So no answer is ever overdue, and only the others can tell.
+void Background::schedule_roll_call() {
+  roll_call_ = cluster_.loop().after(kRollCallInterval, [this] {
+    if (!cluster_.directory().has_alternatives()) return schedule_roll_call();
+    roll_call_ = cluster_.call_roll("", context_.step([this](const Status& status) {
+      if (status) fetcher_.abandon_lost_nodes();
+      schedule_roll_call();
+    }));
+  });
 }
 
 void Background::advance() {

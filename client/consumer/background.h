@@ -34,6 +34,7 @@ class Background {
 
  private:
   void set_topics(std::vector<std::string> topics);
+  void schedule_roll_call();
   void advance();
   void route(const PartitionPtr& partition);
 
@@ -45,6 +46,7 @@ class Background {
   std::unique_ptr<Membership> membership_;
   std::optional<PatternWatch> pattern_;
   Committer committer_{context_, membership_};
+  Pending roll_call_;
 };
 
 }  // namespace baton::client

@@ -27,12 +27,15 @@ Chunk::Chunk(TopicPartition where, std::string batches, Offset end, bool check_c
       check_crcs_(check_crcs),
       batches_(bytes_->batches) {}
 
-Status Chunk::read(RecordsBuilder& output, std::size_t limit, Position& position) {
+Status Chunk::read(RecordsBuilder& output, std::size_t limit, Position& position, EpochStarts& entered) {
   while (output.size() < limit) {
     if (!open_) {
       const std::optional<BatchView> batch = batches_.next();
       if (!batch) return finish(position);
       BATON_TRY(open(*batch));
+      if (batch->leader_epoch() != position.epoch) {
+        entered.emplace(batch->leader_epoch(), std::max(batch->base_offset(), position.offset));
+      }
     }
     BATON_TRY(read_open_batch(output, limit, position));
   }

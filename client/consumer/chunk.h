@@ -3,6 +3,7 @@
 #include <baton/types.h>
 
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <string>
 
@@ -20,6 +21,9 @@ struct Position {
   LeaderEpoch epoch = kNoEpoch;
 };
 
+// The first offset that was read from each leader epoch.
+using EpochStarts = std::map<LeaderEpoch, Offset>;
+
 // One partition's share of one fetch. The I/O thread only wraps the bytes: they are checked, inflated and
 // decoded as the application's thread reads them.
 class Chunk {
@@ -31,8 +35,8 @@ class Chunk {
   Offset end_offset() const { return end_; }
 
   // Adds records until `output` holds `limit` or none are left, and moves `position` past them and past any
-  // gaps. On a failure, `position` is before the damage.
-  Status read(RecordsBuilder& output, std::size_t limit, Position& position);
+  // gaps. On a failure, `position` is before the damage. `entered` gets the epochs that it moves into.
+  Status read(RecordsBuilder& output, std::size_t limit, Position& position, EpochStarts& entered);
   bool is_exhausted() const { return exhausted_; }
 
  private:

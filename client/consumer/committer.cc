@@ -6,15 +6,12 @@
 #include <vector>
 
 #include "client/consumer/messages.h"
+#include "client/net/lag.h"
 
 namespace baton::client {
 namespace {
 
 bool is_automatic(const Commit& commit) { return commit.kind != Commit::Kind::kExplicit; }
-
-bool is_topic_gone(ErrorCode code) {
-  return code == ErrorCode::kUnknownTopicOrPartition || code == ErrorCode::kUnknownTopicId;
-}
 
 }  // namespace
 
@@ -70,7 +67,7 @@ struct Committer::Round {
       const auto slot = slots.find(entry.where);
       if (slot == slots.end() || slot->second.outcome) continue;
       const Failure& failure = slot->second.outcome.error();
-      if (is_automatic(commit) && is_topic_gone(failure.code)) continue;
+      if (is_automatic(commit) && is_missing_topic(failure)) continue;
       return fail(failure.code, "cannot commit {}: {}", to_string(entry.where), failure.message);
     }
     return {};
@@ -129,9 +126,8 @@ void Committer::send() {
     backoff_.reset();
     settle_each();
   };
-  call_ =
-      context_.cluster.call_coordinator(rpc::kCommitOffsets, round->request, round->commits.front()->deadline,
-                                        context_.step(std::move(on_answer)));
+  call_ = commit_offsets(context_.cluster, round->request, round->commits.front()->deadline,
+                         context_.step(std::move(on_answer)));
 }
 
 void Committer::on_refused(const Round& round, Failure failure) {

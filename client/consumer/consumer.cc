@@ -4,6 +4,7 @@
 
 #include "client/consumer/consumer_core.h"
 #include "client/consumer/group_offsets.h"
+#include "client/net/lag.h"
 #include "client/net/leaders.h"
 #include "proto/support/text.h"
 
@@ -115,15 +116,14 @@ std::vector<TopicPartition> Consumer::assignment() const {
 }
 
 std::vector<PartitionInfo> Consumer::partitions_for(const std::string& topic) {
-  using client::TopicLookups;
+  using client::TopicPtr;
   const Use use(core());
   value_or_raise(check_topic_name(topic));
   const Instant deadline = use->link().call_deadline();
-  const TopicLookups topics = value_or_raise(
-      use->link().await<TopicLookups>([&](Background& background, Callback<TopicLookups> done) {
-        return background.cluster().refresh({topic}, deadline, std::move(done));
-      }));
-  const Result<client::TopicPtr>& found = topics.at(topic);
+  const Result<TopicPtr> found =
+      use->link().await<TopicPtr>([&](Background& background, Callback<TopicPtr> done) {
+        return client::look_up_topic(background.cluster(), topic, deadline, std::move(done));
+      });
   if (!found && found.error().code == ErrorCode::kUnknownTopicOrPartition) return {};
   return value_or_raise(found)->partitions;
 }

@@ -12,15 +12,16 @@ void read_first_chunk(Assignment& assignment, const PartitionPtr& partition, Rec
   const std::shared_ptr<Chunk> chunk = partition->chunks.front();
   const std::size_t size_before = output.size();
   Position position = partition->position;
+  EpochStarts entered;
   Status status;
   {
     const Unlocked unlocked(lock);
-    status = chunk->read(output, limit, position);
+    status = chunk->read(output, limit, position, entered);
   }
   const bool was_discarded = partition->chunks.empty() || partition->chunks.front() != chunk;
   if (was_discarded) return output.truncate(size_before);
 
-  assignment.advance(partition, position);
+  assignment.advance(partition, position, std::move(entered));
   if (status) return;
   assignment.discard_chunks(*partition);
   assignment.fail(partition, {status.error().code,

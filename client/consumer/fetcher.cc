@@ -138,6 +138,16 @@ class Fetcher::Session {
 
   void on_error(const PartitionPtr& partition, const Failure& failure) {
     if (failure.code != ErrorCode::kOffsetOutOfRange) return watch_.recover(partition, failure);
+    // A commit can name an epoch that this node has yet to hear of. Its log then says nothing of the
+    // position.
+    if (context_.cluster.directory().is_cluster() && partition->position.epoch > partition->leader_epoch) {
+      return watch_.recover(partition,
+                            fail(ErrorCode::kLeaderNotAvailable,
+                                 "the position in {} is from leader epoch {}, but {} leads under {}",
+                                 to_string(partition->where), partition->position.epoch, describe(node_),
+                                 partition->leader_epoch)
+                                .error());
+    }
     context_.state.assignment.fail(
         partition,
         {failure.code, fmt::format("offset {} of {} is out of range ({})", partition->fetch_offset(),
@@ -171,6 +181,12 @@ void Fetcher::add(const PartitionPtr& partition, const Node& leader) {
 
 void Fetcher::remove(const PartitionPtr& partition) {
   for (const auto& [node, session] : sessions_) session->remove(partition);
+}
+
+void Fetcher::abandon_lost_nodes() {
+  for (const auto& [id, session] : sessions_) {
+    if (!context_.cluster.directory().is_live(session->node())) session->abandon(gone(session->node()));
+  }
 }
 
 void Fetcher::advance() {

@@ -19,6 +19,8 @@ class Fetcher {
   // Does nothing if it is not being read.
   void remove(const PartitionPtr& partition);
 
+  // Stops reading from the nodes that are no longer live.
+  void abandon_lost_nodes();
   void advance();
 
  private:

@@ -1,5 +1,6 @@
 #include "client/consumer/position_finder.h"
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 
@@ -43,12 +44,13 @@ Pending find_epoch_ends(Cluster& cluster, const EpochLookups& lookups, Instant d
         query.set_leader_epoch(topic->partitions[query.partition()].leader_epoch);
       }
     }
-    return cluster.transport().call(node, rpc::kFindEpochEnds, request, call_deadline,
-                                    [lookups, indexes, answered](Result<v1::FindEpochEndsResponse> response) {
-                                      answered(read_epoch_ends(response, indexes, *lookups));
-                                    });
+    return cluster.call_once(node, rpc::kFindEpochEnds, request, call_deadline,
+                             [lookups, indexes, answered](Result<v1::FindEpochEndsResponse> response) {
+                               answered(read_epoch_ends(response, indexes, *lookups));
+                             });
   };
-  return ask_leaders(cluster, std::move(partitions), deadline, std::move(exchange), std::move(done));
+  return ask_leaders(cluster, std::move(partitions), deadline, std::move(exchange), std::move(done),
+                     Rounds::kOne);
 }
 
 }  // namespace
@@ -147,7 +149,8 @@ Pending PositionFinder::find_ends(Questions questions) {
     }
     if (!beginnings.entries.empty()) context_.state.commits.push(std::move(beginnings));
   };
-  return list_offsets(context_.cluster, std::move(lookups), deadline(), context_.step(std::move(on_answer)));
+  return list_offsets(context_.cluster, std::move(lookups), deadline(), context_.step(std::move(on_answer)),
+                      Rounds::kOne);
 }
 
 Pending PositionFinder::validate(Questions questions) {
@@ -170,6 +173,11 @@ Pending PositionFinder::validate(Questions questions) {
 
 void PositionFinder::check_against_epoch_end(const PartitionPtr& partition, Position end) {
   Assignment& assignment = context_.state.assignment;
+  // The leader may have gone on with that epoch where the records that were read came from a later one.
+  const auto unknown_to_leader = partition->epoch_starts.upper_bound(end.epoch);
+  if (end.offset != kNoOffset && unknown_to_leader != partition->epoch_starts.end()) {
+    end.offset = std::min(end.offset, unknown_to_leader->second);
+  }
   // If the epoch is no longer in the log, the next fetch tells whether the position is.
   if (end.offset == kNoOffset || end.offset >= partition->position.offset) {
     return assignment.look_up(partition, Need::kNothing);

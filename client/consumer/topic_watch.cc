@@ -71,6 +71,7 @@ void TopicWatch::advance() {
 void TopicWatch::refresh() {
   std::set<std::string> topics;
   for (const PartitionPtr& partition : parked_) topics.insert(partition->where.topic);
+  if (steady_now() < next_refresh_ + kCalmPeriod) context_.cluster.ask_elsewhere();
   refresh_ = context_.cluster.refresh(
       {topics.begin(), topics.end()}, kNever,
       context_.step([this, partitions = std::exchange(parked_, {})](Result<TopicLookups> found) {

@@ -3,12 +3,16 @@
 #include <algorithm>
 #include <set>
 
+#include "client/net/any_node.h"
 #include "client/net/rpc.h"
 
 namespace baton::client {
 namespace {
 
 constexpr Millis kWarningInterval = std::chrono::seconds(10);
+// Both with room to spare: for a change to reach every node, and for a dead node to be replaced.
+constexpr Millis kMetadataLag{300};
+constexpr Millis kFailoverTime = std::chrono::seconds(10);
 
 Instant end_of_try(const Patience& patience, Millis request_timeout) {
   return std::min(patience.deadline, deadline_after(patience.per_try.value_or(request_timeout)));
@@ -21,50 +25,6 @@ bool may_have_taken_effect(ErrorCode code) {
 }
 
 }  // namespace
-
-// One pass over the entry points, until one of them answers.
-class Cluster::AnyNodeTry : public Work {
- public:
-  AnyNodeTry(Cluster& cluster, Exchange exchange, Patience patience, Callback<void> done)
-      : cluster_(cluster),
-        exchange_(std::move(exchange)),
-        patience_(patience),
-        done_(std::move(done)),
-        nodes_(cluster.entry_points()),
-        first_(cluster.favourite_) {
-    ask_next();
-  }
-
- private:
-  void ask_next() {
-    const std::size_t index = (first_ + asked_++) % nodes_.size();
-    call_ = exchange_(nodes_[index], end_of_try(patience_, cluster_.request_timeout()),
-                      [this, index](Status status) { on_outcome(index, std::move(status)); });
-  }
-
-  void on_outcome(std::size_t index, Status status) {
-    if (status || !is_retriable(status.error().code)) {
-      cluster_.favourite_ = index;
-      return finish(done_, std::move(status));
-    }
-    // The pass ends as kBrokerNotAvailable only if no node at all could be reached.
-    if (failure_.code == ErrorCode::kBrokerNotAvailable) failure_.code = status.error().code;
-    failure_.message += (asked_ > 1 ? "; " : "") + status.error().message;
-    cluster_.favourite_ = index + 1;
-    if (asked_ < nodes_.size() && steady_now() < patience_.deadline) return ask_next();
-    finish(done_, std::unexpected(std::move(failure_)));
-  }
-
-  Cluster& cluster_;
-  Exchange exchange_;
-  Patience patience_;
-  Callback<void> done_;
-  std::vector<Node> nodes_;
-  std::size_t first_;
-  std::size_t asked_ = 0;
-  Failure failure_{ErrorCode::kBrokerNotAvailable, ""};
-  Pending call_;
-};
 
 // Finds a group's coordinator, unless it is known, and asks it once.
 class Cluster::CoordinatorTry : public Work {
@@ -88,16 +48,16 @@ class Cluster::CoordinatorTry : public Work {
     v1::FindCoordinatorRequest request;
     request.set_group(group_);
     const auto found = std::make_shared<v1::FindCoordinatorResponse>();
-    step_ = Pending(std::make_unique<AnyNodeTry>(
-        cluster_, cluster_.exchange(rpc::kFindCoordinator, std::move(request), found), patience_.deadline,
+    step_ = cluster_.try_any(
+        cluster_.exchange(rpc::kFindCoordinator, std::move(request), found), patience_.deadline,
         [this, found](Status status) {
           if (status) status = status_of(*found);
           if (!status) return finish(done_, std::move(status));
           ask(cluster_.coordinators_[group_] = Node{found->node().id(), found->node().address()});
-        }));
+        });
   }
 
-  void ask(const Node& node) {
+  void ask(Node node) {
     step_ = exchange_(node, end_of_try(patience_, cluster_.request_timeout()), [this](Status status) {
       if (!status && status.error().code != ErrorCode::kCoordinatorLoadInProgress) {
         cluster_.coordinators_.erase(group_);
@@ -120,9 +80,8 @@ class Cluster::RefreshTry : public Work {
   RefreshTry(Cluster& cluster, std::shared_ptr<TopicLookups> lookups, Instant deadline, Callback<void> done)
       : cluster_(cluster), lookups_(std::move(lookups)), done_(std::move(done)) {
     expiry_ = cluster.loop_.at(deadline, [this] {
-      const std::vector<Node> nodes = cluster_.entry_points();
       end(fail(ErrorCode::kRequestTimedOut, "no answer from {}",
-               describe(nodes[cluster_.favourite_ % nodes.size()])));
+               describe(cluster_.directory_.entry_points().front())));
     });
     cluster.refreshes_unsent_.push_back(this);
     if (!cluster.metadata_request_.is_active()) {
@@ -178,7 +137,11 @@ Result<TopicPtr> to_topic_info(const v1::TopicMetadata& topic) {
 }
 
 Cluster::Cluster(Loop& loop, ClusterOptions options, Logger log)
-    : loop_(loop), options_(std::move(options)), log_(std::move(log)), transport_(loop) {}
+    : loop_(loop),
+      options_(std::move(options)),
+      log_(std::move(log)),
+      transport_(loop),
+      directory_(options_.brokers) {}
 
 Cluster::~Cluster() = default;
 
@@ -192,8 +155,7 @@ const Node* Cluster::leader(std::string_view topic, PartitionIndex partition) co
   if (known == topics_.end() || partition < 0 || partition >= std::ssize(known->second->partitions)) {
     return nullptr;
   }
-  const auto node = nodes_.find(known->second->partitions[static_cast<std::size_t>(partition)].leader);
-  return node == nodes_.end() ? nullptr : &node->second;
+  return directory_.find(known->second->partitions[static_cast<std::size_t>(partition)].leader);
 }
 
 const Node* Cluster::coordinator(const std::string& group) const {
@@ -230,12 +192,12 @@ void Cluster::send_refresh() {
   request.set_create_missing(options_.create_topics);
 
   const auto response = std::make_shared<v1::MetadataResponse>();
-  metadata_request_ = Pending(std::make_unique<AnyNodeTry>(
-      *this, exchange(rpc::kMetadata, std::move(request), response), kNever, [this, response](Status status) {
-        if (status) status = status_of(*response);
-        if (!status) return end_refresh(std::unexpected(status.error()));
-        end_refresh(remember(*response));
-      }));
+  metadata_request_ = try_any(exchange(rpc::kMetadata, std::move(request), response), kNever,
+                              [this, response](Status status) {
+                                if (status) status = status_of(*response);
+                                if (!status) return end_refresh(std::unexpected(status.error()));
+                                end_refresh(remember(*response));
+                              });
 }
 
 void Cluster::end_refresh(const Result<TopicLookups>& outcome) {
@@ -243,15 +205,21 @@ void Cluster::end_refresh(const Result<TopicLookups>& outcome) {
   if (!refreshes_unsent_.empty()) metadata_request_ = loop_.soon([this] { send_refresh(); });
 }
 
-TopicLookups Cluster::remember(const v1::MetadataResponse& response) {
-  nodes_.clear();
-  for (const v1::Node& node : response.nodes()) nodes_[node.id()] = {node.id(), node.address()};
+void Cluster::learn_nodes(const v1::MetadataResponse& response) {
+  std::map<NodeId, Node> live;
+  for (const v1::Node& node : response.nodes()) live[node.id()] = {node.id(), node.address()};
+  directory_.learn(std::move(live));
+  std::erase_if(coordinators_, [this](const auto& entry) { return !directory_.is_live(entry.second); });
+}
 
+TopicLookups Cluster::remember(const v1::MetadataResponse& response) {
   TopicLookups lookups;
   for (const v1::TopicMetadata& topic : response.topics()) {
     Result<TopicPtr> info = to_topic_info(topic);
     if (info) {
-      topics_[topic.name()] = *info;
+      TopicPtr& known = topics_[topic.name()];
+      known = newest_of(known, *info);
+      info = known;
     } else if (info.error().code == ErrorCode::kUnknownTopicOrPartition) {
       topics_.erase(topic.name());
     }
@@ -260,26 +228,44 @@ TopicLookups Cluster::remember(const v1::MetadataResponse& response) {
   return lookups;
 }
 
-std::vector<Node> Cluster::entry_points() const {
-  std::vector<Node> nodes;
-  for (const std::string& address : options_.brokers) nodes.push_back({kNoNode, address});
-  for (const auto& [id, node] : nodes_) {
-    if (std::ranges::count(options_.brokers, node.address) == 0) nodes.push_back(node);
+// A former leader could refuse a batch that its successor has stored, and the producer would send it anew.
+// A single node never lags: its epochs fall only if it was restored from a backup, and then it is right.
+TopicPtr Cluster::newest_of(const TopicPtr& known, TopicPtr told) {
+  if (!known || known->id != told->id || !directory_.is_cluster()) return told;
+  std::shared_ptr<TopicInfo> merged;
+  for (std::size_t index = 0; index < known->partitions.size(); ++index) {
+    const PartitionInfo& before = known->partitions[index];
+    const bool was_told = index < told->partitions.size();
+    if (was_told && told->partitions[index].leader_epoch >= before.leader_epoch) continue;
+    if (!merged) merged = std::make_shared<TopicInfo>(*told);
+    (was_told ? merged->partitions[index] : merged->partitions.emplace_back()) = before;
   }
-  return nodes;
+  if (!merged) return told;
+  ask_elsewhere();
+  return merged;
+}
+
+bool Cluster::may_be_lagging(Instant since) const {
+  return directory_.is_cluster() && steady_now() < since + kMetadataLag;
+}
+
+Pending Cluster::try_any(const Exchange& exchange, Patience patience, Callback<void> done) {
+  const auto attempt = [this, exchange, patience](const Node& node, Callback<void> tried) {
+    return exchange(node, end_of_try(patience, request_timeout()), std::move(tried));
+  };
+  return try_any_node(loop_, directory_, attempt, patience.deadline,
+                      patience.repeats == Patience::Repeats::kFreely,
+                      [this, done = std::move(done)](Status status) {
+                        is_in_touch_ = status || status.error().code != ErrorCode::kBrokerNotAvailable;
+                        done(std::move(status));
+                      });
 }
 
 Pending Cluster::route(Target target, Exchange exchange, Patience patience, Callback<void> done) {
   auto attempt = [this, target = std::move(target), exchange = std::move(exchange),
                   patience](Callback<void> tried) {
-    if (const auto* node = std::get_if<Node>(&target)) {
-      return exchange(*node, end_of_try(patience, request_timeout()), std::move(tried));
-    }
-    if (const auto* of = std::get_if<CoordinatorOf>(&target)) {
-      return Pending(
-          std::make_unique<CoordinatorTry>(*this, of->group, exchange, patience, std::move(tried)));
-    }
-    return Pending(std::make_unique<AnyNodeTry>(*this, exchange, patience, std::move(tried)));
+    if (!target) return try_any(exchange, patience, std::move(tried));
+    return Pending(std::make_unique<CoordinatorTry>(*this, *target, exchange, patience, std::move(tried)));
   };
   return retry(patience.deadline, std::move(attempt), std::move(done));
 }
@@ -306,31 +292,28 @@ Pending Cluster::route_at_most_once(Target target, Exchange exchange, Patience p
 }
 
 Pending Cluster::retry(Instant deadline, Operation<void> attempt, Callback<void> done) {
-  const auto should_retry = [this, deadline](const Failure& failure) {
+  const auto should_retry = [this, deadline,
+                             failed_over = deadline_after(kFailoverTime)](const Failure& failure) {
     if (!is_worth_retrying(failure)) return false;
+    const bool may_fail_over = directory_.is_cluster() && is_in_touch_ && steady_now() < failed_over;
+    if (options_.fail_fast && failure.code == ErrorCode::kBrokerNotAvailable && !may_fail_over) return false;
+    ask_elsewhere();
     if (steady_now() < deadline) warn_retrying(failure);
     return true;
   };
   return client::retry(loop_, deadline, std::move(attempt), should_retry, std::move(done));
 }
 
-bool Cluster::is_worth_retrying(const Failure& failure) const {
-  switch (failure.code) {
-    case ErrorCode::kUnknownTopicOrPartition:
-    case ErrorCode::kUnknownTopicId:
-      return false;
-    case ErrorCode::kBrokerNotAvailable:
-      return !options_.fail_fast;
-    default:
-      return is_retriable(failure.code);
-  }
+bool Cluster::is_worth_retrying(const Failure& failure) {
+  return is_retriable(failure.code) && !is_missing_topic(failure);
 }
 
 void Cluster::warn_retrying(const Failure& failure) {
   // These pass by themselves whenever a node starts or a leader changes.
-  const bool routine = failure.code == ErrorCode::kCoordinatorLoadInProgress ||
-                       failure.code == ErrorCode::kNotCoordinator ||
-                       failure.code == ErrorCode::kNotLeaderOrFollower;
+  const bool routine =
+      failure.code == ErrorCode::kCoordinatorLoadInProgress || failure.code == ErrorCode::kNotCoordinator ||
+      failure.code == ErrorCode::kNotLeaderOrFollower || failure.code == ErrorCode::kFencedLeaderEpoch ||
+      failure.code == ErrorCode::kUnknownLeaderEpoch || failure.code == ErrorCode::kOffsetNotAvailable;
   last_retried_cause_ = failure.message;
   const std::string message = failure.message + "; retrying";
   if (routine || steady_now() < next_warning_) return log_.write(LogLevel::kDebug, message);

@@ -2,6 +2,7 @@
 
 #include <baton/metadata.h>
 
+#include <cstdint>
 #include <deque>
 #include <functional>
 #include <map>
@@ -9,10 +10,11 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <variant>
+#include <type_traits>
 #include <vector>
 
 #include "client/logger.h"
+#include "client/net/directory.h"
 #include "client/net/retry.h"
 #include "client/net/transport.h"
 #include "proto/ids.h"
@@ -52,21 +54,36 @@ struct ClusterOptions {
   Millis request_timeout{};
   // Looking up a missing topic creates it.
   bool create_topics = false;
-  // kBrokerNotAvailable ends a call instead of being retried.
+  // kBrokerNotAvailable ends a call instead of being retried, unless a failover may yet cure it.
   bool fail_fast = false;
 };
 
-// How long a call may take. It converts from a deadline.
+inline bool is_missing_topic(const Failure& failure) {
+  return failure.code == ErrorCode::kUnknownTopicOrPartition || failure.code == ErrorCode::kUnknownTopicId;
+}
+
+// The failure of a call to a node that the others no longer count as live.
+Failure gone(const Node& node);
+
+// How long a call may take, and how often it may be sent. It converts from a deadline.
 struct Patience {
+  enum class Repeats : std::uint8_t {
+    // Even to several nodes at once.
+    kFreely,
+    // Only once the try before has ended, since a straggler could undo a later change.
+    kInTurn,
+    // Only if the try before certainly had no effect. Otherwise the call fails with kTimedOut and says that
+    // the outcome is unknown.
+    kIfUnheard,
+  };
+
   Patience(Instant when, std::optional<Millis> each = std::nullopt) : deadline(when), per_try(each) {}
 
   // For all tries together. May be kNever.
   Instant deadline;
   // For one answer, in place of the request timeout: a join waits for the whole group.
   std::optional<Millis> per_try;
-  // For a request that must not take effect twice. It is sent again only if it certainly had none; otherwise
-  // the call fails with kTimedOut and says that the outcome is unknown.
-  bool at_most_once = false;
+  Repeats repeats = Repeats::kFreely;
 };
 
 // One client's view of the cluster, and its calls that find the right node and retry. Construct it anywhere;
@@ -74,6 +91,9 @@ struct Patience {
 //
 // The calls retry lost connections and retriable errors, except that a missing topic is an answer. While they
 // do, they log a warning every few seconds. At their deadline they fail with kTimedOut and the last cause.
+//
+// A node that is paused or cut off keeps its connections open, but loses its lease. So while an answer is
+// overdue the other nodes are asked who is live, and the call is given up once its node is not.
 class Cluster {
  public:
   Cluster(Loop& loop, ClusterOptions options, Logger log);
@@ -82,71 +102,94 @@ class Cluster {
   Loop& loop() const { return loop_; }
   const Logger& log() const { return log_; }
   Transport& transport() { return transport_; }
+  const Directory& directory() const { return directory_; }
   Millis request_timeout() const { return options_.request_timeout; }
 
   // What is cached. Null if it is not known.
-  const std::map<NodeId, Node>& nodes() const { return nodes_; }
   TopicPtr topic(std::string_view name) const;
   const Node* leader(std::string_view topic, PartitionIndex partition) const;
   const Node* coordinator(const std::string& group) const;
 
   // Brings the nodes and these topics up to date, with a request sent after this call. Concurrent refreshes
-  // share requests. A topic that has gone leaves the cache.
+  // share requests. A topic that has gone leaves the cache. A node that lags cannot take a partition back to
+  // an older leader.
   Pending refresh(std::vector<std::string> topics, Instant deadline, Callback<TopicLookups> done);
 
-  // The three calls below deliver a response whose `error` is absent or not worth a retry: see status_of().
+  // Has the next question go to another node, because the last answer did not help. Retries do so too.
+  void ask_elsewhere() { directory_.doubt(); }
+  // Whether a node that lacks a topic, first asked for at `since`, may only have yet to hear of it.
+  bool may_be_lagging(Instant since) const;
+
+  // Brings the live nodes up to date, in one short try at a node that does not have the address `except`.
+  Pending call_roll(const std::string& except, Callback<void> done);
+  // For whoever begins to wait for `node`: reports if the cluster loses it.
+  Pending watch(const Node& node, std::function<void(const Failure&)> on_gone);
+
+  // One try, under such a watch.
+  template <typename Request, typename Response>
+  Pending call_once(const Node& node, Method<Request, Response> method, const Request& request,
+                    Instant deadline, std::type_identity_t<Callback<Response>> done) {
+    const auto answer = std::make_shared<Response>();
+    const auto call = [&](Callback<void> ended) {
+      return transport_.call(node, method, request, deadline,
+                             [answer, ended = std::move(ended)](Result<Response> response) {
+                               if (!response) return ended(std::unexpected(std::move(response).error()));
+                               *answer = std::move(*response);
+                               ended({});
+                             });
+    };
+    return watched(node, call, deliver(answer, std::move(done)));
+  }
+
+  // The two calls below deliver a response whose `error` is absent or not worth a retry: see status_of().
 
   // Asks whichever node answers.
   template <typename Request, typename Response>
   Pending call_any(Method<Request, Response> method, Request request, Patience patience,
                    std::type_identity_t<Callback<Response>> done) {
-    return call(AnyNode{}, method, std::move(request), patience, std::move(done));
+    return call(std::nullopt, method, std::move(request), patience, std::move(done));
   }
 
   // Asks the coordinator of `request.group()`, and follows it when it moves.
   template <typename Request, typename Response>
   Pending call_coordinator(Method<Request, Response> method, Request request, Patience patience,
                            std::type_identity_t<Callback<Response>> done) {
-    CoordinatorOf target{request.group()};
+    Target target = request.group();
     return call(std::move(target), method, std::move(request), patience, std::move(done));
-  }
-
-  template <typename Request, typename Response>
-  Pending call_node(Node node, Method<Request, Response> method, Request request, Patience patience,
-                    std::type_identity_t<Callback<Response>> done) {
-    return call(std::move(node), method, std::move(request), patience, std::move(done));
   }
 
   // Retries any operation by the rules above.
   Pending retry(Instant deadline, Operation<void> attempt, Callback<void> done);
-  bool is_worth_retrying(const Failure& failure) const;
+  static bool is_worth_retrying(const Failure& failure);
   // Logs that a failure is being retried, unless that was done lately. For those who retry a stream.
   void warn_retrying(const Failure& failure);
   // The message of the last such failure, for those who give up on a call that is still retrying.
   const std::string& last_retried_cause() const { return last_retried_cause_; }
 
  private:
-  struct AnyNode {};
-  struct CoordinatorOf {
-    std::string group;
-  };
-  using Target = std::variant<AnyNode, CoordinatorOf, Node>;
+  // A group, for its coordinator; or nothing, for any node.
+  using Target = std::optional<std::string>;
   // One try at one node.
   using Exchange = std::function<Pending(const Node&, Instant deadline, Callback<void>)>;
-  class AnyNodeTry;
   class CoordinatorTry;
   class RefreshTry;
+
+  template <typename Response>
+  static Callback<void> deliver(std::shared_ptr<Response> answer, Callback<Response> done) {
+    return [answer = std::move(answer), done = std::move(done)](Status status) {
+      if (!status) return done(std::unexpected(std::move(status).error()));
+      done(std::move(*answer));
+    };
+  }
 
   template <typename Request, typename Response>
   Pending call(Target target, Method<Request, Response> method, Request request, Patience patience,
                Callback<Response> done) {
     auto answer = std::make_shared<Response>();
-    const auto send = patience.at_most_once ? &Cluster::route_at_most_once : &Cluster::route;
+    const bool at_most_once = patience.repeats == Patience::Repeats::kIfUnheard;
+    const auto send = at_most_once ? &Cluster::route_at_most_once : &Cluster::route;
     return (this->*send)(std::move(target), exchange(method, std::move(request), answer), patience,
-                         [answer, done = std::move(done)](Status status) {
-                           if (!status) return done(std::unexpected(std::move(status).error()));
-                           done(std::move(*answer));
-                         });
+                         deliver(answer, std::move(done)));
   }
 
   // Succeeds when `answer` holds a response that is not worth asking for again.
@@ -154,34 +197,38 @@ class Cluster {
   Exchange exchange(Method<Request, Response> method, Request request, std::shared_ptr<Response> answer) {
     auto shared = std::make_shared<const Request>(std::move(request));
     return [this, method, shared, answer](const Node& node, Instant deadline, Callback<void> tried) {
-      return transport_.call(node, method, *shared, deadline,
-                             [this, answer, tried](Result<Response> response) {
-                               if (!response) return tried(std::unexpected(std::move(response).error()));
-                               const Status status = status_of(*response);
-                               *answer = std::move(*response);
-                               tried(status || !is_worth_retrying(status.error()) ? Status() : status);
-                             });
+      return call_once(node, method, *shared, deadline, [this, answer, tried](Result<Response> response) {
+        if (!response) return tried(std::unexpected(std::move(response).error()));
+        const Status status = status_of(*response);
+        if constexpr (std::is_same_v<Response, v1::MetadataResponse>) {
+          if (status) learn_nodes(*response);
+        }
+        *answer = std::move(*response);
+        tried(status || !is_worth_retrying(status.error()) ? Status() : status);
+      });
     };
   }
 
   Pending route(Target target, Exchange exchange, Patience patience, Callback<void> done);
   Pending route_at_most_once(Target target, Exchange exchange, Patience patience, Callback<void> done);
-  // The brokers that the application named, then the other known nodes.
-  std::vector<Node> entry_points() const;
+  Pending try_any(const Exchange& exchange, Patience patience, Callback<void> done);
+  Pending watched(const Node& node, const Operation<void>& call, Callback<void> done);
+  void learn_nodes(const v1::MetadataResponse& response);
   void send_refresh();
   void end_refresh(const Result<TopicLookups>& outcome);
   TopicLookups remember(const v1::MetadataResponse& response);
+  TopicPtr newest_of(const TopicPtr& known, TopicPtr told);
 
   Loop& loop_;
   ClusterOptions options_;
   Logger log_;
   Transport transport_;
 
-  std::map<NodeId, Node> nodes_;
+  Directory directory_;
+  // Whether any entry point could be reached when they were last tried.
+  bool is_in_touch_ = false;
   std::map<std::string, TopicPtr, std::less<>> topics_;
   std::map<std::string, Node> coordinators_;
-  // The entry point to try first.
-  std::size_t favourite_ = 0;
   Instant next_warning_{};
   std::string last_retried_cause_ = "no answer";
 

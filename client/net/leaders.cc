@@ -23,6 +23,7 @@ struct Inquiry {
   Indexes open;
   // Whether the cached metadata has been wrong.
   bool stale = false;
+  Instant began = steady_now();
 };
 
 // Asks once about every open partition. Fails with a retriable cause if any stays open.
@@ -64,6 +65,9 @@ class Round : public Work {
     for (const std::size_t index : inquiry_->open) {
       const TopicPartition& where = inquiry_->partitions[index];
       if (Status exists = check_exists(where, fresh); !exists) {
+        if (is_missing_topic(exists.error()) && cluster_.may_be_lagging(inquiry_->began)) {
+          exists.error().code = ErrorCode::kNotLeaderOrFollower;
+        }
         settle(index, std::move(exists));
       } else if (const Node* leader = leader_of(index)) {
         by_leader[leader].push_back(index);
@@ -94,7 +98,7 @@ class Round : public Work {
   }
 
   void settle(std::size_t index, Status status) {
-    if (!status && cluster_.is_worth_retrying(status.error())) still_open_.push_back(index);
+    if (!status && Cluster::is_worth_retrying(status.error())) still_open_.push_back(index);
     inquiry_->statuses[index] = std::move(status);
   }
 
@@ -132,7 +136,7 @@ void fill_query(const OffsetLookup& lookup, v1::OffsetQuery& query) {
 }  // namespace
 
 Pending ask_leaders(Cluster& cluster, std::vector<TopicPartition> partitions, Instant deadline,
-                    LeaderExchange exchange, std::function<void(std::vector<Status>)> done) {
+                    LeaderExchange exchange, std::function<void(std::vector<Status>)> done, Rounds rounds) {
   const std::size_t count = partitions.size();
   const auto inquiry = std::make_shared<Inquiry>(Inquiry{.cluster = cluster,
                                                          .partitions = std::move(partitions),
@@ -144,6 +148,15 @@ Pending ask_leaders(Cluster& cluster, std::vector<TopicPartition> partitions, In
   const auto round = [inquiry](Callback<void> tried) {
     return Pending(std::make_unique<Round>(inquiry, std::move(tried)));
   };
+  if (rounds == Rounds::kOne) {
+    return round([inquiry, done = std::move(done)](const Status& status) {
+      // Only a failed refresh leaves a partition open without a cause of its own.
+      for (const std::size_t index : inquiry->open) {
+        if (inquiry->statuses[index]) inquiry->statuses[index] = status;
+      }
+      done(std::move(inquiry->statuses));
+    });
+  }
   return cluster.retry(deadline, round, [inquiry, done = std::move(done)](const Status& status) {
     for (const std::size_t index : inquiry->open) inquiry->statuses[index] = status;
     done(std::move(inquiry->statuses));
@@ -151,7 +164,7 @@ Pending ask_leaders(Cluster& cluster, std::vector<TopicPartition> partitions, In
 }
 
 Pending list_offsets(Cluster& cluster, std::vector<OffsetLookup> lookups, Instant deadline,
-                     std::function<void(std::vector<Result<OffsetAndTimestamp>>)> done) {
+                     std::function<void(std::vector<Result<OffsetAndTimestamp>>)> done, Rounds rounds) {
   std::vector<TopicPartition> partitions;
   partitions.reserve(lookups.size());
   for (const OffsetLookup& lookup : lookups) partitions.push_back(lookup.where);
@@ -170,15 +183,17 @@ Pending list_offsets(Cluster& cluster, std::vector<OffsetLookup> lookups, Instan
                 OffsetAndTimestamp{offset.offset(), offset.timestamp_ms(), offset.leader_epoch()};
           }));
     };
-    return cluster.transport().call(node, rpc::kListOffsets, request, end_of_try, on_response);
+    return cluster.call_once(node, rpc::kListOffsets, request, end_of_try, on_response);
   };
-  return ask_leaders(cluster, std::move(partitions), deadline, std::move(exchange),
-                     [found, done = std::move(done)](std::vector<Status> statuses) {
-                       for (std::size_t index = 0; index < statuses.size(); ++index) {
-                         if (!statuses[index]) (*found)[index] = std::unexpected(statuses[index].error());
-                       }
-                       done(std::move(*found));
-                     });
+  return ask_leaders(
+      cluster, std::move(partitions), deadline, std::move(exchange),
+      [found, done = std::move(done)](std::vector<Status> statuses) {
+        for (std::size_t index = 0; index < statuses.size(); ++index) {
+          if (!statuses[index]) (*found)[index] = std::unexpected(statuses[index].error());
+        }
+        done(std::move(*found));
+      },
+      rounds);
 }
 
 }  // namespace baton::client

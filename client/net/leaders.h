@@ -3,6 +3,7 @@
 #include <baton/metadata.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <vector>
 
@@ -31,10 +32,14 @@ Result<std::vector<Status>> read_parts(const Parts& parts, const std::vector<std
   return statuses;
 }
 
+// A caller that retries by itself wants one round, so that a partition without a leader holds up no other.
+enum class Rounds : std::uint8_t { kUntilDeadline, kOne };
+
 // Asks all leaders at once, refreshing and retrying for the partitions that need it, and then reports a
 // status for each partition. One that fresh metadata does not list fails with kUnknownTopicOrPartition.
 Pending ask_leaders(Cluster& cluster, std::vector<TopicPartition> partitions, Instant deadline,
-                    LeaderExchange exchange, std::function<void(std::vector<Status>)> done);
+                    LeaderExchange exchange, std::function<void(std::vector<Status>)> done,
+                    Rounds rounds = Rounds::kUntilDeadline);
 
 struct OffsetLookup {
   TopicPartition where;
@@ -45,6 +50,7 @@ struct OffsetLookup {
 
 // Reports one result for each look-up, in order.
 Pending list_offsets(Cluster& cluster, std::vector<OffsetLookup> lookups, Instant deadline,
-                     std::function<void(std::vector<Result<OffsetAndTimestamp>>)> done);
+                     std::function<void(std::vector<Result<OffsetAndTimestamp>>)> done,
+                     Rounds rounds = Rounds::kUntilDeadline);
 
 }  // namespace baton::client

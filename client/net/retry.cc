@@ -8,8 +8,10 @@ namespace baton::client {
 namespace {
 
 constexpr Millis kFirstPause{20};
-constexpr Millis kLongestPause{1000};
-constexpr int kDoublings = 6;
+constexpr int kDoublings = 3;
+constexpr Millis kFailoverPause{100};
+constexpr int kFailuresBeforeOutage = 300;
+constexpr Millis kOutagePause{1000};
 
 // How long past the deadline a first attempt has to report its own timeout, which names an address.
 constexpr Millis kTimeToExplain{250};
@@ -71,8 +73,9 @@ class Retry : public Work {
 
 Millis Backoff::next() {
   thread_local std::minstd_rand random(std::random_device{}());
-  const Millis pause = std::min(kFirstPause * (1 << failures_), kLongestPause);
-  failures_ = std::min(failures_ + 1, kDoublings);
+  const Millis doubled = std::min(kFirstPause * (1 << std::min(failures_, kDoublings)), kFailoverPause);
+  const Millis pause = failures_ < kFailuresBeforeOutage ? doubled : kOutagePause;
+  failures_ = std::min(failures_ + 1, kFailuresBeforeOutage);
   return Millis(std::uniform_int_distribution<Millis::rep>(pause.count() * 3 / 4, pause.count())(random));
 }
 

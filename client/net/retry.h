@@ -6,7 +6,8 @@
 
 namespace baton::client {
 
-// Pauses between tries: from about 20 ms, doubling up to about 1 s, with jitter.
+// Pauses between tries: from about 20 ms, doubling up to 100 ms so that a failover is noticed at once, with
+// jitter. After half a minute of those it is an outage, and they last up to 1 s.
 class Backoff {
  public:
   Millis next();

@@ -103,7 +103,9 @@ void Link::confirm_receipt(std::function<void()> done) {
 }
 
 void Link::watch_progress() {
+  liveness_.cancel();
   if (in_flight_.empty() && !on_receipt_) return timeout_.cancel();
+  liveness_ = cluster_.watch(node_, [this](const Failure& why) { on_broken(why); });
   timeout_ = cluster_.loop().after(cluster_.request_timeout(), [this] {
     on_broken(fail(ErrorCode::kRequestTimedOut, "no answer from {}", describe(node_)).error());
   });
@@ -143,6 +145,7 @@ void Link::on_response(const v1::ProduceResponse& response) {
 void Link::on_broken(const Failure& why) {
   stream_.close();
   timeout_.cancel();
+  liveness_.cancel();
   for (const Request& request : std::exchange(in_flight_, {})) {
     for (const Part& part : request.parts) part.source->on_no_answer(part.batch, why);
   }

@@ -79,6 +79,7 @@ class Link {
   Stream<v1::ProduceRequest> stream_;
   Pending pump_;
   Pending timeout_;
+  Pending liveness_;
 };
 
 }  // namespace baton::client

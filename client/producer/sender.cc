@@ -290,6 +290,7 @@ void Sender::request_identity() {
 
 void Sender::await_metadata(Lane& lane) {
   awaiting_metadata_.push_back(&lane);
+  cluster_.ask_elsewhere();
   stale_topics_.insert(lane.where().topic);
   refresh_stale_topics();
 }

@@ -1,0 +1,35 @@
+#include "client/net/lag.h"
+
+#include <algorithm>
+
+#include "client/net/rpc.h"
+
+namespace baton::client {
+
+Pending look_up_topic(Cluster& cluster, std::string name, Instant deadline, Callback<TopicPtr> done) {
+  const auto refresh = [&cluster, name, deadline](Callback<TopicLookups> refreshed) {
+    return cluster.refresh({name}, deadline, std::move(refreshed));
+  };
+  const auto lacks_topic = [name](const TopicLookups& lookups) {
+    const Result<TopicPtr>& topic = lookups.at(name);
+    return !topic && is_missing_topic(topic.error());
+  };
+  return outwait_lag<TopicLookups>(
+      cluster, refresh, lacks_topic,
+      [name = std::move(name), done = std::move(done)](Result<TopicLookups> lookups) {
+        done(lookups ? lookups->at(name) : std::unexpected(lookups.error()));
+      });
+}
+
+Pending commit_offsets(Cluster& cluster, const v1::CommitOffsetsRequest& request, Instant deadline,
+                       Callback<v1::CommitOffsetsResponse> done) {
+  auto commit = [&cluster, request, deadline](Callback<v1::CommitOffsetsResponse> answered) {
+    return cluster.call_coordinator(rpc::kCommitOffsets, request, deadline, std::move(answered));
+  };
+  const auto lacks_topic = [](const v1::CommitOffsetsResponse& response) {
+    return std::ranges::any_of(response.offsets(), says_topic_is_missing<v1::Outcome>);
+  };
+  return outwait_lag<v1::CommitOffsetsResponse>(cluster, std::move(commit), lacks_topic, std::move(done));
+}
+
+}  // namespace baton::client
