@@ -53,6 +53,8 @@ const Catalog& Broker::catalog() const { return *parts_->catalog; }
 
 TopicAdmin& Broker::topics() { return *parts_->topics; }
 
+ClusterAdmin& Broker::cluster() { return *parts_->cluster; }
+
 coordinator::Coordinator& Broker::groups() { return *parts_->groups; }
 
 Result<NodeInfo> Broker::find_coordinator(std::string_view group) const {

@@ -15,6 +15,7 @@
 
 namespace baton::broker {
 
+class ClusterAdmin;
 class Feed;
 
 // One node's core: everything that a front door can ask for. A door only decodes, calls this and encodes.
@@ -47,6 +48,7 @@ class Broker {
 
   const Catalog& catalog() const;
   TopicAdmin& topics();
+  ClusterAdmin& cluster();
   coordinator::Coordinator& groups();
 
   Result<NodeInfo> find_coordinator(std::string_view group) const;

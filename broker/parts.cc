@@ -49,6 +49,7 @@ Status Broker::Parts::open_metadata() {
     const DiskReserve::Loan room(reserve);
     return logs->remove_topic(leftovers.topic, leftovers.id);
   });
+  cluster.emplace(*writer, *catalog, settings);
   BATON_TRY(topics->start());
   return report_stray_logs(*catalog, *logs);
 }
@@ -105,6 +106,7 @@ Status Broker::Parts::close() {
   }
   if (catalog && settings.cluster.is_clustered()) catalog->interrupt();
   if (topics) topics->stop();
+  if (cluster) cluster->stop();
   if (controller) controller->stop();
   if (replicator) replicator->stop();
   if (groups) groups->stop();

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "broker/broker.h"
+#include "broker/cluster/cluster_admin.h"
 #include "broker/cluster/controller.h"
 #include "broker/cluster/joining.h"
 #include "broker/coordinator_ports.h"
@@ -36,6 +37,7 @@ struct Broker::Parts final : Catalog::Observer, Partition::Host {
   std::optional<MetadataWriter> writer;
   std::optional<PartitionTable> partitions;
   std::optional<TopicAdmin> topics;
+  std::optional<ClusterAdmin> cluster;
   std::optional<ProducerIds> producer_ids;
   std::optional<Controller> controller;
   std::optional<Replicator> replicator;  // Only in a cluster.

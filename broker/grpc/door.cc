@@ -9,7 +9,8 @@
 namespace baton::broker {
 
 GrpcDoor::GrpcDoor(Broker& broker) {
-  std::vector names{"baton.v1.Broker", "baton.v1.Topics", "baton.v1.Groups", "grpc.health.v1.Health"};
+  std::vector names{"baton.v1.Broker", "baton.v1.Topics", "baton.v1.Groups", "baton.v1.Cluster",
+                    "grpc.health.v1.Health"};
   if (broker.settings().cluster.is_clustered()) {
     names.push_back("baton.peer.Replication");
     grpc_door::add_replication_stream(routes_, broker);
@@ -23,6 +24,7 @@ GrpcDoor::GrpcDoor(Broker& broker) {
   grpc_door::add_fetch_stream(routes_, broker);
   grpc_door::add_topic_methods(routes_, broker);
   grpc_door::add_group_methods(routes_, broker);
+  grpc_door::add_cluster_methods(routes_, broker);
   grpc_door::add_health_methods(routes_, services_);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <baton/client_options.h>
+#include <baton/cluster.h>
 #include <baton/error.h>
 #include <baton/metadata.h>
 
@@ -127,7 +128,7 @@ struct MemberToRemove {
   std::optional<std::string> instance_id{};
 };
 
-// Manages topics and groups. Thread-safe.
+// Manages topics, groups and the placement of replicas, through any node. Thread-safe.
 //
 // Every call waits for its answer and throws Error: the broker's refusal, or kTimedOut. A call about several
 // partitions or members throws the first failure, though other parts may have succeeded.
@@ -140,6 +141,23 @@ class Admin {
   Admin& operator=(Admin&&) noexcept;
 
   ClusterDescription describe_cluster();
+  // As one node sees it, which needs no etcd.
+  ClusterStatus cluster_status();
+
+  // These three return once the moves have begun: cluster_status() tells when they have ended. Repeating a
+  // call is safe, and changes the rate.
+
+  // Moves every replica off a node, which may be down, and gives it no new ones until undrain_node().
+  MovePlan drain_node(NodeId node, const MoveOptions& options = {});
+  // Evens out replicas and preferred leaders among the nodes that serve, copying as few replicas as it can.
+  MovePlan balance(const MoveOptions& options = {});
+  // Gives `topics` that many replicas, or all but the internal topics if there are none, and then balances.
+  MovePlan change_replica_count(const std::vector<std::string>& topics, std::int32_t replicas,
+                                const MoveOptions& options = {});
+  // Lets a drained node have replicas again. It moves none.
+  void undrain_node(NodeId node);
+  // Leaves the partitions that are still being copied where they were.
+  MovePlan cancel_moves(bool dry_run = false);
 
   TopicListing create_topic(const NewTopic& topic);
   // Sorted by name, internal topics included.

@@ -1,0 +1,222 @@
+#include "broker/cluster/cluster_admin.h"
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+#include <utility>
+
+#include "broker/metadata/changes.h"
+#include "broker/metadata/schema.h"
+#include "proto/server/log.h"
+
+namespace baton::broker {
+namespace {
+
+using moves::Replicas;
+
+// A move to a node that is down would not end.
+std::vector<NodeId> takers(const Roster& roster) {
+  std::vector<NodeId> nodes = roster.open_members();
+  std::erase_if(nodes, [&](NodeId node) { return !roster.is_serving(node); });
+  return nodes;
+}
+
+Result<Member> find_member(const Roster& roster, NodeId node) {
+  if (const Member* member = roster.member(node)) return *member;
+  return fail(ErrorCode::kInvalidRequest, "no node {} has joined the cluster", node);
+}
+
+std::int64_t count_newcomers(const Replicas& from, const Replicas& to) {
+  return std::ranges::count_if(to, [&](NodeId node) { return !has_node(from, node); });
+}
+
+// A target that is among the replicas is only dropping copies: perhaps those of a move that was cancelled.
+bool is_being_copied(const PartitionState& state) {
+  return count_newcomers(state.replicas, state.target) > 0;
+}
+
+Result<std::vector<std::size_t>> select_topics(const moves::Layout& layout,
+                                               const std::vector<std::string>& names) {
+  std::set<std::string_view> unmatched(names.begin(), names.end());
+  for (const std::string_view name : unmatched) BATON_TRY(refuse_internal_topic(name));
+  std::vector<std::size_t> selected;
+  for (std::size_t index = 0; index < layout.size(); ++index) {
+    const std::string& name = layout[index].name;
+    if (names.empty() ? !is_internal_topic(name) : unmatched.erase(name) > 0) selected.push_back(index);
+  }
+  if (!unmatched.empty()) return no_such_topic(*unmatched.begin());
+  return selected;
+}
+
+}  // namespace
+
+// Where every partition was going at one moment, and a layout to make of that.
+class ClusterAdmin::Draft {
+ public:
+  explicit Draft(const Catalog& catalog) : topics_(catalog.topics()) {
+    for (const TopicPtr& topic : topics_) {
+      indexes_.emplace(topic->id, layout.size());
+      moves::TopicLayout& wanted = layout.emplace_back(topic->name);
+      for (PartitionIndex index = 0; index < topic->partition_count; ++index) {
+        wanted.partitions.push_back(topic->partition(index).destination());
+      }
+    }
+  }
+
+  void turn_back() {
+    for (std::size_t number = 0; number < topics_.size(); ++number) {
+      for (PartitionIndex index = 0; index < topics_[number]->partition_count; ++index) {
+        const PartitionState& state = topics_[number]->partition(index);
+        if (is_being_copied(state))
+          layout[number].partitions[static_cast<std::size_t>(index)] = state.replicas;
+      }
+    }
+  }
+
+  MovePlan summary() const {
+    MovePlan plan;
+    std::vector<PlannedMove> reorderings;
+    for (const TopicPtr& topic : topics_) {
+      for (PartitionIndex index = 0; index < topic->partition_count; ++index) {
+        const Replicas* to = change_for(topic->id, index);
+        if (to == nullptr) continue;
+        const PartitionState& state = topic->partition(index);
+        const bool moves = !std::ranges::is_permutation(state.destination(), *to);
+        ++(moves ? plan.moved : plan.reordered);
+        plan.copies += count_newcomers(state.holders(), *to);
+        std::vector<PlannedMove>& list = moves ? plan.listed : reorderings;
+        if (list.size() < kMaxListedPartitions)
+          list.push_back({{topic->name, index}, state.destination(), *to});
+      }
+    }
+    reorderings.resize(std::min(reorderings.size(), kMaxListedPartitions - plan.listed.size()));
+    std::ranges::move(reorderings, std::back_inserter(plan.listed));
+    return plan;
+  }
+
+  // The controller rewrites pages all the time, so this is asked again after each lost race, for what is
+  // left.
+  MetadataWriter::Steps steps(const Catalog& catalog) const {
+    const auto edit = [this](const TopicInfo& topic, PartitionIndex index,
+                             Revision /*seen*/) -> std::optional<PartitionState> {
+      const Replicas* to = change_for(topic.id, index);
+      if (to == nullptr || *to == topic.partition(index).destination()) return std::nullopt;
+      PartitionState state = topic.partition(index);
+      state.move_to(*to);
+      return state;
+    };
+    return changes::edit_partitions(catalog.topics(), edit);
+  }
+
+  moves::Layout layout;
+
+ private:
+  // Null if the draft leaves the partition alone, or is older than it.
+  const Replicas* change_for(const TopicId& id, PartitionIndex index) const {
+    const auto found = indexes_.find(id);
+    if (found == indexes_.end() || !topics_[found->second]->has_partition(index)) return nullptr;
+    const Replicas& wanted = layout[found->second].partitions[static_cast<std::size_t>(index)];
+    return wanted == topics_[found->second]->partition(index).destination() ? nullptr : &wanted;
+  }
+
+  std::vector<TopicPtr> topics_;
+  std::unordered_map<TopicId, std::size_t> indexes_;
+};
+
+void ClusterAdmin::stop() {
+  changes_.pool().stop();
+  reports_.pool().stop();
+}
+
+void ClusterAdmin::status(Callback<Result<ClusterHealth>> done) {
+  reports_.run([this] { return assess_health(catalog_, settings_.topic_defaults); }, std::move(done));
+}
+
+void ClusterAdmin::drain(NodeId node, MoveOptions options, Callback<Result<MovePlan>> done) {
+  changes_.run([this, node, options] { return drain_now(node, options); }, std::move(done));
+}
+
+void ClusterAdmin::undrain(NodeId node, Callback<Status> done) {
+  changes_.run([this, node] { return set_draining(node, false); }, std::move(done));
+}
+
+void ClusterAdmin::balance(Balancing request, Callback<Result<MovePlan>> done) {
+  changes_.run([this, request = std::move(request)] { return balance_now(request); }, std::move(done));
+}
+
+void ClusterAdmin::cancel_moves(bool validate_only, Callback<Result<MovePlan>> done) {
+  changes_.run([this, validate_only] { return cancel_now(validate_only); }, std::move(done));
+}
+
+Result<MovePlan> ClusterAdmin::drain_now(NodeId node, const MoveOptions& options) {
+  BATON_TRY(writer_.catch_up());
+  BATON_ASSIGN(Draft draft, draft_drain(node));
+  if (!options.validate_only) {
+    BATON_TRY(set_draining(node, true));
+    // Topics that were made until then may have replicas there.
+    BATON_ASSIGN(draft, draft_drain(node));
+  }
+  return carry_out(draft, options);
+}
+
+Result<ClusterAdmin::Draft> ClusterAdmin::draft_drain(NodeId node) {
+  const std::shared_ptr<const Roster> roster = catalog_.roster();
+  BATON_TRY(find_member(*roster, node));
+  Draft draft(catalog_);
+  BATON_TRY(moves::drain(draft.layout, node, takers(*roster)));
+  return draft;
+}
+
+Result<MovePlan> ClusterAdmin::balance_now(const Balancing& request) {
+  if (!request.replicas && !request.topics.empty()) {
+    return fail(ErrorCode::kInvalidRequest, "topics are named only to give them a count of replicas");
+  }
+  BATON_TRY(writer_.catch_up());
+  const std::vector<NodeId> open = takers(*catalog_.roster());
+  Draft draft(catalog_);
+  if (request.replicas) {
+    BATON_ASSIGN(const std::vector<std::size_t> topics, select_topics(draft.layout, request.topics));
+    BATON_TRY(moves::resize(draft.layout, topics, *request.replicas, open));
+  }
+  moves::balance(draft.layout, open);
+  return carry_out(draft, request.options);
+}
+
+Result<MovePlan> ClusterAdmin::cancel_now(bool validate_only) {
+  BATON_TRY(writer_.catch_up());
+  Draft draft(catalog_);
+  draft.turn_back();
+  return carry_out(draft, {catalog_.roster()->move_bytes_per_second, validate_only});
+}
+
+Result<MovePlan> ClusterAdmin::carry_out(const Draft& draft, const MoveOptions& options) {
+  MovePlan plan = draft.summary();
+  if (!options.validate_only) {
+    BATON_TRY(writer_.update([&]() -> Result<MetadataWriter::Steps> {
+      MetadataWriter::Steps steps = draft.steps(catalog_);
+      if (options.bytes_per_second != catalog_.roster()->move_bytes_per_second) {
+        const Transaction::Write rate{std::string(schema::kMoveRateKey),
+                                      schema::encode_move_rate(options.bytes_per_second)};
+        steps.insert(steps.begin(), Transaction{.writes = {rate}});
+      }
+      return steps;
+    }));
+    if (!plan.listed.empty()) {
+      log::info("set {} partitions moving, and gave {} another preferred leader", plan.moved, plan.reordered);
+    }
+  }
+  plan.revision = catalog_.revision();
+  return plan;
+}
+
+Status ClusterAdmin::set_draining(NodeId node, bool draining) {
+  return writer_.update_from_latest([&]() -> Result<MetadataWriter::Steps> {
+    BATON_ASSIGN(Member member, find_member(*catalog_.roster(), node));
+    if (std::exchange(member.draining, draining) == draining) return MetadataWriter::Steps();
+    const std::string key = schema::member_key(node);
+    return MetadataWriter::Steps{
+        {.guards = {{key, member.revision}}, .writes = {{key, schema::encode_member(member)}}}};
+  });
+}
+
+}  // namespace baton::broker

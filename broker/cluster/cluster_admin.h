@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "broker/cluster/health.h"
+#include "broker/cluster/moves.h"
+#include "broker/metadata/writer.h"
+#include "broker/settings/node_settings.h"
+#include "broker/work_queue.h"
+
+namespace baton::broker {
+
+struct MoveOptions {
+  // Becomes the cluster's move rate. 0 is no limit.
+  std::uint64_t bytes_per_second = std::uint64_t{50} << 20;
+  bool validate_only = false;
+};
+
+struct Balancing {
+  MoveOptions options;
+  std::optional<std::int32_t> replicas{};
+  // Those that get `replicas`. None means all but the internal ones.
+  std::vector<std::string> topics{};
+};
+
+struct PlannedMove {
+  TopicPartition where;
+  moves::Replicas from;
+  moves::Replicas to;
+};
+
+struct MovePlan {
+  std::int64_t moved = 0;           // Partitions that go to other nodes.
+  std::int64_t copies = 0;          // The new replicas that this takes.
+  std::int64_t reordered = 0;       // Partitions that only get another preferred leader.
+  std::vector<PlannedMove> listed;  // Up to kMaxListedPartitions of both kinds, in that order.
+  Revision revision = kAbsent;      // By which it was stored.
+};
+
+// What an operator asks of the cluster as a whole, on any node. It only sets the partitions' targets: their
+// replicas and the controller carry the moves out. Plans start from where the moves under way will end, so a
+// request that is repeated adds nothing, and one that failed halfway is completed.
+//
+// Thread-safe. No call blocks but stop(), and callbacks run on any thread.
+class ClusterAdmin {
+ public:
+  // The references must outlive it.
+  ClusterAdmin(MetadataWriter& writer, const Catalog& catalog, const NodeSettings& settings)
+      : writer_(writer), catalog_(catalog), settings_(settings) {}
+
+  // Answers the requests that it has taken.
+  void stop();
+
+  // From the catalogue alone, so also while etcd is away.
+  void status(Callback<Result<ClusterHealth>> done);
+
+  // Changes nothing if the node is unknown, or one of its replicas has nowhere to go.
+  void drain(NodeId node, MoveOptions options, Callback<Result<MovePlan>> done);
+  void undrain(NodeId node, Callback<Status> done);
+  void balance(Balancing request, Callback<Result<MovePlan>> done);
+  void cancel_moves(bool validate_only, Callback<Result<MovePlan>> done);
+
+ private:
+  class Draft;
+
+  Result<MovePlan> drain_now(NodeId node, const MoveOptions& options);
+  Result<MovePlan> balance_now(const Balancing& request);
+  Result<MovePlan> cancel_now(bool validate_only);
+  Result<Draft> draft_drain(NodeId node);
+  Result<MovePlan> carry_out(const Draft& draft, const MoveOptions& options);
+  Status set_draining(NodeId node, bool draining);
+
+  MetadataWriter& writer_;
+  const Catalog& catalog_;
+  const NodeSettings& settings_;
+  // Apart, so that a change that waits for etcd holds up no status.
+  WorkQueue changes_{"moves", 1};
+  WorkQueue reports_{"status", 1};
+};
+
+}  // namespace baton::broker

@@ -1,0 +1,128 @@
+#include "baton/v1/cluster.pb.h"
+#include "broker/broker.h"
+#include "broker/cluster/cluster_admin.h"
+#include "broker/grpc/convert.h"
+#include "broker/grpc/methods.h"
+
+namespace baton::broker::grpc_door {
+namespace {
+
+void encode_nodes(const std::vector<NodeId>& nodes, google::protobuf::RepeatedField<std::int32_t>& out) {
+  out.Add(nodes.begin(), nodes.end());
+}
+
+v1::NodeStatus::State encode_phase(NodeInfo::Phase phase) {
+  if (phase == NodeInfo::Phase::kStarting) return v1::NodeStatus::STATE_STARTING;
+  return phase == NodeInfo::Phase::kServing ? v1::NodeStatus::STATE_SERVING : v1::NodeStatus::STATE_LEAVING;
+}
+
+void encode_members(const ClusterHealth& health, std::string_view listener,
+                    v1::GetClusterStatusResponse& response) {
+  for (const auto& [id, member] : health.roster->members) {
+    v1::NodeStatus& out = *response.add_nodes();
+    out.set_id(id);
+    out.set_draining(member.draining);
+    out.set_replica_count(health.loads.at(id).replicas);
+    out.set_leader_count(health.loads.at(id).leaders);
+    const NodeInfo* live = health.roster->node(id);
+    if (live == nullptr) continue;
+    out.set_state(encode_phase(live->phase));
+    if (const auto node = encode_node(*live, listener)) out.set_address(node->address());
+  }
+}
+
+void encode_partition(const PartitionHealth& partition, v1::PartitionStatus& out) {
+  encode_where(partition.where, out);
+  out.set_leader(partition.leader);
+  encode_nodes(partition.replicas, *out.mutable_replicas());
+  encode_nodes(partition.in_sync, *out.mutable_in_sync_replicas());
+  encode_nodes(partition.target, *out.mutable_target());
+  out.set_writable(partition.writable);
+}
+
+v1::GetClusterStatusResponse encode_health(const Broker& broker, std::string_view listener,
+                                           const Result<ClusterHealth>& health) {
+  v1::GetClusterStatusResponse response;
+  if (report_failure(health, response)) return response;
+  response.set_cluster_id(broker.cluster_id().to_string());
+  response.set_controller_id(health->roster->controller);
+  response.set_revision(health->revision);
+  encode_members(*health, listener, response);
+  response.set_partition_count(health->partitions);
+  response.set_offline_count(health->offline);
+  response.set_unwritable_count(health->unwritable);
+  response.set_under_replicated_count(health->under_replicated);
+  response.set_moving_count(health->moving);
+  response.set_unsettled_count(health->unsettled);
+  for (const PartitionHealth& partition : health->worst)
+    encode_partition(partition, *response.add_unsettled());
+  response.set_move_bytes_per_second(health->roster->move_bytes_per_second);
+  return response;
+}
+
+void get_status(Broker& broker, v1::GetClusterStatusRequest& /*request*/, UnaryCall& call) {
+  if (const Status informed = broker.check_informed(); !informed) {
+    return call.reply(encode_status<v1::GetClusterStatusResponse>(informed));
+  }
+  broker.cluster().status(
+      reply_with(call, [&broker, listener = call.listener()](const Result<ClusterHealth>& health) {
+        return encode_health(broker, listener, health);
+      }));
+}
+
+MoveOptions decode_options(const v1::MoveOptions& options) {
+  MoveOptions decoded{.validate_only = options.validate_only()};
+  if (options.has_bytes_per_second()) decoded.bytes_per_second = options.bytes_per_second();
+  return decoded;
+}
+
+template <typename Response>
+Response encode_plan(const Result<MovePlan>& plan) {
+  Response response;
+  if (report_failure(plan, response)) return response;
+  v1::MovePlan& out = *response.mutable_plan();
+  out.set_move_count(plan->moved);
+  out.set_copy_count(plan->copies);
+  out.set_leader_change_count(plan->reordered);
+  out.set_revision(plan->revision);
+  for (const PlannedMove& planned : plan->listed) {
+    v1::PartitionMove& move = *out.add_moves();
+    encode_where(planned.where, move);
+    encode_nodes(planned.from, *move.mutable_old_replicas());
+    encode_nodes(planned.to, *move.mutable_new_replicas());
+  }
+  return response;
+}
+
+void drain_node(Broker& broker, v1::DrainNodeRequest& request, UnaryCall& call) {
+  broker.cluster().drain(request.node(), decode_options(request.options()),
+                         reply_with(call, encode_plan<v1::DrainNodeResponse>));
+}
+
+void undrain_node(Broker& broker, v1::UndrainNodeRequest& request, UnaryCall& call) {
+  broker.cluster().undrain(request.node(), reply_with(call, encode_status<v1::UndrainNodeResponse>));
+}
+
+void balance_cluster(Broker& broker, v1::BalanceClusterRequest& request, UnaryCall& call) {
+  Balancing balancing{.options = decode_options(request.options()),
+                      .topics = {request.topics().begin(), request.topics().end()}};
+  if (request.has_replicas()) balancing.replicas = request.replicas();
+  broker.cluster().balance(std::move(balancing), reply_with(call, encode_plan<v1::BalanceClusterResponse>));
+}
+
+void cancel_moves(Broker& broker, v1::CancelMovesRequest& request, UnaryCall& call) {
+  broker.cluster().cancel_moves(request.validate_only(),
+                                reply_with(call, encode_plan<v1::CancelMovesResponse>));
+}
+
+}  // namespace
+
+void add_cluster_methods(Routes& routes, Broker& broker) {
+  routes.add(broker, get_status);
+  routes.add(broker, drain_node);
+  routes.add(broker, undrain_node);
+  routes.add(broker, balance_cluster);
+  routes.add(broker, cancel_moves);
+}
+
+}  // namespace baton::broker::grpc_door

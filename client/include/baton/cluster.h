@@ -1,0 +1,92 @@
+#pragma once
+
+#include <baton/metadata.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// What Admin says about a cluster's health, and about moving replicas between its nodes.
+namespace baton {
+
+enum class NodeState : std::uint8_t { kDown, kStarting, kServing, kLeaving };
+
+// Such as "serving".
+std::string_view to_string(NodeState state);
+
+struct NodeStatus {
+  NodeId id = kNoNode;
+  // Empty if the node is down.
+  std::string address;
+  NodeState state = NodeState::kDown;
+  // It gets no new replicas.
+  bool draining = false;
+  // Copies that it holds or is making.
+  std::int64_t replica_count = 0;
+  std::int64_t leader_count = 0;
+};
+
+struct PartitionStatus {
+  TopicPartition where;
+  // kNoNode if the partition is offline.
+  NodeId leader = kNoNode;
+  std::vector<NodeId> replicas;
+  std::vector<NodeId> in_sync_replicas;
+  // Empty unless it is moving.
+  std::vector<NodeId> target;
+  // Whether it takes writes with acks=all.
+  bool writable = false;
+};
+
+struct ClusterStatus {
+  std::string cluster_id;
+  NodeId controller = kNoNode;
+  // Rises with each change to the metadata.
+  std::int64_t revision = 0;
+  // Every node that has joined, by id.
+  std::vector<NodeStatus> nodes;
+
+  std::int64_t partition_count = 0;
+  // Without a leader.
+  std::int64_t offline_count = 0;
+  // Offline, or with fewer working replicas than min.insync.replicas.
+  std::int64_t unwritable_count = 0;
+  // With a replica that is down or behind.
+  std::int64_t under_replicated_count = 0;
+  std::int64_t moving_count = 0;
+  // Up to 1,000 of the partitions that those four count, the worst first, and how many there are in all.
+  std::vector<PartitionStatus> unsettled;
+  std::int64_t unsettled_count = 0;
+
+  // From each node. 0 is no limit.
+  std::uint64_t move_bytes_per_second = 0;
+};
+
+struct MoveOptions {
+  // The most that each node sends for moves, including those under way. 0 is no limit.
+  std::uint64_t bytes_per_second = std::uint64_t{50} << 20;
+  // Plans the moves, and changes nothing.
+  bool dry_run = false;
+};
+
+// Both lists have the preferred leader first.
+struct PartitionMove {
+  TopicPartition where;
+  std::vector<NodeId> from;
+  std::vector<NodeId> to;
+};
+
+struct MovePlan {
+  // Partitions that go to other nodes, and the new replicas that this takes.
+  std::int64_t move_count = 0;
+  std::int64_t copy_count = 0;
+  // Partitions that only get another preferred leader.
+  std::int64_t leader_change_count = 0;
+  // Up to 1,000 of both kinds, in that order.
+  std::vector<PartitionMove> moves;
+  // A ClusterStatus of at least this revision knows of the plan.
+  std::int64_t revision = 0;
+};
+
+}  // namespace baton
