@@ -36,7 +36,10 @@ std::vector<Arguments> commands_that_need_a_broker() {
           {"group", "describe", "g", "--watch"},
           {"group", "seek", "g", "--to", "latest"},
           {"group", "delete", "g"},
-          {"group", "evict", "g", "--all"}};
+          {"group", "evict", "g", "--all"},
+          {"cluster", "status"},
+          {"cluster", "drain", "1"},
+          {"cluster", "balance"}};
 }
 
 // A loopback port of the test's own. It refuses connections until listen() makes it accept and ignore them.
@@ -166,7 +169,7 @@ TEST_CASE("Lines are split at newlines alone and overlong ones are skipped") {
 
 TEST_CASE("Every command's help has examples") {
   std::vector<Arguments> commands = commands_that_need_a_broker();
-  commands.insert(commands.end(), {{}, {"topic"}, {"group"}, {"dump"}});
+  commands.insert(commands.end(), {{}, {"topic"}, {"group"}, {"cluster"}, {"dump"}});
   for (Arguments arguments : commands) {
     arguments.emplace_back("--help");
     const Outcome outcome = run_baton(arguments);

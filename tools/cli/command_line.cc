@@ -7,6 +7,8 @@
 
 #include "proto/support/clock.h"
 #include "proto/support/text.h"
+#include "tools/cli/cluster_commands.h"
+#include "tools/cli/cluster_text.h"
 #include "tools/cli/consume_command.h"
 #include "tools/cli/dump_command.h"
 #include "tools/cli/group_commands.h"
@@ -94,6 +96,14 @@ Store position(Target& target) {
   };
 }
 
+Store bytes(std::uint64_t& target) {
+  return [&target](const std::string& argument) {
+    const std::optional<std::uint64_t> parsed = parse_bytes(argument);
+    if (!parsed) fail_usage("{} is not a number of bytes, such as 4096, 500K, 50M or 1G", quote(argument));
+    target = *parsed;
+  };
+}
+
 // A flag that takes one value; or, if `names` has no dash, a positional argument.
 CLI::Option* add(CLI::App* command, const std::string& names, const std::string& value_name,
                  const Store& store, const std::string& description) {
@@ -138,6 +148,19 @@ void add_dry_run(CLI::App* command, bool& target) {
   command->add_flag("--dry-run", target, "Show the new offsets, and change nothing");
 }
 
+struct MoveFlags {
+  CLI::Option* rate;
+  CLI::Option* dry_run;
+  CLI::Option* no_wait;
+};
+
+MoveFlags add_move_flags(CLI::App* command, ClusterOptions& target) {
+  return {add(command, "--rate", "BYTES_PER_S", bytes(target.moves.bytes_per_second),
+              "The most that each node sends; 50M by default, 0 for no limit"),
+          command->add_flag("--dry-run", target.moves.dry_run, "Show the moves, and change nothing"),
+          command->add_flag("--no-wait", target.no_wait, "Return once the moves have begun")};
+}
+
 // The grammar of `baton`, and the options that it fills in.
 class CommandLine {
  public:
@@ -159,6 +182,7 @@ class CommandLine {
     add_produce();
     add_consume();
     add_group_commands(add_family("group", help::kGroup));
+    add_cluster_commands(add_family("cluster", help::kCluster));
     add_dump();
   }
 
@@ -285,6 +309,28 @@ class CommandLine {
     add(evict, "--reason", "TEXT", text(group_.reason), "For the member and the broker's log");
   }
 
+  void add_cluster_commands(CLI::App* family) {
+    CLI::App* status = add_command(family, "status", help::kClusterStatus, show_cluster, cluster_);
+    status->add_flag("--check", cluster_.check, "Exit with 1 unless every partition is writable");
+    add(status, "--min-nodes", "N", number(cluster_.min_nodes, 1), "Check, and also require N serving nodes");
+
+    CLI::App* drain = add_command(family, "drain", help::kClusterDrain, drain_node, cluster_);
+    add(drain, "NODE", "", number(cluster_.node, 0), "The node's id")->required();
+    const MoveFlags draining = add_move_flags(drain, cluster_);
+    drain->add_flag("--undo", cluster_.undo, "Let the node have replicas again")
+        ->excludes(draining.rate, draining.dry_run, draining.no_wait);
+
+    CLI::App* balance = add_command(family, "balance", help::kClusterBalance, balance_cluster, cluster_);
+    CLI::Option* replicas = add(balance, "-r,--replicas", "N", number(cluster_.replicas, 1),
+                                "First give each partition N copies");
+    add_many(balance, "-t,--topic", "TOPIC", texts(cluster_.topics),
+             "Change the copies of this topic, not of all")
+        ->needs(replicas);
+    const MoveFlags balancing = add_move_flags(balance, cluster_);
+    balance->add_flag("--cancel", cluster_.cancel, "End the moves under way, a drain's too")
+        ->excludes(replicas, balancing.rate);
+  }
+
   void add_dump() {
     CLI::App* command = add_command(&app_, "dump", help::kDump, dump, dump_);
     add(command, "FILE", "", nonempty_text(dump_.file), "A segment: a .log file under DATA/logs")->required();
@@ -325,6 +371,7 @@ class CommandLine {
   ProduceOptions produce_;
   ConsumeOptions consume_;
   GroupOptions group_;
+  ClusterOptions cluster_;
   DumpOptions dump_;
 };
 

@@ -40,6 +40,10 @@ void print_error(std::string_view message) {
 
 void print_warning(std::string_view message) { print_error(fmt::format("warning: {}", message)); }
 
+void print_progress(std::string_view message) {
+  std::fputs(fmt::format("{}\n", printable(message)).c_str(), stderr);
+}
+
 void print_log(LogLevel level, std::string_view message) {
   if (level >= LogLevel::kWarning) print_warning(message);
 }

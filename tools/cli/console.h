@@ -42,6 +42,7 @@ void print_line(std::string_view text);
 // One printable line on standard error. Thread-safe.
 void print_error(std::string_view message);
 void print_warning(std::string_view message);
+void print_progress(std::string_view message);
 
 // A LogHook that shows the SDK's warnings and errors.
 void print_log(LogLevel level, std::string_view message);

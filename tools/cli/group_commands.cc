@@ -47,8 +47,9 @@ GroupReport inspect_group(Admin& admin, const std::string& group) {
   }
   report.missing_topics.assign(subscribed.begin(), subscribed.end());
 
-  for (const auto& [where, range] : look_up_ranges(admin, partitions)) {
-    report.partitions.push_back({where, range, committed_offset(commits, where)});
+  const OffsetRanges ranges = look_up_online_ranges(admin, partitions);
+  for (const TopicPartition& where : partitions) {
+    report.partitions.push_back({where, find_range(ranges, where), committed_offset(commits, where)});
     if (const auto owner = owners.find(where); owner != owners.end()) {
       report.partitions.back().owner = owner->second;
     }

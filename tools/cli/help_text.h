@@ -111,6 +111,38 @@ Examples:
   baton group evict billing worker-3 --reason 'its host is down'
   baton group evict billing --all)"};
 
+inline constexpr Page kCluster{"Check the cluster's health, and move replicas between nodes", R"(Examples:
+  baton cluster status
+  baton cluster drain 3
+  baton cluster balance)"};
+
+inline constexpr Page kClusterStatus{
+    "Show the nodes, and partitions that are offline, short of replicas or moving",
+    R"(Examples:
+  baton cluster status
+  baton cluster status --check --min-nodes 3   # a health check
+  baton cluster status --json | jq .under_replicated_count)"};
+
+inline constexpr Page kClusterDrain{
+    "Move every replica off a node, and give it no new ones",
+    R"(The node may be down. Partitions keep serving while they move, and Ctrl-C leaves the moves running.
+
+Examples:
+  baton cluster drain 3 --dry-run
+  baton cluster drain 3 --rate 200M
+  baton cluster drain 3 --undo)"};
+
+inline constexpr Page kClusterBalance{
+    "Even out replicas and leaders among the nodes, or change a count of replicas",
+    R"(Partitions keep serving while they move, and Ctrl-C leaves the moves running.
+Run it again with another --rate to change the pace of the moves under way.
+
+Examples:
+  baton cluster balance --dry-run
+  baton cluster balance                        # after adding a node
+  baton cluster balance --replicas 3 --topic orders
+  baton cluster balance --cancel)"};
+
 inline constexpr Page kDump{"Print and check a segment file, without a broker", R"(Examples:
   baton dump 00000000000000000000.log
   find baton-data/logs/orders -name '*.log' | xargs -n 1 baton dump --batches)"};

@@ -48,6 +48,32 @@ Json partition_json(const TopicPartition& where) {
   return {{"topic", where.topic}, {"partition", where.partition}};
 }
 
+Json node_json(NodeId node) { return node == kNoNode ? Json() : Json(node); }
+
+void add_range(Json& json, const std::optional<OffsetRange>& range) {
+  json["start_offset"] = range ? Json(range->start) : Json();
+  json["end_offset"] = range ? Json(range->end) : Json();
+}
+
+Json node_status_json(const NodeStatus& node) {
+  return {{"node", node.id},
+          {"address", node.address.empty() ? Json() : Json(node.address)},
+          {"state", to_string(node.state)},
+          {"draining", node.draining},
+          {"replica_count", node.replica_count},
+          {"leader_count", node.leader_count}};
+}
+
+Json partition_status_json(const PartitionStatus& partition) {
+  Json json = partition_json(partition.where);
+  json["leader"] = node_json(partition.leader);
+  json["replicas"] = partition.replicas;
+  json["in_sync_replicas"] = partition.in_sync_replicas;
+  json["target"] = partition.target.empty() ? Json() : Json(partition.target);
+  json["writable"] = partition.writable;
+  return json;
+}
+
 Json listing_json(const TopicListing& topic) {
   return {{"topic", topic.name},
           {"id", topic.id},
@@ -80,9 +106,8 @@ Json progress_json(const GroupReport& report, const PartitionProgress& progress)
   Json json = partition_json(progress.where);
   json["owner"] = progress.owner ? Json(report.group.members[*progress.owner].member_id) : Json();
   json["offset"] = or_null(progress.committed);
-  json["start_offset"] = progress.range.start;
-  json["end_offset"] = progress.range.end;
-  json["lag"] = progress.lag();
+  add_range(json, progress.range);
+  json["lag"] = or_null(progress.lag());
   return json;
 }
 
@@ -154,14 +179,13 @@ std::string to_json(const std::vector<TopicListing>& topics) {
 std::string to_json(const TopicReport& report) {
   Json json = listing_json(report.topic);
   json["partitions"] = array_of(report.topic.partitions, [&](const PartitionInfo& partition) {
-    const OffsetRange& range = report.ranges.at({report.topic.name, partition.partition});
-    return Json{{"partition", partition.partition},
-                {"leader", partition.leader == kNoNode ? Json() : Json(partition.leader)},
-                {"leader_epoch", partition.leader_epoch},
-                {"replicas", partition.replicas},
-                {"in_sync_replicas", partition.in_sync_replicas},
-                {"start_offset", range.start},
-                {"end_offset", range.end}};
+    Json row{{"partition", partition.partition},
+             {"leader", node_json(partition.leader)},
+             {"leader_epoch", partition.leader_epoch},
+             {"replicas", partition.replicas},
+             {"in_sync_replicas", partition.in_sync_replicas}};
+    add_range(row, report.range_of(partition.partition));
+    return row;
   });
   json["settings"] = Json::object();
   for (const ConfigEntry& setting : report.settings) {
@@ -204,6 +228,34 @@ std::string to_json(const MoveReport& report) {
     return json;
   };
   return one_line({{"dry_run", report.is_dry_run}, {"partitions", array_of(report.moves, move_json)}});
+}
+
+std::string to_json(const ClusterStatus& status) {
+  return one_line({{"cluster_id", status.cluster_id},
+                   {"controller", node_json(status.controller)},
+                   {"nodes", array_of(status.nodes, node_status_json)},
+                   {"partition_count", status.partition_count},
+                   {"offline_count", status.offline_count},
+                   {"unwritable_count", status.unwritable_count},
+                   {"under_replicated_count", status.under_replicated_count},
+                   {"moving_count", status.moving_count},
+                   {"unsettled_count", status.unsettled_count},
+                   {"unsettled", array_of(status.unsettled, partition_status_json)},
+                   {"move_bytes_per_second", status.move_bytes_per_second}});
+}
+
+std::string to_json(const PlanReport& report) {
+  const auto move_json = [](const PartitionMove& move) {
+    Json json = partition_json(move.where);
+    json["old_replicas"] = move.from;
+    json["new_replicas"] = move.to;
+    return json;
+  };
+  return one_line({{"dry_run", report.is_dry_run},
+                   {"move_count", report.plan.move_count},
+                   {"copy_count", report.plan.copy_count},
+                   {"leader_change_count", report.plan.leader_change_count},
+                   {"partitions", array_of(report.plan.moves, move_json)}});
 }
 
 std::string to_json(const ProduceReport& report) {
@@ -266,6 +318,8 @@ std::string deleted_group_json(const std::string& group) {
 std::string deleted_offsets_json(const std::string& group, const std::vector<TopicPartition>& partitions) {
   return one_line({{"group", group}, {"deleted_offsets", array_of(partitions, partition_json)}});
 }
+
+std::string undrained_json(NodeId node) { return one_line({{"node", node}, {"draining", false}}); }
 
 std::string evicted_json(const std::string& group, const std::vector<MemberDescription>& members) {
   return one_line({{"group", group}, {"evicted", array_of(members, identity_json)}});

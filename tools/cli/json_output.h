@@ -17,6 +17,8 @@ std::string to_json(const TopicReport& report);
 std::string to_json(const std::vector<ConsumerGroupListing>& groups);
 std::string to_json(const GroupReport& report);
 std::string to_json(const MoveReport& report);
+std::string to_json(const ClusterStatus& status);
+std::string to_json(const PlanReport& report);
 std::string to_json(const ProduceReport& report);
 std::string to_json(const Record& record);
 std::string to_json(const BatchReport& report);
@@ -25,6 +27,7 @@ std::string created_topic_json(const TopicListing& topic, bool is_new);
 std::string deleted_topic_json(const std::string& topic, bool existed);
 std::string deleted_group_json(const std::string& group);
 std::string deleted_offsets_json(const std::string& group, const std::vector<TopicPartition>& partitions);
+std::string undrained_json(NodeId node);
 std::string evicted_json(const std::string& group, const std::vector<MemberDescription>& members);
 
 }  // namespace baton::cli

@@ -89,6 +89,22 @@ OffsetRanges look_up_ranges(Admin& admin, const std::vector<TopicPartition>& par
   return ranges;
 }
 
+OffsetRanges look_up_online_ranges(Admin& admin, std::vector<TopicPartition> partitions) {
+  if (admin.cluster_status().offline_count == 0) return look_up_ranges(admin, partitions);
+  std::map<std::string, std::vector<PartitionInfo>> topics;
+  std::erase_if(partitions, [&](const TopicPartition& where) {
+    std::vector<PartitionInfo>& described = topics[where.topic];
+    if (described.empty()) described = admin.describe_topic(where.topic).partitions;
+    return where.partition >= std::ssize(described) || described[where.partition].leader == kNoNode;
+  });
+  return look_up_ranges(admin, partitions);
+}
+
+std::optional<OffsetRange> find_range(const OffsetRanges& ranges, const TopicPartition& where) {
+  const auto found = ranges.find(where);
+  return found == ranges.end() ? std::nullopt : std::optional(found->second);
+}
+
 PartitionOffsets resolve(Admin& admin, const Position& position, const OffsetRanges& ranges) {
   using enum Position::Kind;
   if (position.kind == kTime) return resolve_time(admin, position.value, ranges);

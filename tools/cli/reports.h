@@ -17,20 +17,29 @@ namespace baton::cli {
 
 struct TopicReport {
   TopicDescription topic;
+  // Of the partitions that are not offline.
   OffsetRanges ranges;
   std::vector<ConfigEntry> settings;
+
+  std::optional<OffsetRange> range_of(PartitionIndex partition) const {
+    return find_range(ranges, {topic.name, partition});
+  }
 };
 
 // A group's place in one partition.
 struct PartitionProgress {
   TopicPartition where;
-  OffsetRange range;
+  // Absent while the partition is offline.
+  std::optional<OffsetRange> range;
   std::optional<Offset> committed;
   // An index into the group's members.
   std::optional<std::size_t> owner;
 
   // Offsets that the group has yet to commit; deleted records do not count.
-  std::int64_t lag() const { return range.end - std::clamp(committed.value_or(0), range.start, range.end); }
+  std::optional<std::int64_t> lag() const {
+    if (!range) return std::nullopt;
+    return range->end - std::clamp(committed.value_or(0), range->start, range->end);
+  }
 };
 
 struct GroupReport {
@@ -42,7 +51,7 @@ struct GroupReport {
 
   std::int64_t lag() const {
     std::int64_t total = 0;
-    for (const PartitionProgress& partition : partitions) total += partition.lag();
+    for (const PartitionProgress& partition : partitions) total += partition.lag().value_or(0);
     return total;
   }
 
@@ -61,6 +70,11 @@ struct OffsetMove {
 
 struct MoveReport {
   std::vector<OffsetMove> moves;
+  bool is_dry_run = false;
+};
+
+struct PlanReport {
+  MovePlan plan;
   bool is_dry_run = false;
 };
 

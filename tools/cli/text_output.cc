@@ -21,12 +21,6 @@ std::string age_cell(std::optional<TimestampMs> time, TimestampMs now) {
   return time ? format_age(Millis(now - *time)) : "";
 }
 
-std::string nodes_cell(const std::vector<NodeId>& nodes) {
-  std::string text;
-  for (const NodeId node : nodes) text += fmt::format("{}{}", text.empty() ? "" : ",", node);
-  return text;
-}
-
 // For each member, the shortest name that `group evict` takes: its client id, unless another has that too.
 std::vector<std::string> member_names(const ConsumerGroupDescription& group) {
   std::map<std::string_view, int> uses;
@@ -65,7 +59,7 @@ std::string progress_table(const GroupReport& report, const std::vector<std::str
       {{"TOPIC"}, {"PARTITION", kRight}, {"OFFSET", kRight}, {"END", kRight}, {"LAG", kRight}, {"OWNER"}});
   for (const PartitionProgress& row : report.partitions) {
     table.add_row({row.where.topic, std::to_string(row.where.partition), offset_cell(row.committed),
-                   std::to_string(row.range.end), std::to_string(row.lag()),
+                   row.range ? std::to_string(row.range->end) : "", offset_cell(row.lag()),
                    row.owner ? names[*row.owner] : ""});
   }
   return table.render();
@@ -75,6 +69,11 @@ std::string group_notes(const GroupReport& report, const std::vector<std::string
   std::string notes;
   for (const std::string& topic : report.missing_topics) {
     notes += fmt::format("The group is waiting for topic {}, which does not exist.\n", printable(topic));
+  }
+  const auto is_offline = [](const PartitionProgress& row) { return !row.range; };
+  if (const auto offline = std::ranges::count_if(report.partitions, is_offline); offline > 0) {
+    notes += fmt::format("The lag leaves out {}. See `baton cluster status`.\n",
+                         counted(offline, "offline partition"));
   }
   for (std::size_t i = 0; i < names.size(); ++i) {
     const MemberDescription& member = report.group.members[i];
@@ -138,12 +137,11 @@ std::string to_text(const TopicReport& report) {
                     {"START", kRight},
                     {"END", kRight}});
   for (const PartitionInfo& partition : topic.partitions) {
-    const OffsetRange& range = report.ranges.at({topic.name, partition.partition});
-    partitions.add_row({std::to_string(partition.partition),
-                        partition.leader == kNoNode ? "" : std::to_string(partition.leader),
+    const std::optional<OffsetRange> range = report.range_of(partition.partition);
+    partitions.add_row({std::to_string(partition.partition), node_cell(partition.leader),
                         std::to_string(partition.leader_epoch), nodes_cell(partition.replicas),
-                        nodes_cell(partition.in_sync_replicas), std::to_string(range.start),
-                        std::to_string(range.end)});
+                        nodes_cell(partition.in_sync_replicas), range ? std::to_string(range->start) : "",
+                        range ? std::to_string(range->end) : ""});
   }
   Table settings({{"SETTING"}, {"VALUE"}, {"SOURCE"}});
   for (const ConfigEntry& setting : report.settings) {
@@ -176,7 +174,7 @@ std::string to_text(const MoveReport& report) {
     table.add_row({move.where.topic, std::to_string(move.where.partition), offset_cell(move.from),
                    std::to_string(move.to)});
   }
-  return table.render() + (report.is_dry_run ? "\nThis was a dry run: nothing has changed.\n" : "");
+  return table.render() + (report.is_dry_run ? "\n" + std::string(kDryRunNote) : "");
 }
 
 std::string to_text(const BatchReport& report) {
@@ -186,6 +184,14 @@ std::string to_text(const BatchReport& report) {
         "  {} {} {}\n", record.offset, format_time(record.timestamp),
         report.holds_group_records ? group_record_text(record.key, record.value) : contents_text(record));
   }
+  return text;
+}
+
+std::string node_cell(NodeId node) { return node == kNoNode ? "" : std::to_string(node); }
+
+std::string nodes_cell(const std::vector<NodeId>& nodes) {
+  std::string text;
+  for (const NodeId node : nodes) text += fmt::format("{}{}", text.empty() ? "" : ",", node);
   return text;
 }
 

@@ -20,6 +20,12 @@ std::string to_text(const GroupReport& report, TimestampMs now);
 std::string to_text(const MoveReport& report);
 std::string to_text(const BatchReport& report);
 
+inline constexpr std::string_view kDryRunNote = "This was a dry run: nothing has changed.\n";
+
+// For a Table: "3", or empty for kNoNode; and "3,1,2".
+std::string node_cell(NodeId node);
+std::string nodes_cell(const std::vector<NodeId>& nodes);
+
 // As in "6 partitions, 1 replica".
 std::string topic_size_text(const TopicListing& topic);
 

@@ -17,7 +17,7 @@ std::map<std::string, std::string> by_name(const NamedValues& values) {
 
 TopicReport inspect_topic(Admin& admin, const std::string& name) {
   TopicReport report{.topic = admin.describe_topic(name)};
-  report.ranges = look_up_ranges(admin, select_partitions(name, report.topic.partition_count));
+  report.ranges = look_up_online_ranges(admin, select_partitions(name, report.topic.partition_count));
   report.settings = admin.describe_configs(name);
   return report;
 }

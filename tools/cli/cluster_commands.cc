@@ -1,0 +1,108 @@
+#include "tools/cli/cluster_commands.h"
+
+#include <algorithm>
+
+#include "tools/cli/cluster_text.h"
+#include "tools/cli/json_output.h"
+#include "tools/cli/stop_signal.h"
+#include "tools/cli/table.h"
+
+namespace baton::cli {
+namespace {
+
+constexpr Millis kProgressInterval{500};
+
+// Nothing while no node can tell, or the one that answers has yet to hear of the plan.
+std::optional<ClusterStatus> status_since(Admin& admin, const MovePlan& plan) {
+  try {
+    ClusterStatus status = admin.cluster_status();
+    if (status.revision >= plan.revision) return status;
+  } catch (const Error& error) {
+    if (!is_transient(error)) throw;
+    print_warning(error.what());
+  }
+  return std::nullopt;
+}
+
+// Reports progress until nothing is moving, and returns the status then. Nothing if it was told to stop.
+std::optional<ClusterStatus> follow_moves(Admin& admin, const MovePlan& plan) {
+  catch_stop_signals();
+  std::int64_t total = plan.move_count;
+  std::string last_line;
+  do {
+    const std::optional<ClusterStatus> status = status_since(admin, plan);
+    if (!status) continue;
+    // Earlier moves may still be under way.
+    total = std::max(total, status->moving_count);
+    const std::string line = progress_text(*status, total);
+    if (total > 0 && std::exchange(last_line, line) != line) print_progress(line);
+    if (status->moving_count == 0) return status;
+  } while (wait_for(-1, 0, kProgressInterval) == Wait::kTimedOut);
+  return std::nullopt;
+}
+
+// Prints the plan and waits for it, as the options say. Returns the status at its end, if it waited.
+std::optional<ClusterStatus> see_through(const GlobalOptions& global, const ClusterOptions& options,
+                                         Admin& admin, const MovePlan& plan) {
+  const PlanReport report{plan, options.moves.dry_run};
+  global.json ? print_line(to_json(report)) : print(to_text(report));
+  if (options.moves.dry_run || options.no_wait) return std::nullopt;
+  std::optional<ClusterStatus> status = follow_moves(admin, plan);
+  if (!status) {
+    fail_command(
+        "stopped waiting, but the moves go on: `baton cluster status` shows them, and `baton cluster balance "
+        "--cancel` ends them");
+  }
+  return status;
+}
+
+void check_health(const ClusterStatus& status, std::int32_t min_nodes) {
+  const std::int64_t serving = std::ranges::count(status.nodes, NodeState::kServing, &NodeStatus::state);
+  if (serving < min_nodes) fail_command("only {} of the {} nodes required are serving", serving, min_nodes);
+  if (status.unwritable_count > 0) {
+    fail_command("{} cannot be written to", counted(status.unwritable_count, "partition"));
+  }
+}
+
+}  // namespace
+
+void show_cluster(const GlobalOptions& global, const ClusterOptions& options) {
+  const ClusterStatus status = connect(global.brokers).cluster_status();
+  global.json ? print_line(to_json(status)) : print(to_text(status));
+  if (options.check || options.min_nodes) check_health(status, options.min_nodes.value_or(1));
+}
+
+void drain_node(const GlobalOptions& global, const ClusterOptions& options) {
+  const NodeId node = options.node.value();
+  Admin admin = connect(global.brokers);
+  if (options.undo) {
+    admin.undrain_node(node);
+    if (global.json) return print_line(undrained_json(node));
+    return print_line(
+        fmt::format("Node {} may have replicas again. `baton cluster balance` gives it its share.", node));
+  }
+
+  const auto status = see_through(global, options, admin, admin.drain_node(node, options.moves));
+  if (!status) return;
+  const auto drained = std::ranges::find(status->nodes, node, &NodeStatus::id);
+  if (drained != status->nodes.end() && drained->replica_count > 0) {
+    fail_command("node {} still has {}, since the moves were cancelled or changed meanwhile", node,
+                 counted(drained->replica_count, "replica"));
+  }
+  if (!global.json) print_line(fmt::format("Node {} holds no replicas, and can be stopped.", node));
+}
+
+void balance_cluster(const GlobalOptions& global, const ClusterOptions& options) {
+  Admin admin = connect(global.brokers);
+  MovePlan plan;
+  if (options.cancel) {
+    plan = admin.cancel_moves(options.moves.dry_run);
+  } else if (options.replicas) {
+    plan = admin.change_replica_count(options.topics, *options.replicas, options.moves);
+  } else {
+    plan = admin.balance(options.moves);
+  }
+  see_through(global, options, admin, plan);
+}
+
+}  // namespace baton::cli
