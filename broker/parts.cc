@@ -10,6 +10,8 @@ namespace baton::broker {
 namespace {
 
 constexpr Millis kHandOverPollInterval{10};
+constexpr Millis kLongestAnnouncement{10'000};
+constexpr Millis kAnnouncementRetryDelay{100};
 
 }  // namespace
 
@@ -75,9 +77,14 @@ void Broker::Parts::open_replication() {
 
 Status Broker::Parts::announce(std::vector<Endpoint> bound) {
   endpoints_ = std::move(bound);
-  BATON_ASSIGN(const Revision revision,
-               membership.registration->update(NodeInfo::Phase::kServing, endpoints_));
-  return catalog->wait_for(revision);
+  const Instant deadline = steady_now() + kLongestAnnouncement;
+  while (true) {
+    const Result<Revision> revision = membership.registration->update(NodeInfo::Phase::kServing, endpoints_);
+    if (revision) return catalog->wait_for(*revision);
+    if (!settings.cluster.is_clustered() || steady_now() > deadline) return std::unexpected(revision.error());
+    // The lease may have run out while the node started. Its next renewal replaces it.
+    std::this_thread::sleep_for(kAnnouncementRetryDelay);
+  }
 }
 
 void Broker::Parts::hand_over() {
