@@ -9,7 +9,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <future>
 
+#include "broker/grpc/connections.h"
 #include "broker/grpc/request_limits.h"
 #include "broker/grpc/transport.h"
 #include "broker/grpc_log.h"
@@ -26,6 +28,8 @@ constexpr int kMinPingIntervalMs = 5'000;
 // A client that has vanished is found by a ping after this long.
 constexpr int kKeepAliveMs = 120'000;
 constexpr int kKeepAliveTimeoutMs = 60'000;
+// How long a stopping server lets its last writes take.
+constexpr std::chrono::milliseconds kLastWritesTimeout{500};
 
 // The loop whose event this thread is handling, and which will look at its tasks next.
 thread_local const Loop* handling_event_of = nullptr;
@@ -54,8 +58,15 @@ class RunningServer final : public Server {
   explicit RunningServer(Listener listener) : listener_(std::move(listener)) {}
 
   ~RunningServer() override {
-    if (server_) server_->Shutdown(std::chrono::system_clock::now());
-    for (const auto& loop : loops_) loop->stop();
+    if (!server_) return;
+    // gRPC ends a connection only between writes, and one to a peer that has vanished lasts a minute.
+    const std::future<void> stopped = std::async(std::launch::async, [this] {
+      server_->Shutdown(std::chrono::system_clock::now());
+      for (const auto& loop : loops_) loop->stop();
+    });
+    if (stopped.wait_for(kLastWritesTimeout) == std::future_status::timeout) {
+      break_connections(listener_.listen.port);
+    }
   }
 
   Status bind(const Services& services) {

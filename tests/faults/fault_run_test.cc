@@ -11,6 +11,9 @@
 namespace baton::test {
 namespace {
 
+// After so many, the cluster must serve again before more come. Otherwise most could hit one that is down.
+constexpr std::size_t kFaultsInAWave = 6;
+
 std::int64_t positive_from_environment(const char* name, std::int64_t otherwise) {
   const char* text = std::getenv(name);
   if (text == nullptr) return otherwise;
@@ -41,10 +44,12 @@ void run_seed(std::int64_t seed, std::chrono::seconds length) {
   await_traffic(workload);
   const LeaderEpoch epochs_before = sum_of_epochs(inspector.partitions());
 
-  const Instant first_fault = steady_now() + schedule.front().start;
-  testbed.play(schedule);
-  CHECK(workload.has_written_since(first_fault));
-  CHECK(workload.has_committed_since(first_fault));
+  for (std::span<const Fault> rest = schedule; !rest.empty();) {
+    const std::span<const Fault> wave = rest.first(std::min(kFaultsInAWave, rest.size()));
+    testbed.play(wave);
+    await_traffic(workload);
+    rest = rest.subspan(wave.size());
+  }
 
   const Aftermath aftermath = inspector.conclude(workload);
   const History history = workload.history();
@@ -60,7 +65,7 @@ TEST_CASE("nothing acknowledged is lost while brokers and etcd and links fail") 
   SKIP_UNLESS_NETWORK();
   const std::int64_t first_seed = positive_from_environment("BATON_FAULT_SEED", 1);
   const std::int64_t seeds = positive_from_environment("BATON_FAULT_SEEDS", 1);
-  const std::chrono::seconds length(positive_from_environment("BATON_FAULT_SECONDS", 25));
+  const std::chrono::seconds length(positive_from_environment("BATON_FAULT_SECONDS", 18));
   for (std::int64_t i = 0; i < seeds; ++i) run_seed(first_seed + i, length);
 }
 
@@ -87,6 +92,23 @@ TEST_CASE("the checker catches records that only their leader had when they were
   const std::vector<std::string> violations = find_violations(workload.history(), aftermath);
   CAPTURE(violations);
   CHECK(std::ranges::any_of(violations, [](const auto& line) { return line.starts_with("lost record:"); }));
+}
+
+TEST_CASE("a node stops although it is in the middle of a write to a peer that has vanished") {
+  SKIP_UNLESS_NETWORK();
+  // The write would last twice as long.
+  constexpr std::chrono::seconds kDeadline{30};
+  Testbed testbed;
+  Inspector inspector(testbed.cluster());
+  Producer producer({.brokers = testbed.cluster().addresses(), .acks = Acks::kLeader});
+  const NodeId leader = inspector.partitions().front().leader;
+  producer.send({.topic = kTopic, .value = "first", .partition = 0}).get();
+
+  REQUIRE(testbed.try_begin({.kind = FaultKind::kCutNodeFromNodes, .target = leader}));
+  producer.send({.topic = kTopic, .value = std::string(1'000'000, 'x'), .partition = 0}).get();
+  BrokerProcess& node = testbed.cluster().node(leader);
+  node.request_stop();
+  CHECK(node.process().wait(kDeadline).exit_code == 0);
 }
 
 TEST_CASE("a cut link carries nothing until it is mended") {

@@ -92,8 +92,8 @@ bool Testbed::try_end(const Fault& fault) {
   return true;
 }
 
-void Testbed::play(const std::vector<Fault>& schedule) {
-  const Instant began = steady_now();
+void Testbed::play(std::span<const Fault> schedule) {
+  const Instant began = steady_now() - schedule.front().start;
   std::list<Fault> waiting(schedule.begin(), schedule.end());
   std::list<std::pair<Fault, Instant>> under_way;
   const auto step = [&] {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <set>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -26,9 +27,9 @@ class Testbed {
   // False while a node that was told to stop still runs.
   [[nodiscard]] bool try_end(const Fault& fault);
 
-  // Begins and ends each fault as soon as it is due and possible. Returns once all have ended and every node
-  // is ready again.
-  void play(const std::vector<Fault>& schedule);
+  // Begins and ends each fault as soon as it is due and possible; the first is due now. Returns once all have
+  // ended and every node is ready again.
+  void play(std::span<const Fault> schedule);
 
  private:
   using Link = std::pair<int, int>;
