@@ -1,3 +1,4 @@
+#include <set>
 #include <string>
 #include <vector>
 
@@ -104,12 +105,21 @@ TEST_CASE_METHOD(StoreFixture, "A node is listed while it is registered and retu
 TEST_CASE_METHOD(StoreFixture, "No producer id is given twice by two nodes or across a restart") {
   ProducerIds first(*store, *writer);
   ProducerIds second(*store, *writer);
-  CHECK(ok(first.next()) == 0);
-  CHECK(ok(second.next()) == 10'000);
-  for (int i = 1; i < 10'000; ++i) ok(first.next());
-  CHECK(ok(first.next()) == 20'000);
+  std::set<ProducerId> given{ok(first.next()), ok(second.next())};
+  for (int i = 0; i < 10'000; ++i) given.insert(ok(first.next()));
   reopen();
-  CHECK(ok(ProducerIds(*store, *writer).next()) == 30'000);
+  given.insert(ok(ProducerIds(*store, *writer).next()));
+  CHECK(given.size() == 10'003);
+}
+
+TEST_CASE_METHOD(StoreFixture, "Producer ids still rise after the store has gone back to an old backup") {
+  const ProducerId given = ok(ProducerIds(*store, *writer).next());
+  const TimestampMs given_at = wall_now();
+  REQUIRE(eventually([&] { return wall_now() > given_at; }));
+  const Transaction restore{
+      .writes = {{std::string(schema::kProducerIdsKey), schema::encode_producer_ids(0)}}};
+  ok(await(*store, &MetadataStore::commit, restore));
+  CHECK(ok(ProducerIds(*store, *writer).next()) > given);
 }
 
 TEST_CASE_METHOD(StoreFixture, "A huge topic appears whole or not at all and its remains can be cleared") {
