@@ -38,11 +38,19 @@ std::optional<NodeId> last_resort(const PartitionState& state, const Roster& ros
     return is_candidate(node) && entry != state.in_sync.end() &&
            entry->incarnation >= roster.member(node)->disk_since;
   };
+  // One that is merely behind has more to offer than one that is known to have lost its disk.
+  const auto may_have_records = [&](NodeId node) {
+    const auto entry = std::ranges::find(state.in_sync, node, &Replica::node);
+    return is_candidate(node) && (entry == state.in_sync.end() || entry->incarnation == kVoid);
+  };
   const bool can_await_better =
       std::ranges::any_of(state.in_sync, [&](const Replica& replica) { return roster.is_intact(replica); });
   if (can_await_better && !rules.allow_unclean) return std::nullopt;
   if (const auto node = first_holder(state, only_stopped)) return node;
-  if (rules.allow_unclean) return first_holder(state, is_candidate);
+  if (rules.allow_unclean) {
+    const auto node = first_holder(state, may_have_records);
+    return node ? node : first_holder(state, is_candidate);
+  }
   const NodeId sole = state.replicas.front();
   return state.replicas.size() == 1 && is_candidate(sole) ? std::optional(sole) : std::nullopt;
 }

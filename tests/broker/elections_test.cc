@@ -69,6 +69,17 @@ TEST_CASE_METHOD(Elections, "When every copy is void only an unclean stop is for
   }
 }
 
+TEST_CASE_METHOD(Elections, "An unclean election prefers a replica that is behind to one that was wiped") {
+  kill(3);
+  settled();
+  restart_wiped(1);
+  restart_wiped(2);
+  restart(3);
+  CHECK(settled() == kNoNode);
+  rules.allow_unclean = true;
+  CHECK(settled() == 3);
+}
+
 TEST_CASE_METHOD(Elections, "A sole replica leads whatever became of its disk") {
   state = found_partition({1}, roster, 2);
   restart_wiped(1);
