@@ -1,1 +1,1 @@
-baton_test_suite(tooling)
+baton_test_suite(tooling LINKS baton_harness NEEDS baton batond)

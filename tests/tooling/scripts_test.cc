@@ -1,67 +1,11 @@
 #include <fmt/core.h>
 
-#include <cstdlib>
-#include <fstream>
-
 #include "tests/support/catch.h"
-#include "tests/support/process.h"
 #include "tests/support/skip.h"
-#include "tests/support/temp_dir.h"
+#include "tests/tooling/checkout.h"
 
 namespace baton::test {
 namespace {
-
-namespace fs = std::filesystem;
-
-// A copy of the scripts in an otherwise empty project, where a test can stand in for system programs.
-class Checkout {
- public:
-  Checkout() {
-    fs::create_directories(path("tools"));
-    for (const char* name : {"tools/run", "tools/test", "tools/scripts", ".clang-tidy"}) {
-      fs::copy(name, path(name), fs::copy_options::recursive);
-    }
-    write("tools/packages.txt", "[build]\nhere\n# A comment.\nold-name new-name\n\n[etcd]\nhere\n[test]\nfor-tests\n");
-    fake("dpkg-query", R"(case "$*" in *here) echo installed ;; *) exit 1 ;; esac)");
-    fake("apt-cache", "printf '%s\\n' new-name old-name-doc for-tests");
-    fake("sudo", R"(exec "$@")");
-    for (const char* program : {"apt-get", "cmake", "ctest"}) {
-      fake(program, fmt::format(R"(echo "{} $*" >>'{}')", program, path("calls").string()));
-    }
-    write_script("build/bin/batond", R"(echo $$; pwd; printf '<%s>' "$@")");
-  }
-
-  fs::path path(std::string_view name) const { return root_ / name; }
-
-  void write(std::string_view name, std::string_view text) const {
-    fs::create_directories(path(name).parent_path());
-    std::ofstream(path(name)) << text;
-  }
-
-  void fake(const std::string& program, std::string_view body) const {
-    write_script("fakes/" + program, body);
-  }
-
-  // The command lines that the stand-ins were given.
-  std::string calls() const { return run_program({"cat", path("calls")}).out; }
-
-  Process start(Arguments arguments, std::string_view folder = ".") const {
-    arguments[0] = path(arguments[0]);
-    const std::string search_path = fmt::format("{}:{}", path("fakes").string(), std::getenv("PATH"));
-    return Process(arguments, {.environment = {{"PATH", search_path}}, .working_directory = path(folder)});
-  }
-
-  Outcome run(const Arguments& arguments) const { return start(arguments).wait(); }
-
- private:
-  void write_script(std::string_view name, std::string_view body) const {
-    write(name, fmt::format("#!/bin/sh\n{}\n", body));
-    fs::permissions(path(name), fs::perms::owner_all);
-  }
-
-  TempDir folder_;
-  fs::path root_ = fs::canonical(folder_.path()) / "a checkout";
-};
 
 TEST_CASE("tools/run installs what is missing under the name that apt offers") {
   const Checkout checkout;
@@ -89,6 +33,20 @@ TEST_CASE("tools/run says what to do where a package does not exist") {
   CHECK(contains(outcome.err, "apt offers no old-name or new-name"));
   CHECK(contains(outcome.err, "docker compose up"));
   CHECK_FALSE(contains(checkout.calls(), "cmake"));
+}
+
+TEST_CASE("installing etcd turns off the service that it brings but none that was there before") {
+  const Checkout checkout;
+  const bool had_service = GENERATE(false, true);
+  checkout.write("tools/packages.txt", "[etcd]\netcd-server\n");
+  checkout.fake("apt-cache", "echo etcd-server");
+  checkout.fake("systemctl", had_service ? "true" : "false");
+  checkout.record_calls_of("invoke-rc.d");
+  checkout.record_calls_of("update-rc.d");
+  CHECK(checkout.run({"tools/scripts/install-packages", "etcd"}).exit_code == 0);
+  const std::string install = "--no-install-recommends etcd-server\n";
+  const std::string turn_off = "invoke-rc.d --quiet etcd stop\nupdate-rc.d etcd disable\n";
+  CHECK(checkout.calls().ends_with(had_service ? install : install + turn_off));
 }
 
 TEST_CASE("tools/run becomes batond in the caller's folder with the caller's flags") {

@@ -22,3 +22,10 @@ configure() {
   if [[ ${CI:-} == true ]]; then set -- "$@" -DBATON_WARNINGS_AS_ERRORS=ON; fi
   cmake -S "$root" --preset "$preset" "$@" >/dev/null
 }
+
+# Builds batond and baton into build/bin.
+build_programs() {
+  [[ -x $root/build/bin/batond ]] || say "building in $root/build; the first time takes several minutes"
+  configure release
+  cmake --build "$root/build" --target batond baton >&2
+}
