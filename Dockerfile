@@ -1,10 +1,10 @@
-# One image with batond and the CLI. Any release that tools/packages.txt covers will do as the base.
+# One image with batond, the CLI and etcd. Any release that tools/packages.txt covers will do as the base.
 ARG BASE_IMAGE=debian:bookworm-slim
 
 FROM ${BASE_IMAGE} AS runtime
 COPY tools/packages.txt /src/tools/
 COPY tools/scripts/common.sh tools/scripts/install-packages /src/tools/scripts/
-RUN /src/tools/scripts/install-packages runtime && rm -rf /var/lib/apt/lists/*
+RUN /src/tools/scripts/install-packages runtime etcd && rm -rf /var/lib/apt/lists/*
 
 FROM runtime AS build
 RUN /src/tools/scripts/install-packages build
@@ -21,8 +21,8 @@ USER 7092:7092
 WORKDIR /var/lib/baton
 VOLUME /var/lib/baton
 EXPOSE 7092 9092
-# Suits `docker run -p 127.0.0.1:7092:7092 -p 127.0.0.1:9092:9092`. docker-compose.yml also serves other
-# containers.
+# A single node, for `docker run -p 127.0.0.1:7092:7092 -p 127.0.0.1:9092:9092`. docker-compose.yml runs a
+# cluster.
 CMD ["batond", "--data-dir=/var/lib/baton/data", \
      "--grpc-listen=0.0.0.0:7092", "--grpc-advertise=127.0.0.1:7092", \
      "--kafka-listen=0.0.0.0:9092", "--kafka-advertise=127.0.0.1:9092"]

@@ -1,0 +1,1 @@
+baton_test_suite(compose LINKS nlohmann_json::nlohmann_json NEEDS baton batond)
