@@ -30,6 +30,7 @@ kafka::MetadataResponsePartition Door::state(std::string_view topic) {
 }
 
 kafka::CreatableTopicResult Door::create(kafka::CreatableTopic topic, const Settings& settings) {
+  topic.configs.push_back({"retention.ms", "-1"});
   for (const auto& [name, value] : settings) topic.configs.push_back({name, value});
   return call(kafka::CreateTopicsRequest{.topics = {std::move(topic)}}).topics.at(0);
 }

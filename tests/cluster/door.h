@@ -31,6 +31,7 @@ class Door : public RawClient {
   // Has no leader or replicas if the node does not know the topic.
   kafka::MetadataResponsePartition state(std::string_view topic = "orders");
 
+  // The topic keeps its records for ever, since batch_of() stamps them long ago.
   kafka::CreatableTopicResult create(kafka::CreatableTopic topic, const Settings& settings = {});
   ErrorCode remove(const std::string& topic);
   ErrorCode configure(const std::string& name, const std::string& value);

@@ -53,18 +53,21 @@ class SteadyLoad {
   Values acknowledged_;
 };
 
-void put(Door door, std::string_view key, NullableBytes value) {
+// Writes the key "user-7".
+void put(Door door, const std::string& topic, NullableBytes value) {
   BatchBuilder builder;
-  builder.append({.timestamp = 1, .key = key, .value = value});
-  REQUIRE(door.produce(std::move(builder).finish(Compression::kNone, {})).error_code == kNone);
+  builder.append({.timestamp = 1, .key = "user-7", .value = value});
+  const std::string batch = std::move(builder).finish(Compression::kNone, {});
+  kafka::ProduceRequest request = producing(0, batch);
+  request.topic_data.at(0).name = topic;
+  REQUIRE(outcome_of(door.call(request)).error_code == kNone);
 }
 
-// The values that a key has in the batches, with "tombstone" for none.
-Values history_of(std::string_view key, std::string_view batches) {
+// The values in a node's copy, with "tombstone" for none.
+Values history_on(const BrokerProcess& node, std::string_view topic) {
   Values values;
-  for_each_record(batches, [&](const RecordView& record) {
-    if (record.key == key) values.emplace_back(record.value.value_or("tombstone"));
-  });
+  for_each_record(copy_on(node, topic),
+                  [&](const RecordView& record) { values.emplace_back(record.value.value_or("tombstone")); });
   return values;
 }
 
@@ -146,36 +149,39 @@ TEST_CASE("A lagging follower is evicted and readmitted under a steady load") {
 
 TEST_CASE("A tombstone stays until a replica that was offline has compacted past it") {
   Stage stage({.settings = {{"log.retention.check.interval.ms", "100"}}});
-  stage.create({1, 3, 2}, {{"cleanup.policy", "compact"},
+  const Settings compacted{{"cleanup.policy", "compact"},
                            {"delete.retention.ms", "0"},
                            {"min.cleanable.dirty.ratio", "0"},
-                           {"segment.ms", "100"}});
-  put(stage.door(1), "user-7", "paid");
+                           {"segment.ms", "100"}};
+  stage.create({1, 3, 2}, compacted);
+  stage.create({1, 2}, compacted, "witness");
+  const auto await_history = [&](const Nodes& nodes, std::string_view topic, const Values& expected) {
+    for (const NodeId id : nodes) {
+      CAPTURE(id, topic, expected);
+      REQUIRE(eventually([&] { return history_on(stage.node(id), topic) == expected; }));
+    }
+  };
+  put(stage.door(1), "orders", "paid");
   stage.crash({3});
   stage.await_in_sync(1, {1, 2});
-  put(stage.door(1), "user-7", std::nullopt);
+  put(stage.door(1), "orders", std::nullopt);
+  await_history({1, 2}, "orders", {"tombstone"});
 
-  // Each round takes a compaction of its own, and a tombstone is due in its second.
-  put(stage.door(1), "round", "0");
-  for (const std::string round : {"1", "2", "3"}) {
-    put(stage.door(1), "round", round);
-    for (const NodeId id : {1, 2}) {
-      REQUIRE(eventually([&] { return history_of("round", copy_on(stage.node(id))) == Values{round}; }));
-    }
+  // It outlives younger tombstones that wait for nobody.
+  for (int round = 0; round < 2; ++round) {
+    put(stage.door(1), "witness", std::nullopt);
+    await_history({1, 2}, "witness", {});
   }
-  for (const NodeId id : {1, 2}) CHECK(history_of("user-7", copy_on(stage.node(id))) == Values{"tombstone"});
-  REQUIRE(history_of("user-7", copy_on(stage.node(3))) == Values{"paid"});
+  for (const NodeId id : {1, 2}) REQUIRE(history_on(stage.node(id), "orders") == Values{"tombstone"});
+  REQUIRE(history_on(stage.node(3), "orders") == Values{"paid"});
 
   stage.node(3).start();
   stage.await_in_sync(1, {1, 2, 3});
   stage.crash({1});
   stage.await_leader(3);
   stage.node(1).start();
-  for (const NodeId id : {3, 1, 2}) {
-    CAPTURE(id);
-    REQUIRE(eventually([&] { return history_of("user-7", copy_on(stage.node(id))).empty(); }));
-  }
-  CHECK(stage.door(3).read() == Values{"3"});
+  await_history({3, 1, 2}, "orders", {});
+  CHECK(stage.door(3).latest().offset == 2);
 }
 
 TEST_CASE("Deleted records stay deleted after a failover and a follower that ends before them is rebuilt") {
