@@ -115,7 +115,8 @@ TEST_CASE("a poll's records can be walked by topic and by partition") {
   client::RecordsBuilder builder;
   const auto add = [&](const TopicPartition& where, Offset base) {
     client::Position position{base};
-    ok(client::Chunk(where, batch_at(base, 2), base + 2, true).read(builder, 100, position));
+    client::EpochStarts entered;
+    ok(client::Chunk(where, batch_at(base, 2), base + 2, true).read(builder, 100, position, entered));
   };
   add(kSecond, 0);
   add({"audit", 0}, 20);
@@ -135,9 +136,10 @@ TEST_CASE("the position passes over markers and gaps and stops before damage") {
   std::string batches = batch_at(0, 3) + marker;
   client::RecordsBuilder builder;
   client::Position position{1};
+  client::EpochStarts entered;
 
   SECTION("a gap at the end") {
-    ok(client::Chunk(kFirst, batches, 9, true).read(builder, 100, position));
+    ok(client::Chunk(kFirst, batches, 9, true).read(builder, 100, position, entered));
     CHECK(position.offset == 9);
   }
   SECTION("a flipped bit or a missing byte") {
@@ -147,7 +149,7 @@ TEST_CASE("the position passes over markers and gaps and stops before damage") {
     } else {
       batches.pop_back();
     }
-    CHECK(code_of(client::Chunk(kFirst, batches, 6, true).read(builder, 100, position)) ==
+    CHECK(code_of(client::Chunk(kFirst, batches, 6, true).read(builder, 100, position, entered)) ==
           ErrorCode::kCorruptMessage);
     CHECK(position.offset == 4);
   }
