@@ -75,6 +75,17 @@ void choose_leader(PartitionState& state, const Roster& roster, const ElectionRu
   if (leader != kNoNode) elect(state, roster, kNoNode);
 }
 
+// A replica that stays may be down, as it could be without the move.
+bool can_finish_move(const PartitionState& state, const Roster& roster, const ElectionRules& rules) {
+  std::size_t ready = 0;
+  for (const NodeId node : state.target) {
+    const bool is_ready = is_electable(state, roster, node);
+    if (!is_ready && !has_node(state.replicas, node)) return false;
+    if (is_ready) ++ready;
+  }
+  return ready > 0 && ready >= std::min<std::size_t>(rules.min_in_sync_replicas, state.target.size());
+}
+
 // The set stays as large as a commit needs, so that it never rests on fewer copies than were promised.
 void evict(PartitionState& state, std::size_t quorum, const auto& is_unfit) {
   for (auto replica = state.in_sync.begin();
@@ -87,9 +98,7 @@ void evict(PartitionState& state, std::size_t quorum, const auto& is_unfit) {
 }  // namespace
 
 PartitionState settle(PartitionState state, const Roster& roster, const ElectionRules& rules) {
-  const bool has_arrived = !state.target.empty() && std::ranges::all_of(state.target, [&](NodeId node) {
-    return is_electable(state, roster, node);
-  });
+  const bool has_arrived = can_finish_move(state, roster, rules);
   if (has_arrived) state.finish_move();
 
   choose_leader(state, roster, rules, rules.return_to_preferred || (has_arrived && rules.prefer_after_move));

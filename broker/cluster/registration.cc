@@ -32,7 +32,7 @@ Status Registration::start(const Member& member) {
   run_ = member.run;
   const std::string key = schema::member_key(node_.id);
   BATON_TRY(enter({.guards = {{key, member.revision}}, .writes = {{key, schema::encode_member(member)}}}));
-  renew_later();
+  renew_after(thread_.now());
   return {};
 }
 
@@ -95,10 +95,12 @@ Transaction::Write Registration::entry(LeaseId lease) const {
   return {schema::node_key(node_.id), schema::encode_node(node_), lease};
 }
 
-void Registration::renew_later() {
-  thread_.post_at(thread_.now() + (time_to_live_ / kRenewalsPerLease), [this] {
+// A slow renewal does not put the next one off.
+void Registration::renew_after(Instant last) {
+  thread_.post_at(last + (time_to_live_ / kRenewalsPerLease), [this] {
+    const Instant begun = thread_.now();
     complaint_.note(renew());
-    renew_later();
+    renew_after(begun);
   });
 }
 

@@ -37,7 +37,7 @@ class Registration {
   Status enter(Transaction with);
   Status enter_again();
   Transaction::Write entry(LeaseId lease) const;
-  void renew_later();
+  void renew_after(Instant last);
   Status renew();
 
   MetadataStore& store_;

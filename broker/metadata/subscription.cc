@@ -31,6 +31,14 @@ Subscription::~Subscription() {
 Status Subscription::load() {
   BATON_ASSIGN(Entries snapshot, await(store_, &MetadataStore::read, ""));
   const Revision revision = snapshot.revision;
+  // Following it back would reuse epochs, and erase copies that have since returned. Its revision rises
+  // again.
+  is_rolled_back_ = is_rolled_back_ || revision < delivered_revision_;
+  if (is_rolled_back_) {
+    return fail(ErrorCode::kInvalidConfig,
+                "etcd lacks changes that this node has seen: it was wiped or restored; once it is restored, "
+                "restart the node");
+  }
   BATON_TRY(deliver(difference_to(std::move(snapshot))));
 
   watch_ = store_.watch("", revision, [this, round = round_](Result<Entries> changes) {
@@ -63,6 +71,7 @@ Entries Subscription::difference_to(Entries snapshot) const {
 
 Status Subscription::deliver(const Entries& changes) {
   BATON_TRY(consume_(changes));
+  delivered_revision_ = changes.revision;
   for (const Entry& entry : changes.entries) {
     if (entry.value) {
       delivered_[entry.key] = entry.revision;

@@ -13,7 +13,8 @@
 namespace baton::broker {
 
 // Feeds a consumer everything in a store, and then each change, on a thread of its own. If the watch ends, or
-// the consumer fails, it reads the store again and passes on what differs as one change.
+// the consumer fails, it reads the store again and passes on what differs as one change. It never follows
+// a store back in time.
 class Subscription {
  public:
   using Consumer = std::function<Status(const Entries&)>;
@@ -36,6 +37,8 @@ class Subscription {
 
   // These belong to the thread.
   std::unordered_map<std::string, Revision> delivered_;
+  Revision delivered_revision_ = kAbsent;
+  bool is_rolled_back_ = false;
   std::optional<WatchId> watch_;
   std::uint64_t round_ = 0;  // Tells the present watch's changes from an earlier one's.
   Complaint complaint_{"cannot follow the metadata"};

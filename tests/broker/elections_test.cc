@@ -114,6 +114,12 @@ TEST_CASE_METHOD(Elections, "A move ends once its new copy is in sync and the ol
     CHECK(state.replicas == Nodes{4, 2, 3});
     CHECK(state.erasing == Nodes{1});
   }
+  SECTION("it does not wait for a replica that stays and is down") {
+    kill(3);
+    CHECK(settled() == 4);
+    CHECK(state.replicas == Nodes{4, 2, 3});
+    CHECK(in_sync() == Nodes{2, 4});
+  }
   SECTION("cancelled it keeps a copy that commits rest on") {
     state.in_sync = {roster.replica_on(1), roster.replica_on(4)};
     state.move_to({1, 2, 3});

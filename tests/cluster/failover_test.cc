@@ -159,6 +159,50 @@ TEST_CASE("Commits stop below the minimum and the last survivor is not elected o
   CHECK(stage.door(3).append("third") == 2);
 }
 
+TEST_CASE("A leader restored from a snapshot of its running disk gives way to a replica that has more") {
+  Stage stage({.nodes = 2});
+  stage.create({1, 2});
+  stage.door(1).append("first");
+  const TempDir snapshot;
+  stage.pause(1);
+  std::filesystem::copy(stage.node(1).data_dir(), snapshot.path(), std::filesystem::copy_options::recursive);
+  stage.resume(1);
+  // With the third record the follower learns that the second is committed.
+  stage.door(1).append("second");
+  stage.door(1).append("third");
+
+  stage.node(2).stop();
+  stage.crash({1});
+  std::filesystem::remove_all(stage.node(1).data_dir());
+  std::filesystem::copy(snapshot.path(), stage.node(1).data_dir(), std::filesystem::copy_options::recursive);
+  stage.node(1).start();
+  stage.await_leader(1);
+
+  stage.node(2).start();
+  stage.await_leader(2);
+  stage.await_in_sync(2, {1, 2});
+  stage.await_copies({2, 1}, {"first", "second", "third"});
+}
+
+TEST_CASE("A leader that reaches etcd but none of its followers gives way") {
+  SKIP_UNLESS_NETWORK();
+  Network network(4);
+  Stage stage(
+      spread_over(network, {{"replica.lag.time.max.ms", "2000"}, {"broker.session.timeout.ms", "6000"}}));
+  stage.create({1, 2, 3});
+  stage.door(1).append("before");
+  stage.await_in_sync(1, {1, 2, 3});
+
+  for (const int other : {1, 2}) network.cut(0, other);
+  stage.door(1).append("doomed", kAcksLeader);
+  NodeId successor = kNoNode;
+  REQUIRE(eventually([&] { return (successor = stage.door(2).state().leader_id) > 1; }));
+  stage.await_in_sync(successor, {2, 3});
+  CHECK(stage.door(successor).append("after") == 1);
+  network.heal();
+  stage.await_copies({2, 1, 3}, {"before", "after"});
+}
+
 TEST_CASE("A leader that is cut off from etcd and its followers acknowledges nothing") {
   SKIP_UNLESS_NETWORK();
   Network network(4);

@@ -93,6 +93,16 @@ TEST_CASE("A node with a taken id or the wrong folder is refused in one line and
   stage.await_copies({1, 2}, {"paid"});
 }
 
+TEST_CASE("A node that was replaced while it was paused exits when it wakes") {
+  Stage stage({.nodes = 1, .settings = {{"broker.session.timeout.ms", "6000"}}});
+  stage.pause(1);
+  const BrokerProcess replacement(stage.node(1).options());
+  stage.resume(1);
+  CHECK(stage.node(1).wait_for_exit() == 1);
+  CHECK(contains(stage.node(1).log(), "another process has started as node 1"));
+  CHECK(Door(replacement).metadata().brokers.size() == 1);
+}
+
 TEST_CASE("A topic cannot have more replicas than there are nodes or any on a stranger") {
   Stage stage({.nodes = 2});
   Door door = stage.door(2);
@@ -144,6 +154,7 @@ TEST_CASE("Nodes whose etcd is wiped say so and keep their data and refuse to st
 
   stage.etcd().wipe();
   for (const NodeId id : {1, 2}) stage.await_log(id, "it was wiped, and needs restoring");
+  stage.await_log(1, "etcd lacks changes that this node has seen");
   const auto refused = stage.door(2).create(placed_on({2}, "later"));
   CHECK(contains(refused.error_message.value_or(""), "it was wiped, and needs restoring"));
   stage.door(1).append("after");
