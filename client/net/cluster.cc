@@ -301,7 +301,14 @@ Pending Cluster::retry(Instant deadline, Operation<void> attempt, Callback<void>
     if (steady_now() < deadline) warn_retrying(failure);
     return true;
   };
-  return client::retry(loop_, deadline, std::move(attempt), should_retry, std::move(done));
+  // On a busy machine the deadline can come before the first try has said whom it asked.
+  auto name_the_silent = [this, done = std::move(done)](Status status) {
+    if (!status && status.error().message.ends_with("no answer")) {
+      status.error().message += " by way of " + options_.brokers.front();
+    }
+    done(std::move(status));
+  };
+  return client::retry(loop_, deadline, std::move(attempt), should_retry, std::move(name_the_silent));
 }
 
 bool Cluster::is_worth_retrying(const Failure& failure) {
