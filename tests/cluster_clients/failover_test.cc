@@ -4,6 +4,7 @@
 
 #include "client/net/directory.h"
 #include "tests/cluster_clients/support.h"
+#include "tests/support/network.h"
 
 namespace baton::test::clients {
 namespace {
@@ -107,6 +108,42 @@ TEST_CASE("Clients that know one node stay exact while their leaders and coordin
   CHECK(after.generation == before.generation);
   CHECK(after.members.at(0).member_id == before.members.at(0).member_id);
   traffic.finish();
+}
+
+TEST_CASE("Clients leave a leader and coordinator that is cut off from the cluster but still answers them") {
+  SKIP_UNLESS_NETWORK();
+  constexpr int kEtcdHost = 3;
+  Network network(4);
+  TestCluster cluster({.node_hosts = {network.host(0), network.host(1), network.host(2)},
+                       .etcd_hosts = {network.host(kEtcdHost)}});
+  Admin admin = admin_at(cluster.addresses());
+  await_calm(admin, 3);
+  admin.create_topic({.name = "orders", .partitions = 3});
+  admin.alter_consumer_group_offsets("billing", {{{"orders", 0}, {0}}});
+  const Node doomed = admin.describe_consumer_group("billing").coordinator;
+  const std::vector<PartitionInfo> partitions = admin.describe_topic("orders").partitions;
+  const auto led = std::ranges::find(partitions, doomed.id, &PartitionInfo::leader);
+  REQUIRE(led != partitions.end());
+
+  // It commits nothing, so none of its requests is ever overdue.
+  ConsumerOptions options = consumer_options({doomed.address}, "billing");
+  options.enable_auto_commit = false;
+  Consumer consumer(options);
+  consumer.subscribe({"orders"});
+  Producer producer(producer_options({doomed.address}));
+  producer.send({.topic = "orders", .value = "before", .partition = led->partition}).get();
+  CHECK(read(consumer, 1) == Values{"before"});
+
+  for (int host = 0; host <= kEtcdHost; ++host) {
+    if (host != doomed.id - 1) network.cut(doomed.id - 1, host);
+  }
+  CHECK(producer.send({.topic = "orders", .value = "after", .partition = led->partition}).get().offset == 1);
+  CHECK(read(consumer, 1) == Values{"after"});
+  Admin witness = admin_at({cluster.node((doomed.id % 3) + 1).address()});
+  CHECK(eventually(
+      [&] { return witness.describe_consumer_group("billing").members.at(0).last_heartbeat.has_value(); }));
+  CHECK(consumer.metrics().rebalances_total == 1);
+  network.heal();
 }
 
 TEST_CASE("What is changed through one node can at once be used through the next") {
