@@ -11,6 +11,7 @@ namespace baton::broker {
 namespace {
 
 constexpr int kRenewalsPerLease = 4;
+constexpr int kMaxTriesToEnter = 5;
 
 }  // namespace
 
@@ -31,7 +32,16 @@ void Registration::withdraw() {
 Status Registration::start(const Member& member) {
   run_ = member.run;
   const std::string key = schema::member_key(node_.id);
-  BATON_TRY(enter({.guards = {{key, member.revision}}, .writes = {{key, schema::encode_member(member)}}}));
+  const std::string record = schema::encode_member(member);
+  // On a slow machine the lease can end before it is used, or the answer be lost.
+  for (int tries = 1;; ++tries) {
+    const Status entered = enter({.guards = {{key, member.revision}}, .writes = {{key, record}}});
+    if (entered) break;
+    BATON_ASSIGN(const std::optional<Entry> stored, read_entry(store_, key));
+    // It has landed after all. The renewals enter the node again once that lease has ended.
+    if (stored && stored->value == record && stored->revision != member.revision) break;
+    if (entered.error().code == ErrorCode::kInvalidConfig || tries == kMaxTriesToEnter) return entered;
+  }
   renew_after(thread_.now());
   return {};
 }
