@@ -14,8 +14,8 @@
 
 namespace baton::peer {
 class Report;
-class Report_Hello;
-class Report_Open;
+class Report_Hello;  // NOLINT(readability-identifier-naming): Protobuf's name.
+class Report_Open;   // NOLINT(readability-identifier-naming): Protobuf's name.
 class Update;
 }  // namespace baton::peer
 

@@ -9,6 +9,8 @@ namespace baton::client {
 namespace {
 
 constexpr Millis kLossWarningInterval = std::chrono::seconds(10);
+// Far longer than a failover takes.
+constexpr Millis kStallWarningInterval = std::chrono::seconds(10);
 
 Window::Settings window_settings(const ProducerOptions& options) {
   const bool idempotent = options.enable_idempotence.value();
@@ -99,6 +101,7 @@ class Sender::Lane final : public BatchSource {
   void on_answer(Window::BatchId id, Result<Placement> answer) override {
     if (answer) {
       cause_.reset();
+      warn_at_.reset();
       backoff_.reset();
     }
     const std::optional<Failure> refusal = answer ? std::nullopt : std::optional(answer.error());
@@ -154,7 +157,19 @@ class Sender::Lane final : public BatchSource {
     if (state_ == State::kFree) pause();
   }
 
+  // The failures of a failover are retried in silence, which must not hide one that never ends.
+  void warn_if_stalled() {
+    if (!warn_at_) warn_at_ = deadline_after(kStallWarningInterval);
+    if (steady_now() < *warn_at_) return;
+    warn_at_.reset();
+    if (steady_now() < sender_.next_stall_warning_) return;
+    sender_.next_stall_warning_ = deadline_after(kStallWarningInterval);
+    sender_.cluster_.log().warn("nothing has been stored in {} for {} s: {}; retrying", to_string(where()),
+                                kStallWarningInterval.count() / 1000, cause());
+  }
+
   void pause() {
+    warn_if_stalled();
     state_ = State::kWaiting;
     timer_ = loop_.after(backoff_.next(), [this] { sender_.await_metadata(*this); });
   }
@@ -184,6 +199,7 @@ class Sender::Lane final : public BatchSource {
   Backoff backoff_;
   // The last failure since a batch was stored.
   std::optional<Failure> cause_;
+  std::optional<Instant> warn_at_;
   // The end of a linger or of a pause.
   Pending timer_;
   Pending expiry_;

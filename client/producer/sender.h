@@ -80,6 +80,7 @@ class Sender {
   std::map<std::pair<NodeId, std::string>, Link> links_;
   std::list<Lookup> lookups_;
   Instant next_loss_warning_{};
+  Instant next_stall_warning_{};
 
   std::optional<Identity> identity_;
   std::vector<Lane*> awaiting_identity_;

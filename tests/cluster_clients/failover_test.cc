@@ -146,6 +146,28 @@ TEST_CASE("Clients leave a leader and coordinator that is cut off from the clust
   network.heal();
 }
 
+TEST_CASE("A producer says so when a partition stays without a leader") {
+  TestCluster cluster;
+  Admin admin = admin_at(cluster.addresses());
+  await_calm(admin, 3);
+  admin.create_topic({.name = "orders", .partitions = 1, .replicas = 1});
+  BrokerProcess& leader = cluster.node(admin.describe_topic("orders").partitions.at(0).leader);
+  leader.kill();
+  REQUIRE(eventually([&] { return admin.cluster_status().offline_count == 1; }));
+
+  std::atomic<bool> warned = false;
+  ProducerOptions options = producer_options(cluster.addresses());
+  options.log = [&](LogLevel level, std::string_view message) {
+    if (level == LogLevel::kWarning && message.contains("in orders/0 for 10 s: the partition has no leader"))
+      warned = true;
+  };
+  Producer producer(options);
+  const SendFuture sent = producer.send({.topic = "orders", .value = "v"});
+  CHECK(eventually([&] { return warned.load(); }));
+  leader.start();
+  CHECK(sent.get().offset == 0);
+}
+
 TEST_CASE("What is changed through one node can at once be used through the next") {
   TestCluster cluster;
   std::vector<Admin> admins;
