@@ -9,11 +9,11 @@ baton_library(baton_broker
   FOLDERS . cluster etcd metadata partitions replication
   MAY_INCLUDE proto storage coordinator broker
   LINKS baton_settings baton_storage baton_coordinator
-  USES baton_stored baton_peer baton_etcd_api gRPC::grpc++ RocksDB::rocksdb-shared)
+  USES baton_api baton_stored baton_peer baton_etcd_api gRPC::grpc++ RocksDB::rocksdb-shared)
 
 baton_library(baton_grpc_door
   FOLDERS grpc
-  MAY_INCLUDE proto broker
+  MAY_INCLUDE proto coordinator broker
   LINKS baton_broker
   USES baton_api baton_health baton_peer gRPC::grpc++ gRPC::grpc++_reflection)
 

@@ -30,7 +30,10 @@ Result<std::unique_ptr<Broker>> Broker::start(NodeSettings settings) {
 
 Status Broker::announce(std::vector<Endpoint> endpoints) { return parts_->announce(std::move(endpoints)); }
 
-void Broker::hand_over() { parts_->hand_over(); }
+void Broker::hand_over() {
+  parts_->hand_over();
+  parts_->groups->ignore_detachments();
+}
 
 Status Broker::stop() { return parts_->close(); }
 

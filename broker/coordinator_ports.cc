@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "broker/replication/peers.h"
+
 namespace baton::broker {
 
 void CoordinatorPorts::append(PartitionIndex index, LeaderEpoch epoch, std::string batch,
@@ -45,6 +47,42 @@ std::optional<coordinator::CatalogTopic> CoordinatorPorts::find(std::string_view
   const Result<TopicPtr> topic = catalog_.find(name);
   if (!topic) return std::nullopt;
   return coordinator::CatalogTopic{(*topic)->id, (*topic)->partition_count};
+}
+
+std::vector<std::string> CoordinatorPorts::names() const {
+  std::vector<std::string> names;
+  for (const TopicPtr& topic : catalog_.topics()) names.push_back(topic->name);
+  return names;
+}
+
+void CoordinatorPorts::find_ends(std::vector<std::string> topics,
+                                 Callback<Result<coordinator::PartitionEnds>> done) const {
+  peer_calls_.run(
+      [this, topics = std::move(topics)] { return Result<coordinator::PartitionEnds>(ends_of(topics)); },
+      std::move(done));
+}
+
+coordinator::PartitionEnds CoordinatorPorts::ends_of(const std::vector<std::string>& topics) const {
+  coordinator::PartitionEnds ends;
+  std::map<NodeId, std::vector<TopicPartition>> led_elsewhere;
+  for (const std::string& name : topics) {
+    const auto topic = partitions_.find_topic(name);
+    if (!topic) continue;
+    for (const std::shared_ptr<Partition>& partition : *(*topic)->partitions) {
+      const Result<Bounds> readable = partition->bounds(kNoEpoch);
+      ends[name].push_back(readable ? readable->high_watermark : kNoOffset);
+      if (!readable)
+        led_elsewhere[(*topic)->info->partition(partition->index()).leader].push_back(
+            {name, partition->index()});
+    }
+  }
+  for (const auto& [leader, asked] : led_elsewhere) {
+    const Result<std::string> address = peer_address(*catalog_.roster(), leader, peer_listener_);
+    if (!address) continue;
+    const std::vector<Offset> found = ask_peer_for_ends(*address, asked);
+    for (std::size_t i = 0; i < asked.size(); ++i) ends[asked[i].topic][asked[i].partition] = found[i];
+  }
+  return ends;
 }
 
 Result<std::shared_ptr<Partition>> CoordinatorPorts::offsets_partition(PartitionIndex index) const {

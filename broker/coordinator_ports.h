@@ -2,15 +2,21 @@
 
 #include "broker/metadata/catalog.h"
 #include "broker/partitions/partition_table.h"
+#include "broker/work_queue.h"
 #include "coordinator/ports.h"
 
 namespace baton::broker {
 
-// Gives the coordinator this node's offsets partitions and its catalogue, both of which must outlive it.
+// Gives the coordinator this node's partitions and its catalogue. The references must outlive it.
 class CoordinatorPorts final : public coordinator::OffsetsLog, public coordinator::TopicCatalog {
  public:
-  CoordinatorPorts(const PartitionTable& partitions, const Catalog& catalog)
-      : partitions_(partitions), catalog_(catalog) {}
+  // It asks other nodes on `peer_calls`, at their listeners named `peer_listener`.
+  CoordinatorPorts(const PartitionTable& partitions, const Catalog& catalog, WorkQueue& peer_calls,
+                   std::string peer_listener)
+      : partitions_(partitions),
+        catalog_(catalog),
+        peer_calls_(peer_calls),
+        peer_listener_(std::move(peer_listener)) {}
 
   void append(PartitionIndex index, LeaderEpoch epoch, std::string batch, Callback<Status> done) override;
   Result<std::string> read(PartitionIndex index, Offset from, std::size_t max_bytes) override;
@@ -18,12 +24,19 @@ class CoordinatorPorts final : public coordinator::OffsetsLog, public coordinato
   void set_compaction_limit(PartitionIndex index, Offset limit) override;
 
   std::optional<coordinator::CatalogTopic> find(std::string_view name) const override;
+  std::vector<std::string> names() const override;
+  void find_ends(std::vector<std::string> topics,
+                 Callback<Result<coordinator::PartitionEnds>> done) const override;
 
  private:
   Result<std::shared_ptr<Partition>> offsets_partition(PartitionIndex index) const;
+  // Blocks.
+  coordinator::PartitionEnds ends_of(const std::vector<std::string>& topics) const;
 
   const PartitionTable& partitions_;
   const Catalog& catalog_;
+  WorkQueue& peer_calls_;
+  const std::string peer_listener_;
 };
 
 }  // namespace baton::broker

@@ -57,7 +57,7 @@ Status Broker::Parts::open_metadata() {
 }
 
 Status Broker::Parts::open_groups() {
-  coordinator_ports.emplace(*partitions, *catalog);
+  coordinator_ports.emplace(*partitions, *catalog, peer_calls, settings.cluster.peer_listener);
   const coordinator::Dependencies dependencies{*coordinator_ports, *coordinator_ports, groups_thread,
                                                offsets_thread};
   const auto folder = std::filesystem::path(settings.data_dir) / "offsets";
@@ -117,6 +117,7 @@ Status Broker::Parts::close() {
   if (controller) controller->stop();
   if (replicator) replicator->stop();
   if (groups) groups->stop();
+  peer_calls.pool().stop();
   producer_id_thread.pool().stop();
   deletions.pool().stop();
   disk.pool().stop();
@@ -138,8 +139,9 @@ void Broker::Parts::on_topic_removed(const TopicInfo& topic) {
   groups->topic_deleted(topic.name, topic.id);
 }
 
-// A single node's partitions are settled at its start and at their creation, and stay so.
 void Broker::Parts::on_applied(const Catalog::Summary& summary) {
+  for (const std::string& topic : summary.topics) groups->topic_changed(topic);
+  // A single node's partitions are settled at its start and at their creation, and stay so.
   if (!replicator) return;
   controller->review(summary);
   if (summary.roster) replicator->on_roster_changed();

@@ -47,6 +47,7 @@ struct Broker::Parts final : Catalog::Observer, Partition::Host {
   WorkQueue disk{"disk", kDiskThreads};
   WorkQueue deletions{"deletions", 1};  // They wait for followers, whose reads need `disk`.
   WorkQueue producer_id_thread{"producer-ids", 1};
+  WorkQueue peer_calls{"peer-calls", 1};
   ThreadPool groups_thread{"groups", 1};
   ThreadPool offsets_thread{"offsets", 1};
   std::unique_ptr<coordinator::Coordinator> groups;

@@ -29,7 +29,7 @@ constexpr std::string_view kBytesAdvice =
     "keys and values are bytes; remove it, and convert them in the application";
 constexpr std::string_view kSecurityAdvice = "connections are neither encrypted nor authenticated; remove it";
 
-constexpr std::array<KafkaProperty, 22> kKafkaProperties{{
+constexpr std::array<KafkaProperty, 21> kKafkaProperties{{
     {.names = "key.serializer, value.serializer",
      .accepted = "org.apache.kafka.common.serialization.StringSerializer,"
                  "org.apache.kafka.common.serialization.ByteArraySerializer,"
@@ -60,10 +60,6 @@ constexpr std::array<KafkaProperty, 22> kKafkaProperties{{
     {.names = "exclude.internal.topics",
      .accepted = "true",
      .advice = "patterns skip internal topics; remove it, and subscribe to them by name",
-     .consumers_only = true},
-    {.names = "group.protocol",
-     .accepted = "classic",
-     .advice = "groups use the classic protocol; remove it, or set classic",
      .consumers_only = true},
     {.names = "retries",
      .accepted = "2147483647",

@@ -1,5 +1,5 @@
 baton_library(baton_coordinator
-  FOLDERS .
+  FOLDERS . incremental
   MAY_INCLUDE proto coordinator
   LINKS baton_server_support
-  USES RocksDB::rocksdb-shared)
+  USES baton_assignors PkgConfig::baton_re2 RocksDB::rocksdb-shared)

@@ -18,6 +18,8 @@ using offsets_topic::CommittedOffset;
 using offsets_topic::Generation;
 using offsets_topic::GroupProtocol;
 using offsets_topic::GroupState;
+using offsets_topic::GroupType;
+using offsets_topic::Rebalance;
 
 // Who is calling. A stale caller gets kUnknownMemberId, kFencedInstanceId or kIllegalGeneration; if it was
 // removed lately, the message says why.
@@ -90,6 +92,13 @@ struct HeartbeatRequest {
   Caller caller;
 };
 
+// Answered with kRebalanceInProgress as soon as a classic member must join again, or with success when the
+// member's next such request takes its place. It is no sign of life.
+struct AwaitRebalanceRequest {
+  std::string group_id;
+  Caller caller;
+};
+
 // Either id will do. If both are given, they must belong together.
 struct LeavingMember {
   std::string member_id;
@@ -116,10 +125,16 @@ struct PartitionCommit {
 
 // With a default `caller` (no member id, generation -1) the group must have no members, and is created
 // if need be. That is how administrators and consumers with a manual assignment commit.
+//
+// A member of an incremental group gives its latest epoch as the generation. A partition that it does not
+// hold, or got after that epoch, fails with kStaleMemberEpoch (kRebalanceInProgress if the member is
+// classic).
 struct CommitRequest {
   std::string group_id;
   Caller caller;
   std::vector<PartitionCommit> offsets;
+  // Lets an administrator commit to a live incremental group, whose members then start again from there.
+  bool is_seek = false;
 };
 
 // An unknown group has no offsets; that is not an error.
@@ -154,6 +169,7 @@ struct GroupSummary {
   GroupState state = GroupState::kEmpty;
   std::string protocol_type;  // Empty if the group has only ever held offsets.
   std::size_t member_count = 0;
+  GroupType type = GroupType::kClassic;
 };
 
 // Sorted by group id.
@@ -177,7 +193,16 @@ struct MemberDescription {
   // as a heartbeat.
   TimestampMs last_heartbeat_time = kNoTimestamp;
   TimestampMs last_commit_time = kNoTimestamp;
-  bool holds_up_rebalance = false;  // The group is waiting for its join or, if it leads, its assignment.
+  // The group is waiting for its join, for its assignment if it leads, or for it to release a partition.
+  bool holds_up_rebalance = false;
+
+  // Only in an incremental group, where the two byte strings above are in the consumer protocol's form.
+  bool is_classic = true;
+  Generation epoch = kNoGeneration;
+  std::vector<std::string> named_topics{};
+  std::string pattern{};
+  std::vector<TopicPartition> target{};     // What it is to have once the hand-offs are over.
+  std::vector<TopicPartition> releasing{};  // The part of its assignment that it has been asked for.
 };
 
 struct GroupDescription {
@@ -190,6 +215,20 @@ struct GroupDescription {
   std::string leader_id;
   std::string rebalance_reason;            // What began the latest rebalance, if this node saw it.
   std::vector<MemberDescription> members;  // Sorted by member id.
+  GroupType type = GroupType::kClassic;
+  bool paused = false;
+};
+
+// The latest rebalances, oldest first. Fails with kGroupIdNotFound.
+struct HistoryRequest {
+  std::string group_id;
+};
+
+// A paused group's members release their partitions, and get none until it is resumed. Fails with
+// kGroupIdNotFound, or kInconsistentGroupProtocol for a classic group that has members.
+struct PauseRequest {
+  std::string group_id;
+  bool paused = true;
 };
 
 // Deletes a group with its offsets. Fails with kGroupIdNotFound or kNonEmptyGroup.

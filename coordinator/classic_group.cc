@@ -1,6 +1,7 @@
 #include "coordinator/classic_group.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "proto/consumer_protocol.h"
 #include "proto/support/text.h"
@@ -77,6 +78,23 @@ void ClassicGroup::accept_assignment(std::vector<MemberAssignment> assignments, 
   std::unordered_map<std::string_view, std::string> shares;
   for (MemberAssignment& share : assignments) shares[share.member_id] = std::move(share.assignment);
 
+  // All that go, before any that come, so that each move finds where it began.
+  for (const bool arriving : {false, true}) {
+    for (const Member& member : roster_.all()) {
+      if (member.stored.assignment == shares[member.id]) continue;
+      std::vector<TopicPartition> before = partitions_in(member.stored.assignment);
+      std::vector<TopicPartition> after = partitions_in(shares[member.id]);
+      if (arriving) before.swap(after);
+      std::vector<TopicPartition> changed;
+      std::ranges::set_difference(before, after, std::back_inserter(changed));
+      for (const TopicPartition& where : changed) {
+        arriving ? history_.note_arrival(where, member.id, step)
+                 : history_.note_departure(where, member.id, std::nullopt);
+      }
+    }
+  }
+  history_.finish(roster_.size(), step);
+
   for (Member& member : roster_.all()) {
     std::string& share = shares[member.id];
     if (member.changed || member.stored.assignment != share) {
@@ -92,15 +110,32 @@ void ClassicGroup::accept_assignment(std::vector<MemberAssignment> assignments, 
                                     status_.generation, quote(status_.protocol_name), roster_.size()));
 }
 
+// Sorted. None unless the group is one of consumers.
+std::vector<TopicPartition> ClassicGroup::partitions_in(const std::string& assignment) const {
+  if (status_.protocol_type != kConsumerProtocolType) return {};
+  std::vector<TopicPartition> partitions =
+      flatten(decode_assignment(assignment).value_or(ConsumerAssignment{}).partitions);
+  std::ranges::sort(partitions);
+  return partitions;
+}
+
 SyncReply ClassicGroup::sync_reply(const Member& member) const {
   return {status_.protocol_type, status_.protocol_name, member.stored.assignment};
 }
 
-Status ClassicGroup::heartbeat(const Caller& caller, const Step& step) {
+Status ClassicGroup::heartbeat(const Caller& caller, Step& step) {
   BATON_ASSIGN(Member* const member, authenticate(caller));
   heard_from(*member, step);
   if (status_.state == GroupState::kPreparingRebalance) return rebalancing();
   return {};
+}
+
+void ClassicGroup::await_rebalance(const Caller& caller, Callback<Status> done, Step& step) {
+  const Result<Member*> member = authenticate(caller);
+  if (!member) return step.reply(done, std::unexpected(member.error()));
+  if (status_.state == GroupState::kPreparingRebalance) return step.reply(done, rebalancing());
+  if ((*member)->parked_watch) step.reply((*member)->parked_watch, Status());
+  (*member)->parked_watch = std::move(done);
 }
 
 Status ClassicGroup::admit_commit(const Caller& caller, const Step& step) {
@@ -164,7 +199,7 @@ void ClassicGroup::expire(Step& step) {
     remove(member,
            fmt::format("sent no heartbeat within its session timeout of {} ms",
                        member.stored.session_timeout.count()),
-           step);
+           step, step.wall_time - member.stored.session_timeout.count());
   }
   if (phase_deadline_ <= step.now) {
     if (status_.state == GroupState::kPreparingRebalance) {
@@ -197,18 +232,23 @@ Member ClassicGroup::dismiss(Member& member, ErrorCode code, const std::string& 
     --parked_joins_;
   }
   if (member.parked_sync) step.reply(member.parked_sync, failure);
+  if (member.parked_watch) step.reply(member.parked_watch, failure);
   if (member.in_log) step.records.emplace_back(offsets_topic::MemberRecord{id_, member.id, std::nullopt});
   sessions_.set(member.id, kNever);
   return roster_.remove(member, why);
 }
 
-void ClassicGroup::remove(Member& member, const std::string& why, Step& step) {
+void ClassicGroup::remove(Member& member, const std::string& why, Step& step,
+                          std::optional<TimestampMs> stopped_at) {
   std::string reason = fmt::format("member {} {}", quote(member.id), why);
   if (status_.state == GroupState::kPreparingRebalance) {
     step.events.push_back(fmt::format("group {}: {}", quote(id_), reason));
   }
   // In this order, the log never shows a stable group that lacks one of its members.
   begin_rebalance(std::move(reason), step);
+  for (const TopicPartition& where : partitions_in(member.stored.assignment)) {
+    history_.note_departure(where, member.id, stopped_at);
+  }
   dismiss(member, ErrorCode::kUnknownMemberId, why, step);
 }
 
@@ -216,6 +256,7 @@ void ClassicGroup::fail_parked(const Failure& why, Step& step) {
   for (Member& member : roster_.all()) {
     if (member.parked_join) step.reply(member.parked_join, std::unexpected(why));
     if (member.parked_sync) step.reply(member.parked_sync, std::unexpected(why));
+    if (member.parked_watch) step.reply(member.parked_watch, std::unexpected(why));
   }
   parked_joins_ = 0;
 }
@@ -223,6 +264,42 @@ void ClassicGroup::fail_parked(const Failure& why, Step& step) {
 void ClassicGroup::erase(Step& step) {
   if (in_log_) step.records.emplace_back(offsets_topic::GroupRecord{id_, std::nullopt});
   in_log_ = false;
+}
+
+ClassicMembers ClassicGroup::members() const {
+  ClassicMembers all{.generation = status_.generation,
+                     .are_rebalancing = status_.state != GroupState::kStable};
+  // A newcomer that is not in the log has no partitions, and may not know its id yet.
+  for (const Member& member : roster_.all()) {
+    if (member.in_log) all.members.emplace(member.id, member.stored);
+  }
+  return all;
+}
+
+void ClassicGroup::evacuate(Step& step) {
+  while (!roster_.empty()) {
+    Member& member = roster_.all().front();
+    dismiss(member, member.in_log ? ErrorCode::kRebalanceInProgress : ErrorCode::kUnknownMemberId,
+            "is in a group that has become incremental", step);
+  }
+  erase(step);
+  status_ = {};
+  emptied_unrecorded_ = false;
+  phase_deadline_ = kNever;
+  gather_until_.reset();
+  while (promised_ids_.take_due(kNever)) {
+  }
+}
+
+void ClassicGroup::adopt(ClassicMembers members, Step& step) {
+  status_ = {.generation = members.generation, .protocol_type = std::string(kConsumerProtocolType)};
+  for (auto& [id, stored] : members.members) {
+    Member& member = roster_.add(id, std::move(stored));
+    record_member(member, step);
+    renew_session(member, step);
+  }
+  if (roster_.empty()) return enter(GroupState::kEmpty, step);
+  begin_rebalance("only classic members are left", step);
 }
 
 std::optional<TopicNames> ClassicGroup::subscribed_topics() const {

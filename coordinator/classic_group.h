@@ -5,6 +5,8 @@
 
 #include "coordinator/api.h"
 #include "coordinator/deadlines.h"
+#include "coordinator/group_members.h"
+#include "coordinator/history.h"
 #include "coordinator/options.h"
 #include "coordinator/roster.h"
 #include "coordinator/step.h"
@@ -20,43 +22,47 @@ namespace baton::coordinator {
 // members are recorded before the Stable that includes them, so any prefix of the records restores safely.
 //
 // classic_group_join.cc takes a group as far as CompletingRebalance; classic_group.cc has the rest.
-class ClassicGroup {
+class ClassicGroup final : public GroupMembers {
  public:
-  // `options` must outlive the group.
-  ClassicGroup(std::string id, const Options& options) : id_(std::move(id)), options_(options) {}
+  // The references must outlive the group.
+  ClassicGroup(std::string id, const Options& options, History& history)
+      : id_(std::move(id)), options_(options), history_(history) {}
 
-  // Restore each record in any order, then resume(), which gives every member a whole session.
+  // Restore each record in any order, then resume().
   void restore(offsets_topic::StoredGroup stored);
   void restore(std::string member_id, offsets_topic::StoredMember stored);
-  void resume(Step& step);
+
   // Records that resume() found the group empty, if the log does not say so yet. Otherwise every reload would
   // start the clock of its offsets' retention anew.
   void record_emptying(Step& step);
 
-  // `request` has passed check_join(). If it has no member id, the member becomes `new_member_id`.
-  void join(JoinRequest request, std::string new_member_id, Callback<Result<JoinReply>> done, Step& step);
-  void sync(SyncRequest request, Callback<Result<SyncReply>> done, Step& step);
-  Status heartbeat(const Caller& caller, const Step& step);
-  Outcomes leave(const LeaveRequest& request, Step& step);
   // Whether `caller` may commit offsets now. Counts as a sign of life.
   Status admit_commit(const Caller& caller, const Step& step);
 
-  // When expire() next has work.
-  Instant next_deadline() const;
-  void expire(Step& step);
+  // Changing the protocol. The first gives up the members and deletes the records; the second takes members
+  // on, and has them join again.
+  ClassicMembers members() const;
+  void evacuate(Step& step);
+  void adopt(ClassicMembers members, Step& step);
 
-  void fail_parked(const Failure& why, Step& step);
-  // Deletes the record of a group that has no members.
-  void erase(Step& step);
+  void resume(Step& step) override;
+  void join(JoinRequest request, std::string new_member_id, Callback<Result<JoinReply>> done,
+            Step& step) override;
+  void sync(SyncRequest request, Callback<Result<SyncReply>> done, Step& step) override;
+  Status heartbeat(const Caller& caller, Step& step) override;
+  void await_rebalance(const Caller& caller, Callback<Status> done, Step& step) override;
+  Outcomes leave(const LeaveRequest& request, Step& step) override;
+  Instant next_deadline() const override;
+  void expire(Step& step) override;
+  void fail_parked(const Failure& why, Step& step) override;
+  void erase(Step& step) override;
 
-  const offsets_topic::StoredGroup& status() const { return status_; }
-  std::size_t member_count() const { return roster_.size(); }
-  // Whether a join has been, or is being, accepted.
-  bool was_joined() const { return in_log_ || !roster_.empty() || is_expecting_members(); }
-  bool is_expecting_members() const { return promised_ids_.size() > 0; }
-  // Nothing if there are members whose subscriptions cannot be read.
-  std::optional<TopicNames> subscribed_topics() const;
-  GroupDescription describe() const;
+  offsets_topic::StoredGroup status() const override { return status_; }
+  std::size_t member_count() const override { return roster_.size(); }
+  bool was_joined() const override { return in_log_ || !roster_.empty() || is_expecting_members(); }
+  bool is_expecting_members() const override { return promised_ids_.size() > 0; }
+  std::optional<TopicNames> subscribed_topics() const override;
+  GroupDescription describe() const override;
 
  private:
   Status check_fit(const JoinRequest& request, const Member* existing) const;
@@ -67,7 +73,7 @@ class ClassicGroup {
   void replace_static(Member& old, JoinRequest request, std::string member_id,
                       Callback<Result<JoinReply>> done, Step& step);
   bool keeps_assignment(const Member& old, const Member& successor);
-  void park_join(Member& member, Callback<Result<JoinReply>> done, std::string reason, Step& step);
+  void park_join(Member& member, Callback<Result<JoinReply>> done, Step& step);
   void begin_rebalance(std::string reason, Step& step);
   void end_joins_if_complete(Step& step);
   void expire_joins(Step& step);
@@ -77,13 +83,15 @@ class ClassicGroup {
   Result<Member*> authenticate(const Caller& caller);
   Status check_sync_fits(const SyncRequest& request) const;
   void accept_assignment(std::vector<MemberAssignment> assignments, Step& step);
+  std::vector<TopicPartition> partitions_in(const std::string& assignment) const;
   SyncReply sync_reply(const Member& member) const;
   void expire_syncs(Step& step);
   Status leave_one(const LeavingMember& leaving, bool eviction, Step& step);
   // Takes the member off the roster and out of the log, and fails what it has parked with `code`.
   Member dismiss(Member& member, ErrorCode code, const std::string& why, Step& step);
   // dismiss(), and a rebalance. Follow it with end_joins_if_complete().
-  void remove(Member& member, const std::string& why, Step& step);
+  void remove(Member& member, const std::string& why, Step& step,
+              std::optional<TimestampMs> stopped_at = std::nullopt);
 
   void heard_from(Member& member, const Step& step);
   void renew_session(const Member& member, const Step& step);
@@ -95,6 +103,7 @@ class ClassicGroup {
 
   std::string id_;
   const Options& options_;
+  History& history_;
   offsets_topic::StoredGroup status_;
   bool in_log_ = false;
   bool emptied_unrecorded_ = false;

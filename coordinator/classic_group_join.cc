@@ -88,7 +88,8 @@ void ClassicGroup::add_newcomer(JoinRequest request, std::string member_id, Call
   if (status_.state == GroupState::kEmpty || gather_until_) {
     gather_until_ = step.now + options_.initial_rebalance_delay;
   }
-  park_join(member, std::move(done), join_reason(member, "joined", request), step);
+  begin_rebalance(join_reason(member, "joined", request), step);
+  park_join(member, std::move(done), step);
 }
 
 void ClassicGroup::rejoin(Member& member, JoinRequest request, Callback<Result<JoinReply>> done, Step& step) {
@@ -106,8 +107,12 @@ void ClassicGroup::rejoin(Member& member, JoinRequest request, Callback<Result<J
                    member.stored.rebalance_timeout != rebalance_timeout_of(request);
   member.stored.session_timeout = request.session_timeout;
   member.stored.rebalance_timeout = rebalance_timeout_of(request);
+  const std::optional<TopicNames> topics_before = member.topics_for(status_.protocol_name);
   roster_.set_protocols(member, std::move(request.protocols));
-  park_join(member, std::move(done), join_reason(member, "rejoined", request), step);
+  const bool only_follows = status_.state == GroupState::kPreparingRebalance &&
+                            member.topics_for(status_.protocol_name) == topics_before;
+  if (!only_follows) begin_rebalance(join_reason(member, "rejoined", request), step);
+  park_join(member, std::move(done), step);
 }
 
 void ClassicGroup::replace_static(Member& old, JoinRequest request, std::string member_id,
@@ -120,7 +125,8 @@ void ClassicGroup::replace_static(Member& old, JoinRequest request, std::string 
   if (leads) status_.leader_id = member.id;
 
   if (status_.state != GroupState::kStable || !keeps_assignment(predecessor, member)) {
-    return park_join(member, std::move(done), join_reason(member, "restarted", request), step);
+    begin_rebalance(join_reason(member, "restarted", request), step);
+    return park_join(member, std::move(done), step);
   }
   record_member(member, step);
   if (leads) record_status(step);
@@ -144,9 +150,7 @@ bool ClassicGroup::keeps_assignment(const Member& old, const Member& successor) 
          old.topics_for(status_.protocol_name) == successor.topics_for(status_.protocol_name);
 }
 
-void ClassicGroup::park_join(Member& member, Callback<Result<JoinReply>> done, std::string reason,
-                             Step& step) {
-  begin_rebalance(std::move(reason), step);
+void ClassicGroup::park_join(Member& member, Callback<Result<JoinReply>> done, Step& step) {
   if (member.parked_join) {
     step.reply(member.parked_join, rebalancing());
   } else {
@@ -158,11 +162,14 @@ void ClassicGroup::park_join(Member& member, Callback<Result<JoinReply>> done, s
 }
 
 void ClassicGroup::begin_rebalance(std::string reason, Step& step) {
-  if (status_.state == GroupState::kPreparingRebalance) return;
+  const bool is_under_way = status_.state == GroupState::kPreparingRebalance;
+  history_.note_cause(GroupType::kClassic, reason, step);
+  if (is_under_way) return;
   rebalance_reason_ = std::move(reason);
   step.events.push_back(fmt::format("group {} is rebalancing: {}", quote(id_), rebalance_reason_));
   for (Member& member : roster_.all()) {
     member.owes_sync = false;
+    if (member.parked_watch) step.reply(member.parked_watch, rebalancing());
     if (!member.parked_sync) continue;
     step.reply(member.parked_sync, rebalancing());
     renew_session(member, step);
@@ -203,6 +210,7 @@ void ClassicGroup::begin_generation(Step& step) {
     status_.protocol_name.clear();
     status_.leader_id.clear();
     phase_deadline_ = kNever;
+    history_.finish(0, step);
     return enter(GroupState::kEmpty, step);
   }
 

@@ -6,12 +6,19 @@
 namespace baton::coordinator {
 namespace {
 
-// As in Kafka, a member id begins with the name that people know the member by.
-std::string new_member_id(const JoinRequest& request) {
-  constexpr std::size_t kMaxPrefixBytes = 100;
-  const std::string_view name = request.instance_id.empty() ? request.client_id : request.instance_id;
-  return printable(name.empty() ? "member" : name.substr(0, kMaxPrefixBytes)) + "-" +
-         Uuid::random().to_string();
+std::string member_id_for(const auto& request) {
+  return new_member_id(request.instance_id.empty() ? request.client_id : request.instance_id);
+}
+
+// These promise nothing durable, so a slow disk must not hold them up and cost the member its place.
+bool is_sign_of_life(const auto& /*request*/) { return false; }
+bool is_sign_of_life(const HeartbeatRequest& /*request*/) { return true; }
+bool is_sign_of_life(const MemberReport& report) {
+  return !report.attachment && report.releases.empty() && report.parting == Parting::kNone &&
+         report.wishes == Wishes{};
+}
+bool is_sign_of_life(const ConsumerHeartbeatRequest& request) {
+  return request.epoch > kJoiningEpoch && !request.owned && request.wishes == Wishes{};
 }
 
 // Turns a Shard's method that returns its answer into one that holds the answer until the step is committed.
@@ -32,7 +39,7 @@ void Coordinator::dispatch(Request request, Callback<Result<Reply>> done, Handle
         if (!turn) return done(std::unexpected(turn.error()));
         const Result<LedPartition*> partition = runtime_->route(request.group_id);
         if (!partition) return done(std::unexpected(partition.error()));
-        if (!std::is_same_v<Request, HeartbeatRequest> && (*partition)->is_backed_up()) {
+        if (!is_sign_of_life(request) && (*partition)->is_backed_up()) {
           return done(fail(ErrorCode::kCoordinatorLoadInProgress, "too many requests are waiting for {}",
                            kOffsetsTopic));
         }
@@ -58,7 +65,7 @@ Coordinator::~Coordinator() { stop(); }
 void Coordinator::join(JoinRequest request, Callback<Result<JoinReply>> done) {
   dispatch(std::move(request), std::move(done),
            [](Shard& shard, JoinRequest joining, auto reply, Step& step) {
-             std::string member_id = joining.member_id.empty() ? new_member_id(joining) : std::string();
+             std::string member_id = joining.member_id.empty() ? member_id_for(joining) : std::string();
              shard.join(std::move(joining), std::move(member_id), std::move(reply), step);
            });
 }
@@ -73,6 +80,50 @@ void Coordinator::heartbeat(HeartbeatRequest request, Callback<Status> done) {
            [](Shard& shard, const HeartbeatRequest& beat, auto reply, Step& step) {
              reply(shard.heartbeat(beat, step));
            });
+}
+
+void Coordinator::await_rebalance(AwaitRebalanceRequest request, Callback<Status> done) {
+  dispatch(std::move(request), std::move(done), std::mem_fn(&Shard::await_rebalance));
+}
+
+void Coordinator::report(MemberReport report, Callback<Result<Outcomes>> done) {
+  dispatch(std::move(report), std::move(done),
+           [](Shard& shard, MemberReport reported, auto reply, Step& step) {
+             const bool is_prompt = is_sign_of_life(reported);
+             Result<Outcomes> outcomes = shard.report(std::move(reported), step);
+             if (is_prompt && outcomes) return reply(std::move(outcomes));
+             step.reply(reply, std::move(outcomes));
+           });
+}
+
+void Coordinator::detach(std::string group_id, std::string member_id, std::shared_ptr<MemberLink> link) {
+  if (ignores_detachments_) return;
+  runtime_->groups().post([this, group_id = std::move(group_id), member_id = std::move(member_id),
+                           link = std::move(link)] {
+    if (const Result<LedPartition*> partition = runtime_->route(group_id)) {
+      (*partition)->run([&](Shard& shard, Step& step) { shard.detach(group_id, member_id, *link, step); });
+    }
+  });
+}
+
+void Coordinator::consumer_heartbeat(ConsumerHeartbeatRequest request,
+                                     Callback<Result<ConsumerHeartbeatReply>> done) {
+  if (request.member_id.empty() && request.epoch == kJoiningEpoch) request.member_id = member_id_for(request);
+  dispatch(std::move(request), std::move(done),
+           [](Shard& shard, ConsumerHeartbeatRequest beat, auto reply, Step& step) {
+             const bool was_plain = is_sign_of_life(beat);
+             Result<ConsumerHeartbeatReply> answer = shard.consumer_heartbeat(std::move(beat), step);
+             if (was_plain && answer && !answer->assignment) return reply(std::move(answer));
+             step.reply(reply, std::move(answer));
+           });
+}
+
+void Coordinator::history(HistoryRequest request, Callback<Result<std::vector<Rebalance>>> done) {
+  dispatch(std::move(request), std::move(done), held(&Shard::history));
+}
+
+void Coordinator::pause(PauseRequest request, Callback<Status> done) {
+  dispatch(std::move(request), std::move(done), held(&Shard::pause));
 }
 
 void Coordinator::leave(LeaveRequest request, Callback<Result<Outcomes>> done) {
@@ -121,6 +172,10 @@ void Coordinator::when_loaded(Callback<Status> done) {
     if (!turn) return done(turn);
     runtime_->when_loaded(std::move(done));
   });
+}
+
+void Coordinator::topic_changed(std::string name) {
+  runtime_->groups().post([this, name = std::move(name)] { runtime_->topic_changed(name); });
 }
 
 void Coordinator::topic_deleted(std::string name, TopicId id) {

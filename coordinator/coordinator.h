@@ -1,10 +1,11 @@
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 #include <memory>
 #include <string>
 
-#include "coordinator/api.h"
+#include "coordinator/incremental/api.h"
 #include "coordinator/options.h"
 #include "coordinator/ports.h"
 #include "proto/server/executor.h"
@@ -39,6 +40,16 @@ class Coordinator {
   void join(JoinRequest request, Callback<Result<JoinReply>> done);
   void sync(SyncRequest request, Callback<Result<SyncReply>> done);
   void heartbeat(HeartbeatRequest request, Callback<Status> done);
+  void await_rebalance(AwaitRebalanceRequest request, Callback<Status> done);
+
+  // The outcomes are those of the releases' commits. After a failure the stream must end.
+  void report(MemberReport report, Callback<Result<Outcomes>> done);
+  // The member's stream has closed.
+  void detach(std::string group_id, std::string member_id, std::shared_ptr<MemberLink> link);
+  // The node is about to close its streams itself, which must not count against their members.
+  void ignore_detachments() { ignores_detachments_ = true; }
+  void consumer_heartbeat(ConsumerHeartbeatRequest request, Callback<Result<ConsumerHeartbeatReply>> done);
+
   void leave(LeaveRequest request, Callback<Result<Outcomes>> done);
 
   void commit(CommitRequest request, Callback<Result<Outcomes>> done);
@@ -48,6 +59,8 @@ class Coordinator {
   // Lists the groups of this node only.
   void list_groups(ListGroupsRequest request, Callback<Result<GroupSummaries>> done);
   void describe_group(DescribeGroupRequest request, Callback<Result<GroupDescription>> done);
+  void history(HistoryRequest request, Callback<Result<std::vector<Rebalance>>> done);
+  void pause(PauseRequest request, Callback<Status> done);
   void delete_group(DeleteGroupRequest request, Callback<Status> done);
 
   // Loads the partition's groups, then serves them. Repeating the current epoch changes nothing.
@@ -60,6 +73,8 @@ class Coordinator {
   // Calls back once no partition is loading, or with the first failure to load one. Loading is retried.
   void when_loaded(Callback<Status> done);
 
+  // Call it once the catalogue shows that the topic was created or has grown.
+  void topic_changed(std::string name);
   // Deletes every group's commits for the topic. Call it once the catalogue no longer has `id`.
   void topic_deleted(std::string name, TopicId id);
 
@@ -76,6 +91,7 @@ class Coordinator {
   void dispatch(Request request, Callback<Result<Reply>> done, Handler handle);
 
   std::unique_ptr<Runtime> runtime_;
+  std::atomic<bool> ignores_detachments_ = false;
 };
 
 }  // namespace baton::coordinator

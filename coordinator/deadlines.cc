@@ -21,7 +21,7 @@ void Deadlines::set(const std::string& name, Instant deadline) {
 }
 
 std::optional<std::string> Deadlines::take_due(Instant now) {
-  if (next() > now) return std::nullopt;
+  if (by_time_.empty() || next() > now) return std::nullopt;
   std::string name(by_time_.begin()->second);
   set(name, kNever);
   return name;

@@ -39,7 +39,21 @@ void LedPartition::carry_out(Step& step) {
     held_replies_ += step.replies.size();
     std::ranges::move(step.replies, std::back_inserter(appends_.back().replies));
   }
+  for (Step::Question& question : step.questions) ask(std::move(question));
   wake_by(shard_.next_deadline());
+}
+
+// A group that gets no answer asks again after its interval.
+void LedPartition::ask(Step::Question question) {
+  auto pass_on = [weak = weak_from_this(), strand = host_.strand,
+                  group_id = std::move(question.group_id)](Result<PartitionEnds> ends) {
+    if (!ends) return;
+    strand->post([weak, group_id, found = std::move(*ends)] {
+      if (const auto self = weak.lock())
+        self->run([&](Shard& shard, Step& step) { shard.weigh(group_id, found, step); });
+    });
+  };
+  host_.dependencies.topics.find_ends(std::move(question.topics), std::move(pass_on));
 }
 
 void LedPartition::append_records(const Step& step) {

@@ -59,6 +59,7 @@ class LedPartition : public std::enable_shared_from_this<LedPartition> {
   void append_records(const Step& step);
   void append_batch(std::string batch);
   void finish_append(std::uint64_t number, const Status& outcome);
+  void ask(Step::Question question);
   void wake_by(Instant deadline);
 
   const Host& host_;

@@ -18,6 +18,19 @@ struct Options {
   Millis min_session_timeout{500};
   // group.max.session.timeout.ms
   Millis max_session_timeout = std::chrono::minutes(30);
+  // group.disconnect.grace.ms: how long a member whose stream has closed may take to open another.
+  Millis disconnect_grace{1000};
+  // group.consumer.session.timeout.ms: of Kafka's clients in an incremental group.
+  Millis heartbeat_session_timeout{45'000};
+  // group.consumer.heartbeat.interval.ms
+  Millis heartbeat_interval{500};
+  // group.consumer.waiting.heartbeat.interval.ms: of such a client while it waits for a partition.
+  Millis waiting_heartbeat_interval{50};
+  // group.load.interval.ms: how often the `load` assignor measures, and how long a record waits before its
+  // partition counts as congested.
+  Millis load_interval{10'000};
+  // group.load.cooldown.ms: how long a partition that it has moved for congestion then stays.
+  Millis load_cool_down{60'000};
   // group.max.size
   std::size_t max_group_size = 100'000;
   // offsets.retention.minutes

@@ -4,9 +4,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "proto/ids.h"
 #include "proto/server/executor.h"
@@ -51,6 +53,10 @@ struct CatalogTopic {
   std::int32_t partition_count = 0;
 };
 
+// For each partition of some topics, the offset after its last committed record; kNoOffset if that is not
+// known.
+using PartitionEnds = std::map<std::string, std::vector<Offset>>;
+
 // The topics that exist. Thread-safe, and never blocks. Commits of topics that it lacks are deleted, so it
 // must be up to date before the coordinator is told to lead anything.
 class TopicCatalog {
@@ -58,6 +64,9 @@ class TopicCatalog {
   virtual ~TopicCatalog() = default;
 
   virtual std::optional<CatalogTopic> find(std::string_view name) const = 0;
+  virtual std::vector<std::string> names() const = 0;
+  // Wherever the partitions are led. `done` may be dropped once the coordinator has stopped.
+  virtual void find_ends(std::vector<std::string> topics, Callback<Result<PartitionEnds>> done) const = 0;
 };
 
 }  // namespace baton::coordinator

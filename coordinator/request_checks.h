@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <string_view>
 
-#include "coordinator/api.h"
+#include "coordinator/incremental/api.h"
 #include "coordinator/options.h"
 
 // What is wrong with a request whatever the state of its group.
@@ -19,5 +19,7 @@ inline constexpr std::size_t kMaxMemberDataBytes = std::size_t{7} << 20U;
 Status check_group_id(std::string_view group_id);
 Status check_join(const JoinRequest& request, const Options& options);
 Status check_sync(const SyncRequest& request);
+Status check_report(const MemberReport& report, const Options& options);
+Status check_heartbeat(const ConsumerHeartbeatRequest& request);
 
 }  // namespace baton::coordinator

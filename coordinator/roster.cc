@@ -47,9 +47,7 @@ Result<Member*> Roster::identify(const std::string& member_id, const std::string
     return fail(ErrorCode::kUnknownMemberId, "member {} does not have instance id {}", quote(member_id),
                 quote(instance_id));
   }
-  const auto departure = departures_.find(member_id);
-  return fail(ErrorCode::kUnknownMemberId, "member {} {}", quote(member_id),
-              departure != departures_.end() ? departure->second : "is not in the group");
+  return departures_.unknown_member(member_id);
 }
 
 Member& Roster::add(std::string member_id, offsets_topic::StoredMember stored) {
@@ -62,12 +60,7 @@ Member& Roster::add(std::string member_id, offsets_topic::StoredMember stored) {
 }
 
 Member Roster::remove(const Member& member, std::string why) {
-  departures_[member.id] = std::move(why);
-  departure_order_.push_back(member.id);
-  if (departure_order_.size() > kRememberedDepartures) {
-    departures_.erase(departure_order_.front());
-    departure_order_.pop_front();
-  }
+  departures_.add(member.id, std::move(why));
   count_offers(member, -1);
   by_instance_id_.erase(member.stored.instance_id);
   return std::move(members_.extract(member.id).mapped());

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <list>
 #include <map>
 #include <optional>
 #include <ranges>
@@ -9,12 +8,11 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "coordinator/api.h"
+#include "coordinator/departures.h"
+#include "coordinator/group_members.h"
 #include "proto/server/executor.h"
 
 namespace baton::coordinator {
-
-using TopicNames = std::set<std::string, std::less<>>;
 
 // A member of a classic group.
 struct Member {
@@ -30,6 +28,7 @@ struct Member {
   bool owes_sync = false;
   Callback<Result<JoinReply>> parked_join;
   Callback<Result<SyncReply>> parked_sync;
+  Callback<Status> parked_watch;
   TimestampMs last_heartbeat_time = kNoTimestamp;
   TimestampMs last_commit_time = kNoTimestamp;
 };
@@ -38,8 +37,6 @@ struct Member {
 class Roster {
  public:
   using Members = std::map<std::string, Member, std::less<>>;
-
-  static constexpr std::size_t kRememberedDepartures = 1024;
 
   bool empty() const { return members_.empty(); }
   std::size_t size() const { return members_.size(); }
@@ -70,8 +67,7 @@ class Roster {
   Members members_;
   std::unordered_map<std::string, Member*> by_instance_id_;
   std::unordered_map<std::string, std::size_t> offers_;  // How many members offer each protocol.
-  std::unordered_map<std::string, std::string> departures_;
-  std::list<std::string> departure_order_;
+  Departures departures_;
 };
 
 }  // namespace baton::coordinator

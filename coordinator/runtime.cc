@@ -106,6 +106,14 @@ Result<GroupSummaries> Coordinator::Runtime::list_groups(const ListGroupsRequest
   return summaries;
 }
 
+// A partition that is loading will look at the catalogue itself.
+void Coordinator::Runtime::topic_changed(const std::string& name) {
+  for (auto& [partition, leadership] : led_) {
+    if (leadership.loaded)
+      leadership.loaded->run([&](Shard& shard, Step& step) { shard.topic_changed(name, step); });
+  }
+}
+
 void Coordinator::Runtime::topic_deleted(const std::string& name, TopicId id) {
   for (auto& [partition, leadership] : led_) {
     if (leadership.loaded) {

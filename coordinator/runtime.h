@@ -32,6 +32,7 @@ class Coordinator::Runtime {
   // The partition that serves a group.
   Result<LedPartition*> route(const std::string& group_id);
   Result<GroupSummaries> list_groups(const ListGroupsRequest& request) const;
+  void topic_changed(const std::string& name);
   void topic_deleted(const std::string& name, TopicId id);
 
  private:

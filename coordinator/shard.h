@@ -4,9 +4,8 @@
 #include <unordered_map>
 
 #include "coordinator/api.h"
-#include "coordinator/classic_group.h"
 #include "coordinator/deadlines.h"
-#include "coordinator/group_offsets.h"
+#include "coordinator/group.h"
 #include "coordinator/options.h"
 #include "coordinator/ports.h"
 #include "coordinator/step.h"
@@ -28,11 +27,17 @@ class Shard {
   void join(JoinRequest request, std::string new_member_id, Callback<Result<JoinReply>> done, Step& step);
   void sync(SyncRequest request, Callback<Result<SyncReply>> done, Step& step);
   Status heartbeat(const HeartbeatRequest& request, Step& step);
+  void await_rebalance(const AwaitRebalanceRequest& request, Callback<Status> done, Step& step);
+  Result<Outcomes> report(MemberReport report, Step& step);
+  void detach(const std::string& group_id, const std::string& member_id, const MemberLink& link, Step& step);
+  Result<ConsumerHeartbeatReply> consumer_heartbeat(ConsumerHeartbeatRequest request, Step& step);
   Outcomes leave(const LeaveRequest& request, Step& step);
   Result<Outcomes> commit(CommitRequest request, Step& step);
   FetchedOffsets fetch_offsets(const FetchOffsetsRequest& request, Step& step);
   Result<Outcomes> delete_offsets(const DeleteOffsetsRequest& request, Step& step);
   Result<GroupDescription> describe_group(const DescribeGroupRequest& request, Step& step);
+  Result<std::vector<Rebalance>> history(const HistoryRequest& request, Step& step);
+  Status pause(const PauseRequest& request, Step& step);
   Status delete_group(const DeleteGroupRequest& request, Step& step);
   // In no order.
   GroupSummaries list_groups(const ListGroupsRequest& request) const;
@@ -41,22 +46,16 @@ class Shard {
   Instant next_deadline() const { return deadlines_.next(); }
   void expire(Step& step);
 
+  // Answers a Step::Question.
+  void weigh(const std::string& group_id, const PartitionEnds& ends, Step& step);
+  // The topic was created or has grown.
+  void topic_changed(const std::string& name, Step& step);
   void topic_deleted(const std::string& name, TopicId id, Step& step);
   // Deletes offsets that are past retention or whose topic is gone, and then groups with nothing left.
   void sweep(Step& step);
   void fail_parked(const Failure& why, Step& step);
 
  private:
-  struct Group {
-    Group(const std::string& id, const Options& options, const TopicCatalog& topics)
-        : members(id, options), offsets(id, topics) {}
-
-    bool holds_nothing() const { return !members.was_joined() && offsets.empty(); }
-
-    ClassicGroup members;
-    GroupOffsets offsets;
-  };
-
   // Lends a group for one request; an unknown one acts as if empty. Afterwards it files the group's next
   // deadline, and forgets a group that holds nothing.
   class Loan;

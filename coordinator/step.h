@@ -22,6 +22,13 @@ struct Step {
   std::vector<Callback<Status>> replies;
   std::vector<std::string> events;  // For the operator's log.
 
+  // A group wants to know where these topics end, through Shard::weigh().
+  struct Question {
+    std::string group_id;
+    std::vector<std::string> topics;
+  };
+  std::vector<Question> questions;
+
   // Takes `done` and leaves it empty.
   template <typename T, typename Answer>
   void reply(Callback<Result<T>>& done, Answer&& answer) {

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "proto/bytes.h"
+#include "proto/ids.h"
+#include "proto/support/text.h"
 
 namespace baton {
 namespace {
@@ -26,9 +28,16 @@ auto read_array(ByteReader& in, Read read_element) {
   return elements;
 }
 
+// flatten() copies a topic's name for each partition, so a small message could ask for gigabytes. The limit
+// is over 400,000 partitions with the longest names.
 std::vector<TopicPartitions> read_partitions(ByteReader& in) {
-  return read_array(in, [&in] {
-    return TopicPartitions{std::string(in.string()), read_array(in, [&in] { return in.int32(); })};
+  constexpr std::size_t kMaxFlatBytes = std::size_t{128} << 20;
+  std::size_t flat_bytes = 0;
+  return read_array(in, [&] {
+    TopicPartitions topic{std::string(in.string()), read_array(in, [&in] { return in.int32(); })};
+    flat_bytes += (sizeof(TopicPartition) + topic.topic.size()) * topic.partitions.size();
+    if (flat_bytes > kMaxFlatBytes) in.fail();
+    return topic;
   });
 }
 
@@ -40,11 +49,17 @@ std::int16_t read_version(ByteReader& in) {
 
 template <typename T>
 Result<T> if_well_formed(const ByteReader& in, std::string_view what, T decoded) {
-  if (!in.ok()) return fail(ErrorCode::kInvalidRequest, "{} is malformed or cut short", what);
+  if (!in.ok()) return fail(ErrorCode::kInvalidRequest, "{} is malformed, cut short or far too large", what);
   return decoded;
 }
 
 }  // namespace
+
+std::string new_member_id(std::string_view name) {
+  constexpr std::size_t kMaxPrefixBytes = 100;
+  return printable(name.empty() ? "member" : name.substr(0, kMaxPrefixBytes)) + "-" +
+         Uuid::random().to_string();
+}
 
 std::vector<TopicPartitions> group_by_topic(std::vector<TopicPartition> partitions) {
   std::ranges::sort(partitions);
@@ -86,7 +101,8 @@ Result<ConsumerSubscription> decode_subscription(std::string_view bytes) {
   ConsumerSubscription subscription;
   subscription.topics = read_array(in, [&in] { return std::string(in.string()); });
   subscription.user_data = in.nullable_bytes();
-  if (version >= 1) subscription.owned = read_partitions(in);
+  // kafka-go writes version 0 and calls it 1.
+  if (version > 1 || (version == 1 && !in.done())) subscription.owned = read_partitions(in);
   if (version >= 2) subscription.generation = in.int32();
   if (version >= 3) subscription.rack = in.nullable_string();
   return if_well_formed(in, "a member's subscription", std::move(subscription));

@@ -22,6 +22,9 @@ inline constexpr std::string_view kConsumerProtocolType = "consumer";
 inline constexpr std::int16_t kConsumerProtocolVersion = 3;
 inline constexpr std::int32_t kNoGeneration = -1;
 
+// A unique one. As in Kafka, it begins with the name that people know the member by.
+std::string new_member_id(std::string_view name);
+
 // Some partitions of one topic.
 struct TopicPartitions {
   std::string topic;

@@ -10,11 +10,14 @@ constexpr std::int16_t kOffsetKey = 1;
 constexpr std::int16_t kGroupKey = 1000;
 constexpr std::int16_t kMemberKey = 1001;
 constexpr std::int16_t kTopicKey = 1002;
+constexpr std::int16_t kIncrementalGroupKey = 1003;
+constexpr std::int16_t kParticipantKey = 1004;
+constexpr std::int16_t kGrantKey = 1005;
+constexpr std::int16_t kRebalanceKey = 1006;
 
 constexpr std::int16_t kOffsetValueVersion = 4;
-constexpr std::int16_t kGroupValueVersion = 0;
-constexpr std::int16_t kMemberValueVersion = 0;
-constexpr std::int16_t kTopicValueVersion = 0;
+// Of all the records that are Baton's own.
+constexpr std::int16_t kOwnValueVersion = 0;
 
 constexpr std::uint32_t kTopicIdTag = 0;
 
@@ -42,6 +45,46 @@ void write_key(ByteWriter out, const TopicRecord& record) {
   out.string(record.topic);
 }
 
+void write_key(ByteWriter out, const IncrementalGroupRecord& record) {
+  out.int16(kIncrementalGroupKey);
+  out.string(record.group_id);
+}
+
+void write_key(ByteWriter out, const ParticipantRecord& record) {
+  out.int16(kParticipantKey);
+  out.string(record.group_id);
+  out.string(record.member_id);
+}
+
+void write_key(ByteWriter out, const GrantRecord& record) {
+  out.int16(kGrantKey);
+  out.string(record.group_id);
+  out.string(record.where.topic);
+  out.int32(record.where.partition);
+}
+
+void write_key(ByteWriter out, const RebalanceRecord& record) {
+  out.int16(kRebalanceKey);
+  out.string(record.group_id);
+  out.int64(record.number);
+}
+
+void write_texts(ByteWriter& out, const std::vector<std::string>& texts) {
+  out.compact_array_length(texts.size());
+  for (const std::string& text : texts) out.compact_bytes(text);
+}
+
+std::vector<std::string> read_texts(ByteReader& in) {
+  std::vector<std::string> texts;
+  for (std::size_t left = in.compact_array_length(); left > 0 && in.ok(); --left)
+    texts.emplace_back(in.compact_bytes());
+  return texts;
+}
+
+TopicId read_topic_id(ByteReader& in) {
+  return Uuid::from_bytes(in.raw(TopicId{}.bytes.size())).value_or(TopicId{});
+}
+
 void write_value(ByteWriter out, const CommittedOffset& committed) {
   out.int16(kOffsetValueVersion);
   out.int64(committed.offset);
@@ -59,7 +102,7 @@ void write_value(ByteWriter out, const CommittedOffset& committed) {
 }
 
 void write_value(ByteWriter out, const StoredGroup& group) {
-  out.int16(kGroupValueVersion);
+  out.int16(kOwnValueVersion);
   out.int8(static_cast<std::int8_t>(group.state));
   out.int64(group.state_time);
   out.int32(group.generation);
@@ -68,8 +111,7 @@ void write_value(ByteWriter out, const StoredGroup& group) {
   out.compact_bytes(group.leader_id);
 }
 
-void write_value(ByteWriter out, const StoredMember& member) {
-  out.int16(kMemberValueVersion);
+void write_profile(ByteWriter& out, const StoredMember& member) {
   out.compact_bytes(member.instance_id);
   out.compact_bytes(member.client_id);
   out.compact_bytes(member.client_host);
@@ -80,14 +122,69 @@ void write_value(ByteWriter out, const StoredMember& member) {
     out.compact_bytes(protocol.name);
     out.compact_bytes(protocol.metadata);
   }
+}
+
+void write_value(ByteWriter out, const StoredMember& member) {
+  out.int16(kOwnValueVersion);
+  write_profile(out, member);
   out.compact_bytes(member.assignment);
 }
 
 void write_value(ByteWriter out, const FirstSight& sight) {
-  out.int16(kTopicValueVersion);
+  out.int16(kOwnValueVersion);
   out.raw(sight.topic_id.raw());
   out.int32(sight.partition_count);
   out.int64(sight.time);
+}
+
+void write_value(ByteWriter out, const StoredIncrementalGroup& group) {
+  out.int16(kOwnValueVersion);
+  out.int32(group.epoch);
+  out.int32(group.classic_generation);
+  out.int64(group.empty_since);
+  out.int8(group.paused ? 1 : 0);
+}
+
+void write_value(ByteWriter out, const StoredParticipant& member) {
+  out.int16(kOwnValueVersion);
+  out.int8(static_cast<std::int8_t>(member.kind));
+  write_profile(out, member.profile);
+  write_texts(out, member.topics);
+  out.compact_bytes(member.pattern);
+  out.compact_bytes(member.assignor);
+  out.int32(member.epoch);
+  out.int32(member.previous_epoch);
+  out.int8(member.parked ? 1 : 0);
+}
+
+void write_value(ByteWriter out, const StoredGrant& grant) {
+  out.int16(kOwnValueVersion);
+  out.compact_bytes(grant.member_id);
+  out.int32(grant.epoch);
+  out.raw(grant.topic_id.raw());
+  out.int8(grant.revoked ? 1 : 0);
+  out.int8(grant.superseded ? 1 : 0);
+}
+
+void write_value(ByteWriter out, const Rebalance& rebalance) {
+  out.int16(kOwnValueVersion);
+  out.int64(rebalance.number);
+  out.int8(static_cast<std::int8_t>(rebalance.type));
+  out.int64(rebalance.start_time);
+  out.int64(rebalance.duration.value_or(Millis(-1)).count());
+  out.int32(rebalance.member_count);
+  write_texts(out, rebalance.causes);
+  out.int32(rebalance.cause_count);
+  out.compact_array_length(rebalance.moves.size());
+  for (const PartitionMove& move : rebalance.moves) {
+    out.compact_bytes(move.where.topic);
+    out.int32(move.where.partition);
+    out.compact_bytes(move.from);
+    out.compact_bytes(move.to);
+    out.int64(move.waited.count());
+  }
+  out.int32(rebalance.move_count);
+  out.int64(rebalance.longest_wait.count());
 }
 
 void read_fields(ByteReader& in, CommittedOffset& committed) {
@@ -115,7 +212,7 @@ void read_fields(ByteReader& in, StoredGroup& group) {
   group.leader_id = in.compact_bytes();
 }
 
-void read_fields(ByteReader& in, StoredMember& member) {
+void read_profile(ByteReader& in, StoredMember& member) {
   member.instance_id = in.compact_bytes();
   member.client_id = in.compact_bytes();
   member.client_host = in.compact_bytes();
@@ -124,14 +221,64 @@ void read_fields(ByteReader& in, StoredMember& member) {
   for (std::size_t left = in.compact_array_length(); left > 0 && in.ok(); --left) {
     member.protocols.push_back({std::string(in.compact_bytes()), std::string(in.compact_bytes())});
   }
+}
+
+void read_fields(ByteReader& in, StoredMember& member) {
+  read_profile(in, member);
   if (member.protocols.empty()) in.fail();
   member.assignment = in.compact_bytes();
 }
 
 void read_fields(ByteReader& in, FirstSight& sight) {
-  sight.topic_id = Uuid::from_bytes(in.raw(sight.topic_id.bytes.size())).value_or(TopicId{});
+  sight.topic_id = read_topic_id(in);
   sight.partition_count = in.int32();
   sight.time = in.int64();
+}
+
+void read_fields(ByteReader& in, StoredIncrementalGroup& group) {
+  group = {.epoch = in.int32(),
+           .classic_generation = in.int32(),
+           .empty_since = in.int64(),
+           .paused = in.int8() != 0};
+}
+
+void read_fields(ByteReader& in, StoredParticipant& member) {
+  using Kind = StoredParticipant::Kind;
+  member.kind = static_cast<Kind>(in.int8());
+  read_profile(in, member.profile);
+  if (member.kind > Kind::kClassic || (member.kind == Kind::kClassic) == member.profile.protocols.empty())
+    in.fail();
+  member.topics = read_texts(in);
+  member.pattern = in.compact_bytes();
+  member.assignor = in.compact_bytes();
+  member.epoch = in.int32();
+  member.previous_epoch = in.int32();
+  member.parked = in.int8() != 0;
+}
+
+void read_fields(ByteReader& in, StoredGrant& grant) {
+  grant = {.member_id = std::string(in.compact_bytes()),
+           .epoch = in.int32(),
+           .topic_id = read_topic_id(in),
+           .revoked = in.int8() != 0,
+           .superseded = in.int8() != 0};
+}
+
+void read_fields(ByteReader& in, Rebalance& rebalance) {
+  const auto text = [&in] { return std::string(in.compact_bytes()); };
+  rebalance.number = in.int64();
+  rebalance.type = static_cast<GroupType>(in.int8());
+  if (rebalance.type > GroupType::kIncremental) in.fail();
+  rebalance.start_time = in.int64();
+  if (const Millis duration(in.int64()); duration >= Millis::zero()) rebalance.duration = duration;
+  rebalance.member_count = in.int32();
+  rebalance.causes = read_texts(in);
+  rebalance.cause_count = in.int32();
+  for (std::size_t left = in.compact_array_length(); left > 0 && in.ok(); --left) {
+    rebalance.moves.push_back({{text(), in.int32()}, text(), text(), Millis(in.int64())});
+  }
+  rebalance.move_count = in.int32();
+  rebalance.longest_wait = Millis(in.int64());
 }
 
 // Completes a record whose fields came from `key`.
@@ -153,63 +300,7 @@ Result<Record> with_value(Kind record, const ByteReader& key, NullableBytes valu
   return record;
 }
 
-std::string key_text(const OffsetRecord& record) {
-  return fmt::format("offset group={} partition={}", record.group_id, baton::to_string(record.where));
-}
-
-std::string key_text(const GroupRecord& record) { return "state group=" + record.group_id; }
-
-std::string key_text(const MemberRecord& record) {
-  return fmt::format("member group={} member={}", record.group_id, record.member_id);
-}
-
-std::string key_text(const TopicRecord& record) {
-  return fmt::format("topic group={} topic={}", record.group_id, record.topic);
-}
-
-std::string value_text(const FirstSight& sight) {
-  return fmt::format("partitions={} since={} topic_id={}", sight.partition_count, sight.time,
-                     sight.topic_id.to_string());
-}
-
-std::string value_text(const CommittedOffset& committed) {
-  return fmt::format("offset={} leader_epoch={} metadata='{}' commit_time={} topic_id={}", committed.offset,
-                     committed.leader_epoch, committed.metadata, committed.commit_time,
-                     committed.topic_id.to_string());
-}
-
-std::string value_text(const StoredGroup& group) {
-  return fmt::format("state={} since={} generation={} protocol_type={} protocol={} leader={}",
-                     to_string(group.state), group.state_time, group.generation, group.protocol_type,
-                     group.protocol_name, group.leader_id);
-}
-
-std::string value_text(const StoredMember& member) {
-  std::string protocols;
-  for (const GroupProtocol& protocol : member.protocols) {
-    protocols += (protocols.empty() ? "" : ",") + protocol.name;
-  }
-  return fmt::format(
-      "instance={} client={} host={} session_ms={} rebalance_ms={} protocols={} assignment_bytes={}",
-      member.instance_id, member.client_id, member.client_host, member.session_timeout.count(),
-      member.rebalance_timeout.count(), protocols, member.assignment.size());
-}
-
 }  // namespace
-
-std::string_view to_string(GroupState state) {
-  switch (state) {
-    case GroupState::kEmpty:
-      return "Empty";
-    case GroupState::kPreparingRebalance:
-      return "PreparingRebalance";
-    case GroupState::kCompletingRebalance:
-      return "CompletingRebalance";
-    case GroupState::kStable:
-      return "Stable";
-  }
-  return "Unknown";
-}
 
 EncodedRecord encode(const Record& record) {
   EncodedRecord encoded;
@@ -231,23 +322,23 @@ Result<Record> decode(std::string_view key, NullableBytes value) {
     case kOffsetKey:
       return with_value(OffsetRecord{text(), {text(), in.int32()}}, in, value, kOffsetValueVersion);
     case kGroupKey:
-      return with_value(GroupRecord{text()}, in, value, kGroupValueVersion);
+      return with_value(GroupRecord{text()}, in, value, kOwnValueVersion);
     case kMemberKey:
-      return with_value(MemberRecord{text(), text()}, in, value, kMemberValueVersion);
+      return with_value(MemberRecord{text(), text()}, in, value, kOwnValueVersion);
     case kTopicKey:
-      return with_value(TopicRecord{text(), text()}, in, value, kTopicValueVersion);
+      return with_value(TopicRecord{text(), text()}, in, value, kOwnValueVersion);
+    case kIncrementalGroupKey:
+      return with_value(IncrementalGroupRecord{text()}, in, value, kOwnValueVersion);
+    case kParticipantKey:
+      return with_value(ParticipantRecord{text(), text()}, in, value, kOwnValueVersion);
+    case kGrantKey:
+      return with_value(GrantRecord{text(), {text(), in.int32()}}, in, value, kOwnValueVersion);
+    case kRebalanceKey:
+      return with_value(RebalanceRecord{text(), in.int64()}, in, value, kOwnValueVersion);
     default:
       return fail(ErrorCode::kUnsupportedVersion, "a record of {} has the unknown key version {}",
                   kOffsetsTopic, version);
   }
-}
-
-std::string to_string(const Record& record) {
-  return printable(std::visit(
-      [](const auto& kind) {
-        return key_text(kind) + " " + (kind.value ? value_text(*kind.value) : "deleted");
-      },
-      record));
 }
 
 }  // namespace baton::offsets_topic

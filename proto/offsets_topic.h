@@ -18,7 +18,8 @@
 // tombstone: it deletes what its key names.
 namespace baton::offsets_topic {
 
-// Rises with every rebalance of a classic group.
+// Rises with every rebalance of a classic group. An incremental group calls it an epoch, and raises it
+// whenever it grants partitions.
 using Generation = std::int32_t;
 
 // The numbers are stored.
@@ -27,10 +28,17 @@ enum class GroupState : std::uint8_t {
   kPreparingRebalance = 1,   // Collecting joins.
   kCompletingRebalance = 2,  // Waiting for the leader's assignment.
   kStable = 3,
+  kReconciling = 4,  // An incremental group is handing partitions over.
 };
 
 // In Kafka's spelling, such as "PreparingRebalance".
 std::string_view to_string(GroupState state);
+
+// The numbers are stored.
+enum class GroupType : std::uint8_t { kClassic = 0, kIncremental = 1 };
+
+// "classic" or "incremental".
+std::string_view to_string(GroupType type);
 
 // An assignor that a member offers, with the member's subscription in that assignor's terms.
 struct GroupProtocol {
@@ -82,6 +90,70 @@ struct FirstSight {
   friend bool operator==(const FirstSight&, const FirstSight&) = default;
 };
 
+struct StoredIncrementalGroup {
+  Generation epoch = 0;
+  Generation classic_generation = 0;       // What its classic members are told. It never changes.
+  TimestampMs empty_since = kNoTimestamp;  // Unless it has members.
+  bool paused = false;
+
+  friend bool operator==(const StoredIncrementalGroup&, const StoredIncrementalGroup&) = default;
+};
+
+// A member of an incremental group.
+struct StoredParticipant {
+  // How it hears of changes. The numbers are stored.
+  enum class Kind : std::uint8_t { kStream = 0, kHeartbeat = 1, kClassic = 2 };
+
+  Kind kind = Kind::kStream;
+  StoredMember profile;  // It has protocols only if the member is classic, and never an assignment.
+  std::vector<std::string> topics;
+  std::string pattern;
+  std::string assignor;  // Empty if it has no preference.
+  // It has been told of the grants up to this epoch. A stream is told of each at once, and keeps 0.
+  Generation epoch = 0;
+  Generation previous_epoch = 0;
+  bool parked = false;  // A static member that has stopped, and keeps its partitions for its session.
+
+  friend bool operator==(const StoredParticipant&, const StoredParticipant&) = default;
+};
+
+// Who may consume a partition.
+struct StoredGrant {
+  std::string member_id;
+  Generation epoch = 0;
+  TopicId topic_id;
+  bool revoked = false;     // The member has been asked to release it.
+  bool superseded = false;  // An administrator has moved the offset, so the member's commits are dropped.
+
+  friend bool operator==(const StoredGrant&, const StoredGrant&) = default;
+};
+
+// One partition that changed hands. A member id is empty for nobody.
+struct PartitionMove {
+  TopicPartition where;
+  std::string from;
+  std::string to;
+  Millis waited{};  // From when `from` was told to stop, or was last heard, until `to` was told to start.
+
+  friend bool operator==(const PartitionMove&, const PartitionMove&) = default;
+};
+
+// One entry of a group's history. Its lists are cut short; the counts are whole.
+struct Rebalance {
+  std::int64_t number = 0;
+  GroupType type = GroupType::kClassic;
+  TimestampMs start_time = kNoTimestamp;
+  std::optional<Millis> duration;  // Nothing while it lasts, or if its coordinator stopped meanwhile.
+  std::int32_t member_count = 0;
+  std::vector<std::string> causes;
+  std::int32_t cause_count = 0;
+  std::vector<PartitionMove> moves;
+  std::int32_t move_count = 0;
+  Millis longest_wait{};
+
+  friend bool operator==(const Rebalance&, const Rebalance&) = default;
+};
+
 // Kafka's layout: key version 1, value version 4.
 struct OffsetRecord {
   std::string group_id;
@@ -117,7 +189,43 @@ struct TopicRecord {
   friend bool operator==(const TopicRecord&, const TopicRecord&) = default;
 };
 
-using Record = std::variant<OffsetRecord, GroupRecord, MemberRecord, TopicRecord>;
+// An incremental group, without its members. Key version 1003.
+struct IncrementalGroupRecord {
+  std::string group_id;
+  std::optional<StoredIncrementalGroup> value;
+
+  friend bool operator==(const IncrementalGroupRecord&, const IncrementalGroupRecord&) = default;
+};
+
+// One member of an incremental group. Key version 1004.
+struct ParticipantRecord {
+  std::string group_id;
+  std::string member_id;
+  std::optional<StoredParticipant> value;
+
+  friend bool operator==(const ParticipantRecord&, const ParticipantRecord&) = default;
+};
+
+// One partition of an incremental group. Key version 1005.
+struct GrantRecord {
+  std::string group_id;
+  TopicPartition where;
+  std::optional<StoredGrant> value;
+
+  friend bool operator==(const GrantRecord&, const GrantRecord&) = default;
+};
+
+// One entry of a group's history. Key version 1006.
+struct RebalanceRecord {
+  std::string group_id;
+  std::int64_t number = 0;
+  std::optional<Rebalance> value;
+
+  friend bool operator==(const RebalanceRecord&, const RebalanceRecord&) = default;
+};
+
+using Record = std::variant<OffsetRecord, GroupRecord, MemberRecord, TopicRecord, IncrementalGroupRecord,
+                            ParticipantRecord, GrantRecord, RebalanceRecord>;
 
 struct EncodedRecord {
   std::string key;

@@ -24,6 +24,7 @@ GrpcDoor::GrpcDoor(Broker& broker) {
   grpc_door::add_fetch_stream(routes_, broker);
   grpc_door::add_topic_methods(routes_, broker);
   grpc_door::add_group_methods(routes_, broker);
+  grpc_door::add_member_stream(routes_, broker);
   grpc_door::add_cluster_methods(routes_, broker);
   grpc_door::add_health_methods(routes_, services_);
 }

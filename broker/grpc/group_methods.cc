@@ -1,6 +1,5 @@
-#include "baton/v1/groups.pb.h"
 #include "broker/broker.h"
-#include "broker/grpc/convert.h"
+#include "broker/grpc/group_convert.h"
 #include "broker/grpc/methods.h"
 #include "proto/consumer_protocol.h"
 #include "proto/support/text.h"
@@ -13,9 +12,17 @@ using coordinator::GroupState;
 static_assert(std::to_underlying(GroupState::kEmpty) == v1::GROUP_STATE_EMPTY &&
               std::to_underlying(GroupState::kPreparingRebalance) == v1::GROUP_STATE_PREPARING_REBALANCE &&
               std::to_underlying(GroupState::kCompletingRebalance) == v1::GROUP_STATE_COMPLETING_REBALANCE &&
-              std::to_underlying(GroupState::kStable) == v1::GROUP_STATE_STABLE);
+              std::to_underlying(GroupState::kStable) == v1::GROUP_STATE_STABLE &&
+              std::to_underlying(GroupState::kReconciling) == v1::GROUP_STATE_RECONCILING);
 
 v1::GroupState encode_state(GroupState state) { return static_cast<v1::GroupState>(state); }
+
+v1::GroupType encode_type(bool is_classic) {
+  return is_classic ? v1::GROUP_TYPE_CLASSIC : v1::GROUP_TYPE_INCREMENTAL;
+}
+v1::GroupType encode_type(coordinator::GroupType type) {
+  return encode_type(type == coordinator::GroupType::kClassic);
+}
 
 template <typename WithMember>
 coordinator::Caller decode_caller(const WithMember& request) {
@@ -108,9 +115,14 @@ void heartbeat(Broker& broker, v1::HeartbeatRequest& request, UnaryCall& call) {
                             reply_with(call, encode_status<v1::HeartbeatResponse>));
 }
 
+void await_rebalance(Broker& broker, v1::AwaitRebalanceRequest& request, UnaryCall& call) {
+  broker.groups().await_rebalance({request.group(), decode_caller(request)},
+                                  reply_with(call, encode_status<v1::AwaitRebalanceResponse>));
+}
+
 void leave(Broker& broker, v1::LeaveGroupRequest& request, UnaryCall& call) {
   using Response = v1::LeaveGroupResponse;
-  coordinator::LeaveRequest decoded{.group_id = request.group()};
+  coordinator::LeaveRequest decoded{.group_id = request.group(), .eviction = request.eviction()};
   for (const v1::LeavingMember& member : request.members()) {
     decoded.members.push_back({member.member_id(), member.instance_id(), member.reason()});
   }
@@ -120,14 +132,9 @@ void leave(Broker& broker, v1::LeaveGroupRequest& request, UnaryCall& call) {
 
 void commit(Broker& broker, v1::CommitOffsetsRequest& request, UnaryCall& call) {
   using Response = v1::CommitOffsetsResponse;
-  coordinator::CommitRequest decoded{.group_id = request.group(), .caller = decode_caller(request)};
-  for (const v1::GroupOffset& offset : request.offsets()) {
-    decoded.offsets.push_back({.where = decode_where(offset),
-                               .topic_id = decode_topic_id(offset.topic_id()),
-                               .offset = offset.offset(),
-                               .leader_epoch = decode_leader_epoch(offset),
-                               .metadata = offset.metadata()});
-  }
+  coordinator::CommitRequest decoded{
+      .group_id = request.group(), .caller = decode_caller(request), .is_seek = request.seek()};
+  for (const v1::GroupOffset& offset : request.offsets()) decoded.offsets.push_back(decode_commit(offset));
   broker.groups().commit(std::move(decoded),
                          reply_with(call, encode_outcomes<Response, &Response::add_offsets>));
 }
@@ -135,16 +142,7 @@ void commit(Broker& broker, v1::CommitOffsetsRequest& request, UnaryCall& call) 
 v1::FetchOffsetsResponse encode_offsets(const Result<coordinator::FetchedOffsets>& offsets) {
   v1::FetchOffsetsResponse response;
   if (report_failure(offsets, response)) return response;
-  for (const auto& [where, committed, added_later] : *offsets) {
-    v1::GroupOffset& out = *response.add_offsets();
-    encode_where(where, out);
-    out.set_offset(committed.offset);
-    if (committed.leader_epoch != kNoEpoch) out.set_leader_epoch(committed.leader_epoch);
-    out.set_metadata(as_text(committed.metadata));
-    if (!committed.topic_id.is_nil()) out.set_topic_id(std::string(committed.topic_id.raw()));
-    out.set_commit_time_ms(committed.commit_time);
-    out.set_added_later(added_later);
-  }
+  for (const coordinator::FetchedOffset& fetched : *offsets) encode_offset(fetched, *response.add_offsets());
   return response;
 }
 
@@ -169,6 +167,7 @@ v1::ListGroupsResponse encode_summaries(const Result<coordinator::GroupSummaries
     out.set_state(encode_state(group.state));
     out.set_protocol_type(as_text(group.protocol_type));
     out.set_member_count(static_cast<std::int32_t>(group.member_count));
+    out.set_type(encode_type(group.type));
   }
   return response;
 }
@@ -197,6 +196,8 @@ void encode_member(const coordinator::MemberDescription& member, v1::GroupMember
   if (member.last_heartbeat_time != kNoTimestamp) out.set_last_heartbeat_ms(member.last_heartbeat_time);
   if (member.last_commit_time != kNoTimestamp) out.set_last_commit_ms(member.last_commit_time);
   out.set_holds_up_rebalance(member.holds_up_rebalance);
+  for (const TopicPartition& where : member.releasing) encode_where(where, *out.add_releasing());
+  out.set_type(encode_type(member.is_classic));
 }
 
 v1::DescribeGroupResponse encode_group(const Result<coordinator::GroupDescription>& group) {
@@ -207,6 +208,8 @@ v1::DescribeGroupResponse encode_group(const Result<coordinator::GroupDescriptio
   response.set_protocol_name(as_text(group->protocol_name));
   response.set_generation(group->generation);
   response.set_leader_id(as_text(group->leader_id));
+  response.set_type(encode_type(group->type));
+  response.set_paused(group->paused);
   for (const coordinator::MemberDescription& member : group->members) {
     v1::GroupMember& out = *response.add_members();
     encode_member(member, out);
@@ -217,6 +220,42 @@ v1::DescribeGroupResponse encode_group(const Result<coordinator::GroupDescriptio
 
 void describe_group(Broker& broker, v1::DescribeGroupRequest& request, UnaryCall& call) {
   broker.groups().describe_group({request.group()}, reply_with(call, encode_group));
+}
+
+void encode_rebalance(const coordinator::Rebalance& rebalance, v1::Rebalance& out) {
+  out.set_number(rebalance.number);
+  out.set_type(encode_type(rebalance.type));
+  out.set_start_time_ms(rebalance.start_time);
+  if (rebalance.duration) out.set_duration_ms(rebalance.duration->count());
+  out.set_member_count(rebalance.member_count);
+  for (const std::string& cause : rebalance.causes) out.add_causes(as_text(cause));
+  out.set_cause_count(rebalance.cause_count);
+  for (const offsets_topic::PartitionMove& move : rebalance.moves) {
+    v1::HandOff& hand_off = *out.add_hand_offs();
+    encode_where(move.where, hand_off);
+    hand_off.set_from_member_id(as_text(move.from));
+    hand_off.set_to_member_id(as_text(move.to));
+    hand_off.set_waited_ms(move.waited.count());
+  }
+  out.set_hand_off_count(rebalance.move_count);
+  out.set_longest_wait_ms(rebalance.longest_wait.count());
+}
+
+v1::GroupHistoryResponse encode_history(const Result<std::vector<coordinator::Rebalance>>& history) {
+  v1::GroupHistoryResponse response;
+  if (report_failure(history, response)) return response;
+  for (const coordinator::Rebalance& rebalance : *history)
+    encode_rebalance(rebalance, *response.add_rebalances());
+  return response;
+}
+
+void group_history(Broker& broker, v1::GroupHistoryRequest& request, UnaryCall& call) {
+  broker.groups().history({request.group()}, reply_with(call, encode_history));
+}
+
+void pause_group(Broker& broker, v1::PauseGroupRequest& request, UnaryCall& call) {
+  broker.groups().pause({request.group(), request.paused()},
+                        reply_with(call, encode_status<v1::PauseGroupResponse>));
 }
 
 void delete_group(Broker& broker, v1::DeleteGroupRequest& request, UnaryCall& call) {
@@ -230,12 +269,15 @@ void add_group_methods(Routes& routes, Broker& broker) {
   routes.add(broker, join);
   routes.add(broker, sync_group);
   routes.add(broker, heartbeat);
+  routes.add(broker, await_rebalance);
   routes.add(broker, leave);
   routes.add(broker, commit);
   routes.add(broker, fetch_offsets);
   routes.add(broker, delete_offsets);
   routes.add(broker, list_groups);
   routes.add(broker, describe_group);
+  routes.add(broker, group_history);
+  routes.add(broker, pause_group);
   routes.add(broker, delete_group);
 }
 

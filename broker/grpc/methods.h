@@ -15,6 +15,7 @@ void add_fetch_stream(Routes& routes, Broker& broker);
 void add_replication_stream(Routes& routes, Broker& broker);
 void add_topic_methods(Routes& routes, Broker& broker);
 void add_group_methods(Routes& routes, Broker& broker);
+void add_member_stream(Routes& routes, Broker& broker);
 void add_cluster_methods(Routes& routes, Broker& broker);
 // Reports the node, and each of `services`, as serving. They must outlive the routes.
 void add_health_methods(Routes& routes, const Services& services);

@@ -14,6 +14,7 @@ void add_produce_apis(Routes& routes, Broker& broker);
 void add_fetch_apis(Routes& routes, Broker& broker);
 void add_position_apis(Routes& routes, Broker& broker);
 void add_group_apis(Routes& routes, Broker& broker);
+void add_consumer_group_apis(Routes& routes, Broker& broker);
 void add_offset_apis(Routes& routes, Broker& broker);
 void add_topic_apis(Routes& routes, Broker& broker);
 void add_config_apis(Routes& routes, Broker& broker);

@@ -17,6 +17,7 @@ KafkaDoor::KafkaDoor(Broker& broker)
   add_fetch_apis(routes, broker);
   add_position_apis(routes, broker);
   add_group_apis(routes, broker);
+  add_consumer_group_apis(routes, broker);
   add_offset_apis(routes, broker);
   add_topic_apis(routes, broker);
   add_config_apis(routes, broker);

@@ -3,6 +3,7 @@
 #include "broker/broker.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/batching.h"
+#include "broker/kafka/groups.h"
 #include "broker/kafka/transactions.h"
 #include "proto/kafka/group_messages.h"
 #include "proto/support/text.h"
@@ -19,15 +20,6 @@ constexpr kafka::Version kFirstBatchedFindCoordinator = 4;
 constexpr kafka::Version kFirstJoinWithMemberIdRequired = 4;
 constexpr kafka::Version kFirstJoinWithSkipAssignment = 9;
 constexpr kafka::Version kFirstBatchedLeave = 3;
-
-constexpr std::string_view kGroupType = "classic";
-// The bits of Kafka's READ, DELETE and DESCRIBE.
-constexpr std::int32_t kAllGroupOperations = (1 << 3) | (1 << 6) | (1 << 8);
-
-kafka::NullableString null_if_empty(std::string text) {
-  if (text.empty()) return std::nullopt;
-  return text;
-}
 
 template <typename Request>
 coordinator::Caller decode_caller(const Request& request) {
@@ -169,9 +161,11 @@ void leave_group(Broker& broker, kafka::LeaveGroupRequest& request, const Contex
   broker.groups().leave(std::move(decoded), std::move(answer));
 }
 
-// As in Kafka, only a stable group shows its protocol, subscriptions and assignments.
+// As in Kafka, a classic group shows its protocol, subscriptions and assignments only while it is stable.
+// Clients that ask this way do not know the state of an incremental group that is moving partitions.
 kafka::DescribedGroup encode_group(coordinator::GroupDescription group) {
-  const bool stable = group.state == GroupState::kStable;
+  const bool stable = group.state == GroupState::kStable || group.state == GroupState::kReconciling;
+  if (group.state == GroupState::kReconciling) group.state = GroupState::kCompletingRebalance;
   kafka::DescribedGroup described{.group_state = std::string(to_string(group.state)),
                                   .protocol_type = std::move(group.protocol_type),
                                   .protocol_data = stable ? std::move(group.protocol_name) : ""};
@@ -179,7 +173,7 @@ kafka::DescribedGroup encode_group(coordinator::GroupDescription group) {
     described.members.push_back({.member_id = std::move(member.member_id),
                                  .group_instance_id = null_if_empty(std::move(member.instance_id)),
                                  .client_id = std::move(member.client_id),
-                                 .client_host = "/" + member.client_host,  // As Java prints an address.
+                                 .client_host = java_host(member.client_host),
                                  .member_metadata = stable ? std::move(member.subscription) : "",
                                  .member_assignment = stable ? std::move(member.assignment) : ""});
   }
@@ -193,8 +187,7 @@ kafka::DescribedGroup encode_undescribed(ErrorCode code) {
 
 void describe_groups(Broker& broker, kafka::DescribeGroupsRequest& request, const Context& /*context*/,
                      Reply<kafka::DescribeGroupsResponse> reply) {
-  const std::int32_t operations =
-      request.include_authorized_operations ? kAllGroupOperations : kafka::kOperationsOmitted;
+  const std::int32_t operations = group_operations(request.include_authorized_operations);
   const auto describe = [&](const std::string& id, Callback<kafka::DescribedGroup> done) {
     broker.groups().describe_group(
         {id}, [id, operations, done = std::move(done)](Result<coordinator::GroupDescription> group) mutable {
@@ -219,20 +212,26 @@ bool passes(const std::vector<std::string>& filter, std::string_view name) {
 void list_groups(Broker& broker, kafka::ListGroupsRequest& request, const Context& /*context*/,
                  Reply<kafka::ListGroupsResponse> reply) {
   coordinator::ListGroupsRequest decoded;
-  for (const GroupState state : {GroupState::kEmpty, GroupState::kPreparingRebalance,
-                                 GroupState::kCompletingRebalance, GroupState::kStable}) {
+  for (const GroupState state :
+       {GroupState::kEmpty, GroupState::kPreparingRebalance, GroupState::kCompletingRebalance,
+        GroupState::kStable, GroupState::kReconciling}) {
     if (passes(request.states_filter, to_string(state))) decoded.states.push_back(state);
   }
-  if (decoded.states.empty() || !passes(request.types_filter, kGroupType)) return reply({});
-  broker.groups().list_groups(std::move(decoded), [reply](Result<coordinator::GroupSummaries> groups) {
+  if (decoded.states.empty()) return reply({});
+  auto answer = [reply, types = std::move(request.types_filter)](Result<coordinator::GroupSummaries> groups) {
     if (!groups) return reply({.error_code = groups.error().code});
+    const bool wants_classic = passes(types, "classic");
+    const bool wants_incremental = passes(types, "consumer");
     kafka::ListGroupsResponse response;
     for (coordinator::GroupSummary& group : *groups) {
+      const bool is_classic = group.type == coordinator::GroupType::kClassic;
+      if (!(is_classic ? wants_classic : wants_incremental)) continue;
       response.groups.push_back({std::move(group.group_id), std::move(group.protocol_type),
-                                 std::string(to_string(group.state)), std::string(kGroupType)});
+                                 std::string(to_string(group.state)), is_classic ? "classic" : "consumer"});
     }
     reply(response);
-  });
+  };
+  broker.groups().list_groups(std::move(decoded), std::move(answer));
 }
 
 void delete_groups(Broker& broker, kafka::DeleteGroupsRequest& request, const Context& /*context*/,

@@ -7,7 +7,7 @@
 
 #include "baton/peer/replication.pb.h"
 #include "broker/complaint.h"
-#include "broker/settings/listener.h"
+#include "broker/replication/peers.h"
 #include "proto/server/log.h"
 #include "proto/support/text.h"
 
@@ -122,16 +122,7 @@ void LeaderLink::keep_connected() {
 }
 
 Result<std::string> LeaderLink::find_leader() const {
-  const auto roster = dependencies_.catalog.roster();
-  const NodeInfo* node = roster->node(leader_);
-  if (node == nullptr || node->endpoints.empty())
-    return fail(ErrorCode::kBrokerNotAvailable, "it is not serving");
-  const Endpoint* endpoint = node->find(Endpoint::kGrpcDoor, dependencies_.listener);
-  if (endpoint == nullptr) {
-    return fail(ErrorCode::kInvalidConfig, "it has no gRPC listener named {} (inter.broker.listener.name)",
-                quote(dependencies_.listener));
-  }
-  return HostPort{endpoint->host, endpoint->port}.to_string();
+  return peer_address(*dependencies_.catalog.roster(), leader_, dependencies_.listener);
 }
 
 // Returns when the stream ends. It fails if the stream never worked.

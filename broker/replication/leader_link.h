@@ -18,7 +18,7 @@
 #include "proto/server/thread_pool.h"
 
 namespace baton::peer {
-class Update_Part;
+class Update_Part;  // NOLINT(readability-identifier-naming): Protobuf's name.
 }  // namespace baton::peer
 
 namespace baton::broker {

@@ -1,29 +1,18 @@
 #include "broker/replication/peer_stream.h"
 
-#include <grpcpp/create_channel.h>
+#include <grpcpp/channel.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
 #include <grpcpp/support/sync_stream.h>
 
 #include "baton/peer/replication.pb.h"
-#include "broker/settings/topic_settings.h"
+#include "broker/replication/peers.h"
 
 namespace baton::broker {
 namespace {
 
-std::shared_ptr<grpc::Channel> open_channel(const std::string& address) {
-  grpc::ChannelArguments arguments;
-  // A shared connection would bring the back-off of earlier attempts along.
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  // An update can hold a batch of the largest size from each of the leader's three queues.
-  arguments.SetMaxReceiveMessageSize(static_cast<int>(4 * kLargestBatchBytes));
-  return grpc::CreateCustomChannel("dns:///" + address, grpc::InsecureChannelCredentials(), arguments);
-}
-
 class GrpcPeerStream final : public PeerStream {
  public:
-  explicit GrpcPeerStream(const std::string& address) : channel_(open_channel(address)) {}
+  explicit GrpcPeerStream(const std::string& address) : channel_(open_peer_channel(address)) {}
 
   ~GrpcPeerStream() override {
     cancel();

@@ -119,6 +119,8 @@ class Draft {
         check_order("num.partitions", settings_.num_partitions, "max.partitions", settings_.max_partitions));
     BATON_TRY(check_order("group.min.session.timeout.ms", groups.min_session_timeout.count(),
                           "group.max.session.timeout.ms", groups.max_session_timeout.count()));
+    BATON_TRY(check_order("group.consumer.heartbeat.interval.ms", groups.heartbeat_interval.count(),
+                          "group.consumer.session.timeout.ms", groups.heartbeat_session_timeout.count()));
     BATON_TRY(finish_cluster());
     return settings_;
   }
@@ -246,6 +248,18 @@ class Draft {
                          "The shortest session timeout that a member may ask for."),
         duration_setting("group.max.session.timeout.ms", groups.max_session_timeout, kPositive,
                          "The longest session timeout that a member may ask for."),
+        duration_setting("group.disconnect.grace.ms", groups.disconnect_grace, kPositive,
+                         "How long an SDK member whose stream has closed may take to open another."),
+        duration_setting("group.consumer.session.timeout.ms", groups.heartbeat_session_timeout, kPositive,
+                         "The session timeout of Kafka's clients under group.protocol=consumer."),
+        duration_setting("group.consumer.heartbeat.interval.ms", groups.heartbeat_interval, kPositive,
+                         "How often those clients ask for changes."),
+        duration_setting("group.consumer.waiting.heartbeat.interval.ms", groups.waiting_heartbeat_interval,
+                         kPositive, "How often they ask while they wait for a partition."),
+        duration_setting("group.load.interval.ms", groups.load_interval, kPositive,
+                         "How often the load assignor measures, and how late a congested partition is."),
+        duration_setting("group.load.cooldown.ms", groups.load_cool_down, kNotNegative,
+                         "How long a partition stays after the load assignor has moved it."),
         integer_setting("group.max.size", groups.max_group_size, kPositive, "The most members of one group."),
         integer_setting("offsets.topic.num.partitions", groups.offsets_partitions, {1, 10'000},
                         "The partitions of __consumer_offsets, fixed at the first start."),

@@ -35,9 +35,46 @@ GroupState from_api(v1::GroupState state) {
       return GroupState::kCompletingRebalance;
     case v1::GROUP_STATE_STABLE:
       return GroupState::kStable;
+    case v1::GROUP_STATE_RECONCILING:
+      return GroupState::kReconciling;
     default:
       return GroupState::kEmpty;
   }
+}
+
+GroupProtocol from_api(v1::GroupType type) {
+  return type == v1::GROUP_TYPE_CLASSIC ? GroupProtocol::kClassic : GroupProtocol::kIncremental;
+}
+
+std::vector<TopicPartition> from_api(const google::protobuf::RepeatedPtrField<v1::TopicPartition>& listed) {
+  std::vector<TopicPartition> partitions;
+  for (const v1::TopicPartition& where : listed) partitions.push_back({where.topic(), where.partition()});
+  return partitions;
+}
+
+Rebalance from_api(const v1::Rebalance& told) {
+  Rebalance rebalance{.number = told.number(),
+                      .protocol = from_api(told.type()),
+                      .start_time = told.start_time_ms(),
+                      .member_count = told.member_count(),
+                      .causes = {told.causes().begin(), told.causes().end()},
+                      .cause_count = told.cause_count(),
+                      .hand_off_count = told.hand_off_count(),
+                      .longest_wait = Millis(told.longest_wait_ms())};
+  if (told.has_duration_ms()) rebalance.duration = Millis(told.duration_ms());
+  for (const v1::HandOff& each : told.hand_offs()) {
+    rebalance.hand_offs.push_back({{each.topic(), each.partition()},
+                                   each.from_member_id(),
+                                   each.to_member_id(),
+                                   Millis(each.waited_ms())});
+  }
+  return rebalance;
+}
+
+void set_paused(client::BlockingCluster& cluster, const std::string& group, bool paused) {
+  auto request = request_about<v1::PauseGroupRequest>(group);
+  request.set_paused(paused);
+  cluster.call_coordinator(rpc::kPauseGroup, std::move(request));
 }
 
 MemberDescription from_api(const v1::GroupMember& member) {
@@ -45,15 +82,15 @@ MemberDescription from_api(const v1::GroupMember& member) {
                                 .client_id = member.client_id(),
                                 .host = member.host(),
                                 .topics = {member.topics().begin(), member.topics().end()},
+                                .assignment = from_api(member.partitions()),
                                 .session_timeout = Millis(member.session_timeout_ms()),
                                 .rebalance_timeout = Millis(member.rebalance_timeout_ms()),
-                                .holds_up_rebalance = member.holds_up_rebalance()};
+                                .holds_up_rebalance = member.holds_up_rebalance(),
+                                .releasing = from_api(member.releasing()),
+                                .protocol = from_api(member.type())};
   if (member.has_instance_id()) description.instance_id = member.instance_id();
   if (member.has_last_heartbeat_ms()) description.last_heartbeat = member.last_heartbeat_ms();
   if (member.has_last_commit_ms()) description.last_commit = member.last_commit_ms();
-  for (const v1::TopicPartition& where : member.partitions()) {
-    description.assignment.push_back({where.topic(), where.partition()});
-  }
   return description;
 }
 
@@ -74,7 +111,7 @@ GroupsById ask_every_coordinator(client::BlockingCluster& cluster, const TopicDe
         if (!response) return answered(std::unexpected(std::move(response).error()));
         for (const v1::GroupSummary& group : response->groups()) {
           groups[group.group()] = {group.group(), from_api(group.state()), group.protocol_type(),
-                                   group.member_count()};
+                                   group.member_count(), from_api(group.type())};
         }
         answered(std::vector<Status>(count, client::status_of(*response)));
       };
@@ -103,8 +140,14 @@ std::string_view to_string(GroupState state) {
       return "CompletingRebalance";
     case GroupState::kStable:
       return "Stable";
+    case GroupState::kReconciling:
+      return "Reconciling";
   }
   return "Unknown";
+}
+
+std::string_view to_string(GroupProtocol protocol) {
+  return protocol == GroupProtocol::kClassic ? "classic" : "incremental";
 }
 
 std::vector<ConsumerGroupListing> Admin::list_consumer_groups() {
@@ -141,9 +184,23 @@ ConsumerGroupDescription Admin::describe_consumer_group(const std::string& group
   description.assignor = response.protocol_name();
   description.generation = response.generation();
   description.leader_id = response.leader_id();
+  description.protocol = from_api(response.type());
+  description.paused = response.paused();
   for (const v1::GroupMember& member : response.members()) description.members.push_back(from_api(member));
   return description;
 }
+
+std::vector<Rebalance> Admin::consumer_group_history(const std::string& group) {
+  const auto response =
+      cluster().call_coordinator(rpc::kGroupHistory, request_about<v1::GroupHistoryRequest>(group));
+  std::vector<Rebalance> history;
+  for (const v1::Rebalance& rebalance : response.rebalances()) history.push_back(from_api(rebalance));
+  return history;
+}
+
+void Admin::pause_consumer_group(const std::string& group) { set_paused(cluster(), group, true); }
+
+void Admin::resume_consumer_group(const std::string& group) { set_paused(cluster(), group, false); }
 
 std::map<TopicPartition, CommittedOffset> Admin::list_consumer_group_offsets(const std::string& group) {
   const auto response =
@@ -160,6 +217,7 @@ std::map<TopicPartition, CommittedOffset> Admin::list_consumer_group_offsets(con
 void Admin::alter_consumer_group_offsets(const std::string& group,
                                          const std::map<TopicPartition, OffsetAndMetadata>& offsets) {
   auto request = request_about<v1::CommitOffsetsRequest>(group);
+  request.set_seek(true);
   for (const auto& [where, commit] : offsets) {
     if (commit.offset < 0) {
       client::raise(ErrorCode::kInvalidArgument, "offset {} for {} is negative", commit.offset,
@@ -198,6 +256,7 @@ void Admin::remove_members_from_consumer_group(const std::string& group,
                                                const std::vector<MemberToRemove>& members,
                                                const std::string& reason) {
   auto request = request_about<v1::LeaveGroupRequest>(group);
+  request.set_eviction(true);
   for (const MemberToRemove& member : members) {
     v1::LeavingMember& leaving = *request.add_members();
     leaving.set_member_id(checked_text("member id", member.member_id));

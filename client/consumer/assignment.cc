@@ -39,6 +39,12 @@ void Assignment::add(const TopicPartition& where) {
   start_over(partition);
 }
 
+void Assignment::grant(const TopicPartition& where, StoredOffset start) {
+  Partition& partition = *partitions_.at(where);
+  partition.topic_id = start.topic_id;
+  partition.granted = std::move(start);
+}
+
 void Assignment::remove(const PartitionPtr& partition) {
   discard_chunks(*partition);
   partition->assigned = false;
@@ -56,6 +62,7 @@ void Assignment::look_up(const PartitionPtr& partition, Need need) {
   discard_chunks(*partition);
   partition->failure.reset();
   partition->need = need;
+  partition->granted.reset();
   mark_changed(partition);
 }
 

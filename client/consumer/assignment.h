@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "client/consumer/chunk.h"
+#include "client/consumer/stored_offset.h"
 #include "proto/ids.h"
 
 namespace baton::client {
@@ -42,6 +43,8 @@ struct Partition {
   LeaderEpoch leader_epoch = kNoEpoch;
 
   Need need = Need::kCommit;
+  // The group's commit, if it came with the partition. It meets the first Need::kCommit.
+  std::optional<StoredOffset> granted{};
   // Rises with each change that voids the answer to an earlier fetch or look-up.
   std::uint64_t version = 0;
 
@@ -96,6 +99,8 @@ class Assignment {
 
   // Does nothing if it is assigned already.
   void add(const TopicPartition& where);
+  // Says where the group stands in a partition that has just been added.
+  void grant(const TopicPartition& where, StoredOffset start);
   void remove(const PartitionPtr& partition);
 
   // These four discard what was prefetched, and any failure.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "client/consumer/classic_membership.h"
+#include "client/consumer/incremental_membership.h"
 
 namespace baton::client {
 namespace {
@@ -42,15 +43,17 @@ void Background::subscribe_matching(const TopicFilter& filter) {
 }
 
 void Background::set_topics(std::vector<std::string> topics) {
-  if (!membership_) membership_ = make_classic_membership(context_);
+  const bool is_classic = context_.options.group_protocol == GroupProtocol::kClassic;
+  if (!membership_)
+    membership_ = is_classic ? make_classic_membership(context_) : make_incremental_membership(context_);
   context_.state.subscription = topics;
   membership_->subscribe(std::move(topics));
 }
 
-Pending Background::leave(bool may_return, Instant deadline, Callback<void> done) {
+Pending Background::leave(Parting parting, Instant deadline, Callback<void> done) {
   const Lock lock = context_.state.monitor.lock();
   pattern_.reset();
-  return membership_->leave(may_return, deadline, std::move(done));
+  return membership_->leave(parting, deadline, std::move(done));
 }
 
 void Background::end_membership() {
@@ -95,6 +98,7 @@ void Background::route(const PartitionPtr& partition) {
   if (!partition->assigned || partition->failure) return;
 
   const auto& [name, index] = partition->where;
+  if (!partition->topic_id.is_nil()) cluster_.borrow(name, partition->topic_id);
   const TopicPtr topic = cluster_.topic(name);
   const Node* leader = cluster_.leader(name, index);
   if (leader == nullptr || topic->id != partition->topic_id) return watch_.park(partition);

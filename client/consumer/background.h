@@ -29,7 +29,7 @@ class Background {
   void subscribe(const std::vector<std::string>& topics);
   void subscribe_matching(const TopicFilter& filter);
   // As Membership::leave(). Follow it with end_membership().
-  Pending leave(bool may_return, Instant deadline, Callback<void> done);
+  Pending leave(Parting parting, Instant deadline, Callback<void> done);
   void end_membership();
 
  private:

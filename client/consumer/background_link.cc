@@ -21,6 +21,7 @@ bool BackgroundLink::wait_until(Lock& lock, Instant deadline, const std::functio
   while (!condition()) {
     check_wakeup();
     if (steady_now() >= deadline) return false;
+    const ScopedValue awaiting(state_.awaited, &condition);
     state_.monitor.wait_until(lock, deadline);
   }
   return true;

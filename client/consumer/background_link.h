@@ -27,7 +27,8 @@ class BackgroundLink {
   void nudge();
   // Throws kWakeup if one is due.
   void check_wakeup();
-  // False if the deadline passes before `condition` holds. Throws kWakeup.
+  // False if the deadline passes before `condition` holds, which the loop checks too, with the state locked.
+  // Throws kWakeup.
   bool wait_until(Lock& lock, Instant deadline, const std::function<bool()>& condition);
 
   // With the state not locked:

@@ -13,10 +13,6 @@
 namespace baton::client {
 namespace {
 
-// One rebalance often follows another, as in a cooperative move. So heartbeats start this quickly after each,
-// and slow down to heartbeat.interval.ms.
-constexpr Millis kFirstHeartbeatDelay{40};
-
 // Both sorted.
 std::vector<TopicPartition> without(const std::vector<TopicPartition>& all,
                                     const std::vector<TopicPartition>& excluded) {
@@ -33,10 +29,7 @@ std::vector<TopicPartition> without(const std::vector<TopicPartition>& all,
 // 3. The difference between the new assignment and the old is queued as moves.
 class ClassicMembership final : public Membership {
  public:
-  explicit ClassicMembership(Context& context)
-      : context_(context), options_(context.options), state_(context.state) {
-    schedule_heartbeat(options_.heartbeat_interval);
-  }
+  explicit ClassicMembership(Context& owner) : Membership(owner) { schedule_heartbeat(); }
 
   void subscribe(std::vector<std::string> topics) override {
     if (topics == topics_) return;
@@ -48,7 +41,7 @@ class ClassicMembership final : public Membership {
   void advance() override {
     if (!join_reason_ || joining_ || stopped_) return;
     if (!std::exchange(prepared_, true)) revoke(cooperative_ ? std::vector<TopicPartition>() : owned_);
-    if (state_.is_settled()) join();
+    if (state().is_settled()) join();
   }
 
   void sign(v1::CommitOffsetsRequest& request) const override { identify(*request.mutable_member()); }
@@ -61,20 +54,19 @@ class ClassicMembership final : public Membership {
     return false;
   }
 
-  Pending leave(bool may_return, Instant deadline, Callback<void> done) override {
+  Pending leave(Parting parting, Instant deadline, Callback<void> done) override {
     stop();
-    if (member_id_.empty() || (may_return && options_.group_instance_id)) {
-      return context_.loop().soon([done = std::move(done)] { done({}); });
+    if (member_id_.empty() || (parting == Parting::kClose && options().group_instance_id)) {
+      return context().loop().soon([done = std::move(done)] { done({}); });
     }
-    return send_leave(may_return ? "the consumer closed" : "the consumer unsubscribed", deadline,
-                      std::move(done));
+    return send_leave(member_id_, reason_for(parting), deadline, std::move(done));
   }
 
  private:
   void identify(v1::Membership& member) const {
     member.set_member_id(member_id_);
     member.set_generation(generation_);
-    if (options_.group_instance_id) member.set_instance_id(*options_.group_instance_id);
+    if (options().group_instance_id) member.set_instance_id(*options().group_instance_id);
   }
 
   std::vector<TopicPartition> subscribed_among(std::vector<TopicPartition> partitions) const {
@@ -85,7 +77,7 @@ class ClassicMembership final : public Membership {
 
   void revoke(std::vector<TopicPartition> partitions) {
     owned_ = without(owned_, partitions);
-    state_.moves.push_back({Move::Kind::kRevoke, std::move(partitions)});
+    state().moves.push_back({Move::Kind::kRevoke, std::move(partitions)});
   }
 
   void request_join(std::string reason) {
@@ -94,29 +86,30 @@ class ClassicMembership final : public Membership {
 
   // The coordinator holds a join or a sync until the slowest member is there.
   Patience rebalance_patience() const {
-    return {kNever, options_.max_poll_interval + options_.request_timeout};
+    return {kNever, options().max_poll_interval + options().request_timeout};
   }
 
   void join() {
     joining_ = true;
+    awaited_.cancel();
     leader_.reset();
     v1::JoinGroupRequest request;
-    request.set_group(options_.group);
+    request.set_group(options().group);
     request.set_member_id(member_id_);
-    if (options_.group_instance_id) request.set_instance_id(*options_.group_instance_id);
-    request.set_client_id(options_.client_id);
-    request.set_session_timeout_ms(static_cast<std::int32_t>(options_.session_timeout.count()));
-    request.set_rebalance_timeout_ms(static_cast<std::int32_t>(options_.max_poll_interval.count()));
+    if (options().group_instance_id) request.set_instance_id(*options().group_instance_id);
+    request.set_client_id(options().client_id);
+    request.set_session_timeout_ms(static_cast<std::int32_t>(options().session_timeout.count()));
+    request.set_rebalance_timeout_ms(static_cast<std::int32_t>(options().max_poll_interval.count()));
     request.set_protocol_type(std::string(kConsumerProtocolType));
     request.set_reason(*std::exchange(join_reason_, std::nullopt));
     if (const Status offered = offer_strategies(request); !offered) return resign(offered.error());
     auto on_answer = [this, reason = request.reason()](auto response) { on_joined(response, reason); };
-    rebalance_ = context_.cluster.call_coordinator(rpc::kJoinGroup, std::move(request), rebalance_patience(),
-                                                   context_.step(std::move(on_answer)));
+    rebalance_ = context().cluster.call_coordinator(rpc::kJoinGroup, std::move(request), rebalance_patience(),
+                                                    context().step(std::move(on_answer)));
   }
 
   Status offer_strategies(v1::JoinGroupRequest& request) const {
-    for (const StrategyPtr& strategy : state_.strategies) {
+    for (const StrategyPtr& strategy : state().strategies) {
       const Result<std::optional<std::string>> user_data = strategy->user_data(topics_, last_assignment_);
       BATON_TRY(user_data);
       v1::GroupProtocol& protocol = *request.add_protocols();
@@ -138,15 +131,15 @@ class ClassicMembership final : public Membership {
     member_id_ = response->member_id();
     generation_ = response->generation();
     heartbeat_.cancel();
-    const auto chosen = std::ranges::find(state_.strategies, response->protocol_name(), &Strategy::name);
-    if (chosen == state_.strategies.end()) {
+    const auto chosen = std::ranges::find(state().strategies, response->protocol_name(), &Strategy::name);
+    if (chosen == state().strategies.end()) {
       return give_up({ErrorCode::kInconsistentGroupProtocol,
                       "it chose the unknown assignor " + quote(response->protocol_name())});
     }
     const Strategy& strategy = **chosen;
     if (response->leader_id() != member_id_) return sync(strategy, {});
     leader_.emplace(
-        context_, *chosen, *response,
+        context(), *chosen, *response,
         GroupLeader::Handlers{.on_assigned =
                                   [this, &strategy](Result<GroupLeader::Assignments> assignments) {
                                     if (!assignments) return resign(assignments.error());
@@ -157,12 +150,12 @@ class ClassicMembership final : public Membership {
 
   void sync(const Strategy& strategy, const GroupLeader::Assignments& assignments) {
     v1::SyncGroupRequest request;
-    request.set_group(options_.group);
+    request.set_group(options().group);
     identify(*request.mutable_member());
     request.mutable_assignments()->insert(assignments.begin(), assignments.end());
-    rebalance_ = context_.cluster.call_coordinator(
+    rebalance_ = context().cluster.call_coordinator(
         rpc::kSyncGroup, std::move(request), rebalance_patience(),
-        context_.step([this, &strategy](auto response) { on_synced(strategy, response); }));
+        context().step([this, &strategy](auto response) { on_synced(strategy, response); }));
   }
 
   void on_synced(const Strategy& strategy, const Result<v1::SyncGroupResponse>& response) {
@@ -171,18 +164,19 @@ class ClassicMembership final : public Membership {
     if (!assignment) return give_up(assignment.error());
     if (const Status told = strategy.on_assignment(*assignment); !told) return resign(told.error());
 
-    ++state_.totals.rebalances_total;
+    ++state().totals.rebalances_total;
     joining_ = false;
     prepared_ = false;
     cooperative_ = strategy.is_cooperative();
     heartbeat_.cancel();
-    schedule_heartbeat(kFirstHeartbeatDelay);
-    state_.owned_until = deadline_after(options_.session_timeout);
+    schedule_heartbeat();
+    await_rebalance();
+    state().owned_until = deadline_after(options().session_timeout);
     // Another client's leader need not have sorted them.
     last_assignment_ = {group_by_topic(flatten(assignment->partitions)), generation_};
     take_over(subscribed_among(flatten(last_assignment_.partitions)));
-    context_.log().info("joined generation {} of group {} with {} partitions", generation_,
-                        quote(options_.group), owned_.size());
+    context().log().info("joined generation {} of group {} with {} partitions", generation_,
+                         quote(options().group), owned_.size());
   }
 
   void take_over(std::vector<TopicPartition> partitions) {
@@ -190,7 +184,7 @@ class ClassicMembership final : public Membership {
       revoke(std::move(gone));
       request_join("it released partitions");
     }
-    state_.moves.push_back({Move::Kind::kAssign, without(partitions, owned_)});
+    state().moves.push_back({Move::Kind::kAssign, without(partitions, owned_)});
     owned_ = std::move(partitions);
   }
 
@@ -204,46 +198,56 @@ class ClassicMembership final : public Membership {
     request_join(std::move(reason));
   }
 
-  void schedule_heartbeat(Millis delay) {
-    delay = std::min(delay, options_.heartbeat_interval);
-    heartbeat_timer_ = context_.loop().after(delay, context_.step([this, delay] {
-      schedule_heartbeat(2 * delay);
-      if (is_stalled()) return leave_stalled();
+  void schedule_heartbeat() {
+    heartbeat_timer_ = context().loop().after(options().heartbeat_interval, context().step([this] {
+      schedule_heartbeat();
+      if ((joining_ || generation_ != kNoGeneration) && has_stalled()) return leave_stalled();
       if (generation_ != kNoGeneration && !heartbeat_.is_active()) send_heartbeat();
     }));
   }
 
+  // It only saves time, so any other outcome is left to the heartbeats, which also begin the wait again.
+  void await_rebalance() {
+    const Node* coordinator = context().cluster.coordinator(options().group);
+    if (coordinator == nullptr || (awaited_.is_active() && awaited_at_ == *coordinator)) return;
+    awaited_at_ = *coordinator;
+    v1::AwaitRebalanceRequest request;
+    request.set_group(options().group);
+    identify(*request.mutable_member());
+    const auto on_answer = [this](const Result<v1::AwaitRebalanceResponse>& response) {
+      const Status status = outcome_of(response);
+      if (!status && status.error().code == ErrorCode::kRebalanceInProgress)
+        request_join("the group is rebalancing");
+    };
+    awaited_ = context().cluster.transport().call(*coordinator, rpc::kAwaitRebalance, request, kNever,
+                                                  context().step(on_answer));
+  }
+
   void send_heartbeat() {
     v1::HeartbeatRequest request;
-    request.set_group(options_.group);
+    request.set_group(options().group);
     identify(*request.mutable_member());
     // The session runs from some time after this, however late the answer is seen.
-    const Instant session_end = deadline_after(options_.session_timeout);
-    const Patience patience(kNever, std::min(options_.request_timeout, options_.session_timeout / 2));
-    heartbeat_ = context_.cluster.call_coordinator(rpc::kHeartbeat, std::move(request), patience,
-                                                   context_.step([this, session_end](auto response) {
-                                                     on_heartbeat(outcome_of(response), session_end);
-                                                   }));
+    const Instant session_end = deadline_after(options().session_timeout);
+    const Patience patience(kNever, std::min(options().request_timeout, options().session_timeout / 2));
+    heartbeat_ = context().cluster.call_coordinator(rpc::kHeartbeat, std::move(request), patience,
+                                                    context().step([this, session_end](auto response) {
+                                                      on_heartbeat(outcome_of(response), session_end);
+                                                    }));
   }
 
   void on_heartbeat(const Status& status, Instant session_end) {
     const bool rebalancing = !status && status.error().code == ErrorCode::kRebalanceInProgress;
-    if (status || rebalancing) state_.owned_until = session_end;
+    if (status || rebalancing) state().owned_until = session_end;
     // During a join the generation may be stale, and the join's own answer tells all.
-    if (status || joining_) return;
+    if (joining_) return;
+    if (status) return await_rebalance();
     if (rebalancing) return request_join("the group is rebalancing");
     if (!handle_eviction(status.error())) give_up(status.error());
   }
 
-  bool is_stalled() const {
-    const bool takes_part = joining_ || generation_ != kNoGeneration;
-    return takes_part && state_.last_poll && steady_now() - *state_.last_poll > options_.max_poll_interval;
-  }
-
   void leave_stalled() {
-    const std::string why = fmt::format(
-        "poll() was not called within max.poll.interval.ms ({}); raise that, or lower max.poll.records",
-        options_.max_poll_interval.count());
+    const std::string why = stall_message();
     drop_out(why);
     if (say_farewell(why)) member_id_.clear();
   }
@@ -256,21 +260,9 @@ class ClassicMembership final : public Membership {
 
   // Tells whether it left: a static member's place is kept until its session ends.
   bool say_farewell(const std::string& why) {
-    if (member_id_.empty() || options_.group_instance_id) return false;
-    farewell_ = send_leave(why, deadline_after(options_.session_timeout), [](const Status&) {});
+    if (member_id_.empty() || options().group_instance_id) return false;
+    farewell_ = send_leave(member_id_, why, deadline_after(options().session_timeout), [](const Status&) {});
     return true;
-  }
-
-  Pending send_leave(const std::string& reason, Instant deadline, Callback<void> done) {
-    v1::LeaveGroupRequest request;
-    request.set_group(options_.group);
-    v1::LeavingMember& member = *request.add_members();
-    member.set_member_id(member_id_);
-    member.set_reason(reason);
-    if (options_.group_instance_id) member.set_instance_id(*options_.group_instance_id);
-    return context_.cluster.call_coordinator(
-        rpc::kLeaveGroup, std::move(request), deadline,
-        [done = std::move(done)](Result<v1::LeaveGroupResponse> response) { done(outcome_of(response)); });
   }
 
   // Returns false if `failure` does not say that the group has gone on without this member.
@@ -283,51 +275,32 @@ class ClassicMembership final : public Membership {
         member_id_.clear();
         [[fallthrough]];
       case ErrorCode::kIllegalGeneration:
-        drop_out(failure.message + advice_on(failure));
+        drop_out(explain(failure, generation_ != kNoGeneration));
         return true;
       default:
         return false;
     }
   }
 
-  // The coordinator knows the timeouts by other names than the application, and forgets in a restart why a
-  // member went.
-  std::string advice_on(const Failure& eviction) const {
-    if (eviction.message.contains("rebalance timeout")) {
-      return fmt::format(
-          "; raise max.poll.interval.ms ({}), or spend less time between polls and in the listener",
-          options_.max_poll_interval.count());
-    }
-    const bool was_silent = generation_ != kNoGeneration && steady_now() >= state_.owned_until;
-    if (!was_silent && !eviction.message.contains("session timeout")) return "";
-    return fmt::format(
-        "; session.timeout.ms ({}) ran out: raise it if the process or the network can pause that long",
-        options_.session_timeout.count());
-  }
-
   // Loses the partitions, and joins again at the next poll.
   void drop_out(const std::string& why) {
-    const std::string message = fmt::format("no longer a member of group {}: {}", quote(options_.group), why);
-    if (generation_ != kNoGeneration) context_.log().warn("{}", message);
-    lose_partitions({ErrorCode::kCommitFailed, message});
+    declare_dropped_out(why, generation_ != kNoGeneration);
+    forget_generation();
     request_join("it had dropped out");
   }
 
   void give_up(const Failure& failure) {
-    state_.group_failure = {failure.code,
-                            fmt::format("cannot be in group {}: {}", quote(options_.group), failure.message)};
+    declare_refused(failure);
     if (failure.code == ErrorCode::kFencedInstanceId) member_id_.clear();
-    lose_partitions(*state_.group_failure);
+    forget_generation();
     stop();
   }
 
-  void lose_partitions(const Failure& why) {
+  void forget_generation() {
     cancel_calls();
     generation_ = kNoGeneration;
     prepared_ = false;
     owned_.clear();
-    state_.moves = {{Move::Kind::kLoseAll}};
-    state_.commits.refuse(why);
   }
 
   void stop() {
@@ -340,12 +313,9 @@ class ClassicMembership final : public Membership {
     joining_ = false;
     rebalance_.cancel();
     heartbeat_.cancel();
+    awaited_.cancel();
     leader_.reset();
   }
-
-  Context& context_;
-  const ConsumerOptions& options_;
-  SharedState& state_;
 
   std::vector<std::string> topics_;
   std::string member_id_;
@@ -368,6 +338,8 @@ class ClassicMembership final : public Membership {
   Pending rebalance_;
   Pending heartbeat_;
   Pending heartbeat_timer_;
+  Pending awaited_;
+  Node awaited_at_;
   Pending farewell_;
 };
 

@@ -15,6 +15,9 @@
 
 namespace baton::client {
 
+// Why a member goes. A static one keeps its place when it closes.
+enum class Parting : std::uint8_t { kNone, kUnsubscribe, kClose };
+
 // Offsets on their way to the coordinator.
 struct Commit {
   enum class Kind : std::uint8_t {
@@ -41,6 +44,10 @@ struct Commit {
   Instant deadline{};
   std::vector<Entry> entries{};
   std::optional<Status> outcome{};
+
+  // Of a release: the partitions, and whether the member goes with them.
+  std::vector<TopicPartition> released{};
+  Parting parting = Parting::kNone;
 };
 
 using CommitPtr = std::shared_ptr<Commit>;

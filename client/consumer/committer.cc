@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "client/consumer/group_offsets.h"
 #include "client/consumer/messages.h"
 #include "client/net/lag.h"
 
@@ -15,20 +16,20 @@ bool is_automatic(const Commit& commit) { return commit.kind != Commit::Kind::kE
 
 }  // namespace
 
-// One request, made of all the commits that were waiting.
+// One request, made of the commits that were waiting.
 struct Committer::Round {
   struct Slot {
     const Commit::Entry* entry;
     Status outcome{};
   };
 
-  explicit Round(const CommitQueue& queue) : commits(queue.waiting().begin(), queue.waiting().end()) {
+  explicit Round(std::vector<CommitPtr> waiting) : commits(std::move(waiting)) {
     for (const CommitPtr& commit : commits) {
       for (const Commit::Entry& entry : commit->entries) {
         if (!is_automatic(*commit) || is_news(entry)) slots.insert_or_assign(entry.where, Slot{&entry});
       }
     }
-    for (const auto& [where, slot] : slots) write(*slot.entry, *request.add_offsets());
+    for (const auto& [where, slot] : slots) write_commit(*slot.entry, *request.add_offsets());
   }
 
   // Repeating an offset would only erase the metadata that the application stored with it.
@@ -36,14 +37,6 @@ struct Committer::Round {
     const auto earlier = slots.find(entry.where);
     return entry.value.offset !=
            (earlier == slots.end() ? entry.partition->committed : earlier->second.entry->value.offset);
-  }
-
-  static void write(const Commit::Entry& entry, v1::GroupOffset& offset) {
-    set_partition(offset, entry.where);
-    offset.set_offset(entry.value.offset);
-    offset.set_metadata(entry.value.metadata);
-    if (entry.value.leader_epoch != kNoEpoch) offset.set_leader_epoch(entry.value.leader_epoch);
-    if (!entry.topic_id.is_nil()) offset.set_topic_id(std::string(entry.topic_id.raw()));
   }
 
   // Fails if the request as a whole did.
@@ -88,7 +81,36 @@ Committer::Committer(Context& context, const std::unique_ptr<Membership>& member
 }
 
 void Committer::advance() {
-  if (!call_.is_active() && !context_.state.commits.empty()) send();
+  if (release_ && release_->outcome) {
+    release_.reset();
+    call_.cancel();
+  }
+  const CommitQueue& queue = context_.state.commits;
+  while (!call_.is_active() && !queue.empty())
+    is_for_membership(*queue.waiting().front()) ? hand_over() : send();
+}
+
+bool Committer::is_for_membership(const Commit& commit) const {
+  return !commit.released.empty() && membership_ && membership_->carries_releases();
+}
+
+// The release takes place whatever becomes of its commit, so only new offsets are worth waiting for.
+void Committer::hand_over() {
+  const CommitPtr commit = context_.state.commits.waiting().front();
+  std::erase_if(commit->entries,
+                [](const Commit::Entry& entry) { return entry.value.offset == entry.partition->committed; });
+  if (commit->entries.empty()) {
+    membership_->release(*commit, nullptr);
+    return settle_first({});
+  }
+  release_ = commit;
+  const auto settle = [this, commit](Status outcome) {
+    if (!commit->outcome) settle_first(std::move(outcome));
+  };
+  call_ = context_.loop().at(commit->deadline, context_.step([this, settle] {
+    settle(fail(ErrorCode::kTimedOut, "cannot commit: timed out: {}", context_.cluster.last_retried_cause()));
+  }));
+  membership_->release(*commit, settle);
 }
 
 void Committer::schedule_periodic_commit() {
@@ -112,7 +134,10 @@ void Committer::queue_periodic_commit() {
 }
 
 void Committer::send() {
-  const auto round = std::make_shared<Round>(context_.state.commits);
+  const std::deque<CommitPtr>& waiting = context_.state.commits.waiting();
+  const auto end =
+      std::ranges::find_if(waiting, [this](const CommitPtr& commit) { return is_for_membership(*commit); });
+  const auto round = std::make_shared<Round>(std::vector(waiting.begin(), end));
   const auto settle_each = [this, round] {
     for (const CommitPtr& commit : round->commits) settle_first(round->outcome_for(*commit));
   };

@@ -23,6 +23,8 @@ class Committer {
 
   void schedule_periodic_commit();
   void queue_periodic_commit();
+  bool is_for_membership(const Commit& commit) const;
+  void hand_over();
   void send();
   void on_refused(const Round& round, Failure failure);
   void settle_first(Status outcome);
@@ -33,6 +35,8 @@ class Committer {
   // The request under way, or the pause before a retry.
   Pending call_;
   Pending timer_;
+  // The commit that the membership is delivering.
+  CommitPtr release_;
 };
 
 }  // namespace baton::client

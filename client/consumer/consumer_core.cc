@@ -192,7 +192,7 @@ void ConsumerCore::carry_out_next_move(Lock& lock) {
   const ScopedValue moving(state_.moving, true);
   switch (move.kind) {
     case Move::Kind::kAssign:
-      take_on(lock, move.partitions);
+      take_on(lock, move);
       break;
     case Move::Kind::kRevoke:
       if (!move.partitions.empty()) revoke(lock, move.partitions);
@@ -205,19 +205,20 @@ void ConsumerCore::carry_out_next_move(Lock& lock) {
   rethrow_listener_error();
 }
 
-void ConsumerCore::take_on(Lock& lock, const std::vector<TopicPartition>& partitions) {
-  for (const TopicPartition& where : partitions) state_.assignment.add(where);
+void ConsumerCore::take_on(Lock& lock, const Move& move) {
+  for (const TopicPartition& where : move.partitions) state_.assignment.add(where);
+  for (const auto& [where, start] : move.starts) state_.assignment.grant(where, start);
   link_.nudge();
-  positions_in_doubt_ = !tell(lock, listener_.on_partitions_assigned, partitions);
+  positions_in_doubt_ = !tell(lock, listener_.on_partitions_assigned, move.partitions);
 }
 
-CommitPtr ConsumerCore::revoke(Lock& lock, const std::vector<TopicPartition>& partitions) {
+CommitPtr ConsumerCore::revoke(Lock& lock, const std::vector<TopicPartition>& partitions, Parting parting) {
   const auto deferral = link_.defer_wakeup();
   const bool listener_returned =
       partitions.empty() || tell(lock, listener_.on_partitions_revoked, partitions);
   // The listener may have sought.
   if (listener_returned && !positions_in_doubt_) state_.assignment.finish();
-  return release(partitions, listener_returned);
+  return release(partitions, listener_returned, parting);
 }
 
 void ConsumerCore::lose_all(Lock& lock) {
@@ -228,8 +229,12 @@ void ConsumerCore::lose_all(Lock& lock) {
   if (!state_.group_failure) state_.commits.accept();
 }
 
-CommitPtr ConsumerCore::release(const std::vector<TopicPartition>& partitions, bool commit_finished) {
-  Commit commit{.kind = Commit::Kind::kRelease, .deadline = link_.call_deadline()};
+CommitPtr ConsumerCore::release(const std::vector<TopicPartition>& partitions, bool commit_finished,
+                                Parting parting) {
+  Commit commit{.kind = Commit::Kind::kRelease,
+                .deadline = link_.call_deadline(),
+                .released = partitions,
+                .parting = parting};
   for (const TopicPartition& where : partitions) {
     const PartitionPtr partition = state_.assignment.find(where);
     if (commit_finished && *state_.options.enable_auto_commit) commit.add_finished(partition);
@@ -281,13 +286,15 @@ Status ConsumerCore::give_up_everything(Exit exit, Instant deadline) {
   const Status nothing_dropped = is_lost ? check_nothing_is_dropped() : Status();
   if (is_lost && exit != Exit::kUnwind) lose_all(held);
   const std::vector<TopicPartition> partitions = state_.assignment.names();
-  const CommitPtr last = exit == Exit::kUnwind ? release(partitions, false) : revoke(held, partitions);
+  const Parting parting = exit == Exit::kUnsubscribe ? Parting::kUnsubscribe : Parting::kClose;
+  const CommitPtr last =
+      exit == Exit::kUnwind ? release(partitions, false, parting) : revoke(held, partitions, parting);
   const Status committed = commits_.wait_for(held, *last);
   state_.commits.refuse(
       {ErrorCode::kTimedOut, "the consumer gave up its partitions before the commit was stored"});
   if (is_subscribed()) {
     const Unlocked unlocked(held);
-    leave_group(exit, deadline);
+    leave_group(parting, deadline);
   }
   state_.commits.accept();
   listener_ = {};
@@ -308,10 +315,9 @@ Status ConsumerCore::check_nothing_is_dropped() {
   return {};
 }
 
-void ConsumerCore::leave_group(Exit exit, Instant deadline) {
+void ConsumerCore::leave_group(Parting parting, Instant deadline) {
   const Status left = link_.await<void>([&](Background& background, Callback<void> done) {
-    return background.leave(exit != Exit::kUnsubscribe, std::min(deadline, deadline_after(kLeavePatience)),
-                            std::move(done));
+    return background.leave(parting, std::min(deadline, deadline_after(kLeavePatience)), std::move(done));
   });
   if (!left) {
     log_.warn("could not leave group {}, which will wait for session.timeout.ms: {}",

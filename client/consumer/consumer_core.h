@@ -71,11 +71,13 @@ class ConsumerCore {
   bool has_work();
 
   void carry_out_next_move(Lock& lock);
-  void take_on(Lock& lock, const std::vector<TopicPartition>& partitions);
-  CommitPtr revoke(Lock& lock, const std::vector<TopicPartition>& partitions);
+  void take_on(Lock& lock, const Move& move);
+  CommitPtr revoke(Lock& lock, const std::vector<TopicPartition>& partitions,
+                   Parting parting = Parting::kNone);
   void lose_all(Lock& lock);
   // Removes the partitions, and queues the commit that must precede their handing over.
-  CommitPtr release(const std::vector<TopicPartition>& partitions, bool commit_finished);
+  CommitPtr release(const std::vector<TopicPartition>& partitions, bool commit_finished,
+                    Parting parting = Parting::kNone);
   // Returns false if the listener threw, and keeps the exception for rethrow_listener_error().
   bool tell(Lock& lock, const RebalanceListener::Callback& callback,
             const std::vector<TopicPartition>& partitions);
@@ -86,7 +88,7 @@ class ConsumerCore {
   Status give_up_everything(Exit exit, Instant deadline);
   // Fails if the partitions, which are lost, were due an automatic commit.
   Status check_nothing_is_dropped();
-  void leave_group(Exit exit, Instant deadline);
+  void leave_group(Parting parting, Instant deadline);
 
   SharedState state_;
   Logger log_;

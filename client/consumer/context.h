@@ -12,7 +12,7 @@ namespace baton::client {
 // with the state locked.
 struct Context {
   // Makes `handler` fit to be a callback: it runs with the state locked, after which every part acts on what
-  // has changed and the application's thread is told.
+  // has changed and the application's thread is woken if its wait is over.
   template <typename Handler>
   auto step(Handler handler) {
     return [this, handler = std::move(handler)](auto&&... arguments) {
@@ -22,6 +22,7 @@ struct Context {
         const Lock lock = context.state.monitor.lock();
         handler(std::forward<decltype(arguments)>(arguments)...);
         context.advance();
+        if (context.state.awaited == nullptr || !(*context.state.awaited)()) return;
       }
       context.state.monitor.notify();
     };

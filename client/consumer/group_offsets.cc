@@ -12,18 +12,27 @@ Result<std::vector<StoredOffset>> read_commits(const Result<v1::FetchOffsetsResp
   BATON_TRY(outcome_of(response));
   BATON_TRY(check_answer_count(response->offsets_size(), expected));
   std::vector<StoredOffset> offsets;
-  for (const v1::GroupOffset& stored : response->offsets()) {
-    offsets.push_back(
-        {.value = {.offset = stored.offset(),
-                   .metadata = stored.metadata(),
-                   .leader_epoch = stored.has_leader_epoch() ? stored.leader_epoch() : kNoEpoch},
-         .topic_id = TopicId::from_bytes(stored.topic_id()).value_or(TopicId{}),
-         .added_later = stored.added_later()});
-  }
+  for (const v1::GroupOffset& stored : response->offsets()) offsets.push_back(read_stored(stored));
   return offsets;
 }
 
 }  // namespace
+
+StoredOffset read_stored(const v1::GroupOffset& stored) {
+  return {.value = {.offset = stored.offset(),
+                    .metadata = stored.metadata(),
+                    .leader_epoch = stored.has_leader_epoch() ? stored.leader_epoch() : kNoEpoch},
+          .topic_id = TopicId::from_bytes(stored.topic_id()).value_or(TopicId{}),
+          .added_later = stored.added_later()};
+}
+
+void write_commit(const Commit::Entry& entry, v1::GroupOffset& offset) {
+  set_partition(offset, entry.where);
+  offset.set_offset(entry.value.offset);
+  offset.set_metadata(entry.value.metadata);
+  if (entry.value.leader_epoch != kNoEpoch) offset.set_leader_epoch(entry.value.leader_epoch);
+  if (!entry.topic_id.is_nil()) offset.set_topic_id(std::string(entry.topic_id.raw()));
+}
 
 Pending fetch_commits(Cluster& cluster, const std::string& group,
                       const std::vector<TopicPartition>& partitions, Purpose purpose, Instant deadline,

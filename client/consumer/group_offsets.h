@@ -6,19 +6,18 @@
 #include <string>
 #include <vector>
 
+#include "client/consumer/commit_queue.h"
+#include "client/consumer/stored_offset.h"
 #include "client/net/cluster.h"
-#include "proto/ids.h"
+
+namespace baton::v1 {
+class GroupOffset;
+}  // namespace baton::v1
 
 namespace baton::client {
 
-struct StoredOffset {
-  // Its offset is kNoOffset if the group has no commit.
-  OffsetAndMetadata value;
-  // Nil if the coordinator does not know it.
-  TopicId topic_id;
-  // There is no commit, and the partition was added after the group began consuming its topic.
-  bool added_later = false;
-};
+StoredOffset read_stored(const v1::GroupOffset& stored);
+void write_commit(const Commit::Entry& entry, v1::GroupOffset& offset);
 
 // Why commits are fetched. A group remembers how large a topic was when it first came to consume it.
 enum class Purpose : std::uint8_t { kInspect, kConsume };

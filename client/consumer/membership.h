@@ -3,8 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "client/net/pending.h"
-#include "proto/support/clock.h"
+#include "client/consumer/context.h"
 
 namespace baton::v1 {
 class CommitOffsetsRequest;
@@ -18,7 +17,7 @@ namespace baton::client {
 // is_settled() that they are done, renews owned_until, and refuses commits once the partitions are lost.
 class Membership {
  public:
-  Membership() = default;
+  explicit Membership(Context& context) : context_(context) {}
   virtual ~Membership() = default;
   Membership(const Membership&) = delete;
   Membership& operator=(const Membership&) = delete;
@@ -33,9 +32,38 @@ class Membership {
   // Learns from the refusal of a signed commit, and tells whether to sign it again and retry.
   virtual bool on_commit_refused(const v1::CommitOffsetsRequest& request, const Failure& failure) = 0;
 
-  // Tells the group that the member goes; nothing else may follow. A static member keeps its place if it
-  // `may_return`.
-  virtual Pending leave(bool may_return, Instant deadline, Callback<void> done) = 0;
+  // Whether the last offsets of released partitions go to the coordinator through release(), not as a commit.
+  virtual bool carries_releases() const { return false; }
+  // `done` may be null. It runs with the state locked, unless the partitions are lost or the next call comes
+  // first.
+  virtual void release(const Commit& /*commit*/, Callback<void> /*done*/) {}
+
+  // Tells the group that the member goes; nothing else may follow.
+  virtual Pending leave(Parting parting, Instant deadline, Callback<void> done) = 0;
+
+ protected:
+  // Whether max.poll.interval.ms has run out, and the words for that.
+  bool has_stalled() const;
+  std::string stall_message() const;
+  // The coordinator's reason for an eviction, and what to change.
+  std::string explain(const Failure& eviction, bool was_member) const;
+  static std::string reason_for(Parting parting);
+
+  // Both make the consumer lose its partitions. After the second, poll() throws.
+  void declare_dropped_out(const std::string& why, bool was_member);
+  void declare_refused(const Failure& failure);
+
+  Pending send_leave(const std::string& member_id, const std::string& reason, Instant deadline,
+                     Callback<void> done);
+
+  Context& context() const { return context_; }
+  const ConsumerOptions& options() const { return context_.options; }
+  SharedState& state() const { return context_.state; }
+
+ private:
+  void declare_lost(const Failure& why);
+
+  Context& context_;
 };
 
 }  // namespace baton::client

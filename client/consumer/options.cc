@@ -73,6 +73,40 @@ void check_custom_assignors(const ConsumerOptions& options) {
   }
 }
 
+Status check_remote_assignor(const std::optional<std::string>& name) {
+  return name ? check_assignors({*name}, known_assignors({})) : Status();
+}
+
+Status parse_remote_assignor(std::string_view name, ConsumerOptions& options) {
+  ConsumerOptions listed;
+  BATON_TRY(parse_assignors(name, listed));
+  if (listed.assignors.size() > 1) return fail(ErrorCode::kInvalidConfig, "it takes one name");
+  options.remote_assignor = listed.assignors.front();
+  return {};
+}
+
+GroupProtocol protocol_of(const ConsumerOptions& options) {
+  constexpr ErrorCode kInvalid = ErrorCode::kInvalidConfig;
+  const bool has_custom = !options.custom_assignors.empty();
+  if (has_custom && options.group_protocol == GroupProtocol::kIncremental) {
+    raise(kInvalid,
+          "custom_assignors need group.protocol=classic: in an incremental group the coordinator assigns");
+  }
+  const GroupProtocol protocol =
+      options.group_protocol.value_or(has_custom ? GroupProtocol::kClassic : GroupProtocol::kIncremental);
+  if (!options.remote_assignor) return protocol;
+  if (protocol == GroupProtocol::kClassic) {
+    raise(kInvalid,
+          "group.remote.assignor does not apply under group.protocol=classic; use "
+          "partition.assignment.strategy");
+  }
+  if (options.assignors != ConsumerOptions().assignors) {
+    raise(kInvalid,
+          "group.remote.assignor and partition.assignment.strategy both choose the assignor; set only one");
+  }
+  return protocol;
+}
+
 void check_agreement(const ConsumerOptions& options) {
   constexpr ErrorCode kInvalid = ErrorCode::kInvalidConfig;
   if (options.group_instance_id == "") raise(kInvalid, "group.instance.id must not be empty");
@@ -97,6 +131,14 @@ PropertyTable properties_of(ConsumerOptions& options) {
   PropertyTable table = PropertyTable::common(options);
   table.add("group.id", options.group);
   table.add("group.instance.id", options.group_instance_id);
+  table.add_choice("group.protocol", options.group_protocol,
+                   {{"incremental", GroupProtocol::kIncremental},
+                    {"consumer", GroupProtocol::kIncremental},
+                    {"classic", GroupProtocol::kClassic}});
+  table.add_custom(
+      "group.remote.assignor",
+      [&options](std::string_view name) { return parse_remote_assignor(name, options); },
+      [&options] { return check_remote_assignor(options.remote_assignor); });
   table.add_choice(
       "auto.offset.reset", options.auto_offset_reset,
       {{"earliest", OffsetReset::kEarliest}, {"latest", OffsetReset::kLatest}, {"none", OffsetReset::kNone}});
@@ -124,6 +166,7 @@ ConsumerOptions checked(ConsumerOptions options) {
   properties_of(options).check();
   check_custom_assignors(options);
   check_agreement(options);
+  options.group_protocol = protocol_of(options);
   options.enable_auto_commit = options.enable_auto_commit.value_or(!options.group.empty());
   return options;
 }

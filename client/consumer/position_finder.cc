@@ -58,6 +58,7 @@ Pending find_epoch_ends(Cluster& cluster, const EpochLookups& lookups, Instant d
 void PositionFinder::add(const PartitionPtr& partition) {
   if (partition->need == Need::kCommit && context_.options.group.empty())
     return start_without_commit(partition, /*added_later=*/false);
+  if (partition->granted) return start_from(partition, *partition->granted);
   lane_for(partition->need)->waiting.insert(partition);
 }
 
@@ -91,21 +92,24 @@ Pending PositionFinder::find_commits(Questions questions) {
     for (std::size_t index = 0; index < questions.size(); ++index) {
       if (!questions[index].still_stands()) continue;
       const PartitionPtr& partition = questions[index].partition;
-      if (!stored) {
+      if (stored) {
+        start_from(partition, std::move((*stored)[index]));
+      } else {
         watch_.recover(partition, stored.error());
-        continue;
       }
-      const auto& [commit, topic_id, added_later] = (*stored)[index];
-      if (commit.offset < 0 || (!topic_id.is_nil() && topic_id != partition->topic_id)) {
-        start_without_commit(partition, added_later);
-        continue;
-      }
-      partition->committed = commit.offset;
-      context_.state.assignment.seek(partition, {commit.offset, commit.leader_epoch});
     }
   };
   return fetch_commits(context_.cluster, context_.options.group, partitions, Purpose::kConsume, kNever,
                        context_.step(std::move(on_answer)));
+}
+
+void PositionFinder::start_from(const PartitionPtr& partition, StoredOffset stored) {
+  const auto& [commit, topic_id, added_later] = stored;
+  if (commit.offset < 0 || (!topic_id.is_nil() && topic_id != partition->topic_id)) {
+    return start_without_commit(partition, added_later);
+  }
+  partition->committed = commit.offset;
+  context_.state.assignment.seek(partition, {commit.offset, commit.leader_epoch});
 }
 
 void PositionFinder::start_without_commit(const PartitionPtr& partition, bool added_later) {

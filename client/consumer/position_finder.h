@@ -42,6 +42,7 @@ class PositionFinder {
   Pending find_commits(Questions questions);
   Pending find_ends(Questions questions);
   Pending validate(Questions questions);
+  void start_from(const PartitionPtr& partition, StoredOffset stored);
   void start_without_commit(const PartitionPtr& partition, bool added_later);
   void start_at_end(const PartitionPtr& partition, Offset end, Commit& beginnings);
   void check_against_epoch_end(const PartitionPtr& partition, Position end);

@@ -5,6 +5,8 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -24,6 +26,8 @@ struct Move {
 
   Kind kind;
   std::vector<TopicPartition> partitions{};
+  // Of the partitions to assign, if the coordinator has sent them along.
+  std::map<TopicPartition, StoredOffset> starts{};
 };
 
 // All that a consumer's two sides have in common, guarded by `monitor`. The application's thread
@@ -57,6 +61,8 @@ struct SharedState {
 
   // The fetcher has stopped until the assignment has room.
   bool fetcher_needs_room = false;
+  // What the application's thread is waiting for, if it is. Most of the loop's work need not wake it.
+  const std::function<bool()>* awaited = nullptr;
   // A nudge is on its way to the loop.
   bool nudged = false;
 };

@@ -5,6 +5,7 @@
 
 #include "client/net/any_node.h"
 #include "client/net/rpc.h"
+#include "client/net/shared_topics.h"
 
 namespace baton::client {
 namespace {
@@ -163,6 +164,11 @@ const Node* Cluster::coordinator(const std::string& group) const {
   return found == coordinators_.end() ? nullptr : &found->second;
 }
 
+void Cluster::borrow(const std::string& name, const TopicId& id) {
+  if (topics_.contains(name)) return;
+  if (TopicPtr shared = find_shared_topic(options_.brokers, id)) topics_.emplace(name, std::move(shared));
+}
+
 Pending Cluster::refresh(std::vector<std::string> topics, Instant deadline, Callback<TopicLookups> done) {
   const auto lookups = std::make_shared<TopicLookups>();
   for (std::string& name : topics) {
@@ -220,6 +226,7 @@ TopicLookups Cluster::remember(const v1::MetadataResponse& response) {
       TopicPtr& known = topics_[topic.name()];
       known = newest_of(known, *info);
       info = known;
+      share_topic(options_.brokers, known);
     } else if (info.error().code == ErrorCode::kUnknownTopicOrPartition) {
       topics_.erase(topic.name());
     }

@@ -110,6 +110,9 @@ class Cluster {
   const Node* leader(std::string_view topic, PartitionIndex partition) const;
   const Node* coordinator(const std::string& group) const;
 
+  // Caches the topic with that id from another client in this process, if one has it and this one does not.
+  void borrow(const std::string& name, const TopicId& id);
+
   // Brings the nodes and these topics up to date, with a request sent after this call. Concurrent refreshes
   // share requests. A topic that has gone leaves the cache. A node that lags cannot take a partition back to
   // an older leader.

@@ -32,9 +32,13 @@ inline constexpr Method<v1::DeleteRecordsRequest, v1::DeleteRecordsResponse> kDe
 
 inline constexpr Method<v1::FindCoordinatorRequest, v1::FindCoordinatorResponse> kFindCoordinator{
     "/baton.v1.Groups/FindCoordinator"};
+inline constexpr Method<v1::ParticipateRequest, v1::ParticipateResponse> kParticipate{
+    "/baton.v1.Groups/Participate"};
 inline constexpr Method<v1::JoinGroupRequest, v1::JoinGroupResponse> kJoinGroup{"/baton.v1.Groups/JoinGroup"};
 inline constexpr Method<v1::SyncGroupRequest, v1::SyncGroupResponse> kSyncGroup{"/baton.v1.Groups/SyncGroup"};
 inline constexpr Method<v1::HeartbeatRequest, v1::HeartbeatResponse> kHeartbeat{"/baton.v1.Groups/Heartbeat"};
+inline constexpr Method<v1::AwaitRebalanceRequest, v1::AwaitRebalanceResponse> kAwaitRebalance{
+    "/baton.v1.Groups/AwaitRebalance"};
 inline constexpr Method<v1::LeaveGroupRequest, v1::LeaveGroupResponse> kLeaveGroup{
     "/baton.v1.Groups/LeaveGroup"};
 inline constexpr Method<v1::CommitOffsetsRequest, v1::CommitOffsetsResponse> kCommitOffsets{
@@ -47,6 +51,10 @@ inline constexpr Method<v1::ListGroupsRequest, v1::ListGroupsResponse> kListGrou
     "/baton.v1.Groups/ListGroups"};
 inline constexpr Method<v1::DescribeGroupRequest, v1::DescribeGroupResponse> kDescribeGroup{
     "/baton.v1.Groups/DescribeGroup"};
+inline constexpr Method<v1::GroupHistoryRequest, v1::GroupHistoryResponse> kGroupHistory{
+    "/baton.v1.Groups/GroupHistory"};
+inline constexpr Method<v1::PauseGroupRequest, v1::PauseGroupResponse> kPauseGroup{
+    "/baton.v1.Groups/PauseGroup"};
 inline constexpr Method<v1::DeleteGroupRequest, v1::DeleteGroupResponse> kDeleteGroup{
     "/baton.v1.Groups/DeleteGroup"};
 

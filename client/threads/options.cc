@@ -78,7 +78,8 @@ ConsumerOptions checked(ConsumerOptions options, const std::map<std::string, int
   }
   // A sticky assignor balances threads, not processes: it would give a second process nothing as long as the
   // first has a thread for each partition.
-  if (options.assignors == ConsumerOptions().assignors) options.assignors = {"range"};
+  if (options.assignors == ConsumerOptions().assignors && !options.remote_assignor)
+    options.assignors = {"range"};
   return options;
 }
 

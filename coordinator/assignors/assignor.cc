@@ -16,6 +16,7 @@ constexpr std::array kAssignors{
     Assignor{.name = "sticky", .assign = assign_sticky},
     Assignor{.name = "cooperative-sticky", .assign = assign_sticky, .cooperative = true},
     Assignor{.name = "uniform", .assign = assign_sticky, .cooperative = true},
+    Assignor{.name = kLoadAssignor, .assign = assign_load, .cooperative = true},
 };
 
 // Java compares UTF-16 units, which puts U+E000 to U+FFFF (lead bytes EE and EF) after all other characters.

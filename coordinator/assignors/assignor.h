@@ -23,10 +23,13 @@ struct Assignor {
   bool cooperative = false;
 };
 
+// Only a coordinator can measure what this one needs.
+inline constexpr std::string_view kLoadAssignor = "load";
+
 // Null for an unknown name. The result lives as long as the program.
 const Assignor* find_assignor(std::string_view name);
 
-// "range", "roundrobin", "sticky", and sticky's cooperative forms "cooperative-sticky" and "uniform".
+// "range", "roundrobin", "sticky", sticky's cooperative forms "cooperative-sticky" and "uniform", and "load".
 std::vector<std::string_view> assignor_names();
 
 struct Member {

@@ -27,6 +27,8 @@ struct Problem {
   std::vector<SubscriptionIndex> member_subscriptions{};
   // Who had each partition last. May be empty. An owner that no longer subscribes is ignored.
   Owners previous_owners{};
+  // How much work each partition is, in the order of Owners and in any unit. May be empty.
+  std::vector<double> weights{};
 };
 
 // Each of these gives every partition to a subscriber of its topic, if there is one.
@@ -40,6 +42,11 @@ Owners assign_round_robin(const Problem& problem);
 // The most even assignment that the subscriptions allow (the least sum of squared counts), and among those
 // one that takes the fewest partitions from their previous owners.
 Owners assign_sticky(const Problem& problem);
+
+// Keeps the previous owners, and gives each other partition to the subscriber that carries the least weight.
+// If a member had none, it also evens the weights out, to within kLoadThreshold; or as assign_sticky() does,
+// if nothing has been weighed.
+Owners assign_load(const Problem& problem);
 
 // Where each topic starts in Owners, and lastly the number of partitions.
 std::vector<std::size_t> topic_starts(const Problem& problem);

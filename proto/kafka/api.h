@@ -39,6 +39,8 @@ enum class ApiKey : std::int16_t {
   kIncrementalAlterConfigs = 44,
   kOffsetDelete = 47,
   kDescribeCluster = 60,
+  kConsumerGroupHeartbeat = 68,
+  kConsumerGroupDescribe = 69,
 };
 
 struct Api {
@@ -80,6 +82,8 @@ inline constexpr Api kApis[] = {
     {ApiKey::kIncrementalAlterConfigs, "IncrementalAlterConfigs", 0, 1, 1},
     {ApiKey::kOffsetDelete, "OffsetDelete", 0, 0, kNoVersion},
     {ApiKey::kDescribeCluster, "DescribeCluster", 0, 2, 0},
+    {ApiKey::kConsumerGroupHeartbeat, "ConsumerGroupHeartbeat", 0, 1, 0},
+    {ApiKey::kConsumerGroupDescribe, "ConsumerGroupDescribe", 0, 1, 0},
 };
 
 // Null for a key that is not listed, as one from the wire may be.

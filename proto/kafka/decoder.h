@@ -96,6 +96,12 @@ class Decoder {
     if (const auto count = item_count(version_ >= rule.nullable_from)) read_items(items.emplace(), *count);
   }
 
+  template <typename S>
+  void read(std::optional<S>& value, FieldRule /*rule*/) {
+    value.reset();
+    if (input_.int8() >= 0 && input_.ok()) read(value.emplace());
+  }
+
   template <typename T>
   void read_items(std::vector<T>& items, std::size_t count) {
     items.clear();

@@ -84,6 +84,12 @@ class Encoder {
     write_null(/*wide=*/true, rule);
   }
 
+  template <typename S>
+  void write(const std::optional<S>& value, FieldRule /*rule*/) {
+    output_.int8(value ? 1 : -1);
+    if (value) write(*value);
+  }
+
   void write_length(std::int64_t length, bool wide);
   void write_null(bool wide, FieldRule rule);
   void write_sized(std::string_view bytes, bool binary);

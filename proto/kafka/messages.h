@@ -2,6 +2,7 @@
 
 #include "proto/kafka/cluster_messages.h"
 #include "proto/kafka/codec.h"
+#include "proto/kafka/consumer_group_messages.h"
 #include "proto/kafka/group_messages.h"
 #include "proto/kafka/headers.h"
 #include "proto/kafka/offset_messages.h"
@@ -25,6 +26,7 @@ using AllRequests =
                 ApiVersionsRequest, CreateTopicsRequest, DeleteTopicsRequest, DeleteRecordsRequest,
                 InitProducerIdRequest, OffsetForLeaderEpochRequest, DescribeConfigsRequest,
                 AlterConfigsRequest, CreatePartitionsRequest, DeleteGroupsRequest,
-                IncrementalAlterConfigsRequest, OffsetDeleteRequest, DescribeClusterRequest>;
+                IncrementalAlterConfigsRequest, OffsetDeleteRequest, DescribeClusterRequest,
+                ConsumerGroupHeartbeatRequest, ConsumerGroupDescribeRequest>;
 
 }  // namespace baton::kafka

@@ -60,8 +60,9 @@ std::vector<std::size_t> counts(const std::vector<Member>& members) {
 }
 
 TEST_CASE("Assignors are found by name") {
-  CHECK(assignors::assignor_names() ==
-        std::vector<std::string_view>{"range", "roundrobin", "sticky", "cooperative-sticky", "uniform"});
+  CHECK(assignors::assignor_names() == std::vector<std::string_view>{"range", "roundrobin", "sticky",
+                                                                     "cooperative-sticky", "uniform",
+                                                                     "load"});
   CHECK(assignors::find_assignor("Range") == nullptr);
   CHECK(assignors::find_assignor("cooperative-sticky")->cooperative);
   CHECK_FALSE(assignors::find_assignor("sticky")->cooperative);

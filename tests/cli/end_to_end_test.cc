@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <regex>
 
 #include "proto/support/text.h"
 #include "tests/cli/harness.h"
@@ -197,9 +198,12 @@ TEST_CASE("With the folder of offsets deleted a restart restores every commit fr
   printed["c"] = consume("c", "--until-end");
   consume("deleted", "-n5");
   cli.out({"group", "delete", "deleted"});
+  const auto describe = [&](const std::string& group) {
+    static const std::regex kAges(R"("lag_seconds":[0-9.]+)");
+    return std::regex_replace(cli.out({"group", "describe", group, "--json"}), kAges, "");
+  };
   std::map<std::string, std::string> descriptions;
-  for (const auto& [group, lines] : printed)
-    descriptions[group] = cli.out({"group", "describe", group, "--json"});
+  for (const auto& [group, lines] : printed) descriptions[group] = describe(group);
 
   crashes ? cli.broker().kill() : cli.broker().stop();
   REQUIRE(std::filesystem::remove_all(cli.broker().data_dir() / "offsets") > 1);
@@ -207,7 +211,7 @@ TEST_CASE("With the folder of offsets deleted a restart restores every commit fr
 
   CHECK(cli.admin().list_consumer_groups().size() == printed.size());
   for (const auto& [group, lines] : printed) {
-    CHECK(cli.out({"group", "describe", group, "--json"}) == descriptions[group]);
+    CHECK(describe(group) == descriptions[group]);
     CHECK((sorted_lines(lines + consume(group, "--until-end")) == sorted_lines(numbered_lines(0, 1000))));
   }
 }

@@ -1,3 +1,5 @@
+#include <baton/producer.h>
+
 #include "tests/cli/harness.h"
 
 namespace baton::test {
@@ -10,9 +12,11 @@ struct Group : Cli {
     out({"produce", "t"}, numbered_lines(0, 10));
   }
 
-  std::unique_ptr<Process> join(const std::string& client_id) const {
+  std::unique_ptr<Process> join(const std::string& client_id,
+                                const std::string& protocol = "incremental") const {
     return start({"consume", "t", "-g", "g", "-X", "client.id=" + client_id, "-X",
-                  "heartbeat.interval.ms=100", "-X", "session.timeout.ms=300000"});
+                  "group.protocol=" + protocol, "-X", "heartbeat.interval.ms=100", "-X",
+                  "session.timeout.ms=300000"});
   }
 
   std::string describe() const { return out({"group", "describe", "g"}); }
@@ -28,12 +32,16 @@ TEST_CASE_METHOD(Group, "A group without members shows its offsets and lag") {
   CHECK(json_at(out({"group", "list", "--json"}), "/1/group") == R"("odd\tname")");
 
   CHECK(describe().starts_with("Group g: Empty, 0 members, lag 6, "));
-  CHECK(
-      describe().ends_with("TOPIC  PARTITION  OFFSET  END  LAG  OWNER\n"
-                           "t              0       4   10    6  -\n"));
+  CHECK_THAT(
+      describe(),
+      Catch::Matchers::Matches(
+          R"([^]*TOPIC  PARTITION  OFFSET  END  LAG  BEHIND  OWNER\nt              0       4   10    6 +\d+\.\ds  -\n)"));
   out({"topic", "trim", "t", "--before", "7"});
-  CHECK(json_at(out({"group", "describe", "g", "--json"}), "/partitions") ==
-        R"([{"end_offset":10,"lag":3,"offset":4,"owner":null,"partition":0,"start_offset":7,"topic":"t"}])");
+  CHECK(json_at(out({"group", "describe", "g", "--json"}), "/lag") == "3");
+  out({"topic", "trim", "t", "--before", "10"});
+  CHECK(
+      json_at(out({"group", "describe", "g", "--json"}), "/partitions") ==
+      R"([{"end_offset":10,"lag":0,"lag_seconds":0.0,"offset":4,"owner":null,"partition":0,"start_offset":10,"topic":"t"}])");
   CHECK(contains(failure({"group", "describe", "nobody"}), "nobody"));
 }
 
@@ -47,7 +55,7 @@ TEST_CASE_METHOD(Group, "Describe shows owners and says who is idle") {
   CAPTURE(text);
   CHECK(text.starts_with("Group g: Stable, 2 members, lag 0, "));
   CHECK(contains(text, "127.0.0.1"));
-  CHECK(contains(text, "t              0      10   10    0  alice\n"));
+  CHECK(contains(text, "t              0      10   10    0    0.0s  alice\n"));
   CHECK(text.ends_with("\nbob is idle: no partition is left for it.\n"));
 
   const std::string json = out({"group", "describe", "g", "--json"});
@@ -60,10 +68,10 @@ TEST_CASE_METHOD(Group, "Describe shows owners and says who is idle") {
 }
 
 TEST_CASE_METHOD(Group, "Describe says who holds up a rebalance and evict ends the wait") {
-  const auto stuck = join("stuck");
+  const auto stuck = join("stuck", "classic");
   REQUIRE(eventually([&] { return has_settled("g", 1, 1); }));
   stuck->stop(SIGKILL);
-  const auto waiting = join("waiting");
+  const auto waiting = join("waiting", "classic");
   REQUIRE(eventually([&] { return contains(describe(), "stuck is holding up the rebalance"); }));
 
   CHECK(contains(failure({"group", "evict", "g", "stuck", "nobody"}), "no member 'nobody'"));
@@ -73,8 +81,8 @@ TEST_CASE_METHOD(Group, "Describe says who holds up a rebalance and evict ends t
 }
 
 TEST_CASE_METHOD(Group, "Evict refuses a name that several members share") {
-  const auto first = join("twin");
-  const auto second = join("twin");
+  const auto first = join("twin", "classic");
+  const auto second = join("twin", "classic");
   REQUIRE(eventually([&] { return has_settled("g", 2, 1); }));
   first->stop(SIGKILL);
   second->stop(SIGKILL);
@@ -115,10 +123,73 @@ TEST_CASE_METHOD(Group, "Seek moves the chosen offsets unless it is a dry run") 
   CHECK(committed("g") == 0);
 }
 
-TEST_CASE_METHOD(Group, "Seek and delete explain why they leave a live group alone") {
+TEST_CASE_METHOD(Group, "Describe gives the age of the oldest record that is not committed") {
+  Producer producer({.brokers = {broker().address()}});
+  const TimestampMs began = wall_now();
+  for (const int hours : {5, 3, 1}) {
+    producer.send({.topic = "t", .value = "old", .timestamp = began - (hours * 3'600'000)});
+  }
+  producer.flush();
+  out({"consume", "t", "-g", "g", "-n", "11"});
+  CHECK(describe().starts_with("Group g: Empty, 0 members, lag 2, 3h0"));
+  const double seconds = std::stod(json_at(out({"group", "describe", "g", "--json"}), "/lag_seconds"));
+  CHECK(seconds >= 3 * 3600);
+  CHECK(seconds <= (3 * 3600) + (static_cast<double>(wall_now() - began) / 1000));
+}
+
+TEST_CASE_METHOD(Group, "Describe names a member that holds up a hand-off and history tells how it ended") {
+  admin().create_partitions("t", 2);
+  const auto stuck = join("stuck");
+  REQUIRE(eventually([&] { return has_settled("g", 1, 2); }));
+  stuck->signal(SIGSTOP);
+  const auto waiting = join("waiting");
+  REQUIRE(eventually([&] { return contains(describe(), "stuck is holding up the hand-off of t/1: "); }));
+  CHECK(contains(out({"group", "history", "g"}), ": incremental, unfinished"));
+  out({"group", "evict", "g", "stuck", "--reason", "frozen\n"});
+  REQUIRE(eventually([&] { return has_settled("g", 1, 2); }));
+
+  const std::string text = out({"group", "history", "g"});
+  CAPTURE(text);
+  CHECK(contains(text, "\n\nRebalance 2 at "));
+  CHECK(contains(text, "1 member, 2 partitions moved, longest wait "));
+  CHECK(contains(text, "was evicted: 'frozen\\x0a'\n  TOPIC  PARTITION"));
+  const std::string json = out({"group", "history", "g", "--json"});
+  CHECK(json_at(json, "/0/hand_offs/0/from") == "null");
+  CHECK(json_at(json, "/1/hand_offs/0/from").starts_with("\"stuck-"));
+  CHECK(json_at(json, "/1/hand_offs/0/to").starts_with("\"waiting-"));
+  CHECK(contains(failure({"group", "history", "nobody"}), "no group 'nobody'"));
+}
+
+TEST_CASE_METHOD(Group, "A running group is paused and sought and resumed") {
   const auto alice = join("alice");
   REQUIRE(eventually([&] { return committed("g") == 10; }));
+  CHECK(out({"group", "pause", "g"}) == "Paused group g.\n");
+  REQUIRE(eventually([&] { return has_settled("g", 1, 0); }));
+  CHECK(describe().ends_with("\nThe group is paused. See `baton group resume`.\n"));
+  out({"group", "seek", "g", "--to", "9"});
+  CHECK(out({"group", "resume", "g", "--json"}) == "{\"group\":\"g\",\"paused\":false}\n");
+  REQUIRE(alice->wait_for_out(has_lines(11)));
+  out({"group", "seek", "g", "--to", "8"});
+  REQUIRE(alice->wait_for_out(has_lines(13)));
+  CHECK(alice->out() == numbered_lines(0, 10) + numbered_lines(9, 10) + numbered_lines(8, 10));
+}
+
+TEST_CASE_METHOD(Group, "The partitions of a killed member move on long before its session ends") {
+  const auto doomed = join("doomed");
+  REQUIRE(eventually([&] { return committed("g") == 10; }));
+  const auto heir = join("heir");
+  REQUIRE(eventually([&] { return has_settled("g", 2, 1); }));
+  doomed->stop(SIGKILL);
+  out({"produce", "t"}, "new\n");
+  CHECK(heir->wait_for_out("new\n"));
+  CHECK(contains(out({"group", "history", "g"}), "group.disconnect.grace.ms"));
+}
+
+TEST_CASE_METHOD(Group, "Seek and pause and delete explain why they leave a live classic group alone") {
+  const auto alice = join("alice", "classic");
+  REQUIRE(eventually([&] { return committed("g") == 10; }));
   CHECK(contains(failure({"group", "seek", "g", "--to", "earliest"}), "is live with 1 member ('alice'"));
+  CHECK(contains(failure({"group", "pause", "g"}), "only an incremental group"));
   CHECK(contains(failure({"group", "delete", "g"}), "stop its consumers"));
   const Outcome dry_run = run({"group", "seek", "g", "--to", "earliest", "--dry-run"});
   CHECK(dry_run.exit_code == 0);

@@ -134,7 +134,12 @@ TEST_CASE("Admin describes a group and evicts its member") {
   Admin admin = admin_of(broker);
   admin.create_topic({.name = "t", .partitions = 2});
   CapturedLog log;
-  Consumer consumer({.brokers = {broker.address()}, .group = "g", .client_id = "alice", .log = log.hook()});
+  const GroupProtocol protocol = GENERATE(GroupProtocol::kIncremental, GroupProtocol::kClassic);
+  Consumer consumer({.brokers = {broker.address()},
+                     .group = "g",
+                     .client_id = "alice",
+                     .group_protocol = protocol,
+                     .log = log.hook()});
   consumer.subscribe({"t"});
   REQUIRE(eventually([&] { return consumer.poll(10ms).empty() && consumer.assignment().size() == 2; }));
 
@@ -143,7 +148,10 @@ TEST_CASE("Admin describes a group and evicts its member") {
   CHECK(group.coordinator.address == broker.address());
   REQUIRE(group.members.size() == 1);
   const MemberDescription& member = group.members[0];
-  CHECK(member.member_id == group.leader_id);
+  CHECK(group.leader_id == (protocol == GroupProtocol::kClassic ? member.member_id : ""));
+  CHECK(group.protocol == protocol);
+  CHECK(member.protocol == protocol);
+  CHECK(admin.list_consumer_groups().at(0).protocol == protocol);
   CHECK(member.client_id == "alice");
   CHECK(member.topics == std::vector<std::string>{"t"});
   CHECK(member.assignment == std::vector<TopicPartition>{{"t", 0}, {"t", 1}});

@@ -93,7 +93,7 @@ TEST_CASE("a third sticky member takes only two of six partitions") {
   settle(readers, 6);
   for (std::size_t index = 0; index < 2; ++index) {
     CHECK(std::ranges::includes(before[index], readers[index].consumer->assignment()));
-    CHECK(readers[index].revoked.size() == (cooperative ? 1 : 3));
+    CHECK(readers[index].revoked.size() == (cooperative || !site.is_classic() ? 1 : 3));
   }
 }
 
@@ -124,7 +124,7 @@ TEST_CASE("a pause lasts through a rebalance unless the partition is revoked") {
 }
 
 TEST_CASE("a cooperative group turns eager for a member that offers only range and repeats nothing") {
-  Site site;
+  Site site(GroupProtocol::kClassic);
   site.create("orders", 2);
   site.fill(kFirst, 200);
   site.fill(kSecond, 200);
@@ -155,10 +155,13 @@ TEST_CASE("poll throws what the group refuses for good") {
 
   ConsumerOptions options = site.options();
   options.assignors = {"roundrobin"};
+  if (!site.is_classic()) options.group = std::string(2000, 'g');
+  const ErrorCode refusal =
+      site.is_classic() ? ErrorCode::kInconsistentGroupProtocol : ErrorCode::kInvalidGroupId;
   Reader misfit(options);
   misfit.subscribe({"orders"});
-  CHECK(misfit.poll_to_error().code() == ErrorCode::kInconsistentGroupProtocol);
-  CHECK(misfit.poll_to_error().code() == ErrorCode::kInconsistentGroupProtocol);
+  CHECK(misfit.poll_to_error().code() == refusal);
+  CHECK(misfit.poll_to_error().code() == refusal);
 
   options = site.options();
   options.session_timeout = 100ms;
@@ -247,7 +250,7 @@ TEST_CASE("members survive a killed broker without a rebalance or an error or a 
 }
 
 TEST_CASE("a static member restarts without a rebalance and fences its earlier self") {
-  Site site;
+  Site site(GroupProtocol::kClassic);
   site.create("orders", 4);
   ConsumerOptions options = site.options();
   options.assignors = {GENERATE("cooperative-sticky", "range")};
@@ -282,8 +285,35 @@ TEST_CASE("a static member restarts without a rebalance and fences its earlier s
   CHECK(site.group().members.size() == 2);
 }
 
+TEST_CASE(
+    "under the incremental protocol a static member restarts without a move and a second one is refused") {
+  Site site(GroupProtocol::kIncremental);
+  site.create("orders", 4);
+  site.fill(kFirst, 3);
+  ConsumerOptions options = site.options();
+  std::deque<Reader> readers;
+  for (const char* instance : {"a", "b"}) {
+    options.group_instance_id = instance;
+    readers.emplace_back(options).subscribe({"orders"});
+  }
+  settle(readers, 4);
+  const Partitions share = readers[1].consumer->assignment();
+  const int rebalances = readers[0].rebalances;
+  readers[1].consumer->close();
+  Reader restarted(options);
+  restarted.subscribe({"orders"});
+  poll_until({&restarted, &readers[0]}, [&] { return restarted.rebalances == 1; });
+  CHECK(restarted.assigned == share);
+
+  Reader usurper(options);
+  usurper.subscribe({"orders"});
+  CHECK(usurper.poll_to_error().code() == ErrorCode::kUnreleasedInstanceId);
+  CHECK_NOTHROW(restarted.consumer->commit_sync({{share[0], {0}}}));
+  CHECK(readers[0].rebalances == rebalances);
+}
+
 TEST_CASE("fifty consumers that start together form one generation") {
-  Site site(Settings{{"group.initial.rebalance.delay.ms", "2000"}});
+  Site site(GroupProtocol::kClassic, Settings{{"group.initial.rebalance.delay.ms", "2000"}});
   site.create("orders", 50);
   std::deque<Reader> readers;
   for (int count = 0; count < 50; ++count) readers.emplace_back(site.options()).subscribe({"orders"});

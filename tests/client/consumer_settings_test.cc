@@ -122,7 +122,7 @@ TEST_CASE("a member whose session ran out is told which timeout to raise") {
   // Holding up the I/O thread stops the heartbeats, as a pause of the process would.
   options.log = [&, note = log.hook()](LogLevel level, std::string_view message) {
     note(level, message);
-    if (!message.contains("joined generation") || froze.exchange(true)) return;
+    if (!message.contains("joined g") || froze.exchange(true)) return;
     std::ignore = eventually([&] { return site.broker.log().contains("sent no heartbeat"); });
   };
   Consumer consumer(options);

@@ -170,7 +170,7 @@ TEST_CASE("a custom assignor exchanges user data and moves a partition without a
 }
 
 TEST_CASE("a group falls back on a built-in assignor for a member without the custom one") {
-  Site site;
+  Site site(GroupProtocol::kClassic);
   site.create("orders", 4);
   Reader custom(offering(site.options(), std::make_shared<Wishes>("0")));
   custom.subscribe({"orders"});
@@ -179,6 +179,20 @@ TEST_CASE("a group falls back on a built-in assignor for a member without the cu
   plain.subscribe({"orders"});
   poll_until({&custom, &plain}, [&] { return custom.owned() == 2 && plain.owned() == 2; });
   CHECK(site.group().assignor == "range");
+}
+
+TEST_CASE("an incremental member is refused by a group that has only a custom assignor") {
+  Site site(GroupProtocol::kIncremental);
+  site.create("orders", 1);
+  ConsumerOptions options = offering(site.options(), std::make_shared<Wishes>("0"));
+  options.assignors = {"wishes"};
+  Reader custom(options);
+  custom.subscribe({"orders"});
+  poll_until({&custom}, [&] { return custom.owned() == 1; });
+  Reader plain(site.options());
+  plain.subscribe({"orders"});
+  CHECK(contains(plain.poll_to_error().what(), "give every member group.protocol=classic"));
+  CHECK(site.group().protocol == GroupProtocol::kClassic);
 }
 
 TEST_CASE("a custom assignor that throws or assigns badly is named and its member leaves") {
@@ -219,6 +233,10 @@ TEST_CASE("a custom assignor must be named in the strategy and have a name of it
   CHECK(contains(refusal_of({.assignors = {"wishs"}, .custom_assignors = {wishes}}), "'wishes'"));
   CHECK(contains(refusal_of({.assignors = {"wishes"}, .custom_assignors = {wishes, wishes}}), "another"));
   CHECK(contains(refusal_of({.custom_assignors = {nullptr}}), "null"));
+  CHECK(contains(refusal_of({.group_protocol = GroupProtocol::kIncremental,
+                             .assignors = {"wishes"},
+                             .custom_assignors = {wishes}}),
+                 "group.protocol=classic"));
 }
 
 }  // namespace

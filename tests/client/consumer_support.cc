@@ -25,7 +25,11 @@ OffsetList offsets_from(Offset first, Offset end) {
 }
 
 Site::Site(Settings settings)
-    : broker([&] {
+    : Site(GENERATE(GroupProtocol::kIncremental, GroupProtocol::kClassic), std::move(settings)) {}
+
+Site::Site(GroupProtocol only, Settings settings)
+    : protocol(only),
+      broker([&] {
         settings.emplace("group.initial.rebalance.delay.ms", "0");
         return BrokerOptions{.settings = settings};
       }()),
@@ -46,6 +50,7 @@ void Site::fill(const TopicPartition& where, int count, std::string_view value) 
 ConsumerOptions Site::options(std::string group) const {
   return {.brokers = {broker.address()},
           .group = std::move(group),
+          .group_protocol = is_classic() ? std::optional(protocol) : std::nullopt,
           .heartbeat_interval = 50ms,
           .session_timeout = 2 * kPatience,
           .metadata_max_age = 50ms,

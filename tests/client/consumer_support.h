@@ -37,10 +37,12 @@ using sdk::error_from;
 // Of what `call` throws; kNone if it returns.
 inline ErrorCode code_from(const std::function<void()>& call) { return error_from(call).code(); }
 
-// A broker, and the means to fill and inspect it.
+// A broker, and the means to fill and inspect it. Unless it is given a protocol, the test runs once under
+// each.
 class Site {
  public:
   explicit Site(Settings settings = {});
+  explicit Site(GroupProtocol only, Settings settings = {});
 
   void create(const std::string& topic, int partitions, Settings configs = {});
   // Stores `count` records with this value.
@@ -51,6 +53,9 @@ class Site {
   Offset committed(const TopicPartition& where);
   ConsumerGroupDescription group() { return admin.describe_consumer_group("billing"); }
 
+  bool is_classic() const { return protocol == GroupProtocol::kClassic; }
+
+  GroupProtocol protocol;
   BrokerProcess broker;
   Admin admin;
   Producer producer;

@@ -87,11 +87,11 @@ TEST_CASE("a static leader assigns the partitions that were added while it was a
   Reader restarted(static_member(site, "a"));
   restarted.subscribe({"orders"});
   poll_until({&restarted}, [&] { return restarted.owned() == 3; });
-  CHECK(site.group().generation == 2);
+  if (site.is_classic()) CHECK(site.group().generation == 2);
 }
 
 TEST_CASE("a partition withheld from a static member finds its owner though that member restarts") {
-  Site site;
+  Site site(GroupProtocol::kClassic);
   site.create("orders", 2);
   site.create("audit", 1);
   Reader leader(site.options());
@@ -183,7 +183,7 @@ TEST_CASE("an idle partition is committed automatically after an explicit commit
 }
 
 TEST_CASE("a leader waits for the worker to assign while other consumers go on") {
-  Site site;
+  Site site(GroupProtocol::kClassic);
   site.create("orders", 1);
   Reader bystander(site.options("audit"));
   bystander.subscribe({"orders"});

@@ -200,6 +200,21 @@ std::optional<coordinator::CatalogTopic> MemoryCatalog::find(std::string_view na
   return found == topics_.end() ? std::nullopt : std::optional(found->second);
 }
 
+std::vector<std::string> MemoryCatalog::names() const {
+  std::vector<std::string> names;
+  for (const auto& [name, topic] : topics_) names.push_back(name);
+  return names;
+}
+
+void MemoryCatalog::find_ends(std::vector<std::string> topics,
+                              Callback<Result<coordinator::PartitionEnds>> done) const {
+  coordinator::PartitionEnds ends;
+  for (const std::string& name : topics)
+    ends[name].resize(find(name).value_or(coordinator::CatalogTopic{}).partition_count);
+  for (const auto& [where, end] : ends_) ends.at(where.topic).at(where.partition) = end;
+  done(std::move(ends));
+}
+
 TopicId MemoryCatalog::create(const std::string& name, std::int32_t partition_count) {
   return (topics_[name] = {Uuid::random(), partition_count}).id;
 }

@@ -95,13 +95,18 @@ class MemoryLog final : public coordinator::OffsetsLog {
 class MemoryCatalog final : public coordinator::TopicCatalog {
  public:
   std::optional<coordinator::CatalogTopic> find(std::string_view name) const override;
+  std::vector<std::string> names() const override;
+  void find_ends(std::vector<std::string> topics,
+                 Callback<Result<coordinator::PartitionEnds>> done) const override;
 
+  Offset& end_of(const TopicPartition& where) { return ends_[where]; }
   TopicId create(const std::string& name, std::int32_t partition_count);
   void add_partition(const std::string& name) { ++topics_.at(name).partition_count; }
   TopicId remove(const std::string& name);
 
  private:
   std::map<std::string, coordinator::CatalogTopic, std::less<>> topics_;
+  std::map<TopicPartition, Offset> ends_;
 };
 
 }  // namespace baton::test

@@ -22,7 +22,29 @@ std::vector<Record> samples() {
                    StoredMember{"i", "c", "h", Millis(1), Millis(2), {{"a", "\0\xff"s}, {"b", ""}}, "xy"}},
       MemberRecord{"g", "m", std::nullopt},
       TopicRecord{"g", "t", FirstSight{kTopicId, 6, 1000}},
-      TopicRecord{"g", "t", std::nullopt}};
+      TopicRecord{"g", "t", std::nullopt},
+      IncrementalGroupRecord{"g", StoredIncrementalGroup{7, 5, 1000, true}},
+      ParticipantRecord{"g", "m",
+                        StoredParticipant{StoredParticipant::Kind::kHeartbeat,
+                                          {"i", "c", "h", Millis(1), Millis(2)},
+                                          {"t"},
+                                          "p",
+                                          "load",
+                                          7,
+                                          6,
+                                          true}},
+      GrantRecord{"g", {"t", 3}, StoredGrant{"m", 7, kTopicId, true, false}},
+      RebalanceRecord{"g", 2,
+                      Rebalance{2,
+                                GroupType::kIncremental,
+                                1000,
+                                Millis(4),
+                                1,
+                                {"why"},
+                                1,
+                                {{{"t", 3}, "a", "b", Millis(4)}},
+                                1,
+                                Millis(4)}}};
 }
 
 TEST_CASE("A commit is stored in Kafka's layout") {
@@ -40,6 +62,23 @@ TEST_CASE("Groups and members keep their stored layout") {
   CHECK(member.key == "\x03\xe9\0\1g\0\1m"s);
   CHECK(member.value ==
         "\0\0\2i\2c\2h"s + "\0\0\0\0\0\0\0\1"s + "\0\0\0\0\0\0\0\2"s + "\3\2a\3\0\xff\2b\1"s + "\3xy");
+}
+
+TEST_CASE("Incremental groups and histories keep their stored layout") {
+  const auto int32 = [](char low) { return std::string(3, '\0') + low; };
+  const auto int64 = [](char low) { return std::string(7, '\0') + low; };
+  const auto layout_of = [](std::size_t index) {
+    const EncodedRecord encoded = encode(samples()[index]);
+    return encoded.key + "=" + encoded.value.value();
+  };
+  const std::string second = "\0\0\0\0\0\0\x03\xe8"s;
+  CHECK(layout_of(9) == "\x03\xeb\0\1g=\0\0"s + int32(7) + int32(5) + second + "\1");
+  CHECK(layout_of(10) == "\x03\xec\0\1g\0\1m=\0\0\1\2i\2c\2h"s + int64(1) + int64(2) + "\1\2\2t\2p\5load" +
+                             int32(7) + int32(6) + "\1");
+  CHECK(layout_of(11) == "\x03\xed\0\1g\0\1t"s + int32(3) + "=\0\0\2m"s + int32(7) + "0123456789abcdef\1\0"s);
+  CHECK(layout_of(12) == "\x03\xee\0\1g"s + int64(2) + "=\0\0"s + int64(2) + "\1" + second + int64(4) +
+                             int32(1) + "\2\4why" + int32(1) + "\2\2t" + int32(3) + "\2a\2b" + int64(4) +
+                             int32(1) + int64(4));
 }
 
 TEST_CASE("Every kind of offsets record survives encoding and is refused when cut short") {

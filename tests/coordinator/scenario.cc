@@ -68,7 +68,7 @@ class Player {
  public:
   Player() {
     node_.log.observe([this](const offsets_topic::Record& record) {
-      std::visit([this](const auto& kind) { say("record " + record_text(kind)); }, record);
+      std::visit([this](const auto& kind) { say_record(kind); }, record);
     });
     node_.topics.create("orders", 4);
   }
@@ -340,6 +340,12 @@ class Player {
     return fmt::format(
         "topic {} {}", record.topic,
         record.value ? fmt::format("partitions={}", record.value->partition_count) : "deleted");
+  }
+
+  // The scenarios are of classic groups, and leave their histories out.
+  template <typename Kind>
+  void say_record(const Kind& record) {
+    if constexpr (requires { record_text(record); }) say("record " + record_text(record));
   }
 
   void say(const std::string& line) { output_ += line + "\n"; }

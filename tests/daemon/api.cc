@@ -219,6 +219,11 @@ std::unique_ptr<FetchStream> Api::open_fetch() {
       [this](grpc::ClientContext* context) { return stubs_->broker.Fetch(context); });
 }
 
+std::unique_ptr<MemberStream> Api::participate() {
+  return std::make_unique<OpenStream<v1::ParticipateRequest, v1::ParticipateResponse>>(
+      [this](grpc::ClientContext* context) { return stubs_->groups.Participate(context); });
+}
+
 Ending Api::call_raw(const std::string& method, const std::string& request) {
   RawStream stream(raw_opener(*stubs_->channel, method));
   stream.send(to_buffer(request));

@@ -68,6 +68,7 @@ class ApiStream {
 
 using ProduceStream = ApiStream<v1::ProduceRequest, v1::ProduceResponse>;
 using FetchStream = ApiStream<v1::FetchRequest, v1::FetchResponse>;
+using MemberStream = ApiStream<v1::ParticipateRequest, v1::ParticipateResponse>;
 
 class Api {
  public:
@@ -90,6 +91,7 @@ class Api {
   v1::DeleteRecordsResponse delete_records(const std::string& text);
 
   v1::FindCoordinatorResponse find_coordinator(const std::string& text);
+  std::unique_ptr<MemberStream> participate();
   v1::JoinGroupResponse join(const v1::JoinGroupRequest& request);
   v1::SyncGroupResponse sync(const v1::SyncGroupRequest& request);
   v1::HeartbeatResponse heartbeat(const std::string& text);

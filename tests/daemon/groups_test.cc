@@ -144,5 +144,43 @@ TEST_CASE("A stop signal ends batond cleanly with open streams and a parked join
   CHECK_THROWS(reader->receive());
 }
 
+const std::string kAttachment =
+    "attachment { group: 'billing' member_id: 'm' session_timeout_ms: 600000 rebalance_timeout_ms: 500000 } ";
+
+TEST_CASE("A client in any language takes part in a group over one stream") {
+  Node node;
+  node.create("orders");
+  const auto stream = node.api().participate();
+  const v1::Grant grant = stream->ask("token: 1 subscription { pattern: 'ord.*' } " + kAttachment).grants(0);
+  CHECK(grant.start().topic() == "orders");
+  CHECK(grant.start().offset() == -1);
+  CHECK(stream->receive().token() == 1);
+  CHECK(stream->ask("token: 2").token() == 2);
+  stream->send(
+      fmt::format("token: 3 parting: PARTING_LEAVE releases {{ tenure {{ topic: 'orders' epoch: {} }} commit "
+                  "{{ offset: 8 }} }}",
+                  grant.epoch()));
+  CHECK(error_of(stream->drain().at(0).releases(0)) == ErrorCode::kNone);
+  CHECK(node.api().fetch_offsets(kBilling).offsets(0).offset() == 8);
+  CHECK(node.api().describe_group(kBilling).members().empty());
+}
+
+TEST_CASE("A bad request ends a member's stream with its cause") {
+  Node node;
+  const auto refusal_of = [&](const std::vector<std::string>& requests) {
+    const auto stream = node.api().participate();
+    for (const std::string& request : requests) stream->send(request);
+    return stream->drain().back().error().message();
+  };
+  CHECK(contains(refusal_of({"token: 1"}), "attachment"));
+  CHECK(contains(refusal_of({kAttachment}), "token"));
+  CHECK(contains(refusal_of({"token: 1 attachment { group: 'billing' }"}), "member id is empty"));
+  CHECK(contains(refusal_of({"token: 1 attachment { group: 'billing' member_id: 'm' }"}), "session timeout"));
+  CHECK(contains(refusal_of({"token: 1 subscription { assignor: 'mine' } " + kAttachment}),
+                 "no assignor 'mine'"));
+  CHECK(node.api().list_groups().groups().empty());
+  CHECK(contains(refusal_of({"token: 1 " + kAttachment, "token: 2 " + kAttachment}), "the first alone"));
+}
+
 }  // namespace
 }  // namespace baton::test

@@ -28,9 +28,17 @@ LeaderEpoch sum_of_epochs(const std::vector<PartitionInfo>& partitions) {
   return sum;
 }
 
-void await_traffic(const Workload& workload) {
+void await_traffic(const Workload& workload, Inspector& inspector) {
   const Instant now = steady_now();
-  REQUIRE(eventually([&] { return workload.has_written_since(now) && workload.has_committed_since(now); }));
+  if (eventually([&] { return workload.has_written_since(now) && workload.has_committed_since(now); }))
+    return;
+  std::string state = workload.has_committed_since(now) ? "" : "nothing is committed\n";
+  for (const PartitionInfo& info : inspector.partitions()) {
+    state += fmt::format("partition {}: leader {} in epoch {}, {} in sync, {}\n", info.partition, info.leader,
+                         info.leader_epoch, info.in_sync_replicas.size(),
+                         workload.has_written_since(now, info.partition) ? "written" : "STALLED");
+  }
+  FAIL("the traffic did not resume:\n" << state);
 }
 
 void run_seed(std::int64_t seed, std::chrono::seconds length) {
@@ -41,13 +49,13 @@ void run_seed(std::int64_t seed, std::chrono::seconds length) {
   // Small segments, so that copying and truncation cross their borders.
   Inspector inspector(testbed.cluster(), {{"segment.bytes", "16384"}});
   Workload workload({.brokers = testbed.cluster().addresses()});
-  await_traffic(workload);
+  await_traffic(workload, inspector);
   const LeaderEpoch epochs_before = sum_of_epochs(inspector.partitions());
 
   for (std::span<const Fault> rest = schedule; !rest.empty();) {
     const std::span<const Fault> wave = rest.first(std::min(kFaultsInAWave, rest.size()));
     testbed.play(wave);
-    await_traffic(workload);
+    await_traffic(workload, inspector);
     rest = rest.subspan(wave.size());
   }
 
@@ -75,7 +83,7 @@ TEST_CASE("the checker catches records that only their leader had when they were
   Testbed testbed(Testbed::Settings{{"replica.lag.time.max.ms", "600000"}});
   Inspector inspector(testbed.cluster());
   Workload workload({.brokers = testbed.cluster().addresses(), .acks = Acks::kLeader});
-  await_traffic(workload);
+  await_traffic(workload, inspector);
 
   const NodeId leader = inspector.partitions().front().leader;
   const Fault cut{.kind = FaultKind::kCutNodeFromNodes, .target = leader};
@@ -84,7 +92,7 @@ TEST_CASE("the checker catches records that only their leader had when they were
   const Instant cut_off = steady_now();
   REQUIRE(eventually([&] { return workload.has_written_since(cut_off, 0); }));
   REQUIRE(testbed.try_begin(crash));
-  await_traffic(workload);
+  await_traffic(workload, inspector);
   REQUIRE(testbed.try_end(cut));
   REQUIRE(testbed.try_end(crash));
 

@@ -37,6 +37,8 @@ void check_producing(const Driver& driver, Compression codec) {
 }
 
 void check_led(const ConsumerGroupDescription& group, const std::string& assignor) {
+  CHECK((group.protocol == GroupProtocol::kIncremental) == (assignor == "uniform"));
+  if (assignor == "uniform") return;
   CHECK(group.assignor == assignor);
   const auto leader = std::ranges::find(group.members, group.leader_id, &MemberDescription::member_id);
   REQUIRE(leader != group.members.end());
@@ -58,7 +60,8 @@ void share_a_group(Site& site, const Driver& leading, const Driver& following, c
   const Partitions earlier_share = second.owned();
   Member third = site.join(following, assignor, "third");
   check_led(site.write_until_shared_by({&leader, &second, &third}), assignor);
-  if (assignor == "cooperative-sticky") CHECK(std::ranges::includes(earlier_share, second.owned()));
+  if (assignor == "cooperative-sticky" || assignor == "uniform")
+    CHECK(std::ranges::includes(earlier_share, second.owned()));
 
   leader.stop();
   site.write_until_shared_by({&second, &third});
@@ -100,6 +103,36 @@ void check_mixed_group(const std::string& client) {
   }
 }
 
+void check_incremental_group(const std::string& client) {
+  const Driver kafka = prepare_driver(client);
+  SKIP_UNLESS(kafka.lacks.empty(), kafka.lacks);
+  const Driver sdk = prepare_driver("sdk");
+  for (const bool sdk_is_first : {true, false}) {
+    CAPTURE(sdk_is_first);
+    Site site;
+    share_a_group(site, sdk_is_first ? sdk : kafka, sdk_is_first ? kafka : sdk, "uniform");
+  }
+}
+
+// The group becomes incremental around two members that know only the classic protocol, and then classic
+// again.
+void check_classic_guests(const std::string& client, const std::string& assignor) {
+  const Driver kafka = prepare_driver(client);
+  SKIP_UNLESS(kafka.lacks.empty(), kafka.lacks);
+  Site site;
+  Member first = site.join(kafka, assignor, "first");
+  site.write_until_shared_by({&first});
+  Member modern = site.join(prepare_driver("sdk"), "uniform", "modern");
+  site.write_until_shared_by({&first, &modern});
+  Member second = site.join(kafka, assignor, "second");
+  CHECK(site.write_until_shared_by({&first, &modern, &second}).protocol == GroupProtocol::kIncremental);
+  modern.stop();
+  CHECK(site.write_until_shared_by({&first, &second}).protocol == GroupProtocol::kClassic);
+  site.expect_read_once_by({&first, &modern, &second});
+  first.stop();
+  second.stop();
+}
+
 void check_transactions_are_refused(const std::string& client) {
   const Driver driver = prepare_driver(client);
   SKIP_UNLESS(driver.lacks.empty(), driver.lacks);
@@ -129,6 +162,25 @@ TEST_CASE("confluent-kafka shares a group with the SDK whichever leads") {
 }
 TEST_CASE("the Java client shares a group with the SDK whichever leads") { check_mixed_group("java"); }
 TEST_CASE("franz-go shares a group with the SDK whichever leads") { check_mixed_group("franz-go"); }
+
+TEST_CASE("confluent-kafka shares an incremental group with the SDK") {
+  check_incremental_group("confluent-kafka");
+}
+TEST_CASE("the Java client shares an incremental group with the SDK") { check_incremental_group("java"); }
+TEST_CASE("franz-go shares an incremental group with the SDK") { check_incremental_group("franz-go"); }
+
+TEST_CASE("classic members of any client stay in a group that becomes incremental and back") {
+  const auto [client, assignor] =
+      GENERATE(table<std::string, std::string>({{"kcat", "range"},
+                                                {"confluent-kafka", "cooperative-sticky"},
+                                                {"kafka-python", "range"},
+                                                {"java", "range"},
+                                                {"franz-go", "cooperative-sticky"},
+                                                {"sarama", "range"},
+                                                {"kafka-go", "range"}}));
+  INFO(client);
+  check_classic_guests(client, assignor);
+}
 
 TEST_CASE("confluent-kafka is told at once that transactions are unsupported") {
   check_transactions_are_refused("confluent-kafka");

@@ -14,7 +14,8 @@
 //       Sends each input line, "KEY VALUE", with the header codec=CODEC. Exits with 0 once all are stored.
 //   consume BROKER TOPIC GROUP ASSIGNOR CLIENT_ID
 //       Reads as a member of the group, from the start where it has no commit. It commits before it gives up
-//       a partition. At the end of its input it commits, leaves and exits with 0. It prints:
+//       a partition. At the end of its input it commits, leaves and exits with 0. The assignor "uniform"
+//       selects the incremental protocol. It prints:
 //         assigned PARTITION...    in addition to those that it has
 //         revoked PARTITION...
 //         lost PARTITION...

@@ -215,6 +215,11 @@ TEST_CASE("A subscription or assignment that is cut short or lies is refused") {
   CHECK(code_of(decode_assignment(from_hex("ffff00000000ffffffff"))) == ErrorCode::kInvalidRequest);
 }
 
+TEST_CASE("A subscription of version 1 may lack its partitions as kafka-go's does") {
+  CHECK(ok(decode_subscription(from_hex("000100000001000161ffffffff"))) ==
+        ConsumerSubscription{.topics = {"a"}});
+}
+
 TEST_CASE("Sticky user data has Java's bytes") {
   const StickyUserData data{.partitions = {{"bc", {1}}, {"a", {0, 2}}}, .generation = 7};
   const std::string bytes =

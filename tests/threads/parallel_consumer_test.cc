@@ -176,10 +176,19 @@ TEST_CASE("a rebalance waits for running handlers but only until its timeout") {
   });
   REQUIRE(gate.holds(1));
 
-  // The partition goes back to the first consumer, whose name sorts first.
+  // The partition goes back to the first consumer, whose name sorts first. An incremental group would not
+  // take it away for that, so it is paused.
   Reader other(shop.options());
   other.subscribe({"orders"});
-  poll_until({&other}, [&] { return times_out ? other.rebalances > 0 : first.assignment().empty(); });
+  if (!shop.is_classic()) {
+    poll_until({&other}, [&] { return other.rebalances > 0; });
+    shop.admin.pause_consumer_group("billing");
+  }
+  poll_until({&other}, [&] {
+    if (!times_out) return first.assignment().empty();
+    return other.rebalances > 0 && shop.group().state == GroupState::kStable;
+  });
+  shop.admin.resume_consumer_group("billing");
   gate.open();
   const OffsetList expected = times_out ? OffsetList{0, 0, 1} : OffsetList{0, 1};
   poll_until({&other}, [&] { return shop.journal.of(kFirst).size() >= expected.size(); });

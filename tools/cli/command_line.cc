@@ -291,6 +291,11 @@ class CommandLine {
     add_name(describe, "GROUP", group_.group);
     describe->add_flag("-w,--watch", group_.watch, "Show it again every second");
 
+    add_name(add_command(family, "history", help::kGroupHistory, show_history, group_), "GROUP",
+             group_.group);
+    add_name(add_command(family, "pause", help::kGroupPause, pause_group, group_), "GROUP", group_.group);
+    add_name(add_command(family, "resume", help::kGroupResume, resume_group, group_), "GROUP", group_.group);
+
     CLI::App* seek = add_command(family, "seek", help::kGroupSeek, seek_group, group_);
     add_name(seek, "GROUP", group_.group);
     add(seek, "--to", "POSITION", position(group_.to), "The next record to read")->required();

@@ -6,8 +6,10 @@
 #include <set>
 
 #include "proto/support/text.h"
+#include "tools/cli/history_text.h"
 #include "tools/cli/json_output.h"
 #include "tools/cli/line_writer.h"
+#include "tools/cli/record_ages.h"
 #include "tools/cli/stop_signal.h"
 #include "tools/cli/table.h"
 #include "tools/cli/text_output.h"
@@ -26,7 +28,19 @@ std::optional<Offset> committed_offset(const Commits& commits, const TopicPartit
   return found == commits.end() ? std::nullopt : std::optional(found->second.offset);
 }
 
-GroupReport inspect_group(Admin& admin, const std::string& group) {
+void add_delays(const GlobalOptions& global, std::vector<PartitionProgress>& partitions) {
+  OffsetRanges unread;
+  for (PartitionProgress& row : partitions) {
+    if (row.lag() == 0) row.delay = Millis(0);
+    if (row.lag() > 0) unread[row.where] = {row.range->end - *row.lag(), row.range->end};
+  }
+  const std::map<TopicPartition, Millis> ages = ages_of_first_records(global.brokers, unread);
+  for (PartitionProgress& row : partitions) {
+    if (ages.contains(row.where)) row.delay = ages.at(row.where);
+  }
+}
+
+GroupReport inspect_group(const GlobalOptions& global, Admin& admin, const std::string& group) {
   GroupReport report{.group = admin.describe_consumer_group(group)};
   const Commits commits = admin.list_consumer_group_offsets(group);
 
@@ -54,6 +68,7 @@ GroupReport inspect_group(Admin& admin, const std::string& group) {
       report.partitions.back().owner = owner->second;
     }
   }
+  add_delays(global, report.partitions);
   return report;
 }
 
@@ -72,7 +87,7 @@ void watch_group(const GlobalOptions& global, Admin& admin, const std::string& g
   do {
     try {
       LineBuffer frame;
-      frame.text() = watch_frame(global, inspect_group(admin, group));
+      frame.text() = watch_frame(global, inspect_group(global, admin, group));
       frame.end_line();
       output.write(frame);
       last_problem = ErrorCode::kNone;
@@ -85,25 +100,30 @@ void watch_group(const GlobalOptions& global, Admin& admin, const std::string& g
   output.throw_if_failed();
 }
 
-std::vector<MemberDescription> members_of(Admin& admin, const std::string& group) {
+// A group that does not exist is as an empty one.
+ConsumerGroupDescription look_at(Admin& admin, const std::string& group) {
   try {
-    return admin.describe_consumer_group(group).members;
+    return admin.describe_consumer_group(group);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kGroupIdNotFound) throw;
-    return {};
+    return {.group = group};
   }
 }
 
 // Why a group with members cannot be changed, and what to do; nothing if it has none.
-std::optional<std::string> live_group_problem(Admin& admin, const std::string& group) {
-  const std::vector<MemberDescription> members = members_of(admin, group);
+std::optional<std::string> live_group_problem(const ConsumerGroupDescription& group) {
+  const std::vector<MemberDescription>& members = group.members;
   if (members.empty()) return std::nullopt;
   return fmt::format(
       "group {} is live with {} ({} on {}{}), whose next commit would undo this; stop its consumers first, "
-      "and "
-      "if they have crashed, remove them with `baton group evict --all`",
-      quote(group), counted(std::ssize(members), "member"), quote(members.front().client_id),
+      "and if they have crashed, remove them with `baton group evict --all`",
+      quote(group.group), counted(std::ssize(members), "member"), quote(members.front().client_id),
       members.front().host, members.size() > 1 ? ", ..." : "");
+}
+
+void report_pause(const GlobalOptions& global, const std::string& group, bool paused) {
+  if (global.json) return print_line(paused_json(group, paused));
+  print_line(fmt::format("{} group {}.", paused ? "Paused" : "Resumed", printable(group)));
 }
 
 std::vector<TopicPartition> partitions_to_seek(Admin& admin, const GroupOptions& options,
@@ -177,13 +197,29 @@ void list_groups(const GlobalOptions& global, const GroupOptions& /*options*/) {
 void describe_group(const GlobalOptions& global, const GroupOptions& options) {
   Admin admin = connect(global.brokers);
   if (options.watch) return watch_group(global, admin, options.group);
-  const GroupReport report = inspect_group(admin, options.group);
+  const GroupReport report = inspect_group(global, admin, options.group);
   global.json ? print_line(to_json(report)) : print(to_text(report, wall_now()));
+}
+
+void show_history(const GlobalOptions& global, const GroupOptions& options) {
+  const std::vector<Rebalance> history = connect(global.brokers).consumer_group_history(options.group);
+  global.json ? print_line(to_json(history)) : print(history_text(options.group, history));
+}
+
+void pause_group(const GlobalOptions& global, const GroupOptions& options) {
+  connect(global.brokers).pause_consumer_group(options.group);
+  report_pause(global, options.group, true);
+}
+
+void resume_group(const GlobalOptions& global, const GroupOptions& options) {
+  connect(global.brokers).resume_consumer_group(options.group);
+  report_pause(global, options.group, false);
 }
 
 void seek_group(const GlobalOptions& global, const GroupOptions& options) {
   Admin admin = connect(global.brokers);
-  if (const auto problem = live_group_problem(admin, options.group)) {
+  const ConsumerGroupDescription group = look_at(admin, options.group);
+  if (const auto problem = live_group_problem(group); problem && group.protocol == GroupProtocol::kClassic) {
     if (!options.dry_run) fail_command("cannot seek: {}", *problem);
     print_warning(*problem);
   }
@@ -203,7 +239,7 @@ void seek_group(const GlobalOptions& global, const GroupOptions& options) {
 void delete_group(const GlobalOptions& global, const GroupOptions& options) {
   Admin admin = connect(global.brokers);
   if (!options.topics.empty()) return delete_offsets(global, admin, options);
-  if (const auto problem = live_group_problem(admin, options.group))
+  if (const auto problem = live_group_problem(look_at(admin, options.group)))
     fail_command("cannot delete: {}", *problem);
   admin.delete_consumer_group(options.group);
   if (global.json) return print_line(deleted_group_json(options.group));

@@ -26,6 +26,9 @@ struct GroupOptions {
 
 void list_groups(const GlobalOptions& global, const GroupOptions& options);
 void describe_group(const GlobalOptions& global, const GroupOptions& options);
+void show_history(const GlobalOptions& global, const GroupOptions& options);
+void pause_group(const GlobalOptions& global, const GroupOptions& options);
+void resume_group(const GlobalOptions& global, const GroupOptions& options);
 void seek_group(const GlobalOptions& global, const GroupOptions& options);
 void delete_group(const GlobalOptions& global, const GroupOptions& options);
 void evict_members(const GlobalOptions& global, const GroupOptions& options);

@@ -91,9 +91,24 @@ inline constexpr Page kGroupDescribe{"Show a group's members, offsets and lag", 
   baton group describe billing --watch
   baton group describe billing --json | jq .lag)"};
 
+inline constexpr Page kGroupHistory{
+    "Show a group's latest rebalances: why, what moved, and how long it waited", R"(Examples:
+  baton group history billing
+  baton group history billing --json | jq '.[-1].causes')"};
+
+inline constexpr Page kGroupPause{"Stop an incremental group from consuming, and keep its members",
+                                  R"(Each member commits and gives up its partitions at its next poll.
+
+Examples:
+  baton group pause billing)"};
+
+inline constexpr Page kGroupResume{"Give a paused group its partitions back", R"(Examples:
+  baton group resume billing)"};
+
 inline constexpr Page kGroupSeek{
-    "Move the offsets of a group that is not running",
+    "Move a group's offsets",
     R"(POSITION is earliest, latest, an offset, an ISO 8601 time, or an age such as 15m or 7d.
+An incremental group may be running. A classic one must be stopped.
 
 Examples:
   baton group seek billing --to 2h --dry-run

@@ -99,7 +99,36 @@ Json member_json(const GroupReport& report, const MemberDescription& member) {
   json["last_commit"] = or_null(member.last_commit);
   json["idle"] = report.is_idle(member);
   json["holds_up_rebalance"] = member.holds_up_rebalance;
+  json["releasing"] = array_of(member.releasing, partition_json);
+  json["protocol"] = to_string(member.protocol);
   return json;
+}
+
+Json seconds_json(std::optional<Millis> time) {
+  return time ? Json(std::chrono::duration<double>(*time).count()) : Json();
+}
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json hand_off_json(const HandOff& hand_off) {
+  Json json = partition_json(hand_off.where);
+  json["from"] = text_or_null(hand_off.from);
+  json["to"] = text_or_null(hand_off.to);
+  json["waited_ms"] = hand_off.waited.count();
+  return json;
+}
+
+Json rebalance_json(const Rebalance& rebalance) {
+  return {{"number", rebalance.number},
+          {"protocol", to_string(rebalance.protocol)},
+          {"start_time", rebalance.start_time},
+          {"duration_ms", rebalance.duration ? Json(rebalance.duration->count()) : Json()},
+          {"member_count", rebalance.member_count},
+          {"causes", rebalance.causes},
+          {"cause_count", rebalance.cause_count},
+          {"hand_offs", array_of(rebalance.hand_offs, hand_off_json)},
+          {"hand_off_count", rebalance.hand_off_count},
+          {"longest_wait_ms", rebalance.longest_wait.count()}};
 }
 
 Json progress_json(const GroupReport& report, const PartitionProgress& progress) {
@@ -108,6 +137,7 @@ Json progress_json(const GroupReport& report, const PartitionProgress& progress)
   json["offset"] = or_null(progress.committed);
   add_range(json, progress.range);
   json["lag"] = or_null(progress.lag());
+  json["lag_seconds"] = seconds_json(progress.delay);
   return json;
 }
 
@@ -134,15 +164,53 @@ Json decoded_json(const offsets_topic::GroupRecord& record) {
   return json;
 }
 
-Json decoded_json(const offsets_topic::MemberRecord& record) {
+Json member_record_json(const auto& record, const offsets_topic::StoredMember* profile) {
   Json json{{"type", "member"},
             {"group", record.group_id},
             {"member_id", record.member_id},
             {"deleted", !record.value}};
+  if (profile == nullptr) return json;
+  json["instance_id"] = text_or_null(profile->instance_id);
+  json["client_id"] = profile->client_id;
+  json["host"] = profile->client_host;
+  return json;
+}
+
+Json decoded_json(const offsets_topic::MemberRecord& record) {
+  return member_record_json(record, record.value ? &*record.value : nullptr);
+}
+
+Json decoded_json(const offsets_topic::ParticipantRecord& record) {
+  Json json = member_record_json(record, record.value ? &record.value->profile : nullptr);
+  json["type"] = "participant";
+  return json;
+}
+
+Json decoded_json(const offsets_topic::IncrementalGroupRecord& record) {
+  Json json{{"type", "incremental_group"}, {"group", record.group_id}, {"deleted", !record.value}};
   if (!record.value) return json;
-  json["instance_id"] = record.value->instance_id.empty() ? Json() : Json(record.value->instance_id);
-  json["client_id"] = record.value->client_id;
-  json["host"] = record.value->client_host;
+  json["epoch"] = record.value->epoch;
+  json["paused"] = record.value->paused;
+  return json;
+}
+
+Json decoded_json(const offsets_topic::GrantRecord& record) {
+  Json json{{"type", "grant"}, {"group", record.group_id}};
+  json.update(partition_json(record.where));
+  json["deleted"] = !record.value;
+  if (!record.value) return json;
+  json["member_id"] = record.value->member_id;
+  json["epoch"] = record.value->epoch;
+  json["revoked"] = record.value->revoked;
+  return json;
+}
+
+Json decoded_json(const offsets_topic::RebalanceRecord& record) {
+  Json json{{"type", "rebalance"},
+            {"group", record.group_id},
+            {"number", record.number},
+            {"deleted", !record.value}};
+  if (record.value) json["causes"] = record.value->causes;
   return json;
 }
 
@@ -199,6 +267,7 @@ std::string to_json(const std::vector<ConsumerGroupListing>& groups) {
     return Json{{"group", group.group},
                 {"state", to_string(group.state)},
                 {"protocol_type", group.protocol_type},
+                {"protocol", to_string(group.protocol)},
                 {"member_count", group.member_count}};
   }));
 }
@@ -209,15 +278,22 @@ std::string to_json(const GroupReport& report) {
       {"group", group.group},
       {"state", to_string(group.state)},
       {"protocol_type", group.protocol_type},
+      {"protocol", to_string(group.protocol)},
+      {"paused", group.paused},
       {"assignor", group.assignor},
       {"generation", group.generation},
       {"coordinator", group.coordinator.id},
       {"lag", report.lag()},
+      {"lag_seconds", seconds_json(report.delay())},
       {"members", array_of(group.members, [&](const auto& member) { return member_json(report, member); })},
       {"partitions",
        array_of(report.partitions, [&](const auto& row) { return progress_json(report, row); })},
       {"missing_topics", report.missing_topics},
   });
+}
+
+std::string to_json(const std::vector<Rebalance>& history) {
+  return one_line(array_of(history, rebalance_json));
 }
 
 std::string to_json(const MoveReport& report) {
@@ -317,6 +393,10 @@ std::string deleted_group_json(const std::string& group) {
 
 std::string deleted_offsets_json(const std::string& group, const std::vector<TopicPartition>& partitions) {
   return one_line({{"group", group}, {"deleted_offsets", array_of(partitions, partition_json)}});
+}
+
+std::string paused_json(const std::string& group, bool paused) {
+  return one_line({{"group", group}, {"paused", paused}});
 }
 
 std::string undrained_json(NodeId node) { return one_line({{"node", node}, {"draining", false}}); }

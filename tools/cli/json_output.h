@@ -16,6 +16,7 @@ std::string to_json(const std::vector<TopicListing>& topics);
 std::string to_json(const TopicReport& report);
 std::string to_json(const std::vector<ConsumerGroupListing>& groups);
 std::string to_json(const GroupReport& report);
+std::string to_json(const std::vector<Rebalance>& history);
 std::string to_json(const MoveReport& report);
 std::string to_json(const ClusterStatus& status);
 std::string to_json(const PlanReport& report);
@@ -27,6 +28,7 @@ std::string created_topic_json(const TopicListing& topic, bool is_new);
 std::string deleted_topic_json(const std::string& topic, bool existed);
 std::string deleted_group_json(const std::string& group);
 std::string deleted_offsets_json(const std::string& group, const std::vector<TopicPartition>& partitions);
+std::string paused_json(const std::string& group, bool paused);
 std::string undrained_json(NodeId node);
 std::string evicted_json(const std::string& group, const std::vector<MemberDescription>& members);
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "proto/record_reader.h"
+#include "proto/support/clock.h"
 #include "tools/cli/position.h"
 
 // What commands find out, before text_output.h or json_output.h gives it a form.
@@ -34,6 +35,8 @@ struct PartitionProgress {
   std::optional<Offset> committed;
   // An index into the group's members.
   std::optional<std::size_t> owner;
+  // The age of the first record that the group has yet to commit; absent if that could not be read.
+  std::optional<Millis> delay;
 
   // Offsets that the group has yet to commit; deleted records do not count.
   std::optional<std::int64_t> lag() const {
@@ -55,9 +58,20 @@ struct GroupReport {
     return total;
   }
 
+  // Absent if that of a partition with lag is.
+  std::optional<Millis> delay() const {
+    Millis longest{};
+    for (const PartitionProgress& partition : partitions) {
+      if (partition.lag() > 0 && !partition.delay) return std::nullopt;
+      longest = std::max(longest, partition.delay.value_or(longest));
+    }
+    return longest;
+  }
+
   // Whether the last rebalance left the member with nothing to read.
   bool is_idle(const MemberDescription& member) const {
-    return group.state == GroupState::kStable && !member.topics.empty() && member.assignment.empty();
+    return group.state == GroupState::kStable && !group.paused && !member.topics.empty() &&
+           member.assignment.empty();
   }
 };
 

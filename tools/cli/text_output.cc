@@ -35,9 +35,13 @@ std::vector<std::string> member_names(const ConsumerGroupDescription& group) {
 
 std::string group_heading(const GroupReport& report) {
   const ConsumerGroupDescription& group = report.group;
-  std::vector<std::string> facts{
-      std::string(to_string(group.state)), counted(std::ssize(group.members), "member"),
-      fmt::format("lag {}", report.lag()), fmt::format("generation {}", group.generation)};
+  std::vector<std::string> facts{std::string(to_string(group.state)),
+                                 counted(std::ssize(group.members), "member"),
+                                 fmt::format("lag {}", report.lag())};
+  if (const auto delay = report.delay()) facts.push_back(format_duration(*delay) + " behind");
+  facts.push_back(fmt::format("{} protocol", to_string(group.protocol)));
+  if (group.protocol == GroupProtocol::kClassic)
+    facts.push_back(fmt::format("generation {}", group.generation));
   if (!group.assignor.empty()) facts.push_back("assignor " + printable(group.assignor));
   return fmt::format("Group {}: {}\n", printable(group.group), joined(facts));
 }
@@ -55,18 +59,30 @@ std::string members_table(const ConsumerGroupDescription& group, TimestampMs now
 }
 
 std::string progress_table(const GroupReport& report, const std::vector<std::string>& names) {
-  Table table(
-      {{"TOPIC"}, {"PARTITION", kRight}, {"OFFSET", kRight}, {"END", kRight}, {"LAG", kRight}, {"OWNER"}});
+  Table table({{"TOPIC"},
+               {"PARTITION", kRight},
+               {"OFFSET", kRight},
+               {"END", kRight},
+               {"LAG", kRight},
+               {"BEHIND", kRight},
+               {"OWNER"}});
   for (const PartitionProgress& row : report.partitions) {
     table.add_row({row.where.topic, std::to_string(row.where.partition), offset_cell(row.committed),
                    row.range ? std::to_string(row.range->end) : "", offset_cell(row.lag()),
-                   row.owner ? names[*row.owner] : ""});
+                   row.delay ? format_duration(*row.delay) : "", row.owner ? names[*row.owner] : ""});
   }
   return table.render();
 }
 
+std::string what_waits_for(const MemberDescription& member) {
+  if (member.releasing.empty()) return "the rebalance";
+  const std::int64_t others = std::ssize(member.releasing) - 1;
+  return "the hand-off of " + printable(to_string(member.releasing.front())) +
+         (others > 0 ? " and " + counted(others, "other partition") : "");
+}
+
 std::string group_notes(const GroupReport& report, const std::vector<std::string>& names) {
-  std::string notes;
+  std::string notes = report.group.paused ? "The group is paused. See `baton group resume`.\n" : "";
   for (const std::string& topic : report.missing_topics) {
     notes += fmt::format("The group is waiting for topic {}, which does not exist.\n", printable(topic));
   }
@@ -81,9 +97,8 @@ std::string group_notes(const GroupReport& report, const std::vector<std::string
       notes += fmt::format("{} is idle: no partition is left for it.\n", printable(names[i]));
     }
     if (member.holds_up_rebalance) {
-      notes +=
-          fmt::format("{} is holding up the rebalance: it is busy, stuck or gone. See `baton group evict`.\n",
-                      printable(names[i]));
+      notes += fmt::format("{} is holding up {}: it is busy, stuck or gone. See `baton group evict`.\n",
+                           printable(names[i]), what_waits_for(member));
     }
   }
   return notes;

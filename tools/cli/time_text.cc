@@ -119,12 +119,14 @@ std::string format_time(TimestampMs time) {
                      utc.tm_mday, utc.tm_hour, utc.tm_min, utc.tm_sec, time % 1000);
 }
 
-std::string format_age(Millis age) {
-  age = std::max(age, Millis(0));  // The broker's clock may be ahead of ours.
-  if (age < minutes(1)) return fmt::format("{}.{}s ago", age / seconds(1), age % seconds(1) / Millis(100));
-  if (age < hours(1)) return fmt::format("{}m{:02}s ago", age / minutes(1), age % minutes(1) / seconds(1));
-  if (age < days(1)) return fmt::format("{}h{:02}m ago", age / hours(1), age % hours(1) / minutes(1));
-  return fmt::format("{}d{:02}h ago", age / days(1), age % days(1) / hours(1));
+std::string format_duration(Millis duration) {
+  const Millis time = std::max(duration, Millis(0));  // The broker's clock may be ahead of ours.
+  if (time < minutes(1)) return fmt::format("{}.{}s", time / seconds(1), time % seconds(1) / Millis(100));
+  if (time < hours(1)) return fmt::format("{}m{:02}s", time / minutes(1), time % minutes(1) / seconds(1));
+  if (time < days(1)) return fmt::format("{}h{:02}m", time / hours(1), time % hours(1) / minutes(1));
+  return fmt::format("{}d{:02}h", time / days(1), time % days(1) / hours(1));
 }
+
+std::string format_age(Millis age) { return format_duration(age) + " ago"; }
 
 }  // namespace baton::cli

@@ -20,6 +20,9 @@ std::optional<Millis> parse_duration(std::string_view text);
 // As in "2025-03-01T13:30:05.250Z".
 std::string format_time(TimestampMs time);
 
+// As in "0.4s" or "3h05m".
+std::string format_duration(Millis duration);
+
 // As in "0.4s ago" or "3h05m ago".
 std::string format_age(Millis age);
 

@@ -77,10 +77,18 @@ struct ConfigChanges {
   std::vector<std::string> reset{};
 };
 
-enum class GroupState : std::uint8_t { kEmpty, kPreparingRebalance, kCompletingRebalance, kStable };
+enum class GroupState : std::uint8_t {
+  kEmpty,
+  kPreparingRebalance,
+  kCompletingRebalance,
+  kStable,
+  kReconciling,  // An incremental group is handing some partitions over.
+};
 
 // Kafka's name, such as "PreparingRebalance".
 std::string_view to_string(GroupState state);
+// "classic" or "incremental".
+std::string_view to_string(GroupProtocol protocol);
 
 struct ConsumerGroupListing {
   std::string group;
@@ -88,6 +96,7 @@ struct ConsumerGroupListing {
   // "consumer" for consumers; empty if the group has only ever stored offsets.
   std::string protocol_type;
   std::int32_t member_count = 0;
+  GroupProtocol protocol = GroupProtocol::kClassic;
 };
 
 struct MemberDescription {
@@ -104,6 +113,10 @@ struct MemberDescription {
   std::optional<TimestampMs> last_heartbeat;
   std::optional<TimestampMs> last_commit;
   bool holds_up_rebalance = false;
+  // The part of its assignment that an incremental group has asked it to hand over.
+  std::vector<TopicPartition> releasing{};
+  // An incremental group can have classic members.
+  GroupProtocol protocol = GroupProtocol::kClassic;
 };
 
 struct ConsumerGroupDescription {
@@ -116,6 +129,36 @@ struct ConsumerGroupDescription {
   Node coordinator;
   // Sorted by id.
   std::vector<MemberDescription> members;
+  GroupProtocol protocol = GroupProtocol::kClassic;
+  bool paused = false;
+};
+
+// One partition that changed hands.
+struct HandOff {
+  TopicPartition where;
+  // Member ids; empty for nobody.
+  std::string from;
+  std::string to;
+  // From when `from` was told to stop, or was last heard, until `to` was told to start.
+  std::chrono::milliseconds waited{};
+};
+
+// The time from a change in a group until every partition was in place. Changes meanwhile are part of it.
+struct Rebalance {
+  // From 1.
+  std::int64_t number = 0;
+  GroupProtocol protocol = GroupProtocol::kClassic;
+  TimestampMs start_time = kNoTimestamp;
+  // Absent while it lasts, or if its coordinator stopped meanwhile.
+  std::optional<std::chrono::milliseconds> duration;
+  // At its end.
+  std::int32_t member_count = 0;
+  // Each list is cut short, at 20 and at 200; the counts and the longest wait cover everything.
+  std::vector<std::string> causes;
+  std::int32_t cause_count = 0;
+  std::vector<HandOff> hand_offs;
+  std::int32_t hand_off_count = 0;
+  std::chrono::milliseconds longest_wait{};
 };
 
 struct CommittedOffset : OffsetAndMetadata {
@@ -180,9 +223,16 @@ class Admin {
   std::vector<ConsumerGroupListing> list_consumer_groups();
   // Throws kGroupIdNotFound.
   ConsumerGroupDescription describe_consumer_group(const std::string& group);
+  // The latest 100, oldest first. Throws kGroupIdNotFound.
+  std::vector<Rebalance> consumer_group_history(const std::string& group);
+  // The members release their partitions, and neither they nor newcomers get any until the group is resumed.
+  // Returns without waiting for that. Throws kGroupIdNotFound, or kInconsistentGroupProtocol for a classic
+  // group that has members.
+  void pause_consumer_group(const std::string& group);
+  void resume_consumer_group(const std::string& group);
   // Every commit that the group has; none for an unknown group.
   std::map<TopicPartition, CommittedOffset> list_consumer_group_offsets(const std::string& group);
-  // The group must have no members.
+  // A classic group must have no members. Those of an incremental one start again from these offsets.
   void alter_consumer_group_offsets(const std::string& group,
                                     const std::map<TopicPartition, OffsetAndMetadata>& offsets);
   // The group must not subscribe to their topics.

@@ -10,7 +10,7 @@
 
 namespace baton {
 
-// A rule of your own for sharing a group's partitions.
+// A rule of your own for sharing a group's partitions. It selects group.protocol=classic.
 //
 //   options.custom_assignors = {std::make_shared<MyAssignor>()};
 //   options.assignors = {"mine", "range"};

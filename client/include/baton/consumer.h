@@ -38,8 +38,9 @@ struct RebalanceListener {
   // These partitions are about to go, and can still be committed. The automatic commit follows this call.
   Callback on_partitions_revoked{};
   // These partitions were added and nothing has been delivered from them: the place to seek.
-  // Ends every rebalance, even if the list is empty. A cooperative rebalance takes two rounds, so the
-  // partitions that another member must first give up arrive in a second call.
+  // Partitions arrive as their owners give them up, so one rebalance can mean several calls. The list is
+  // empty if the member has joined and is to have none; in a classic group, after any rebalance that added
+  // none.
   Callback on_partitions_assigned{};
   // These partitions may already be another member's: too late to commit.
   // Unlike in Kafka's Java client, leaving this out does not call on_partitions_revoked instead.

@@ -2,6 +2,7 @@
 
 #include <baton/assignor.h>
 #include <baton/client_options.h>
+#include <baton/metadata.h>
 
 #include <chrono>
 #include <cstddef>
@@ -39,12 +40,19 @@ struct ConsumerOptions {
   // auto.commit.interval.ms
   std::chrono::milliseconds auto_commit_interval = std::chrono::seconds(1);
 
-  // partition.assignment.strategy: cooperative-sticky, sticky, range or roundrobin, the favourite first. The
-  // group uses one that all members offer. Under cooperative-sticky only the partitions that move stop.
+  // group.protocol: incremental (or Kafka's word, consumer) or classic. Incremental unless there are
+  // custom_assignors.
+  std::optional<GroupProtocol> group_protocol{};
+  // partition.assignment.strategy: cooperative-sticky, sticky, load, range or roundrobin, the favourite
+  // first. An incremental group uses the favourite of most members that have changed this, or else sticky. A
+  // classic group uses one that all offer, and stops every partition unless that is cooperative-sticky or
+  // load.
   std::vector<std::string> assignors = {"cooperative-sticky", "range"};
+  // group.remote.assignor: Kafka's name for that favourite under the incremental protocol.
+  std::optional<std::string> remote_assignor{};
   // Your own. Each must also be named in `assignors`; add it here before set() names it.
   std::vector<std::shared_ptr<ConsumerPartitionAssignor>> custom_assignors{};
-  // heartbeat.interval.ms: also how soon the member learns of a rebalance.
+  // heartbeat.interval.ms
   std::chrono::milliseconds heartbeat_interval = std::chrono::seconds(1);
   // session.timeout.ms: how long the group waits for a silent member.
   std::chrono::milliseconds session_timeout = std::chrono::seconds(10);

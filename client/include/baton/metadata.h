@@ -24,6 +24,12 @@ struct PartitionInfo {
   std::vector<NodeId> in_sync_replicas;
 };
 
+// How a group shares its partitions out.
+enum class GroupProtocol : std::uint8_t {
+  kClassic,      // As in Kafka: a member assigns, and all take part in each rebalance.
+  kIncremental,  // The coordinator assigns, and hands each partition over on its own.
+};
+
 // A group's place in a partition.
 struct OffsetAndMetadata {
   // The next offset to read.

@@ -61,6 +61,10 @@ enum class ErrorCode : std::int16_t {
   kInvalidRecord = 87,
   kThrottlingQuotaExceeded = 89,
   kUnknownTopicId = 100,
+  kFencedMemberEpoch = 110,
+  kUnreleasedInstanceId = 111,
+  kUnsupportedAssignor = 112,
+  kStaleMemberEpoch = 113,
   kInvalidRegularExpression = 128,
 
   // Raised by the SDK itself; a broker never sends these.

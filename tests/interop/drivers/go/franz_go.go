@@ -40,11 +40,15 @@ func (f franzGo) consume(ctx context.Context, broker string, m member) {
 		"roundrobin":         kgo.RoundRobinBalancer(),
 		"cooperative-sticky": kgo.CooperativeStickyBalancer(),
 	}
+	assigning := kgo.Balancers(assignors[m.assignor])
+	if m.assignor == "uniform" {
+		assigning = kgo.ServerSideBalancer()
+	}
 	consumer := f.connect(broker,
 		kgo.ConsumeTopics(m.topic),
 		kgo.ConsumerGroup(m.group),
 		kgo.ClientID(m.clientID),
-		kgo.Balancers(assignors[m.assignor]),
+		assigning,
 		kgo.HeartbeatInterval(interval),
 		kgo.FetchMaxWait(interval),
 		kgo.BlockRebalanceOnPoll(),

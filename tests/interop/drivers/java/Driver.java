@@ -66,11 +66,15 @@ public class Driver {
   private static void consume(
       Properties settings, String topic, String group, String assignor, String clientId) {
     settings.put("group.id", group);
-    settings.put("group.protocol", "classic");
     settings.put("client.id", clientId);
-    settings.put("partition.assignment.strategy", ASSIGNORS.get(assignor).getName());
+    if (assignor.equals("uniform")) {
+      settings.put("group.protocol", "consumer");
+    } else {
+      settings.put("group.protocol", "classic");
+      settings.put("partition.assignment.strategy", ASSIGNORS.get(assignor).getName());
+      settings.put("heartbeat.interval.ms", "100");
+    }
     settings.put("auto.offset.reset", "earliest");
-    settings.put("heartbeat.interval.ms", "100");
     settings.put("fetch.max.wait.ms", "100");
     Future<?> endOfInput = CompletableFuture.runAsync(Driver::inputLines);
     try (var consumer = new KafkaConsumer<>(settings, new StringDeserializer(), new StringDeserializer())) {

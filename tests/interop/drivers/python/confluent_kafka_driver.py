@@ -21,15 +21,15 @@ def consume(broker, topic, group, assignor, client_id):
     def reporter(event):
         return lambda _consumer, partitions: lines.report_partitions(event, partitions)
 
+    classic = {"partition.assignment.strategy": assignor, "heartbeat.interval.ms": 100}
     consumer = Consumer(
         {
             "bootstrap.servers": broker,
             "group.id": group,
             "client.id": client_id,
-            "partition.assignment.strategy": assignor,
             "auto.offset.reset": "earliest",
-            "heartbeat.interval.ms": 100,
             "fetch.wait.max.ms": 100,
+            **({"group.protocol": "consumer"} if assignor == "uniform" else classic),
         }
     )
     consumer.subscribe(

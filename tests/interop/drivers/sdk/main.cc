@@ -40,6 +40,8 @@ int main(int argc, char** argv) {
   baton::Consumer consumer({.brokers = {words.at(1)},
                             .group = words.at(3),
                             .client_id = words.at(5),
+                            .group_protocol = words.at(4) == "uniform" ? baton::GroupProtocol::kIncremental
+                                                                       : baton::GroupProtocol::kClassic,
                             .assignors = {words.at(4)},
                             .heartbeat_interval = kInterval,
                             .session_timeout = std::chrono::seconds(45)});

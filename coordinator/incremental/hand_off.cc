@@ -1,0 +1,187 @@
+// How an incremental group's partitions change hands, and whose commits count.
+#include <utility>
+
+#include "coordinator/incremental/incremental_group.h"
+#include "proto/support/text.h"
+
+namespace baton::coordinator {
+
+// Takes one seat as far towards its target as it can go now.
+void IncrementalGroup::hand_over(Seat& seat, Step& step) {
+  Participant* const wanted = stored_.paused ? nullptr : seat.target;
+  if (Participant* const owner = seat.owner) {
+    const bool must_go = owner != wanted || seat.grant.revoked || seat.grant.superseded ||
+                         seat.grant.topic_id != seat.topic_id;
+    if (must_go && !owner->knows_of(seat)) {
+      vacate(seat, step);
+    } else if (must_go && !seat.grant.revoked) {
+      revoke(seat, step);
+    }
+  }
+  if (seat.owner == nullptr && wanted != nullptr) grant(seat, *wanted, step);
+  // That is also how a seat comes to be erased.
+  if (seat.owner == nullptr && seat.topic_id.is_nil()) unrecorded_seats_.insert(&seat);
+  note_progress(seat);
+  unsettled_.erase(&seat);
+}
+
+void IncrementalGroup::grant(Seat& seat, Participant& member, Step& step) {
+  if (!std::exchange(has_raised_epoch_, true)) ++stored_.epoch;
+  is_record_stale_ = true;
+  seat_owner(seat, member, {member.id, stored_.epoch, seat.topic_id});
+  unrecorded_seats_.insert(&seat);
+  notices_[&member].grants.push_back(&seat);
+  if (member.stored.kind == Kind::kStream) host_.history.note_arrival(seat.where, member.id, step);
+}
+
+void IncrementalGroup::revoke(Seat& seat, Step& step) {
+  Participant& owner = *seat.owner;
+  seat.grant.revoked = true;
+  if (owner.releasing_count++ == 0)
+    releases_.set(owner.id, step.now + owner.stored.profile.rebalance_timeout);
+  unrecorded_seats_.insert(&seat);
+  notices_[&owner].revocations.push_back({seat.where, seat.grant.epoch});
+  host_.history.note_departure(seat.where, owner.id, step.wall_time);
+}
+
+void IncrementalGroup::vacate(Seat& seat, const Step& step, std::optional<TimestampMs> stopped_at) {
+  Participant& owner = *std::exchange(seat.owner, nullptr);
+  owner.owned.erase(&seat);
+  if (seat.grant.revoked) {
+    // One that is making progress gets its whole time for the rest.
+    releases_.set(owner.id,
+                  --owner.releasing_count > 0 ? step.now + owner.stored.profile.rebalance_timeout : kNever);
+  }
+  host_.history.note_departure(seat.where, owner.id, stopped_at.value_or(step.wall_time));
+  unrecorded_seats_.insert(&seat);
+  unsettled_.insert(&seat);
+}
+
+void IncrementalGroup::seat_owner(Seat& seat, Participant& member, offsets_topic::StoredGrant grant) {
+  seat.owner = &member;
+  seat.grant = std::move(grant);
+  member.owned.insert(&seat);
+  if (seat.grant.revoked) ++member.releasing_count;
+}
+
+void IncrementalGroup::note_progress(Seat& seat) {
+  const Participant* owner = seat.owner;
+  const bool is_pending =
+      owner != nullptr && (seat.grant.revoked || (!owner->knows_of(seat) && !owner->stored.parked));
+  if (is_pending) {
+    in_transit_.insert(&seat);
+  } else {
+    in_transit_.erase(&seat);
+  }
+}
+
+void IncrementalGroup::tell(Participant& member, Step& step) {
+  member.has_news = false;
+  const Generation before = member.stored.epoch;
+  std::vector<Seat*> untold;
+  for (Seat* seat : member.owned) {
+    if (seat->grant.epoch > before) untold.push_back(seat);
+  }
+  if (untold.empty() && before != kJoiningEpoch) return;
+
+  if (stored_.epoch == kJoiningEpoch) ++stored_.epoch;
+  member.stored.epoch = stored_.epoch;
+  member.stored.previous_epoch = before;
+  unrecorded_members_.insert(member.id);
+  is_record_stale_ = is_record_stale_ || before == kJoiningEpoch;
+  for (Seat* seat : untold) {
+    host_.history.note_arrival(seat->where, member.id, step);
+    note_progress(*seat);
+  }
+}
+
+void IncrementalGroup::push_notices(Step& step) {
+  for (auto& [member, told] : std::exchange(notices_, {})) {
+    member->has_news = true;
+    if (member->parked_watch) step.reply(member->parked_watch, rebalancing());
+    if (!member->link) continue;
+
+    std::vector<TopicPartition> places;
+    for (const Seat* seat : told.grants) places.push_back(seat->where);
+    host_.offsets.begin_consuming(places, step);
+    Notice notice{.revocations = std::move(told.revocations), .is_idle = told.is_idle};
+    for (FetchedOffset& start : host_.offsets.fetch(places)) {
+      const offsets_topic::StoredGrant& granted = told.grants[notice.grants.size()]->grant;
+      notice.grants.push_back({std::move(start), granted.topic_id, granted.epoch});
+    }
+    step.replies.emplace_back(
+        [link = member->link, notice = std::move(notice)](const Status& committed) mutable {
+          link->send(committed ? Result<Notice>(std::move(notice)) : std::unexpected(committed.error()));
+        });
+  }
+}
+
+Result<Outcomes> IncrementalGroup::commit(CommitRequest request, Step& step) {
+  const Caller& caller = request.caller;
+  if (caller.member_id.empty() && caller.generation < 0) {
+    if (members_.empty()) return store(std::move(request.offsets), step);
+    if (request.is_seek) return seek(std::move(request.offsets), step);
+    return fail(ErrorCode::kUnknownMemberId, "group {} has members, and only they may commit its offsets",
+                quote(id_));
+  }
+
+  BATON_ASSIGN(Participant* const member, identify(caller.member_id, caller.instance_id));
+  const bool is_guest = member->stored.kind == Kind::kClassic;
+  if (is_guest) BATON_TRY(authenticate_guest(caller));
+  member->last_commit_time = step.wall_time;
+  if (!member->stored.parked) sessions_.set(member->id, step.now + member->stored.profile.session_timeout);
+
+  Outcomes outcomes;
+  std::vector<PartitionCommit> accepted;
+  std::vector<std::size_t> positions;
+  for (PartitionCommit& commit : request.offsets) {
+    const Seat* seat = planner_.find(commit.where);
+    if (!outcomes.emplace_back(
+            check_holds(*member, is_guest ? member->stored.epoch : caller.generation, commit.where)))
+      continue;
+    // As if it had come just before the seek.
+    if (seat != nullptr && seat->owner == member && seat->grant.superseded) continue;
+    positions.push_back(outcomes.size() - 1);
+    accepted.push_back(std::move(commit));
+  }
+  Outcomes stored = store(std::move(accepted), step);
+  for (std::size_t i = 0; i < stored.size(); ++i) outcomes[positions[i]] = std::move(stored[i]);
+  return outcomes;
+}
+
+Status IncrementalGroup::check_holds(const Participant& member, Generation epoch,
+                                     const TopicPartition& where) {
+  const Seat* seat = planner_.find(where);
+  // Nobody in the group consumes it, so there is no progress to undo.
+  if (seat == nullptr && !planner_.subscriptions().has(where.topic)) return {};
+  const ErrorCode code =
+      member.stored.kind == Kind::kClassic ? ErrorCode::kRebalanceInProgress : ErrorCode::kStaleMemberEpoch;
+  if (seat == nullptr || seat->owner != &member || member.stored.parked) {
+    return fail(code, "member {} does not hold {}", quote(member.id), to_string(where));
+  }
+  if (epoch >= seat->grant.epoch) return {};
+  return fail(code, "member {} got {} in epoch {}, after epoch {}", quote(member.id), to_string(where),
+              seat->grant.epoch, epoch);
+}
+
+Outcomes IncrementalGroup::store(std::vector<PartitionCommit> commits, Step& step) {
+  return host_.offsets.commit(std::move(commits), host_.options.max_offset_metadata_bytes, step);
+}
+
+// Each owner gives its partition up and gets it again, which is how any kind of client learns a new offset.
+Outcomes IncrementalGroup::seek(std::vector<PartitionCommit> commits, Step& step) {
+  std::vector<Seat*> seats;
+  for (const PartitionCommit& commit : commits) seats.push_back(planner_.find(commit.where));
+  Outcomes outcomes = store(std::move(commits), step);
+  note_cause("an administrator moved its offsets", step);
+  for (std::size_t i = 0; i < seats.size(); ++i) {
+    if (!outcomes[i] || seats[i] == nullptr || seats[i]->owner == nullptr) continue;
+    seats[i]->grant.superseded = true;
+    unrecorded_seats_.insert(seats[i]);
+    unsettled_.insert(seats[i]);
+  }
+  conclude(step);
+  return outcomes;
+}
+
+}  // namespace baton::coordinator
