@@ -1,5 +1,6 @@
 // Compares ParallelConsumer with a plain Consumer on one partition, with a handler that sleeps.
 #include <baton/baton.h>
+#include <baton/testing.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -118,15 +119,16 @@ double measure(const std::string& broker, int records, decltype(consume_plainly)
 
 }  // namespace
 
-int main(int argc, char** argv) {
-  if (argc != 2) {
-    fmt::print(stderr, "usage: parallel_consumer_benchmark HOST:PORT\n");
+int main(int argc, char** /*argv*/) {
+  if (argc != 1) {
+    fmt::print(stderr, "parallel_consumer_benchmark takes no arguments\n");
     return 2;
   }
   try {
-    const double plain = measure(argv[1], kPlainRecords, consume_plainly);
+    const baton::testing::Broker broker;
+    const double plain = measure(broker.address(), kPlainRecords, consume_plainly);
     fmt::print("Consumer:         {:6.0f} records/s\n", plain);
-    const double parallel = measure(argv[1], kParallelRecords, consume_in_parallel);
+    const double parallel = measure(broker.address(), kParallelRecords, consume_in_parallel);
     fmt::print("ParallelConsumer: {:6.0f} records/s\n", parallel);
     fmt::print("{:.1f} times as fast; every record was handled once, and each key in order\n",
                parallel / plain);
