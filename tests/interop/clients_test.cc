@@ -63,9 +63,14 @@ void share_a_group(Site& site, const Driver& leading, const Driver& following, c
   if (assignor == "cooperative-sticky" || assignor == "uniform")
     CHECK(std::ranges::includes(earlier_share, second.owned()));
 
-  leader.stop();
+  const auto stop = [&](Member& member, const Driver& driver) {
+    // A signal that meets kcat with a record in hand makes it commit the record without printing it.
+    if (driver.client == "kcat") site.expect_read_once_by({&leader, &second, &third});
+    member.stop();
+  };
+  stop(leader, leading);
   site.write_until_shared_by({&second, &third});
-  second.stop();
+  stop(second, following);
   site.write_until_shared_by({&third});
   site.write(5);
   site.expect_read_once_by({&leader, &second, &third});
