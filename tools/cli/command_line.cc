@@ -7,6 +7,7 @@
 
 #include "proto/support/clock.h"
 #include "proto/support/text.h"
+#include "tools/cli/bench_commands.h"
 #include "tools/cli/cluster_commands.h"
 #include "tools/cli/cluster_text.h"
 #include "tools/cli/consume_command.h"
@@ -183,6 +184,7 @@ class CommandLine {
     add_consume();
     add_group_commands(add_family("group", help::kGroup));
     add_cluster_commands(add_family("cluster", help::kCluster));
+    add_bench_commands(add_family("bench", help::kBench));
     add_dump();
   }
 
@@ -336,6 +338,27 @@ class CommandLine {
         ->excludes(replicas, balancing.rate);
   }
 
+  void add_bench_commands(CLI::App* family) {
+    const auto add_bench = [&](const std::string& name, const help::Page& page, auto* function) {
+      CLI::App* command = add_command(family, name, page, function, bench_);
+      add_name(command, "TOPIC", bench_.topic);
+      add(command, "-n,--count", "N", number(bench_.count, 1), "Stop after N records");
+      add(command, "--seconds", "N", number(bench_.seconds, 1), "Stop after N seconds");
+      return command;
+    };
+    CLI::App* writing = add_bench("produce", help::kBenchProduce, bench_produce);
+    add_properties(add_bench("consume", help::kBenchConsume, bench_consume), "consumer", bench_.properties);
+    CLI::App* timing = add_bench("latency", help::kBenchLatency, bench_latency);
+    add(timing, "--rate", "N", number(bench_.rate, 1), "Records a second; 1000 by default");
+    for (CLI::App* command : {writing, timing}) {
+      add(command, "--size", "BYTES", bytes(bench_.value_bytes), "Of each value; 1000 by default");
+      command->add_flag("--keyed", bench_.keyed, "Give each record a key of its own");
+      add_properties(command, "producer", bench_.properties);
+    }
+    add_many(timing, "--consumer-property", "NAME=VALUE", named_values(bench_.consumer_properties.flags),
+             "A consumer option");
+  }
+
   void add_dump() {
     CLI::App* command = add_command(&app_, "dump", help::kDump, dump, dump_);
     add(command, "FILE", "", nonempty_text(dump_.file), "A segment: a .log file under DATA/logs")->required();
@@ -377,6 +400,7 @@ class CommandLine {
   ConsumeOptions consume_;
   GroupOptions group_;
   ClusterOptions cluster_;
+  BenchOptions bench_;
   DumpOptions dump_;
 };
 

@@ -158,6 +158,37 @@ Examples:
   baton cluster balance --replicas 3 --topic orders
   baton cluster balance --cancel)"};
 
+inline constexpr Page kBench{"Measure a cluster's throughput and latency", R"(Examples:
+  baton bench produce scratch
+  baton bench consume scratch
+  baton bench latency scratch
+  baton topic delete scratch)"};
+
+inline constexpr Page kBenchProduce{
+    "Write made-up records as fast as the cluster takes them",
+    R"(It runs for 10 seconds unless told otherwise, and can write gigabytes. The records stay in TOPIC.
+
+Examples:
+  baton bench produce scratch --size 100 -n 1000000
+  baton bench produce scratch --keyed -X compression.type=lz4)"};
+
+inline constexpr Page kBenchConsume{
+    "Read a topic from start to end as fast as it comes",
+    R"(It fails if a record that `baton bench` wrote is damaged, repeated or out of order. It commits nothing.
+
+Examples:
+  baton bench consume scratch
+  baton bench consume orders --seconds 30 -X fetch.max.bytes=16777216)"};
+
+inline constexpr Page kBenchLatency{
+    "Time records from producer to consumer, at a fixed rate",
+    R"(Each is timed from when it was due to be sent. After a second to warm up, it runs for 10 seconds unless
+told otherwise. The records stay in TOPIC.
+
+Examples:
+  baton bench latency scratch --rate 5000 --size 200
+  baton bench latency scratch -X acks=1)"};
+
 inline constexpr Page kDump{"Print and check a segment file, without a broker", R"(Examples:
   baton dump 00000000000000000000.log
   find baton-data/logs/orders -name '*.log' | xargs -n 1 baton dump --batches)"};

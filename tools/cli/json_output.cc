@@ -341,6 +341,27 @@ std::string to_json(const ProduceReport& report) {
                    {"failed", report.lines_read - report.lines_delivered}});
 }
 
+std::string to_json(const ThroughputReport& report) {
+  const load::Totals& totals = report.totals;
+  Json json = {{"topic", report.topic},
+               {"records", totals.records},
+               {"bytes", totals.bytes},
+               {"seconds", totals.elapsed.count()},
+               {"records_per_second", totals.records_per_second()},
+               {"bytes_per_second", totals.bytes_per_second()}};
+  if (report.verified) json["verified"] = *report.verified;
+  return one_line(json);
+}
+
+std::string to_json(const LatencyReport& report) {
+  Json json = {{"topic", report.topic}, {"records", report.delays.count()}, {"rate", report.rate}};
+  for (const load::Quantile& quantile : load::kQuantiles) {
+    json[fmt::format("{}_ms", quantile.name)] =
+        report.delays.count() == 0 ? Json() : Json(report.delays.at(quantile));
+  }
+  return one_line(json);
+}
+
 std::string to_json(const Record& record) {
   Json json = partition_json(record.topic_partition());
   json["offset"] = record.offset();

@@ -21,6 +21,8 @@ std::string to_json(const MoveReport& report);
 std::string to_json(const ClusterStatus& status);
 std::string to_json(const PlanReport& report);
 std::string to_json(const ProduceReport& report);
+std::string to_json(const ThroughputReport& report);
+std::string to_json(const LatencyReport& report);
 std::string to_json(const Record& record);
 std::string to_json(const BatchReport& report);
 

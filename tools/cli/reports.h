@@ -12,6 +12,7 @@
 #include "proto/record_reader.h"
 #include "proto/support/clock.h"
 #include "tools/cli/position.h"
+#include "tools/load/workloads.h"
 
 // What commands find out, before text_output.h or json_output.h gives it a form.
 namespace baton::cli {
@@ -96,6 +97,19 @@ struct ProduceReport {
   std::string topic;
   std::int64_t lines_read = 0;
   std::int64_t lines_delivered = 0;
+};
+
+struct ThroughputReport {
+  std::string topic;
+  load::Totals totals;
+  // Only of records that were read.
+  std::optional<std::int64_t> verified{};
+};
+
+struct LatencyReport {
+  std::string topic;
+  std::int64_t rate = 0;
+  load::Delays delays;
 };
 
 // One batch of a segment file. It borrows its bytes.

@@ -1,0 +1,66 @@
+"""Servers as child processes: their lives, and what they use."""
+
+import contextlib
+import os
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+PATIENCE_SECONDS = 180
+
+
+class BenchError(Exception):
+    """A run that gives no figures. Its text is for the user."""
+
+
+def free_ports(count: int) -> list[int]:
+    with contextlib.ExitStack() as held:
+        sockets = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [listener.getsockname()[1] for listener in sockets]
+
+
+class Server:
+    """A program that serves until it is killed, which it is at the latest when this process ends."""
+
+    def __init__(self, command: Sequence[str], log: Path, is_ready: Callable[[], bool]) -> None:
+        self._command = ["setpriv", "--pdeathsig", "KILL", *command]
+        self._log = log
+        self._is_ready = is_ready
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def start(self) -> None:
+        with self._log.open("ab") as log:
+            self._process = subprocess.Popen(self._command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+
+    def await_ready(self) -> None:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not self._is_ready():
+            if self._running().poll() is not None or time.monotonic() > deadline:
+                last_lines = self._log.read_text(errors="replace").splitlines()[-5:]
+                raise BenchError("\n".join([f"{self._log.stem} did not start:", *last_lines]))
+            time.sleep(0.002)
+
+    def kill(self) -> None:
+        if self._process:
+            self._process.kill()
+            self._process.wait()
+            self._process = None
+
+    def cpu_seconds(self) -> float:
+        """Of all its threads, in user space and in the kernel."""
+        after_name = self._proc("stat").rsplit(")", 1)[1].split()
+        return sum(map(int, after_name[11:13])) / os.sysconf("SC_CLK_TCK")
+
+    def memory_mib(self, field: str = "VmRSS") -> float:
+        """Resident now, or with VmHWM at its peak."""
+        status = dict(line.split(":", 1) for line in self._proc("status").splitlines())
+        return int(status[field].split()[0]) / 1024
+
+    def _running(self) -> subprocess.Popen[bytes]:
+        assert self._process, "the server has not been started"
+        return self._process
+
+    def _proc(self, name: str) -> str:
+        return Path("/proc", str(self._running().pid), name).read_text()

@@ -1,0 +1,148 @@
+"""Measures how one node's cost grows with what it holds. docs/performance.md has the method."""
+
+import contextlib
+import json
+import os
+import resource
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import clusters
+from command_line import at_least, new_parser, run_main, say, scratch_folder
+from loads import Target
+from processes import BenchError
+from report import Figure, Report, machine
+from workloads import Measured
+
+OPEN_FILES = 4096
+# Within this time, a node has checkpointed what a load wrote.
+CHECKPOINT_SECONDS = 35
+
+
+class Node:
+    """A fresh node with the default settings, and the cases to run on it. `shrink` divides every amount."""
+
+    def __init__(self, target: Target, shrink: int) -> None:
+        self.target = target
+        self.sdk = replace(target, client="sdk")
+        self.cluster = target.cluster
+        self.shrink = shrink
+
+    def partitions(self) -> Measured:
+        busy, total = 1000 // self.shrink, 100_000 // self.shrink
+        for _ in range(11):
+            count = (total - busy) // 11
+            # With 12 keys for each, about one partition in 100,000 stays empty.
+            options = {"count": 12 * count, "size": 100, "keyed": 1, "linger.ms": 1000}
+            self.sdk.run("produce", self.target.create_topic(count)[0], options)
+        topic, _ = self.target.create_topic(busy)
+        produced = self.sdk.run("produce", topic, {"ms": 10_000 // self.shrink, "keyed": 1})
+        self.sdk.read_back(topic, produced.records)
+        measured = {
+            Figure("the busy ones take", "MB/s", more_is_better=True): produced.per_second("bytes") / 1e6,
+            Figure("peak memory", "MiB"): self.cluster.memory_mib("VmHWM"),
+            Figure("restart after a kill", "s"): self.cluster.restart_after_kill(),
+        }
+        self.sdk.read_back(topic, produced.records)
+        time.sleep(CHECKPOINT_SECONDS / self.shrink)
+        before, idle_seconds = self.cluster.cpu_seconds(), 30 / self.shrink
+        time.sleep(idle_seconds)
+        measured[Figure("idle", "% of a core")] = 100 * (self.cluster.cpu_seconds() - before) / idle_seconds
+        return measured
+
+    def data(self) -> Measured:
+        topic, _ = self.target.create_topic(6)
+
+        def store(before: int, megabytes: int) -> None:
+            self.sdk.run("produce", topic, {"count": 1000 * (megabytes - before)})
+            self.sdk.read_back(topic, 1000 * megabytes)
+
+        return self._growth("MB", 500, store)
+
+    def connections(self) -> Measured:
+        with contextlib.ExitStack() as held:
+
+            def connect(before: int, count: int) -> None:
+                for _ in range(before, count):
+                    held.enter_context(clusters.greet(self.cluster.kafka_ports[0]))
+
+            return self._growth("connections", 500, connect)
+
+    def groups(self) -> Measured:
+        topic, _ = self.target.create_topic(6)
+
+        def commit(before: int, count: int) -> None:
+            for first in range(before, count, 250):
+                self.sdk.run("commits", topic, {"clients": min(250, count - first), "ms": 0})
+
+        return self._growth("groups", 1000, commit)
+
+    def replay(self) -> Measured:
+        old, tail = self.target.create_topic(6)[0], self.target.create_topic(6)[0]
+        self.sdk.run("produce", old, {"count": 4_000_000 // self.shrink})
+        options = {"ms": 2000 // self.shrink, "size": 200, "rate": 2000, "linger.ms": 0}
+        alone, beside = [], []
+        for _ in range(5):
+            self.cluster.await_quiet()
+            alone.append(self.target.run("latency", tail, options).reported["p99"])
+            with self._replaying(old):
+                beside.append(self.target.run("latency", tail, options).reported["p99"])
+        return {
+            Figure("p99 at the tail, alone", "ms"): statistics.median(alone),
+            Figure("p99 at the tail, beside a replay", "ms"): statistics.median(beside),
+        }
+
+    def _growth(self, what: str, amount: int, grow: Callable[[int, int], None]) -> Measured:
+        """`grow(before, after)` takes the node from one amount to the next."""
+        measured = {Figure("memory with none", "MiB"): self.cluster.memory_mib()}
+        amount //= self.shrink
+        for before, after in [(0, amount), (amount, 10 * amount)]:
+            grow(before, after)
+            measured[Figure(f"memory with {after:,} {what}", "MiB")] = self.cluster.memory_mib()
+        return measured
+
+    @contextlib.contextmanager
+    def _replaying(self, topic: str) -> Iterator[None]:
+        """Reads the topic from the disk. The client only gets idle cores, as if it ran on another machine."""
+        for segment in self.cluster.folder.glob(f"*/logs/{topic}/**/*.log"):
+            with segment.open("rb") as file:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        command = ["chrt", "--idle", "0", *self.target.command("consume", topic, {})]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as reader:
+            try:
+                yield
+                if reader.poll() is not None and self.shrink == 1:
+                    raise BenchError("the replay ended before the measurement did")
+            finally:
+                reader.kill()
+
+
+CASES = {case.__name__: case for case in (Node.partitions, Node.data, Node.connections, Node.groups, Node.replay)}
+
+
+def main() -> None:
+    parser = new_parser("scale", __doc__, CASES)
+    parser.add_argument("--shrink", type=at_least(1), default=1, choices=[1, 10, 100], help="for a quick try")
+    options = parser.parse_args()
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+
+    report = Report(["Baton"])
+    with scratch_folder(options.out) as folder:
+        for case in options.cases or CASES:
+            say(f"measuring {case}")
+            launcher = ["prlimit", f"--nofile={OPEN_FILES}"] if case == "partitions" else []
+            with clusters.baton(folder / case, options.bin / "batond", 1, {}, launcher) as cluster:
+                node = Node(Target(cluster, options.bin / "load_benchmark"), options.shrink)
+                report.add(f"{case}:", "Baton", CASES[case](node))
+    print(report.table())
+    results = options.out / "scale.json"
+    results.write_text(json.dumps({"machine": machine(), "figures": report.as_json()}, indent=2) + "\n")
+    say(f"wrote {results}")
+
+
+if __name__ == "__main__":
+    run_main(main)

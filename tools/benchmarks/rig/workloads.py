@@ -1,0 +1,76 @@
+"""The workloads of `tools/bench kafka`. docs/performance.md describes them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from loads import Options, Target
+from report import Figure
+
+Measured = dict[Figure, float]
+
+CLIENTS = 32
+
+
+@dataclass(frozen=True)
+class Stream:
+    """One producer as fast as it can, and then one consumer."""
+
+    size: int
+    batch_bytes: int
+    partitions: int = 6
+    extra: Options = field(default_factory=dict)
+
+    def __call__(self, target: Target, ms: int) -> Measured:
+        options = {"ms": ms, "size": self.size, "batch.size": self.batch_bytes, "linger.ms": 5, **self.extra}
+        if target.client == "librdkafka":
+            options["delivery.report.only.error"] = "true"
+        with target.topic(self.partitions) as topic:
+            produced = target.run("produce", topic, options)
+            target.cluster.await_quiet()
+            consumed = target.read_back(topic, produced.records)
+        measured = {}
+        for way, outcome in {"produce": produced, "consume": consumed}.items():
+            measured[Figure(way, "MB/s", more_is_better=True)] = outcome.per_second("bytes") / 1e6
+            measured[Figure(way, "CPU s/GB")] = outcome.cpu_seconds_per("bytes") * 1e9
+        return measured
+
+
+def lockstep(workload: str, target: Target, ms: int) -> Measured:
+    with target.topic(6) as topic:
+        options = {"ms": ms, "size": 200, "clients": CLIENTS, "keyed": 1, "linger.ms": 0}
+        outcome = target.run(workload, topic, options)
+        if workload == "requests":
+            target.read_back(topic, outcome.records + CLIENTS)  # Each client's first is not counted.
+    return {
+        Figure("", "calls/s", more_is_better=True): outcome.per_second("records"),
+        Figure("", "CPU µs/call"): outcome.cpu_seconds_per("records") * 1e6,
+    }
+
+
+def latency(target: Target, ms: int) -> Measured:
+    with target.topic(6) as topic:
+        outcome = target.run("latency", topic, {"ms": ms, "size": 200, "rate": 2000, "linger.ms": 0})
+    return {Figure(quantile, "ms"): outcome.reported[quantile] for quantile in ("p50", "p99")}
+
+
+def footprint(target: Target) -> Measured:
+    """It ends the cluster's useful life: the JVM is cold again, and the topic stays."""
+    return {
+        Figure("resident memory", "MiB"): target.cluster.memory_mib(),
+        Figure("restart after a kill", "s"): target.cluster.restart_after_kill(),
+        Figure("create 5,000 partitions", "s"): target.create_topic(5000 // len(target.cluster.brokers))[1],
+    }
+
+
+WORKLOADS: dict[str, Callable[[Target, int], Measured]] = {
+    "bulk": Stream(size=1000, batch_bytes=256 << 10),
+    "small": Stream(size=100, batch_bytes=16 << 10),
+    "lz4": Stream(size=1000, batch_bytes=256 << 10, extra={"compression.type": "lz4"}),
+    "wide": Stream(size=1000, batch_bytes=16 << 10, partitions=1000, extra={"keyed": 1}),
+    "requests": lambda target, ms: lockstep("requests", target, ms),
+    "commits": lambda target, ms: lockstep("commits", target, ms),
+    "latency": latency,
+}
+
+# The others would measure the client's threads more than its protocol.
+SDK_WORKLOADS = {"bulk", "small", "latency"}
