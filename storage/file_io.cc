@@ -1,5 +1,7 @@
 #include "storage/file_io.h"
 
+#include "proto/support/buffer.h"
+
 namespace baton::storage {
 
 Status write_at(File& file, std::uint64_t position, std::string_view bytes) {
@@ -7,8 +9,8 @@ Status write_at(File& file, std::uint64_t position, std::string_view bytes) {
 }
 
 Result<std::string> read_at(File& file, std::uint64_t position, std::size_t size) {
-  std::string bytes(size, '\0');
-  BATON_ASSIGN(const std::size_t count, file.read(position, bytes));
+  std::string bytes;
+  BATON_ASSIGN(const std::size_t count, file.read(position, extend(bytes, size)));
   bytes.resize(count);
   return bytes;
 }

@@ -1,12 +1,13 @@
 #include "storage/partition_log.h"
 
+#include "proto/support/buffer.h"
+
 namespace baton::storage {
 
 Status FileSlice::copy_to(std::string& out) const {
   if (size == 0) return {};
   const std::size_t kept = out.size();
-  out.resize(kept + size);
-  const auto count = file->read(position, std::span(out).subspan(kept));
+  const auto count = file->read(position, extend(out, size));
   if (count == size) return {};
   out.resize(kept);
   BATON_TRY(count);

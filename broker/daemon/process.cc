@@ -1,5 +1,6 @@
 #include "broker/daemon/process.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -9,9 +10,26 @@
 
 namespace baton::broker {
 
+namespace {
+
+// By default glibc gives the memory of a large request back at once, and faults it in again for the next.
+// That costs more than copying the request does.
+void keep_buffers_warm() {
+#ifdef __GLIBC__
+  constexpr int kLargestReusedBytes = 8 << 20;
+  constexpr int kSpareBytesPerThread = 16 << 20;
+  mallopt(M_MMAP_THRESHOLD, kLargestReusedBytes);
+  mallopt(M_TRIM_THRESHOLD, kSpareBytesPerThread);
+#endif
+}
+
+}  // namespace
+
 void prepare_process() {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+
+  keep_buffers_warm();
 
   rlimit open_files{};
   if (getrlimit(RLIMIT_NOFILE, &open_files) != 0) return;

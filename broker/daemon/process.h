@@ -7,8 +7,8 @@
 // What the daemon asks of the operating system.
 namespace baton::broker {
 
-// Makes a closed pipe or an oversized file an error instead of a signal, and raises the limit on open files
-// as far as is allowed.
+// Makes a closed pipe or an oversized file an error instead of a signal, tunes the allocator, and raises the
+// limit on open files as far as is allowed.
 void prepare_process();
 
 std::size_t open_file_limit();

@@ -63,8 +63,10 @@ class StreamCall : public Call {
 
   // False while a response is on its way, and once the stream has ended.
   virtual bool can_write() const = 0;
-  // These two need can_write().
+  // These three need can_write().
   virtual void write(const Message& response) = 0;
+  // For a response with long strings, which are then sent from where they are.
+  virtual void hand_over(std::unique_ptr<Message> response) = 0;
   virtual void finish() = 0;
 
   // Whether the client has said that it will send no more.

@@ -7,6 +7,7 @@
 #include <grpcpp/support/proto_buffer_reader.h>
 
 #include "broker/grpc/request_limits.h"
+#include "broker/grpc/sharing.h"
 #include "broker/grpc/transport.h"
 #include "proto/support/result.h"
 
@@ -139,8 +140,10 @@ class Stream final : public Accepted<StreamCall>, public std::enable_shared_from
   void write(const Message& response) override {
     const auto bytes = encode(response);
     if (!bytes) return finish_with(bytes.error());
-    stream_.Write(*bytes, written_.arm([self = shared_from_this()](bool ok) { self->on_written(ok); }));
+    send(*bytes);
   }
+
+  void hand_over(std::unique_ptr<Message> response) override { send(serialise_sharing(std::move(response))); }
 
   void finish() override { finish_with(refusal_); }
 
@@ -176,6 +179,10 @@ class Stream final : public Accepted<StreamCall>, public std::enable_shared_from
       refusal_ = std::move(request.error());
     }
     handler_->advance();
+  }
+
+  void send(const grpc::ByteBuffer& bytes) {
+    stream_.Write(bytes, written_.arm([self = shared_from_this()](bool ok) { self->on_written(ok); }));
   }
 
   void on_written(bool ok) {

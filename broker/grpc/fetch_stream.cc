@@ -128,7 +128,7 @@ class FetchStream final : public StreamHandler {
 
   void advance() override {
     if (!responses_.empty() && call_.can_write()) {
-      call_.write(responses_.front());
+      call_.hand_over(std::make_unique<v1::FetchResponse>(std::move(responses_.front())));
       responses_.pop_front();
       --pending_count_;
     }

@@ -24,7 +24,7 @@ class ReplicationStream final : public StreamHandler {
     if (call_.can_write()) {
       if (call_.requests_ended()) return call_.finish();
       unanswered_opens_ = 0;
-      if (const auto update = feed_->next()) call_.write(*update);
+      if (auto update = feed_->next()) call_.hand_over(std::move(update));
     }
     if (unanswered_opens_ < kMaxUnansweredOpens) call_.read();
   }

@@ -12,7 +12,8 @@ namespace baton::client {
 
 // One fetch stream, and a mirror of the partitions that the broker remembers for it.
 //
-// One request waits at the broker. A second goes out only to change the partitions, and ends that wait.
+// One request waits at the broker. A second ends that wait, and goes out only to change the partitions, or
+// while there is a backlog: then the broker reads the next answer while the last is on its way.
 class Fetcher::Session {
  public:
   Session(Context& context, TopicWatch& watch, Node node)
@@ -36,7 +37,7 @@ class Fetcher::Session {
 
   bool wants_to_ask() const {
     const bool has_changes = !to_seek_.empty() || !to_forget_.empty();
-    return sent_ - answered_ < (has_changes ? 2U : 1U);
+    return sent_ - answered_ < (has_changes || has_backlog_ ? 2U : 1U);
   }
 
   void ask() {
@@ -51,6 +52,7 @@ class Fetcher::Session {
     stream_.close();
     timeout_.cancel();
     answered_ = sent_;
+    has_backlog_ = false;
     to_seek_.clear();
     to_forget_.clear();
     for (const auto& [where, reader] : std::exchange(readers_, {})) {
@@ -113,6 +115,7 @@ class Fetcher::Session {
     ++answered_;
     timeout_.cancel();
     expect_answer();
+    has_backlog_ = false;
     for (v1::FetchedPartition& news : *response.mutable_partitions()) {
       const auto found = readers_.find({news.topic(), news.partition()});
       if (found == readers_.end()) continue;
@@ -130,6 +133,7 @@ class Fetcher::Session {
   void store(const PartitionPtr& partition, v1::FetchedPartition& news) {
     partition->high_watermark = news.high_watermark();
     if (news.next_offset() <= partition->fetch_offset()) return;
+    has_backlog_ = has_backlog_ || news.next_offset() < news.high_watermark();
     context_.state.totals.bytes_fetched_total += std::ssize(news.batches());
     context_.state.assignment.append(
         partition, std::make_shared<Chunk>(partition->where, std::move(*news.mutable_batches()),
@@ -162,6 +166,7 @@ class Fetcher::Session {
   std::set<TopicPartition> to_forget_;
   std::uint64_t sent_ = 0;
   std::uint64_t answered_ = 0;
+  bool has_backlog_ = false;  // As of the last answer.
   Stream<v1::FetchRequest> stream_;
   Pending timeout_;
 };
@@ -195,7 +200,7 @@ void Fetcher::advance() {
   state.fetcher_needs_room = !state.assignment.has_room();
   if (state.fetcher_needs_room) return;
   for (const auto& [node, session] : sessions_) {
-    if (session->wants_to_ask()) session->ask();
+    while (session->wants_to_ask()) session->ask();
   }
 }
 
