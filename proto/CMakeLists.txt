@@ -1,3 +1,6 @@
+# It is compiled in, so programs that link the SDK do without it.
+find_path(BATON_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
 # Formats and shared vocabulary. Free of Protobuf, so that the core compiles quickly.
 baton_library(baton_proto
   FOLDERS . support
@@ -5,6 +8,7 @@ baton_library(baton_proto
   LINKS fmt::fmt Threads::Threads
   USES ZLIB::ZLIB Snappy::snappy PkgConfig::baton_lz4 PkgConfig::baton_zstd PkgConfig::baton_isal)
 target_include_directories(baton_proto PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_include_directories(baton_proto SYSTEM PRIVATE ${BATON_XXHASH_INCLUDE_DIR})
 
 # The public gRPC API.
 file(GLOB api_files CONFIGURE_DEPENDS baton/v1/*.proto)
@@ -38,5 +42,5 @@ if(BATON_BUILD_SERVER)
     FOLDERS server
     MAY_INCLUDE proto
     LINKS baton_proto
-    USES spdlog::spdlog Boost::headers)
+    USES spdlog::spdlog)
 endif()

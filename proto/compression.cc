@@ -1,8 +1,10 @@
 #include "proto/compression.h"
 
+#define XXH_INLINE_ALL
 #define ZLIB_CONST
 #include <lz4frame.h>
 #include <snappy.h>
+#include <xxhash.h>
 #include <zlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
@@ -14,6 +16,7 @@
 #include <span>
 
 #include "proto/bytes.h"
+#include "proto/support/buffer.h"
 
 namespace baton {
 namespace {
@@ -22,13 +25,6 @@ using namespace std::string_view_literals;
 
 // Indexed by Compression.
 constexpr std::array kNames{"none"sv, "gzip"sv, "snappy"sv, "lz4"sv, "zstd"sv};
-
-// Lengthens `text` without filling it, and returns the new part.
-std::span<char> extend(std::string& text, std::size_t extra_bytes) {
-  const std::size_t size = text.size() + extra_bytes;
-  text.resize_and_overwrite(size, [size](char* /*data*/, std::size_t /*room*/) { return size; });
-  return std::span(text).last(extra_bytes);
-}
 
 void drop_last(std::string& text, std::size_t unused_bytes) { text.resize(text.size() - unused_bytes); }
 
@@ -208,9 +204,12 @@ void compress_lz4(std::string_view input, std::string& output) {
 Result<std::string> decompress_lz4(std::string_view input, std::size_t limit_bytes) {
   constexpr std::string_view kFrameMagic = "\x04\x22\x4d\x18";
   constexpr int kIndependentBlocksFlag = 0x20;
+  constexpr int kBlockChecksumsFlag = 0x10;
+  constexpr int kContentChecksumFlag = 0x04;
   ByteReader header(input);
   if (header.raw(kFrameMagic.size()) != kFrameMagic) return damaged(Compression::kLz4, "it is not a frame");
-  if ((header.int8() & kIndependentBlocksFlag) == 0 && header.ok()) {
+  const std::int8_t flags = header.int8();
+  if ((flags & kIndependentBlocksFlag) == 0 && header.ok()) {
     return damaged(Compression::kLz4, "its blocks are linked, which Java clients cannot read");
   }
 
@@ -219,16 +218,26 @@ Result<std::string> decompress_lz4(std::string_view input, std::size_t limit_byt
     return make_lz4_context(LZ4F_createDecompressionContext, LZ4F_freeDecompressionContext);
   };
   thread_local auto context = make_context();
-  const auto step = [](std::string_view rest, std::span<char> room) -> Result<Progress> {
+  // The library takes longer over the content's checksum than over inflating it. xxHash needs a third of
+  // that.
+  const bool checks_here = (flags & (kContentChecksumFlag | kBlockChecksumsFlag)) == kContentChecksumFlag;
+  const LZ4F_decompressOptions_t options{.skipChecksums = checks_here ? 1U : 0U};
+  const auto step = [&options](std::string_view rest, std::span<char> room) -> Result<Progress> {
     Progress progress{rest.size(), room.size()};
     const std::size_t wanted = LZ4F_decompress(context.get(), room.data(), &progress.written_bytes,
-                                               rest.data(), &progress.read_bytes, nullptr);
+                                               rest.data(), &progress.read_bytes, &options);
     if (LZ4F_isError(wanted) != 0) return damaged(Compression::kLz4, LZ4F_getErrorName(wanted));
     progress.finished = wanted == 0;
     return progress;
   };
   Result<std::string> output = inflate_stream(Compression::kLz4, input, limit_bytes, step);
   if (!output) context = make_context();
+  if (output && checks_here) {
+    const char* const last = input.data() + input.size() - sizeof(std::uint32_t);
+    if (XXH32(output->data(), output->size(), 0) != std::byteswap(load_big_endian<std::uint32_t>(last))) {
+      return damaged(Compression::kLz4, "its content does not match its checksum");
+    }
+  }
   return output;
 }
 

@@ -66,6 +66,24 @@ TEST_CASE("LZ4 frames with linked blocks are refused") {
   CHECK(contains(inflated.error().message, "linked"));
 }
 
+TEST_CASE("Each checksum that an LZ4 frame has is verified") {
+  // "abc" with a checksum of the content, of its block, and of both.
+  for (const std::string_view hex :
+       {"04224d186440a70300008061626300000000ff53d132", "04224d187040ad03000080616263ff53d13200000000",
+        "04224d187440bd03000080616263ff53d13200000000ff53d132"}) {
+    const std::string frame = from_hex(hex);
+    for (std::size_t position = 0; position < frame.size(); ++position) {
+      CAPTURE(hex, position);
+      std::string changed = frame;
+      changed[position] ^= 1;
+      CHECK(code_of(decompress(Compression::kLz4, changed)) == ErrorCode::kCorruptMessage);
+      CHECK(ok(decompress(Compression::kLz4, frame)) == "abc");
+      // What one frame let the library skip, it must not skip in the next.
+      ok(decompress(Compression::kLz4, from_hex("04224d186440a70300008061626300000000ff53d132")));
+    }
+  }
+}
+
 TEST_CASE("Inflation stops exactly at the limit") {
   for (const std::size_t size : {100, 200'000}) {
     for (const Compression codec : kAllCodecs) {
