@@ -79,7 +79,8 @@ void Broker::new_producer_id(Callback<Result<ProducerId>> done) {
 }
 
 std::shared_ptr<ProduceSession> Broker::open_produce_session(std::shared_ptr<Executor> loop) {
-  const ProduceSession::Dependencies dependencies{*parts_->partitions, topics(), parts_->timers};
+  const ProduceSession::Dependencies dependencies{*parts_->partitions, topics(), parts_->timers,
+                                                  parts_->appends};
   return std::make_shared<ProduceSession>(dependencies, std::move(loop));
 }
 

@@ -1,5 +1,6 @@
 #include "broker/parts.h"
 
+#include <algorithm>
 #include <thread>
 #include <utility>
 
@@ -14,6 +15,12 @@ constexpr Millis kLongestAnnouncement{10'000};
 constexpr Millis kAnnouncementRetryDelay{100};
 
 }  // namespace
+
+// Each works beside one of the doors' loops.
+int Broker::Parts::append_thread_count() {
+  constexpr unsigned kMostThreads = 8;
+  return static_cast<int>(std::clamp(std::thread::hardware_concurrency() / 2, 1U, kMostThreads));
+}
 
 Status Broker::Parts::open() {
   BATON_ASSIGN(logs,
@@ -106,6 +113,7 @@ void Broker::Parts::hand_over() {
 
 Status Broker::Parts::close() {
   if (std::exchange(closed_, true)) return {};
+  appends.stop();
   if (catalog) catalog->observe(nullptr);
   if (membership.store) {
     if (is_store_reachable_) membership.registration->withdraw();

@@ -44,6 +44,7 @@ struct Broker::Parts final : Catalog::Observer, Partition::Host {
   std::optional<CoordinatorPorts> coordinator_ports;
 
   ThreadPool timers{"timers", 1};
+  ThreadPool appends{"appends", append_thread_count()};
   WorkQueue disk{"disk", kDiskThreads};
   WorkQueue deletions{"deletions", 1};  // They wait for followers, whose reads need `disk`.
   WorkQueue producer_id_thread{"producer-ids", 1};
@@ -53,6 +54,8 @@ struct Broker::Parts final : Catalog::Observer, Partition::Host {
   std::unique_ptr<coordinator::Coordinator> groups;
 
  private:
+  static int append_thread_count();
+
   Status open_metadata();
   Status open_groups();
   void open_replication();

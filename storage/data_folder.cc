@@ -62,6 +62,7 @@ Result<std::unique_ptr<FileLock>> claim_data_folder(FileSystem& files, const std
   // The folder of logs comes first so that recording the version makes it durable too.
   BATON_TRY(files.create_folder(logs_folder(data_dir)));
   BATON_TRY(check_format(files, data_dir));
+  files.spread_subfolders(logs_folder(data_dir));
   return lock;
 }
 

@@ -60,6 +60,8 @@ class FileSystem {
 
   // Makes missing parents too. An existing folder is no failure.
   virtual Status create_folder(const std::string& path) = 0;
+  // Hints that the folders to come in this one have nothing to do with each other.
+  virtual void spread_subfolders(const std::string& /*path*/) {}
   // Does nothing if the folder is missing or holds anything.
   virtual Status remove_folder_if_empty(const std::string& path) = 0;
   // The names in a folder, sorted; none if it is missing.

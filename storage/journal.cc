@@ -30,7 +30,10 @@ Status read_entries(ByteReader& in, std::uint64_t generation, Journal::Entries& 
 
 }  // namespace
 
-JournalRound::JournalRound() : payload_(kGenerationBytes, '\0') {}
+JournalRound::JournalRound(std::size_t expected_bytes) {
+  payload_.reserve(kGenerationBytes + expected_bytes);
+  payload_.resize(kGenerationBytes);
+}
 
 void JournalRound::add(const LogId& id, std::uint32_t incarnation, Offset segment_base, Boundary end,
                        std::string_view bytes) {

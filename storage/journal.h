@@ -28,7 +28,8 @@ struct JournalEntry {
 // The entries of one sync. They reach the journal together or not at all.
 class JournalRound {
  public:
-  JournalRound();
+  // `expected_bytes` only spares it from growing.
+  explicit JournalRound(std::size_t expected_bytes = 0);
 
   void add(const LogId& id, std::uint32_t incarnation, Offset segment_base, Boundary end,
            std::string_view bytes);

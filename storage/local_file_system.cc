@@ -1,5 +1,7 @@
 #include <fcntl.h>
+#include <linux/fs.h>
 #include <sys/file.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -155,9 +157,20 @@ class LocalFileSystem final : public FileSystem {
   }
 
   Status create_folder(const std::string& path) override {
+    if (::mkdir(path.c_str(), 0777) == 0) return {};  // Usually the parent is there.
     std::error_code error;
     std::filesystem::create_directories(path, error);
     return check(error, "create the folder", path);
+  }
+
+  // Ext4 then gives each its own part of the disk. Otherwise every new file is sought among the inodes that
+  // others have just freed, and each of those is examined and passed over.
+  void spread_subfolders(const std::string& path) override {
+    const Descriptor folder(path, O_RDONLY | O_DIRECTORY);
+    int flags = 0;
+    if (::ioctl(folder.get(), FS_IOC_GETFLAGS, &flags) != 0 || (flags & FS_TOPDIR_FL) != 0) return;
+    flags |= FS_TOPDIR_FL;
+    ::ioctl(folder.get(), FS_IOC_SETFLAGS, &flags);
   }
 
   Status remove_folder_if_empty(const std::string& path) override {

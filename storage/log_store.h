@@ -30,13 +30,13 @@ struct StoreOptions {
   Millis checkpoint_interval = std::chrono::seconds(30);
 
   // The size of each of the journal's two files.
-  std::uint64_t journal_bytes = std::uint64_t{32} << 20;
+  std::uint64_t journal_bytes = std::uint64_t{64} << 20;
   // A log with more than this to sync bypasses the journal. With 0, all do.
   std::uint64_t max_journaled_bytes = std::uint64_t{128} << 10;
   // Appends are refused while this many bytes await a sync.
   std::uint64_t max_unsynced_bytes = std::uint64_t{512} << 20;
   // With more files and folders than this to sync at once, the whole volume is synced instead.
-  std::size_t max_separate_syncs = 4096;
+  std::size_t max_separate_syncs = 256;
 
   // Segment files kept open. Slices that readers still hold come on top.
   std::size_t max_open_files = 4096;

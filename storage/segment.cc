@@ -76,7 +76,7 @@ Result<std::shared_ptr<File>> Segment::file_for_append() {
   const std::scoped_lock lock(mutex_);
   BATON_ASSIGN(auto file, open_locked());
   if (!file) {
-    const std::scoped_lock folder_lock(store.folder_mutex);
+    const std::shared_lock folder_lock(store.folder_mutex);
     BATON_TRY(store.files.create_folder(home_.folder()));
     BATON_ASSIGN(file, store.files.create(name().path_in(home_.folder())));
     store.open_files.insert(this, file);

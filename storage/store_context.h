@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <shared_mutex>
 #include <string>
 
 #include "storage/data_folder.h"
@@ -27,7 +28,8 @@ struct StoreContext {
   FileCache open_files{options.max_open_files};
   std::atomic<std::uint64_t> unsynced_bytes = 0;
   // Keeps an old topic's removal from taking the folder that a new one of the same name is being made in.
-  std::mutex folder_mutex;
+  // Those who make folders share it.
+  std::shared_mutex folder_mutex;
 
   // Once it is set, only the store's own last steps may lead to the three calls below.
   std::atomic<bool> closed = false;

@@ -93,7 +93,10 @@ void Syncer::make_durable(std::span<Backlog> backlogs) {
 }
 
 void Syncer::sync_through_journal(std::span<Backlog* const> backlogs) {
-  JournalRound round;
+  constexpr std::size_t kUsualHeaderBytes = 128;
+  std::size_t expected_bytes = 0;
+  for (const Backlog* backlog : backlogs) expected_bytes += kUsualHeaderBytes + backlog->bytes;
+  JournalRound round(expected_bytes);
   std::vector<Backlog*> included;
   for (Backlog* backlog : backlogs) {
     backlog->status = add_with_bytes(round, *backlog);

@@ -19,7 +19,28 @@ constexpr Millis kTurn{5};
 // How long to hold a connection back when the disk is too far behind.
 constexpr Millis kBackPressurePause{10};
 
+// From this many batches on, a request is worth two hops between threads.
+constexpr std::size_t kWideBatchCount = 64;
+
 }  // namespace
+
+// The batches of a request that one thread appends, in their order. No partition is in two shares.
+struct ProduceSession::Share {
+  enum class Partitions : std::uint8_t { kNone, kEven, kOdd, kAll };
+
+  // Moves `next` on to the share's first batch from there. Returns false if none is left.
+  bool find_next(const std::vector<ProducedBatch>& batches) {
+    if (partitions == Partitions::kNone) return false;
+    for (; next < batches.size(); ++next) {
+      const Partitions half = batches[next].partition % 2 == 0 ? Partitions::kEven : Partitions::kOdd;
+      if (partitions == half || partitions == Partitions::kAll) return true;
+    }
+    return false;
+  }
+
+  Partitions partitions;
+  std::size_t next = 0;
+};
 
 // One request, from its first append to its answer. Outcomes arrive on any thread.
 class ProduceSession::Call : public std::enable_shared_from_this<Call> {
@@ -68,7 +89,11 @@ class ProduceSession::Call : public std::enable_shared_from_this<Call> {
 
   ProduceRequest request;
   const Instant deadline;
-  std::size_t next_batch = 0;
+  Share own{Share::Partitions::kAll};
+  // A helper's while `is_lent`. What it leaves falls back to the loop.
+  Share other{Share::Partitions::kNone};
+  bool is_lent = false;
+  bool awaits_helper = false;
   bool topics_requested = false;
   TopicFailures uncreated_topics;
 
@@ -157,25 +182,58 @@ bool ProduceSession::await_topics(const std::shared_ptr<Call>& call) {
 
 // Returns false if it has to pause, after which serve() resumes.
 bool ProduceSession::append_batches(const std::shared_ptr<Call>& call, Instant turn_ends) {
+  if (call->request.batches.size() >= kWideBatchCount && call->own.partitions == Share::Partitions::kAll) {
+    lend_half(call);
+  }
+  if (!append_share(call, call->own, turn_ends)) return false;
+  call->awaits_helper = call->is_lent;
+  return !call->is_lent && append_share(call, call->other, turn_ends);
+}
+
+// Each partition costs a write of its own, and at first a folder and a file, so one connection that writes to
+// many would be bound by its one thread.
+void ProduceSession::lend_half(const std::shared_ptr<Call>& call) {
+  call->own.partitions = Share::Partitions::kEven;
+  call->other.partitions = Share::Partitions::kOdd;
+  call->is_lent = true;
+  dependencies_.helpers.post([self = shared_from_this(), call] {
+    Share& share = call->other;
+    while (share.find_next(call->request.batches) && self->try_append(call, share.next)) ++share.next;
+    self->loop_->post([self, call] {
+      call->is_lent = false;
+      if (call->awaits_helper) self->serve();
+    });
+  });
+}
+
+bool ProduceSession::append_share(const std::shared_ptr<Call>& call, Share& share, Instant turn_ends) {
   Scheduler& timers = dependencies_.timers;
-  for (; call->next_batch < call->request.batches.size(); ++call->next_batch) {
+  for (; share.find_next(call->request.batches); ++share.next) {
     const Instant now = timers.now();
     if (now > turn_ends) {
       resumption()();
       return false;
     }
-    const Status appended = append(call, call->next_batch);
-    if (appended) continue;
-    if (appended.error().code == ErrorCode::kRequestTimedOut && now < call->deadline) {
+    if (!try_append(call, share.next)) {
       timers.post_at(now + kBackPressurePause, resumption());
       return false;
     }
-    call->set_outcome(call->next_batch, std::unexpected(appended.error()));
   }
   return true;
 }
 
-Status ProduceSession::append(const std::shared_ptr<Call>& call, std::size_t index) {
+// Returns false if the disk is behind, and the batch can still wait for it. Otherwise it gets its outcome.
+bool ProduceSession::try_append(const std::shared_ptr<Call>& call, std::size_t index) const {
+  const Status appended = append(call, index);
+  if (appended) return true;
+  if (appended.error().code == ErrorCode::kRequestTimedOut && dependencies_.timers.now() < call->deadline) {
+    return false;
+  }
+  call->set_outcome(index, std::unexpected(appended.error()));
+  return true;
+}
+
+Status ProduceSession::append(const std::shared_ptr<Call>& call, std::size_t index) const {
   const ProducedBatch& produced = call->request.batches[index];
   BATON_TRY(refuse_internal_topic(produced.topic));
   BATON_ASSIGN(const auto topic, dependencies_.partitions.find_topic(produced.topic));

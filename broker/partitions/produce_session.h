@@ -11,9 +11,9 @@ namespace baton::broker {
 class TopicAdmin;
 class PartitionTable;
 
-// One connection's writes. They are appended in the order given, normally before produce() returns, and then
-// wait for their commits side by side, so answers can come in any order. The door bounds how many are
-// unanswered.
+// One connection's writes. Each partition's are appended in the order given, normally before produce()
+// returns, and then wait for their commits side by side, so answers can come in any order. The door bounds
+// how many are unanswered.
 //
 // Use it only on the executor that it was opened with, where its callbacks run too, perhaps before the call
 // returns. It finishes its requests even if the door lets go of it.
@@ -23,6 +23,8 @@ class ProduceSession : public std::enable_shared_from_this<ProduceSession> {
     const PartitionTable& partitions;
     TopicAdmin& topics;
     Scheduler& timers;
+    // They append part of a request that has many batches.
+    Executor& helpers;
   };
 
   ProduceSession(const Dependencies& dependencies, std::shared_ptr<Executor> loop);
@@ -34,11 +36,16 @@ class ProduceSession : public std::enable_shared_from_this<ProduceSession> {
 
  private:
   class Call;
+  struct Share;
 
   void serve();
   bool await_topics(const std::shared_ptr<Call>& call);
   bool append_batches(const std::shared_ptr<Call>& call, Instant turn_ends);
-  Status append(const std::shared_ptr<Call>& call, std::size_t index);
+  void lend_half(const std::shared_ptr<Call>& call);
+  bool append_share(const std::shared_ptr<Call>& call, Share& share, Instant turn_ends);
+  // These two run on the helpers too.
+  bool try_append(const std::shared_ptr<Call>& call, std::size_t index) const;
+  Status append(const std::shared_ptr<Call>& call, std::size_t index) const;
   Task resumption();
 
   const Dependencies dependencies_;

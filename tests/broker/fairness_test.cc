@@ -24,6 +24,30 @@ TEST_CASE_METHOD(BrokerFixture, "Commits are stored while producers are held bac
   ok(ok(await(broker->groups(), &coordinator::Coordinator::commit, commit)).at(0));
 }
 
+TEST_CASE_METHOD(BrokerFixture, "Requests that two threads append keep their order even when held back") {
+  constexpr PartitionIndex kCount = 101;
+  settings.store.max_unsynced_bytes = GENERATE(2000, 1 << 30);
+  ok(restart());
+  ok(create({.name = "wide", .partitions = kCount}));
+  const std::string batch = batch_of("x");
+  ProduceRequest request;
+  for (int place = 0; place < 2 * kCount; ++place) request.batches.push_back({"wide", place % kCount, batch});
+  request.batches.push_back({"wide", kCount, batch});
+  request.batches.push_back({"wide", -1, batch});
+
+  for (Offset first = 0; const ProduceReply& reply : produce_all({request, request, request})) {
+    REQUIRE(reply.batches.size() == request.batches.size());
+    for (int place = 0; place < 2 * kCount; ++place) {
+      const Stored stored = ok(reply.batches[place]);
+      REQUIRE(stored.partition == place % kCount);
+      REQUIRE(stored.offset == first + (place / kCount));
+    }
+    CHECK(code_of(reply.batches.end()[-2]) == ErrorCode::kUnknownTopicOrPartition);
+    CHECK(code_of(reply.batches.back()) == ErrorCode::kUnknownTopicOrPartition);
+    first += 2;
+  }
+}
+
 TEST_CASE_METHOD(BrokerFixture, "A plain record says why its topic could not be created") {
   settings.max_partitions = 6;
   ok(restart());
