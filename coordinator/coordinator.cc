@@ -21,6 +21,13 @@ bool is_sign_of_life(const ConsumerHeartbeatRequest& request) {
   return request.epoch > kJoiningEpoch && !request.owned && request.wishes == Wishes{};
 }
 
+// The usual commit is both the most frequent request and too little work to change threads for.
+bool is_brief(const auto& /*request*/) { return false; }
+bool is_brief(const CommitRequest& request) {
+  constexpr std::size_t kFewOffsets = 64;
+  return request.offsets.size() <= kFewOffsets && !request.is_seek;
+}
+
 // Turns a Shard's method that returns its answer into one that holds the answer until the step is committed.
 template <typename Method>
 auto held(Method method) {
@@ -34,19 +41,20 @@ auto held(Method method) {
 // Calls `handle(shard, request, done, step)` on the groups' strand, or else `done` with the reason why not.
 template <typename Request, typename Reply, typename Handler>
 void Coordinator::dispatch(Request request, Callback<Result<Reply>> done, Handler handle) {
-  runtime_->groups().submit(
-      [this, request = std::move(request), done = std::move(done), handle](const Status& turn) mutable {
-        if (!turn) return done(std::unexpected(turn.error()));
-        const Result<LedPartition*> partition = runtime_->route(request.group_id);
-        if (!partition) return done(std::unexpected(partition.error()));
-        if (!is_sign_of_life(request) && (*partition)->is_backed_up()) {
-          return done(fail(ErrorCode::kCoordinatorLoadInProgress, "too many requests are waiting for {}",
-                           kOffsetsTopic));
-        }
-        (*partition)->run([&](Shard& shard, Step& step) {
-          handle(shard, std::move(request), std::move(done), step);
-        });
-      });
+  const auto submit = is_brief(request) ? &Strand::submit_brief : &Strand::submit;
+  (runtime_->groups().*
+   submit)([this, request = std::move(request), done = std::move(done), handle](const Status& turn) mutable {
+    if (!turn) return done(std::unexpected(turn.error()));
+    const Result<LedPartition*> partition = runtime_->route(request.group_id);
+    if (!partition) return done(std::unexpected(partition.error()));
+    if (!is_sign_of_life(request) && (*partition)->is_backed_up()) {
+      return done(
+          fail(ErrorCode::kCoordinatorLoadInProgress, "too many requests are waiting for {}", kOffsetsTopic));
+    }
+    (*partition)->run([&](Shard& shard, Step& step) {
+      handle(shard, std::move(request), std::move(done), step);
+    });
+  });
 }
 
 Result<std::unique_ptr<Coordinator>> Coordinator::open(const std::filesystem::path& folder,

@@ -67,6 +67,7 @@ void LedPartition::append_records(const Step& step) {
     batch.append(next);
   }
   append_batch(std::move(batch).finish());
+  if (appends_.front().committed) release_committed();
 }
 
 void LedPartition::append_batch(std::string batch) {
@@ -75,20 +76,32 @@ void LedPartition::append_batch(std::string batch) {
   uncommitted_bytes_ += batch.size();
   if (*append_failed_) return;
 
+  is_appending_ = true;
   host_.dependencies.log.append(
       index_, epoch_, std::move(batch),
       [weak = weak_from_this(), strand = host_.strand, failed = append_failed_,
        number](Status outcome) mutable {
         if (!outcome) *failed = true;
+        if (outcome && strand->is_current()) {
+          const auto self = weak.lock();
+          if (self && self->is_appending_) return self->mark_committed(number);
+        }
         strand->post([weak = std::move(weak), number, outcome = std::move(outcome)] {
           if (const auto self = weak.lock()) self->finish_append(number, outcome);
         });
       });
+  is_appending_ = false;
 }
 
 void LedPartition::finish_append(std::uint64_t number, const Status& outcome) {
   if (!outcome) return host_.on_append_failure(index_, outcome.error());
-  appends_[number - first_append_].committed = true;
+  mark_committed(number);
+  release_committed();
+}
+
+void LedPartition::mark_committed(std::uint64_t number) { appends_[number - first_append_].committed = true; }
+
+void LedPartition::release_committed() {
   while (!appends_.empty() && appends_.front().committed) {
     Append& append = appends_.front();
     held_replies_ -= append.replies.size();

@@ -59,6 +59,8 @@ class LedPartition : public std::enable_shared_from_this<LedPartition> {
   void append_records(const Step& step);
   void append_batch(std::string batch);
   void finish_append(std::uint64_t number, const Status& outcome);
+  void mark_committed(std::uint64_t number);
+  void release_committed();
   void ask(Step::Question question);
   void wake_by(Instant deadline);
 
@@ -69,6 +71,8 @@ class LedPartition : public std::enable_shared_from_this<LedPartition> {
 
   std::deque<Append> appends_;
   std::uint64_t first_append_ = 0;  // The number of the first in `appends_`.
+  // A log that commits before its append returns is answered without another turn of the strand.
+  bool is_appending_ = false;
   std::size_t held_replies_ = 0;
   std::size_t uncommitted_bytes_ = 0;
   // Set by the log's callback at once, on its own thread, so that no batch follows one that was refused.

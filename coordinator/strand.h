@@ -23,6 +23,11 @@ class Strand : public std::enable_shared_from_this<Strand> {
   // Calls `request` in its turn with success. If the strand is full or closed, calls it from outside the
   // strand with the reason.
   void submit(Callback<Status> request);
+  // Like submit(), for a request that takes less time than a hop between threads: if the strand is idle, it
+  // runs on the caller's thread before this returns.
+  void submit_brief(Callback<Status> request);
+  // Whether the caller is one of the strand's tasks.
+  bool is_current() const;
   // A task that posts `task`, for a timer.
   Task wrap(Task task);
 
@@ -36,6 +41,7 @@ class Strand : public std::enable_shared_from_this<Strand> {
   using Queue = std::vector<Callback<Status>>;
 
   void enqueue(Callback<Status> job, std::size_t limit);
+  bool is_idle();
   void drain();
 
   Executor& executor_;

@@ -44,6 +44,7 @@ class AsioLoop final : public Loop {
   }
 
   void post(Task task) override {
+    if (is_this_thread()) return asio::post(*context_, std::move(task));
     const std::scoped_lock lock(mutex_);
     if (context_) asio::post(*context_, std::move(task));
   }

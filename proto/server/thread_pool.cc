@@ -2,11 +2,8 @@
 
 #include <pthread.h>
 
-#include <atomic>
-#include <boost/asio/executor_work_guard.hpp>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/post.hpp>
-#include <boost/asio/steady_timer.hpp>
+#include <condition_variable>
+#include <deque>
 #include <map>
 #include <mutex>
 #include <thread>
@@ -15,54 +12,50 @@
 
 namespace baton {
 
-// Most timers are cancelled long before they are due. So they wait in a map behind one alarm, and neither
-// setting nor cancelling one wakes a thread.
+// Not Asio's pool: once that has a timer, every task costs a call of epoll_wait.
 struct ThreadPool::State {
   using Timers = std::map<std::pair<Instant, TimerId>, Task>;
 
-  // Call with `mutex` held.
-  void ring_by(Instant deadline) {
-    if (deadline >= alarm_deadline) return;
-    alarm_deadline = deadline;
-    alarm.expires_at(deadline);
-    alarm.async_wait([this](const boost::system::error_code& superseded) {
-      if (!superseded) run_due_timers();
-    });
-  }
-
-  Timers::node_type take_due_timer() {
-    const std::scoped_lock lock(mutex);
-    if (!timers.empty() && timers.begin()->first.first <= steady_now()) {
-      deadlines.erase(timers.begin()->first.second);
-      return timers.extract(timers.begin());
+  // Waits for a task or a timer. Returns nothing once the pool has stopped and has no tasks left.
+  Task next() {
+    std::unique_lock lock(mutex);
+    while (true) {
+      const Instant now = steady_now();
+      if (!timers.empty() && timers.begin()->first.first <= now) {
+        deadlines.erase(timers.begin()->first.second);
+        return std::move(timers.extract(timers.begin()).mapped());
+      }
+      if (!tasks.empty()) {
+        Task task = std::move(tasks.front());
+        tasks.pop_front();
+        return task;
+      }
+      if (stopped) return {};
+      if (alarm <= now) alarm = timers.empty() ? Instant::max() : timers.begin()->first.first;
+      const Instant until = alarm;
+      woken.wait_until(lock, until);
     }
-    alarm_deadline = Instant::max();
-    if (!timers.empty()) ring_by(timers.begin()->first.first);
-    return {};
   }
 
-  void run_due_timers() {
-    while (const auto timer = take_due_timer()) timer.mapped()();
-  }
-
-  boost::asio::io_context context;
-  boost::asio::executor_work_guard<boost::asio::io_context::executor_type> busy{context.get_executor()};
   std::vector<std::jthread> threads;
-  std::atomic<bool> stopped = false;
 
   std::mutex mutex;
-  boost::asio::steady_timer alarm{context};
-  Instant alarm_deadline = Instant::max();
+  std::condition_variable woken;
+  bool stopped = false;
+  std::deque<Task> tasks;
   Timers timers;
   std::unordered_map<TimerId, Instant> deadlines;
   std::uint64_t last_timer = 0;
+  // Idle threads sleep until then. Most timers are cancelled long before they are due, so it stays when its
+  // timer goes, and the next one need not wake a thread.
+  Instant alarm = Instant::max();
 };
 
-ThreadPool::ThreadPool(const std::string& name, int threads) : state_(std::make_unique<State>()) {
+ThreadPool::ThreadPool(const std::string& name, int threads) : state_(std::make_shared<State>()) {
   for (int i = 0; i < threads; ++i) {
     state_->threads.emplace_back([this, name] {
       pthread_setname_np(pthread_self(), name.c_str());
-      state_->context.run();
+      while (Task task = state_->next()) task();
     });
   }
 }
@@ -70,7 +63,14 @@ ThreadPool::ThreadPool(const std::string& name, int threads) : state_(std::make_
 ThreadPool::~ThreadPool() { stop(); }
 
 void ThreadPool::post(Task task) {
-  if (!state_->stopped) boost::asio::post(state_->context, std::move(task));
+  // The task may lead to the pool's end before this call has woken a thread for it.
+  const std::shared_ptr<State> state = state_;
+  {
+    const std::scoped_lock lock(state->mutex);
+    if (state->stopped) return;
+    state->tasks.push_back(std::move(task));
+  }
+  state->woken.notify_one();
 }
 
 Scheduler::TimerId ThreadPool::post_at(Instant deadline, Task task) {
@@ -79,7 +79,10 @@ Scheduler::TimerId ThreadPool::post_at(Instant deadline, Task task) {
   const TimerId timer{++state_->last_timer};
   state_->timers.emplace(std::pair(deadline, timer), std::move(task));
   state_->deadlines.emplace(timer, deadline);
-  state_->ring_by(deadline);
+  if (deadline < state_->alarm) {
+    state_->alarm = deadline;
+    state_->woken.notify_all();
+  }
   return timer;
 }
 
@@ -99,9 +102,8 @@ void ThreadPool::stop() {
     state_->stopped = true;
     dropped.swap(state_->timers);
     state_->deadlines.clear();
-    state_->alarm.cancel();
+    state_->woken.notify_all();
   }
-  state_->busy.reset();
   state_->threads.clear();
 }
 
