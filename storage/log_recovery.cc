@@ -41,7 +41,7 @@ class Recovery {
     BATON_TRY(check_last_segment_size());
     if (std::exchange(point_.state.is_being_cut, false)) BATON_TRY(distrust_cut());
     BATON_TRY(replay(journal, point_.segments.empty() ? SegmentSummary{} : point_.segments.back()));
-    BATON_TRY(scan_segments());
+    if (!is_as_recorded()) BATON_TRY(scan_segments());
     return finish();
   }
 
@@ -96,6 +96,7 @@ class Recovery {
     BATON_ASSIGN(const auto file, files_.open(segment_path(segment.base)));
     if (!file) return {};
     BATON_ASSIGN(const std::uint64_t size, file->size());
+    last_has_its_size_ = size == segment.size();
     if (size >= segment.size()) return {};
     BatchScanner scanner(*file, segment.start(), segment.end, segment.may_have_gaps);
     BATON_TRY(scanner.for_each([](BatchView /*batch*/) { return Status(); }));
@@ -131,6 +132,12 @@ class Recovery {
       synced_ends_[file_base] = entry.end;
     }
     return {};
+  }
+
+  // As most logs are. Their files then need no second look.
+  bool is_as_recorded() const {
+    return last_has_its_size_ && synced_ends_.empty() && !bases_.empty() &&
+           *bases_.rbegin() == point_.segments.back().base;
   }
 
   Status scan_segments() {
@@ -232,6 +239,7 @@ class Recovery {
   const Offset limit_;
   RecoveryPoint point_;
   bool is_rebuild_ = false;
+  bool last_has_its_size_ = false;
   bool folder_changed_ = false;
   Offset unflushed_base_ = kNoLimit;
   // Of the segment files in the folder.

@@ -1,9 +1,12 @@
 #include "storage/log_store.h"
 
 #include <algorithm>
+#include <atomic>
+#include <future>
 #include <map>
 #include <mutex>
 #include <set>
+#include <thread>
 
 #include "proto/server/log.h"
 #include "proto/server/thread_pool.h"
@@ -50,11 +53,10 @@ class Store final : public LogStore {
     const std::set<LogId> with_folders(ids.begin(), ids.end());
     std::ranges::move(sources.logs(), std::back_inserter(ids));
     for (const LogId& id : ids) {
-      std::shared_ptr<Log>& log = logs_[id];
-      if (log) continue;
-      log = make_log(id);
-      BATON_TRY(load(*log, sources, stopped_cleanly, with_folders.contains(id)));
+      if (std::shared_ptr<Log>& log = logs_[id]; !log) log = make_log(id);
     }
+    BATON_TRY(on_all_logs(
+        [&](Log& log) { return load(log, sources, stopped_cleanly, with_folders.contains(log.home().id)); }));
 
     // What recovery found has to be durable before it is served. A log that cannot be flushed goes offline,
     // but a full disk must not keep the others from starting.
@@ -141,6 +143,30 @@ class Store final : public LogStore {
 
   std::shared_ptr<Log> make_log(const LogId& id) const {
     return std::make_shared<Log>(LogHome{.store = context_, .id = id});
+  }
+
+  // On several threads, which overlaps both their work and their waits for the disk. Stops at a failure.
+  Status on_all_logs(const std::function<Status(Log&)>& action) {
+    constexpr unsigned kMostThreads = 16;
+    const auto logs = all_logs();
+    std::atomic<std::size_t> next = 0;
+    const auto work = [&]() -> Status {
+      for (std::size_t index = next++; index < logs.size(); index = next++) {
+        if (Status done = action(*logs[index]); !done) {
+          next = logs.size();
+          return done;
+        }
+      }
+      return {};
+    };
+    const unsigned threads = context_->options.background_threads
+                                 ? std::min(std::thread::hardware_concurrency(), kMostThreads)
+                                 : 1;
+    std::vector<std::future<Status>> others;
+    while (others.size() + 1 < threads) others.push_back(std::async(std::launch::async, work));
+    BATON_TRY(work());
+    for (std::future<Status>& other : others) BATON_TRY(other.get());
+    return {};
   }
 
   Status load(Log& log, const RecoverySources& sources, bool stopped_cleanly, bool has_folder) const {
