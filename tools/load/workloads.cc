@@ -209,6 +209,9 @@ Consumed consume(Clients& clients, const Plan& plan) {
   while (!unfinished.empty() && !meter.is_over()) {
     watchdog.check(meter.records(), true);
     reader->poll(kPollTimeout, sink);
+    if (!plan.reading_rate) continue;
+    const Seconds earned(static_cast<double>(meter.records()) / static_cast<double>(*plan.reading_rate));
+    std::this_thread::sleep_for(earned - meter.totals().elapsed);
   }
   return {meter.totals(), verified};
 }

@@ -42,6 +42,8 @@ struct Plan {
   std::optional<Seconds> duration{};
   // Records a second, for measure_latency().
   std::int64_t rate = 1000;
+  // The most that consume() reads in a second.
+  std::optional<std::int64_t> reading_rate{};
   // Threads, each with a client of its own, for the workloads that await every answer.
   int clients = 32;
   // How long to wait for a record that is due.

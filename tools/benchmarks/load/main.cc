@@ -54,6 +54,7 @@ Plan plan_of(const Job& job) {
   Plan plan{.keyed = job.number("keyed") == 1, .count = job.number("count")};
   plan.value_bytes = static_cast<std::size_t>(job.number("size").value_or(plan.value_bytes));
   plan.rate = job.number("rate").value_or(plan.rate);
+  plan.reading_rate = job.number("rate");
   plan.clients = static_cast<int>(job.number("clients").value_or(plan.clients));
   if (const auto milliseconds = job.number("ms")) plan.duration = Millis(*milliseconds);
   return plan;

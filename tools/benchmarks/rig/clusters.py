@@ -116,12 +116,16 @@ class Cluster:
             server.await_ready()
 
 
-def baton(folder: Path, batond: Path, nodes: int, settings: Settings, launcher: Sequence[str] = ()) -> Cluster:
+def baton(
+    folder: Path, batond: Path, nodes: int, settings: Settings, launcher: Sequence[str] = ()
+) -> Cluster:
     *ports, etcd_port, etcd_peer_port = free_ports(2 * nodes + 2)
     cluster = Cluster(folder, ports[:nodes], ports[nodes:])
     if nodes > 1:
         cluster.helpers.append(etcd(folder, etcd_port, etcd_peer_port))
-    for node, (kafka_port, grpc_port) in enumerate(zip(cluster.kafka_ports, cluster.grpc_ports, strict=True), 1):
+    for node, (kafka_port, grpc_port) in enumerate(
+        zip(cluster.kafka_ports, cluster.grpc_ports, strict=True), 1
+    ):
         command = [*launcher, str(batond), f"--data-dir={folder}/node-{node}"]
         command += [f"--kafka-listen={loopback([kafka_port])}", f"--grpc-listen={loopback([grpc_port])}"]
         command += [f"--set={name}={value}" for name, value in settings.items()]
@@ -149,7 +153,15 @@ def fetch_kafka() -> Path:
         print(f"fetching Apache Kafka into {jars}", file=sys.stderr)
         unfinished = jars.with_suffix(f".{os.getpid()}")
         goal = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
-        command = ["mvn", "--quiet", "--batch-mode", "--file", str(pom), goal, f"-DoutputDirectory={unfinished}"]
+        command = [
+            "mvn",
+            "--quiet",
+            "--batch-mode",
+            "--file",
+            str(pom),
+            goal,
+            f"-DoutputDirectory={unfinished}",
+        ]
         if subprocess.run(command, stdin=subprocess.DEVNULL, stdout=sys.stderr, check=False).returncode != 0:
             raise BenchError("Maven could not fetch Apache Kafka")
         unfinished.rename(jars)
@@ -167,7 +179,9 @@ def kafka(folder: Path, nodes: int, settings: Settings) -> Cluster:
     cluster, controller_ports = Cluster(folder, ports[:nodes]), ports[nodes:]
     cluster_id = base64.urlsafe_b64encode(b"\0" + uuid.uuid4().bytes[1:]).decode().rstrip("=")
     voters = ",".join(f"{node}@{loopback([port])}" for node, port in enumerate(controller_ports, 1))
-    for node, (port, controller_port) in enumerate(zip(cluster.kafka_ports, controller_ports, strict=True), 1):
+    for node, (port, controller_port) in enumerate(
+        zip(cluster.kafka_ports, controller_ports, strict=True), 1
+    ):
         properties = {
             "node.id": node,
             "process.roles": "broker,controller",

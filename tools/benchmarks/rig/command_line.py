@@ -34,7 +34,9 @@ def new_parser(name: str, description: str | None, cases: Collection[str]) -> ar
         return text
 
     parser = argparse.ArgumentParser(f"tools/bench {name}", description=description)
-    parser.add_argument("cases", nargs="*", type=case, metavar="CASE", help=f"{', '.join(cases)}; all by default")
+    parser.add_argument(
+        "cases", nargs="*", type=case, metavar="CASE", help=f"{', '.join(cases)}; all by default"
+    )
     parser.add_argument("--bin", type=absolute, default=BUILD / "bin", help="the folder of the programs")
     parser.add_argument(
         "--out",

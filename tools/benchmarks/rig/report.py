@@ -41,7 +41,9 @@ def summary(values: Sequence[float]) -> str:
 def machine() -> str:
     cpu = Path("/proc/cpuinfo").read_text().splitlines()
     models = [line.split(":", 1)[1].strip() for line in cpu if line.startswith("model name")]
-    return f"{len(os.sched_getaffinity(0))} × {(models or [platform.machine()])[0]}, Linux {platform.release()}"
+    return (
+        f"{len(os.sched_getaffinity(0))} × {(models or [platform.machine()])[0]}, Linux {platform.release()}"
+    )
 
 
 class Report:

@@ -9,10 +9,11 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import clusters
 from command_line import at_least, new_parser, run_main, say, scratch_folder
-from loads import Target
+from loads import Options, Target
 from processes import BenchError
 from report import Figure, Report, machine
 from workloads import Measured
@@ -84,16 +85,18 @@ class Node:
         old, tail = self.target.create_topic(6)[0], self.target.create_topic(6)[0]
         self.sdk.run("produce", old, {"count": 4_000_000 // self.shrink})
         options = {"ms": 2000 // self.shrink, "size": 200, "rate": 2000, "linger.ms": 0}
-        alone, beside = [], []
-        for _ in range(5):
-            self.cluster.await_quiet()
-            alone.append(self.target.run("latency", tail, options).reported["p99"])
-            with self._replaying(old):
-                beside.append(self.target.run("latency", tail, options).reported["p99"])
-        return {
-            Figure("p99 at the tail, alone", "ms"): statistics.median(alone),
-            Figure("p99 at the tail, beside a replay", "ms"): statistics.median(beside),
+        company: dict[str, Callable[[], contextlib.AbstractContextManager[None]]] = {
+            "alone": contextlib.nullcontext,
+            "beside a replay at 100 MB/s": partial(self._replaying, old, {"rate": 100_000}),
+            "beside a replay at full speed": partial(self._replaying, old, {}),
         }
+        rounds: dict[str, list[float]] = {name: [] for name in company}
+        for _ in range(5):
+            for name, beside in company.items():
+                self.cluster.await_quiet()
+                with beside():
+                    rounds[name].append(self.target.run("latency", tail, options).reported["p99"])
+        return {Figure(f"p99 at the tail, {name}", "ms"): statistics.median(rounds[name]) for name in company}
 
     def _growth(self, what: str, amount: int, grow: Callable[[int, int], None]) -> Measured:
         """`grow(before, after)` takes the node from one amount to the next."""
@@ -105,12 +108,12 @@ class Node:
         return measured
 
     @contextlib.contextmanager
-    def _replaying(self, topic: str) -> Iterator[None]:
+    def _replaying(self, topic: str, options: Options) -> Iterator[None]:
         """Reads the topic from the disk. The client only gets idle cores, as if it ran on another machine."""
         for segment in self.cluster.folder.glob(f"*/logs/{topic}/**/*.log"):
             with segment.open("rb") as file:
                 os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-        command = ["chrt", "--idle", "0", *self.target.command("consume", topic, {})]
+        command = ["chrt", "--idle", "0", *self.sdk.command("consume", topic, options)]
         with subprocess.Popen(command, stdout=subprocess.DEVNULL) as reader:
             try:
                 yield
@@ -120,7 +123,9 @@ class Node:
                 reader.kill()
 
 
-CASES = {case.__name__: case for case in (Node.partitions, Node.data, Node.connections, Node.groups, Node.replay)}
+CASES = {
+    case.__name__: case for case in (Node.partitions, Node.data, Node.connections, Node.groups, Node.replay)
+}
 
 
 def main() -> None:

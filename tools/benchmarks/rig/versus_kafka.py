@@ -20,13 +20,19 @@ def parse_arguments() -> argparse.Namespace:
     parser = new_parser("kafka", __doc__, CASES)
     parser.add_argument("--nodes", type=int, choices=[1, 3], default=1, help="and as many replicas")
     parser.add_argument("--rounds", type=at_least(1), default=5)
-    parser.add_argument("--warm-ups", type=at_least(0), default=2, help="rounds for the JVM that do not count")
+    parser.add_argument(
+        "--warm-ups", type=at_least(0), default=2, help="rounds for the JVM that do not count"
+    )
     parser.add_argument("--ms", type=at_least(1), default=2000, help="how long each load lasts")
-    parser.add_argument("--only", default="", metavar="TEXT", help="leave out the columns whose names lack it")
+    parser.add_argument(
+        "--only", default="", metavar="TEXT", help="leave out the columns whose names lack it"
+    )
     return parser.parse_args()
 
 
-def start_contenders(options: argparse.Namespace, folder: Path, stack: contextlib.ExitStack) -> dict[str, Target]:
+def start_contenders(
+    options: argparse.Namespace, folder: Path, stack: contextlib.ExitStack
+) -> dict[str, Target]:
     program, contenders = options.bin / "load_benchmark", {}
     flushing = {"Kafka flush": {"log.flush.interval.messages": 1}} if options.nodes == 1 else {}
     for name, settings in {"Kafka": {}, **flushing}.items():
@@ -36,7 +42,9 @@ def start_contenders(options: argparse.Namespace, folder: Path, stack: contextli
             contenders[name] = Target(stack.enter_context(cluster), program)
     for durability in ("os", "sync"):
         name = f"Baton {durability}"
-        cluster = clusters.baton(folder / name, options.bin / "batond", options.nodes, {"durability": durability})
+        cluster = clusters.baton(
+            folder / name, options.bin / "batond", options.nodes, {"durability": durability}
+        )
         contenders[name] = Target(stack.enter_context(cluster), program)
     if options.nodes == 1:
         through_sdk = {name: target for name, target in contenders.items() if target.cluster.grpc_ports}
@@ -52,7 +60,9 @@ def show(turn: str, contender: str, measured: Measured) -> None:
 def compare(options: argparse.Namespace, contenders: dict[str, Target]) -> Report:
     report, cases = Report(list(contenders)), options.cases or CASES
     for case in (case for case in WORKLOADS if case in cases):
-        entered = [name for name, target in contenders.items() if target.client != "sdk" or case in SDK_WORKLOADS]
+        entered = [
+            name for name, target in contenders.items() if target.client != "sdk" or case in SDK_WORKLOADS
+        ]
         for warm_up in range(1, options.warm_ups + 1):
             for name in (name for name in entered if name.startswith("Kafka")):
                 show(f"{case}, warm-up {warm_up}", name, WORKLOADS[case](contenders[name], options.ms))
@@ -78,7 +88,12 @@ def main() -> None:
     print(report.table())
 
     results = options.out / f"kafka-{options.nodes}.json"
-    setup = {"machine": machine(), "nodes": options.nodes, "load_ms": options.ms, "warm_ups": options.warm_ups}
+    setup = {
+        "machine": machine(),
+        "nodes": options.nodes,
+        "load_ms": options.ms,
+        "warm_ups": options.warm_ups,
+    }
     if any(name.startswith("Kafka") for name in contenders):
         setup["kafka_version"] = clusters.kafka_version()
     results.write_text(json.dumps({**setup, "figures": report.as_json()}, indent=2) + "\n")
