@@ -124,7 +124,10 @@ class Assignment {
 
   void append(const PartitionPtr& partition, std::shared_ptr<Chunk> chunk);
   // Whether to fetch more. What paused partitions hold does not count.
-  bool has_room() const { return unpaused_bytes_ < options_.fetch_max_bytes; }
+  bool has_room() const { return has_room_after(0); }
+  bool has_room_after(std::size_t coming_bytes) const {
+    return unpaused_bytes_ + coming_bytes < options_.fetch_max_bytes;
+  }
 
   // The partition whose turn it is to deliver a chunk or a failure; null if there is none.
   PartitionPtr next_ready();

@@ -1,5 +1,6 @@
 #include "client/consumer/fetcher.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <set>
@@ -13,7 +14,7 @@ namespace baton::client {
 // One fetch stream, and a mirror of the partitions that the broker remembers for it.
 //
 // One request waits at the broker. A second ends that wait, and goes out only to change the partitions, or
-// while there is a backlog: then the broker reads the next answer while the last is on its way.
+// while there is a backlog. Each then asks for half, and the broker reads one while the other is on its way.
 class Fetcher::Session {
  public:
   Session(Context& context, TopicWatch& watch, Node node)
@@ -37,7 +38,8 @@ class Fetcher::Session {
 
   bool wants_to_ask() const {
     const bool has_changes = !to_seek_.empty() || !to_forget_.empty();
-    return sent_ - answered_ < (has_changes || has_backlog_ ? 2U : 1U);
+    const bool can_ask_ahead = has_backlog_ && context_.state.assignment.has_room_after(asked_bytes_);
+    return sent_ - answered_ < (has_changes || can_ask_ahead ? 2U : 1U);
   }
 
   void ask() {
@@ -83,7 +85,8 @@ class Fetcher::Session {
     request.set_form(v1::RECORD_FORM_BATCHES);
     request.set_max_wait_ms(static_cast<std::int32_t>(options.fetch_max_wait.count()));
     request.set_min_bytes(static_cast<std::int32_t>(options.fetch_min_bytes));
-    request.set_max_bytes(static_cast<std::int32_t>(options.fetch_max_bytes));
+    asked_bytes_ = has_backlog_ ? (options.fetch_max_bytes + 1) / 2 : options.fetch_max_bytes;
+    request.set_max_bytes(static_cast<std::int32_t>(asked_bytes_));
     for (const TopicPartition& where : std::exchange(to_forget_, {}))
       set_partition(*request.add_forget(), where);
     for (const TopicPartition& where : std::exchange(to_seek_, {})) {
@@ -133,7 +136,9 @@ class Fetcher::Session {
   void store(const PartitionPtr& partition, v1::FetchedPartition& news) {
     partition->high_watermark = news.high_watermark();
     if (news.next_offset() <= partition->fetch_offset()) return;
-    has_backlog_ = has_backlog_ || news.next_offset() < news.high_watermark();
+    // Asking ahead would cut short a wait for fetch.min.bytes.
+    if (news.next_offset() < news.high_watermark() && context_.options.fetch_min_bytes <= 1)
+      has_backlog_ = true;
     context_.state.totals.bytes_fetched_total += std::ssize(news.batches());
     context_.state.assignment.append(
         partition, std::make_shared<Chunk>(partition->where, std::move(*news.mutable_batches()),
@@ -166,7 +171,8 @@ class Fetcher::Session {
   std::set<TopicPartition> to_forget_;
   std::uint64_t sent_ = 0;
   std::uint64_t answered_ = 0;
-  bool has_backlog_ = false;  // As of the last answer.
+  bool has_backlog_ = false;     // As of the last answer.
+  std::size_t asked_bytes_ = 0;  // By the last request.
   Stream<v1::FetchRequest> stream_;
   Pending timeout_;
 };
