@@ -4,11 +4,13 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstring>
 #include <filesystem>
 #include <system_error>
 
@@ -32,6 +34,12 @@ ssize_t uninterrupted(const auto& call) {
   ssize_t returned = call();
   while (returned < 0 && errno == EINTR) returned = call();
   return returned;
+}
+
+// It does from Linux 5.8 on.
+bool syncfs_reports_errors() {
+  utsname system{};
+  return ::uname(&system) == 0 && ::strverscmp(system.release, "5.8") >= 0;
 }
 
 class Descriptor final : public FileLock {
@@ -193,7 +201,13 @@ class LocalFileSystem final : public FileSystem {
   }
 
   Status sync_folder(const std::string& path) override { return sync_with(::fsync, path); }
-  Status sync_volume(const std::string& path) override { return sync_with(::syncfs, path); }
+
+  Status sync_volume(const std::string& path) override {
+    BATON_TRY(sync_with(::syncfs, path));
+    if (syncfs_reports_errors()) return {};
+    return fail(ErrorCode::kKafkaStorageError, "this kernel does not say whether {} was synced",
+                printable(path));
+  }
 
   Result<std::unique_ptr<FileLock>> try_lock(const std::string& path) override {
     auto file = std::make_unique<Descriptor>(path, O_RDWR | O_CREAT);

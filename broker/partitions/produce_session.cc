@@ -196,9 +196,17 @@ void ProduceSession::lend_half(const std::shared_ptr<Call>& call) {
   call->own.partitions = Share::Partitions::kEven;
   call->other.partitions = Share::Partitions::kOdd;
   call->is_lent = true;
+  take_helper_turn(call);
+}
+
+void ProduceSession::take_helper_turn(const std::shared_ptr<Call>& call) {
   dependencies_.helpers.post([self = shared_from_this(), call] {
-    Share& share = call->other;
-    while (share.find_next(call->request.batches) && self->try_append(call, share.next)) ++share.next;
+    const Scheduler& clock = self->dependencies_.timers;
+    const Instant turn_ends = clock.now() + kTurn;
+    for (Share& share = call->other; share.find_next(call->request.batches); ++share.next) {
+      if (clock.now() > turn_ends) return self->take_helper_turn(call);
+      if (!self->try_append(call, share.next)) break;
+    }
     self->loop_->post([self, call] {
       call->is_lent = false;
       if (call->awaits_helper) self->serve();

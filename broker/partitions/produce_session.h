@@ -43,7 +43,8 @@ class ProduceSession : public std::enable_shared_from_this<ProduceSession> {
   bool append_batches(const std::shared_ptr<Call>& call, Instant turn_ends);
   void lend_half(const std::shared_ptr<Call>& call);
   bool append_share(const std::shared_ptr<Call>& call, Share& share, Instant turn_ends);
-  // These two run on the helpers too.
+  // These three run on the helpers too.
+  void take_helper_turn(const std::shared_ptr<Call>& call);
   bool try_append(const std::shared_ptr<Call>& call, std::size_t index) const;
   Status append(const std::shared_ptr<Call>& call, std::size_t index) const;
   Task resumption();
