@@ -1,9 +1,11 @@
 #include <baton/producer.h>
 
 #include <cmath>
+#include <thread>
 
 #include "tests/cli/harness.h"
 #include "tools/load/payload.h"
+#include "tools/load/sdk_clients.h"
 #include "tools/load/workloads.h"
 
 namespace baton::test {
@@ -72,17 +74,64 @@ TEST_CASE("A quantile is the least delay that its share of the records did not e
   CHECK(found == std::vector<double>{500, 990, 999, 1000});
 }
 
-TEST_CASE_METHOD(Cli, "Latency counts the time that a record waits to be sent") {
-  out({"topic", "create", "t"});
-  const std::string timed = out({"bench", "latency", "t", "--rate", "10", "-n", "5", "--json"});
-  CHECK(json_at(timed, "/records") == "5");
-  CHECK(number_at(timed, "/p50_ms") > 0);
+// The SDK, except that one send() takes 400 ms.
+class StallingClients final : public load::Clients {
+ public:
+  StallingClients(const std::string& broker, int stalled)
+      : real_(load::sdk_clients("t", {.brokers = {broker}}, {.brokers = {broker}})), stalled_(stalled) {}
 
-  // Nothing leaves before the last record is due, 400 ms after the first that is timed.
-  const std::string held = out({"bench", "latency", "t", "--rate", "10", "-n", "5", "--json", "-X",
-                                "linger.ms=2000", "--consumer-property", "fetch.max.wait.ms=50"});
-  CHECK(json_at(held, "/records") == "5");
-  CHECK(number_at(held, "/max_ms") >= 399);
+  std::unique_ptr<load::Writer> writer() override {
+    return std::make_unique<Writer>(real_->writer(), stalled_);
+  }
+  std::unique_ptr<load::Reader> reader(load::From from) override { return real_->reader(from); }
+  std::unique_ptr<load::Committer> committer(const std::string& group) override {
+    return real_->committer(group);
+  }
+
+ private:
+  struct Writer final : load::Writer {
+    Writer(std::unique_ptr<load::Writer> inner, int sends) : real(std::move(inner)), sends_to_stall(sends) {}
+
+    void send(std::optional<std::string_view> key, std::string_view value) override {
+      if (sends_to_stall-- == 0) std::this_thread::sleep_for(Millis(400));
+      real->send(key, value);
+    }
+    void flush() override { real->flush(); }
+    void check() override { real->check(); }
+
+    const std::unique_ptr<load::Writer> real;
+    int sends_to_stall;
+  };
+
+  const std::unique_ptr<load::Clients> real_;
+  const int stalled_;
+};
+
+TEST_CASE_METHOD(Cli, "A stall counts against every record that it holds up") {
+  // The first of the ten that are timed stalls. The others were due within 90 ms of it.
+  StallingClients clients(broker().address(), 100);
+  const load::Delays delays = load::measure_latency(clients, {.count = 10, .rate = 100});
+  CHECK(delays.count() == 10);
+  CHECK(delays.at({.share = 0}) >= 309);
+
+  StallingClients behind(broker().address(), 0);
+  CHECK_THROWS(load::measure_latency(behind, {.count = 10, .rate = 100, .patience = Millis(200)}));
+}
+
+TEST_CASE_METHOD(Cli, "Bench times as many records as it was asked to") {
+  const std::string timed = out({"bench", "latency", "t", "--rate", "10", "--seconds", "1", "--json",
+                                 "--consumer-property", "fetch.max.wait.ms=50"});
+  CHECK(json_at(timed, "/records") == "10");
+  CHECK(number_at(timed, "/p50_ms") > 0);
+  CHECK(number_at(timed, "/max_ms") >= number_at(timed, "/p50_ms"));
+}
+
+TEST_CASE("Bench reads to the end of a topic whose last record was compacted away") {
+  Cli cli({.settings = {{"log.retention.check.interval.ms", "50"}}});
+  cli.out({"topic", "create", "t", "-p", "1", "-c", "cleanup.policy=compact", "-c", "segment.ms=1", "-c",
+           "delete.retention.ms=0", "-c", "min.cleanable.dirty.ratio=0"});
+  cli.out({"produce", "t", "--key-separator", ":", "--null-marker", "-"}, "kept:1\ngone:-\n");
+  CHECK(eventually([&] { return json_at(cli.out({"bench", "consume", "t", "--json"}), "/records") == "1"; }));
 }
 
 TEST_CASE_METHOD(Cli, "Ctrl-C ends a bench with the figures so far") {
@@ -106,7 +155,10 @@ TEST_CASE_METHOD(Cli, "Bench names what is wrong with its arguments and its topi
   CHECK(contains(failure({"bench", "consume", "t"}), "there is no topic 't'"));
   out({"topic", "create", "t", "-c", "max.message.bytes=1000"});
   CHECK(out({"bench", "consume", "t"}).starts_with("Consumed 0 records"));
-  CHECK(contains(failure({"bench", "produce", "t", "-n", "1", "--size", "2000"}), "max.message.bytes"));
+  for (const char* command : {"produce", "latency"}) {
+    CHECK(contains(failure({"bench", command, "t", "--seconds", "100000", "--size", "2000"}),
+                   "max.message.bytes"));
+  }
 }
 
 }  // namespace

@@ -24,6 +24,8 @@ class Writer {
   virtual void send(std::optional<std::string_view> key, std::string_view value) = 0;
   // Waits until every record is acknowledged, and throws if one was refused.
   virtual void flush() = 0;
+  // Throws if one has been refused so far.
+  virtual void check() = 0;
 };
 
 // Reads every partition, without a group.
@@ -37,6 +39,9 @@ class Reader {
   virtual std::map<PartitionIndex, Offset> ends() const = 0;
   // Passes on the next records, waiting at most `timeout` for the first.
   virtual void poll(Millis timeout, const Sink& sink) = 0;
+  // Whether nothing is left below `end`, if the client can tell. Compaction may have removed the last
+  // records.
+  virtual bool has_passed(PartitionIndex /*partition*/, Offset /*end*/) { return false; }
 };
 
 // A group's offset in the first partition.

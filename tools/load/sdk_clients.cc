@@ -24,6 +24,10 @@ class SdkWriter final : public Writer {
 
   void flush() override { producer_.flush(); }
 
+  void check() override {
+    if (producer_.metrics().records_failed_total > 0) flush();
+  }
+
  private:
   Producer producer_;
   ProducerRecord record_;
@@ -31,7 +35,8 @@ class SdkWriter final : public Writer {
 
 class SdkReader final : public Reader {
  public:
-  SdkReader(const std::string& topic, const ConsumerOptions& options, From from) : consumer_(options) {
+  SdkReader(const std::string& topic, const ConsumerOptions& options, From from)
+      : topic_(topic), consumer_(options) {
     std::vector<TopicPartition> partitions;
     for (const PartitionInfo& info : consumer_.partitions_for(topic)) {
       partitions.push_back({topic, info.partition});
@@ -55,7 +60,12 @@ class SdkReader final : public Reader {
     }
   }
 
+  bool has_passed(PartitionIndex partition, Offset end) override {
+    return consumer_.position({topic_, partition}) >= end;
+  }
+
  private:
+  const std::string topic_;
   Consumer consumer_;
   std::map<PartitionIndex, Offset> ends_;
 };

@@ -76,6 +76,7 @@ class Source {
   }
 
   void flush() { writer_->flush(); }
+  void check() { writer_->check(); }
   std::uint32_t run() const { return payloads_.run(); }
 
  private:
@@ -132,6 +133,10 @@ class PacedSource {
     for (; sent_ < count && !abandoned_ && !is_stopped(plan); ++sent_) {
       std::this_thread::sleep_until(due(sent_));
       source_.send();
+      source_.check();
+      if (steady_now() - due(sent_) <= plan.patience) continue;
+      throw std::runtime_error(fmt::format("sending has fallen {} ms behind a rate of {} a second",
+                                           plan.patience.count(), plan.rate));
     }
     source_.flush();
   }
@@ -187,6 +192,7 @@ Totals produce(Clients& clients, const Plan& plan) {
       source.send();
       meter.add(plan.value_bytes);
     }
+    source.check();
   }
   source.flush();
   return meter.totals();
@@ -207,8 +213,12 @@ Consumed consume(Clients& clients, const Plan& plan) {
     meter.add(value.size());
   };
   while (!unfinished.empty() && !meter.is_over()) {
-    watchdog.check(meter.records(), true);
+    const std::int64_t before = meter.records();
+    watchdog.check(before, true);
     reader->poll(kPollTimeout, sink);
+    if (meter.records() == before) {
+      std::erase_if(unfinished, [&](const auto& end) { return reader->has_passed(end.first, end.second); });
+    }
     if (!plan.reading_rate) continue;
     const Seconds earned(static_cast<double>(meter.records()) / static_cast<double>(*plan.reading_rate));
     std::this_thread::sleep_for(earned - meter.totals().elapsed);

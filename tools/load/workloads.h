@@ -13,7 +13,7 @@
 #include "tools/load/clients.h"
 
 // The loads behind `baton bench` and tools/bench. The clock starts once the clients are connected. A record
-// that is refused, damaged, repeated, out of order or missing ends a workload with an exception.
+// that is refused, damaged, repeated, out of order or overdue ends a workload with an exception.
 namespace baton::load {
 
 using Seconds = std::chrono::duration<double>;
@@ -46,7 +46,7 @@ struct Plan {
   std::optional<std::int64_t> reading_rate{};
   // Threads, each with a client of its own, for the workloads that await every answer.
   int clients = 32;
-  // How long to wait for a record that is due.
+  // How long a record may be overdue, to be sent or to arrive.
   Millis patience = std::chrono::seconds(30);
   // Asked now and then, on any thread. If it says so, the workload ends early, with true figures so far.
   std::function<bool()> should_stop{};

@@ -19,7 +19,7 @@ class RdWriter final : public Writer {
                             const_cast<char*>(value.data()), value.size(), key ? key->data() : nullptr,
                             key ? key->size() : 0, nullptr) != 0) {
       if (const auto error = rd_kafka_last_error(); error != RD_KAFKA_RESP_ERR__QUEUE_FULL)
-        check(error, "send");
+        rdkafka::check(error, "send");
       rd_kafka_poll(client_.get(), 1);
     }
     // A record leaves the buffer only once its report has been served.
@@ -27,9 +27,11 @@ class RdWriter final : public Writer {
   }
 
   void flush() override {
-    check(rd_kafka_flush(client_.get(), kTimeoutMs), "flush");
-    check(refusal_, "deliver a record");
+    rdkafka::check(rd_kafka_flush(client_.get(), kTimeoutMs), "flush");
+    check();
   }
+
+  void check() override { rdkafka::check(refusal_, "deliver a record"); }
 
  private:
   static constexpr std::uint64_t kSendsBetweenPolls = 256;

@@ -86,10 +86,13 @@ class Target:
         replace(self, client="librdkafka").run("create", topic, shape)
         return topic, time.monotonic() - began
 
+    def delete_topic(self, topic: str) -> None:
+        replace(self, client="librdkafka").run("delete", topic)
+        self.cluster.await_quiet()
+
     @contextlib.contextmanager
     def topic(self, partitions: int) -> Iterator[str]:
         topic, _ = self.create_topic(partitions)
         self.cluster.await_quiet()
         yield topic
-        replace(self, client="librdkafka").run("delete", topic)
-        self.cluster.await_quiet()
+        self.delete_topic(topic)

@@ -10,6 +10,7 @@ import clusters
 from chart import chart
 from command_line import at_least, new_parser, run_main, say, scratch_folder
 from loads import Target
+from processes import BenchError
 from report import Report, machine, number
 from workloads import SDK_WORKLOADS, WORKLOADS, Measured, footprint
 
@@ -85,6 +86,8 @@ def main() -> None:
     with scratch_folder(options.out) as folder, contextlib.ExitStack() as stack:
         contenders = start_contenders(options, folder, stack)
         report = compare(options, contenders)
+    if not report.rows:
+        raise BenchError(f"no column of these cases has {options.only!r} in its name")
     print(report.table())
 
     results = options.out / f"kafka-{options.nodes}.json"

@@ -54,11 +54,14 @@ def latency(target: Target, ms: int) -> Measured:
 
 
 def footprint(target: Target) -> Measured:
-    """It ends the cluster's useful life: the JVM is cold again, and the topic stays."""
+    """Once, and after everything else, since the restart leaves the JVM cold."""
+    memory, partitions = target.cluster.memory_mib(), 5000 // len(target.cluster.brokers)
+    topic, creation_seconds = target.create_topic(partitions)
+    target.delete_topic(topic)
     return {
-        Figure("resident memory", "MiB"): target.cluster.memory_mib(),
+        Figure("resident memory", "MiB"): memory,
+        Figure(f"create {partitions:,} partitions", "s"): creation_seconds,
         Figure("restart after a kill", "s"): target.cluster.restart_after_kill(),
-        Figure("create 5,000 partitions", "s"): target.create_topic(5000 // len(target.cluster.brokers))[1],
     }
 
 
