@@ -185,7 +185,10 @@ class Sender::Lane final : public BatchSource {
   }
 
   std::string cause() const {
-    if (cause_) return cause_->message;
+    // A broken connection says less than the attempts to make another do.
+    const bool is_reconnecting =
+        state_ == State::kWaiting && cause_ && cause_->code == ErrorCode::kNetworkException;
+    if (cause_ && !is_reconnecting) return cause_->message;
     if (state_ == State::kWaiting || link_ == nullptr) return sender_.cluster_.last_retried_cause();
     return "no answer from " + describe(link_->node());
   }
