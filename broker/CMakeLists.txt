@@ -6,7 +6,7 @@ baton_library(baton_settings
 
 # The core knows no front door.
 baton_library(baton_broker
-  FOLDERS . cluster etcd metadata partitions replication
+  FOLDERS . cluster etcd metadata partitions replication views
   MAY_INCLUDE proto storage coordinator broker
   LINKS baton_settings baton_storage baton_coordinator
   USES baton_api baton_stored baton_peer baton_etcd_api gRPC::grpc++ RocksDB::rocksdb-shared)

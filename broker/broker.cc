@@ -85,7 +85,8 @@ std::shared_ptr<ProduceSession> Broker::open_produce_session(std::shared_ptr<Exe
 }
 
 std::shared_ptr<FetchSession> Broker::open_fetch_session(std::shared_ptr<Executor> loop) {
-  const FetchSession::Dependencies dependencies{*parts_->partitions, parts_->timers, parts_->disk.pool()};
+  const FetchSession::Dependencies dependencies{*parts_->partitions, parts_->timers, parts_->disk.pool(),
+                                                parts_->views};
   return std::make_shared<FetchSession>(dependencies, std::move(loop));
 }
 
@@ -102,21 +103,39 @@ std::shared_ptr<Feed> Broker::open_feed(std::shared_ptr<Executor> loop, std::fun
 }
 
 void Broker::list_offsets(std::vector<OffsetQuery> queries, Callback<std::vector<Result<FoundOffset>>> done) {
-  const auto find_offset = [this](const OffsetQuery& query) -> Result<FoundOffset> {
-    BATON_ASSIGN(const auto partition, parts_->partitions->find(query.partition));
-    return partition->find_offset(query);
+  auto find_offset =
+      [this, budget = parts_->views.query_budget()](const OffsetQuery& query) mutable -> Result<FoundOffset> {
+    BATON_ASSIGN(const Readable readable, parts_->partitions->find_readable(query.partition));
+    BATON_ASSIGN(const FoundOffset found, readable.partition->find_offset(query));
+    if (!readable.view || query.target != OffsetQuery::Target::kTime || found.offset == kNoOffset)
+      return found;
+    return parts_->views.find_time(readable, query.time, found.offset, budget);
   };
-  if (std::ranges::any_of(queries, &OffsetQuery::may_block)) {
-    parts_->disk.run_each(std::move(queries), find_offset, std::move(done));
-  } else {
-    done(outcome_of_each(queries, find_offset));
-  }
+  if (std::ranges::none_of(queries, &OffsetQuery::may_block))
+    return done(outcome_of_each(queries, find_offset));
+  const bool scans = std::ranges::any_of(queries, [this](const OffsetQuery& query) {
+    return parts_->partitions->is_view(query.partition.where.topic);
+  });
+  (scans ? parts_->views.threads() : parts_->disk).run_each(std::move(queries), find_offset, std::move(done));
+}
+
+void Broker::count_records(std::vector<CountQuery> queries, Callback<std::vector<Result<RecordCount>>> done) {
+  auto count =
+      [this, budget = parts_->views.query_budget()](const CountQuery& query) mutable -> Result<RecordCount> {
+    BATON_ASSIGN(const Readable readable, parts_->partitions->find_readable({query.where}));
+    // As for the end itself, a new leader must not answer with less than the one before it.
+    BATON_TRY(readable.partition->find_offset({.partition = {query.where}}));
+    return parts_->views.count(readable, query.from, budget);
+  };
+  const bool scans = std::ranges::any_of(
+      queries, [this](const CountQuery& query) { return parts_->partitions->is_view(query.where.topic); });
+  (scans ? parts_->views.threads() : parts_->disk).run_each(std::move(queries), count, std::move(done));
 }
 
 std::vector<Result<storage::EpochEnd>> Broker::find_epoch_ends(const std::vector<EpochQuery>& queries) const {
   return outcome_of_each(queries, [this](const EpochQuery& query) -> Result<storage::EpochEnd> {
-    BATON_ASSIGN(const auto partition, parts_->partitions->find(query.partition));
-    return partition->end_of_epoch(query);
+    BATON_ASSIGN(const Readable readable, parts_->partitions->find_readable(query.partition));
+    return readable.partition->end_of_epoch(query);
   });
 }
 

@@ -65,6 +65,7 @@ class Broker {
   // Each of these gives one outcome for each query, in order.
   void list_offsets(std::vector<OffsetQuery> queries, Callback<std::vector<Result<FoundOffset>>> done);
   std::vector<Result<storage::EpochEnd>> find_epoch_ends(const std::vector<EpochQuery>& queries) const;
+  void count_records(std::vector<CountQuery> queries, Callback<std::vector<Result<RecordCount>>> done);
   // The outcome is the partition's new start.
   void delete_records(std::vector<RecordCut> cuts, Callback<std::vector<Result<Offset>>> done);
 

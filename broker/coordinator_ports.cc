@@ -46,12 +46,12 @@ void CoordinatorPorts::set_compaction_limit(PartitionIndex index, Offset limit) 
 std::optional<coordinator::CatalogTopic> CoordinatorPorts::find(std::string_view name) const {
   const Result<TopicPtr> topic = catalog_.find(name);
   if (!topic) return std::nullopt;
-  return coordinator::CatalogTopic{(*topic)->id, (*topic)->partition_count};
+  return coordinator::CatalogTopic{(*topic)->id, (*topic)->partition_count, (*topic)->view.has_value()};
 }
 
 std::vector<std::string> CoordinatorPorts::names() const {
   std::vector<std::string> names;
-  for (const TopicPtr& topic : catalog_.topics()) names.push_back(topic->name);
+  for (const TopicPtr& topic : catalog_.stored_topics()) names.push_back(topic->name);
   return names;
 }
 
@@ -66,14 +66,13 @@ coordinator::PartitionEnds CoordinatorPorts::ends_of(const std::vector<std::stri
   coordinator::PartitionEnds ends;
   std::map<NodeId, std::vector<TopicPartition>> led_elsewhere;
   for (const std::string& name : topics) {
-    const auto topic = partitions_.find_topic(name);
+    const Result<TopicPtr> topic = catalog_.find(name);
     if (!topic) continue;
-    for (const std::shared_ptr<Partition>& partition : *(*topic)->partitions) {
-      const Result<Bounds> readable = partition->bounds(kNoEpoch);
-      ends[name].push_back(readable ? readable->high_watermark : kNoOffset);
-      if (!readable)
-        led_elsewhere[(*topic)->info->partition(partition->index()).leader].push_back(
-            {name, partition->index()});
+    for (PartitionIndex index = 0; index < (*topic)->partition_count; ++index) {
+      const Result<Readable> readable = partitions_.find_readable({{name, index}});
+      const Result<Bounds> bounds = readable ? readable->bounds(kNoEpoch) : std::unexpected(readable.error());
+      ends[name].push_back(bounds ? bounds->high_watermark : kNoOffset);
+      if (!bounds) led_elsewhere[(*topic)->partition(index).leader].push_back({name, index});
     }
   }
   for (const auto& [leader, asked] : led_elsewhere) {

@@ -128,6 +128,7 @@ Status Broker::Parts::close() {
   peer_calls.pool().stop();
   producer_id_thread.pool().stop();
   deletions.pool().stop();
+  views.threads().pool().stop();
   disk.pool().stop();
   Status synced = logs ? logs->close() : Status{};
   groups_thread.stop();

@@ -12,6 +12,7 @@
 #include "broker/disk_reserve.h"
 #include "broker/metadata/producer_ids.h"
 #include "broker/replication/replicator.h"
+#include "broker/views/view_scanner.h"
 #include "broker/work_queue.h"
 
 namespace baton::broker {
@@ -46,6 +47,7 @@ struct Broker::Parts final : Catalog::Observer, Partition::Host {
   ThreadPool timers{"timers", 1};
   ThreadPool appends{"appends", append_thread_count()};
   WorkQueue disk{"disk", kDiskThreads};
+  ViewScanner views{settings.views};
   WorkQueue deletions{"deletions", 1};  // They wait for followers, whose reads need `disk`.
   WorkQueue producer_id_thread{"producer-ids", 1};
   WorkQueue peer_calls{"peer-calls", 1};

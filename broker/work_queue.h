@@ -15,7 +15,7 @@ template <typename Item, typename Work>
 using OutcomesOf = std::vector<std::invoke_result_t<Work, const Item&>>;
 
 template <typename Item, typename Work>
-OutcomesOf<Item, Work> outcome_of_each(const std::vector<Item>& items, const Work& work) {
+OutcomesOf<Item, Work> outcome_of_each(const std::vector<Item>& items, Work work) {
   OutcomesOf<Item, Work> outcomes;
   outcomes.reserve(items.size());
   for (const Item& item : items) outcomes.push_back(work(item));

@@ -51,6 +51,7 @@ class OffsetsLog {
 struct CatalogTopic {
   TopicId id;
   std::int32_t partition_count = 0;
+  bool is_view = false;
 };
 
 // For each partition of some topics, the offset after its last committed record; kNoOffset if that is not
@@ -64,6 +65,7 @@ class TopicCatalog {
   virtual ~TopicCatalog() = default;
 
   virtual std::optional<CatalogTopic> find(std::string_view name) const = 0;
+  // Without the views, which patterns skip.
   virtual std::vector<std::string> names() const = 0;
   // Wherever the partitions are led. `done` may be dropped once the coordinator has stopped.
   virtual void find_ends(std::vector<std::string> topics, Callback<Result<PartitionEnds>> done) const = 0;

@@ -40,26 +40,46 @@ std::string bare_header(BatchView batch) {
   return header;
 }
 
-// A delete horizon takes the place of the base timestamp, so every record's delta is written anew.
-std::string rewrite(BatchView batch, RecordReader& records, const Selection& selection,
-                    std::optional<TimestampMs> new_horizon) {
-  const TimestampMs base_timestamp = new_horizon.value_or(batch.base_timestamp());
-  std::string result(batch.header_bytes());
-  TimestampMs max_timestamp = std::numeric_limits<TimestampMs>::min();
-  for (const bool kept : selection.kept) {
-    const RecordView& record = *records.next();
-    if (!kept) continue;
-    max_timestamp = std::max(max_timestamp, record.timestamp);
-    encoding::append_record(result, record,
-                            {encoding::timestamp_delta(record.timestamp, base_timestamp),
-                             static_cast<std::int32_t>(record.offset - batch.base_offset())});
+// Writes a batch anew with some of its records.
+class Rewriter {
+ public:
+  // A delete horizon takes the place of the base timestamp, so every record's delta is written anew.
+  explicit Rewriter(BatchView batch, std::optional<TimestampMs> new_horizon = std::nullopt)
+      : batch_(batch),
+        base_timestamp_(new_horizon.value_or(batch.base_timestamp())),
+        result_(batch.header_bytes()) {
+    if (new_horizon) encoding::set_attributes(result_, layout::kDeleteHorizonBit, layout::kDeleteHorizonBit);
   }
-  if (new_horizon) encoding::set_attributes(result, layout::kDeleteHorizonBit, layout::kDeleteHorizonBit);
-  store_big_endian(&result[layout::kBaseTimestamp], base_timestamp);
-  store_big_endian(&result[layout::kMaxTimestamp], max_timestamp);
-  store_big_endian(&result[layout::kRecordCount], selection.kept_count);
-  return result;
-}
+
+  void keep(const RecordView& record) {
+    ++kept_count_;
+    max_timestamp_ = std::max(max_timestamp_, record.timestamp);
+    encoding::append_record(result_, record,
+                            {encoding::timestamp_delta(record.timestamp, base_timestamp_),
+                             static_cast<std::int32_t>(record.offset - batch_.base_offset())});
+  }
+
+  bool keeps_all() const { return kept_count_ == batch_.record_count(); }
+
+  std::string finish() && {
+    store_big_endian(&result_[layout::kBaseTimestamp], base_timestamp_);
+    store_big_endian(&result_[layout::kMaxTimestamp], max_timestamp_);
+    store_big_endian(&result_[layout::kRecordCount], kept_count_);
+    // Longer deltas must not push a compressed batch past what can be inflated again.
+    const bool inflatable = result_.size() - kBatchHeaderBytes <= kMaxInflatedBytes;
+    if (!inflatable) encoding::set_attributes(result_, layout::kCodecBits, 0);
+    encoding::apply_codec(result_, inflatable ? batch_.compression() : Compression::kNone);
+    seal_batch(result_);
+    return std::move(result_);
+  }
+
+ private:
+  BatchView batch_;
+  TimestampMs base_timestamp_;
+  TimestampMs max_timestamp_ = std::numeric_limits<TimestampMs>::min();
+  std::int32_t kept_count_ = 0;
+  std::string result_;
+};
 
 }  // namespace
 
@@ -75,13 +95,27 @@ Result<std::string> filter_batch(BatchView batch, const RecordPredicate& keep,
   if (selection.kept_count == 0) return bare_header(batch);
 
   records.rewind();
-  std::string result = rewrite(batch, records, selection, delete_horizon);
-  // Longer deltas must not push a compressed batch past what can be inflated again.
-  const bool inflatable = result.size() - kBatchHeaderBytes <= kMaxInflatedBytes;
-  if (!inflatable) encoding::set_attributes(result, layout::kCodecBits, 0);
-  encoding::apply_codec(result, inflatable ? batch.compression() : Compression::kNone);
-  seal_batch(result);
-  return result;
+  Rewriter rewriter(batch, delete_horizon);
+  for (const bool kept : selection.kept) {
+    const RecordView& record = *records.next();
+    if (kept) rewriter.keep(record);
+  }
+  return std::move(rewriter).finish();
+}
+
+Result<std::map<std::int32_t, std::string>> split_batch(BatchView batch, RecordReader& records,
+                                                        const RecordSorter& part_of) {
+  std::map<std::int32_t, Rewriter> rewriters;
+  while (const RecordView* record = records.next()) {
+    const std::int32_t part = part_of(*record);
+    if (part != kNoPart) rewriters.try_emplace(part, batch).first->second.keep(*record);
+  }
+  BATON_TRY(records.status());
+  std::map<std::int32_t, std::string> parts;
+  for (auto& [part, rewriter] : rewriters) {
+    parts[part] = rewriter.keeps_all() ? std::string(batch.bytes()) : std::move(rewriter).finish();
+  }
+  return parts;
 }
 
 }  // namespace baton

@@ -3,6 +3,7 @@
 #include <baton/types.h>
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -30,5 +31,14 @@ using RecordPredicate = std::function<bool(const RecordView&)>;
 // Fails if the batch is damaged, so that a new checksum never vouches for bad bytes.
 Result<std::string> filter_batch(BatchView batch, const RecordPredicate& keep,
                                  std::optional<TimestampMs> delete_horizon = std::nullopt);
+
+// Gives the part that a record belongs to, or kNoPart. Called once for each record, in order.
+using RecordSorter = std::function<std::int32_t(const RecordView&)>;
+inline constexpr std::int32_t kNoPart = -1;
+
+// What filter_batch() would give for each part that has a record, from one pass over `records`, which are
+// the batch's. The caller has verified its checksum.
+Result<std::map<std::int32_t, std::string>> split_batch(BatchView batch, RecordReader& records,
+                                                        const RecordSorter& part_of);
 
 }  // namespace baton

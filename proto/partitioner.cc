@@ -1,5 +1,9 @@
 #include "proto/partitioner.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <limits>
@@ -69,6 +73,16 @@ PartitionIndex partition_for_group(std::string_view group_id, std::int32_t parti
   const std::int32_t hash = java_string_hash(group_id);
   if (hash == std::numeric_limits<std::int32_t>::min()) return 0;
   return (hash < 0 ? -hash : hash) % partition_count;
+}
+
+std::int32_t lane_of(std::optional<std::string_view> key, Offset offset, std::int32_t lanes) {
+  if (lanes == 1) return 0;
+  // Not the offset itself: records without a key can come at regular intervals.
+  std::array<char, sizeof(Offset)> offset_bytes{};
+  store_big_endian(offset_bytes.data(), offset);
+  const std::string_view hashed = key.value_or(std::string_view(offset_bytes.data(), offset_bytes.size()));
+  return static_cast<std::int32_t>(XXH64(hashed.data(), hashed.size(), 0) %
+                                   static_cast<std::uint64_t>(lanes));
 }
 
 }  // namespace baton

@@ -7,16 +7,6 @@
 namespace baton {
 namespace {
 
-// Assigning a whole optional sends it through the stack, where the processor stalls on reading it back.
-void read_nullable(ByteReader& fields, NullableBytes& field) {
-  const std::int32_t length = fields.varint();
-  if (length == -1) {
-    field.reset();
-  } else {
-    field.emplace(fields.raw(static_cast<std::size_t>(length)));
-  }
-}
-
 // Checks the headers that end a record, so that iterating them cannot fail.
 RecordHeaders read_headers(ByteReader& fields) {
   const std::int32_t count = fields.varint();

@@ -16,6 +16,17 @@
 
 namespace baton {
 
+// Reads a key, a value or a header's value.
+// Assigning a whole optional sends it through the stack, where the processor stalls on reading it back.
+inline void read_nullable(ByteReader& fields, NullableBytes& field) {
+  const std::int32_t length = fields.varint();
+  if (length == -1) {
+    field.reset();
+  } else {
+    field.emplace(fields.raw(static_cast<std::size_t>(length)));
+  }
+}
+
 struct HeaderView {
   std::string_view name;
   NullableBytes value;
@@ -37,8 +48,8 @@ class RecordHeaders {
     const HeaderView& operator*() const { return current_; }
     const HeaderView* operator->() const { return &current_; }
     Iterator& operator++() {
-      current_.name = input_.varint_bytes();
-      current_.value = input_.varint_nullable_bytes();
+      current_.name = input_.raw(static_cast<std::size_t>(input_.varint()));
+      read_nullable(input_, current_.value);
       return *this;
     }
     void operator++(int) { ++*this; }

@@ -53,7 +53,7 @@ Result<std::vector<std::size_t>> select_topics(const moves::Layout& layout,
 // Where every partition was going at one moment, and a layout to make of that.
 class ClusterAdmin::Draft {
  public:
-  explicit Draft(const Catalog& catalog) : topics_(catalog.topics()) {
+  explicit Draft(const Catalog& catalog) : topics_(catalog.stored_topics()) {
     for (const TopicPtr& topic : topics_) {
       indexes_.emplace(topic->id, layout.size());
       moves::TopicLayout& wanted = layout.emplace_back(topic->name);
@@ -105,7 +105,7 @@ class ClusterAdmin::Draft {
       state.move_to(*to);
       return state;
     };
-    return changes::edit_partitions(catalog.topics(), edit);
+    return changes::edit_partitions(catalog.stored_topics(), edit);
   }
 
   moves::Layout layout;
@@ -175,6 +175,10 @@ Result<MovePlan> ClusterAdmin::balance_now(const Balancing& request) {
   const std::vector<NodeId> open = takers(*catalog_.roster());
   Draft draft(catalog_);
   if (request.replicas) {
+    for (const std::string& name : request.topics) {
+      BATON_ASSIGN(const TopicPtr topic, catalog_.find(name));
+      BATON_TRY(refuse_view(*topic, ErrorCode::kInvalidRequest, "it has that topic's replicas"));
+    }
     BATON_ASSIGN(const std::vector<std::size_t> topics, select_topics(draft.layout, request.topics));
     BATON_TRY(moves::resize(draft.layout, topics, *request.replicas, open));
   }

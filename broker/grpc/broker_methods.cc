@@ -21,6 +21,12 @@ void encode_partitions(const TopicInfo& topic, const Roster& roster, v1::TopicMe
   }
 }
 
+void encode_view(const ViewDefinition& view, v1::View& out) {
+  out.set_source(view.source);
+  for (const std::string& condition : view.match) out.add_match(as_text(condition));
+  out.set_lanes(view.lanes);
+}
+
 void encode_topic(const Result<TopicPtr>& found, const Roster& roster, v1::TopicMetadata& out,
                   bool omit_partitions) {
   if (report_failure(found, out)) return;
@@ -29,6 +35,7 @@ void encode_topic(const Result<TopicPtr>& found, const Roster& roster, v1::Topic
   out.set_internal(is_internal_topic(topic.name));
   out.set_partition_count(topic.partition_count);
   out.set_replica_count(topic.replica_count());
+  if (topic.view) encode_view(*topic.view, *out.mutable_view());
   if (!omit_partitions) encode_partitions(topic, roster, out);
 }
 
@@ -155,6 +162,26 @@ void find_epoch_ends(Broker& broker, v1::FindEpochEndsRequest& request, UnaryCal
   call.reply(response);
 }
 
+v1::CountRecordsResponse encode_counts(const std::vector<Result<RecordCount>>& counts) {
+  v1::CountRecordsResponse response;
+  for (const Result<RecordCount>& count : counts) {
+    v1::RecordCount& out = *response.add_counts();
+    if (report_failure(count, out)) continue;
+    out.set_records(count->records);
+    out.set_estimated(count->estimated);
+    if (count->first_timestamp) out.set_first_timestamp_ms(*count->first_timestamp);
+    out.set_high_watermark(count->high_watermark);
+  }
+  return response;
+}
+
+void count_records(Broker& broker, v1::CountRecordsRequest& request, UnaryCall& call) {
+  std::vector<CountQuery> queries;
+  for (const v1::CountQuery& query : request.queries())
+    queries.push_back({decode_where(query), query.offset()});
+  broker.count_records(std::move(queries), reply_with(call, encode_counts));
+}
+
 }  // namespace
 
 void add_broker_methods(Routes& routes, Broker& broker) {
@@ -162,6 +189,7 @@ void add_broker_methods(Routes& routes, Broker& broker) {
   routes.add(broker, init_producer);
   routes.add(broker, list_offsets);
   routes.add(broker, find_epoch_ends);
+  routes.add(broker, count_records);
 }
 
 }  // namespace baton::broker::grpc_door

@@ -107,6 +107,7 @@ void encode_bounds(const FetchedPartition& fetched, v1::FetchedPartition& out) {
   out.set_start_offset(fetched.bounds.start);
   out.set_high_watermark(fetched.bounds.high_watermark);
   out.set_last_stable_offset(fetched.bounds.last_stable);
+  if (fetched.records_behind) out.set_records_behind(*fetched.records_behind);
 }
 
 class FetchStream final : public StreamHandler {

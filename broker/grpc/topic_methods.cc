@@ -62,7 +62,8 @@ void grow_topic(Broker& broker, v1::GrowTopicRequest& request, UnaryCall& call) 
 }
 
 void delete_topic(Broker& broker, v1::DeleteTopicRequest& request, UnaryCall& call) {
-  broker.topics().delete_topic(request.name(), reply_with(call, encode_status<v1::DeleteTopicResponse>));
+  broker.topics().delete_topic(request.name(), decode_topic_id(request.id()),
+                               reply_with(call, encode_status<v1::DeleteTopicResponse>));
 }
 
 v1::DeleteRecordsResponse encode_new_starts(const std::vector<Result<Offset>>& starts) {

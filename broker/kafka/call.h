@@ -18,6 +18,7 @@ namespace baton::broker::kafka_door {
 
 class Fetcher;
 class Quota;
+class SkipMarkers;
 
 // This door's name in an Endpoint.
 inline constexpr std::string_view kDoorName = "kafka";
@@ -46,6 +47,7 @@ struct Answer {
 struct Sessions {
   std::shared_ptr<ProduceSession> produce;
   std::shared_ptr<Fetcher> fetch;
+  std::shared_ptr<SkipMarkers> skip_markers;
 };
 
 // One request, from its arrival to its answer. It keeps the request's bytes alive.

@@ -103,7 +103,9 @@ class FetchApi {
 
     std::shared_ptr<FetchSession> core = broker_.open_fetch_session(call.loop());
     core->be_frugal_while([memory = call.memory()] { return memory->is_spent(); });
-    auto fetcher = std::make_shared<Fetcher>(std::move(core), room_);
+    std::shared_ptr<SkipMarkers>& markers = call.sessions().skip_markers;
+    if (!markers) markers = std::make_shared<SkipMarkers>();
+    auto fetcher = std::make_shared<Fetcher>(std::move(core), room_, markers);
     if (decoded.request.seek.empty() || !decoded.strays.empty()) {
       decoded.request.max_wait = Millis::zero();
     } else if (wants_session && fetcher->open_session(new_id(), call.context().version, decoded.request)) {

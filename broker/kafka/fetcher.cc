@@ -27,8 +27,9 @@ kafka::FetchablePartitionResponse encode_partition(const FetchedPartition& fetch
 
 }  // namespace
 
-Fetcher::Fetcher(std::shared_ptr<FetchSession> core, std::shared_ptr<Quota> room)
-    : core_(std::move(core)), room_(std::move(room)) {}
+Fetcher::Fetcher(std::shared_ptr<FetchSession> core, std::shared_ptr<Quota> room,
+                 std::shared_ptr<SkipMarkers> markers)
+    : core_(std::move(core)), markers_(std::move(markers)), room_(std::move(room)) {}
 
 bool Fetcher::open_session(std::int32_t id, kafka::Version version, const FetchRequest& request) {
   if (!room_.try_resize(request.seek.size())) return false;
@@ -61,6 +62,7 @@ void Fetcher::remember(const FetchRequest& request) {
 }
 
 void Fetcher::fetch(DecodedFetch decoded, Reply<kafka::FetchResponse> reply) {
+  markers_->note_request(decoded.request.seek);
   for (auto& [name, id] : decoded.topic_ids) topic_ids_[name] = id;
   kafka::FetchResponse response{.session_id = id_, .responses = std::move(decoded.strays)};
   core_->fetch(std::move(decoded.request),
@@ -98,6 +100,7 @@ void Fetcher::answer(FetchReply fetched, kafka::FetchResponse response,
   std::vector<kafka::FetchableTopicResponse>& topics = response.responses;
   for (FetchedPartition& partition : fetched) {
     if (!note_news(partition)) continue;
+    markers_->place(partition, version);
     const std::string& name = partition.where.topic;
     if (topics.empty() || topics.back().topic != name) {
       const auto id = topic_ids_.find(name);

@@ -8,6 +8,7 @@
 
 #include "broker/kafka/quota.h"
 #include "broker/kafka/routes.h"
+#include "broker/kafka/skip_markers.h"
 #include "broker/partitions/fetch_session.h"
 #include "proto/kafka/record_messages.h"
 
@@ -35,7 +36,8 @@ class Fetcher {
   static constexpr std::int32_t kNoSession = 0;
 
   // A session's partitions count against `room`.
-  Fetcher(std::shared_ptr<FetchSession> core, std::shared_ptr<Quota> room);
+  Fetcher(std::shared_ptr<FetchSession> core, std::shared_ptr<Quota> room,
+          std::shared_ptr<SkipMarkers> markers);
 
   // These two come before fetch(). They return false if the partitions do not fit: after the first, it can
   // still serve that single fetch; after the second, nothing.
@@ -63,6 +65,7 @@ class Fetcher {
   void answer(FetchReply fetched, kafka::FetchResponse response, const Reply<kafka::FetchResponse>& reply);
 
   const std::shared_ptr<FetchSession> core_;
+  const std::shared_ptr<SkipMarkers> markers_;
   std::unordered_map<std::string, TopicId> topic_ids_;
 
   Claim room_;

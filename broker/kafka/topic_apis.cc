@@ -82,7 +82,7 @@ void delete_topic(Broker& broker, const kafka::DeleteTopicState& topic,
   }
   if (topic.name) {
     if (const Result<TopicPtr> found = broker.catalog().find(*topic.name)) result.topic_id = (*found)->id;
-    return broker.topics().delete_topic(*topic.name, report_to(std::move(done), result));
+    return broker.topics().delete_topic(*topic.name, {}, report_to(std::move(done), result));
   }
   broker.topics().delete_topic_by_id(
       topic.topic_id, [result, done = std::move(done)](const Result<TopicPtr>& deleted) mutable {

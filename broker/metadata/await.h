@@ -1,6 +1,7 @@
 #pragma once
 
 #include <future>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -12,11 +13,15 @@ namespace detail {
 template <typename Method>
 struct Outcome;
 
-template <typename Object, typename Argument, typename T>
-struct Outcome<void (Object::*)(Argument, Callback<T>)> : std::type_identity<T> {};
+template <typename Last>
+struct Received;
 
-template <typename Object, typename T>
-struct Outcome<void (Object::*)(Callback<T>)> : std::type_identity<T> {};
+template <typename T>
+struct Received<Callback<T>> : std::type_identity<T> {};
+
+template <typename Object, typename... Parameters>
+struct Outcome<void (Object::*)(Parameters...)>
+    : Received<std::tuple_element_t<sizeof...(Parameters) - 1, std::tuple<Parameters...>>> {};
 
 }  // namespace detail
 

@@ -20,6 +20,14 @@ auto values_of(const Map& map) {
   return std::vector(values.begin(), values.end());
 }
 
+bool is_view(const TopicPtr& topic) { return topic->view.has_value(); }
+
+// A view needs its source. A new coordinator deletes the commits of topics that it does not know.
+int turn_to_publish(const TopicInfo* topic) {
+  if (is_internal_topic(topic->name)) return 2;
+  return topic->view ? 1 : 0;
+}
+
 }  // namespace
 
 // What one transaction does.
@@ -41,7 +49,9 @@ void Catalog::observe(Observer* observer) {
   const std::scoped_lock applying(applying_);
   observer_ = observer;
   if (observer == nullptr) return;
-  for (const TopicPtr& topic : topics()) observer->on_topic_changed(topic);
+  std::vector<TopicPtr> all = topics();
+  std::ranges::stable_sort(all, {}, [](const TopicPtr& topic) { return turn_to_publish(topic.get()); });
+  for (const TopicPtr& topic : all) observer->on_topic_changed(topic);
 }
 
 Status Catalog::wait_for(Revision revision) const {
@@ -87,6 +97,21 @@ std::vector<TopicPtr> Catalog::topics() const {
   return values_of(topics_);
 }
 
+std::vector<TopicPtr> Catalog::stored_topics() const {
+  std::vector<TopicPtr> stored = topics();
+  std::erase_if(stored, is_view);
+  return stored;
+}
+
+std::vector<TopicPtr> Catalog::views_of(std::string_view source) const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<TopicPtr> views;
+  if (const auto found = views_by_source_.find(source); found != views_by_source_.end()) {
+    for (const std::string& name : found->second) views.push_back(topics_.at(name));
+  }
+  return views;
+}
+
 std::int64_t Catalog::partition_count() const {
   const std::scoped_lock lock(mutex_);
   return partition_count_;
@@ -127,26 +152,16 @@ Status Catalog::apply(const Entries& changes) {
   }
   Update update;
   for (const Entry& entry : changes.entries) BATON_TRY(stage(entry, update));
-  for (const TopicId& id : update.repaged) {
-    if (const auto topic = find(id)) update.topics.try_emplace((*topic)->name, **topic);
-  }
+  include_dependents(update);
+
   Summary summary{.roster = update.roster.has_value(), .leftovers = update.has_leftovers};
   if (update.roster) {
     const std::scoped_lock lock(mutex_);
     roster_ = std::make_shared<const Roster>(std::move(*update.roster));
   }
 
-  // The offsets topic goes last: a new coordinator deletes the commits of topics that it does not know.
   for (const auto& [name, topic] : update.topics) summary.topics.push_back(name);
-  std::ranges::stable_partition(summary.topics, std::not_fn(is_internal_topic));
-  for (const std::string& name : summary.topics) {
-    std::optional<TopicInfo>& topic = update.topics.at(name);
-    if (const auto old = find(name); old && (!topic || topic->id != (*old)->id)) withdraw(*old);
-    if (!topic) continue;
-    BATON_TRY(attach_pages(*topic));
-    publish(std::make_shared<const TopicInfo>(std::move(*topic)));
-  }
-
+  BATON_TRY(apply_topics(update));
   {
     const std::scoped_lock lock(mutex_);
     revision_ = changes.revision;
@@ -204,6 +219,44 @@ Status Catalog::stage(const Entry& entry, Update& update) {
   return {};
 }
 
+// A topic changes with its pages, and a view with its source.
+void Catalog::include_dependents(Update& update) const {
+  for (const TopicId& id : update.repaged) {
+    if (const auto topic = find(id)) update.topics.try_emplace((*topic)->name, **topic);
+  }
+  std::vector<TopicPtr> views;
+  for (const auto& [name, topic] : update.topics)
+    std::ranges::move(views_of(name), std::back_inserter(views));
+  for (const TopicPtr& view : views) update.topics.try_emplace(view->name, *view);
+}
+
+Status Catalog::apply_topics(Update& update) {
+  std::vector<TopicPtr> gone;
+  std::vector<TopicInfo*> present;
+  for (auto& [name, topic] : update.topics) {
+    if (const auto old = find(name); old && (!topic || topic->id != (*old)->id)) gone.push_back(*old);
+    if (topic) present.push_back(&*topic);
+  }
+  std::ranges::stable_partition(gone, is_view);
+  for (const TopicPtr& topic : gone) withdraw(topic);
+
+  std::ranges::stable_sort(present, {}, turn_to_publish);
+  for (TopicInfo* topic : present) {
+    BATON_TRY(topic->view ? attach_source(*topic) : attach_pages(*topic));
+    publish(std::make_shared<const TopicInfo>(std::move(*topic)));
+  }
+  return {};
+}
+
+Status Catalog::attach_source(TopicInfo& view) const {
+  const Result<TopicPtr> source = find(view.view->source);
+  if (!source) {
+    return fail(ErrorCode::kKafkaStorageError, "the metadata lacks the source of view {}", quote(view.name));
+  }
+  view.follow(**source);
+  return {};
+}
+
 Status Catalog::attach_pages(TopicInfo& topic) const {
   const std::scoped_lock lock(mutex_);
   const auto stored = pages_.find(topic.id);
@@ -227,6 +280,8 @@ void Catalog::withdraw(const TopicPtr& topic) {
     partition_count_ -= topic->partition_count;
     topics_by_id_.erase(topic->id);
     topics_.erase(topic->name);
+    views_by_source_.erase(topic->name);
+    if (topic->view) views_by_source_[topic->view->source].erase(topic->name);
   }
   if (observer_ != nullptr) observer_->on_topic_removed(*topic);
 }
@@ -238,6 +293,7 @@ void Catalog::publish(const TopicPtr& topic) {
   partition_count_ += topic->partition_count - (current ? current->partition_count : 0);
   current = topic;
   topics_by_id_[topic->id] = topic;
+  if (topic->view) views_by_source_[topic->view->source].insert(topic->name);
 }
 
 }  // namespace baton::broker

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
@@ -57,7 +58,9 @@ class Catalog {
 
   Result<TopicPtr> find(std::string_view name) const;
   Result<TopicPtr> find(const TopicId& id) const;
-  std::vector<TopicPtr> topics() const;  // Sorted by name.
+  std::vector<TopicPtr> topics() const;         // Sorted by name.
+  std::vector<TopicPtr> stored_topics() const;  // Likewise, without the views.
+  std::vector<TopicPtr> views_of(std::string_view source) const;
   std::int64_t partition_count() const;
   std::shared_ptr<const Roster> roster() const;
   // Those that `node` has yet to clear.
@@ -74,7 +77,10 @@ class Catalog {
   Status apply(const Entries& changes);
   Status check_cluster(const Entry& entry);
   Status stage(const Entry& entry, Update& update);
+  void include_dependents(Update& update) const;
+  Status apply_topics(Update& update);
   Status attach_pages(TopicInfo& topic) const;
+  Status attach_source(TopicInfo& view) const;
   void withdraw(const TopicPtr& topic);
   void publish(const TopicPtr& topic);
 
@@ -91,6 +97,7 @@ class Catalog {
   bool interrupted_ = false;
   std::map<std::string, TopicPtr, std::less<>> topics_;
   std::unordered_map<TopicId, TopicPtr> topics_by_id_;
+  std::map<std::string, std::set<std::string>, std::less<>> views_by_source_;
   std::int64_t partition_count_ = 0;
   std::unordered_map<TopicId, std::map<std::int32_t, std::shared_ptr<const PartitionPage>>> pages_;
   std::shared_ptr<const Roster> roster_ = std::make_shared<Roster>();

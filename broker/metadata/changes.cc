@@ -79,6 +79,13 @@ std::vector<Transaction> create_topic(const TopicInfo& topic, NodeId creator) {
   return steps;
 }
 
+std::vector<Transaction> create_view(const TopicInfo& view, const TopicInfo& source) {
+  const std::string key = schema::topic_key(view.name);
+  const std::string source_key = schema::topic_key(source.name);
+  return {{.guards = {{key, kAbsent}, {source_key, source.revision}},
+           .writes = {{key, schema::encode_topic(view)}, {source_key, schema::encode_topic(source)}}}};
+}
+
 std::vector<Transaction> update_topic(const TopicInfo& before, const TopicInfo& after) {
   const std::string key = schema::topic_key(after.name);
   Steps steps(Transaction::Guard{key, before.revision});
@@ -114,8 +121,9 @@ std::vector<Transaction> edit_partitions(const std::vector<TopicPtr>& topics, co
 
 std::vector<Transaction> delete_topic(const TopicInfo& topic, std::vector<NodeId> nodes) {
   const std::string key = schema::topic_key(topic.name);
-  return {{.guards = {{key, topic.revision}},
-           .writes = {{.key = key}, write_leftovers({topic.id, topic.name, std::move(nodes)})}}};
+  Transaction removal{.guards = {{key, topic.revision}}, .writes = {{.key = key}}};
+  if (!topic.view) removal.writes.push_back(write_leftovers({topic.id, topic.name, std::move(nodes)}));
+  return {removal};
 }
 
 std::vector<Transaction> clear_leftovers(const Leftovers& leftovers, NodeId node,

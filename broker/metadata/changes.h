@@ -25,13 +25,16 @@ TopicInfo with_partitions(const TopicInfo& topic, const std::vector<PartitionSta
 // The topic appears with the last transaction. Until then its id counts as leftovers of node `creator`.
 std::vector<Transaction> create_topic(const TopicInfo& topic, NodeId creator);
 
+// Also rewrites the source, so that a node that is deleting or growing it must think again.
+std::vector<Transaction> create_view(const TopicInfo& view, const TopicInfo& source);
+
 // Writes the pages that `after` does not share with `before`, and then the topic.
 std::vector<Transaction> update_topic(const TopicInfo& before, const TopicInfo& after);
 
 // Writes the pages in which `edit` gives any partition a state, each by compare-and-swap.
 std::vector<Transaction> edit_partitions(const std::vector<TopicPtr>& topics, const Edit& edit);
 
-// Turns the topic into leftovers for `nodes` to clear.
+// Turns the topic into leftovers for `nodes` to clear. A view leaves none.
 std::vector<Transaction> delete_topic(const TopicInfo& topic, std::vector<NodeId> nodes);
 
 // Deletes the pages, and records that `node` has cleared its part.

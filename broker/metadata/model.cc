@@ -76,4 +76,21 @@ Status refuse_internal_topic(std::string_view name) {
               "topic {} holds every group's offsets, and only Baton changes it", quote(name));
 }
 
+Status check_topic_id(const TopicInfo& topic, const TopicId& expected) {
+  if (expected.is_nil() || expected == topic.id) return {};
+  return fail(ErrorCode::kUnknownTopicId, "topic {} has been deleted and made again", quote(topic.name));
+}
+
+Status check_partition(const TopicInfo& topic, PartitionIndex index) {
+  if (topic.has_partition(index)) return {};
+  return fail(ErrorCode::kUnknownTopicOrPartition, "topic {} has partitions 0 to {}, and no partition {}",
+              quote(topic.name), topic.partition_count - 1, index);
+}
+
+Status refuse_view(const TopicInfo& topic, ErrorCode code, std::string_view consequence) {
+  if (!topic.view) return {};
+  return fail(code, "{} is a view of topic {}, so {}", quote(topic.name), quote(topic.view->source),
+              consequence);
+}
+
 }  // namespace baton::broker

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <baton/types.h>
+#include <baton/view.h>
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -114,11 +116,18 @@ struct TopicInfo {
   bool has_partition(PartitionIndex index) const { return index >= 0 && index < partition_count; }
 
   const PartitionState& partition(PartitionIndex index) const {
-    return pages[static_cast<std::size_t>(index / PartitionPage::kCapacity)]
-        ->partitions[static_cast<std::size_t>(index % PartitionPage::kCapacity)];
+    const PartitionIndex stored = view ? index / view->lanes : index;
+    return pages[static_cast<std::size_t>(stored / PartitionPage::kCapacity)]
+        ->partitions[static_cast<std::size_t>(stored % PartitionPage::kCapacity)];
   }
 
   std::int32_t replica_count() const { return static_cast<std::int32_t>(partition(0).destination().size()); }
+
+  // Gives a view the partitions that its source has now.
+  void follow(const TopicInfo& source) {
+    pages = source.pages;
+    partition_count = source.partition_count * view->lanes;
+  }
 
   std::string name;
   TopicId id;
@@ -126,6 +135,8 @@ struct TopicInfo {
   SettingMap settings;  // Only those given for this topic.
   Revision revision = kAbsent;
   std::vector<std::shared_ptr<const PartitionPage>> pages;
+  // What the settings of a view say. Its pages are its source's, and its partitions are their lanes.
+  std::optional<ViewDefinition> view{};
 };
 
 using TopicPtr = std::shared_ptr<const TopicInfo>;
@@ -133,8 +144,17 @@ using TopicPtr = std::shared_ptr<const TopicInfo>;
 // The failure for a name that no topic has: kInvalidTopicException if none could.
 std::unexpected<Failure> no_such_topic(std::string_view name);
 
+// Fails with kUnknownTopicId if `expected` is neither nil nor the topic's id.
+Status check_topic_id(const TopicInfo& topic, const TopicId& expected);
+
+// Fails with kUnknownTopicOrPartition unless the topic has the partition.
+Status check_partition(const TopicInfo& topic, PartitionIndex index);
+
 // Fails for a topic that only Baton may write to or reshape.
 Status refuse_internal_topic(std::string_view name);
+
+// Fails for a view, with `consequence` as the end of the sentence.
+Status refuse_view(const TopicInfo& topic, ErrorCode code, std::string_view consequence);
 
 // An id that no topic has, whose pages or folders may remain.
 struct Leftovers {

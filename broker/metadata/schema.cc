@@ -2,6 +2,7 @@
 
 #include "baton/stored/metadata.pb.h"
 #include "proto/support/text.h"
+#include "proto/view_settings.h"
 
 namespace baton::broker::schema {
 namespace {
@@ -159,6 +160,9 @@ Result<TopicInfo> decode_topic(const std::string& value) {
   TopicInfo topic{.partition_count = message.partition_count()};
   BATON_ASSIGN(topic.id, parse_id(message.id()));
   for (const auto& setting : message.settings()) topic.settings.emplace(setting.first, setting.second);
+  if (defines_view(topic.settings)) {
+    BATON_ASSIGN(topic.view, view_of_settings(topic.settings));
+  }
   return topic;
 }
 

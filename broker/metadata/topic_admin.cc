@@ -9,6 +9,7 @@
 #include "coordinator/ports.h"
 #include "proto/server/log.h"
 #include "proto/support/text.h"
+#include "proto/view_settings.h"
 
 namespace baton::broker {
 namespace {
@@ -35,6 +36,32 @@ std::vector<NodeId> nodes_with_logs(const TopicInfo& topic, const Roster& roster
       nodes.insert(some->begin(), some->end());
   }
   return {nodes.begin(), nodes.end()};
+}
+
+Status refuse_source(const TopicInfo& topic, const std::vector<TopicPtr>& views) {
+  if (views.empty()) return {};
+  const std::string others = views.size() > 1 ? fmt::format(" and {} more", views.size() - 1) : "";
+  return fail(ErrorCode::kInvalidRequest, "topic {} is the source of view {}{}; delete its views first",
+              quote(topic.name), quote(views.front()->name), others);
+}
+
+// Some admin clients cannot leave the counts out, so the right ones are accepted.
+Status check_shape(const NewTopic& request, const TopicInfo& view) {
+  if (request.placement) {
+    return fail(ErrorCode::kInvalidReplicaAssignment,
+                "a view is where its source is, and cannot be assigned to nodes");
+  }
+  if (request.partitions.value_or(view.partition_count) != view.partition_count) {
+    return fail(ErrorCode::kInvalidPartitions,
+                "the view has {} partitions, its source's times its lanes, and cannot have {}",
+                view.partition_count, *request.partitions);
+  }
+  if (request.replicas.value_or(view.replica_count()) != view.replica_count()) {
+    return fail(ErrorCode::kInvalidReplicationFactor,
+                "the view has its source's {} replicas, and cannot have {}", view.replica_count(),
+                *request.replicas);
+  }
+  return {};
 }
 
 }  // namespace
@@ -74,9 +101,14 @@ void TopicAdmin::grow_topic(Growth growth, Callback<Status> done) {
   queue_.run([this, growth = std::move(growth)] { return grow(growth); }, std::move(done));
 }
 
-void TopicAdmin::delete_topic(std::string name, Callback<Status> done) {
-  const auto find_and_remove = [this, name = std::move(name)]() -> Status {
-    BATON_TRY(remove([&] { return catalog_.find(name); }));
+void TopicAdmin::delete_topic(std::string name, TopicId id, Callback<Status> done) {
+  const auto find = [this, name = std::move(name), id]() -> Result<TopicPtr> {
+    BATON_ASSIGN(TopicPtr topic, catalog_.find(name));
+    BATON_TRY(check_topic_id(*topic, id));
+    return topic;
+  };
+  const auto find_and_remove = [this, find]() -> Status {
+    BATON_TRY(remove(find));
     return {};
   };
   queue_.run(find_and_remove, std::move(done));
@@ -112,21 +144,29 @@ Result<TopicPtr> TopicAdmin::create(const NewTopic& request) {
   BATON_TRY(check_topic_name(request.name));
   TopicInfo topic;
   const Status created = writer_.update_from_latest([&]() -> Result<Steps> {
-    BATON_ASSIGN(topic, design_topic(request));
-    return request.validate_only ? Steps() : changes::create_topic(topic, settings_.node_id);
+    if (catalog_.find(request.name)) {
+      return fail(ErrorCode::kTopicAlreadyExists, "topic {} already exists", quote(request.name));
+    }
+    BATON_ASSIGN(const TopicPtr source, find_source(request));
+    BATON_ASSIGN(topic, source ? design_view(request, *source) : design_topic(request));
+    if (request.validate_only) return Steps();
+    if (!topic.view) return changes::create_topic(topic, settings_.node_id);
+    return changes::create_view(topic, *source);
   });
   if (!created && !topic.id.is_nil() && settings_.cluster.is_clustered()) in_doubt_.insert(topic.id);
   clear_leftovers();
   BATON_TRY(created);
   if (request.validate_only) return std::make_shared<const TopicInfo>(topic);
   if (!is_internal_topic(topic.name))
-    log::info("created topic {} with {} partitions", topic.name, topic.partition_count);
+    log::info("created {} {} with {} partitions", topic.view ? "view" : "topic", topic.name,
+              topic.partition_count);
   return catalog_.find(topic.id);
 }
 
 Status TopicAdmin::configure(const SettingChanges& request) {
-  BATON_TRY(writer_.update_from_latest([&]() -> Result<Steps> {
+  const auto plan = [&]() -> Result<Steps> {
     BATON_ASSIGN(const TopicPtr current, catalog_.find(request.topic));
+    BATON_TRY(refuse_view(*current, ErrorCode::kInvalidConfig, "its settings are fixed; make another view"));
     TopicInfo topic = *current;
     BATON_ASSIGN(topic.settings, apply_changes(settings_.topic_defaults, current->settings, request));
     BATON_ASSIGN(const TopicConfig config, resolve_topic_config(settings_.topic_defaults, topic.settings));
@@ -136,7 +176,8 @@ Status TopicAdmin::configure(const SettingChanges& request) {
                   quote(topic.name));
     }
     return request.validate_only ? Steps() : changes::update_topic(*current, topic);
-  }));
+  };
+  BATON_TRY(writer_.update_from_latest(plan));
   if (!request.validate_only) log::info("changed the settings of topic {}", request.topic);
   return {};
 }
@@ -157,11 +198,12 @@ Result<TopicPtr> TopicAdmin::remove(const std::function<Result<TopicPtr>()>& fin
   const auto plan = [&]() -> Result<Steps> {
     BATON_ASSIGN(topic, find());
     BATON_TRY(refuse_internal_topic(topic->name));
+    BATON_TRY(refuse_source(*topic, catalog_.views_of(topic->name)));
     return changes::delete_topic(*topic, nodes_with_logs(*topic, *catalog_.roster()));
   };
   BATON_TRY(writer_.update_from_latest(plan));
   clear_leftovers();
-  log::info("deleted topic {}", topic->name);
+  log::info("deleted {} {}", topic->view ? "view" : "topic", topic->name);
   return topic;
 }
 
@@ -184,9 +226,6 @@ void TopicAdmin::clear_leftovers() {
 }
 
 Result<TopicInfo> TopicAdmin::design_topic(const NewTopic& request) const {
-  if (catalog_.find(request.name)) {
-    return fail(ErrorCode::kTopicAlreadyExists, "topic {} already exists", quote(request.name));
-  }
   if (request.placement && (request.partitions || request.replicas)) {
     return fail(ErrorCode::kInvalidRequest,
                 "a topic whose partitions are assigned to nodes takes no count of partitions or replicas");
@@ -207,14 +246,45 @@ Result<TopicInfo> TopicAdmin::design_topic(const NewTopic& request) const {
   return with_partitions(empty, placement);
 }
 
+// Null unless the request is for a view.
+Result<TopicPtr> TopicAdmin::find_source(const NewTopic& request) const {
+  if (!defines_view(request.settings)) return nullptr;
+  BATON_ASSIGN(const ViewDefinition view, view_of_settings(request.settings));
+  const Result<TopicPtr> source = catalog_.find(view.source);
+  if (!source) {
+    return fail(ErrorCode::kInvalidConfig, "the view's source, topic {}, does not exist", quote(view.source));
+  }
+  if (is_internal_topic(view.source)) {
+    return fail(ErrorCode::kInvalidConfig, "topic {} is Baton's own, and can have no views",
+                quote(view.source));
+  }
+  BATON_TRY(
+      refuse_view(**source, ErrorCode::kInvalidConfig, "it can have no views; use that topic as the source"));
+  return source;
+}
+
+Result<TopicInfo> TopicAdmin::design_view(const NewTopic& request, const TopicInfo& source) const {
+  TopicInfo view{.name = request.name, .id = Uuid::random()};
+  BATON_ASSIGN(view.view, view_of_settings(request.settings));
+  BATON_ASSIGN(view.settings, settings_of_view(*view.view));
+  BATON_TRY(check_room_for(std::int64_t{source.partition_count} * view.view->lanes));
+  view.follow(source);
+  BATON_TRY(check_shape(request, view));
+  return view;
+}
+
 Result<TopicInfo> TopicAdmin::design_growth(const TopicInfo& topic, const Growth& growth) const {
+  BATON_TRY(refuse_view(topic, ErrorCode::kInvalidPartitions, "it grows only when that topic does"));
   if (growth.partitions <= topic.partition_count) {
     return fail(ErrorCode::kInvalidPartitions,
                 "topic {} has {} partitions and can only grow, so it cannot have {}", quote(topic.name),
                 topic.partition_count, growth.partitions);
   }
   const std::int32_t added = growth.partitions - topic.partition_count;
-  BATON_TRY(check_room_for(added));
+  std::int64_t with_lanes = added;
+  for (const TopicPtr& view : catalog_.views_of(topic.name))
+    with_lanes += std::int64_t{added} * view->view->lanes;
+  BATON_TRY(check_room_for(with_lanes));
   if (growth.placement) {
     if (std::ssize(*growth.placement) != added) {
       return fail(ErrorCode::kInvalidReplicaAssignment,

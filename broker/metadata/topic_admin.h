@@ -20,7 +20,7 @@ struct NewTopic {
   std::string name;
   std::optional<std::int32_t> partitions;  // Otherwise num.partitions.
   std::optional<std::int32_t> replicas;    // Otherwise the cluster's default.
-  SettingMap settings;
+  SettingMap settings;                     // With view.source, it is a view.
   bool validate_only = false;
   std::optional<Placement> placement;  // Instead of the two counts.
 };
@@ -56,7 +56,8 @@ class TopicAdmin {
   void create_topic(NewTopic topic, Callback<Result<TopicPtr>> done);
   void configure_topic(SettingChanges request, Callback<Status> done);
   void grow_topic(Growth growth, Callback<Status> done);
-  void delete_topic(std::string name, Callback<Status> done);
+  // Unless `id` is nil, a topic with another is kUnknownTopicId.
+  void delete_topic(std::string name, TopicId id, Callback<Status> done);
   // Gives the topic as it was.
   void delete_topic_by_id(TopicId id, Callback<Result<TopicPtr>> done);
 
@@ -75,6 +76,8 @@ class TopicAdmin {
   void clear_leftovers();
 
   Result<TopicInfo> design_topic(const NewTopic& request) const;
+  Result<TopicPtr> find_source(const NewTopic& request) const;
+  Result<TopicInfo> design_view(const NewTopic& request, const TopicInfo& source) const;
   Result<TopicInfo> design_growth(const TopicInfo& topic, const Growth& growth) const;
   Result<Placement> spread(std::int32_t partitions, std::int32_t replicas, std::int64_t first_turn) const;
   Result<TopicInfo> with_partitions(const TopicInfo& topic, const Placement& placement) const;

@@ -7,6 +7,7 @@
 
 #include "broker/partitions/fetch_reads.h"
 #include "broker/partitions/partition_table.h"
+#include "broker/views/view_scanner.h"
 
 namespace baton::broker {
 namespace {
@@ -24,25 +25,26 @@ ReadBudget affordable(ReadBudget budget, const std::function<bool()>& memory_is_
 
 // One partition of the session.
 struct FetchSession::Reader final : PartitionWatcher {
-  Reader(FetchSession& owner, FetchPosition start, Result<std::shared_ptr<Partition>> found)
-      : session(owner), position(std::move(start)), partition(std::move(found)) {
-    if (partition) (*partition)->watch(*this);
+  Reader(FetchSession& owner, FetchPosition start, Result<Readable> found)
+      : session(owner), position(std::move(start)), readable(std::move(found)) {
+    if (readable) readable->partition->watch(*this);
   }
 
   void stop_watching() {
-    if (partition) (*partition)->unwatch(*this);
+    if (readable) readable->partition->unwatch(*this);
   }
 
   void on_partition_changed() override { session.note_change(*this); }
 
   Result<Bounds> bounds() const {
-    BATON_TRY(partition);
-    return (*partition)->bounds(position.partition.leader_epoch);
+    BATON_TRY(readable);
+    return readable->bounds(position.partition.leader_epoch);
   }
 
   FetchSession& session;
   FetchPosition position;
-  const Result<std::shared_ptr<Partition>> partition;
+  const Result<Readable> readable;
+  Offset skipped_to = kNoOffset;  // What the waiting call has scanned of a view in vain.
   std::optional<Bounds> reported;
   std::optional<std::list<Reader*>::iterator> candidacy;
   bool changed = false;  // Guarded by the session's mutex.
@@ -52,7 +54,18 @@ struct FetchSession::Reader final : PartitionWatcher {
 struct FetchSession::Attempt {
   void add(Reader& reader, const Result<Bounds>& bounds) {
     readers.push_back(&reader);
-    reads.push_back(plan_read(reader.position, reader.partition.value_or(nullptr), bounds));
+    reads.push_back(plan_read(reader.position, reader.readable.value_or(Readable{}), bounds));
+    reads.back().skipped_to = reader.skipped_to;
+  }
+
+  bool has_views() const {
+    return std::ranges::any_of(reads, [](const PlannedRead& read) { return read.readable.view != nullptr; });
+  }
+
+  void remember_skips() const {
+    for (std::size_t i = 0; i < reads.size(); ++i) {
+      if (reads[i].fetched.is_skip) readers[i]->skipped_to = reads[i].fetched.read.next_offset;
+    }
   }
 
   std::vector<Reader*> readers;
@@ -89,8 +102,9 @@ void FetchSession::serve() {
     Call& call = calls_.front();
     if (!call.started) start(call);
     std::unique_ptr<Attempt> attempt = plan(call.request);
-    if (!read_all(attempt->reads, affordable(budget_of(call.request), memory_is_short_), Blocking::kNever)) {
-      read_on_disk_thread(std::move(attempt));
+    const ReadBudget budget = affordable(budget_of(call.request), memory_is_short_);
+    if (!read_all(attempt->reads, budget, Blocking::kNever, dependencies_.views)) {
+      read_off_the_loop(std::move(attempt));
       return;
     }
     if (!conclude(*attempt)) break;
@@ -107,15 +121,16 @@ void FetchSession::start(Call& call) {
 
 void FetchSession::seek(const FetchPosition& position) {
   const TopicPartition& where = position.partition.where;
-  Result<std::shared_ptr<Partition>> partition = dependencies_.partitions.find(position.partition);
+  Result<Readable> readable = dependencies_.partitions.find_readable(position.partition);
   if (const auto known = readers_.find(where); known != readers_.end()) {
     const Reader& old = *known->second;
-    if (!partition || !old.partition || *partition != *old.partition) forget(where);
+    if (!readable || !old.readable || *readable != *old.readable) forget(where);
   }
 
   std::unique_ptr<Reader>& reader = readers_[where];
-  if (!reader) reader = std::make_unique<Reader>(*this, position, std::move(partition));
+  if (!reader) reader = std::make_unique<Reader>(*this, position, std::move(readable));
   reader->position = position;
+  reader->skipped_to = kNoOffset;
   reader->reported.reset();
   if (!reader->candidacy) reader->candidacy = candidates_.insert(candidates_.end(), reader.get());
 }
@@ -160,11 +175,12 @@ void FetchSession::plan_sought(const FetchRequest& request, Attempt& attempt) co
 }
 
 // The session stays busy meanwhile, so the attempt's readers stay as they are.
-void FetchSession::read_on_disk_thread(std::unique_ptr<Attempt> attempt) {
-  dependencies_.disk.post([weak = weak_from_this(), loop = loop_, attempt = std::move(attempt),
-                           budget = budget_of(calls_.front().request),
-                           memory_is_short = memory_is_short_]() mutable {
-    read_all(attempt->reads, affordable(budget, memory_is_short), Blocking::kAllowed);
+void FetchSession::read_off_the_loop(std::unique_ptr<Attempt> attempt) {
+  ViewScanner& views = dependencies_.views;
+  Executor& threads = attempt->has_views() ? views.threads().pool() : dependencies_.disk;
+  threads.post([&views, weak = weak_from_this(), loop = loop_, attempt = std::move(attempt),
+                budget = budget_of(calls_.front().request), memory_is_short = memory_is_short_]() mutable {
+    read_all(attempt->reads, affordable(budget, memory_is_short), Blocking::kAllowed, views);
     loop->post([weak, attempt = std::move(attempt)] {
       const auto session = weak.lock();
       if (!session) return;
@@ -177,11 +193,14 @@ void FetchSession::read_on_disk_thread(std::unique_ptr<Attempt> attempt) {
 
 // Answers the first call, or arranges to try again. Returns whether it answered.
 bool FetchSession::conclude(Attempt& attempt) {
-  const Call& call = calls_.front();
-  if (call.out_of_time || calls_.size() > 1 || attempt.full || ends_wait(attempt.reads, call.request)) {
+  Call& call = calls_.front();
+  if (call.out_of_time || calls_.size() > 1 || attempt.full ||
+      ends_wait(attempt.reads, call.request, call.has_waited)) {
     answer(attempt);
     return true;
   }
+  call.has_waited = true;
+  attempt.remember_skips();
   await_news(call);
   return false;
 }
@@ -190,6 +209,7 @@ void FetchSession::answer(Attempt& attempt) {
   FetchReply reply;
   for (std::size_t i = 0; i < attempt.readers.size(); ++i) {
     Reader& reader = *attempt.readers[i];
+    reader.skipped_to = kNoOffset;
     FetchedPartition& fetched = attempt.reads[i].fetched;
     const bool moved = fetched.read.next_offset != fetched.fetch_offset;
     if (!fetched.status) {

@@ -14,6 +14,7 @@
 namespace baton::broker {
 
 class PartitionTable;
+class ViewScanner;
 
 // One reader's partitions and its position in each. A fetch looks only at the partitions that have changed
 // or are unread, so idle ones cost nothing, and a waiting fetch holds no thread.
@@ -26,6 +27,7 @@ class FetchSession : public std::enable_shared_from_this<FetchSession> {
     const PartitionTable& partitions;
     Scheduler& timers;
     Executor& disk;  // For reads that would block.
+    ViewScanner& views;
   };
 
   // A fetch reads no more partitions than this, besides those that it seeks, so that its cost does not grow
@@ -65,6 +67,7 @@ class FetchSession : public std::enable_shared_from_this<FetchSession> {
     Callback<FetchReply> done;
     bool started = false;
     bool out_of_time = false;
+    bool has_waited = false;
   };
 
   void serve();
@@ -73,7 +76,7 @@ class FetchSession : public std::enable_shared_from_this<FetchSession> {
 
   std::unique_ptr<Attempt> plan(const FetchRequest& request);
   void plan_sought(const FetchRequest& request, Attempt& attempt) const;
-  void read_on_disk_thread(std::unique_ptr<Attempt> attempt);
+  void read_off_the_loop(std::unique_ptr<Attempt> attempt);
   bool conclude(Attempt& attempt);
   void answer(Attempt& attempt);
   void await_news(const Call& call);
@@ -89,7 +92,7 @@ class FetchSession : public std::enable_shared_from_this<FetchSession> {
   std::unordered_map<TopicPartition, std::unique_ptr<Reader>> readers_;
   std::list<Reader*> candidates_;  // Those that may have news, in the order in which they are served.
   std::deque<Call> calls_;
-  bool busy_ = false;  // In serve(), or waiting for the disk thread.
+  bool busy_ = false;  // In serve(), or waiting for another thread to read.
   std::uint64_t calls_answered_ = 0;
   Scheduler::TimerId timer_ = Scheduler::TimerId::kNone;
 

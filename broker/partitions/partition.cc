@@ -154,6 +154,11 @@ void Partition::unwatch(PartitionWatcher& watcher) {
   std::erase(watchers_, &watcher);
 }
 
+void Partition::wake_watchers() {
+  const std::scoped_lock lock(mutex_);
+  notify_watchers();
+}
+
 void Partition::on_log_changed() {
   Lock lock(mutex_);
   const Status online = note_log_health();

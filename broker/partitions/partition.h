@@ -108,6 +108,8 @@ class Partition : public std::enable_shared_from_this<Partition> {
   void watch(PartitionWatcher& watcher);
   // Once this returns, `watcher` is not being called.
   void unwatch(PartitionWatcher& watcher);
+  // For a change that the partition does not know of.
+  void wake_watchers();
 
   // Feeding followers; see leading.cc.
 

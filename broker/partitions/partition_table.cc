@@ -11,10 +11,7 @@
 namespace baton::broker {
 
 Result<std::shared_ptr<Partition>> HostedTopic::partition(PartitionIndex index) const {
-  if (!info->has_partition(index)) {
-    return fail(ErrorCode::kUnknownTopicOrPartition, "topic {} has partitions 0 to {}, and no partition {}",
-                quote(info->name), info->partition_count - 1, index);
-  }
+  BATON_TRY(check_partition(*info, index));
   return (*partitions)[static_cast<std::size_t>(index)];
 }
 
@@ -23,17 +20,16 @@ PartitionTable::PartitionTable(Partition::Host& host, storage::LogStore& logs, S
 
 Result<std::shared_ptr<const HostedTopic>> PartitionTable::find_topic(std::string_view name) const {
   const std::shared_lock lock(mutex_);
-  const auto found = topics_.find(name);
-  if (found == topics_.end()) return no_such_topic(name);
-  return found->second;
+  if (const auto found = topics_.find(name); found != topics_.end()) return found->second;
+  if (const auto view = views_.find(name); view != views_.end()) {
+    BATON_TRY(refuse_view(*view->second.info, ErrorCode::kInvalidTopicException, "it can only be read"));
+  }
+  return no_such_topic(name);
 }
 
 Result<std::shared_ptr<Partition>> PartitionTable::find(const PartitionRef& partition) const {
   BATON_ASSIGN(const auto topic, find_topic(partition.where.topic));
-  if (!partition.topic_id.is_nil() && partition.topic_id != topic->info->id) {
-    return fail(ErrorCode::kUnknownTopicId, "topic {} has been deleted and made again",
-                quote(topic->info->name));
-  }
+  BATON_TRY(check_topic_id(*topic->info, partition.topic_id));
   return topic->partition(partition.where.partition);
 }
 
@@ -43,7 +39,29 @@ std::vector<std::shared_ptr<const HostedTopic>> PartitionTable::topics() const {
   return {all.begin(), all.end()};
 }
 
+Result<Readable> PartitionTable::find_readable(const PartitionRef& partition) const {
+  std::shared_lock lock(mutex_);
+  const auto found = views_.find(partition.where.topic);
+  if (found == views_.end()) {
+    lock.unlock();
+    BATON_ASSIGN(auto stored, find(partition));
+    return Readable{std::move(stored)};
+  }
+  const TopicInfo& info = *found->second.info;
+  const PartitionIndex index = partition.where.partition;
+  BATON_TRY(check_topic_id(info, partition.topic_id));
+  BATON_TRY(check_partition(info, index));
+  BATON_ASSIGN(auto source, topics_.at(info.view->source)->partition(index / info.view->lanes));
+  return Readable{std::move(source), found->second.view, index % info.view->lanes};
+}
+
+bool PartitionTable::is_view(std::string_view name) const {
+  const std::shared_lock lock(mutex_);
+  return views_.contains(name);
+}
+
 void PartitionTable::update(const TopicPtr& topic) {
+  if (topic->view) return update_view(topic);
   const std::shared_ptr<const HostedTopic> previous = find_topic(topic->name).value_or(nullptr);
   const auto hosted = previous ? std::make_shared<HostedTopic>(*previous) : std::make_shared<HostedTopic>();
   hosted->info = topic;
@@ -71,12 +89,28 @@ void PartitionTable::update(const TopicPtr& topic) {
 }
 
 void PartitionTable::remove(const TopicInfo& topic) {
+  if (topic.view) return remove_view(topic);
   std::unique_lock lock(mutex_);
   const auto removed = topics_.extract(topic.name);
   lock.unlock();
   const Failure reason{ErrorCode::kUnknownTopicOrPartition,
                        fmt::format("topic {} was deleted", quote(topic.name))};
   for (const auto& partition : *removed.mapped()->partitions) partition->close(reason);
+}
+
+void PartitionTable::update_view(const TopicPtr& topic) {
+  const std::scoped_lock lock(mutex_);
+  HostedView& hosted = views_[topic->name];
+  hosted.info = topic;
+  if (!hosted.view) hosted.view = std::make_shared<View>(*topic);
+}
+
+void PartitionTable::remove_view(const TopicInfo& topic) {
+  std::unique_lock lock(mutex_);
+  views_.extract(topic.name).mapped().view->mark_deleted();
+  const std::shared_ptr<const HostedTopic> source = topics_.at(topic.view->source);
+  lock.unlock();
+  for (const auto& partition : *source->partitions) partition->wake_watchers();
 }
 
 TopicConfig PartitionTable::config_of(const TopicInfo& topic) const {

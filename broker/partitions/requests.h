@@ -108,6 +108,9 @@ struct FetchedPartition {
   Bounds bounds;
   // Its next_offset is always set. A slice is in the page cache, so a loop thread may copy or send it.
   storage::ReadResult read;
+  // Only for a view: whether `read` holds just a skip marker, and about how many records follow it.
+  bool is_skip = false;
+  std::optional<std::int64_t> records_behind;
 };
 
 using FetchReply = std::vector<FetchedPartition>;
@@ -129,6 +132,19 @@ using FoundOffset = storage::TimedOffset;
 struct EpochQuery {
   PartitionRef partition;
   LeaderEpoch epoch = kNoEpoch;
+};
+
+struct CountQuery {
+  TopicPartition where;
+  Offset from = 0;
+};
+
+// What a reader has yet to read.
+struct RecordCount {
+  std::int64_t records = 0;  // In a view, those that match; otherwise offsets.
+  bool estimated = false;
+  std::optional<TimestampMs> first_timestamp{};
+  Offset high_watermark = kNoOffset;
 };
 
 struct RecordCut {

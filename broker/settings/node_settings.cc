@@ -208,6 +208,10 @@ class Draft {
                         "The partitions of a topic that is created without a count."),
         integer_setting("max.partitions", settings_.max_partitions, kPartitionCount,
                         "The most partitions that all topics together may have."),
+        integer_setting("view.fetch.scan.bytes", settings_.views.scan_bytes, {1024, 1024 * kMiB},
+                        "How much of their sources one fetch from views may scan."),
+        integer_setting("view.cache.bytes", settings_.views.cache_bytes, {kMiB, 65'536 * kMiB},
+                        "Bytes of memory for what was scanned, which the lanes of a view share."),
     };
   }
 

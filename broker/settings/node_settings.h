@@ -32,6 +32,13 @@ struct KafkaLimits {
   Millis idle_timeout = std::chrono::minutes(10);
 };
 
+// What reading views may cost a node.
+struct ViewLimits {
+  // Of their sources, for one fetch.
+  std::size_t scan_bytes = std::size_t{8} << 20;
+  std::size_t cache_bytes = std::size_t{64} << 20;
+};
+
 // How a node takes part in a cluster.
 struct ClusterSettings {
   bool is_clustered() const { return !etcd_endpoints.empty(); }
@@ -71,6 +78,7 @@ struct NodeSettings {
   std::vector<Listener> grpc_listeners;
   std::vector<Listener> kafka_listeners;  // None turns that door off.
   KafkaLimits kafka;
+  ViewLimits views;
   ClusterSettings cluster;
 };
 

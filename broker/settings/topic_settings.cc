@@ -8,6 +8,7 @@
 
 #include "proto/compression.h"
 #include "proto/support/text.h"
+#include "proto/view_settings.h"
 
 namespace baton::broker {
 namespace {
@@ -95,6 +96,18 @@ Result<std::string> edit_list(const DescribedSetting& setting, ListEdit edit, st
   std::string list;
   for (const std::string_view item : kept) list.append(list.empty() ? "" : ",").append(item);
   return list;
+}
+
+std::vector<DescribedSetting> describe_view_settings(const SettingMap& settings) {
+  std::vector<DescribedSetting> described{
+      {.name = kViewLanesSetting,
+       .value = "1",
+       .type = SettingType::kInteger,
+       .meaning = "Into how many partitions the view splits each of its source's."},
+      {.name = kViewMatchSetting, .meaning = "The patterns that a record must fit, separated by semicolons."},
+      {.name = kViewSourceSetting, .meaning = "The topic that holds the view's records."}};
+  for (DescribedSetting& setting : described) setting.overlay(settings, SettingSource::kTopic);
+  return described;
 }
 
 }  // namespace
@@ -189,6 +202,7 @@ void DescribedSetting::overlay(const SettingMap& layer, SettingSource layer_sour
 
 std::vector<DescribedSetting> describe_topic_settings(const SettingMap& node_defaults,
                                                       const SettingMap& overrides) {
+  if (defines_view(overrides)) return describe_view_settings(overrides);
   TopicConfig defaults;
   std::vector<DescribedSetting> described;
   for (const Setting& setting : topic_setting_table(defaults)) {

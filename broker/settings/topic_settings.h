@@ -74,7 +74,7 @@ struct DescribedSetting {
   std::vector<OverriddenValue> overridden;  // What `value` hides, ending with the default.
 };
 
-// Every topic setting with its value in force, sorted by name.
+// Every topic setting with its value in force, sorted by name. A view has only those that define it.
 std::vector<DescribedSetting> describe_topic_settings(const SettingMap& node_defaults,
                                                       const SettingMap& overrides);
 

@@ -57,7 +57,8 @@ bool Subscriptions::is_concerned_with(const std::string& topic) const {
 
 void Subscriptions::topic_changed(const std::string& topic) {
   changed_.insert(topic);
-  const bool exists = catalog_.find(topic).has_value();
+  const std::optional<CatalogTopic> found = catalog_.find(topic);
+  const bool exists = found && !found->is_view;
   for (auto& [key, subscription] : all_) {
     if (!matches(subscription, topic) || std::ranges::binary_search(key.first, topic)) continue;
     if (exists) add_topic(subscription, topic);

@@ -46,7 +46,7 @@ TEST_CASE_METHOD(BrokerFixture, "Clients cannot write to or reshape the offsets 
   TopicAdmin& controller = broker->topics();
   constexpr ErrorCode kRefused = ErrorCode::kInvalidTopicException;
   CHECK(code_of(produce(name, 0, "x")) == kRefused);
-  CHECK(code_of(await(controller, &TopicAdmin::delete_topic, name)) == kRefused);
+  CHECK(code_of(await(controller, &TopicAdmin::delete_topic, name, TopicId{})) == kRefused);
   CHECK(code_of(await(controller, &TopicAdmin::grow_topic, Growth{name, 9})) == kRefused);
   CHECK(code_of(await(*broker, &Broker::delete_records, std::vector<RecordCut>{{{name, 0}}}).at(0)) ==
         kRefused);
@@ -203,7 +203,7 @@ TEST_CASE_METHOD(BrokerFixture, "Deleting a topic wakes its readers and its succ
   ok(produce("orders", 0, "old"));
   fetch({.seek = {at("orders", 0, 1)}});
   auto waiting = begin_fetch({.max_wait = kForEver});
-  ok(await(broker->topics(), &TopicAdmin::delete_topic, "orders"));
+  ok(await(broker->topics(), &TopicAdmin::delete_topic, "orders", TopicId{}));
   CHECK(code_of(waiting.get().at(0).status) == ErrorCode::kUnknownTopicOrPartition);
   CHECK_FALSE(std::filesystem::exists(settings.data_dir + "/logs/orders/" + old_id.to_string()));
 

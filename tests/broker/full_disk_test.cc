@@ -64,7 +64,7 @@ TEST_CASE("On a full disk a node still reads and restarts and deletes a topic an
   CHECK(last.at(0).bounds.high_watermark == stored);
   CHECK(records_in(std::move(last)).size() == 1);
 
-  ok(await(node.broker->topics(), &TopicAdmin::delete_topic, "hog"));
+  ok(await(node.broker->topics(), &TopicAdmin::delete_topic, "hog", TopicId{}));
   CHECK(ok(node.produce("kept", 0, value)).offset == 1);
   ok(node.create({.name = "later"}));
   ok(node.restart());

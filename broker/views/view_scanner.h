@@ -1,0 +1,73 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+
+#include "broker/settings/node_settings.h"
+#include "broker/views/range_cache.h"
+#include "broker/views/scans.h"
+#include "broker/work_queue.h"
+
+namespace baton::broker {
+
+// What one request may still scan.
+class ScanBudget {
+ public:
+  explicit ScanBudget(std::size_t bytes) : bytes_(bytes) {}
+
+  bool is_spent() const { return bytes_ == 0; }
+  void spend(std::size_t bytes) { bytes_ -= std::min(bytes, bytes_); }
+
+ private:
+  std::size_t bytes_;
+};
+
+struct LaneRequest {
+  storage::ReadRequest read;
+  Offset skipped_to = kNoOffset;   // An earlier read found nothing from the offset up to here.
+  std::size_t max_scan_bytes = 0;  // Whether or not another lane has scanned them before.
+};
+
+struct LaneRead {
+  // Its batches cover every offset up to next_offset, if need be with a skip marker alone.
+  storage::ReadResult read;
+  bool is_skip = false;
+  bool is_full = false;  // It stopped at a batch that did not fit.
+};
+
+// Answers questions about the lanes of views, from their sources. Thread-safe.
+class ViewScanner {
+ public:
+  explicit ViewScanner(const ViewLimits& limits);
+
+  // Scans have threads of their own, so that they delay nobody who reads a stored topic.
+  WorkQueue& threads() { return threads_; }
+
+  std::size_t fetch_scan_bytes() const { return limits_.scan_bytes; }
+  ScanBudget query_budget() const;
+
+  // These three block.
+
+  Result<LaneRead> read(const Readable& lane, const LaneRequest& request, ScanBudget& budget);
+
+  // The lane's first record from `from` on that is not older than `time`. If the budget runs out, the offset
+  // that was reached stands for it: a reader there misses nothing.
+  Result<FoundOffset> find_time(const Readable& lane, TimestampMs time, Offset from, ScanBudget& budget);
+
+  // Also for a stored partition.
+  Result<RecordCount> count(const Readable& readable, Offset from, ScanBudget& budget);
+
+ private:
+  Result<std::shared_ptr<const Sifted>> sifted_at(const Readable& lane, Offset offset, Offset limit,
+                                                  ScanBudget& budget);
+  Result<std::shared_ptr<const Tally>> tally_at(const Readable& lane, Offset offset, Offset limit,
+                                                ScanBudget& budget);
+
+  const ViewLimits limits_;
+  RangeCache<Sifted> sifted_;
+  RangeCache<Tally> tallies_;
+  WorkQueue threads_;
+};
+
+}  // namespace baton::broker

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "proto/ids.h"
+
+// Two ways of moving a Kafka consumer past offsets that hold nothing for it. A batch without records will not
+// do: some clients report errors after a few, and others ask for the same offset for ever.
+namespace baton {
+
+// Makes a whole batch's range of offsets end just before `next`, which is at or past its present end.
+void stretch_batch(std::span<char> batch, Offset next);
+
+// A control batch that commits a transaction which never was. Its one record, which consumers drop, is at
+// offset `at`, and its range ends just before `next`.
+std::string skip_marker(Offset at, Offset next, LeaderEpoch epoch);
+
+}  // namespace baton
