@@ -1,12 +1,12 @@
-// Admin's construction, and its calls about the cluster and topics. groups.cc and moves.cc have the rest.
+// Admin's construction, and its calls about the cluster, topics and views. Its neighbours have the rest.
 #include <baton/admin.h>
 
 #include "client/admin/blocking_cluster.h"
 #include "client/net/lag.h"
-#include "client/net/leaders.h"
 #include "client/net/rpc.h"
 #include "client/properties.h"
 #include "proto/support/text.h"
+#include "proto/view_settings.h"
 
 namespace baton {
 namespace client {
@@ -27,27 +27,27 @@ ConfigEntry::Source source_of(const v1::Setting& setting) {
                                                       : ConfigEntry::Source::kDefault;
 }
 
-// Asks each leader to cut its partitions, and stores their new first offsets in `starts`.
-LeaderExchange cut_exchange(Cluster& cluster, const std::vector<TopicPartition>& partitions,
-                            const std::vector<Offset>& cuts, std::vector<Offset>& starts) {
-  return [&](const Node& node, const std::vector<std::size_t>& indexes, Instant deadline,
-             Callback<std::vector<Status>> answered) {
-    v1::DeleteRecordsRequest request;
-    for (const std::size_t index : indexes) {
-      v1::RecordCut& cut = *request.add_cuts();
-      cut.set_topic(partitions[index].topic);
-      cut.set_partition(partitions[index].partition);
-      cut.set_before_offset(cuts[index]);
-    }
-    const auto on_response = [&starts, indexes, answered](Result<v1::DeleteRecordsResponse> response) {
-      if (!response) return answered(std::unexpected(std::move(response).error()));
-      answered(
-          read_parts(response->results(), indexes, [&](std::size_t index, const v1::RecordCutResult& result) {
-            starts[index] = result.start_offset();
-          }));
-    };
-    return cluster.call_once(node, rpc::kDeleteRecords, request, deadline, on_response);
-  };
+TopicPtr look_up(BlockingCluster& cluster, const std::string& name) {
+  checked_topic(name);
+  return cluster.run<TopicPtr>([&](Cluster& known, auto done) {
+    return look_up_topic(known, name, cluster.deadline(), std::move(done));
+  });
+}
+
+TopicPtr look_up_view(BlockingCluster& cluster, const std::string& name) {
+  TopicPtr topic = look_up(cluster, name);
+  if (!topic->view) raise(ErrorCode::kInvalidTopicException, "{} is a topic, not a view", quote(name));
+  return topic;
+}
+
+TopicDescription description_of(const TopicInfo& topic) {
+  return {{.name = topic.name,
+           .id = topic.id.to_string(),
+           .internal = topic.internal,
+           .partition_count = static_cast<std::int32_t>(topic.partitions.size()),
+           .replica_count = topic.replica_count,
+           .view = topic.view},
+          topic.partitions};
 }
 
 }  // namespace
@@ -108,10 +108,15 @@ TopicListing Admin::create_topic(const NewTopic& topic) {
   if (topic.replicas) request.set_replicas(*topic.replicas);
   client::copy_settings(topic.configs, *request.mutable_settings());
   const auto response = cluster().change_at_any(rpc::kCreateTopic, std::move(request));
+  std::optional<ViewDefinition> view;
+  if (const ViewSettings settings(topic.configs.begin(), topic.configs.end()); defines_view(settings)) {
+    view = value_or_raise(view_of_settings(settings));
+  }
   return {.name = topic.name,
           .id = client::id_text(response.id()),
           .partition_count = response.partitions(),
-          .replica_count = response.replicas()};
+          .replica_count = response.replicas(),
+          .view = view};
 }
 
 std::vector<TopicListing> Admin::list_topics() {
@@ -125,22 +130,14 @@ std::vector<TopicListing> Admin::list_topics() {
                       .id = client::id_text(topic.id()),
                       .internal = topic.internal(),
                       .partition_count = topic.partition_count(),
-                      .replica_count = topic.replica_count()});
+                      .replica_count = topic.replica_count(),
+                      .view = client::view_of(topic)});
   }
   return topics;
 }
 
 TopicDescription Admin::describe_topic(const std::string& topic) {
-  checked_topic(topic);
-  const auto info = cluster().run<client::TopicPtr>([&](Cluster& view, auto done) {
-    return client::look_up_topic(view, topic, cluster().deadline(), std::move(done));
-  });
-  return {{.name = info->name,
-           .id = info->id.to_string(),
-           .internal = info->internal,
-           .partition_count = static_cast<std::int32_t>(info->partitions.size()),
-           .replica_count = info->replica_count},
-          info->partitions};
+  return client::description_of(*client::look_up(cluster(), topic));
 }
 
 std::vector<ConfigEntry> Admin::describe_configs(const std::string& topic) {
@@ -182,38 +179,28 @@ void Admin::delete_topic(const std::string& topic) {
   cluster().change_at_any(rpc::kDeleteTopic, std::move(request));
 }
 
-std::map<TopicPartition, Offset> Admin::delete_records(const std::map<TopicPartition, Offset>& before) {
-  std::vector<TopicPartition> partitions;
-  std::vector<Offset> cuts;
-  for (const auto& [where, offset] : before) {
-    partitions.push_back(where);
-    cuts.push_back(offset);
-  }
-  std::vector<Offset> starts(partitions.size());
-  const auto statuses = cluster().run<std::vector<Status>>([&](Cluster& view, auto done) {
-    return ask_leaders(view, partitions, cluster().deadline(),
-                       client::cut_exchange(view, partitions, cuts, starts), std::move(done));
-  });
-  std::map<TopicPartition, Offset> result;
-  for (std::size_t index = 0; index < partitions.size(); ++index) {
-    value_or_raise(statuses[index]);
-    result.emplace_hint(result.end(), partitions[index], starts[index]);
-  }
-  return result;
+TopicListing Admin::create_view(const std::string& name, const ViewDefinition& view) {
+  const ViewSettings settings = value_or_raise(settings_of_view(view));
+  return create_topic({.name = name, .configs = {settings.begin(), settings.end()}});
 }
 
-std::map<TopicPartition, OffsetAndTimestamp> Admin::list_offsets(
-    const std::map<TopicPartition, OffsetSpec>& specs) {
-  std::vector<client::OffsetLookup> lookups;
-  for (const auto& [where, spec] : specs) lookups.push_back({where, spec});
-  const auto found = cluster().run<std::vector<Result<OffsetAndTimestamp>>>([&](Cluster& view, auto done) {
-    return client::list_offsets(view, lookups, cluster().deadline(), std::move(done));
-  });
-  std::map<TopicPartition, OffsetAndTimestamp> result;
-  for (std::size_t index = 0; index < lookups.size(); ++index) {
-    result.emplace_hint(result.end(), lookups[index].where, value_or_raise(found[index]));
-  }
-  return result;
+std::vector<TopicListing> Admin::list_views() {
+  std::vector<TopicListing> views = list_topics();
+  std::erase_if(views, [](const TopicListing& topic) { return !topic.view; });
+  return views;
+}
+
+TopicDescription Admin::describe_view(const std::string& name) {
+  return client::description_of(*client::look_up_view(cluster(), name));
+}
+
+// The id keeps a topic that has taken the view's name meanwhile from being deleted.
+void Admin::delete_view(const std::string& name) {
+  const client::TopicPtr view = client::look_up_view(cluster(), name);
+  v1::DeleteTopicRequest request;
+  request.set_name(name);
+  request.set_id(std::string(view->id.raw()));
+  cluster().change_at_any(rpc::kDeleteTopic, std::move(request));
 }
 
 }  // namespace baton

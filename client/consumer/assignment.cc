@@ -63,6 +63,7 @@ void Assignment::look_up(const PartitionPtr& partition, Need need) {
   partition->failure.reset();
   partition->need = need;
   partition->granted.reset();
+  if (std::exchange(partition->backlog, std::nullopt)) partition->high_watermark = kNoOffset;
   mark_changed(partition);
 }
 
@@ -146,16 +147,21 @@ void Assignment::end_turn() {
   mark_ready(partition);
 }
 
-void Assignment::advance(const PartitionPtr& partition, Position position, EpochStarts entered) {
+void Assignment::advance(const PartitionPtr& partition, std::size_t records, Position position,
+                         EpochStarts entered) {
   move_to(partition, position);
   EpochStarts& starts = partition->epoch_starts;
   starts.merge(entered);
   while (starts.size() > kRememberedEpochs) starts.erase(starts.begin());
   partition->delivered_from = partition->topic_id;
-  const Chunk& chunk = *partition->chunks.front();
-  if (!chunk.is_exhausted()) return;
-  if (!partition->paused) unpaused_bytes_ -= chunk.size_bytes();
-  partition->chunks.pop_front();
+  if (const Chunk& chunk = *partition->chunks.front(); chunk.is_exhausted()) {
+    if (!partition->paused) unpaused_bytes_ -= chunk.size_bytes();
+    partition->chunks.pop_front();
+  }
+  if (!partition->backlog) return;
+  std::int64_t& fetched = partition->backlog->fetched;
+  fetched =
+      partition->chunks.empty() ? 0 : std::max<std::int64_t>(0, fetched - static_cast<std::int64_t>(records));
 }
 
 void Assignment::discard_chunks(Partition& partition, std::size_t keep) {

@@ -29,6 +29,12 @@ enum class Need : std::uint8_t {
   kNothing,
 };
 
+// What a reader of a view has yet to read. Offsets do not tell, since they are the source's.
+struct ViewBacklog {
+  std::int64_t fetched = 0;
+  std::int64_t unfetched = 0;  // The broker's estimate.
+};
+
 // A partition for as long as it is assigned. One that is revoked and assigned again is a new object, so
 // nothing that was under way for the old one can touch it. Assignment's methods keep the fields consistent.
 struct Partition {
@@ -59,6 +65,7 @@ struct Partition {
   // What the coordinator is known to hold.
   Offset committed = kNoOffset;
   Offset high_watermark = kNoOffset;
+  std::optional<ViewBacklog> backlog{};
 
   // Fetched, and not yet returned by poll().
   std::list<std::shared_ptr<Chunk>> chunks{};
@@ -79,6 +86,7 @@ struct Partition {
   // As of the last fetch.
   std::optional<std::int64_t> lag() const {
     if (!has_position() || high_watermark == kNoOffset) return std::nullopt;
+    if (backlog) return backlog->fetched + backlog->unfetched;
     return std::max<std::int64_t>(0, high_watermark - position.offset);
   }
   Offset fetch_offset() const { return chunks.empty() ? position.offset : chunks.back()->end_offset(); }
@@ -133,8 +141,9 @@ class Assignment {
   PartitionPtr next_ready();
   // Sends that partition to the back of the line.
   void end_turn();
-  // Notes that the first chunk has been read up to `position`, through the epochs `entered`.
-  void advance(const PartitionPtr& partition, Position position, EpochStarts entered);
+  // Notes that the first chunk has given `records` and been read up to `position`, through the epochs
+  // `entered`.
+  void advance(const PartitionPtr& partition, std::size_t records, Position position, EpochStarts entered);
   void discard_chunks(Partition& partition, std::size_t keep = 0);
 
   // Declares everything before the positions finished.

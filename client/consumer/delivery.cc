@@ -21,7 +21,7 @@ void read_first_chunk(Assignment& assignment, const PartitionPtr& partition, Rec
   const bool was_discarded = partition->chunks.empty() || partition->chunks.front() != chunk;
   if (was_discarded) return output.truncate(size_before);
 
-  assignment.advance(partition, position, std::move(entered));
+  assignment.advance(partition, output.size() - size_before, position, std::move(entered));
   if (status) return;
   assignment.discard_chunks(*partition);
   assignment.fail(partition, {status.error().code,

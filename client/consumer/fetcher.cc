@@ -10,6 +10,19 @@
 #include "client/consumer/messages.h"
 
 namespace baton::client {
+namespace {
+
+void update_backlog(Partition& partition, const v1::FetchedPartition& news) {
+  ViewBacklog backlog{.unfetched = news.records_behind()};
+  if (partition.backlog && !partition.chunks.empty()) backlog.fetched = partition.backlog->fetched;
+  BatchSplitter batches(news.batches());
+  while (const std::optional<BatchView> batch = batches.next()) {
+    if (!batch->is_control()) backlog.fetched += batch->record_count();
+  }
+  partition.backlog = backlog;
+}
+
+}  // namespace
 
 // One fetch stream, and a mirror of the partitions that the broker remembers for it.
 //
@@ -135,6 +148,7 @@ class Fetcher::Session {
 
   void store(const PartitionPtr& partition, v1::FetchedPartition& news) {
     partition->high_watermark = news.high_watermark();
+    if (news.has_records_behind()) update_backlog(*partition, news);
     if (news.next_offset() <= partition->fetch_offset()) return;
     // Asking ahead would cut short a wait for fetch.min.bytes.
     if (news.next_offset() < news.high_watermark() && context_.options.fetch_min_bytes <= 1)

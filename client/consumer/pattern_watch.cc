@@ -41,7 +41,7 @@ void PatternWatch::on_answer(const Result<v1::MetadataResponse>& response) {
   }
   std::vector<std::string> names;
   for (const v1::TopicMetadata& topic : response->topics()) {
-    if (!topic.internal() && filter_(topic.name())) names.push_back(topic.name());
+    if (!topic.internal() && !topic.has_view() && filter_(topic.name())) names.push_back(topic.name());
   }
   std::ranges::sort(names);
   on_listed_(std::move(names));

@@ -119,12 +119,19 @@ class Cluster::RefreshTry : public Work {
   Pending expiry_;
 };
 
+std::optional<ViewDefinition> view_of(const v1::TopicMetadata& topic) {
+  if (!topic.has_view()) return std::nullopt;
+  const v1::View& view = topic.view();
+  return ViewDefinition{view.source(), {view.match().begin(), view.match().end()}, view.lanes()};
+}
+
 Result<TopicPtr> to_topic_info(const v1::TopicMetadata& topic) {
   BATON_TRY(status_of(topic));
   TopicInfo info{.name = topic.name(),
                  .id = TopicId::from_bytes(topic.id()).value_or(TopicId{}),
                  .internal = topic.internal(),
-                 .replica_count = topic.replica_count()};
+                 .replica_count = topic.replica_count(),
+                 .view = view_of(topic)};
   info.partitions.reserve(static_cast<std::size_t>(topic.partitions_size()));
   for (const v1::PartitionMetadata& partition : topic.partitions()) {
     info.partitions.push_back(

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <baton/metadata.h>
+#include <baton/view.h>
 
 #include <cstdint>
 #include <deque>
@@ -40,12 +41,14 @@ struct TopicInfo {
   bool internal = false;
   std::int32_t replica_count = 0;
   std::vector<PartitionInfo> partitions;
+  std::optional<ViewDefinition> view{};
 };
 using TopicPtr = std::shared_ptr<const TopicInfo>;
 
 // For each name: the topic, or why there is none, such as kUnknownTopicOrPartition.
 using TopicLookups = std::map<std::string, Result<TopicPtr>>;
 
+std::optional<ViewDefinition> view_of(const v1::TopicMetadata& topic);
 // Fails as status_of() does.
 Result<TopicPtr> to_topic_info(const v1::TopicMetadata& topic);
 

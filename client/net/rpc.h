@@ -17,6 +17,8 @@ inline constexpr Method<v1::ListOffsetsRequest, v1::ListOffsetsResponse> kListOf
     "/baton.v1.Broker/ListOffsets"};
 inline constexpr Method<v1::FindEpochEndsRequest, v1::FindEpochEndsResponse> kFindEpochEnds{
     "/baton.v1.Broker/FindEpochEnds"};
+inline constexpr Method<v1::CountRecordsRequest, v1::CountRecordsResponse> kCountRecords{
+    "/baton.v1.Broker/CountRecords"};
 
 inline constexpr Method<v1::CreateTopicRequest, v1::CreateTopicResponse> kCreateTopic{
     "/baton.v1.Topics/CreateTopic"};

@@ -103,6 +103,19 @@ TEST_CASE("each tracked click goes to one of two workers in its visitor's order"
   CHECK_FALSE(second.out().empty());
 }
 
+TEST_CASE("each service gets only its own kinds of shop event in every run") {
+  Stage stage;
+  const auto from_everyone = [](const Lines& events) {
+    return Histories{{"ann", events}, {"bob", events}, {"eve", events}};
+  };
+  for (int run = 0; run < 2; ++run) {
+    const Outcome outcome = run_program(command_of(stage, "shop_views"));
+    REQUIRE(outcome.exit_code == 0);
+    CHECK(histories_in(outcome.out, "recommendations: ") == from_everyone({"favourite", "order"}));
+    CHECK(histories_in(outcome.out, "billing: ") == from_everyone({"order", "pay"}));
+  }
+}
+
 TEST_CASE("both groups get every shop event in each customer's order") {
   Stage stage;
   const Outcome outcome = run_program(command_of(stage, "shop_events"));

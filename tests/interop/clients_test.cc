@@ -138,6 +138,29 @@ void check_classic_guests(const std::string& client, const std::string& assignor
   second.stop();
 }
 
+void check_view(const std::string& client, const std::string& assignor, const Codecs& codecs = kEveryCodec) {
+  const Driver driver = prepare_driver(client);
+  SKIP_UNLESS(driver.lacks.empty(), driver.lacks);
+  Site site(codecs, Site::Kind::kView);
+  site.write_unmatched(10'000);
+  for (std::size_t turn = 0; turn < codecs.size(); ++turn) site.write(5);
+  // A reply gets less than twice kScanBytes further, so over a hundred in a row have no match.
+  REQUIRE(site.write_unmatched(1'000'000) > std::int64_t{Site::kScanBytes} * 2 * 100);
+  site.write(5);
+
+  Member first = site.join(driver, assignor, "first");
+  site.expect_read_once_by({&first});
+  site.write_unmatched(10'000);
+  Member second = site.join(driver, assignor, "second");
+  site.write_until_shared_by({&first, &second});
+  site.write(5);
+  site.write_unmatched(10'000);
+  site.expect_read_once_by({&first, &second});
+  first.stop();
+  second.stop();
+  site.expect_finished_by({&first, &second});
+}
+
 void check_transactions_are_refused(const std::string& client) {
   const Driver driver = prepare_driver(client);
   SKIP_UNLESS(driver.lacks.empty(), driver.lacks);
@@ -160,6 +183,16 @@ TEST_CASE("kafka-go produces and rebalances and resumes") { check_client("kafka-
 TEST_CASE("kafkajs produces and rebalances and resumes") {
   check_client("kafkajs", "RoundRobinAssigner", {kNone, kGzip});
 }
+
+TEST_CASE("the SDK reads a view in a group") { check_view("sdk", GENERATE("uniform", "range")); }
+TEST_CASE("kcat reads a view in a group") { check_view("kcat", "range"); }
+TEST_CASE("confluent-kafka reads a view in a group") { check_view("confluent-kafka", "cooperative-sticky"); }
+TEST_CASE("kafka-python reads a view in a group") { check_view("kafka-python", "range"); }
+TEST_CASE("the Java client reads a view in a group") { check_view("java", "range"); }
+TEST_CASE("franz-go reads a view in a group") { check_view("franz-go", "cooperative-sticky"); }
+TEST_CASE("sarama reads a view in a group") { check_view("sarama", "range"); }
+TEST_CASE("kafka-go reads a view in a group") { check_view("kafka-go", "range"); }
+TEST_CASE("kafkajs reads a view in a group") { check_view("kafkajs", "RoundRobinAssigner", {kNone, kGzip}); }
 
 TEST_CASE("kcat shares a group with the SDK whichever leads") { check_mixed_group("kcat"); }
 TEST_CASE("confluent-kafka shares a group with the SDK whichever leads") {

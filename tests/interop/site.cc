@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "proto/compression.h"
+#include "proto/partitioner.h"
 #include "proto/record_batch.h"
 #include "tests/support/catch.h"
 
@@ -66,8 +67,13 @@ bool is_segment(const std::filesystem::path& file) {
 
 std::string compressible_value(std::size_t number) { return fmt::format("{:.>200}", number); }
 
-Site::Site(const std::vector<Compression>& codecs) : admin_({.brokers = {broker_.address()}}) {
-  admin_.create_topic({.name = kTopic, .partitions = kPartitionCount, .replicas = 1});
+Site::Site(const std::vector<Compression>& codecs, Kind kind)
+    : lanes_(kind == Kind::kView ? 2 : 1),
+      source_(kind == Kind::kView ? "events" : kTopic),
+      broker_({.settings = {{"view.fetch.scan.bytes", std::to_string(kScanBytes)}}}),
+      admin_({.brokers = {broker_.address()}}) {
+  admin_.create_topic({.name = source_, .partitions = kPartitionCount / lanes_, .replicas = 1});
+  if (kind == Kind::kView) admin_.create_view(kTopic, {source_, {"header.codec=*"}, lanes_});
   for (const Compression codec : codecs) {
     writers_.push_back({codec, Producer({.brokers = {broker_.address()}, .compression = codec})});
   }
@@ -88,18 +94,28 @@ void Site::write(int count) {
   const std::size_t first = written_.size();
   for (int index = 0; index < count * kPartitionCount; ++index) {
     const std::size_t number = first + sent.size();
-    sent.push_back(writer.producer.send({.topic = kTopic,
+    sent.push_back(writer.producer.send({.topic = source_,
                                          .key = std::to_string(number),
                                          .value = compressible_value(number),
                                          .headers = {{.name = "codec", .value = codec}},
-                                         .partition = index % kPartitionCount}));
+                                         .partition = index % (kPartitionCount / lanes_)}));
   }
   for (const SendFuture& future : sent) {
     const RecordMetadata stored = future.get();
     const std::size_t number = written_.size();
-    written_.insert(fmt::format("{} {} {} {} codec={}", stored.partition, stored.offset, number,
+    const PartitionIndex partition =
+        (stored.partition * lanes_) + lane_of(std::to_string(number), stored.offset, lanes_);
+    written_.insert(fmt::format("{} {} {} {} codec={}", partition, stored.offset, number,
                                 compressible_value(number), codec));
   }
+}
+
+std::int64_t Site::write_unmatched(int count) {
+  Producer producer({.brokers = {broker_.address()}, .batch_bytes = kScanBytes / 2});
+  for (int index = 0; index < count; ++index)
+    producer.send({.topic = source_, .value = "unwanted", .partition = 0});
+  producer.close();
+  return producer.metrics().bytes_sent_total;
 }
 
 ConsumerGroupDescription Site::write_until_shared_by(Members members) {
@@ -141,7 +157,12 @@ void Site::expect_finished_by(Members members) {
   written_.clear();
   const auto committed = admin_.list_consumer_group_offsets(kGroup);
   REQUIRE(committed.size() == kPartitionCount);
-  for (const auto& [where, end] : end_offsets()) REQUIRE(committed.at(where).offset == end);
+  for (const auto& [where, commit] : committed) {
+    RecordCount unread{.estimated = true};
+    while (unread.estimated) unread = admin_.count_records({{where, commit.offset}}).at(where);
+    REQUIRE(unread.records == 0);
+    REQUIRE(commit.offset <= unread.end_offset);
+  }
 }
 
 std::multiset<std::string> Site::stored_records() const {

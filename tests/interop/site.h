@@ -26,8 +26,14 @@ std::string compressible_value(std::size_t number);
 // A broker with one topic, which the SDK writes and inspects.
 class Site {
  public:
+  enum class Kind : std::uint8_t {
+    kTopic,
+    kView,  // Of what write() stores, with two lanes. Each reply scans about kScanBytes.
+  };
+  static constexpr std::size_t kScanBytes = std::size_t{32} << 10;
+
   // write() takes turns with `codecs`.
-  explicit Site(const std::vector<Compression>& codecs = {Compression::kNone});
+  explicit Site(const std::vector<Compression>& codecs = {Compression::kNone}, Kind kind = Kind::kTopic);
 
   // Where this client connects.
   std::string address_for(const Driver& driver) const;
@@ -35,6 +41,8 @@ class Site {
 
   // Stores `count` more records in each partition.
   void write(int count);
+  // Stores records that the view leaves out, in one partition of its source. Returns their size.
+  std::int64_t write_unmatched(int count);
   // Goes on writing until the members have equal shares. Then checks that every partition has one owner,
   // and that the broker agrees. Returns the group as the broker describes it.
   ConsumerGroupDescription write_until_shared_by(Members members);
@@ -57,6 +65,8 @@ class Site {
 
   std::map<TopicPartition, Offset> end_offsets() const;
 
+  const std::int32_t lanes_;
+  const std::string source_;
   BrokerProcess broker_;
   Admin admin_;
   std::vector<Writer> writers_;

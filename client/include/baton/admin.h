@@ -4,6 +4,7 @@
 #include <baton/cluster.h>
 #include <baton/error.h>
 #include <baton/metadata.h>
+#include <baton/view.h>
 
 #include <chrono>
 #include <cstdint>
@@ -56,10 +57,24 @@ struct TopicListing {
   bool internal = false;
   std::int32_t partition_count = 0;
   std::int32_t replica_count = 0;
+  // Set if the topic is a view.
+  std::optional<ViewDefinition> view{};
 };
 
 struct TopicDescription : TopicListing {
   std::vector<PartitionInfo> partitions;
+};
+
+// What a reader at some offset has yet to read.
+struct RecordCount {
+  // In a view, the records that match. In any other topic, the offsets up to the end.
+  std::int64_t records = 0;
+  // The view has more to scan than one call may. Asking again gets further.
+  bool estimated = false;
+  // Of the first of them, if there is one and it was found.
+  std::optional<TimestampMs> first_timestamp{};
+  // The offset after the last committed record.
+  Offset end_offset = kNoOffset;
 };
 
 // A topic setting and its value in force.
@@ -218,6 +233,16 @@ class Admin {
   std::map<TopicPartition, Offset> delete_records(const std::map<TopicPartition, Offset>& before);
   std::map<TopicPartition, OffsetAndTimestamp> list_offsets(
       const std::map<TopicPartition, OffsetSpec>& specs);
+  // Counts from each offset on. Given a group's commits, that is its lag.
+  std::map<TopicPartition, RecordCount> count_records(const std::map<TopicPartition, Offset>& from);
+
+  // The definition cannot be changed later.
+  TopicListing create_view(const std::string& name, const ViewDefinition& view);
+  // Sorted by name. list_topics() has them too.
+  std::vector<TopicListing> list_views();
+  // These two throw kInvalidTopicException for a topic that is no view.
+  TopicDescription describe_view(const std::string& name);
+  void delete_view(const std::string& name);
 
   // Sorted by id.
   std::vector<ConsumerGroupListing> list_consumer_groups();

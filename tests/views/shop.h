@@ -1,0 +1,41 @@
+#pragma once
+
+#include <baton/baton.h>
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "tests/support/broker_process.h"
+#include "tests/support/catch.h"
+
+namespace baton::test::views {
+
+using OffsetList = std::vector<Offset>;
+using Settings = std::map<std::string, std::string>;
+
+inline const TopicPartition kEvents{"events", 0};
+inline const TopicPartition kOrders{"orders", 0};
+
+// A broker with the topic "events", and its view "orders" of the records whose key is "order".
+struct Shop {
+  explicit Shop(Settings node = {}, Settings topic = {});
+
+  // Stores one batch in partition 0.
+  void add(std::string_view key, int count = 1, std::optional<TimestampMs> time = std::nullopt);
+  OffsetList read(const TopicPartition& where, std::optional<Offset> from = std::nullopt) const;
+
+  BrokerProcess broker;
+  Admin admin;
+  Producer producer;
+};
+
+// From the consumer's position to the partition's present end.
+std::vector<Record> read_to_end(Consumer& consumer, const TopicPartition& where);
+OffsetList offsets_of(const std::vector<Record>& records);
+
+// The message of what `call` throws, which must have that code.
+std::string refusal(ErrorCode code, const std::function<void()>& call);
+
+}  // namespace baton::test::views
