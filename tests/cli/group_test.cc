@@ -41,7 +41,7 @@ TEST_CASE_METHOD(Group, "A group without members shows its offsets and lag") {
   out({"topic", "trim", "t", "--before", "10"});
   CHECK(
       json_at(out({"group", "describe", "g", "--json"}), "/partitions") ==
-      R"([{"end_offset":10,"lag":0,"lag_seconds":0.0,"offset":4,"owner":null,"partition":0,"start_offset":10,"topic":"t"}])");
+      R"([{"end_offset":10,"lag":0,"lag_estimated":false,"lag_seconds":0.0,"offset":4,"owner":null,"partition":0,"start_offset":10,"topic":"t"}])");
   CHECK(contains(failure({"group", "describe", "nobody"}), "nobody"));
 }
 
@@ -56,7 +56,7 @@ TEST_CASE_METHOD(Group, "Describe shows owners and says who is idle") {
   CHECK(text.starts_with("Group g: Stable, 2 members, lag 0, "));
   CHECK(contains(text, "127.0.0.1"));
   CHECK(contains(text, "t              0      10   10    0    0.0s  alice\n"));
-  CHECK(text.ends_with("\nbob is idle: no partition is left for it.\n"));
+  CHECK(contains(text, "\nbob is idle: no partition is left for it.\nTo use every member"));
 
   const std::string json = out({"group", "describe", "g", "--json"});
   CHECK(json_at(json, "/members/0/client_id") == R"("alice")");

@@ -16,6 +16,7 @@
 #include "tools/cli/help_text.h"
 #include "tools/cli/produce_command.h"
 #include "tools/cli/topic_commands.h"
+#include "tools/cli/view_commands.h"
 
 namespace baton::cli {
 namespace {
@@ -145,6 +146,10 @@ void add_properties(CLI::App* command, std::string_view client, ClientProperties
       fmt::format("A Kafka-style file of {} options; flags override it", client));
 }
 
+void add_match(CLI::App* command, std::vector<std::string>& target) {
+  add_many(command, "--match", "FIELD=PATTERN", texts(target), "Only records whose key or header.NAME fits");
+}
+
 void add_dry_run(CLI::App* command, bool& target) {
   command->add_flag("--dry-run", target, "Show the new offsets, and change nothing");
 }
@@ -180,6 +185,7 @@ class CommandLine {
     app_.add_flag("--json", global_.json, "Print JSON, for scripts");
 
     add_topic_commands(add_family("topic", help::kTopic));
+    add_view_commands(add_family("view", help::kView));
     add_produce();
     add_consume();
     add_group_commands(add_family("group", help::kGroup));
@@ -257,6 +263,23 @@ class CommandLine {
     remove->add_flag("--if-exists", topic_.if_exists, "Succeed if there is no such topic");
   }
 
+  void add_view_commands(CLI::App* family) {
+    CLI::App* create = add_command(family, "create", help::kViewCreate, create_view, view_);
+    add_name(create, "NAME", view_.name);
+    add(create, "--from", "TOPIC", nonempty_text(view_.source), "The topic that holds the records")
+        ->required();
+    add_match(create, view_.match);
+    add(create, "--lanes", "N", number(view_.lanes, 1), "Split each partition by key into N");
+    create->add_flag("--if-not-exists", view_.if_not_exists, "Succeed if the same view exists");
+
+    add_command(family, "list", help::kViewList, list_views, view_);
+    add_name(add_command(family, "describe", help::kViewDescribe, describe_view, view_), "NAME", view_.name);
+
+    CLI::App* remove = add_command(family, "delete", help::kViewDelete, delete_view, view_);
+    add_name(remove, "NAME", view_.name);
+    remove->add_flag("--if-exists", view_.if_exists, "Succeed if there is no such view");
+  }
+
   void add_produce() {
     CLI::App* command = add_command(&app_, "produce", help::kProduce, produce, produce_);
     add_name(command, "TOPIC", produce_.topic);
@@ -280,6 +303,7 @@ class CommandLine {
     add(command, "-n,--count", "N", number(consume_.count, 0), "Stop after N records");
     command->add_flag("--until-end", consume_.until_end, "Stop at the end that each partition has now");
     add_partitions(command, consume_.partitions);
+    add_match(command, consume_.match);
     add(command, "--key-separator", "S", text(consume_.key_separator),
         "Print the key and S before each value");
     add(command, "--null-marker", "TEXT", text(consume_.null_marker), "Print TEXT for a null key or value");
@@ -300,8 +324,13 @@ class CommandLine {
 
     CLI::App* seek = add_command(family, "seek", help::kGroupSeek, seek_group, group_);
     add_name(seek, "GROUP", group_.group);
-    add(seek, "--to", "POSITION", position(group_.to), "The next record to read")->required();
-    add_many(seek, "-t,--topic", "TOPIC", texts(group_.topics), "This topic, not all that have commits");
+    CLI::Option* to = add(seek, "--to", "POSITION", position(group_.to), "The next record to read");
+    CLI::Option* topics =
+        add_many(seek, "-t,--topic", "TOPIC", texts(group_.topics), "This topic, not all that have commits");
+    add(seek, "--from-topic", "TOPIC", nonempty_text(group_.from_topic),
+        "Go on from the offsets in this source or view")
+        ->excludes(to)
+        ->needs(topics);
     add_partitions(seek, group_.partitions);
     add_dry_run(seek, group_.dry_run);
 
@@ -396,6 +425,7 @@ class CommandLine {
   std::function<void()> action_;
   GlobalOptions global_;
   TopicOptions topic_;
+  ViewOptions view_;
   ProduceOptions produce_;
   ConsumeOptions consume_;
   GroupOptions group_;

@@ -9,6 +9,7 @@
 #include <span>
 
 #include "proto/ids.h"
+#include "proto/record_matcher.h"
 #include "proto/support/text.h"
 #include "tools/cli/finish_line.h"
 #include "tools/cli/json_output.h"
@@ -29,8 +30,10 @@ constexpr Millis kTopicCheckInterval = std::chrono::seconds(1);
 // to the first record of each partition that was not written out.
 class Printer {
  public:
-  Printer(const GlobalOptions& global, const ConsumeOptions& options, const ConsumerOptions& settings)
+  Printer(const GlobalOptions& global, const ConsumeOptions& options, const ConsumerOptions& settings,
+          RecordMatcher matcher)
       : options_(options),
+        matcher_(std::move(matcher)),
         as_json_(global.json),
         has_group_(!settings.group.empty()),
         records_left_(options.count.value_or(std::numeric_limits<std::int64_t>::max())),
@@ -137,6 +140,7 @@ class Printer {
     for (const Record& record : records) {
       const bool is_beyond_end = finish_line_ && finish_line_->is_beyond(record);
       if (!is_beyond_end && std::ssize(wanted) < records_left_) {
+        if (!options_.match.empty() && !matcher_.matches(key_of(record), record.headers())) continue;
         append_line(record);
         wanted.push_back(&record);
       } else if (first_unwritten.try_emplace(record.topic_partition(), record.offset()).second &&
@@ -171,6 +175,7 @@ class Printer {
   }
 
   const ConsumeOptions& options_;
+  const RecordMatcher matcher_;
   const bool as_json_;
   const bool has_group_;
   std::int64_t records_left_;
@@ -199,8 +204,10 @@ void consume(const GlobalOptions& global, const ConsumeOptions& options) {
     fail_usage("--partition cannot be used with a group, which assigns partitions itself");
   }
   for (const std::string& topic : options.topics) require(check_topic_name(topic));
+  Result<RecordMatcher> matcher = RecordMatcher::compile(options.match);
+  if (!matcher) fail_usage("--match: {}", matcher.error().message);
   catch_stop_signals();
-  Printer(global, options, settings).run();
+  Printer(global, options, settings, std::move(*matcher)).run();
 }
 
 }  // namespace baton::cli

@@ -15,6 +15,8 @@ struct ConsumeOptions {
   std::optional<std::string> group;
   // All of them if empty. Only without a group.
   std::vector<PartitionIndex> partitions;
+  // Conditions as a view takes them. Other records count as read.
+  std::vector<std::string> match;
   std::optional<Position> from;
   std::optional<std::int64_t> count;
   bool until_end = false;

@@ -6,10 +6,11 @@
 #include <set>
 
 #include "proto/support/text.h"
+#include "tools/cli/carried_offsets.h"
+#include "tools/cli/group_inspection.h"
 #include "tools/cli/history_text.h"
 #include "tools/cli/json_output.h"
 #include "tools/cli/line_writer.h"
-#include "tools/cli/record_ages.h"
 #include "tools/cli/stop_signal.h"
 #include "tools/cli/table.h"
 #include "tools/cli/text_output.h"
@@ -20,57 +21,6 @@ namespace {
 
 constexpr Millis kWatchInterval = std::chrono::seconds(1);
 constexpr std::string_view kClearScreen = "\x1b[H\x1b[2J";
-
-using Commits = std::map<TopicPartition, CommittedOffset>;
-
-std::optional<Offset> committed_offset(const Commits& commits, const TopicPartition& where) {
-  const auto found = commits.find(where);
-  return found == commits.end() ? std::nullopt : std::optional(found->second.offset);
-}
-
-void add_delays(const GlobalOptions& global, std::vector<PartitionProgress>& partitions) {
-  OffsetRanges unread;
-  for (PartitionProgress& row : partitions) {
-    if (row.lag() == 0) row.delay = Millis(0);
-    if (row.lag() > 0) unread[row.where] = {row.range->end - *row.lag(), row.range->end};
-  }
-  const std::map<TopicPartition, Millis> ages = ages_of_first_records(global.brokers, unread);
-  for (PartitionProgress& row : partitions) {
-    if (ages.contains(row.where)) row.delay = ages.at(row.where);
-  }
-}
-
-GroupReport inspect_group(const GlobalOptions& global, Admin& admin, const std::string& group) {
-  GroupReport report{.group = admin.describe_consumer_group(group)};
-  const Commits commits = admin.list_consumer_group_offsets(group);
-
-  std::set<std::string> subscribed;
-  std::map<TopicPartition, std::size_t> owners;
-  for (std::size_t i = 0; const MemberDescription& member : report.group.members) {
-    subscribed.insert(member.topics.begin(), member.topics.end());
-    for (const TopicPartition& where : member.assignment) owners[where] = i;
-    ++i;
-  }
-
-  std::vector<TopicPartition> partitions;
-  for (const TopicListing& topic : admin.list_topics()) {
-    const bool is_subscribed = subscribed.erase(topic.name) > 0;
-    for (const TopicPartition& where : select_partitions(topic.name, topic.partition_count)) {
-      if (is_subscribed || commits.contains(where)) partitions.push_back(where);
-    }
-  }
-  report.missing_topics.assign(subscribed.begin(), subscribed.end());
-
-  const OffsetRanges ranges = look_up_online_ranges(admin, partitions);
-  for (const TopicPartition& where : partitions) {
-    report.partitions.push_back({where, find_range(ranges, where), committed_offset(commits, where)});
-    if (const auto owner = owners.find(where); owner != owners.end()) {
-      report.partitions.back().owner = owner->second;
-    }
-  }
-  add_delays(global, report.partitions);
-  return report;
-}
 
 std::string watch_frame(const GlobalOptions& global, const GroupReport& report) {
   if (global.json) return to_json(report);
@@ -87,7 +37,7 @@ void watch_group(const GlobalOptions& global, Admin& admin, const std::string& g
   do {
     try {
       LineBuffer frame;
-      frame.text() = watch_frame(global, inspect_group(global, admin, group));
+      frame.text() = watch_frame(global, inspect_group(admin, group));
       frame.end_line();
       output.write(frame);
       last_problem = ErrorCode::kNone;
@@ -197,7 +147,7 @@ void list_groups(const GlobalOptions& global, const GroupOptions& /*options*/) {
 void describe_group(const GlobalOptions& global, const GroupOptions& options) {
   Admin admin = connect(global.brokers);
   if (options.watch) return watch_group(global, admin, options.group);
-  const GroupReport report = inspect_group(global, admin, options.group);
+  const GroupReport report = inspect_group(admin, options.group);
   global.json ? print_line(to_json(report)) : print(to_text(report, wall_now()));
 }
 
@@ -217,6 +167,7 @@ void resume_group(const GlobalOptions& global, const GroupOptions& options) {
 }
 
 void seek_group(const GlobalOptions& global, const GroupOptions& options) {
+  if (!options.to && !options.from_topic) fail_usage("say where to, with --to or --from-topic");
   Admin admin = connect(global.brokers);
   const ConsumerGroupDescription group = look_at(admin, options.group);
   if (const auto problem = live_group_problem(group); problem && group.protocol == GroupProtocol::kClassic) {
@@ -226,9 +177,11 @@ void seek_group(const GlobalOptions& global, const GroupOptions& options) {
 
   const Commits commits = admin.list_consumer_group_offsets(options.group);
   const OffsetRanges ranges = look_up_ranges(admin, partitions_to_seek(admin, options, commits));
+  const PartitionOffsets offsets = options.to ? resolve(admin, *options.to, ranges)
+                                              : carry_offsets(admin, commits, *options.from_topic, ranges);
   MoveReport report{.is_dry_run = options.dry_run};
   std::map<TopicPartition, OffsetAndMetadata> targets;
-  for (const auto& [where, offset] : resolve(admin, options.to, ranges)) {
+  for (const auto& [where, offset] : offsets) {
     report.moves.push_back({where, committed_offset(commits, where), offset});
     targets[where].offset = offset;
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,7 +14,8 @@ struct GroupOptions {
   std::string group;
   bool watch = false;
 
-  Position to;
+  std::optional<Position> to;
+  std::optional<std::string> from_topic;
   std::vector<std::string> topics;
   std::vector<PartitionIndex> partitions;
   bool dry_run = false;

@@ -56,6 +56,31 @@ inline constexpr Page kTopicDelete{"Delete a topic, its records, and every group
   baton topic delete orders
   baton topic delete scratch --if-exists)"};
 
+inline constexpr Page kView{"Filter a topic, or split it among more consumers, without copying it",
+                            R"(Examples:
+  baton view create payments --from shop-events --match header.type=pay
+  baton consume payments -g billing)"};
+
+inline constexpr Page kViewCreate{
+    "Create a read-only topic that is computed from another",
+    R"(FIELD is key or header.NAME. In a PATTERN, * is one dot-separated word and # is any number of them.
+A record must fit one pattern of each field that is named. The definition cannot be changed later.
+
+Examples:
+  baton view create sales --from shop-events --match 'header.type=order.*' --match header.type=pay
+  baton view create orders-x8 --from orders --lanes 8)"};
+
+inline constexpr Page kViewList{"List the views", R"(Examples:
+  baton view list
+  baton view list --json | jq -r '.[].view.source')"};
+
+inline constexpr Page kViewDescribe{"Show a view's definition and partitions", R"(Examples:
+  baton view describe sales)"};
+
+inline constexpr Page kViewDelete{"Delete a view and every group's offsets in it; the records stay",
+                                  R"(Examples:
+  baton view delete sales --if-exists)"};
+
 inline constexpr Page kProduce{
     "Send each line of standard input as a record",
     R"(Every byte but the newline is kept. A bad line is reported by number and the others are still sent.
@@ -76,6 +101,7 @@ Examples:
   baton consume orders --until-end --key-separator :
   baton consume orders -g billing              # run several to share the partitions
   baton consume orders --from 15m --json | jq .value
+  baton consume orders --match 'key=eu.#'      # filters here; a view filters at the broker
   baton consume orders -p 3 --from 1500 -n 1
   baton consume __consumer_offsets             # commits and members, decoded)"};
 
@@ -113,7 +139,8 @@ An incremental group may be running. A classic one must be stopped.
 Examples:
   baton group seek billing --to 2h --dry-run
   baton group seek billing --to 2025-03-01T14:30Z
-  baton group seek billing -t orders -p 3 --to 1500)"};
+  baton group seek billing -t orders -p 3 --to 1500
+  baton group seek billing -t orders-x8 --from-topic orders   # onto a view, skipping nothing)"};
 
 inline constexpr Page kGroupDelete{"Delete a group that is not running, or some of its offsets", R"(Examples:
   baton group delete billing

@@ -74,12 +74,21 @@ Json partition_status_json(const PartitionStatus& partition) {
   return json;
 }
 
+Json view_json(const ViewDefinition& view) {
+  return {{"source", view.source}, {"match", view.match}, {"lanes", view.lanes}};
+}
+
+Json suggestion_json(const ViewSuggestion& suggestion) {
+  return {{"instead_of", suggestion.topic}, {"topic", suggestion.name}, {"view", view_json(suggestion.view)}};
+}
+
 Json listing_json(const TopicListing& topic) {
   return {{"topic", topic.name},
           {"id", topic.id},
           {"internal", topic.internal},
           {"partition_count", topic.partition_count},
-          {"replica_count", topic.replica_count}};
+          {"replica_count", topic.replica_count},
+          {"view", topic.view ? view_json(*topic.view) : Json()}};
 }
 
 Json identity_json(const MemberDescription& member) {
@@ -136,7 +145,8 @@ Json progress_json(const GroupReport& report, const PartitionProgress& progress)
   json["owner"] = progress.owner ? Json(report.group.members[*progress.owner].member_id) : Json();
   json["offset"] = or_null(progress.committed);
   add_range(json, progress.range);
-  json["lag"] = or_null(progress.lag());
+  json["lag"] = or_null(progress.lag);
+  json["lag_estimated"] = progress.lag_is_estimated;
   json["lag_seconds"] = seconds_json(progress.delay);
   return json;
 }
@@ -284,11 +294,13 @@ std::string to_json(const GroupReport& report) {
       {"generation", group.generation},
       {"coordinator", group.coordinator.id},
       {"lag", report.lag()},
+      {"lag_estimated", report.lag_is_estimated()},
       {"lag_seconds", seconds_json(report.delay())},
       {"members", array_of(group.members, [&](const auto& member) { return member_json(report, member); })},
       {"partitions",
        array_of(report.partitions, [&](const auto& row) { return progress_json(report, row); })},
       {"missing_topics", report.missing_topics},
+      {"suggested_views", array_of(report.suggestions, suggestion_json)},
   });
 }
 

@@ -36,14 +36,19 @@ struct PartitionProgress {
   std::optional<Offset> committed;
   // An index into the group's members.
   std::optional<std::size_t> owner;
-  // The age of the first record that the group has yet to commit; absent if that could not be read.
+  // The records that the group has yet to commit; absent while the partition is offline.
+  std::optional<std::int64_t> lag;
+  // A view had more to scan than there was time for.
+  bool lag_is_estimated = false;
+  // The age of the first of those records; absent if that could not be read.
   std::optional<Millis> delay;
+};
 
-  // Offsets that the group has yet to commit; deleted records do not count.
-  std::optional<std::int64_t> lag() const {
-    if (!range) return std::nullopt;
-    return range->end - std::clamp(committed.value_or(0), range->start, range->end);
-  }
+// A view with enough lanes for every member that subscribes to `topic`.
+struct ViewSuggestion {
+  std::string topic;
+  std::string name;
+  ViewDefinition view;
 };
 
 struct GroupReport {
@@ -52,18 +57,24 @@ struct GroupReport {
   std::vector<PartitionProgress> partitions;
   // Subscribed to, but not there.
   std::vector<std::string> missing_topics;
+  // For the topics of idle members.
+  std::vector<ViewSuggestion> suggestions;
 
   std::int64_t lag() const {
     std::int64_t total = 0;
-    for (const PartitionProgress& partition : partitions) total += partition.lag().value_or(0);
+    for (const PartitionProgress& partition : partitions) total += partition.lag.value_or(0);
     return total;
+  }
+
+  bool lag_is_estimated() const {
+    return std::ranges::any_of(partitions, &PartitionProgress::lag_is_estimated);
   }
 
   // Absent if that of a partition with lag is.
   std::optional<Millis> delay() const {
     Millis longest{};
     for (const PartitionProgress& partition : partitions) {
-      if (partition.lag() > 0 && !partition.delay) return std::nullopt;
+      if (partition.lag > 0 && !partition.delay) return std::nullopt;
       longest = std::max(longest, partition.delay.value_or(longest));
     }
     return longest;

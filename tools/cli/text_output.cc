@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cctype>
 #include <map>
 
 #include "proto/compression.h"
@@ -35,9 +36,9 @@ std::vector<std::string> member_names(const ConsumerGroupDescription& group) {
 
 std::string group_heading(const GroupReport& report) {
   const ConsumerGroupDescription& group = report.group;
-  std::vector<std::string> facts{std::string(to_string(group.state)),
-                                 counted(std::ssize(group.members), "member"),
-                                 fmt::format("lag {}", report.lag())};
+  std::vector<std::string> facts{
+      std::string(to_string(group.state)), counted(std::ssize(group.members), "member"),
+      fmt::format("lag {}{}", report.lag_is_estimated() ? "about " : "", report.lag())};
   if (const auto delay = report.delay()) facts.push_back(format_duration(*delay) + " behind");
   facts.push_back(fmt::format("{} protocol", to_string(group.protocol)));
   if (group.protocol == GroupProtocol::kClassic)
@@ -68,7 +69,8 @@ std::string progress_table(const GroupReport& report, const std::vector<std::str
                {"OWNER"}});
   for (const PartitionProgress& row : report.partitions) {
     table.add_row({row.where.topic, std::to_string(row.where.partition), offset_cell(row.committed),
-                   row.range ? std::to_string(row.range->end) : "", offset_cell(row.lag()),
+                   row.range ? std::to_string(row.range->end) : "",
+                   (row.lag_is_estimated ? "~" : "") + offset_cell(row.lag),
                    row.delay ? format_duration(*row.delay) : "", row.owner ? names[*row.owner] : ""});
   }
   return table.render();
@@ -79,6 +81,28 @@ std::string what_waits_for(const MemberDescription& member) {
   const std::int64_t others = std::ssize(member.releasing) - 1;
   return "the hand-off of " + printable(to_string(member.releasing.front())) +
          (others > 0 ? " and " + counted(others, "other partition") : "");
+}
+
+// As one word of a shell command.
+std::string shell_word(std::string_view text) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("._-=").contains(static_cast<char>(c));
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  std::string word = "'";
+  for (const char c : printable(text)) word += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
+  return word + "'";
+}
+
+std::string suggestion_text(const std::string& group, const ViewSuggestion& suggestion) {
+  std::string match;
+  for (const std::string& condition : suggestion.view.match) match += " --match " + shell_word(condition);
+  return fmt::format(
+      "To use every member, make a view with more partitions than {0}, and subscribe to it instead:\n"
+      "  baton view create {1} --from {2}{3} --lanes {4}\n"
+      "  baton group seek {5} --from-topic {0} --topic {1}\n",
+      suggestion.topic, suggestion.name, suggestion.view.source, match, suggestion.view.lanes,
+      shell_word(group));
 }
 
 std::string group_notes(const GroupReport& report, const std::vector<std::string>& names) {
@@ -101,6 +125,8 @@ std::string group_notes(const GroupReport& report, const std::vector<std::string
                            printable(names[i]), what_waits_for(member));
     }
   }
+  for (const ViewSuggestion& suggestion : report.suggestions)
+    notes += suggestion_text(report.group.group, suggestion);
   return notes;
 }
 
@@ -135,9 +161,25 @@ std::string contents_text(const RecordView& record) {
 }  // namespace
 
 std::string to_text(const std::vector<TopicListing>& topics) {
-  Table table({{"TOPIC"}, {"PARTITIONS", kRight}, {"REPLICAS", kRight}});
+  const bool has_views =
+      std::ranges::any_of(topics, [](const TopicListing& topic) { return topic.view.has_value(); });
+  std::vector<Column> columns{{"TOPIC"}, {"PARTITIONS", kRight}, {"REPLICAS", kRight}};
+  if (has_views) columns.push_back({"VIEW-OF"});
+  Table table(std::move(columns));
   for (const TopicListing& topic : topics) {
-    table.add_row({topic.name, std::to_string(topic.partition_count), std::to_string(topic.replica_count)});
+    std::vector cells{topic.name, std::to_string(topic.partition_count), std::to_string(topic.replica_count)};
+    if (has_views) cells.push_back(topic.view ? topic.view->source : "");
+    table.add_row(std::move(cells));
+  }
+  return table.render();
+}
+
+std::string views_text(const std::vector<TopicListing>& views) {
+  Table table({{"VIEW"}, {"SOURCE"}, {"LANES", kRight}, {"PARTITIONS", kRight}, {"MATCH"}});
+  for (const TopicListing& topic : views) {
+    const ViewDefinition& view = topic.view.value();
+    table.add_row({topic.name, view.source, std::to_string(view.lanes), std::to_string(topic.partition_count),
+                   joined(view.match)});
   }
   return table.render();
 }
@@ -162,8 +204,10 @@ std::string to_text(const TopicReport& report) {
   for (const ConfigEntry& setting : report.settings) {
     settings.add_row({setting.name, setting.value, std::string(source_name(setting.source))});
   }
-  return fmt::format("Topic {}: {}, id {}\n\n{}\n{}", printable(topic.name), topic_size_text(topic), topic.id,
-                     partitions.render(), settings.render());
+  const std::string title = topic.view ? fmt::format("View {} of topic {}", topic.name, topic.view->source)
+                                       : "Topic " + printable(topic.name);
+  return fmt::format("{}: {}, id {}\n\n{}\n{}", title, topic_size_text(topic), topic.id, partitions.render(),
+                     settings.render());
 }
 
 std::string to_text(const std::vector<ConsumerGroupListing>& groups) {

@@ -14,6 +14,7 @@
 namespace baton::cli {
 
 std::string to_text(const std::vector<TopicListing>& topics);
+std::string views_text(const std::vector<TopicListing>& views);
 std::string to_text(const TopicReport& report);
 std::string to_text(const std::vector<ConsumerGroupListing>& groups);
 std::string to_text(const GroupReport& report, TimestampMs now);

@@ -15,13 +15,6 @@ std::map<std::string, std::string> by_name(const NamedValues& values) {
   return {values.rbegin(), values.rend()};
 }
 
-TopicReport inspect_topic(Admin& admin, const std::string& name) {
-  TopicReport report{.topic = admin.describe_topic(name)};
-  report.ranges = look_up_online_ranges(admin, select_partitions(name, report.topic.partition_count));
-  report.settings = admin.describe_configs(name);
-  return report;
-}
-
 std::string changed_settings_text(const std::vector<ConfigEntry>& settings, const ConfigChanges& changes) {
   std::string text;
   for (const ConfigEntry& setting : settings) {
@@ -44,6 +37,25 @@ void refuse_offset_past_end(Offset offset, const OffsetRanges& ranges) {
 }
 
 }  // namespace
+
+TopicReport inspect_topic(Admin& admin, const TopicDescription& topic) {
+  return {.topic = topic,
+          .ranges = look_up_online_ranges(admin, select_partitions(topic.name, topic.partition_count)),
+          .settings = admin.describe_configs(topic.name)};
+}
+
+void run_deletion(const GlobalOptions& global, std::string_view kind, const std::string& name, bool if_exists,
+                  const std::function<void()>& remove) {
+  bool existed = true;
+  try {
+    remove();
+  } catch (const Error& error) {
+    if (!if_exists || error.code() != ErrorCode::kUnknownTopicOrPartition) throw;
+    existed = false;
+  }
+  if (global.json) return print_line(deleted_topic_json(name, existed));
+  print_line(fmt::format("{} {} {}.", existed ? "Deleted" : "There is no", kind, printable(name)));
+}
 
 void create_topic(const GlobalOptions& global, const TopicOptions& options) {
   Admin admin = connect(global.brokers);
@@ -72,7 +84,7 @@ void list_topics(const GlobalOptions& global, const TopicOptions& options) {
 
 void describe_topic(const GlobalOptions& global, const TopicOptions& options) {
   Admin admin = connect(global.brokers);
-  const TopicReport report = inspect_topic(admin, options.topic);
+  const TopicReport report = inspect_topic(admin, admin.describe_topic(options.topic));
   global.json ? print_line(to_json(report)) : print(to_text(report));
 }
 
@@ -97,7 +109,7 @@ void alter_topic(const GlobalOptions& global, const TopicOptions& options) {
   if (new_count > old_count) admin.create_partitions(options.topic, new_count);
 
   if (global.json) {
-    print_line(to_json(inspect_topic(admin, options.topic)));
+    print_line(to_json(inspect_topic(admin, admin.describe_topic(options.topic))));
   } else if (new_count > old_count) {
     print_line(fmt::format("Grew topic {} from {} to {} partitions. Keys may now map to other partitions.",
                            options.topic, old_count, new_count));
@@ -123,15 +135,7 @@ void trim_topic(const GlobalOptions& global, const TopicOptions& options) {
 
 void delete_topic(const GlobalOptions& global, const TopicOptions& options) {
   Admin admin = connect(global.brokers);
-  bool existed = true;
-  try {
-    admin.delete_topic(options.topic);
-  } catch (const Error& error) {
-    if (!options.if_exists || error.code() != ErrorCode::kUnknownTopicOrPartition) throw;
-    existed = false;
-  }
-  if (global.json) return print_line(deleted_topic_json(options.topic, existed));
-  print_line(fmt::format("{} topic {}.", existed ? "Deleted" : "There is no", printable(options.topic)));
+  run_deletion(global, "topic", options.topic, options.if_exists, [&] { admin.delete_topic(options.topic); });
 }
 
 }  // namespace baton::cli

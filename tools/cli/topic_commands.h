@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "tools/cli/connection.h"
 #include "tools/cli/position.h"
+#include "tools/cli/reports.h"
 
 namespace baton::cli {
 
@@ -32,5 +34,10 @@ void describe_topic(const GlobalOptions& global, const TopicOptions& options);
 void alter_topic(const GlobalOptions& global, const TopicOptions& options);
 void trim_topic(const GlobalOptions& global, const TopicOptions& options);
 void delete_topic(const GlobalOptions& global, const TopicOptions& options);
+
+// These two serve views as well.
+TopicReport inspect_topic(Admin& admin, const TopicDescription& topic);
+void run_deletion(const GlobalOptions& global, std::string_view kind, const std::string& name, bool if_exists,
+                  const std::function<void()>& remove);
 
 }  // namespace baton::cli

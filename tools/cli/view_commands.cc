@@ -1,0 +1,47 @@
+#include "tools/cli/view_commands.h"
+
+#include "proto/support/text.h"
+#include "proto/view_settings.h"
+#include "tools/cli/json_output.h"
+#include "tools/cli/table.h"
+#include "tools/cli/text_output.h"
+#include "tools/cli/topic_commands.h"
+
+namespace baton::cli {
+
+void create_view(const GlobalOptions& global, const ViewOptions& options) {
+  const ViewDefinition wanted{options.source, options.match, options.lanes.value_or(1)};
+  if (const auto settings = settings_of_view(wanted); !settings) throw UsageError(settings.error().message);
+  Admin admin = connect(global.brokers);
+  TopicListing view;
+  bool is_new = true;
+  try {
+    view = admin.create_view(options.name, wanted);
+  } catch (const Error& error) {
+    if (!options.if_not_exists || error.code() != ErrorCode::kTopicAlreadyExists) throw;
+    view = admin.describe_view(options.name);
+    if (view.view != wanted) fail_command("view {} exists with another definition", quote(options.name));
+    is_new = false;
+  }
+  if (global.json) return print_line(created_topic_json(view, is_new));
+  print_line(fmt::format("{} view {} of topic {}: {}.", is_new ? "Created" : "Kept the existing", view.name,
+                         options.source, counted(view.partition_count, "partition")));
+}
+
+void list_views(const GlobalOptions& global, const ViewOptions& /*options*/) {
+  const std::vector<TopicListing> views = connect(global.brokers).list_views();
+  global.json ? print_line(to_json(views)) : print(views_text(views));
+}
+
+void describe_view(const GlobalOptions& global, const ViewOptions& options) {
+  Admin admin = connect(global.brokers);
+  const TopicReport report = inspect_topic(admin, admin.describe_view(options.name));
+  global.json ? print_line(to_json(report)) : print(to_text(report));
+}
+
+void delete_view(const GlobalOptions& global, const ViewOptions& options) {
+  Admin admin = connect(global.brokers);
+  run_deletion(global, "view", options.name, options.if_exists, [&] { admin.delete_view(options.name); });
+}
+
+}  // namespace baton::cli
