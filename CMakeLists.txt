@@ -28,6 +28,10 @@ if(BATON_INSTALL)
   include(cmake/Install.cmake)
 endif()
 
+if(BATON_INSTALL AND BATON_BUILD_SERVER AND PROJECT_IS_TOP_LEVEL)
+  include(cmake/Package.cmake)
+endif()
+
 if(BATON_BUILD_TESTS)
   enable_testing()
   add_subdirectory(client/examples)

@@ -20,9 +20,10 @@ COPY --from=build /src/build/bin/batond /src/build/bin/baton /usr/local/bin/
 USER 7092:7092
 WORKDIR /var/lib/baton
 VOLUME /var/lib/baton
-EXPOSE 7092 9092
-# A single node, for `docker run -p 127.0.0.1:7092:7092 -p 127.0.0.1:9092:9092`. docker-compose.yml runs a
-# cluster.
+EXPOSE 7092 8092 9092
+# A single node where nobody logs in, so publish its ports on loopback only, as in `-p 127.0.0.1:7092:7092`.
+# docker-compose.yml runs a cluster.
 CMD ["batond", "--data-dir=/var/lib/baton/data", \
      "--grpc-listen=0.0.0.0:7092", "--grpc-advertise=127.0.0.1:7092", \
-     "--kafka-listen=0.0.0.0:9092", "--kafka-advertise=127.0.0.1:9092"]
+     "--kafka-listen=0.0.0.0:9092", "--kafka-advertise=127.0.0.1:9092", \
+     "--http-listen=0.0.0.0:8092", "--set=allow.remote.unauthenticated=true"]

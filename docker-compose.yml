@@ -6,7 +6,7 @@
 #
 # Clients on the host use 127.0.0.1:7092-7094 for gRPC and 127.0.0.1:9092-9094 for Kafka's protocol; set
 # BATON_GRPC_PORT_1 to _3 and BATON_KAFKA_PORT_1 to _3 for other ports. Other containers use broker-1 to
-# broker-3, on ports 7092 and 9092.
+# broker-3, on ports 7092 and 9092. The consoles are at http://127.0.0.1:8092-8094, or BATON_HTTP_PORT_1 to _3.
 name: baton
 
 # etcd-1 builds the one image that every service runs.
@@ -50,6 +50,10 @@ x-broker: &broker
     - --grpc-listen=host=0.0.0.0:17092
     - --kafka-listen=0.0.0.0:9092
     - --kafka-listen=host=0.0.0.0:19092
+    - --http-listen=0.0.0.0:8092
+    # Nobody logs in here, so whoever reaches a port can do anything. That is only the host, since the ports are
+    # published on 127.0.0.1, and the containers on this network. Before opening more, see docs/security.md.
+    - --set=allow.remote.unauthenticated=true
   # This also stops the brokers first, while etcd can still record their hand-over.
   depends_on:
     etcd-1: &healthy {condition: service_healthy}
@@ -111,6 +115,7 @@ services:
     ports:
       - 127.0.0.1:${BATON_GRPC_PORT_1:-7092}:17092
       - 127.0.0.1:${BATON_KAFKA_PORT_1:-9092}:19092
+      - 127.0.0.1:${BATON_HTTP_PORT_1:-8092}:8092
     volumes: ["broker-1:/var/lib/baton"]
 
   broker-2:
@@ -122,6 +127,7 @@ services:
     ports:
       - 127.0.0.1:${BATON_GRPC_PORT_2:-7093}:17092
       - 127.0.0.1:${BATON_KAFKA_PORT_2:-9093}:19092
+      - 127.0.0.1:${BATON_HTTP_PORT_2:-8093}:8092
     volumes: ["broker-2:/var/lib/baton"]
 
   broker-3:
@@ -133,6 +139,7 @@ services:
     ports:
       - 127.0.0.1:${BATON_GRPC_PORT_3:-7094}:17092
       - 127.0.0.1:${BATON_KAFKA_PORT_3:-9094}:19092
+      - 127.0.0.1:${BATON_HTTP_PORT_3:-8094}:8092
     volumes: ["broker-3:/var/lib/baton"]
 
   producer:

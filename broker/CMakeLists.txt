@@ -6,28 +6,41 @@ baton_library(baton_settings
 
 # The core knows no front door.
 baton_library(baton_broker
-  FOLDERS . cluster etcd metadata partitions replication views
+  FOLDERS . access api cluster etcd metadata monitor partitions replication views
   MAY_INCLUDE proto storage coordinator broker
   LINKS baton_settings baton_storage baton_coordinator
-  USES baton_api baton_stored baton_peer baton_etcd_api gRPC::grpc++ RocksDB::rocksdb-shared)
+  USES baton_api baton_stored baton_peer baton_etcd_api gRPC::grpc++ RocksDB::rocksdb-shared OpenSSL::Crypto
+       PkgConfig::baton_re2)
+
+baton_library(baton_net
+  FOLDERS net
+  MAY_INCLUDE proto broker/net broker/settings
+  LINKS baton_settings
+  USES Boost::headers OpenSSL::SSL)
 
 baton_library(baton_grpc_door
   FOLDERS grpc
   MAY_INCLUDE proto coordinator broker
-  LINKS baton_broker
+  LINKS baton_broker baton_net
   USES baton_api baton_health baton_peer gRPC::grpc++ gRPC::grpc++_reflection)
 
 baton_library(baton_kafka_door
   FOLDERS kafka
   MAY_INCLUDE proto storage coordinator broker
-  LINKS baton_broker baton_kafka_protocol
-  USES Boost::headers)
+  LINKS baton_broker baton_net baton_kafka_protocol)
+
+baton_library(baton_http_door
+  FOLDERS http
+  MAY_INCLUDE proto broker
+  LINKS baton_broker baton_net
+  USES baton_api Boost::headers)
+include(http/EmbedConsole.cmake)
 
 baton_library(baton_daemon
   FOLDERS daemon
   MAY_INCLUDE proto broker
   LINKS baton_settings
-  USES baton_grpc_door baton_kafka_door CLI11::CLI11)
+  USES baton_grpc_door baton_kafka_door baton_http_door CLI11::CLI11)
 # CLI11 is slow to optimise, and runs once.
 set_source_files_properties(daemon/command_line.cc
   PROPERTIES COMPILE_DEFINITIONS BATON_VERSION="${PROJECT_VERSION}" COMPILE_OPTIONS -O0)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "broker/monitor/readings.h"
 #include "broker/parts.h"
 #include "broker/replication/feed.h"
 #include "proto/partitioner.h"
@@ -60,6 +61,25 @@ ClusterAdmin& Broker::cluster() { return *parts_->cluster; }
 
 coordinator::Coordinator& Broker::groups() { return *parts_->groups; }
 
+Authenticator& Broker::authenticator() { return *parts_->authenticator; }
+
+AccessAdmin& Broker::access() { return *parts_->access; }
+
+Peers& Broker::peers() { return *parts_->peers; }
+
+LagMonitor& Broker::lag() { return *parts_->lag; }
+
+Status Broker::check_ready() const {
+  BATON_TRY(check_informed());
+  if (catalog().roster()->is_serving(settings().node_id)) return {};
+  return fail(ErrorCode::kBrokerNotAvailable, "node {} is leaving the cluster, or has lost its lease",
+              settings().node_id);
+}
+
+std::string Broker::render_metrics() const {
+  return metrics::render(take_readings(settings(), catalog(), *parts_->partitions, *parts_->lag));
+}
+
 Result<NodeInfo> Broker::find_coordinator(std::string_view group) const {
   BATON_TRY(check_informed());
   BATON_ASSIGN(const TopicPtr offsets, catalog().find(kOffsetsTopic));
@@ -69,24 +89,19 @@ Result<NodeInfo> Broker::find_coordinator(std::string_view group) const {
   return fail(ErrorCode::kCoordinatorNotAvailable, "no live node coordinates group {}", quote(group));
 }
 
-Result<std::vector<DescribedSetting>> Broker::describe_settings(std::string_view topic) const {
-  BATON_ASSIGN(const TopicPtr found, catalog().find(topic));
-  return describe_topic_settings(settings().topic_defaults, found->settings);
-}
-
 void Broker::new_producer_id(Callback<Result<ProducerId>> done) {
   parts_->producer_id_thread.run([this] { return parts_->producer_ids->next(); }, std::move(done));
 }
 
-std::shared_ptr<ProduceSession> Broker::open_produce_session(std::shared_ptr<Executor> loop) {
+std::shared_ptr<ProduceSession> Broker::open_produce_session(std::shared_ptr<Executor> loop, Rights rights) {
   const ProduceSession::Dependencies dependencies{*parts_->partitions, topics(), parts_->timers,
-                                                  parts_->appends};
+                                                  parts_->appends, std::move(rights)};
   return std::make_shared<ProduceSession>(dependencies, std::move(loop));
 }
 
-std::shared_ptr<FetchSession> Broker::open_fetch_session(std::shared_ptr<Executor> loop) {
+std::shared_ptr<FetchSession> Broker::open_fetch_session(std::shared_ptr<Executor> loop, Rights rights) {
   const FetchSession::Dependencies dependencies{*parts_->partitions, parts_->timers, parts_->disk.pool(),
-                                                parts_->views};
+                                                parts_->views, std::move(rights)};
   return std::make_shared<FetchSession>(dependencies, std::move(loop));
 }
 

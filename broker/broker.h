@@ -15,14 +15,18 @@
 
 namespace baton::broker {
 
+class AccessAdmin;
+class Authenticator;
 class ClusterAdmin;
 class Feed;
+class LagMonitor;
+class Peers;
 
-// One node's core: everything that a front door can ask for. A door only decodes, calls this and encodes.
+// One node's core. It does whatever it is asked, so requests reach it through an Api, which checks rights.
 //
-// Thread-safe. Only start(), announce(), hand_over() and stop() block; other callbacks run on any thread
-// unless they say otherwise. The order of a node's life: start(); bind the doors' ports; announce(); serve;
-// hand_over(); stop the doors' traffic; stop(); destroy the doors' sessions; destroy the broker.
+// Thread-safe. Only start(), announce(), hand_over(), stop() and render_metrics() block. Callbacks run on any
+// thread unless they say otherwise. The order of a node's life: start(); bind the doors' ports; announce();
+// serve; hand_over(); stop the doors' traffic; stop(); destroy the doors' sessions; destroy the broker.
 class Broker {
  public:
   // Locks the data folder, recovers it, and loads the groups. A failure is one sentence for the operator.
@@ -50,15 +54,23 @@ class Broker {
   TopicAdmin& topics();
   ClusterAdmin& cluster();
   coordinator::Coordinator& groups();
+  Authenticator& authenticator();
+  AccessAdmin& access();
+  Peers& peers();
+  LagMonitor& lag();
+
+  // Whether clients should be sent here.
+  Status check_ready() const;
+  // In Prometheus's text format. Blocks.
+  std::string render_metrics() const;
 
   Result<NodeInfo> find_coordinator(std::string_view group) const;
-  Result<std::vector<DescribedSetting>> describe_settings(std::string_view topic) const;
 
   // An id that no producer has had. Its first epoch is 0.
   void new_producer_id(Callback<Result<ProducerId>> done);
 
-  std::shared_ptr<ProduceSession> open_produce_session(std::shared_ptr<Executor> loop);
-  std::shared_ptr<FetchSession> open_fetch_session(std::shared_ptr<Executor> loop);
+  std::shared_ptr<ProduceSession> open_produce_session(std::shared_ptr<Executor> loop, Rights rights);
+  std::shared_ptr<FetchSession> open_fetch_session(std::shared_ptr<Executor> loop, Rights rights);
   // For another node that copies from this one. Only in a cluster.
   std::shared_ptr<Feed> open_feed(std::shared_ptr<Executor> loop, std::function<void()> on_news);
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "broker/replication/peers.h"
+#include "broker/replication/leader_calls.h"
 
 namespace baton::broker {
 
@@ -64,7 +64,7 @@ void CoordinatorPorts::find_ends(std::vector<std::string> topics,
 
 coordinator::PartitionEnds CoordinatorPorts::ends_of(const std::vector<std::string>& topics) const {
   coordinator::PartitionEnds ends;
-  std::map<NodeId, std::vector<TopicPartition>> led_elsewhere;
+  std::vector<TopicPartition> led_elsewhere;
   for (const std::string& name : topics) {
     const Result<TopicPtr> topic = catalog_.find(name);
     if (!topic) continue;
@@ -72,15 +72,11 @@ coordinator::PartitionEnds CoordinatorPorts::ends_of(const std::vector<std::stri
       const Result<Readable> readable = partitions_.find_readable({{name, index}});
       const Result<Bounds> bounds = readable ? readable->bounds(kNoEpoch) : std::unexpected(readable.error());
       ends[name].push_back(bounds ? bounds->high_watermark : kNoOffset);
-      if (!bounds) led_elsewhere[(*topic)->partition(index).leader].push_back({name, index});
+      if (!bounds) led_elsewhere.push_back({name, index});
     }
   }
-  for (const auto& [leader, asked] : led_elsewhere) {
-    const Result<std::string> address = peer_address(*catalog_.roster(), leader, peer_listener_);
-    if (!address) continue;
-    const std::vector<Offset> found = ask_peer_for_ends(*address, asked);
-    for (std::size_t i = 0; i < asked.size(); ++i) ends[asked[i].topic][asked[i].partition] = found[i];
-  }
+  for (const auto& [where, end] : ask_for_offsets(peers_, led_elsewhere, OffsetQuery::Target::kLatest))
+    ends[where.topic][where.partition] = end;
   return ends;
 }
 

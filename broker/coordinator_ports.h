@@ -2,6 +2,7 @@
 
 #include "broker/metadata/catalog.h"
 #include "broker/partitions/partition_table.h"
+#include "broker/replication/peers.h"
 #include "broker/work_queue.h"
 #include "coordinator/ports.h"
 
@@ -10,13 +11,10 @@ namespace baton::broker {
 // Gives the coordinator this node's partitions and its catalogue. The references must outlive it.
 class CoordinatorPorts final : public coordinator::OffsetsLog, public coordinator::TopicCatalog {
  public:
-  // It asks other nodes on `peer_calls`, at their listeners named `peer_listener`.
-  CoordinatorPorts(const PartitionTable& partitions, const Catalog& catalog, WorkQueue& peer_calls,
-                   std::string peer_listener)
-      : partitions_(partitions),
-        catalog_(catalog),
-        peer_calls_(peer_calls),
-        peer_listener_(std::move(peer_listener)) {}
+  // It asks other nodes on `peer_calls`.
+  CoordinatorPorts(const PartitionTable& partitions, const Catalog& catalog, const Peers& peers,
+                   WorkQueue& peer_calls)
+      : partitions_(partitions), catalog_(catalog), peers_(peers), peer_calls_(peer_calls) {}
 
   void append(PartitionIndex index, LeaderEpoch epoch, std::string batch, Callback<Status> done) override;
   Result<std::string> read(PartitionIndex index, Offset from, std::size_t max_bytes) override;
@@ -35,8 +33,8 @@ class CoordinatorPorts final : public coordinator::OffsetsLog, public coordinato
 
   const PartitionTable& partitions_;
   const Catalog& catalog_;
+  const Peers& peers_;
   WorkQueue& peer_calls_;
-  const std::string peer_listener_;
 };
 
 }  // namespace baton::broker

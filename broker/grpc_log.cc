@@ -10,10 +10,14 @@
 namespace baton::broker {
 namespace {
 
-// Its reports repeat what clients and our own errors already say, except the one before it aborts.
+// Its reports repeat what clients and our own errors already say, except the one before it aborts and
+// those about TLS.
 void log_from_grpc(gpr_log_func_args* entry) {
   const std::string_view message = entry->message;
   if (message.starts_with("assertion failed")) return log::error("gRPC: {}", message);
+  if (message.starts_with("Handshake failed") || message.contains("is not in peer certificate")) {
+    return log::refusal(fmt::format("a TLS handshake for gRPC failed: {}", message));
+  }
   log::debug("gRPC: {}", message);
 }
 

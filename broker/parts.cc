@@ -50,6 +50,9 @@ Status Broker::Parts::open_metadata() {
   BATON_ASSIGN(membership, join_cluster(settings, *logs, reserve));
   BATON_ASSIGN(catalog, Catalog::load(*membership.store));
   writer.emplace(*membership.store, *catalog, settings.cluster.is_clustered());
+  authenticator.emplace(settings.security, catalog->access());
+  access.emplace(*writer, catalog->access());
+  peers.emplace(settings, *catalog, authenticator->node_authorization());
   partitions.emplace(static_cast<Partition::Host&>(*this), *logs, settings.topic_defaults);
   producer_ids.emplace(*membership.store, *writer);
   // New producers must be able to start while etcd is away.
@@ -64,11 +67,12 @@ Status Broker::Parts::open_metadata() {
 }
 
 Status Broker::Parts::open_groups() {
-  coordinator_ports.emplace(*partitions, *catalog, peer_calls, settings.cluster.peer_listener);
+  coordinator_ports.emplace(*partitions, *catalog, *peers, peer_calls);
   const coordinator::Dependencies dependencies{*coordinator_ports, *coordinator_ports, groups_thread,
                                                offsets_thread};
   const auto folder = std::filesystem::path(settings.data_dir) / "offsets";
   BATON_ASSIGN(groups, coordinator::Coordinator::open(folder, settings.coordinator, dependencies));
+  lag.emplace(*groups, *catalog, *peers, settings.http.lag_interval);
   return {};
 }
 
@@ -79,6 +83,7 @@ void Broker::Parts::open_replication() {
                                .catalog = *catalog,
                                .writer = *writer,
                                .partitions = *partitions,
+                               .peers = *peers,
                                .on_outdated = [this] { membership.registration->note_outdated(); }});
 }
 
@@ -120,11 +125,14 @@ Status Broker::Parts::close() {
     membership.store->interrupt();
   }
   if (catalog && settings.cluster.is_clustered()) catalog->interrupt();
+  if (authenticator) authenticator->stop();
+  if (access) access->stop();
   if (topics) topics->stop();
   if (cluster) cluster->stop();
   if (controller) controller->stop();
   if (replicator) replicator->stop();
   if (groups) groups->stop();
+  if (lag) lag->stop();
   peer_calls.pool().stop();
   producer_id_thread.pool().stop();
   deletions.pool().stop();

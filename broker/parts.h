@@ -4,6 +4,8 @@
 #include <mutex>
 #include <optional>
 
+#include "broker/access/access_admin.h"
+#include "broker/access/authenticator.h"
 #include "broker/broker.h"
 #include "broker/cluster/cluster_admin.h"
 #include "broker/cluster/controller.h"
@@ -11,6 +13,7 @@
 #include "broker/coordinator_ports.h"
 #include "broker/disk_reserve.h"
 #include "broker/metadata/producer_ids.h"
+#include "broker/monitor/lag_monitor.h"
 #include "broker/replication/replicator.h"
 #include "broker/views/view_scanner.h"
 #include "broker/work_queue.h"
@@ -36,6 +39,9 @@ struct Broker::Parts final : Catalog::Observer, Partition::Host {
   Membership membership;
   std::unique_ptr<Catalog> catalog;
   std::optional<MetadataWriter> writer;
+  std::optional<Authenticator> authenticator;
+  std::optional<AccessAdmin> access;
+  std::optional<Peers> peers;
   std::optional<PartitionTable> partitions;
   std::optional<TopicAdmin> topics;
   std::optional<ClusterAdmin> cluster;
@@ -54,6 +60,7 @@ struct Broker::Parts final : Catalog::Observer, Partition::Host {
   ThreadPool groups_thread{"groups", 1};
   ThreadPool offsets_thread{"offsets", 1};
   std::unique_ptr<coordinator::Coordinator> groups;
+  std::optional<LagMonitor> lag;
 
  private:
   static int append_thread_count();

@@ -27,9 +27,8 @@ struct KafkaProperty {
 
 constexpr std::string_view kBytesAdvice =
     "keys and values are bytes; remove it, and convert them in the application";
-constexpr std::string_view kSecurityAdvice = "connections are neither encrypted nor authenticated; remove it";
 
-constexpr std::array<KafkaProperty, 21> kKafkaProperties{{
+constexpr std::array<KafkaProperty, 22> kKafkaProperties{{
     {.names = "key.serializer, value.serializer",
      .accepted = "org.apache.kafka.common.serialization.StringSerializer,"
                  "org.apache.kafka.common.serialization.ByteArraySerializer,"
@@ -43,10 +42,16 @@ constexpr std::array<KafkaProperty, 21> kKafkaProperties{{
                  "org.apache.kafka.common.serialization.BytesDeserializer",
      .advice = kBytesAdvice},
     {.names = "schema.registry., basic.auth., specific.avro.reader", .advice = kBytesAdvice},
-    {.names = "security.protocol",
-     .accepted = "PLAINTEXT",
-     .advice = "connections are neither encrypted nor authenticated; remove it, or set PLAINTEXT"},
-    {.names = "ssl., sasl.", .advice = kSecurityAdvice},
+    // The same users have all three, and the SDK always sends its password over TLS.
+    {.names = "sasl.mechanism, sasl.mechanisms",
+     .accepted = "SCRAM-SHA-256, SCRAM-SHA-512, PLAIN",
+     .advice = "Baton's users have passwords; set SCRAM-SHA-256"},
+    {.names = "ssl.endpoint.identification.algorithm",
+     .accepted = "https",
+     .advice = "a broker's name is always checked; remove it"},
+    {.names = "ssl., sasl.",
+     .advice = "give PEM files in ssl.ca.location, ssl.certificate.location and ssl.key.location, and a user "
+               "in sasl.username and sasl.password"},
     // Without transactions the two levels read the same records.
     {.names = "isolation.level",
      .accepted = "read_uncommitted, read_committed",

@@ -1,9 +1,12 @@
 #include "client/properties.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include "client/errors.h"
 #include "client/kafka_properties.h"
+#include "client/net/identity.h"
 #include "proto/support/text.h"
 
 namespace baton::client {
@@ -46,6 +49,21 @@ Status check_brokers(const std::vector<std::string>& brokers) {
 std::vector<std::string> parse_list(std::string_view text) {
   const auto parts = split_list(text);
   return {parts.begin(), parts.end()};
+}
+
+// As in: org.apache.kafka.common.security.scram.ScramLoginModule required username="ann" password="secret";
+Status parse_jaas(std::string_view text, SecurityOptions& security) {
+  for (const auto& [name, member] :
+       {std::pair{"username", &security.user}, {"password", &security.password}}) {
+    const RE2 option(fmt::format(R"re(\s{}\s*=\s*(?:"([^"\\]*)"|'([^'\\]*)'))re", name));
+    std::string in_double_quotes;
+    std::string in_single_quotes;
+    if (!RE2::PartialMatch(text, option, &in_double_quotes, &in_single_quotes)) {
+      return fail(kInvalid, "it has no {} in quotes and without escapes; set sasl.{} instead", name, name);
+    }
+    *member = in_double_quotes + in_single_quotes;
+  }
+  return {};
 }
 
 void raise_if_bad(std::string_view name, const Status& status) {
@@ -106,6 +124,24 @@ void PropertyTable::add_brokers(std::vector<std::string>& member) {
     return {};
   };
   add_custom("bootstrap.servers", parse, [&member] { return check_brokers(member); });
+}
+
+void PropertyTable::add_security(SecurityOptions& member) {
+  add_choice("security.protocol", member.tls, {{"PLAINTEXT", false}, {"SSL", true}, {"SASL_SSL", true}});
+  add("ssl.ca.location", member.ca_file);
+  add("ssl.certificate.location", member.certificate_file);
+  add("ssl.key.location", member.key_file);
+  add("sasl.username", member.user);
+  add_custom("sasl.jaas.config", [&member](std::string_view text) { return parse_jaas(text, member); });
+  // Not as text, whose errors would quote it. The check is for all of these together, and throws by itself.
+  const auto set_password = [&member](std::string_view text) {
+    member.password = text;
+    return Status();
+  };
+  add_custom("sasl.password", set_password, [&member] {
+    Identity::of(member);
+    return Status();
+  });
 }
 
 void PropertyTable::add_words(std::string_view name, std::vector<std::string_view> words,

@@ -17,6 +17,7 @@ namespace baton {
 struct AdminOptions;
 struct ConsumerOptions;
 struct ProducerOptions;
+struct SecurityOptions;
 }  // namespace baton
 
 namespace baton::client {
@@ -35,13 +36,14 @@ inline constexpr Millis kMaxDuration{INT32_MAX};
 // Options::set() is then properties_of(*this).set(name, value), and a client's constructor calls check().
 class PropertyTable {
  public:
-  // bootstrap.servers, client.id and request.timeout.ms.
+  // bootstrap.servers, client.id, request.timeout.ms, and those of SecurityOptions.
   template <typename Options>
   static PropertyTable common(Options& options) {
     PropertyTable table;
     table.add_brokers(options.brokers);
     table.add("client.id", options.client_id);
     table.add("request.timeout.ms", options.request_timeout, Millis(1));
+    table.add_security(options.security);
     return table;
   }
 
@@ -89,6 +91,7 @@ class PropertyTable {
   };
 
   void add_brokers(std::vector<std::string>& member);
+  void add_security(SecurityOptions& member);
   void add_words(std::string_view name, std::vector<std::string_view> words,
                  std::function<void(std::size_t)> choose);
   void add_number(std::string_view name, std::int64_t present, std::int64_t least, std::int64_t most,

@@ -17,6 +17,7 @@ if(BATON_BUILD_SERVER)
   find_package(spdlog CONFIG REQUIRED)
   find_package(tomlplusplus CONFIG REQUIRED)
   find_package(nlohmann_json CONFIG REQUIRED)
+  find_package(prometheus-cpp CONFIG REQUIRED)
 endif()
 
 if(BATON_BUILD_TESTS)

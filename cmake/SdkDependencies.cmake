@@ -7,6 +7,7 @@ baton_find_package(Protobuf)
 baton_find_package(gRPC CONFIG)
 baton_find_package(fmt CONFIG)
 baton_find_package(ZLIB)
+baton_find_package(OpenSSL)
 baton_find_package(Snappy CONFIG)
 baton_find_module(baton_lz4 liblz4>=1.9.4)
 baton_find_module(baton_zstd libzstd)
@@ -14,4 +15,4 @@ baton_find_module(baton_isal libisal)
 baton_find_module(baton_re2 re2)
 
 # The same libraries, as pkg-config knows them.
-set(baton_pkg_config_modules grpc++ protobuf fmt zlib snappy liblz4 libzstd libisal re2)
+set(baton_pkg_config_modules grpc++ protobuf fmt zlib snappy liblz4 libzstd libisal re2 libcrypto)

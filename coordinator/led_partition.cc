@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "coordinator/rebalance_metrics.h"
 #include "proto/batch_builder.h"
 #include "proto/server/log.h"
 
@@ -59,6 +60,7 @@ void LedPartition::ask(Step::Question question) {
 void LedPartition::append_records(const Step& step) {
   BatchBuilder batch;
   for (const offsets_topic::Record& record : step.records) {
+    count_rebalance(record);
     const offsets_topic::EncodedRecord encoded = offsets_topic::encode(record);
     const NewRecord next{.timestamp = step.wall_time, .key = encoded.key, .value = encoded.value};
     if (!batch.empty() && batch.size_with(next) > kMaxOffsetsBatchBytes) {

@@ -6,7 +6,7 @@ baton_library(baton_proto
   FOLDERS . support
   MAY_INCLUDE proto
   LINKS fmt::fmt Threads::Threads
-  USES ZLIB::ZLIB Snappy::snappy PkgConfig::baton_lz4 PkgConfig::baton_zstd PkgConfig::baton_isal)
+  USES ZLIB::ZLIB Snappy::snappy PkgConfig::baton_lz4 PkgConfig::baton_zstd PkgConfig::baton_isal OpenSSL::Crypto)
 target_include_directories(baton_proto PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_include_directories(baton_proto SYSTEM PRIVATE ${BATON_XXHASH_INCLUDE_DIR})
 
@@ -42,5 +42,5 @@ if(BATON_BUILD_SERVER)
     FOLDERS server
     MAY_INCLUDE proto
     LINKS baton_proto
-    USES spdlog::spdlog)
+    USES spdlog::spdlog prometheus-cpp::core)
 endif()

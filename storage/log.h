@@ -78,6 +78,7 @@ class Log final : public PartitionLog, public std::enable_shared_from_this<Log> 
   Status status() const override;
   Offset committed_offset() const override;
   Offset compacted_offset() const override;
+  std::uint64_t rewrite_count() const override { return rewrite_count_; }
   std::optional<Offset> first_damaged_offset() const override;
   void set_listener(std::function<void()> listener) override;
   void set_high_watermark(Offset offset) override;
@@ -216,6 +217,7 @@ class Log final : public PartitionLog, public std::enable_shared_from_this<Log> 
   bool has_folder_ = false;
   bool queued_for_sync_ = false;
   bool queued_for_checkpoint_ = false;
+  std::atomic<std::uint64_t> rewrite_count_ = 0;
 };
 
 }  // namespace baton::storage

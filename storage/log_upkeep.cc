@@ -246,6 +246,7 @@ void Log::replace(std::span<const std::shared_ptr<Segment>> old, const SegmentSu
   *first = std::make_shared<Segment>(home_, compacted, Segment::Origin::kSwap);
   segments_.erase(first + 1, first + std::ssize(old));
   queue_for_checkpoint();
+  ++rewrite_count_;
 }
 
 void Log::set_compaction_progress(const CompactionProgress& progress) {

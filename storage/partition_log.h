@@ -132,6 +132,8 @@ class PartitionLog {
   virtual Offset committed_offset() const = 0;
   // Below it no key appears twice, and no crash changes that.
   virtual Offset compacted_offset() const = 0;
+  // Rises whenever compaction has removed records, since the log was opened.
+  virtual std::uint64_t rewrite_count() const = 0;
   // Where the first damaged or missing records begin, once a read, recovery or compaction has met them, and
   // until they are removed, also across restarts. truncate_to() that offset removes them.
   virtual std::optional<Offset> first_damaged_offset() const = 0;

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "proto/server/metrics.h"
 #include "proto/support/text.h"
 #include "storage/file_io.h"
 #include "storage/flush.h"
@@ -60,7 +61,11 @@ void Syncer::sync() {
   const std::scoped_lock lock(round_mutex_);
   std::vector<Backlog> backlogs = take_backlogs();
   if (backlogs.empty()) return;
+  const Instant began = steady_now();
   make_durable(backlogs);
+  static const metrics::Timer rounds("baton_sync_duration_seconds",
+                                     "Time to put one round of appends on the disk.");
+  rounds.observe(steady_now() - began);
   // A sealed generation has its checkpoint already. Asking again would chain checkpoints without a pause.
   if (journal_.awaits_seal()) request_checkpoint_();
 }

@@ -74,7 +74,7 @@ class Joining {
   Status open_shared_metadata() {
     if (!saved_)
       BATON_TRY(refuse_orphaned_logs("no file `node` to say which cluster they are from; restore it"));
-    store_ = open_etcd_store({cluster_.etcd_endpoints, cluster_.etcd_prefix});
+    store_ = open_etcd_store({cluster_.etcd_endpoints, cluster_.etcd_prefix, settings_.security.etcd_tls});
     Result<std::optional<ClusterRecord>> found = read_cluster();
     if (!found) found = read_cluster();
     BATON_TRY(found);

@@ -28,6 +28,8 @@ constexpr std::array kShorthands{
               "Where to serve Kafka's protocol (127.0.0.1:9092). '' turns it off", true},
     Shorthand{"--kafka-advertise", "kafka.advertise", "[NAME=]HOST:PORT",
               "The address that this listener's clients are told to use (its own)", true},
+    Shorthand{"--http-listen", "http.listen", "HOST:PORT",
+              "Where to serve the console and metrics (127.0.0.1:8092). '' turns them off", true},
     Shorthand{"--node-id", "node.id", "N", "The node's number (1)"},
     Shorthand{"--etcd", "etcd.endpoints", "HOST:PORT", "Join the cluster that this etcd holds", true},
 };
@@ -35,10 +37,9 @@ constexpr std::array kShorthands{
 constexpr const char* kExamples = R"(Examples:
   batond --data-dir /var/lib/baton
   batond --config baton.toml --set num.partitions=12 --set retention.ms=86400000
-  batond --grpc-listen 0.0.0.0:7092 --grpc-advertise broker.example.com:7092
   batond --node-id 2 --etcd etcd-1:2379,etcd-2:2379,etcd-3:2379
-  batond --kafka-listen 0.0.0.0:9092 --kafka-advertise broker.example.com:9092
-  batond --grpc-listen 127.0.0.1:7092 --grpc-listen inner=0.0.0.0:7093 --grpc-advertise inner=baton:7093
+  batond --config secured.toml --grpc-listen 0.0.0.0:7092 --grpc-advertise broker.example.com:7092
+  batond --kafka-listen 10.0.0.5:9092 --set allow.remote.unauthenticated=true
 
 Flags override the environment (BATON_DATA_DIR, BATON_NUM_PARTITIONS and so on), which overrides the
 settings file. docs/configuration.md explains every setting.)";

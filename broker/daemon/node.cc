@@ -4,6 +4,7 @@
 
 #include "broker/broker.h"
 #include "broker/grpc/door.h"
+#include "broker/http/door.h"
 #include "broker/kafka/door.h"
 #include "broker/settings/environment.h"
 #include "broker/settings/port_check.h"
@@ -28,7 +29,10 @@ Result<NodeSettings> load_settings(const CommandLine& command_line, Warnings& wa
   }
   std::ranges::copy(environment.assignments, std::back_inserter(assignments));
   std::ranges::copy(command_line.assignments, std::back_inserter(assignments));
-  return resolve_node_settings(assignments);
+  BATON_ASSIGN(NodeSettings settings, resolve_node_settings(assignments));
+  log::set_format(settings.log_format);
+  BATON_TRY(load_secrets(settings));
+  return settings;
 }
 
 // Segment files leave half of the process's descriptors for connections and databases.
@@ -40,11 +44,27 @@ void fit_open_files(storage::StoreOptions& store, Warnings& warnings) {
                                  store.max_open_files, limit));
 }
 
-// Kafka's clients may not take the descriptors that segment files, databases and gRPC need.
-std::size_t max_kafka_connections(const storage::StoreOptions& store) {
-  constexpr std::size_t kMaxReserved = 1024;
-  const std::size_t spare = open_file_limit() - store.max_open_files;
-  return spare - std::min(spare / 4, kMaxReserved);
+// How many connections each door may have, so that none takes the descriptors of files or of another door.
+struct DoorShares {
+  explicit DoorShares(const storage::StoreOptions& store) {
+    constexpr std::size_t kMaxReserved = 1024;
+    constexpr std::size_t kMaxHttp = 1024;
+    const std::size_t spare = open_file_limit() - store.max_open_files;
+    const std::size_t shared = spare - std::min(spare / 4, kMaxReserved);
+    http = std::min(shared / 10, kMaxHttp);
+    each_other = (shared - http) / 2;
+  }
+
+  std::size_t http;
+  std::size_t each_other;
+};
+
+Status check_ports(const std::vector<Listener>& listeners, std::string_view advice) {
+  for (const Listener& listener : listeners) {
+    if (const Status usable = check_can_listen(listener.listen); !usable)
+      return fail(usable.error().code, "{}{}", usable.error().message, advice);
+  }
+  return {};
 }
 
 // As in " grpc=127.0.0.1:7092 grpc.inner=10.0.0.5:7093".
@@ -58,25 +78,29 @@ std::string describe(std::string_view door, const std::vector<Listener>& listene
 }
 
 // Scripts wait for this line, so no log level hides it.
-void log_ready(const NodeSettings& settings, const GrpcDoor& grpc, const KafkaDoor& kafka) {
+void log_ready(const NodeSettings& settings, const GrpcDoor& grpc, const KafkaDoor& kafka,
+               const HttpDoor& http) {
   log::set_level(std::min(settings.log_level, log::Level::kInfo));
-  log::info("ready node={}{}{} data={}", settings.node_id, describe("grpc", grpc.listeners()),
-            describe("kafka", kafka.listeners()), settings.data_dir);
+  log::info("ready node={}{}{}{} data={}", settings.node_id, describe("grpc", grpc.listeners()),
+            describe("kafka", kafka.listeners()), describe("http", http.listeners()), settings.data_dir);
   log::set_level(settings.log_level);
 }
 
 Status serve(Broker& broker, const Warnings& warnings, StopSignal& stop) {
   const NodeSettings& settings = broker.settings();
-  BATON_ASSIGN(const auto grpc, GrpcDoor::open(broker, settings.grpc_listeners));
-  BATON_ASSIGN(const auto kafka, KafkaDoor::open(broker, max_kafka_connections(settings.store)));
+  const DoorShares shares(settings.store);
+  BATON_ASSIGN(const auto grpc, GrpcDoor::open(broker, shares.each_other));
+  BATON_ASSIGN(const auto kafka, KafkaDoor::open(broker, shares.each_other));
+  BATON_ASSIGN(const auto http, HttpDoor::open(broker, shares.http));
   std::vector<Endpoint> endpoints = grpc->endpoints();
   std::ranges::copy(kafka->endpoints(), std::back_inserter(endpoints));
   BATON_TRY(broker.announce(std::move(endpoints)));
   stop.defer();
   grpc->serve();
   kafka->serve();
+  http->serve();
   for (const std::string& warning : warnings) log::warn("{}", warning);
-  log_ready(settings, *grpc, *kafka);
+  log_ready(settings, *grpc, *kafka, *http);
   stop.wait();
   broker.hand_over();
   return {};
@@ -90,13 +114,11 @@ Status run_node(const CommandLine& command_line, StopSignal& stop) {
   fit_open_files(settings.store, warnings);
   log::set_level(settings.log_level);
   // Better to hear of a taken port now than after a long recovery.
-  for (const Listener& listener : settings.grpc_listeners) BATON_TRY(check_can_listen(listener.listen));
-  for (const Listener& listener : settings.kafka_listeners) {
-    if (const Status usable = check_can_listen(listener.listen); !usable) {
-      return fail(usable.error().code, "{}; --kafka-listen moves Kafka's protocol, or with '' turns it off",
-                  usable.error().message);
-    }
-  }
+  BATON_TRY(check_ports(settings.grpc_listeners, ""));
+  BATON_TRY(check_ports(settings.kafka_listeners,
+                        "; --kafka-listen moves Kafka's protocol, or with '' turns it off"));
+  BATON_TRY(
+      check_ports(settings.http.listeners, "; --http-listen moves the console, or with '' turns it off"));
 
   BATON_ASSIGN(const auto broker, Broker::start(settings));
   BATON_TRY(serve(*broker, warnings, stop));

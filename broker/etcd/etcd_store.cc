@@ -36,7 +36,7 @@ class EtcdStore final : public MetadataStore {
  public:
   explicit EtcdStore(EtcdOptions options)
       : messages_(std::move(options.prefix)),
-        transport_(options.endpoints, thread_),
+        transport_(options.endpoints, options.tls, thread_),
         client_(std::move(options.endpoints), messages_.probe(), transport_, thread_) {}
 
   ~EtcdStore() override {

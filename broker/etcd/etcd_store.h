@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "broker/metadata/store.h"
+#include "proto/credentials.h"
 
 namespace baton::broker {
 
@@ -13,6 +14,8 @@ struct EtcdOptions {
   std::vector<std::string> endpoints;
   // Goes before every key. The store's callers never see it.
   std::string prefix;
+  // What the files hold. Without any, there is no TLS.
+  TlsFiles tls{};
 };
 
 // The store of a cluster: etcd 3.4 or later. Connects on first use.

@@ -2,7 +2,6 @@
 
 #include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
-#include <grpcpp/security/credentials.h>
 #include <pthread.h>
 
 #include <algorithm>
@@ -11,6 +10,7 @@
 #include <thread>
 #include <utility>
 
+#include "broker/grpc_credentials.h"
 #include "broker/grpc_log.h"
 #include "proto/support/text.h"
 
@@ -74,7 +74,8 @@ std::string to_bytes(const grpc::ByteBuffer& buffer) {
 // The connection to one member.
 class Link {
  public:
-  explicit Link(std::string endpoint) : endpoint_(std::move(endpoint)) {}
+  Link(std::string endpoint, const TlsFiles& tls)
+      : endpoint_(std::move(endpoint)), credentials_(channel_credentials(tls)) {}
 
   // A channel that has failed is replaced, because its back-off for looking up names cannot be shortened.
   grpc::GenericStub stub() {
@@ -97,15 +98,22 @@ class Link {
     arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
     arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
     arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-    channel_ =
-        grpc::CreateCustomChannel("dns:///" + endpoint_, grpc::InsecureChannelCredentials(), arguments);
+    channel_ = grpc::CreateCustomChannel("dns:///" + endpoint_, credentials_, arguments);
     dialled_ = steady_now();
   }
 
   std::string endpoint_;
+  std::shared_ptr<grpc::ChannelCredentials> credentials_;
   std::shared_ptr<grpc::Channel> channel_;
   Instant dialled_;
 };
+
+std::vector<Link> links_to(const std::vector<std::string>& endpoints, const TlsFiles& tls) {
+  std::vector<Link> links;
+  links.reserve(endpoints.size());
+  for (const std::string& endpoint : endpoints) links.emplace_back(endpoint, tls);
+  return links;
+}
 
 // Has at most one operation in the completion queue, whose tag it is.
 struct Call {
@@ -129,8 +137,8 @@ struct Call {
 
 class Transport::State {
  public:
-  State(const std::vector<std::string>& endpoints, Executor& executor)
-      : executor_(executor), links_(endpoints.begin(), endpoints.end()), thread_([this] { run(); }) {}
+  State(const std::vector<std::string>& endpoints, const TlsFiles& tls, Executor& executor)
+      : executor_(executor), links_(links_to(endpoints, tls)), thread_([this] { run(); }) {}
 
   CallId call(Member member, const Request& request, Instant deadline, Reader reader) {
     Call& call = add(request, std::move(reader));
@@ -239,9 +247,9 @@ class Transport::State {
   std::thread thread_;
 };
 
-Transport::Transport(const std::vector<std::string>& endpoints, Executor& executor) {
+Transport::Transport(const std::vector<std::string>& endpoints, const TlsFiles& tls, Executor& executor) {
   capture_grpc_log();
-  state_ = std::make_unique<State>(endpoints, executor);
+  state_ = std::make_unique<State>(endpoints, tls, executor);
 }
 
 Transport::~Transport() = default;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "proto/credentials.h"
 #include "proto/server/executor.h"
 #include "proto/support/result.h"
 
@@ -35,7 +36,7 @@ class Transport {
   // Gets each message of a stream, and at last the failure that ended it.
   using Reader = std::move_only_function<void(Result<std::string>)>;
 
-  Transport(const std::vector<std::string>& endpoints, Executor& executor);
+  Transport(const std::vector<std::string>& endpoints, const TlsFiles& tls, Executor& executor);
   ~Transport();
 
   CallId call(Member member, const Request& request, Instant deadline, Callback<Result<std::string>> done);

@@ -1,5 +1,5 @@
 #include "baton/v1/broker.pb.h"
-#include "broker/broker.h"
+#include "broker/api/api.h"
 #include "broker/grpc/convert.h"
 #include "broker/grpc/methods.h"
 #include "broker/grpc/request_limits.h"
@@ -40,25 +40,25 @@ void encode_topic(const Result<TopicPtr>& found, const Roster& roster, v1::Topic
 }
 
 // A short request could otherwise ask for an enormous response by repeating one name.
-Status check_repeats(const Topics& topics, const Catalog& catalog) {
+Status check_repeats(const Topics& topics, const Api& api) {
   std::int64_t partitions = 0;
   for (const Result<TopicPtr>& topic : topics) partitions += topic ? (*topic)->partition_count : 0;
-  if (partitions <= catalog.partition_count() + static_cast<std::int64_t>(kMaxRequestItems)) return {};
+  if (partitions <= api.partition_count() + static_cast<std::int64_t>(kMaxRequestItems)) return {};
   return fail(ErrorCode::kInvalidRequest, "the request names the same topics too many times");
 }
 
 // `topics` has one for each of the request's names.
-v1::MetadataResponse encode_metadata(const Broker& broker, std::string_view listener,
+v1::MetadataResponse encode_metadata(const Api& api, std::string_view listener,
                                      const v1::MetadataRequest& request, const Topics& topics) {
   v1::MetadataResponse response;
-  response.set_cluster_id(broker.cluster_id().to_string());
-  response.set_controller_id(broker.controller_id());
-  if (report_failure(broker.check_informed(), response)) return response;
-  const auto roster = broker.catalog().roster();
+  response.set_cluster_id(api.cluster_id().to_string());
+  response.set_controller_id(api.controller_id());
+  if (report_failure(api.check_informed(), response)) return response;
+  const auto roster = api.roster();
   for (const auto& [id, node] : roster->nodes) {
     if (auto encoded = encode_node(node, listener)) *response.add_nodes() = std::move(*encoded);
   }
-  if (report_failure(check_repeats(topics, broker.catalog()), response)) return response;
+  if (report_failure(check_repeats(topics, api), response)) return response;
   for (const Result<TopicPtr>& topic : topics) {
     const std::string& name = request.topics(response.topics_size());
     v1::TopicMetadata& out = *response.add_topics();
@@ -68,24 +68,24 @@ v1::MetadataResponse encode_metadata(const Broker& broker, std::string_view list
   return response;
 }
 
-void metadata(Broker& broker, v1::MetadataRequest& request, UnaryCall& call) {
+void metadata(const Api& api, v1::MetadataRequest& request, UnaryCall& call) {
   Topics topics;
   if (request.all_topics()) {
     request.clear_topics();
-    for (const TopicPtr& topic : broker.catalog().topics()) {
+    for (const TopicPtr& topic : api.topics()) {
       request.add_topics(topic->name);
       topics.emplace_back(topic);
     }
   } else if (request.create_missing()) {
-    auto encode_found = [&broker, listener = call.listener(), request](const Topics& found) {
-      return encode_metadata(broker, listener, request, found);
+    auto encode_found = [api, listener = call.listener(), request](const Topics& found) {
+      return encode_metadata(api, listener, request, found);
     };
-    return broker.topics().find_or_create({request.topics().begin(), request.topics().end()},
-                                          reply_with(call, std::move(encode_found)));
+    return api.find_or_create_topics({request.topics().begin(), request.topics().end()},
+                                     reply_with(call, std::move(encode_found)));
   } else {
-    for (const std::string& name : request.topics()) topics.push_back(broker.catalog().find(name));
+    for (const std::string& name : request.topics()) topics.push_back(api.find_topic(name));
   }
-  call.reply(encode_metadata(broker, call.listener(), request, topics));
+  call.reply(encode_metadata(api, call.listener(), request, topics));
 }
 
 v1::InitProducerResponse encode_producer_id(const Result<ProducerId>& id) {
@@ -94,8 +94,8 @@ v1::InitProducerResponse encode_producer_id(const Result<ProducerId>& id) {
   return response;
 }
 
-void init_producer(Broker& broker, v1::InitProducerRequest& /*request*/, UnaryCall& call) {
-  broker.new_producer_id(reply_with(call, encode_producer_id));
+void init_producer(const Api& api, v1::InitProducerRequest& /*request*/, UnaryCall& call) {
+  api.new_producer_id(reply_with(call, encode_producer_id));
 }
 
 Result<OffsetQuery::Target> decode_target(const v1::OffsetQuery& query) {
@@ -126,7 +126,7 @@ v1::ListOffsetsResponse encode_offsets(const std::vector<Result<FoundOffset>>& o
   return response;
 }
 
-void list_offsets(Broker& broker, v1::ListOffsetsRequest& request, UnaryCall& call) {
+void list_offsets(const Api& api, v1::ListOffsetsRequest& request, UnaryCall& call) {
   const bool committed = request.isolation() == v1::ISOLATION_READ_COMMITTED;
   std::vector<OffsetQuery> queries;
   for (const v1::OffsetQuery& query : request.queries()) {
@@ -142,17 +142,17 @@ void list_offsets(Broker& broker, v1::ListOffsetsRequest& request, UnaryCall& ca
          .time = query.has_timestamp_ms() ? query.timestamp_ms() : kNoTimestamp,
          .isolation = committed ? Isolation::kReadCommitted : Isolation::kReadUncommitted});
   }
-  broker.list_offsets(std::move(queries), reply_with(call, encode_offsets));
+  api.list_offsets(std::move(queries), reply_with(call, encode_offsets));
 }
 
-void find_epoch_ends(Broker& broker, v1::FindEpochEndsRequest& request, UnaryCall& call) {
+void find_epoch_ends(const Api& api, v1::FindEpochEndsRequest& request, UnaryCall& call) {
   std::vector<EpochQuery> queries;
   for (const v1::EpochQuery& query : request.queries()) {
     queries.push_back(
         {{.where = decode_where(query), .leader_epoch = decode_leader_epoch(query)}, query.epoch()});
   }
   v1::FindEpochEndsResponse response;
-  for (const Result<storage::EpochEnd>& outcome : broker.find_epoch_ends(queries)) {
+  for (const Result<storage::EpochEnd>& outcome : api.find_epoch_ends(queries)) {
     v1::EpochEnd& out = *response.add_ends();
     report_failure(outcome, out);
     const storage::EpochEnd end = outcome.value_or(storage::EpochEnd{});
@@ -168,28 +168,31 @@ v1::CountRecordsResponse encode_counts(const std::vector<Result<RecordCount>>& c
     v1::RecordCount& out = *response.add_counts();
     if (report_failure(count, out)) continue;
     out.set_records(count->records);
-    out.set_estimated(count->estimated);
+    if (count->estimate) {
+      out.set_estimated_from(count->estimate->from);
+      out.set_estimated_records(count->estimate->records);
+    }
     if (count->first_timestamp) out.set_first_timestamp_ms(*count->first_timestamp);
     out.set_high_watermark(count->high_watermark);
   }
   return response;
 }
 
-void count_records(Broker& broker, v1::CountRecordsRequest& request, UnaryCall& call) {
+void count_records(const Api& api, v1::CountRecordsRequest& request, UnaryCall& call) {
   std::vector<CountQuery> queries;
   for (const v1::CountQuery& query : request.queries())
     queries.push_back({decode_where(query), query.offset()});
-  broker.count_records(std::move(queries), reply_with(call, encode_counts));
+  api.count_records(std::move(queries), reply_with(call, encode_counts));
 }
 
 }  // namespace
 
-void add_broker_methods(Routes& routes, Broker& broker) {
-  routes.add(broker, metadata);
-  routes.add(broker, init_producer);
-  routes.add(broker, list_offsets);
-  routes.add(broker, find_epoch_ends);
-  routes.add(broker, count_records);
+void add_broker_methods(Routes& routes) {
+  routes.add(metadata);
+  routes.add(init_producer);
+  routes.add(list_offsets);
+  routes.add(find_epoch_ends);
+  routes.add(count_records);
 }
 
 }  // namespace baton::broker::grpc_door

@@ -16,6 +16,10 @@ class Message;
 class ServiceDescriptor;
 }  // namespace google::protobuf
 
+namespace baton::broker {
+class Api;
+}  // namespace baton::broker
+
 // What a method's code sees of gRPC. A call belongs to one loop thread, and is used only there.
 namespace baton::broker::grpc_door {
 
@@ -28,6 +32,8 @@ class Call {
 
   // The name of the listener on which the call arrived.
   virtual const std::string& listener() const = 0;
+  // The core, for the user who is calling.
+  virtual const Api& api() const = 0;
   // The client's IP address.
   virtual std::string peer_host() const = 0;
   // The call's thread. Others may keep it after the call has ended.
@@ -69,6 +75,9 @@ class StreamCall : public Call {
   virtual void hand_over(std::unique_ptr<Message> response) = 0;
   virtual void finish() = 0;
 
+  // Ends a stream that has written nothing with PERMISSION_DENIED.
+  virtual void deny(const std::string& cause) = 0;
+
   // Whether the client has said that it will send no more.
   virtual bool requests_ended() const = 0;
 };
@@ -90,7 +99,15 @@ class Routes {
   using Unary = std::function<void(Message& request, UnaryCall& call)>;
   using Stream = std::function<std::shared_ptr<StreamHandler>(StreamCall& call)>;
 
-  // `serve` gets `context` first, and may move from the request.
+  // `serve` may move from the request.
+  template <typename Request>
+  void add(void (*serve)(const Api&, Request&, UnaryCall&)) {
+    unary_[Request::descriptor()] = [serve](Message& request, UnaryCall& call) {
+      serve(call.api(), static_cast<Request&>(request), call);
+    };
+  }
+
+  // For one that gets `context` in place of the core.
   template <typename Context, typename Request>
   void add(Context& context, void (*serve)(Context&, Request&, UnaryCall&)) {
     unary_[Request::descriptor()] = [&context, serve](Message& request, UnaryCall& call) {

@@ -6,23 +6,37 @@
 #include <grpcpp/support/byte_buffer.h>
 #include <grpcpp/support/proto_buffer_reader.h>
 
+#include "broker/access/authenticator.h"
+#include "broker/api/api.h"
+#include "broker/broker.h"
 #include "broker/grpc/request_limits.h"
 #include "broker/grpc/sharing.h"
 #include "broker/grpc/transport.h"
+#include "broker/replication/peers.h"
 #include "proto/support/result.h"
+#include "proto/support/text.h"
 
 namespace baton::broker::grpc_door {
 namespace {
 
 using Codec = grpc::SerializationTraits<Message>;
 
-// gRPC names a peer as "ipv4:10.0.0.1:5000" or "ipv6:%5B::1%5D:5000".
-std::string host_of_peer(std::string_view peer) {
+// gRPC names a peer as "ipv4:10.0.0.1:5000" or "ipv6:%5B::1%5D:5000", and the node itself as "inproc".
+HostPort address_of_peer(std::string_view peer) {
   peer.remove_prefix(peer.find(':') + 1);
+  const auto port = static_cast<std::uint16_t>(parse_integer(peer.substr(peer.rfind(':') + 1)).value_or(0));
   peer = peer.substr(0, peer.rfind(':'));
   constexpr std::size_t kBracketLength = 3;
   if (peer.starts_with("%5B")) peer = peer.substr(kBracketLength, peer.size() - (2 * kBracketLength));
-  return std::string(peer);
+  constexpr std::string_view kMappedPrefix = "::ffff:";
+  if (peer.starts_with(kMappedPrefix) && peer.contains('.')) peer.remove_prefix(kMappedPrefix.size());
+  return {std::string(peer), port};
+}
+
+std::string metadata_value(const grpc::ServerContext& context, const char* key) {
+  const auto found = context.client_metadata().find(key);
+  return found == context.client_metadata().end() ? ""
+                                                  : std::string(found->second.data(), found->second.size());
 }
 
 std::expected<std::unique_ptr<Message>, grpc::Status> decode(grpc::ByteBuffer& bytes,
@@ -61,22 +75,27 @@ class Accepted : public Interface {
   ~Accepted() override { entrance_.loop.remove_call(); }
 
   const std::string& listener() const override { return entrance_.listener; }
-  std::string peer_host() const override { return host_of_peer(context_.peer()); }
+  const Api& api() const override { return api_.value(); }
+  std::string peer_host() const override { return address_of_peer(context_.peer()).host; }
   std::shared_ptr<Executor> loop() const override { return entrance_.loop.shared_from_this(); }
 
   static void await(const std::shared_ptr<Accepted>& call) {
-    call->context_.AsyncNotifyWhenDone(call->done_.arm([call](bool /*ok*/) { call->end(); }));
+    call->context_.AsyncNotifyWhenDone(call->done_.arm([call](bool /*ok*/) {
+      call->is_done_ = true;
+      call->end();
+    }));
     call->request(call->accepted_.arm([call](bool ok) {
       // gRPC never reports the end of a call that did not begin.
       if (!ok) return call->done_.disarm();
       accept_calls(call->entrance_);
-      call->begin();
+      log_in(call);
     }));
   }
 
  protected:
   virtual void request(void* tag) = 0;
   virtual void begin() = 0;
+  virtual void refuse(const grpc::Status& status) = 0;
   virtual void end() {}
 
   const Entrance& entrance() const { return entrance_; }
@@ -84,17 +103,55 @@ class Accepted : public Interface {
   grpc::ServerContext* context() { return &context_; }
 
  private:
+  static void log_in(const std::shared_ptr<Accepted>& call) {
+    Authenticator& authenticator = call->entrance_.broker.authenticator();
+    if (!authenticator.is_on()) return call->enter(Rights::unlimited());
+    authenticator.log_in_by_header(address_of_peer(call->context_.peer()),
+                                   metadata_value(call->context_, "authorization"),
+                                   [weak = std::weak_ptr(call), loop = call->loop()](Result<Rights> rights) {
+                                     loop->post([weak, rights = std::move(rights)] {
+                                       if (const auto waiting = weak.lock())
+                                         waiting->enter(waiting->as_acting_user(rights));
+                                     });
+                                   });
+  }
+
+  Result<Rights> as_acting_user(const Result<Rights>& rights) const {
+    const std::string user = metadata_value(context_, kActingUserKey);
+    if (!rights || user.empty()) return rights;
+    return entrance_.broker.authenticator().act_for(*rights, user, metadata_value(context_, kActingHostKey));
+  }
+
+  void enter(const Result<Rights>& rights) {
+    if (is_done_) return;
+    if (!rights) {
+      const bool may_pass = is_retriable(rights.error().code);
+      return refuse({may_pass ? grpc::StatusCode::UNAVAILABLE : grpc::StatusCode::UNAUTHENTICATED,
+                     rights.error().message});
+    }
+    api_.emplace(entrance_.broker, *rights);
+    begin();
+  }
+
   Entrance entrance_;
+  std::optional<Api> api_;
+  bool is_done_ = false;
   grpc::ServerContext context_;
   Tag accepted_;
   Tag done_;
 };
 
+using EagerResponder = grpc::ServerAsyncResponseWriter<grpc::ByteBuffer>;
+// Reads the request only when asked to.
+using LazyResponder = grpc::ServerAsyncReader<grpc::ByteBuffer, grpc::ByteBuffer>;
+
+template <typename Responder>
 class Unary final : public Accepted<UnaryCall> {
  public:
   using Accepted::Accepted;
 
   void reply(const Message& response) override {
+    entrance().timer->observe(steady_now() - began_);
     const auto bytes = encode(response);
     if (!bytes) return refuse(bytes.error());
     responder_.Finish(*bytes, grpc::Status::OK, until_finished());
@@ -103,26 +160,45 @@ class Unary final : public Accepted<UnaryCall> {
   void reply_not_found(const std::string& cause) override { refuse({grpc::StatusCode::NOT_FOUND, cause}); }
 
  private:
+  static constexpr bool kIsLazy = std::is_same_v<Responder, LazyResponder>;
+
   void request(void* tag) override {
     grpc::ServerCompletionQueue* queue = entrance().loop.queue();
-    entrance().service.RequestAsyncUnary(entrance().method.index(), context(), &received_, &responder_, queue,
-                                         queue, tag);
+    const int method = entrance().method.index();
+    if constexpr (kIsLazy) {
+      entrance().service.RequestAsyncClientStreaming(method, context(), &responder_, queue, queue, tag);
+    } else {
+      entrance().service.RequestAsyncUnary(method, context(), &received_, &responder_, queue, queue, tag);
+    }
   }
 
   void begin() override {
+    if constexpr (kIsLazy) {
+      responder_.Read(&received_, read_.arm([this, self = shared_from_this()](bool ok) {
+        ok ? serve() : refuse({grpc::StatusCode::INVALID_ARGUMENT, "the call has no request"});
+      }));
+    } else {
+      serve();
+    }
+  }
+
+  void serve() {
+    began_ = steady_now();
     const auto request = decode(received_, request_type());
     if (!request) return refuse(request.error());
     entrance().routes.unary (&request_type())(**request, *this);
   }
 
-  void refuse(const grpc::Status& status) { responder_.FinishWithError(status, until_finished()); }
+  void refuse(const grpc::Status& status) override { responder_.FinishWithError(status, until_finished()); }
 
   void* until_finished() {
     return finished_.arm([self = shared_from_this()](bool /*ok*/) {});
   }
 
   grpc::ByteBuffer received_;
-  grpc::ServerAsyncResponseWriter<grpc::ByteBuffer> responder_{context()};
+  Responder responder_{context()};
+  Instant began_;
+  Tag read_;
   Tag finished_;
 };
 
@@ -147,6 +223,8 @@ class Stream final : public Accepted<StreamCall>, public std::enable_shared_from
 
   void finish() override { finish_with(refusal_); }
 
+  void deny(const std::string& cause) override { finish_with({grpc::StatusCode::PERMISSION_DENIED, cause}); }
+
   bool requests_ended() const override { return requests_ended_; }
 
  private:
@@ -160,6 +238,8 @@ class Stream final : public Accepted<StreamCall>, public std::enable_shared_from
     handler_ = entrance().routes.stream(&request_type())(*this);
     handler_->advance();
   }
+
+  void refuse(const grpc::Status& status) override { finish_with(status); }
 
   void end() override {
     ended_ = true;
@@ -210,8 +290,10 @@ class Stream final : public Accepted<StreamCall>, public std::enable_shared_from
 void accept_calls(const Entrance& entrance) {
   if (entrance.method.server_streaming()) {
     Stream::await(std::make_shared<Stream>(entrance));
+  } else if (entrance.broker.authenticator().is_on()) {
+    Unary<LazyResponder>::await(std::make_shared<Unary<LazyResponder>>(entrance));
   } else {
-    Unary::await(std::make_shared<Unary>(entrance));
+    Unary<EagerResponder>::await(std::make_shared<Unary<EagerResponder>>(entrance));
   }
 }
 

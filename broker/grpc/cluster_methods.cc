@@ -1,6 +1,5 @@
 #include "baton/v1/cluster.pb.h"
-#include "broker/broker.h"
-#include "broker/cluster/cluster_admin.h"
+#include "broker/api/api.h"
 #include "broker/grpc/convert.h"
 #include "broker/grpc/methods.h"
 
@@ -40,11 +39,11 @@ void encode_partition(const PartitionHealth& partition, v1::PartitionStatus& out
   out.set_writable(partition.writable);
 }
 
-v1::GetClusterStatusResponse encode_health(const Broker& broker, std::string_view listener,
+v1::GetClusterStatusResponse encode_health(const Api& api, std::string_view listener,
                                            const Result<ClusterHealth>& health) {
   v1::GetClusterStatusResponse response;
   if (report_failure(health, response)) return response;
-  response.set_cluster_id(broker.cluster_id().to_string());
+  response.set_cluster_id(api.cluster_id().to_string());
   response.set_controller_id(health->roster->controller);
   response.set_revision(health->revision);
   encode_members(*health, listener, response);
@@ -60,14 +59,10 @@ v1::GetClusterStatusResponse encode_health(const Broker& broker, std::string_vie
   return response;
 }
 
-void get_status(Broker& broker, v1::GetClusterStatusRequest& /*request*/, UnaryCall& call) {
-  if (const Status informed = broker.check_informed(); !informed) {
-    return call.reply(encode_status<v1::GetClusterStatusResponse>(informed));
-  }
-  broker.cluster().status(
-      reply_with(call, [&broker, listener = call.listener()](const Result<ClusterHealth>& health) {
-        return encode_health(broker, listener, health);
-      }));
+void get_status(const Api& api, v1::GetClusterStatusRequest& /*request*/, UnaryCall& call) {
+  api.cluster_status(reply_with(call, [api, listener = call.listener()](const Result<ClusterHealth>& health) {
+    return encode_health(api, listener, health);
+  }));
 }
 
 MoveOptions decode_options(const v1::MoveOptions& options) {
@@ -94,35 +89,34 @@ Response encode_plan(const Result<MovePlan>& plan) {
   return response;
 }
 
-void drain_node(Broker& broker, v1::DrainNodeRequest& request, UnaryCall& call) {
-  broker.cluster().drain(request.node(), decode_options(request.options()),
-                         reply_with(call, encode_plan<v1::DrainNodeResponse>));
+void drain_node(const Api& api, v1::DrainNodeRequest& request, UnaryCall& call) {
+  api.drain(request.node(), decode_options(request.options()),
+            reply_with(call, encode_plan<v1::DrainNodeResponse>));
 }
 
-void undrain_node(Broker& broker, v1::UndrainNodeRequest& request, UnaryCall& call) {
-  broker.cluster().undrain(request.node(), reply_with(call, encode_status<v1::UndrainNodeResponse>));
+void undrain_node(const Api& api, v1::UndrainNodeRequest& request, UnaryCall& call) {
+  api.undrain(request.node(), reply_with(call, encode_status<v1::UndrainNodeResponse>));
 }
 
-void balance_cluster(Broker& broker, v1::BalanceClusterRequest& request, UnaryCall& call) {
+void balance_cluster(const Api& api, v1::BalanceClusterRequest& request, UnaryCall& call) {
   Balancing balancing{.options = decode_options(request.options()),
                       .topics = {request.topics().begin(), request.topics().end()}};
   if (request.has_replicas()) balancing.replicas = request.replicas();
-  broker.cluster().balance(std::move(balancing), reply_with(call, encode_plan<v1::BalanceClusterResponse>));
+  api.balance(std::move(balancing), reply_with(call, encode_plan<v1::BalanceClusterResponse>));
 }
 
-void cancel_moves(Broker& broker, v1::CancelMovesRequest& request, UnaryCall& call) {
-  broker.cluster().cancel_moves(request.validate_only(),
-                                reply_with(call, encode_plan<v1::CancelMovesResponse>));
+void cancel_moves(const Api& api, v1::CancelMovesRequest& request, UnaryCall& call) {
+  api.cancel_moves(request.validate_only(), reply_with(call, encode_plan<v1::CancelMovesResponse>));
 }
 
 }  // namespace
 
-void add_cluster_methods(Routes& routes, Broker& broker) {
-  routes.add(broker, get_status);
-  routes.add(broker, drain_node);
-  routes.add(broker, undrain_node);
-  routes.add(broker, balance_cluster);
-  routes.add(broker, cancel_moves);
+void add_cluster_methods(Routes& routes) {
+  routes.add(get_status);
+  routes.add(drain_node);
+  routes.add(undrain_node);
+  routes.add(balance_cluster);
+  routes.add(cancel_moves);
 }
 
 }  // namespace baton::broker::grpc_door

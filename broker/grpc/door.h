@@ -1,11 +1,13 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <vector>
 
 #include "broker/grpc/call.h"
 #include "broker/grpc/server.h"
 #include "broker/metadata/model.h"
+#include "broker/net/server.h"
 #include "broker/settings/listener.h"
 #include "proto/support/result.h"
 
@@ -18,10 +20,11 @@ class Broker;
 class GrpcDoor {
  public:
   // Opens the ports. Calls wait until serve(), so that the node can announce its endpoints first.
-  static Result<std::unique_ptr<GrpcDoor>> open(Broker& broker, const std::vector<Listener>& listeners);
+  static Result<std::unique_ptr<GrpcDoor>> open(Broker& broker, std::size_t max_descriptors);
+  ~GrpcDoor();
 
   // These two have the ports that were bound.
-  std::vector<Listener> listeners() const;
+  const std::vector<Listener>& listeners() const { return ports_->listeners(); }
   std::vector<Endpoint> endpoints() const;
 
   void serve();
@@ -29,9 +32,11 @@ class GrpcDoor {
  private:
   explicit GrpcDoor(Broker& broker);
 
+  Broker& broker_;
   grpc_door::Services services_;
   grpc_door::Routes routes_;
-  std::vector<std::unique_ptr<grpc_door::Server>> servers_;
+  std::map<std::string, std::unique_ptr<grpc_door::Server>> servers_;  // By listener.
+  std::unique_ptr<net::Server> ports_;
 };
 
 }  // namespace baton::broker

@@ -2,7 +2,7 @@
 #include <deque>
 
 #include "baton/v1/broker.pb.h"
-#include "broker/broker.h"
+#include "broker/api/api.h"
 #include "broker/grpc/convert.h"
 #include "broker/grpc/methods.h"
 #include "proto/record_reader.h"
@@ -112,8 +112,8 @@ void encode_bounds(const FetchedPartition& fetched, v1::FetchedPartition& out) {
 
 class FetchStream final : public StreamHandler {
  public:
-  FetchStream(Broker& broker, StreamCall& call)
-      : call_(call), session_(broker.open_fetch_session(call.loop())) {}
+  explicit FetchStream(StreamCall& call)
+      : call_(call), session_(call.api().open_fetch_session(call.loop())) {}
 
   void take(std::unique_ptr<Message> message, std::size_t /*size_bytes*/) override {
     const auto& request = static_cast<const v1::FetchRequest&>(*message);
@@ -172,9 +172,8 @@ class FetchStream final : public StreamHandler {
 
 }  // namespace
 
-void add_fetch_stream(Routes& routes, Broker& broker) {
-  routes.add_stream<v1::FetchRequest>(
-      [&broker](StreamCall& call) { return std::make_shared<FetchStream>(broker, call); });
+void add_fetch_stream(Routes& routes) {
+  routes.add_stream<v1::FetchRequest>([](StreamCall& call) { return std::make_shared<FetchStream>(call); });
 }
 
 }  // namespace baton::broker::grpc_door

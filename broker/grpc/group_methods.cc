@@ -1,6 +1,7 @@
-#include "broker/broker.h"
+#include "broker/api/api.h"
 #include "broker/grpc/group_convert.h"
 #include "broker/grpc/methods.h"
+#include "broker/monitor/lag_monitor.h"
 #include "proto/consumer_protocol.h"
 #include "proto/support/text.h"
 
@@ -46,15 +47,15 @@ Response encode_outcomes(const Result<coordinator::Outcomes>& outcomes) {
   return response;
 }
 
-Result<v1::Node> find_node(const Broker& broker, std::string_view group, std::string_view listener) {
-  BATON_ASSIGN(const NodeInfo node, broker.find_coordinator(group));
+Result<v1::Node> find_node(const Api& api, std::string_view group, std::string_view listener) {
+  BATON_ASSIGN(const NodeInfo node, api.find_coordinator(group));
   if (auto encoded = encode_node(node, listener)) return std::move(*encoded);
   return fail(ErrorCode::kCoordinatorNotAvailable, "node {} has no listener named {}", node.id,
               quote(listener));
 }
 
-void find_coordinator(Broker& broker, v1::FindCoordinatorRequest& request, UnaryCall& call) {
-  const Result<v1::Node> node = find_node(broker, request.group(), call.listener());
+void find_coordinator(const Api& api, v1::FindCoordinatorRequest& request, UnaryCall& call) {
+  const Result<v1::Node> node = find_node(api, request.group(), call.listener());
   v1::FindCoordinatorResponse response;
   if (!report_failure(node, response)) *response.mutable_node() = *node;
   call.reply(response);
@@ -80,7 +81,7 @@ v1::JoinGroupResponse encode_joined(Result<coordinator::JoinReply> reply) {
   return response;
 }
 
-void join(Broker& broker, v1::JoinGroupRequest& request, UnaryCall& call) {
+void join(const Api& api, v1::JoinGroupRequest& request, UnaryCall& call) {
   coordinator::JoinRequest decoded{.group_id = request.group(),
                                    .member_id = request.member_id(),
                                    .instance_id = request.instance_id(),
@@ -93,7 +94,7 @@ void join(Broker& broker, v1::JoinGroupRequest& request, UnaryCall& call) {
   for (v1::GroupProtocol& protocol : *request.mutable_protocols()) {
     decoded.protocols.push_back({protocol.name(), std::move(*protocol.mutable_metadata())});
   }
-  broker.groups().join(std::move(decoded), reply_with(call, encode_joined));
+  api.join(std::move(decoded), reply_with(call, encode_joined));
 }
 
 v1::SyncGroupResponse encode_synced(Result<coordinator::SyncReply> reply) {
@@ -102,41 +103,39 @@ v1::SyncGroupResponse encode_synced(Result<coordinator::SyncReply> reply) {
   return response;
 }
 
-void sync_group(Broker& broker, v1::SyncGroupRequest& request, UnaryCall& call) {
+void sync_group(const Api& api, v1::SyncGroupRequest& request, UnaryCall& call) {
   coordinator::SyncRequest decoded{.group_id = request.group(), .caller = decode_caller(request)};
   for (auto& [member_id, assignment] : *request.mutable_assignments()) {
     decoded.assignments.push_back({member_id, std::move(assignment)});
   }
-  broker.groups().sync(std::move(decoded), reply_with(call, encode_synced));
+  api.sync(std::move(decoded), reply_with(call, encode_synced));
 }
 
-void heartbeat(Broker& broker, v1::HeartbeatRequest& request, UnaryCall& call) {
-  broker.groups().heartbeat({request.group(), decode_caller(request)},
-                            reply_with(call, encode_status<v1::HeartbeatResponse>));
+void heartbeat(const Api& api, v1::HeartbeatRequest& request, UnaryCall& call) {
+  api.heartbeat({request.group(), decode_caller(request)},
+                reply_with(call, encode_status<v1::HeartbeatResponse>));
 }
 
-void await_rebalance(Broker& broker, v1::AwaitRebalanceRequest& request, UnaryCall& call) {
-  broker.groups().await_rebalance({request.group(), decode_caller(request)},
-                                  reply_with(call, encode_status<v1::AwaitRebalanceResponse>));
+void await_rebalance(const Api& api, v1::AwaitRebalanceRequest& request, UnaryCall& call) {
+  api.await_rebalance({request.group(), decode_caller(request)},
+                      reply_with(call, encode_status<v1::AwaitRebalanceResponse>));
 }
 
-void leave(Broker& broker, v1::LeaveGroupRequest& request, UnaryCall& call) {
+void leave(const Api& api, v1::LeaveGroupRequest& request, UnaryCall& call) {
   using Response = v1::LeaveGroupResponse;
   coordinator::LeaveRequest decoded{.group_id = request.group(), .eviction = request.eviction()};
   for (const v1::LeavingMember& member : request.members()) {
     decoded.members.push_back({member.member_id(), member.instance_id(), member.reason()});
   }
-  broker.groups().leave(std::move(decoded),
-                        reply_with(call, encode_outcomes<Response, &Response::add_members>));
+  api.leave(std::move(decoded), reply_with(call, encode_outcomes<Response, &Response::add_members>));
 }
 
-void commit(Broker& broker, v1::CommitOffsetsRequest& request, UnaryCall& call) {
+void commit(const Api& api, v1::CommitOffsetsRequest& request, UnaryCall& call) {
   using Response = v1::CommitOffsetsResponse;
   coordinator::CommitRequest decoded{
       .group_id = request.group(), .caller = decode_caller(request), .is_seek = request.seek()};
   for (const v1::GroupOffset& offset : request.offsets()) decoded.offsets.push_back(decode_commit(offset));
-  broker.groups().commit(std::move(decoded),
-                         reply_with(call, encode_outcomes<Response, &Response::add_offsets>));
+  api.commit(std::move(decoded), reply_with(call, encode_outcomes<Response, &Response::add_offsets>));
 }
 
 v1::FetchOffsetsResponse encode_offsets(const Result<coordinator::FetchedOffsets>& offsets) {
@@ -146,19 +145,19 @@ v1::FetchOffsetsResponse encode_offsets(const Result<coordinator::FetchedOffsets
   return response;
 }
 
-void fetch_offsets(Broker& broker, v1::FetchOffsetsRequest& request, UnaryCall& call) {
+void fetch_offsets(const Api& api, v1::FetchOffsetsRequest& request, UnaryCall& call) {
   coordinator::FetchOffsetsRequest decoded{.group_id = request.group(), .consuming = request.consuming()};
   if (!request.partitions().empty()) decoded.partitions = decode_partitions(request.partitions());
-  broker.groups().fetch_offsets(std::move(decoded), reply_with(call, encode_offsets));
+  api.fetch_offsets(std::move(decoded), reply_with(call, encode_offsets));
 }
 
-void delete_offsets(Broker& broker, v1::DeleteOffsetsRequest& request, UnaryCall& call) {
+void delete_offsets(const Api& api, v1::DeleteOffsetsRequest& request, UnaryCall& call) {
   using Response = v1::DeleteOffsetsResponse;
-  broker.groups().delete_offsets({request.group(), decode_partitions(request.partitions())},
-                                 reply_with(call, encode_outcomes<Response, &Response::add_partitions>));
+  api.delete_offsets({request.group(), decode_partitions(request.partitions())},
+                     reply_with(call, encode_outcomes<Response, &Response::add_partitions>));
 }
 
-v1::ListGroupsResponse encode_summaries(const Result<coordinator::GroupSummaries>& groups) {
+v1::ListGroupsResponse encode_summaries(const Api& api, const Result<coordinator::GroupSummaries>& groups) {
   v1::ListGroupsResponse response;
   if (report_failure(groups, response)) return response;
   for (const coordinator::GroupSummary& group : *groups) {
@@ -168,12 +167,13 @@ v1::ListGroupsResponse encode_summaries(const Result<coordinator::GroupSummaries
     out.set_protocol_type(as_text(group.protocol_type));
     out.set_member_count(static_cast<std::int32_t>(group.member_count));
     out.set_type(encode_type(group.type));
+    if (const std::optional<std::int64_t> lag = api.latest_lag(group.group_id)) out.set_lag(*lag);
   }
   return response;
 }
 
-void list_groups(Broker& broker, v1::ListGroupsRequest& /*request*/, UnaryCall& call) {
-  broker.groups().list_groups({}, reply_with(call, encode_summaries));
+void list_groups(const Api& api, v1::ListGroupsRequest& /*request*/, UnaryCall& call) {
+  api.list_groups({}, reply_with(call, std::bind_front(encode_summaries, api)));
 }
 
 // The bytes are the members' own business, so those that do not decode are only left out.
@@ -218,8 +218,8 @@ v1::DescribeGroupResponse encode_group(const Result<coordinator::GroupDescriptio
   return response;
 }
 
-void describe_group(Broker& broker, v1::DescribeGroupRequest& request, UnaryCall& call) {
-  broker.groups().describe_group({request.group()}, reply_with(call, encode_group));
+void describe_group(const Api& api, v1::DescribeGroupRequest& request, UnaryCall& call) {
+  api.describe_group({request.group()}, reply_with(call, encode_group));
 }
 
 void encode_rebalance(const coordinator::Rebalance& rebalance, v1::Rebalance& out) {
@@ -249,36 +249,59 @@ v1::GroupHistoryResponse encode_history(const Result<std::vector<coordinator::Re
   return response;
 }
 
-void group_history(Broker& broker, v1::GroupHistoryRequest& request, UnaryCall& call) {
-  broker.groups().history({request.group()}, reply_with(call, encode_history));
+void group_history(const Api& api, v1::GroupHistoryRequest& request, UnaryCall& call) {
+  api.history({request.group()}, reply_with(call, encode_history));
 }
 
-void pause_group(Broker& broker, v1::PauseGroupRequest& request, UnaryCall& call) {
-  broker.groups().pause({request.group(), request.paused()},
-                        reply_with(call, encode_status<v1::PauseGroupResponse>));
+v1::MeasureLagResponse encode_lag(const Result<GroupLag>& lag) {
+  v1::MeasureLagResponse response;
+  if (report_failure(lag, response)) return response;
+  for (const PartitionLag& partition : lag->partitions) {
+    v1::PartitionLag& out = *response.add_partitions();
+    encode_where(partition.where, out);
+    if (partition.committed) out.set_committed_offset(*partition.committed);
+    if (partition.records) out.set_records(*partition.records);
+    out.set_delay_ms(partition.delay.count());
+  }
+  for (const LagSample& sample : lag->samples) {
+    v1::LagSample& out = *response.add_samples();
+    out.set_time_ms(sample.time);
+    out.set_records(sample.records);
+    out.set_delay_ms(sample.delay.count());
+  }
+  return response;
 }
 
-void delete_group(Broker& broker, v1::DeleteGroupRequest& request, UnaryCall& call) {
-  broker.groups().delete_group({request.group()}, reply_with(call, encode_status<v1::DeleteGroupResponse>));
+void measure_lag(const Api& api, v1::MeasureLagRequest& request, UnaryCall& call) {
+  api.measure_lag(request.group(), reply_with(call, encode_lag));
+}
+
+void pause_group(const Api& api, v1::PauseGroupRequest& request, UnaryCall& call) {
+  api.pause({request.group(), request.paused()}, reply_with(call, encode_status<v1::PauseGroupResponse>));
+}
+
+void delete_group(const Api& api, v1::DeleteGroupRequest& request, UnaryCall& call) {
+  api.delete_group({request.group()}, reply_with(call, encode_status<v1::DeleteGroupResponse>));
 }
 
 }  // namespace
 
-void add_group_methods(Routes& routes, Broker& broker) {
-  routes.add(broker, find_coordinator);
-  routes.add(broker, join);
-  routes.add(broker, sync_group);
-  routes.add(broker, heartbeat);
-  routes.add(broker, await_rebalance);
-  routes.add(broker, leave);
-  routes.add(broker, commit);
-  routes.add(broker, fetch_offsets);
-  routes.add(broker, delete_offsets);
-  routes.add(broker, list_groups);
-  routes.add(broker, describe_group);
-  routes.add(broker, group_history);
-  routes.add(broker, pause_group);
-  routes.add(broker, delete_group);
+void add_group_methods(Routes& routes) {
+  routes.add(find_coordinator);
+  routes.add(join);
+  routes.add(sync_group);
+  routes.add(heartbeat);
+  routes.add(await_rebalance);
+  routes.add(leave);
+  routes.add(commit);
+  routes.add(fetch_offsets);
+  routes.add(delete_offsets);
+  routes.add(list_groups);
+  routes.add(describe_group);
+  routes.add(group_history);
+  routes.add(measure_lag);
+  routes.add(pause_group);
+  routes.add(delete_group);
 }
 
 }  // namespace baton::broker::grpc_door

@@ -1,6 +1,6 @@
 #include <deque>
 
-#include "broker/broker.h"
+#include "broker/api/api.h"
 #include "broker/grpc/group_convert.h"
 #include "broker/grpc/methods.h"
 
@@ -77,9 +77,9 @@ v1::ParticipateResponse encode_answer(std::int64_t token, const Result<Outcomes>
 
 class MemberStream final : public StreamHandler, public std::enable_shared_from_this<MemberStream> {
  public:
-  MemberStream(coordinator::Coordinator& groups, StreamCall& call) : groups_(groups), call_(call) {}
+  explicit MemberStream(StreamCall& call) : api_(call.api()), call_(call) {}
   ~MemberStream() override {
-    if (link_) groups_.detach(std::move(group_id_), std::move(member_id_), std::move(link_));
+    if (link_) api_.detach(std::move(group_id_), std::move(member_id_), std::move(link_));
   }
 
   void take(std::unique_ptr<Message> message, std::size_t /*size_bytes*/) override {
@@ -101,7 +101,7 @@ class MemberStream final : public StreamHandler, public std::enable_shared_from_
     report.group_id = group_id_;
     report.member_id = member_id_;
     report.link = link_;
-    groups_.report(std::move(report), [link = link_, token = request.token()](Result<Outcomes> outcomes) {
+    api_.report(std::move(report), [link = link_, token = request.token()](Result<Outcomes> outcomes) {
       link->respond([token, outcomes = std::move(outcomes)] { return encode_answer(token, outcomes); });
     });
   }
@@ -148,7 +148,7 @@ class MemberStream final : public StreamHandler, public std::enable_shared_from_
     responses_.push_back(std::move(response));
   }
 
-  coordinator::Coordinator& groups_;
+  const Api api_;
   StreamCall& call_;
   std::string group_id_;
   std::string member_id_;
@@ -160,9 +160,9 @@ class MemberStream final : public StreamHandler, public std::enable_shared_from_
 
 }  // namespace
 
-void add_member_stream(Routes& routes, Broker& broker) {
+void add_member_stream(Routes& routes) {
   routes.add_stream<v1::ParticipateRequest>(
-      [&broker](StreamCall& call) { return std::make_shared<MemberStream>(broker.groups(), call); });
+      [](StreamCall& call) { return std::make_shared<MemberStream>(call); });
 }
 
 }  // namespace baton::broker::grpc_door

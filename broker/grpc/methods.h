@@ -2,21 +2,18 @@
 
 #include "broker/grpc/call.h"
 
-namespace baton::broker {
-class Broker;
-}  // namespace baton::broker
-
 // Each of these adds the methods of one file. A method only decodes, calls the core and encodes.
 namespace baton::broker::grpc_door {
 
-void add_broker_methods(Routes& routes, Broker& broker);
-void add_produce_stream(Routes& routes, Broker& broker);
-void add_fetch_stream(Routes& routes, Broker& broker);
-void add_replication_stream(Routes& routes, Broker& broker);
-void add_topic_methods(Routes& routes, Broker& broker);
-void add_group_methods(Routes& routes, Broker& broker);
-void add_member_stream(Routes& routes, Broker& broker);
-void add_cluster_methods(Routes& routes, Broker& broker);
+void add_broker_methods(Routes& routes);
+void add_produce_stream(Routes& routes);
+void add_fetch_stream(Routes& routes);
+void add_replication_stream(Routes& routes);
+void add_topic_methods(Routes& routes);
+void add_group_methods(Routes& routes);
+void add_member_stream(Routes& routes);
+void add_cluster_methods(Routes& routes);
+void add_access_methods(Routes& routes);
 // Reports the node, and each of `services`, as serving. They must outlive the routes.
 void add_health_methods(Routes& routes, const Services& services);
 

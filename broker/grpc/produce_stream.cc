@@ -2,9 +2,10 @@
 #include <deque>
 
 #include "baton/v1/broker.pb.h"
-#include "broker/broker.h"
+#include "broker/api/api.h"
 #include "broker/grpc/convert.h"
 #include "broker/grpc/methods.h"
+#include "broker/monitor/request_timer.h"
 
 namespace baton::broker::grpc_door {
 namespace {
@@ -76,8 +77,8 @@ bool is_all_stored(const ProduceReply& reply) {
 // Lets requests wait for their commits side by side, and sends the answers in the requests' order.
 class ProduceStream final : public StreamHandler, public std::enable_shared_from_this<ProduceStream> {
  public:
-  ProduceStream(Broker& broker, StreamCall& call)
-      : call_(call), session_(broker.open_produce_session(call.loop())) {}
+  explicit ProduceStream(StreamCall& call)
+      : call_(call), session_(call.api().open_produce_session(call.loop())) {}
 
   void take(std::unique_ptr<Message> message, std::size_t size_bytes) override {
     std::unique_ptr<v1::ProduceRequest> request(static_cast<v1::ProduceRequest*>(message.release()));
@@ -110,11 +111,14 @@ class ProduceStream final : public StreamHandler, public std::enable_shared_from
  private:
   struct Pending {
     std::size_t size_bytes = 0;  // Of the request, and then of the response.
+    Instant arrival = steady_now();
     bool settled = false;
     std::optional<v1::ProduceResponse> response{};
   };
 
   void settle(Pending& pending, const v1::ProduceRequest& request, const ProduceReply& reply) {
+    static const metrics::Timer timer = request_timer(Endpoint::kGrpcDoor, "Produce");
+    timer.observe(steady_now() - pending.arrival);
     pending.settled = true;
     pending_bytes_ -= std::exchange(pending.size_bytes, 0);
     if (request.acks() == v1::ACKS_NONE && is_all_stored(reply)) return;
@@ -131,9 +135,9 @@ class ProduceStream final : public StreamHandler, public std::enable_shared_from
 
 }  // namespace
 
-void add_produce_stream(Routes& routes, Broker& broker) {
+void add_produce_stream(Routes& routes) {
   routes.add_stream<v1::ProduceRequest>(
-      [&broker](StreamCall& call) { return std::make_shared<ProduceStream>(broker, call); });
+      [](StreamCall& call) { return std::make_shared<ProduceStream>(call); });
 }
 
 }  // namespace baton::broker::grpc_door

@@ -1,21 +1,26 @@
 #include "broker/grpc/server.h"
 
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/impl/server_builder_option.h>
 #include <grpcpp/resource_quota.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <pthread.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <future>
 
+#include "broker/broker.h"
 #include "broker/grpc/connections.h"
 #include "broker/grpc/request_limits.h"
 #include "broker/grpc/transport.h"
 #include "broker/grpc_log.h"
-#include "broker/settings/port_check.h"
+#include "broker/monitor/request_timer.h"
 
 namespace baton::broker::grpc_door {
 namespace {
@@ -39,8 +44,30 @@ void prepare_libraries() {
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
 }
 
-void configure(grpc::ServerBuilder& builder) {
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+// gRPC serves it on threads of its own, where no password would be checked.
+class WithoutReflection final : public grpc::ServerBuilderOption {
+ public:
+  void UpdateArguments(grpc::ChannelArguments* /*arguments*/) override {}
+  void UpdatePlugins(std::vector<std::unique_ptr<grpc::ServerBuilderPlugin>>* plugins) override {
+    std::erase_if(*plugins, [](const auto& plugin) { return plugin->name() == "proto_server_reflection"; });
+  }
+};
+
+std::shared_ptr<grpc::ServerCredentials> credentials_of(const SecuritySettings& security) {
+  if (!security.has_tls()) return grpc::InsecureServerCredentials();
+  constexpr std::array kDemands{GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE,
+                                GRPC_SSL_REQUEST_CLIENT_CERTIFICATE_AND_VERIFY,
+                                GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY};
+  grpc::SslServerCredentialsOptions options(kDemands.at(std::to_underlying(security.client_auth)));
+  options.pem_root_certs = security.tls.authority;
+  options.pem_key_cert_pairs.push_back({security.tls.key, security.tls.certificate});
+  return grpc::SslServerCredentials(options);
+}
+
+void configure(grpc::ServerBuilder& builder, const SecuritySettings& security) {
+  builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS,
+                             static_cast<int>(security.log_in_timeout.count()));
+  if (security.authentication) builder.SetOption(std::make_unique<WithoutReflection>());
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, kMinPingIntervalMs);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
@@ -69,13 +96,15 @@ class RunningServer final : public Server {
     }
   }
 
-  Status bind(const Services& services) {
+  Status start(Broker& broker, const Services& services, const Routes& routes) {
+    const SecuritySettings& security = broker.settings().security;
     grpc::ServerBuilder builder;
-    configure(builder);
-    int port = 0;
-    builder.AddListeningPort(listener_.listen.to_string(), grpc::InsecureServerCredentials(), &port);
+    configure(builder, security);
+    acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, credentials_of(security));
     for (const auto* descriptor : services) {
-      builder.RegisterService(services_.emplace_back(std::make_unique<RawService>(*descriptor)).get());
+      builder.RegisterService(
+          services_.emplace_back(std::make_unique<RawService>(*descriptor, security.authentication)).get());
     }
     std::vector<std::unique_ptr<grpc::ServerCompletionQueue>> queues(
         std::clamp(std::thread::hardware_concurrency(), 1U, kMaxLoops));
@@ -84,50 +113,67 @@ class RunningServer final : public Server {
     server_ = builder.BuildAndStart();
     for (auto& queue : queues) loops_.push_back(std::make_shared<Loop>(std::move(queue)));
     if (!server_)
-      return fail(ErrorCode::kNetworkException, "cannot listen on {}", listener_.listen.to_string());
-    listener_ = listener_.bound_to(static_cast<std::uint16_t>(port));
+      return fail(ErrorCode::kNetworkException, "cannot serve gRPC on {}", listener_.listen.to_string());
+    for (const auto& service : services_) {
+      for (int i = 0; i < service->descriptor().method_count(); ++i)
+        serve(broker, *service, *service->descriptor().method(i), routes);
+    }
     return {};
   }
 
-  const Listener& listener() const override { return listener_; }
+  void adopt(int descriptor) override {
+    // So that a write to a peer that has vanished ends.
+    setsockopt(descriptor, IPPROTO_TCP, TCP_USER_TIMEOUT, &kKeepAliveTimeoutMs, sizeof kKeepAliveTimeoutMs);
+    grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
+    connection.fd = descriptor;
+    acceptor_->HandleNewConnection(&connection);
+  }
 
-  void serve(const Routes& routes) override {
-    for (const auto& loop : loops_) {
-      for (const auto& service : services_) {
-        for (int i = 0; i < service->descriptor().method_count(); ++i) {
-          const Entrance entrance{*service, *service->descriptor().method(i), routes, listener_.name, *loop};
-          loop->post([entrance] { accept_calls(entrance); });
-        }
-      }
-    }
+  std::shared_ptr<grpc::Channel> own_channel() override {
+    grpc::ChannelArguments arguments;
+    arguments.SetMaxReceiveMessageSize(-1);
+    return server_->InProcessChannel(arguments);
   }
 
  private:
-  Listener listener_;
+  void serve(Broker& broker, RawService& service, const google::protobuf::MethodDescriptor& method,
+             const Routes& routes) {
+    std::optional<metrics::Timer> timer;
+    if (!method.server_streaming()) timer = request_timer(Endpoint::kGrpcDoor, method.name());
+    for (const auto& loop : loops_) {
+      loop->post([entrance = Entrance{service, method, routes, listener_.name, *loop, broker, timer}] {
+        accept_calls(entrance);
+      });
+    }
+  }
+
+  const Listener listener_;
   std::vector<std::unique_ptr<RawService>> services_;
   std::vector<std::shared_ptr<Loop>> loops_;
   std::unique_ptr<grpc::Server> server_;
+  std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor_;
 };
 
 }  // namespace
 
-Result<std::unique_ptr<Server>> Server::open(const Listener& listener, const Services& services) {
+Result<std::unique_ptr<Server>> Server::start(Broker& broker, const Listener& listener,
+                                              const Services& services, const Routes& routes) {
   static std::once_flag prepared;
   std::call_once(prepared, prepare_libraries);
-  // gRPC does not say why it cannot bind.
-  BATON_TRY(check_can_listen(listener.listen));
   auto server = std::make_unique<RunningServer>(listener);
-  BATON_TRY(server->bind(services));
+  BATON_TRY(server->start(broker, services, routes));
   return server;
 }
 
-RawService::RawService(const google::protobuf::ServiceDescriptor& descriptor) : descriptor_(descriptor) {
+RawService::RawService(const google::protobuf::ServiceDescriptor& descriptor, bool needs_log_in)
+    : descriptor_(descriptor) {
   using grpc::internal::RpcMethod;
+  const auto unary = needs_log_in ? RpcMethod::CLIENT_STREAMING : RpcMethod::NORMAL_RPC;
   paths_.reserve(static_cast<std::size_t>(descriptor.method_count()));
   for (int i = 0; i < descriptor.method_count(); ++i) {
     const google::protobuf::MethodDescriptor& method = *descriptor.method(i);
     paths_.push_back(fmt::format("/{}/{}", descriptor.full_name(), method.name()));
-    const auto type = method.server_streaming() ? RpcMethod::BIDI_STREAMING : RpcMethod::NORMAL_RPC;
+    const auto type = method.server_streaming() ? RpcMethod::BIDI_STREAMING : unary;
     AddMethod(new grpc::internal::RpcServiceMethod(paths_.back().c_str(), type, nullptr));
     MarkMethodRaw(i);
   }

@@ -6,20 +6,30 @@
 #include "broker/settings/listener.h"
 #include "proto/support/result.h"
 
+namespace grpc {
+class Channel;
+}  // namespace grpc
+
+namespace baton::broker {
+class Broker;
+}  // namespace baton::broker
+
 namespace baton::broker::grpc_door {
 
-// One listening port with its loop threads, serving `services` and reflection.
+// One listener's connections with their loop threads, serving `services`. Unless callers must log in, it
+// serves reflection too.
 class Server {
  public:
-  // Calls wait until serve().
-  static Result<std::unique_ptr<Server>> open(const Listener& listener, const Services& services);
-  // Closes the port, cancels every call and joins the threads. The loops then drop what is posted to them.
+  // `listener` is bound already. `routes` must cover every method, and outlive the server.
+  static Result<std::unique_ptr<Server>> start(Broker& broker, const Listener& listener,
+                                               const Services& services, const Routes& routes);
+  // Cancels every call and joins the threads. The loops then drop what is posted to them.
   virtual ~Server() = default;
 
-  // With the port that was bound.
-  virtual const Listener& listener() const = 0;
-  // `routes` must cover every method, and outlive the server.
-  virtual void serve(const Routes& routes) = 0;
+  // Takes an accepted connection over. gRPC could listen itself, but would not limit connections.
+  virtual void adopt(int descriptor) = 0;
+  // For calls from within the process.
+  virtual std::shared_ptr<grpc::Channel> own_channel() = 0;
 };
 
 }  // namespace baton::broker::grpc_door

@@ -1,5 +1,5 @@
 #include "baton/v1/topics.pb.h"
-#include "broker/broker.h"
+#include "broker/api/api.h"
 #include "broker/grpc/convert.h"
 #include "broker/grpc/methods.h"
 
@@ -21,13 +21,13 @@ v1::CreateTopicResponse encode_created(const Result<TopicPtr>& topic) {
   return response;
 }
 
-void create_topic(Broker& broker, v1::CreateTopicRequest& request, UnaryCall& call) {
+void create_topic(const Api& api, v1::CreateTopicRequest& request, UnaryCall& call) {
   NewTopic topic{.name = request.name(),
                  .settings = decode_settings(request.settings()),
                  .validate_only = request.validate_only()};
   if (request.has_partitions()) topic.partitions = request.partitions();
   if (request.has_replicas()) topic.replicas = request.replicas();
-  broker.topics().create_topic(std::move(topic), reply_with(call, encode_created));
+  api.create_topic(std::move(topic), reply_with(call, encode_created));
 }
 
 v1::Setting::Source encode_source(SettingSource source) {
@@ -35,8 +35,8 @@ v1::Setting::Source encode_source(SettingSource source) {
   return source == SettingSource::kNode ? v1::Setting::SOURCE_NODE : v1::Setting::SOURCE_DEFAULT;
 }
 
-void describe_settings(Broker& broker, v1::DescribeTopicSettingsRequest& request, UnaryCall& call) {
-  const auto settings = broker.describe_settings(request.name());
+void describe_settings(const Api& api, v1::DescribeTopicSettingsRequest& request, UnaryCall& call) {
+  const auto settings = api.describe_settings(request.name());
   v1::DescribeTopicSettingsResponse response;
   if (report_failure(settings, response)) return call.reply(response);
   for (const DescribedSetting& setting : *settings) {
@@ -48,22 +48,22 @@ void describe_settings(Broker& broker, v1::DescribeTopicSettingsRequest& request
   call.reply(response);
 }
 
-void configure_topic(Broker& broker, v1::ConfigureTopicRequest& request, UnaryCall& call) {
-  broker.topics().configure_topic({.topic = request.name(),
-                                   .set = decode_settings(request.set()),
-                                   .reset = {request.reset().begin(), request.reset().end()},
-                                   .validate_only = request.validate_only()},
-                                  reply_with(call, encode_status<v1::ConfigureTopicResponse>));
+void configure_topic(const Api& api, v1::ConfigureTopicRequest& request, UnaryCall& call) {
+  api.configure_topic({.topic = request.name(),
+                       .set = decode_settings(request.set()),
+                       .reset = {request.reset().begin(), request.reset().end()},
+                       .validate_only = request.validate_only()},
+                      reply_with(call, encode_status<v1::ConfigureTopicResponse>));
 }
 
-void grow_topic(Broker& broker, v1::GrowTopicRequest& request, UnaryCall& call) {
-  broker.topics().grow_topic({request.name(), request.partitions(), request.validate_only()},
-                             reply_with(call, encode_status<v1::GrowTopicResponse>));
+void grow_topic(const Api& api, v1::GrowTopicRequest& request, UnaryCall& call) {
+  api.grow_topic({request.name(), request.partitions(), request.validate_only()},
+                 reply_with(call, encode_status<v1::GrowTopicResponse>));
 }
 
-void delete_topic(Broker& broker, v1::DeleteTopicRequest& request, UnaryCall& call) {
-  broker.topics().delete_topic(request.name(), decode_topic_id(request.id()),
-                               reply_with(call, encode_status<v1::DeleteTopicResponse>));
+void delete_topic(const Api& api, v1::DeleteTopicRequest& request, UnaryCall& call) {
+  api.delete_topic(request.name(), decode_topic_id(request.id()),
+                   reply_with(call, encode_status<v1::DeleteTopicResponse>));
 }
 
 v1::DeleteRecordsResponse encode_new_starts(const std::vector<Result<Offset>>& starts) {
@@ -76,21 +76,21 @@ v1::DeleteRecordsResponse encode_new_starts(const std::vector<Result<Offset>>& s
   return response;
 }
 
-void delete_records(Broker& broker, v1::DeleteRecordsRequest& request, UnaryCall& call) {
+void delete_records(const Api& api, v1::DeleteRecordsRequest& request, UnaryCall& call) {
   std::vector<RecordCut> cuts;
   for (const v1::RecordCut& cut : request.cuts()) cuts.push_back({decode_where(cut), cut.before_offset()});
-  broker.delete_records(std::move(cuts), reply_with(call, encode_new_starts));
+  api.delete_records(std::move(cuts), reply_with(call, encode_new_starts));
 }
 
 }  // namespace
 
-void add_topic_methods(Routes& routes, Broker& broker) {
-  routes.add(broker, create_topic);
-  routes.add(broker, describe_settings);
-  routes.add(broker, configure_topic);
-  routes.add(broker, grow_topic);
-  routes.add(broker, delete_topic);
-  routes.add(broker, delete_records);
+void add_topic_methods(Routes& routes) {
+  routes.add(create_topic);
+  routes.add(describe_settings);
+  routes.add(configure_topic);
+  routes.add(grow_topic);
+  routes.add(delete_topic);
+  routes.add(delete_records);
 }
 
 }  // namespace baton::broker::grpc_door

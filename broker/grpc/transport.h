@@ -8,6 +8,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <thread>
 #include <utility>
@@ -15,6 +16,11 @@
 
 #include "broker/grpc/call.h"
 #include "proto/server/executor.h"
+#include "proto/server/metrics.h"
+
+namespace baton::broker {
+class Broker;
+}  // namespace baton::broker
 
 // Shared by server.cc and calls.cc, the only files that see gRPC.
 namespace baton::broker::grpc_door {
@@ -73,11 +79,14 @@ class Loop final : public Executor, public std::enable_shared_from_this<Loop> {
 // the work, and tell a client what was wrong.
 class RawService final : public grpc::Service {
  public:
-  explicit RawService(const google::protobuf::ServiceDescriptor& descriptor);
+  // gRPC reads the request of a unary method before it reports the call. So where callers must log in first,
+  // those are served as client streams, which look the same on the wire.
+  RawService(const google::protobuf::ServiceDescriptor& descriptor, bool needs_log_in);
 
   const google::protobuf::ServiceDescriptor& descriptor() const { return descriptor_; }
 
   using grpc::Service::RequestAsyncBidiStreaming;
+  using grpc::Service::RequestAsyncClientStreaming;
   using grpc::Service::RequestAsyncUnary;
 
  private:
@@ -92,6 +101,8 @@ struct Entrance {
   const Routes& routes;
   const std::string& listener;
   Loop& loop;
+  Broker& broker;
+  std::optional<metrics::Timer> timer;  // For a unary method.
 };
 
 // Takes the entrance's calls, one after another, until its server shuts down. Call it on the loop.

@@ -7,16 +7,19 @@
 #include <string_view>
 #include <vector>
 
+#include "broker/net/server.h"
 #include "proto/server/executor.h"
 #include "storage/partition_log.h"
 
 namespace baton::broker {
+class Api;
 class ProduceSession;
 }  // namespace baton::broker
 
 namespace baton::broker::kafka_door {
 
 class Fetcher;
+class LogIn;
 class Quota;
 class SkipMarkers;
 
@@ -45,6 +48,7 @@ struct Answer {
 
 // What lasts from one request of a connection to the next. It ends when the connection closes.
 struct Sessions {
+  std::shared_ptr<LogIn> log_in;
   std::shared_ptr<ProduceSession> produce;
   std::shared_ptr<Fetcher> fetch;
   std::shared_ptr<SkipMarkers> skip_markers;
@@ -57,9 +61,11 @@ class Call {
 
   virtual const Context& context() const = 0;
 
-  // Call one of these three, once, on any thread.
+  // Call one of these four, once, on any thread.
   virtual void answer(Answer answer) = 0;
   virtual void answer_nothing() = 0;
+  // Closes the connection after this answer. The cause has been logged.
+  virtual void answer_and_close(Answer answer) = 0;
   // Closes the connection once the requests before this one are answered, and logs `cause`.
   virtual void refuse(std::string cause) = 0;
 
@@ -68,6 +74,9 @@ class Call {
   // The connection's thread.
   virtual std::shared_ptr<Executor> loop() const = 0;
   virtual Sessions& sessions() = 0;
+  virtual const net::Peer& peer() const = 0;
+  // The core, for the user who has logged in. Only for an API that needs a log-in.
+  virtual const Api& api() const = 0;
   // The door's memory. While it is spent, a large answer should be avoided.
   virtual std::shared_ptr<const Quota> memory() const = 0;
   // Counts a decoded request of so many array elements against that memory, for as long as the call lasts.

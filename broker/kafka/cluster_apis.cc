@@ -1,8 +1,9 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "broker/broker.h"
+#include "broker/api/api.h"
 #include "broker/kafka/apis.h"
+#include "broker/kafka/operations.h"
 #include "proto/kafka/cluster_messages.h"
 
 namespace baton::broker::kafka_door {
@@ -10,18 +11,14 @@ namespace {
 
 using Topics = std::vector<Result<TopicPtr>>;
 
-// Everybody may do everything. Each bit is one of Kafka's ACL operations that applies to the resource.
-constexpr std::int32_t kAllTopicOperations = 0b0'1101'1111'1000;
-constexpr std::int32_t kAllClusterOperations = 0b1'1111'1010'0000;
-
 constexpr std::int8_t kBrokerEndpoints = 1;
 constexpr ErrorCode kUnsupportedEndpointType{115};
 
 // The nodes that have a listener of this name, with its address.
 template <typename Encoded>
-std::vector<Encoded> encode_nodes(const Catalog& catalog, std::string_view listener) {
+std::vector<Encoded> encode_nodes(const Api& api, std::string_view listener) {
   std::vector<Encoded> nodes;
-  const auto roster = catalog.roster();
+  const auto roster = api.roster();
   for (const auto& [id, node] : roster->nodes) {
     if (const Endpoint* endpoint = node.find(kDoorName, listener)) {
       nodes.push_back({node.id, endpoint->host, endpoint->port});
@@ -35,8 +32,8 @@ std::vector<NodeId> offline_among(std::vector<NodeId> nodes, const Roster& roste
   return nodes;
 }
 
-kafka::MetadataResponseTopic encode_topic(const Catalog& catalog, const TopicInfo& topic) {
-  const auto roster = catalog.roster();
+kafka::MetadataResponseTopic encode_topic(const Api& api, const TopicInfo& topic) {
+  const auto roster = api.roster();
   kafka::MetadataResponseTopic encoded{
       .name = topic.name, .topic_id = topic.id, .is_internal = is_internal_topic(topic.name)};
   encoded.partitions.reserve(static_cast<std::size_t>(topic.partition_count));
@@ -76,44 +73,43 @@ Wanted distinct(const std::vector<kafka::MetadataRequestTopic>& topics) {
 }
 
 // `named` has one for each of the wanted names.
-std::vector<kafka::MetadataResponseTopic> encode_topics(const Catalog& catalog, const Wanted& wanted,
+std::vector<kafka::MetadataResponseTopic> encode_topics(const Api& api, const Wanted& wanted,
                                                         const Topics& named) {
   std::vector<kafka::MetadataResponseTopic> topics;
   for (std::size_t i = 0; i < named.size(); ++i) {
     if (named[i]) {
-      topics.push_back(encode_topic(catalog, **named[i]));
+      topics.push_back(encode_topic(api, **named[i]));
     } else {
       topics.push_back({.error_code = named[i].error().code, .name = wanted.names[i]});
     }
   }
   for (const TopicId& id : wanted.ids) {
-    if (const Result<TopicPtr> topic = catalog.find(id)) {
-      topics.push_back(encode_topic(catalog, **topic));
+    if (const Result<TopicPtr> topic = api.find_topic(id)) {
+      topics.push_back(encode_topic(api, **topic));
     } else {
-      topics.push_back({.error_code = ErrorCode::kUnknownTopicId, .name = std::nullopt, .topic_id = id});
+      topics.push_back({.error_code = topic.error().code, .name = std::nullopt, .topic_id = id});
     }
   }
   return topics;
 }
 
-void metadata(Broker& broker, kafka::MetadataRequest& request, const Context& context,
+void metadata(const Api& api, kafka::MetadataRequest& request, const Context& context,
               Reply<kafka::MetadataResponse> reply) {
   // The response has no way to say "ask another".
-  if (const Status informed = broker.check_informed(); !informed)
+  if (const Status informed = api.check_informed(); !informed)
     return reply.call().refuse(informed.error().message);
-  const Catalog& catalog = broker.catalog();
   kafka::MetadataResponse response{
-      .brokers = encode_nodes<kafka::MetadataResponseBroker>(catalog, context.listener),
-      .cluster_id = broker.cluster_id().to_string(),
-      .controller_id = broker.controller_id()};
-  if (request.include_cluster_authorized_operations) {
-    response.cluster_authorized_operations = kAllClusterOperations;
-  }
-  auto finish = [reply, response = std::move(response),
+      .brokers = encode_nodes<kafka::MetadataResponseBroker>(api, context.listener),
+      .cluster_id = api.cluster_id().to_string(),
+      .controller_id = api.controller_id()};
+  response.cluster_authorized_operations = authorized_operations(
+      request.include_cluster_authorized_operations, api.rights(), ResourceType::kCluster);
+  auto finish = [api, reply, response = std::move(response),
                  with_operations = request.include_topic_authorized_operations](
                     std::vector<kafka::MetadataResponseTopic> topics) mutable {
     for (kafka::MetadataResponseTopic& topic : topics) {
-      if (with_operations) topic.topic_authorized_operations = kAllTopicOperations;
+      topic.topic_authorized_operations = authorized_operations(
+          with_operations && topic.name, api.rights(), ResourceType::kTopic, topic.name.value_or(""));
     }
     response.topics = std::move(topics);
     reply(response);
@@ -121,39 +117,38 @@ void metadata(Broker& broker, kafka::MetadataRequest& request, const Context& co
 
   if (!request.topics || (context.version == 0 && request.topics->empty())) {
     std::vector<kafka::MetadataResponseTopic> all;
-    for (const TopicPtr& topic : catalog.topics()) all.push_back(encode_topic(catalog, *topic));
+    for (const TopicPtr& topic : api.topics()) all.push_back(encode_topic(api, *topic));
     return finish(std::move(all));
   }
   const Wanted wanted = distinct(*request.topics);
   if (!request.allow_auto_topic_creation) {
-    const auto find = [&catalog](const std::string& name) { return catalog.find(name); };
-    return finish(encode_topics(catalog, wanted, outcome_of_each(wanted.names, find)));
+    const auto find = [api](const std::string& name) { return api.find_topic(name); };
+    return finish(encode_topics(api, wanted, outcome_of_each(wanted.names, find)));
   }
-  broker.topics().find_or_create(wanted.names,
-                                 [&catalog, wanted, finish = std::move(finish)](const Topics& named) mutable {
-                                   finish(encode_topics(catalog, wanted, named));
-                                 });
+  api.find_or_create_topics(wanted.names,
+                            [api, wanted, finish = std::move(finish)](const Topics& named) mutable {
+                              finish(encode_topics(api, wanted, named));
+                            });
 }
 
-void describe_cluster(Broker& broker, kafka::DescribeClusterRequest& request, const Context& context,
+void describe_cluster(const Api& api, kafka::DescribeClusterRequest& request, const Context& context,
                       Reply<kafka::DescribeClusterResponse> reply) {
   if (request.endpoint_type != kBrokerEndpoints) {
     return reply({.error_code = kUnsupportedEndpointType,
                   .error_message = "Baton has brokers only, and no separate controllers"});
   }
-  reply({.cluster_id = broker.cluster_id().to_string(),
-         .controller_id = broker.controller_id(),
-         .brokers = encode_nodes<kafka::DescribeClusterBroker>(broker.catalog(), context.listener),
-         .cluster_authorized_operations = request.include_cluster_authorized_operations
-                                              ? kAllClusterOperations
-                                              : kafka::kOperationsOmitted});
+  reply({.cluster_id = api.cluster_id().to_string(),
+         .controller_id = api.controller_id(),
+         .brokers = encode_nodes<kafka::DescribeClusterBroker>(api, context.listener),
+         .cluster_authorized_operations = authorized_operations(request.include_cluster_authorized_operations,
+                                                                api.rights(), ResourceType::kCluster)});
 }
 
 }  // namespace
 
-void add_cluster_apis(Routes& routes, Broker& broker) {
-  routes.add(broker, metadata);
-  routes.add(broker, describe_cluster);
+void add_cluster_apis(Routes& routes) {
+  routes.add(metadata);
+  routes.add(describe_cluster);
 }
 
 }  // namespace baton::broker::kafka_door

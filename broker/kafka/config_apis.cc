@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "broker/broker.h"
+#include "broker/api/api.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/batching.h"
 #include "broker/kafka/configs.h"
@@ -42,18 +42,17 @@ std::unexpected<Failure> no_such_resource_type(std::int8_t type) {
               type);
 }
 
-Result<std::vector<DescribedSetting>> find_settings(const Broker& broker,
+Result<std::vector<DescribedSetting>> find_settings(const Api& api,
                                                     const kafka::DescribeConfigsResource& resource) {
   const std::string& name = resource.resource_name;
-  if (resource.resource_type == kTopicResource) return broker.describe_settings(name);
+  if (resource.resource_type == kTopicResource) return api.describe_settings(name);
   if (resource.resource_type != kBrokerResource) return no_such_resource_type(resource.resource_type);
   // No name asks for what has been set on all brokers while they run, and nothing can be.
   if (name.empty()) return std::vector<DescribedSetting>();
-  if (name != std::to_string(broker.settings().node_id)) {
-    return fail(ErrorCode::kInvalidRequest, "this is broker {}, not {}", broker.settings().node_id,
-                quote(name));
+  if (name != std::to_string(api.node_id())) {
+    return fail(ErrorCode::kInvalidRequest, "this is broker {}, not {}", api.node_id(), quote(name));
   }
-  return describe_node_settings(broker.settings());
+  return api.node_settings();
 }
 
 // The value in force, and then those that it hides.
@@ -74,12 +73,11 @@ bool asks_for(const kafka::DescribeConfigsResource& resource, std::string_view n
   return !keys || keys->empty() || std::ranges::find(*keys, name) != keys->end();
 }
 
-kafka::DescribeConfigsResult describe_resource(const Broker& broker,
-                                               const kafka::DescribeConfigsRequest& request,
+kafka::DescribeConfigsResult describe_resource(const Api& api, const kafka::DescribeConfigsRequest& request,
                                                const kafka::DescribeConfigsResource& resource) {
   kafka::DescribeConfigsResult result{.resource_type = resource.resource_type,
                                       .resource_name = resource.resource_name};
-  const Result<std::vector<DescribedSetting>> settings = find_settings(broker, resource);
+  const Result<std::vector<DescribedSetting>> settings = find_settings(api, resource);
   if (!settings) return with_outcome(std::move(result), settings);
   for (const DescribedSetting& setting : *settings) {
     if (!asks_for(resource, setting.name)) continue;
@@ -96,12 +94,12 @@ kafka::DescribeConfigsResult describe_resource(const Broker& broker,
   return result;
 }
 
-void describe_configs(Broker& broker, kafka::DescribeConfigsRequest& request, const Context& /*context*/,
+void describe_configs(const Api& api, kafka::DescribeConfigsRequest& request, const Context& /*context*/,
                       Reply<kafka::DescribeConfigsResponse> reply) {
   drop_repeats(request.resources, kResourceKey);
   kafka::DescribeConfigsResponse response;
   for (const kafka::DescribeConfigsResource& resource : request.resources) {
-    response.results.push_back(describe_resource(broker, request, resource));
+    response.results.push_back(describe_resource(api, request, resource));
   }
   reply(response);
 }
@@ -142,7 +140,7 @@ Status check_alterable(std::int8_t resource_type) {
 }
 
 template <typename Request, typename Response = typename Request::Response>
-void alter_configs(Broker& broker, Request& request, const Context& /*context*/, Reply<Response> reply) {
+void alter_configs(const Api& api, Request& request, const Context& /*context*/, Reply<Response> reply) {
   const auto repeated = drop_repeats(request.resources, kResourceKey);
   const auto alter = [&](const auto& resource, Callback<kafka::AlterConfigsResourceResponse> done) {
     Callback<Status> report = report_to(
@@ -154,17 +152,17 @@ void alter_configs(Broker& broker, Request& request, const Context& /*context*/,
     if (!changes) return report(std::unexpected(changes.error()));
     changes->topic = resource.resource_name;
     changes->validate_only = request.validate_only;
-    broker.topics().configure_topic(std::move(*changes), std::move(report));
+    api.configure_topic(std::move(*changes), std::move(report));
   };
   answer_each(request.resources, reply, &Response::responses, alter);
 }
 
 }  // namespace
 
-void add_config_apis(Routes& routes, Broker& broker) {
-  routes.add(broker, describe_configs);
-  routes.add(broker, alter_configs<kafka::AlterConfigsRequest>);
-  routes.add(broker, alter_configs<kafka::IncrementalAlterConfigsRequest>);
+void add_config_apis(Routes& routes) {
+  routes.add(describe_configs);
+  routes.add(alter_configs<kafka::AlterConfigsRequest>);
+  routes.add(alter_configs<kafka::IncrementalAlterConfigsRequest>);
 }
 
 }  // namespace baton::broker::kafka_door

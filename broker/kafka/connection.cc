@@ -1,11 +1,9 @@
 #include "broker/kafka/connection.h"
 
-#include <sys/socket.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <utility>
 
+#include "broker/kafka/log_in.h"
 #include "proto/kafka/headers.h"
 #include "proto/server/log.h"
 
@@ -21,6 +19,9 @@ constexpr std::size_t kMaxUnsentBytes = std::size_t{1} << 20;
 constexpr std::size_t kMaxResponseBytes = std::size_t{1} << 30;
 // The most that one array element of a request takes, with the core's copies and its part of the response.
 constexpr std::size_t kBytesPerItem = 512;
+
+// All that a client may send before it has logged in.
+constexpr std::size_t kMaxBytesBeforeLogIn = Inbox::kMaxReadBytes;
 
 // How long one connection may keep its loop before the others get a turn.
 constexpr Millis kTurn{5};
@@ -52,11 +53,14 @@ class Connection::Exchange final : public Call {
     if (answer.bytes.size() > kMaxResponseBytes) return refuse("a response would be larger than 1 GiB");
     settle({.answer = std::move(answer)});
   }
+  void answer_and_close(Answer answer) override { settle({.answer = std::move(answer), .refusal = ""}); }
   void answer_nothing() override { settle({}); }
   void refuse(std::string cause) override { settle({.refusal = std::move(cause)}); }
 
   std::shared_ptr<Executor> loop() const override { return loop_; }
   Sessions& sessions() override { return connection_.lock()->sessions_; }
+  const net::Peer& peer() const override { return *peer_; }
+  const Api& api() const override { return connection_.lock()->api_.value(); }
   std::shared_ptr<const Quota> memory() const override { return connection_.lock()->commons_.memory; }
   void charge_for(std::size_t items) override {
     decoded_.resize(items * kBytesPerItem);
@@ -74,8 +78,8 @@ class Connection::Exchange final : public Call {
   }
 
   const std::weak_ptr<Connection> connection_;
-  const std::shared_ptr<Loop> loop_;
-  const std::shared_ptr<const Peer> peer_;
+  const std::shared_ptr<net::Loop> loop_;
+  const std::shared_ptr<const net::Peer> peer_;
   const std::uint64_t number_;
   Frame frame_;
   Claim decoded_;
@@ -83,11 +87,11 @@ class Connection::Exchange final : public Call {
   const Context context_;
 };
 
-Connection::Connection(const Commons& commons, std::shared_ptr<Loop> loop, std::unique_ptr<Socket> socket,
-                       Peer peer)
+Connection::Connection(const Commons& commons, std::shared_ptr<net::Loop> loop,
+                       std::unique_ptr<net::Socket> socket, net::Peer peer)
     : commons_(commons),
       loop_(std::move(loop)),
-      peer_(std::make_shared<const Peer>(std::move(peer))),
+      peer_(std::make_shared<const net::Peer>(std::move(peer))),
       socket_(std::move(socket)),
       inbox_(commons.memory, commons.limits.max_request_bytes),
       overdraft_(commons.overdraft),
@@ -96,6 +100,8 @@ Connection::Connection(const Commons& commons, std::shared_ptr<Loop> loop, std::
       active_at_(now_) {}
 
 void Connection::start() {
+  sessions_.log_in = std::make_shared<LogIn>();
+  if (!commons_.security.authentication) api_.emplace(commons_.broker, Rights::unlimited());
   await_input();
   keep_watch();
 }
@@ -148,15 +154,20 @@ bool Connection::can_receive() const {
 
 void Connection::receive() {
   const std::span<char> room = inbox_.room();
-  const ssize_t result = recv(socket_->descriptor(), room.data(), room.size(), 0);
-  const bool ended = result == 0 || (result < 0 && errno != EAGAIN && errno != EINTR);
-  const auto received = static_cast<std::size_t>(std::max<ssize_t>(result, 0));
+  const net::Transfer result = socket_->receive(room);
+  const std::size_t received = result.value_or(0);
   inbox_.add(received);
 
   const std::size_t pending_before = pending_.size();
   if (const Status taken = take_frames(); !taken) return refuse_input(taken.error().message);
-  if (ended) {
+  if (!is_logged_in() &&
+      ((bytes_before_log_in_ += received) > kMaxBytesBeforeLogIn || inbox_.is_in_large_frame())) {
+    return refuse_input(
+        fmt::format("the client sends over {} bytes without having logged in", kMaxBytesBeforeLogIn));
+  }
+  if (!result) {
     input_ended_ = true;
+    if (!net::is_departure(result.error())) return refuse_input(result.error().message());
     if (inbox_.partial_bytes() == 0) return;
     return refuse_input(fmt::format("the client left {} bytes into a request", inbox_.partial_bytes()));
   }
@@ -188,7 +199,7 @@ Status Connection::enqueue(Frame frame) {
   BATON_ASSIGN(const Route* route, commons_.routes.find(header.api_key, header.api_version));
   const std::uint64_t number = retired_ + pending_.size();
   Pending& added = pending_.emplace_back(
-      Pending{route, header.api_version, header.correlation_id, frame.bytes.size(), request.body});
+      Pending{route, header.api_version, header.correlation_id, frame.bytes.size(), request.body, now_});
   added.call = std::make_shared<Exchange>(*this, number, std::move(frame), std::move(header));
   pending_bytes_ += added.frame_bytes;
   return {};
@@ -197,8 +208,17 @@ Status Connection::enqueue(Frame frame) {
 // The requests so far are still served.
 void Connection::refuse_input(std::string_view cause) {
   input_ended_ = true;
-  if (std::exchange(refused_, true)) return;
-  log::warn("closing the Kafka connection from {}: {}", peer_->address.to_string(), cause);
+  if (std::exchange(refused_, true) || cause.empty()) return;
+  log::refusal(fmt::format("closing the Kafka connection from {}: {}", peer_->address.to_string(), cause));
+}
+
+bool Connection::is_logged_in() {
+  if (!api_ && sessions_.log_in->is_done()) api_.emplace(commons_.broker, sessions_.log_in->rights());
+  return api_.has_value();
+}
+
+bool Connection::is_stranger() const {
+  return socket_->is_in_handshake() || (!api_ && !sessions_.log_in->is_done());
 }
 
 bool Connection::can_begin() const {
@@ -215,6 +235,10 @@ void Connection::begin_next() {
   Pending& next = pending(number);
   const bool borrows_frame = next.route->api.key == kafka::ApiKey::kProduce;
   const auto exchange = std::static_pointer_cast<Exchange>(std::exchange(next.call, nullptr));
+  if (!is_logged_in() && next.route->needs_log_in()) {
+    return settle(number, {.refusal = fmt::format("the client sent {} without having logged in by SASL",
+                                                  next.route->api.name)});
+  }
   const Status served = next.route->serve(next.body, exchange);
   // A fetch or a join can wait for minutes, which must not keep memory from the other connections.
   if (!borrows_frame) exchange->release_frame();
@@ -247,6 +271,7 @@ void Connection::retire_settled() {
       kafka::encode_response_header(first.correlation_id, first.route->api, first.version, header);
       outbox_.add(header, std::move(*answer));
     }
+    first.route->timer.observe(steady_now() - first.arrival);
     pending_bytes_ -= first.frame_bytes;
     pending_.pop_front();
     --begun_;
@@ -258,7 +283,7 @@ void Connection::retire_settled() {
 
 void Connection::send() {
   if (!writable_ || outbox_.unsent_bytes() == 0) return;
-  const std::error_code error = outbox_.send(socket_->descriptor());
+  const std::error_code error = outbox_.send(*socket_);
   sent_at_ = now_;
   active_at_ = now_;
   if (error == std::errc::resource_unavailable_try_again) {
@@ -268,14 +293,18 @@ void Connection::send() {
       self->advance();
     });
   } else if (error) {
-    const bool client_left = error == std::errc::broken_pipe || error == std::errc::connection_reset;
-    if (!client_left) refuse_input("cannot send a response: " + error.message());
+    if (!net::is_departure(error)) refuse_input("cannot send a response: " + error.message());
     close();
   }
 }
 
 // None while it is the broker that the connection waits for.
 std::optional<Connection::Deadline> Connection::deadline() const {
+  if (is_stranger()) {
+    const Millis allowed = commons_.security.log_in_timeout;
+    return Deadline{opened_at_ + allowed, "has not set up TLS or logged in", "authentication.timeout.ms",
+                    allowed};
+  }
   const KafkaLimits& limits = commons_.limits;
   const auto stalled = [this](Instant since, std::string_view cause, std::string_view setting, Millis allowed,
                               bool holds_memory) {
@@ -318,7 +347,7 @@ void Connection::on_alarm() {
   if (!socket_) return;
   alarm_at_ = Instant::max();
   if (const std::optional<Deadline> due = deadline(); due && due->at <= steady_now()) {
-    const bool is_idle = writable_ && !frame_awaited_since_;
+    const bool is_idle = writable_ && !frame_awaited_since_ && !is_stranger();
     const std::string cause =
         fmt::format("the client {} for {} ms ({})", due->cause, due->allowed.count(), due->setting);
     if (is_idle) {

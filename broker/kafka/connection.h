@@ -8,18 +8,22 @@
 #include <string>
 #include <string_view>
 
+#include "broker/api/api.h"
 #include "broker/kafka/inbox.h"
 #include "broker/kafka/outbox.h"
 #include "broker/kafka/routes.h"
-#include "broker/kafka/server.h"
+#include "broker/net/server.h"
 #include "broker/settings/node_settings.h"
 
 namespace baton::broker::kafka_door {
 
 // What all of a door's connections share.
 struct Commons {
-  explicit Commons(const KafkaLimits& given) : limits(given) {}
+  Commons(Broker& core, const NodeSettings& settings)
+      : broker(core), security(settings.security), limits(settings.kafka) {}
 
+  Broker& broker;
+  const SecuritySettings& security;
   const KafkaLimits limits;
   Routes routes;
   // For frames, decoded requests and unsent responses. Once it is spent, a connection gets on with one small
@@ -35,7 +39,8 @@ struct Commons {
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
   // `commons` must outlive the loop's thread.
-  Connection(const Commons& commons, std::shared_ptr<Loop> loop, std::unique_ptr<Socket> socket, Peer peer);
+  Connection(const Commons& commons, std::shared_ptr<net::Loop> loop, std::unique_ptr<net::Socket> socket,
+             net::Peer peer);
 
   void start();
 
@@ -45,7 +50,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // What a handler makes of a request. With neither part, it gets no response.
   struct Outcome {
     std::optional<Answer> answer{};
-    std::optional<std::string> refusal{};
+    std::optional<std::string> refusal{};  // Empty if the cause has been logged.
   };
 
   // A request whose answer is not in the outbox yet.
@@ -55,6 +60,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     std::int32_t correlation_id = 0;
     std::size_t frame_bytes = 0;
     std::string_view body;
+    Instant arrival;
     std::shared_ptr<Call> call;  // Until it begins.
     bool is_heavy = false;       // Decoded, it takes much memory.
     Task hurry{};
@@ -80,6 +86,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Status enqueue(Frame frame);
   void refuse_input(std::string_view cause);
 
+  bool is_logged_in();
+  bool is_stranger() const;
+
   bool can_begin() const;
   void begin_next();
   bool is_impatient() const;
@@ -95,10 +104,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void close();
 
   const Commons& commons_;
-  const std::shared_ptr<Loop> loop_;
-  const std::shared_ptr<const Peer> peer_;
-  std::unique_ptr<Socket> socket_;  // Null once closed.
+  const std::shared_ptr<net::Loop> loop_;
+  const std::shared_ptr<const net::Peer> peer_;
+  std::unique_ptr<net::Socket> socket_;  // Null once closed.
   Sessions sessions_;
+  std::optional<Api> api_;  // Once the client has logged in.
+  std::size_t bytes_before_log_in_ = 0;
 
   Inbox inbox_;
   Claim overdraft_;
@@ -116,6 +127,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   bool advance_due_ = false;  // advance() is running or has been posted.
   Instant now_;               // As of this turn.
+  const Instant opened_at_ = now_;
   Instant active_at_;
   std::optional<Instant> frame_awaited_since_;
   Instant sent_at_;

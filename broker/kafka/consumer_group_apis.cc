@@ -1,7 +1,8 @@
-#include "broker/broker.h"
+#include "broker/api/api.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/batching.h"
 #include "broker/kafka/groups.h"
+#include "broker/kafka/operations.h"
 #include "proto/kafka/consumer_group_messages.h"
 #include "proto/support/text.h"
 
@@ -29,7 +30,7 @@ kafka::ConsumerGroupHeartbeatResponse encode_beat(Result<coordinator::ConsumerHe
   return response;
 }
 
-void consumer_heartbeat(Broker& broker, kafka::ConsumerGroupHeartbeatRequest& request, const Context& context,
+void consumer_heartbeat(const Api& api, kafka::ConsumerGroupHeartbeatRequest& request, const Context& context,
                         Reply<kafka::ConsumerGroupHeartbeatResponse> reply) {
   coordinator::ConsumerHeartbeatRequest decoded{
       .group_id = std::move(request.group_id),
@@ -43,15 +44,15 @@ void consumer_heartbeat(Broker& broker, kafka::ConsumerGroupHeartbeatRequest& re
   if (request.rebalance_timeout_ms >= 0) decoded.rebalance_timeout = Millis(request.rebalance_timeout_ms);
   if (request.topic_partitions)
     decoded.owned = converted<coordinator::PartitionsOfTopic>(std::move(*request.topic_partitions));
-  broker.groups().consumer_heartbeat(
-      std::move(decoded),
-      [reply](Result<coordinator::ConsumerHeartbeatReply> answer) { reply(encode_beat(std::move(answer))); });
+  api.consumer_heartbeat(std::move(decoded), [reply](Result<coordinator::ConsumerHeartbeatReply> answer) {
+    reply(encode_beat(std::move(answer)));
+  });
 }
 
-kafka::DescribedAssignment encode_share(const Catalog& catalog, std::vector<TopicPartitions> topics) {
+kafka::DescribedAssignment encode_share(const Api& api, std::vector<TopicPartitions> topics) {
   kafka::DescribedAssignment assignment;
   for (TopicPartitions& each : topics) {
-    const Result<TopicPtr> topic = catalog.find(each.topic);
+    const Result<TopicPtr> topic = api.find_topic(each.topic);
     if (topic)
       assignment.topic_partitions.push_back(
           {(*topic)->id, std::move(each.topic), std::move(each.partitions)});
@@ -59,7 +60,7 @@ kafka::DescribedAssignment encode_share(const Catalog& catalog, std::vector<Topi
   return assignment;
 }
 
-kafka::DescribedConsumer encode_consumer(const Catalog& catalog, coordinator::MemberDescription member) {
+kafka::DescribedConsumer encode_consumer(const Api& api, coordinator::MemberDescription member) {
   return {.member_id = std::move(member.member_id),
           .instance_id = null_if_empty(std::move(member.instance_id)),
           .member_epoch = member.epoch,
@@ -68,13 +69,13 @@ kafka::DescribedConsumer encode_consumer(const Catalog& catalog, coordinator::Me
           .subscribed_topic_names = std::move(member.named_topics),
           .subscribed_topic_regex = null_if_empty(std::move(member.pattern)),
           .assignment = encode_share(
-              catalog, decode_assignment(member.assignment).value_or(ConsumerAssignment{}).partitions),
-          .target_assignment = encode_share(catalog, group_by_topic(std::move(member.target))),
+              api, decode_assignment(member.assignment).value_or(ConsumerAssignment{}).partitions),
+          .target_assignment = encode_share(api, group_by_topic(std::move(member.target))),
           .member_type = member.is_classic ? std::int8_t{0} : std::int8_t{1}};
 }
 
 // A client that hears of no such group asks again with DescribeGroups.
-kafka::DescribedConsumerGroup encode_consumer_group(const Catalog& catalog,
+kafka::DescribedConsumerGroup encode_consumer_group(const Api& api,
                                                     Result<coordinator::GroupDescription> group) {
   if (group && group->type == coordinator::GroupType::kClassic) {
     group = fail(ErrorCode::kGroupIdNotFound, "group {} uses the classic protocol", quote(group->group_id));
@@ -87,22 +88,23 @@ kafka::DescribedConsumerGroup encode_consumer_group(const Catalog& catalog,
       // Kafka's name for it.
       .assignor_name = group->protocol_name == "sticky" ? "uniform" : group->protocol_name};
   for (coordinator::MemberDescription& member : group->members)
-    described.members.push_back(encode_consumer(catalog, std::move(member)));
+    described.members.push_back(encode_consumer(api, std::move(member)));
   return described;
 }
 
-void describe_consumer_groups(Broker& broker, kafka::ConsumerGroupDescribeRequest& request,
+void describe_consumer_groups(const Api& api, kafka::ConsumerGroupDescribeRequest& request,
                               const Context& /*context*/, Reply<kafka::ConsumerGroupDescribeResponse> reply) {
-  const std::int32_t operations = group_operations(request.include_authorized_operations);
   const auto describe = [&](const std::string& id, Callback<kafka::DescribedConsumerGroup> done) {
-    auto answer = [&broker, id, operations,
+    const std::int32_t operations =
+        authorized_operations(request.include_authorized_operations, api.rights(), ResourceType::kGroup, id);
+    auto answer = [api, id, operations,
                    done = std::move(done)](Result<coordinator::GroupDescription> group) mutable {
-      kafka::DescribedConsumerGroup described = encode_consumer_group(broker.catalog(), std::move(group));
+      kafka::DescribedConsumerGroup described = encode_consumer_group(api, std::move(group));
       described.group_id = id;
       described.authorized_operations = operations;
       done(std::move(described));
     };
-    broker.groups().describe_group({id}, std::move(answer));
+    api.describe_group({id}, std::move(answer));
   };
   drop_repeats(request.group_ids);
   answer_each(request.group_ids, reply, &kafka::ConsumerGroupDescribeResponse::groups, describe);
@@ -110,9 +112,9 @@ void describe_consumer_groups(Broker& broker, kafka::ConsumerGroupDescribeReques
 
 }  // namespace
 
-void add_consumer_group_apis(Routes& routes, Broker& broker) {
-  routes.add(broker, consumer_heartbeat);
-  routes.add(broker, describe_consumer_groups);
+void add_consumer_group_apis(Routes& routes) {
+  routes.add(consumer_heartbeat);
+  routes.add(describe_consumer_groups);
 }
 
 }  // namespace baton::broker::kafka_door

@@ -10,24 +10,29 @@ namespace baton::broker {
 using kafka_door::Connection;
 
 KafkaDoor::KafkaDoor(Broker& broker)
-    : commons_(std::make_unique<kafka_door::Commons>(broker.settings().kafka)) {
+    : commons_(std::make_unique<kafka_door::Commons>(broker, broker.settings())) {
   kafka_door::Routes& routes = commons_->routes;
-  add_cluster_apis(routes, broker);
-  add_produce_apis(routes, broker);
-  add_fetch_apis(routes, broker);
-  add_position_apis(routes, broker);
-  add_group_apis(routes, broker);
-  add_consumer_group_apis(routes, broker);
-  add_offset_apis(routes, broker);
-  add_topic_apis(routes, broker);
-  add_config_apis(routes, broker);
+  add_cluster_apis(routes);
+  add_produce_apis(routes);
+  add_fetch_apis(routes, broker.settings().kafka);
+  add_position_apis(routes);
+  add_group_apis(routes);
+  add_consumer_group_apis(routes);
+  add_offset_apis(routes);
+  add_topic_apis(routes);
+  add_config_apis(routes);
+  add_acl_apis(routes);
+  add_sasl_apis(routes, broker.authenticator());
 }
 
 KafkaDoor::~KafkaDoor() = default;
 
-Result<std::unique_ptr<KafkaDoor>> KafkaDoor::open(Broker& broker, std::size_t max_connections) {
+Result<std::unique_ptr<KafkaDoor>> KafkaDoor::open(Broker& broker, std::size_t max_descriptors) {
+  constexpr unsigned kMaxLoops = 16;
+  const NodeSettings& settings = broker.settings();
   std::unique_ptr<KafkaDoor> door(new KafkaDoor(broker));
-  BATON_ASSIGN(door->server_, kafka_door::Server::open(broker.settings().kafka_listeners, max_connections));
+  BATON_ASSIGN(door->server_, net::Server::open(settings.kafka_listeners, settings.security,
+                                                {"Kafka", kMaxLoops, max_descriptors}));
   return door;
 }
 
@@ -38,7 +43,7 @@ std::vector<Endpoint> KafkaDoor::endpoints() const {
 }
 
 void KafkaDoor::serve() {
-  server_->serve([&commons = *commons_](auto loop, auto socket, kafka_door::Peer peer) {
+  server_->serve([&commons = *commons_](auto loop, auto socket, net::Peer peer) {
     std::make_shared<Connection>(commons, std::move(loop), std::move(socket), std::move(peer))->start();
   });
 }

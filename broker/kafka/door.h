@@ -14,8 +14,11 @@ class Broker;
 
 namespace kafka_door {
 struct Commons;
-class Server;
 }  // namespace kafka_door
+
+namespace net {
+class Server;
+}  // namespace net
 
 // Kafka's protocol on all its listeners, of which there may be none. Destroy it before stopping the broker:
 // that closes the ports and every connection.
@@ -23,7 +26,7 @@ class KafkaDoor {
  public:
   // Opens the ports that the broker's settings name. Connections wait until serve(), so that the node can
   // announce its endpoints first.
-  static Result<std::unique_ptr<KafkaDoor>> open(Broker& broker, std::size_t max_connections);
+  static Result<std::unique_ptr<KafkaDoor>> open(Broker& broker, std::size_t max_descriptors);
   ~KafkaDoor();
 
   // These two have the ports that were bound.
@@ -36,7 +39,7 @@ class KafkaDoor {
   explicit KafkaDoor(Broker& broker);
 
   std::unique_ptr<kafka_door::Commons> commons_;
-  std::unique_ptr<kafka_door::Server> server_;
+  std::unique_ptr<net::Server> server_;
 };
 
 }  // namespace baton::broker

@@ -2,7 +2,7 @@
 #include <atomic>
 #include <limits>
 
-#include "broker/broker.h"
+#include "broker/api/api.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/batching.h"
 #include "broker/kafka/fetcher.h"
@@ -20,10 +20,9 @@ constexpr ErrorCode kInvalidFetchSessionEpoch{71};
 std::size_t decode_size(std::int32_t bytes) { return static_cast<std::size_t>(std::max(bytes, 0)); }
 
 // The name of a FetchTopic or ForgottenTopic. None if no topic could have its name, or has its id.
-std::optional<std::string> find_name(const Catalog& catalog, const auto& topic, bool by_id) {
+std::optional<std::string> find_name(const Api& api, const auto& topic, bool by_id) {
   if (!by_id) return check_topic_name(topic.topic) ? std::optional(topic.topic) : std::nullopt;
-  const Result<TopicPtr> found = catalog.find(topic.topic_id);
-  return found ? std::optional((*found)->name) : std::nullopt;
+  return api.name_of(topic.topic_id);
 }
 
 kafka::FetchableTopicResponse encode_stray(const kafka::FetchTopic& topic, bool by_id) {
@@ -37,7 +36,7 @@ kafka::FetchableTopicResponse encode_stray(const kafka::FetchTopic& topic, bool 
   return stray;
 }
 
-DecodedFetch decode_fetch(const Catalog& catalog, const kafka::FetchRequest& request, const Call& call) {
+DecodedFetch decode_fetch(const Api& api, const kafka::FetchRequest& request, const Call& call) {
   DecodedFetch decoded{.request = {.max_wait = Millis(request.max_wait_ms),
                                    .min_bytes = decode_size(request.min_bytes),
                                    .max_bytes = decode_size(request.max_bytes),
@@ -45,7 +44,7 @@ DecodedFetch decode_fetch(const Catalog& catalog, const kafka::FetchRequest& req
 
   const bool by_id = call.context().version >= kFirstVersionWithTopicIds;
   for (const kafka::FetchTopic& topic : request.topics) {
-    const std::optional<std::string> name = find_name(catalog, topic, by_id);
+    const std::optional<std::string> name = find_name(api, topic, by_id);
     if (!name) {
       decoded.strays.push_back(encode_stray(topic, by_id));
       continue;
@@ -64,10 +63,10 @@ DecodedFetch decode_fetch(const Catalog& catalog, const kafka::FetchRequest& req
 }
 
 // Returns false if it cannot tell which topics are meant.
-bool decode_forgotten(const Catalog& catalog, const kafka::FetchRequest& request, kafka::Version version,
+bool decode_forgotten(const Api& api, const kafka::FetchRequest& request, kafka::Version version,
                       std::vector<TopicPartition>& forget) {
   for (const kafka::ForgottenTopic& topic : request.forgotten_topics_data) {
-    const std::optional<std::string> name = find_name(catalog, topic, version >= kFirstVersionWithTopicIds);
+    const std::optional<std::string> name = find_name(api, topic, version >= kFirstVersionWithTopicIds);
     if (!name) return false;
     for (const PartitionIndex index : topic.partitions) forget.push_back({*name, index});
   }
@@ -78,12 +77,12 @@ bool decode_forgotten(const Catalog& catalog, const kafka::FetchRequest& request
 // protocol lets a broker refuse or forget a session at any time: the client then sends a full fetch.
 class FetchApi {
  public:
-  explicit FetchApi(Broker& broker)
-      : broker_(broker), room_(std::make_shared<Quota>(broker.settings().kafka.max_session_partitions)) {}
+  explicit FetchApi(const KafkaLimits& limits)
+      : room_(std::make_shared<Quota>(limits.max_session_partitions)) {}
 
   void serve(const kafka::FetchRequest& request, const Reply<kafka::FetchResponse>& reply) {
     Call& call = reply.call();
-    DecodedFetch decoded = decode_fetch(broker_.catalog(), request, call);
+    DecodedFetch decoded = decode_fetch(call.api(), request, call);
     const bool is_full = request.session_epoch == kOpeningEpoch || request.session_epoch == kSessionlessEpoch;
     const auto fetcher = is_full ? begin(request, decoded, call) : resume(request, decoded, call);
     if (!fetcher) return reply({.error_code = fetcher.error()});
@@ -101,7 +100,7 @@ class FetchApi {
     const bool wants_session = request.session_epoch == kOpeningEpoch;
     if (wants_session || request.session_id != Fetcher::kNoSession) session.reset();
 
-    std::shared_ptr<FetchSession> core = broker_.open_fetch_session(call.loop());
+    std::shared_ptr<FetchSession> core = call.api().open_fetch_session(call.loop());
     core->be_frugal_while([memory = call.memory()] { return memory->is_spent(); });
     std::shared_ptr<SkipMarkers>& markers = call.sessions().skip_markers;
     if (!markers) markers = std::make_shared<SkipMarkers>();
@@ -114,15 +113,14 @@ class FetchApi {
     return fetcher;
   }
 
-  Chosen resume(const kafka::FetchRequest& request, DecodedFetch& decoded, Call& call) const {
+  static Chosen resume(const kafka::FetchRequest& request, DecodedFetch& decoded, Call& call) {
     std::shared_ptr<Fetcher>& session = call.sessions().fetch;
     const kafka::Version version = call.context().version;
     if (!session || !session->is_session(request.session_id, version)) {
       return std::unexpected(kFetchSessionIdNotFound);
     }
     if (request.session_epoch != session->next_epoch()) return std::unexpected(kInvalidFetchSessionEpoch);
-    if (decoded.strays.empty() &&
-        decode_forgotten(broker_.catalog(), request, version, decoded.request.forget) &&
+    if (decoded.strays.empty() && decode_forgotten(call.api(), request, version, decoded.request.forget) &&
         session->continue_session(decoded.request)) {
       return session;
     }
@@ -134,18 +132,17 @@ class FetchApi {
     return static_cast<std::int32_t>(sessions_opened_++ % std::numeric_limits<std::int32_t>::max()) + 1;
   }
 
-  Broker& broker_;
   const std::shared_ptr<Quota> room_;
   std::atomic<std::uint64_t> sessions_opened_ = 0;
 };
 
 }  // namespace
 
-void add_fetch_apis(Routes& routes, Broker& broker) {
-  routes.add<kafka::FetchRequest>(
-      [api = std::make_shared<FetchApi>(broker)](
+void add_fetch_apis(Routes& routes, const KafkaLimits& limits) {
+  routes.add_bound<kafka::FetchRequest>(
+      [fetches = std::make_shared<FetchApi>(limits)](
           const kafka::FetchRequest& request, const Context& /*context*/,
-          const Reply<kafka::FetchResponse>& reply) { api->serve(request, reply); });
+          const Reply<kafka::FetchResponse>& reply) { fetches->serve(request, reply); });
 }
 
 }  // namespace baton::broker::kafka_door

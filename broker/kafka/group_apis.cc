@@ -1,9 +1,10 @@
 #include <algorithm>
 
-#include "broker/broker.h"
+#include "broker/api/api.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/batching.h"
 #include "broker/kafka/groups.h"
+#include "broker/kafka/operations.h"
 #include "broker/kafka/transactions.h"
 #include "proto/kafka/group_messages.h"
 #include "proto/support/text.h"
@@ -33,7 +34,7 @@ ErrorCode fatal_to_transactions(kafka::Version version) {
                                                 : ErrorCode::kUnsupportedVersion;
 }
 
-Result<kafka::FoundCoordinator> locate(const Broker& broker, std::int8_t key_type, std::string_view key,
+Result<kafka::FoundCoordinator> locate(const Api& api, std::int8_t key_type, std::string_view key,
                                        const Context& context) {
   if (key_type == kTransactionKey) {
     return fail(fatal_to_transactions(context.version), "Baton does not support transactions");
@@ -41,7 +42,7 @@ Result<kafka::FoundCoordinator> locate(const Broker& broker, std::int8_t key_typ
   if (key_type != kGroupKey) {
     return fail(ErrorCode::kInvalidRequest, "Baton has no coordinators for keys of type {}", key_type);
   }
-  BATON_ASSIGN(const NodeInfo node, broker.find_coordinator(key));
+  BATON_ASSIGN(const NodeInfo node, api.find_coordinator(key));
   const Endpoint* endpoint = node.find(kDoorName, context.listener);
   if (endpoint == nullptr) {
     return fail(ErrorCode::kCoordinatorNotAvailable, "node {} has no listener named {}", node.id,
@@ -50,10 +51,10 @@ Result<kafka::FoundCoordinator> locate(const Broker& broker, std::int8_t key_typ
   return kafka::FoundCoordinator{.node_id = node.id, .host = endpoint->host, .port = endpoint->port};
 }
 
-void find_coordinator(Broker& broker, kafka::FindCoordinatorRequest& request, const Context& context,
+void find_coordinator(const Api& api, kafka::FindCoordinatorRequest& request, const Context& context,
                       Reply<kafka::FindCoordinatorResponse> reply) {
   const auto find = [&](std::string key) {
-    const Result<kafka::FoundCoordinator> located = locate(broker, request.key_type, key, context);
+    const Result<kafka::FoundCoordinator> located = locate(api, request.key_type, key, context);
     kafka::FoundCoordinator found = located.value_or(kafka::FoundCoordinator{.node_id = kNoNode, .port = -1});
     found.key = std::move(key);
     return with_outcome(std::move(found), located);
@@ -91,7 +92,7 @@ kafka::JoinGroupResponse encode_joined(coordinator::JoinReply joined) {
   return response;
 }
 
-void join_group(Broker& broker, kafka::JoinGroupRequest& request, const Context& context,
+void join_group(const Api& api, kafka::JoinGroupRequest& request, const Context& context,
                 Reply<kafka::JoinGroupResponse> reply) {
   coordinator::JoinRequest decoded{
       .group_id = std::move(request.group_id),
@@ -108,13 +109,12 @@ void join_group(Broker& broker, kafka::JoinGroupRequest& request, const Context&
   for (kafka::JoinGroupRequestProtocol& protocol : request.protocols) {
     decoded.protocols.push_back({std::move(protocol.name), std::move(protocol.metadata)});
   }
-  broker.groups().join(
-      std::move(decoded), [reply, member_id = request.member_id](Result<coordinator::JoinReply> joined) {
-        reply(joined ? encode_joined(std::move(*joined)) : refuse_join(joined.error().code, member_id));
-      });
+  api.join(std::move(decoded), [reply, member_id = request.member_id](Result<coordinator::JoinReply> joined) {
+    reply(joined ? encode_joined(std::move(*joined)) : refuse_join(joined.error().code, member_id));
+  });
 }
 
-void sync_group(Broker& broker, kafka::SyncGroupRequest& request, const Context& /*context*/,
+void sync_group(const Api& api, kafka::SyncGroupRequest& request, const Context& /*context*/,
                 Reply<kafka::SyncGroupResponse> reply) {
   coordinator::SyncRequest decoded{.group_id = std::move(request.group_id),
                                    .caller = decode_caller(request),
@@ -123,7 +123,7 @@ void sync_group(Broker& broker, kafka::SyncGroupRequest& request, const Context&
   for (kafka::SyncGroupRequestAssignment& share : request.assignments) {
     decoded.assignments.push_back({std::move(share.member_id), std::move(share.assignment)});
   }
-  broker.groups().sync(std::move(decoded), [reply](Result<coordinator::SyncReply> synced) {
+  api.sync(std::move(decoded), [reply](Result<coordinator::SyncReply> synced) {
     if (!synced) return reply({.error_code = synced.error().code});
     reply({.protocol_type = std::move(synced->protocol_type),
            .protocol_name = std::move(synced->protocol_name),
@@ -131,14 +131,13 @@ void sync_group(Broker& broker, kafka::SyncGroupRequest& request, const Context&
   });
 }
 
-void heartbeat(Broker& broker, kafka::HeartbeatRequest& request, const Context& /*context*/,
+void heartbeat(const Api& api, kafka::HeartbeatRequest& request, const Context& /*context*/,
                Reply<kafka::HeartbeatResponse> reply) {
-  broker.groups().heartbeat({request.group_id, decode_caller(request)}, [reply](const Status& outcome) {
-    reply({.error_code = error_code_of(outcome)});
-  });
+  api.heartbeat({request.group_id, decode_caller(request)},
+                [reply](const Status& outcome) { reply({.error_code = error_code_of(outcome)}); });
 }
 
-void leave_group(Broker& broker, kafka::LeaveGroupRequest& request, const Context& context,
+void leave_group(const Api& api, kafka::LeaveGroupRequest& request, const Context& context,
                  Reply<kafka::LeaveGroupResponse> reply) {
   const bool batched = context.version >= kFirstBatchedLeave;
   if (!batched) request.members = {{.member_id = request.member_id}};
@@ -158,7 +157,7 @@ void leave_group(Broker& broker, kafka::LeaveGroupRequest& request, const Contex
     }
     reply(response);
   };
-  broker.groups().leave(std::move(decoded), std::move(answer));
+  api.leave(std::move(decoded), std::move(answer));
 }
 
 // As in Kafka, a classic group shows its protocol, subscriptions and assignments only while it is stable.
@@ -185,11 +184,12 @@ kafka::DescribedGroup encode_undescribed(ErrorCode code) {
   return {.error_code = code};
 }
 
-void describe_groups(Broker& broker, kafka::DescribeGroupsRequest& request, const Context& /*context*/,
+void describe_groups(const Api& api, kafka::DescribeGroupsRequest& request, const Context& /*context*/,
                      Reply<kafka::DescribeGroupsResponse> reply) {
-  const std::int32_t operations = group_operations(request.include_authorized_operations);
   const auto describe = [&](const std::string& id, Callback<kafka::DescribedGroup> done) {
-    broker.groups().describe_group(
+    const std::int32_t operations =
+        authorized_operations(request.include_authorized_operations, api.rights(), ResourceType::kGroup, id);
+    api.describe_group(
         {id}, [id, operations, done = std::move(done)](Result<coordinator::GroupDescription> group) mutable {
           kafka::DescribedGroup described =
               group ? encode_group(std::move(*group)) : encode_undescribed(group.error().code);
@@ -209,7 +209,7 @@ bool passes(const std::vector<std::string>& filter, std::string_view name) {
          });
 }
 
-void list_groups(Broker& broker, kafka::ListGroupsRequest& request, const Context& /*context*/,
+void list_groups(const Api& api, kafka::ListGroupsRequest& request, const Context& /*context*/,
                  Reply<kafka::ListGroupsResponse> reply) {
   coordinator::ListGroupsRequest decoded;
   for (const GroupState state :
@@ -231,13 +231,13 @@ void list_groups(Broker& broker, kafka::ListGroupsRequest& request, const Contex
     }
     reply(response);
   };
-  broker.groups().list_groups(std::move(decoded), std::move(answer));
+  api.list_groups(std::move(decoded), std::move(answer));
 }
 
-void delete_groups(Broker& broker, kafka::DeleteGroupsRequest& request, const Context& /*context*/,
+void delete_groups(const Api& api, kafka::DeleteGroupsRequest& request, const Context& /*context*/,
                    Reply<kafka::DeleteGroupsResponse> reply) {
   const auto remove = [&](const std::string& id, Callback<kafka::DeletableGroupResult> done) {
-    broker.groups().delete_group({id}, report_to(std::move(done), {.group_id = id}));
+    api.delete_group({id}, report_to(std::move(done), {.group_id = id}));
   };
   drop_repeats(request.groups_names);
   answer_each(request.groups_names, reply, &kafka::DeleteGroupsResponse::results, remove);
@@ -245,15 +245,15 @@ void delete_groups(Broker& broker, kafka::DeleteGroupsRequest& request, const Co
 
 }  // namespace
 
-void add_group_apis(Routes& routes, Broker& broker) {
-  routes.add(broker, find_coordinator);
-  routes.add(broker, join_group);
-  routes.add(broker, sync_group);
-  routes.add(broker, heartbeat);
-  routes.add(broker, leave_group);
-  routes.add(broker, describe_groups);
-  routes.add(broker, list_groups);
-  routes.add(broker, delete_groups);
+void add_group_apis(Routes& routes) {
+  routes.add(find_coordinator);
+  routes.add(join_group);
+  routes.add(sync_group);
+  routes.add(heartbeat);
+  routes.add(leave_group);
+  routes.add(describe_groups);
+  routes.add(list_groups);
+  routes.add(delete_groups);
 }
 
 }  // namespace baton::broker::kafka_door

@@ -1,4 +1,4 @@
-#include "broker/broker.h"
+#include "broker/api/api.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/batching.h"
 #include "proto/kafka/offset_messages.h"
@@ -32,7 +32,7 @@ void fill_in(const Result<coordinator::Outcomes>& outcomes, Response& response) 
   }
 }
 
-void commit_offsets(Broker& broker, kafka::OffsetCommitRequest& request, const Context& /*context*/,
+void commit_offsets(const Api& api, kafka::OffsetCommitRequest& request, const Context& /*context*/,
                     Reply<kafka::OffsetCommitResponse> reply) {
   coordinator::CommitRequest decoded{.group_id = request.group_id,
                                      .caller = {request.member_id, request.group_instance_id.value_or(""),
@@ -50,10 +50,10 @@ void commit_offsets(Broker& broker, kafka::OffsetCommitRequest& request, const C
         fill_in(outcomes, response);
         reply(response);
       };
-  broker.groups().commit(std::move(decoded), std::move(answer));
+  api.commit(std::move(decoded), std::move(answer));
 }
 
-void delete_offsets(Broker& broker, kafka::OffsetDeleteRequest& request, const Context& /*context*/,
+void delete_offsets(const Api& api, kafka::OffsetDeleteRequest& request, const Context& /*context*/,
                     Reply<kafka::OffsetDeleteResponse> reply) {
   coordinator::DeleteOffsetsRequest decoded{.group_id = request.group_id};
   for (const kafka::OffsetDeleteRequestTopic& topic : request.topics) {
@@ -67,7 +67,7 @@ void delete_offsets(Broker& broker, kafka::OffsetDeleteRequest& request, const C
         fill_in(outcomes, response);
         reply(response);
       };
-  broker.groups().delete_offsets(std::move(decoded), std::move(answer));
+  api.delete_offsets(std::move(decoded), std::move(answer));
 }
 
 coordinator::FetchOffsetsRequest decode_fetch(const kafka::OffsetFetchRequestGroup& group) {
@@ -95,7 +95,7 @@ std::vector<kafka::OffsetFetchResponseTopic> encode_offsets(coordinator::Fetched
   return topics;
 }
 
-void fetch_one_group(Broker& broker, coordinator::FetchOffsetsRequest request,
+void fetch_one_group(const Api& api, coordinator::FetchOffsetsRequest request,
                      const Reply<kafka::OffsetFetchResponse>& reply) {
   // The oldest version has no error for the group, so each partition must carry it.
   coordinator::FetchedOffsets carriers;
@@ -106,23 +106,22 @@ void fetch_one_group(Broker& broker, coordinator::FetchOffsetsRequest request,
     const ErrorCode code = error_code_of(offsets);
     reply({.topics = encode_offsets(std::move(offsets ? *offsets : carriers), code), .error_code = code});
   };
-  broker.groups().fetch_offsets(std::move(request), std::move(answer));
+  api.fetch_offsets(std::move(request), std::move(answer));
 }
 
-void fetch_offsets(Broker& broker, kafka::OffsetFetchRequest& request, const Context& context,
+void fetch_offsets(const Api& api, kafka::OffsetFetchRequest& request, const Context& context,
                    Reply<kafka::OffsetFetchResponse> reply) {
   if (context.version < kFirstBatchedFetch) {
     return fetch_one_group(
-        broker, decode_fetch({.group_id = request.group_id, .topics = std::move(request.topics)}), reply);
+        api, decode_fetch({.group_id = request.group_id, .topics = std::move(request.topics)}), reply);
   }
   const auto fetch = [&](const kafka::OffsetFetchRequestGroup& group,
                          Callback<kafka::OffsetFetchResponseGroup> done) {
-    broker.groups().fetch_offsets(
-        decode_fetch(group),
-        [id = group.group_id, done = std::move(done)](Result<coordinator::FetchedOffsets> offsets) mutable {
-          if (!offsets) return done({.group_id = id, .error_code = offsets.error().code});
-          done({.group_id = id, .topics = encode_offsets(std::move(*offsets))});
-        });
+    api.fetch_offsets(decode_fetch(group), [id = group.group_id, done = std::move(done)](
+                                               Result<coordinator::FetchedOffsets> offsets) mutable {
+      if (!offsets) return done({.group_id = id, .error_code = offsets.error().code});
+      done({.group_id = id, .topics = encode_offsets(std::move(*offsets))});
+    });
   };
   drop_repeats(request.groups, &kafka::OffsetFetchRequestGroup::group_id);
   answer_each(request.groups, reply, &kafka::OffsetFetchResponse::groups, fetch);
@@ -130,10 +129,10 @@ void fetch_offsets(Broker& broker, kafka::OffsetFetchRequest& request, const Con
 
 }  // namespace
 
-void add_offset_apis(Routes& routes, Broker& broker) {
-  routes.add(broker, commit_offsets, Overlap::kSameApi);  // The coordinator keeps the order of its calls.
-  routes.add(broker, delete_offsets);
-  routes.add(broker, fetch_offsets);
+void add_offset_apis(Routes& routes) {
+  routes.add(commit_offsets, Overlap::kSameApi);  // The coordinator keeps the order of its calls.
+  routes.add(delete_offsets);
+  routes.add(fetch_offsets);
 }
 
 }  // namespace baton::broker::kafka_door

@@ -1,10 +1,6 @@
 #include "broker/kafka/outbox.h"
 
-#include <sys/sendfile.h>
-#include <sys/socket.h>
-
 #include <array>
-#include <cerrno>
 #include <cstdint>
 #include <utility>
 
@@ -54,7 +50,7 @@ void Outbox::adopt(storage::ReadResult records) {
   pieces_.push_back({std::move(records.buffer), std::move(records.slice)});
 }
 
-std::error_code Outbox::send(int socket) {
+std::error_code Outbox::send(net::Socket& socket) {
   while (!pieces_.empty()) {
     if (const std::error_code error = send_from_first_piece(socket)) return error;
     if (sent_of_first_ < pieces_.front().size()) continue;
@@ -65,22 +61,17 @@ std::error_code Outbox::send(int socket) {
   return {};
 }
 
-std::error_code Outbox::send_from_first_piece(int socket) {
+std::error_code Outbox::send_from_first_piece(net::Socket& socket) {
   const Piece& piece = pieces_.front();
   const std::size_t left = piece.size() - sent_of_first_;
-  ssize_t sent = 0;
-  if (piece.slice.file) {
-    auto position = static_cast<off_t>(piece.slice.position + sent_of_first_);
-    sent = sendfile(socket, piece.slice.file->descriptor(), &position, left);
-  } else {
-    const int flags = MSG_NOSIGNAL | (pieces_.size() > 1 ? MSG_MORE : 0);
-    sent = ::send(socket, piece.bytes.data() + sent_of_first_, left, flags);
-  }
-  if (sent < 0) return {errno == EINTR ? 0 : errno, std::generic_category()};
-  // The file has become shorter than its slice.
-  if (sent == 0) return std::make_error_code(std::errc::io_error);
-  sent_of_first_ += static_cast<std::size_t>(sent);
-  unsent_bytes_ -= static_cast<std::size_t>(sent);
+  const net::Transfer sent =
+      piece.slice.file
+          ? socket.send_file(piece.slice.file->descriptor(), piece.slice.position + sent_of_first_, left)
+          : socket.send(std::string_view(piece.bytes).substr(sent_of_first_), pieces_.size() > 1);
+  if (!sent) return sent.error();
+  if (*sent == 0) return std::make_error_code(std::errc::resource_unavailable_try_again);
+  sent_of_first_ += *sent;
+  unsent_bytes_ -= *sent;
   return {};
 }
 

@@ -9,10 +9,12 @@
 
 #include "broker/kafka/call.h"
 #include "broker/kafka/quota.h"
+#include "broker/net/server.h"
 
 namespace baton::broker::kafka_door {
 
-// A connection's unsent responses. Small ones share a system call, and file slices go out by sendfile.
+// A connection's unsent responses. Small ones share a system call, and file slices go out by sendfile unless
+// there is TLS.
 class Outbox {
  public:
   // What it holds in memory counts against `memory`.
@@ -21,8 +23,8 @@ class Outbox {
   // Queues one frame, behind its size.
   void add(std::string_view header, Answer body);
 
-  // Sends until nothing is left or the non-blocking `socket` fails, as it does with EAGAIN when it is full.
-  std::error_code send(int socket);
+  // Sends until nothing is left or `socket` fails. Being full counts as failing with EAGAIN.
+  std::error_code send(net::Socket& socket);
 
   std::size_t unsent_bytes() const { return unsent_bytes_; }
   // Slices of files take none.
@@ -39,7 +41,7 @@ class Outbox {
 
   void copy(std::string_view bytes);
   void adopt(storage::ReadResult records);
-  std::error_code send_from_first_piece(int socket);
+  std::error_code send_from_first_piece(net::Socket& socket);
 
   std::deque<Piece> pieces_;
   std::size_t sent_of_first_ = 0;

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <map>
 
-#include "broker/broker.h"
+#include "broker/api/api.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/batching.h"
 #include "broker/kafka/fetcher.h"
@@ -46,7 +46,7 @@ void fill_in(kafka::ListOffsetsResponse& response, const std::vector<Result<Foun
   }
 }
 
-void list_offsets(Broker& broker, kafka::ListOffsetsRequest& request, const Context& context,
+void list_offsets(const Api& api, kafka::ListOffsetsRequest& request, const Context& context,
                   Reply<kafka::ListOffsetsResponse> reply) {
   std::map<std::string_view, std::map<PartitionIndex, int>> mentions;
   for (const kafka::ListOffsetsTopic& topic : request.topics) {
@@ -73,14 +73,14 @@ void list_offsets(Broker& broker, kafka::ListOffsetsRequest& request, const Cont
       }
     }
   }
-  broker.list_offsets(std::move(queries), [response = std::move(response),
-                                           reply](const std::vector<Result<FoundOffset>>& outcomes) mutable {
+  api.list_offsets(std::move(queries), [response = std::move(response),
+                                        reply](const std::vector<Result<FoundOffset>>& outcomes) mutable {
     fill_in(response, outcomes);
     reply(response);
   });
 }
 
-void offset_for_leader_epoch(Broker& broker, kafka::OffsetForLeaderEpochRequest& request,
+void offset_for_leader_epoch(const Api& api, kafka::OffsetForLeaderEpochRequest& request,
                              const Context& /*context*/, Reply<kafka::OffsetForLeaderEpochResponse> reply) {
   kafka::OffsetForLeaderEpochResponse response;
   for (const kafka::OffsetForLeaderTopic& topic : request.topics) {
@@ -90,7 +90,7 @@ void offset_for_leader_epoch(Broker& broker, kafka::OffsetForLeaderEpochRequest&
                          partition.leader_epoch});
     }
     auto& answers = response.topics.emplace_back(topic.topic).partitions;
-    for (const Result<storage::EpochEnd>& outcome : broker.find_epoch_ends(queries)) {
+    for (const Result<storage::EpochEnd>& outcome : api.find_epoch_ends(queries)) {
       const storage::EpochEnd end = outcome.value_or(storage::EpochEnd{});
       answers.push_back({.error_code = error_code_of(outcome),
                          .partition = topic.partitions[answers.size()].partition,
@@ -103,9 +103,9 @@ void offset_for_leader_epoch(Broker& broker, kafka::OffsetForLeaderEpochRequest&
 
 }  // namespace
 
-void add_position_apis(Routes& routes, Broker& broker) {
-  routes.add(broker, list_offsets);
-  routes.add(broker, offset_for_leader_epoch);
+void add_position_apis(Routes& routes) {
+  routes.add(list_offsets);
+  routes.add(offset_for_leader_epoch);
 }
 
 }  // namespace baton::broker::kafka_door

@@ -1,4 +1,4 @@
-#include "broker/broker.h"
+#include "broker/api/api.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/transactions.h"
 #include "proto/kafka/record_messages.h"
@@ -78,7 +78,7 @@ void answer(const kafka::ProduceRequest& request, const std::vector<Result<Store
   reply(response);
 }
 
-void produce(Broker& broker, kafka::ProduceRequest& request, const Context& context,
+void produce(const Api& api, kafka::ProduceRequest& request, const Context& context,
              Reply<kafka::ProduceResponse> reply) {
   ProduceRequest decoded = decode_request(request);
   if (const Status valid = check_request(request, context.version); !valid) {
@@ -87,14 +87,14 @@ void produce(Broker& broker, kafka::ProduceRequest& request, const Context& cont
   }
 
   std::shared_ptr<ProduceSession>& session = reply.call().sessions().produce;
-  if (!session) session = broker.open_produce_session(reply.call().loop());
+  if (!session) session = api.open_produce_session(reply.call().loop());
   session->produce(std::move(decoded), [request = std::move(request), reply](const ProduceReply& stored) {
     answer(request, stored.batches, reply);
   });
 }
 
 // A producer that names its current id gets a new one too, as in Kafka: its sequences then start afresh.
-void init_producer_id(Broker& broker, kafka::InitProducerIdRequest& request, const Context& context,
+void init_producer_id(const Api& api, kafka::InitProducerIdRequest& request, const Context& context,
                       Reply<kafka::InitProducerIdResponse> reply) {
   constexpr std::int16_t kNoProducerEpoch = -1;
   if (request.transactional_id) {
@@ -102,8 +102,11 @@ void init_producer_id(Broker& broker, kafka::InitProducerIdRequest& request, con
               quote(*request.transactional_id), quote(context.client_id), context.peer_host);
     return reply({.error_code = kTransactionalIdAuthorizationFailed, .producer_epoch = kNoProducerEpoch});
   }
-  broker.new_producer_id([reply](const Result<ProducerId>& id) {
+  api.new_producer_id([reply](const Result<ProducerId>& id) {
     if (id) return reply({.producer_id = *id});
+    if (id.error().code == ErrorCode::kClusterAuthorizationFailed) {
+      return reply({.error_code = id.error().code, .producer_epoch = kNoProducerEpoch});
+    }
     // Clients take most other errors here as fatal, though a full disk or queue passes.
     log::warn("cannot give out a producer id: {}", id.error().message);
     reply({.error_code = ErrorCode::kCoordinatorLoadInProgress, .producer_epoch = kNoProducerEpoch});
@@ -112,9 +115,9 @@ void init_producer_id(Broker& broker, kafka::InitProducerIdRequest& request, con
 
 }  // namespace
 
-void add_produce_apis(Routes& routes, Broker& broker) {
-  routes.add(broker, produce, Overlap::kSameApi);
-  routes.add(broker, init_producer_id);
+void add_produce_apis(Routes& routes) {
+  routes.add(produce, Overlap::kSameApi);
+  routes.add(init_producer_id);
 }
 
 }  // namespace baton::broker::kafka_door

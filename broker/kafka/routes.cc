@@ -9,8 +9,8 @@ kafka::ApiVersion range_of(const kafka::Api& api) {
   return {std::to_underlying(api.key), api.min_version, api.max_version};
 }
 
-void api_versions(Routes& routes, kafka::ApiVersionsRequest& /*request*/, const Context& /*context*/,
-                  Reply<kafka::ApiVersionsResponse> reply) {
+void api_versions(const Routes& routes, kafka::ApiVersionsRequest& /*request*/, const Context& /*context*/,
+                  const Reply<kafka::ApiVersionsResponse>& reply) {
   kafka::ApiVersionsResponse response;
   for (const auto& [key, route] : routes.by_key()) response.api_keys.push_back(range_of(route.api));
   reply(response);
@@ -28,7 +28,7 @@ Status offer_older_api_versions(std::string_view /*body*/, const std::shared_ptr
 
 }  // namespace
 
-Routes::Routes() { add(*this, api_versions); }
+Routes::Routes() { add_bound<kafka::ApiVersionsRequest>(std::bind_front(api_versions, std::cref(*this))); }
 
 Result<const Route*> Routes::find(kafka::ApiKey key, kafka::Version version) const {
   const auto found = routes_.find(key);

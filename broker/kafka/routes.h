@@ -9,14 +9,15 @@
 #include <utility>
 
 #include "broker/kafka/call.h"
+#include "broker/monitor/request_timer.h"
 #include "proto/kafka/codec.h"
 #include "proto/kafka/item_count.h"
 
 // How an API's code is registered with the Kafka door:
 //
-//   void heartbeat(Broker& broker, kafka::HeartbeatRequest& request, const Context& context,
+//   void heartbeat(const Api& api, kafka::HeartbeatRequest& request, const Context& context,
 //                  Reply<kafka::HeartbeatResponse> reply);
-//   routes.add(broker, heartbeat);
+//   routes.add(heartbeat);
 //
 // A handler runs on a loop thread, so it must not block. It may move from the request, which ends when the
 // handler returns. The context, and the batches that a Produce borrows, last as long as a copy of the reply.
@@ -29,16 +30,19 @@ class Reply {
  public:
   explicit Reply(std::shared_ptr<Call> call) : call_(std::move(call)) {}
 
-  void operator()(const Response& response) const {
-    Answer answer;
-    kafka::encode(response, context().version, answer.bytes);
-    call_->answer(std::move(answer));
-  }
+  void operator()(const Response& response) const { call_->answer(encoded(response)); }
+  void and_close(const Response& response) const { call_->answer_and_close(encoded(response)); }
 
   const Context& context() const { return call_->context(); }
   Call& call() const { return *call_; }
 
  private:
+  Answer encoded(const Response& response) const {
+    Answer answer;
+    kafka::encode(response, context().version, answer.bytes);
+    return answer;
+  }
+
   std::shared_ptr<Call> call_;
 };
 
@@ -51,6 +55,12 @@ struct Route {
   Overlap overlap = Overlap::kNone;
   // Fails if the body is malformed.
   std::function<Status(std::string_view body, std::shared_ptr<Call> call)> serve;
+  metrics::Timer timer = request_timer(kDoorName, api.name);
+
+  bool needs_log_in() const {
+    using enum kafka::ApiKey;
+    return api.key != kApiVersions && api.key != kSaslHandshake && api.key != kSaslAuthenticate;
+  }
 };
 
 // The code behind each API. ApiVersions advertises exactly what is here.
@@ -61,19 +71,20 @@ class Routes {
   Routes(const Routes&) = delete;
   Routes& operator=(const Routes&) = delete;
 
-  template <typename Service, typename Request, typename Response>
-  void add(Service& service, void (*handler)(Service&, Request&, const Context&, Reply<Response>),
+  template <typename Request, typename Response>
+  void add(void (*handler)(const Api&, Request&, const Context&, Reply<Response>),
            Overlap overlap = Overlap::kNone) {
-    add<Request>(
-        [&service, handler](Request& request, const Context& context, Reply<Response> reply) {
-          handler(service, request, context, std::move(reply));
+    add_bound<Request>(
+        [handler](Request& request, const Context& context, Reply<Response> reply) {
+          const Api& api = reply.call().api();
+          handler(api, request, context, std::move(reply));
         },
         overlap);
   }
 
-  // For a handler with state of its own, which takes the same arguments without the service.
+  // For a handler with state of its own, which takes the same arguments without the first.
   template <typename Request, typename Handler>
-  void add(Handler handler, Overlap overlap = Overlap::kNone) {
+  void add_bound(Handler handler, Overlap overlap = Overlap::kNone) {
     const auto serve = [handler](std::string_view body, std::shared_ptr<Call> call) -> Status {
       BATON_ASSIGN(Request request, kafka::decode<Request>(body, call->context().version));
       call->charge_for(kafka::ItemCounter::count(request));

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "broker/broker.h"
+#include "broker/api/api.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/batching.h"
 #include "broker/kafka/configs.h"
@@ -40,13 +40,12 @@ Result<NewTopic> decode_new_topic(kafka::CreatableTopic& topic, bool validate_on
   return decoded;
 }
 
-kafka::CreatableTopicResult encode_created(const TopicInfo& topic, const SettingMap& node_defaults,
-                                           bool validate_only) {
+kafka::CreatableTopicResult encode_created(const Api& api, const TopicInfo& topic, bool validate_only) {
   kafka::CreatableTopicResult result{.name = topic.name,
                                      .topic_id = validate_only ? TopicId() : topic.id,
                                      .num_partitions = topic.partition_count,
                                      .replication_factor = static_cast<std::int16_t>(topic.replica_count())};
-  for (DescribedSetting& setting : describe_topic_settings(node_defaults, topic.settings)) {
+  for (DescribedSetting& setting : api.settings_of(topic)) {
     result.configs->push_back({.name = std::string(setting.name),
                                .value = std::move(setting.value),
                                .config_source = encode_source(setting.source)});
@@ -54,7 +53,7 @@ kafka::CreatableTopicResult encode_created(const TopicInfo& topic, const Setting
   return result;
 }
 
-void create_topics(Broker& broker, kafka::CreateTopicsRequest& request, const Context& /*context*/,
+void create_topics(const Api& api, kafka::CreateTopicsRequest& request, const Context& /*context*/,
                    Reply<kafka::CreateTopicsResponse> reply) {
   using TopicResult = kafka::CreatableTopicResult;
   const auto repeated = drop_repeats(request.topics, &kafka::CreatableTopic::name);
@@ -63,17 +62,16 @@ void create_topics(Broker& broker, kafka::CreateTopicsRequest& request, const Co
     if (repeated.contains(topic.name)) return done(with_outcome(refusal, named_twice(topic.name)));
     Result<NewTopic> decoded = decode_new_topic(topic, request.validate_only);
     if (!decoded) return done(with_outcome(refusal, decoded));
-    auto answer = [&broker, refusal = std::move(refusal), validate_only = request.validate_only,
+    auto answer = [api, refusal = std::move(refusal), validate_only = request.validate_only,
                    done = std::move(done)](const Result<TopicPtr>& created) mutable {
-      done(created ? encode_created(**created, broker.settings().topic_defaults, validate_only)
-                   : with_outcome(refusal, created));
+      done(created ? encode_created(api, **created, validate_only) : with_outcome(refusal, created));
     };
-    broker.topics().create_topic(std::move(*decoded), std::move(answer));
+    api.create_topic(std::move(*decoded), std::move(answer));
   };
   answer_each(request.topics, reply, &kafka::CreateTopicsResponse::topics, create);
 }
 
-void delete_topic(Broker& broker, const kafka::DeleteTopicState& topic,
+void delete_topic(const Api& api, const kafka::DeleteTopicState& topic,
                   Callback<kafka::DeletableTopicResult> done) {
   kafka::DeletableTopicResult result{.name = topic.name, .topic_id = topic.topic_id};
   if (topic.name.has_value() != topic.topic_id.is_nil()) {
@@ -81,23 +79,23 @@ void delete_topic(Broker& broker, const kafka::DeleteTopicState& topic,
     return done(with_outcome(result, refusal));
   }
   if (topic.name) {
-    if (const Result<TopicPtr> found = broker.catalog().find(*topic.name)) result.topic_id = (*found)->id;
-    return broker.topics().delete_topic(*topic.name, {}, report_to(std::move(done), result));
+    if (const Result<TopicPtr> found = api.find_topic(*topic.name)) result.topic_id = (*found)->id;
+    return api.delete_topic(*topic.name, {}, report_to(std::move(done), result));
   }
-  broker.topics().delete_topic_by_id(
-      topic.topic_id, [result, done = std::move(done)](const Result<TopicPtr>& deleted) mutable {
-        if (deleted) result.name = (*deleted)->name;
-        done(with_outcome(result, deleted));
-      });
+  api.delete_topic_by_id(topic.topic_id,
+                         [result, done = std::move(done)](const Result<TopicPtr>& deleted) mutable {
+                           if (deleted) result.name = (*deleted)->name;
+                           done(with_outcome(result, deleted));
+                         });
 }
 
-void delete_topics(Broker& broker, kafka::DeleteTopicsRequest& request, const Context& /*context*/,
+void delete_topics(const Api& api, kafka::DeleteTopicsRequest& request, const Context& /*context*/,
                    Reply<kafka::DeleteTopicsResponse> reply) {
   for (std::string& name : request.topic_names) request.topics.push_back({.name = std::move(name)});
   drop_repeats(request.topics,
                [](const kafka::DeleteTopicState& topic) { return std::pair(topic.name, topic.topic_id); });
   answer_each(request.topics, reply, &kafka::DeleteTopicsResponse::responses,
-              std::bind_front(delete_topic, std::ref(broker)));
+              std::bind_front(delete_topic, std::cref(api)));
 }
 
 Growth decode_growth(kafka::CreatePartitionsTopic& topic, bool validate_only) {
@@ -110,19 +108,19 @@ Growth decode_growth(kafka::CreatePartitionsTopic& topic, bool validate_only) {
   return growth;
 }
 
-void create_partitions(Broker& broker, kafka::CreatePartitionsRequest& request, const Context& /*context*/,
+void create_partitions(const Api& api, kafka::CreatePartitionsRequest& request, const Context& /*context*/,
                        Reply<kafka::CreatePartitionsResponse> reply) {
   const auto repeated = drop_repeats(request.topics, &kafka::CreatePartitionsTopic::name);
   const auto grow = [&](kafka::CreatePartitionsTopic& topic,
                         Callback<kafka::CreatePartitionsTopicResult> done) {
     Callback<Status> report = report_to(std::move(done), {.name = topic.name});
     if (repeated.contains(topic.name)) return report(named_twice(topic.name));
-    broker.topics().grow_topic(decode_growth(topic, request.validate_only), std::move(report));
+    api.grow_topic(decode_growth(topic, request.validate_only), std::move(report));
   };
   answer_each(request.topics, reply, &kafka::CreatePartitionsResponse::results, grow);
 }
 
-void delete_records(Broker& broker, kafka::DeleteRecordsRequest& request, const Context& /*context*/,
+void delete_records(const Api& api, kafka::DeleteRecordsRequest& request, const Context& /*context*/,
                     Reply<kafka::DeleteRecordsResponse> reply) {
   std::vector<RecordCut> cuts;
   kafka::DeleteRecordsResponse response;
@@ -143,16 +141,16 @@ void delete_records(Broker& broker, kafka::DeleteRecordsRequest& request, const 
     }
     reply(response);
   };
-  broker.delete_records(std::move(cuts), std::move(answer));
+  api.delete_records(std::move(cuts), std::move(answer));
 }
 
 }  // namespace
 
-void add_topic_apis(Routes& routes, Broker& broker) {
-  routes.add(broker, create_topics);
-  routes.add(broker, delete_topics);
-  routes.add(broker, create_partitions);
-  routes.add(broker, delete_records);
+void add_topic_apis(Routes& routes) {
+  routes.add(create_topics);
+  routes.add(delete_topics);
+  routes.add(create_partitions);
+  routes.add(delete_records);
 }
 
 }  // namespace baton::broker::kafka_door

@@ -150,6 +150,7 @@ Status Catalog::apply(const Entries& changes) {
   for (const Entry& entry : changes.entries) {
     if (entry.key == schema::kClusterKey) BATON_TRY(check_cluster(entry));
   }
+  BATON_TRY(access_.apply(changes));
   Update update;
   for (const Entry& entry : changes.entries) BATON_TRY(stage(entry, update));
   include_dependents(update);

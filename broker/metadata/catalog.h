@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "broker/access/access_table.h"
 #include "broker/metadata/roster.h"
 #include "broker/metadata/subscription.h"
 
@@ -63,6 +64,7 @@ class Catalog {
   std::vector<TopicPtr> views_of(std::string_view source) const;
   std::int64_t partition_count() const;
   std::shared_ptr<const Roster> roster() const;
+  const AccessTable& access() const { return access_; }
   // Those that `node` has yet to clear.
   std::vector<Leftovers> leftovers_of(NodeId node) const;
   std::optional<Leftovers> find_leftovers(const TopicId& id) const;
@@ -86,6 +88,7 @@ class Catalog {
 
   Uuid cluster_id_;
   Revision cluster_revision_ = kAbsent;
+  AccessTable access_;
 
   // Held while a change is applied and the observer runs. Taken before `mutex_`.
   std::mutex applying_;

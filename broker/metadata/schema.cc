@@ -1,6 +1,7 @@
 #include "broker/metadata/schema.h"
 
 #include "baton/stored/metadata.pb.h"
+#include "proto/acl_messages.h"
 #include "proto/support/text.h"
 #include "proto/view_settings.h"
 
@@ -218,6 +219,47 @@ Result<Leftovers> decode_leftovers(const TopicId& id, const Entry& entry) {
   // The name becomes part of a path that is deleted.
   BATON_TRY(check_topic_name(message.topic()));
   return Leftovers{id, message.topic(), {message.nodes().begin(), message.nodes().end()}, entry.revision};
+}
+
+std::string user_key(std::string_view name) { return fmt::format("{}{}", kUsersPrefix, name); }
+
+// Only the name, which comes last, can hold a slash.
+std::string rule_key(const Acl& acl) {
+  return fmt::format("{}{}/{}/{}/{}/{}/{}/{}", kAclsPrefix, acl.user, acl.host, to_string(acl.permission),
+                     to_string(acl.operation), to_string(acl.resource_type), to_string(acl.pattern_type),
+                     acl.name);
+}
+
+std::string encode_user(const Credential& credential) {
+  const auto encode_keys = [](const Credential::Keys& keys, stored::User::Keys& out) {
+    out.set_stored_key(keys.stored);
+    out.set_server_key(keys.server);
+  };
+  stored::User message;
+  message.set_salt(credential.salt);
+  message.set_iterations(credential.iterations);
+  encode_keys(credential.sha256, *message.mutable_sha256());
+  encode_keys(credential.sha512, *message.mutable_sha512());
+  return message.SerializeAsString();
+}
+
+Result<Credential> decode_user(const std::string& value) {
+  BATON_ASSIGN(const auto message, parse<stored::User>(value));
+  return Credential{message.salt(),
+                    message.iterations(),
+                    {message.sha256().stored_key(), message.sha256().server_key()},
+                    {message.sha512().stored_key(), message.sha512().server_key()}};
+}
+
+std::string encode_rule(const Acl& acl) {
+  stored::Acl message;
+  encode_acl(acl, message);
+  return message.SerializeAsString();
+}
+
+Result<Acl> decode_rule(const std::string& value) {
+  BATON_ASSIGN(const auto message, parse<stored::Acl>(value));
+  return decode_acl(message);
 }
 
 }  // namespace baton::broker::schema

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <baton/acl.h>
+
 #include <string>
 #include <string_view>
 #include <variant>
 
+#include "broker/access/scram.h"
 #include "broker/metadata/model.h"
 
 // The metadata store's keys and values. proto/baton/stored/metadata.proto defines the values.
@@ -18,6 +21,8 @@
 //   topics/<name>           Topic
 //   pages/<topic id>/<n>    PartitionPage
 //   leftovers/<topic id>    Leftovers
+//   users/<name>            User
+//   acls/<its fields>       Acl
 namespace baton::broker::schema {
 
 inline constexpr std::string_view kClusterKey = "cluster";
@@ -26,12 +31,16 @@ inline constexpr std::string_view kBarrierKey = "barrier";
 inline constexpr std::string_view kMoveRateKey = "move-rate";
 inline constexpr std::string_view kMembersPrefix = "members/";
 inline constexpr std::string_view kProducerIdsKey = "producer-ids";
+inline constexpr std::string_view kUsersPrefix = "users/";
+inline constexpr std::string_view kAclsPrefix = "acls/";
 
 std::string member_key(NodeId node);
 std::string node_key(NodeId node);
 std::string topic_key(std::string_view name);
 std::string page_key(const TopicId& topic, std::int32_t page);
 std::string leftovers_key(const TopicId& topic);
+std::string user_key(std::string_view name);
+std::string rule_key(const Acl& acl);
 
 struct MemberKey {
   NodeId node;
@@ -86,5 +95,11 @@ Result<std::vector<PartitionState>> decode_page(const std::string& value);
 
 std::string encode_leftovers(const Leftovers& leftovers);
 Result<Leftovers> decode_leftovers(const TopicId& id, const Entry& entry);
+
+std::string encode_user(const Credential& credential);
+Result<Credential> decode_user(const std::string& value);
+
+std::string encode_rule(const Acl& acl);
+Result<Acl> decode_rule(const std::string& value);
 
 }  // namespace baton::broker::schema

@@ -47,7 +47,7 @@ class Filler {
   enum class Outcome : std::uint8_t { kRead, kOutOfRoom, kWouldBlock };
 
   Filler(ViewScanner& views, std::size_t share)
-      : views_(views), budget_(views.fetch_scan_bytes()), share_(share) {}
+      : views_(views), budget_(views.fetch_budget()), share_(share) {}
 
   Result<Outcome> fill(PlannedRead& planned, const storage::ReadRequest& request) {
     return planned.readable.view ? fill_lane(planned, request) : fill_stored(planned, request);

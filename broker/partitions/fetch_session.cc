@@ -37,6 +37,7 @@ struct FetchSession::Reader final : PartitionWatcher {
   void on_partition_changed() override { session.note_change(*this); }
 
   Result<Bounds> bounds() const {
+    BATON_TRY(session.dependencies_.rights.on_topic(AclOperation::kRead, position.partition.where.topic));
     BATON_TRY(readable);
     return readable->bounds(position.partition.leader_epoch);
   }
@@ -216,6 +217,7 @@ void FetchSession::answer(Attempt& attempt) {
       forget(fetched.where);
     } else if (moved || fetched.bounds != reader.reported) {
       reader.reported = fetched.bounds;
+      reader.readable->partition->traffic().bytes_out += fetched.read.size();
       if (moved) candidates_.splice(candidates_.end(), candidates_, *reader.candidacy);
     } else {
       continue;

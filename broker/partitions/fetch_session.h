@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "broker/access/rights.h"
 #include "broker/partitions/requests.h"
 #include "proto/server/executor.h"
 
@@ -28,6 +29,7 @@ class FetchSession : public std::enable_shared_from_this<FetchSession> {
     Scheduler& timers;
     Executor& disk;  // For reads that would block.
     ViewScanner& views;
+    Rights rights;
   };
 
   // A fetch reads no more partitions than this, besides those that it seeks, so that its cost does not grow

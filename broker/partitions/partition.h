@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -59,12 +60,20 @@ class Partition : public std::enable_shared_from_this<Partition> {
     TopicId id;
   };
 
+  // What clients have written and read here since the node started.
+  struct Traffic {
+    std::atomic<std::uint64_t> records_in = 0;
+    std::atomic<std::uint64_t> bytes_in = 0;
+    std::atomic<std::uint64_t> bytes_out = 0;
+  };
+
   static std::shared_ptr<Partition> create(Host& host, std::shared_ptr<const Topic> topic,
                                            PartitionIndex index, std::shared_ptr<storage::PartitionLog> log);
   ~Partition();
 
   const Topic& topic() const { return *topic_; }
   PartitionIndex index() const { return index_; }
+  Traffic& traffic() { return traffic_; }
   // For reads within bounds(), and for settings. Change its records through the partition.
   storage::PartitionLog& log() const { return *log_; }
 
@@ -223,6 +232,8 @@ class Partition : public std::enable_shared_from_this<Partition> {
   Offset tombstone_limit_ = 0;
   std::vector<Uncommitted> uncommitted_;  // Sorted by end offset.
   std::vector<PartitionWatcher*> watchers_;
+
+  Traffic traffic_;
 };
 
 }  // namespace baton::broker

@@ -95,7 +95,7 @@ class ProduceSession::Call : public std::enable_shared_from_this<Call> {
   bool is_lent = false;
   bool awaits_helper = false;
   bool topics_requested = false;
-  TopicFailures uncreated_topics;
+  TopicFailures refused_topics;
 
  private:
   enum class Stage : std::uint8_t { kAppending, kAwaitingCommits, kOver };
@@ -152,7 +152,7 @@ void ProduceSession::serve() {
     const std::shared_ptr<Call> call = calls_.front();
     if (!call->request.records.empty()) {
       if (await_topics(call)) return;
-      call->add(BatchedRecords(call->request.records, dependencies_.partitions, call->uncreated_topics));
+      call->add(BatchedRecords(call->request.records, dependencies_.partitions, call->refused_topics));
     }
     if (!append_batches(call, turn_ends)) return;
     calls_.pop_front();
@@ -164,16 +164,24 @@ void ProduceSession::serve() {
 // Returns true if topics must be created first, after which serve() resumes.
 bool ProduceSession::await_topics(const std::shared_ptr<Call>& call) {
   if (std::exchange(call->topics_requested, true)) return false;
-  std::set<std::string_view> missing;
-  for (const ProducedRecord& record : call->request.records) {
-    if (!dependencies_.partitions.find_topic(record.topic)) missing.insert(record.topic);
+  std::set<std::string_view> named;
+  for (const ProducedRecord& record : call->request.records) named.insert(record.topic);
+  std::vector<std::string> names;
+  for (const std::string_view name : named) {
+    Status allowed = dependencies_.rights.on_topic(AclOperation::kWrite, name);
+    if (allowed && dependencies_.partitions.find_topic(name)) continue;
+    if (allowed) allowed = dependencies_.rights.to_create_topic(name);
+    if (allowed) {
+      names.emplace_back(name);
+    } else {
+      call->refused_topics.emplace(name, allowed.error());
+    }
   }
-  if (missing.empty()) return false;
-  const std::vector<std::string> names(missing.begin(), missing.end());
+  if (names.empty()) return false;
   dependencies_.topics.find_or_create(
       names, [call, names, resume = resumption()](const std::vector<Result<TopicPtr>>& topics) mutable {
         for (std::size_t i = 0; i < names.size(); ++i) {
-          if (!topics[i]) call->uncreated_topics.emplace(names[i], topics[i].error());
+          if (!topics[i]) call->refused_topics.emplace(names[i], topics[i].error());
         }
         resume();
       });
@@ -243,6 +251,7 @@ bool ProduceSession::try_append(const std::shared_ptr<Call>& call, std::size_t i
 
 Status ProduceSession::append(const std::shared_ptr<Call>& call, std::size_t index) const {
   const ProducedBatch& produced = call->request.batches[index];
+  BATON_TRY(dependencies_.rights.on_topic(AclOperation::kWrite, produced.topic));
   BATON_TRY(refuse_internal_topic(produced.topic));
   BATON_ASSIGN(const auto topic, dependencies_.partitions.find_topic(produced.topic));
   BATON_ASSIGN(const auto partition, topic->partition(produced.partition));

@@ -3,6 +3,7 @@
 #include <deque>
 #include <memory>
 
+#include "broker/access/rights.h"
 #include "broker/partitions/requests.h"
 #include "proto/server/executor.h"
 
@@ -25,6 +26,7 @@ class ProduceSession : public std::enable_shared_from_this<ProduceSession> {
     Scheduler& timers;
     // They append part of a request that has many batches.
     Executor& helpers;
+    Rights rights;
   };
 
   ProduceSession(const Dependencies& dependencies, std::shared_ptr<Executor> loop);

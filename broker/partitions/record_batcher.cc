@@ -19,8 +19,8 @@ std::uint32_t random_turn() {
 
 Result<std::shared_ptr<const HostedTopic>> topic_accepting(const ProducedRecord& record,
                                                            const PartitionTable& table,
-                                                           const TopicFailures& uncreated, TimestampMs now) {
-  if (const auto failed = uncreated.find(record.topic); failed != uncreated.end()) {
+                                                           const TopicFailures& refused, TimestampMs now) {
+  if (const auto failed = refused.find(record.topic); failed != refused.end()) {
     return std::unexpected(failed->second);
   }
   BATON_ASSIGN(auto topic, table.find_topic(record.topic));
@@ -38,14 +38,14 @@ PartitionIndex choose_partition(const ProducedRecord& record, std::int32_t count
 }  // namespace
 
 BatchedRecords::BatchedRecords(std::span<const ProducedRecord> records, const PartitionTable& table,
-                               const TopicFailures& uncreated) {
+                               const TopicFailures& refused) {
   const TimestampMs now = wall_now();
   const std::uint32_t keyless_turn = random_turn();
   std::vector<BatchBuilder> builders;
   std::map<std::pair<std::string_view, PartitionIndex>, std::size_t> open_batches;
 
   for (const ProducedRecord& record : records) {
-    const auto topic = topic_accepting(record, table, uncreated, now);
+    const auto topic = topic_accepting(record, table, refused, now);
     if (!topic) {
       places_.emplace_back(std::unexpected(topic.error()));
       continue;

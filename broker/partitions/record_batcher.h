@@ -9,7 +9,7 @@
 
 namespace baton::broker {
 
-// Why topics could not be created, by name.
+// Why topics may not be written to, or could not be created, by name.
 using TopicFailures = std::map<std::string, Failure, std::less<>>;
 
 // Plain records, put into batches as a producer would have sent them.
@@ -19,7 +19,7 @@ class BatchedRecords {
   // Keeps each partition's records in order. Those without a key or a partition share a random one.
   // A record that its topic would refuse joins no batch, so that it fails alone.
   BatchedRecords(std::span<const ProducedRecord> records, const PartitionTable& table,
-                 const TopicFailures& uncreated);
+                 const TopicFailures& refused);
 
   // Valid while this object and the records are.
   std::vector<ProducedBatch> batches() const;

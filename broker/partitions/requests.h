@@ -141,8 +141,13 @@ struct CountQuery {
 
 // What a reader has yet to read.
 struct RecordCount {
-  std::int64_t records = 0;  // In a view, those that match; otherwise offsets.
-  bool estimated = false;
+  struct Estimate {
+    Offset from = kNoOffset;
+    std::int64_t records = 0;
+  };
+
+  std::int64_t records = 0;            // In a view, those that match; otherwise offsets.
+  std::optional<Estimate> estimate{};  // The part of them that was not counted.
   std::optional<TimestampMs> first_timestamp{};
   Offset high_watermark = kNoOffset;
 };

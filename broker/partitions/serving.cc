@@ -19,6 +19,8 @@ Status Partition::append(std::string_view batch, LeaderEpoch leader_epoch, Acks 
   BATON_ASSIGN(const storage::Appended appended, log_->append(batch, assigned_.epoch));
   if (followers_) followers_->wake_feeds();
   advance_high_watermark();
+  traffic_.records_in += static_cast<std::uint64_t>(BatchView::trusted(batch).record_count());
+  traffic_.bytes_in += batch.size();
 
   const bool stamped = BatchView::trusted(batch).timestamp_type() == TimestampType::kLogAppendTime;
   const Stored stored{.partition = index_,

@@ -7,7 +7,6 @@
 
 #include "baton/peer/replication.pb.h"
 #include "broker/complaint.h"
-#include "broker/replication/peers.h"
 #include "proto/server/log.h"
 #include "proto/support/text.h"
 
@@ -117,13 +116,12 @@ void LeaderLink::keep_connected() {
     if (stopping_) return;
     lock.unlock();
     const Result<std::string> address = find_leader();
-    complaint.note(address ? read_from(PeerStream::to(*address)) : std::unexpected(address.error()));
+    complaint.note(address ? read_from(PeerStream::to(dependencies_.peers, *address))
+                           : std::unexpected(address.error()));
   } while (pause(kReconnectDelay));
 }
 
-Result<std::string> LeaderLink::find_leader() const {
-  return peer_address(*dependencies_.catalog.roster(), leader_, dependencies_.listener);
-}
+Result<std::string> LeaderLink::find_leader() const { return dependencies_.peers.address_of(leader_); }
 
 // Returns when the stream ends. It fails if the stream never worked.
 Status LeaderLink::read_from(const std::shared_ptr<PeerStream>& stream) {
@@ -137,7 +135,8 @@ Status LeaderLink::read_from(const std::shared_ptr<PeerStream>& stream) {
   lock.lock();
   is_connected_ = true;
   for (const auto& [partition, copy] : copies_) reopen(copy, {});
-  Status outcome = fail(ErrorCode::kNetworkException, "its advertised address does not answer");
+  Status outcome =
+      fail(ErrorCode::kNetworkException, "its advertised address does not answer, or refuses this node");
   for (peer::Update update;; awaited_since_ = steady_now()) {
     lock.unlock();
     const bool has_update = stream->read(update);

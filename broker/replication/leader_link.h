@@ -15,6 +15,7 @@
 #include "broker/metadata/catalog.h"
 #include "broker/partitions/partition.h"
 #include "broker/replication/peer_stream.h"
+#include "broker/replication/peers.h"
 #include "proto/server/thread_pool.h"
 
 namespace baton::peer {
@@ -31,7 +32,7 @@ class LeaderLink {
   struct Dependencies {
     Self self;
     const Catalog& catalog;
-    std::string listener;  // The name of the leader's gRPC listener to connect to.
+    const Peers& peers;
     // The leader knows of a later epoch than this node does.
     std::function<void()> on_outdated;
     // Has the partition's log deleted before an offset, which blocks, on another thread.

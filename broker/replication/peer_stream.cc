@@ -12,7 +12,9 @@ namespace {
 
 class GrpcPeerStream final : public PeerStream {
  public:
-  explicit GrpcPeerStream(const std::string& address) : channel_(open_peer_channel(address)) {}
+  GrpcPeerStream(const Peers& peers, const std::string& address) : channel_(peers.open_channel(address)) {
+    peers.sign(context_);
+  }
 
   ~GrpcPeerStream() override {
     cancel();
@@ -38,8 +40,8 @@ class GrpcPeerStream final : public PeerStream {
 
 }  // namespace
 
-std::shared_ptr<PeerStream> PeerStream::to(const std::string& address) {
-  return std::make_shared<GrpcPeerStream>(address);
+std::shared_ptr<PeerStream> PeerStream::to(const Peers& peers, const std::string& address) {
+  return std::make_shared<GrpcPeerStream>(peers, address);
 }
 
 }  // namespace baton::broker

@@ -10,12 +10,14 @@ class Update;
 
 namespace baton::broker {
 
+class Peers;
+
 // A follower's end of one replication stream, on a connection of its own. One thread may read while another
 // writes; both block, and return false once the stream has ended.
 class PeerStream {
  public:
   // Does no I/O.
-  static std::shared_ptr<PeerStream> to(const std::string& address);
+  static std::shared_ptr<PeerStream> to(const Peers& peers, const std::string& address);
   virtual ~PeerStream() = default;
 
   // Blocks. Call it before the other two.

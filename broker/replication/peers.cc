@@ -1,18 +1,27 @@
 #include "broker/replication/peers.h"
 
+#include <google/protobuf/message.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/impl/client_unary_call.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
 
-#include "baton/v1/broker.pb.h"
+#include "broker/grpc_credentials.h"
 #include "broker/settings/listener.h"
 #include "broker/settings/topic_settings.h"
 #include "proto/support/text.h"
 
 namespace baton::broker {
 
-Result<std::string> peer_address(const Roster& roster, NodeId node, const std::string& listener) {
-  const NodeInfo* info = roster.node(node);
+NodeId Peers::leader_of(const TopicPartition& where) const {
+  const Result<TopicPtr> topic = catalog_.find(where.topic);
+  if (!topic || !(*topic)->has_partition(where.partition)) return kNoNode;
+  return catalog_.roster()->working_leader((*topic)->partition(where.partition));
+}
+
+Result<std::string> Peers::address_of(NodeId node) const {
+  const std::string& listener = settings_.cluster.peer_listener;
+  const auto roster = catalog_.roster();
+  const NodeInfo* info = roster->node(node);
   if (info == nullptr || info->endpoints.empty())
     return fail(ErrorCode::kBrokerNotAvailable, "it is not serving");
   const Endpoint* endpoint = info->find(Endpoint::kGrpcDoor, listener);
@@ -23,7 +32,7 @@ Result<std::string> peer_address(const Roster& roster, NodeId node, const std::s
   return HostPort{endpoint->host, endpoint->port}.to_string();
 }
 
-std::shared_ptr<grpc::Channel> open_peer_channel(const std::string& address) {
+std::shared_ptr<grpc::Channel> Peers::open_channel(const std::string& address) const {
   grpc::ChannelArguments arguments;
   // A shared connection would bring the back-off of earlier attempts along.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
@@ -31,31 +40,52 @@ std::shared_ptr<grpc::Channel> open_peer_channel(const std::string& address) {
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   // An update can hold a batch of the largest size from each of the leader's three queues.
   arguments.SetMaxReceiveMessageSize(static_cast<int>(4 * kLargestBatchBytes));
-  return grpc::CreateCustomChannel("dns:///" + address, grpc::InsecureChannelCredentials(), arguments);
+  return grpc::CreateCustomChannel("dns:///" + address, channel_credentials(settings_.security.tls),
+                                   arguments);
 }
 
-std::vector<Offset> ask_peer_for_ends(const std::string& address,
-                                      const std::vector<TopicPartition>& partitions) {
-  v1::ListOffsetsRequest request;
-  for (const TopicPartition& where : partitions) {
-    v1::OffsetQuery& query = *request.add_queries();
-    query.set_topic(where.topic);
-    query.set_partition(where.partition);
-  }
-  grpc::ClientContext context;
-  context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(1));
-  const grpc::internal::RpcMethod method("/baton.v1.Broker/ListOffsets",
-                                         grpc::internal::RpcMethod::NORMAL_RPC);
-  v1::ListOffsetsResponse response;
-  const bool is_answered = grpc::internal::BlockingUnaryCall(open_peer_channel(address).get(), method,
-                                                             &context, request, &response)
-                               .ok();
+void Peers::sign(grpc::ClientContext& context) const {
+  if (!authorization_.empty()) context.AddMetadata("authorization", authorization_);
+}
 
-  std::vector<Offset> ends;
-  for (const v1::FoundOffset& found : response.offsets())
-    ends.push_back(is_answered && !found.has_error() ? found.offset() : kNoOffset);
-  ends.resize(partitions.size(), kNoOffset);
-  return ends;
+void Peers::set_own_channel(std::shared_ptr<grpc::Channel> channel) {
+  const std::scoped_lock lock(mutex_);
+  own_channel_ = std::move(channel);
+}
+
+Result<std::shared_ptr<grpc::Channel>> Peers::channel_to(NodeId node) const {
+  const std::scoped_lock lock(mutex_);
+  if (!own_channel_) return fail(ErrorCode::kBrokerNotAvailable, "this node is not serving");
+  if (node == settings_.node_id) return own_channel_;
+  BATON_ASSIGN(const std::string address, address_of(node));
+  std::shared_ptr<grpc::Channel>& channel = channels_[address];
+  if (!channel) channel = open_channel(address);
+  return channel;
+}
+
+Status Peers::exchange(NodeId node, const char* method, const google::protobuf::Message& request,
+                       google::protobuf::Message& response, const Rights& rights) const {
+  constexpr std::chrono::seconds kTimeout{2};
+  const auto unanswered = [node](std::string_view cause) {
+    return fail(ErrorCode::kBrokerNotAvailable, "cannot ask node {}: {}", node, printable(cause));
+  };
+  const auto channel = channel_to(node);
+  if (!channel) return unanswered(channel.error().message);
+
+  grpc::ClientContext context;
+  context.set_deadline(std::chrono::system_clock::now() + kTimeout);
+  sign(context);
+  if (const Principal* who = rights.principal(); who != nullptr && who->role != Principal::Role::kNode) {
+    context.AddMetadata(kActingUserKey, who->user);
+    context.AddMetadata(kActingHostKey, who->host);
+  }
+  const grpc::internal::RpcMethod unary(method, grpc::internal::RpcMethod::NORMAL_RPC);
+  const grpc::Status status =
+      grpc::internal::BlockingUnaryCall(channel->get(), unary, &context, request, &response);
+  if (status.ok()) return {};
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(channels_, [&](const auto& entry) { return entry.second == *channel; });
+  return unanswered(status.error_message());
 }
 
 }  // namespace baton::broker

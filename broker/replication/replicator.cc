@@ -72,9 +72,8 @@ LeaderLink& Replicator::link_to(NodeId leader) {
   std::unique_ptr<LeaderLink>& link = links_[leader];
   if (!link) {
     link = std::make_unique<LeaderLink>(
-        LeaderLink::Dependencies{dependencies_.self, dependencies_.catalog,
-                                 dependencies_.settings.peer_listener, dependencies_.on_outdated,
-                                 std::bind_front(&Replicator::trim, this), cuts_},
+        LeaderLink::Dependencies{dependencies_.self, dependencies_.catalog, dependencies_.peers,
+                                 dependencies_.on_outdated, std::bind_front(&Replicator::trim, this), cuts_},
         leader);
   }
   return *link;

@@ -28,6 +28,7 @@ class Replicator {
     const Catalog& catalog;
     MetadataWriter& writer;
     const PartitionTable& partitions;
+    const Peers& peers;
     // Another node knows of a later epoch than this one does.
     std::function<void()> on_outdated;
   };

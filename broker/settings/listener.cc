@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cctype>
 #include <limits>
+#include <memory>
 #include <optional>
 
 #include "proto/support/text.h"
@@ -38,18 +39,25 @@ std::optional<HostPort> parse_host_port(std::string_view text) {
   return HostPort{std::string(host), static_cast<std::uint16_t>(*port)};
 }
 
-// Knows every spelling of "any address", such as "0" and "::0".
-bool is_wildcard(const std::string& host) {
+enum class AddressKind : std::uint8_t { kName, kWildcard, kLoopback, kOther };
+
+// Knows every spelling of an address, such as "0" and "::0".
+AddressKind kind_of(const std::string& host) {
   const addrinfo hints{.ai_flags = AI_NUMERICHOST};
   addrinfo* found = nullptr;
-  if (getaddrinfo(host.c_str(), nullptr, &hints, &found) != 0) return false;
-  const bool wildcard =
-      found->ai_family == AF_INET
-          ? reinterpret_cast<const sockaddr_in*>(found->ai_addr)->sin_addr.s_addr == INADDR_ANY
-          : IN6_IS_ADDR_UNSPECIFIED(&reinterpret_cast<const sockaddr_in6*>(found->ai_addr)->sin6_addr);
-  freeaddrinfo(found);
-  return wildcard;
+  if (getaddrinfo(host.c_str(), nullptr, &hints, &found) != 0) return AddressKind::kName;
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, freeaddrinfo);
+  if (found->ai_family == AF_INET) {
+    const in_addr_t address = ntohl(reinterpret_cast<const sockaddr_in*>(found->ai_addr)->sin_addr.s_addr);
+    if (address == INADDR_ANY) return AddressKind::kWildcard;
+    return address >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET ? AddressKind::kLoopback : AddressKind::kOther;
+  }
+  const in6_addr* address = &reinterpret_cast<const sockaddr_in6*>(found->ai_addr)->sin6_addr;
+  if (IN6_IS_ADDR_UNSPECIFIED(address)) return AddressKind::kWildcard;
+  return IN6_IS_ADDR_LOOPBACK(address) ? AddressKind::kLoopback : AddressKind::kOther;
 }
+
+bool is_wildcard(const std::string& host) { return kind_of(host) == AddressKind::kWildcard; }
 
 Result<std::vector<NamedAddress>> parse_addresses(const std::string& setting, std::string_view list) {
   std::vector<NamedAddress> addresses;
@@ -127,5 +135,19 @@ Result<std::vector<std::string>> parse_addresses(std::string_view setting, std::
   }
   return addresses;
 }
+
+Result<std::vector<Listener>> parse_unadvertised_listeners(std::string_view door, std::string_view listen) {
+  BATON_ASSIGN(const std::vector<NamedAddress> addresses,
+               parse_addresses(fmt::format("{}.listen", door), listen));
+  std::vector<Listener> listeners;
+  for (const auto& [name, address] : addresses) listeners.push_back({name, address, address});
+  return listeners;
+}
+
+bool is_loopback(const std::string& host) {
+  return equals_ignoring_case(host, "localhost") || kind_of(host) == AddressKind::kLoopback;
+}
+
+bool is_ip_address(const std::string& host) { return kind_of(host) != AddressKind::kName; }
 
 }  // namespace baton::broker

@@ -26,6 +26,7 @@ struct Listener {
   std::string name;
   HostPort listen;      // Port 0 asks for a free port.
   HostPort advertised;  // Never a wildcard. Port 0 stands for the port that is bound.
+  bool has_tls = false;
 
   // The same listener once it has `port`, with no port 0 left.
   Listener bound_to(std::uint16_t port) const;
@@ -37,6 +38,13 @@ struct Listener {
 // advertises its own address. `door` is as in "grpc", for the messages. Fails with kInvalidConfig.
 Result<std::vector<Listener>> parse_listeners(std::string_view door, std::string_view listen,
                                               std::string_view advertise);
+
+// For a door whose address nobody is told, so that a wildcard will do.
+Result<std::vector<Listener>> parse_unadvertised_listeners(std::string_view door, std::string_view listen);
+
+// Whether it is "localhost" or a loopback address. Looks no name up.
+bool is_loopback(const std::string& host);
+bool is_ip_address(const std::string& host);
 
 // A comma-separated list of HOST:PORT to connect to. `setting` is for the messages. Fails with
 // kInvalidConfig.

@@ -88,7 +88,8 @@ class Draft {
  public:
   SettingTable own_table() {
     SettingTable table = general_table();
-    for (const SettingTable& part : {storage_table(), group_table(), kafka_table(), cluster_table()}) {
+    for (const SettingTable& part :
+         {storage_table(), group_table(), kafka_table(), http_table(), security_table(), cluster_table()}) {
       table.insert(table.end(), part.begin(), part.end());
     }
     return table;
@@ -122,6 +123,8 @@ class Draft {
     BATON_TRY(check_order("group.consumer.heartbeat.interval.ms", groups.heartbeat_interval.count(),
                           "group.consumer.session.timeout.ms", groups.heartbeat_session_timeout.count()));
     BATON_TRY(finish_cluster());
+    BATON_TRY(finish_doors());
+    BATON_TRY(check_security(settings_));
     return settings_;
   }
 
@@ -131,6 +134,74 @@ class Draft {
     if (low <= high) return {};
     return fail(ErrorCode::kInvalidConfig, "{} is {}, which is above {} ({})", low_name, low, high_name,
                 high);
+  }
+
+  Status finish_doors() {
+    BATON_ASSIGN(settings_.http.listeners, parse_unadvertised_listeners("http", http_listen_));
+    for (const std::string_view host : split_list(http_hosts_))
+      settings_.http.allowed_hosts.emplace_back(host);
+    for (auto* door : {&settings_.grpc_listeners, &settings_.kafka_listeners, &settings_.http.listeners}) {
+      for (Listener& listener : *door) listener.has_tls = settings_.security.has_tls();
+    }
+    for (const std::string_view name : split_list(kafka_plaintext_)) {
+      const auto listener = std::ranges::find(settings_.kafka_listeners, name, &Listener::name);
+      if (listener == settings_.kafka_listeners.end()) {
+        return fail(ErrorCode::kInvalidConfig,
+                    "kafka.plaintext.listeners has {}, but kafka.listen has no such listener", quote(name));
+      }
+      listener->has_tls = false;
+    }
+    return {};
+  }
+
+  SettingTable http_table() {
+    return {
+        text_setting("http.listen", SettingType::kList, http_listen_,
+                     "Where the console and the metrics are served. Empty turns them off."),
+        text_setting("http.allowed.hosts", SettingType::kList, http_hosts_,
+                     "Further names by which browsers may reach the console."),
+        duration_setting("metrics.lag.interval.ms", settings_.http.lag_interval, {10, kMaxInt32},
+                         "How often the lag of groups is measured."),
+    };
+  }
+
+  SettingTable security_table() {
+    SecuritySettings& security = settings_.security;
+    const auto file = [](std::string_view name, std::string& field, std::string_view meaning) {
+      return text_setting(name, SettingType::kText, field, meaning);
+    };
+    return {
+        file("ssl.certificate.location", security.tls_paths.certificate,
+             "The node's certificate. It turns TLS on for every door."),
+        file("ssl.key.location", security.tls_paths.key, "That certificate's private key."),
+        file("ssl.ca.location", security.tls_paths.authority,
+             "Who signs the certificates of other nodes and of clients."),
+        choice_setting<ClientAuth>("ssl.client.auth", security.client_auth,
+                                   {{"none", ClientAuth::kNone},
+                                    {"requested", ClientAuth::kRequested},
+                                    {"required", ClientAuth::kRequired}},
+                                   "Whether clients must show a certificate."),
+        text_setting("kafka.plaintext.listeners", SettingType::kList, kafka_plaintext_,
+                     "The Kafka listeners that do without TLS."),
+        file("etcd.ssl.ca.location", security.etcd_tls_paths.authority,
+             "Who signs etcd's certificates. It turns TLS to etcd on."),
+        file("etcd.ssl.certificate.location", security.etcd_tls_paths.certificate,
+             "The certificate to show to etcd."),
+        file("etcd.ssl.key.location", security.etcd_tls_paths.key, "That certificate's private key."),
+        boolean_setting("authentication.enable", security.authentication,
+                        "Whether clients must log in, and may do only what rules allow."),
+        file("admin.password.file", security.admin_password_file, "The password of the user admin."),
+        file("cluster.secret.file", security.cluster_secret_file,
+             "The secret by which nodes know each other."),
+        boolean_setting("allow.remote.unauthenticated", security.allow_remote_unauthenticated,
+                        "Whether to listen beyond loopback without authentication."),
+        duration_setting("authentication.timeout.ms", security.log_in_timeout, kPositive,
+                         "How long a connection may take to set up TLS and log in."),
+        integer_setting("max.connections", security.max_connections, kPositive,
+                        "The most connections on each door."),
+        integer_setting("max.connections.per.ip", security.max_connections_per_ip, kPositive,
+                        "The most of those from one address."),
+    };
   }
 
   Status finish_cluster() {
@@ -202,6 +273,9 @@ class Draft {
                                     {"warn", log::Level::kWarn},
                                     {"error", log::Level::kError}},
                                    "The least severe messages that are logged."),
+        choice_setting<log::Format>("log.format", settings_.log_format,
+                                    {{"text", log::Format::kText}, {"json", log::Format::kJson}},
+                                    "How each line of the log is written."),
         boolean_setting("auto.create.topics.enable", settings_.auto_create_topics,
                         "Whether a missing topic is created when a client first uses it."),
         integer_setting("num.partitions", settings_.num_partitions, kPartitionCount,
@@ -304,6 +378,9 @@ class Draft {
   std::string grpc_advertise_;
   std::string kafka_listen_ = "127.0.0.1:9092";
   std::string kafka_advertise_;
+  std::string kafka_plaintext_;
+  std::string http_listen_ = "127.0.0.1:8092";
+  std::string http_hosts_;
   std::string etcd_endpoints_;
 };
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "broker/settings/listener.h"
+#include "broker/settings/security_settings.h"
 #include "broker/settings/topic_settings.h"
 #include "coordinator/options.h"
 #include "proto/server/log.h"
@@ -37,6 +38,13 @@ struct ViewLimits {
   // Of their sources, for one fetch.
   std::size_t scan_bytes = std::size_t{8} << 20;
   std::size_t cache_bytes = std::size_t{64} << 20;
+};
+
+// The door for metrics and the console.
+struct HttpSettings {
+  std::vector<Listener> listeners;  // None turns it off.
+  std::vector<std::string> allowed_hosts;
+  Millis lag_interval{10'000};
 };
 
 // How a node takes part in a cluster.
@@ -75,10 +83,13 @@ struct NodeSettings {
   coordinator::Options coordinator;
 
   log::Level log_level = log::Level::kInfo;
+  log::Format log_format = log::Format::kText;
   std::vector<Listener> grpc_listeners;
   std::vector<Listener> kafka_listeners;  // None turns that door off.
   KafkaLimits kafka;
   ViewLimits views;
+  HttpSettings http;
+  SecuritySettings security;
   ClusterSettings cluster;
 };
 

@@ -23,7 +23,7 @@ struct RangeOwner {
   TopicId view;
   PartitionIndex partition = 0;
   LeaderEpoch leader_epoch = kNoEpoch;
-  Offset compacted_offset = 0;
+  std::uint64_t rewrite_count = 0;
 };
 
 // Remembers what scans have found in ranges of offsets, and drops the oldest first. Thread-safe.
@@ -42,12 +42,8 @@ class RangeCache {
     const Place place{owner, offset};
     std::unique_lock lock(mutex_);
     scan_ended_.wait(lock, [&] { return !scanning_.contains(place); });
-    drop_old();
+    if (Found known = serving(place)) return known;
     const auto after = ranges_.upper_bound(place);
-    if (after != ranges_.begin()) {
-      const auto& [start, range] = *std::prev(after);
-      if (start.first == owner && range->serves(offset)) return range;
-    }
     const bool has_next = after != ranges_.end() && after->first.first == owner;
     const Offset stop = has_next ? after->first.second : storage::kNoLimit;
 
@@ -62,6 +58,12 @@ class RangeCache {
     const auto range = std::make_shared<const Range>(std::move(*scanned));
     keep({owner, range->from}, range);
     return range;
+  }
+
+  // Null if no range serves `offset`.
+  Found find(const RangeOwner& owner, Offset offset) {
+    const std::scoped_lock lock(mutex_);
+    return serving({owner, offset});
   }
 
   std::size_t size_bytes() const {
@@ -79,6 +81,14 @@ class RangeCache {
   };
 
   static constexpr std::size_t kEntryBytes = 256;
+
+  Found serving(const Place& place) {
+    drop_old();
+    const auto after = ranges_.upper_bound(place);
+    if (after == ranges_.begin()) return nullptr;
+    const auto& [start, range] = *std::prev(after);
+    return start.first == place.first && range->serves(place.second) ? range : nullptr;
+  }
 
   void keep(const Place& place, const Found& range) {
     if (!ranges_.emplace(place, range).second) return;

@@ -11,8 +11,8 @@ namespace {
 // Small enough to stay in a core's cache between the read and the scan.
 constexpr std::size_t kSiftStepBytes = std::size_t{256} << 10;
 constexpr std::size_t kTallyStepBytes = std::size_t{1} << 20;
-// What a budget pays for a range that is known already.
-constexpr std::size_t kLookUpBytes = 64;
+// Bytes alone do not bound a turn on the threads: compressing many small parts of a batch is slow.
+constexpr Millis kFetchTurn{25};
 // A count or a search by time may scan as much as so many fetches.
 constexpr std::size_t kFetchesPerQuery = 8;
 
@@ -29,13 +29,13 @@ template <typename Range, typename Scan>
 Result<std::shared_ptr<const Range>> range_at(RangeCache<Range>& cache, const Scan& scan,
                                               const Readable& lane, ScanStep step, ScanBudget& budget) {
   Partition& source = *lane.partition;
-  const RangeOwner owner{lane.view->id(), source.index(), source.role().epoch,
-                         source.log().compacted_offset()};
-  budget.spend(kLookUpBytes);
+  const RangeOwner owner{lane.view->id(), source.index(), source.role().epoch, source.log().rewrite_count()};
+  if (!budget.take_look_up()) return nullptr;
+  if (!budget.may_scan()) return cache.find(owner, step.from);
   return cache.find_or_scan(owner, step.from, [&](Offset stop) {
     step.stop = stop;
     Result<Range> range = scan(source, *lane.view, step);
-    if (range) budget.spend(range->cost_bytes);
+    if (range) budget.note_scan(range->cost_bytes);
     return range;
   });
 }
@@ -120,16 +120,20 @@ ViewScanner::ViewScanner(const ViewLimits& limits)
       tallies_(limits.cache_bytes / kTallyShareOfCache, kTallyLifetime),
       threads_("views", thread_count()) {}
 
-ScanBudget ViewScanner::query_budget() const { return ScanBudget(limits_.scan_bytes * kFetchesPerQuery); }
+ScanBudget ViewScanner::fetch_budget() const { return {limits_.scan_bytes, kFetchTurn}; }
+
+ScanBudget ViewScanner::query_budget() const {
+  return {limits_.scan_bytes * kFetchesPerQuery, kFetchTurn * kFetchesPerQuery};
+}
 
 Result<LaneRead> ViewScanner::read(const Readable& lane, const LaneRequest& request, ScanBudget& budget) {
   const storage::PartitionLog& log = lane.partition->log();
   const LeaderEpoch epoch = log.epoch_at(request.read.offset);
   Gathering reply(request, end_of_stretch(log, request.read, epoch));
-  ScanBudget share(request.max_scan_bytes);
-  while (reply.wants_more() && !share.is_spent() && !budget.is_spent()) {
+  for (std::size_t covered = 0; reply.wants_more() && covered < request.max_scan_bytes;) {
     BATON_ASSIGN(const auto range, sifted_at(lane, reply.next(), request.read.limit, budget));
-    share.spend(range->cost_bytes);
+    if (!range) break;
+    covered += range->cost_bytes;
     reply.take(*range, lane.lane);
   }
   return std::move(reply).finish(epoch);
@@ -139,8 +143,8 @@ Result<FoundOffset> ViewScanner::find_time(const Readable& lane, TimestampMs tim
                                            ScanBudget& budget) {
   BATON_ASSIGN(const Bounds bounds, lane.bounds(kNoEpoch));
   while (from < bounds.high_watermark) {
-    if (budget.is_spent()) return FoundOffset{from, time, lane.partition->log().epoch_at(from)};
     BATON_ASSIGN(const auto range, sifted_at(lane, from, bounds.high_watermark, budget));
+    if (!range) return FoundOffset{from, time, lane.partition->log().epoch_at(from)};
     BATON_ASSIGN(const auto found, find_time_in(range->batches_of(lane.lane), time, from));
     if (found) return *found;
     from = range->next;
@@ -160,8 +164,9 @@ Result<RecordCount> ViewScanner::count(const Readable& readable, Offset from, Sc
     return count;
   }
 
-  while (from < end && !budget.is_spent()) {
+  while (from < end) {
     BATON_ASSIGN(const auto range, tally_at(readable, from, end, budget));
+    if (!range) break;
     if (const auto lane = range->lanes.find(readable.lane); lane != range->lanes.end()) {
       if (!count.first_timestamp) count.first_timestamp = lane->second.first_timestamp;
       count.records += lane->second.records;
@@ -169,8 +174,8 @@ Result<RecordCount> ViewScanner::count(const Readable& readable, Offset from, Sc
     from = range->next;
   }
   count.high_watermark = std::max(end, from);  // Another request may have seen more.
-  count.estimated = from < end;
-  count.records += readable.view->estimate_records(end - from);
+  if (from < end) count.estimate = {from, readable.view->estimate_records(end - from)};
+  if (count.estimate) count.records += count.estimate->records;
   return count;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <string>
 
 #include "broker/settings/node_settings.h"
@@ -11,16 +12,34 @@
 
 namespace baton::broker {
 
-// What one request may still scan.
+// What one request may still do. When it may scan no more, it may still use what is known, so that the lanes
+// of a partition get equally far.
 class ScanBudget {
  public:
-  explicit ScanBudget(std::size_t bytes) : bytes_(bytes) {}
+  ScanBudget(std::size_t bytes, Millis time)
+      : bytes_(bytes), look_ups_(bytes / kBytesForEachLookUp), time_(time) {}
 
-  bool is_spent() const { return bytes_ == 0; }
-  void spend(std::size_t bytes) { bytes_ -= std::min(bytes, bytes_); }
+  // The clock starts at the first call, which is always true.
+  bool may_scan() {
+    if (!deadline_) deadline_ = steady_now() + time_;
+    return bytes_ > 0 && (!has_scanned_ || steady_now() < *deadline_);
+  }
+
+  void note_scan(std::size_t bytes) {
+    bytes_ -= std::min(bytes, bytes_);
+    has_scanned_ = true;
+  }
+
+  bool take_look_up() { return look_ups_ > 0 && look_ups_-- > 0; }
 
  private:
+  static constexpr std::size_t kBytesForEachLookUp = 64;
+
   std::size_t bytes_;
+  std::size_t look_ups_;
+  Millis time_;
+  std::optional<Instant> deadline_;
+  bool has_scanned_ = false;
 };
 
 struct LaneRequest {
@@ -45,6 +64,7 @@ class ViewScanner {
   WorkQueue& threads() { return threads_; }
 
   std::size_t fetch_scan_bytes() const { return limits_.scan_bytes; }
+  ScanBudget fetch_budget() const;
   ScanBudget query_budget() const;
 
   // These three block.
@@ -59,6 +79,7 @@ class ViewScanner {
   Result<RecordCount> count(const Readable& readable, Offset from, ScanBudget& budget);
 
  private:
+  // These two give null if the budget does not reach.
   Result<std::shared_ptr<const Sifted>> sifted_at(const Readable& lane, Offset offset, Offset limit,
                                                   ScanBudget& budget);
   Result<std::shared_ptr<const Tally>> tally_at(const Readable& lane, Offset offset, Offset limit,

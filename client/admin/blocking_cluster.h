@@ -21,13 +21,16 @@ class BlockingCluster {
         cluster_(std::make_unique<Cluster>(loop_,
                                            ClusterOptions{.brokers = options.brokers,
                                                           .request_timeout = options.request_timeout,
-                                                          .fail_fast = options.fail_fast},
+                                                          .fail_fast = options.fail_fast,
+                                                          .security = options.security},
                                            Logger(options.client_id, options.log))) {}
   ~BlockingCluster() {
     loop_.run([this] { cluster_.reset(); });
   }
   BlockingCluster(const BlockingCluster&) = delete;
   BlockingCluster& operator=(const BlockingCluster&) = delete;
+
+  bool has_tls() const { return cluster_->transport().has_tls(); }
 
   // For a call that begins now.
   Instant deadline() const { return deadline_after(timeout_); }

@@ -55,8 +55,10 @@ void add_count(v1::CountRecordsRequest& request, const TopicPartition& where, Of
 }
 
 RecordCount read_count(const v1::RecordCount& part) {
-  RecordCount count{
-      .records = part.records(), .estimated = part.estimated(), .end_offset = part.high_watermark()};
+  RecordCount count{.records = part.records(),
+                    .estimated_records = part.estimated_records(),
+                    .end_offset = part.high_watermark()};
+  if (part.has_estimated_from()) count.estimated_from = part.estimated_from();
   if (part.has_first_timestamp_ms()) count.first_timestamp = part.first_timestamp_ms();
   return count;
 }

@@ -14,7 +14,10 @@ constexpr Millis kRollCallInterval = std::chrono::seconds(1);
 }  // namespace
 
 Background::Background(Loop& loop, SharedState& state, const Logger& log)
-    : cluster_(loop, {.brokers = state.options.brokers, .request_timeout = state.options.request_timeout},
+    : cluster_(loop,
+               {.brokers = state.options.brokers,
+                .request_timeout = state.options.request_timeout,
+                .security = state.options.security},
                log),
       context_{state.options, state, cluster_, [this] { advance(); }} {
   schedule_roll_call();

@@ -148,7 +148,7 @@ Cluster::Cluster(Loop& loop, ClusterOptions options, Logger log)
     : loop_(loop),
       options_(std::move(options)),
       log_(std::move(log)),
-      transport_(loop),
+      transport_(loop, Identity::of(options_.security)),
       directory_(options_.brokers) {}
 
 Cluster::~Cluster() = default;

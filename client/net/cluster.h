@@ -59,6 +59,7 @@ struct ClusterOptions {
   bool create_topics = false;
   // kBrokerNotAvailable ends a call instead of being retried, unless a failover may yet cure it.
   bool fail_fast = false;
+  SecurityOptions security{};
 };
 
 inline bool is_missing_topic(const Failure& failure) {

@@ -50,7 +50,7 @@ Status parse(grpc::ByteBuffer& bytes, Message& message, const Node& node) {
   return fail(ErrorCode::kCorruptMessage, "{} sent a malformed answer", describe(node));
 }
 
-std::shared_ptr<grpc::Channel> make_channel(const std::string& address) {
+std::shared_ptr<grpc::Channel> make_channel(const std::string& address, const Identity& identity) {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(static_cast<int>(kMaxMessageBytes));
   arguments.SetMaxSendMessageSize(static_cast<int>(kMaxMessageBytes));
@@ -64,7 +64,10 @@ std::shared_ptr<grpc::Channel> make_channel(const std::string& address) {
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  return grpc::CreateCustomChannel("dns:///" + address, grpc::InsecureChannelCredentials(), arguments);
+  const TlsFiles& tls = identity.tls;
+  const auto credentials = identity.has_tls ? grpc::SslCredentials({tls.authority, tls.key, tls.certificate})
+                                            : grpc::InsecureChannelCredentials();
+  return grpc::CreateCustomChannel("dns:///" + address, credentials, arguments);
 }
 
 bool could_not_connect(grpc::Channel& channel) {
@@ -75,6 +78,21 @@ bool could_not_connect(grpc::Channel& channel) {
 std::string innermost_cause(std::string_view message) {
   const std::size_t last = message.rfind(": ");
   return printable(last == std::string_view::npos ? message : message.substr(last + 2));
+}
+
+// Empty unless gRPC's message tells of a TLS failure that trying again will not cure.
+std::string_view tls_fault(std::string_view message) {
+  if (message.contains("certificate verify failed"))
+    return "its certificate has expired, or is not signed by ssl.ca.location";
+  if (message.contains("is not in peer certificate")) return "its certificate is for another name";
+  if (message.contains("wrong version number")) return "it does not speak TLS";
+  return message.contains("alert") && message.contains("SSL routines")
+             ? "it refuses this client's certificate"
+             : "";
+}
+
+void sign(grpc::ClientContext& context, const Identity& identity) {
+  if (!identity.authorization.empty()) context.AddMetadata("authorization", identity.authorization);
 }
 
 std::unexpected<Failure> failure_of(const grpc::Status& status, const Node& node, grpc::Channel& channel) {
@@ -92,7 +110,12 @@ std::unexpected<Failure> failure_of(const grpc::Status& status, const Node& node
       return fail(ErrorCode::kUnsupportedVersion, "{} does not serve this call of Baton's API", who);
     case grpc::StatusCode::INVALID_ARGUMENT:
       return fail(ErrorCode::kInvalidRequest, "{} refused the request: {}", who, printable(message));
+    case grpc::StatusCode::UNAUTHENTICATED:
+      return fail(ErrorCode::kSaslAuthenticationFailed, "{} refused the log-in: {}", who, printable(message));
     default:
+      if (const std::string_view fault = tls_fault(message); !fault.empty()) {
+        return fail(ErrorCode::kSaslAuthenticationFailed, "cannot set up TLS with {}: {}", who, fault);
+      }
       if (could_not_connect(channel) || message.starts_with("failed to connect")) {
         return fail(ErrorCode::kBrokerNotAvailable, "cannot reach {}: {}", who, innermost_cause(message));
       }
@@ -113,7 +136,9 @@ class UnaryCall : public Work {
     if (!is_finished()) rpc_->context.TryCancel();
   }
 
-  void start(grpc::CompletionQueue& queue, const char* path, const Message& request, Instant deadline) {
+  void start(grpc::CompletionQueue& queue, const Identity& identity, const char* path, const Message& request,
+             Instant deadline) {
+    sign(rpc_->context, identity);
     rpc_->context.set_deadline(to_timespec(deadline));
     rpc_->reader =
         grpc::GenericStub(rpc_->channel).PrepareUnaryCall(&rpc_->context, path, serialise(request), &queue);
@@ -155,7 +180,8 @@ class StreamCall : public std::enable_shared_from_this<StreamCall> {
         prototype_(prototype),
         handlers_(std::move(handlers)) {}
 
-  void start(grpc::CompletionQueue& queue, const char* path) {
+  void start(grpc::CompletionQueue& queue, const Identity& identity, const char* path) {
+    sign(context_, identity);
     rpc_ = grpc::GenericStub(channel_).PrepareCall(&context_, path, &queue);
     rpc_->StartCall(then(&StreamCall::on_started));
   }
@@ -251,9 +277,9 @@ class Connection {
  public:
   explicit Connection(std::string address) : address_(std::move(address)) {}
 
-  const std::shared_ptr<grpc::Channel>& channel() {
+  const std::shared_ptr<grpc::Channel>& channel(const Identity& identity) {
     if (!channel_ || (could_not_connect(*channel_) && steady_now() >= replaceable_at_)) {
-      channel_ = make_channel(address_);
+      channel_ = make_channel(address_, identity);
       replaceable_at_ = deadline_after(Millis(kFirstReconnectMs));
     }
     return channel_;
@@ -299,17 +325,17 @@ void Poller::wake() {
 
 Pending Transport::call_raw(const Node& node, const char* path, const Message& request, Message& response,
                             Instant deadline, Callback<void> done) {
-  auto call =
-      std::make_unique<UnaryCall>(connection_to(node.address).channel(), node, response, std::move(done));
-  call->start(loop_.poller().state().queue, path, request, deadline);
+  auto call = std::make_unique<UnaryCall>(connection_to(node.address).channel(identity_), node, response,
+                                          std::move(done));
+  call->start(loop_.poller().state().queue, identity_, path, request, deadline);
   return Pending(std::move(call));
 }
 
 std::unique_ptr<RawStream> Transport::open_raw(const Node& node, const char* path, const Message& prototype,
                                                StreamHandlers<Message> handlers) {
-  auto call = std::make_shared<StreamCall>(connection_to(node.address).channel(), node, prototype,
+  auto call = std::make_shared<StreamCall>(connection_to(node.address).channel(identity_), node, prototype,
                                            std::move(handlers));
-  call->start(loop_.poller().state().queue, path);
+  call->start(loop_.poller().state().queue, identity_, path);
   return std::make_unique<StreamOwner>(std::move(call));
 }
 
@@ -319,9 +345,11 @@ Connection& Transport::connection_to(const std::string& address) {
 
   auto& shared = loop_.poller().state().connections;
   std::erase_if(shared, [](const auto& entry) { return entry.second.expired(); });
-  held = shared[address].lock();
+  const std::string key = fmt::format("{} {} {} {}", address, identity_.has_tls, identity_.tls.authority,
+                                      identity_.tls.certificate);
+  held = shared[key].lock();
   if (!held) held = std::make_shared<Connection>(address);
-  shared[address] = held;
+  shared[key] = held;
   return *held;
 }
 

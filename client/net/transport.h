@@ -9,6 +9,7 @@
 #include <string>
 #include <utility>
 
+#include "client/net/identity.h"
 #include "client/net/loop.h"
 
 namespace google::protobuf {
@@ -18,7 +19,8 @@ class MessageLite;
 // Calls and streams to one node, without retries. Everything here is used on one loop only.
 //
 // A failure names the address, and is kBrokerNotAvailable if no connection could be made, kNetworkException
-// if it broke, kRequestTimedOut, kMessageTooLarge, or kUnsupportedVersion if the node lacks the method.
+// if it broke, kRequestTimedOut, kMessageTooLarge, kUnsupportedVersion if the node lacks the method, or
+// kSaslAuthenticationFailed if a password or a certificate is refused.
 namespace baton::client {
 
 using Message = google::protobuf::MessageLite;
@@ -67,12 +69,15 @@ class Stream {
   std::unique_ptr<RawStream> raw_;
 };
 
-// A client's way to the nodes. Clients on one loop share one connection to each address.
+// A client's way to the nodes. Clients on one loop that have the same certificates share one connection to
+// each address.
 // A node without an id is an address that the application gave; any other was advertised, and failures say
 // so.
 class Transport {
  public:
-  explicit Transport(Loop& loop) : loop_(loop) {}
+  Transport(Loop& loop, Identity identity) : loop_(loop), identity_(std::move(identity)) {}
+
+  bool has_tls() const { return identity_.has_tls; }
 
   template <typename Request, typename Response>
   Pending call(const Node& node, Method<Request, Response> method, const Request& request, Instant deadline,
@@ -105,6 +110,7 @@ class Transport {
   Connection& connection_to(const std::string& address);
 
   Loop& loop_;
+  const Identity identity_;
   std::map<std::string, std::shared_ptr<Connection>> connections_;
 };
 

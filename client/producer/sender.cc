@@ -214,10 +214,12 @@ Sender::Sender(Loop& loop, const ProducerOptions& options, Accumulator& accumula
       accumulator_(accumulator),
       totals_(totals),
       finished_(std::move(finished)),
-      cluster_(
-          loop,
-          {.brokers = options.brokers, .request_timeout = options.request_timeout, .create_topics = true},
-          Logger(options.client_id, options.log)) {}
+      cluster_(loop,
+               {.brokers = options.brokers,
+                .request_timeout = options.request_timeout,
+                .create_topics = true,
+                .security = options.security},
+               Logger(options.client_id, options.log)) {}
 
 Sender::~Sender() = default;
 

@@ -70,9 +70,9 @@ class Broker::State {
   std::string output_of_this_run() const { return output().erase(0, run_begins_at_); }
 
   void spawn() {
-    std::vector<std::string> command{find_program(options_), "--data-dir", data_dir(),
-                                     "--grpc-listen",        address_,     "--kafka-listen",
-                                     "127.0.0.1:0"};
+    std::vector<std::string> command{find_program(options_), "--data-dir",    data_dir(),
+                                     "--grpc-listen",        address_,        "--kafka-listen",
+                                     "127.0.0.1:0",          "--http-listen", "127.0.0.1:0"};
     for (const auto& [name, value] : options_.settings) {
       command.insert(command.end(), {"--set", fmt::format("{}={}", name, value)});
     }

@@ -13,6 +13,7 @@ ProducerOptions producer_options(const ConsumerOptions& source) {
   options.brokers = source.brokers;
   options.client_id = source.client_id;
   options.log = source.log;
+  options.security = source.security;
   options.request_timeout = source.request_timeout;
   // A worker waits for each write, and a write that fails is tried again with its record.
   options.max_block = source.request_timeout;

@@ -17,6 +17,7 @@ AdminOptions admin_options(const ConsumerOptions& source) {
   options.brokers = source.brokers;
   options.client_id = source.client_id;
   options.log = source.log;
+  options.security = source.security;
   options.timeout = std::clamp(source.max_poll_interval / 2, Millis(1), kTopicIdPatience);
   options.request_timeout = options.timeout;
   return options;

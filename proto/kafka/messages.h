@@ -1,5 +1,6 @@
 #pragma once
 
+#include "proto/kafka/access_messages.h"
 #include "proto/kafka/cluster_messages.h"
 #include "proto/kafka/codec.h"
 #include "proto/kafka/consumer_group_messages.h"
@@ -23,9 +24,10 @@ using AllRequests =
     RequestList<ProduceRequest, FetchRequest, ListOffsetsRequest, MetadataRequest, OffsetCommitRequest,
                 OffsetFetchRequest, FindCoordinatorRequest, JoinGroupRequest, HeartbeatRequest,
                 LeaveGroupRequest, SyncGroupRequest, DescribeGroupsRequest, ListGroupsRequest,
-                ApiVersionsRequest, CreateTopicsRequest, DeleteTopicsRequest, DeleteRecordsRequest,
-                InitProducerIdRequest, OffsetForLeaderEpochRequest, DescribeConfigsRequest,
-                AlterConfigsRequest, CreatePartitionsRequest, DeleteGroupsRequest,
+                SaslHandshakeRequest, ApiVersionsRequest, CreateTopicsRequest, DeleteTopicsRequest,
+                DeleteRecordsRequest, InitProducerIdRequest, OffsetForLeaderEpochRequest, DescribeAclsRequest,
+                CreateAclsRequest, DeleteAclsRequest, DescribeConfigsRequest, AlterConfigsRequest,
+                SaslAuthenticateRequest, CreatePartitionsRequest, DeleteGroupsRequest,
                 IncrementalAlterConfigsRequest, OffsetDeleteRequest, DescribeClusterRequest,
                 ConsumerGroupHeartbeatRequest, ConsumerGroupDescribeRequest>;
 

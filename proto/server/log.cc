@@ -5,8 +5,10 @@
 
 #include <array>
 #include <memory>
+#include <mutex>
 #include <utility>
 
+#include "proto/support/clock.h"
 #include "proto/support/text.h"
 
 namespace baton::log {
@@ -27,13 +29,47 @@ spdlog::logger& logger() {
   return instance;
 }
 
+bool writes_json = false;
+
+// For printable text.
+std::string json_escaped(std::string_view text) {
+  std::string escaped;
+  for (const char c : text) {
+    if (c == '"' || c == '\\') escaped += '\\';
+    escaped += c;
+  }
+  return escaped;
+}
+
 }  // namespace
 
 void set_level(Level lowest) { logger().set_level(to_spdlog(lowest)); }
 
+void set_format(Format format) {
+  writes_json = format == Format::kJson;
+  if (!writes_json) return;
+  logger().set_pattern(R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":"%v"})",
+                       spdlog::pattern_time_type::utc);
+}
+
+void refusal(std::string_view message) {
+  constexpr int kLinesEachSecond = 20;
+  static std::mutex mutex;
+  static Instant second_ends;
+  static int count = 0;
+  const std::scoped_lock lock(mutex);
+  if (const Instant now = steady_now(); now >= second_ends) {
+    if (count > kLinesEachSecond) warn("{} more refusals were not logged", count - kLinesEachSecond);
+    second_ends = now + std::chrono::seconds(1);
+    count = 0;
+  }
+  if (++count <= kLinesEachSecond) warn("{}", message);
+}
+
 void write(Level level, fmt::string_view format, fmt::format_args args) {
   if (!logger().should_log(to_spdlog(level))) return;
-  const std::string line = printable(fmt::vformat(format, args));
+  std::string line = printable(fmt::vformat(format, args));
+  if (writes_json) line = json_escaped(line);
   logger().log(to_spdlog(level), spdlog::string_view_t(line));
 }
 

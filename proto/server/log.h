@@ -10,7 +10,14 @@ namespace baton::log {
 
 enum class Level : std::uint8_t { kDebug, kInfo, kWarn, kError };
 
+enum class Format : std::uint8_t { kText, kJson };
+
 void set_level(Level lowest);
+// Call it before any other thread logs.
+void set_format(Format format);
+
+// A warning that strangers can cause. Beyond a few each second, they are only counted.
+void refusal(std::string_view message);
 
 void write(Level level, fmt::string_view format, fmt::format_args args);
 

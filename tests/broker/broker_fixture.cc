@@ -19,7 +19,7 @@ Status BrokerFixture::restart() {
   stop();
   BATON_ASSIGN(broker, Broker::start(settings));
   loop_ = std::make_shared<ThreadPool>("door", 1);
-  fetch_session_ = broker->open_fetch_session(loop_);
+  fetch_session_ = broker->open_fetch_session(loop_, Rights::unlimited());
   return broker->announce({{"test", "default", "localhost", 1}});
 }
 
@@ -34,7 +34,7 @@ Result<TopicPtr> BrokerFixture::create(NewTopic topic) {
 }
 
 std::vector<ProduceReply> BrokerFixture::produce_all(std::vector<ProduceRequest> requests) {
-  const auto session = broker->open_produce_session(loop_);
+  const auto session = broker->open_produce_session(loop_, Rights::unlimited());
   std::vector<std::future<ProduceReply>> pending;
   for (ProduceRequest& request : requests) {
     std::promise<ProduceReply> reply;

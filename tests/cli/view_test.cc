@@ -11,6 +11,7 @@ TEST_CASE("views are created and listed and described and deleted") {
   CHECK(cli.out(create) == "Created view sales of topic shop: 6 partitions.\n");
   CHECK(contains(cli.failure(create), "already exists"));
   create.emplace_back("--if-not-exists");
+  std::swap(create[6], create[8]);
   CHECK(contains(cli.out(create), "Kept the existing"));
   CHECK(contains(cli.failure({"view", "create", "sales", "--from", "shop", "--if-not-exists"}),
                  "another definition"));
@@ -74,13 +75,14 @@ TEST_CASE("the commands that describe suggests for idle members put them to work
     text = cli.run({"group", "describe", "bob's"}).out;
     return contains(text, "--lanes 3");
   }));
-  CHECK(
-      text.ends_with("  baton view create sales-x3 --from shop --match 'key=#' --lanes 3\n"
-                     R"(  baton group seek 'bob'\''s' --from-topic sales --topic sales-x3)"
-                     "\n"));
+  CHECK(contains(text, "  baton view create sales-x3 --from shop --match 'key=#' --lanes 3\n"));
+  CHECK(contains(text, R"(  baton group seek 'bob'\''s' --from-topic sales --topic sales-x3)"));
+  CHECK(contains(text, R"(  baton group delete 'bob'\''s' --topic sales)"));
   CHECK(json_at(cli.out({"group", "describe", "bob's", "--json"}), "/suggested_views/0/view/lanes") == "3");
 
   cli.out({"view", "create", "sales-x3", "--from", "shop", "--match", "key=#", "--lanes", "3"});
+  CHECK(contains(cli.run({"group", "seek", "bob's", "--from-topic", "sales", "-t", "sales-x3"}).err,
+                 "still reads 'sales'"));
   for (auto& member : members) {
     member->stop();
     member = cli.start({"consume", "sales-x3", "-g", "bob's"});

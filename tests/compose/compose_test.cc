@@ -96,7 +96,7 @@ TEST_CASE("the compose file runs one image with a volume each and publishes only
     }
   }
   CHECK(volumes == Lines{"broker-1", "broker-2", "broker-3", "etcd-1", "etcd-2", "etcd-3"});
-  CHECK(published == std::set{7092, 7093, 7094, 9092, 9093, 9094});
+  CHECK(published == std::set{7092, 7093, 7094, 8092, 8093, 8094, 9092, 9093, 9094});
 }
 
 TEST_CASE("the compose cluster serves containers and the host through both doors and again after down") {

@@ -17,7 +17,8 @@ using grpc::health::v1::HealthCheckRequest;
 using grpc::health::v1::HealthCheckResponse;
 
 Outcome run_batond(Arguments arguments) {
-  arguments.insert(arguments.begin(), {batond_path(), "--kafka-listen", "127.0.0.1:0"});
+  arguments.insert(arguments.begin(),
+                   {batond_path(), "--kafka-listen", "127.0.0.1:0", "--http-listen", "127.0.0.1:0"});
   return run_program(arguments);
 }
 
@@ -131,7 +132,8 @@ TEST_CASE("Each listener advertises its own address") {
 TEST_CASE("batond raises its limit on open files and survives SIGPIPE") {
   const TempDir folder;
   Process batond({"sh", "-c", R"(ulimit -S -n 200 && exec "$@")", "sh", batond_path(), "--data-dir",
-                  folder.path(), "--grpc-listen", "127.0.0.1:0", "--kafka-listen", "127.0.0.1:0"});
+                  folder.path(), "--grpc-listen", "127.0.0.1:0", "--kafka-listen", "127.0.0.1:0",
+                  "--http-listen", "127.0.0.1:0"});
   REQUIRE(batond.wait_for_err(" ready node=1 grpc=127.0.0.1:"));
   std::ostringstream limits;
   limits << std::ifstream(fmt::format("/proc/{}/limits", batond.pid())).rdbuf();
@@ -145,7 +147,8 @@ TEST_CASE("batond serves more partitions than it may open files") {
   constexpr int kPartitions = 400;
   const TempDir folder;
   Process batond({"sh", "-c", R"(ulimit -n 256 && exec "$@")", "sh", batond_path(), "--data-dir",
-                  folder.path(), "--grpc-listen", "127.0.0.1:0", "--kafka-listen", "127.0.0.1:0"});
+                  folder.path(), "--grpc-listen", "127.0.0.1:0", "--kafka-listen", "127.0.0.1:0",
+                  "--http-listen", "127.0.0.1:0"});
   REQUIRE(batond.wait_for_err(" data="));
   CHECK(contains(batond.err(), "log.max.open.files is lowered to 128"));
 

@@ -22,6 +22,8 @@
 //         record PARTITION OFFSET KEY VALUE HEADER=TEXT
 //   transact BROKER
 //       Starts a transactional producer, with a timeout that no test waits for. Java and confluent-kafka.
+//
+// The Java driver also takes a properties file's text from the variable DRIVER_PROPERTIES.
 namespace baton::test::interop {
 
 struct Driver {

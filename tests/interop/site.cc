@@ -13,6 +13,7 @@
 #include "proto/partitioner.h"
 #include "proto/record_batch.h"
 #include "tests/support/catch.h"
+#include "tests/support/sdk/counting.h"
 
 namespace baton::test::interop {
 namespace {
@@ -157,11 +158,9 @@ void Site::expect_finished_by(Members members) {
   written_.clear();
   const auto committed = admin_.list_consumer_group_offsets(kGroup);
   REQUIRE(committed.size() == kPartitionCount);
-  for (const auto& [where, commit] : committed) {
-    RecordCount unread{.estimated = true};
-    while (unread.estimated) unread = admin_.count_records({{where, commit.offset}}).at(where);
-    REQUIRE(unread.records == 0);
-    REQUIRE(commit.offset <= unread.end_offset);
+  for (const auto& [where, end] : end_offsets()) {
+    REQUIRE(committed.at(where).offset <= end);
+    REQUIRE(exact_count(admin_, where, committed.at(where).offset) == 0);
   }
 }
 

@@ -324,12 +324,13 @@ TEST_CASE("Connections wait while the process has no descriptors") {
 TEST_CASE("Connections cannot take the descriptors that the node's files need") {
   const TempDir folder;
   Process batond({"sh", "-c", R"(ulimit -n 400 && exec "$@")", "sh", batond_path(), "--data-dir",
-                  folder.path(), "--grpc-listen", "127.0.0.1:0", "--kafka-listen", "127.0.0.1:0"});
+                  folder.path(), "--grpc-listen", "127.0.0.1:0", "--kafka-listen", "127.0.0.1:0",
+                  "--http-listen", "127.0.0.1:0"});
   REQUIRE(batond.wait_for_err(" data="));
   const std::string address = harness::ready_address(batond.err(), "kafka").value();
   std::list<RawClient> clients;
   while (is_served(clients.emplace_back(address))) continue;
-  CHECK(batond.wait_for_err("the limit on open files allows only 150 connections"));
+  CHECK(batond.wait_for_err("the limit on open files allows only 67 connections"));
 
   clients.pop_front();
   CHECK(eventually([&] { return is_served(clients.emplace_back(address)); }));

@@ -41,7 +41,7 @@ void compact(const EtcdCluster& cluster, Revision revision) {
   const etcd::Request request{"/etcdserverpb.KV/Compact",
                               {'\x08', static_cast<char>(revision), '\x10', '\x01'}};
   ThreadPool thread("compactor", 1);
-  etcd::Transport transport({cluster.endpoint(0)}, thread);
+  etcd::Transport transport({cluster.endpoint(0)}, {}, thread);
   Pending<Result<std::string>> compacted;
   thread.post([&, done = compacted.callback()]() mutable {
     transport.call(0, request, steady_now() + test::kPatience, std::move(done));

@@ -127,7 +127,7 @@ TEST_CASE("a properties error names the file and the line and the nearest name")
 }
 
 TEST_CASE("a Kafka property that Baton cannot honour is refused with advice") {
-  check_says(complaint("security.protocol=SASL_SSL"), "neither encrypted nor authenticated");
+  check_says(complaint("security.protocol=SASL_PLAINTEXT"), "not one of PLAINTEXT, SSL, SASL_SSL");
   check_says(complaint("value.deserializer=com.example.Avro"), "convert them in the application");
   check_says(complaint("allow.auto.create.topics=true"), "never create it");
   check_says(complaint("isolation.level=serializable"), "set read_uncommitted or read_committed");

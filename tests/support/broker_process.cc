@@ -56,6 +56,8 @@ BrokerProcess::BrokerProcess(BrokerOptions options, Startup startup) : options_(
   if (!options_.host.is_loopback()) {
     grpc_.address = options_.host.address + ":7092";
     kafka_.address = options_.host.address + ":9092";
+    http_.address = options_.host.address + ":8092";
+    options_.settings.try_emplace("allow.remote.unauthenticated", "true");
   }
   launch();
   if (startup == Startup::kUntilReady) wait_until_ready();
@@ -89,6 +91,7 @@ int BrokerProcess::wait_for_exit() {
   if (options_.host.is_loopback()) {
     grpc_.reserve();
     kafka_.reserve();
+    http_.reserve();
   }
   process_.reset();
   is_stopping_ = false;
@@ -116,11 +119,12 @@ void BrokerProcess::wait_until_ready() {
   if (!process_->wait_for_err(is_ready)) FAIL("batond did not become ready:\n" << process_->err());
   grpc_.address = *address;
   kafka_.address = harness::ready_address(process_->err(), "kafka").value_or(kafka_.address);
+  http_.address = harness::ready_address(process_->err(), "http").value_or(http_.address);
 }
 
 Arguments BrokerProcess::command() const {
-  Arguments arguments{batond_path(), "--data-dir",     data_dir(),    "--grpc-listen",
-                      grpc_.address, "--kafka-listen", kafka_.address};
+  Arguments arguments{batond_path(),    "--data-dir",   data_dir(),      "--grpc-listen", grpc_.address,
+                      "--kafka-listen", kafka_.address, "--http-listen", http_.address};
   for (const auto& [name, value] : options_.settings) {
     arguments.insert(arguments.end(), {"--set", fmt::format("{}={}", name, value)});
   }

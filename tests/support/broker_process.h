@@ -36,9 +36,10 @@ class BrokerProcess {
   BrokerProcess(const BrokerProcess&) = delete;
   BrokerProcess& operator=(const BrokerProcess&) = delete;
 
-  // The gRPC and Kafka listeners, as HOST:PORT. A restart keeps them.
+  // The gRPC, Kafka and HTTP listeners, as HOST:PORT. A restart keeps them.
   const std::string& address() const { return grpc_.address; }
   const std::string& kafka_address() const { return kafka_.address; }
+  const std::string& http_address() const { return http_.address; }
   std::filesystem::path data_dir() const { return folder_.path() / "data"; }
   // Standard error of every run so far.
   std::string log() const;
@@ -78,6 +79,7 @@ class BrokerProcess {
   TempDir folder_;
   Port grpc_;
   Port kafka_;
+  Port http_;
   std::string earlier_log_;
   bool is_stopping_ = false;
   std::unique_ptr<Process> process_;

@@ -2,7 +2,8 @@
 
 namespace baton::test {
 
-TestCluster::TestCluster(ClusterOptions options) : options_(std::move(options)), etcd_(options_.etcd_hosts) {
+TestCluster::TestCluster(ClusterOptions options)
+    : options_(std::move(options)), etcd_(options_.etcd_hosts, options_.etcd_tls_flags) {
   options_.settings.try_emplace("offsets.topic.num.partitions", "3");
   while (size() < options_.nodes) launch_node();
   for (const auto& node : nodes_) node->wait_until_ready();
@@ -35,7 +36,8 @@ std::string TestCluster::brokers() const {
 
 BrokerProcess& TestCluster::launch_node() {
   BrokerOptions options{.settings = options_.settings,
-                        .flags = {"--node-id", std::to_string(size() + 1), "--etcd", etcd_.endpoints()}};
+                        .flags = {"--node-id", std::to_string(size() + 1), "--etcd", etcd_.endpoints()},
+                        .environment = options_.environment};
   if (!options_.node_hosts.empty()) options.host = options_.node_hosts.at(nodes_.size());
   return *nodes_.emplace_back(std::make_unique<BrokerProcess>(std::move(options), Startup::kInBackground));
 }

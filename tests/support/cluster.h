@@ -18,6 +18,9 @@ struct ClusterOptions {
   std::vector<Host> node_hosts;
   // A host for each member of etcd.
   std::vector<Host> etcd_hosts = {Host{}};
+  std::map<std::string, std::string> environment{};
+  // As for EtcdCluster. With any, the nodes reach etcd by TLS.
+  Arguments etcd_tls_flags{};
 };
 
 // Real batond nodes on a real etcd. As for BrokerProcess, use it on the test's own thread.

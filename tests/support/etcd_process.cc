@@ -73,12 +73,14 @@ EtcdCluster::Port::Port(const Host& host, int usual) {
 
 EtcdCluster::EtcdCluster(int members) : EtcdCluster(std::vector<Host>(static_cast<std::size_t>(members))) {}
 
-EtcdCluster::EtcdCluster(const std::vector<Host>& hosts) {
+EtcdCluster::EtcdCluster(const std::vector<Host>& hosts, Arguments tls_flags)
+    : tls_flags_(std::move(tls_flags)) {
   for (const Host& host : hosts) {
     members_.push_back({.name = fmt::format("etcd-{}", members_.size()),
                         .host = host,
                         .client = Port(host, kUsualClientPort),
                         .peer = Port(host, kUsualPeerPort)});
+    if (!tls_flags_.empty()) members_.back().health.emplace(host, kUsualPeerPort + 1);
   }
   for (Member& member : members_) launch(member);
   wait_until_ready();
@@ -127,12 +129,13 @@ void EtcdCluster::launch(Member& member) {
     peers += fmt::format("{}{}=http://{}", peers.empty() ? "" : ",", peer.name, peer.peer.address);
   }
   const int election_ms = size() == 1 ? kLoneElectionMs : kElectionMs;
-  member.process = std::make_unique<Process>(member.host.run({
+  const std::string client_url = (member.health ? "https://" : "http://") + member.client.address;
+  Arguments command{
       etcd_program(),
       "--name=" + member.name,
       "--data-dir=" + (folder_.path() / member.name).string(),
-      "--listen-client-urls=http://" + member.client.address,
-      "--advertise-client-urls=http://" + member.client.address,
+      "--listen-client-urls=" + client_url,
+      "--advertise-client-urls=" + client_url,
       "--listen-peer-urls=http://" + member.peer.address,
       "--initial-advertise-peer-urls=http://" + member.peer.address,
       "--initial-cluster=" + peers,
@@ -141,7 +144,10 @@ void EtcdCluster::launch(Member& member) {
       "--pre-vote=true",
       "--logger=zap",
       "--log-level=error",
-  }));
+  };
+  command.insert(command.end(), tls_flags_.begin(), tls_flags_.end());
+  if (member.health) command.push_back("--listen-metrics-urls=http://" + member.health->address);
+  member.process = std::make_unique<Process>(member.host.run(std::move(command)));
 }
 
 void EtcdCluster::wait_until_ready() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,8 +18,8 @@ class EtcdCluster {
  public:
   // Returns once every member answers.
   explicit EtcdCluster(int members = 1);
-  // The same with one member on each host.
-  explicit EtcdCluster(const std::vector<Host>& hosts);
+  // The same with one member on each host. With `tls_flags`, such as --cert-file, clients must use TLS.
+  explicit EtcdCluster(const std::vector<Host>& hosts, Arguments tls_flags = {});
 
   // Where clients connect: HOST:PORT, and for endpoints() all of them with commas between.
   const std::string& endpoint(int member) const;
@@ -51,6 +52,7 @@ class EtcdCluster {
     Host host;
     Port client;
     Port peer;
+    std::optional<Port> health;  // In plain text, where `client` is not.
     std::unique_ptr<Process> process;
   };
 
@@ -58,6 +60,7 @@ class EtcdCluster {
   void launch(Member& member);
   void wait_until_ready() const;
 
+  Arguments tls_flags_;
   TempDir folder_;
   std::vector<Member> members_;
 };

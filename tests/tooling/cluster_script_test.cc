@@ -119,7 +119,7 @@ TEST_CASE("tools/cluster runs three nodes that outlive one of them and keep thei
 TEST_CASE("tools/cluster makes a single node's folder the first node") {
   const ClusterScript cluster;
   Process single({batond_path(), "--data-dir", cluster.checkout.path("my data/node-1"), "--grpc-listen",
-                  cluster.ports.grpc(1), "--kafka-listen", ""});
+                  cluster.ports.grpc(1), "--kafka-listen", "", "--http-listen", ""});
   REQUIRE(single.wait_for_err(" ready node="));
   REQUIRE(cluster.cli(1, {"produce", "orders"}, "paid\n").exit_code == 0);
   REQUIRE(single.stop().exit_code == 0);

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "tests/support/cluster.h"
+#include "tests/support/sdk/counting.h"
 #include "tests/views/by_hand.h"
 #include "tests/views/shop.h"
 
@@ -72,9 +73,7 @@ void check_partition(Consumer& consumer, Admin& admin, const TopicListing& view,
     const TopicPartition where{view.name, (partition * definition.lanes) + lane};
     const std::vector<Record> records = read(where);
     CHECK(std::ranges::is_sorted(offsets_of(records)));
-    RecordCount count{.estimated = true};
-    while (count.estimated) count = admin.count_records({{where, from}}).at(where);
-    CHECK(count.records == std::ssize(records));
+    CHECK(exact_count(admin, where, from) == std::ssize(records));
     for (const Record& record : records) {
       seen.push_back(in_full(record));
       if (record.has_key()) lanes_of_key[std::string(record.key())].insert(lane);
@@ -203,13 +202,35 @@ TEST_CASE("the lag of a view counts what matches and is zero before a tail that 
   CHECK(consumer.current_lag(kOrders) == 0);
 }
 
-TEST_CASE("a count too long for one call says so and gets further with each") {
+TEST_CASE("a count too long for one call says where to go on") {
   Shop shop(Settings{{"view.fetch.scan.bytes", "1024"}});
   for (int batch = 0; batch < 40; ++batch) shop.add(batch % 4 == 0 ? "order" : "visit", 10);
-  const auto count = [&] { return shop.admin.count_records({{kOrders, 0}}).at(kOrders); };
-  CHECK(count().estimated);
-  REQUIRE(eventually([&] { return !count().estimated; }));
-  CHECK(count().records == 100);
+  CHECK(shop.admin.count_records({{kOrders, 0}}).at(kOrders).estimated_from > 0);
+  CHECK(exact_count(shop.admin, kOrders, 0) == 100);
+}
+
+TEST_CASE("the lanes of a partition are counted equally far in each call") {
+  Shop shop(Settings{{"view.fetch.scan.bytes", "4096"}});
+  shop.admin.create_view("split", {.source = "events", .lanes = 3});
+  for (int batch = 0; batch < 100; ++batch) shop.add("order", 10);
+  std::set<std::optional<Offset>> stops;
+  for (const auto& [where, count] :
+       shop.admin.count_records({{{"split", 0}, 0}, {{"split", 1}, 0}, {{"split", 2}, 0}}))
+    stops.insert(count.estimated_from);
+  REQUIRE(stops.size() == 1);
+  CHECK(*stops.begin() > 0);
+}
+
+TEST_CASE("a view forgets tombstones as soon as its source does") {
+  Shop shop({{"log.retention.check.interval.ms", "20"}},
+            {{"cleanup.policy", "compact"}, {"segment.bytes", "1024"}, {"delete.retention.ms", "2000"}});
+  shop.producer.send({.topic = "events", .key = "order"});
+  for (int batch = 0; batch < 3; ++batch) shop.add("visit", 6);
+  REQUIRE(eventually([&] {
+    exact_count(shop.admin, kOrders, 0);
+    return shop.read(kEvents).front() > 0;
+  }));
+  CHECK(eventually([&] { return exact_count(shop.admin, kOrders, 0) == 0; }));
 }
 
 TEST_CASE("a subscription by pattern leaves views out") {

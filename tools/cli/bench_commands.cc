@@ -53,15 +53,14 @@ std::unique_ptr<load::Clients> connect_clients(const std::string& topic, const P
   make_client<Producer>(producer);
   make_client<Consumer>(consumer);
   require(check_topic_name(topic));
-  require_broker(consumer.brokers);
+  require_broker(same_cluster_as(consumer));
   catch_stop_signals();
   return load::sdk_clients(topic, producer, consumer);
 }
 
 // For the same brokers as `producer`, even if a properties file named them.
 ConsumerOptions consumer_beside(const ProducerOptions& producer, const BenchOptions& options) {
-  return client_options<ConsumerOptions>({.brokers = producer.brokers, .brokers_named = true},
-                                         options.consumer_properties);
+  return client_options<ConsumerOptions>(same_cluster_as(producer), options.consumer_properties);
 }
 
 }  // namespace

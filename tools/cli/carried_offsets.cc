@@ -19,7 +19,7 @@ void check_related(const std::string& from_topic, const ViewDefinition& from, co
     fail_command("offsets carry over only among a topic and its views, but {} reads {} and {} reads {}",
                  quote(from_topic), quote(from.source), quote(to_topic), quote(to.source));
   }
-  if (!from.match.empty() && from.match != to.match) {
+  if (!from.match.empty() && !std::ranges::is_permutation(from.match, to.match)) {
     print_warning(fmt::format("earlier records that {} has and {} has not will stay unread", quote(to_topic),
                               quote(from_topic)));
   }

@@ -67,14 +67,14 @@ void check_health(const ClusterStatus& status, std::int32_t min_nodes) {
 }  // namespace
 
 void show_cluster(const GlobalOptions& global, const ClusterOptions& options) {
-  const ClusterStatus status = connect(global.brokers).cluster_status();
+  const ClusterStatus status = connect(global).cluster_status();
   global.json ? print_line(to_json(status)) : print(to_text(status));
   if (options.check || options.min_nodes) check_health(status, options.min_nodes.value_or(1));
 }
 
 void drain_node(const GlobalOptions& global, const ClusterOptions& options) {
   const NodeId node = options.node.value();
-  Admin admin = connect(global.brokers);
+  Admin admin = connect(global);
   if (options.undo) {
     admin.undrain_node(node);
     if (global.json) return print_line(undrained_json(node));
@@ -93,7 +93,7 @@ void drain_node(const GlobalOptions& global, const ClusterOptions& options) {
 }
 
 void balance_cluster(const GlobalOptions& global, const ClusterOptions& options) {
-  Admin admin = connect(global.brokers);
+  Admin admin = connect(global);
   MovePlan plan;
   if (options.cancel) {
     plan = admin.cancel_moves(options.moves.dry_run);

@@ -7,10 +7,12 @@
 
 #include "proto/support/clock.h"
 #include "proto/support/text.h"
+#include "tools/cli/access_commands.h"
 #include "tools/cli/bench_commands.h"
 #include "tools/cli/cluster_commands.h"
 #include "tools/cli/cluster_text.h"
 #include "tools/cli/consume_command.h"
+#include "tools/cli/demo_command.h"
 #include "tools/cli/dump_command.h"
 #include "tools/cli/group_commands.h"
 #include "tools/cli/help_text.h"
@@ -183,6 +185,7 @@ class CommandLine {
         ->envname("BATON_BROKERS")
         ->take_last();
     app_.add_flag("--json", global_.json, "Print JSON, for scripts");
+    add_security_flags();
 
     add_topic_commands(add_family("topic", help::kTopic));
     add_view_commands(add_family("view", help::kView));
@@ -190,6 +193,9 @@ class CommandLine {
     add_consume();
     add_group_commands(add_family("group", help::kGroup));
     add_cluster_commands(add_family("cluster", help::kCluster));
+    add_user_commands(add_family("user", help::kUser));
+    add_acl_commands(add_family("acl", help::kAcl));
+    add_demo();
     add_bench_commands(add_family("bench", help::kBench));
     add_dump();
   }
@@ -206,6 +212,7 @@ class CommandLine {
       return explain(error.what());
     }
     global_.brokers_named = app_.count("--brokers") > 0;
+    read_password(global_);
     action_();
     return 0;
   }
@@ -228,6 +235,20 @@ class CommandLine {
     return add_page(parent, name, page)->callback([this, function, &options] {
       action_ = [this, function, &options] { function(global_, options); };
     });
+  }
+
+  void add_security_flags() {
+    SecurityOptions& security = global_.security;
+    app_.add_flag_callback(
+        "--tls", [&security] { security.tls = true; }, "Use TLS, as each of the next five does too");
+    add(&app_, "--ca", "FILE", nonempty_text(security.ca_file), "Who signs the brokers' certificates")
+        ->envname("BATON_CA");
+    add(&app_, "--cert", "FILE", nonempty_text(security.certificate_file), "This client's certificate")
+        ->envname("BATON_CERT");
+    add(&app_, "--key", "FILE", nonempty_text(security.key_file), "Its private key")->envname("BATON_KEY");
+    add(&app_, "-u,--user", "NAME", nonempty_text(security.user), "Whom to log in as")->envname("BATON_USER");
+    add(&app_, "--password-file", "FILE", nonempty_text(global_.password_file),
+        "That user's password; otherwise BATON_PASSWORD");
   }
 
   void add_topic_commands(CLI::App* family) {
@@ -367,6 +388,37 @@ class CommandLine {
         ->excludes(replicas, balancing.rate);
   }
 
+  void add_user_commands(CLI::App* family) {
+    add_name(add_command(family, "set", help::kUserSet, set_user, user_), "NAME", user_.name);
+    add_command(family, "list", help::kUserList, list_users, user_);
+    CLI::App* remove = add_command(family, "delete", help::kUserDelete, delete_user, user_);
+    add_name(remove, "NAME", user_.name);
+    remove->add_flag("--if-exists", user_.if_exists, "Succeed if there is no such user");
+  }
+
+  void add_acl_commands(CLI::App* family) {
+    const auto add_rule_command = [&](const std::string& name, const help::Page& page, auto* function) {
+      CLI::App* command = add_command(family, name, page, function, acl_);
+      add(command, "USER", "", nonempty_text(acl_.user), "A user's name, or '*' for everybody")->required();
+      add_many(command, "-t,--topic", "NAME", texts(acl_.topics),
+               "A topic or view; end it in * for a prefix");
+      add_many(command, "-g,--group", "NAME", texts(acl_.groups), "A group; likewise");
+      command->add_flag("--cluster", acl_.cluster, "The cluster as a whole");
+      command->add_flag("--deny", acl_.deny, "Deny, whatever other rules allow");
+      add(command, "--host", "IP", nonempty_text(acl_.host), "Only for clients at this address");
+      return add_names(command, "OPERATION", acl_.operations, "");
+    };
+    add_rule_command("add", help::kAclAdd, add_acls)->required();
+    add(add_command(family, "list", help::kAclList, list_acls, acl_), "USER", "", nonempty_text(acl_.user),
+        "Only the rules that name this user");
+    add_rule_command("delete", help::kAclDelete, delete_acls);
+  }
+
+  void add_demo() {
+    add(add_command(&app_, "demo", help::kDemo, run_demo, demo_), "--seconds", "N", number(demo_.seconds, 1),
+        "Stop after N seconds; 600 by default");
+  }
+
   void add_bench_commands(CLI::App* family) {
     const auto add_bench = [&](const std::string& name, const help::Page& page, auto* function) {
       CLI::App* command = add_command(family, name, page, function, bench_);
@@ -430,6 +482,9 @@ class CommandLine {
   ConsumeOptions consume_;
   GroupOptions group_;
   ClusterOptions cluster_;
+  UserOptions user_;
+  AclOptions acl_;
+  DemoOptions demo_;
   BenchOptions bench_;
   DumpOptions dump_;
 };

@@ -18,7 +18,21 @@ struct GlobalOptions {
   // Whether -b or BATON_BROKERS named them.
   bool brokers_named = false;
   bool json = false;
+  // What the flags and the environment say. The password is read only once the arguments are known to be
+  // right.
+  SecurityOptions security{};
+  std::optional<std::string> password_file{};
 };
+
+// Completes `security`.
+void read_password(GlobalOptions& global);
+
+// For the brokers and the user of a producer's or a consumer's options, which a properties file may have
+// named.
+template <typename Options>
+GlobalOptions same_cluster_as(const Options& options) {
+  return {.brokers = options.brokers, .brokers_named = true, .security = options.security};
+}
 
 // The arguments of a repeated NAME=VALUE flag, in order.
 using NamedValues = std::vector<std::pair<std::string, std::string>>;
@@ -29,17 +43,20 @@ struct ClientProperties {
   NamedValues flags;
 };
 
-// Throws within a few seconds unless one of `brokers` answers.
-void require_broker(const std::vector<std::string>& brokers);
+// Throws within a few seconds unless a broker answers.
+void require_broker(const GlobalOptions& global);
 
 // require_broker(), then a client whose calls fail, rather than wait, while no broker can be reached.
-Admin connect(const std::vector<std::string>& brokers);
+Admin connect(const GlobalOptions& global);
 
 // Whether a command that is running should outlast this error, as it does a broker's restart.
 bool is_transient(const Error& error);
 
 // Tells this process from others in `group describe`.
 std::string default_client_id();
+
+// Whatever `given` says replaces what `target` does.
+void overlay(const SecurityOptions& given, SecurityOptions& target);
 
 // ProducerOptions or ConsumerOptions: from the --properties file, then the global flags, then -X.
 template <typename Options>
@@ -53,6 +70,7 @@ Options client_options(const GlobalOptions& global, const ClientProperties& prop
     fail_usage("--properties: {}", error.what());
   }
   if (global.brokers_named) options.brokers = global.brokers;
+  overlay(global.security, options.security);
   try {
     for (const auto& [name, value] : properties.flags) options.set(name, value);
   } catch (const Error& error) {

@@ -38,7 +38,7 @@ class Printer {
         has_group_(!settings.group.empty()),
         records_left_(options.count.value_or(std::numeric_limits<std::int64_t>::max())),
         consumer_(make_client<Consumer>(settings)),
-        admin_(connect(settings.brokers)) {
+        admin_(connect(same_cluster_as(settings))) {
     for (const std::string& topic : options.topics) partition_counts_[topic] = 0;
     if (options.until_end) finish_line_.emplace(consumer_, admin_, settings.group);
   }

@@ -140,39 +140,47 @@ std::vector<MemberDescription> find_members(const ConsumerGroupDescription& grou
 }  // namespace
 
 void list_groups(const GlobalOptions& global, const GroupOptions& /*options*/) {
-  const std::vector<ConsumerGroupListing> groups = connect(global.brokers).list_consumer_groups();
+  const std::vector<ConsumerGroupListing> groups = connect(global).list_consumer_groups();
   global.json ? print_line(to_json(groups)) : print(to_text(groups));
 }
 
 void describe_group(const GlobalOptions& global, const GroupOptions& options) {
-  Admin admin = connect(global.brokers);
+  Admin admin = connect(global);
   if (options.watch) return watch_group(global, admin, options.group);
   const GroupReport report = inspect_group(admin, options.group);
   global.json ? print_line(to_json(report)) : print(to_text(report, wall_now()));
 }
 
 void show_history(const GlobalOptions& global, const GroupOptions& options) {
-  const std::vector<Rebalance> history = connect(global.brokers).consumer_group_history(options.group);
+  const std::vector<Rebalance> history = connect(global).consumer_group_history(options.group);
   global.json ? print_line(to_json(history)) : print(history_text(options.group, history));
 }
 
 void pause_group(const GlobalOptions& global, const GroupOptions& options) {
-  connect(global.brokers).pause_consumer_group(options.group);
+  connect(global).pause_consumer_group(options.group);
   report_pause(global, options.group, true);
 }
 
 void resume_group(const GlobalOptions& global, const GroupOptions& options) {
-  connect(global.brokers).resume_consumer_group(options.group);
+  connect(global).resume_consumer_group(options.group);
   report_pause(global, options.group, false);
 }
 
 void seek_group(const GlobalOptions& global, const GroupOptions& options) {
   if (!options.to && !options.from_topic) fail_usage("say where to, with --to or --from-topic");
-  Admin admin = connect(global.brokers);
+  Admin admin = connect(global);
   const ConsumerGroupDescription group = look_at(admin, options.group);
   if (const auto problem = live_group_problem(group); problem && group.protocol == GroupProtocol::kClassic) {
     if (!options.dry_run) fail_command("cannot seek: {}", *problem);
     print_warning(*problem);
+  }
+
+  const auto reads_old_topic = [&](const MemberDescription& member) {
+    return std::ranges::count(member.topics, options.from_topic) > 0;
+  };
+  if (std::ranges::any_of(group.members, reads_old_topic)) {
+    print_warning(fmt::format("the group still reads {}; what it reads from now on will be read again",
+                              quote(*options.from_topic)));
   }
 
   const Commits commits = admin.list_consumer_group_offsets(options.group);
@@ -190,7 +198,7 @@ void seek_group(const GlobalOptions& global, const GroupOptions& options) {
 }
 
 void delete_group(const GlobalOptions& global, const GroupOptions& options) {
-  Admin admin = connect(global.brokers);
+  Admin admin = connect(global);
   if (!options.topics.empty()) return delete_offsets(global, admin, options);
   if (const auto problem = live_group_problem(look_at(admin, options.group)))
     fail_command("cannot delete: {}", *problem);
@@ -201,7 +209,7 @@ void delete_group(const GlobalOptions& global, const GroupOptions& options) {
 
 void evict_members(const GlobalOptions& global, const GroupOptions& options) {
   if (options.all_members == !options.members.empty()) fail_usage("name the members to evict, or give --all");
-  Admin admin = connect(global.brokers);
+  Admin admin = connect(global);
   const ConsumerGroupDescription group = admin.describe_consumer_group(options.group);
   const std::vector<MemberDescription> members =
       options.all_members ? group.members : find_members(group, options.members);

@@ -16,8 +16,11 @@ std::map<TopicPartition, RecordCount> count_fully(Admin& admin, PartitionOffsets
   std::map<TopicPartition, RecordCount> counts;
   for (const Instant deadline = steady_now() + kLongestCount; !from.empty() && steady_now() < deadline;) {
     for (const auto& [where, count] : admin.count_records(from)) {
-      counts[where] = count;
-      if (!count.estimated) from.erase(where);
+      const RecordCount before = std::exchange(counts[where], count);
+      counts[where].records += before.records - before.estimated_records;
+      if (before.first_timestamp) counts[where].first_timestamp = before.first_timestamp;
+      from[where] = count.estimated_from.value_or(kNoOffset);
+      if (!count.estimated_from) from.erase(where);
     }
   }
   return counts;
@@ -35,7 +38,7 @@ void add_lags(Admin& admin, std::vector<PartitionProgress>& partitions) {
     const RecordCount& count = counts.at(row.where);
     row.range->end = count.end_offset;
     row.lag = count.records;
-    row.lag_is_estimated = count.estimated;
+    row.lag_is_estimated = count.estimated_from.has_value();
     if (count.records == 0) row.delay = Millis(0);
     if (count.first_timestamp) row.delay = Millis(std::max<TimestampMs>(now - *count.first_timestamp, 0));
   }

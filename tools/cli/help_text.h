@@ -11,7 +11,8 @@ struct Page {
 };
 
 inline constexpr std::string_view kGlobalFlags =
-    "Every command also takes -b HOST:PORT,... (or BATON_BROKERS) and --json.";
+    "Every command also takes -b HOST:PORT,... (or BATON_BROKERS), --json, and the flags for TLS and\n"
+    "logging in that `baton --help` lists.";
 
 inline constexpr Page kBaton{"The command-line client of Baton, a log broker", R"(Examples:
   baton topic create orders -p 6
@@ -184,6 +185,55 @@ Examples:
   baton cluster balance                        # after adding a node
   baton cluster balance --replicas 3 --topic orders
   baton cluster balance --cancel)"};
+
+inline constexpr Page kUser{"Manage who may log in", R"(Examples:
+  baton user set billing
+  baton acl add billing read --topic orders --group billing)"};
+
+inline constexpr Page kUserSet{
+    "Create a user, or change a password",
+    R"(It asks for the password, or reads it from standard input. Whoever logged in with an older one loses all rights.
+
+Examples:
+  baton user set ann
+  baton user set billing < billing.password)"};
+
+inline constexpr Page kUserList{"List the users, besides admin", R"(Examples:
+  baton user list)"};
+
+inline constexpr Page kUserDelete{"Delete a user, whose connections lose all rights at once", R"(Examples:
+  baton user delete ann && baton acl delete ann)"};
+
+inline constexpr Page kAcl{"Manage what users may do", R"(Examples:
+  baton acl add shop write --topic orders
+  baton acl list)"};
+
+inline constexpr Page kAclAdd{
+    "Allow or deny operations on topics, groups or the cluster",
+    R"(OPERATION is read, write, create, delete, alter, describe, describe-configs, alter-configs, idempotent-write or all.
+A user may do what some rule allows and none denies.
+
+Examples:
+  baton acl add billing read --topic orders --group billing
+  baton acl add shop write create --topic 'shop-*'
+  baton acl add ops describe --cluster --topic '*' --group '*'
+  baton acl add '*' all --topic salaries --deny)"};
+
+inline constexpr Page kAclList{"List the rules", R"(Examples:
+  baton acl list
+  baton acl list billing --json)"};
+
+inline constexpr Page kAclDelete{
+    "Delete the rules that `acl add` makes of the same arguments, or all of a user's", R"(Examples:
+  baton acl delete billing read --topic orders
+  baton acl delete billing)"};
+
+inline constexpr Page kDemo{
+    "Run a small workload whose members come and go, to watch in the console",
+    R"(It uses the topic demo-orders, the view demo-payments and the group demo-billing.
+
+Examples:
+  baton demo                                   # then open http://localhost:8092)"};
 
 inline constexpr Page kBench{"Measure a cluster's throughput and latency", R"(Examples:
   baton bench produce scratch

@@ -1,12 +1,11 @@
 #include "tools/cli/json_output.h"
 
-#include <boost/archive/iterators/base64_from_binary.hpp>
-#include <boost/archive/iterators/transform_width.hpp>
 #include <nlohmann/json.hpp>
 #include <variant>
 
 #include "proto/compression.h"
 #include "proto/offsets_topic.h"
+#include "proto/support/base64.h"
 #include "proto/support/text.h"
 #include "tools/cli/text_output.h"
 
@@ -30,18 +29,10 @@ Json array_of(const Range& items, const Convert& convert) {
   return array;
 }
 
-std::string base64(std::string_view bytes) {
-  namespace iterators = boost::archive::iterators;
-  using Encoder = iterators::base64_from_binary<iterators::transform_width<const char*, 6, 8>>;
-  std::string text(Encoder(bytes.data()), Encoder(bytes.data() + bytes.size()));
-  text.append((3 - bytes.size() % 3) % 3, '=');
-  return text;
-}
-
 Json bytes_json(NullableBytes bytes) {
   if (!bytes) return nullptr;
   if (is_utf8(*bytes)) return *bytes;
-  return {{"base64", base64(*bytes)}};
+  return {{"base64", to_base64(*bytes)}};
 }
 
 Json partition_json(const TopicPartition& where) {
@@ -436,6 +427,30 @@ std::string undrained_json(NodeId node) { return one_line({{"node", node}, {"dra
 
 std::string evicted_json(const std::string& group, const std::vector<MemberDescription>& members) {
   return one_line({{"group", group}, {"evicted", array_of(members, identity_json)}});
+}
+
+std::string to_json(const std::vector<Acl>& acls) {
+  return one_line(array_of(acls, [](const Acl& acl) {
+    return Json{{"user", acl.user},
+                {"host", acl.host},
+                {"permission", to_string(acl.permission)},
+                {"operation", to_string(acl.operation)},
+                {"resource_type", to_string(acl.resource_type)},
+                {"pattern_type", to_string(acl.pattern_type)},
+                {"name", acl.name}};
+  }));
+}
+
+std::string users_json(const std::vector<std::string>& users) {
+  return one_line(array_of(users, [](const std::string& user) { return Json{{"user", user}}; }));
+}
+
+std::string changed_user_json(const std::string& user, const std::string& change, bool happened) {
+  return one_line({{"user", user}, {change, happened}});
+}
+
+std::string demo_event_json(const std::string& member, std::string_view event) {
+  return one_line({{"member", member}, {"event", event}});
 }
 
 }  // namespace baton::cli

@@ -25,6 +25,7 @@ std::string to_json(const ThroughputReport& report);
 std::string to_json(const LatencyReport& report);
 std::string to_json(const Record& record);
 std::string to_json(const BatchReport& report);
+std::string to_json(const std::vector<Acl>& acls);
 
 std::string created_topic_json(const TopicListing& topic, bool is_new);
 std::string deleted_topic_json(const std::string& topic, bool existed);
@@ -33,5 +34,8 @@ std::string deleted_offsets_json(const std::string& group, const std::vector<Top
 std::string paused_json(const std::string& group, bool paused);
 std::string undrained_json(NodeId node);
 std::string evicted_json(const std::string& group, const std::vector<MemberDescription>& members);
+std::string users_json(const std::vector<std::string>& users);
+std::string changed_user_json(const std::string& user, const std::string& change, bool happened);
+std::string demo_event_json(const std::string& member, std::string_view event);
 
 }  // namespace baton::cli

@@ -43,6 +43,16 @@ PartitionOffsets resolve_offset(Offset wanted, const OffsetRanges& ranges) {
   return offsets;
 }
 
+// False if that is not known.
+bool is_all_online(Admin& admin) {
+  try {
+    return admin.cluster_status().offline_count == 0;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kClusterAuthorizationFailed) throw;
+    return false;
+  }
+}
+
 }  // namespace
 
 std::optional<Position> parse_position(std::string_view text, TimestampMs now) {
@@ -90,7 +100,7 @@ OffsetRanges look_up_ranges(Admin& admin, const std::vector<TopicPartition>& par
 }
 
 OffsetRanges look_up_online_ranges(Admin& admin, std::vector<TopicPartition> partitions) {
-  if (admin.cluster_status().offline_count == 0) return look_up_ranges(admin, partitions);
+  if (is_all_online(admin)) return look_up_ranges(admin, partitions);
   std::map<std::string, std::vector<PartitionInfo>> topics;
   std::erase_if(partitions, [&](const TopicPartition& where) {
     std::vector<PartitionInfo>& described = topics[where.topic];

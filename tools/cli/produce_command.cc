@@ -134,7 +134,7 @@ void produce(const GlobalOptions& global, const ProduceOptions& options) {
   auto producer = make_client<Producer>(settings);
   require(check_topic_name(options.topic));
   catch_stop_signals();
-  require_broker(settings.brokers);
+  require_broker(same_cluster_as(settings));
 
   ProduceReport report{.topic = options.topic};
   LineReader input(STDIN_FILENO, settings.max_request_bytes);

@@ -98,9 +98,11 @@ std::string suggestion_text(const std::string& group, const ViewSuggestion& sugg
   std::string match;
   for (const std::string& condition : suggestion.view.match) match += " --match " + shell_word(condition);
   return fmt::format(
-      "To use every member, make a view with more partitions than {0}, and subscribe to it instead:\n"
+      "To use every member, make a view with more partitions than {0}:\n"
       "  baton view create {1} --from {2}{3} --lanes {4}\n"
-      "  baton group seek {5} --from-topic {0} --topic {1}\n",
+      "Then stop the consumers, move their offsets, and start them on the view:\n"
+      "  baton group seek {5} --from-topic {0} --topic {1}\n"
+      "  baton group delete {5} --topic {0}\n",
       suggestion.topic, suggestion.name, suggestion.view.source, match, suggestion.view.lanes,
       shell_word(group));
 }

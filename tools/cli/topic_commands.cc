@@ -15,6 +15,17 @@ std::map<std::string, std::string> by_name(const NamedValues& values) {
   return {values.rbegin(), values.rend()};
 }
 
+// Seeing a topic and seeing its settings are different rights.
+std::vector<ConfigEntry> visible_settings(Admin& admin, const std::string& topic) {
+  try {
+    return admin.describe_configs(topic);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kTopicAuthorizationFailed) throw;
+    print_warning(error.what());
+    return {};
+  }
+}
+
 std::string changed_settings_text(const std::vector<ConfigEntry>& settings, const ConfigChanges& changes) {
   std::string text;
   for (const ConfigEntry& setting : settings) {
@@ -41,7 +52,7 @@ void refuse_offset_past_end(Offset offset, const OffsetRanges& ranges) {
 TopicReport inspect_topic(Admin& admin, const TopicDescription& topic) {
   return {.topic = topic,
           .ranges = look_up_online_ranges(admin, select_partitions(topic.name, topic.partition_count)),
-          .settings = admin.describe_configs(topic.name)};
+          .settings = visible_settings(admin, topic.name)};
 }
 
 void run_deletion(const GlobalOptions& global, std::string_view kind, const std::string& name, bool if_exists,
@@ -58,7 +69,7 @@ void run_deletion(const GlobalOptions& global, std::string_view kind, const std:
 }
 
 void create_topic(const GlobalOptions& global, const TopicOptions& options) {
-  Admin admin = connect(global.brokers);
+  Admin admin = connect(global);
   TopicListing topic;
   bool is_new = true;
   try {
@@ -77,13 +88,13 @@ void create_topic(const GlobalOptions& global, const TopicOptions& options) {
 }
 
 void list_topics(const GlobalOptions& global, const TopicOptions& options) {
-  std::vector<TopicListing> topics = connect(global.brokers).list_topics();
+  std::vector<TopicListing> topics = connect(global).list_topics();
   if (!options.show_internal) std::erase_if(topics, [](const TopicListing& topic) { return topic.internal; });
   global.json ? print_line(to_json(topics)) : print(to_text(topics));
 }
 
 void describe_topic(const GlobalOptions& global, const TopicOptions& options) {
-  Admin admin = connect(global.brokers);
+  Admin admin = connect(global);
   const TopicReport report = inspect_topic(admin, admin.describe_topic(options.topic));
   global.json ? print_line(to_json(report)) : print(to_text(report));
 }
@@ -93,7 +104,7 @@ void alter_topic(const GlobalOptions& global, const TopicOptions& options) {
   const bool changes_settings = !changes.set.empty() || !changes.reset.empty();
   if (!changes_settings && !options.partition_count) fail_usage("nothing to alter: give -c, --reset or -p");
 
-  Admin admin = connect(global.brokers);
+  Admin admin = connect(global);
   const std::int32_t old_count = admin.describe_topic(options.topic).partition_count;
   const std::int32_t new_count = options.partition_count.value_or(old_count);
   if (new_count < old_count) {
@@ -119,7 +130,7 @@ void alter_topic(const GlobalOptions& global, const TopicOptions& options) {
 }
 
 void trim_topic(const GlobalOptions& global, const TopicOptions& options) {
-  Admin admin = connect(global.brokers);
+  Admin admin = connect(global);
   const std::int32_t count = admin.describe_topic(options.topic).partition_count;
   const OffsetRanges ranges =
       look_up_ranges(admin, select_partitions(options.topic, count, options.partitions));
@@ -134,7 +145,7 @@ void trim_topic(const GlobalOptions& global, const TopicOptions& options) {
 }
 
 void delete_topic(const GlobalOptions& global, const TopicOptions& options) {
-  Admin admin = connect(global.brokers);
+  Admin admin = connect(global);
   run_deletion(global, "topic", options.topic, options.if_exists, [&] { admin.delete_topic(options.topic); });
 }
 

@@ -12,7 +12,7 @@ namespace baton::cli {
 void create_view(const GlobalOptions& global, const ViewOptions& options) {
   const ViewDefinition wanted{options.source, options.match, options.lanes.value_or(1)};
   if (const auto settings = settings_of_view(wanted); !settings) throw UsageError(settings.error().message);
-  Admin admin = connect(global.brokers);
+  Admin admin = connect(global);
   TopicListing view;
   bool is_new = true;
   try {
@@ -20,7 +20,10 @@ void create_view(const GlobalOptions& global, const ViewOptions& options) {
   } catch (const Error& error) {
     if (!options.if_not_exists || error.code() != ErrorCode::kTopicAlreadyExists) throw;
     view = admin.describe_view(options.name);
-    if (view.view != wanted) fail_command("view {} exists with another definition", quote(options.name));
+    const ViewDefinition& found = view.view.value();
+    const bool is_same = found.source == wanted.source && found.lanes == wanted.lanes &&
+                         std::ranges::is_permutation(found.match, wanted.match);
+    if (!is_same) fail_command("view {} exists with another definition", quote(options.name));
     is_new = false;
   }
   if (global.json) return print_line(created_topic_json(view, is_new));
@@ -29,18 +32,18 @@ void create_view(const GlobalOptions& global, const ViewOptions& options) {
 }
 
 void list_views(const GlobalOptions& global, const ViewOptions& /*options*/) {
-  const std::vector<TopicListing> views = connect(global.brokers).list_views();
+  const std::vector<TopicListing> views = connect(global).list_views();
   global.json ? print_line(to_json(views)) : print(views_text(views));
 }
 
 void describe_view(const GlobalOptions& global, const ViewOptions& options) {
-  Admin admin = connect(global.brokers);
+  Admin admin = connect(global);
   const TopicReport report = inspect_topic(admin, admin.describe_view(options.name));
   global.json ? print_line(to_json(report)) : print(to_text(report));
 }
 
 void delete_view(const GlobalOptions& global, const ViewOptions& options) {
-  Admin admin = connect(global.brokers);
+  Admin admin = connect(global);
   run_deletion(global, "view", options.name, options.if_exists, [&] { admin.delete_view(options.name); });
 }
 

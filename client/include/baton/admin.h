@@ -1,5 +1,6 @@
 #pragma once
 
+#include <baton/acl.h>
 #include <baton/client_options.h>
 #include <baton/cluster.h>
 #include <baton/error.h>
@@ -31,6 +32,7 @@ struct AdminOptions {
   // fail.fast: when no broker can be reached, throw kBrokerNotAvailable at once instead of retrying.
   bool fail_fast = false;
   LogHook log{};
+  SecurityOptions security{};
 
   void set(std::string_view name, std::string_view value);
 };
@@ -69,8 +71,10 @@ struct TopicDescription : TopicListing {
 struct RecordCount {
   // In a view, the records that match. In any other topic, the offsets up to the end.
   std::int64_t records = 0;
-  // The view has more to scan than one call may. Asking again gets further.
-  bool estimated = false;
+  // Set if a view has more to scan than one call may: where the counting stopped. Ask again from there.
+  std::optional<Offset> estimated_from{};
+  // The part of `records` that is an estimate.
+  std::int64_t estimated_records = 0;
   // Of the first of them, if there is one and it was found.
   std::optional<TimestampMs> first_timestamp{};
   // The offset after the last committed record.
@@ -186,7 +190,7 @@ struct MemberToRemove {
   std::optional<std::string> instance_id{};
 };
 
-// Manages topics, groups and the placement of replicas, through any node. Thread-safe.
+// Manages topics, groups, users and the placement of replicas, through any node. Thread-safe.
 //
 // Every call waits for its answer and throws Error: the broker's refusal, or kTimedOut. A call about several
 // partitions or members throws the first failure, though other parts may have succeeded.
@@ -268,6 +272,20 @@ class Admin {
   void remove_members_from_consumer_group(const std::string& group,
                                           const std::vector<MemberToRemove>& members,
                                           const std::string& reason = "removed by an administrator");
+
+  // The rest throw kSecurityDisabled unless the broker has authentication.enable.
+
+  // Creates the user, and then returns true, or changes its password.
+  bool set_user(const std::string& name, const std::string& password);
+  // Throws kResourceNotFound. The rules that name the user stay.
+  void delete_user(const std::string& name);
+  // Sorted, and without "admin".
+  std::vector<std::string> list_users();
+  // Adds none if one is invalid. Those that exist already are no error.
+  void create_acls(const std::vector<Acl>& acls);
+  std::vector<Acl> describe_acls(const AclFilter& filter = {});
+  // Returns those that it deleted.
+  std::vector<Acl> delete_acls(const AclFilter& filter);
 
  private:
   client::BlockingCluster& cluster() const;

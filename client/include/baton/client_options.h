@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
+#include <string>
 #include <string_view>
 
 // What the options of every client have in common. Each options struct has these members:
@@ -10,6 +12,7 @@
 // - client_id (client.id): a name for people to know the client by.
 // - request_timeout (request.timeout.ms): how long to wait for one answer before trying again.
 // - log: where the client's messages go.
+// - security: TLS, and who the client is.
 //
 // and set(name, value), which takes Kafka's property names. It throws kInvalidConfig for an unknown name or a
 // bad value, and names the nearest valid one.
@@ -23,5 +26,19 @@ enum class LogLevel : std::uint8_t { kDebug, kInfo, kWarning, kError };
 // share: it must be quick, and must not call the SDK. Without a hook, warnings and errors go to standard
 // error.
 using LogHook = std::function<void(LogLevel level, std::string_view message)>;
+
+// Comments begin with the name that set() takes. Files are in PEM form, and are read when a client is made.
+struct SecurityOptions {
+  // security.protocol. If absent, TLS is used when any of the rest is set.
+  std::optional<bool> tls{};
+  // ssl.ca.location: who signs the brokers' certificates. If empty, the system's authorities.
+  std::string ca_file{};
+  // ssl.certificate.location, ssl.key.location: for brokers that ask clients for a certificate.
+  std::string certificate_file{};
+  std::string key_file{};
+  // sasl.username, sasl.password. They are only ever sent over TLS.
+  std::string user{};
+  std::string password{};
+};
 
 }  // namespace baton

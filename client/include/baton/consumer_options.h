@@ -77,6 +77,7 @@ struct ConsumerOptions {
   std::chrono::milliseconds default_api_timeout = std::chrono::seconds(60);
   std::chrono::milliseconds request_timeout = std::chrono::seconds(30);
   LogHook log{};
+  SecurityOptions security{};
 
   void set(std::string_view name, std::string_view value);
 };

@@ -60,6 +60,7 @@ struct ProducerOptions {
   // metadata.max.age.ms: how soon partitions that were added to a topic are used.
   std::chrono::milliseconds metadata_max_age = std::chrono::seconds(5);
   LogHook log{};
+  SecurityOptions security{};
 
   void set(std::string_view name, std::string_view value);
 };

@@ -128,6 +128,7 @@ def baton(
     ):
         command = [*launcher, str(batond), f"--data-dir={folder}/node-{node}"]
         command += [f"--kafka-listen={loopback([kafka_port])}", f"--grpc-listen={loopback([grpc_port])}"]
+        command += ["--http-listen=127.0.0.1:0"]
         command += [f"--set={name}={value}" for name, value in settings.items()]
         if nodes > 1:
             command += [f"--node-id={node}", f"--etcd={loopback([etcd_port])}"]

@@ -1,5 +1,6 @@
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
+import java.io.StringReader;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -33,6 +34,7 @@ public class Driver {
     var settings = new Properties();
     settings.put("bootstrap.servers", args[1]);
     settings.put("metric.reporters", ""); // JMX is slow to start.
+    settings.load(new StringReader(System.getenv().getOrDefault("DRIVER_PROPERTIES", "")));
     switch (args[0]) {
       case "produce" -> produce(settings, args[2], args[3]);
       case "transact" -> transact(settings);

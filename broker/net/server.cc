@@ -1,4 +1,4 @@
-#include "broker/kafka/server.h"
+#include "broker/net/server.h"
 
 #include <pthread.h>
 
@@ -9,21 +9,22 @@
 #include <boost/asio/steady_timer.hpp>
 #include <list>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <thread>
 #include <utility>
 
-#include "broker/kafka/quota.h"
+#include "broker/net/census.h"
+#include "broker/net/wire.h"
 #include "proto/server/log.h"
 
-namespace baton::broker::kafka_door {
+namespace baton::broker::net {
 namespace {
 
 namespace asio = boost::asio;
 using Tcp = asio::ip::tcp;
 using SystemError = boost::system::error_code;
 
-constexpr unsigned kMaxLoops = 16;
 // After a failure such as a lack of descriptors, trying again at once would only spin.
 constexpr Millis kAcceptPause{100};
 
@@ -31,13 +32,13 @@ thread_local const Loop* loop_of_this_thread = nullptr;
 
 class AsioLoop final : public Loop {
  public:
-  AsioLoop() {
+  explicit AsioLoop(const std::string& door) {
     // The timer keeps run() from returning. It also makes the context open its descriptors now, while there
     // are some to be had.
     auto forever = std::make_shared<asio::steady_timer>(*context_, Instant::max());
     forever->async_wait([forever](const SystemError& /*error*/) {});
-    thread_ = std::thread([this] {
-      pthread_setname_np(pthread_self(), "kafka-loop");
+    thread_ = std::thread([this, name = door + "-io"] {
+      pthread_setname_np(pthread_self(), name.c_str());
       loop_of_this_thread = this;
       context_->run();
     });
@@ -73,12 +74,30 @@ class AsioLoop final : public Loop {
 
 class AsioSocket final : public Socket {
  public:
-  AsioSocket(Tcp::socket socket, Claim place)
-      : place_(std::move(place)), socket_(std::move(socket)), alarm_(socket_.get_executor()) {}
+  // The census has admitted it.
+  AsioSocket(Tcp::socket socket, std::shared_ptr<Census> census, const TlsAcceptor* tls)
+      : census_(std::move(census)),
+        socket_(std::move(socket)),
+        alarm_(socket_.get_executor()),
+        wire_(tls != nullptr ? tls->accept(socket_.native_handle()) : Wire::plain(socket_.native_handle())) {}
 
-  int descriptor() override { return socket_.native_handle(); }
+  ~AsioSocket() override {
+    if (socket_.is_open()) census_->dismiss(socket_.native_handle());
+  }
+
+  Transfer receive(std::span<char> room) override { return wire_->receive(room); }
+  Transfer send(std::string_view bytes, bool more_follows) override {
+    return wire_->send(bytes, more_follows);
+  }
+  Transfer send_file(int file, std::uint64_t position, std::size_t size) override {
+    return wire_->send_file(file, position, size);
+  }
+  bool is_in_handshake() const override { return wire_->is_in_handshake(); }
+  int release() override { return socket_.release(); }
 
   void await_readable(Task task) override {
+    if (wire_->holds_input()) return asio::post(socket_.get_executor(), std::move(task));
+    if (wire_->must_write_to_receive()) return await_writable(std::move(task));
     socket_.async_wait(Tcp::socket::wait_read, unless_cancelled(std::move(task)));
   }
 
@@ -98,9 +117,10 @@ class AsioSocket final : public Socket {
     };
   }
 
-  Claim place_;
+  const std::shared_ptr<Census> census_;
   Tcp::socket socket_;
   asio::steady_timer alarm_;
+  const std::unique_ptr<Wire> wire_;
 };
 
 HostPort to_host_port(const Tcp::endpoint& endpoint) {
@@ -113,8 +133,7 @@ HostPort to_host_port(const Tcp::endpoint& endpoint) {
 
 // One address of a listener.
 struct Port {
-  Port(asio::io_context& context, std::string name)
-      : listener(std::move(name)), acceptor(context), pause(context) {}
+  Port(asio::io_context& context, Listener of) : listener(std::move(of)), acceptor(context), pause(context) {}
 
   SystemError listen(const Tcp::endpoint& address) {
     SystemError error;
@@ -125,7 +144,7 @@ struct Port {
     return error;
   }
 
-  const std::string listener;
+  const Listener listener;
   Tcp::acceptor acceptor;
   asio::steady_timer pause;
   Tcp::endpoint peer;
@@ -135,7 +154,10 @@ struct Port {
 // The first loop also accepts, and deals the connections out in turn.
 class AsioServer final : public Server {
  public:
-  explicit AsioServer(std::size_t max_connections) : places_(std::make_shared<Quota>(max_connections)) {}
+  AsioServer(const SecuritySettings& security, ServerOptions options, std::optional<TlsAcceptor> tls)
+      : options_(std::move(options)),
+        tls_(std::move(tls)),
+        census_(std::make_shared<Census>(security, options_.max_descriptors)) {}
 
   ~AsioServer() override {
     for (const auto& loop : loops_) loop->stop();
@@ -157,7 +179,7 @@ class AsioServer final : public Server {
     const std::size_t ports_before = ports_.size();
     std::uint16_t number = listener.listen.port;
     for (const asio::ip::address& address : addresses) {
-      Port& port = ports_.emplace_back(loops_.front()->context(), listener.name);
+      Port& port = ports_.emplace_back(loops_.front()->context(), listener);
       error = port.listen({address, number});
       if (error == asio::error::address_in_use) break;
       if (error) {
@@ -183,46 +205,50 @@ class AsioServer final : public Server {
 
  private:
   void start_loops() {
-    loops_.resize(std::clamp(std::thread::hardware_concurrency(), 1U, kMaxLoops));
-    for (auto& loop : loops_) loop = std::make_shared<AsioLoop>();
+    loops_.resize(std::clamp(std::thread::hardware_concurrency(), 1U, options_.max_loops));
+    for (auto& loop : loops_) loop = std::make_shared<AsioLoop>(options_.name);
   }
 
   void accept(Port& port) {
     const std::shared_ptr<AsioLoop>& loop = loops_[accepted_++ % loops_.size()];
-    port.acceptor.async_accept(loop->context(), port.peer,
-                               [this, &port, &loop](const SystemError& error, Tcp::socket socket) {
-                                 if (error) return accept_later(port, error);
-                                 port.failing = false;
-                                 hand_over(loop, std::move(socket), {to_host_port(port.peer), port.listener});
-                                 accept(port);
-                               });
+    port.acceptor.async_accept(
+        loop->context(), port.peer, [this, &port, &loop](const SystemError& error, Tcp::socket socket) {
+          if (error) return accept_later(port, error);
+          port.failing = false;
+          hand_over(loop, std::move(socket),
+                    {to_host_port(port.peer), port.listener.name, port.listener.has_tls});
+          accept(port);
+        });
   }
 
   void accept_later(Port& port, const SystemError& error) {
     if (!std::exchange(port.failing, true)) {
-      log::error("cannot accept Kafka connections for now: {}", error.message());
+      log::error("cannot accept {} connections for now: {}", options_.name, error.message());
     }
     port.pause.expires_after(kAcceptPause);
     port.pause.async_wait([this, &port](const SystemError& /*error*/) { accept(port); });
   }
 
   void hand_over(const std::shared_ptr<AsioLoop>& loop, Tcp::socket socket, Peer peer) {
-    Claim place(places_);
-    if (!place.try_resize(1)) {
-      log::warn("closing the Kafka connection from {}: the limit on open files allows only {} connections",
-                peer.address.to_string(), places_->limit());
-      return;
-    }
     SystemError error;
     socket.non_blocking(true, error);
     if (!error) socket.set_option(Tcp::no_delay(true), error);
     if (!error) socket.set_option(Tcp::socket::keep_alive(true), error);
     if (error) return;  // The client has gone already.
-    loop->post([this, &loop, socket = std::make_unique<AsioSocket>(std::move(socket), std::move(place)),
-                peer = std::move(peer)]() mutable { welcome_(loop, std::move(socket), std::move(peer)); });
+    if (const Status admitted = census_->admit(socket.native_handle(), peer.address.host); !admitted) {
+      return log::refusal(fmt::format("closing the {} connection from {}: {}", options_.name,
+                                      peer.address.to_string(), admitted.error().message));
+    }
+    auto accepted =
+        std::make_unique<AsioSocket>(std::move(socket), census_, peer.has_tls && tls_ ? &*tls_ : nullptr);
+    loop->post([this, &loop, accepted = std::move(accepted), peer = std::move(peer)]() mutable {
+      welcome_(loop, std::move(accepted), std::move(peer));
+    });
   }
 
-  const std::shared_ptr<Quota> places_;
+  const ServerOptions options_;
+  const std::optional<TlsAcceptor> tls_;
+  const std::shared_ptr<Census> census_;
   std::vector<std::shared_ptr<AsioLoop>> loops_;
   std::list<Port> ports_;
   std::vector<Listener> listeners_;
@@ -233,10 +259,14 @@ class AsioServer final : public Server {
 }  // namespace
 
 Result<std::unique_ptr<Server>> Server::open(const std::vector<Listener>& listeners,
-                                             std::size_t max_connections) {
-  auto server = std::make_unique<AsioServer>(max_connections);
+                                             const SecuritySettings& security, ServerOptions options) {
+  std::optional<TlsAcceptor> tls;
+  if (options.handles_tls && security.has_tls()) {
+    BATON_ASSIGN(tls, TlsAcceptor::create(security));
+  }
+  auto server = std::make_unique<AsioServer>(security, std::move(options), std::move(tls));
   for (const Listener& listener : listeners) BATON_TRY(server->listen(listener));
   return server;
 }
 
-}  // namespace baton::broker::kafka_door
+}  // namespace baton::broker::net

@@ -1,0 +1,161 @@
+#include "broker/access/access_table.h"
+
+#include <mutex>
+#include <ranges>
+
+#include "broker/metadata/schema.h"
+#include "proto/acl_rules.h"
+
+namespace baton::broker {
+namespace {
+
+using enum AclOperation;
+
+// Only of rules that allow: denying `read` does not hide a topic.
+bool implies(AclOperation granted, AclOperation wanted) {
+  if (wanted == kDescribeConfigs) return granted == kAlterConfigs;
+  return wanted == kDescribe &&
+         (granted == kRead || granted == kWrite || granted == kDelete || granted == kAlter);
+}
+
+}  // namespace
+
+// What some rules say about one operation.
+class AccessTable::Verdict {
+ public:
+  explicit Verdict(AclOperation operation) : operation_(operation) {}
+
+  void hear(const Acl& acl) {
+    const bool names_it = acl.operation == operation_ || acl.operation == kAll;
+    if (acl.permission == AclPermission::kAllow) {
+      is_allowed_ = is_allowed_ || names_it || implies(acl.operation, operation_);
+    } else {
+      is_denied_ = is_denied_ || names_it;
+    }
+  }
+
+  bool allows() const { return is_allowed_ && !is_denied_; }
+
+ private:
+  AclOperation operation_;
+  bool is_allowed_ = false;
+  bool is_denied_ = false;
+};
+
+Status AccessTable::apply(const Entries& changes) {
+  std::unique_lock lock(mutex_, std::defer_lock);
+  for (const Entry& entry : changes.entries) {
+    const bool is_user = entry.key.starts_with(schema::kUsersPrefix);
+    if (!is_user && !entry.key.starts_with(schema::kAclsPrefix)) continue;
+    if (!lock.owns_lock()) lock.lock();
+    if (is_user) {
+      const std::string name = entry.key.substr(schema::kUsersPrefix.size());
+      users_.erase(name);
+      if (!entry.value) continue;
+      BATON_ASSIGN(Credential credential, schema::decode_user(*entry.value));
+      users_[name] = {std::move(credential), entry.revision};
+    } else if (entry.value) {
+      BATON_ASSIGN(const Acl acl, schema::decode_rule(*entry.value));
+      acls_.insert(acls_by_key_[entry.key] = acl);
+    } else if (const auto gone = acls_by_key_.extract(entry.key)) {
+      acls_.erase(gone.mapped());
+    }
+  }
+  return {};
+}
+
+std::optional<AccessTable::User> AccessTable::find_user(std::string_view name) const {
+  const std::shared_lock lock(mutex_);
+  const auto found = users_.find(name);
+  return found == users_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::vector<std::string> AccessTable::user_names() const {
+  const std::shared_lock lock(mutex_);
+  const auto names = std::views::keys(users_);
+  return {names.begin(), names.end()};
+}
+
+std::size_t AccessTable::user_count() const {
+  const std::shared_lock lock(mutex_);
+  return users_.size();
+}
+
+std::vector<Acl> AccessTable::find_acls(const AclFilter& filter) const {
+  const std::shared_lock lock(mutex_);
+  std::vector<Acl> found;
+  for (const Acl& acl : acls_) {
+    if (picks(filter, acl)) found.push_back(acl);
+  }
+  return found;
+}
+
+std::size_t AccessTable::acl_count() const {
+  const std::shared_lock lock(mutex_);
+  return acls_.size();
+}
+
+bool AccessTable::has(const Acl& acl) const {
+  const std::shared_lock lock(mutex_);
+  return acls_.contains(acl);
+}
+
+bool AccessTable::is_current(const Principal& who) const {
+  const std::shared_lock lock(mutex_);
+  const auto found = users_.find(who.user);
+  return found != users_.end() && found->second.credential.salt == who.salt;
+}
+
+void AccessTable::visit_rules(const Principal& who, ResourceType type, PatternType pattern,
+                              std::optional<std::string_view> name, const auto& visit) const {
+  for (const std::string_view user : {std::string_view(who.user), std::string_view(kAclWildcard)}) {
+    const Acl least{std::string(user), type, pattern, std::string(name.value_or("")), {}, {}, ""};
+    for (auto acl = acls_.lower_bound(least); acl != acls_.end(); ++acl) {
+      if (acl->user != user || acl->resource_type != type || acl->pattern_type != pattern ||
+          (name && acl->name != *name))
+        break;
+      if (acl->host == kAclWildcard || acl->host == who.host) visit(*acl);
+    }
+  }
+}
+
+bool AccessTable::allows(const Principal& who, AclOperation operation, ResourceType type,
+                         std::string_view name) const {
+  Verdict verdict(operation);
+  const auto hear = [&](const Acl& acl) {
+    if (covers(acl, name)) verdict.hear(acl);
+  };
+  const std::shared_lock lock(mutex_);
+  visit_rules(who, type, PatternType::kLiteral, name, hear);
+  visit_rules(who, type, PatternType::kLiteral, kAclWildcard, hear);
+  visit_rules(who, type, PatternType::kPrefixed, std::nullopt, hear);
+  return verdict.allows();
+}
+
+bool AccessTable::allows_all(const Principal& who, AclOperation operation, ResourceType type,
+                             std::string_view prefix) const {
+  Verdict verdict(operation);
+  const auto hear = [&](const Acl& acl) {
+    const bool covers_all =
+        acl.pattern_type == PatternType::kLiteral ? acl.name == kAclWildcard : prefix.starts_with(acl.name);
+    if (covers_all || (acl.permission == AclPermission::kDeny && acl.name.starts_with(prefix)))
+      verdict.hear(acl);
+  };
+  const std::shared_lock lock(mutex_);
+  for (const PatternType pattern : {PatternType::kLiteral, PatternType::kPrefixed})
+    visit_rules(who, type, pattern, std::nullopt, hear);
+  return verdict.allows();
+}
+
+bool AccessTable::allows_some(const Principal& who, AclOperation operation, ResourceType type) const {
+  Verdict verdict(operation);
+  const auto hear = [&](const Acl& acl) {
+    if (acl.permission == AclPermission::kAllow) verdict.hear(acl);
+  };
+  const std::shared_lock lock(mutex_);
+  for (const PatternType pattern : {PatternType::kLiteral, PatternType::kPrefixed})
+    visit_rules(who, type, pattern, std::nullopt, hear);
+  return verdict.allows();
+}
+
+}  // namespace baton::broker

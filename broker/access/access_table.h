@@ -1,0 +1,70 @@
+#pragma once
+
+#include <baton/acl.h>
+
+#include <map>
+#include <optional>
+#include <set>
+#include <shared_mutex>
+#include <string>
+#include <vector>
+
+#include "broker/access/scram.h"
+#include "broker/metadata/store.h"
+
+namespace baton::broker {
+
+// Who is calling.
+struct Principal {
+  enum class Role : std::uint8_t { kUser, kAdmin, kNode };
+
+  Role role = Role::kUser;
+  std::string user;
+  std::string host;
+  // Of the password with which a stored user logged in. The rights end when that does.
+  std::string salt{};
+};
+
+// The catalogue's users and rules. Thread-safe.
+class AccessTable {
+ public:
+  struct User {
+    Credential credential;
+    Revision revision = kAbsent;
+  };
+
+  // Takes what concerns it of one transaction, all at once.
+  Status apply(const Entries& changes);
+
+  std::optional<User> find_user(std::string_view name) const;
+  std::vector<std::string> user_names() const;
+  std::size_t user_count() const;
+  std::vector<Acl> find_acls(const AclFilter& filter) const;
+  std::size_t acl_count() const;
+  bool has(const Acl& acl) const;
+
+  // The rest is about stored users.
+
+  bool is_current(const Principal& who) const;
+  bool allows(const Principal& who, AclOperation operation, ResourceType type, std::string_view name) const;
+  // On every name that begins with `prefix`, whether or not it exists yet.
+  bool allows_all(const Principal& who, AclOperation operation, ResourceType type,
+                  std::string_view prefix) const;
+  // Whether a rule allows it on anything.
+  bool allows_some(const Principal& who, AclOperation operation, ResourceType type) const;
+
+ private:
+  class Verdict;
+
+  // Calls `visit` with the rules that name `who` or everybody. With a `name`, only literal rules that equal
+  // it.
+  void visit_rules(const Principal& who, ResourceType type, PatternType pattern,
+                   std::optional<std::string_view> name, const auto& visit) const;
+
+  mutable std::shared_mutex mutex_;
+  std::map<std::string, User, std::less<>> users_;
+  std::set<Acl> acls_;
+  std::map<std::string, Acl> acls_by_key_;
+};
+
+}  // namespace baton::broker

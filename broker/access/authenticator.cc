@@ -1,0 +1,158 @@
+#include "broker/access/authenticator.h"
+
+#include "proto/server/log.h"
+#include "proto/server/metrics.h"
+#include "proto/support/base64.h"
+#include "proto/support/text.h"
+
+namespace baton::broker {
+namespace {
+
+// No stored user can have this name.
+constexpr std::string_view kNodeUser = "(node)";
+
+// From one address and for one user: so many failures at once, and then one in each interval.
+constexpr int kFreeFailures = 10;
+constexpr Millis kForgivenessInterval{1000};
+constexpr std::size_t kMaxRemembered = 100'000;
+constexpr std::size_t kNonceBytes = 24;
+
+const metrics::Counter kFailedLogIns("baton_failed_log_ins_total", "Log-ins that were refused, on any door.");
+
+// Unknown names count as one, so that inventing them gains nothing.
+std::pair<std::string, std::string> attempt_key(const HostPort& peer, const std::optional<Principal>& who) {
+  return {peer.host, who ? who->user : ""};
+}
+
+// People type passwords where names belong, so an unknown name stays out of the log.
+std::string name_for_log(const std::optional<Principal>& who) {
+  return who ? "user " + quote(who->user) : "an unknown user";
+}
+
+std::unexpected<Failure> refuse_discreetly(const HostPort& peer, std::string_view cause) {
+  refuse_log_in(peer, cause);
+  return fail(ErrorCode::kSaslAuthenticationFailed,
+              "the user name or the password is wrong, or was too often");
+}
+
+}  // namespace
+
+std::unexpected<Failure> refuse_log_in(const HostPort& peer, std::string_view cause) {
+  kFailedLogIns.add();
+  log::refusal(fmt::format("refusing a log-in from {}: {}", peer.to_string(), cause));
+  return fail(ErrorCode::kSaslAuthenticationFailed, "{}", cause);
+}
+
+Authenticator::Authenticator(const SecuritySettings& settings, const AccessTable& table)
+    : settings_(settings),
+      table_(table),
+      node_secret_(settings.cluster_secret.empty() ? random_bytes(32) : settings.cluster_secret),
+      node_authorization_(is_on() ? basic_authorization(kNodeUser, node_secret_) : ""),
+      admin_(is_on() ? Credential::of(settings.admin_password) : Credential{}) {}
+
+void Authenticator::log_in_by_header(const HostPort& peer, std::string_view header,
+                                     Callback<Result<Rights>> done) {
+  std::optional<UserAndPassword> given = parse_basic_authorization(header);
+  if (!given) return done(refuse_log_in(peer, "this node needs a user name and a password"));
+  if (given->user != kNodeUser) return log_in(peer, std::move(*given), std::move(done));
+
+  // The secret is too long to guess, and nodes must never be locked out.
+  if (!equals_in_constant_time(digest(Hash::kSha256, given->password), digest(Hash::kSha256, node_secret_))) {
+    return done(refuse_log_in(peer, "the nodes' cluster secrets differ"));
+  }
+  done(Rights(table_, {Principal::Role::kNode, given->user, peer.host}));
+}
+
+void Authenticator::log_in(const HostPort& peer, UserAndPassword given, Callback<Result<Rights>> done) {
+  std::string fingerprint = digest(Hash::kSha256, fmt::format("{}{} {} {}{}", own_key_, peer.to_string(),
+                                                              given.user.size(), given.user, given.password));
+  if (std::optional<Rights> known = recall(fingerprint)) return done(std::move(*known));
+  if (const Status allowed = check_attempts(peer, find_account(given.user, peer.host).who); !allowed) {
+    return done(std::unexpected(allowed.error()));
+  }
+  hashing_.run([this, peer, given = std::move(given),
+                fingerprint = std::move(fingerprint)] { return verify(peer, given, fingerprint); },
+               std::move(done));
+}
+
+// What waited in the queue may have been settled, or have failed too often, meanwhile.
+Result<Rights> Authenticator::verify(const HostPort& peer, const UserAndPassword& given,
+                                     const std::string& fingerprint) {
+  if (std::optional<Rights> known = recall(fingerprint)) return *known;
+  const Account account = find_account(given.user, peer.host);
+  BATON_TRY(check_attempts(peer, account.who));
+  if (!account.credential.fits(given.password) || !account.who) return note_failure(peer, account.who);
+
+  const Rights rights(table_, *account.who);
+  const std::scoped_lock lock(mutex_);
+  if (verified_.size() >= kMaxRemembered) verified_.erase(verified_.begin());
+  verified_.insert_or_assign(fingerprint, rights);
+  return rights;
+}
+
+std::optional<Rights> Authenticator::recall(const std::string& fingerprint) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = verified_.find(fingerprint);
+  if (found == verified_.end()) return std::nullopt;
+  const Principal& who = *found->second.principal();
+  if (who.role == Principal::Role::kAdmin || table_.is_current(who)) return found->second;
+  verified_.erase(found);
+  return std::nullopt;
+}
+
+Result<Authenticator::Challenge> Authenticator::begin_scram(const HostPort& peer, Hash hash,
+                                                            std::string_view client_first) {
+  Result<ScramExchange> exchange = ScramExchange::begin(hash, client_first);
+  if (!exchange) return refuse_log_in(peer, exchange.error().message);
+  Account account = find_account(exchange->user(), peer.host);
+  std::string message = exchange->challenge(account.credential, to_base64(random_bytes(kNonceBytes)));
+  return Challenge{std::move(*exchange), std::move(account.who), std::move(account.credential),
+                   std::move(message)};
+}
+
+Result<Authenticator::Proven> Authenticator::finish_scram(const HostPort& peer, const Challenge& challenge,
+                                                          std::string_view client_final) {
+  BATON_TRY(check_attempts(peer, challenge.who));
+  const auto verdict = challenge.exchange.verify(challenge.credential, client_final);
+  if (!verdict) return refuse_log_in(peer, verdict.error().message);
+  if (!*verdict || !challenge.who) return note_failure(peer, challenge.who);
+  return Proven{Rights(table_, *challenge.who), **verdict};
+}
+
+Result<Rights> Authenticator::act_for(const Rights& caller, const std::string& user,
+                                      const std::string& host) const {
+  BATON_TRY(caller.to_replicate());
+  const std::optional<Principal> who = find_account(user, host).who;
+  if (!who) return fail(ErrorCode::kSaslAuthenticationFailed, "there is no user {}", quote(user));
+  return Rights(table_, *who);
+}
+
+Authenticator::Account Authenticator::find_account(const std::string& user, const std::string& host) const {
+  if (user == kAdminUser) return {Principal{Principal::Role::kAdmin, user, host}, admin_};
+  if (const std::optional<AccessTable::User> stored = table_.find_user(user)) {
+    return {Principal{Principal::Role::kUser, user, host, stored->credential.salt}, stored->credential};
+  }
+  return {std::nullopt, {.salt = hmac(Hash::kSha256, own_key_, user).substr(0, Credential::kSaltBytes)}};
+}
+
+Status Authenticator::check_attempts(const HostPort& peer, const std::optional<Principal>& who) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = forgiven_at_.find(attempt_key(peer, who));
+  if (found == forgiven_at_.end() || found->second < steady_now() + (kFreeFailures * kForgivenessInterval))
+    return {};
+  return refuse_discreetly(peer,
+                           fmt::format("too many log-ins of {} have failed from there", name_for_log(who)));
+}
+
+std::unexpected<Failure> Authenticator::note_failure(const HostPort& peer,
+                                                     const std::optional<Principal>& who) {
+  const Instant now = steady_now();
+  const std::scoped_lock lock(mutex_);
+  if (forgiven_at_.size() >= kMaxRemembered) forgiven_at_.clear();
+  Instant& forgiven_at = forgiven_at_[attempt_key(peer, who)];
+  forgiven_at = std::max(forgiven_at, now) + kForgivenessInterval;
+  return refuse_discreetly(
+      peer, who ? "the password of " + name_for_log(who) + " is wrong" : "there is no such user");
+}
+
+}  // namespace baton::broker

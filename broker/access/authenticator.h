@@ -1,0 +1,89 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "broker/access/access_table.h"
+#include "broker/access/rights.h"
+#include "broker/settings/listener.h"
+#include "broker/settings/security_settings.h"
+#include "broker/work_queue.h"
+
+namespace baton::broker {
+
+// Tells who a client is, for every door. Thread-safe, and no call blocks.
+//
+// A log-in fails with kSaslAuthenticationFailed, whose message does not tell a wrong name from a wrong
+// password. The log does.
+class Authenticator {
+ public:
+  // One SCRAM log-in, between its two steps.
+  struct Challenge {
+    ScramExchange exchange;
+    std::optional<Principal> who;
+    Credential credential;
+    std::string message;
+  };
+
+  struct Proven {
+    Rights rights;
+    std::string message;
+  };
+
+  // The references must outlive it.
+  Authenticator(const SecuritySettings& settings, const AccessTable& table);
+  void stop() { hashing_.pool().stop(); }
+
+  bool is_on() const { return settings_.authentication; }
+  // What this node sends to others as its `authorization`. Empty without authentication.
+  const std::string& node_authorization() const { return node_authorization_; }
+
+  // `peer` is the client's end of the connection. A connection that repeats a password is answered before the
+  // call returns, and any other on a thread of its own.
+  void log_in(const HostPort& peer, UserAndPassword given, Callback<Result<Rights>> done);
+  // The same for the value of an `authorization` header.
+  void log_in_by_header(const HostPort& peer, std::string_view header, Callback<Result<Rights>> done);
+
+  Result<Challenge> begin_scram(const HostPort& peer, Hash hash, std::string_view client_first);
+  Result<Proven> finish_scram(const HostPort& peer, const Challenge& challenge,
+                              std::string_view client_final);
+
+  // For a node that calls on behalf of its console's user. Only nodes may.
+  Result<Rights> act_for(const Rights& caller, const std::string& user, const std::string& host) const;
+
+ private:
+  // An unknown user has no principal, and a credential that nothing fits.
+  struct Account {
+    std::optional<Principal> who;
+    Credential credential;
+  };
+
+  Account find_account(const std::string& user, const std::string& host) const;
+  Status check_attempts(const HostPort& peer, const std::optional<Principal>& who);
+  std::unexpected<Failure> note_failure(const HostPort& peer, const std::optional<Principal>& who);
+  Result<Rights> verify(const HostPort& peer, const UserAndPassword& given, const std::string& fingerprint);
+  std::optional<Rights> recall(const std::string& fingerprint);
+
+  const SecuritySettings& settings_;
+  const AccessTable& table_;
+  const std::string own_key_ = random_bytes(32);
+  const std::string node_secret_;
+  const std::string node_authorization_;
+  const Credential admin_;
+
+  std::mutex mutex_;
+  // By a keyed hash of the connection, the user and the password.
+  std::unordered_map<std::string, Rights> verified_;
+  // For each address and user with failures, when they will all be forgiven.
+  std::map<std::pair<std::string, std::string>, Instant> forgiven_at_;
+
+  WorkQueue hashing_{"log-ins", 1};
+};
+
+// Logs a log-in that failed before it came to a password.
+std::unexpected<Failure> refuse_log_in(const HostPort& peer, std::string_view cause);
+
+}  // namespace baton::broker

@@ -1,0 +1,165 @@
+#include "broker/api/api.h"
+#include "broker/api/permitted.h"
+#include "broker/broker.h"
+#include "broker/monitor/lag_monitor.h"
+
+namespace baton::broker {
+namespace {
+
+using enum AclOperation;
+using namespace coordinator;  // NOLINT(google-build-using-namespace): nearly every type here is one of its.
+
+// The coordinator names the topics that it assigns, so a member must be allowed to know of them.
+Status check_membership(const Rights& rights, std::string_view group, const Wishes& wishes) {
+  BATON_TRY(rights.on_group(kRead, group));
+  if (wishes.topics) {
+    for (const std::string& topic : *wishes.topics) BATON_TRY(rights.on_topic(kDescribe, topic));
+  }
+  return rights.to_subscribe_by_pattern(wishes.pattern.value_or(""));
+}
+
+Status check_report(const Rights& rights, const MemberReport& report) {
+  BATON_TRY(check_membership(rights, report.group_id, report.wishes));
+  for (const Release& release : report.releases) {
+    if (release.commit) BATON_TRY(rights.on_topic(kRead, release.commit->where.topic));
+  }
+  return {};
+}
+
+Status check_fetch(const Rights& rights, const FetchOffsetsRequest& request) {
+  BATON_TRY(rights.on_group(request.consuming ? kRead : kDescribe, request.group_id));
+  if (!request.partitions) return {};
+  for (const TopicPartition& where : *request.partitions) BATON_TRY(rights.on_topic(kDescribe, where.topic));
+  return {};
+}
+
+bool may_see_topic(const Rights& rights, const TopicPartition& where) {
+  return rights.allows(kDescribe, ResourceType::kTopic, where.topic);
+}
+
+bool may_list_group(const Rights& rights, std::string_view group) {
+  return rights.allows(kDescribe, ResourceType::kGroup, group) ||
+         rights.allows(kDescribe, ResourceType::kCluster, kClusterResource);
+}
+
+}  // namespace
+
+Result<NodeInfo> Api::find_coordinator(std::string_view group) const {
+  BATON_TRY(rights_.on_group(kDescribe, group));
+  return broker_->find_coordinator(group);
+}
+
+void Api::join(JoinRequest request, Callback<Result<JoinReply>> done) const {
+  if (is_refused(rights_.on_group(kRead, request.group_id), done)) return;
+  broker_->groups().join(std::move(request), std::move(done));
+}
+
+void Api::sync(SyncRequest request, Callback<Result<SyncReply>> done) const {
+  if (is_refused(rights_.on_group(kRead, request.group_id), done)) return;
+  broker_->groups().sync(std::move(request), std::move(done));
+}
+
+void Api::heartbeat(HeartbeatRequest request, Callback<Status> done) const {
+  if (is_refused(rights_.on_group(kRead, request.group_id), done)) return;
+  broker_->groups().heartbeat(std::move(request), std::move(done));
+}
+
+void Api::await_rebalance(AwaitRebalanceRequest request, Callback<Status> done) const {
+  if (is_refused(rights_.on_group(kRead, request.group_id), done)) return;
+  broker_->groups().await_rebalance(std::move(request), std::move(done));
+}
+
+void Api::leave(LeaveRequest request, Callback<Result<Outcomes>> done) const {
+  if (is_refused(rights_.on_group(kRead, request.group_id), done)) return;
+  broker_->groups().leave(std::move(request), std::move(done));
+}
+
+void Api::pause(PauseRequest request, Callback<Status> done) const {
+  if (is_refused(rights_.on_group(kRead, request.group_id), done)) return;
+  broker_->groups().pause(std::move(request), std::move(done));
+}
+
+void Api::describe_group(DescribeGroupRequest request, Callback<Result<GroupDescription>> done) const {
+  if (is_refused(rights_.on_group(kDescribe, request.group_id), done)) return;
+  broker_->groups().describe_group(std::move(request), std::move(done));
+}
+
+void Api::history(HistoryRequest request, Callback<Result<std::vector<Rebalance>>> done) const {
+  if (is_refused(rights_.on_group(kDescribe, request.group_id), done)) return;
+  broker_->groups().history(std::move(request), std::move(done));
+}
+
+void Api::delete_group(DeleteGroupRequest request, Callback<Status> done) const {
+  if (is_refused(rights_.on_group(kDelete, request.group_id), done)) return;
+  broker_->groups().delete_group(std::move(request), std::move(done));
+}
+
+void Api::report(MemberReport report, Callback<Result<Outcomes>> done) const {
+  if (is_refused(check_report(rights_, report), done)) return;
+  broker_->groups().report(std::move(report), std::move(done));
+}
+
+void Api::detach(std::string group, std::string member, std::shared_ptr<MemberLink> link) const {
+  broker_->groups().detach(std::move(group), std::move(member), std::move(link));
+}
+
+void Api::consumer_heartbeat(ConsumerHeartbeatRequest request,
+                             Callback<Result<ConsumerHeartbeatReply>> done) const {
+  if (is_refused(check_membership(rights_, request.group_id, request.wishes), done)) return;
+  broker_->groups().consumer_heartbeat(std::move(request), std::move(done));
+}
+
+void Api::commit(CommitRequest request, Callback<Result<Outcomes>> done) const {
+  if (is_refused(rights_.on_group(kRead, request.group_id), done)) return;
+  Refusals refusals(request.offsets, [this](const PartitionCommit& commit) {
+    return rights_.on_topic(kRead, commit.where.topic);
+  });
+  broker_->groups().commit(std::move(request), std::move(refusals).before(std::move(done)));
+}
+
+void Api::fetch_offsets(FetchOffsetsRequest request, Callback<Result<FetchedOffsets>> done) const {
+  if (is_refused(check_fetch(rights_, request), done)) return;
+  if (request.partitions) return broker_->groups().fetch_offsets(std::move(request), std::move(done));
+  broker_->groups().fetch_offsets(
+      std::move(request), [rights = rights_, done = std::move(done)](Result<FetchedOffsets> offsets) mutable {
+        if (offsets)
+          std::erase_if(*offsets,
+                        [&](const FetchedOffset& offset) { return !may_see_topic(rights, offset.where); });
+        done(std::move(offsets));
+      });
+}
+
+void Api::delete_offsets(DeleteOffsetsRequest request, Callback<Result<Outcomes>> done) const {
+  if (is_refused(rights_.on_group(kDelete, request.group_id), done)) return;
+  Refusals refusals(request.partitions,
+                    [this](const TopicPartition& where) { return rights_.on_topic(kRead, where.topic); });
+  broker_->groups().delete_offsets(std::move(request), std::move(refusals).before(std::move(done)));
+}
+
+void Api::list_groups(ListGroupsRequest request, Callback<Result<GroupSummaries>> done) const {
+  broker_->groups().list_groups(
+      std::move(request), [rights = rights_, done = std::move(done)](Result<GroupSummaries> groups) mutable {
+        if (groups)
+          std::erase_if(*groups,
+                        [&](const GroupSummary& group) { return !may_list_group(rights, group.group_id); });
+        done(std::move(groups));
+      });
+}
+
+void Api::measure_lag(std::string group, Callback<Result<GroupLag>> done) const {
+  if (is_refused(rights_.on_group(kDescribe, group), done)) return;
+  broker_->lag().measure(std::move(group),
+                         [rights = rights_, done = std::move(done)](Result<GroupLag> lag) mutable {
+                           if (lag)
+                             std::erase_if(lag->partitions, [&](const PartitionLag& partition) {
+                               return !may_see_topic(rights, partition.where);
+                             });
+                           done(std::move(lag));
+                         });
+}
+
+std::optional<std::int64_t> Api::latest_lag(const std::string& group) const {
+  return may_list_group(rights_, group) ? broker_->lag().latest_records(group) : std::nullopt;
+}
+
+}  // namespace baton::broker

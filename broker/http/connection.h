@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "broker/http/message.h"
+#include "broker/net/server.h"
+
+namespace baton::broker::http_door {
+
+using Handler = std::function<void(const HostPort& peer, const Request& request, Callback<Response> done)>;
+
+// One client's requests, one at a time. It lives on one loop, and is owned by the tasks that wait for it.
+class Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  // `handler` must outlive the loop's thread.
+  Connection(const Handler& handler, std::shared_ptr<net::Loop> loop, std::unique_ptr<net::Socket> socket,
+             HostPort peer)
+      : handler_(handler), loop_(std::move(loop)), socket_(std::move(socket)), peer_(std::move(peer)) {}
+
+  // The first request has `patience` to arrive.
+  void start(Millis patience);
+
+ private:
+  void receive();
+  void serve(Request request);
+  void respond(const Request& request, Response response);
+  void send();
+  // An empty `cause` is not logged.
+  void close_after(Millis patience, std::string_view cause);
+  void close(std::string_view cause);
+  void complain(std::string_view cause) const;
+
+  const Handler& handler_;
+  const std::shared_ptr<net::Loop> loop_;
+  std::unique_ptr<net::Socket> socket_;  // Null once closed.
+  const HostPort peer_;
+
+  std::string input_;
+  std::string output_;
+  std::size_t sent_ = 0;
+  bool keep_alive_ = false;
+};
+
+}  // namespace baton::broker::http_door

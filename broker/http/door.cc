@@ -1,0 +1,106 @@
+#include "broker/http/door.h"
+
+#include <algorithm>
+
+#include "broker/access/authenticator.h"
+#include "broker/api/api.h"
+#include "broker/broker.h"
+#include "proto/server/log.h"
+#include "proto/support/text.h"
+
+namespace baton::broker {
+namespace {
+
+using http_door::HttpStatus;
+using http_door::Request;
+using http_door::Response;
+
+HttpStatus status_for(ErrorCode code) {
+  switch (code) {
+    case ErrorCode::kSaslAuthenticationFailed:
+      return HttpStatus::kUnauthorized;
+    case ErrorCode::kTopicAuthorizationFailed:
+    case ErrorCode::kGroupAuthorizationFailed:
+    case ErrorCode::kClusterAuthorizationFailed:
+      return HttpStatus::kForbidden;
+    case ErrorCode::kUnknownTopicOrPartition:
+    case ErrorCode::kGroupIdNotFound:
+      return HttpStatus::kNotFound;
+    default:
+      return is_retriable(code) ? HttpStatus::kUnavailable : HttpStatus::kBadRequest;
+  }
+}
+
+Response response_for(Result<Response> outcome) {
+  if (outcome) return std::move(*outcome);
+  return {status_for(outcome.error().code), printable(outcome.error().message) + "\n"};
+}
+
+}  // namespace
+
+HttpDoor::HttpDoor(Broker& broker) : broker_(broker), handler_(std::bind_front(&HttpDoor::handle, this)) {}
+
+HttpDoor::~HttpDoor() {
+  server_.reset();
+  pages_->pool().stop();
+}
+
+Result<std::unique_ptr<HttpDoor>> HttpDoor::open(Broker& broker, std::size_t max_descriptors) {
+  const NodeSettings& settings = broker.settings();
+  std::unique_ptr<HttpDoor> door(new HttpDoor(broker));
+  BATON_ASSIGN(door->server_, net::Server::open(settings.http.listeners, settings.security,
+                                                {.name = "HTTP", .max_descriptors = max_descriptors}));
+  return door;
+}
+
+void HttpDoor::serve() {
+  server_->serve([this](auto loop, auto socket, const net::Peer& peer) {
+    std::make_shared<http_door::Connection>(handler_, std::move(loop), std::move(socket), peer.address)
+        ->start(broker_.settings().security.log_in_timeout);
+  });
+}
+
+// A web page can point a name of its own at this address, and then read whatever answers to that name.
+bool HttpDoor::is_own_host(const std::string& host) const {
+  const NodeSettings& settings = broker_.settings();
+  const auto is_named = [&host](std::string_view name) { return equals_ignoring_case(name, host); };
+  const auto has_it = [&](const Listener& listener) { return is_named(listener.advertised.host); };
+  return host.empty() || is_ip_address(host) || is_loopback(host) ||
+         std::ranges::any_of(settings.http.allowed_hosts, is_named) ||
+         std::ranges::any_of(settings.http.listeners, has_it) ||
+         std::ranges::any_of(settings.grpc_listeners, has_it) ||
+         std::ranges::any_of(settings.kafka_listeners, has_it);
+}
+
+void HttpDoor::handle(const HostPort& peer, const Request& request, Callback<Response> done) {
+  if (!is_own_host(request.host)) {
+    const std::string cause = fmt::format(
+        "the host {} is not this node's; if it is, add it to http.allowed.hosts", quote(request.host));
+    log::refusal(fmt::format("refusing an HTTP request from {}: {}", peer.to_string(), cause));
+    return done({HttpStatus::kMisdirected, cause + "\n"});
+  }
+  if (request.method == Request::Method::kOther)
+    return done({HttpStatus::kMethodNotAllowed, "everything here is read-only\n"});
+  if (request.path == "/healthz") return done({.body = "ok\n"});
+  if (request.path == "/readyz") {
+    const Status ready = broker_.check_ready();
+    return done(ready ? Response{.body = "ready\n"} : response_for(std::unexpected(ready.error())));
+  }
+  const auto route = routes_.find(request.path);
+  if (route == routes_.end()) return done({HttpStatus::kNotFound, "there is no such page\n"});
+
+  auto serve = [&broker = broker_, pages = pages_, page = route->second, request,
+                done = std::move(done)](const Result<Rights>& rights) mutable {
+    if (!rights) return done(response_for(std::unexpected(rights.error())));
+    pages->run(
+        [&broker, api = Api(broker, *rights), page, request] { return page(broker.peers(), api, request); },
+        [done = std::move(done)](Result<Response> outcome) mutable {
+          done(response_for(std::move(outcome)));
+        });
+  };
+  Authenticator& authenticator = broker_.authenticator();
+  if (!authenticator.is_on()) return serve(Rights::unlimited());
+  authenticator.log_in_by_header(peer, request.authorization, std::move(serve));
+}
+
+}  // namespace baton::broker

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "broker/replication/peers.h"
+#include "broker/work_queue.h"
+#include "coordinator/coordinator.h"
+
+namespace baton::broker {
+
+struct PartitionLag {
+  TopicPartition where;
+  std::optional<Offset> committed{};
+  std::optional<std::int64_t> records{};  // Absent if the leader did not answer.
+  Millis delay{};                         // The age of the first of them.
+};
+
+struct LagSample {
+  TimestampMs time = kNoTimestamp;
+  std::int64_t records = 0;
+  Millis delay{};
+};
+
+struct GroupLag {
+  // Those that the group subscribes to or has a commit in, sorted.
+  std::vector<PartitionLag> partitions;
+  // Oldest first. The last is of `partitions`.
+  std::vector<LagSample> samples;
+};
+
+// Measures the lag of the groups that this node coordinates, with or without members. Thread-safe.
+class LagMonitor {
+ public:
+  static constexpr std::size_t kMaxSamples = 90;
+
+  // The latest that is known of one group.
+  struct Standing {
+    std::size_t member_count = 0;
+    std::map<std::string, LagSample> topics;
+  };
+
+  // The references must outlive it.
+  LagMonitor(coordinator::Coordinator& groups, const Catalog& catalog, const Peers& peers, Millis interval);
+  void stop();
+
+  void measure(std::string group, Callback<Result<GroupLag>> done);
+  std::optional<std::int64_t> latest_records(const std::string& group) const;
+  std::map<std::string, Standing> standings() const;
+
+ private:
+  struct Watched {
+    Standing latest;
+    std::deque<LagSample> samples;
+  };
+
+  void survey();
+  // Blocks.
+  Result<std::vector<PartitionLag>> measure_now(const std::string& group) const;
+
+  coordinator::Coordinator& groups_;
+  const Catalog& catalog_;
+  const Peers& peers_;
+  const Millis interval_;
+  std::atomic<bool> is_stopping_ = false;
+
+  mutable std::mutex mutex_;
+  std::map<std::string, Watched> watched_;
+
+  WorkQueue threads_{"lag", 2};  // So that a survey does not hold up a request.
+};
+
+}  // namespace baton::broker

@@ -1,0 +1,97 @@
+#include "broker/monitor/readings.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "broker/cluster/health.h"
+
+namespace baton::broker {
+namespace {
+
+using metrics::Reading;
+using Readings = std::vector<Reading>;
+
+void add_gauge(Readings& readings, std::string name, std::string help, auto value) {
+  readings.push_back({std::move(name), std::move(help), {{static_cast<double>(value)}}});
+}
+
+void add_topics(Readings& readings, const PartitionTable& partitions) {
+  const auto topics = partitions.topics();
+  const auto add = [&](Reading reading, const auto& value_of) {
+    for (const auto& topic : topics) {
+      std::uint64_t sum = 0;
+      for (const auto& partition : *topic->partitions) sum += value_of(*partition);
+      reading.samples.push_back({static_cast<double>(sum), {{"topic", topic->info->name}}});
+    }
+    readings.push_back(std::move(reading));
+  };
+  constexpr auto kCounter = Reading::Kind::kCounter;
+  add({"baton_produced_records_total", "Records that this node has appended as a leader.", {}, kCounter},
+      [](Partition& each) { return each.traffic().records_in.load(); });
+  add({"baton_produced_bytes_total", "The bytes of their batches.", {}, kCounter},
+      [](Partition& each) { return each.traffic().bytes_in.load(); });
+  add({"baton_fetched_bytes_total",
+       "Bytes of batches that consumers have read here. A view counts as its source.",
+       {},
+       kCounter},
+      [](Partition& each) { return each.traffic().bytes_out.load(); });
+  add({"baton_log_size_bytes", "The size of this node's segment files."},
+      [](Partition& each) { return each.log().size_bytes(); });
+}
+
+void add_groups(Readings& readings, const LagMonitor& lag) {
+  Reading members{"baton_group_members", "Members of each group that this node coordinates."};
+  Reading records{"baton_group_lag_records", "Records that the group has yet to commit."};
+  Reading seconds{"baton_group_lag_seconds", "The age of the oldest of those records."};
+  for (const auto& [group, standing] : lag.standings()) {
+    members.samples.push_back({static_cast<double>(standing.member_count), {{"group", group}}});
+    for (const auto& [topic, sample] : standing.topics) {
+      const metrics::Labels labels{{"group", group}, {"topic", topic}};
+      records.samples.push_back({static_cast<double>(sample.records), labels});
+      seconds.samples.push_back({std::chrono::duration<double>(sample.delay).count(), labels});
+    }
+  }
+  for (Reading* reading : {&members, &records, &seconds}) readings.push_back(std::move(*reading));
+}
+
+void add_cluster(Readings& readings, const ClusterHealth& health, NodeId self) {
+  const Roster& roster = *health.roster;
+  const auto serving =
+      std::ranges::count_if(roster.nodes, [&](const auto& node) { return roster.is_serving(node.first); });
+  const NodeLoad load = health.loads.contains(self) ? health.loads.at(self) : NodeLoad{};
+  add_gauge(readings, "baton_controller", "1 on the controller.", roster.controller == self);
+  add_gauge(readings, "baton_node_replicas", "Replicas that this node holds.", load.replicas);
+  add_gauge(readings, "baton_node_leaders", "Partitions that this node leads.", load.leaders);
+  add_gauge(readings, "baton_cluster_serving_nodes", "Nodes that serve.", serving);
+  add_gauge(readings, "baton_cluster_partitions", "Stored partitions.", health.partitions);
+  add_gauge(readings, "baton_cluster_offline_partitions", "Partitions without a leader.", health.offline);
+  add_gauge(readings, "baton_cluster_unwritable_partitions", "Partitions that refuse writes with acks=all.",
+            health.unwritable);
+  add_gauge(readings, "baton_cluster_under_replicated_partitions",
+            "Partitions with a replica that is down or behind.", health.under_replicated);
+  add_gauge(readings, "baton_cluster_moving_partitions", "Partitions that are being given other nodes.",
+            health.moving);
+}
+
+void add_disk(Readings& readings, const std::string& folder) {
+  std::error_code failure;
+  const std::filesystem::space_info space = std::filesystem::space(folder, failure);
+  if (failure) return;
+  add_gauge(readings, "baton_disk_size_bytes", "The size of the data folder's volume.", space.capacity);
+  add_gauge(readings, "baton_disk_free_bytes", "What this node may still use of it.", space.available);
+}
+
+}  // namespace
+
+Readings take_readings(const NodeSettings& settings, const Catalog& catalog, const PartitionTable& partitions,
+                       const LagMonitor& lag) {
+  Readings readings;
+  add_topics(readings, partitions);
+  add_groups(readings, lag);
+  if (const auto health = assess_health(catalog, settings.topic_defaults))
+    add_cluster(readings, *health, settings.node_id);
+  add_disk(readings, settings.data_dir);
+  return readings;
+}
+
+}  // namespace baton::broker

@@ -1,0 +1,161 @@
+#include <openssl/err.h>
+#include <openssl/pem.h>
+#include <openssl/ssl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "broker/net/wire.h"
+
+namespace baton::broker::net {
+namespace {
+
+constexpr std::size_t kRecordBytes = SSL3_RT_MAX_PLAIN_LENGTH;
+
+// OpenSSL's reasons are positive, so the faults of a certificate are negated.
+class TlsErrors final : public std::error_category {
+ public:
+  const char* name() const noexcept override { return "tls"; }
+
+  std::string message(int code) const override {
+    if (code < 0) return fmt::format("its certificate is refused: {}", X509_verify_cert_error_string(-code));
+    if (code == SSL_R_WRONG_VERSION_NUMBER || code == SSL_R_HTTP_REQUEST)
+      return "it speaks plain text, but this port takes TLS";
+    const char* reason = ERR_reason_error_string(ERR_PACK(ERR_LIB_SSL, 0, code));
+    return fmt::format("TLS failed: {}", reason != nullptr ? reason : "no reason is known");
+  }
+};
+
+class TlsWire final : public Wire {
+ public:
+  TlsWire(SSL_CTX* context, int descriptor) : session_(SSL_new(context), SSL_free) {
+    BATON_CHECK(session_ && SSL_set_fd(session_.get(), descriptor) == 1);
+    SSL_set_accept_state(session_.get());
+  }
+
+  ~TlsWire() override {
+    if (!failure_ && !is_in_handshake()) SSL_shutdown(session_.get());
+    ERR_clear_error();
+  }
+
+  // Each read gives at most one record. A failure after some bytes is reported by the next call.
+  Transfer receive(std::span<char> room) override {
+    std::size_t filled = 0;
+    while (filled < room.size()) {
+      const Transfer read = attempt([&](std::size_t* count) {
+        return SSL_read_ex(session_.get(), &room[filled], room.size() - filled, count);
+      });
+      if (read.value_or(0) == 0) return filled > 0 ? filled : read;
+      filled += *read;
+    }
+    return filled;
+  }
+
+  Transfer send(std::string_view bytes, bool /*more_follows*/) override {
+    return attempt(
+        [&](std::size_t* count) { return SSL_write_ex(session_.get(), bytes.data(), bytes.size(), count); });
+  }
+
+  Transfer send_file(int file, std::uint64_t position, std::size_t size) override {
+    std::array<char, kRecordBytes> record;  // NOLINT(*-member-init): it is read into at once.
+    const ssize_t count =
+        pread(file, record.data(), std::min(size, record.size()), static_cast<off_t>(position));
+    if (count <= 0) return std::unexpected(std::make_error_code(std::errc::io_error));
+    return send({record.data(), static_cast<std::size_t>(count)}, false);
+  }
+
+  bool is_in_handshake() const override { return SSL_is_init_finished(session_.get()) == 0; }
+  bool holds_input() const override { return failure_ || SSL_pending(session_.get()) > 0; }
+  bool must_write_to_receive() const override { return SSL_want_write(session_.get()) && is_in_handshake(); }
+
+ private:
+  Transfer attempt(const auto& operation) {
+    if (failure_) return std::unexpected(failure_);
+    ERR_clear_error();
+    std::size_t count = 0;
+    if (operation(&count) == 1) return count;
+    const int outcome = SSL_get_error(session_.get(), 0);
+    if (outcome == SSL_ERROR_WANT_READ || outcome == SSL_ERROR_WANT_WRITE) return 0;
+    failure_ =
+        outcome == SSL_ERROR_SSL ? protocol_failure() : std::make_error_code(std::errc::connection_reset);
+    return std::unexpected(failure_);
+  }
+
+  std::error_code protocol_failure() const {
+    static const TlsErrors category;
+    const auto verdict = static_cast<int>(SSL_get_verify_result(session_.get()));
+    return {verdict != X509_V_OK ? -verdict : std::max(ERR_GET_REASON(ERR_peek_last_error()), 1), category};
+  }
+
+  const std::unique_ptr<SSL, decltype(&SSL_free)> session_;
+  std::error_code failure_;
+};
+
+using Input = std::unique_ptr<BIO, decltype(&BIO_free)>;
+using Certificate = std::unique_ptr<X509, decltype(&X509_free)>;
+
+Input input_of(const std::string& text) {
+  return {BIO_new_mem_buf(text.data(), static_cast<int>(text.size())), BIO_free};
+}
+
+std::vector<Certificate> certificates_in(const std::string& text) {
+  std::vector<Certificate> all;
+  const Input input = input_of(text);
+  while (X509* next = PEM_read_bio_X509(input.get(), nullptr, nullptr, nullptr))
+    all.emplace_back(next, X509_free);
+  ERR_clear_error();
+  return all;
+}
+
+bool load(SSL_CTX* context, const TlsFiles& tls) {
+  const std::vector<Certificate> authorities = certificates_in(tls.authority);
+  const std::vector<Certificate> chain = certificates_in(tls.certificate);
+  const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(
+      PEM_read_bio_PrivateKey(input_of(tls.key).get(), nullptr, nullptr, nullptr), EVP_PKEY_free);
+  const auto trust = [context](const Certificate& each) {
+    return X509_STORE_add_cert(SSL_CTX_get_cert_store(context), each.get()) == 1;
+  };
+  const auto append = [context](const Certificate& each) {
+    return SSL_CTX_add1_chain_cert(context, each.get()) == 1;
+  };
+  return !chain.empty() && std::ranges::all_of(authorities, trust) &&
+         SSL_CTX_use_certificate(context, chain.front().get()) == 1 &&
+         std::all_of(chain.begin() + 1, chain.end(), append) &&
+         SSL_CTX_use_PrivateKey(context, key.get()) == 1;
+}
+
+int verify_mode(ClientAuth demand) {
+  if (demand == ClientAuth::kNone) return SSL_VERIFY_NONE;
+  return SSL_VERIFY_PEER | (demand == ClientAuth::kRequired ? SSL_VERIFY_FAIL_IF_NO_PEER_CERT : 0);
+}
+
+}  // namespace
+
+Result<TlsAcceptor> TlsAcceptor::create(const SecuritySettings& security) {
+  TlsAcceptor acceptor;
+  acceptor.context_.reset(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
+  SSL_CTX* context = acceptor.context_.get();
+  if (context == nullptr || !load(context, security.tls)) {
+    const char* reason = ERR_reason_error_string(ERR_get_error());
+    return fail(ErrorCode::kInvalidConfig, "cannot use ssl.certificate.location: {}",
+                reason != nullptr ? reason : "it is malformed");
+  }
+  SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
+  // Every frame has a length, so a close without notice hides nothing. Without resumed sessions, each
+  // connection's certificate is checked afresh.
+  SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_TICKET);
+  SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+  SSL_CTX_set_num_tickets(context, 0);
+  SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
+                                SSL_MODE_RELEASE_BUFFERS);
+  SSL_CTX_set_verify(context, verify_mode(security.client_auth), nullptr);
+  return acceptor;
+}
+
+std::unique_ptr<Wire> TlsAcceptor::accept(int descriptor) const {
+  return std::make_unique<TlsWire>(context_.get(), descriptor);
+}
+
+}  // namespace baton::broker::net

@@ -1,0 +1,85 @@
+#include "broker/settings/security_settings.h"
+
+#include <cstdlib>
+
+#include "broker/settings/node_settings.h"
+
+namespace baton::broker {
+namespace {
+
+constexpr ErrorCode kInvalid = ErrorCode::kInvalidConfig;
+constexpr std::size_t kLeastSecretBytes = 16;
+
+Status check_exposure(std::string_view door, const std::vector<Listener>& listeners,
+                      const SecuritySettings& security) {
+  if (security.authentication || security.allow_remote_unauthenticated) return {};
+  for (const Listener& listener : listeners) {
+    const bool wants_certificates = security.client_auth == ClientAuth::kRequired && listener.has_tls;
+    if (wants_certificates || is_loopback(listener.listen.host)) continue;
+    return fail(
+        kInvalid,
+        "{}.listen has {}, where anybody on the network could do anything; set authentication.enable, or "
+        "for a network that you trust, allow.remote.unauthenticated=true",
+        door, listener.listen.to_string());
+  }
+  return {};
+}
+
+Result<std::string> read_secret(std::string_view setting, const std::string& file, const char* variable,
+                                bool is_needed) {
+  const char* given = std::getenv(variable);
+  const bool is_in_environment = given != nullptr && *given != '\0';
+  if (!is_needed) {
+    if (file.empty() && !is_in_environment) return "";
+    return fail(kInvalid, "{} has no effect without authentication.enable",
+                file.empty() ? variable : setting);
+  }
+  if (file.empty() != is_in_environment) {
+    return fail(kInvalid, "authentication.enable needs either {} or the variable {}", setting, variable);
+  }
+  if (!is_in_environment) return read_password_file(file);
+  if (const Status valid = check_password(given); !valid)
+    return fail(kInvalid, "{}: {}", variable, valid.error().message);
+  return given;
+}
+
+}  // namespace
+
+Status check_security(const NodeSettings& settings) {
+  const SecuritySettings& security = settings.security;
+  if (security.authentication && !security.has_tls()) {
+    return fail(kInvalid,
+                "authentication.enable needs ssl.certificate.location: passwords travel only over TLS");
+  }
+  if (!security.has_tls() &&
+      (!security.tls_paths.authority.empty() || security.client_auth != ClientAuth::kNone)) {
+    return fail(kInvalid,
+                "ssl.ca.location and ssl.client.auth have no effect without ssl.certificate.location");
+  }
+  if (security.client_auth != ClientAuth::kNone && security.tls_paths.authority.empty()) {
+    return fail(kInvalid,
+                "ssl.client.auth needs ssl.ca.location, to check the clients' certificates against");
+  }
+  if (security.etcd_tls_paths.authority.empty() && !security.etcd_tls_paths.certificate.empty()) {
+    return fail(kInvalid, "etcd.ssl.certificate.location needs etcd.ssl.ca.location");
+  }
+  BATON_TRY(check_exposure("grpc", settings.grpc_listeners, security));
+  BATON_TRY(check_exposure("kafka", settings.kafka_listeners, security));
+  return check_exposure("http", settings.http.listeners, security);
+}
+
+Status load_secrets(NodeSettings& settings) {
+  SecuritySettings& security = settings.security;
+  BATON_ASSIGN(security.tls, read_tls_files(security.tls_paths));
+  BATON_ASSIGN(security.etcd_tls, read_tls_files(security.etcd_tls_paths));
+  BATON_ASSIGN(security.admin_password, read_secret("admin.password.file", security.admin_password_file,
+                                                    kAdminPasswordVariable, security.authentication));
+  if (security.authentication && !settings.cluster.is_clustered()) return {};
+  BATON_ASSIGN(security.cluster_secret, read_secret("cluster.secret.file", security.cluster_secret_file,
+                                                    kClusterSecretVariable, security.authentication));
+  if (!security.authentication || security.cluster_secret.size() >= kLeastSecretBytes) return {};
+  return fail(kInvalid, "the cluster's secret needs at least {} bytes; `openssl rand -hex 32` makes one",
+              kLeastSecretBytes);
+}
+
+}  // namespace baton::broker

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "proto/credentials.h"
+#include "proto/support/clock.h"
+
+namespace baton::broker {
+
+// The user whom a node's own settings define, and who may do everything but replicate.
+inline constexpr std::string_view kAdminUser = "admin";
+
+// These hold the secrets themselves, and so are no settings.
+inline constexpr const char* kAdminPasswordVariable = "BATON_ADMIN_PASSWORD";
+inline constexpr const char* kClusterSecretVariable = "BATON_CLUSTER_SECRET";
+
+enum class ClientAuth : std::uint8_t { kNone, kRequested, kRequired };
+
+struct SecuritySettings {
+  bool has_tls() const { return !tls_paths.certificate.empty(); }
+
+  TlsFiles tls_paths;
+  TlsFiles etcd_tls_paths;
+  ClientAuth client_auth = ClientAuth::kNone;
+  bool authentication = false;
+  bool allow_remote_unauthenticated = false;
+  std::string admin_password_file;
+  std::string cluster_secret_file;
+
+  // For a connection's TLS handshake and log-in together.
+  Millis log_in_timeout{10'000};
+  // On each door.
+  std::size_t max_connections = 100'000;
+  std::size_t max_connections_per_ip = 10'000;
+
+  // load_secrets() fills in the rest.
+  TlsFiles tls;
+  TlsFiles etcd_tls;
+  std::string admin_password;
+  std::string cluster_secret;
+};
+
+struct NodeSettings;
+
+// Fails with kInvalidConfig for settings that contradict each other, or open the node to all unasked.
+Status check_security(const NodeSettings& settings);
+
+// Reads the files that the settings name, and the environment.
+Status load_secrets(NodeSettings& settings);
+
+}  // namespace baton::broker

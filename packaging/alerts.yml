@@ -1,0 +1,65 @@
+# Example alert rules for Prometheus. They assume that its job for Baton's nodes is called "baton".
+groups:
+  - name: baton
+    rules:
+      - alert: BatonNodeDown
+        expr: up{job="baton"} == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} does not answer"
+
+      - alert: BatonPartitionsUnwritable
+        expr: max(baton_cluster_unwritable_partitions) > 0
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} partitions refuse writes; see `baton cluster status`"
+
+      - alert: BatonPartitionsUnderReplicated
+        expr: max(baton_cluster_under_replicated_partitions) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} partitions have a replica that is down or behind"
+
+      - alert: BatonDiskFilling
+        expr: baton_disk_free_bytes / baton_disk_size_bytes < 0.15
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has {{ $value | humanizePercentage }} of its disk left"
+
+      - alert: BatonSyncsSlow
+        expr: histogram_quantile(0.99, rate(baton_sync_duration_seconds_bucket[5m])) > 0.25
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The disk of {{ $labels.instance }} takes {{ $value | humanizeDuration }} to sync"
+
+      - alert: BatonGroupBehind
+        expr: max by (group) (baton_group_lag_seconds) > 300
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Group {{ $labels.group }} is {{ $value | humanizeDuration }} behind"
+
+      - alert: BatonGroupAbandoned
+        expr: max by (group) (baton_group_members) == 0 and sum by (group) (baton_group_lag_records) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Group {{ $labels.group }} has records to read and no members"
+
+      - alert: BatonRebalancingOften
+        expr: sum(increase(baton_rebalance_duration_seconds_count[15m])) > 100
+        labels: {severity: warning}
+        annotations:
+          summary: "Groups rebalance again and again; `baton group history` says why"
+
+      - alert: BatonLogInsFailing
+        expr: rate(baton_failed_log_ins_total[5m]) > 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} keeps refusing log-ins; its log says whose"

@@ -1,0 +1,124 @@
+#include "proto/credentials.h"
+
+#include <openssl/err.h>
+#include <openssl/pem.h>
+#include <openssl/x509.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+#include <system_error>
+
+#include "proto/support/base64.h"
+#include "proto/support/text.h"
+
+namespace baton {
+namespace {
+
+constexpr ErrorCode kInvalid = ErrorCode::kInvalidConfig;
+constexpr std::size_t kMaxFileBytes = std::size_t{1} << 20;
+constexpr std::string_view kBasicScheme = "Basic ";
+
+using Certificate = std::unique_ptr<X509, decltype(&X509_free)>;
+using Key = std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)>;
+
+auto open_file(const std::string& path) {
+  return std::unique_ptr<FILE, int (*)(FILE*)>(std::fopen(path.c_str(), "rbe"), std::fclose);
+}
+
+// `file` is null if opening it has just failed.
+Result<std::string> read_text(std::FILE* file, const std::string& path) {
+  std::string text(kMaxFileBytes + 1, '\0');
+  if (file != nullptr) text.resize(std::fread(text.data(), 1, text.size(), file));
+  if (file == nullptr || std::ferror(file) != 0) {
+    return fail(kInvalid, "cannot read {}: {}", printable(path), std::generic_category().message(errno));
+  }
+  if (text.size() > kMaxFileBytes) return fail(kInvalid, "{} is over 1 MiB", printable(path));
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
+    return fail(kInvalid, "{} is UTF-16; save it as UTF-8", printable(path));
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  return text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+}
+
+Result<std::string> read_text_file(const std::string& path) { return read_text(open_file(path).get(), path); }
+
+// Null if the text holds no such thing. An encrypted key counts as none, where OpenSSL would ask the
+// terminal.
+template <typename T>
+T* parse_pem(T* (*read)(BIO*, T**, pem_password_cb*, void*), const std::string& text) {
+  const std::unique_ptr<BIO, decltype(&BIO_free)> input(
+      BIO_new_mem_buf(text.data(), static_cast<int>(text.size())), BIO_free);
+  T* parsed = read(input.get(), nullptr, [](char*, int, int, void*) { return -1; }, nullptr);
+  ERR_clear_error();
+  return parsed;
+}
+
+Result<Certificate> parse_certificate(const std::string& path, const std::string& text) {
+  Certificate certificate(parse_pem(PEM_read_bio_X509, text), X509_free);
+  if (!certificate) return fail(kInvalid, "{} holds no certificate in PEM form", printable(path));
+  return certificate;
+}
+
+Status check_identity(const TlsFiles& paths, const TlsFiles& texts) {
+  BATON_ASSIGN(const Certificate certificate, parse_certificate(paths.certificate, texts.certificate));
+  if (X509_cmp_current_time(X509_get0_notAfter(certificate.get())) < 0) {
+    return fail(kInvalid, "the certificate in {} has expired", printable(paths.certificate));
+  }
+  const Key key(parse_pem(PEM_read_bio_PrivateKey, texts.key), EVP_PKEY_free);
+  if (!key) return fail(kInvalid, "{} holds no unencrypted private key in PEM form", printable(paths.key));
+  const bool fits = X509_check_private_key(certificate.get(), key.get()) == 1;
+  ERR_clear_error();
+  if (fits) return {};
+  return fail(kInvalid, "the key in {} is not that of the certificate in {}", printable(paths.key),
+              printable(paths.certificate));
+}
+
+}  // namespace
+
+Status check_password(std::string_view password) {
+  if (!password.empty() && password.size() <= kMaxPasswordBytes && printable(password) == password) return {};
+  return fail(ErrorCode::kInvalidRequest, "a password is one line of UTF-8 text, of 1 to {} bytes",
+              kMaxPasswordBytes);
+}
+
+Result<std::string> read_password_file(const std::string& path) {
+  return read_password_file(open_file(path).get(), path);
+}
+
+Result<std::string> read_password_file(std::FILE* file, const std::string& name) {
+  BATON_ASSIGN(std::string password, read_text(file, name));
+  password.erase(password.find_last_not_of("\r\n") + 1);
+  if (const Status valid = check_password(password); !valid) {
+    return fail(kInvalid, "{} holds no password: {}", printable(name), valid.error().message);
+  }
+  return password;
+}
+
+std::string basic_authorization(std::string_view user, std::string_view password) {
+  return std::string(kBasicScheme) + to_base64(fmt::format("{}:{}", user, password));
+}
+
+std::optional<UserAndPassword> parse_basic_authorization(std::string_view header) {
+  if (!equals_ignoring_case(header.substr(0, kBasicScheme.size()), kBasicScheme)) return std::nullopt;
+  const std::string pair = from_base64(trim(header.substr(kBasicScheme.size()))).value_or("");
+  const std::size_t colon = pair.find(':');
+  if (colon == std::string::npos) return std::nullopt;
+  return UserAndPassword{pair.substr(0, colon), pair.substr(colon + 1)};
+}
+
+Result<TlsFiles> read_tls_files(const TlsFiles& paths) {
+  TlsFiles texts;
+  if (!paths.authority.empty()) {
+    BATON_ASSIGN(texts.authority, read_text_file(paths.authority));
+    BATON_TRY(parse_certificate(paths.authority, texts.authority));
+  }
+  if (paths.certificate.empty() && paths.key.empty()) return texts;
+  if (paths.certificate.empty() || paths.key.empty())
+    return fail(kInvalid, "a certificate and its key must be given together");
+  BATON_ASSIGN(texts.certificate, read_text_file(paths.certificate));
+  BATON_ASSIGN(texts.key, read_text_file(paths.key));
+  BATON_TRY(check_identity(paths, texts));
+  return texts;
+}
+
+}  // namespace baton

@@ -1,0 +1,118 @@
+#include <baton/baton.h>
+#include <set>
+
+#include "tests/support/catch.h"
+#include "tests/support/cluster.h"
+#include "tests/support/skip.h"
+#include "tests/support/web.h"
+
+namespace baton::test {
+namespace {
+
+// The page's elements once it has run for a few seconds of the browser's own time. No name resolves, so
+// anything from elsewhere would fail to load.
+std::string page_at(const BrokerProcess& broker, const std::string& fragment) {
+  const TempDir profile;
+  const Outcome outcome = run_program(
+      {"chromium", "--headless", "--no-sandbox", "--disable-gpu", "--no-first-run",
+       "--disable-background-networking", "--no-proxy-server",
+       "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+       "--user-data-dir=" + profile.path().string(), "--enable-logging=stderr", "--virtual-time-budget=2500",
+       "--dump-dom", "http://" + broker.http_address() + "/#" + fragment});
+  INFO(outcome.err);
+  REQUIRE(outcome.exit_code == 0);
+  CHECK_FALSE(contains(outcome.err, "Uncaught"));
+  CHECK_FALSE(contains(outcome.err, "Content Security Policy"));
+  return outcome.out;
+}
+
+void check_shows(const std::string& page, const std::vector<std::string>& texts) {
+  INFO(page);
+  for (const std::string& text : texts) {
+    INFO(text);
+    CHECK(contains(page, text));
+  }
+}
+
+TEST_CASE("markup in records and names stays text in the browser") {
+  SKIP_UNLESS_INSTALLED("chromium");
+  const BrokerProcess broker;
+  const auto markup = [](std::string_view tag) {
+    return fmt::format("<{0} onclick=alert(1)>&amp;</{0}>", tag);
+  };
+  const auto as_text = [](std::string_view tag) {
+    return fmt::format("&lt;{0} onclick=alert(1)&gt;&amp;amp;&lt;/{0}&gt;", tag);
+  };
+  Admin({.brokers = {broker.address()}}).create_topic({.name = "orders", .partitions = 1});
+  Admin({.brokers = {broker.address()}})
+      .create_view("some", {.source = "orders", .match = {"key=" + markup("q").substr(0, 20)}});
+  Producer producer({.brokers = {broker.address()}});
+  producer.send({.topic = "orders",
+                 .key = markup("b"),
+                 .value = markup("script"),
+                 .headers = {{markup("i"), markup("u")}}});
+  producer.send({.topic = "orders", .key = std::string("\0\xff", 2), .value = std::string(5000, 'v')}).get();
+  Consumer consumer({.brokers = {broker.address()}, .group = markup("s"), .client_id = markup("em")});
+  consumer.subscribe({"orders"});
+  REQUIRE_FALSE(consumer.poll(kPatience).empty());
+
+  check_shows(page_at(broker, "/topic?name=orders"), {as_text("b"), as_text("script"), as_text("i"),
+                                                      as_text("u"), ">0x00ff<", "vvv…<", "retention.ms"});
+  check_shows(page_at(broker, "/topics"), {"key=&lt;q onclick=alert(1)&gt;"});
+  const std::string link = "/group?id=%3Cs+onclick%3Dalert%281%29%3E%26amp%3B%3C%2Fs%3E";
+  check_shows(page_at(broker, "/groups"), {as_text("s"), link});
+  check_shows(page_at(broker, link), {"<h1>" + as_text("s"), as_text("em") + "</h3>",
+                                      as_text("em") + "' joined", "<polyline", R"(title="orders/0: lag 2")"});
+}
+
+TEST_CASE("the console says when there is nothing to show and why it cannot show something") {
+  SKIP_UNLESS_INSTALLED("chromium");
+  const BrokerProcess broker;
+  check_shows(page_at(broker, "/topics"), {"No topics yet", "No views"});
+  check_shows(page_at(broker, "/groups"), {"No groups yet"});
+  check_shows(page_at(broker, "/topic?name=missing"), {"This page cannot be shown", "'missing'"});
+  check_shows(page_at(broker, "/nowhere"), {"There is no such page"});
+}
+
+TEST_CASE("one node's console covers the whole cluster and shows what is down") {
+  SKIP_UNLESS_INSTALLED("chromium");
+  TestCluster cluster;
+  Admin admin({.brokers = cluster.addresses()});
+  admin.create_topic({.name = "orders", .partitions = 3});
+  Producer producer({.brokers = cluster.addresses()});
+  const std::string data = "http://" + cluster.node(1).http_address() + "/console/data/";
+  std::set<NodeId> leaders;
+  for (const PartitionInfo& partition : admin.describe_topic("orders").partitions) {
+    leaders.insert(partition.leader);
+    producer.send({.topic = "orders", .value = "paid", .partition = partition.partition}).get();
+    const std::string group = fmt::format("group-{}", partition.partition);
+    admin.alter_consumer_group_offsets(group, {{{"orders", partition.partition}, {.offset = 0}}});
+    CHECK(contains(
+        http_get(fmt::format("{}records?topic=orders&offset=0&partition={}", data, partition.partition)).body,
+        "cGFpZA=="));
+    CHECK(
+        eventually([&] { return contains(http_get(data + "group?id=" + group).body, R"("records":"1")"); }));
+  }
+  REQUIRE(leaders.size() == 3);
+  check_shows(page_at(cluster.node(2), "/groups"), {"group-0", "group-1", "group-2"});
+
+  cluster.node(3).stop();
+  check_shows(page_at(cluster.node(2), "/"), {"2 of 3", ">down<", ">under-replicated<"});
+}
+
+TEST_CASE("the demo hands partitions over within seconds and stops cleanly") {
+  const BrokerProcess broker;
+  Process demo({baton_path(), "-b", broker.address(), "demo"});
+  REQUIRE(demo.wait_for_out("worker-3 joins."));
+  CHECK(eventually([&] {
+    const std::string page =
+        http_get("http://" + broker.http_address() + "/console/data/group?id=demo-billing").body;
+    return contains(page, R"("toMemberId":"worker-3)");
+  }));
+  CHECK(demo.stop().exit_code == 0);
+  CHECK(Admin({.brokers = {broker.address()}}).describe_consumer_group("demo-billing").members.empty());
+  CHECK(run_program({baton_path(), "-b", broker.address(), "demo", "--seconds", "1"}).exit_code == 0);
+}
+
+}  // namespace
+}  // namespace baton::test

@@ -1,0 +1,184 @@
+#include "proto/kafka/messages.h"
+#include "tests/security/every_call.h"
+#include "tests/support/kafka/records.h"
+
+namespace baton::test::security {
+namespace {
+
+using namespace kafka;  // NOLINT(google-build-using-namespace)
+using enum AclOperation;
+
+template <typename T>
+bool has_denial(const T& value);
+
+template <typename T>
+struct DenialSearch {
+  using Struct = T;
+
+  void field(std::string_view /*name*/, auto member, FieldRule /*rule*/) {
+    found = found || has_denial(value.*member);
+  }
+  void tagged_field(int /*tag*/, std::string_view /*name*/, auto /*member*/, FieldRule /*rule*/) {}
+
+  const T& value;
+  bool found = false;
+};
+
+// Whether any part of a response has an authorization error.
+template <typename T>
+bool has_denial(const T& value) {
+  if constexpr (std::is_same_v<T, ErrorCode>) {
+    return error_name(value).ends_with("AUTHORIZATION_FAILED");
+  } else if constexpr (requires(DenialSearch<T> search) { T::describe(search); }) {
+    DenialSearch<T> search{value};
+    T::describe(search);
+    return search.found;
+  } else if constexpr (
+      requires { value.front().error_code; } || requires { value.front().partitions; } ||
+      requires { value.front().partition_responses; }) {
+    return std::ranges::any_of(value, [](const auto& item) { return has_denial(item); });
+  } else {
+    return false;
+  }
+}
+
+// A list is not refused, but lacks `shown`.
+template <typename Request>
+std::pair<std::string, Row> row_for(const Vault& vault, const Request& request, Needs needs,
+                                    const std::string& shown = "",
+                                    Version version = Request::kApi.max_version) {
+  const auto try_as = [&vault, request, shown, version](const std::string& user) {
+    RawClient client(vault.broker.kafka_address());
+    if (!user.empty()) REQUIRE(scram_log_in(client, user) == ErrorCode::kNone);
+    client.send(request, version);
+    const std::optional<std::string> frame = client.receive_frame();
+    if (!frame) return Verdict::kNotLoggedIn;
+    const std::string_view body = ok(decode_response_header(*frame, Request::kApi, version)).body;
+    const bool is_denied = has_denial(ok(decode<typename Request::Response>(body, version)));
+    return is_denied || !contains(body, shown) ? Verdict::kDenied : Verdict::kServed;
+  };
+  return {std::string(Request::kApi.name), Row{std::move(needs), try_as}};
+}
+
+TEST_CASE("every Kafka API needs a log-in and its own rights") {
+  Vault vault(kPlainKafka);
+  vault.admin.alter_consumer_group_offsets("other", {{{"orders", 0}, {.offset = 0}}});
+  const auto row = [&](const auto&... arguments) { return row_for(vault, arguments...); };
+  const auto for_anybody = [](std::pair<std::string, Row> entry) {
+    entry.second.is_for_anybody = true;
+    return entry;
+  };
+  const std::string batch = batch_of("x", wall_now());
+  const Needs member{on_group(kRead)};
+  const Needs observer{on_group(kDescribe)};
+  const Needs describer{on_topic(kDescribe)};
+  const Needs configurer{on_topic(kAlterConfigs)};
+  const Needs administrator{on_cluster(kAlter)};
+  constexpr std::int8_t kTopicResource = 2;
+  const std::map<std::string, Row> table{
+      for_anybody(row(ApiVersionsRequest{}, Needs{})),
+      for_anybody(row(SaslHandshakeRequest{"SCRAM-SHA-512"}, Needs{})),
+      for_anybody(row(SaslAuthenticateRequest{}, Needs{})),
+      row(DescribeClusterRequest{}, Needs{}),
+      row(MetadataRequest{.topics = {{{.name = "fresh"}}}, .allow_auto_topic_creation = true},
+          Needs{on_topic(kDescribe, "fresh"), on_cluster(kCreate)}),
+      row(producing(0, batch), Needs{on_topic(kWrite)}),
+      row(InitProducerIdRequest{.transactional_id = std::nullopt}, Needs{on_cluster(kIdempotentWrite)}),
+      row(FetchRequest{.max_bytes = 1000, .topics = {{.topic = "orders", .partitions = {at(0, 0)}}}},
+          Needs{on_topic(kRead)}, "paid", Version{12}),
+      row(ListOffsetsRequest{.topics = {{"orders", {{.timestamp = -1}}}}}, describer),
+      row(OffsetForLeaderEpochRequest{.topics = {{"orders", {{.partition = 0}}}}}, describer),
+      row(DeleteRecordsRequest{.topics = {{"orders", {{0, 0}}}}}, Needs{on_topic(kDelete)}),
+      row(CreateTopicsRequest{.topics = {{.name = "view",
+                                          .num_partitions = -1,
+                                          .replication_factor = -1,
+                                          .configs = {{"view.source", "orders"}}}}},
+          Needs{on_topic(kCreate, "view"), on_topic(kRead)}),
+      row(DeleteTopicsRequest{.topics = {{.name = "view"}}}, Needs{on_topic(kDelete, "view")}),
+      row(CreatePartitionsRequest{.topics = {{.name = "orders", .count = 2}}, .validate_only = true},
+          Needs{on_topic(kAlter)}),
+      row(DescribeConfigsRequest{.resources = {{kTopicResource, "orders"}, {4, "1"}}},
+          Needs{on_topic(kDescribeConfigs), on_cluster(kDescribeConfigs)}),
+      row(AlterConfigsRequest{.resources = {{kTopicResource, "orders"}}}, configurer),
+      row(IncrementalAlterConfigsRequest{.resources = {{kTopicResource, "orders"}}}, configurer),
+      row(FindCoordinatorRequest{.coordinator_keys = {"billing"}}, observer),
+      row(JoinGroupRequest{.group_id = "billing"}, member),
+      row(SyncGroupRequest{.group_id = "billing"}, member),
+      row(HeartbeatRequest{.group_id = "billing"}, member),
+      row(LeaveGroupRequest{.group_id = "billing", .members = {{.member_id = "m"}}}, member),
+      row(ConsumerGroupHeartbeatRequest{.group_id = "billing", .subscribed_topic_names = {{"orders"}}},
+          Needs{on_group(kRead), on_topic(kDescribe)}),
+      row(ConsumerGroupDescribeRequest{.group_ids = {"billing"}}, observer),
+      row(DescribeGroupsRequest{.groups = {"billing"}}, observer),
+      row(ListGroupsRequest{}, observer, "billing"),
+      row(DeleteGroupsRequest{.groups_names = {"gone"}}, Needs{on_group(kDelete, "gone")}),
+      row(OffsetCommitRequest{.group_id = "billing", .topics = {{"orders", {{0, 0}}}}},
+          Needs{on_group(kRead), on_topic(kRead)}),
+      row(OffsetFetchRequest{.groups = {{.group_id = "billing", .topics = {{{"orders", {0}}}}}}},
+          Needs{on_group(kDescribe), on_topic(kDescribe)}),
+      row(OffsetDeleteRequest{.group_id = "other", .topics = {{"orders", {{0}}}}},
+          Needs{on_group(kDelete, "other"), on_topic(kRead)}),
+      row(DescribeAclsRequest{}, Needs{on_cluster(kDescribe)}),
+      row(CreateAclsRequest{{{.principal = "User:eve"}}}, administrator),
+      row(DeleteAclsRequest{{{.principal_filter = "User:eve"}}}, administrator),
+  };
+  std::set<std::string> calls;
+  for (const ApiVersion& api : RawClient(vault.broker.kafka_address()).call(ApiVersionsRequest{}).api_keys) {
+    calls.emplace(find_api(static_cast<ApiKey>(api.api_key))->name);
+  }
+  check_every_call(vault.admin, calls, table);
+}
+
+TEST_CASE("Kafka's ACL APIs manage the same rules as the SDK does") {
+  Vault vault(kPlainKafka);
+  RawClient client(vault.broker.kafka_address());
+  REQUIRE(scram_log_in(client, "admin", kAdminPassword) == ErrorCode::kNone);
+  const auto created = client
+                           .call(CreateAclsRequest{{{2, "ord", 4, "User:ann", "*", 3, 3},
+                                                    {2, "orders", 3, "User:*", "10.0.0.1", 4, 2},
+                                                    {2, "orders", 3, "Group:staff", "*", 3, 3},
+                                                    {4, "kafka-cluster", 3, "User:ann", "*", 9, 3}}})
+                           .results;
+  CHECK(contains(created.at(2).error_message.value_or(""), "is not User:NAME"));
+  CHECK(contains(created.at(3).error_message.value_or(""), "only nodes replicate"));
+  const Acl anns{.user = "ann", .pattern_type = PatternType::kPrefixed, .name = "ord"};
+  const Acl everybodys{.user = "*",
+                       .name = "orders",
+                       .operation = kWrite,
+                       .permission = AclPermission::kDeny,
+                       .host = "10.0.0.1"};
+  CHECK((vault.admin.describe_acls() == std::vector{everybodys, anns}));
+
+  const auto resources_for = [&](std::int8_t pattern) {
+    return client.call(DescribeAclsRequest{2, "orders", pattern, std::nullopt, std::nullopt, 1, 1}).resources;
+  };
+  CHECK(resources_for(1).size() == 1);
+  CHECK(resources_for(2).size() == 2);
+  const auto deleted = client.call(DeleteAclsRequest{{{1, std::nullopt, 1, "User:ann", std::nullopt, 1, 1}}})
+                           .filter_results.at(0);
+  CHECK(deleted.matching_acls.at(0).resource_name == "ord");
+  CHECK((vault.admin.describe_acls() == std::vector{everybodys}));
+}
+
+TEST_CASE("a pattern is accepted only if its user may know of every topic that it could match") {
+  Vault vault(kPlainKafka);
+  Acl family = on_topic(kRead, "shop-");
+  family.pattern_type = PatternType::kPrefixed;
+  Acl exception = on_topic(kAll, "shop-eu-salaries");
+  exception.permission = AclPermission::kDeny;
+  RawClient client(vault.broker.kafka_address());
+  REQUIRE(scram_log_in(client, add_user(vault.admin, {on_group(kRead), family, exception})) ==
+          ErrorCode::kNone);
+  const auto is_denied = [&](const std::string& pattern) {
+    return has_denial(
+        client.call(ConsumerGroupHeartbeatRequest{.group_id = "billing", .subscribed_topic_regex = pattern}));
+  };
+  CHECK_FALSE(is_denied("shop-us.*"));
+  for (const char* pattern : {".*", "shop.*", "shop-us.*|orders", "(?i)shop-us.*", "shop-eu.*"}) {
+    INFO(pattern);
+    CHECK(is_denied(pattern));
+  }
+}
+
+}  // namespace
+}  // namespace baton::test::security

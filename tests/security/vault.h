@@ -1,0 +1,64 @@
+#pragma once
+
+#include <baton/baton.h>
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "tests/support/authority.h"
+#include "tests/support/catch.h"
+#include "tests/support/kafka/raw_client.h"
+
+namespace baton::test::security {
+
+using Settings = std::map<std::string, std::string>;
+using Needs = std::vector<Acl>;
+
+inline const std::string kPassword = "open, sesame = \"ünï\"";
+// With this, RawClient can reach the Kafka door.
+inline const Settings kPlainKafka{{"kafka.plaintext.listeners", "default"}};
+
+// Rules without a user.
+inline Acl on_topic(AclOperation operation, std::string name = "orders") {
+  return {.name = std::move(name), .operation = operation};
+}
+inline Acl on_group(AclOperation operation, std::string name = "billing") {
+  return {.resource_type = ResourceType::kGroup, .name = std::move(name), .operation = operation};
+}
+inline Acl on_cluster(AclOperation operation) {
+  return {.resource_type = ResourceType::kCluster, .name = kClusterResource, .operation = operation};
+}
+
+SecurityOptions log_in_as(const Authority& authority, const std::string& user);
+
+// Creates a user with kPassword and exactly these rules, and returns its name.
+std::string add_user(Admin& admin, Needs rules, std::string name = "");
+
+// The topic "orders" with one record, and the group "billing" with a commit in it.
+void furnish(Admin& admin, const ProducerOptions& producer);
+
+// A furnished node with TLS and authentication.
+struct Vault {
+  explicit Vault(const Settings& settings = {});
+
+  template <typename Options>
+  Options options_of(const std::string& user) const {
+    return {.brokers = {broker.address()},
+            .log = [](LogLevel, std::string_view) {},
+            .security = log_in_as(authority, user)};
+  }
+
+  Authority authority;
+  BrokerProcess broker;
+  Admin admin{options_of<AdminOptions>("admin")};
+};
+
+// By SCRAM-SHA-256. Returns the broker's verdict.
+ErrorCode scram_log_in(RawClient& client, const std::string& user, const std::string& password = kPassword);
+
+// What `call` throws; kNone if it returns.
+Error error_from(const std::function<void()>& call);
+
+}  // namespace baton::test::security

@@ -1,0 +1,123 @@
+#include "tools/cli/demo_command.h"
+
+#include <baton/baton.h>
+#include <unistd.h>
+
+#include <array>
+#include <deque>
+#include <thread>
+
+#include "proto/support/clock.h"
+#include "tools/cli/json_output.h"
+#include "tools/cli/stop_signal.h"
+
+namespace baton::cli {
+namespace {
+
+constexpr const char* kTopic = "demo-orders";
+constexpr const char* kView = "demo-payments";
+constexpr const char* kGroup = "demo-billing";
+constexpr std::int32_t kPartitions = 12;
+constexpr int kDefaultSeconds = 600;
+
+// 100 records a second, of which one member manages 45: with fewer than three, the group falls behind.
+constexpr Millis kTick{50};
+constexpr int kRecordsEachTick = 5;
+constexpr Millis kHandlerTime{22};
+constexpr int kTicksEachStep = 80;
+constexpr std::array<std::size_t, 8> kMembersByStep{2, 3, 4, 5, 4, 3, 2, 1};
+
+void create_unless_there(const std::function<void()>& create) {
+  try {
+    create();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kTopicAlreadyExists) throw;
+  }
+}
+
+void send_order(Producer& producer, int number) {
+  constexpr std::array kKinds{"order.placed", "order.paid", "order.shipped"};
+  constexpr std::size_t kCustomers = 97;
+  const std::size_t order = number / kKinds.size();
+  const char* kind = kKinds.at(number % kKinds.size());
+  producer.send({.topic = kTopic,
+                 .key = fmt::format("customer-{}", order % kCustomers),
+                 .value = fmt::format(R"({{"order": {}, "event": "{}"}})", order, kind),
+                 .headers = {{"type", kind}}});
+}
+
+// The group's members. The oldest leaves first.
+class Crew {
+ public:
+  explicit Crew(const GlobalOptions& global) : global_(global) {}
+
+  void resize(std::size_t size) {
+    while (members_.size() < size) hire();
+    for (; members_.size() > size; members_.pop_front()) announce(members_.front().name, "leaves");
+  }
+
+ private:
+  // A consumer on a thread of its own.
+  struct Member {
+    Member(std::string given, const ConsumerOptions& options)
+        : name(std::move(given)), thread(work, options) {}
+
+    static void work(const std::stop_token& stop, const ConsumerOptions& options) try {
+      Consumer consumer(options);
+      consumer.subscribe({kTopic});
+      while (!stop.stop_requested()) std::this_thread::sleep_for(kHandlerTime * consumer.poll(kTick).size());
+      consumer.close(kStopGrace);
+    } catch (const Error& error) {
+      print_warning(error.what());
+    }
+
+    std::string name;
+    std::jthread thread;
+  };
+
+  void hire() {
+    auto options = client_options<ConsumerOptions>(global_, {});
+    options.client_id = fmt::format("worker-{}", ++hired_);
+    options.group = kGroup;
+    options.max_poll_records = 1;
+    announce(members_.emplace_back(options.client_id, options).name, "joins");
+  }
+
+  void announce(const std::string& name, std::string_view event) const {
+    print_line(global_.json ? demo_event_json(name, event) : fmt::format("{} {}.", name, event));
+  }
+
+  const GlobalOptions& global_;
+  std::deque<Member> members_;
+  int hired_ = 0;
+};
+
+}  // namespace
+
+void run_demo(const GlobalOptions& global, const DemoOptions& options) {
+  Admin admin = connect(global);
+  create_unless_there([&] {
+    admin.create_topic({.name = kTopic,
+                        .partitions = kPartitions,
+                        .configs = {{"retention.ms", "3600000"}, {"segment.ms", "3600000"}}});
+  });
+  create_unless_there(
+      [&] { admin.create_view(kView, {.source = kTopic, .match = {"header.type=order.paid"}}); });
+  catch_stop_signals();
+  print_progress(fmt::format(
+      "watch at http://localhost:8092/#/group?id={}, or wherever the console is; Ctrl-C stops", kGroup));
+
+  auto producer = make_client<Producer>(client_options<ProducerOptions>(global, {}));
+  Crew crew(global);
+  const Instant end = steady_now() + std::chrono::seconds(options.seconds.value_or(kDefaultSeconds));
+  for (int tick = 0; steady_now() < end && wait_for(STDOUT_FILENO, 0, kTick) == Wait::kTimedOut; ++tick) {
+    crew.resize(kMembersByStep.at(tick / kTicksEachStep % kMembersByStep.size()));
+    for (int i = 0; i < kRecordsEachTick; ++i) send_order(producer, (tick * kRecordsEachTick) + i);
+  }
+  crew.resize(0);
+  producer.close();
+  print_progress(fmt::format("to tidy up: baton group delete {}; baton view delete {}; baton topic delete {}",
+                             kGroup, kView, kTopic));
+}
+
+}  // namespace baton::cli
