@@ -83,7 +83,7 @@ Result<Rights> Authenticator::verify(const HostPort& peer, const UserAndPassword
   BATON_TRY(check_attempts(peer, account.who));
   if (!account.credential.fits(given.password) || !account.who) return note_failure(peer, account.who);
 
-  const Rights rights(table_, *account.who);
+  Rights rights(table_, *account.who);
   const std::scoped_lock lock(mutex_);
   if (verified_.size() >= kMaxRemembered) verified_.erase(verified_.begin());
   verified_.insert_or_assign(fingerprint, rights);

@@ -55,7 +55,7 @@ class RangeCache {
     scan_ended_.notify_all();
 
     BATON_TRY(scanned);
-    const auto range = std::make_shared<const Range>(std::move(*scanned));
+    Found range = std::make_shared<const Range>(std::move(*scanned));
     keep({owner, range->from}, range);
     return range;
   }

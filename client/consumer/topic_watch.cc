@@ -36,7 +36,12 @@ Pending count_partitions(Cluster& cluster, const std::vector<std::string>& topic
                               return done(std::unexpected(status.error()));
                             assignors::PartitionCounts counts;
                             for (const v1::TopicMetadata& topic : response->topics()) {
-                              if (!topic.has_error()) counts.emplace(topic.name(), topic.partition_count());
+                              const Status known = status_of(topic);
+                              // Taking it for missing would leave it unread without a word.
+                              if (!known && known.error().code == ErrorCode::kTopicAuthorizationFailed) {
+                                return done(std::unexpected(known.error()));
+                              }
+                              if (known) counts.emplace(topic.name(), topic.partition_count());
                             }
                             done(std::move(counts));
                           });

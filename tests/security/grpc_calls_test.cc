@@ -146,7 +146,7 @@ TEST_CASE("every gRPC call needs a log-in and its own rights") {
       row("DescribeGroup", group, observer),
       row("GroupHistory", group, observer),
       row("MeasureLag", group, {on_group(kDescribe), on_topic(kDescribe)}, "orders"),
-      row("DeleteGroup", "group: 'other'", {on_group(kDelete, "other")}),
+      row("DeleteGroup", "group: 'gone'", {on_group(kDelete, "gone")}),
       row("GetClusterStatus", "", {on_cluster(kDescribe)}),
       row("DrainNode", "node: 9", administrator),
       row("UndrainNode", "node: 9", administrator),

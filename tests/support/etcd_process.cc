@@ -158,7 +158,7 @@ void EtcdCluster::wait_until_ready() const {
   if (running.size() <= members_.size() / 2) return;
   for (const Member* member : running) {
     const Process& run = *member->process;
-    const sockaddr_in address = parse_address(member->client.address);
+    const sockaddr_in address = parse_address((member->health ? *member->health : member->client).address);
     if (!eventually([&] { return !run.is_running() || is_healthy(address); }) || !run.is_running()) {
       throw std::runtime_error(fmt::format("{} did not become ready:\n{}", member->name, run.err()));
     }

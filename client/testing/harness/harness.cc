@@ -46,7 +46,7 @@ std::optional<std::string> ready_address(std::string_view log, std::string_view 
   for (std::size_t end = log.find('\n'); end != std::string_view::npos; end = log.find('\n')) {
     std::string_view line = log.substr(0, end);
     log.remove_prefix(end + 1);
-    if (!line.contains(" ready ") || !line.contains(label)) continue;
+    if (!line.contains("ready node=") || !line.contains(label)) continue;
     line.remove_prefix(line.find(label) + label.size());
     return std::string(line.substr(0, line.find_first_of(" ,")));
   }
