@@ -29,8 +29,12 @@ Status check_host(const std::string& host) {
       inet_ntop(family, &address, usual.data(), usual.size()) == nullptr) {
     return fail(kInvalid, "the host {} is neither an IP address nor *", quote(host));
   }
-  if (host == usual.data()) return {};
-  return fail(kInvalid, "write the host {} as {}", quote(host), usual.data());
+  std::string_view spelling = usual.data();
+  // The doors see a client at ::ffff:10.0.0.1 as 10.0.0.1.
+  if (spelling.starts_with("::ffff:") && spelling.contains('.'))
+    spelling.remove_prefix(spelling.rfind(':') + 1);
+  if (host == spelling) return {};
+  return fail(kInvalid, "write the host {} as {}", quote(host), spelling);
 }
 
 Status check_resource_name(const Acl& acl) {

@@ -24,6 +24,10 @@ std::pair<std::string, std::string> attempt_key(const HostPort& peer, const std:
   return {peer.host, who ? who->user : ""};
 }
 
+std::string session_key(const HostPort& peer, const UserAndPassword& given) {
+  return peer.to_string() + " " + given.user;
+}
+
 // People type passwords where names belong, so an unknown name stays out of the log.
 std::string name_for_log(const std::optional<Principal>& who) {
   return who ? "user " + quote(who->user) : "an unknown user";
@@ -64,21 +68,16 @@ void Authenticator::log_in_by_header(const HostPort& peer, std::string_view head
 }
 
 void Authenticator::log_in(const HostPort& peer, UserAndPassword given, Callback<Result<Rights>> done) {
-  std::string fingerprint = digest(Hash::kSha256, fmt::format("{}{} {} {}{}", own_key_, peer.to_string(),
-                                                              given.user.size(), given.user, given.password));
-  if (std::optional<Rights> known = recall(fingerprint)) return done(std::move(*known));
+  if (std::optional<Rights> known = recall(peer, given)) return done(std::move(*known));
   if (const Status allowed = check_attempts(peer, find_account(given.user, peer.host).who); !allowed) {
     return done(std::unexpected(allowed.error()));
   }
-  hashing_.run([this, peer, given = std::move(given),
-                fingerprint = std::move(fingerprint)] { return verify(peer, given, fingerprint); },
-               std::move(done));
+  hashing_.run([this, peer, given = std::move(given)] { return verify(peer, given); }, std::move(done));
 }
 
 // What waited in the queue may have been settled, or have failed too often, meanwhile.
-Result<Rights> Authenticator::verify(const HostPort& peer, const UserAndPassword& given,
-                                     const std::string& fingerprint) {
-  if (std::optional<Rights> known = recall(fingerprint)) return *known;
+Result<Rights> Authenticator::verify(const HostPort& peer, const UserAndPassword& given) {
+  if (std::optional<Rights> known = recall(peer, given)) return *known;
   const Account account = find_account(given.user, peer.host);
   BATON_TRY(check_attempts(peer, account.who));
   if (!account.credential.fits(given.password) || !account.who) return note_failure(peer, account.who);
@@ -86,16 +85,25 @@ Result<Rights> Authenticator::verify(const HostPort& peer, const UserAndPassword
   Rights rights(table_, *account.who);
   const std::scoped_lock lock(mutex_);
   if (verified_.size() >= kMaxRemembered) verified_.erase(verified_.begin());
-  verified_.insert_or_assign(fingerprint, rights);
+  verified_.insert_or_assign(session_key(peer, given), Verified{fingerprint_of(given), rights});
   return rights;
 }
 
-std::optional<Rights> Authenticator::recall(const std::string& fingerprint) {
+std::string Authenticator::fingerprint_of(const UserAndPassword& given) const {
+  return digest(Hash::kSha256, own_key_ + given.password);
+}
+
+// Another password ends the memory, which would otherwise answer any number of guesses.
+std::optional<Rights> Authenticator::recall(const HostPort& peer, const UserAndPassword& given) {
+  const std::string fingerprint = fingerprint_of(given);
+  const std::string key = session_key(peer, given);
   const std::scoped_lock lock(mutex_);
-  const auto found = verified_.find(fingerprint);
+  const auto found = verified_.find(key);
   if (found == verified_.end()) return std::nullopt;
-  const Principal& who = *found->second.principal();
-  if (who.role == Principal::Role::kAdmin || table_.is_current(who)) return found->second;
+  const Principal& who = *found->second.rights.principal();
+  if (found->second.fingerprint == fingerprint &&
+      (who.role == Principal::Role::kAdmin || table_.is_current(who)))
+    return found->second.rights;
   verified_.erase(found);
   return std::nullopt;
 }

@@ -61,11 +61,17 @@ class Authenticator {
     Credential credential;
   };
 
+  struct Verified {
+    std::string fingerprint;  // A keyed hash of the password.
+    Rights rights;
+  };
+
   Account find_account(const std::string& user, const std::string& host) const;
   Status check_attempts(const HostPort& peer, const std::optional<Principal>& who);
   std::unexpected<Failure> note_failure(const HostPort& peer, const std::optional<Principal>& who);
-  Result<Rights> verify(const HostPort& peer, const UserAndPassword& given, const std::string& fingerprint);
-  std::optional<Rights> recall(const std::string& fingerprint);
+  Result<Rights> verify(const HostPort& peer, const UserAndPassword& given);
+  std::string fingerprint_of(const UserAndPassword& given) const;
+  std::optional<Rights> recall(const HostPort& peer, const UserAndPassword& given);
 
   const SecuritySettings& settings_;
   const AccessTable& table_;
@@ -75,8 +81,8 @@ class Authenticator {
   const Credential admin_;
 
   std::mutex mutex_;
-  // By a keyed hash of the connection, the user and the password.
-  std::unordered_map<std::string, Rights> verified_;
+  // By connection and user.
+  std::unordered_map<std::string, Verified> verified_;
   // For each address and user with failures, when they will all be forgiven.
   std::map<std::pair<std::string, std::string>, Instant> forgiven_at_;
 

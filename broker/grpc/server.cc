@@ -67,7 +67,12 @@ std::shared_ptr<grpc::ServerCredentials> credentials_of(const SecuritySettings& 
 void configure(grpc::ServerBuilder& builder, const SecuritySettings& security) {
   builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS,
                              static_cast<int>(security.log_in_timeout.count()));
-  if (security.authentication) builder.SetOption(std::make_unique<WithoutReflection>());
+  if (security.authentication) {
+    builder.SetOption(std::make_unique<WithoutReflection>());
+    // A password comes with each call, so a connection without calls may be a stranger's. Clients reconnect.
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS,
+                               static_cast<int>(security.log_in_timeout.count()));
+  }
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, kMinPingIntervalMs);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);

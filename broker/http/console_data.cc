@@ -1,6 +1,5 @@
 // Each page's data is a JSON object of gRPC responses, which the script reads as they are. A part that fails
-// is
-// {"error": {"message": ...}}, so that the rest can still be shown.
+// is {"error": {"message": ...}}, so that the rest can still be shown.
 #include <google/protobuf/util/json_util.h>
 
 #include "baton/v1/broker.pb.h"

@@ -43,6 +43,7 @@ HttpDoor::HttpDoor(Broker& broker) : broker_(broker), handler_(std::bind_front(&
 HttpDoor::~HttpDoor() {
   server_.reset();
   pages_->pool().stop();
+  scrapes_->pool().stop();
 }
 
 Result<std::unique_ptr<HttpDoor>> HttpDoor::open(Broker& broker, std::size_t max_descriptors) {
@@ -89,10 +90,10 @@ void HttpDoor::handle(const HostPort& peer, const Request& request, Callback<Res
   const auto route = routes_.find(request.path);
   if (route == routes_.end()) return done({HttpStatus::kNotFound, "there is no such page\n"});
 
-  auto serve = [&broker = broker_, pages = pages_, page = route->second, request,
-                done = std::move(done)](const Result<Rights>& rights) mutable {
+  auto serve = [&broker = broker_, queue = request.path == "/metrics" ? scrapes_ : pages_,
+                page = route->second, request, done = std::move(done)](const Result<Rights>& rights) mutable {
     if (!rights) return done(response_for(std::unexpected(rights.error())));
-    pages->run(
+    queue->run(
         [&broker, api = Api(broker, *rights), page, request] { return page(broker.peers(), api, request); },
         [done = std::move(done)](Result<Response> outcome) mutable {
           done(response_for(std::move(outcome)));

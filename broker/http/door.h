@@ -35,6 +35,8 @@ class HttpDoor {
   const http_door::Handler handler_;
   // Shared with the log-ins under way, which may outlast the door.
   const std::shared_ptr<WorkQueue> pages_ = std::make_shared<WorkQueue>("http-pages", 2);
+  // Pages can wait for a node that hangs, which is just when the metrics matter.
+  const std::shared_ptr<WorkQueue> scrapes_ = std::make_shared<WorkQueue>("http-metrics", 1);
   std::unique_ptr<net::Server> server_;
 };
 

@@ -40,8 +40,11 @@ Status Census::check_room(const std::string& host) const {
   if (entries_.size() >= max_descriptors_) return full("the limit on open files", max_descriptors_);
   if (entries_.size() >= max_total_) return full("max.connections", max_total_);
   const auto count = counts_by_host_.find(host);
-  if (count != counts_by_host_.end() && count->second >= max_per_host_)
-    return full("max.connections.per.ip", max_per_host_);
+  if (count == counts_by_host_.end()) return {};
+  if (count->second >= max_per_host_) return full("max.connections.per.ip", max_per_host_);
+  // One address leaves a tenth for the others, such as probes.
+  const std::size_t share = max_descriptors_ - (max_descriptors_ / 10);
+  if (count->second >= share) return full("one address's share of the limit on open files", share);
   return {};
 }
 

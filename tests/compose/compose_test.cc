@@ -88,7 +88,7 @@ TEST_CASE("the compose file runs one image with a volume each and publishes only
     CHECK(service.image == "baton:local");
     CHECK(service.restart == "unless-stopped");
     CHECK_FALSE(service.health_check.empty());
-    CHECK(service.ports.size() == (name.starts_with("broker") ? 2 : 0));
+    CHECK(service.ports.size() == (name.starts_with("broker") ? 3 : 0));
     volumes.insert(service.volume);
     for (const PublishedPort& port : service.ports) {
       CHECK(port.host_ip == "127.0.0.1");

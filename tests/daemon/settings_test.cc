@@ -136,12 +136,13 @@ TEST_CASE("Listeners are paired with their advertised addresses by name") {
 }
 
 TEST_CASE("A settings file may use dotted names or quoted names or tables") {
-  const NodeSettings settings = ok(resolve_file(GENERATE(
-      "num.partitions = 3\nlog.retention.hours = 1\ngrpc.listen = ['a:1', 'b=b:2']",
-      "\"num.partitions\" = '3'\n'log.retention.hours' = 1\n\"grpc.listen\" = 'a:1,b=b:2'\n",
-      "[num]\npartitions = 3\n[log]\nretention = { hours = 1 }\n[grpc]\nlisten = ['a:1', 'b=b:2']\n[group]\n",
-      "\xef\xbb\xbf# From Windows\r\nnum.partitions = 3\r\nretention.ms = 3_600_000\r\n"
-      "grpc.listen = [\r\n'a:1',\r\n'b=b:2',\r\n]\r\n")));
+  const NodeSettings settings = ok(resolve_file(
+      GENERATE("num.partitions = 3\nlog.retention.hours = 1\ngrpc.listen = ['[::1]:1', 'b=[::1]:2']",
+               "\"num.partitions\" = '3'\n'log.retention.hours' = 1\n\"grpc.listen\" = '[::1]:1,b=[::1]:2'\n",
+               "[num]\npartitions = 3\n[log]\nretention = { hours = 1 }\n[grpc]\nlisten = ['[::1]:1', "
+               "'b=[::1]:2']\n[group]\n",
+               "\xef\xbb\xbf# From Windows\r\nnum.partitions = 3\r\nretention.ms = 3_600_000\r\n"
+               "grpc.listen = [\r\n'[::1]:1',\r\n'b=[::1]:2',\r\n]\r\n")));
   CHECK(settings.num_partitions == 3);
   CHECK(settings.topic_defaults == SettingMap{{"retention.ms", "3600000"}});
   CHECK(settings.grpc_listeners.size() == 2);

@@ -330,7 +330,7 @@ TEST_CASE("Connections cannot take the descriptors that the node's files need") 
   const std::string address = harness::ready_address(batond.err(), "kafka").value();
   std::list<RawClient> clients;
   while (is_served(clients.emplace_back(address))) continue;
-  CHECK(batond.wait_for_err("the limit on open files allows only 67 connections"));
+  CHECK(batond.wait_for_err("one address's share of the limit on open files allows only 61 connections"));
 
   clients.pop_front();
   CHECK(eventually([&] { return is_served(clients.emplace_back(address)); }));

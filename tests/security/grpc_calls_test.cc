@@ -14,6 +14,10 @@
 namespace baton::test::security {
 namespace {
 
+std::shared_ptr<grpc::ChannelCredentials> trusting(const Authority& authority) {
+  return grpc::SslCredentials({ok(read_tls_files({authority.certificate()})).authority, "", ""});
+}
+
 namespace protobuf = google::protobuf;
 using enum AclOperation;
 
@@ -26,9 +30,7 @@ class AnyCaller {
   };
 
   AnyCaller(const Authority& authority, const std::string& address)
-      : channel_(grpc::CreateChannel(
-            address,
-            grpc::SslCredentials({ok(read_tls_files({authority.certificate()})).authority, "", ""}))) {
+      : channel_(grpc::CreateChannel(address, trusting(authority))) {
     Arguments protoc{"protoc", "--proto_path=proto", "--include_imports", "--descriptor_set_out=/dev/stdout"};
     for (const auto& entry : std::filesystem::recursive_directory_iterator("proto")) {
       if (entry.path().extension() == ".proto" && entry.path().stem() != "etcd")
@@ -82,6 +84,16 @@ class AnyCaller {
 Settings metadata_of(const std::string& user) {
   if (user.empty()) return {};
   return {{"authorization", basic_authorization(user, user == "admin" ? kAdminPassword : kPassword)}};
+}
+
+TEST_CASE("a gRPC connection without calls is closed and a client carries on") {
+  Vault vault(Settings{{"authentication.timeout.ms", "1000"}});
+  vault.admin.describe_cluster();
+  const auto stranger = grpc::CreateChannel(vault.broker.address(), trusting(vault.authority));
+  REQUIRE(stranger->WaitForConnected(std::chrono::system_clock::now() + std::chrono::seconds(30)));
+  CHECK(stranger->WaitForStateChange(GRPC_CHANNEL_READY,
+                                     std::chrono::system_clock::now() + std::chrono::seconds(30)));
+  CHECK_NOTHROW(vault.admin.create_topic({.name = "later"}));
 }
 
 TEST_CASE("every gRPC call needs a log-in and its own rights") {

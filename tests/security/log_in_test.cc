@@ -106,6 +106,24 @@ TEST_CASE("a flood of failed log-ins is cut short while others carry on") {
   CHECK(eventually([&] { return log_in("ann", kPassword) == kNone; }));
 }
 
+TEST_CASE("a connection that once had the password cannot guess without limit") {
+  Vault vault;
+  add_user(vault.admin, {}, "ann");
+  std::vector<std::string> passwords(20, "a guess");
+  passwords.front() = passwords.back() = kPassword;
+  std::vector<std::string> command{"curl"};
+  for (const std::string& password : passwords) {
+    command.insert(command.end(), {"--silent", "--noproxy", "*", "--insecure", "--output", "/dev/null",
+                                   "--write-out", "%{http_code}", "--user", "ann:" + password,
+                                   "https://" + vault.broker.http_address() + "/", "--next"});
+  }
+  command.pop_back();
+  CHECK(eventually([&] {
+    const std::string statuses = run_program(command).out;
+    return statuses.starts_with("200") && statuses.ends_with("401");
+  }));
+}
+
 TEST_CASE("a stranger has little time and few bytes") {
   Settings settings = kPlainKafka;
   SECTION("time") {

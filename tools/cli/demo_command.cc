@@ -115,7 +115,7 @@ void run_demo(const GlobalOptions& global, const DemoOptions& options) {
     for (int i = 0; i < kRecordsEachTick; ++i) send_order(producer, (tick * kRecordsEachTick) + i);
   }
   crew.resize(0);
-  producer.close();
+  producer.close(kStopGrace);
   print_progress(fmt::format("to tidy up: baton group delete {}; baton view delete {}; baton topic delete {}",
                              kGroup, kView, kTopic));
 }

@@ -1,6 +1,6 @@
 // The kafkajs driver; tests/interop/driver.h describes its command line and output.
-const { text } = require('node:stream/consumers');
-const { CompressionTypes, Kafka, PartitionAssigners, Partitioners, logLevel } = require('kafkajs');
+const { text } = require("node:stream/consumers");
+const { CompressionTypes, Kafka, PartitionAssigners, Partitioners, logLevel } = require("kafkajs");
 
 const CODECS = { none: CompressionTypes.None, gzip: CompressionTypes.GZIP };
 const ASSIGNORS = { RoundRobinAssigner: PartitionAssigners.roundRobin };
@@ -16,14 +16,17 @@ function connect(broker, clientId) {
 }
 
 function report(...words) {
-  console.log(words.join(' '));
+  console.log(words.join(" "));
 }
 
 async function produce(broker, topic, codec) {
-  const messages = (await text(process.stdin)).trim().split('\n').map((line) => {
-    const [key, value] = line.split(' ');
-    return { key, value, headers: { codec } };
-  });
+  const messages = (await text(process.stdin))
+    .trim()
+    .split("\n")
+    .map((line) => {
+      const [key, value] = line.split(" ");
+      return { key, value, headers: { codec } };
+    });
   const producer = connect(broker).producer({ createPartitioner: Partitioners.DefaultPartitioner });
   await producer.connect();
   await producer.send({ topic, messages, compression: CODECS[codec] });
@@ -40,9 +43,9 @@ async function consume(broker, topic, groupId, assignor, clientId) {
   // kafkajs announces only whole assignments.
   let owned = [];
   consumer.on(consumer.events.GROUP_JOIN, ({ payload }) => {
-    report('revoked', ...owned);
+    report("revoked", ...owned);
     owned = payload.memberAssignment[topic] ?? [];
-    report('assigned', ...owned);
+    report("assigned", ...owned);
   });
   consumer.on(consumer.events.CRASH, ({ payload }) => fail(payload.error));
   await consumer.connect();
@@ -50,7 +53,7 @@ async function consume(broker, topic, groupId, assignor, clientId) {
   await consumer.run({
     eachMessage: async ({ partition, message }) => {
       const headers = Object.entries(message.headers).map(([name, value]) => `${name}=${value}`);
-      report('record', partition, message.offset, message.key, message.value, headers.join(','));
+      report("record", partition, message.offset, message.key, message.value, headers.join(","));
     },
   });
   await text(process.stdin);
