@@ -100,7 +100,7 @@ TEST_CASE("a member without a right is told which one it lacks") {
   const std::string message = poll_to_error(consumer).what();
   CAPTURE(message, cause);
   CHECK(contains(message, cause));
-  CHECK(contains(vault.broker.log(), "refusing a request from 127.0.0.1: user 'ann' may not"));
+  CHECK(vault.broker.process().wait_for_err("refusing a request from 127.0.0.1: user 'ann' may not"));
 }
 
 TEST_CASE("open streams lose their rights with the rule or the password or the user") {
