@@ -17,7 +17,6 @@ namespace baton::coordinator {
 using offsets_topic::CommittedOffset;
 using offsets_topic::Generation;
 using offsets_topic::GroupProtocol;
-using offsets_topic::GroupState;
 using offsets_topic::GroupType;
 using offsets_topic::Rebalance;
 

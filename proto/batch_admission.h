@@ -40,11 +40,6 @@ class AdmittedBatch {
   std::string_view bytes() const { return is_rewritten() ? rewritten_ : produced_; }
   BatchView view() const { return BatchView::trusted(bytes()); }
 
-  // For the produce reply: the broker's time under LogAppendTime, otherwise kNoTimestamp.
-  TimestampMs log_append_time() const {
-    return view().timestamp_type() == TimestampType::kLogAppendTime ? view().max_timestamp() : kNoTimestamp;
-  }
-
  private:
   std::string_view produced_;
   std::string rewritten_;

@@ -281,13 +281,6 @@ Result<std::string> decompress_zstd(std::string_view input, std::size_t limit_by
 
 std::string_view compression_name(Compression codec) { return kNames.at(static_cast<std::size_t>(codec)); }
 
-std::optional<Compression> parse_compression(std::string_view name) {
-  for (std::size_t number = 0; number < kNames.size(); ++number) {
-    if (kNames[number] == name) return static_cast<Compression>(number);
-  }
-  return std::nullopt;
-}
-
 void compress(Compression codec, std::string_view input, std::string& output) {
   switch (codec) {
     case Compression::kNone:

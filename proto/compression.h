@@ -3,7 +3,6 @@
 #include <baton/types.h>
 
 #include <cstddef>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -17,7 +16,6 @@ inline constexpr std::size_t kMaxInflatedBytes = std::size_t{64} << 20;
 
 // "none", "gzip", "snappy", "lz4" or "zstd".
 std::string_view compression_name(Compression codec);
-std::optional<Compression> parse_compression(std::string_view name);
 
 // Appends the compressed form of `input`, which must be under 2 GiB, to `output`.
 void compress(Compression codec, std::string_view input, std::string& output);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <baton/group_state.h>
 #include <baton/types.h>
 
 #include <cstdint>
@@ -21,18 +22,6 @@ namespace baton::offsets_topic {
 // Rises with every rebalance of a classic group. An incremental group calls it an epoch, and raises it
 // whenever it grants partitions.
 using Generation = std::int32_t;
-
-// The numbers are stored.
-enum class GroupState : std::uint8_t {
-  kEmpty = 0,
-  kPreparingRebalance = 1,   // Collecting joins.
-  kCompletingRebalance = 2,  // Waiting for the leader's assignment.
-  kStable = 3,
-  kReconciling = 4,  // An incremental group is handing partitions over.
-};
-
-// In Kafka's spelling, such as "PreparingRebalance".
-std::string_view to_string(GroupState state);
 
 // The numbers are stored.
 enum class GroupType : std::uint8_t { kClassic = 0, kIncremental = 1 };

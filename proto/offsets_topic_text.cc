@@ -92,22 +92,6 @@ std::string value_text(const Rebalance& rebalance) {
 
 }  // namespace
 
-std::string_view to_string(GroupState state) {
-  switch (state) {
-    case GroupState::kEmpty:
-      return "Empty";
-    case GroupState::kPreparingRebalance:
-      return "PreparingRebalance";
-    case GroupState::kCompletingRebalance:
-      return "CompletingRebalance";
-    case GroupState::kStable:
-      return "Stable";
-    case GroupState::kReconciling:
-      return "Reconciling";
-  }
-  return "Unknown";
-}
-
 std::string_view to_string(GroupType type) { return type == GroupType::kClassic ? "classic" : "incremental"; }
 
 std::string to_string(const Record& record) {

@@ -1,6 +1,5 @@
 #include "broker/etcd/transport.h"
 
-#include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <pthread.h>
 
@@ -10,19 +9,20 @@
 #include <thread>
 #include <utility>
 
-#include "broker/grpc_credentials.h"
 #include "broker/grpc_log.h"
+#include "proto/grpc_channel.h"
 #include "proto/support/text.h"
 
 namespace baton::broker::etcd {
 namespace {
 
 constexpr Millis kRedialInterval{200};
-constexpr int kConnectTimeoutMs = 3'000;
-// etcd drops a client that pings more often than every 5 s.
-constexpr int kKeepAliveMs = 10'000;
-// Also how long TCP may go unacknowledged, so that a link that heals need not wait out TCP's back-off.
-constexpr int kKeepAliveTimeoutMs = 3'000;
+constexpr ChannelTimeouts kTimeouts{
+    .connect_ms = 3'000,
+    // etcd drops a client that pings more often than every 5 s.
+    .ping_interval_ms = 10'000,
+    // Also how long TCP may go unacknowledged, so that a link that heals need not wait out TCP's back-off.
+    .ping_answer_ms = 3'000};
 
 // How gRPC and etcd begin the errors of requests that never entered etcd's log. Their codes do not tell.
 constexpr std::array<std::string_view, 5> kTurnedAway = {
@@ -50,25 +50,11 @@ ErrorCode code_of(const grpc::Status& status) {
 std::string cause_of(const grpc::Status& status) {
   if (status.error_code() == grpc::StatusCode::DEADLINE_EXCEEDED) return "no answer";
   if (status.error_code() == grpc::StatusCode::UNIMPLEMENTED) return "not an etcd";
-  // Causes are nested, the innermost last.
-  const std::string message = status.error_message();
-  const std::size_t last = message.rfind(": ");
-  return printable(last == std::string::npos ? message : message.substr(last + 2));
+  return innermost_cause(status.error_message());
 }
 
 std::unexpected<Failure> failure_of(const grpc::Status& status) {
   return std::unexpected(Failure{code_of(status), cause_of(status)});
-}
-
-grpc::ByteBuffer to_buffer(const std::string& bytes) {
-  const grpc::Slice slice(bytes);
-  return {&slice, 1};
-}
-
-std::string to_bytes(const grpc::ByteBuffer& buffer) {
-  grpc::Slice slice;
-  if (!buffer.DumpToSingleSlice(&slice).ok()) return {};
-  return {reinterpret_cast<const char*>(slice.begin()), slice.size()};
 }
 
 // The connection to one member.
@@ -90,15 +76,8 @@ class Link {
   void dial() {
     grpc::ChannelArguments arguments;
     arguments.SetMaxReceiveMessageSize(-1);
-    arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, kConnectTimeoutMs);  // Misnamed by gRPC.
-    arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepAliveMs);
-    arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepAliveTimeoutMs);
-    arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-    arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-    arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-    arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
-    arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-    channel_ = grpc::CreateCustomChannel("dns:///" + endpoint_, credentials_, arguments);
+    kTimeouts.add_to(arguments);
+    channel_ = direct_channel(endpoint_, credentials_, arguments);
     dialled_ = steady_now();
   }
 

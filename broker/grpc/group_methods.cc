@@ -8,8 +8,6 @@
 namespace baton::broker::grpc_door {
 namespace {
 
-using coordinator::GroupState;
-
 static_assert(std::to_underlying(GroupState::kEmpty) == v1::GROUP_STATE_EMPTY &&
               std::to_underlying(GroupState::kPreparingRebalance) == v1::GROUP_STATE_PREPARING_REBALANCE &&
               std::to_underlying(GroupState::kCompletingRebalance) == v1::GROUP_STATE_COMPLETING_REBALANCE &&

@@ -12,8 +12,6 @@
 namespace baton::broker::kafka_door {
 namespace {
 
-using coordinator::GroupState;
-
 constexpr std::int8_t kGroupKey = 0;
 constexpr std::int8_t kTransactionKey = 1;
 

@@ -33,9 +33,6 @@ class ProduceSession : public std::enable_shared_from_this<ProduceSession> {
 
   void produce(ProduceRequest request, Callback<ProduceReply> done);
 
-  // Whether every request so far has been appended or refused.
-  bool is_caught_up() const { return calls_.empty(); }
-
  private:
   class Call;
   struct Share;

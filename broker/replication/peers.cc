@@ -1,13 +1,12 @@
 #include "broker/replication/peers.h"
 
 #include <google/protobuf/message.h>
-#include <grpcpp/create_channel.h>
 #include <grpcpp/impl/client_unary_call.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
 
-#include "broker/grpc_credentials.h"
 #include "broker/settings/listener.h"
 #include "broker/settings/topic_settings.h"
+#include "proto/grpc_channel.h"
 #include "proto/support/text.h"
 
 namespace baton::broker {
@@ -34,14 +33,9 @@ Result<std::string> Peers::address_of(NodeId node) const {
 
 std::shared_ptr<grpc::Channel> Peers::open_channel(const std::string& address) const {
   grpc::ChannelArguments arguments;
-  // A shared connection would bring the back-off of earlier attempts along.
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   // An update can hold a batch of the largest size from each of the leader's three queues.
   arguments.SetMaxReceiveMessageSize(static_cast<int>(4 * kLargestBatchBytes));
-  return grpc::CreateCustomChannel("dns:///" + address, channel_credentials(settings_.security.tls),
-                                   arguments);
+  return direct_channel(address, channel_credentials(settings_.security.tls), arguments);
 }
 
 void Peers::sign(grpc::ClientContext& context) const {

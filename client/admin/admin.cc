@@ -140,6 +140,17 @@ TopicDescription Admin::describe_topic(const std::string& topic) {
   return client::description_of(*client::look_up(cluster(), topic));
 }
 
+std::map<std::string, TopicDescription> Admin::describe_topics(const std::vector<std::string>& topics) {
+  for (const std::string& name : topics) checked_topic(name);
+  const auto lookups = cluster().run<client::TopicLookups>([&](Cluster& known, auto done) {
+    return client::look_up_topics(known, topics, cluster().deadline(), std::move(done));
+  });
+  std::map<std::string, TopicDescription> described;
+  for (const std::string& name : topics)
+    described[name] = client::description_of(*value_or_raise(lookups.at(name)));
+  return described;
+}
+
 std::vector<ConfigEntry> Admin::describe_configs(const std::string& topic) {
   v1::DescribeTopicSettingsRequest request;
   request.set_name(checked_topic(topic));

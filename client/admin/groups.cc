@@ -130,22 +130,6 @@ bool have_same_leaders(const TopicDescription& one, const TopicDescription& othe
 
 }  // namespace
 
-std::string_view to_string(GroupState state) {
-  switch (state) {
-    case GroupState::kEmpty:
-      return "Empty";
-    case GroupState::kPreparingRebalance:
-      return "PreparingRebalance";
-    case GroupState::kCompletingRebalance:
-      return "CompletingRebalance";
-    case GroupState::kStable:
-      return "Stable";
-    case GroupState::kReconciling:
-      return "Reconciling";
-  }
-  return "Unknown";
-}
-
 std::string_view to_string(GroupProtocol protocol) {
   return protocol == GroupProtocol::kClassic ? "classic" : "incremental";
 }

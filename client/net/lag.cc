@@ -6,19 +6,23 @@
 
 namespace baton::client {
 
-Pending look_up_topic(Cluster& cluster, std::string name, Instant deadline, Callback<TopicPtr> done) {
-  const auto refresh = [&cluster, name, deadline](Callback<TopicLookups> refreshed) {
-    return cluster.refresh({name}, deadline, std::move(refreshed));
+Pending look_up_topics(Cluster& cluster, std::vector<std::string> names, Instant deadline,
+                       Callback<TopicLookups> done) {
+  auto refresh = [&cluster, names = std::move(names), deadline](Callback<TopicLookups> refreshed) {
+    return cluster.refresh(names, deadline, std::move(refreshed));
   };
-  const auto lacks_topic = [name](const TopicLookups& lookups) {
-    const Result<TopicPtr>& topic = lookups.at(name);
-    return !topic && is_missing_topic(topic.error());
+  const auto lacks_topic = [](const TopicLookups& lookups) {
+    return std::ranges::any_of(
+        lookups, [](const auto& named) { return !named.second && is_missing_topic(named.second.error()); });
   };
-  return outwait_lag<TopicLookups>(
-      cluster, refresh, lacks_topic,
-      [name = std::move(name), done = std::move(done)](Result<TopicLookups> lookups) {
-        done(lookups ? lookups->at(name) : std::unexpected(lookups.error()));
-      });
+  return outwait_lag<TopicLookups>(cluster, std::move(refresh), lacks_topic, std::move(done));
+}
+
+Pending look_up_topic(Cluster& cluster, const std::string& name, Instant deadline, Callback<TopicPtr> done) {
+  return look_up_topics(cluster, {name}, deadline,
+                        [name, done = std::move(done)](Result<TopicLookups> lookups) {
+                          done(lookups ? lookups->at(name) : std::unexpected(lookups.error()));
+                        });
 }
 
 Pending commit_offsets(Cluster& cluster, const v1::CommitOffsetsRequest& request, Instant deadline,

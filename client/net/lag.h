@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "client/net/cluster.h"
 
@@ -45,8 +46,11 @@ Pending outwait_lag(Cluster& cluster, Operation<T> operation, std::function<bool
                [answer, done = std::move(done)](const Status& /*status*/) { done(std::move(*answer)); });
 }
 
+// As Cluster::refresh().
+Pending look_up_topics(Cluster& cluster, std::vector<std::string> names, Instant deadline,
+                       Callback<TopicLookups> done);
 // Fails with kUnknownTopicOrPartition if there is none.
-Pending look_up_topic(Cluster& cluster, std::string name, Instant deadline, Callback<TopicPtr> done);
+Pending look_up_topic(Cluster& cluster, const std::string& name, Instant deadline, Callback<TopicPtr> done);
 
 // As Cluster::call_coordinator().
 Pending commit_offsets(Cluster& cluster, const v1::CommitOffsetsRequest& request, Instant deadline,

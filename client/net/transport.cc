@@ -3,9 +3,7 @@
 #include <google/protobuf/message_lite.h>
 #include <grpc/support/log.h>
 #include <grpcpp/alarm.h>
-#include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
-#include <grpcpp/security/credentials.h>
 #include <grpcpp/support/proto_buffer_reader.h>
 
 #include <atomic>
@@ -13,16 +11,16 @@
 #include <deque>
 
 #include "client/net/poller.h"
+#include "proto/grpc_channel.h"
 #include "proto/support/text.h"
 
 namespace baton::client {
 namespace {
 
-constexpr int kConnectTimeoutMs = 10'000;
+constexpr ChannelTimeouts kTimeouts{
+    .connect_ms = 10'000, .ping_interval_ms = 15'000, .ping_answer_ms = 20'000};
 constexpr int kFirstReconnectMs = 20;
 constexpr int kMaxReconnectMs = 1'000;
-constexpr int kKeepAliveIntervalMs = 15'000;
-constexpr int kKeepAliveTimeoutMs = 20'000;
 
 // What a completion queue's tag points to. `ok` is gRPC's verdict on the operation.
 using Completion = std::function<void(bool ok)>;
@@ -54,30 +52,16 @@ std::shared_ptr<grpc::Channel> make_channel(const std::string& address, const Id
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(static_cast<int>(kMaxMessageBytes));
   arguments.SetMaxSendMessageSize(static_cast<int>(kMaxMessageBytes));
-  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, kConnectTimeoutMs);  // Misnamed by gRPC.
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, kMaxReconnectMs);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, kMaxReconnectMs);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepAliveIntervalMs);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepAliveTimeoutMs);
-  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  const TlsFiles& tls = identity.tls;
-  const auto credentials = identity.has_tls ? grpc::SslCredentials({tls.authority, tls.key, tls.certificate})
-                                            : grpc::InsecureChannelCredentials();
-  return grpc::CreateCustomChannel("dns:///" + address, credentials, arguments);
+  kTimeouts.add_to(arguments);
+  const auto credentials =
+      identity.has_tls ? tls_credentials(identity.tls) : grpc::InsecureChannelCredentials();
+  return direct_channel(address, credentials, arguments);
 }
 
 bool could_not_connect(grpc::Channel& channel) {
   return channel.GetState(/*try_to_connect=*/false) == GRPC_CHANNEL_TRANSIENT_FAILURE;
-}
-
-// gRPC nests its causes, the innermost last.
-std::string innermost_cause(std::string_view message) {
-  const std::size_t last = message.rfind(": ");
-  return printable(last == std::string_view::npos ? message : message.substr(last + 2));
 }
 
 // Empty unless gRPC's message tells of a TLS failure that trying again will not cure.

@@ -38,6 +38,14 @@ TEST_CASE("Admin creates and describes and grows and deletes a topic") {
   CHECK(grown.partitions[2].leader == cluster.controller);
   CHECK(grown.partitions[2].in_sync_replicas == std::vector{cluster.controller});
 
+  admin.create_topic({.name = "u", .partitions = 1});
+  const auto both = admin.describe_topics({"u", "t", "u"});
+  CHECK(both.size() == 2);
+  CHECK(both.at("t").partitions.size() == 3);
+  CHECK(both.at("u").partitions.size() == 1);
+  CHECK(admin.describe_topics({}).empty());
+  CHECK(error_from([&] { admin.describe_topics({"t", "v"}); }).code() == ErrorCode::kUnknownTopicOrPartition);
+
   admin.delete_topic("t");
   CHECK_FALSE(is_listed(admin, "t"));
   CHECK(admin.create_topic({.name = "t"}).id != created.id);

@@ -14,7 +14,6 @@ namespace {
 
 using coordinator::Caller;
 using coordinator::Coordinator;
-using coordinator::GroupState;
 using coordinator::JoinReply;
 using coordinator::JoinRequest;
 

@@ -13,7 +13,6 @@ namespace {
 using coordinator::ConsumerHeartbeatReply;
 using coordinator::ConsumerHeartbeatRequest;
 using coordinator::Coordinator;
-using coordinator::GroupState;
 using coordinator::MemberReport;
 using coordinator::Parting;
 using std::chrono_literals::operator""ms;

@@ -39,7 +39,7 @@ class History {
 
   void check_settled() {
     const auto group = ok(node_.call(&Coordinator::describe_group, {"billing"}));
-    CHECK(group.state == coordinator::GroupState::kStable);
+    CHECK(group.state == GroupState::kStable);
     CHECK(group.members.size() == clients_.size());
     CHECK(std::ranges::count(clients_, true, &Client::owner) == 1);
     CHECK(acknowledged_ == last_sent_);

@@ -260,7 +260,7 @@ class Player {
 
   void list(Command& command) {
     coordinator::ListGroupsRequest request;
-    if (command.take_flag("stable")) request.states = {coordinator::GroupState::kStable};
+    if (command.take_flag("stable")) request.states = {GroupState::kStable};
     node_.coordinator().list_groups(
         request, report<coordinator::GroupSummaries>("list", [](const auto& groups) {
           std::string text = fmt::format("groups={}", groups.size());

@@ -2,13 +2,13 @@
 
 #include <google/protobuf/dynamic_message.h>
 #include <google/protobuf/text_format.h>
-#include <grpcpp/create_channel.h>
 
 #include <stdexcept>
 
 #include "baton/v1/broker.grpc.pb.h"
 #include "baton/v1/groups.grpc.pb.h"
 #include "baton/v1/topics.grpc.pb.h"
+#include "proto/grpc_channel.h"
 #include "tests/support/eventually.h"
 
 namespace baton::test {
@@ -83,17 +83,6 @@ auto raw_opener(grpc::Channel& channel, const std::string& path) {
   };
 }
 
-grpc::ByteBuffer to_buffer(const std::string& bytes) {
-  const grpc::Slice slice(bytes);
-  return {&slice, 1};
-}
-
-std::string to_bytes(const grpc::ByteBuffer& buffer) {
-  grpc::Slice slice;
-  if (!buffer.DumpToSingleSlice(&slice).ok()) return {};
-  return {slice.begin(), slice.end()};
-}
-
 }  // namespace
 
 // By way of a dynamic message: under ThreadSanitizer a generated map field is laid out differently from the
@@ -118,9 +107,7 @@ struct Api::Stubs {
 Api::Api(const std::string& address, int max_response_bytes) {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(max_response_bytes);
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  stubs_.reset(new Stubs{grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments)});
+  stubs_.reset(new Stubs{direct_channel(address, grpc::InsecureChannelCredentials(), arguments)});
 }
 
 Api::~Api() = default;

@@ -50,7 +50,7 @@ TEST_CASE("A good batch is admitted without a copy in every codec") {
       CHECK_FALSE(admitted.is_rewritten());
       CHECK(static_cast<const void*>(admitted.bytes().begin()) == produced.data());
       CHECK(admitted.bytes().size() == produced.size());
-      CHECK(admitted.log_append_time() == kNoTimestamp);
+      CHECK(admitted.view().timestamp_type() == TimestampType::kCreateTime);
     }
   }
 }
@@ -68,7 +68,8 @@ TEST_CASE("LogAppendTime stamps the broker's time whatever the records say") {
   const std::string produced = single({.timestamp = kNow * 2, .value = "v"}, Compression::kGzip);
   const AdmittedBatch admitted =
       ok(admit_batch(produced, {.timestamp_type = TimestampType::kLogAppendTime}, kNow));
-  CHECK(admitted.log_append_time() == kNow);
+  CHECK(admitted.view().timestamp_type() == TimestampType::kLogAppendTime);
+  CHECK(admitted.view().max_timestamp() == kNow);
   CHECK(admitted.view().payload() == BatchView::trusted(produced).payload());
   CHECK(ok(describe_records(admitted.bytes())) == std::vector<std::string>{"0 +1000 null 'v'"});
 }

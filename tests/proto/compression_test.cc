@@ -28,12 +28,8 @@ std::string noise(std::size_t size, unsigned letters) {
 
 TEST_CASE("Codecs have Kafka's names") {
   std::string names;
-  for (const Compression codec : kAllCodecs) {
-    names.append(compression_name(codec)).append(" ");
-    CHECK(parse_compression(compression_name(codec)) == codec);
-  }
+  for (const Compression codec : kAllCodecs) names.append(compression_name(codec)).append(" ");
   CHECK(names == "none gzip snappy lz4 zstd ");
-  CHECK(parse_compression("zip") == std::nullopt);
 }
 
 TEST_CASE("Every codec restores inputs of any size and density") {

@@ -145,9 +145,7 @@ class History {
         [&](Shard& shard, Step& step) { group = shard.describe_group({kGroup}, step).value_or(group); });
     if (!std::ranges::equal(running, group.members, {}, {}, &coordinator::MemberDescription::member_id))
       return "the members differ";
-    return running.empty() || group.state == coordinator::GroupState::kStable
-               ? ""
-               : std::string(to_string(group.state));
+    return running.empty() || group.state == GroupState::kStable ? "" : std::string(to_string(group.state));
   }
 
   World world_;

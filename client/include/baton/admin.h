@@ -4,6 +4,7 @@
 #include <baton/client_options.h>
 #include <baton/cluster.h>
 #include <baton/error.h>
+#include <baton/group_state.h>
 #include <baton/metadata.h>
 #include <baton/view.h>
 
@@ -96,16 +97,6 @@ struct ConfigChanges {
   std::vector<std::string> reset{};
 };
 
-enum class GroupState : std::uint8_t {
-  kEmpty,
-  kPreparingRebalance,
-  kCompletingRebalance,
-  kStable,
-  kReconciling,  // An incremental group is handing some partitions over.
-};
-
-// Kafka's name, such as "PreparingRebalance".
-std::string_view to_string(GroupState state);
 // "classic" or "incremental".
 std::string_view to_string(GroupProtocol protocol);
 
@@ -225,6 +216,8 @@ class Admin {
   // Sorted by name, internal topics included.
   std::vector<TopicListing> list_topics();
   TopicDescription describe_topic(const std::string& topic);
+  // The same for many in one request, by name.
+  std::map<std::string, TopicDescription> describe_topics(const std::vector<std::string>& topics);
   // Every setting, sorted by name.
   std::vector<ConfigEntry> describe_configs(const std::string& topic);
   // Makes all of the changes or none, and leaves other settings as they are.
