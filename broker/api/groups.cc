@@ -37,6 +37,14 @@ bool may_see_topic(const Rights& rights, const TopicPartition& where) {
   return rights.allows(kDescribe, ResourceType::kTopic, where.topic);
 }
 
+// Earlier samples are totals, from which a hidden topic cannot be taken out.
+void hide_topics(const Rights& rights, GroupLag& lag) {
+  const auto is_hidden = [&](const PartitionLag& partition) {
+    return !may_see_topic(rights, partition.where);
+  };
+  if (std::erase_if(lag.partitions, is_hidden) > 0) lag.samples = {total_of(lag.partitions)};
+}
+
 bool may_list_group(const Rights& rights, std::string_view group) {
   return rights.allows(kDescribe, ResourceType::kGroup, group) ||
          rights.allows(kDescribe, ResourceType::kCluster, kClusterResource);
@@ -150,16 +158,20 @@ void Api::measure_lag(std::string group, Callback<Result<GroupLag>> done) const 
   if (is_refused(rights_.on_group(kDescribe, group), done)) return;
   broker_->lag().measure(std::move(group),
                          [rights = rights_, done = std::move(done)](Result<GroupLag> lag) mutable {
-                           if (lag)
-                             std::erase_if(lag->partitions, [&](const PartitionLag& partition) {
-                               return !may_see_topic(rights, partition.where);
-                             });
+                           if (lag) hide_topics(rights, *lag);
                            done(std::move(lag));
                          });
 }
 
 std::optional<std::int64_t> Api::latest_lag(const std::string& group) const {
-  return may_list_group(rights_, group) ? broker_->lag().latest_records(group) : std::nullopt;
+  const auto standing = may_list_group(rights_, group) ? broker_->lag().standing(group) : std::nullopt;
+  if (!standing) return std::nullopt;
+  std::int64_t records = 0;
+  for (const auto& [topic, lag] : standing->topics) {
+    if (!rights_.allows(kDescribe, ResourceType::kTopic, topic)) return std::nullopt;
+    records += lag.records;
+  }
+  return records;
 }
 
 }  // namespace baton::broker

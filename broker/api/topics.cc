@@ -20,8 +20,9 @@ std::vector<TopicPtr> Api::topics() const {
   return all;
 }
 
+// Whoever lists groups must know their coordinators, which are the leaders of the internal topic.
 Result<TopicPtr> Api::find_topic(std::string_view name) const {
-  BATON_TRY(rights_.on_topic(kDescribe, name));
+  if (!is_internal_topic(name)) BATON_TRY(rights_.on_topic(kDescribe, name));
   return broker_->catalog().find(name);
 }
 

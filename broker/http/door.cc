@@ -101,6 +101,9 @@ void HttpDoor::handle(const HostPort& peer, const Request& request, Callback<Res
   };
   Authenticator& authenticator = broker_.authenticator();
   if (!authenticator.is_on()) return serve(Rights::unlimited());
+  // A browser prompts only after this answer, so it is no failed log-in.
+  if (request.path == "/" && request.authorization.empty())
+    return serve(fail(ErrorCode::kSaslAuthenticationFailed, "the console needs a user name and a password"));
   authenticator.log_in_by_header(peer, request.authorization, std::move(serve));
 }
 

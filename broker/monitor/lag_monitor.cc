@@ -29,13 +29,13 @@ void add_to(LagSample& sample, const PartitionLag& partition) {
   sample.delay = std::max(sample.delay, partition.delay);
 }
 
+}  // namespace
+
 LagSample total_of(const std::vector<PartitionLag>& partitions) {
   LagSample total{.time = wall_now()};
   for (const PartitionLag& partition : partitions) add_to(total, partition);
   return total;
 }
-
-}  // namespace
 
 LagMonitor::LagMonitor(Coordinator& groups, const Catalog& catalog, const Peers& peers, Millis interval)
     : groups_(groups), catalog_(catalog), peers_(peers), interval_(interval) {
@@ -61,10 +61,10 @@ void LagMonitor::measure(std::string group, Callback<Result<GroupLag>> done) {
   threads_.run(work, std::move(done));
 }
 
-std::optional<std::int64_t> LagMonitor::latest_records(const std::string& group) const {
+std::optional<LagMonitor::Standing> LagMonitor::standing(const std::string& group) const {
   const std::scoped_lock lock(mutex_);
   const auto found = watched_.find(group);
-  return found == watched_.end() ? std::nullopt : std::optional(found->second.samples.back().records);
+  return found == watched_.end() ? std::nullopt : std::optional(found->second.latest);
 }
 
 std::map<std::string, LagMonitor::Standing> LagMonitor::standings() const {

@@ -26,6 +26,9 @@ struct LagSample {
   Millis delay{};
 };
 
+// As of now.
+LagSample total_of(const std::vector<PartitionLag>& partitions);
+
 struct GroupLag {
   // Those that the group subscribes to or has a commit in, sorted.
   std::vector<PartitionLag> partitions;
@@ -49,7 +52,7 @@ class LagMonitor {
   void stop();
 
   void measure(std::string group, Callback<Result<GroupLag>> done);
-  std::optional<std::int64_t> latest_records(const std::string& group) const;
+  std::optional<Standing> standing(const std::string& group) const;
   std::map<std::string, Standing> standings() const;
 
  private:

@@ -7,16 +7,19 @@ namespace {
 
 using enum AclOperation;
 
+WebReply get_as(const Vault& vault, const std::string& log_in, const std::string& path) {
+  Arguments flags{"--cacert", vault.authority.certificate()};
+  if (!log_in.empty()) flags.insert(flags.end(), {"--user", log_in});
+  return http_get("https://" + vault.broker.http_address() + path, flags);
+}
+
 TEST_CASE("every HTTP path but the health checks needs a log-in and its own rights") {
   Vault vault;
   // A list is not refused, but lacks `shown`.
   const auto row = [&](const std::string& path, const std::string& query, Needs needs,
                        const std::string& shown = "") {
-    const auto try_as = [&vault, url = "https://" + vault.broker.http_address() + path + query,
-                         shown](const std::string& user) {
-      Arguments flags{"--cacert", vault.authority.certificate()};
-      if (!user.empty()) flags.insert(flags.end(), {"--user", user + ":" + kPassword});
-      const WebReply reply = http_get(url, flags);
+    const auto try_as = [&vault, target = path + query, shown](const std::string& user) {
+      const WebReply reply = get_as(vault, user.empty() ? "" : user + ":" + kPassword, target);
       if (reply.status == 401) return Verdict::kNotLoggedIn;
       if (reply.status != 200 && reply.status != 403) FAIL(reply.status << " " << reply.body);
       return reply.status == 403 || !contains(reply.body, shown) ? Verdict::kDenied : Verdict::kServed;
@@ -45,6 +48,31 @@ TEST_CASE("every HTTP path but the health checks needs a log-in and its own righ
   check_every_call(vault.admin, calls, table);
   CHECK(table.at("/console/data/records").try_as(add_user(vault.admin, {on_topic(kDescribe)})) ==
         Verdict::kDenied);
+}
+
+TEST_CASE("the request that makes a browser prompt is no failed log-in") {
+  const Vault vault;
+  CHECK(get_as(vault, "", "/").status == 401);
+  CHECK(get_as(vault, "admin:wrong", "/").status == 401);
+  CHECK(contains(get_as(vault, "admin:" + kAdminPassword, "/metrics").body,
+                 "\nbaton_failed_log_ins_total 1\n"));
+}
+
+TEST_CASE("a group's lag leaves out the topics that the user may not describe") {
+  Vault vault(Settings{{"metrics.lag.interval.ms", "20"}});
+  Producer producer(vault.options_of<ProducerOptions>("admin"));
+  for (int i = 0; i < 7; ++i) producer.send({.topic = "salaries", .value = "x", .partition = 0}).get();
+  vault.admin.alter_consumer_group_offsets("billing", {{{"orders", 0}, {0}}, {{"salaries", 0}, {0}}});
+  const std::string admin = "admin:" + kAdminPassword;
+  REQUIRE(eventually(
+      [&] { return contains(get_as(vault, admin, "/console/data/groups").body, R"("lag":"8")"); }));
+  CHECK(contains(get_as(vault, admin, "/console/data/group?id=billing").body, R"("records":"8")"));
+
+  const std::string ann = add_user(vault.admin, {on_group(kDescribe), on_topic(kDescribe)}) + ":" + kPassword;
+  CHECK_FALSE(contains(get_as(vault, ann, "/console/data/groups").body, R"("lag")"));
+  const std::string page = get_as(vault, ann, "/console/data/group?id=billing").body;
+  CHECK(contains(page, R"("records":"1")"));
+  CHECK_FALSE(contains(page, R"("records":"8")"));
 }
 
 }  // namespace

@@ -189,9 +189,14 @@ TEST_CASE("the CLI manages users and rules and works with the fewest of them") {
   CHECK(baton("admin", {"acl", "add", "ann", "read", "write", "--topic", "ord*", "--group", "billing"})
             .out.starts_with("Added 3 rules"));
   CHECK(baton("ann", {"produce", "orders"}, "shipped\n").exit_code == 0);
+  const std::size_t logged = vault.broker.log().size();
   CHECK(baton("ann", {"consume", "orders", "-g", "billing", "--until-end"}).out == "paid\nshipped\n");
   CHECK(contains(baton("ann", {"group", "describe", "billing"}).out, "lag 0"));
+  CHECK(contains(baton("ann", {"group", "list"}).out, "billing"));
   CHECK(baton("ann", {"topic", "describe", "orders"}).exit_code == 0);
+  REQUIRE(vault.broker.process().wait_for_err("may not describe-configs topic 'orders'"));
+  CHECK_FALSE(contains(vault.broker.log().substr(logged), "may not describe "));
+  CHECK(baton("ann", {"consume", "__consumer_offsets", "--until-end"}).exit_code == 1);
   CHECK(baton("ann", {"acl", "list"}).exit_code == 1);
 
   CHECK(contains(baton("admin", {"acl", "add", "ann", "raed", "--cluster"}).err, "the nearest is 'read'"));

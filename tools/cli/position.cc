@@ -1,6 +1,7 @@
 #include "tools/cli/position.h"
 
 #include <algorithm>
+#include <set>
 
 #include "proto/support/text.h"
 #include "tools/cli/console.h"
@@ -41,16 +42,6 @@ PartitionOffsets resolve_offset(Offset wanted, const OffsetRanges& ranges) {
         others > 0 ? ", and the nearest in " + counted(others, "other partition") : ""));
   }
   return offsets;
-}
-
-// False if that is not known.
-bool is_all_online(Admin& admin) {
-  try {
-    return admin.cluster_status().offline_count == 0;
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::kClusterAuthorizationFailed) throw;
-    return false;
-  }
 }
 
 }  // namespace
@@ -100,11 +91,11 @@ OffsetRanges look_up_ranges(Admin& admin, const std::vector<TopicPartition>& par
 }
 
 OffsetRanges look_up_online_ranges(Admin& admin, std::vector<TopicPartition> partitions) {
-  if (is_all_online(admin)) return look_up_ranges(admin, partitions);
-  std::map<std::string, std::vector<PartitionInfo>> topics;
+  std::set<std::string> names;
+  for (const TopicPartition& where : partitions) names.insert(where.topic);
+  const auto topics = admin.describe_topics({names.begin(), names.end()});
   std::erase_if(partitions, [&](const TopicPartition& where) {
-    std::vector<PartitionInfo>& described = topics[where.topic];
-    if (described.empty()) described = admin.describe_topic(where.topic).partitions;
+    const std::vector<PartitionInfo>& described = topics.at(where.topic).partitions;
     return where.partition >= std::ssize(described) || described[where.partition].leader == kNoNode;
   });
   return look_up_ranges(admin, partitions);
