@@ -4,13 +4,15 @@
 
 namespace baton::storage {
 
-void EpochHistory::record(LeaderEpoch epoch, Offset base_offset) {
+void EpochHistory::record(LeaderEpoch epoch, Offset previous_end, Offset base_offset) {
   if (epoch < 0) return;
   while (!starts_.empty() && starts_.back().epoch > epoch) {
-    base_offset = starts_.back().offset;
+    previous_end = starts_.back().offset;
+    base_offset = starts_.back().first_batch;
     starts_.pop_back();
   }
-  if (starts_.empty() || starts_.back().epoch < epoch) starts_.push_back({epoch, base_offset});
+  if (starts_.empty() || starts_.back().epoch < epoch)
+    starts_.push_back({epoch, previous_end, std::max(previous_end, base_offset)});
 }
 
 void EpochHistory::forget_before(Offset offset) {
@@ -18,17 +20,19 @@ void EpochHistory::forget_before(Offset offset) {
   if (later == starts_.begin()) return;
   starts_.erase(starts_.begin(), later - 1);
   starts_.front().offset = offset;
+  starts_.front().first_batch = std::max(starts_.front().first_batch, offset);
 }
 
 void EpochHistory::forget_from(Offset offset) {
   starts_.erase(std::ranges::lower_bound(starts_, offset, {}, &Start::offset), starts_.end());
 }
 
-EpochEnd EpochHistory::end_of(LeaderEpoch epoch, Offset log_end) const {
+EpochEnd EpochHistory::end_of(LeaderEpoch epoch, GapOwner gap_owner, Offset log_end) const {
   if (epoch < 0) return {};
   const auto later = std::ranges::upper_bound(starts_, epoch, {}, &Start::epoch);
-  return {.epoch = later == starts_.begin() ? epoch : (later - 1)->epoch,
-          .end_offset = later == starts_.end() ? log_end : later->offset};
+  const LeaderEpoch found = later == starts_.begin() ? epoch : (later - 1)->epoch;
+  if (later == starts_.end()) return {found, log_end};
+  return {found, gap_owner == GapOwner::kLaterEpoch ? later->offset : later->first_batch};
 }
 
 LeaderEpoch EpochHistory::at(Offset offset) const {
@@ -41,13 +45,15 @@ void EpochHistory::write(ByteWriter& out) const {
   for (const Start& start : starts_) {
     out.varint(start.epoch);
     out.varint(start.offset);
+    out.varint(start.first_batch);
   }
 }
 
 EpochHistory EpochHistory::read(ByteReader& in) {
   EpochHistory history;
   history.starts_.resize(in.compact_array_length());
-  for (Start& start : history.starts_) start = {.epoch = in.varint(), .offset = in.varlong()};
+  for (Start& start : history.starts_)
+    start = {.epoch = in.varint(), .offset = in.varlong(), .first_batch = in.varlong()};
   return history;
 }
 

@@ -10,13 +10,13 @@ namespace baton::storage {
 // The offset at which each leader epoch of a log begins.
 class EpochHistory {
  public:
-  // For each batch, in order. An epoch below those before it replaces them.
-  void record(LeaderEpoch epoch, Offset base_offset);
+  // For each batch, in order, with the end of the one before. An epoch below those before it replaces them.
+  void record(LeaderEpoch epoch, Offset previous_end, Offset base_offset);
   void forget_before(Offset offset);
   void forget_from(Offset offset);
 
   // See PartitionLog::end_of_epoch() and epoch_at().
-  EpochEnd end_of(LeaderEpoch epoch, Offset log_end) const;
+  EpochEnd end_of(LeaderEpoch epoch, GapOwner gap_owner, Offset log_end) const;
   LeaderEpoch at(Offset offset) const;
 
   void write(ByteWriter& out) const;
@@ -25,10 +25,12 @@ class EpochHistory {
  private:
   struct Start {
     LeaderEpoch epoch = kNoEpoch;
+    // It began somewhere from `offset` to `first_batch`. They differ if compaction had left a gap there.
     Offset offset = kNoOffset;
+    Offset first_batch = kNoOffset;
   };
 
-  // Both fields rise.
+  // All fields rise.
   std::vector<Start> starts_;
 };
 

@@ -225,9 +225,9 @@ void Log::reconfigure(std::shared_ptr<const LogConfig> config) {
   config_ = std::move(config);
 }
 
-EpochEnd Log::end_of_epoch(LeaderEpoch epoch) const {
+EpochEnd Log::end_of_epoch(LeaderEpoch epoch, GapOwner gap_owner) const {
   const std::scoped_lock lock(mutex_);
-  return state_.epochs.end_of(epoch, end_offset_);
+  return state_.epochs.end_of(epoch, gap_owner, end_offset_);
 }
 
 LeaderEpoch Log::epoch_at(Offset offset) const {

@@ -85,7 +85,7 @@ class Log final : public PartitionLog, public std::enable_shared_from_this<Log> 
   void set_cleaning_limit(Offset offset) override;
   void set_tombstone_limit(Offset offset) override;
   void reconfigure(std::shared_ptr<const LogConfig> config) override;
-  EpochEnd end_of_epoch(LeaderEpoch epoch) const override;
+  EpochEnd end_of_epoch(LeaderEpoch epoch, GapOwner gap_owner) const override;
   LeaderEpoch epoch_at(Offset offset) const override;
   Result<std::optional<TimedOffset>> offset_for_time(TimestampMs time, Offset limit) override;
   Result<std::optional<TimedOffset>> offset_of_max_timestamp(Offset limit) override;

@@ -79,6 +79,12 @@ struct EpochEnd {
   friend bool operator==(const EpochEnd&, const EpochEnd&) = default;
 };
 
+// A copy of a compacted log cannot tell where in a gap between two epochs the later one began.
+enum class GapOwner : std::uint8_t {
+  kLaterEpoch,    // For a replica, which must cut whatever might differ.
+  kEarlierEpoch,  // For a consumer, which may have read the gap before it was one, and has missed nothing.
+};
+
 // One partition's records. Thread-safe. Only the calls that say so can wait for the disk.
 //
 // After a failed sync the log is offline: status(), appends and reads fail with kKafkaStorageError. The
@@ -97,10 +103,10 @@ class PartitionLog {
   virtual Result<Appended> append(std::string_view batch, LeaderEpoch leader_epoch) = 0;
 
   // A follower's append: stores whole batches from the leader byte for byte, and records their epochs and
-  // producers without checking them. Offsets may be skipped before any batch, as compaction leaves them; an
-  // epoch that follows such a gap counts from the gap's start. In a log without batches, the first may begin
-  // before start_offset(). Never call it concurrently with itself, append(), truncate_to() or restart_at().
-  // It waits for the disk only for that batch and for the first gap in each segment. Failures:
+  // producers without checking them. Offsets may be skipped before any batch, as compaction leaves them.
+  // In a log without batches, the first may begin before start_offset(). Never call it concurrently with
+  // itself, append(), truncate_to() or restart_at(). It waits for the disk only for that batch and for the
+  // first gap in each segment. Failures:
   //   kCorruptMessage: a batch is damaged or cut short. Nothing was stored.
   //   kOffsetOutOfRange: a batch begins before the end of the log or of the batch before it. Likewise.
   //   kRequestTimedOut: too many bytes await a sync; retry shortly. Likewise.
@@ -157,7 +163,7 @@ class PartitionLog {
   // The largest epoch with records that is not above `epoch`, and where the next one starts (or the log
   // ends). For an epoch older than all: that epoch, and where the first starts. Epochs without records are
   // unknown here, so the leader answers for its current epoch itself. Negative epochs get EpochEnd{}.
-  virtual EpochEnd end_of_epoch(LeaderEpoch epoch) const = 0;
+  virtual EpochEnd end_of_epoch(LeaderEpoch epoch, GapOwner gap_owner) const = 0;
   // The epoch under which `offset` was written, or kNoEpoch.
   virtual LeaderEpoch epoch_at(Offset offset) const = 0;
 

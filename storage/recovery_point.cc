@@ -10,7 +10,7 @@ constexpr std::int8_t kPointVersion = 1;
 }  // namespace
 
 void LogState::record(const BatchHeaderView& batch, Offset previous_end, TimestampMs now) {
-  epochs.record(batch.leader_epoch(), previous_end);
+  epochs.record(batch.leader_epoch(), previous_end, batch.base_offset());
   if (batch.base_offset() > previous_end) producers.note_gap_before(batch.base_offset());
   producers.record(batch, now);
 }

@@ -52,8 +52,8 @@ Status Partition::cut_copy(LeaderEpoch epoch, Offset end, const CopyVerdict& ver
     return change_copy(std::move(lock), [&] { return log_->restart_at(*verdict.restart_at); });
 
   const storage::EpochEnd& shared = *verdict.shared_until;
-  const Offset cut =
-      std::max<Offset>(std::min(shared.end_offset, log_->end_of_epoch(shared.epoch).end_offset), 0);
+  const storage::EpochEnd own = log_->end_of_epoch(shared.epoch, storage::GapOwner::kLaterEpoch);
+  const Offset cut = std::max<Offset>(std::min(shared.end_offset, own.end_offset), 0);
   // An unclean election would have taken this copy out of the set. So the leader's disk has lost records
   // without noticing, as when it is restored from a snapshot.
   if (cut < high_watermark_ && replicated_->state.is_in_sync(host_.self().replica)) {
@@ -108,6 +108,7 @@ Status Partition::change_copy(Lock lock, const std::function<Status()>& change) 
   Status changed = change();
   lock.lock();
   changing_copy_ = false;
+  if (!changed) note_failed_write(changed.error());
 
   high_watermark_ = std::clamp(high_watermark_, log_->start_offset(), log_->end_offset());
   log_->set_high_watermark(high_watermark_);

@@ -35,7 +35,7 @@ CopyVerdict Partition::judge(const CopyEnd& copy) const {
     const bool fits = copy.offset >= start && copy.offset <= log_->end_offset();
     return fits ? CopyVerdict{} : CopyVerdict{.restart_at = start};
   }
-  const storage::EpochEnd own = epoch_end(copy.last_epoch);
+  const storage::EpochEnd own = epoch_end(copy.last_epoch, storage::GapOwner::kLaterEpoch);
   if (own.epoch != copy.last_epoch || own.end_offset < copy.offset) return {.shared_until = own};
   return copy.offset >= start ? CopyVerdict{} : CopyVerdict{.restart_at = start};
 }

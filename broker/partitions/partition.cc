@@ -6,9 +6,13 @@
 #include <utility>
 
 #include "broker/partitions/followers.h"
+#include "proto/server/log.h"
 
 namespace baton::broker {
 namespace {
+
+// If every replica's disk is full, the leader would otherwise change with each write.
+constexpr Millis kGivingWayInterval = std::chrono::seconds(10);
 
 Partition::Duty duty_of(const Self& self, const PartitionState& state) {
   const NodeId node = self.replica.node;
@@ -120,6 +124,13 @@ std::optional<PartitionState> Partition::propose(const PartitionState& state, Re
 bool Partition::can_be_replaced(const PartitionState& state, const Roster& roster) const {
   const NodeId self = host_.self().replica.node;
   const auto is_serving_peer = [&](NodeId node) { return node != self && roster.is_serving(node); };
+  const auto can_take_writes = [&](const Replica& replica) {
+    return roster.is_intact(replica) && is_serving_peer(replica.node);
+  };
+  if (holds_up_writes() &&
+      std::cmp_greater_equal(std::ranges::count_if(state.in_sync, can_take_writes), replicated_->quorum))
+    return true;
+
   const bool has_successor = std::ranges::any_of(state.in_sync, [&](const Replica& replica) {
     // A sound copy is better than a peer that is down.
     return replica.node != self && roster.is_intact(replica) &&
@@ -186,6 +197,19 @@ Status Partition::note_log_health() {
   return online;
 }
 
+void Partition::note_failed_write(const Failure& failure) {
+  if (failure.code != ErrorCode::kKafkaStorageError || unwritable_in_ == assigned_.epoch) return;
+  if (assigned_.duty == Duty::kLead) {
+    if (steady_now() < may_give_way_at_) return;
+    may_give_way_at_ = steady_now() + kGivingWayInterval;
+  }
+  unwritable_in_ = assigned_.epoch;
+  if (holds_up_writes()) {
+    log::warn("leaving {}/{} to its other replicas, if they are enough: {}", topic_->name, index_,
+              failure.message);
+  }
+}
+
 void Partition::finish_change(Lock lock) {
   const bool advanced = advance_high_watermark();
   const bool copy_committed =
@@ -246,8 +270,8 @@ bool Partition::advance_high_watermark() {
 }
 
 bool Partition::has_proposal() const {
-  return erased_ || leader_distrusted_in_ == assigned_.epoch || should_disown() || wants_new_epoch() ||
-         (followers_ && followers_->has_proposal(high_watermark_));
+  return erased_ || leader_distrusted_in_ == assigned_.epoch || should_disown() || holds_up_writes() ||
+         wants_new_epoch() || (followers_ && followers_->has_proposal(high_watermark_));
 }
 
 // Whether this node should say that its copy cannot be counted on.
@@ -255,6 +279,11 @@ bool Partition::should_disown() const {
   if (!replicated_ || (!offline_ && !is_unsound())) return false;
   // Within the epoch in which the damage was found, the leader may yet be admitting the copy.
   return replicated_->state.is_in_sync(host_.self().replica) || damaged_since_ == assigned_.epoch;
+}
+
+bool Partition::holds_up_writes() const {
+  return replicated_ && unwritable_in_ == assigned_.epoch &&
+         replicated_->state.is_in_sync(host_.self().replica);
 }
 
 bool Partition::wants_new_epoch() const {

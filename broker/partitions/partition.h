@@ -186,10 +186,11 @@ class Partition : public std::enable_shared_from_this<Partition> {
   Status check_follower(LeaderEpoch epoch) const;
   Bounds current_bounds() const;
   CopyProgress current_progress() const;
-  storage::EpochEnd epoch_end(LeaderEpoch epoch) const;
+  storage::EpochEnd epoch_end(LeaderEpoch epoch, storage::GapOwner gap_owner) const;
   CopyVerdict judge(const CopyEnd& copy) const;
   LeaderNow leader_now() const;
   Status note_log_health();
+  void note_failed_write(const Failure& failure);
   void organise_followers();
   void share_compaction();
   bool advance_high_watermark();
@@ -197,6 +198,7 @@ class Partition : public std::enable_shared_from_this<Partition> {
   bool has_proposal() const;
   bool is_unsound() const { return damaged_since_ || is_shortened_; }
   bool should_disown() const;
+  bool holds_up_writes() const;
   bool can_be_replaced(const PartitionState& state, const Roster& roster) const;
   bool wants_new_epoch() const;
   bool can_repair() const;
@@ -221,6 +223,8 @@ class Partition : public std::enable_shared_from_this<Partition> {
   LeaderEpoch fenced_in_ = kNoEpoch;             // A follower has seen a later epoch.
   LeaderEpoch failed_in_ = kNoEpoch;             // The log may have dropped records that followers have.
   LeaderEpoch leader_distrusted_in_ = kNoEpoch;  // The leader lacks committed records.
+  LeaderEpoch unwritable_in_ = kNoEpoch;         // The disk has refused records, as a full one does.
+  Instant may_give_way_at_;
   std::optional<LeaderEpoch> damaged_since_;
   // Under durability=os a failure can take records that were acknowledged.
   Offset durable_before_failure_ = 0;

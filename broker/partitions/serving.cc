@@ -16,7 +16,9 @@ Status Partition::append(std::string_view batch, LeaderEpoch leader_epoch, Acks 
   // between, and other records at its offsets would then pass for its commit.
   Lock lock(mutex_);
   BATON_TRY(check_leader(leader_epoch));
-  BATON_ASSIGN(const storage::Appended appended, log_->append(batch, assigned_.epoch));
+  const Result<storage::Appended> outcome = log_->append(batch, assigned_.epoch);
+  if (!outcome) note_failed_write(outcome.error());
+  BATON_ASSIGN(const storage::Appended appended, outcome);
   if (followers_) followers_->wake_feeds();
   advance_high_watermark();
   traffic_.records_in += static_cast<std::uint64_t>(BatchView::trusted(batch).record_count());
@@ -104,11 +106,12 @@ Result<storage::EpochEnd> Partition::end_of_epoch(const EpochQuery& query) const
   const std::scoped_lock lock(mutex_);
   BATON_TRY(check_leader(query.partition.leader_epoch));
   if (query.epoch < 0 || query.epoch > assigned_.epoch) return storage::EpochEnd{};
-  return epoch_end(query.epoch);
+  return epoch_end(query.epoch, storage::GapOwner::kEarlierEpoch);
 }
 
-storage::EpochEnd Partition::epoch_end(LeaderEpoch epoch) const {
-  return epoch == assigned_.epoch ? storage::EpochEnd{epoch, log_->end_offset()} : log_->end_of_epoch(epoch);
+storage::EpochEnd Partition::epoch_end(LeaderEpoch epoch, storage::GapOwner gap_owner) const {
+  return epoch == assigned_.epoch ? storage::EpochEnd{epoch, log_->end_offset()}
+                                  : log_->end_of_epoch(epoch, gap_owner);
 }
 
 Result<Offset> Partition::delete_before(Offset offset) {

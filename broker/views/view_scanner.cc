@@ -45,7 +45,7 @@ Result<std::shared_ptr<const Range>> range_at(RangeCache<Range>& cache, const Sc
 Offset end_of_stretch(const storage::PartitionLog& log, const storage::ReadRequest& request,
                       LeaderEpoch epoch) {
   const Offset limit = std::min(request.limit, request.offset + kLongestStretch);
-  const Offset epoch_end = log.end_of_epoch(epoch).end_offset;
+  const Offset epoch_end = log.end_of_epoch(epoch, storage::GapOwner::kLaterEpoch).end_offset;
   return epoch_end > request.offset ? std::min(limit, epoch_end) : limit;
 }
 

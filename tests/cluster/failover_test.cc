@@ -4,6 +4,8 @@
 
 #include "tests/cluster/stage.h"
 #include "tests/support/network.h"
+#include "tests/support/skip.h"
+#include "tests/support/small_disk.h"
 
 namespace baton::test {
 namespace {
@@ -201,6 +203,40 @@ TEST_CASE("A leader that reaches etcd but none of its followers gives way") {
   CHECK(stage.door(successor).append("after") == 1);
   network.heal();
   stage.await_copies({2, 1, 3}, {"before", "after"});
+}
+
+TEST_CASE("A leader or follower with a full disk steps aside where the others are enough and returns later") {
+  Stage stage({.settings = {{"log.journal.bytes", "1048576"}}});
+  stage.node(2).stop();
+  const SmallDisk disk(stage.node(2).data_dir());
+  SKIP_UNLESS(disk.is_mounted(), "root");
+  stage.node(2).start();
+  const Nodes replicas = GENERATE(Nodes{2, 1, 3}, Nodes{1, 2, 3});
+  stage.create(replicas);
+  stage.create({2, 3}, {}, "pair");
+  stage.door(replicas.front()).append("before");
+
+  disk.fill();
+  const std::string large(100'000, 'x');
+  const std::string batch = batch_of(large);
+  ProduceRequest to_pair = producing(0, batch);
+  to_pair.topic_data.at(0).name = "pair";
+  REQUIRE(outcome_of(stage.door(2).call(to_pair)).error_code == kKafkaStorageError);
+  REQUIRE(eventually([&] {
+    const NodeId leader = stage.door(1).state().leader_id;
+    return leader != kNoNode && stage.door(leader).produce(batch).error_code == kNone;
+  }));
+  stage.await_in_sync(1, {1, 3});
+  CHECK(stage.door(1).state("pair").leader_id == 2);
+  CHECK(stage.door(1).state("pair").isr_nodes == Nodes{2, 3});
+  const Values stored = stage.door(1).read();
+  CHECK(stored.front() == "before");
+  CHECK(stored.back() == large);
+
+  disk.make_room();
+  stage.await_in_sync(1, {1, 2, 3});
+  stage.await_copies({1, 2, 3}, stored);
+  stage.node(2).stop();  // Before its disk goes.
 }
 
 TEST_CASE("A leader that is cut off from etcd and its followers acknowledges nothing") {

@@ -184,6 +184,28 @@ TEST_CASE("A tombstone stays until a replica that was offline has compacted past
   CHECK(stage.door(3).latest().offset == 2);
 }
 
+TEST_CASE("A reader inside a gap is not told of a truncation by a leader that copied the gap") {
+  Stage stage({.settings = {{"log.retention.check.interval.ms", "100"}}});
+  stage.create({1, 2, 3},
+               {{"cleanup.policy", "compact"}, {"min.cleanable.dirty.ratio", "0"}, {"segment.ms", "100"}});
+  stage.crash({3});
+  stage.await_in_sync(1, {1, 2});
+  for (const char* value : {"placed", "paid"}) put(stage.door(1), "orders", value);
+  const LeaderEpoch read_in = stage.door(1).state().leader_epoch;
+  stage.node(1).stop();
+  stage.await_leader(2);
+  stage.node(1).start();
+  stage.await_in_sync(2, {1, 2});
+  put(stage.door(2), "orders", "shipped");
+  REQUIRE(eventually([&] { return history_on(stage.node(2), "orders") == Values{"shipped"}; }));
+
+  stage.node(3).start();
+  stage.await_in_sync(2, {1, 2, 3});
+  stage.crash({1, 2});
+  stage.await_leader(3);
+  CHECK(stage.door(3).end_of_epoch(read_in).end_offset == 2);
+}
+
 TEST_CASE("Deleted records stay deleted after a failover and a follower that ends before them is rebuilt") {
   Stage stage;
   stage.create({1, 2, 3});

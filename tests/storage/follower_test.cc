@@ -53,7 +53,7 @@ TEST_CASE("A copy is stored byte for byte in one write and its sync is announced
   CHECK(announcements == 1);
   t.cut_power();
   CHECK(batches_in(t.log()) == batches);
-  CHECK(t.log().end_of_epoch(4) == EpochEnd{2, 3});
+  CHECK(t.log().end_of_epoch(4, GapOwner::kLaterEpoch) == EpochEnd{2, 3});
 }
 
 TEST_CASE("A copy that is damaged or overlaps or meets back-pressure stores nothing") {
@@ -111,12 +111,13 @@ TEST_CASE("A follower that comes to lead recognises the retries of what it copie
   CHECK(code_of(produce(t, {8, 0, 1})) == ErrorCode::kOutOfOrderSequenceNumber);
 }
 
-TEST_CASE("After a gap producers may skip sequences once and a new epoch counts from before it") {
+TEST_CASE("After a gap producers may skip sequences once and either epoch can be taken to own it") {
   TestStore t;
   ok(t.log().append_copy(one_at(0, 1, {1, 0, 10}) + one_at(1, 1, {2, 0, 0}) + one_at(50, 3, {3, 0, 5})));
   t.store().sync();
   GENERATE(true, false) ? t.cut_power() : t.close();
-  CHECK(t.log().end_of_epoch(2) == EpochEnd{1, 2});
+  CHECK(t.log().end_of_epoch(2, GapOwner::kLaterEpoch) == EpochEnd{1, 2});
+  CHECK(t.log().end_of_epoch(2, GapOwner::kEarlierEpoch) == EpochEnd{1, 50});
   CHECK(ok(produce(t, {1, 0, 10})).duplicate);
   CHECK(code_of(produce(t, {1, 0, 4})) == ErrorCode::kOutOfOrderSequenceNumber);
   CHECK(!ok(produce(t, {1, 0, 30})).duplicate);

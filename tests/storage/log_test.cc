@@ -164,20 +164,20 @@ TEST_CASE("Look-ups by time agree with a scan of the records") {
 
 TEST_CASE("The history of leader epochs survives restarts") {
   TestStore t;
-  CHECK(t.log().end_of_epoch(3) == EpochEnd{3, 0});
+  CHECK(t.log().end_of_epoch(3, GapOwner::kLaterEpoch) == EpochEnd{3, 0});
   for (const LeaderEpoch epoch : {2, 2, 5, 7}) ok(t.log().append(batch_of({{.key = "k"}}), epoch));
   t.store().sync();
   GENERATE(true, false) ? t.close() : t.cut_power();
 
-  CHECK(t.log().end_of_epoch(kNoEpoch) == EpochEnd{});
-  CHECK(t.log().end_of_epoch(1) == EpochEnd{1, 0});
-  CHECK(t.log().end_of_epoch(2) == EpochEnd{2, 2});
-  CHECK(t.log().end_of_epoch(4) == EpochEnd{2, 2});
-  CHECK(t.log().end_of_epoch(5) == EpochEnd{5, 3});
-  CHECK(t.log().end_of_epoch(7) == EpochEnd{7, 4});
+  CHECK(t.log().end_of_epoch(kNoEpoch, GapOwner::kLaterEpoch) == EpochEnd{});
+  CHECK(t.log().end_of_epoch(1, GapOwner::kLaterEpoch) == EpochEnd{1, 0});
+  CHECK(t.log().end_of_epoch(2, GapOwner::kLaterEpoch) == EpochEnd{2, 2});
+  CHECK(t.log().end_of_epoch(4, GapOwner::kLaterEpoch) == EpochEnd{2, 2});
+  CHECK(t.log().end_of_epoch(5, GapOwner::kLaterEpoch) == EpochEnd{5, 3});
+  CHECK(t.log().end_of_epoch(7, GapOwner::kLaterEpoch) == EpochEnd{7, 4});
   CHECK(t.log().epoch_at(2) == 5);
   ok(t.log().delete_before(2));
-  CHECK(t.log().end_of_epoch(2) == EpochEnd{2, 2});
+  CHECK(t.log().end_of_epoch(2, GapOwner::kLaterEpoch) == EpochEnd{2, 2});
   CHECK(t.log().epoch_at(1) == kNoEpoch);
 }
 
