@@ -1,0 +1,1 @@
+baton_test_suite(releases LINKS Baton::client NEEDS batond)
