@@ -75,10 +75,13 @@ std::unexpected<Failure> unknown_argument(const std::string& argument) {
 std::string list_settings() {
   std::vector<DescribedSetting> settings = describe_node_defaults();
   std::ranges::move(describe_topic_settings({}, {}), std::back_inserter(settings));
-  std::string text = fmt::format("{:<41}{:<21}{}\n", "SETTING", "DEFAULT", "MEANING");
-  for (const DescribedSetting& setting : settings) {
-    text += fmt::format("{:<41}{:<21}{}\n", setting.name, setting.value, setting.meaning);
-  }
+  std::size_t width = 0;
+  for (const DescribedSetting& setting : settings) width = std::max(width, setting.name.size());
+  const auto line = [width](std::string_view name, std::string_view value, std::string_view meaning) {
+    return fmt::format("{:<{}}  {:<19}  {}\n", name, width, value, meaning);
+  };
+  std::string text = line("SETTING", "DEFAULT", "MEANING");
+  for (const DescribedSetting& setting : settings) text += line(setting.name, setting.value, setting.meaning);
   return text;
 }
 

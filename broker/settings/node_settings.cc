@@ -307,7 +307,7 @@ class Draft {
         integer_setting("log.journal.max.write.bytes", store.max_journaled_bytes, {0, kMiB},
                         "A partition with more than this to sync bypasses the journal."),
         integer_setting("log.max.unsynced.bytes", store.max_unsynced_bytes, {.min = kMiB},
-                        "Writes are refused while this many bytes await a sync."),
+                        "Writes wait while this many bytes await a sync."),
         integer_setting("log.max.open.files", store.max_open_files, {16, kMaxInt32},
                         "How many segment files are kept open."),
         duration_setting("producer.id.expiration.ms", store.producer_expiry, kPositive,

@@ -44,7 +44,9 @@ TEST_CASE("batond prints its help and version and settings") {
   CHECK(help.exit_code == 0);
   CHECK(contains(help.out, "Examples:"));
   CHECK(run_batond({"--version"}).out.starts_with("batond 0."));
-  CHECK(word_after(run_batond({"--list-settings"}).out, "\nnum.partitions") == "6");
+  const std::string listed = run_batond({"--list-settings"}).out;
+  CHECK(word_after(listed, "\nnum.partitions") == "6");
+  CHECK(contains(listed, "\ngroup.consumer.waiting.heartbeat.interval.ms  50 "));
 }
 
 TEST_CASE("A bad flag or setting is one line and nothing is made") {
