@@ -46,6 +46,9 @@ class Api {
   std::vector<TopicPtr> topics() const;
   Result<TopicPtr> find_topic(std::string_view name) const;
   Result<TopicPtr> find_topic(const TopicId& id) const;
+  // Only to tell where its partitions are. Anybody may ask that of the internal topic, since whoever lists
+  // groups must know their coordinators, which are its leaders.
+  Result<TopicPtr> locate_topic(std::string_view name) const;
   void find_or_create_topics(std::vector<std::string> names, Callback<Each<TopicPtr>> done) const;
   void create_topic(NewTopic topic, Callback<Result<TopicPtr>> done) const;
   Result<std::vector<DescribedSetting>> describe_settings(std::string_view topic) const;

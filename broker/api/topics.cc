@@ -20,9 +20,8 @@ std::vector<TopicPtr> Api::topics() const {
   return all;
 }
 
-// Whoever lists groups must know their coordinators, which are the leaders of the internal topic.
 Result<TopicPtr> Api::find_topic(std::string_view name) const {
-  if (!is_internal_topic(name)) BATON_TRY(rights_.on_topic(kDescribe, name));
+  BATON_TRY(rights_.on_topic(kDescribe, name));
   return broker_->catalog().find(name);
 }
 
@@ -30,6 +29,10 @@ Result<TopicPtr> Api::find_topic(const TopicId& id) const {
   BATON_ASSIGN(TopicPtr topic, broker_->catalog().find(id));
   if (rights_.on_topic(kDescribe, topic->name)) return topic;
   return fail(ErrorCode::kTopicAuthorizationFailed, "this user may not describe the topic with that id");
+}
+
+Result<TopicPtr> Api::locate_topic(std::string_view name) const {
+  return is_internal_topic(name) ? broker_->catalog().find(name) : find_topic(name);
 }
 
 void Api::find_or_create_topics(std::vector<std::string> names, Callback<Each<TopicPtr>> done) const {

@@ -83,7 +83,7 @@ void metadata(const Api& api, v1::MetadataRequest& request, UnaryCall& call) {
     return api.find_or_create_topics({request.topics().begin(), request.topics().end()},
                                      reply_with(call, std::move(encode_found)));
   } else {
-    for (const std::string& name : request.topics()) topics.push_back(api.find_topic(name));
+    for (const std::string& name : request.topics()) topics.push_back(api.locate_topic(name));
   }
   call.reply(encode_metadata(api, call.listener(), request, topics));
 }

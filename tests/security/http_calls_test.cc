@@ -58,6 +58,13 @@ TEST_CASE("the request that makes a browser prompt is no failed log-in") {
                  "\nbaton_failed_log_ins_total 1\n"));
 }
 
+TEST_CASE("the console shows the internal topic only to those who may describe it") {
+  Vault vault;
+  const std::string page = "/console/data/topic?name=__consumer_offsets";
+  CHECK(get_as(vault, "admin:" + kAdminPassword, page).status == 200);
+  CHECK(get_as(vault, add_user(vault.admin, {on_group(kDescribe)}) + ":" + kPassword, page).status == 403);
+}
+
 TEST_CASE("a group's lag leaves out the topics that the user may not describe") {
   Vault vault(Settings{{"metrics.lag.interval.ms", "20"}});
   Producer producer(vault.options_of<ProducerOptions>("admin"));
