@@ -108,6 +108,7 @@ Status Partition::change_copy(Lock lock, const std::function<Status()>& change) 
   Status changed = change();
   lock.lock();
   changing_copy_ = false;
+  last_write_refused_ = false;
   if (!changed) note_failed_write(changed.error());
 
   high_watermark_ = std::clamp(high_watermark_, log_->start_offset(), log_->end_offset());

@@ -198,7 +198,9 @@ Status Partition::note_log_health() {
 }
 
 void Partition::note_failed_write(const Failure& failure) {
-  if (failure.code != ErrorCode::kKafkaStorageError || unwritable_in_ == assigned_.epoch) return;
+  if (failure.code != ErrorCode::kKafkaStorageError) return;
+  last_write_refused_ = true;
+  if (unwritable_in_ == assigned_.epoch) return;
   if (assigned_.duty == Duty::kLead) {
     if (steady_now() < may_give_way_at_) return;
     may_give_way_at_ = steady_now() + kGivingWayInterval;
@@ -282,7 +284,7 @@ bool Partition::should_disown() const {
 }
 
 bool Partition::holds_up_writes() const {
-  return replicated_ && unwritable_in_ == assigned_.epoch &&
+  return replicated_ && last_write_refused_ && unwritable_in_ == assigned_.epoch &&
          replicated_->state.is_in_sync(host_.self().replica);
 }
 

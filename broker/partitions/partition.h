@@ -220,6 +220,7 @@ class Partition : public std::enable_shared_from_this<Partition> {
   bool erased_ = false;
   bool offline_ = false;
   bool proposal_announced_ = false;
+  bool last_write_refused_ = false;
   LeaderEpoch fenced_in_ = kNoEpoch;             // A follower has seen a later epoch.
   LeaderEpoch failed_in_ = kNoEpoch;             // The log may have dropped records that followers have.
   LeaderEpoch leader_distrusted_in_ = kNoEpoch;  // The leader lacks committed records.

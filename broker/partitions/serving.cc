@@ -19,6 +19,7 @@ Status Partition::append(std::string_view batch, LeaderEpoch leader_epoch, Acks 
   const Result<storage::Appended> outcome = log_->append(batch, assigned_.epoch);
   if (!outcome) note_failed_write(outcome.error());
   BATON_ASSIGN(const storage::Appended appended, outcome);
+  last_write_refused_ = false;
   if (followers_) followers_->wake_feeds();
   advance_high_watermark();
   traffic_.records_in += static_cast<std::uint64_t>(BatchView::trusted(batch).record_count());

@@ -229,13 +229,39 @@ TEST_CASE("A leader or follower with a full disk steps aside where the others ar
   stage.await_in_sync(1, {1, 3});
   CHECK(stage.door(1).state("pair").leader_id == 2);
   CHECK(stage.door(1).state("pair").isr_nodes == Nodes{2, 3});
-  const Values stored = stage.door(1).read();
+  Values stored = stage.door(1).read();
   CHECK(stored.front() == "before");
   CHECK(stored.back() == large);
 
+  const LeaderEpoch epoch = stage.door(1).state().leader_epoch;
   disk.make_room();
-  stage.await_in_sync(1, {1, 2, 3});
+  stage.await_in_sync(2, {1, 2, 3});
+  stage.door(1).append(stored.emplace_back("after"));
   stage.await_copies({1, 2, 3}, stored);
+  CHECK(stage.door(1).state().leader_epoch == epoch);
+  stage.node(2).stop();  // Before its disk goes.
+}
+
+TEST_CASE("A leader whose disk has room again stays when others could at last replace it") {
+  Stage stage({.settings = {{"log.journal.bytes", "1048576"}}});
+  stage.node(2).stop();
+  const SmallDisk disk(stage.node(2).data_dir());
+  SKIP_UNLESS(disk.is_mounted(), "root");
+  stage.node(2).start();
+  stage.create({2, 1, 3});
+  stage.crash({3});
+  stage.await_in_sync(2, {1, 2});
+  const LeaderEpoch epoch = stage.door(2).state().leader_epoch;
+
+  disk.fill();
+  REQUIRE(stage.door(2).produce(batch_of(std::string(100'000, 'x'))).error_code == kKafkaStorageError);
+  disk.make_room();
+  stage.door(2).append("first");
+  stage.node(3).start();
+  stage.await_in_sync(2, {1, 2, 3});
+  stage.door(2).append("second");
+  stage.await_copies({1, 2, 3}, {"first", "second"});
+  CHECK(stage.door(2).state().leader_epoch == epoch);
   stage.node(2).stop();  // Before its disk goes.
 }
 
