@@ -33,16 +33,16 @@ Status check_fetch(const Rights& rights, const FetchOffsetsRequest& request) {
   return {};
 }
 
-bool may_see_topic(const Rights& rights, const TopicPartition& where) {
-  return rights.allows(kDescribe, ResourceType::kTopic, where.topic);
+bool may_see_topic(const Rights& rights, std::string_view topic) {
+  return rights.allows(kDescribe, ResourceType::kTopic, topic);
 }
 
 // Earlier samples are totals, from which a hidden topic cannot be taken out.
 void hide_topics(const Rights& rights, GroupLag& lag) {
-  const auto is_hidden = [&](const PartitionLag& partition) {
-    return !may_see_topic(rights, partition.where);
-  };
-  if (std::erase_if(lag.partitions, is_hidden) > 0) lag.samples = {total_of(lag.partitions)};
+  const auto is_hidden = [&](const std::string& topic) { return !may_see_topic(rights, topic); };
+  const std::size_t hidden =
+      std::erase_if(lag.partitions, [&](const PartitionLag& each) { return is_hidden(each.where.topic); });
+  if (hidden + std::erase_if(lag.sampled_topics, is_hidden) > 0) lag.samples = {total_of(lag.partitions)};
 }
 
 bool may_list_group(const Rights& rights, std::string_view group) {
@@ -131,8 +131,9 @@ void Api::fetch_offsets(FetchOffsetsRequest request, Callback<Result<FetchedOffs
   broker_->groups().fetch_offsets(
       std::move(request), [rights = rights_, done = std::move(done)](Result<FetchedOffsets> offsets) mutable {
         if (offsets)
-          std::erase_if(*offsets,
-                        [&](const FetchedOffset& offset) { return !may_see_topic(rights, offset.where); });
+          std::erase_if(*offsets, [&](const FetchedOffset& offset) {
+            return !may_see_topic(rights, offset.where.topic);
+          });
         done(std::move(offsets));
       });
 }
@@ -168,7 +169,7 @@ std::optional<std::int64_t> Api::latest_lag(const std::string& group) const {
   if (!standing) return std::nullopt;
   std::int64_t records = 0;
   for (const auto& [topic, lag] : standing->topics) {
-    if (!rights_.allows(kDescribe, ResourceType::kTopic, topic)) return std::nullopt;
+    if (!may_see_topic(rights_, topic)) return std::nullopt;
     records += lag.records;
   }
   return records;

@@ -54,6 +54,7 @@ void LagMonitor::measure(std::string group, Callback<Result<GroupLag>> done) {
     const std::scoped_lock lock(mutex_);
     if (const auto found = watched_.find(group); found != watched_.end()) {
       lag.samples.assign(found->second.samples.begin(), found->second.samples.end());
+      for (const auto& [topic, age] : found->second.topic_ages) lag.sampled_topics.push_back(topic);
     }
     lag.samples.push_back(total_of(lag.partitions));
     return lag;
@@ -74,6 +75,14 @@ std::map<std::string, LagMonitor::Standing> LagMonitor::standings() const {
   return all;
 }
 
+void LagMonitor::Watched::add_sample(const std::vector<PartitionLag>& partitions) {
+  if (samples.size() == kMaxSamples) samples.pop_front();
+  samples.push_back(total_of(partitions));
+  for (auto& [topic, age] : topic_ages) ++age;
+  for (const PartitionLag& partition : partitions) topic_ages[partition.where.topic] = 0;
+  std::erase_if(topic_ages, [](const auto& entry) { return entry.second == kMaxSamples; });
+}
+
 void LagMonitor::survey() {
   const Instant began = steady_now();
   std::set<std::string> measured;
@@ -88,8 +97,7 @@ void LagMonitor::survey() {
     for (const PartitionLag& partition : *partitions) {
       if (partition.records) add_to(watched.latest.topics[partition.where.topic], partition);
     }
-    if (watched.samples.size() == kMaxSamples) watched.samples.pop_front();
-    watched.samples.push_back(total_of(*partitions));
+    watched.add_sample(*partitions);
   }
   const std::scoped_lock lock(mutex_);
   std::erase_if(watched_, [&](const auto& entry) { return !measured.contains(entry.first); });

@@ -34,6 +34,8 @@ struct GroupLag {
   std::vector<PartitionLag> partitions;
   // Oldest first. The last is of `partitions`.
   std::vector<LagSample> samples;
+  // Those that any earlier sample counts.
+  std::vector<std::string> sampled_topics;
 };
 
 // Measures the lag of the groups that this node coordinates, with or without members. Thread-safe.
@@ -59,6 +61,9 @@ class LagMonitor {
   struct Watched {
     Standing latest;
     std::deque<LagSample> samples;
+    std::map<std::string, std::size_t> topic_ages;  // How many samples have come since the last to count it.
+
+    void add_sample(const std::vector<PartitionLag>& partitions);
   };
 
   void survey();

@@ -76,7 +76,10 @@ TEST_CASE("a group's lag leaves out the topics that the user may not describe") 
   CHECK(contains(get_as(vault, admin, "/console/data/group?id=billing").body, R"("records":"8")"));
 
   const std::string ann = add_user(vault.admin, {on_group(kDescribe), on_topic(kDescribe)}) + ":" + kPassword;
-  CHECK_FALSE(contains(get_as(vault, ann, "/console/data/groups").body, R"("lag")"));
+  const std::string list = get_as(vault, ann, "/console/data/groups").body;
+  CHECK(contains(list, "billing"));
+  CHECK_FALSE(contains(list, R"("lag")"));
+  if (GENERATE(false, true)) vault.admin.delete_consumer_group_offsets("billing", {{"salaries", 0}});
   const std::string page = get_as(vault, ann, "/console/data/group?id=billing").body;
   CHECK(contains(page, R"("records":"1")"));
   CHECK_FALSE(contains(page, R"("records":"8")"));
