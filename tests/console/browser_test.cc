@@ -114,5 +114,16 @@ TEST_CASE("the demo hands partitions over within seconds and stops cleanly") {
   CHECK(run_program({baton_path(), "-b", broker.address(), "demo", "--seconds", "1"}).exit_code == 0);
 }
 
+TEST_CASE("the demo can be stopped after its node has died") {
+  BrokerProcess broker;
+  Process demo({baton_path(), "-b", broker.address(), "demo"});
+  REQUIRE(demo.wait_for_out("worker-2 joins."));
+  broker.kill();
+  REQUIRE(demo.wait_for_out("worker-3 joins."));
+  // By now it holds records that it cannot deliver, and must not sit out their two minutes.
+  demo.signal(SIGTERM);
+  CHECK(contains(demo.wait(std::chrono::seconds(60)).out, "worker-3 leaves."));
+}
+
 }  // namespace
 }  // namespace baton::test
