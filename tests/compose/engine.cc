@@ -104,9 +104,10 @@ void Engine::start(const std::string& name, const Service& service) {
 
 void Engine::wait_until_healthy(const std::string& name) const {
   const Process& run = process(name);
-  if (!eventually([&] { return !run.is_running() || is_healthy(name); }) || !run.is_running()) {
-    throw std::runtime_error(name + " did not become healthy");
-  }
+  if (eventually([&] { return !run.is_running() || is_healthy(name); }) && run.is_running()) return;
+  const Arguments& check = containers_.at(name).service.health_check;
+  throw std::runtime_error(
+      fmt::format("{} did not become healthy\n{}", name, check.empty() ? "" : exec(name, check).err));
 }
 
 void Engine::remove(const std::string& name) {
