@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "tests/support/catch.h"
+#include "tests/support/programs.h"
 #include "tests/support/skip.h"
 #include "tests/tooling/checkout.h"
 
@@ -75,7 +76,7 @@ TEST_CASE("tools/test fails when the build or a test does") {
 }
 
 TEST_CASE("a remembered clang-tidy pass holds in another checkout until a header changes") {
-  SKIP_UNLESS_INSTALLED("clang-tidy-19");
+  SKIP_UNLESS(is_installed("clang-tidy-22") || is_installed("clang-tidy-19"), "clang-tidy");
   SKIP_UNLESS_INSTALLED("python3");
   const TempDir cache;
   const auto tidy = [&](std::string_view inner_header) {
