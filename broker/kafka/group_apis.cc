@@ -108,7 +108,8 @@ void join_group(const Api& api, kafka::JoinGroupRequest& request, const Context&
     decoded.protocols.push_back({std::move(protocol.name), std::move(protocol.metadata)});
   }
   api.join(std::move(decoded), [reply, member_id = request.member_id](Result<coordinator::JoinReply> joined) {
-    reply(joined ? encode_joined(std::move(*joined)) : refuse_join(joined.error().code, member_id));
+    if (!joined) return reply(refuse_join(joined.error().code, member_id));
+    reply(encode_joined(std::move(*joined)));
   });
 }
 
