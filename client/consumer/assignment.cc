@@ -1,5 +1,6 @@
 #include "client/consumer/assignment.h"
 
+#include <ranges>
 #include <utility>
 
 namespace baton::client {
@@ -8,14 +9,14 @@ namespace {
 constexpr std::size_t kRememberedEpochs = 16;
 
 std::size_t unpaused_bytes_of(const Partition& partition) {
-  if (partition.paused) return 0;
+  if (partition.is_stopped()) return 0;
   std::size_t bytes = 0;
   for (const auto& chunk : partition.chunks) bytes += chunk->size_bytes();
   return bytes;
 }
 
 bool is_ready(const Partition& partition) {
-  return partition.assigned && !partition.paused && (!partition.chunks.empty() || partition.failure);
+  return partition.assigned && !partition.is_stopped() && (!partition.chunks.empty() || partition.failure);
 }
 
 }  // namespace
@@ -95,15 +96,43 @@ void Assignment::follow_leader(const PartitionPtr& partition, LeaderEpoch epoch)
   if (last_read != kNoEpoch && last_read < epoch) partition->need = Need::kValidation;
 }
 
+// A program that takes one record from each poll would otherwise fetch all the others again each time.
+void Assignment::rewind(const PartitionPtr& partition, Position position, const Replay& replay) {
+  if (partition->discards != replay.discards || partition->position.offset != replay.end)
+    return seek(partition, position);
+  unpaused_bytes_ -= unpaused_bytes_of(*partition);
+  std::erase(partition->chunks, replay.chunks.back());
+  for (const auto& chunk : std::views::reverse(replay.chunks)) {
+    if (chunk->end_offset() > position.offset) partition->chunks.push_front(chunk->unread_copy());
+  }
+  unpaused_bytes_ += unpaused_bytes_of(*partition);
+  move_to(partition, position);
+  mark_ready(partition);
+}
+
+void Assignment::back_off(const PartitionPtr& partition, Instant until) {
+  set_stopped(partition, &Partition::is_backing_off, true);
+  backoffs_.emplace(until, partition);
+}
+
+void Assignment::end_backoffs(Instant now) {
+  while (next_backoff_end() <= now)
+    set_stopped(backoffs_.extract(backoffs_.begin()).mapped(), &Partition::is_backing_off, false);
+}
+
 void Assignment::set_paused(const PartitionPtr& partition, bool paused) {
-  if (partition->paused == paused) return;
+  set_stopped(partition, &Partition::paused, paused);
+}
+
+void Assignment::set_stopped(const PartitionPtr& partition, bool Partition::* reason, bool stopped) {
+  if ((*partition).*reason == stopped) return;
   // One chunk is kept, so that a brief pause costs no fetch and a long one holds little memory.
   if (partition->chunks.size() > 1) {
     discard_chunks(*partition, 1);
     partition->failure.reset();
   }
   unpaused_bytes_ -= unpaused_bytes_of(*partition);
-  partition->paused = paused;
+  (*partition).*reason = stopped;
   unpaused_bytes_ += unpaused_bytes_of(*partition);
   // Look-ups go on during a pause.
   if (partition->need == Need::kNothing) mark_changed(partition);
@@ -127,7 +156,7 @@ std::vector<PartitionPtr> Assignment::take_changed() {
 }
 
 void Assignment::append(const PartitionPtr& partition, std::shared_ptr<Chunk> chunk) {
-  if (!partition->paused) unpaused_bytes_ += chunk->size_bytes();
+  if (!partition->is_stopped()) unpaused_bytes_ += chunk->size_bytes();
   partition->chunks.push_back(std::move(chunk));
   mark_ready(partition);
 }
@@ -155,7 +184,7 @@ void Assignment::advance(const PartitionPtr& partition, std::size_t records, Pos
   while (starts.size() > kRememberedEpochs) starts.erase(starts.begin());
   partition->delivered_from = partition->topic_id;
   if (const Chunk& chunk = *partition->chunks.front(); chunk.is_exhausted()) {
-    if (!partition->paused) unpaused_bytes_ -= chunk.size_bytes();
+    if (!partition->is_stopped()) unpaused_bytes_ -= chunk.size_bytes();
     partition->chunks.pop_front();
   }
   if (!partition->backlog) return;
@@ -165,6 +194,7 @@ void Assignment::advance(const PartitionPtr& partition, std::size_t records, Pos
 }
 
 void Assignment::discard_chunks(Partition& partition, std::size_t keep) {
+  ++partition.discards;
   unpaused_bytes_ -= unpaused_bytes_of(partition);
   while (partition.chunks.size() > keep) partition.chunks.pop_back();
   unpaused_bytes_ += unpaused_bytes_of(partition);
@@ -173,9 +203,13 @@ void Assignment::discard_chunks(Partition& partition, std::size_t keep) {
 void Assignment::finish() {
   for (const PartitionPtr& partition : moved_) {
     partition->in_moved = false;
-    if (partition->has_position()) partition->finished = partition->position;
+    if (partition->has_position()) partition->finished = partition->finishable();
   }
   moved_.clear();
+}
+
+void Assignment::limit_finished(const PartitionPtr& partition, std::optional<Position> limit) {
+  if (std::exchange(partition->finished_limit, limit) || limit) move_to(partition, partition->position);
 }
 
 void Assignment::mark_ready(const PartitionPtr& partition) {

@@ -16,6 +16,7 @@
 #include "client/consumer/chunk.h"
 #include "client/consumer/stored_offset.h"
 #include "proto/ids.h"
+#include "proto/support/clock.h"
 
 namespace baton::client {
 
@@ -35,12 +36,22 @@ struct ViewBacklog {
   std::int64_t unfetched = 0;  // The broker's estimate.
 };
 
+// The record at which the application's loop last threw.
+struct FailingRecord {
+  Offset offset = kNoOffset;
+  int attempts = 0;
+  Millis backoff{0};
+};
+
 // A partition for as long as it is assigned. One that is revoked and assigned again is a new object, so
 // nothing that was under way for the old one can touch it. Assignment's methods keep the fields consistent.
 struct Partition {
   TopicPartition where;
   bool assigned = true;
   bool paused = false;
+  // The consumer's own pause, before it returns `failing` again.
+  bool is_backing_off = false;
+  FailingRecord failing{};
   // Nil until the topic has been seen.
   TopicId topic_id{};
   // The id that the topic had when poll() last returned records of this partition; nil before that.
@@ -60,6 +71,8 @@ struct Partition {
   EpochStarts epoch_starts{};
   // After what the application is done with; what an automatic commit may store.
   std::optional<Position> finished{};
+  // While a loop over an earlier poll still runs: the record that it has in hand.
+  std::optional<Position> finished_limit{};
   // The application's own commits that have no outcome yet.
   std::size_t explicit_commits = 0;
   // What the coordinator is known to hold.
@@ -69,6 +82,8 @@ struct Partition {
 
   // Fetched, and not yet returned by poll().
   std::list<std::shared_ptr<Chunk>> chunks{};
+  // How often they have been discarded.
+  std::uint64_t discards = 0;
   // Why nothing follows the chunks.
   std::optional<Failure> failure{};
 
@@ -78,6 +93,11 @@ struct Partition {
   bool in_moved = false;
 
   bool has_position() const { return need == Need::kNothing || need == Need::kValidation; }
+  bool is_stopped() const { return paused || is_backing_off; }
+  // How far the application is done, once it polls again. Only if has_position().
+  Position finishable() const {
+    return finished_limit && finished_limit->offset < position.offset ? *finished_limit : position;
+  }
   // Whether records were read and finished that the coordinator is not known to have a commit for.
   bool has_uncommitted_records() const {
     return !delivered_from.is_nil() && delivered_from == topic_id && finished &&
@@ -98,6 +118,14 @@ using PartitionPtr = std::shared_ptr<Partition>;
 // fetch follows the partitions that it touches, not the number that are assigned.
 class Assignment {
  public:
+  // What lets a poll's records of one partition be returned again without another fetch.
+  struct Replay {
+    std::vector<std::shared_ptr<Chunk>> chunks;
+    // The partition's `discards` before the poll, and the offset of its position afterwards.
+    std::uint64_t discards = 0;
+    Offset end = kNoOffset;
+  };
+
   explicit Assignment(const ConsumerOptions& options) : options_(options) {}
 
   const std::map<TopicPartition, PartitionPtr>& all() const { return partitions_; }
@@ -118,6 +146,13 @@ class Assignment {
   void reset(const PartitionPtr& partition, Failure why);
   // Forgets all that was known: for a new partition, or a new topic of the same name.
   void start_over(const PartitionPtr& partition);
+
+  // Moves back to a record that poll() has returned.
+  void rewind(const PartitionPtr& partition, Position position, const Replay& replay);
+  // Stops the partition as a pause does, until end_backoffs() is called with that time.
+  void back_off(const PartitionPtr& partition, Instant until);
+  void end_backoffs(Instant now);
+  Instant next_backoff_end() const { return backoffs_.empty() ? Instant::max() : backoffs_.begin()->first; }
 
   // Notes the epoch of the leader that is about to be read from. A new leader may have another log.
   void follow_leader(const PartitionPtr& partition, LeaderEpoch epoch);
@@ -146,11 +181,14 @@ class Assignment {
   void advance(const PartitionPtr& partition, std::size_t records, Position position, EpochStarts entered);
   void discard_chunks(Partition& partition, std::size_t keep = 0);
 
-  // Declares everything before the positions finished.
+  // Declares everything before the positions finished, up to each partition's limit.
   void finish();
+  void limit_finished(const PartitionPtr& partition, std::optional<Position> limit);
   bool has_unfinished() const { return !moved_.empty(); }
 
  private:
+  // `reason` is one of the two fields that stop a partition.
+  void set_stopped(const PartitionPtr& partition, bool Partition::* reason, bool stopped);
   void mark_ready(const PartitionPtr& partition);
   void move_to(const PartitionPtr& partition, Position position);
 
@@ -160,6 +198,7 @@ class Assignment {
   std::deque<PartitionPtr> ready_;
   // Those whose position has moved since finish().
   std::vector<PartitionPtr> moved_;
+  std::multimap<Instant, PartitionPtr> backoffs_;
   std::size_t unpaused_bytes_ = 0;
 };
 

@@ -108,7 +108,7 @@ void Background::route(const PartitionPtr& partition) {
 
   context_.state.assignment.follow_leader(partition, topic->partitions[index].leader_epoch);
   if (partition->need != Need::kNothing) return positions_.add(partition);
-  if (!partition->paused) fetcher_.add(partition, *leader);
+  if (!partition->is_stopped()) fetcher_.add(partition, *leader);
 }
 
 }  // namespace baton::client

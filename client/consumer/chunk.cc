@@ -27,11 +27,20 @@ Chunk::Chunk(TopicPartition where, std::string batches, Offset end, bool check_c
       check_crcs_(check_crcs),
       batches_(bytes_->batches) {}
 
+std::shared_ptr<Chunk> Chunk::unread_copy() const {
+  auto copy = std::make_shared<Chunk>(*this);
+  copy->batches_ = BatchSplitter(bytes_->batches);
+  copy->open_.reset();
+  copy->exhausted_ = false;
+  return copy;
+}
+
 Status Chunk::read(RecordsBuilder& output, std::size_t limit, Position& position, EpochStarts& entered) {
   while (output.size() < limit) {
     if (!open_) {
       const std::optional<BatchView> batch = batches_.next();
       if (!batch) return finish(position);
+      if (batch->next_offset() <= position.offset) continue;
       BATON_TRY(open(*batch));
       if (batch->leader_epoch() != position.epoch) {
         entered.emplace(batch->leader_epoch(), std::max(batch->base_offset(), position.offset));

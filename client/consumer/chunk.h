@@ -31,6 +31,9 @@ class Chunk {
   // The next fetch starts at `end`. The first of `batches` may begin before the position.
   Chunk(TopicPartition where, std::string batches, Offset end, bool check_crcs);
 
+  // A chunk with the same bytes, of which nothing has been read.
+  std::shared_ptr<Chunk> unread_copy() const;
+
   std::size_t size_bytes() const { return bytes_->batches.size(); }
   Offset end_offset() const { return end_; }
 

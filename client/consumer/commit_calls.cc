@@ -86,6 +86,7 @@ CommitPtr CommitCalls::queue(Lock& lock, const Offsets& offsets, bool only_assig
     return std::make_shared<Commit>(std::move(commit));
   }
 
+  for (const auto& [where, value] : offsets) state_.open_polls.note_commit(where, value.offset);
   link_.nudge();
   return state_.commits.push(std::move(commit));
 }

@@ -21,7 +21,7 @@ void end_overruling(const Commit& commit) {
     if (!entry.partition) continue;
     Partition& partition = *entry.partition;
     if (--partition.explicit_commits > 0 || commit.outcome->has_value()) continue;
-    if (partition.has_position() && !partition.in_moved) partition.finished = partition.position;
+    if (partition.has_position() && !partition.in_moved) partition.finished = partition.finishable();
   }
 }
 

@@ -37,9 +37,17 @@ void change_each(const Use& core, const std::vector<TopicPartition>& names, Chan
   core->link().nudge();
 }
 
+template <typename Seek>
+void seek_each(const Use& core, const std::vector<TopicPartition>& partitions, Seek seek) {
+  change_each(core, partitions, [&](auto& assignment, auto& partition) {
+    core->state().open_polls.note_seek(partition->where);
+    seek(assignment, partition);
+  });
+}
+
 void look_up_each(const Use& core, const std::vector<TopicPartition>& partitions, client::Need need) {
-  change_each(core, partitions,
-              [need](auto& assignment, auto& partition) { assignment.look_up(partition, need); });
+  seek_each(core, partitions,
+            [need](auto& assignment, auto& partition) { assignment.look_up(partition, need); });
 }
 
 // Leaves out the partitions in which nothing matches.
@@ -190,8 +198,8 @@ Offset Consumer::position(const TopicPartition& where) {
 
 void Consumer::seek(const TopicPartition& where, Offset offset) {
   if (offset < 0) raise(ErrorCode::kInvalidArgument, "cannot seek to the negative offset {}", offset);
-  change_each(Use(core()), {where},
-              [offset](auto& assignment, auto& partition) { assignment.seek(partition, {offset}); });
+  seek_each(Use(core()), {where},
+            [offset](auto& assignment, auto& partition) { assignment.seek(partition, {offset}); });
 }
 
 void Consumer::seek_to_beginning(const std::vector<TopicPartition>& partitions) {

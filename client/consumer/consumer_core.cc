@@ -161,8 +161,12 @@ Records ConsumerCore::poll(Millis timeout) {
   Lock held = lock();
   const Polling polling(state_);
   ++state_.totals.polls_total;
+  Assignment& assignment = state_.assignment;
+  state_.open_polls.settle(log_);
   do {
-    state_.assignment.finish();
+    assignment.finish();
+    assignment.end_backoffs(steady_now());
+    if (assignment.has_changes()) link_.nudge();
     link_.check_wakeup();
     commits_.run_due_callbacks(held);
     while (!state_.moves.empty()) carry_out_next_move(held);
@@ -170,11 +174,16 @@ Records ConsumerCore::poll(Millis timeout) {
     if (!can_deliver()) continue;
     Records records = take_records(state_, held, log_);
     state_.totals.records_consumed_total += static_cast<std::int64_t>(records.size());
-    const Assignment& assignment = state_.assignment;
     if (assignment.has_changes() || (state_.fetcher_needs_room && assignment.has_room())) link_.nudge();
     if (!records.empty()) return records;
-  } while (steady_now() < deadline && link_.wait_until(held, deadline, [this] { return has_work(); }));
+  } while (await_work(held, deadline));
   return {};
+}
+
+bool ConsumerCore::await_work(Lock& lock, Instant deadline) {
+  if (steady_now() >= deadline) return false;
+  const Instant wake_at = std::min(deadline, state_.assignment.next_backoff_end());
+  return link_.wait_until(lock, wake_at, [this] { return has_work(); }) || wake_at < deadline;
 }
 
 bool ConsumerCore::can_deliver() {
@@ -281,6 +290,7 @@ Status ConsumerCore::give_up_everything(Exit exit, Instant deadline) {
   const Polling polling(state_);
   // This keeps the membership from joining again.
   const ScopedValue moving(state_.moving, true);
+  if (exit != Exit::kUnwind) state_.open_polls.settle(log_);
 
   const bool is_lost = !state_.moves.empty() && state_.moves.front().kind == Move::Kind::kLoseAll;
   const Status nothing_dropped = is_lost ? check_nothing_is_dropped() : Status();

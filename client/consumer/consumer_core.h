@@ -69,6 +69,8 @@ class ConsumerCore {
   bool can_deliver();
   // Whether a waiting poll has something to do.
   bool has_work();
+  // Returns false if the deadline came first.
+  bool await_work(Lock& lock, Instant deadline);
 
   void carry_out_next_move(Lock& lock);
   void take_on(Lock& lock, const Move& move);

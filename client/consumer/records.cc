@@ -4,6 +4,7 @@
 #include <iterator>
 #include <utility>
 
+#include "client/consumer/poll_progress.h"
 #include "client/consumer/records_builder.h"
 
 namespace baton {
@@ -24,21 +25,69 @@ std::optional<RecordHeader> Record::last_header(std::string_view name) const {
   return last;
 }
 
+Records::Iterator& Records::Iterator::operator=(const Iterator& other) {
+  if (this == &other) return *this;
+  if (loop_ && progress_ != other.progress_) leave_loop();
+  at_ = other.at_;
+  index_ = other.index_;
+  progress_ = other.progress_;
+  return *this;
+}
+
+void Records::Iterator::note_read() const { progress_->note_read(index_); }
+
+void Records::Iterator::note_comparison(const Iterator& other) const {
+  if (progress_ != other.progress_) return;
+  if (index_ != other.index_) {
+    const Iterator& earlier = index_ < other.index_ ? *this : other;
+    if (!earlier.loop_) {
+      earlier.loop_ = progress_->shared_from_this();
+      progress_->enter_loop();
+    }
+    earlier.in_hand_ = earlier.index_;
+    return progress_->take_in_hand(earlier.index_);
+  }
+  const Iterator& driver = loop_ ? *this : other;
+  if (index_ == 0) {
+    // Inside a loop, this only asks whether the record is the first.
+    if (!driver.loop_) progress_->complete_backward_loop();
+  } else if (driver.loop_) {
+    std::exchange(driver.loop_, nullptr)->complete_loop(index_);
+  }
+}
+
+void Records::Iterator::leave_loop() const { std::exchange(loop_, nullptr)->leave_loop(in_hand_, index_); }
+
+Records::~Records() {
+  if (progress_) progress_->note_unwinding();
+}
+
+const Record& Records::operator[](std::size_t index) const {
+  if (progress_) progress_->note_handed_out(1);
+  return records_[index];
+}
+
 std::vector<TopicPartition> Records::partitions() const {
   std::vector<TopicPartition> all;
-  for (const Record* first = begin(); first != end(); first += records(all.back()).size()) {
+  for (auto first = records_.begin(); first != records_.end();) {
     all.push_back(first->topic_partition());
+    first = std::ranges::upper_bound(first, records_.end(), all.back(), {}, &Record::topic_partition);
   }
   return all;
 }
 
 std::span<const Record> Records::records(const TopicPartition& partition) const& {
-  return std::ranges::equal_range(records_, partition, {}, &Record::topic_partition);
+  return hand_out(std::ranges::equal_range(records_, partition, {}, &Record::topic_partition));
 }
 
 std::span<const Record> Records::records(std::string_view topic) const& {
-  return std::ranges::equal_range(records_, topic, {},
-                                  [](const Record& record) { return std::string_view(record.topic()); });
+  return hand_out(std::ranges::equal_range(
+      records_, topic, {}, [](const Record& record) { return std::string_view(record.topic()); }));
+}
+
+std::span<const Record> Records::hand_out(std::span<const Record> some) const {
+  if (progress_) progress_->note_handed_out(some.size());
+  return some;
 }
 
 namespace client {
@@ -53,7 +102,8 @@ void RecordsBuilder::truncate(std::size_t count) {
                          result_.records_.end());
 }
 
-Records RecordsBuilder::finish() && {
+Records RecordsBuilder::finish(std::shared_ptr<PollProgress> progress) && {
+  result_.progress_ = std::move(progress);
   const auto partition_of = [](const auto& origin) -> const TopicPartition& { return *origin->where; };
   if (!std::ranges::is_sorted(result_.origins_, {}, partition_of)) {
     // Sorting whole batches compares far fewer names than sorting records would.

@@ -30,7 +30,10 @@ class RecordsBuilder {
   // Takes back all but the first `count` records.
   void truncate(std::size_t count);
 
-  Records finish() &&;
+  const Record& operator[](std::size_t index) const { return result_.records_[index]; }
+
+  // Sorts the records by partition. They report to `progress`, unless it is null.
+  Records finish(std::shared_ptr<PollProgress> progress) &&;
 
  private:
   Records result_;

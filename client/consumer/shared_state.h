@@ -15,6 +15,7 @@
 #include "client/consumer/assignment.h"
 #include "client/consumer/commit_queue.h"
 #include "client/consumer/monitor.h"
+#include "client/consumer/open_polls.h"
 #include "client/consumer/strategy.h"
 #include "client/net/loop.h"
 
@@ -45,6 +46,7 @@ struct SharedState {
   // Only the totals are kept up to date.
   ConsumerMetrics totals;
   Assignment assignment{options};
+  OpenPolls open_polls{assignment};
   CommitQueue commits{totals};
   // The topics that were named, or that matched the pattern. Sorted.
   std::vector<std::string> subscription;

@@ -122,7 +122,7 @@ TEST_CASE("a poll's records can be walked by topic and by partition") {
   add({"audit", 0}, 20);
   add(kFirst, 10);
   add(kSecond, 2);
-  const Records records = std::move(builder).finish();
+  const Records records = std::move(builder).finish(nullptr);
   CHECK(records.partitions() == Partitions{{"audit", 0}, kFirst, kSecond});
   CHECK(offsets_of(records.records(kSecond)) == OffsetList{0, 1, 2, 3});
   CHECK(offsets_of(records.records("orders")) == OffsetList{10, 11, 0, 1, 2, 3});
@@ -153,7 +153,7 @@ TEST_CASE("the position passes over markers and gaps and stops before damage") {
           ErrorCode::kCorruptMessage);
     CHECK(position.offset == 4);
   }
-  CHECK(offsets_of(std::move(builder).finish()) == OffsetList{1, 2});
+  CHECK(offsets_of(std::move(builder).finish(nullptr)) == OffsetList{1, 2});
 }
 
 TEST_CASE("a seek discards what was prefetched and any pending reset") {

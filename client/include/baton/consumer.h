@@ -111,8 +111,8 @@ class Consumer {
   // Empty if there is no such topic.
   std::vector<PartitionInfo> partitions_for(const std::string& topic);
 
-  // Returns up to max.poll.records records, waiting at most `timeout` for the first. Calling it declares
-  // the records of earlier polls finished, and automatic commits cover only those.
+  // Returns up to max.poll.records records, waiting at most `timeout` for the first. Automatic commits
+  // cover only what the program has finished of earlier polls, and the rest is returned again: see Records.
   //
   // While brokers are unreachable it logs a warning, keeps trying and returns nothing. It throws:
   // - kWakeup, and kIllegalState before subscribe() or assign();

@@ -2,7 +2,9 @@
 
 #include <baton/types.h>
 
+#include <compare>
 #include <cstddef>
+#include <iterator>
 #include <memory>
 #include <optional>
 #include <span>
@@ -14,6 +16,7 @@ namespace baton {
 
 namespace client {
 
+class PollProgress;
 class RecordsBuilder;
 
 // What the records of one batch share. It owns the bytes that they point into.
@@ -89,11 +92,90 @@ class Record {
 
 // What one Consumer::poll() returned. The records of a topic are adjacent, and so are those of a partition,
 // in the order of their offsets. The spans are valid as long as this object is.
+//
+// Under automatic commits, the consumer learns from this object how far the program got:
+// - A loop that ends with `break` or `return` has finished the record in hand. Later polls return the rest.
+// - A loop that an exception ends has not finished the record in hand, which is returned again too.
+// - If any other exception destroys this object, all of its records are returned again.
+// - Otherwise all of them are finished.
 class Records {
  public:
-  const Record* begin() const { return records_.data(); }
-  const Record* end() const { return records_.data() + records_.size(); }
-  const Record& operator[](std::size_t index) const { return records_[index]; }
+  // A contiguous iterator. One that is compared with a later one marks the record that a loop has in hand.
+  class Iterator {
+   public:
+    using iterator_category = std::random_access_iterator_tag;
+    using iterator_concept = std::contiguous_iterator_tag;
+    using value_type = Record;
+    using difference_type = std::ptrdiff_t;
+    using pointer = const Record*;
+    using reference = const Record&;
+
+    Iterator() = default;
+    Iterator(const Iterator& other) : at_(other.at_), index_(other.index_), progress_(other.progress_) {}
+    Iterator& operator=(const Iterator& other);
+    ~Iterator() {
+      if (loop_) leave_loop();
+    }
+
+    reference operator*() const { return *operator->(); }
+    pointer operator->() const {
+      if (progress_ != nullptr) note_read();
+      return at_;
+    }
+    reference operator[](difference_type steps) const { return at_[steps]; }
+
+    Iterator& operator+=(difference_type steps) {
+      at_ += steps;
+      index_ += steps;
+      return *this;
+    }
+    Iterator& operator-=(difference_type steps) { return *this += -steps; }
+    Iterator& operator++() { return *this += 1; }
+    Iterator& operator--() { return *this -= 1; }
+    Iterator operator++(int) { return ++*this - 1; }
+    Iterator operator--(int) { return --*this + 1; }
+
+    friend Iterator operator+(Iterator from, difference_type steps) { return from += steps; }
+    friend Iterator operator+(difference_type steps, Iterator from) { return from += steps; }
+    friend Iterator operator-(Iterator from, difference_type steps) { return from -= steps; }
+    friend difference_type operator-(const Iterator& to, const Iterator& from) { return to.at_ - from.at_; }
+
+    friend bool operator==(const Iterator& left, const Iterator& right) { return std::is_eq(left <=> right); }
+    friend std::strong_ordering operator<=>(const Iterator& left, const Iterator& right) {
+      if (left.progress_ != nullptr) left.note_comparison(right);
+      return left.at_ <=> right.at_;
+    }
+
+   private:
+    friend class Records;
+
+    Iterator(const Records& records, std::size_t index)
+        : at_(records.records_.data() + index),
+          index_(static_cast<difference_type>(index)),
+          progress_(records.progress_.get()) {}
+
+    void note_read() const;
+    void note_comparison(const Iterator& other) const;
+    void leave_loop() const;
+
+    const Record* at_ = nullptr;
+    difference_type index_ = 0;
+    client::PollProgress* progress_ = nullptr;
+    // Set while this iterator drives a loop. It may outlive the records, so it shares their progress.
+    mutable std::shared_ptr<client::PollProgress> loop_;
+    mutable difference_type in_hand_ = 0;
+  };
+
+  Records() = default;
+  Records(const Records&) = default;
+  Records(Records&&) noexcept = default;
+  Records& operator=(const Records&) = default;
+  Records& operator=(Records&&) noexcept = default;
+  ~Records();
+
+  Iterator begin() const { return {*this, 0}; }
+  Iterator end() const { return {*this, size()}; }
+  const Record& operator[](std::size_t index) const;
   std::size_t size() const { return records_.size(); }
   std::size_t count() const { return size(); }
   bool empty() const { return records_.empty(); }
@@ -109,9 +191,13 @@ class Records {
  private:
   friend class client::RecordsBuilder;
 
+  std::span<const Record> hand_out(std::span<const Record> some) const;
+
   // Sorted by partition.
   std::vector<Record> records_;
   std::vector<std::shared_ptr<const client::RecordOrigin>> origins_;
+  // Shared by the copies of this object. Null unless commits are automatic.
+  std::shared_ptr<client::PollProgress> progress_;
 };
 
 }  // namespace baton
