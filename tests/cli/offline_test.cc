@@ -83,7 +83,7 @@ std::vector<std::string> read_lines(std::string_view input, std::size_t max_line
   const TempDir folder;
   write_file(folder.path() / "input", input);
   const Descriptor file(checked(open((folder.path() / "input").c_str(), O_RDONLY | O_CLOEXEC), "open"));
-  cli::LineReader reader(file.number(), max_line_bytes);
+  cli::LineReader reader(file.number(), max_line_bytes, /*allows_cr=*/false);
   std::vector<std::string> lines;
   while (const auto line = reader.next()) {
     lines.push_back(fmt::format("{}{}{}", line->number, line->is_too_long ? "!" : ":", line->text));

@@ -15,22 +15,54 @@ struct OnePartition : Cli {
   }
 };
 
-TEST_CASE_METHOD(OnePartition,
-                 "Blank lines and binary bytes and a last line without a newline are preserved") {
+TEST_CASE_METHOD(OnePartition, "Every byte but the newline is kept on request") {
   std::string every_byte;
   for (int byte = 0; byte < 256; ++byte) {
     if (byte != '\n') every_byte += static_cast<char>(byte);
   }
   const std::string input = "\xef\xbb\xbfmark\r\n\n  spaces \t\n\r\n" + every_byte + "\n\nlast";
-  const Outcome outcome = run({"produce", "t"}, input);
-  CHECK(outcome.exit_code == 0);
-  CHECK(contains(outcome.err, "--crlf"));
+  CHECK(run({"produce", "t", "--no-crlf"}, input).err.empty());
   CHECK(values() == input + "\n");
 }
 
-TEST_CASE_METHOD(OnePartition, "Windows line ends and a byte-order mark are dropped on request") {
-  CHECK(run({"produce", "t", "--crlf"}, "\xef\xbb\xbfone\r\n\r\nt\rwo\r\nthree").err.empty());
-  CHECK(values() == "one\n\nt\rwo\nthree\n");
+TEST_CASE_METHOD(OnePartition, "A file gives the same records however an editor has saved it") {
+  const std::vector<std::string> savings{"ann:placed\nzoë:paid\n",
+                                         "ann:placed\nzoë:paid",
+                                         "ann:placed\r\nzoë:paid\r\n",
+                                         "ann:placed\rzoë:paid\r",
+                                         "ann:placed\r\nzoë:paid\n",
+                                         "\xef\xbb\xbf"
+                                         "ann:placed\r\nzoë:paid",
+                                         "\xef\xbb\xbf"
+                                         "ann:placed\n\xef\xbb\xbfzoë:paid\n",
+                                         "\nann:placed\n \t\r\nzoë:paid\r\n\r\n"};
+  std::string expected;
+  for (const std::string& saving : savings) {
+    CAPTURE(saving);
+    const Outcome outcome = run({"produce", "t", "--key-separator", ":"}, saving);
+    CHECK(outcome.exit_code == 0);
+    CHECK(outcome.err.empty());
+    expected += "ann|placed\nzoë|paid\n";
+  }
+  CHECK(out({"consume", "t", "--until-end", "--key-separator", "|"}) == expected);
+}
+
+TEST_CASE_METHOD(OnePartition, "A file in another encoding is refused by name") {
+  out({"topic", "create", "t"});
+  const std::vector<std::pair<std::string, std::string>> savings{
+      {"\xff\xfek\0:\0v\0\n\0"s, "the input is UTF-16"}, {"\xfe\xff\0k\0:\0v\0\n"s, "the input is UTF-16"},
+      {"\xff\xfe\0\0k\0\0\0"s, "the input is UTF-32"},   {"k\0:\0v\0\n\0"s, "as UTF-16 has"},
+      {"zo\xeb:paid\n", "line 1: it is not UTF-8 text"}, {"a:1\rb:2\n", "line 1: it has a CR"}};
+  for (const auto& [saving, cause] : savings) {
+    CAPTURE(cause);
+    CHECK(contains(failure({"produce", "t", "--key-separator", ":"}, saving), cause));
+  }
+  CHECK(values().empty());
+}
+
+TEST_CASE_METHOD(OnePartition, "Without a key separator a blank line is an empty record") {
+  CHECK(run({"produce", "t", "--crlf"}, "\xef\xbb\xbfone\r\n\r\ntwo").err.empty());
+  CHECK(values() == "one\n\ntwo\n");
 }
 
 TEST_CASE_METHOD(OnePartition, "Lines split at the first separator and bad ones are reported by number") {
@@ -39,14 +71,14 @@ TEST_CASE_METHOD(OnePartition, "Lines split at the first separator and bad ones 
   CHECK(outcome.exit_code == 1);
   CHECK(outcome.err ==
         "baton: line 2: no key separator '->' in 'none'\n"
-        "baton: line 4: no key separator '->' in ''\n"
-        "baton: failed to deliver 2 of 5 lines, starting at line 2\n");
-  CHECK(json_at(outcome.out) == R"({"delivered":3,"failed":2,"lines":5,"topic":"t"})");
+        "baton: failed to deliver 1 of 5 lines, starting at line 2\n");
+  CHECK(json_at(outcome.out) == R"({"delivered":3,"failed":1,"lines":5,"topic":"t"})");
   CHECK(out({"consume", "t", "--until-end", "--key-separator", " | "}) == "a | b->c\n | v\nk | \n");
 }
 
 TEST_CASE_METHOD(OnePartition, "JSON keeps null and empty and binary apart") {
-  out({"produce", "t", "--key-separator", ":", "--null-marker", "NULL", "-H", "a=b=c", "-H", "a="},
+  out({"produce", "t", "--key-separator", ":", "--no-crlf", "--null-marker", "NULL", "-H", "a=b=c", "-H",
+       "a="},
       "NULL:\n:NULL\n\xff\x00\xfe!:é\"\x00\n"s);
   out({"produce", "t", "--key-separator", ":", "--null-marker", ""}, "gone:\n");
 

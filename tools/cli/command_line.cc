@@ -308,7 +308,8 @@ class CommandLine {
         "Split each line into key and value at the first S");
     add(command, "--null-marker", "TEXT", text(produce_.null_marker),
         "Send a key or value that is TEXT as null");
-    command->add_flag("--crlf", produce_.windows_text, "Drop the CR of each CRLF, and a byte-order mark");
+    command->add_flag("--crlf,!--no-crlf", produce_.is_text,
+                      "Read UTF-8 text with any system's line ends (the default), or keep every byte but LF");
     add_many(command, "-H,--header", "NAME=VALUE", named_values(produce_.headers),
              "A header for every record");
     add_properties(command, "producer", produce_.properties);

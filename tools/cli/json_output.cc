@@ -341,7 +341,7 @@ std::string to_json(const ProduceReport& report) {
   return one_line({{"topic", report.topic},
                    {"lines", report.lines_read},
                    {"delivered", report.lines_delivered},
-                   {"failed", report.lines_read - report.lines_delivered}});
+                   {"failed", report.lines_failed()}});
 }
 
 std::string to_json(const ThroughputReport& report) {

@@ -14,19 +14,25 @@ namespace baton::cli {
 namespace {
 
 constexpr std::size_t kReadBytes = std::size_t{64} << 10;
+constexpr std::size_t kFirstBytes = 16;
 
 }  // namespace
 
-LineReader::LineReader(int descriptor, std::size_t max_line_bytes)
-    : descriptor_(descriptor), max_line_bytes_(max_line_bytes) {}
+LineReader::LineReader(int descriptor, std::size_t max_line_bytes, bool allows_cr)
+    : descriptor_(descriptor), max_line_bytes_(max_line_bytes), is_newline_known_(!allows_cr) {}
 
 std::optional<Line> LineReader::next() {
   while (!stop_requested()) {
-    searched_to_ = std::min(buffer_.find('\n', searched_to_), buffer_.size());
+    searched_to_ = std::min(buffer_.find(newline_, searched_to_), buffer_.size());
     const bool has_newline = searched_to_ < buffer_.size();
     const std::size_t length = searched_to_ - line_start_;
 
-    if (is_skipping_ && line_start_ < buffer_.size()) {
+    if (!is_newline_known_ && (has_newline || has_ended_ || length > max_line_bytes_)) {
+      is_newline_known_ = true;
+      if (has_newline || !buffer_.contains('\r')) continue;
+      newline_ = '\r';
+      searched_to_ = 0;
+    } else if (is_skipping_ && line_start_ < buffer_.size()) {
       take(length);
       is_skipping_ = !has_newline;
     } else if (length > max_line_bytes_) {
@@ -62,6 +68,7 @@ void LineReader::read_more() {
   }
   has_ended_ = count == 0;
   buffer_.append(chunk.data(), static_cast<std::size_t>(count));
+  if (lines_returned_ == 0) first_bytes_ = buffer_.substr(0, kFirstBytes);
 }
 
 std::string_view LineReader::take(std::size_t length) {

@@ -21,11 +21,15 @@ struct Line {
 class LineReader {
  public:
   // A line over `max_line_bytes` is reported as soon as it passes that size, and the rest of it is skipped.
-  LineReader(int descriptor, std::size_t max_line_bytes);
+  // With `allows_cr`, lines end at '\r' instead if the input has no '\n' within that size.
+  LineReader(int descriptor, std::size_t max_line_bytes, bool allows_cr);
 
   // Waits for a line, which is valid until the next call. The last one needs no newline. Returns nothing at
   // the end of the input and once a stop is requested. Throws std::system_error if reading fails.
   std::optional<Line> next();
+
+  // Enough of the input's start to tell its encoding, as far as it has been read.
+  std::string_view first_bytes() const { return first_bytes_; }
 
   // After a stop: whether input had arrived that next() did not return.
   bool left_input_unread();
@@ -38,6 +42,9 @@ class LineReader {
 
   int descriptor_;
   std::size_t max_line_bytes_;
+  char newline_ = '\n';
+  bool is_newline_known_;
+  std::string first_bytes_;
   std::string buffer_;
   // In `buffer_`: where the next line starts, and how far it is known to have no newline.
   std::size_t line_start_ = 0;

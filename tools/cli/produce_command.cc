@@ -12,14 +12,13 @@
 #include "tools/cli/line_reader.h"
 #include "tools/cli/stop_signal.h"
 #include "tools/cli/table.h"
+#include "tools/cli/text_line.h"
 
 namespace baton::cli {
 namespace {
 
 // More than this many are only counted: they are one mistake, such as the wrong separator.
 constexpr std::int64_t kMaxBadLinesShown = 1000;
-
-constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf";
 
 // Whether the next line may fare better.
 bool is_fault_of_the_record(const Error& error) {
@@ -31,6 +30,8 @@ bool is_fault_of_the_record(const Error& error) {
 class Deliveries {
  public:
   void delivered() { delivered_.fetch_add(1, std::memory_order_relaxed); }
+
+  void skipped() { ++skipped_; }
 
   void bad_line(std::int64_t number, std::string_view cause) {
     const std::scoped_lock lock(mutex_);
@@ -49,6 +50,7 @@ class Deliveries {
   }
 
   std::int64_t delivered_count() const { return delivered_; }
+  std::int64_t skipped_count() const { return skipped_; }
 
   std::optional<std::int64_t> first_failed_line() const {
     const std::scoped_lock lock(mutex_);
@@ -61,22 +63,12 @@ class Deliveries {
   }
 
   std::atomic<std::int64_t> delivered_ = 0;
+  std::atomic<std::int64_t> skipped_ = 0;
   mutable std::mutex mutex_;
   std::optional<std::int64_t> first_failed_line_;
   std::int64_t bad_lines_ = 0;
   bool has_given_up_ = false;
 };
-
-// Says once, at the first line, that marks which the user probably cannot see will become data.
-void warn_about_encoding(std::string_view first_line, bool windows_text) {
-  if (first_line.starts_with("\xff\xfe") || first_line.starts_with("\xfe\xff")) {
-    print_warning("the input looks like UTF-16, whose lines need converting first: iconv -f UTF-16 -t UTF-8");
-  } else if (!windows_text && first_line.starts_with(kUtf8Mark)) {
-    print_warning("the input starts with a byte-order mark, which stays in the record; --crlf drops it");
-  } else if (!windows_text && first_line.ends_with('\r')) {
-    print_warning("the input has CRLF line ends, and each CR stays in its record; --crlf drops them");
-  }
-}
 
 // Turns lines into records and sends them.
 class LineSender {
@@ -87,14 +79,15 @@ class LineSender {
   }
 
   void send(std::int64_t number, std::string_view text) {
-    if (number == 1) warn_about_encoding(text, options_.windows_text);
-    if (options_.windows_text) {
-      if (number == 1 && text.starts_with(kUtf8Mark)) text.remove_prefix(kUtf8Mark.size());
-      if (text.ends_with('\r')) text.remove_suffix(1);
+    if (options_.is_text) {
+      const Result<std::string_view> clean = clean_line(text);
+      if (!clean) return deliveries_.bad_line(number, clean.error().message);
+      text = *clean;
     }
     if (const auto& separator = options_.key_separator) {
       const std::size_t key_length = text.find(*separator);
       if (key_length == std::string_view::npos) {
+        if (trim(text).empty()) return deliveries_.skipped();
         return deliveries_.bad_line(number,
                                     fmt::format("no key separator {} in {}", quote(*separator), quote(text)));
       }
@@ -137,12 +130,13 @@ void produce(const GlobalOptions& global, const ProduceOptions& options) {
   require_broker(same_cluster_as(settings));
 
   ProduceReport report{.topic = options.topic};
-  LineReader input(STDIN_FILENO, settings.max_request_bytes);
+  LineReader input(STDIN_FILENO, settings.max_request_bytes, /*allows_cr=*/options.is_text);
   {
     // Closing ends a send() or a flush() that is waiting for a broker.
     const StopWatcher closer([&] { producer.close(kStopGrace); });
     LineSender sender(options, producer, deliveries);
     while (const std::optional<Line> line = input.next()) {
+      if (line->number == 1 && options.is_text) require(check_encoding(input.first_bytes()));
       report.lines_read = line->number;
       if (line->is_too_long) {
         deliveries.bad_line(
@@ -154,13 +148,13 @@ void produce(const GlobalOptions& global, const ProduceOptions& options) {
     producer.flush();
   }
   report.lines_delivered = deliveries.delivered_count();
+  report.lines_skipped = deliveries.skipped_count();
   if (global.json) print_line(to_json(report));
 
   const bool was_cut_off = input.left_input_unread();
   if (const auto first = deliveries.first_failed_line()) {
-    fail_command("failed to deliver {} of {}, starting at line {}{}",
-                 report.lines_read - report.lines_delivered, counted(report.lines_read, "line"), *first,
-                 was_cut_off ? "; the rest was not read" : "");
+    fail_command("failed to deliver {} of {}, starting at line {}{}", report.lines_failed(),
+                 counted(report.lines_read, "line"), *first, was_cut_off ? "; the rest was not read" : "");
   }
   if (was_cut_off) fail_command("stopped after line {}; the rest was not sent", report.lines_read);
 }

@@ -12,8 +12,8 @@ struct ProduceOptions {
   std::optional<std::string> key_separator;
   // A key or a value that is exactly this is sent as null.
   std::optional<std::string> null_marker;
-  // Drops a UTF-8 byte-order mark, and the CR of each CRLF.
-  bool windows_text = false;
+  // Whether the input is UTF-8 text as any system saves it. Otherwise every byte but LF is data.
+  bool is_text = true;
   NamedValues headers;
   ClientProperties properties;
 };
