@@ -135,16 +135,16 @@ Status LeaderLink::read_from(const std::shared_ptr<PeerStream>& stream) {
   lock.lock();
   is_connected_ = true;
   for (const auto& [partition, copy] : copies_) reopen(copy, {});
-  Status outcome =
-      fail(ErrorCode::kNetworkException, "its advertised address does not answer, or refuses this node");
+  std::optional<Status> outcome;
   for (peer::Update update;; awaited_since_ = steady_now()) {
     lock.unlock();
     const bool has_update = stream->read(update);
+    if (!has_update && !outcome) outcome = std::unexpected(stream->finish());
     lock.lock();
     awaited_since_.reset();
     if (!has_update) break;
     outcome = update.has_error() ? decode(update.error()) : Status();
-    if (!outcome) break;
+    if (!*outcome) break;
     lock.unlock();
     for (const peer::Update::Part& part : update.parts()) apply(part);
     lock.lock();
@@ -156,7 +156,7 @@ Status LeaderLink::read_from(const std::shared_ptr<PeerStream>& stream) {
   for (const auto& [slot, copy] : std::exchange(slots_, {})) copy->slot = 0;
   unopened_.clear();
   closed_.clear();
-  return stopping_ ? Status() : outcome;
+  return stopping_ ? Status() : *outcome;
 }
 
 void LeaderLink::apply(const peer::Update::Part& part) {
@@ -238,7 +238,8 @@ void LeaderLink::report() {
 
   for (const CopyPtr& copy : opening) add_opening(copy, *stream, report);
   for (const CopyPtr& copy : changed) add_progress(copy, *stream, report);
-  if (report.ByteSizeLong() > 0 && !stream->write(report)) stream->cancel();
+  // If the write fails, the reading thread learns why.
+  if (report.ByteSizeLong() > 0) stream->write(report);
 }
 
 void LeaderLink::add_opening(const CopyPtr& copy, const PeerStream& stream, peer::Report& report) {

@@ -4,6 +4,8 @@
 #include <grpcpp/impl/codegen/proto_utils.h>
 #include <grpcpp/support/sync_stream.h>
 
+#include <mutex>
+
 #include "baton/peer/replication.pb.h"
 #include "broker/replication/peers.h"
 
@@ -18,7 +20,7 @@ class GrpcPeerStream final : public PeerStream {
 
   ~GrpcPeerStream() override {
     cancel();
-    if (stream_) std::ignore = stream_->Finish();
+    if (stream_ && !is_finished_) std::ignore = stream_->Finish();
   }
 
   void connect() override {
@@ -29,13 +31,34 @@ class GrpcPeerStream final : public PeerStream {
   }
 
   bool read(peer::Update& update) override { return stream_->Read(&update); }
-  bool write(const peer::Report& report) override { return stream_->Write(report); }
+
+  bool write(const peer::Report& report) override {
+    const std::scoped_lock lock(mutex_);
+    return !is_finished_ && stream_->Write(report);
+  }
+
+  Failure finish() override {
+    const std::scoped_lock lock(mutex_);
+    is_finished_ = true;
+    const grpc::Status status = stream_->Finish();
+    const bool is_refusal = status.error_code() == grpc::StatusCode::UNAUTHENTICATED ||
+                            status.error_code() == grpc::StatusCode::PERMISSION_DENIED;
+    if (is_refusal)
+      return {ErrorCode::kClusterAuthorizationFailed, "it refuses this node: " + status.error_message()};
+    // What gRPC adds to the cause changes from one try to the next.
+    const std::string& cause = status.error_message();
+    return {ErrorCode::kNetworkException,
+            "its advertised address does not answer: " + cause.substr(0, cause.find(" {"))};
+  }
+
   void cancel() override { context_.TryCancel(); }
 
  private:
   const std::shared_ptr<grpc::Channel> channel_;
   grpc::ClientContext context_;
   std::unique_ptr<grpc::ClientReaderWriter<peer::Report, peer::Update>> stream_;
+  std::mutex mutex_;  // Keeps finish() from overlapping a write.
+  bool is_finished_ = false;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include "proto/support/result.h"
 
 namespace baton::peer {
 class Report;
@@ -20,10 +21,13 @@ class PeerStream {
   static std::shared_ptr<PeerStream> to(const Peers& peers, const std::string& address);
   virtual ~PeerStream() = default;
 
-  // Blocks. Call it before the other two.
+  // Blocks. Call it before the next three.
   virtual void connect() = 0;
   virtual bool read(peer::Update& update) = 0;
   virtual bool write(const peer::Report& report) = 0;
+  // Says why the stream has ended, to follow the leader's name. Call it at most once, after read() has
+  // failed.
+  virtual Failure finish() = 0;
 
   // Ends the stream, and the calls that wait for it. From any thread, at any time.
   virtual void cancel() = 0;

@@ -271,10 +271,26 @@ TEST_CASE("a node with another secret gets no records") {
   Authority authority;
   const BrokerOptions node = authority.secured_node();
   TestCluster cluster({.nodes = 2, .settings = node.settings, .environment = node.environment});
+  const SecurityOptions as_admin = log_in_as(authority, "admin");
+  Admin admin({.brokers = {cluster.node(1).address()}, .security = as_admin});
+  admin.create_topic(
+      {.name = "orders", .partitions = 1, .replicas = 2, .configs = {{"min.insync.replicas", "1"}}});
+  Producer producer({.brokers = {cluster.node(1).address()}, .security = as_admin});
+  const auto second_node_holds = [&](const std::string& text) {
+    return run_program({"grep", "-rqF", text, cluster.node(2).data_dir() / "logs"}).exit_code == 0;
+  };
+  producer.send({.topic = "orders", .value = "while trusted"}).get();
+  REQUIRE(eventually([&] { return second_node_holds("while trusted"); }));
+
   cluster.node(2).stop();
+  producer.send({.topic = "orders", .value = "once mistrusted"}).get();
   cluster.node(2).options().environment["BATON_CLUSTER_SECRET"] = "not what the others know";
   cluster.node(2).start();
+  CHECK(logs(cluster.node(2),
+             "cannot copy from node 1: it refuses this node: the nodes' cluster secrets differ"));
   CHECK(logs(cluster.node(1), "the nodes' cluster secrets differ"));
+  cluster.node(2).stop();
+  CHECK_FALSE(second_node_holds("once mistrusted"));
 }
 
 TEST_CASE("Kafka-style properties say who a client is and never show its password") {
