@@ -71,10 +71,7 @@ void Fetcher::fetch(DecodedFetch decoded, Reply<kafka::FetchResponse> reply) {
                });
 }
 
-// Each of the core's fetches ends the wait of the one before.
-void Fetcher::hurry() {
-  core_->fetch({.max_bytes = 0}, [](const FetchReply& /*fetched*/) {});
-}
+void Fetcher::hurry() { core_->end_wait(); }
 
 // Returns whether the client has to hear of the partition.
 bool Fetcher::note_news(const FetchedPartition& fetched) {

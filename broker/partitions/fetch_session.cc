@@ -90,6 +90,13 @@ void FetchSession::fetch(FetchRequest request, Callback<FetchReply> done) {
   serve();
 }
 
+void FetchSession::end_wait() {
+  if (calls_.empty()) return;
+  calls_.front().request.max_wait = Millis::zero();
+  calls_.front().out_of_time = true;
+  serve();
+}
+
 void FetchSession::move_to(const TopicPartition& where, Offset offset) {
   if (const auto found = readers_.find(where); found != readers_.end())
     found->second->position.offset = offset;
@@ -236,9 +243,7 @@ void FetchSession::await_news(const Call& call) {
   if (timer_ == Scheduler::TimerId::kNone) {
     auto give_up = [weak = weak_from_this(), call_number = calls_answered_] {
       const auto session = weak.lock();
-      if (!session || session->calls_answered_ != call_number) return;
-      session->calls_.front().out_of_time = true;
-      session->serve();
+      if (session && session->calls_answered_ == call_number) session->end_wait();
     };
     Scheduler& timers = dependencies_.timers;
     timer_ = timers.post_at(timers.now() + call.request.max_wait,

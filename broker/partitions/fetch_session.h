@@ -52,6 +52,9 @@ class FetchSession : public std::enable_shared_from_this<FetchSession> {
   // Those that got records go last next time.
   void fetch(FetchRequest request, Callback<FetchReply> done);
 
+  // Answers the first unanswered request with whatever there is.
+  void end_wait();
+
   // A fetch does not move positions: it is for the door to say how far the client has got, by a `seek` in the
   // next request or by calling this from the callback. Ignores a partition that the session lacks.
   void move_to(const TopicPartition& where, Offset offset);

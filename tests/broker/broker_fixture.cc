@@ -68,6 +68,10 @@ std::future<FetchReply> BrokerFixture::begin_fetch(FetchRequest request) {
   return pending;
 }
 
+void BrokerFixture::end_fetch_wait() {
+  loop_->post([this] { fetch_session_->end_wait(); });
+}
+
 std::string batch_of(const std::string& value) {
   BatchBuilder builder;
   builder.append({.timestamp = wall_now(), .value = value});

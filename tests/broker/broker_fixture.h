@@ -29,6 +29,7 @@ class BrokerFixture {
   // All on one session. Its positions follow the replies, as on a gRPC stream.
   std::future<FetchReply> begin_fetch(FetchRequest request);
   FetchReply fetch(FetchRequest request) { return begin_fetch(std::move(request)).get(); }
+  void end_fetch_wait();
 
   test::TempDir folder;
   NodeSettings settings;

@@ -184,6 +184,20 @@ TEST_CASE_METHOD(BrokerFixture, "A wait ends at min bytes or at the next request
   CHECK(records_in(third.get()) == Strings{"orders/0@1=b"});
 }
 
+TEST_CASE_METHOD(BrokerFixture, "Ending a fetch's wait answers it and takes nothing from the next one") {
+  ok(create({.name = "orders", .partitions = 1}));
+  fetch({.seek = {at("orders", 0, 0)}});
+  auto waiting = begin_fetch({.max_wait = kForEver});
+  end_fetch_wait();
+  CHECK(waiting.get().empty());
+
+  ok(await(broker->topics(), &TopicAdmin::delete_topic, std::string("orders"), TopicId{}));
+  end_fetch_wait();
+  const FetchReply next = fetch({});
+  REQUIRE(next.size() == 1);
+  CHECK(code_of(next[0].status) == ErrorCode::kUnknownTopicOrPartition);
+}
+
 TEST_CASE_METHOD(BrokerFixture, "Partitions take turns when each batch is over the fetch's limit") {
   ok(create({.name = "orders", .partitions = 3}));
   for (int round = 0; round < 2; ++round) {
