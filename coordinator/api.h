@@ -122,8 +122,8 @@ struct PartitionCommit {
   std::string metadata;
 };
 
-// With a default `caller` (no member id, generation -1) the group must have no members, and is created
-// if need be. That is how administrators and consumers with a manual assignment commit.
+// With a negative generation the group must have no members, and is created if need be. That is how
+// administrators and consumers with a manual assignment commit. Some of those give a member id all the same.
 //
 // A member of an incremental group gives its latest epoch as the generation. A partition that it does not
 // hold, or got after that epoch, fails with kStaleMemberEpoch (kRebalanceInProgress if the member is

@@ -139,8 +139,8 @@ void ClassicGroup::await_rebalance(const Caller& caller, Callback<Status> done, 
 }
 
 Status ClassicGroup::admit_commit(const Caller& caller, const Step& step) {
-  if (caller.member_id.empty() && caller.generation < 0) {
-    if (roster_.empty()) return {};
+  if (caller.generation < 0 && roster_.empty()) return {};
+  if (caller.generation < 0 && caller.member_id.empty()) {
     return fail(ErrorCode::kUnknownMemberId, "group {} has members, and only they may commit its offsets",
                 quote(id_));
   }

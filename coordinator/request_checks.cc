@@ -98,10 +98,10 @@ Status check_heartbeat(const ConsumerHeartbeatRequest& request) {
   }
   if (request.epoch != kJoiningEpoch) return {};
   const bool subscribes = request.wishes.topics || request.wishes.pattern;
-  if (request.rebalance_timeout > Millis::zero() && subscribes && request.owned && request.owned->empty())
-    return {};
-  return fail(kCode,
-              "a join needs a rebalance timeout, topics or a pattern, and an empty list of partitions");
+  // librdkafka leaves the list out when it joins again.
+  const bool owns_nothing = !request.owned || request.owned->empty();
+  if (request.rebalance_timeout > Millis::zero() && subscribes && owns_nothing) return {};
+  return fail(kCode, "a join needs a rebalance timeout, topics or a pattern, and no partitions of its own");
 }
 
 Status check_sync(const SyncRequest& request) {

@@ -118,8 +118,8 @@ void IncrementalGroup::push_notices(Step& step) {
 
 Result<Outcomes> IncrementalGroup::commit(CommitRequest request, Step& step) {
   const Caller& caller = request.caller;
-  if (caller.member_id.empty() && caller.generation < 0) {
-    if (members_.empty()) return store(std::move(request.offsets), step);
+  if (caller.generation < 0 && members_.empty()) return store(std::move(request.offsets), step);
+  if (caller.generation < 0 && caller.member_id.empty()) {
     if (request.is_seek) return seek(std::move(request.offsets), step);
     return fail(ErrorCode::kUnknownMemberId, "group {} has members, and only they may commit its offsets",
                 quote(id_));

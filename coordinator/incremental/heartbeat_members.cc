@@ -50,7 +50,8 @@ bool has_good_epoch(const Participant& member, const ConsumerHeartbeatRequest& r
 Result<ConsumerHeartbeatReply> IncrementalGroup::consumer_heartbeat(ConsumerHeartbeatRequest request,
                                                                     Step& step) {
   const bool is_full =
-      request.rebalance_timeout && (request.wishes.topics || request.wishes.pattern) && request.owned;
+      request.epoch == kJoiningEpoch ||
+      (request.rebalance_timeout && (request.wishes.topics || request.wishes.pattern) && request.owned);
   BATON_ASSIGN(Participant* const member, find_or_admit(request, step));
   ConsumerHeartbeatReply reply{.member_id = member->id, .epoch = request.epoch};
   if (request.epoch < kJoiningEpoch) {
