@@ -6,6 +6,7 @@
 #include "broker/monitor/readings.h"
 #include "broker/parts.h"
 #include "broker/replication/feed.h"
+#include "broker/replication/leader_calls.h"
 #include "proto/partitioner.h"
 #include "proto/server/log.h"
 #include "proto/support/text.h"
@@ -132,6 +133,19 @@ void Broker::list_offsets(std::vector<OffsetQuery> queries, Callback<std::vector
     return parts_->partitions->is_view(query.partition.where.topic);
   });
   (scans ? parts_->views.threads() : parts_->disk).run_each(std::move(queries), find_offset, std::move(done));
+}
+
+void Broker::find_starts(std::vector<TopicPartition> partitions,
+                         Callback<Result<std::map<TopicPartition, Offset>>> done) {
+  const auto ask = [this, partitions = std::move(partitions)]() -> Result<std::map<TopicPartition, Offset>> {
+    auto starts = ask_for_offsets(peers(), partitions, OffsetQuery::Target::kEarliest);
+    for (const TopicPartition& where : partitions) {
+      if (!starts.contains(where))
+        return fail(ErrorCode::kLeaderNotAvailable, "no leader says where {} starts", to_string(where));
+    }
+    return starts;
+  };
+  parts_->peer_calls.run(ask, std::move(done));
 }
 
 void Broker::count_records(std::vector<CountQuery> queries, Callback<std::vector<Result<RecordCount>>> done) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -73,6 +74,10 @@ class Broker {
   std::shared_ptr<FetchSession> open_fetch_session(std::shared_ptr<Executor> loop, Rights rights);
   // For another node that copies from this one. Only in a cluster.
   std::shared_ptr<Feed> open_feed(std::shared_ptr<Executor> loop, std::function<void()> on_news);
+
+  // The first offsets of partitions, wherever they are led. Fails unless it finds all of them.
+  void find_starts(std::vector<TopicPartition> partitions,
+                   Callback<Result<std::map<TopicPartition, Offset>>> done);
 
   // Each of these gives one outcome for each query, in order.
   void list_offsets(std::vector<OffsetQuery> queries, Callback<std::vector<Result<FoundOffset>>> done);

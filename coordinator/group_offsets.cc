@@ -69,14 +69,33 @@ void GroupOffsets::apply(const offsets_topic::TopicRecord& record) {
   }
 }
 
-void GroupOffsets::begin_consuming(const std::vector<TopicPartition>& partitions, Step& step) {
-  for (const TopicPartition& where : partitions) {
-    const std::optional<CatalogTopic> topic = topics_.find(where.topic);
-    const auto sight = first_sights_.find(where.topic);
-    if (topic && (sight == first_sights_.end() || sight->second.topic_id != topic->id)) {
-      write_sight(where.topic, {{topic->id, topic->partition_count, step.wall_time}}, step);
-    }
+std::vector<TopicPartition> GroupOffsets::in_unseen_topics(
+    const std::vector<TopicPartition>& partitions) const {
+  std::vector<TopicPartition> unseen;
+  std::ranges::copy_if(partitions, std::back_inserter(unseen),
+                       [this](const TopicPartition& where) { return find_unseen(where.topic).has_value(); });
+  return unseen;
+}
+
+void GroupOffsets::note_committed_topics(Step& step) {
+  for (const auto& [where, committed] : offsets_) {
+    if (!first_sights_.contains(where.topic)) note_sight(where.topic, committed.commit_time, step);
   }
+}
+
+void GroupOffsets::begin_consuming(const std::vector<TopicPartition>& partitions, Step& step) {
+  for (const TopicPartition& where : partitions) note_sight(where.topic, step.wall_time, step);
+}
+
+std::optional<CatalogTopic> GroupOffsets::find_unseen(const std::string& topic) const {
+  const std::optional<CatalogTopic> found = topics_.find(topic);
+  const auto sight = first_sights_.find(topic);
+  return found && sight != first_sights_.end() && sight->second.topic_id == found->id ? std::nullopt : found;
+}
+
+void GroupOffsets::note_sight(const std::string& topic, TimestampMs time, Step& step) {
+  if (const std::optional<CatalogTopic> unseen = find_unseen(topic))
+    write_sight(topic, {{unseen->id, unseen->partition_count, time}}, step);
 }
 
 Outcomes GroupOffsets::commit(std::vector<PartitionCommit> commits, std::size_t max_metadata_bytes,
@@ -87,6 +106,9 @@ Outcomes GroupOffsets::commit(std::vector<PartitionCommit> commits, std::size_t 
   for (PartitionCommit& commit : commits) {
     Result<CommittedOffset> committed = accept(commit, lookup, max_metadata_bytes, step.wall_time);
     if (committed) {
+      const auto sight = first_sights_.find(commit.where.topic);
+      if (sight == first_sights_.end() || sight->second.topic_id != committed->topic_id)
+        note_sight(commit.where.topic, step.wall_time, step);
       write(std::move(commit.where), std::move(*committed), step);
       outcomes.emplace_back();
     } else {

@@ -24,7 +24,10 @@ class GroupOffsets {
   void apply(const offsets_topic::OffsetRecord& record);
   void apply(const offsets_topic::TopicRecord& record);
 
-  // Notes the topics that the group has not consumed before.
+  std::vector<TopicPartition> in_unseen_topics(const std::vector<TopicPartition>& partitions) const;
+  // Each of these three notes the topics that the group has not consumed before. The first is for commits
+  // that were stored by release 0.1.0, which did so only for the SDK.
+  void note_committed_topics(Step& step);
   void begin_consuming(const std::vector<TopicPartition>& partitions, Step& step);
   Outcomes commit(std::vector<PartitionCommit> commits, std::size_t max_metadata_bytes, Step& step);
   // Hides the commits of a deleted topic even before they are erased.
@@ -42,6 +45,9 @@ class GroupOffsets {
   bool empty() const { return offsets_.empty() && first_sights_.empty(); }
 
  private:
+  // Nothing if there is no such topic, or the group has seen it.
+  std::optional<CatalogTopic> find_unseen(const std::string& topic) const;
+  void note_sight(const std::string& topic, TimestampMs time, Step& step);
   void write(TopicPartition where, std::optional<CommittedOffset> value, Step& step);
   void write_sight(std::string topic, std::optional<offsets_topic::FirstSight> value, Step& step);
   bool has_commits_in(const std::string& topic) const;

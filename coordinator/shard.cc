@@ -99,7 +99,15 @@ Result<Outcomes> Shard::commit(CommitRequest request, Step& step) {
 
 FetchedOffsets Shard::fetch_offsets(const FetchOffsetsRequest& request, Step& step) {
   const Loan group(*this, request.group_id, step);
-  if (request.consuming && request.partitions) group->offsets.begin_consuming(*request.partitions, step);
+  if (request.partitions) {
+    std::vector<TopicPartition> unseen = group->offsets.in_unseen_topics(*request.partitions);
+    // Kafka's clients do not say why they ask, but a member asks before it consumes.
+    if (!request.consuming && !unseen.empty()) {
+      const TopicNames subscribed = group->members().subscribed_topics().value_or(TopicNames());
+      std::erase_if(unseen, [&](const TopicPartition& where) { return !subscribed.contains(where.topic); });
+    }
+    group->offsets.begin_consuming(unseen, step);
+  }
   return group->offsets.fetch(request.partitions);
 }
 

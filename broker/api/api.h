@@ -85,6 +85,10 @@ class Api {
   void commit(coordinator::CommitRequest request, Callback<Result<coordinator::Outcomes>> done) const;
   void fetch_offsets(coordinator::FetchOffsetsRequest request,
                      Callback<Result<coordinator::FetchedOffsets>> done) const;
+  // For clients that know only commits. A partition that was added after the group began consuming its topic
+  // has its first offset in place of one, so that a consumer which would start at the end skips nothing.
+  void fetch_starting_offsets(coordinator::FetchOffsetsRequest request,
+                              Callback<Result<coordinator::FetchedOffsets>> done) const;
   void delete_offsets(coordinator::DeleteOffsetsRequest request,
                       Callback<Result<coordinator::Outcomes>> done) const;
   void list_groups(coordinator::ListGroupsRequest request,

@@ -138,6 +138,28 @@ void Api::fetch_offsets(FetchOffsetsRequest request, Callback<Result<FetchedOffs
       });
 }
 
+void Api::fetch_starting_offsets(FetchOffsetsRequest request, Callback<Result<FetchedOffsets>> done) const {
+  auto add_starts = [broker = broker_, done = std::move(done)](Result<FetchedOffsets> offsets) mutable {
+    std::vector<TopicPartition> added;
+    if (offsets) {
+      for (const FetchedOffset& offset : *offsets) {
+        if (offset.added_later) added.push_back(offset.where);
+      }
+    }
+    if (added.empty()) return done(std::move(offsets));
+    broker->find_starts(std::move(added),
+                        [all = std::move(*offsets), done = std::move(done)](
+                            const Result<std::map<TopicPartition, Offset>>& starts) mutable {
+                          if (!starts) return done(std::unexpected(starts.error()));
+                          for (FetchedOffset& offset : all) {
+                            if (offset.added_later) offset.committed.offset = starts->at(offset.where);
+                          }
+                          done(std::move(all));
+                        });
+  };
+  fetch_offsets(std::move(request), std::move(add_starts));
+}
+
 void Api::delete_offsets(DeleteOffsetsRequest request, Callback<Result<Outcomes>> done) const {
   if (is_refused(rights_.on_group(kDelete, request.group_id), done)) return;
   Refusals refusals(request.partitions,

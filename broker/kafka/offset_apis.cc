@@ -70,7 +70,7 @@ void delete_offsets(const Api& api, kafka::OffsetDeleteRequest& request, const C
   api.delete_offsets(std::move(decoded), std::move(answer));
 }
 
-coordinator::FetchOffsetsRequest decode_fetch(const kafka::OffsetFetchRequestGroup& group) {
+coordinator::FetchOffsetsRequest decode_offset_fetch(const kafka::OffsetFetchRequestGroup& group) {
   if (!group.topics) return {.group_id = group.group_id};
   std::vector<TopicPartition> partitions;
   for (const kafka::OffsetFetchRequestTopic& topic : *group.topics) {
@@ -106,22 +106,23 @@ void fetch_one_group(const Api& api, coordinator::FetchOffsetsRequest request,
     const ErrorCode code = error_code_of(offsets);
     reply({.topics = encode_offsets(std::move(offsets ? *offsets : carriers), code), .error_code = code});
   };
-  api.fetch_offsets(std::move(request), std::move(answer));
+  api.fetch_starting_offsets(std::move(request), std::move(answer));
 }
 
 void fetch_offsets(const Api& api, kafka::OffsetFetchRequest& request, const Context& context,
                    Reply<kafka::OffsetFetchResponse> reply) {
   if (context.version < kFirstBatchedFetch) {
     return fetch_one_group(
-        api, decode_fetch({.group_id = request.group_id, .topics = std::move(request.topics)}), reply);
+        api, decode_offset_fetch({.group_id = request.group_id, .topics = std::move(request.topics)}), reply);
   }
   const auto fetch = [&](const kafka::OffsetFetchRequestGroup& group,
                          Callback<kafka::OffsetFetchResponseGroup> done) {
-    api.fetch_offsets(decode_fetch(group), [id = group.group_id, done = std::move(done)](
-                                               Result<coordinator::FetchedOffsets> offsets) mutable {
-      if (!offsets) return done({.group_id = id, .error_code = offsets.error().code});
-      done({.group_id = id, .topics = encode_offsets(std::move(*offsets))});
-    });
+    api.fetch_starting_offsets(
+        decode_offset_fetch(group),
+        [id = group.group_id, done = std::move(done)](Result<coordinator::FetchedOffsets> offsets) mutable {
+          if (!offsets) return done({.group_id = id, .error_code = offsets.error().code});
+          done({.group_id = id, .topics = encode_offsets(std::move(*offsets))});
+        });
   };
   drop_repeats(request.groups, &kafka::OffsetFetchRequestGroup::group_id);
   answer_each(request.groups, reply, &kafka::OffsetFetchResponse::groups, fetch);

@@ -16,9 +16,12 @@ using Commits = std::map<PartitionIndex, Offset>;
 // Longer than RocksDB trails the log.
 constexpr Millis kUntilSaved = std::chrono::seconds(3);
 
-class Node : public SimulatedNode {
+// A group's first commit also stores how many partitions the topic has.
+constexpr int kNotesOfTopics = 1;
+
+class RecoveringNode : public SimulatedNode {
  public:
-  Node() {
+  RecoveringNode() {
     topics.create("orders", 100);
     start();
   }
@@ -80,7 +83,7 @@ void replace_folder(const fs::path& target, const fs::path& source) {
 }
 
 TEST_CASE("A commit keeps every field across a restart with or without RocksDB") {
-  Node node;
+  RecoveringNode node;
   ok(node.call(&Coordinator::commit, {"billing", {}, {{{"orders", 3}, {}, 42, 7, "note"}}}));
   const coordinator::CommittedOffset expected{42, 7, "note", ManualScheduler::kStartTime,
                                               node.topics.find("orders")->id};
@@ -91,7 +94,7 @@ TEST_CASE("A commit keeps every field across a restart with or without RocksDB")
 }
 
 TEST_CASE("A restart replays only the tail that RocksDB lacks") {
-  Node node;
+  RecoveringNode node;
   for (Offset offset = 1; offset <= 200; ++offset) node.commit(0, offset);
   node.commit(1, 1);
   node.advance(kUntilSaved);
@@ -104,7 +107,7 @@ TEST_CASE("A restart replays only the tail that RocksDB lacks") {
 }
 
 TEST_CASE("A deleted RocksDB is rebuilt from a compacted log") {
-  Node node;
+  RecoveringNode node;
   Commits expected;
   for (Offset offset = 0; offset < 300; ++offset) {
     const auto partition = static_cast<PartitionIndex>(offset % 70);
@@ -115,7 +118,7 @@ TEST_CASE("A deleted RocksDB is rebuilt from a compacted log") {
   node.commit(99, expected[99] = 1);
   node.save_and_stop();
   node.log.compact();
-  REQUIRE(node.log.batch_count() == expected.size());
+  REQUIRE(node.log.batch_count() == expected.size() + kNotesOfTopics);
 
   fs::remove_all(node.store_folder());
   node.start();
@@ -123,12 +126,12 @@ TEST_CASE("A deleted RocksDB is rebuilt from a compacted log") {
 }
 
 TEST_CASE("Compaction may advance only as far as RocksDB has stored") {
-  Node node;
+  RecoveringNode node;
   node.commit(0, 1);
   node.commit(1, 1);
   CHECK(node.log.compaction_limit() == 0);
   node.advance(kUntilSaved);
-  CHECK(node.log.compaction_limit() == 1);
+  CHECK(node.log.compaction_limit() == 1 + kNotesOfTopics);
 
   node.erase(0);
   node.commit(1, 2);
@@ -138,7 +141,7 @@ TEST_CASE("Compaction may advance only as far as RocksDB has stored") {
 }
 
 TEST_CASE("An old copy of RocksDB does not resurrect a commit whose tombstone was compacted") {
-  Node node;
+  RecoveringNode node;
   const TempDir backup;
   node.commit(0, 1);
   node.commit(1, 1);
@@ -156,7 +159,7 @@ TEST_CASE("An old copy of RocksDB does not resurrect a commit whose tombstone wa
 }
 
 TEST_CASE("A RocksDB that is ahead of the log is rebuilt") {
-  Node node;
+  RecoveringNode node;
   const TempDir ahead;
   node.commit(0, 1);
   node.commit(0, 2);
@@ -176,7 +179,7 @@ TEST_CASE("A RocksDB that is ahead of the log is rebuilt") {
 }
 
 TEST_CASE("A damaged RocksDB is rebuilt") {
-  Node node;
+  RecoveringNode node;
   node.commit(0, 1);
   node.save_and_stop();
   node.start();  // Opening moves the first commit into a table file.
@@ -200,7 +203,7 @@ TEST_CASE("A damaged RocksDB is rebuilt") {
 }
 
 TEST_CASE("A RocksDB that has silently lost a record is rebuilt") {
-  Node node;
+  RecoveringNode node;
   node.commit(0, 1);
   node.commit(1, 2);
   node.save_and_stop();
@@ -215,7 +218,7 @@ TEST_CASE("A RocksDB that has silently lost a record is rebuilt") {
 }
 
 TEST_CASE("A store that has moved to memory serves without its folder") {
-  Node node;
+  RecoveringNode node;
   node.commit(0, 1);
   node.commit(1, 2);
   node.stop();
@@ -224,14 +227,14 @@ TEST_CASE("A store that has moved to memory serves without its folder") {
   fs::remove_all(node.store_folder());
 
   coordinator::LogMirror mirror(std::move(store), node.log);
-  CHECK(ok(mirror.load(0)).size() == 2);
+  CHECK(ok(mirror.load(0)).size() == 2 + kNotesOfTopics);
   ok(mirror.save({0}));
-  CHECK(node.log.compaction_limit() == 1);
+  CHECK(node.log.compaction_limit() == 1 + kNotesOfTopics);
   CHECK(!fs::exists(node.store_folder()));
 }
 
 TEST_CASE("A RocksDB folder that cannot be used is reported and left alone") {
-  Node node;
+  RecoveringNode node;
   const auto open = [&](const fs::path& folder) {
     return Coordinator::open(folder, node.options, node.dependencies());
   };
@@ -253,7 +256,7 @@ TEST_CASE("A RocksDB folder that cannot be used is reported and left alone") {
 }
 
 TEST_CASE("While a partition loads an offset fetch is told to retry and never that there is no offset") {
-  Node node;
+  RecoveringNode node;
   node.commit(0, 1);
   node.stop();
   fs::remove_all(node.store_folder());
@@ -270,7 +273,7 @@ TEST_CASE("While a partition loads an offset fetch is told to retry and never th
 }
 
 TEST_CASE("A failure to load is reported and retried") {
-  Node node;
+  RecoveringNode node;
   node.commit(0, 1);
   node.stop();
   node.log.set_readable(false);
@@ -288,7 +291,7 @@ TEST_CASE("A failure to load is reported and retried") {
 }
 
 TEST_CASE("RocksDB never holds a commit that was truncated") {
-  Node node;
+  RecoveringNode node;
   node.commit(0, 1);
   node.log.hold();
   const auto lost = node.send(&Coordinator::commit, {"billing", {}, {{{"orders", 0}, {}, 2}}});
@@ -308,8 +311,8 @@ TEST_CASE("RocksDB never holds a commit that was truncated") {
 }
 
 TEST_CASE("A deposed coordinator never shows a truncated commit once the high watermark has passed it") {
-  Node node;
-  Node successor;
+  RecoveringNode node;
+  RecoveringNode successor;
   successor.topics = node.topics;
   node.commit(0, 1);
   successor.log.copy_from(node.log);
@@ -333,8 +336,8 @@ TEST_CASE("A deposed coordinator never shows a truncated commit once the high wa
 }
 
 TEST_CASE("A follower keeps RocksDB and compaction up to date and takes over with the tail alone") {
-  Node leader;
-  Node node;
+  RecoveringNode leader;
+  RecoveringNode node;
   node.topics = leader.topics;
   node.become_follower();
   const std::size_t calls_before = node.log.bounds_calls();
@@ -345,7 +348,7 @@ TEST_CASE("A follower keeps RocksDB and compaction up to date and takes over wit
   }
   node.advance(kUntilSaved);
   CHECK(node.log.bounds_calls() - calls_before == 1);
-  CHECK(node.log.compaction_limit() == 99);
+  CHECK(node.log.compaction_limit() == 99 + kNotesOfTopics);
   CHECK(code_of(node.call(&Coordinator::fetch_offsets, {"billing"})) == ErrorCode::kNotCoordinator);
 
   leader.commit(1, 7);
@@ -357,22 +360,22 @@ TEST_CASE("A follower keeps RocksDB and compaction up to date and takes over wit
 }
 
 TEST_CASE("A stale high watermark on a follower causes no rebuild") {
-  Node node;
+  RecoveringNode node;
   for (Offset offset = 1; offset <= 50; ++offset) node.commit(0, offset);
   node.advance(kUntilSaved);
   node.become_follower();
   const std::size_t read_before = node.log.batches_read();
   node.log.set_high_watermark(GENERATE(0, 20, 49));
   node.follow_until_saved();
-  CHECK(node.log.compaction_limit() == 49);
-  node.log.set_high_watermark(50);
+  CHECK(node.log.compaction_limit() == 49 + kNotesOfTopics);
+  node.log.set_high_watermark(50 + kNotesOfTopics);
   node.follow_until_saved();
   CHECK(node.log.batches_read() - read_before == 1);
 }
 
 TEST_CASE("Loading waits until the log leads and asks less often as time passes") {
   using namespace std::chrono_literals;
-  Node node;
+  RecoveringNode node;
   node.commit(0, 1);
   node.become_follower();
   node.coordinator().become_leader(0, 9);
@@ -393,7 +396,7 @@ TEST_CASE("Loading waits until the log leads and asks less often as time passes"
 }
 
 TEST_CASE("A commit too large for one batch is split and no part follows a refused one") {
-  Node node;
+  RecoveringNode node;
   node.topics.create("wide", 5000);
   coordinator::CommitRequest request{.group_id = "wide"};
   for (PartitionIndex partition = 0; partition < 5000; ++partition) {
