@@ -17,7 +17,7 @@ Status recover(Log& log, const RecoverySources& sources, Offset limit) {
   const LogId& id = log.home().id;
   BATON_ASSIGN(RecoveryPoint point, sources.point(id));
   BATON_ASSIGN(RecoveredLog recovered, recover_log(log.home(), std::move(point), sources.journal(id), limit));
-  log.restore(std::move(recovered.point), recovered.unflushed_base);
+  log.restore(std::move(recovered));
   return {};
 }
 
@@ -93,8 +93,22 @@ void Checkpointer::run_scheduled() {
   schedule(kRetryDelay);
 }
 
+void Checkpointer::erase_journal(Millis delay) {
+  journal_.request_erasure();
+  schedule(delay);
+}
+
 Status Checkpointer::checkpoint_all() {
   const std::scoped_lock pass(pass_mutex_);
+  const Status written = checkpoint_queue();
+  const Status erased = journal_.erase_retired_files();
+  BATON_TRY(written);
+  // Writes that arrived meanwhile have taken the other file, which one more checkpoint frees.
+  if (erased && journal_.awaits_erasure()) schedule(Millis(0));
+  return erased;
+}
+
+Status Checkpointer::checkpoint_queue() {
   const Status recovered = recover_offline_logs();
   const std::scoped_lock lock(file_mutex_);
   // Sealing comes first: a log is queued before anything of it reaches the journal.
@@ -113,8 +127,7 @@ Status Checkpointer::checkpoint_one(const std::shared_ptr<Log>& log) {
 Status Checkpointer::forget_topic(const StoredTopic& topic) {
   const std::scoped_lock lock(file_mutex_);
   const std::uint64_t sealed = journal_.seal();
-  // The sealed generation keeps its file until a checkpoint retires it.
-  if (journal_.awaits_checkpoint()) schedule(Millis(0));
+  erase_journal(Millis(0));
   return file_.write({.removed_topics = {{topic, sealed}}});
 }
 
@@ -170,6 +183,7 @@ Status Checkpointer::write_points(std::span<const std::shared_ptr<Log>> logs,
   if (written) journal_.retire(change.retired_generation);
   for (const Snapshot& snapshot : snapshots) {
     Log& log = *snapshot.unflushed.log;
+    if (written && !snapshot.dropped.empty()) erase_journal(store_.options.checkpoint_interval);
     note(log, written ? log.finish_checkpoint(snapshot) : written);
   }
   return written ? outcome : written;

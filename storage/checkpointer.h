@@ -29,6 +29,9 @@ class Checkpointer {
   // Starts a checkpoint within `delay`, unless the last one has only just failed.
   void schedule(Millis delay);
 
+  // Has the journal's copies of deleted records erased, by a checkpoint that starts within `delay`.
+  void erase_journal(Millis delay);
+
   // A log that fails does not hold up the others, and stays queued.
   Status checkpoint_all();
   Status checkpoint_one(const std::shared_ptr<Log>& log);
@@ -39,6 +42,7 @@ class Checkpointer {
   using Logs = std::vector<std::shared_ptr<Log>>;
 
   void run_scheduled();
+  Status checkpoint_queue();
   Logs take_queue();
   Status recover_offline_logs();
   // Retires `sealed_generation` if every log succeeds.

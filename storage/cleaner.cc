@@ -8,27 +8,51 @@ namespace {
 
 constexpr TimestampMs kCompactionRetryMs = 60'000;
 
-// The offset before which the log has to be dropped, if any segment should go.
-std::optional<Offset> retention_boundary(const CleaningView& view, TimestampMs now) {
+// The segments at the start of a log that are to go.
+struct Expiry {
+  Offset boundary = 0;
+  std::uint64_t bytes = 0;
+  // The setting that the last of them breaks. Empty if they hold only records that were deleted before.
+  std::string reason;
+};
+
+std::optional<Expiry> find_expired(const CleaningView& view) {
   const LogConfig& config = *view.config;
   std::uint64_t remaining_bytes = 0;
   for (const auto& segment : view.segments) remaining_bytes += segment->summary().size();
 
-  std::optional<Offset> boundary;
+  std::optional<Expiry> expiry;
   for (const auto& segment : view.segments) {
     const SegmentSummary summary = segment->summary();
     const bool is_last = segment == view.segments.back();
     if (is_last && summary.end.offset == summary.base) break;
     remaining_bytes -= std::min(remaining_bytes, summary.size());
     const bool is_old =
-        config.retention >= Millis(0) && now - summary.newest_time() > config.retention.count();
+        config.retention >= Millis(0) && view.now - summary.newest_time() > config.retention.count();
     const bool is_surplus =
         config.retention_bytes >= 0 && std::cmp_greater_equal(remaining_bytes, config.retention_bytes);
     const bool is_expired = config.delete_old && (is_old || is_surplus) && summary.end.offset <= view.limit;
-    if (!is_expired && summary.end.offset > view.start_offset) break;
-    boundary = summary.end.offset;
+    const bool is_readable = summary.end.offset > view.start_offset;
+    if (!is_expired && is_readable) break;
+    if (!expiry) expiry.emplace();
+    expiry->boundary = summary.end.offset;
+    expiry->bytes += summary.size();
+    if (!is_readable) continue;
+    expiry->reason = is_old ? fmt::format("retention.ms is {}", config.retention.count())
+                            : fmt::format("retention.bytes is {}", config.retention_bytes);
   }
-  return boundary;
+  return expiry;
+}
+
+// Returns whether it dropped any segment.
+bool drop_expired(Log& log, const CleaningView& view) {
+  const std::optional<Expiry> expiry = find_expired(view);
+  if (!expiry || !log.drop_before(expiry->boundary)) return false;
+  if (!expiry->reason.empty()) {
+    log::info("retention deleted offsets {} to {} of {}, {} bytes, as {}", view.start_offset,
+              expiry->boundary - 1, to_string(log.home().id), expiry->bytes, expiry->reason);
+  }
+  return true;
 }
 
 void tidy_indexes(const Segments& segments) {
@@ -48,9 +72,7 @@ void Cleaner::apply_retention(Logs logs) {
     const auto maintenance = log->try_lock_maintenance();
     const auto view = maintenance ? log->prepare_cleaning() : std::nullopt;
     if (!view) continue;
-    if (const auto boundary = retention_boundary(*view, store_.options.clock())) {
-      dropped_any |= log->drop_before(*boundary).has_value();
-    }
+    dropped_any |= drop_expired(*log, *view);
     tidy_indexes(log->segments());
     log->collect_damage(view->segments);
   }
@@ -69,7 +91,7 @@ void Cleaner::compact(Logs logs) {
     const auto maintenance = log->lock_maintenance();
     const auto view = log->prepare_cleaning();
     if (!view || !view->config->compact) continue;
-    const Status compacted = compact_if_due(*log, *view, store_.options.clock());
+    const Status compacted = compact_if_due(*log, *view);
     if (compacted || !log->check_cleaning_may_go_on()) continue;
     log->collect_damage(view->segments);
     log::error("cannot compact {}: {}", to_string(log->home().id), compacted.error().message);

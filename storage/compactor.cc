@@ -6,8 +6,10 @@
 
 #include "proto/batch_filter.h"
 #include "proto/record_reader.h"
+#include "proto/server/log.h"
 #include "storage/batch_scanner.h"
 #include "storage/file_io.h"
+#include "storage/rolling.h"
 
 namespace baton::storage {
 namespace {
@@ -47,37 +49,39 @@ class LatestOffsets {
 };
 
 // The segments, from the first, that are closed, committed and old enough.
-SegmentSpan cleanable_segments(const CleaningView& view, TimestampMs now) {
+SegmentSpan cleanable_segments(const CleaningView& view) {
   const std::int64_t lag_ms = view.config->min_compaction_lag.count();
   const auto end = std::find_if(view.segments.begin(), view.segments.end() - 1, [&](const auto& segment) {
     const SegmentSummary summary = segment->summary();
-    return summary.end.offset > view.limit || (lag_ms > 0 && now - summary.last_append_time < lag_ms);
+    return summary.end.offset > view.limit || (lag_ms > 0 && view.now - summary.newest_time() < lag_ms);
   });
   return {view.segments.begin(), end};
 }
 
-bool is_due(const CleaningView& view, SegmentSpan cleanable, TimestampMs now) {
+bool is_due(const CleaningView& view, SegmentSpan cleanable) {
   // A pass must see all that earlier ones did, or it would lose track of their tombstones.
   if (cleanable.empty() || view.segments[cleanable.size()]->base() < view.compaction.clean_end) return false;
-  if (now >= view.compaction.next_tombstone_expiry) return true;
+  if (view.now >= view.compaction.next_tombstone_expiry) return true;
   if (view.tombstone_limit > view.compaction.first_held_tombstone) return true;
   double total_bytes = 0;
   double dirty_bytes = 0;
   for (const auto& segment : cleanable) {
     const SegmentSummary summary = segment->summary();
     total_bytes += static_cast<double>(summary.size());
-    if (summary.end.offset > view.compaction.clean_end) dirty_bytes += static_cast<double>(summary.size());
+    if (summary.end.offset <= view.compaction.clean_end) continue;
+    if (is_overdue_for_compaction(summary, view.now, *view.config)) return true;
+    dirty_bytes += static_cast<double>(summary.size());
   }
   return dirty_bytes > 0 && dirty_bytes >= total_bytes * view.config->min_cleanable_dirty_ratio;
 }
 
 class Pass {
  public:
-  Pass(Log& log, const CleaningView& view, TimestampMs now)
+  Pass(Log& log, const CleaningView& view)
       : log_(log),
         store_(*log.home().store),
         view_(view),
-        now_(now),
+        now_(store_.options.clock()),
         progress_{.clean_end = view.compaction.clean_end} {}
 
   Status run(SegmentSpan cleanable) {
@@ -86,6 +90,10 @@ class Pass {
       const SegmentSpan group = next_group(cleanable);
       BATON_TRY(replace(group));
       cleanable = cleanable.subspan(group.size());
+    }
+    if (keyless_records_ > 0) {
+      log::warn("compaction deleted {} records without a key from {}", keyless_records_,
+                to_string(log_.home().id));
     }
     log_.set_compaction_progress(progress_);
     return store_.checkpoint_now(log_.shared_from_this());
@@ -164,10 +172,13 @@ class Pass {
     const TimestampMs retention_ms = std::min(view_.config->delete_retention.count(), kLongestRetentionMs);
     const TimestampMs horizon = batch.delete_horizon().value_or(now_ + retention_ms);
     // A tombstone outlasts the pass that first sees it, and so every older record of its key.
-    const bool tombstones_expired = batch.delete_horizon() && horizon <= now_;
+    const bool tombstones_expired = batch.delete_horizon() && horizon <= view_.now;
     const auto keep = [&](const RecordView& record) {
       if (record.offset < view_.start_offset) return false;
-      if (!record.key) return true;
+      if (!record.key) {
+        ++keyless_records_;
+        return false;
+      }
       if (latest_.supersedes(*record.key, record.offset)) return false;
       return record.value || keeps_tombstone(record.offset, tombstones_expired, horizon);
     };
@@ -212,13 +223,14 @@ class Pass {
   const TimestampMs now_;
   CompactionProgress progress_;
   LatestOffsets latest_;
+  std::int64_t keyless_records_ = 0;
 };
 
 }  // namespace
 
-Status compact_if_due(Log& log, const CleaningView& view, TimestampMs now) {
-  const SegmentSpan cleanable = cleanable_segments(view, now);
-  return is_due(view, cleanable, now) ? Pass(log, view, now).run(cleanable) : Status();
+Status compact_if_due(Log& log, const CleaningView& view) {
+  const SegmentSpan cleanable = cleanable_segments(view);
+  return is_due(view, cleanable) ? Pass(log, view).run(cleanable) : Status();
 }
 
 }  // namespace baton::storage

@@ -16,16 +16,21 @@ std::string clean_stop_path(const std::string& data_dir) {
   return fmt::format("{}/{}", data_dir, kCleanStopName);
 }
 
-Status check_format(FileSystem& files, const std::string& data_dir) {
+Status write_format(FileSystem& files, const std::string& data_dir, std::int64_t version) {
+  return replace_file(files, data_dir, kFormatVersionName, fmt::format("{}\n", version));
+}
+
+Result<std::int64_t> check_format(FileSystem& files, const std::string& data_dir) {
   const std::string path = fmt::format("{}/{}", data_dir, kFormatVersionName);
   BATON_ASSIGN(const auto text, read_file(files, path));
   if (!text) {
     // Best effort, because the parent of a mounted volume may be unreadable.
     std::ignore = files.sync_folder(data_dir + "/..");
-    return replace_file(files, data_dir, kFormatVersionName, fmt::format("{}\n", kFormatVersion));
+    BATON_TRY(write_format(files, data_dir, kFirstFormatVersion));
+    return kFirstFormatVersion;
   }
   const std::int64_t version = parse_integer(trim(*text)).value_or(0);
-  if (version < 1) {
+  if (version < kFirstFormatVersion) {
     return fail(ErrorCode::kKafkaStorageError, "{} should hold a version number, not {}", printable(path),
                 quote(*text));
   }
@@ -34,7 +39,7 @@ Status check_format(FileSystem& files, const std::string& data_dir) {
                 "the data folder {} has format {}, from a newer Baton; this one reads up to format {}",
                 printable(data_dir), version, kFormatVersion);
   }
-  return {};
+  return version;
 }
 
 // A number from 0 to `highest`, written as to_string() would write it.
@@ -64,6 +69,15 @@ Result<std::unique_ptr<FileLock>> claim_data_folder(FileSystem& files, const std
   BATON_TRY(check_format(files, data_dir));
   files.spread_subfolders(logs_folder(data_dir));
   return lock;
+}
+
+Status raise_folder_format(FileSystem& files, const std::string& data_dir) {
+  BATON_ASSIGN(const std::int64_t version, check_format(files, data_dir));
+  if (version == kFormatVersion) return {};
+  // Format 1 let every user read them. The folder itself may be the operator's, and hold other things.
+  for (const char* name : {"logs", "metadata", "offsets", "journal-0", "journal-1", "recovery-points"})
+    files.hide_from_others(fmt::format("{}/{}", data_dir, name));
+  return write_format(files, data_dir, kFormatVersion);
 }
 
 Status mark_clean_stop(FileSystem& files, const std::string& data_dir, std::uint64_t recovery_points_bytes) {

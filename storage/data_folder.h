@@ -16,11 +16,16 @@
 // What is where in a data folder. docs/storage-format.md describes the files.
 namespace baton::storage {
 
-// Covers every file that this library writes.
-inline constexpr std::int64_t kFormatVersion = 1;
+// Covers every file in the folder. A new folder has the first format until it is raised, because its node may
+// be joining a cluster whose upgrade can still be turned back.
+inline constexpr std::int64_t kFirstFormatVersion = 1;
+inline constexpr std::int64_t kFormatVersion = 2;
 
 // Creates the folder if need be, locks it, and records or checks its format version.
 Result<std::unique_ptr<FileLock>> claim_data_folder(FileSystem& files, const std::string& data_dir);
+
+// Does nothing to a folder that has kFormatVersion already.
+Status raise_folder_format(FileSystem& files, const std::string& data_dir);
 
 // Records that nothing was written after the first `recovery_points_bytes` of the recovery points.
 Status mark_clean_stop(FileSystem& files, const std::string& data_dir, std::uint64_t recovery_points_bytes);

@@ -10,8 +10,8 @@
 
 #include "proto/support/result.h"
 
-// Every access to the data folder goes through these two classes, so that tests can drop unsynced bytes,
-// tear a write and fail a sync. Both are thread-safe. Failures are kKafkaStorageError and name the path.
+// Every access to the data folder goes through these classes, so that tests can drop unsynced bytes,
+// tear a write and fail a sync. They are thread-safe. Failures are kKafkaStorageError and name the path.
 namespace baton::storage {
 
 // An open file. It stays readable after it is renamed or removed.
@@ -31,12 +31,26 @@ class File {
 
   // Starts writing to the disk without waiting, so that the syncs of several files overlap.
   virtual void start_sync() = 0;
-  // Makes the contents and size durable, but not the name. After a failure the unsynced bytes may be gone
+  // Makes the contents and size durable, but not the name. It is sure to report only those failures to write
+  // that happened while this object was open. After a failure the unsynced bytes may be gone
   // for good, whatever a later call says, and reads show what is really on the disk.
   virtual Status sync() = 0;
 
+  // Makes later reads of what has been synced come from the disk.
+  virtual void drop_cache() = 0;
+
   // For sendfile; -1 if the file has none.
   virtual int descriptor() const = 0;
+};
+
+// The file system that holds a folder.
+class Volume {
+ public:
+  virtual ~Volume() = default;
+
+  // Syncs every file and folder on it. Fails, once, if any write there has failed since this object was
+  // opened.
+  virtual Status sync() = 0;
 };
 
 // Holds a lock until it is destroyed or the process ends.
@@ -68,8 +82,10 @@ class FileSystem {
   virtual Result<std::vector<std::string>> list(const std::string& path) = 0;
   // Makes the names in a folder durable: those created, renamed and removed.
   virtual Status sync_folder(const std::string& path) = 0;
-  // Syncs every file and folder on the volume that holds the folder `path`.
-  virtual Status sync_volume(const std::string& path) = 0;
+  virtual Result<std::unique_ptr<Volume>> open_volume(const std::string& folder) = 0;
+  // Takes away what other users may do with a file or folder, if that is possible. Its group keeps its
+  // rights.
+  virtual void hide_from_others(const std::string& /*path*/) {}
 
   // Creates and locks a file. Null if somebody else holds the lock.
   virtual Result<std::unique_ptr<FileLock>> try_lock(const std::string& path) = 0;

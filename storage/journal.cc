@@ -9,7 +9,6 @@
 namespace baton::storage {
 namespace {
 
-constexpr std::uint64_t kFileCount = 2;
 // Every frame begins with its generation.
 constexpr std::size_t kGenerationBytes = 8;
 // A new file is filled with zeros in steps of this size, just ahead of the frames.
@@ -26,6 +25,21 @@ Status read_entries(ByteReader& in, std::uint64_t generation, Journal::Entries& 
   }
   if (!in.ok()) return fail(ErrorCode::kKafkaStorageError, "the journal holds a malformed entry");
   return {};
+}
+
+// Overwriting keeps the file's blocks, which later generations need for cheap syncs.
+Status fill_with_zeros(FileSystem& files, const std::string& path) {
+  // As small as the writes that grow a file, for the same reason.
+  constexpr std::size_t kStepBytes = std::size_t{16} << 10;
+  BATON_ASSIGN(const auto file, files.open(path));
+  if (!file) return {};
+  const std::string zeros(kStepBytes, '\0');
+  for (std::uint64_t position = 0;; position += kStepBytes) {
+    BATON_ASSIGN(const std::string step, read_at(*file, position, kStepBytes));
+    if (step.empty()) return file->sync();
+    const std::string_view blank = std::string_view(zeros).substr(0, step.size());
+    if (step != blank) BATON_TRY(write_at(*file, position, blank));
+  }
 }
 
 }  // namespace
@@ -79,7 +93,7 @@ Result<bool> Journal::write(JournalRound round) {
   const std::scoped_lock lock(mutex_);
   if (writer_ && writer_->end() + round.payload_.size() > file_bytes_) end_generation();
   if (round.payload_.size() > file_bytes_ || generation_ > retired_ + kFileCount) return false;
-  if (!writer_ && !begin_generation()) return false;
+  if (!writer_ && (being_erased_ == generation_ % kFileCount || !begin_generation())) return false;
 
   store_big_endian(round.payload_.data(), generation_);
   const std::uint64_t room = file_bytes_ - std::min(file_bytes_, writer_->end() + round.payload_.size());
@@ -115,6 +129,37 @@ bool Journal::awaits_checkpoint() const {
 bool Journal::awaits_seal() const {
   const std::scoped_lock lock(mutex_);
   return generation_ > sealed_ + 1;
+}
+
+void Journal::request_erasure() {
+  const std::scoped_lock lock(mutex_);
+  is_erasure_due_.fill(true);
+}
+
+Status Journal::erase_retired_files() {
+  for (std::uint64_t file = 0; file < kFileCount; ++file) {
+    std::unique_lock lock(mutex_);
+    if (!is_erasure_due_.at(file) || is_in_use(file)) continue;
+    being_erased_ = file;
+    lock.unlock();
+    const Status erased = fill_with_zeros(files_, path(file));
+    lock.lock();
+    being_erased_.reset();
+    BATON_TRY(erased);
+    is_erasure_due_.at(file) = false;
+  }
+  return {};
+}
+
+bool Journal::awaits_erasure() const {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::count(is_erasure_due_, true) > 0;
+}
+
+bool Journal::is_in_use(std::uint64_t file) const {
+  const std::uint64_t last_written = writer_ ? generation_ : generation_ - 1;
+  return last_written >= retired_ + kFileCount ||
+         (last_written > retired_ && last_written % kFileCount == file);
 }
 
 std::string Journal::path(std::uint64_t generation) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <mutex>
@@ -67,7 +68,17 @@ class Journal {
   // Whether one has ended by itself, full or failed, since the last seal().
   bool awaits_seal() const;
 
+  // A retired generation stays in its file until later ones overwrite it, which may be never. So after a
+  // deletion both files are to be erased, each once no generation needs it.
+  void request_erasure();
+  // Call it from one thread at a time. Meanwhile write() may find no room.
+  Status erase_retired_files();
+  bool awaits_erasure() const;
+
  private:
+  static constexpr std::uint64_t kFileCount = 2;
+
+  bool is_in_use(std::uint64_t file) const;
   std::string path(std::uint64_t generation) const;
   Status begin_generation();
   void end_generation();
@@ -82,6 +93,8 @@ class Journal {
   std::uint64_t generation_;
   // Empty until the generation's first write.
   std::optional<FrameWriter> writer_;
+  std::array<bool, kFileCount> is_erasure_due_{};
+  std::optional<std::uint64_t> being_erased_;
 };
 
 }  // namespace baton::storage

@@ -121,9 +121,11 @@ class LocalFile final : public File {
   Status sync() override {
     Status synced = check(::fdatasync(file_.get()), "sync", path_);
     // Linux marks the pages that it failed to write as clean, and would go on serving them.
-    if (!synced) ::posix_fadvise(file_.get(), 0, 0, POSIX_FADV_DONTNEED);
+    if (!synced) drop_cache();
     return synced;
   }
+
+  void drop_cache() override { ::posix_fadvise(file_.get(), 0, 0, POSIX_FADV_DONTNEED); }
 
   int descriptor() const override { return file_.get(); }
 
@@ -137,6 +139,26 @@ class LocalFile final : public File {
 
   std::string path_;
   Descriptor file_;
+};
+
+// Linux tells each open descriptor of a failure once. One that is opened later hears nothing if another
+// process has been told already, so this one stays open.
+class LocalVolume final : public Volume {
+ public:
+  explicit LocalVolume(std::string path) : path_(std::move(path)), folder_(path_, O_RDONLY | O_DIRECTORY) {}
+
+  Status sync() override {
+    BATON_TRY(check(::syncfs(folder_.get()), "sync", path_));
+    if (syncfs_reports_errors()) return {};
+    return fail(ErrorCode::kKafkaStorageError, "this kernel does not say whether {} was synced",
+                printable(path_));
+  }
+
+  int descriptor() const { return folder_.get(); }
+
+ private:
+  std::string path_;
+  Descriptor folder_;
 };
 
 class LocalFileSystem final : public FileSystem {
@@ -200,13 +222,22 @@ class LocalFileSystem final : public FileSystem {
     return names;
   }
 
-  Status sync_folder(const std::string& path) override { return sync_with(::fsync, path); }
+  Status sync_folder(const std::string& path) override {
+    const Descriptor folder(path, O_RDONLY | O_DIRECTORY);
+    BATON_TRY(check(folder.get(), "open", path));
+    return check(::fsync(folder.get()), "sync", path);
+  }
 
-  Status sync_volume(const std::string& path) override {
-    BATON_TRY(sync_with(::syncfs, path));
-    if (syncfs_reports_errors()) return {};
-    return fail(ErrorCode::kKafkaStorageError, "this kernel does not say whether {} was synced",
-                printable(path));
+  Result<std::unique_ptr<Volume>> open_volume(const std::string& folder) override {
+    auto volume = std::make_unique<LocalVolume>(folder);
+    BATON_TRY(check(volume->descriptor(), "open", folder));
+    return volume;
+  }
+
+  void hide_from_others(const std::string& path) override {
+    std::error_code ignored;
+    std::filesystem::permissions(path, std::filesystem::perms::others_all,
+                                 std::filesystem::perm_options::remove, ignored);
   }
 
   Result<std::unique_ptr<FileLock>> try_lock(const std::string& path) override {
@@ -216,13 +247,6 @@ class LocalFileSystem final : public FileSystem {
     if (locked < 0 && errno == EWOULDBLOCK) return nullptr;
     BATON_TRY(check(locked, "lock", path));
     return file;
-  }
-
- private:
-  static Status sync_with(int (*call)(int), const std::string& path) {
-    const Descriptor folder(path, O_RDONLY | O_DIRECTORY);
-    BATON_TRY(check(folder.get(), "open", path));
-    return check(call(folder.get()), "sync", path);
   }
 };
 

@@ -5,12 +5,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "storage/rolling.h"
 #include "storage/segment_reader.h"
 #include "storage/time_search.h"
 
 namespace baton::storage {
 
-Result<Appended> Log::append(std::string_view bytes, LeaderEpoch leader_epoch) {
+Result<Appended> Log::append(std::string_view bytes, LeaderEpoch leader_epoch, FirstSequence first_sequence) {
   BATON_ASSIGN(const BatchView batch, BatchView::parse(bytes));
   if (batch.size_bytes() != bytes.size()) {
     return fail(ErrorCode::kInvalidRecord, "an append takes exactly one batch");
@@ -23,13 +24,13 @@ Result<Appended> Log::append(std::string_view bytes, LeaderEpoch leader_epoch) {
 
   const std::scoped_lock lock(mutex_);
   BATON_TRY(status_locked());
-  BATON_ASSIGN(const auto original, state_.producers.check(batch));
+  BATON_ASSIGN(const auto original, state_.producers.check(batch, first_sequence));
   if (original) return *original;
   BATON_TRY(check_back_pressure());
 
   const auto stamped = batch.stamped_header(end_offset_, leader_epoch);
   BATON_ASSIGN(const BatchHeaderView header, BatchHeaderView::parse({stamped.data(), stamped.size()}));
-  BATON_TRY(make_room(bytes.size(), now));
+  BATON_TRY(make_room(header, now));
   const Boundary before = segments_.back()->summary().end;
   BATON_TRY(segments_.back()->append(header, batch.payload(), now));
 
@@ -51,17 +52,27 @@ void Log::record(const BatchHeaderView& batch, TimestampMs now) {
   state_.record(batch, end_offset_, now);
   state_.producers.shrink_to(home_.store->options.max_producers_per_log);
   end_offset_ = batch.next_offset();
+  if (home_.store->options.durability == Durability::kOs) apply_flush_settings(batch.record_count());
 }
 
-Status Log::make_room(std::size_t batch_bytes, TimestampMs now) {
+void Log::apply_flush_settings(Offset records) {
+  const bool is_first = unflushed_records_ == 0;
+  unflushed_records_ += records;
+  if (unflushed_records_ >= config_->flush_records || config_->flush_delay == Millis::zero()) {
+    unflushed_records_ = 0;
+    awaited_flush_end_ = end_offset_;
+    queue_for_sync();
+  } else if (is_first && config_->flush_delay < home_.store->options.checkpoint_interval) {
+    home_.store->request_sync(shared_from_this(), config_->flush_delay);
+  }
+}
+
+Status Log::make_room(const BatchHeaderView& batch, TimestampMs now) {
   if (segments_.empty() || segments_.back()->is_head()) return roll();
   const SegmentSummary active = segments_.back()->summary();
-  const bool is_full = std::cmp_greater(active.size() + batch_bytes, config_->segment_bytes);
-  return (is_full && active.end.offset > active.base) || is_due_to_roll(active, now) ? roll() : Status();
-}
-
-bool Log::is_due_to_roll(const SegmentSummary& active, TimestampMs now) const {
-  return active.end.offset > active.base && now - active.first_append_time >= config_->segment_age.count();
+  const bool is_closed =
+      overflows(active, batch, *config_, home_.id) || has_aged_out(active, now, *config_, home_.id);
+  return is_closed ? roll() : Status();
 }
 
 Status Log::roll() {
@@ -76,7 +87,7 @@ Status Log::roll() {
 
 void Log::track_unsynced(std::uint64_t from, Boundary to) {
   if (home_.store->options.durability == Durability::kOs) {
-    durable_offset_ = to.offset;
+    if (durable_offset_ >= awaited_flush_end_) durable_offset_ = to.offset;
     return;
   }
   if (unsynced_.empty() || unsynced_.back().segment != segments_.back()) {
@@ -223,6 +234,8 @@ void Log::reconfigure(std::shared_ptr<const LogConfig> config) {
   BATON_CHECK(config != nullptr);
   const std::scoped_lock lock(mutex_);
   config_ = std::move(config);
+  // The next append then asks for a sync by the new settings.
+  unflushed_records_ = 0;
 }
 
 EpochEnd Log::end_of_epoch(LeaderEpoch epoch, GapOwner gap_owner) const {

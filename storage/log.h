@@ -29,7 +29,10 @@ struct Backlog {
 
   std::shared_ptr<Log> log;
   std::uint32_t incarnation = 0;
+  Offset end_offset = 0;
   std::vector<Range> ranges;
+  // Its ranges follow on from what is durable, so the journal can stand in for their files.
+  bool may_be_journaled = true;
   // What it adds to StoreContext::unsynced_bytes.
   std::uint64_t bytes = 0;
   // The outcome of making it durable.
@@ -48,6 +51,8 @@ struct Snapshot {
 
 // What the cleaner decides on.
 struct CleaningView {
+  // By StoreOptions::expiry_clock.
+  TimestampMs now = 0;
   std::shared_ptr<const LogConfig> config;
   // The last one takes the appends.
   Segments segments;
@@ -66,7 +71,8 @@ class Log final : public PartitionLog, public std::enable_shared_from_this<Log> 
  public:
   explicit Log(LogHome home) : home_(std::move(home)) {}
 
-  Result<Appended> append(std::string_view batch, LeaderEpoch leader_epoch) override;
+  Result<Appended> append(std::string_view batch, LeaderEpoch leader_epoch,
+                          FirstSequence first_sequence) override;
   Status append_copy(std::string_view batches) override;
   Status truncate_to(Offset offset) override;
   Status restart_at(Offset offset) override;
@@ -132,9 +138,8 @@ class Log final : public PartitionLog, public std::enable_shared_from_this<Log> 
   void start_offline(const Failure& cause);
   // If the log awaits recovery: the offset from which its records were never reported durable.
   std::optional<Offset> recovery_limit() const;
-  // Takes on a recovered state, in which the segments from `unflushed_base` on may not be durable. An
-  // offline log comes back once that state is checkpointed.
-  void restore(RecoveryPoint point, Offset unflushed_base);
+  // An offline log comes back once the recovered state is checkpointed.
+  void restore(RecoveredLog recovered);
 
   // Cleaning. Hold the maintenance lock. Files go only once a checkpoint has recorded the change.
   // Rolls an old segment and forgets quiet producers first. Nothing if the log is not to be cleaned now.
@@ -179,10 +184,11 @@ class Log final : public PartitionLog, public std::enable_shared_from_this<Log> 
   Status check_back_pressure() const;
   void record(const BatchHeaderView& batch, TimestampMs now);
   void set_end(Offset offset);
-  Status make_room(std::size_t batch_bytes, TimestampMs now);
-  bool is_due_to_roll(const SegmentSummary& active, TimestampMs now) const;
+  Status make_room(const BatchHeaderView& batch, TimestampMs now);
   Status roll();
   void track_unsynced(std::uint64_t from, Boundary to);
+  void apply_flush_settings(Offset records);
+  std::vector<Backlog::Range> unflushed_ranges() const;
   void fail_locked(const Failure& cause);
   void queue_for_sync();
   void queue_for_checkpoint();
@@ -212,6 +218,10 @@ class Log final : public PartitionLog, public std::enable_shared_from_this<Log> 
 
   std::vector<Backlog::Range> unsynced_;
   std::uint64_t unsynced_bytes_ = 0;
+  // Under Durability::kOs: the records since a sync was last asked for, and the end that must be synced
+  // before anything more counts as durable.
+  std::int64_t unflushed_records_ = 0;
+  Offset awaited_flush_end_ = 0;
   std::unique_ptr<const Failure> failure_;
   Phase phase_ = Phase::kOnline;
   bool has_folder_ = false;

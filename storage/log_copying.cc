@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "storage/log.h"
+#include "storage/rolling.h"
 
 namespace baton::storage {
 namespace {
@@ -73,26 +74,26 @@ Status Log::append_copy(std::string_view bytes) {
 Result<std::size_t> Log::copy_some(std::span<const BatchView> batches, TimestampMs now) {
   const std::scoped_lock lock(mutex_);
   BATON_TRY(status_locked());
-  BATON_TRY(make_room(batches.front().size_bytes(), now));
+  BATON_TRY(make_room(batches.front(), now));
   if (needs_own_segment(batches.front(), end_offset_) && segments_.back()->base() < end_offset_)
     BATON_TRY(roll());
 
   const bool allows_gaps = open_to_gaps_.lock() == segments_.back();
-  const Boundary before = segments_.back()->summary().end;
-  Boundary after = before;
+  SegmentSummary after = segments_.back()->summary();
+  const Boundary before = after.end;
   std::size_t count = 0;
   for (const BatchView& batch : batches) {
-    const bool fits = std::cmp_less_equal(after.after(batch).position, config_->segment_bytes) &&
-                      !needs_own_segment(batch, after.offset);
-    if ((count > 0 && !fits) || (batch.base_offset() > after.offset && !allows_gaps)) break;
-    after = after.after(batch);
+    const bool fits =
+        !overflows(after, batch, *config_, home_.id) && !needs_own_segment(batch, after.end.offset);
+    if ((count > 0 && !fits) || (batch.base_offset() > after.end.offset && !allows_gaps)) break;
+    after.add(batch, now);
     ++count;
   }
   if (count == 0) return count;
 
   BATON_TRY(segments_.back()->append(batches.first(count), now));
   for (const BatchView& batch : batches.first(count)) record(batch, now);
-  track_unsynced(before.position, after);
+  track_unsynced(before.position, after.end);
   queue_for_checkpoint();
   return count;
 }

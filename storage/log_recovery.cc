@@ -32,6 +32,7 @@ class Recovery {
       : files_(home.store->files),
         folder_(home.folder()),
         now_(home.store->options.clock()),
+        volume_failures_(home.store->volume.failures()),
         limit_(limit),
         point_(std::move(point)) {}
 
@@ -124,7 +125,7 @@ class Recovery {
       if (entry.segment_base < covered.base || entry.end.offset <= covered.end.offset) continue;
       if (entry.segment_base != file_base) {
         BATON_TRY(files_.create_folder(folder_));
-        BATON_ASSIGN(file, files_.create(segment_path(entry.segment_base)));
+        BATON_ASSIGN(file, open_for_repair(entry.segment_base));
         file_base = entry.segment_base;
         bases_.insert(file_base);
       }
@@ -172,7 +173,7 @@ class Recovery {
 
   Status scan_last_segment(Offset next_base) {
     SegmentSummary& segment = point_.segments.back();
-    BATON_ASSIGN(const auto file, files_.create(segment_path(segment.base)));
+    BATON_ASSIGN(const auto file, open_for_repair(segment.base));
     BATON_ASSIGN(const std::uint64_t size, file->size());
     const Boundary synced = synced_end(segment, size, next_base);
     if (size == segment.size() && synced == segment.end) return {};
@@ -216,14 +217,29 @@ class Recovery {
       SegmentSummary& segment = point_.segments.back();
       segment.may_have_gaps |= batch.base_offset() != segment.end.offset;
       point_.state.record(batch, segment.end.offset, now_);
-      segment.add(batch, now_);
+      // The clock may be behind, and nothing has checked it this early in a run.
+      segment.add(batch, std::max(now_, max_record_timestamp(batch)));
       return Status();
     });
   }
 
   Result<RecoveredLog> finish() {
     if (folder_changed_) BATON_TRY(files_.sync_folder(folder_));
-    return RecoveredLog{.point = std::move(point_), .unflushed_base = unflushed_base_};
+    return RecoveredLog{.point = std::move(point_),
+                        .unflushed_base = unflushed_base_,
+                        .repaired = std::move(repaired_),
+                        .volume_failures = volume_failures_};
+  }
+
+  // Only the last few stay open, since a rebuild goes through every segment.
+  Result<std::shared_ptr<File>> open_for_repair(Offset base) {
+    constexpr std::size_t kMaxKeptFiles = 8;
+    if (const auto open = repaired_.find(base); open != repaired_.end()) return open->second;
+    BATON_ASSIGN(auto file, files_.create(segment_path(base)));
+    // A segment that the journal has reached was written through a descriptor that is closed by now.
+    if (!synced_ends_.contains(base)) repaired_.emplace(base, file);
+    if (repaired_.size() > kMaxKeptFiles) repaired_.erase(repaired_.begin());
+    return file;
   }
 
   Status remove(const SegmentFileName& name) {
@@ -236,6 +252,7 @@ class Recovery {
   FileSystem& files_;
   const std::string folder_;
   const TimestampMs now_;
+  const std::uint64_t volume_failures_;
   const Offset limit_;
   RecoveryPoint point_;
   bool is_rebuild_ = false;
@@ -244,6 +261,7 @@ class Recovery {
   Offset unflushed_base_ = kNoLimit;
   // Of the segment files in the folder.
   std::set<Offset> bases_;
+  std::map<Offset, std::shared_ptr<File>> repaired_;
   // What the journal says, by base offset.
   std::map<Offset, Boundary> synced_ends_;
 };

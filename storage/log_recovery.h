@@ -8,12 +8,6 @@
 
 namespace baton::storage {
 
-struct RecoveredLog {
-  RecoveryPoint point;
-  // The segments from this base offset on have changed, and are not known to be durable.
-  Offset unflushed_base = kNoLimit;
-};
-
 // Brings a log's folder from its last recovery point to a state that can be served. It finishes interrupted
 // cleaning, replays the journal, scans what follows the point and cuts off a torn tail, as well as any
 // records at or above `limit`. Bad bytes that are known to have been synced are damage, and stay.

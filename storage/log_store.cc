@@ -65,6 +65,8 @@ class Store final : public LogStore {
       log::warn("starting without a complete checkpoint: {}", recorded.error().message);
     }
     checkpointer_.start(checkpoint_thread_.get());
+    // The last run may have ended before it had erased what it deleted.
+    checkpointer_.erase_journal(context_->options.checkpoint_interval);
     repeat(&Cleaner::apply_retention);
     repeat(&Cleaner::compact);
     return {};
@@ -110,6 +112,8 @@ class Store final : public LogStore {
     }
     return std::vector(topics.begin(), topics.end());
   }
+
+  Status raise_format() override { return raise_folder_format(context_->files, context_->data_dir); }
 
   void sync() override { syncer_.sync(); }
   Status checkpoint() override { return checkpointer_.checkpoint_all(); }
@@ -176,16 +180,16 @@ class Store final : public LogStore {
     // After a clean stop, a folder without a point was put there by somebody else.
     if (!recovery_file_.is_intact() || (stopped_cleanly && !sources.has_point(id))) {
       BATON_ASSIGN(auto rebuilt, rebuild_log(log.home(), point.state.start_offset, sources.journal(id)));
-      log.restore(std::move(rebuilt.point), rebuilt.unflushed_base);
+      log.restore(std::move(rebuilt));
     } else if (stopped_cleanly) {
       // If the folder cannot be listed, reads report that.
       if (!has_folder || context_->options.looks_for_missing_files)
         std::ignore = note_missing_files(log.home(), point);
-      log.restore(std::move(point), kNoLimit);
+      log.restore({std::move(point)});
     } else if (auto recovered = recover_log(log.home(), point, sources.journal(id), kNoLimit)) {
-      log.restore(std::move(recovered->point), recovered->unflushed_base);
+      log.restore(std::move(*recovered));
     } else {
-      log.restore(std::move(point), kNoLimit);
+      log.restore({std::move(point)});
       log.start_offline(recovered.error());
     }
     return {};
@@ -268,8 +272,10 @@ Result<std::unique_ptr<LogStore>> LogStore::open(FileSystem& files, const std::s
   RecoveryFile recovery_file(files, data_dir);
   BATON_ASSIGN(RecoveryRecords records, recovery_file.open(clean_stop));
 
-  auto store = std::make_unique<Store>(std::make_shared<StoreContext>(files, data_dir, std::move(options)),
-                                       std::move(lock), std::move(recovery_file), records.retired_generation);
+  BATON_ASSIGN(auto volume, files.open_volume(logs_folder(data_dir)));
+  auto context = std::make_shared<StoreContext>(files, data_dir, std::move(options), std::move(volume));
+  auto store = std::make_unique<Store>(std::move(context), std::move(lock), std::move(recovery_file),
+                                       records.retired_generation);
   BATON_TRY(store->start(std::move(records), clean_stop.has_value()));
   return store;
 }

@@ -54,7 +54,10 @@ struct StoreOptions {
 
   // If false, nothing happens until sync(), checkpoint() or clean() is called.
   bool background_threads = true;
+  // For the times that are stored. What is stamped too early goes too early, so in doubt it should be late.
   std::function<TimestampMs()> clock = wall_now;
+  // For deciding what is old enough to go. In doubt it should be early.
+  std::function<TimestampMs()> expiry_clock = wall_now;
 };
 
 struct StoredTopic {
@@ -95,7 +98,12 @@ class LogStore {
 
   // Deletes every log of the topic, opened or not, durably. Their listeners are not called. Blocks.
   // After a failure or a crash part of the topic may remain: call it again. Open none of its logs meanwhile.
+  // The journal's copies of its records, as of any that are deleted, go with the next checkpoint.
   virtual Status remove_topic(const std::string& name, TopicId id) = 0;
+
+  // Moves the folder on to the newest format, after which older releases refuse it. Until then it holds
+  // nothing that they cannot read. Blocks.
+  virtual Status raise_format() = 0;
 
   // The topics that have anything stored. The store never removes one by itself. Blocks.
   virtual Result<std::vector<StoredTopic>> stored_topics() = 0;

@@ -156,6 +156,7 @@ Status Log::flush_up_to(const Segments& segments, Boundary end) {
 void Log::set_end(Offset offset) {
   end_offset_ = offset;
   durable_offset_ = offset;
+  awaited_flush_end_ = 0;
   if (high_watermark_ != kNoLimit) high_watermark_ = std::min(high_watermark_, offset);
 }
 

@@ -4,6 +4,7 @@
 
 #include "proto/server/log.h"
 #include "storage/log.h"
+#include "storage/rolling.h"
 
 namespace baton::storage {
 namespace {
@@ -49,16 +50,23 @@ void Log::retire_segments() {
 }
 
 void Log::queue_for_sync() {
-  if (!std::exchange(queued_for_sync_, true)) home_.store->request_sync(shared_from_this());
+  if (!std::exchange(queued_for_sync_, true)) home_.store->request_sync(shared_from_this(), Millis::zero());
 }
 
 Backlog Log::take_backlog() {
   const std::scoped_lock lock(mutex_);
   queued_for_sync_ = false;
+  const bool trusts_page_cache = home_.store->options.durability == Durability::kOs;
+  if (trusts_page_cache) {
+    unsynced_ = unflushed_ranges();
+    unflushed_records_ = 0;
+  }
   if (phase_ != Phase::kOnline) unsynced_.clear();
   return {.log = shared_from_this(),
           .incarnation = state_.incarnation,
+          .end_offset = end_offset_,
           .ranges = std::exchange(unsynced_, {}),
+          .may_be_journaled = !trusts_page_cache,
           .bytes = std::exchange(unsynced_bytes_, 0)};
 }
 
@@ -66,9 +74,22 @@ void Log::finish_sync(const Backlog& backlog) {
   home_.store->unsynced_bytes -= backlog.bytes;
   if (!backlog.status) return go_offline(backlog.incarnation, backlog.status.error());
   const std::scoped_lock lock(mutex_);
-  if (phase_ == Phase::kOnline && backlog.incarnation == state_.incarnation && !backlog.ranges.empty()) {
+  if (phase_ != Phase::kOnline || backlog.incarnation != state_.incarnation) return;
+  if (home_.store->options.durability == Durability::kOs) {
+    const bool is_awaited = backlog.end_offset < awaited_flush_end_;
+    durable_offset_ = is_awaited ? std::max(durable_offset_, backlog.end_offset) : end_offset_;
+  } else if (!backlog.ranges.empty()) {
     durable_offset_ = backlog.ranges.back().to.offset;
   }
+}
+
+std::vector<Backlog::Range> Log::unflushed_ranges() const {
+  std::vector<Backlog::Range> ranges;
+  for (const auto& segment : segments_) {
+    const Boundary end = segment->summary().end;
+    if (!segment->is_flushed_to(end.position)) ranges.push_back({.segment = segment, .to = end});
+  }
+  return ranges;
 }
 
 void Log::notify() {
@@ -103,14 +124,14 @@ void Log::leave_checkpoint_queue() {
 Result<Snapshot> Log::snapshot() {
   const std::scoped_lock lock(mutex_);
   if (phase_ != Phase::kOnline && phase_ != Phase::kRestored) return std::unexpected(*failure_);
-  Snapshot snapshot{.unflushed = {.log = shared_from_this(), .incarnation = state_.incarnation},
+  Snapshot snapshot{.unflushed = {.log = shared_from_this(),
+                                  .incarnation = state_.incarnation,
+                                  .ranges = unflushed_ranges()},
                     .dropped = dropped_};
   std::vector<SegmentSummary> summaries;
   summaries.reserve(segments_.size());
   for (const auto& segment : segments_) {
-    const Boundary end = summaries.emplace_back(segment->summary()).end;
-    if (!segment->is_flushed_to(end.position))
-      snapshot.unflushed.ranges.push_back({.segment = segment, .to = end});
+    summaries.push_back(segment->summary());
     if (segment->is_swap()) snapshot.swaps.push_back(segment);
   }
   snapshot.point = encode_recovery_point(state_, summaries);
@@ -175,7 +196,8 @@ std::optional<Offset> Log::recovery_limit() const {
   return phase_ == Phase::kAwaitingRecovery ? std::optional(recovery_limit_) : std::nullopt;
 }
 
-void Log::restore(RecoveryPoint point, Offset unflushed_base) {
+void Log::restore(RecoveredLog recovered) {
+  auto& [point, unflushed_base, repaired, volume_failures] = recovered;
   const std::scoped_lock lock(mutex_);
   if (phase_ == Phase::kAbandoned) return;
   if (phase_ == Phase::kAwaitingRecovery) {
@@ -192,9 +214,12 @@ void Log::restore(RecoveryPoint point, Offset unflushed_base) {
     const auto origin =
         summary.base < unflushed_base ? Segment::Origin::kFlushed : Segment::Origin::kUnflushed;
     segments_.push_back(std::make_shared<Segment>(home_, summary, origin));
+    if (origin == Segment::Origin::kUnflushed)
+      segments_.back()->adopt(std::move(repaired[summary.base]), volume_failures);
   }
   end_offset_ = point.end_offset();
   durable_offset_ = end_offset_;
+  awaited_flush_end_ = 0;
   state_ = std::move(point.state);
   has_folder_ |= !segments_.empty() || unflushed_base != kNoLimit;
   if (unflushed_base != kNoLimit || state_.damage.first()) queue_for_checkpoint();
@@ -205,11 +230,14 @@ std::optional<CleaningView> Log::prepare_cleaning() {
   const std::scoped_lock lock(mutex_);
   if (segments_.empty() || !config_ || !status_locked()) return std::nullopt;
 
-  const TimestampMs now = options.clock();
+  const TimestampMs now = options.expiry_clock();
   if (state_.producers.forget_quiet_since(now - options.producer_expiry.count())) queue_for_checkpoint();
+  const SegmentSummary active = segments_.back()->summary();
   // If the disk has no room for a new file, the older segments still need cleaning.
-  if (is_due_to_roll(segments_.back()->summary(), now)) std::ignore = roll();
-  return CleaningView{.config = config_,
+  if (has_aged_out(active, now, *config_, home_.id) || is_overdue_for_compaction(active, now, *config_))
+    std::ignore = roll();
+  return CleaningView{.now = now,
+                      .config = config_,
                       .segments = segments_,
                       .start_offset = state_.start_offset,
                       .end_offset = end_offset_,

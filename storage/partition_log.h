@@ -85,6 +85,12 @@ enum class GapOwner : std::uint8_t {
   kEarlierEpoch,  // For a consumer, which may have read the gap before it was one, and has missed nothing.
 };
 
+// Where an idempotent producer that the log does not know may begin.
+enum class FirstSequence : std::uint8_t {
+  kZero,  // Anywhere else only if the log may have forgotten producers.
+  kAny,   // The caller knows that the producer has no earlier batch to send.
+};
+
 // One partition's records. Thread-safe. Only the calls that say so can wait for the disk.
 //
 // After a failed sync the log is offline: status(), appends and reads fail with kKafkaStorageError. The
@@ -98,9 +104,14 @@ class PartitionLog {
   // Stores exactly one batch, which the caller has validated, under the next offsets and `leader_epoch`.
   // Keeps no reference to it, and never waits for a sync. After a failure nothing is stored:
   //   kOutOfOrderSequenceNumber, kInvalidProducerEpoch: an idempotent producer broke the rules.
+  //   kUnknownProducerId: an unknown one began where `first_sequence` does not allow.
   //   kRequestTimedOut: too many bytes await a sync; retry shortly.
   //   kKafkaStorageError: the disk is full or failing.
-  virtual Result<Appended> append(std::string_view batch, LeaderEpoch leader_epoch) = 0;
+  virtual Result<Appended> append(std::string_view batch, LeaderEpoch leader_epoch,
+                                  FirstSequence first_sequence) = 0;
+  Result<Appended> append(std::string_view batch, LeaderEpoch leader_epoch) {
+    return append(batch, leader_epoch, FirstSequence::kZero);
+  }
 
   // A follower's append: stores whole batches from the leader byte for byte, and records their epochs and
   // producers without checking them. Offsets may be skipped before any batch, as compaction leaves them.
@@ -129,7 +140,8 @@ class PartitionLog {
 
   virtual Offset start_offset() const = 0;
   virtual Offset end_offset() const = 0;
-  // Everything below it survives a power cut. Under Durability::kOs it is always end_offset().
+  // Everything below it survives a power cut. Under Durability::kOs it is end_offset(), except
+  // while a sync that the topic's flush settings ask for is under way.
   virtual Offset durable_offset() const = 0;
   virtual std::uint64_t size_bytes() const = 0;
   virtual Status status() const = 0;

@@ -24,11 +24,15 @@ bool is_idempotent(const BatchHeaderView& batch) {
 
 }  // namespace
 
-Result<std::optional<Appended>> ProducerTable::check(const BatchHeaderView& batch) const {
+Result<std::optional<Appended>> ProducerTable::check(const BatchHeaderView& batch,
+                                                     FirstSequence first_sequence) const {
   if (!is_idempotent(batch)) return std::nullopt;
   const auto found = producers_.find(batch.producer_id());
   if (found == producers_.end()) {
-    return expect_sequence(batch, accepts_any_first_sequence_ ? batch.base_sequence() : 0);
+    if (batch.base_sequence() == 0 || first_sequence == FirstSequence::kAny || accepts_any_first_sequence_)
+      return std::nullopt;
+    return fail(ErrorCode::kUnknownProducerId, "producer {} sent sequence {}, but 0 comes next",
+                batch.producer_id(), batch.base_sequence());
   }
 
   const Producer& producer = found->second;

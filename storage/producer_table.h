@@ -19,7 +19,7 @@ class ProducerTable {
   static constexpr std::size_t kRememberedBatches = 5;
 
   // The original if `batch` is a duplicate; nothing if it may be appended.
-  Result<std::optional<Appended>> check(const BatchHeaderView& batch) const;
+  Result<std::optional<Appended>> check(const BatchHeaderView& batch, FirstSequence first_sequence) const;
   // For a batch that is in the log, with its offsets.
   void record(const BatchHeaderView& batch, TimestampMs now);
   bool knows(ProducerId id) const { return producers_.contains(id); }

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <limits>
+#include <map>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -52,6 +54,16 @@ struct RecoveryPoint {
   std::vector<SegmentSummary> segments;
 
   Offset end_offset() const { return segments.empty() ? state.start_offset : segments.back().end.offset; }
+};
+
+// What recovery has made of a log's files.
+struct RecoveredLog {
+  RecoveryPoint point;
+  // The segments from this base offset on may not be durable.
+  Offset unflushed_base = kNoLimit;
+  // By base offset, the descriptors that it has written through, which hear of any failure of those writes.
+  std::map<Offset, std::shared_ptr<File>> repaired{};
+  std::uint64_t volume_failures = 0;  // When it began.
 };
 
 std::string encode_recovery_point(const LogState& state, std::span<const SegmentSummary> segments);

@@ -28,6 +28,7 @@ Segment::Segment(const LogHome& home, const SegmentSummary& summary, Origin orig
       summary_(summary),
       index_(summary),
       flushed_bytes_(origin == Origin::kUnflushed ? std::nullopt : std::optional(summary.size())),
+      error_watch_{.volume_failures = home.store->volume.failures()},
       indexed_on_disk_bytes_(origin == Origin::kSwap ? 0 : summary.size()),
       is_swap_(origin == Origin::kSwap) {}
 
@@ -71,6 +72,11 @@ Result<std::shared_ptr<File>> Segment::open_locked() {
   return file;
 }
 
+void Segment::adopt(std::shared_ptr<File> file, std::uint64_t volume_failures) {
+  set_error_watch({file, volume_failures});
+  if (file) home_.store->open_files.insert(this, std::move(file));
+}
+
 Result<std::shared_ptr<File>> Segment::file_for_append() {
   StoreContext& store = *home_.store;
   const std::scoped_lock lock(mutex_);
@@ -82,6 +88,7 @@ Result<std::shared_ptr<File>> Segment::file_for_append() {
     store.open_files.insert(this, file);
     flushed_bytes_.reset();
   }
+  if (flushed_bytes_.value_or(0) >= summary_.size()) error_watch_ = {file, store.volume.failures()};
   if (!ends_cleanly_) {
     BATON_ASSIGN(const std::uint64_t size, file->size());
     if (size > summary_.size()) BATON_TRY(file->truncate(summary_.size()));
@@ -169,11 +176,42 @@ Status Segment::cut_file() {
 Status Segment::sync() {
   const std::scoped_lock lock(sync_mutex_);
   if (sync_failed_) return fail(ErrorCode::kKafkaStorageError, "a sync of {} has failed", printable(path()));
-  const auto open = file();
+  const std::shared_ptr<File> watched = error_watch().file.lock();
+  const Result<std::shared_ptr<File>> open = watched ? watched : file();
   if (!open) return is_retired() ? Status() : std::unexpected(open.error());
   Status synced = (*open)->sync();
+  if (synced && !watched) synced = read_back_unflushed(**open);
   sync_failed_ = !synced;
   return synced;
+}
+
+Status Segment::read_back_unflushed(File& file) const {
+  std::unique_lock lock(mutex_);
+  const Boundary from{.position = flushed_bytes_.value_or(0), .offset = base_};
+  const Boundary to = summary_.end;
+  lock.unlock();
+  file.drop_cache();
+  BatchScanner scanner(file, from, to, /*allow_gaps=*/true);
+  BATON_TRY(scanner.for_each([](BatchView /*batch*/) { return Status(); }));
+  if (scanner.finished()) return {};
+  return fail(ErrorCode::kKafkaStorageError, "{} has lost what was written to it", printable(path()));
+}
+
+Segment::ErrorWatch Segment::error_watch() const {
+  const std::scoped_lock lock(mutex_);
+  return error_watch_;
+}
+
+Segment::ErrorWatch Segment::next_error_watch() {
+  const std::shared_ptr<File> watched = error_watch().file.lock();
+  return {watched ? watched : file_if_open(), home_.store->volume.failures()};
+}
+
+void Segment::set_error_watch(ErrorWatch watch) {
+  const std::scoped_lock lock(mutex_);
+  // An append may have opened the file since the watch was made.
+  if (!watch.file.expired()) error_watch_.file = std::move(watch.file);
+  error_watch_.volume_failures = watch.volume_failures;
 }
 
 bool Segment::is_name_flushed() const { return is_flushed_to(0); }

@@ -26,6 +26,13 @@ class Segment {
     kSwap,       // It is durable, but has its swap name until take_place().
   };
 
+  // What would report a failure to write the segment's unflushed bytes: a descriptor that has been open since
+  // before they were written, and the volume's count of failures then.
+  struct ErrorWatch {
+    std::weak_ptr<File> file;
+    std::uint64_t volume_failures = 0;
+  };
+
   // `home` must outlive the segment.
   Segment(const LogHome& home, const SegmentSummary& summary, Origin origin);
   ~Segment();
@@ -39,6 +46,9 @@ class Segment {
   Result<std::shared_ptr<File>> file();
   // Null unless it is open already.
   std::shared_ptr<File> file_if_open();
+
+  // Takes over the descriptor through which recovery has written, which is null if it was closed.
+  void adopt(std::shared_ptr<File> file, std::uint64_t volume_failures);
 
   // Like file(), but creates what is missing and cuts off whatever follows the last batch.
   Result<std::shared_ptr<File>> file_for_append();
@@ -56,12 +66,17 @@ class Segment {
   bool is_head() const { return is_head_; }
 
   // A failure is permanent, because the kernel reports it only once. Does not sync the file's name.
+  // If the watch has lost its descriptor, the unflushed bytes are also read back from the disk and checked.
   Status sync();
   bool has_failed_to_sync() const { return sync_failed_; }
   bool is_name_flushed() const;
   bool is_flushed_to(std::uint64_t position) const;
   // Records that the name, and the contents up to `position`, are durable.
   void mark_flushed(std::uint64_t position);
+  ErrorWatch error_watch() const;
+  // Call it before a sync, and pass the result to set_error_watch() if that succeeds.
+  ErrorWatch next_error_watch();
+  void set_error_watch(ErrorWatch watch);
 
   // From now on the file is not opened again, since its path may come to name another.
   void retire();
@@ -104,6 +119,7 @@ class Segment {
   std::string index_path() const;
   Result<std::shared_ptr<File>> open_locked();
   Status write_at_end(std::span<const std::string_view> parts);
+  Status read_back_unflushed(File& file) const;
   Status load_index(const Chunk& unindexed);
   Status verify(const Chunk& unchecked);
   // Returns with the mutex held and the whole index in memory.
@@ -119,6 +135,7 @@ class Segment {
   DamageList damage_;
   // Empty while not even the name is durable.
   std::optional<std::uint64_t> flushed_bytes_;
+  ErrorWatch error_watch_;
   // How much of the segment was flushed when the index file was last known to be current.
   std::uint64_t indexed_on_disk_bytes_;
   std::uint8_t idle_tidyings_ = 0;

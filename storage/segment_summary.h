@@ -43,6 +43,8 @@ struct SegmentSummary {
   // By the broker's clock.
   TimestampMs first_append_time = kNoTimestamp;
   TimestampMs last_append_time = kNoTimestamp;
+  // The largest of its first batch. It is not stored, so only a segment that this run began has it.
+  TimestampMs first_timestamp = kNoTimestamp;
 
   Boundary start() const { return {.position = 0, .offset = base}; }
   std::uint64_t size() const { return end.position; }
@@ -52,11 +54,21 @@ struct SegmentSummary {
     return max_timestamp < 0 ? last_append_time : std::min(max_timestamp, last_append_time);
   }
 
+  // Where its records' timestamps begin, or an estimate that is right for records that were stamped on time.
+  TimestampMs span_start() const {
+    return first_timestamp >= 0 ? first_timestamp : std::min(max_timestamp, first_append_time);
+  }
+  // What the age of its first record counts from.
+  TimestampMs oldest_time() const {
+    return span_start() < 0 ? first_append_time : std::min(span_start(), first_append_time);
+  }
+
   void add(const BatchHeaderView& batch, TimestampMs now) {
+    if (size() == 0) first_timestamp = max_record_timestamp(batch);
     end = end.after(batch);
     max_timestamp = std::max(max_timestamp, max_record_timestamp(batch));
     if (first_append_time == kNoTimestamp) first_append_time = now;
-    last_append_time = now;
+    last_append_time = std::max(last_append_time, now);
   }
 };
 

@@ -11,6 +11,7 @@
 #include "storage/data_folder.h"
 #include "storage/file_cache.h"
 #include "storage/log_store.h"
+#include "storage/volume_syncer.h"
 
 namespace baton::storage {
 
@@ -18,13 +19,18 @@ class Log;
 
 // What all the logs of a store share. It lives as long as any of them.
 struct StoreContext {
-  StoreContext(FileSystem& file_system, std::string folder, StoreOptions settings)
-      : files(file_system), data_dir(std::move(folder)), options(std::move(settings)) {}
+  StoreContext(FileSystem& file_system, std::string folder, StoreOptions settings,
+               std::unique_ptr<Volume> logs_volume)
+      : files(file_system),
+        data_dir(std::move(folder)),
+        options(std::move(settings)),
+        volume(std::move(logs_volume)) {}
 
   FileSystem& files;
   const std::string data_dir;
   const StoreOptions options;
 
+  VolumeSyncer volume;
   FileCache open_files{options.max_open_files};
   std::atomic<std::uint64_t> unsynced_bytes = 0;
   // Keeps an old topic's removal from taking the folder that a new one of the same name is being made in.
@@ -34,7 +40,7 @@ struct StoreContext {
   // Once it is set, only the store's own last steps may lead to the three calls below.
   std::atomic<bool> closed = false;
   // These two only queue the log, so they may be called with its mutex held.
-  std::function<void(std::shared_ptr<Log>)> request_sync;
+  std::function<void(std::shared_ptr<Log>, Millis delay)> request_sync;
   std::function<void(std::shared_ptr<Log>, Millis delay)> request_checkpoint;
   std::function<Status(std::shared_ptr<Log>)> checkpoint_now;
 };

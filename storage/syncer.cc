@@ -45,11 +45,15 @@ void finish(std::span<Backlog* const> backlogs) {
 
 }  // namespace
 
-Syncer::Syncer(StoreContext& store, Journal& journal, Executor* thread,
+Syncer::Syncer(StoreContext& store, Journal& journal, Scheduler* thread,
                std::function<void()> request_checkpoint)
     : store_(store), journal_(journal), thread_(thread), request_checkpoint_(std::move(request_checkpoint)) {}
 
-void Syncer::add(std::shared_ptr<Log> log) {
+void Syncer::add(std::shared_ptr<Log> log, Millis delay) {
+  if (delay > Millis::zero() && thread_ != nullptr) {
+    thread_->post_at(thread_->now() + delay, [this, log] { add(log, Millis::zero()); });
+    return;
+  }
   std::unique_lock lock(queue_mutex_);
   queue_.push_back(std::move(log));
   const bool is_first = queue_.size() == 1;
@@ -86,7 +90,8 @@ void Syncer::make_durable(std::span<Backlog> backlogs) {
   std::vector<Backlog*> small;
   std::vector<Backlog*> large;
   for (Backlog& backlog : backlogs) {
-    const bool is_small = backlog.bytes <= std::min(room, store_.options.max_journaled_bytes);
+    const bool is_small =
+        backlog.may_be_journaled && backlog.bytes <= std::min(room, store_.options.max_journaled_bytes);
     if (is_small) room -= backlog.bytes;
     (is_small ? small : large).push_back(&backlog);
   }
@@ -120,7 +125,7 @@ void Syncer::sync_directly(std::span<Backlog* const> backlogs) {
   flush(store_, backlogs);
   JournalRound marks;
   for (const Backlog* backlog : backlogs) {
-    if (!backlog->status) continue;
+    if (!backlog->status || !backlog->may_be_journaled) continue;
     for (const Backlog::Range& range : backlog->ranges) add_entry(marks, *backlog, range, {});
   }
   // The records are safe with or without these.

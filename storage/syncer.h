@@ -17,9 +17,9 @@ namespace baton::storage {
 class Syncer {
  public:
   // Without a `thread`, only sync() does anything. `request_checkpoint` is called when the journal needs one.
-  Syncer(StoreContext& store, Journal& journal, Executor* thread, std::function<void()> request_checkpoint);
+  Syncer(StoreContext& store, Journal& journal, Scheduler* thread, std::function<void()> request_checkpoint);
 
-  void add(std::shared_ptr<Log> log);
+  void add(std::shared_ptr<Log> log, Millis delay);
   // Runs one round, after any that is under way.
   void sync();
 
@@ -31,7 +31,7 @@ class Syncer {
 
   StoreContext& store_;
   Journal& journal_;
-  Executor* const thread_;
+  Scheduler* const thread_;
   const std::function<void()> request_checkpoint_;
 
   std::mutex round_mutex_;

@@ -9,11 +9,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr TimestampMs kHourMs = 3'600'000;
-const LogConfig kCompacted{.delete_old = false,
-                           .compact = true,
-                           .segment_age = 1s,
-                           .min_cleanable_dirty_ratio = 0,
-                           .delete_retention = 1h};
 
 TEST_CASE("Segments roll by size and by age") {
   TestStore t;
@@ -27,6 +22,27 @@ TEST_CASE("Segments roll by size and by age") {
   t.roll_and_clean();
   t.roll_and_clean();
   CHECK(t.segment_files() == Offsets{0, 2, 3, 4, 5, 6});
+}
+
+TEST_CASE("Jitter makes logs roll at different times within their segment age") {
+  TestStore t;
+  t.config = {.segment_age = 1h, .segment_jitter = 30min};
+  constexpr PartitionIndex kLogs = 20;
+  for (PartitionIndex index = 0; index < kLogs; ++index)
+    ok(t.log(log_id("orders", index)).append(batch_of({{.key = "k"}}), 0));
+  const auto rolled_after = [&](Millis time) {
+    t.now = kStartTime + time.count();
+    t.store().sync();
+    t.store().clean();
+    PartitionIndex rolled = 0;
+    for (PartitionIndex index = 0; index < kLogs; ++index)
+      rolled += ok(t.disk->open(fmt::format("{}/{:020}.log", t.folder(log_id("orders", index)), 1))) ? 1 : 0;
+    return rolled;
+  };
+  CHECK(rolled_after(30min) == 0);
+  const PartitionIndex halfway = rolled_after(45min);
+  CHECK((halfway > 0 && halfway < kLogs));
+  CHECK(rolled_after(1h) == kLogs);
 }
 
 TEST_CASE("Retention by time drops whole segments from the start") {

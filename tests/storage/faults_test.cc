@@ -4,8 +4,6 @@
 namespace baton::storage::test {
 namespace {
 
-const std::size_t kSmallBatchBytes = batch_of({{.key = "k", .value = std::string(10, 'v')}}).size();
-
 TEST_CASE("A torn tail is cut off at every position and later records survive a second crash") {
   const bool zero_filled = GENERATE(false, true);
   for (std::size_t kept = 0; kept < 2 * kSmallBatchBytes; ++kept) {
@@ -302,6 +300,45 @@ TEST_CASE("Recovery scans only what follows the last checkpoint") {
   t.cut_power();
   CHECK(t.log().end_offset() == 301);
   CHECK(t.disk->bytes_read < 500'000);
+}
+
+TEST_CASE("A failed write that another process was told of first loses no acknowledged record") {
+  TestStore t;
+  t.options.max_separate_syncs = GENERATE(2, 256);
+  t.options.max_open_files = GENERATE(2, 4096);
+  CAPTURE(t.options.max_separate_syncs, t.options.max_open_files);
+  constexpr PartitionIndex kLogs = 8;
+  for (PartitionIndex index = 0; index < kLogs; ++index)
+    ok(t.log(log_id("orders", index)).append(batch_of({{.key = "acknowledged"}}), 0));
+  t.store().sync();
+
+  t.disk->fail_writeback(t.segment_path(0));
+  for (int round = 0; round < 3; ++round) std::ignore = t.store().checkpoint();
+  t.cut_power();
+  for (PartitionIndex index = 0; index < kLogs; ++index)
+    CHECK(read_all(t.log(log_id("orders", index))).at(0).key == "acknowledged");
+}
+
+TEST_CASE("A node that trusts the page cache still syncs as often as a topic's flush settings ask") {
+  TestStore t;
+  t.options.durability = Durability::kOs;
+  t.config.flush_records = 3;
+  t.append_many(2);
+  CHECK(t.log().durable_offset() == 2);
+  t.append_many(1);
+  CHECK(t.log().durable_offset() == 2);
+  t.store().sync();
+  CHECK(t.log().durable_offset() == 3);
+  t.append_many(1);
+  t.cut_power();
+  CHECK(t.log().end_offset() == 3);
+
+  t.kill();
+  t.config = {.flush_delay = Millis::zero()};
+  t.append_many(1);
+  t.store().sync();
+  t.cut_power();
+  CHECK(t.log().end_offset() == 4);
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 namespace baton::storage::test {
 namespace {
 
-constexpr int kSteps = 120;
+constexpr int kHistorySteps = 120;
 
 Offset end_of(const std::string& batch) { return BatchView::trusted(batch).next_offset(); }
 
@@ -54,7 +54,7 @@ class PowerCuts {
 
   int run() {
     watch_disk();
-    for (int step = 0; step < kSteps; ++step) {
+    for (int step = 0; step < kHistorySteps; ++step) {
       INFO("step " << step);
       take_step();
     }
@@ -218,7 +218,7 @@ TEST_CASE("No power cut loses a durable copy or resurrects a truncated one") {
   const bool with_journal = GENERATE(true, false);
   for (unsigned seed = 1; seed <= seed_count(4); ++seed) {
     CAPTURE(with_journal, seed);
-    CHECK(PowerCuts(seed, with_journal).run() > kSteps);
+    CHECK(PowerCuts(seed, with_journal).run() > kHistorySteps);
   }
 }
 
@@ -236,7 +236,7 @@ class Replicas {
   }
 
   void run() {
-    for (int step = 0; step < 4 * kSteps; ++step) take_step();
+    for (int step = 0; step < 4 * kHistorySteps; ++step) take_step();
     while (follower_.log().end_offset() < leader_.log().end_offset()) fetch();
     REQUIRE(values_in(leader_) == values_);
     REQUIRE(values_in(follower_) == values_);

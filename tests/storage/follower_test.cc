@@ -12,13 +12,6 @@ namespace {
 using namespace std::chrono_literals;
 using Batches = std::vector<std::string>;
 
-const std::size_t kSmallBatchBytes = batch_of({{.key = "k", .value = std::string(10, 'v')}}).size();
-const LogConfig kCompacted{.delete_old = false,
-                           .compact = true,
-                           .segment_age = 1s,
-                           .min_cleanable_dirty_ratio = 0,
-                           .delete_retention = 1h};
-
 std::string one_at(Offset base, LeaderEpoch epoch = 0, const ProducerStamp& producer = {}) {
   return placed(batch_of({{.key = "k"}}, producer), base, epoch);
 }
@@ -108,7 +101,7 @@ TEST_CASE("A follower that comes to lead recognises the retries of what it copie
     CHECK((retried.duplicate && retried.base_offset == i));
   }
   CHECK(code_of(produce(t, {7, 0, 8})) == ErrorCode::kOutOfOrderSequenceNumber);
-  CHECK(code_of(produce(t, {8, 0, 1})) == ErrorCode::kOutOfOrderSequenceNumber);
+  CHECK(code_of(produce(t, {8, 0, 1})) == ErrorCode::kUnknownProducerId);
 }
 
 TEST_CASE("After a gap producers may skip sequences once and either epoch can be taken to own it") {
@@ -232,7 +225,7 @@ TEST_CASE("After truncation only surviving batches are duplicates and only the t
     CHECK(ok(produce(t, stamp)).duplicate);
   }
   CHECK(code_of(produce(t, {1, 0, 9})) == ErrorCode::kOutOfOrderSequenceNumber);
-  CHECK(code_of(produce(t, {4, 0, 1})) == ErrorCode::kOutOfOrderSequenceNumber);
+  CHECK(code_of(produce(t, {4, 0, 1})) == ErrorCode::kUnknownProducerId);
   for (const ProducerStamp& stamp : {ProducerStamp{1, 0, 3}, {2, 1, 0}, {3, 0, 1}, {4, 0, 0}}) {
     CHECK(!ok(produce(t, stamp)).duplicate);
   }

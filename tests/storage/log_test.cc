@@ -217,7 +217,7 @@ TEST_CASE("A second batch cannot overtake a failed first one on a new partition"
   t.disk->capacity_bytes = 0;
   CHECK(code_of(t.log().append(sequenced(7, 0, 0), 0)) == ErrorCode::kKafkaStorageError);
   t.disk->capacity_bytes.reset();
-  CHECK(code_of(t.log().append(sequenced(7, 0, 1), 0)) == ErrorCode::kOutOfOrderSequenceNumber);
+  CHECK(code_of(t.log().append(sequenced(7, 0, 1), 0)) == ErrorCode::kUnknownProducerId);
   CHECK(ok(t.log().append(sequenced(7, 0, 0), 0)).base_offset == 0);
   CHECK(ok(t.log().append(sequenced(7, 0, 1), 0)).base_offset == 1);
 }

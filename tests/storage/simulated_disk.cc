@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "proto/support/text.h"
 
@@ -29,14 +30,25 @@ struct SimulatedDisk::Node {
   }
 
   void sync() {
-    synced_bytes = bytes;
+    synced_bytes = on_disk_once_synced();
     unsynced_sectors.clear();
     synced_entries = entries;
     unsynced_changes.clear();
   }
 
+  std::string on_disk_once_synced() const {
+    std::string result = bytes;
+    for (const std::size_t position : lost_positions) {
+      if (position < result.size()) result[position] = '\0';
+    }
+    return result;
+  }
+
   std::string bytes;
   std::string synced_bytes;
+  // In the cache, where they count as written, and not on the disk.
+  std::set<std::size_t> lost_positions;
+  std::uint64_t writeback_failures = 0;
   std::set<std::size_t> unsynced_sectors;
 
   Entries entries;
@@ -108,7 +120,10 @@ void visit_all(Node& node, const std::function<void(Node&)>& visit) {
 class SimulatedDisk::OpenFile final : public File {
  public:
   OpenFile(SimulatedDisk& disk, std::string path, std::shared_ptr<Node> node)
-      : disk_(disk), path_(std::move(path)), node_(std::move(node)) {
+      : disk_(disk),
+        path_(std::move(path)),
+        node_(std::move(node)),
+        failures_heard_(node_->writeback_failures) {
     ++disk_.open_files;
   }
   ~OpenFile() override { --disk_.open_files; }
@@ -135,6 +150,7 @@ class SimulatedDisk::OpenFile final : public File {
     if (end > position) {
       node_->bytes.resize(std::max(end, node_->bytes.size()));
       node_->bytes.replace(position, end - position, data, 0, end - position);
+      std::erase_if(node_->lost_positions, [&](std::size_t lost) { return lost >= position && lost < end; });
       // Zeros written over nothing look the same whether they survive or not.
       if (position < node_->synced_bytes.size() || data != std::string(data.size(), '\0'))
         mark(position, end);
@@ -154,6 +170,10 @@ class SimulatedDisk::OpenFile final : public File {
   Status sync() override {
     disk_.begin_change();
     ++disk_.syncs;
+    if (std::exchange(failures_heard_, node_->writeback_failures) != node_->writeback_failures) {
+      drop_cache();
+      return fail(ErrorCode::kKafkaStorageError, "cannot sync {}: Input/output error", path_);
+    }
     if (!disk_.fail_next_sync_of || !path_.contains(*disk_.fail_next_sync_of)) {
       node_->sync();
       return {};
@@ -165,6 +185,11 @@ class SimulatedDisk::OpenFile final : public File {
     node_->bytes.resize(size);
     node_->unsynced_sectors.clear();
     return fail(ErrorCode::kKafkaStorageError, "cannot sync {}: Input/output error", path_);
+  }
+
+  void drop_cache() override {
+    node_->bytes = node_->on_disk_once_synced();
+    node_->lost_positions.clear();
   }
 
   int descriptor() const override { return -1; }
@@ -184,6 +209,24 @@ class SimulatedDisk::OpenFile final : public File {
   SimulatedDisk& disk_;
   std::string path_;
   std::shared_ptr<Node> node_;
+  std::uint64_t failures_heard_;
+};
+
+class SimulatedDisk::OpenVolume final : public Volume {
+ public:
+  explicit OpenVolume(SimulatedDisk& disk) : disk_(disk), failures_heard_(disk.writeback_failures_) {}
+
+  Status sync() override {
+    disk_.begin_change();
+    ++disk_.syncs;
+    visit_all(*disk_.root_, &Node::sync);
+    if (std::exchange(failures_heard_, disk_.writeback_failures_) == disk_.writeback_failures_) return {};
+    return fail(ErrorCode::kKafkaStorageError, "cannot sync the volume: Input/output error");
+  }
+
+ private:
+  SimulatedDisk& disk_;
+  std::uint64_t failures_heard_;
 };
 
 SimulatedDisk::SimulatedDisk() : root_(std::make_shared<Node>()) {}
@@ -265,11 +308,17 @@ Status SimulatedDisk::sync_folder(const std::string& path) {
   return {};
 }
 
-Status SimulatedDisk::sync_volume(const std::string& /*path*/) {
-  begin_change();
-  ++syncs;
-  visit_all(*root_, &Node::sync);
-  return {};
+Result<std::unique_ptr<Volume>> SimulatedDisk::open_volume(const std::string& /*folder*/) {
+  return std::make_unique<OpenVolume>(*this);
+}
+
+void SimulatedDisk::fail_writeback(const std::string& path) {
+  Node& node = *find(path);
+  for (std::size_t position = node.synced_bytes.size(); position < node.bytes.size(); ++position)
+    node.lost_positions.insert(position);
+  node.unsynced_sectors.clear();
+  ++node.writeback_failures;
+  ++writeback_failures_;
 }
 
 Result<std::unique_ptr<FileLock>> SimulatedDisk::try_lock(const std::string& path) {

@@ -24,7 +24,7 @@ class SimulatedDisk final : public FileSystem {
   Status remove_folder_if_empty(const std::string& path) override;
   Result<std::vector<std::string>> list(const std::string& path) override;
   Status sync_folder(const std::string& path) override;
-  Status sync_volume(const std::string& path) override;
+  Result<std::unique_ptr<Volume>> open_volume(const std::string& folder) override;
   Result<std::unique_ptr<FileLock>> try_lock(const std::string& path) override;
 
   // What a power cut could leave now. With `random`, any of the unsynced sectors and changes to folders may
@@ -35,6 +35,9 @@ class SimulatedDisk final : public FileSystem {
   std::string contents(const std::string& path);
   void set_contents(const std::string& path, const std::string& bytes);
   std::uint64_t used_bytes() const;
+  // The kernel fails to write the file's unsynced bytes in the background, and another process is told first.
+  // Only what is open now hears of it. Reads show the lost bytes until the file's cache is dropped.
+  void fail_writeback(const std::string& path);
 
   // Called before each call that changes or syncs anything.
   std::function<void()> before_change;
@@ -55,11 +58,13 @@ class SimulatedDisk final : public FileSystem {
 
  private:
   class OpenFile;
+  class OpenVolume;
 
   std::shared_ptr<Node> find(const std::string& path) const;
   void begin_change();
 
   std::shared_ptr<Node> root_;
+  std::uint64_t writeback_failures_ = 0;
 };
 
 }  // namespace baton::storage::test

@@ -83,16 +83,17 @@ TEST_CASE("One sync covers small writes to many partitions and few files stay op
 
 TEST_CASE("A full journal file asks for a checkpoint but a checkpoint under way does not") {
   SimulatedDisk disk;
-  const auto context = std::make_shared<StoreContext>(disk, "/data", StoreOptions{});
+  const auto context =
+      std::make_shared<StoreContext>(disk, "/data", StoreOptions{}, ok(disk.open_volume("/data")));
   Journal journal(disk, "/data", /*file_bytes=*/4000, /*retired=*/0);
   int requests = 0;
   Syncer syncer(*context, journal, nullptr, [&] { ++requests; });
-  context->request_sync = [&](std::shared_ptr<Log> log) { syncer.add(std::move(log)); };
+  context->request_sync = [&](std::shared_ptr<Log> log, Millis delay) { syncer.add(std::move(log), delay); };
   context->request_checkpoint = [](const std::shared_ptr<Log>& /*log*/, Millis /*delay*/) {};
   const auto log = std::make_shared<Log>(LogHome{.store = context, .id = log_id()});
   log->reconfigure(std::make_shared<LogConfig>());
   const auto write_over_half_a_file = [&] {
-    ok(log->append(batch_of({{.key = "k", .value = std::string(2500, 'v')}}), 0));
+    ok(log->append(batch_of({{.key = "k", .value = std::string(2500, 'v')}}), 0, FirstSequence::kZero));
     syncer.sync();
   };
 

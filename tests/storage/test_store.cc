@@ -101,6 +101,7 @@ TestStore::TestStore() {
   options.background_threads = false;
   options.journal_bytes = std::uint64_t{64} << 10;
   options.clock = [this] { return now; };
+  options.expiry_clock = options.clock;
 }
 
 LogStore& TestStore::store() {

@@ -19,6 +19,12 @@ using baton::test::ok;
 
 inline constexpr TimestampMs kStartTime = 1'700'000'000'000;
 
+inline const LogConfig kCompacted{.delete_old = false,
+                                  .compact = true,
+                                  .segment_age = std::chrono::seconds(1),
+                                  .min_cleanable_dirty_ratio = 0,
+                                  .delete_retention = std::chrono::hours(1)};
+
 struct TestRecord {
   std::string key;
   // Nothing makes it a tombstone.
@@ -35,6 +41,8 @@ using Offsets = std::vector<Offset>;
 
 std::string batch_of(const TestRecords& records, const ProducerStamp& producer = {},
                      Compression codec = Compression::kNone);
+// Of each batch that append_many() stores by default.
+inline const std::size_t kSmallBatchBytes = batch_of({{.key = "k", .value = std::string(10, 'v')}}).size();
 // As a leader would have stored it.
 std::string placed(std::string batch, Offset base, LeaderEpoch epoch = 0);
 // Each whole batch from the start to the end.
