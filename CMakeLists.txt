@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Baton VERSION 0.1.0 DESCRIPTION "A log broker whose consumer groups never stop" LANGUAGES C CXX)
+project(Baton VERSION 0.2.0 DESCRIPTION "A log broker whose consumer groups never stop" LANGUAGES C CXX)
 
 option(BATON_BUILD_SERVER "Build batond and the CLI, not only the SDK" ${PROJECT_IS_TOP_LEVEL})
 option(BATON_INSTALL "Let cmake --install install Baton" ${PROJECT_IS_TOP_LEVEL})

@@ -3,6 +3,7 @@ baton_library(baton_settings
   MAY_INCLUDE proto storage coordinator broker/settings
   LINKS baton_server_support
   USES tomlplusplus::tomlplusplus)
+set_source_files_properties(settings/feature_level.cc PROPERTIES COMPILE_DEFINITIONS BATON_VERSION="${PROJECT_VERSION}")
 
 # The core knows no front door.
 baton_library(baton_broker
@@ -42,8 +43,7 @@ baton_library(baton_daemon
   LINKS baton_settings
   USES baton_grpc_door baton_kafka_door baton_http_door CLI11::CLI11)
 # CLI11 is slow to optimise, and runs once.
-set_source_files_properties(daemon/command_line.cc
-  PROPERTIES COMPILE_DEFINITIONS BATON_VERSION="${PROJECT_VERSION}" COMPILE_OPTIONS -O0)
+set_source_files_properties(daemon/command_line.cc PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(batond main.cc)
 target_link_libraries(batond PRIVATE baton_daemon)

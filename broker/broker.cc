@@ -95,8 +95,14 @@ void Broker::new_producer_id(Callback<Result<ProducerId>> done) {
 }
 
 std::shared_ptr<ProduceSession> Broker::open_produce_session(std::shared_ptr<Executor> loop, Rights rights) {
-  const ProduceSession::Dependencies dependencies{*parts_->partitions, topics(), parts_->timers,
-                                                  parts_->appends, std::move(rights)};
+  const ProduceSession::Dependencies dependencies{*parts_->partitions,
+                                                  topics(),
+                                                  parts_->timers,
+                                                  parts_->appends,
+                                                  parts_->clock,
+                                                  parts_->refused_batches,
+                                                  settings().store.durability == storage::Durability::kSync,
+                                                  std::move(rights)};
   return std::make_shared<ProduceSession>(dependencies, std::move(loop));
 }
 

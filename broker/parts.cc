@@ -23,8 +23,10 @@ int Broker::Parts::append_thread_count() {
 }
 
 Status Broker::Parts::open() {
-  BATON_ASSIGN(logs,
-               storage::LogStore::open(storage::local_file_system(), settings.data_dir, settings.store));
+  storage::StoreOptions options = settings.store;
+  options.clock = [this] { return clock.now(); };
+  options.expiry_clock = [this] { return clock.expiry_time(); };
+  BATON_ASSIGN(logs, storage::LogStore::open(storage::local_file_system(), settings.data_dir, options));
   const DiskReserve::Loan room(reserve);
   BATON_TRY(open_metadata());
   BATON_TRY(open_groups());
@@ -32,6 +34,7 @@ Status Broker::Parts::open() {
       Controller::Dependencies{settings, *catalog, *writer, *partitions, *membership.registration});
   if (settings.cluster.is_clustered()) open_replication();
   catalog->observe(this);
+  keep_up_later();
   if (settings.cluster.is_clustered()) {
     // For what changed before there was an observer.
     on_applied({.roster = true, .leftovers = true});
@@ -50,6 +53,9 @@ Status Broker::Parts::open_metadata() {
   BATON_ASSIGN(membership, join_cluster(settings, *logs, reserve));
   BATON_ASSIGN(catalog, Catalog::load(*membership.store));
   writer.emplace(*membership.store, *catalog, settings.cluster.is_clustered());
+  upgrader.emplace(Upgrader::Dependencies{settings.node_id, *membership.store, *catalog, *writer, *logs});
+  clock_reporter.emplace(settings, *catalog, *writer, clock);
+  keep_up();
   authenticator.emplace(settings.security, catalog->access());
   access.emplace(*writer, catalog->access());
   peers.emplace(settings, *catalog, authenticator->node_authorization());
@@ -57,7 +63,7 @@ Status Broker::Parts::open_metadata() {
   producer_ids.emplace(*membership.store, *writer);
   // New producers must be able to start while etcd is away.
   if (settings.cluster.is_clustered()) BATON_TRY(producer_ids->reserve_block());
-  topics.emplace(*writer, *catalog, settings, [this](const Leftovers& leftovers) {
+  topics.emplace(*writer, *catalog, settings, clock, [this](const Leftovers& leftovers) {
     const DiskReserve::Loan room(reserve);
     return logs->remove_topic(leftovers.topic, leftovers.id);
   });
@@ -68,8 +74,12 @@ Status Broker::Parts::open_metadata() {
 
 Status Broker::Parts::open_groups() {
   coordinator_ports.emplace(*partitions, *catalog, *peers, peer_calls);
-  const coordinator::Dependencies dependencies{*coordinator_ports, *coordinator_ports, groups_thread,
-                                               offsets_thread};
+  const coordinator::Dependencies dependencies{*coordinator_ports,
+                                               *coordinator_ports,
+                                               groups_thread,
+                                               offsets_thread,
+                                               [this] { return clock.now(); },
+                                               [this] { return clock.expiry_time(); }};
   const auto folder = std::filesystem::path(settings.data_dir) / "offsets";
   BATON_ASSIGN(groups, coordinator::Coordinator::open(folder, settings.coordinator, dependencies));
   lag.emplace(*groups, *catalog, *peers, settings.http.lag_interval);
@@ -85,6 +95,21 @@ void Broker::Parts::open_replication() {
                                .partitions = *partitions,
                                .peers = *peers,
                                .on_outdated = [this] { membership.registration->note_outdated(); }});
+}
+
+// Neither is needed to serve, so a failure waits for the next round.
+void Broker::Parts::keep_up() {
+  is_upkeep_due_ = false;
+  Status outcome = upgrader->advance();
+  if (Status reported = clock_reporter->report(); outcome) outcome = std::move(reported);
+  upkeep_complaint_.note(outcome);
+}
+
+void Broker::Parts::keep_up_later() {
+  upkeep.post_at(upkeep.now() + ClockReporter::kInterval, [this] {
+    keep_up();
+    keep_up_later();
+  });
 }
 
 Status Broker::Parts::announce(std::vector<Endpoint> bound) {
@@ -125,6 +150,7 @@ Status Broker::Parts::close() {
     membership.store->interrupt();
   }
   if (catalog && settings.cluster.is_clustered()) catalog->interrupt();
+  upkeep.stop();
   if (authenticator) authenticator->stop();
   if (access) access->stop();
   if (topics) topics->stop();
@@ -161,6 +187,9 @@ void Broker::Parts::on_applied(const Catalog::Summary& summary) {
   // A single node's partitions are settled at its start and at their creation, and stay so.
   if (!replicator) return;
   controller->review(summary);
+  if (summary.roster || summary.clocks) clock_reporter->hear_others();
+  if (summary.roster && !upgrader->is_finished() && !is_upkeep_due_.exchange(true))
+    upkeep.post([this] { keep_up(); });
   if (summary.roster) replicator->on_roster_changed();
   if (summary.leftovers) topics->clear_leftovers_soon();
 }

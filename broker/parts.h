@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -7,13 +8,16 @@
 #include "broker/access/access_admin.h"
 #include "broker/access/authenticator.h"
 #include "broker/broker.h"
+#include "broker/cluster/clock_reporter.h"
 #include "broker/cluster/cluster_admin.h"
 #include "broker/cluster/controller.h"
 #include "broker/cluster/joining.h"
+#include "broker/cluster/upgrader.h"
 #include "broker/coordinator_ports.h"
 #include "broker/disk_reserve.h"
 #include "broker/metadata/producer_ids.h"
 #include "broker/monitor/lag_monitor.h"
+#include "broker/partitions/refused_batches.h"
 #include "broker/replication/replicator.h"
 #include "broker/views/view_scanner.h"
 #include "broker/work_queue.h"
@@ -35,10 +39,14 @@ struct Broker::Parts final : Catalog::Observer, Partition::Host {
   // Each uses only those above it.
   const NodeSettings settings;
   DiskReserve reserve{std::filesystem::path(settings.data_dir) / "reserve"};
+  ClusterClock clock;
+  RefusedBatches refused_batches;
   std::unique_ptr<storage::LogStore> logs;
   Membership membership;
   std::unique_ptr<Catalog> catalog;
   std::optional<MetadataWriter> writer;
+  std::optional<Upgrader> upgrader;
+  std::optional<ClockReporter> clock_reporter;
   std::optional<Authenticator> authenticator;
   std::optional<AccessAdmin> access;
   std::optional<Peers> peers;
@@ -57,6 +65,7 @@ struct Broker::Parts final : Catalog::Observer, Partition::Host {
   WorkQueue deletions{"deletions", 1};  // They wait for followers, whose reads need `disk`.
   WorkQueue producer_id_thread{"producer-ids", 1};
   WorkQueue peer_calls{"peer-calls", 1};
+  ThreadPool upkeep{"upkeep", 1};  // For the upgrader and the clock reporter.
   ThreadPool groups_thread{"groups", 1};
   ThreadPool offsets_thread{"offsets", 1};
   std::unique_ptr<coordinator::Coordinator> groups;
@@ -68,6 +77,8 @@ struct Broker::Parts final : Catalog::Observer, Partition::Host {
   Status open_metadata();
   Status open_groups();
   void open_replication();
+  void keep_up();
+  void keep_up_later();
 
   void on_topic_changed(const TopicPtr& topic) override;
   void on_topic_removed(const TopicInfo& topic) override;
@@ -82,6 +93,8 @@ struct Broker::Parts final : Catalog::Observer, Partition::Host {
 
   std::vector<Endpoint> endpoints_;
   std::mutex group_roles_mutex_;
+  std::atomic<bool> is_upkeep_due_ = false;
+  Complaint upkeep_complaint_{"cannot update this node's records in the metadata"};
   bool is_store_reachable_ = true;
   bool closed_ = false;
 };

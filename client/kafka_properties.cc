@@ -13,8 +13,6 @@
 namespace baton::client {
 namespace {
 
-constexpr ErrorCode kInvalid = ErrorCode::kInvalidConfig;
-
 // Properties of Kafka's clients that no options struct has. Lists are separated by commas.
 struct KafkaProperty {
   // One that ends in a dot stands for every name that it begins.
@@ -122,7 +120,8 @@ bool is_property_of(std::string_view name) {
 }
 
 Status misplaced(std::string_view name, std::string_view owners) {
-  return fail(kInvalid, "{} is a property of {}, not of this client; remove it here", quote(name), owners);
+  return fail(ErrorCode::kInvalidConfig, "{} is a property of {}, not of this client; remove it here",
+              quote(name), owners);
 }
 
 // Kafka's names count too: the nearest to "key.deserialiser" is not in any table.
@@ -141,13 +140,14 @@ Status check_other_property(const PropertyTable& table, std::string_view name, s
     if (!covers(property, name)) continue;
     if (property.consumers_only && !table.has("group.id")) return misplaced(name, "consumers");
     if (accepts(property, value)) return {};
-    return fail(kInvalid, "{} is not supported{}: {}", quote(name),
+    return fail(ErrorCode::kInvalidConfig, "{} is not supported{}: {}", quote(name),
                 property.accepted ? " with this value" : "", property.advice);
   }
   if (is_property_of<ConsumerOptions>(name)) return misplaced(name, "consumers");
   if (is_property_of<ProducerOptions>(name)) return misplaced(name, "producers");
   if (is_property_of<AdminOptions>(name)) return misplaced(name, "admin clients");
-  return fail(kInvalid, "unknown property {}; did you mean '{}'?", quote(name), nearest_name(table, name));
+  return fail(ErrorCode::kInvalidConfig, "unknown property {}; did you mean '{}'?", quote(name),
+              nearest_name(table, name));
 }
 
 std::string_view assignor_named_by(std::string_view word) {

@@ -12,15 +12,14 @@
 namespace baton::client {
 namespace {
 
-constexpr ErrorCode kInvalid = ErrorCode::kInvalidConfig;
-
 Status check_text(std::string_view text) {
-  if (!is_utf8(text)) return fail(kInvalid, "{} is not UTF-8", quote(text));
+  if (!is_utf8(text)) return fail(ErrorCode::kInvalidConfig, "{} is not UTF-8", quote(text));
   return {};
 }
 
 Status check_range(std::int64_t value, std::int64_t least, std::int64_t most) {
-  if (value < least || value > most) return fail(kInvalid, "{} is not between {} and {}", value, least, most);
+  if (value < least || value > most)
+    return fail(ErrorCode::kInvalidConfig, "{} is not between {} and {}", value, least, most);
   return {};
 }
 
@@ -34,13 +33,13 @@ bool is_host(std::string_view host) {
 }
 
 Status check_brokers(const std::vector<std::string>& brokers) {
-  if (brokers.empty()) return fail(kInvalid, "it needs at least one HOST:PORT");
+  if (brokers.empty()) return fail(ErrorCode::kInvalidConfig, "it needs at least one HOST:PORT");
   for (const std::string_view address : brokers) {
     const std::size_t colon = address.rfind(':');
     const auto port =
         colon == std::string_view::npos ? std::nullopt : parse_integer(address.substr(colon + 1));
     if (!port || *port < 1 || *port > UINT16_MAX || !is_host(address.substr(0, colon))) {
-      return fail(kInvalid, "{} is not HOST:PORT", quote(address));
+      return fail(ErrorCode::kInvalidConfig, "{} is not HOST:PORT", quote(address));
     }
   }
   return {};
@@ -59,7 +58,8 @@ Status parse_jaas(std::string_view text, SecurityOptions& security) {
     std::string in_double_quotes;
     std::string in_single_quotes;
     if (!RE2::PartialMatch(text, option, &in_double_quotes, &in_single_quotes)) {
-      return fail(kInvalid, "it has no {} in quotes and without escapes; set sasl.{} instead", name, name);
+      return fail(ErrorCode::kInvalidConfig,
+                  "it has no {} in quotes and without escapes; set sasl.{} instead", name, name);
     }
     *member = in_double_quotes + in_single_quotes;
   }
@@ -67,7 +67,7 @@ Status parse_jaas(std::string_view text, SecurityOptions& security) {
 }
 
 void raise_if_bad(std::string_view name, const Status& status) {
-  if (!status) raise(kInvalid, "bad value for {}: {}", name, status.error().message);
+  if (!status) raise(ErrorCode::kInvalidConfig, "bad value for {}: {}", name, status.error().message);
 }
 
 }  // namespace
@@ -155,7 +155,7 @@ void PropertyTable::add_words(std::string_view name, std::vector<std::string_vie
       }
       listed += fmt::format("{}{}", index == 0 ? "" : ", ", words[index]);
     }
-    return fail(kInvalid, "{} is not one of {}; did you mean '{}'?", quote(text), listed,
+    return fail(ErrorCode::kInvalidConfig, "{} is not one of {}; did you mean '{}'?", quote(text), listed,
                 nearest(text, words));
   });
 }
@@ -164,7 +164,9 @@ void PropertyTable::add_number(std::string_view name, std::int64_t present, std:
                                std::int64_t most, std::function<void(std::int64_t)> assign) {
   const auto parse = [least, most, assign = std::move(assign)](std::string_view text) -> Status {
     const auto value = parse_integer(text);
-    if (!value) return fail(kInvalid, "{} is not a whole number between {} and {}", quote(text), least, most);
+    if (!value)
+      return fail(ErrorCode::kInvalidConfig, "{} is not a whole number between {} and {}", quote(text), least,
+                  most);
     BATON_TRY(check_range(*value, least, most));
     assign(*value);
     return {};

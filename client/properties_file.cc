@@ -17,7 +17,6 @@ namespace baton {
 namespace client {
 namespace {
 
-constexpr ErrorCode kInvalid = ErrorCode::kInvalidConfig;
 constexpr std::size_t kMaxFileMebibytes = 16;
 constexpr std::string_view kBlanks = " \t\f";
 constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
@@ -32,13 +31,13 @@ std::string read_file(const std::filesystem::path& path) {
   while (file && std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
     bytes.append(buffer.data(), std::fread(buffer.data(), 1, buffer.size(), file.get()));
     if (bytes.size() > kMaxFileMebibytes << 20) {
-      raise(kInvalid, "{} is over {} MiB, too large for a properties file", printable(path.native()),
-            kMaxFileMebibytes);
+      raise(ErrorCode::kInvalidConfig, "{} is over {} MiB, too large for a properties file",
+            printable(path.native()), kMaxFileMebibytes);
     }
   }
   if (!file || std::ferror(file.get()) != 0) {
     const std::string reason = std::generic_category().message(errno);
-    raise(kInvalid, "cannot read {}: {}", printable(path.native()), reason);
+    raise(ErrorCode::kInvalidConfig, "cannot read {}: {}", printable(path.native()), reason);
   }
   return bytes;
 }
@@ -140,12 +139,14 @@ Result<std::string> take_unicode_escapes(std::string_view& text) {
     std::uint16_t unit = 0;
     const char* end = std::from_chars(escape.data() + 2, escape.data() + escape.size(), unit, 16).ptr;
     if (static_cast<std::size_t>(end - escape.data()) != kLength) {
-      return fail(kInvalid, R"(has \u without four hexadecimal digits; write a backslash as \\)");
+      return fail(ErrorCode::kInvalidConfig,
+                  R"(has \u without four hexadecimal digits; write a backslash as \\)");
     }
     units += static_cast<char16_t>(unit);
   }
   std::optional<std::string> characters = to_utf8(units);
-  if (!characters) return fail(kInvalid, R"(has a \u escape that is half of a surrogate pair)");
+  if (!characters)
+    return fail(ErrorCode::kInvalidConfig, R"(has a \u escape that is half of a surrogate pair)");
   return std::move(*characters);
 }
 
@@ -156,7 +157,7 @@ char escaped_character(char letter) {
 
 // A failure's message is the end of a sentence, and leaves out the text, which may be a password.
 Result<std::string> unescape(std::string_view text) {
-  if (!is_utf8(text)) return fail(kInvalid, "is not UTF-8; save the file as UTF-8");
+  if (!is_utf8(text)) return fail(ErrorCode::kInvalidConfig, "is not UTF-8; save the file as UTF-8");
   std::string plain;
   while (!text.empty()) {
     if (text.starts_with("\\u")) {
@@ -176,16 +177,17 @@ Result<std::string> unescape(std::string_view text) {
 void handle_entry(std::string_view entry, const PropertyHandler& handler) {
   const auto [escaped_name, escaped_value] = split_entry(entry);
   const Result<std::string> name = unescape(escaped_name);
-  if (!name) raise(kInvalid, "the name {} {}", quote(escaped_name), name.error().message);
+  if (!name) raise(ErrorCode::kInvalidConfig, "the name {} {}", quote(escaped_name), name.error().message);
   const Result<std::string> value = unescape(escaped_value);
-  if (!value) raise(kInvalid, "the value of {} {}", quote(*name), value.error().message);
+  if (!value) raise(ErrorCode::kInvalidConfig, "the value of {} {}", quote(*name), value.error().message);
   handler(*name, *value);
 }
 
 void for_each_property(std::string_view bytes, std::string_view source, const PropertyHandler& handler) {
   const std::optional<std::string> text = decode(bytes);
   if (!text)
-    raise(kInvalid, "{} is neither UTF-8 nor UTF-16 with a byte-order mark; save it as UTF-8", source);
+    raise(ErrorCode::kInvalidConfig,
+          "{} is neither UTF-8 nor UTF-16 with a byte-order mark; save it as UTF-8", source);
   EntryReader reader(*text);
   while (const std::optional<std::string> entry = reader.next()) {
     try {

@@ -23,8 +23,8 @@ install(TARGETS baton_client baton_testing baton_assignors baton_api baton_proto
 install(DIRECTORY client/include/baton proto/include/baton DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} COMPONENT sdk)
 install(EXPORT BatonSdk NAMESPACE Baton:: DESTINATION ${package_dir} COMPONENT sdk)
 
-# Before 1.0, a new minor version may change the API.
-write_basic_package_version_file(${staging_dir}/BatonConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+# A program that was written for one release builds with every later one.
+write_basic_package_version_file(${staging_dir}/BatonConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/BatonConfig.cmake cmake/SdkDependencies.cmake ${staging_dir}/BatonConfigVersion.cmake
   DESTINATION ${package_dir}
   COMPONENT sdk)

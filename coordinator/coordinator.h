@@ -18,6 +18,10 @@ struct Dependencies {
   const TopicCatalog& topics;
   Scheduler& scheduler;  // Runs the groups, one task at a time. One thread is enough.
   Executor& blocking;    // Runs RocksDB and reads the log, one task at a time.
+  // For the times that are stored, and for deciding which offsets have expired. In doubt the first should be
+  // late and the second early.
+  std::function<TimestampMs()> clock;
+  std::function<TimestampMs()> expiry_clock;
 };
 
 // Serves the groups whose partitions of __consumer_offsets this node leads.

@@ -27,8 +27,7 @@ void LedPartition::close(const Failure& why) {
 }
 
 Step LedPartition::begin_step() const {
-  const Scheduler& clock = host_.dependencies.scheduler;
-  return {.now = clock.now(), .wall_time = clock.wall_time()};
+  return {.now = host_.dependencies.scheduler.now(), .wall_time = host_.dependencies.clock()};
 }
 
 void LedPartition::carry_out(Step& step) {

@@ -22,7 +22,9 @@ Millis await_commit_delay(Millis waited) {
   return std::clamp(waited / kShareOfWait, kShortest, kLongest);
 }
 
-void sweep(Shard& shard, Step& step) { shard.sweep(step); }
+void sweep(LedPartition& partition, TimestampMs expiry_time) {
+  partition.run([expiry_time](Shard& shard, Step& step) { shard.sweep(expiry_time, step); });
+}
 
 }  // namespace
 
@@ -146,7 +148,7 @@ void Coordinator::Runtime::finish_load(PartitionIndex partition, std::uint64_t t
     shard.resume(step);
   });
   // Not again after a failed append: on a full disk, sweeping and reloading would take turns for ever.
-  if (!std::exchange(leadership.swept, true)) leadership.loaded->run(sweep);
+  if (!std::exchange(leadership.swept, true)) sweep(*leadership.loaded, dependencies_.expiry_clock());
   save_soon(partition);
   answer_load_waiters();
 }
@@ -222,7 +224,7 @@ void Coordinator::Runtime::save() {
 void Coordinator::Runtime::sweep_later() {
   sweep_timer_ = after(options_.retention_check_interval, [this] {
     for (auto& [partition, leadership] : led_) {
-      if (leadership.loaded) leadership.loaded->run(sweep);
+      if (leadership.loaded) sweep(*leadership.loaded, dependencies_.expiry_clock());
     }
     sweep_later();
   });

@@ -200,17 +200,18 @@ void Shard::topic_deleted(const std::string& name, TopicId id, Step& step) {
   topic_changed(name, step);
 }
 
-void Shard::sweep(Step& step) {
+void Shard::sweep(TimestampMs expiry_time, Step& step) {
   for (const std::string& id : group_ids()) {
     const Loan group(*this, id, step);
     group->record_emptying(step);
     group->offsets.erase_deleted_topics(step);
-    expire_offsets(*group, step);
+    expire_offsets(*group, expiry_time, step);
+    group->offsets.note_committed_topics(step);
 
     // A group that has only just emptied stays a while, to tell its last members why they were removed.
     const offsets_topic::StoredGroup status = group->members().status();
     const bool long_empty = status.state == GroupState::kEmpty &&
-                            Millis(step.wall_time - status.state_time) >=
+                            Millis(expiry_time - status.state_time) >=
                                 std::min(options_.retention_check_interval, options_.offsets_retention);
     if (long_empty && group->offsets.empty() && !group->members().is_expecting_members()) group->erase(step);
   }
@@ -218,9 +219,9 @@ void Shard::sweep(Step& step) {
 
 // An offset ages from its commit or from when its group emptied, whichever is later, and never expires
 // while a member might want it.
-void Shard::expire_offsets(Group& group, Step& step) const {
+void Shard::expire_offsets(Group& group, TimestampMs expiry_time, Step& step) const {
   const offsets_topic::StoredGroup status = group.members().status();
-  const TimestampMs cutoff = step.wall_time - options_.offsets_retention.count();
+  const TimestampMs cutoff = expiry_time - options_.offsets_retention.count();
   const bool long_empty = status.state == GroupState::kEmpty && status.state_time <= cutoff;
   if (!long_empty && status.state != GroupState::kStable) return;
   if (!group.offsets.has_any_from(cutoff)) return;  // Reading every subscription costs far more.

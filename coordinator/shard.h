@@ -51,8 +51,9 @@ class Shard {
   // The topic was created or has grown.
   void topic_changed(const std::string& name, Step& step);
   void topic_deleted(const std::string& name, TopicId id, Step& step);
-  // Deletes offsets that are past retention or whose topic is gone, and then groups with nothing left.
-  void sweep(Step& step);
+  // Deletes offsets that are past retention or whose topic is gone, and then groups with nothing left. Ages
+  // are counted up to `expiry_time`.
+  void sweep(TimestampMs expiry_time, Step& step);
   void fail_parked(const Failure& why, Step& step);
 
  private:
@@ -62,7 +63,7 @@ class Shard {
 
   Group& find_or_add(const std::string& group_id);
   Result<Group*> find(const std::string& group_id);
-  void expire_offsets(Group& group, Step& step) const;
+  void expire_offsets(Group& group, TimestampMs expiry_time, Step& step) const;
   std::vector<std::string> group_ids() const;
 
   const Options& options_;

@@ -15,7 +15,6 @@ namespace {
 
 using enum AclOperation;
 
-constexpr ErrorCode kInvalid = ErrorCode::kInvalidRequest;
 constexpr std::size_t kMaxUserBytes = 255;
 constexpr std::size_t kMaxNameBytes = 1024;
 
@@ -27,30 +26,31 @@ Status check_host(const std::string& host) {
   std::array<char, INET6_ADDRSTRLEN> usual{};
   if (inet_pton(family, host.c_str(), &address) != 1 ||
       inet_ntop(family, &address, usual.data(), usual.size()) == nullptr) {
-    return fail(kInvalid, "the host {} is neither an IP address nor *", quote(host));
+    return fail(ErrorCode::kInvalidRequest, "the host {} is neither an IP address nor *", quote(host));
   }
   std::string_view spelling = usual.data();
   // The doors see a client at ::ffff:10.0.0.1 as 10.0.0.1.
   if (spelling.starts_with("::ffff:") && spelling.contains('.'))
     spelling.remove_prefix(spelling.rfind(':') + 1);
   if (host == spelling) return {};
-  return fail(kInvalid, "write the host {} as {}", quote(host), spelling);
+  return fail(ErrorCode::kInvalidRequest, "write the host {} as {}", quote(host), spelling);
 }
 
 Status check_resource_name(const Acl& acl) {
   const bool is_literal = acl.pattern_type == PatternType::kLiteral;
   if (acl.resource_type == ResourceType::kCluster) {
     if (is_literal && acl.name == kClusterResource) return {};
-    return fail(kInvalid, "a rule about the cluster has the literal name {}", kClusterResource);
+    return fail(ErrorCode::kInvalidRequest, "a rule about the cluster has the literal name {}",
+                kClusterResource);
   }
   if (acl.name.empty() || acl.name.size() > kMaxNameBytes || !is_utf8(acl.name)) {
-    return fail(kInvalid, "a rule's name has 1 to {} bytes of UTF-8", kMaxNameBytes);
+    return fail(ErrorCode::kInvalidRequest, "a rule's name has 1 to {} bytes of UTF-8", kMaxNameBytes);
   }
   if (acl.resource_type != ResourceType::kTopic || (is_literal && acl.name == kAclWildcard) ||
       check_topic_name(acl.name))
     return {};
-  return fail(kInvalid, "no topic can be called {}; for a family of names, use a prefix without *",
-              quote(acl.name));
+  return fail(ErrorCode::kInvalidRequest,
+              "no topic can be called {}; for a family of names, use a prefix without *", quote(acl.name));
 }
 
 }  // namespace
@@ -84,22 +84,23 @@ Status check_user_name(std::string_view name) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 || std::string_view("._-@").contains(c);
   };
   if (!name.empty() && name.size() <= kMaxUserBytes && std::ranges::all_of(name, is_allowed)) return {};
-  return fail(kInvalid,
+  return fail(ErrorCode::kInvalidRequest,
               "{} is no user's name: that takes 1 to {} ASCII letters, digits, '.', '_', '-' and '@'",
               quote(name), kMaxUserBytes);
 }
 
 Status check_acl(const Acl& acl) {
   if (to_string(acl.resource_type).empty())
-    return fail(kInvalid, "a rule is about a topic, a group or the cluster");
-  if (to_string(acl.pattern_type).empty()) return fail(kInvalid, "a rule's name is literal or a prefix");
-  if (to_string(acl.permission).empty()) return fail(kInvalid, "a rule allows or denies");
+    return fail(ErrorCode::kInvalidRequest, "a rule is about a topic, a group or the cluster");
+  if (to_string(acl.pattern_type).empty())
+    return fail(ErrorCode::kInvalidRequest, "a rule's name is literal or a prefix");
+  if (to_string(acl.permission).empty()) return fail(ErrorCode::kInvalidRequest, "a rule allows or denies");
   if (to_string(acl.operation).empty()) {
-    return fail(kInvalid, "operation {} cannot be granted; only nodes replicate",
+    return fail(ErrorCode::kInvalidRequest, "operation {} cannot be granted; only nodes replicate",
                 std::to_underlying(acl.operation));
   }
   if (acl.operation != kAll && std::ranges::count(operations_on(acl.resource_type), acl.operation) == 0) {
-    return fail(kInvalid, "{} is no operation on a {}", to_string(acl.operation),
+    return fail(ErrorCode::kInvalidRequest, "{} is no operation on a {}", to_string(acl.operation),
                 to_string(acl.resource_type));
   }
   if (acl.user != kAclWildcard) BATON_TRY(check_user_name(acl.user));

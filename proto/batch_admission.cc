@@ -11,28 +11,40 @@ namespace {
 namespace encoding = batch_encoding;
 namespace layout = batch_layout;
 
-constexpr ErrorCode kInvalid = ErrorCode::kInvalidRecord;
 constexpr TimestampMs kEarliestTime = std::numeric_limits<TimestampMs>::min();
 constexpr TimestampMs kLatestTime = std::numeric_limits<TimestampMs>::max();
 
 Status check_size(std::string_view what, std::size_t size_bytes, const AdmissionPolicy& policy) {
-  if (size_bytes <= policy.max_batch_bytes) return {};
-  return fail(ErrorCode::kMessageTooLarge, "{} has {} bytes, but max.message.bytes is {}", what, size_bytes,
-              policy.max_batch_bytes);
+  if (size_bytes > policy.max_batch_bytes) {
+    return fail(ErrorCode::kMessageTooLarge, "{} has {} bytes, but max.message.bytes is {}", what, size_bytes,
+                policy.max_batch_bytes);
+  }
+  if (size_bytes <= kMaxInflatedBytes) return {};
+  return fail(ErrorCode::kMessageTooLarge, "{} has {} bytes, and no topic takes more than {}", what,
+              size_bytes, kMaxInflatedBytes);
+}
+
+// Only a topic that asks for larger batches gets them, since every reader has to inflate them.
+std::size_t max_inflated_bytes(const AdmissionPolicy& policy) {
+  constexpr std::size_t kUsualLimit = std::size_t{64} << 20;
+  return std::clamp(policy.max_batch_bytes, kUsualLimit, kMaxInflatedBytes);
 }
 
 Status check_header(BatchView batch) {
   if (batch.base_offset() != 0) {
-    return fail(kInvalid, "a produced batch must have base offset 0, not {}", batch.base_offset());
+    return fail(ErrorCode::kInvalidRecord, "a produced batch must have base offset 0, not {}",
+                batch.base_offset());
   }
   if (batch.record_count() != batch.next_offset()) {
-    return fail(kInvalid, "the batch counts {} records but spans {} offsets", batch.record_count(),
-                batch.next_offset());
+    return fail(ErrorCode::kInvalidRecord, "the batch counts {} records but spans {} offsets",
+                batch.record_count(), batch.next_offset());
   }
-  if (batch.is_control()) return fail(kInvalid, "only a broker may write a control batch");
-  if (batch.delete_horizon()) return fail(kInvalid, "only a broker may set a batch's delete horizon");
+  if (batch.is_control()) return fail(ErrorCode::kInvalidRecord, "only a broker may write a control batch");
+  if (batch.delete_horizon())
+    return fail(ErrorCode::kInvalidRecord, "only a broker may set a batch's delete horizon");
   if (batch.has_producer() && (batch.base_sequence() < 0 || batch.producer_epoch() < 0)) {
-    return fail(kInvalid, "the batch of producer {} has epoch {} and sequence {}; neither may be negative",
+    return fail(ErrorCode::kInvalidRecord,
+                "the batch of producer {} has epoch {} and sequence {}; neither may be negative",
                 batch.producer_id(), batch.producer_epoch(), batch.base_sequence());
   }
   return {};
@@ -67,20 +79,45 @@ std::unexpected<Failure> untimely(std::string_view what, TimestampMs timestamp, 
 }
 
 std::unexpected<Failure> keyless(std::string_view what) {
-  return fail(kInvalid, "{} has no key, which a compacted topic needs", what);
+  return fail(ErrorCode::kInvalidRecord, "{} has no key, which a compacted topic needs", what);
 }
 
 std::string name_of(const RecordView& record) {
   return fmt::format("record {} of the batch", record.offset + 1);
 }
 
+// What a topic asks of each record of one batch.
+class RecordRules {
+ public:
+  RecordRules(BatchView batch, const AdmissionPolicy& policy, TimestampMs now)
+      : policy_(policy),
+        now_(now),
+        window_(time_window(policy, now)),
+        limits_size_(batch.compression() != Compression::kNone &&
+                     policy.max_inflated_record_bytes < kMaxInflatedBytes) {}
+
+  Status check(const RecordView& record) const {
+    if (!window_.admits(record.timestamp)) return untimely(name_of(record), record.timestamp, policy_, now_);
+    if (policy_.require_keys && !record.key) return keyless(name_of(record));
+    if (!limits_size_) return {};
+    const std::size_t size = encoding::body_size(record, {});
+    if (size <= policy_.max_inflated_record_bytes) return {};
+    return fail(ErrorCode::kInvalidRecord, "{} has {} bytes, but max.decompressed.message.bytes is {}",
+                name_of(record), size, policy_.max_inflated_record_bytes);
+  }
+
+ private:
+  const AdmissionPolicy& policy_;
+  const TimestampMs now_;
+  const TimeWindow window_;
+  const bool limits_size_;
+};
+
 // Returns the largest timestamp.
-Result<TimestampMs> check_records(RecordReader& records, const AdmissionPolicy& policy, TimestampMs now) {
-  const TimeWindow window = time_window(policy, now);
+Result<TimestampMs> check_records(RecordReader& records, const RecordRules& rules) {
   TimestampMs largest = kEarliestTime;
   while (const RecordView* record = records.next()) {
-    if (!window.admits(record->timestamp)) return untimely(name_of(*record), record->timestamp, policy, now);
-    if (policy.require_keys && !record->key) return keyless(name_of(*record));
+    BATON_TRY(rules.check(*record));
     largest = std::max(largest, record->timestamp);
   }
   BATON_TRY(records.status());
@@ -94,12 +131,13 @@ bool starts_with_whole_batch(std::string_view bytes) {
 }
 
 Result<BatchView> parse_single_batch(std::string_view produced) {
-  if (produced.empty()) return fail(kInvalid, "a produce request needs one record batch, but has none");
+  if (produced.empty())
+    return fail(ErrorCode::kInvalidRecord, "a produce request needs one record batch, but has none");
   // The checksum is judged before the fields under it, so that damage is not blamed on the client's logic.
   if (starts_with_whole_batch(produced)) BATON_TRY(BatchView::trusted(produced).verify_checksum());
   BATON_ASSIGN(const BatchView batch, BatchView::parse(produced));
   if (batch.size_bytes() != produced.size()) {
-    return fail(kInvalid,
+    return fail(ErrorCode::kInvalidRecord,
                 "a produce request takes one record batch per partition, but {} more bytes follow it",
                 produced.size() - batch.size_bytes());
   }
@@ -116,25 +154,42 @@ Result<AdmittedBatch> admit_batch(std::string_view produced, const AdmissionPoli
   if (!stamps_time && batch.timestamp_type() == TimestampType::kLogAppendTime) {
     return fail(ErrorCode::kInvalidTimestamp, "only a broker may mark a batch as LogAppendTime");
   }
-  BATON_ASSIGN(RecordReader records, RecordReader::open(batch));
-  BATON_ASSIGN(const TimestampMs largest_timestamp, check_records(records, policy, now));
+  BATON_ASSIGN(RecordReader records, RecordReader::open(batch, max_inflated_bytes(policy)));
+  BATON_ASSIGN(const TimestampMs largest_timestamp, check_records(records, {batch, policy, now}));
 
   const Compression codec = policy.compression.value_or(batch.compression());
   const bool keeps_codec = codec == batch.compression();
   if (keeps_codec && !stamps_time && largest_timestamp == batch.max_timestamp()) return AdmittedBatch(batch);
 
-  if (!keeps_codec && records.encoded().size() > kMaxInflatedBytes) {
+  if (!keeps_codec && records.encoded().size() > max_inflated_bytes(policy)) {
     return fail(ErrorCode::kMessageTooLarge,
                 "the batch has {} bytes of records; a compressed one may hold {}", records.encoded().size(),
-                kMaxInflatedBytes);
+                max_inflated_bytes(policy));
   }
   std::string rewritten = keeps_codec ? std::string(produced)
-                                      : encoding::with_codec(batch.header_bytes(), records.encoded(), codec);
+                                      : encoding::with_codec(batch.header_bytes(), records.encoded(), codec,
+                                                             policy.compression_levels);
   BATON_TRY(check_size("in the topic's compression.type the batch", rewritten.size(), policy));
   if (stamps_time) encoding::set_attributes(rewritten, layout::kLogAppendTimeBit, layout::kLogAppendTimeBit);
   store_big_endian(&rewritten[layout::kMaxTimestamp], stamps_time ? now : largest_timestamp);
   seal_batch(rewritten);
   return AdmittedBatch(std::move(rewritten));
+}
+
+std::vector<RecordError> find_record_errors(std::string_view produced, const AdmissionPolicy& policy,
+                                            TimestampMs now) {
+  std::vector<RecordError> errors;
+  const Result<BatchView> batch = parse_single_batch(produced);
+  if (!batch || !check_header(*batch)) return errors;
+  Result<RecordReader> records = RecordReader::open(*batch, max_inflated_bytes(policy));
+  if (!records) return errors;
+  const RecordRules rules(*batch, policy, now);
+  while (const RecordView* record = records->next()) {
+    if (Status valid = rules.check(*record); !valid)
+      errors.push_back({static_cast<std::int32_t>(record->offset), std::move(valid).error().message});
+    if (errors.size() == kMaxRecordErrors) break;
+  }
+  return errors;
 }
 
 Status admit_record(TimestampMs timestamp, bool has_key, const AdmissionPolicy& policy, TimestampMs now) {

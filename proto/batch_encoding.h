@@ -64,10 +64,11 @@ inline void set_attributes(std::string& batch, std::uint16_t mask, std::uint16_t
 }
 
 // An unsealed batch of `header` and `records`, which are not yet compressed.
-inline std::string with_codec(std::string_view header, std::string_view records, Compression codec) {
+inline std::string with_codec(std::string_view header, std::string_view records, Compression codec,
+                              const CompressionLevels& levels = {}) {
   std::string batch(header);
   set_attributes(batch, batch_layout::kCodecBits, static_cast<std::uint16_t>(codec));
-  compress(codec, records, batch);
+  compress(codec, records, batch, levels);
   return batch;
 }
 

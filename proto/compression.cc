@@ -3,6 +3,7 @@
 #define XXH_INLINE_ALL
 #define ZLIB_CONST
 #include <lz4frame.h>
+#include <lz4hc.h>
 #include <snappy.h>
 #include <xxhash.h>
 #include <zlib.h>
@@ -91,6 +92,8 @@ class GzipStream {
   GzipStream& operator=(const GzipStream&) = delete;
 
   void reset() { (deflates_ ? deflateReset : inflateReset)(&stream_); }
+  // Only just after reset().
+  void set_level(int level) { BATON_CHECK(deflateParams(&stream_, level, Z_DEFAULT_STRATEGY) == Z_OK); }
   std::size_t deflated_bound(std::size_t input_bytes) { return deflateBound(&stream_, input_bytes); }
 
   Result<Progress> step(std::string_view input, std::span<char> room) {
@@ -110,9 +113,10 @@ class GzipStream {
   z_stream stream_{};
 };
 
-void compress_gzip(std::string_view input, std::string& output) {
+void compress_gzip(std::string_view input, int level, std::string& output) {
   thread_local GzipStream stream(GzipStream::Direction::kDeflate);
   stream.reset();
+  stream.set_level(level);
   const std::span<char> room = extend(output, stream.deflated_bound(input.size()));
   const Result<Progress> progress = stream.step(input, room);
   BATON_CHECK(progress && progress->finished);
@@ -183,12 +187,13 @@ auto make_lz4_context(LZ4F_errorCode_t (*create)(Context**, unsigned),
   return std::unique_ptr<Context, decltype(destroy)>(context, destroy);
 }
 
-void compress_lz4(std::string_view input, std::string& output) {
+void compress_lz4(std::string_view input, int level, std::string& output) {
   thread_local const auto context =
       make_lz4_context(LZ4F_createCompressionContext, LZ4F_freeCompressionContext);
   LZ4F_preferences_t preferences{};
   preferences.frameInfo.blockMode = LZ4F_blockIndependent;
   preferences.autoFlush = 1;
+  if (level != CompressionLevels().lz4) preferences.compressionLevel = std::max(level, LZ4HC_CLEVEL_MIN);
 
   std::span<char> room = extend(output, LZ4F_compressFrameBound(input.size(), &preferences));
   const auto advance = [&room](std::size_t written) {
@@ -241,12 +246,12 @@ Result<std::string> decompress_lz4(std::string_view input, std::size_t limit_byt
   return output;
 }
 
-void compress_zstd(std::string_view input, std::string& output) {
+void compress_zstd(std::string_view input, int level, std::string& output) {
   thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
                                                                                   ZSTD_freeCCtx);
   const std::span<char> room = extend(output, ZSTD_compressBound(input.size()));
-  const std::size_t written = ZSTD_compressCCtx(context.get(), room.data(), room.size(), input.data(),
-                                                input.size(), ZSTD_CLEVEL_DEFAULT);
+  const std::size_t written =
+      ZSTD_compressCCtx(context.get(), room.data(), room.size(), input.data(), input.size(), level);
   BATON_CHECK(ZSTD_isError(written) == 0);
   drop_last(output, room.size() - written);
 }
@@ -281,22 +286,23 @@ Result<std::string> decompress_zstd(std::string_view input, std::size_t limit_by
 
 std::string_view compression_name(Compression codec) { return kNames.at(static_cast<std::size_t>(codec)); }
 
-void compress(Compression codec, std::string_view input, std::string& output) {
+void compress(Compression codec, std::string_view input, std::string& output,
+              const CompressionLevels& levels) {
   switch (codec) {
     case Compression::kNone:
       output += input;
       break;
     case Compression::kGzip:
-      compress_gzip(input, output);
+      compress_gzip(input, levels.gzip, output);
       break;
     case Compression::kSnappy:
       compress_snappy(input, output);
       break;
     case Compression::kLz4:
-      compress_lz4(input, output);
+      compress_lz4(input, levels.lz4, output);
       break;
     case Compression::kZstd:
-      compress_zstd(input, output);
+      compress_zstd(input, levels.zstd, output);
       break;
   }
 }

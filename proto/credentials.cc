@@ -15,7 +15,6 @@
 namespace baton {
 namespace {
 
-constexpr ErrorCode kInvalid = ErrorCode::kInvalidConfig;
 constexpr std::size_t kMaxFileBytes = std::size_t{1} << 20;
 constexpr std::string_view kBasicScheme = "Basic ";
 
@@ -31,11 +30,13 @@ Result<std::string> read_text(std::FILE* file, const std::string& path) {
   std::string text(kMaxFileBytes + 1, '\0');
   if (file != nullptr) text.resize(std::fread(text.data(), 1, text.size(), file));
   if (file == nullptr || std::ferror(file) != 0) {
-    return fail(kInvalid, "cannot read {}: {}", printable(path), std::generic_category().message(errno));
+    return fail(ErrorCode::kInvalidConfig, "cannot read {}: {}", printable(path),
+                std::generic_category().message(errno));
   }
-  if (text.size() > kMaxFileBytes) return fail(kInvalid, "{} is over 1 MiB", printable(path));
+  if (text.size() > kMaxFileBytes)
+    return fail(ErrorCode::kInvalidConfig, "{} is over 1 MiB", printable(path));
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
-    return fail(kInvalid, "{} is UTF-16; save it as UTF-8", printable(path));
+    return fail(ErrorCode::kInvalidConfig, "{} is UTF-16; save it as UTF-8", printable(path));
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   return text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
 }
@@ -55,22 +56,25 @@ T* parse_pem(T* (*read)(BIO*, T**, pem_password_cb*, void*), const std::string& 
 
 Result<Certificate> parse_certificate(const std::string& path, const std::string& text) {
   Certificate certificate(parse_pem(PEM_read_bio_X509, text), X509_free);
-  if (!certificate) return fail(kInvalid, "{} holds no certificate in PEM form", printable(path));
+  if (!certificate)
+    return fail(ErrorCode::kInvalidConfig, "{} holds no certificate in PEM form", printable(path));
   return certificate;
 }
 
 Status check_identity(const TlsFiles& paths, const TlsFiles& texts) {
   BATON_ASSIGN(const Certificate certificate, parse_certificate(paths.certificate, texts.certificate));
   if (X509_cmp_current_time(X509_get0_notAfter(certificate.get())) < 0) {
-    return fail(kInvalid, "the certificate in {} has expired", printable(paths.certificate));
+    return fail(ErrorCode::kInvalidConfig, "the certificate in {} has expired", printable(paths.certificate));
   }
   const Key key(parse_pem(PEM_read_bio_PrivateKey, texts.key), EVP_PKEY_free);
-  if (!key) return fail(kInvalid, "{} holds no unencrypted private key in PEM form", printable(paths.key));
+  if (!key)
+    return fail(ErrorCode::kInvalidConfig, "{} holds no unencrypted private key in PEM form",
+                printable(paths.key));
   const bool fits = X509_check_private_key(certificate.get(), key.get()) == 1;
   ERR_clear_error();
   if (fits) return {};
-  return fail(kInvalid, "the key in {} is not that of the certificate in {}", printable(paths.key),
-              printable(paths.certificate));
+  return fail(ErrorCode::kInvalidConfig, "the key in {} is not that of the certificate in {}",
+              printable(paths.key), printable(paths.certificate));
 }
 
 }  // namespace
@@ -89,7 +93,8 @@ Result<std::string> read_password_file(std::FILE* file, const std::string& name)
   BATON_ASSIGN(std::string password, read_text(file, name));
   password.erase(password.find_last_not_of("\r\n") + 1);
   if (const Status valid = check_password(password); !valid) {
-    return fail(kInvalid, "{} holds no password: {}", printable(name), valid.error().message);
+    return fail(ErrorCode::kInvalidConfig, "{} holds no password: {}", printable(name),
+                valid.error().message);
   }
   return password;
 }
@@ -114,7 +119,7 @@ Result<TlsFiles> read_tls_files(const TlsFiles& paths) {
   }
   if (paths.certificate.empty() && paths.key.empty()) return texts;
   if (paths.certificate.empty() || paths.key.empty())
-    return fail(kInvalid, "a certificate and its key must be given together");
+    return fail(ErrorCode::kInvalidConfig, "a certificate and its key must be given together");
   BATON_ASSIGN(texts.certificate, read_text_file(paths.certificate));
   BATON_ASSIGN(texts.key, read_text_file(paths.key));
   BATON_TRY(check_identity(paths, texts));

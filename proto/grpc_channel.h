@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "proto/credentials.h"
+#include "proto/support/clock.h"
 #include "proto/support/text.h"
 
 // What every gRPC client here has in common. It is heavy, so include it only from source files.
@@ -66,6 +67,12 @@ inline std::string to_bytes(const grpc::ByteBuffer& buffer) {
   grpc::Slice slice;
   if (!buffer.DumpToSingleSlice(&slice).ok()) return {};
   return {reinterpret_cast<const char*>(slice.begin()), slice.size()};
+}
+
+// On gRPC's own steady clock, which a change of the wall clock does not move.
+inline gpr_timespec grpc_deadline(Instant deadline) {
+  const auto left = std::chrono::ceil<std::chrono::microseconds>(deadline - steady_now());
+  return gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC), gpr_time_from_micros(left.count(), GPR_TIMESPAN));
 }
 
 }  // namespace baton

@@ -53,10 +53,12 @@ class RecordMatcher {
   // several headers with one name any may fit. Each of `headers` has a `name` and an optional `value`.
   template <typename Headers>
   bool matches(NullableBytes key, const Headers& headers) const {
-    if (key_ && !(key && key_->any_fits(*key))) return false;
-    return std::ranges::all_of(
-        headers_, [&](const auto& wanted) { return has_fitting(headers, wanted.first, wanted.second); });
+    return matches_key(key) && std::ranges::all_of(headers_, [&](const auto& wanted) {
+             return has_fitting(headers, wanted.first, wanted.second);
+           });
   }
+  bool matches_key(NullableBytes key) const { return !key_ || (key && key_->any_fits(*key)); }
+  bool looks_at_headers() const { return !headers_.empty(); }
 
  private:
   static bool has_fitting(const auto& headers, std::string_view name, const WordPatterns& patterns) {

@@ -26,9 +26,9 @@ TimestampMs add_wrapping(TimestampMs base, std::int64_t delta) {
 
 }  // namespace
 
-Result<RecordReader> RecordReader::open(BatchView batch) {
+Result<RecordReader> RecordReader::open(BatchView batch, std::size_t max_inflated_bytes) {
   if (batch.compression() == Compression::kNone) return RecordReader(batch, nullptr);
-  BATON_ASSIGN(std::string inflated, decompress(batch.compression(), batch.payload()));
+  BATON_ASSIGN(std::string inflated, decompress(batch.compression(), batch.payload(), max_inflated_bytes));
   return RecordReader(batch, std::make_unique<const std::string>(std::move(inflated)));
 }
 

@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "proto/bytes.h"
+#include "proto/compression.h"
 #include "proto/record_batch.h"
 #include "proto/support/result.h"
 
@@ -96,7 +97,7 @@ struct RecordView {
 class RecordReader {
  public:
   // Fails as decompress() does. Does not verify the checksum.
-  static Result<RecordReader> open(BatchView batch);
+  static Result<RecordReader> open(BatchView batch, std::size_t max_inflated_bytes = kMaxInflatedBytes);
 
   // Null after the last record, or at a malformed one. The next call overwrites the RecordView: copy it
   // to keep it.

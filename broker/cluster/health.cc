@@ -60,7 +60,7 @@ class Survey {
 Result<ClusterHealth> assess_health(const Catalog& catalog, const SettingMap& topic_defaults) {
   Survey survey(catalog);
   for (const TopicPtr& topic : catalog.stored_topics()) {
-    BATON_ASSIGN(const TopicConfig config, resolve_topic_config(topic_defaults, topic->settings));
+    const TopicConfig config = read_stored_config(topic_defaults, topic->settings).config;
     for (PartitionIndex index = 0; index < topic->partition_count; ++index) {
       survey.add(*topic, index, config.min_in_sync_replicas);
     }

@@ -64,6 +64,7 @@ Member Identity::begin_run(const std::optional<Member>& before) {
   }
   run = std::max(run, member.run) + 1;
   member.run = run;
+  member.release = NodeRelease::current();
   return member;
 }
 

@@ -55,10 +55,13 @@ class Joining {
                   "this data folder belongs to cluster {}; give that cluster's --etcd",
                   identity_.cluster.to_string());
     }
+    // No other node's release has a say, and the metadata is in the folder.
+    BATON_TRY(logs_.raise_format());
     BATON_ASSIGN(store_, open_embedded_store(embedded_folder(), reserve_));
     BATON_ASSIGN(const std::optional<ClusterRecord> found, read_cluster());
     if (!found) BATON_TRY(refuse_orphaned_logs("no metadata; restore its metadata folder"));
-    BATON_ASSIGN(const ClusterRecord cluster, found ? *found : found_cluster({Uuid::random()}));
+    BATON_ASSIGN(const ClusterRecord cluster,
+                 found ? *found : found_cluster({.id = Uuid::random(), .level = kSupportedLevel}));
     identity_.cluster = cluster.id;
 
     // Nobody would lead another node's partitions.
@@ -84,8 +87,8 @@ class Joining {
                   "restore it",
                   identity_.cluster.to_string(), quote(cluster_.etcd_prefix));
     }
-    const ClusterRecord own =
-        saved_ ? ClusterRecord{saved_->cluster, /*importing=*/true} : ClusterRecord{Uuid::random()};
+    const ClusterRecord own{saved_ ? saved_->cluster : Uuid::random(), /*importing=*/saved_.has_value(),
+                            kSupportedLevel};
     BATON_ASSIGN(const ClusterRecord cluster, *found ? **found : found_cluster(own));
     if (saved_ && saved_->cluster != cluster.id) {
       return fail(ErrorCode::kInvalidConfig,
@@ -140,7 +143,7 @@ class Joining {
       if (!written)
         return fail(ErrorCode::kInvalidConfig, "another copy of this data folder is joining etcd too");
     }
-    BATON_TRY(found_cluster({identity_.cluster}));
+    BATON_TRY(found_cluster({.id = identity_.cluster, .level = kSupportedLevel}));
     log::info("moved this node's metadata into etcd; it is now the first node of cluster {}",
               identity_.cluster.to_string());
     return {};
@@ -192,8 +195,9 @@ class Joining {
     // Nobody can call a single node too early, so it may be elected before it has opened its ports.
     const NodeInfo node{.id = settings_.node_id,
                         .phase = is_clustered ? NodeInfo::Phase::kStarting : NodeInfo::Phase::kServing};
-    auto registration = std::make_unique<Registration>(
-        *store_, guard_, node, is_clustered ? cluster_.session_timeout : kEndlessLease);
+    auto registration =
+        std::make_unique<Registration>(*store_, identity_.cluster, guard_.revision, node,
+                                       is_clustered ? cluster_.session_timeout : kEndlessLease);
     BATON_TRY(registration->start(member));
     if (std::exchange(identity_.unsynced, trusts_page_cache) != trusts_page_cache)
       BATON_TRY(identity_.save(settings_.data_dir));

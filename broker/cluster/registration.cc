@@ -15,12 +15,9 @@ constexpr int kMaxTriesToEnter = 5;
 
 }  // namespace
 
-Registration::Registration(MetadataStore& store, Transaction::Guard cluster_guard, NodeInfo node,
+Registration::Registration(MetadataStore& store, const Uuid& cluster, Revision revision, NodeInfo node,
                            Millis time_to_live)
-    : store_(store),
-      cluster_guard_(std::move(cluster_guard)),
-      time_to_live_(time_to_live),
-      node_(std::move(node)) {}
+    : store_(store), guard_(store, cluster, revision), time_to_live_(time_to_live), node_(std::move(node)) {}
 
 void Registration::withdraw() {
   thread_.stop();
@@ -51,7 +48,7 @@ Result<Revision> Registration::update(NodeInfo::Phase phase, std::vector<Endpoin
   const std::scoped_lock lock(mutex_);
   node_.phase = phase;
   node_.endpoints = std::move(endpoints);
-  const auto revision = await(store_, &MetadataStore::commit, Transaction{{cluster_guard_}, {entry(lease_)}});
+  const auto revision = guard_.commit({.writes = {entry(lease_)}});
   is_entry_current_ = revision && *revision;
   BATON_TRY(revision);
   if (!*revision) return fail(ErrorCode::kBrokerNotAvailable, "etcd no longer holds the cluster");
@@ -65,12 +62,11 @@ void Registration::note_outdated() {
 Status Registration::enter(Transaction with) {
   const std::scoped_lock lock(mutex_);
   BATON_ASSIGN(const LeaseId lease, await(store_, &MetadataStore::grant_lease, time_to_live_));
-  with.guards.push_back(cluster_guard_);
   with.guards.push_back({schema::node_key(node_.id), kAbsent});
   with.writes.push_back(entry(lease));
   // Whoever sees the entry may use the lease at once.
   const LeaseId former = lease_.exchange(lease);
-  const auto revision = await(store_, &MetadataStore::commit, std::move(with));
+  const auto revision = guard_.commit(std::move(with));
   if (revision && *revision) {
     is_entry_current_ = true;
     return {};
@@ -122,7 +118,7 @@ Status Registration::renew() {
   if (is_entry_current_) return {};
 
   const std::scoped_lock lock(mutex_);
-  BATON_TRY(await(store_, &MetadataStore::commit, Transaction{{cluster_guard_}, {entry(lease_)}}));
+  BATON_TRY(guard_.commit({.writes = {entry(lease_)}}));
   is_entry_current_ = true;
   return {};
 }

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "broker/complaint.h"
+#include "broker/metadata/cluster_guard.h"
 #include "broker/metadata/model.h"
 #include "proto/server/thread_pool.h"
 
@@ -13,8 +14,9 @@ namespace baton::broker {
 // Keeps a node among the live ones for as long as it exists, by a lease that it renews. Thread-safe.
 class Registration {
  public:
-  // `store` must outlive it. Every write carries `cluster_guard`.
-  Registration(MetadataStore& store, Transaction::Guard cluster_guard, NodeInfo node, Millis time_to_live);
+  // `store` must outlive it. `cluster` and `revision` are as for a ClusterGuard.
+  Registration(MetadataStore& store, const Uuid& cluster, Revision revision, NodeInfo node,
+               Millis time_to_live);
 
   // Enters the node, and replaces its record, which had `member.revision`, by `member`. Blocks.
   Status start(const Member& member);
@@ -41,7 +43,7 @@ class Registration {
   Status renew();
 
   MetadataStore& store_;
-  const Transaction::Guard cluster_guard_;
+  ClusterGuard guard_;
   const Millis time_to_live_;
   Run run_ = kNoRun;
 

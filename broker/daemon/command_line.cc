@@ -75,6 +75,7 @@ std::unexpected<Failure> unknown_argument(const std::string& argument) {
 std::string list_settings() {
   std::vector<DescribedSetting> settings = describe_node_defaults();
   std::ranges::move(describe_topic_settings({}, {}), std::back_inserter(settings));
+  std::erase_if(settings, [](const DescribedSetting& setting) { return !setting.has_effect; });
   std::size_t width = 0;
   for (const DescribedSetting& setting : settings) width = std::max(width, setting.name.size());
   const auto line = [width](std::string_view name, std::string_view value, std::string_view meaning) {
@@ -94,7 +95,7 @@ Result<CommandLine> parse_command_line(int argc, const char* const* argv) {
   app.footer(kExamples);
   app.allow_extras();
   app.get_formatter()->column_width(39);
-  app.set_version_flag("--version", "batond " BATON_VERSION, "Print the version and exit");
+  app.set_version_flag("--version", "batond " + NodeRelease::current().version, "Print the version and exit");
   for (const Shorthand& shorthand : kShorthands) add_shorthand(app, shorthand, line.assignments);
   app.add_option("--config", line.settings_file, "A TOML file of settings")
       ->type_name("FILE")

@@ -3,6 +3,7 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -28,6 +29,9 @@ void keep_buffers_warm() {
 void prepare_process() {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+
+  // Records and the keys of passwords are for this user alone, whichever library writes them.
+  umask(S_IRWXG | S_IRWXO);
 
   keep_buffers_warm();
 

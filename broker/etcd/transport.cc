@@ -121,7 +121,7 @@ class Transport::State {
 
   CallId call(Member member, const Request& request, Instant deadline, Reader reader) {
     Call& call = add(request, std::move(reader));
-    call.context.set_deadline(std::chrono::system_clock::now() + (deadline - steady_now()));
+    call.context.set_deadline(grpc_deadline(deadline));
     call.unary = links_[member].stub().PrepareUnaryCall(&call.context, request.method, call.request, &queue_);
     call.unary->StartCall();
     call.unary->Finish(&call.response, &call.status, &call);

@@ -3,6 +3,7 @@
 #include "broker/grpc/convert.h"
 #include "broker/grpc/methods.h"
 #include "broker/grpc/request_limits.h"
+#include "proto/view_settings.h"
 
 namespace baton::broker::grpc_door {
 namespace {
@@ -25,6 +26,7 @@ void encode_view(const ViewDefinition& view, v1::View& out) {
   out.set_source(view.source);
   for (const std::string& condition : view.match) out.add_match(as_text(condition));
   out.set_lanes(view.lanes);
+  if (view.tombstones) out.set_tombstones(std::string(to_string(*view.tombstones)));
 }
 
 void encode_topic(const Result<TopicPtr>& found, const Roster& roster, v1::TopicMetadata& out,
@@ -113,7 +115,7 @@ Result<OffsetQuery::Target> decode_target(const v1::OffsetQuery& query) {
   }
 }
 
-v1::ListOffsetsResponse encode_offsets(const std::vector<Result<FoundOffset>>& outcomes) {
+v1::ListOffsetsResponse encode_found_offsets(const std::vector<Result<FoundOffset>>& outcomes) {
   v1::ListOffsetsResponse response;
   for (const Result<FoundOffset>& outcome : outcomes) {
     v1::FoundOffset& out = *response.add_offsets();
@@ -134,7 +136,7 @@ void list_offsets(const Api& api, v1::ListOffsetsRequest& request, UnaryCall& ca
     if (!target) {
       const std::vector<Result<FoundOffset>> refusals(request.queries_size(),
                                                       std::unexpected(target.error()));
-      return call.reply(encode_offsets(refusals));
+      return call.reply(encode_found_offsets(refusals));
     }
     queries.push_back(
         {.partition = {decode_where(query), decode_topic_id(query.topic_id()), decode_leader_epoch(query)},
@@ -142,7 +144,7 @@ void list_offsets(const Api& api, v1::ListOffsetsRequest& request, UnaryCall& ca
          .time = query.has_timestamp_ms() ? query.timestamp_ms() : kNoTimestamp,
          .isolation = committed ? Isolation::kReadCommitted : Isolation::kReadUncommitted});
   }
-  api.list_offsets(std::move(queries), reply_with(call, encode_offsets));
+  api.list_offsets(std::move(queries), reply_with(call, encode_found_offsets));
 }
 
 void find_epoch_ends(const Api& api, v1::FindEpochEndsRequest& request, UnaryCall& call) {

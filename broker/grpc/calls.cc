@@ -57,7 +57,7 @@ std::expected<std::unique_ptr<Message>, grpc::Status> decode(grpc::ByteBuffer& b
       fmt::format("not a {}: it is malformed, or one of its strings is not UTF-8", type.full_name())));
 }
 
-std::expected<grpc::ByteBuffer, grpc::Status> encode(const Message& response) {
+std::expected<grpc::ByteBuffer, grpc::Status> serialize(const Message& response) {
   grpc::ByteBuffer bytes;
   bool owned = false;
   if (grpc::Status status = Codec::Serialize(response, &bytes, &owned); !status.ok()) {
@@ -152,7 +152,7 @@ class Unary final : public Accepted<UnaryCall> {
 
   void reply(const Message& response) override {
     entrance().timer->observe(steady_now() - began_);
-    const auto bytes = encode(response);
+    const auto bytes = serialize(response);
     if (!bytes) return refuse(bytes.error());
     responder_.Finish(*bytes, grpc::Status::OK, until_finished());
   }
@@ -214,7 +214,7 @@ class Stream final : public Accepted<StreamCall>, public std::enable_shared_from
   bool can_write() const override { return !written_.is_armed() && !ended_; }
 
   void write(const Message& response) override {
-    const auto bytes = encode(response);
+    const auto bytes = serialize(response);
     if (!bytes) return finish_with(bytes.error());
     send(*bytes);
   }

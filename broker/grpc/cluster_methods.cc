@@ -21,6 +21,8 @@ void encode_members(const ClusterHealth& health, std::string_view listener,
     v1::NodeStatus& out = *response.add_nodes();
     out.set_id(id);
     out.set_draining(member.draining);
+    out.set_version(as_text(member.release.version));
+    out.set_feature_level(member.release.level);
     out.set_replica_count(health.loads.at(id).replicas);
     out.set_leader_count(health.loads.at(id).leaders);
     const NodeInfo* live = health.roster->node(id);
@@ -46,6 +48,7 @@ v1::GetClusterStatusResponse encode_health(const Api& api, std::string_view list
   response.set_cluster_id(api.cluster_id().to_string());
   response.set_controller_id(health->roster->controller);
   response.set_revision(health->revision);
+  response.set_feature_level(health->roster->feature_level);
   encode_members(*health, listener, response);
   response.set_partition_count(health->partitions);
   response.set_offline_count(health->offline);

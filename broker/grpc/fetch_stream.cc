@@ -12,13 +12,13 @@ namespace {
 
 // One request that waits, and the next, which ends that wait. So a client that does not read holds two
 // responses here and one in gRPC.
-constexpr std::size_t kMaxPendingRequests = 2;
+constexpr std::size_t kMaxPendingFetches = 2;
 // Leaves room within the 4 MiB that gRPC's clients accept by default.
 constexpr std::size_t kDefaultMaxBytes = std::size_t{3} << 20;
 // Plain records are inflated, and take several times their size in memory.
 constexpr std::size_t kMaxPlainBytes = std::size_t{16} << 20;
 
-FetchRequest decode_request(const v1::FetchRequest& request) {
+FetchRequest decode_fetch(const v1::FetchRequest& request) {
   const bool committed = request.isolation() == v1::ISOLATION_READ_COMMITTED;
   FetchRequest decoded{.forget = decode_partitions(request.forget()),
                        .max_wait = Millis(request.max_wait_ms()),
@@ -117,7 +117,7 @@ class FetchStream final : public StreamHandler {
 
   void take(std::unique_ptr<Message> message, std::size_t /*size_bytes*/) override {
     const auto& request = static_cast<const v1::FetchRequest&>(*message);
-    FetchRequest decoded = decode_request(request);
+    FetchRequest decoded = decode_fetch(request);
     const RecordEncoder encoder(request.form(), decoded.max_bytes);
     ++pending_count_;
     // The session dies with this stream, and then never calls back.
@@ -133,7 +133,7 @@ class FetchStream final : public StreamHandler {
       responses_.pop_front();
       --pending_count_;
     }
-    if (pending_count_ < kMaxPendingRequests) call_.read();
+    if (pending_count_ < kMaxPendingFetches) call_.read();
     if (pending_count_ == 0 && call_.requests_ended() && call_.can_write()) call_.finish();
   }
 

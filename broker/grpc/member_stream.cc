@@ -12,7 +12,7 @@ using coordinator::Outcomes;
 
 // Requests whose answers have not been written. News is bounded too: there is no more until the member
 // answers.
-constexpr std::size_t kMaxPendingRequests = 1000;
+constexpr std::size_t kMaxPendingMemberRequests = 1000;
 
 coordinator::Tenure decode_tenure(const v1::Tenure& tenure) { return {decode_where(tenure), tenure.epoch()}; }
 
@@ -112,7 +112,7 @@ class MemberStream final : public StreamHandler, public std::enable_shared_from_
       if (responses_.front().token() != 0) --pending_count_;
       responses_.pop_front();
     }
-    if (!has_failed_ && pending_count_ < kMaxPendingRequests) call_.read();
+    if (!has_failed_ && pending_count_ < kMaxPendingMemberRequests) call_.read();
     const bool is_over = has_failed_ || (call_.requests_ended() && pending_count_ == 0);
     if (is_over && responses_.empty() && call_.can_write()) call_.finish();
   }

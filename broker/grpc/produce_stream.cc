@@ -11,7 +11,7 @@ namespace baton::broker::grpc_door {
 namespace {
 
 // A stream is not read while this many of its requests, or this many bytes, are unanswered.
-constexpr std::size_t kMaxPendingRequests = 1024;
+constexpr std::size_t kMaxPendingProduces = 1024;
 constexpr std::size_t kMaxPendingBytes = std::size_t{32} << 20;
 
 ProducedRecord decode_record(const v1::ProducedRecord& record) {
@@ -28,7 +28,7 @@ ProducedRecord decode_record(const v1::ProducedRecord& record) {
 }
 
 // The result borrows from `request`.
-ProduceRequest decode_request(const v1::ProduceRequest& request) {
+ProduceRequest decode_produce(const v1::ProduceRequest& request) {
   ProduceRequest decoded{.acks = request.acks() == v1::ACKS_ALL ? Acks::kAll : Acks::kLeader};
   if (request.timeout_ms() > 0) decoded.timeout = Millis(request.timeout_ms());
   for (const v1::ProducedBatch& batch : request.batches()) {
@@ -87,7 +87,7 @@ class ProduceStream final : public StreamHandler, public std::enable_shared_from
     if (!v1::Acks_IsValid(request->acks())) return settle(pending, *request, refuse_acks(*request));
 
     // The callback keeps the borrowed bytes alive, even if the client goes away.
-    ProduceRequest decoded = decode_request(*request);
+    ProduceRequest decoded = decode_produce(*request);
     session_->produce(std::move(decoded), [weak = weak_from_this(), &pending,
                                            request = std::move(request)](const ProduceReply& reply) {
       if (const auto self = weak.lock()) {
@@ -104,7 +104,7 @@ class ProduceStream final : public StreamHandler, public std::enable_shared_from
       pending_bytes_ -= first.size_bytes;
       pending_.pop_front();
     }
-    if (pending_.size() < kMaxPendingRequests && pending_bytes_ < kMaxPendingBytes) call_.read();
+    if (pending_.size() < kMaxPendingProduces && pending_bytes_ < kMaxPendingBytes) call_.read();
     if (pending_.empty() && call_.requests_ended() && call_.can_write()) call_.finish();
   }
 

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "broker/settings/topic_settings.h"
+#include "proto/compression.h"
 
 namespace google::protobuf {
 class Descriptor;
@@ -15,7 +15,7 @@ namespace baton::broker::grpc_door {
 
 // The largest request, as encoded.
 inline constexpr std::size_t kMaxRequestBytes = std::size_t{100} << 20;
-static_assert(kMaxRequestBytes > kLargestBatchBytes);
+static_assert(kMaxRequestBytes >= kMaxInflatedBytes);
 
 // The most items in all the lists and maps of one request. An item of two bytes takes a hundred once it is
 // parsed, so the size alone would not bound memory.

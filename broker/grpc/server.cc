@@ -21,6 +21,7 @@
 #include "broker/grpc/transport.h"
 #include "broker/grpc_log.h"
 #include "broker/monitor/request_timer.h"
+#include "proto/grpc_channel.h"
 
 namespace baton::broker::grpc_door {
 namespace {
@@ -93,7 +94,7 @@ class RunningServer final : public Server {
     if (!server_) return;
     // gRPC ends a connection only between writes, and one to a peer that has vanished lasts a minute.
     const std::future<void> stopped = std::async(std::launch::async, [this] {
-      server_->Shutdown(std::chrono::system_clock::now());
+      server_->Shutdown(grpc_deadline(steady_now()));
       for (const auto& loop : loops_) loop->stop();
     });
     if (stopped.wait_for(kLastWritesTimeout) == std::future_status::timeout) {

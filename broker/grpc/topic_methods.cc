@@ -44,6 +44,7 @@ void describe_settings(const Api& api, v1::DescribeTopicSettingsRequest& request
     out.set_name(std::string(setting.name));
     out.set_value(as_text(setting.value));
     out.set_source(encode_source(setting.source));
+    out.set_has_no_effect(!setting.has_effect);
   }
   call.reply(response);
 }

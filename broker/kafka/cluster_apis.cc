@@ -34,8 +34,9 @@ std::vector<NodeId> offline_among(std::vector<NodeId> nodes, const Roster& roste
 
 kafka::MetadataResponseTopic encode_topic(const Api& api, const TopicInfo& topic) {
   const auto roster = api.roster();
+  // A pattern that skips internal topics then does not read a record twice, in its topic and in a view.
   kafka::MetadataResponseTopic encoded{
-      .name = topic.name, .topic_id = topic.id, .is_internal = is_internal_topic(topic.name)};
+      .name = topic.name, .topic_id = topic.id, .is_internal = is_internal_topic(topic.name) || topic.view};
   encoded.partitions.reserve(static_cast<std::size_t>(topic.partition_count));
   for (PartitionIndex index = 0; index < topic.partition_count; ++index) {
     const PartitionState& state = topic.partition(index);

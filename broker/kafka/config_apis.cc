@@ -151,6 +151,7 @@ void alter_configs(const Api& api, Request& request, const Context& /*context*/,
     Result<SettingChanges> changes = decode_changes(resource.configs);
     if (!changes) return report(std::unexpected(changes.error()));
     changes->topic = resource.resource_name;
+    changes->may_reset_unknown = true;
     changes->validate_only = request.validate_only;
     api.configure_topic(std::move(*changes), std::move(report));
   };

@@ -3,22 +3,15 @@
 #include <limits>
 #include <utility>
 
+#include "broker/kafka/batching.h"
+
 namespace baton::broker::kafka_door {
 namespace {
 
-constexpr kafka::Version kFirstVersionWithStorageError = 6;
-
-ErrorCode encode_error(const Status& status, kafka::Version version) {
-  if (status) return ErrorCode::kNone;
-  const ErrorCode code = status.error().code;
-  const bool too_new = code == ErrorCode::kKafkaStorageError && version < kFirstVersionWithStorageError;
-  return too_new ? ErrorCode::kNotLeaderOrFollower : code;
-}
-
 // It leaves a gap for the records.
-kafka::FetchablePartitionResponse encode_partition(const FetchedPartition& fetched, kafka::Version version) {
+kafka::FetchablePartitionResponse encode_partition(const FetchedPartition& fetched) {
   return {.partition_index = fetched.where.partition,
-          .error_code = encode_error(fetched.status, version),
+          .error_code = error_code_of(fetched.status),
           .high_watermark = fetched.bounds.high_watermark,
           .last_stable_offset = fetched.bounds.last_stable,
           .log_start_offset = fetched.bounds.start,
@@ -103,11 +96,11 @@ void Fetcher::answer(FetchReply fetched, kafka::FetchResponse response,
       const auto id = topic_ids_.find(name);
       topics.push_back({name, id == topic_ids_.end() ? TopicId{} : id->second});
     }
-    topics.back().partitions.push_back(encode_partition(partition, version));
+    topics.back().partitions.push_back(encode_partition(partition));
     if (partition.read.size() > 0) answer.splices.push_back({.records = std::move(partition.read)});
   }
 
-  const std::vector<kafka::Gap> gaps = kafka::encode(response, version, answer.bytes);
+  const std::vector<kafka::Gap> gaps = kafka::encode(response, version, answer.bytes, code_for_clients);
   for (std::size_t i = 0; i < gaps.size(); ++i) answer.splices[i].position = gaps[i].position;
   reply.call().answer(std::move(answer));
 }

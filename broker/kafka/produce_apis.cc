@@ -1,5 +1,6 @@
 #include "broker/api/api.h"
 #include "broker/kafka/apis.h"
+#include "broker/kafka/batching.h"
 #include "broker/kafka/transactions.h"
 #include "proto/kafka/record_messages.h"
 #include "proto/server/log.h"
@@ -11,7 +12,6 @@ namespace {
 // Earlier versions carry the message formats that preceded record batches. They are advertised only because
 // librdkafka would otherwise not compress.
 constexpr kafka::Version kFirstVersionWithBatches = 3;
-constexpr kafka::Version kFirstVersionWithStorageError = 4;
 
 constexpr std::int16_t kAcksNone = 0;
 constexpr std::int16_t kAcksLeader = 1;
@@ -27,9 +27,14 @@ Status check_request(const kafka::ProduceRequest& request, kafka::Version versio
   return {};
 }
 
+Acks decode_acks(std::int16_t acks) {
+  if (acks == kAcksNone) return Acks::kLeader;
+  return acks == kAcksLeader ? Acks::kLeaderIfAllowed : Acks::kAll;
+}
+
 // The result borrows from `request`, and stays valid if that is moved.
 ProduceRequest decode_request(const kafka::ProduceRequest& request) {
-  ProduceRequest decoded{.acks = request.acks == kAcksAll ? Acks::kAll : Acks::kLeader};
+  ProduceRequest decoded{.acks = decode_acks(request.acks), .may_resume_sequences = true};
   if (request.timeout_ms > 0) decoded.timeout = Millis(request.timeout_ms);
   for (const kafka::TopicProduceData& topic : request.topic_data) {
     for (const kafka::PartitionProduceData& partition : topic.partition_data) {
@@ -39,40 +44,40 @@ ProduceRequest decode_request(const kafka::ProduceRequest& request) {
   return decoded;
 }
 
-kafka::PartitionProduceResponse encode_stored(PartitionIndex index, const Result<Stored>& stored,
-                                              kafka::Version version) {
+kafka::PartitionProduceResponse encode_stored(PartitionIndex index, const ProduceReply& outcomes,
+                                              std::size_t batch) {
+  const Result<Stored>& stored = outcomes.batches[batch];
   if (stored) {
     return {.index = index,
             .base_offset = stored->offset,
             .log_append_time_ms = stored->append_time,
             .log_start_offset = stored->start_offset};
   }
-  const Failure& failure = stored.error();
-  const bool too_new =
-      failure.code == ErrorCode::kKafkaStorageError && version < kFirstVersionWithStorageError;
-  return {.index = index,
-          .error_code = too_new ? ErrorCode::kNotLeaderOrFollower : failure.code,
-          .base_offset = kNoOffset,
-          .error_message = failure.message};
+  kafka::PartitionProduceResponse refusal{.index = index, .base_offset = kNoOffset};
+  if (const auto found = outcomes.record_errors.find(batch); found != outcomes.record_errors.end()) {
+    for (const RecordError& error : found->second)
+      refusal.record_errors.push_back({error.index, error.message});
+  }
+  return with_outcome(std::move(refusal), stored);
 }
 
 // `outcomes` has one for each partition of the request.
-void answer(const kafka::ProduceRequest& request, const std::vector<Result<Stored>>& outcomes,
+void answer(const kafka::ProduceRequest& request, const ProduceReply& outcomes,
             const Reply<kafka::ProduceResponse>& reply) {
   if (request.acks == kAcksNone) {
     // Closing the connection is the only way to make such a producer look at its metadata again.
-    for (const Result<Stored>& outcome : outcomes) {
+    for (const Result<Stored>& outcome : outcomes.batches) {
       if (!outcome) return reply.call().refuse("a produce with acks=0 failed: " + outcome.error().describe());
     }
     return reply.call().answer_nothing();
   }
 
   kafka::ProduceResponse response;
-  auto outcome = outcomes.begin();
+  std::size_t batch = 0;
   for (const kafka::TopicProduceData& topic : request.topic_data) {
     auto& partitions = response.responses.emplace_back(topic.name).partition_responses;
     for (const kafka::PartitionProduceData& partition : topic.partition_data) {
-      partitions.push_back(encode_stored(partition.index, *outcome++, reply.context().version));
+      partitions.push_back(encode_stored(partition.index, outcomes, batch++));
     }
   }
   reply(response);
@@ -83,13 +88,13 @@ void produce(const Api& api, kafka::ProduceRequest& request, const Context& cont
   ProduceRequest decoded = decode_request(request);
   if (const Status valid = check_request(request, context.version); !valid) {
     const Result<Stored> refusal = std::unexpected(valid.error());
-    return answer(request, std::vector(decoded.batches.size(), refusal), reply);
+    return answer(request, {.batches = std::vector(decoded.batches.size(), refusal)}, reply);
   }
 
   std::shared_ptr<ProduceSession>& session = reply.call().sessions().produce;
   if (!session) session = api.open_produce_session(reply.call().loop());
   session->produce(std::move(decoded), [request = std::move(request), reply](const ProduceReply& stored) {
-    answer(request, stored.batches, reply);
+    answer(request, stored, reply);
   });
 }
 

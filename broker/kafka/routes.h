@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "broker/kafka/call.h"
+#include "broker/kafka/error_codes.h"
 #include "broker/monitor/request_timer.h"
 #include "proto/kafka/codec.h"
 #include "proto/kafka/item_count.h"
@@ -39,7 +40,7 @@ class Reply {
  private:
   Answer encoded(const Response& response) const {
     Answer answer;
-    kafka::encode(response, context().version, answer.bytes);
+    kafka::encode(response, context().version, answer.bytes, code_for_clients);
     return answer;
   }
 

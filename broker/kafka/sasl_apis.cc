@@ -51,6 +51,8 @@ void handshake(const Authenticator& authenticator, const kafka::SaslHandshakeReq
 }
 
 void turn_away(const AuthenticateReply& reply, const Failure& failure) {
+  // Clients take any error here for a wrong password, but connect again after a closed connection.
+  if (is_retriable(failure.code)) return reply.call().refuse(failure.message);
   reply.and_close({.error_code = failure.code, .error_message = failure.message});
 }
 

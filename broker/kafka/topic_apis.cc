@@ -59,9 +59,11 @@ void create_topics(const Api& api, kafka::CreateTopicsRequest& request, const Co
   const auto repeated = drop_repeats(request.topics, &kafka::CreatableTopic::name);
   const auto create = [&](kafka::CreatableTopic& topic, Callback<TopicResult> done) {
     TopicResult refusal{.name = topic.name};
-    if (repeated.contains(topic.name)) return done(with_outcome(refusal, named_twice(topic.name)));
     Result<NewTopic> decoded = decode_new_topic(topic, request.validate_only);
-    if (!decoded) return done(with_outcome(refusal, decoded));
+    if (repeated.contains(topic.name)) decoded = std::unexpected(named_twice(topic.name).error());
+    if (!decoded)
+      decoded =
+          NewTopic{.name = topic.name, .validate_only = request.validate_only, .malformed = decoded.error()};
     auto answer = [api, refusal = std::move(refusal), validate_only = request.validate_only,
                    done = std::move(done)](const Result<TopicPtr>& created) mutable {
       done(created ? encode_created(api, **created, validate_only) : with_outcome(refusal, created));

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "broker/metadata/schema.h"
+#include "proto/server/uptime.h"
 #include "proto/support/text.h"
 
 namespace baton::broker {
@@ -36,6 +37,7 @@ struct Catalog::Update {
   std::unordered_set<TopicId> repaged;
   std::optional<Roster> roster;
   bool has_leftovers = false;
+  bool has_clocks = false;
 };
 
 Result<std::unique_ptr<Catalog>> Catalog::load(MetadataStore& store) {
@@ -71,10 +73,6 @@ void Catalog::interrupt() {
   const std::scoped_lock lock(mutex_);
   interrupted_ = true;
   advanced_.notify_all();
-}
-
-Transaction::Guard Catalog::cluster_guard() const {
-  return {std::string(schema::kClusterKey), cluster_revision_};
 }
 
 Result<TopicPtr> Catalog::find(std::string_view name) const {
@@ -145,6 +143,27 @@ std::vector<std::int32_t> Catalog::page_numbers(const TopicId& id) const {
   return {numbers.begin(), numbers.end()};
 }
 
+std::optional<AutoCreationBan> Catalog::find_ban(std::string_view topic) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = bans_.find(topic);
+  return found == bans_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::map<std::string, AutoCreationBan, std::less<>> Catalog::bans() const {
+  const std::scoped_lock lock(mutex_);
+  return bans_;
+}
+
+std::size_t Catalog::ban_count() const {
+  const std::scoped_lock lock(mutex_);
+  return bans_.size();
+}
+
+std::map<NodeId, Millis> Catalog::clock_offsets() const {
+  const std::scoped_lock lock(mutex_);
+  return clock_offsets_;
+}
+
 Status Catalog::apply(const Entries& changes) {
   const std::scoped_lock applying(applying_);
   for (const Entry& entry : changes.entries) {
@@ -155,7 +174,8 @@ Status Catalog::apply(const Entries& changes) {
   for (const Entry& entry : changes.entries) BATON_TRY(stage(entry, update));
   include_dependents(update);
 
-  Summary summary{.roster = update.roster.has_value(), .leftovers = update.has_leftovers};
+  Summary summary{
+      .roster = update.roster.has_value(), .leftovers = update.has_leftovers, .clocks = update.has_clocks};
   if (update.roster) {
     const std::scoped_lock lock(mutex_);
     roster_ = std::make_shared<const Roster>(std::move(*update.roster));
@@ -172,17 +192,17 @@ Status Catalog::apply(const Entries& changes) {
   return {};
 }
 
-// The cluster's key is written once. So if it changes, the store no longer holds this cluster.
+// The cluster's key changes only to raise the feature level. Otherwise the store no longer holds this
+// cluster.
 Status Catalog::check_cluster(const Entry& entry) {
-  if (cluster_revision_ != kAbsent) {
-    return fail(ErrorCode::kInvalidConfig,
-                "etcd no longer holds cluster {}; it was wiped, and needs restoring",
-                cluster_id_.to_string());
+  if (entry.value) {
+    BATON_ASSIGN(const schema::ClusterRecord cluster, schema::decode_cluster(*entry.value));
+    if (cluster_id_.is_nil()) cluster_id_ = cluster.id;
+    if (cluster.id == cluster_id_ && cluster.level >= roster()->feature_level && !cluster.importing)
+      return {};
   }
-  BATON_ASSIGN(const schema::ClusterRecord cluster, schema::decode_cluster(*entry.value));
-  cluster_id_ = cluster.id;
-  cluster_revision_ = entry.revision;
-  return {};
+  return fail(ErrorCode::kInvalidConfig, "etcd no longer holds cluster {}; it was wiped, and needs restoring",
+              cluster_id_.to_string());
 }
 
 // Applies at once what no observer needs to hear of, and leaves the rest in `update`.
@@ -213,6 +233,17 @@ Status Catalog::stage(const Entry& entry, Update& update) {
     if (!entry.value) return {};
     BATON_ASSIGN(Leftovers decoded, schema::decode_leftovers(leftovers->topic, entry));
     leftovers_[leftovers->topic] = std::move(decoded);
+  } else if (const auto* ban = std::get_if<schema::BanKey>(&key)) {
+    bans_.erase(ban->topic);
+    if (!entry.value) return {};
+    BATON_ASSIGN(AutoCreationBan decoded, schema::decode_ban(entry));
+    bans_[ban->topic] = std::move(decoded);
+  } else if (const auto* clock = std::get_if<schema::ClockKey>(&key)) {
+    update.has_clocks = true;
+    clock_offsets_.erase(clock->node);
+    if (!entry.value) return {};
+    BATON_ASSIGN(const TimestampMs time, schema::decode_clock(*entry.value));
+    clock_offsets_[clock->node] = Millis(time) - uptime_now();
   } else if (Roster::is_changed_by(entry)) {
     if (!update.roster) update.roster = *roster_;
     return update.roster->apply(entry);

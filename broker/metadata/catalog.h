@@ -25,6 +25,7 @@ class Catalog {
     std::vector<std::string> topics;
     bool roster = false;
     bool leftovers = false;
+    bool clocks = false;
   };
 
   // Called one change at a time, on the catalogue's thread or in observe().
@@ -53,9 +54,8 @@ class Catalog {
   // Ends the waits, now and from now on.
   void interrupt();
 
-  // These two never change. Every write must have the guard, so that none lands in a store that was wiped.
+  // It never changes.
   const Uuid& cluster_id() const { return cluster_id_; }
-  Transaction::Guard cluster_guard() const;
 
   Result<TopicPtr> find(std::string_view name) const;
   Result<TopicPtr> find(const TopicId& id) const;
@@ -70,6 +70,11 @@ class Catalog {
   std::optional<Leftovers> find_leftovers(const TopicId& id) const;
   // The numbers of the pages stored under `id`, whether or not a topic uses them.
   std::vector<std::int32_t> page_numbers(const TopicId& id) const;
+  std::optional<AutoCreationBan> find_ban(std::string_view topic) const;
+  std::map<std::string, AutoCreationBan, std::less<>> bans() const;
+  std::size_t ban_count() const;
+  // What each node last said of its clock, less uptime_now() when this node heard it.
+  std::map<NodeId, Millis> clock_offsets() const;
 
  private:
   struct Update;
@@ -87,7 +92,6 @@ class Catalog {
   void publish(const TopicPtr& topic);
 
   Uuid cluster_id_;
-  Revision cluster_revision_ = kAbsent;
   AccessTable access_;
 
   // Held while a change is applied and the observer runs. Taken before `mutex_`.
@@ -105,6 +109,8 @@ class Catalog {
   std::unordered_map<TopicId, std::map<std::int32_t, std::shared_ptr<const PartitionPage>>> pages_;
   std::shared_ptr<const Roster> roster_ = std::make_shared<Roster>();
   std::map<TopicId, Leftovers> leftovers_;
+  std::map<std::string, AutoCreationBan, std::less<>> bans_;
+  std::map<NodeId, Millis> clock_offsets_;
 
   std::unique_ptr<Subscription> subscription_;  // Last, so that it stops first.
 };

@@ -47,6 +47,7 @@ struct Member {
   Incarnation disk_since = kVoid;
   bool draining = false;  // It gets no new replicas.
   Revision revision = kAbsent;
+  NodeRelease release{};  // As of its last start.
 };
 
 // A live node.
@@ -155,6 +156,13 @@ Status refuse_internal_topic(std::string_view name);
 
 // Fails for a view, with `consequence` as the end of the sentence.
 Status refuse_view(const TopicInfo& topic, ErrorCode code, std::string_view consequence);
+
+// Keeps a name from being given to an automatically created topic.
+struct AutoCreationBan {
+  std::string reason;  // Continues "since".
+  TimestampMs asked_at = kNoTimestamp;
+  Revision revision = kAbsent;
+};
 
 // An id that no topic has, whose pages or folders may remain.
 struct Leftovers {

@@ -1,13 +1,15 @@
 #include "broker/metadata/roster.h"
 
 #include "broker/metadata/schema.h"
+#include "proto/support/text.h"
 
 namespace baton::broker {
 
 bool Roster::is_changed_by(const Entry& entry) {
   const schema::Key key = schema::parse_key(entry.key);
   return std::holds_alternative<schema::MemberKey>(key) || std::holds_alternative<schema::NodeKey>(key) ||
-         entry.key == schema::kControllerKey || entry.key == schema::kMoveRateKey;
+         entry.key == schema::kControllerKey || entry.key == schema::kMoveRateKey ||
+         entry.key == schema::kClusterKey;
 }
 
 Status Roster::apply(const Entry& entry) {
@@ -20,6 +22,10 @@ Status Roster::apply(const Entry& entry) {
     nodes.erase(live->node);
     if (!entry.value) return {};
     BATON_ASSIGN(nodes[live->node], schema::decode_node(live->node, *entry.value));
+  } else if (entry.key == schema::kClusterKey) {
+    BATON_ASSIGN(const schema::ClusterRecord cluster, schema::decode_cluster(*entry.value));
+    feature_level = cluster.level;
+    cluster_revision = entry.revision;
   } else if (entry.key == schema::kControllerKey) {
     BATON_ASSIGN(controller, entry.value ? schema::decode_controller(*entry.value) : kNoNode);
     controller_revision = entry.value ? entry.revision : kAbsent;
@@ -42,6 +48,22 @@ const NodeInfo* Roster::node(NodeId node) const {
 bool Roster::is_serving(NodeId id) const {
   const NodeInfo* live = node(id);
   return live != nullptr && live->phase == NodeInfo::Phase::kServing;
+}
+
+bool Roster::has_left(NodeId id) const {
+  const Member* joined = member(id);
+  return joined != nullptr && joined->draining && node(id) == nullptr;
+}
+
+Status Roster::require_level(FeatureLevel level, std::string_view feature) const {
+  if (feature_level >= level) return {};
+  std::string cause = "the cluster is only just raising it; try again";
+  for (const auto& [id, joined] : members) {
+    if (joined.release.level >= level) continue;
+    cause = fmt::format("node {} has version {}; upgrade it first", id, printable(joined.release.version));
+    if (!has_left(id)) break;
+  }
+  return fail(ErrorCode::kInvalidConfig, "{} needs feature level {}, and {}", feature, level, cause);
 }
 
 Replica Roster::replica_on(NodeId node) const {

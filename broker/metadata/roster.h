@@ -19,6 +19,8 @@ struct Roster {
 
   // Whether it is live, and neither starting nor leaving.
   bool is_serving(NodeId node) const;
+  // Whether it has been drained and then stopped, which is how a node is taken out of the cluster.
+  bool has_left(NodeId node) const;
   // The node's copy, as its disk is now.
   Replica replica_on(NodeId node) const;
   // Whether the disk that made the copy still has it. The node need not be live.
@@ -27,12 +29,18 @@ struct Roster {
   // The members that may be given replicas, live or not, sorted.
   std::vector<NodeId> open_members() const;
 
+  // Fails, naming a node that must be upgraded first, unless the cluster has reached `level`. `feature`
+  // begins the message.
+  Status require_level(FeatureLevel level, std::string_view feature) const;
+
   // These two are what clients are told, which leaves out whatever has died since the state was written.
   NodeId working_leader(const PartitionState& state) const;
   std::vector<NodeId> working_replicas(const PartitionState& state) const;
 
   std::map<NodeId, Member> members;
   std::map<NodeId, NodeInfo> nodes;  // The live ones.
+  FeatureLevel feature_level = kLevelOfRelease01;
+  Revision cluster_revision = kAbsent;  // Of the key that holds the level.
   NodeId controller = kNoNode;
   Revision controller_revision = kAbsent;
   std::uint64_t move_bytes_per_second = 0;  // From each node. 0 is no limit.

@@ -8,7 +8,9 @@
 namespace baton::broker::schema {
 namespace {
 
-constexpr std::int32_t kFormatVersion = 1;
+// Release 0.1.0 knows nothing of feature levels, so the format rises with the first of them to lock it out.
+constexpr std::int32_t kFirstFormatVersion = 1;
+constexpr std::int32_t kFormatVersion = 2;
 
 template <typename Message>
 Result<Message> parse(const std::string& value) {
@@ -31,6 +33,10 @@ std::string member_key(NodeId node) { return fmt::format("{}{}", kMembersPrefix,
 
 std::string node_key(NodeId node) { return fmt::format("nodes/{}", node); }
 
+std::string clock_key(NodeId node) { return fmt::format("clocks/{}", node); }
+
+std::string ban_key(std::string_view topic) { return fmt::format("bans/{}", topic); }
+
 std::string topic_key(std::string_view name) { return fmt::format("topics/{}", name); }
 
 std::string page_key(const TopicId& topic, std::int32_t page) {
@@ -48,6 +54,8 @@ Key parse_key(std::string_view key) {
 
   if (kind == "members" && number) return MemberKey{static_cast<NodeId>(*number)};
   if (kind == "nodes" && number) return NodeKey{static_cast<NodeId>(*number)};
+  if (kind == "clocks" && number) return ClockKey{static_cast<NodeId>(*number)};
+  if (kind == "bans") return BanKey{std::string(parts[1])};
   if (kind == "topics") return TopicKey{std::string(parts[1])};
   if (kind == "pages" && id && number) return PageKey{*id, static_cast<std::int32_t>(*number)};
   if (kind == "leftovers" && id) return LeftoversKey{*id};
@@ -56,7 +64,8 @@ Key parse_key(std::string_view key) {
 
 std::string encode_cluster(const ClusterRecord& record) {
   stored::Cluster cluster;
-  cluster.set_format_version(kFormatVersion);
+  cluster.set_format_version(record.level == kLevelOfRelease01 ? kFirstFormatVersion : kFormatVersion);
+  cluster.set_feature_level(record.level);
   cluster.set_id(std::string(record.id.raw()));
   cluster.set_importing(record.importing);
   return cluster.SerializeAsString();
@@ -69,8 +78,13 @@ Result<ClusterRecord> decode_cluster(const std::string& value) {
                 "the metadata has format version {}, but this batond knows only {}", cluster.format_version(),
                 kFormatVersion);
   }
+  if (cluster.feature_level() > kSupportedLevel) {
+    return fail(ErrorCode::kUnsupportedVersion,
+                "the cluster is at feature level {}, but this batond supports only {}; start a newer one",
+                cluster.feature_level(), kSupportedLevel);
+  }
   BATON_ASSIGN(const Uuid id, parse_id(cluster.id()));
-  return ClusterRecord{id, cluster.importing()};
+  return ClusterRecord{id, cluster.importing(), cluster.feature_level()};
 }
 
 std::string encode_controller(NodeId node) {
@@ -102,14 +116,41 @@ std::string encode_member(const Member& member) {
   message.set_incarnation(member.incarnation);
   message.set_disk_since(member.disk_since);
   message.set_draining(member.draining);
+  message.set_version(member.release.version);
+  message.set_feature_level(member.release.level);
   return message.SerializeAsString();
 }
 
 Result<Member> decode_member(const Entry& entry) {
   BATON_ASSIGN(const auto message, parse<stored::Member>(*entry.value));
   BATON_ASSIGN(const Uuid disk, parse_id(message.disk()));
-  return Member{disk,          message.run(), message.incarnation(), message.disk_since(), message.draining(),
+  Member member{disk,          message.run(), message.incarnation(), message.disk_since(), message.draining(),
                 entry.revision};
+  if (!message.version().empty()) member.release = {message.version(), message.feature_level()};
+  return member;
+}
+
+std::string encode_clock(TimestampMs time) {
+  stored::Clock clock;
+  clock.set_time(time);
+  return clock.SerializeAsString();
+}
+
+Result<TimestampMs> decode_clock(const std::string& value) {
+  BATON_ASSIGN(const auto clock, parse<stored::Clock>(value));
+  return clock.time();
+}
+
+std::string encode_ban(const AutoCreationBan& ban) {
+  stored::AutoCreationBan message;
+  message.set_reason(printable(ban.reason));
+  message.set_asked_at(ban.asked_at);
+  return message.SerializeAsString();
+}
+
+Result<AutoCreationBan> decode_ban(const Entry& entry) {
+  BATON_ASSIGN(const auto message, parse<stored::AutoCreationBan>(*entry.value));
+  return AutoCreationBan{message.reason(), message.asked_at(), entry.revision};
 }
 
 std::string encode_producer_ids(ProducerId next) {

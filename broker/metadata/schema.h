@@ -18,9 +18,11 @@
 //   producer-ids            ProducerIds
 //   members/<id>            Member
 //   nodes/<id>              Node
+//   clocks/<id>             Clock
 //   topics/<name>           Topic
 //   pages/<topic id>/<n>    PartitionPage
 //   leftovers/<topic id>    Leftovers
+//   bans/<topic name>       AutoCreationBan
 //   users/<name>            User
 //   acls/<its fields>       Acl
 namespace baton::broker::schema {
@@ -36,6 +38,8 @@ inline constexpr std::string_view kAclsPrefix = "acls/";
 
 std::string member_key(NodeId node);
 std::string node_key(NodeId node);
+std::string clock_key(NodeId node);
+std::string ban_key(std::string_view topic);
 std::string topic_key(std::string_view name);
 std::string page_key(const TopicId& topic, std::int32_t page);
 std::string leftovers_key(const TopicId& topic);
@@ -58,17 +62,25 @@ struct PageKey {
 struct LeftoversKey {
   TopicId topic;
 };
+struct ClockKey {
+  NodeId node;
+};
+struct BanKey {
+  std::string topic;
+};
 // Monostate stands for any other key.
-using Key = std::variant<std::monostate, MemberKey, NodeKey, TopicKey, PageKey, LeftoversKey>;
+using Key =
+    std::variant<std::monostate, MemberKey, NodeKey, TopicKey, PageKey, LeftoversKey, ClockKey, BanKey>;
 
 Key parse_key(std::string_view key);
 
 struct ClusterRecord {
   Uuid id;
   bool importing = false;
+  FeatureLevel level = kLevelOfRelease01;
 };
 std::string encode_cluster(const ClusterRecord& cluster);
-// Fails if the metadata is in a newer format.
+// Fails if the metadata is in a newer format, or at a higher feature level, than this node knows.
 Result<ClusterRecord> decode_cluster(const std::string& value);
 
 std::string encode_controller(NodeId node);
@@ -79,6 +91,12 @@ Result<std::uint64_t> decode_move_rate(const std::string& value);
 
 std::string encode_member(const Member& member);
 Result<Member> decode_member(const Entry& entry);
+
+std::string encode_clock(TimestampMs time);
+Result<TimestampMs> decode_clock(const std::string& value);
+
+std::string encode_ban(const AutoCreationBan& ban);
+Result<AutoCreationBan> decode_ban(const Entry& entry);
 
 std::string encode_producer_ids(ProducerId next);
 Result<ProducerId> decode_producer_ids(const std::string& value);

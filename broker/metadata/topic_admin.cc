@@ -67,8 +67,12 @@ Status check_shape(const NewTopic& request, const TopicInfo& view) {
 }  // namespace
 
 TopicAdmin::TopicAdmin(MetadataWriter& writer, const Catalog& catalog, const NodeSettings& settings,
-                       LogRemover remove_logs)
-    : writer_(writer), catalog_(catalog), settings_(settings), remove_logs_(std::move(remove_logs)) {}
+                       ClusterClock& clock, LogRemover remove_logs)
+    : writer_(writer),
+      catalog_(catalog),
+      settings_(settings),
+      remove_logs_(std::move(remove_logs)),
+      bans_(writer, catalog, clock) {}
 
 Status TopicAdmin::start() {
   clear_leftovers();
@@ -90,7 +94,7 @@ void TopicAdmin::clear_leftovers_soon() {
 void TopicAdmin::stop() { queue_.pool().stop(); }
 
 void TopicAdmin::create_topic(NewTopic topic, Callback<Result<TopicPtr>> done) {
-  queue_.run([this, topic = std::move(topic)] { return create(topic); }, std::move(done));
+  queue_.run([this, topic = std::move(topic)] { return create(topic, Origin::kExplicit); }, std::move(done));
 }
 
 void TopicAdmin::configure_topic(SettingChanges request, Callback<Status> done) {
@@ -135,24 +139,31 @@ void TopicAdmin::find_or_create(std::vector<std::string> names,
 
 Result<TopicPtr> TopicAdmin::find_or_create_one(const NewTopic& request) {
   if (Result<TopicPtr> found = catalog_.find(request.name)) return found;
-  Result<TopicPtr> created = create(request);
+  // Asking the store each time would let a waiting producer keep it busy.
+  if (const Status allowed = bans_.check(request.name); !allowed) {
+    bans_.note_asked_for(request.name);
+    return std::unexpected(allowed.error());
+  }
+  Result<TopicPtr> created = create(request, Origin::kAutomatic);
   const bool was_overtaken = !created && created.error().code == ErrorCode::kTopicAlreadyExists;
   return was_overtaken ? catalog_.find(request.name) : created;
 }
 
-Result<TopicPtr> TopicAdmin::create(const NewTopic& request) {
+Result<TopicPtr> TopicAdmin::create(const NewTopic& request, Origin origin) {
   BATON_TRY(check_topic_name(request.name));
   TopicInfo topic;
+  bool is_refused = false;
   const Status created = writer_.update_from_latest([&]() -> Result<Steps> {
     if (catalog_.find(request.name)) {
       return fail(ErrorCode::kTopicAlreadyExists, "topic {} already exists", quote(request.name));
     }
-    BATON_ASSIGN(const TopicPtr source, find_source(request));
-    BATON_ASSIGN(topic, source ? design_view(request, *source) : design_topic(request));
-    if (request.validate_only) return Steps();
-    if (!topic.view) return changes::create_topic(topic, settings_.node_id);
-    return changes::create_view(topic, *source);
+    if (origin == Origin::kAutomatic) BATON_TRY(bans_.check(request.name));
+    Result<Steps> steps = plan_creation(request, topic);
+    is_refused = !steps;
+    if (steps && !steps->empty()) bans_.lift_with(steps->back(), request.name);
+    return steps;
   });
+  if (is_refused && !request.validate_only) note_refusal(request, origin, created.error());
   if (!created && !topic.id.is_nil() && settings_.cluster.is_clustered()) in_doubt_.insert(topic.id);
   clear_leftovers();
   BATON_TRY(created);
@@ -163,23 +174,54 @@ Result<TopicPtr> TopicAdmin::create(const NewTopic& request) {
   return catalog_.find(topic.id);
 }
 
+// Sets `topic` to what the steps create.
+Result<MetadataWriter::Steps> TopicAdmin::plan_creation(const NewTopic& request, TopicInfo& topic) const {
+  if (request.malformed) return std::unexpected(*request.malformed);
+  BATON_ASSIGN(const TopicPtr source, find_source(request));
+  BATON_ASSIGN(TopicInfo designed, source ? design_view(request, *source) : design_topic(request));
+  BATON_TRY(check_level(designed.settings));
+  topic = std::move(designed);
+  if (request.validate_only) return Steps();
+  return source ? changes::create_view(topic, *source) : changes::create_topic(topic, settings_.node_id);
+}
+
+void TopicAdmin::note_refusal(const NewTopic& request, Origin origin, const Failure& cause) {
+  log::refusal(fmt::format("refusing to create topic {}: {}", request.name, cause.message));
+  if (origin == Origin::kAutomatic || is_internal_topic(request.name)) return;
+  const Status banned = bans_.impose(request.name, "its creation was refused: " + cause.message);
+  if (!banned)
+    log::warn("topic {} may yet be created automatically: {}", request.name, banned.error().message);
+}
+
 Status TopicAdmin::configure(const SettingChanges& request) {
+  bool is_change = false;
   const auto plan = [&]() -> Result<Steps> {
     BATON_ASSIGN(const TopicPtr current, catalog_.find(request.topic));
     BATON_TRY(refuse_view(*current, ErrorCode::kInvalidConfig, "its settings are fixed; make another view"));
     TopicInfo topic = *current;
     BATON_ASSIGN(topic.settings, apply_changes(settings_.topic_defaults, current->settings, request));
-    BATON_ASSIGN(const TopicConfig config, resolve_topic_config(settings_.topic_defaults, topic.settings));
+    BATON_TRY(check_level(topic.settings));
+    const TopicConfig config = read_stored_config(settings_.topic_defaults, topic.settings).config;
+    if (!read_stored_config(settings_.topic_defaults, current->settings).config.log.compact) {
+      for (const TopicPtr& view : catalog_.views_of(topic.name)) BATON_TRY(check_tombstones(*view, topic));
+    }
     if (is_internal_topic(topic.name) &&
-        (config.log.delete_old || !topic.settings.contains(kCleanupPolicy))) {
+        (config.log.delete_old || !config.log.compact || !topic.settings.contains(kCleanupPolicy))) {
       return fail(ErrorCode::kInvalidConfig, "{} of topic {} must stay compact", kCleanupPolicy,
                   quote(topic.name));
     }
-    return request.validate_only ? Steps() : changes::update_topic(*current, topic);
+    is_change = topic.settings != current->settings;
+    return request.validate_only || !is_change ? Steps() : changes::update_topic(*current, topic);
   };
-  BATON_TRY(writer_.update_from_latest(plan));
-  if (!request.validate_only) log::info("changed the settings of topic {}", request.topic);
-  return {};
+  Status changed = writer_.update_from_latest(plan);
+  if (request.validate_only) return changed;
+  if (!changed) {
+    log::refusal(fmt::format("refusing to change the settings of topic {}: {}", quote(request.topic),
+                             changed.error().message));
+  } else if (is_change) {
+    log::info("changed the settings of topic {}", request.topic);
+  }
+  return changed;
 }
 
 Status TopicAdmin::grow(const Growth& growth) {
@@ -199,7 +241,9 @@ Result<TopicPtr> TopicAdmin::remove(const std::function<Result<TopicPtr>()>& fin
     BATON_ASSIGN(topic, find());
     BATON_TRY(refuse_internal_topic(topic->name));
     BATON_TRY(refuse_source(*topic, catalog_.views_of(topic->name)));
-    return changes::delete_topic(*topic, nodes_with_logs(*topic, *catalog_.roster()));
+    Steps steps = changes::delete_topic(*topic, nodes_with_logs(*topic, *catalog_.roster()));
+    if (topic->view) bans_.impose_with(steps.back(), topic->name, "it was a view");
+    return steps;
   };
   BATON_TRY(writer_.update_from_latest(plan));
   clear_leftovers();
@@ -235,6 +279,7 @@ Result<TopicInfo> TopicAdmin::design_topic(const NewTopic& request) const {
   if (count < 1)
     return fail(ErrorCode::kInvalidPartitions, "a topic needs at least 1 partition, not {}", count);
   if (!is_internal_topic(request.name)) BATON_TRY(check_room_for(count));
+  BATON_TRY(resolve_topic_config(settings_.topic_defaults, request.settings));
 
   const TopicInfo empty{.name = request.name, .id = Uuid::random(), .settings = request.settings};
   if (request.placement) {
@@ -270,6 +315,7 @@ Result<TopicInfo> TopicAdmin::design_view(const NewTopic& request, const TopicIn
   BATON_TRY(check_room_for(std::int64_t{source.partition_count} * view.view->lanes));
   view.follow(source);
   BATON_TRY(check_shape(request, view));
+  BATON_TRY(check_tombstones(view, source));
   return view;
 }
 
@@ -321,7 +367,7 @@ Result<Placement> TopicAdmin::spread(std::int32_t partitions, std::int32_t repli
 }
 
 Result<TopicInfo> TopicAdmin::with_partitions(const TopicInfo& topic, const Placement& placement) const {
-  BATON_ASSIGN(const TopicConfig config, resolve_topic_config(settings_.topic_defaults, topic.settings));
+  const TopicConfig config = read_stored_config(settings_.topic_defaults, topic.settings).config;
   const auto roster = catalog_.roster();
   std::vector<PartitionState> added;
   for (const std::vector<NodeId>& nodes : placement) {
@@ -346,6 +392,23 @@ Status TopicAdmin::check_placement(const Placement& placement, std::size_t repli
     }
   }
   return {};
+}
+
+Status TopicAdmin::check_level(const SettingMap& settings) const {
+  const auto roster = catalog_.roster();
+  for (const auto& [name, value] : settings)
+    BATON_TRY(roster->require_level(level_needed_by(name, value), fmt::format("{}={}", name, quote(value))));
+  return {};
+}
+
+Status TopicAdmin::check_tombstones(const TopicInfo& view, const TopicInfo& source) const {
+  const bool is_compacted = read_stored_config(settings_.topic_defaults, source.settings).config.log.compact;
+  if (!is_compacted || !lacks_tombstone_choice(*view.view)) return {};
+  return fail(ErrorCode::kInvalidConfig,
+              "view {} matches by header, so on the compacted topic {} it must be created with {} "
+              "(--tombstones): 'all' passes on every deletion, and so shows keys that the view hides; "
+              "'matching' hides deletions without the headers, so a table keeps their keys",
+              quote(view.name), quote(source.name), kViewTombstonesSetting);
 }
 
 Status TopicAdmin::check_room_for(std::int64_t more_partitions) const {

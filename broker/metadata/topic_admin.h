@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "broker/metadata/auto_creation_bans.h"
 #include "broker/metadata/writer.h"
 #include "broker/settings/node_settings.h"
 #include "broker/work_queue.h"
@@ -23,6 +24,8 @@ struct NewTopic {
   SettingMap settings;                     // With view.source, it is a view.
   bool validate_only = false;
   std::optional<Placement> placement;  // Instead of the two counts.
+  // Set if the door could not make sense of the definition, which is then refused as any other is.
+  std::optional<Failure> malformed{};
 };
 
 struct Growth {
@@ -43,7 +46,7 @@ class TopicAdmin {
 
   // The references must outlive it.
   TopicAdmin(MetadataWriter& writer, const Catalog& catalog, const NodeSettings& settings,
-             LogRemover remove_logs);
+             ClusterClock& clock, LogRemover remove_logs);
 
   // For a node that has just started, before any other call: makes the offsets topic if need be, and clears
   // what a crash interrupted or what was deleted meanwhile. Blocks.
@@ -61,14 +64,19 @@ class TopicAdmin {
   // Gives the topic as it was.
   void delete_topic_by_id(TopicId id, Callback<Result<TopicPtr>> done);
 
-  // Gives each topic, in order, after creating the missing ones if auto.create.topics.enable allows.
+  // Gives each topic, in order, after creating the missing ones if auto.create.topics.enable allows and
+  // their names are not banned: see AutoCreationBans.
   // If there is nothing to create, it calls back before returning.
   void find_or_create(std::vector<std::string> names, Callback<std::vector<Result<TopicPtr>>> done);
 
  private:
   using Steps = MetadataWriter::Steps;
 
-  Result<TopicPtr> create(const NewTopic& request);
+  enum class Origin : std::uint8_t { kExplicit, kAutomatic };
+
+  Result<TopicPtr> create(const NewTopic& request, Origin origin);
+  Result<Steps> plan_creation(const NewTopic& request, TopicInfo& topic) const;
+  void note_refusal(const NewTopic& request, Origin origin, const Failure& cause);
   Result<TopicPtr> find_or_create_one(const NewTopic& request);
   Status configure(const SettingChanges& request);
   Status grow(const Growth& growth);
@@ -82,12 +90,15 @@ class TopicAdmin {
   Result<Placement> spread(std::int32_t partitions, std::int32_t replicas, std::int64_t first_turn) const;
   Result<TopicInfo> with_partitions(const TopicInfo& topic, const Placement& placement) const;
   Status check_placement(const Placement& placement, std::size_t replicas) const;
+  Status check_level(const SettingMap& settings) const;
+  Status check_tombstones(const TopicInfo& view, const TopicInfo& source) const;
   Status check_room_for(std::int64_t more_partitions) const;
 
   MetadataWriter& writer_;
   const Catalog& catalog_;
   const NodeSettings& settings_;
   const LogRemover remove_logs_;
+  AutoCreationBans bans_;  // Belongs to the thread.
   // Creations whose last step may yet land, so that their pages must stay. Belongs to the thread.
   std::set<TopicId> in_doubt_;
   std::atomic<bool> is_clearing_due_ = false;

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "broker/metadata/await.h"
 #include "broker/metadata/schema.h"
 
 namespace baton::broker {
@@ -43,9 +42,7 @@ Status MetadataWriter::catch_up() {
 }
 
 Result<bool> MetadataWriter::commit(Transaction step) {
-  step.guards.push_back(catalog_.cluster_guard());
-  BATON_ASSIGN(const std::optional<Revision> revision,
-               await(store_, &MetadataStore::commit, std::move(step)));
+  BATON_ASSIGN(const std::optional<Revision> revision, guard_.commit(std::move(step)));
   if (revision) BATON_TRY(catalog_.wait_for(*revision));
   return revision.has_value();
 }

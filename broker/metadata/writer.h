@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "broker/metadata/catalog.h"
+#include "broker/metadata/cluster_guard.h"
 
 namespace baton::broker {
 
@@ -17,7 +18,9 @@ class MetadataWriter {
 
   // The references must outlive it. `is_shared` says whether other nodes write to the store too.
   MetadataWriter(MetadataStore& store, const Catalog& catalog, bool is_shared)
-      : store_(store), catalog_(catalog), is_shared_(is_shared) {}
+      : guard_(store, catalog.cluster_id(), catalog.roster()->cluster_revision),
+        catalog_(catalog),
+        is_shared_(is_shared) {}
 
   // Commits the plan's steps in order, and plans again whenever another writer was quicker. After a failure
   // the step under way may still take effect.
@@ -33,7 +36,7 @@ class MetadataWriter {
   // False if a guard did not hold.
   Result<bool> commit(Transaction step);
 
-  MetadataStore& store_;
+  ClusterGuard guard_;
   const Catalog& catalog_;
   const bool is_shared_;
 };

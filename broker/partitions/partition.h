@@ -94,7 +94,8 @@ class Partition : public std::enable_shared_from_this<Partition> {
 
   // Stores a batch that admit_batch() has passed. On success it takes `done` and calls it when `acks` are
   // met, or no longer can be. On failure nothing is stored, and `done` is left alone.
-  Status append(std::string_view batch, LeaderEpoch leader_epoch, Acks acks, Callback<Result<Stored>>& done);
+  Status append(std::string_view batch, LeaderEpoch leader_epoch, Acks acks, Callback<Result<Stored>>& done,
+                storage::FirstSequence first_sequence = storage::FirstSequence::kZero);
   // Fails if too few replicas are healthy for an append to be committed.
   Status check_quorum() const;
 

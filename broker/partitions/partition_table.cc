@@ -114,12 +114,10 @@ void PartitionTable::remove_view(const TopicInfo& topic) {
 }
 
 TopicConfig PartitionTable::config_of(const TopicInfo& topic) const {
-  const Result<TopicConfig> config = resolve_topic_config(topic_defaults_, topic.settings);
-  if (config) return *config;
-  // The defaults could delete what the unreadable settings were meant to keep.
-  log::error("topic {} will not be cleaned until its settings are mended: {}", quote(topic.name),
-             config.error().message);
-  return {.log = {.delete_old = false, .compact = false}};
+  const StoredConfig stored = read_stored_config(topic_defaults_, topic.settings);
+  for (const Failure& problem : stored.problems)
+    log::error("topic {} has a setting that this node cannot apply: {}", quote(topic.name), problem.message);
+  return stored.config;
 }
 
 // Also opens the partitions that the topic lacks.
@@ -133,6 +131,7 @@ void PartitionTable::apply_settings(HostedTopic& topic, bool have_changed) {
   topic.min_in_sync_replicas = config.min_in_sync_replicas;
   topic.is_compacted = config.log.compact;
   topic.unclean_election = config.unclean_election;
+  topic.has_strict_acks = config.has_strict_acks;
 
   std::vector<std::shared_ptr<Partition>> partitions;
   if (topic.partitions) partitions = *topic.partitions;

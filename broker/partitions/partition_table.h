@@ -21,6 +21,7 @@ struct HostedTopic {
   AdmissionPolicy admission;
   std::int32_t min_in_sync_replicas = 1;
   bool unclean_election = false;
+  bool has_strict_acks = true;
   bool is_compacted = false;
   // One for every partition, even where this node holds no replica.
   std::shared_ptr<const std::vector<std::shared_ptr<Partition>>> partitions;

@@ -6,9 +6,11 @@
 #include <set>
 #include <utility>
 
+#include "broker/cluster/cluster_clock.h"
 #include "broker/metadata/topic_admin.h"
 #include "broker/partitions/partition_table.h"
 #include "broker/partitions/record_batcher.h"
+#include "broker/partitions/refused_batches.h"
 #include "proto/batch_admission.h"
 
 namespace baton::broker {
@@ -71,6 +73,14 @@ class ProduceSession::Call : public std::enable_shared_from_this<Call> {
     if (stage_ == Stage::kAwaitingCommits && outcome_count_ == outcomes_.size()) answer_soon();
   }
 
+  void set_record_errors(std::size_t index, std::vector<RecordError> errors) {
+    const std::scoped_lock lock(mutex_);
+    // The limit is the whole request's, or a small request could have an enormous answer.
+    errors.resize(std::min(errors.size(), kMaxRecordErrors - record_error_count_));
+    record_error_count_ += errors.size();
+    if (!errors.empty()) record_errors_[index] = std::move(errors);
+  }
+
   // Call on the loop, once every batch has been appended or refused.
   void await_commits() {
     std::unique_lock lock(mutex_);
@@ -108,7 +118,7 @@ class ProduceSession::Call : public std::enable_shared_from_this<Call> {
   }
 
   void answer() {
-    ProduceReply reply;
+    ProduceReply reply{.record_errors = std::move(record_errors_)};
     reply.batches.reserve(outcomes_.size());
     for (std::optional<Result<Stored>>& outcome : outcomes_) {
       reply.batches.push_back(outcome ? std::move(*outcome) : timed_out());
@@ -133,6 +143,8 @@ class ProduceSession::Call : public std::enable_shared_from_this<Call> {
   Stage stage_ = Stage::kAppending;
   std::vector<std::optional<Result<Stored>>> outcomes_;
   std::size_t outcome_count_ = 0;
+  std::map<std::size_t, std::vector<RecordError>> record_errors_;
+  std::size_t record_error_count_ = 0;
   Scheduler::TimerId timer_ = Scheduler::TimerId::kNone;
 };
 
@@ -152,7 +164,8 @@ void ProduceSession::serve() {
     const std::shared_ptr<Call> call = calls_.front();
     if (!call->request.records.empty()) {
       if (await_topics(call)) return;
-      call->add(BatchedRecords(call->request.records, dependencies_.partitions, call->refused_topics));
+      call->add(BatchedRecords(call->request.records, dependencies_.partitions, call->refused_topics,
+                               dependencies_.clock.now()));
     }
     if (!append_batches(call, turn_ends)) return;
     calls_.pop_front();
@@ -240,11 +253,22 @@ bool ProduceSession::append_share(const std::shared_ptr<Call>& call, Share& shar
 
 // Returns false if the disk is behind, and the batch can still wait for it. Otherwise it gets its outcome.
 bool ProduceSession::try_append(const std::shared_ptr<Call>& call, std::size_t index) const {
-  const Status appended = append(call, index);
-  if (appended) return true;
+  const ProducedBatch& produced = call->request.batches[index];
+  Status appended = append(call, index);
+  if (appended) {
+    dependencies_.refused_batches.note_stored(produced);
+    return true;
+  }
   if (appended.error().code == ErrorCode::kRequestTimedOut && dependencies_.timers.now() < call->deadline) {
     return false;
   }
+  ErrorCode& code = appended.error().code;
+  const bool may_resume = call->request.may_resume_sequences;
+  // Every client retries the first of these.
+  if (code == ErrorCode::kUnknownProducerId)
+    code = may_resume ? ErrorCode::kNotLeaderOrFollower : ErrorCode::kOutOfOrderSequenceNumber;
+  if (may_resume && is_retriable(code))
+    dependencies_.refused_batches.note_refused(produced, dependencies_.timers.now());
   call->set_outcome(index, std::unexpected(appended.error()));
   return true;
 }
@@ -255,14 +279,31 @@ Status ProduceSession::append(const std::shared_ptr<Call>& call, std::size_t ind
   BATON_TRY(refuse_internal_topic(produced.topic));
   BATON_ASSIGN(const auto topic, dependencies_.partitions.find_topic(produced.topic));
   BATON_ASSIGN(const auto partition, topic->partition(produced.partition));
-  if (call->request.acks == Acks::kAll) BATON_TRY(partition->check_quorum());
-  BATON_ASSIGN(const AdmittedBatch batch, admit_batch(produced.bytes, topic->admission, wall_now()));
-  if (batch.view().is_transactional())
+  const Acks acks = acks_for(call->request, *topic);
+  if (acks == Acks::kAll) BATON_TRY(partition->check_quorum());
+  const TimestampMs now = dependencies_.clock.now();
+  const Result<AdmittedBatch> batch = admit_batch(produced.bytes, topic->admission, now);
+  if (!batch) {
+    const ErrorCode code = batch.error().code;
+    if (code == ErrorCode::kInvalidRecord || code == ErrorCode::kInvalidTimestamp)
+      call->set_record_errors(index, find_record_errors(produced.bytes, topic->admission, now));
+    return std::unexpected(batch.error());
+  }
+  if (batch->view().is_transactional())
     return fail(ErrorCode::kInvalidRecord, "Baton does not support transactions");
   Callback<Result<Stored>> done = [call, index](Result<Stored> outcome) {
     call->set_outcome(index, std::move(outcome));
   };
-  return partition->append(batch.bytes(), kNoEpoch, call->request.acks, done);
+  Status appended = partition->append(batch->bytes(), kNoEpoch, acks, done);
+  const bool resumes = !appended && appended.error().code == ErrorCode::kUnknownProducerId &&
+                       dependencies_.refused_batches.is_earliest_refused(produced);
+  if (!resumes) return appended;
+  return partition->append(batch->bytes(), kNoEpoch, acks, done, storage::FirstSequence::kAny);
+}
+
+Acks ProduceSession::acks_for(const ProduceRequest& request, const HostedTopic& topic) const {
+  if (request.acks != Acks::kLeaderIfAllowed) return request.acks;
+  return dependencies_.syncs_writes && topic.has_strict_acks ? Acks::kAll : Acks::kLeader;
 }
 
 // A task for any thread that makes serve() run again.

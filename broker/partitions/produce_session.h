@@ -9,8 +9,11 @@
 
 namespace baton::broker {
 
-class TopicAdmin;
+class ClusterClock;
 class PartitionTable;
+class RefusedBatches;
+class TopicAdmin;
+struct HostedTopic;
 
 // One connection's writes. Each partition's are appended in the order given, normally before produce()
 // returns, and then wait for their commits side by side, so answers can come in any order. The door bounds
@@ -26,6 +29,9 @@ class ProduceSession : public std::enable_shared_from_this<ProduceSession> {
     Scheduler& timers;
     // They append part of a request that has many batches.
     Executor& helpers;
+    const ClusterClock& clock;
+    RefusedBatches& refused_batches;
+    bool syncs_writes = true;  // durability=sync
     Rights rights;
   };
 
@@ -42,10 +48,11 @@ class ProduceSession : public std::enable_shared_from_this<ProduceSession> {
   bool append_batches(const std::shared_ptr<Call>& call, Instant turn_ends);
   void lend_half(const std::shared_ptr<Call>& call);
   bool append_share(const std::shared_ptr<Call>& call, Share& share, Instant turn_ends);
-  // These three run on the helpers too.
+  // These run on the helpers too.
   void take_helper_turn(const std::shared_ptr<Call>& call);
   bool try_append(const std::shared_ptr<Call>& call, std::size_t index) const;
   Status append(const std::shared_ptr<Call>& call, std::size_t index) const;
+  Acks acks_for(const ProduceRequest& request, const HostedTopic& topic) const;
   Task resumption();
 
   const Dependencies dependencies_;

@@ -38,8 +38,7 @@ PartitionIndex choose_partition(const ProducedRecord& record, std::int32_t count
 }  // namespace
 
 BatchedRecords::BatchedRecords(std::span<const ProducedRecord> records, const PartitionTable& table,
-                               const TopicFailures& refused) {
-  const TimestampMs now = wall_now();
+                               const TopicFailures& refused, TimestampMs now) {
   const std::uint32_t keyless_turn = random_turn();
   std::vector<BatchBuilder> builders;
   std::map<std::pair<std::string_view, PartitionIndex>, std::size_t> open_batches;

@@ -19,7 +19,7 @@ class BatchedRecords {
   // Keeps each partition's records in order. Those without a key or a partition share a random one.
   // A record that its topic would refuse joins no batch, so that it fails alone.
   BatchedRecords(std::span<const ProducedRecord> records, const PartitionTable& table,
-                 const TopicFailures& refused);
+                 const TopicFailures& refused, TimestampMs now);
 
   // Valid while this object and the records are.
   std::vector<ProducedBatch> batches() const;

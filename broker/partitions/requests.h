@@ -4,11 +4,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "proto/batch_admission.h"
 #include "proto/batch_builder.h"
 #include "proto/ids.h"
 #include "proto/support/clock.h"
@@ -28,6 +30,9 @@ struct PartitionRef {
 enum class Acks : std::uint8_t {
   kLeader,  // Answer once appended. Also for acks=0, whose answer the door drops.
   kAll,     // Answer once committed.
+  // Kafka's acks=1, which some clients send unless told otherwise. It is kAll under durability=sync, unless
+  // the topic turns strict.acks.enable off.
+  kLeaderIfAllowed,
 };
 
 struct ProducedBatch {
@@ -52,6 +57,9 @@ struct ProduceRequest {
   std::vector<ProducedBatch> batches;
   // The broker puts these into batches, and creates their topics if auto.create.topics.enable allows.
   std::vector<ProducedRecord> records;
+  // Lets a producer that a partition does not know carry on from any sequence, as RefusedBatches describes.
+  // Otherwise that is kOutOfOrderSequenceNumber, which ends some of Kafka's clients.
+  bool may_resume_sequences = false;
 };
 
 struct Stored {
@@ -65,6 +73,8 @@ struct Stored {
 struct ProduceReply {
   std::vector<Result<Stored>> batches;
   std::vector<Result<Stored>> records;
+  // By the index of a batch that was refused for some of its records.
+  std::map<std::size_t, std::vector<RecordError>> record_errors{};
 };
 
 enum class Isolation : std::uint8_t { kReadUncommitted, kReadCommitted };

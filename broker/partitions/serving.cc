@@ -11,12 +11,12 @@
 namespace baton::broker {
 
 Status Partition::append(std::string_view batch, LeaderEpoch leader_epoch, Acks acks,
-                         Callback<Result<Stored>>& done) {
+                         Callback<Result<Stored>>& done, storage::FirstSequence first_sequence) {
   // The mutex spans the append and the wait's registration. Otherwise a failed sync could drop the batch in
   // between, and other records at its offsets would then pass for its commit.
   Lock lock(mutex_);
   BATON_TRY(check_leader(leader_epoch));
-  const Result<storage::Appended> outcome = log_->append(batch, assigned_.epoch);
+  const Result<storage::Appended> outcome = log_->append(batch, assigned_.epoch, first_sequence);
   if (!outcome) note_failed_write(outcome.error());
   BATON_ASSIGN(const storage::Appended appended, outcome);
   last_write_refused_ = false;

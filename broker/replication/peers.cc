@@ -5,7 +5,7 @@
 #include <grpcpp/impl/codegen/proto_utils.h>
 
 #include "broker/settings/listener.h"
-#include "broker/settings/topic_settings.h"
+#include "proto/compression.h"
 #include "proto/grpc_channel.h"
 #include "proto/support/text.h"
 
@@ -34,7 +34,7 @@ Result<std::string> Peers::address_of(NodeId node) const {
 std::shared_ptr<grpc::Channel> Peers::open_channel(const std::string& address) const {
   grpc::ChannelArguments arguments;
   // An update can hold a batch of the largest size from each of the leader's three queues.
-  arguments.SetMaxReceiveMessageSize(static_cast<int>(4 * kLargestBatchBytes));
+  arguments.SetMaxReceiveMessageSize(static_cast<int>(4 * kMaxInflatedBytes));
   return direct_channel(address, channel_credentials(settings_.security.tls), arguments);
 }
 
@@ -67,7 +67,7 @@ Status Peers::exchange(NodeId node, const char* method, const google::protobuf::
   if (!channel) return unanswered(channel.error().message);
 
   grpc::ClientContext context;
-  context.set_deadline(std::chrono::system_clock::now() + kTimeout);
+  context.set_deadline(grpc_deadline(steady_now() + kTimeout));
   sign(context);
   if (const Principal* who = rights.principal(); who != nullptr && who->role != Principal::Role::kNode) {
     context.AddMetadata(kActingUserKey, who->user);

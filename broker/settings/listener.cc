@@ -59,7 +59,7 @@ AddressKind kind_of(const std::string& host) {
 
 bool is_wildcard(const std::string& host) { return kind_of(host) == AddressKind::kWildcard; }
 
-Result<std::vector<NamedAddress>> parse_addresses(const std::string& setting, std::string_view list) {
+Result<std::vector<NamedAddress>> parse_named_addresses(const std::string& setting, std::string_view list) {
   std::vector<NamedAddress> addresses;
   for (const std::string_view item : split_list(list)) {
     const std::size_t equals = item.find('=');
@@ -105,8 +105,8 @@ Listener Listener::bound_to(std::uint16_t port) const {
 
 Result<std::vector<Listener>> parse_listeners(std::string_view door, std::string_view listen,
                                               std::string_view advertise) {
-  BATON_ASSIGN(const auto own_addresses, parse_addresses(fmt::format("{}.listen", door), listen));
-  BATON_ASSIGN(const auto advertised, parse_addresses(fmt::format("{}.advertise", door), advertise));
+  BATON_ASSIGN(const auto own_addresses, parse_named_addresses(fmt::format("{}.listen", door), listen));
+  BATON_ASSIGN(const auto advertised, parse_named_addresses(fmt::format("{}.advertise", door), advertise));
 
   std::vector<Listener> listeners;
   for (const auto& [name, address] : own_addresses) listeners.push_back({name, address, address});
@@ -138,7 +138,7 @@ Result<std::vector<std::string>> parse_addresses(std::string_view setting, std::
 
 Result<std::vector<Listener>> parse_unadvertised_listeners(std::string_view door, std::string_view listen) {
   BATON_ASSIGN(const std::vector<NamedAddress> addresses,
-               parse_addresses(fmt::format("{}.listen", door), listen));
+               parse_named_addresses(fmt::format("{}.listen", door), listen));
   std::vector<Listener> listeners;
   for (const auto& [name, address] : addresses) listeners.push_back({name, address, address});
   return listeners;

@@ -11,7 +11,6 @@
 namespace baton::broker {
 namespace {
 
-constexpr std::int64_t kMaxInt32 = std::numeric_limits<std::int32_t>::max();
 constexpr std::int64_t kMiB = 1 << 20;
 constexpr std::int64_t kMinuteMs = 60'000;
 constexpr std::int64_t kHourMs = 60 * kMinuteMs;
@@ -31,9 +30,12 @@ struct Alias {
 
 constexpr std::array kAliases{
     Alias{"log.cleaner.delete.retention.ms", "delete.retention.ms"},
+    Alias{"log.cleaner.max.compaction.lag.ms", "max.compaction.lag.ms"},
     Alias{"log.cleaner.min.cleanable.ratio", "min.cleanable.dirty.ratio"},
     Alias{"log.cleaner.min.compaction.lag.ms", "min.compaction.lag.ms"},
     Alias{"log.cleanup.policy", "cleanup.policy"},
+    Alias{"log.flush.interval.messages", "flush.messages"},
+    Alias{"log.flush.interval.ms", "flush.ms"},
     Alias{"log.message.timestamp.after.max.ms", "message.timestamp.after.max.ms"},
     Alias{"log.message.timestamp.before.max.ms", "message.timestamp.before.max.ms"},
     Alias{"log.message.timestamp.type", "message.timestamp.type"},
@@ -42,6 +44,7 @@ constexpr std::array kAliases{
     Alias{"log.retention.minutes", "retention.ms", kMinuteMs, -1},
     Alias{"log.retention.ms", "retention.ms"},
     Alias{"log.roll.hours", "segment.ms", kHourMs, 1},
+    Alias{"log.roll.jitter.ms", "segment.jitter.ms"},
     Alias{"log.roll.ms", "segment.ms"},
     Alias{"log.segment.bytes", "segment.bytes"},
     Alias{"message.max.bytes", "max.message.bytes"},
@@ -84,7 +87,7 @@ Setting text_setting(std::string_view name, SettingType type, std::string& field
 }
 
 // The settings while they are being assigned. Some make sense only together, so finish() checks them.
-class Draft {
+class NodeDraft {
  public:
   SettingTable own_table() {
     SettingTable table = general_table();
@@ -100,6 +103,7 @@ class Draft {
     for (const Setting& setting : own_table()) table.push_back(recorded(setting, settings_.assigned));
     const SettingTable topic_table = topic_setting_table(topic_);
     for (const Setting& setting : topic_table) {
+      if (!setting.has_effect) continue;
       table.push_back(as_node_default(setting, {.name = setting.name}, settings_.topic_defaults));
     }
     for (const Alias& alias : kAliases) {
@@ -122,6 +126,7 @@ class Draft {
                           "group.max.session.timeout.ms", groups.max_session_timeout.count()));
     BATON_TRY(check_order("group.consumer.heartbeat.interval.ms", groups.heartbeat_interval.count(),
                           "group.consumer.session.timeout.ms", groups.heartbeat_session_timeout.count()));
+    BATON_TRY(resolve_topic_config(settings_.topic_defaults, {}));
     BATON_TRY(finish_cluster());
     BATON_TRY(finish_doors());
     BATON_TRY(check_security(settings_));
@@ -393,7 +398,7 @@ Status assign(const SettingTable& table, const Assignment& assignment) {
 }  // namespace
 
 Result<NodeSettings> resolve_node_settings(std::span<const Assignment> assignments) {
-  Draft draft;
+  NodeDraft draft;
   const SettingTable table = draft.whole_table();
   for (const Assignment& assignment : assignments) {
     if (const Status assigned = assign(table, assignment); !assigned) {
@@ -415,10 +420,10 @@ std::string_view broker_level_name(std::string_view name) {
   return found == kAliases.end() ? name : found->name;
 }
 
-std::vector<std::string_view> node_setting_names() { return names_in(Draft().whole_table()); }
+std::vector<std::string_view> node_setting_names() { return names_in(NodeDraft().whole_table()); }
 
 std::vector<DescribedSetting> describe_node_defaults() {
-  Draft draft;
+  NodeDraft draft;
   std::vector<DescribedSetting> described;
   for (const Setting& setting : draft.own_table()) described.push_back(DescribedSetting::of(setting));
   return described;
@@ -428,6 +433,7 @@ std::vector<DescribedSetting> describe_node_settings(const NodeSettings& setting
   std::vector<DescribedSetting> described = describe_node_defaults();
   for (DescribedSetting& setting : described) setting.overlay(settings.assigned, SettingSource::kNode);
   for (DescribedSetting& setting : describe_topic_settings(settings.topic_defaults, {})) {
+    if (!setting.has_effect) continue;
     setting.name = broker_level_name(setting.name);
     described.push_back(std::move(setting));
   }

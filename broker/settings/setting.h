@@ -27,6 +27,8 @@ struct Setting {
   std::function<std::string()> load;
   // Changes the field. A failure's message says what was wanted, such as "a number from 0 to 1".
   std::function<Status(std::string_view)> store;
+  // False for one of Kafka's tuning settings, which is checked and stored, and which nothing reads.
+  bool has_effect = true;
 
   // store(), failing with a whole sentence and kInvalidConfig.
   Status assign(std::string_view text) const;
@@ -47,6 +49,9 @@ struct Range {
   std::int64_t min = 0;
   std::int64_t max = std::numeric_limits<std::int64_t>::max();
 };
+
+// The largest value of a setting that Kafka keeps in an int.
+inline constexpr std::int64_t kMaxInt32 = std::numeric_limits<std::int32_t>::max();
 
 // These two fail as Setting::store does.
 Result<std::int64_t> parse_in_range(std::string_view text, Range range);

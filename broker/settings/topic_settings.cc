@@ -6,6 +6,7 @@
 #include <ranges>
 #include <set>
 
+#include "broker/settings/tuning_settings.h"
 #include "proto/compression.h"
 #include "proto/support/text.h"
 #include "proto/view_settings.h"
@@ -13,31 +14,19 @@
 namespace baton::broker {
 namespace {
 
-constexpr Range kLimitOrNone{.min = -1};
-constexpr Range kSegmentBytes{.min = 1024, .max = std::numeric_limits<std::int32_t>::max()};
-constexpr Range kBatchBytes{.min = kBatchHeaderBytes, .max = kLargestBatchBytes};
-constexpr Range kReplicaCount{.min = 1, .max = std::numeric_limits<std::int16_t>::max()};
-
-// These are no slips of the pen, so the nearest name would be bad advice.
-constexpr auto kSettingsOfKafkaAlone = std::to_array<std::string_view>(
-    {"compression.gzip.level", "compression.lz4.level", "compression.zstd.level", "file.delete.delay.ms",
-     "flush.messages", "flush.ms", "follower.replication.throttled.replicas", "index.interval.bytes",
-     "leader.replication.throttled.replicas", "local.retention.bytes", "local.retention.ms",
-     "max.compaction.lag.ms", "message.downconversion.enable", "message.format.version",
-     "message.timestamp.difference.max.ms", "preallocate", "remote.storage.enable", "segment.index.bytes",
-     "segment.jitter.ms"});
+constexpr Range kAnyNumber{.min = std::numeric_limits<std::int64_t>::min()};
+constexpr std::string_view kTimestampsAfter = "message.timestamp.after.max.ms";
+constexpr std::string_view kTimestampsBefore = "message.timestamp.before.max.ms";
 
 std::string load_cleanup_policy(const storage::LogConfig& log) {
-  if (!log.compact) return "delete";
+  if (!log.compact) return log.delete_old ? "delete" : "";
   return log.delete_old ? "compact,delete" : "compact";
 }
 
 Status store_cleanup_policy(std::string_view text, TopicConfig& config) {
   constexpr std::array<std::string_view, 2> kPolicies{"delete", "compact"};
   std::array<bool, kPolicies.size()> chosen{};
-  const std::vector<std::string_view> words = split_list(text);
-  if (words.empty()) return fail(ErrorCode::kInvalidConfig, "delete, compact or both");
-  for (const std::string_view word : words) {
+  for (const std::string_view word : split_list(text)) {
     BATON_ASSIGN(const std::size_t policy, parse_choice(word, kPolicies));
     chosen.at(policy) = true;
   }
@@ -57,24 +46,87 @@ std::vector<std::pair<std::string_view, std::optional<Compression>>> compression
   return choices;
 }
 
-Result<const Setting*> find_topic_setting(const SettingTable& table, std::string_view name) {
-  if (const Setting* setting = find_setting(table, name)) return setting;
-  if (std::ranges::count(kSettingsOfKafkaAlone, name) > 0) {
-    return fail(ErrorCode::kInvalidConfig, "Baton does not have Kafka's topic setting {}", quote(name));
-  }
-  return unknown_setting("topic setting", name, names_in(table));
+Setting gzip_level_setting(int& level) {
+  Setting setting = integer_setting("compression.gzip.level", level, {-1, 9},
+                                    "How hard the broker tries when it changes a batch's codec to gzip.");
+  setting.store = [store = setting.store](std::string_view text) -> Status {
+    if (parse_integer(text) != 0 && store(text)) return {};
+    return fail(ErrorCode::kInvalidConfig, "a whole number from 1 to 9, or -1");
+  };
+  return setting;
 }
 
-Status check_changed_names(const SettingChanges& changes) {
+// Kafka 3's one limit for both directions.
+Setting timestamp_difference_setting(std::optional<std::int64_t>& limit) {
+  return {"message.timestamp.difference.max.ms", SettingType::kInteger,
+          "Stands in for each of the other two limits on timestamps that the topic does not set.",
+          [&limit] { return std::to_string(limit.value_or(Range().max)); },
+          [&limit](std::string_view text) -> Status {
+            BATON_ASSIGN(limit, parse_in_range(text, {}));
+            return {};
+          }};
+}
+
+// A topic's configuration while its settings are being applied.
+class TopicDraft {
+ public:
+  TopicDraft() {
+    std::ranges::move(retired_tuning_settings(), std::back_inserter(table_));
+    table_.push_back(timestamp_difference_setting(timestamp_difference_));
+  }
+  TopicDraft(const TopicDraft&) = delete;
+  TopicDraft& operator=(const TopicDraft&) = delete;
+
+  const SettingTable& table() const { return table_; }
+  bool knows(std::string_view name) const { return find_setting(table_, name) != nullptr; }
+
+  Status check_known(std::string_view name) const {
+    if (knows(name)) return {};
+    return unknown_setting("topic setting", name, names_in(table_));
+  }
+
+  Status assign(std::string_view name, std::string_view value) {
+    BATON_TRY(check_known(name));
+    return find_setting(table_, name)->assign(value);
+  }
+
+  TopicConfig finish(const SettingMap& overrides) {
+    AdmissionPolicy& admission = config_.admission;
+    if (timestamp_difference_ && !overrides.contains(kTimestampsAfter))
+      admission.max_timestamp_ahead_ms = *timestamp_difference_;
+    if (timestamp_difference_ && !overrides.contains(kTimestampsBefore))
+      admission.max_timestamp_behind_ms = *timestamp_difference_;
+    return config_;
+  }
+
+ private:
+  TopicConfig config_;
+  std::optional<std::int64_t> timestamp_difference_;
+  SettingTable table_ = topic_setting_table(config_);
+};
+
+Status check_consistent(const TopicConfig& config) {
+  const storage::LogConfig& log = config.log;
+  if (log.min_compaction_lag <= log.max_compaction_lag) return {};
+  return fail(ErrorCode::kInvalidConfig,
+              "min.compaction.lag.ms is {}, which is above max.compaction.lag.ms ({})",
+              log.min_compaction_lag.count(), log.max_compaction_lag.count());
+}
+
+Status check_changed_names(const SettingChanges& changes, const SettingMap& overrides) {
+  const TopicDraft draft;
   std::set<std::string_view> seen(changes.reset.begin(), changes.reset.end());
   for (const SettingMap* values : {&changes.set, &changes.append, &changes.subtract}) {
     for (const std::string& name : std::views::keys(*values)) {
+      BATON_TRY(draft.check_known(name));
       if (!seen.insert(name).second) {
         return fail(ErrorCode::kInvalidConfig, "{} is changed in two ways at once", quote(name));
       }
     }
   }
-  for (const std::string_view name : seen) BATON_TRY(check_topic_setting_name(name));
+  for (const std::string& name : changes.reset) {
+    if (!changes.may_reset_unknown && !overrides.contains(name)) BATON_TRY(draft.check_known(name));
+  }
   return {};
 }
 
@@ -105,7 +157,9 @@ std::vector<DescribedSetting> describe_view_settings(const SettingMap& settings)
        .type = SettingType::kInteger,
        .meaning = "Into how many partitions the view splits each of its source's."},
       {.name = kViewMatchSetting, .meaning = "The patterns that a record must fit, separated by semicolons."},
-      {.name = kViewSourceSetting, .meaning = "The topic that holds the view's records."}};
+      {.name = kViewSourceSetting, .meaning = "The topic that holds the view's records."},
+      {.name = kViewTombstonesSetting,
+       .meaning = "Whether the view keeps all tombstones, or the matching ones."}};
   for (DescribedSetting& setting : described) setting.overlay(settings, SettingSource::kTopic);
   return described;
 }
@@ -115,20 +169,34 @@ std::vector<DescribedSetting> describe_view_settings(const SettingMap& settings)
 SettingTable topic_setting_table(TopicConfig& config) {
   storage::LogConfig& log = config.log;
   AdmissionPolicy& admission = config.admission;
-  return {
+  CompressionLevels& levels = admission.compression_levels;
+  SettingTable table{
       {"cleanup.policy", SettingType::kList,
-       "Whether old records are deleted, compacted to the last of each key, or both.",
+       "Whether old records are deleted, compacted to the last of each key, both or neither.",
        [&log] { return load_cleanup_policy(log); },
        [&config](std::string_view text) { return store_cleanup_policy(text, config); }},
+      gzip_level_setting(levels.gzip),
+      integer_setting("compression.lz4.level", levels.lz4, {1, 17},
+                      "How hard the broker tries when it changes a batch's codec to lz4."),
+      integer_setting("compression.zstd.level", levels.zstd, {-131'072, 22},
+                      "How hard the broker tries when it changes a batch's codec to zstd."),
       choice_setting("compression.type", admission.compression, compression_choices(),
                      "The codec in which batches are stored."),
       duration_setting("delete.retention.ms", log.delete_retention, {},
                        "How long a tombstone stays after the first compaction that sees it."),
-      integer_setting("max.message.bytes", admission.max_batch_bytes, kBatchBytes,
+      integer_setting("flush.messages", log.flush_records, {.min = 1},
+                      "Under durability=os, after how many records a partition is synced."),
+      duration_setting("flush.ms", log.flush_delay, {}, "Under durability=os, how soon a record is synced."),
+      duration_setting("max.compaction.lag.ms", log.max_compaction_lag, {.min = 1},
+                       "The longest that a record waits for compaction."),
+      integer_setting("max.decompressed.message.bytes", admission.max_inflated_record_bytes,
+                      {1, static_cast<std::int64_t>(AdmissionPolicy().max_inflated_record_bytes)},
+                      "The largest record that is accepted in a compressed batch."),
+      integer_setting("max.message.bytes", admission.max_batch_bytes, {0, kMaxInt32},
                       "The largest batch that is accepted, after compression."),
-      integer_setting("message.timestamp.after.max.ms", admission.max_timestamp_ahead_ms, {},
+      integer_setting(kTimestampsAfter, admission.max_timestamp_ahead_ms, {},
                       "How far ahead of the broker's clock a record may be stamped."),
-      integer_setting("message.timestamp.before.max.ms", admission.max_timestamp_behind_ms, {},
+      integer_setting(kTimestampsBefore, admission.max_timestamp_behind_ms, {},
                       "How far behind the broker's clock a record may be stamped."),
       choice_setting<TimestampType>(
           "message.timestamp.type", admission.timestamp_type,
@@ -138,42 +206,75 @@ SettingTable topic_setting_table(TopicConfig& config) {
                        "The share of a log that must be new before it is compacted again."),
       duration_setting("min.compaction.lag.ms", log.min_compaction_lag, {},
                        "How long a record is safe from compaction."),
-      integer_setting("min.insync.replicas", config.min_in_sync_replicas, kReplicaCount,
+      integer_setting("min.insync.replicas", config.min_in_sync_replicas, {1, kMaxInt32},
                       "How many replicas must have a record for it to be committed; 2 in a cluster."),
-      integer_setting("retention.bytes", log.retention_bytes, kLimitOrNone,
+      integer_setting("retention.bytes", log.retention_bytes, kAnyNumber,
                       "How many bytes each partition keeps; -1 is no limit."),
-      duration_setting("retention.ms", log.retention, kLimitOrNone,
+      duration_setting("retention.ms", log.retention, {.min = -1},
                        "How long records are kept; -1 is for ever."),
-      integer_setting("segment.bytes", log.segment_bytes, kSegmentBytes,
+      integer_setting("segment.bytes", log.segment_bytes, {1024, kMaxInt32},
                       "The size at which a new segment file is begun."),
+      duration_setting("segment.jitter.ms", log.segment_jitter, {},
+                       "The most by which a segment's span is randomly shortened."),
       duration_setting("segment.ms", log.segment_age, {.min = 1},
-                       "The age at which a new segment file is begun."),
+                       "The span of time after which a new segment file is begun."),
+      boolean_setting("strict.acks.enable", config.has_strict_acks,
+                      "Whether a Kafka client's acks=1 waits as acks=all does, under durability=sync."),
       boolean_setting("unclean.leader.election.enable", config.unclean_election,
                       "Whether a replica that is out of sync may become the leader."),
   };
+  std::ranges::move(tuning_settings(), std::back_inserter(table));
+  std::ranges::sort(table, {}, &Setting::name);
+  return table;
 }
 
 Result<TopicConfig> resolve_topic_config(const SettingMap& node_defaults, const SettingMap& overrides) {
-  TopicConfig config;
-  const SettingTable table = topic_setting_table(config);
-  for (const SettingMap* layer : {&node_defaults, &overrides}) {
-    for (const auto& [name, value] : *layer) {
-      BATON_ASSIGN(const Setting* setting, find_topic_setting(table, name));
-      BATON_TRY(setting->assign(value));
-    }
-  }
-  return config;
+  StoredConfig read = read_stored_config(node_defaults, overrides);
+  if (!read.problems.empty()) return std::unexpected(std::move(read.problems.front()));
+  BATON_TRY(check_consistent(read.config));
+  return read.config;
 }
 
-Status check_topic_setting_name(std::string_view name) {
-  TopicConfig config;
-  BATON_TRY(find_topic_setting(topic_setting_table(config), name));
-  return {};
+StoredConfig read_stored_config(const SettingMap& node_defaults, const SettingMap& stored) {
+  constexpr std::size_t kMaxProblems = 10;
+  TopicDraft draft;
+  StoredConfig read;
+  bool has_unreadable_value = false;
+  for (const SettingMap* layer : {&node_defaults, &stored}) {
+    for (const auto& [name, value] : *layer) {
+      if (!draft.knows(name) && read.problems.size() >= kMaxProblems) continue;
+      Status assigned = draft.assign(name, value);
+      if (assigned) continue;
+      has_unreadable_value = has_unreadable_value || draft.knows(name);
+      read.problems.push_back(std::move(assigned).error());
+    }
+  }
+  read.config = draft.finish(stored);
+  if (has_unreadable_value) read.config.log.delete_old = read.config.log.compact = false;
+  return read;
+}
+
+FeatureLevel level_needed_by(std::string_view name, std::string_view value) {
+  constexpr auto kOfFirstRelease = std::to_array<std::string_view>(
+      {"cleanup.policy", "compression.type", "delete.retention.ms", "max.message.bytes", kTimestampsAfter,
+       kTimestampsBefore, "message.timestamp.type", "min.cleanable.dirty.ratio", "min.compaction.lag.ms",
+       "min.insync.replicas", "retention.bytes", "retention.ms", "segment.bytes", "segment.ms",
+       "unclean.leader.election.enable", kViewLanesSetting, kViewMatchSetting, kViewSourceSetting});
+  // That release took fewer values for these.
+  const auto is_outside = [&](std::string_view setting, Range range) {
+    return name == setting && !parse_in_range(trim(value), range);
+  };
+  const bool is_new = std::ranges::count(kOfFirstRelease, name) == 0 ||
+                      (name == "cleanup.policy" && split_list(value).empty()) ||
+                      is_outside("max.message.bytes", {kBatchHeaderBytes, 64 << 20}) ||
+                      is_outside("min.insync.replicas", {1, std::numeric_limits<std::int16_t>::max()}) ||
+                      is_outside("retention.bytes", {.min = -1});
+  return is_new ? kLevelOfRelease02 : kLevelOfRelease01;
 }
 
 Result<SettingMap> apply_changes(const SettingMap& node_defaults, const SettingMap& overrides,
                                  const SettingChanges& changes) {
-  BATON_TRY(check_changed_names(changes));
+  BATON_TRY(check_changed_names(changes, overrides));
   SettingMap changed = changes.reset_others ? SettingMap() : overrides;
   for (const std::string& name : changes.reset) changed.erase(name);
   for (const auto& [name, value] : changes.set) changed[name] = value;
@@ -185,11 +286,21 @@ Result<SettingMap> apply_changes(const SettingMap& node_defaults, const SettingM
       BATON_ASSIGN(changed[taken->first], edit_list(setting, ListEdit::kSubtract, taken->second));
     }
   }
+  TopicDraft draft;
+  for (const auto& [name, value] : changed) {
+    const auto before = overrides.find(name);
+    if (before == overrides.end() || before->second != value) BATON_TRY(draft.assign(name, value));
+  }
+  BATON_TRY(check_consistent(read_stored_config(node_defaults, changed).config));
   return changed;
 }
 
 DescribedSetting DescribedSetting::of(const Setting& setting) {
-  return {.name = setting.name, .value = setting.load(), .type = setting.type, .meaning = setting.meaning};
+  return {.name = setting.name,
+          .value = setting.load(),
+          .type = setting.type,
+          .meaning = setting.meaning,
+          .has_effect = setting.has_effect};
 }
 
 void DescribedSetting::overlay(const SettingMap& layer, SettingSource layer_source) {
@@ -204,8 +315,15 @@ std::vector<DescribedSetting> describe_topic_settings(const SettingMap& node_def
                                                       const SettingMap& overrides) {
   if (defines_view(overrides)) return describe_view_settings(overrides);
   TopicConfig defaults;
+  SettingTable table = topic_setting_table(defaults);
+  // Those of Kafka 3 show only where they are set.
+  const TopicDraft draft;
+  for (const Setting& setting : draft.table() | std::views::drop(table.size())) {
+    if (overrides.contains(setting.name)) table.push_back(setting);
+  }
+  std::ranges::sort(table, {}, &Setting::name);
   std::vector<DescribedSetting> described;
-  for (const Setting& setting : topic_setting_table(defaults)) {
+  for (const Setting& setting : table) {
     DescribedSetting row = DescribedSetting::of(setting);
     row.overlay(node_defaults, SettingSource::kNode);
     row.overlay(overrides, SettingSource::kTopic);

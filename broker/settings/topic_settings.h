@@ -8,15 +8,13 @@
 #include <string_view>
 #include <vector>
 
+#include "broker/settings/feature_level.h"
 #include "broker/settings/setting.h"
 #include "proto/batch_admission.h"
 #include "proto/support/result.h"
 #include "storage/log_config.h"
 
 namespace baton::broker {
-
-// The most that max.message.bytes can be.
-inline constexpr std::size_t kLargestBatchBytes = std::size_t{64} << 20;
 
 // Values as text, by the setting's name.
 using SettingMap = std::map<std::string, std::string, std::less<>>;
@@ -27,14 +25,24 @@ struct TopicConfig {
   AdmissionPolicy admission;
   std::int32_t min_in_sync_replicas = 1;
   bool unclean_election = false;
+  bool has_strict_acks = true;
 };
 
 // Baton's defaults, under the node's, under the topic's own. Fails with kInvalidConfig, naming the setting
 // and the nearest valid name or value.
 Result<TopicConfig> resolve_topic_config(const SettingMap& node_defaults, const SettingMap& overrides);
 
-// Fails as resolve_topic_config() does.
-Status check_topic_setting_name(std::string_view name);
+// The same for a topic that exists, whose settings another release may have stored. Every setting that this
+// node can read applies. If it cannot read the value of one that it knows, nothing is cleaned, since the
+// default could delete what that value was meant to keep.
+struct StoredConfig {
+  TopicConfig config;
+  std::vector<Failure> problems;
+};
+StoredConfig read_stored_config(const SettingMap& node_defaults, const SettingMap& stored);
+
+// The level from which every node can read this valid setting of a topic or a view.
+FeatureLevel level_needed_by(std::string_view name, std::string_view value);
 
 // Changes to a topic's own settings, which are made together or not at all. Each setting may be named once.
 struct SettingChanges {
@@ -46,9 +54,11 @@ struct SettingChanges {
   SettingMap append;
   SettingMap subtract;
   bool validate_only = false;
+  // For Kafka's tools, which reset every setting that their own version of Kafka has.
+  bool may_reset_unknown = false;
 };
 
-// What `overrides` become. It checks the changes' names, and leaves the values to resolve_topic_config().
+// What `overrides` become. Fails as resolve_topic_config() does, except for settings that stay as they were.
 Result<SettingMap> apply_changes(const SettingMap& node_defaults, const SettingMap& overrides,
                                  const SettingChanges& changes);
 
@@ -71,6 +81,7 @@ struct DescribedSetting {
   SettingSource source = SettingSource::kDefault;
   SettingType type = SettingType::kText;
   std::string_view meaning;
+  bool has_effect = true;
   std::vector<OverriddenValue> overridden;  // What `value` hides, ending with the default.
 };
 
@@ -78,7 +89,7 @@ struct DescribedSetting {
 std::vector<DescribedSetting> describe_topic_settings(const SettingMap& node_defaults,
                                                       const SettingMap& overrides);
 
-// The table of topic settings, sorted by name. Its rows read and write `config`.
+// The table of topic settings, sorted by name, as Kafka 4 has them. Its rows read and write `config`.
 SettingTable topic_setting_table(TopicConfig& config);
 
 }  // namespace baton::broker

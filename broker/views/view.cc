@@ -19,10 +19,14 @@ View::View(const TopicInfo& topic)
     : name_(topic.name),
       id_(topic.id),
       lanes_(topic.view->lanes),
-      matcher_(RecordMatcher::compile(topic.view->match).value()) {}
+      matcher_(RecordMatcher::compile(topic.view->match).value()),
+      keeps_all_tombstones_(topic.view->tombstones == ViewTombstones::kAll) {}
 
 std::int32_t View::lane_for(const RecordView& record) const {
-  return matcher_.matches(record.key, record.headers) ? lane_of(record.key, record.offset, lanes_) : kNoPart;
+  const bool is_kept = keeps_all_tombstones_ && record.key && !record.value
+                           ? matcher_.matches_key(record.key)
+                           : matcher_.matches(record.key, record.headers);
+  return is_kept ? lane_of(record.key, record.offset, lanes_) : kNoPart;
 }
 
 void View::note_scan(std::int64_t offsets, std::int64_t matches) {

@@ -33,6 +33,7 @@ class View {
   const TopicId id_;
   const std::int32_t lanes_;
   const RecordMatcher matcher_;
+  const bool keeps_all_tombstones_;
   std::atomic<bool> is_deleted_ = false;
 
   mutable std::mutex mutex_;

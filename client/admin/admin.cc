@@ -164,7 +164,8 @@ std::vector<ConfigEntry> Admin::describe_configs(const std::string& topic) {
   }));
   std::vector<ConfigEntry> entries;
   for (const v1::Setting& setting : response.settings()) {
-    entries.push_back({setting.name(), setting.value(), client::source_of(setting)});
+    entries.push_back(
+        {setting.name(), setting.value(), client::source_of(setting), !setting.has_no_effect()});
   }
   return entries;
 }

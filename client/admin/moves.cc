@@ -85,14 +85,17 @@ ClusterStatus Admin::cluster_status() {
                        .under_replicated_count = response.under_replicated_count(),
                        .moving_count = response.moving_count(),
                        .unsettled_count = response.unsettled_count(),
-                       .move_bytes_per_second = response.move_bytes_per_second()};
+                       .move_bytes_per_second = response.move_bytes_per_second(),
+                       .feature_level = response.feature_level()};
   for (const v1::NodeStatus& node : response.nodes()) {
     status.nodes.push_back({.id = node.id(),
                             .address = node.address(),
                             .state = from_api(node.state()),
                             .draining = node.draining(),
                             .replica_count = node.replica_count(),
-                            .leader_count = node.leader_count()});
+                            .leader_count = node.leader_count(),
+                            .version = node.version(),
+                            .feature_level = node.feature_level()});
   }
   for (const v1::PartitionStatus& partition : response.unsettled()) {
     status.unsettled.push_back({.where = {partition.topic(), partition.partition()},

@@ -6,6 +6,7 @@
 #include "client/net/any_node.h"
 #include "client/net/rpc.h"
 #include "client/net/shared_topics.h"
+#include "proto/view_settings.h"
 
 namespace baton::client {
 namespace {
@@ -122,7 +123,9 @@ class Cluster::RefreshTry : public Work {
 std::optional<ViewDefinition> view_of(const v1::TopicMetadata& topic) {
   if (!topic.has_view()) return std::nullopt;
   const v1::View& view = topic.view();
-  return ViewDefinition{view.source(), {view.match().begin(), view.match().end()}, view.lanes()};
+  ViewDefinition definition{view.source(), {view.match().begin(), view.match().end()}, view.lanes()};
+  if (const auto tombstones = parse_view_tombstones(view.tombstones())) definition.tombstones = *tombstones;
+  return definition;
 }
 
 Result<TopicPtr> to_topic_info(const v1::TopicMetadata& topic) {

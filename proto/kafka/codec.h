@@ -31,9 +31,13 @@ struct Gap {
 template <typename Message>
 Result<Message> decode(std::string_view body, Version version);
 
+// Gives the code to send in place of another.
+using ErrorMap = ErrorCode (*)(ApiKey, Version, ErrorCode);
+
 // Appends to `out`. `version` must be in the API's range. Text is cut to kMaxStringBytes, all that Kafka
 // allows. Returns a Gap for each FetchedRecords that has external bytes, in the message's order.
+// Unless `errors` is null, every error code but kNone goes through it.
 template <typename Message>
-std::vector<Gap> encode(const Message& message, Version version, std::string& out);
+std::vector<Gap> encode(const Message& message, Version version, std::string& out, ErrorMap errors = nullptr);
 
 }  // namespace baton::kafka

@@ -28,9 +28,9 @@ Result<Message> decode(std::string_view body, Version version) {
 }
 
 template <typename Message>
-std::vector<Gap> encode(const Message& message, Version version, std::string& out) {
+std::vector<Gap> encode(const Message& message, Version version, std::string& out, ErrorMap errors) {
   BATON_CHECK(Message::kApi.supports(version));
-  Encoder encoder(out, Message::kApi, version);
+  Encoder encoder(out, Message::kApi, version, errors);
   encoder.write(message);
   return std::move(encoder).gaps();
 }
@@ -38,8 +38,8 @@ std::vector<Gap> encode(const Message& message, Version version, std::string& ou
 }  // namespace baton::kafka
 
 // Compiles decode() and encode() for a request and its response.
-#define BATON_DEFINE_CODEC(Request)                                        \
-  template Result<Request> decode(std::string_view, Version);              \
-  template Result<Request::Response> decode(std::string_view, Version);    \
-  template std::vector<Gap> encode(const Request&, Version, std::string&); \
-  template std::vector<Gap> encode(const Request::Response&, Version, std::string&)
+#define BATON_DEFINE_CODEC(Request)                                                  \
+  template Result<Request> decode(std::string_view, Version);                        \
+  template Result<Request::Response> decode(std::string_view, Version);              \
+  template std::vector<Gap> encode(const Request&, Version, std::string&, ErrorMap); \
+  template std::vector<Gap> encode(const Request::Response&, Version, std::string&, ErrorMap)

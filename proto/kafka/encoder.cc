@@ -9,7 +9,10 @@ void Encoder::write(std::int8_t value, FieldRule /*rule*/) { output_.int8(value)
 void Encoder::write(std::int16_t value, FieldRule /*rule*/) { output_.int16(value); }
 void Encoder::write(std::int32_t value, FieldRule /*rule*/) { output_.int32(value); }
 void Encoder::write(std::int64_t value, FieldRule /*rule*/) { output_.int64(value); }
-void Encoder::write(ErrorCode value, FieldRule /*rule*/) { output_.int16(std::to_underlying(value)); }
+void Encoder::write(ErrorCode value, FieldRule /*rule*/) {
+  if (value != ErrorCode::kNone && errors_ != nullptr) value = errors_(key_, version_, value);
+  output_.int16(std::to_underlying(value));
+}
 void Encoder::write(const Uuid& value, FieldRule /*rule*/) { output_.raw(value.raw()); }
 void Encoder::write(const std::string& value, FieldRule rule) { write_sized(value, rule.binary); }
 

@@ -18,8 +18,13 @@ namespace baton::kafka {
 // the templates cheap to compile.
 class Encoder {
  public:
-  Encoder(std::string& out, const Api& api, Version version)
-      : out_(out), output_(out), version_(version), flexible_(api.is_flexible(version)) {}
+  Encoder(std::string& out, const Api& api, Version version, ErrorMap errors = nullptr)
+      : out_(out),
+        output_(out),
+        key_(api.key),
+        version_(version),
+        errors_(errors),
+        flexible_(api.is_flexible(version)) {}
 
   std::vector<Gap> gaps() && { return std::move(gaps_); }
 
@@ -98,7 +103,9 @@ class Encoder {
 
   std::string& out_;
   ByteWriter output_;
+  ApiKey key_;
   Version version_;
+  ErrorMap errors_;
   bool flexible_;
   std::vector<Gap> gaps_;
 };

@@ -23,13 +23,12 @@ class Executor {
   virtual void post(Task task) = 0;
 };
 
-// An executor with clocks and timers, so that tests can replace time.
+// An executor with a clock and timers, so that tests can replace time.
 class Scheduler : public Executor {
  public:
   enum class TimerId : std::uint64_t { kNone = 0 };
 
   virtual Instant now() const = 0;
-  virtual TimestampMs wall_time() const = 0;
 
   virtual TimerId post_at(Instant deadline, Task task) = 0;
   // Drops the task, unless it has begun to run. An id that has fired, or kNone, is ignored.

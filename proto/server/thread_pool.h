@@ -15,7 +15,6 @@ class ThreadPool final : public Scheduler {
 
   void post(Task task) override;
   Instant now() const override { return steady_now(); }
-  TimestampMs wall_time() const override { return wall_now(); }
   TimerId post_at(Instant deadline, Task task) override;
   void cancel(TimerId timer) override;
 

@@ -87,7 +87,8 @@ TEST_CASE_METHOD(StoreFixture, "A node is listed while it is registered and retu
     ok(writer->catch_up());
     return catalog->roster();
   };
-  Registration registration(*store, catalog->cluster_guard(), {.id = 7}, std::chrono::seconds(3));
+  Registration registration(*store, catalog->cluster_id(), catalog->roster()->cluster_revision, {.id = 7},
+                            std::chrono::seconds(3));
   ok(registration.start({.disk = Uuid::random(), .run = 1}));
   ok(registration.update(NodeInfo::Phase::kServing, {{"grpc", "default", "localhost", 7092}}));
   ok(await(*store, &MetadataStore::revoke_lease, registration.lease()));
@@ -95,7 +96,8 @@ TEST_CASE_METHOD(StoreFixture, "A node is listed while it is registered and retu
   CHECK(listed()->node(7)->find("grpc", "default")->port == 7092);
   CHECK(listed()->node(7)->find("grpc", "other") == nullptr);
 
-  Registration twin(*store, catalog->cluster_guard(), {.id = 7}, std::chrono::seconds(3));
+  Registration twin(*store, catalog->cluster_id(), catalog->roster()->cluster_revision, {.id = 7},
+                    std::chrono::seconds(3));
   CHECK(code_of(twin.start(*listed()->member(7))) == ErrorCode::kInvalidConfig);
   registration.withdraw();
   CHECK(listed()->nodes.empty());
@@ -195,8 +197,10 @@ TEST_CASE_METHOD(StoreFixture, "Nothing is written to or taken from a store that
 }
 
 TEST_CASE("Metadata in a newer format is refused") {
-  CHECK(code_of(schema::decode_cluster("\x08\x02")) == ErrorCode::kUnsupportedVersion);
+  CHECK(code_of(schema::decode_cluster("\x08\x03")) == ErrorCode::kUnsupportedVersion);
   const Uuid id = Uuid::random();
+  const std::string at_next_level = schema::encode_cluster({.id = id, .level = kSupportedLevel + 1});
+  CHECK(code_of(schema::decode_cluster(at_next_level)) == ErrorCode::kUnsupportedVersion);
   CHECK(ok(schema::decode_cluster(schema::encode_cluster({id}))).id == id);
 }
 

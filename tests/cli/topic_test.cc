@@ -42,7 +42,9 @@ TEST_CASE("A topic's settings and partitions are altered and described") {
   const std::string before = cli.out({"topic", "describe", "t", "--json"});
   CHECK(json_at(before, "/partitions/0/end_offset") == "3");
   CHECK(json_at(before, "/partitions/0/leader") == json_at(before, "/partitions/0/replicas/0"));
-  CHECK(json_at(before, "/settings/retention.ms") == R"({"source":"topic","value":"5000000"})");
+  CHECK(json_at(before, "/settings/retention.ms") ==
+        R"({"has_effect":true,"source":"topic","value":"5000000"})");
+  CHECK(json_at(before, "/settings/preallocate/has_effect") == "false");
 
   CHECK(cli.out(
             {"topic", "alter", "t", "--reset", "retention.ms", "-c", "cleanup.policy=compact", "-p", "2"}) ==
@@ -57,6 +59,15 @@ TEST_CASE("A topic's settings and partitions are altered and described") {
   CHECK(contains(cli.failure({"topic", "alter", "t", "-p", "1"}), "cannot shrink"));
   CHECK(contains(cli.failure({"topic", "alter", "t", "-p", "3", "-c", "retention.ms=long"}), "retention.ms"));
   CHECK(cli.admin().describe_topic("t").partition_count == 2);
+}
+
+TEST_CASE("A tuning setting of Kafka's is described only where it is set and is said to have no effect") {
+  Cli cli;
+  cli.out({"topic", "create", "t", "-c", "index.interval.bytes=1"});
+  const std::string described = cli.out({"topic", "describe", "t"});
+  CHECK(contains(described, "index.interval.bytes"));
+  CHECK(contains(described, "topic (no effect in Baton)"));
+  CHECK_FALSE(contains(described, "preallocate"));
 }
 
 TEST_CASE("Trimming deletes the records before a position") {

@@ -19,7 +19,7 @@ TEST_CASE("views are created and listed and described and deleted") {
   CHECK(lines_of(cli.out({"view", "list"})).at(1) ==
         "sales  shop        3           6  key=order.*, key=pay");
   CHECK(json_at(cli.out({"view", "list", "--json"}), "/0/view") ==
-        R"({"lanes":3,"match":["key=order.*","key=pay"],"source":"shop"})");
+        R"({"lanes":3,"match":["key=order.*","key=pay"],"source":"shop","tombstones":null})");
   CHECK(cli.out({"view", "describe", "sales"}).starts_with("View sales of topic shop: 6 partitions"));
   CHECK(contains(cli.out({"topic", "list"}), "VIEW-OF"));
 
@@ -126,6 +126,15 @@ TEST_CASE("a lane starts at the least commit among the lanes that share its keys
   CHECK(json_at(moved, "/partitions/1/new_offset") == "0");
   CHECK(contains(cli.failure({"group", "seek", "g", "--from-topic", "by4", "-t", "other"}),
                  "only among a topic and its views"));
+}
+
+TEST_CASE("a view by header of a compacted topic is created only with a choice of tombstones") {
+  Cli cli;
+  cli.out({"topic", "create", "prices", "-c", "cleanup.policy=compact"});
+  Arguments create{"view", "create", "euros", "--from", "prices", "--match", "header.currency=eur", "--json"};
+  CHECK(contains(cli.failure(create), "--tombstones"));
+  create.insert(create.end(), {"--tombstones", "all"});
+  CHECK(json_at(cli.out(create), "/view/tombstones") == R"("all")");
 }
 
 }  // namespace

@@ -256,8 +256,9 @@ TEST_CASE(
   node.stop();
   ThreadPool groups_threads("groups", 2);
   ThreadPool blocking_threads("blocking", 2);
-  const auto threaded = ok(Coordinator::open(node.store_folder(), node.options,
-                                             {node.log, node.topics, groups_threads, blocking_threads}));
+  const auto threaded =
+      ok(Coordinator::open(node.store_folder(), node.options,
+                           {node.log, node.topics, groups_threads, blocking_threads, wall_now, wall_now}));
   threaded->become_leader(0, 2);
   std::promise<Status> loaded;
   std::future<Status> load_outcome = loaded.get_future();

@@ -22,7 +22,7 @@ class ManualScheduler final : public Scheduler {
 
   void post(Task task) override { ready_.push_back(std::move(task)); }
   Instant now() const override { return now_; }
-  TimestampMs wall_time() const override;
+  TimestampMs wall_time() const;
   TimerId post_at(Instant deadline, Task task) override;
   void cancel(TimerId timer) override;
 

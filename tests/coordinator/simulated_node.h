@@ -54,7 +54,10 @@ class SimulatedNode {
   }
 
   coordinator::Coordinator& coordinator() { return *coordinator_; }
-  coordinator::Dependencies dependencies() { return {log, topics, groups_thread, blocking_thread}; }
+  coordinator::Dependencies dependencies() {
+    const auto clock = [this] { return groups_thread.wall_time(); };
+    return {log, topics, groups_thread, blocking_thread, clock, clock};
+  }
   std::filesystem::path store_folder() const { return folder_.path() / "offsets"; }
 
   coordinator::Options options{.offsets_partitions = 1};

@@ -3,7 +3,6 @@
 namespace baton::test {
 namespace {
 
-const TopicPartition kOrders{"orders", 0};
 // Longer than any test may take, so only the event under test can end the wait.
 const std::string kWaitLong = " max_wait_ms: 600000 ";
 

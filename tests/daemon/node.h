@@ -15,6 +15,8 @@ namespace baton::test {
 using Values = std::vector<std::string>;
 using Settings = std::map<std::string, std::string>;
 
+inline const TopicPartition kOrders{"orders", 0};
+
 // A batch of keyless records, stamped now.
 std::string batch_of(const Values& values, Compression codec = Compression::kNone,
                      const ProducerStamp& producer = {});

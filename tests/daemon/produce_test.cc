@@ -7,7 +7,6 @@
 namespace baton::test {
 namespace {
 
-const TopicPartition kOrders{"orders", 0};
 constexpr std::array kCodecs{Compression::kNone, Compression::kGzip, Compression::kSnappy, Compression::kLz4,
                              Compression::kZstd};
 

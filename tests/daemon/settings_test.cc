@@ -50,7 +50,7 @@ TEST_CASE("Each topic setting reaches its field and the topic's own value wins")
   CHECK((config.log.compact && config.log.delete_old && config.admission.require_keys));
   CHECK((config.admission.compression == Compression::kNone));
   CHECK(config.log.delete_retention == Millis(3));
-  CHECK(config.admission.max_batch_bytes == kLargestBatchBytes);
+  CHECK(config.admission.max_batch_bytes == 67108864);
   CHECK(config.admission.max_timestamp_ahead_ms == 4);
   CHECK(config.admission.max_timestamp_behind_ms == 5);
   CHECK(config.admission.timestamp_type == TimestampType::kLogAppendTime);
@@ -69,20 +69,24 @@ TEST_CASE("A bad topic setting names itself and what would do") {
   check_refused(set("retention.ms", "7d"), "retention.ms cannot be '7d': it takes a whole number from -1 up");
   check_refused(set("retention.ms", "-2"), "from -1 up");
   check_refused(set("retention.ms", "99999999999999999999"), "whole number");
-  check_refused(set("max.message.bytes", "67108865"), "to 67108864");
+  check_refused(set("max.message.bytes", "2147483648"), "to 2147483647");
   check_refused(set("cleanup.policy", "compacted"), "the nearest is 'compact'");
-  check_refused(set("cleanup.policy", ""), "delete, compact or both");
   check_refused(set("compression.type", "zstandard"), "the nearest is 'zstd'");
   check_refused(set("min.cleanable.dirty.ratio", "nan"), "from 0 to 1");
-  check_refused(check_topic_setting_name("segment"), "'segment.ms'");
-  ok(check_topic_setting_name("segment.ms"));
+  check_refused(set("compression.gzip.level", "0"), "from 1 to 9, or -1");
+  check_refused(set("remote.storage.enable", "true"), "Baton has no remote storage");
+  check_refused(set("leader.replication.throttled.replicas", "0"), "PARTITION:NODE");
+  check_refused(resolve_topic_config({{"min.compaction.lag.ms", "2"}}, {{"max.compaction.lag.ms", "1"}}),
+                "above max.compaction.lag.ms");
+  check_refused(apply_changes({}, {}, {.reset = {"segment"}}), "'segment.ms'");
+  ok(apply_changes({}, {}, {.reset = {"segment.ms"}}));
 }
 
 TEST_CASE("Every default is a value that its setting takes") {
-  for (const auto& settings : {describe_node_defaults(), describe_topic_settings({}, {})}) {
-    for (const DescribedSetting& setting : settings)
-      ok(resolve({{std::string(setting.name), setting.value}}));
-  }
+  for (const DescribedSetting& setting : describe_node_settings({}))
+    ok(resolve({{std::string(setting.name), setting.value}}));
+  for (const DescribedSetting& setting : describe_topic_settings({}, {}))
+    ok(resolve_topic_config({}, {{std::string(setting.name), setting.value}}));
   CHECK(std::ranges::is_sorted(describe_topic_settings({}, {}), {}, &DescribedSetting::name));
 }
 

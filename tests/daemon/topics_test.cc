@@ -3,7 +3,6 @@
 namespace baton::test {
 namespace {
 
-const TopicPartition kOrders{"orders", 0};
 const Settings kEagerCleaning{{"log.retention.check.interval.ms", "20"}};
 
 v1::TopicMetadata describe(Node& node, const std::string& topic) {

@@ -26,6 +26,7 @@ TEST_CASE("a CMake project outside the tree builds and runs against the installe
   CHECK(too_new.exit_code != 0);
   CHECK(too_new.err.contains("version: " + build_fact("version")));
 
+  CHECK(workshop.configure({search, "-DBATON_WANTED_VERSION=0.1"}).exit_code == 0);
   const Outcome configured = workshop.configure({search, "-DBATON_WANTED_VERSION=" + build_fact("version")});
   REQUIRE(configured.err.empty());
   workshop.out({build_fact("cmake"), "--build", "build"});

@@ -62,5 +62,37 @@ TEST_CASE("what cannot be done to a view or its source is refused with the cause
   CHECK(admin.list_topics().size() == 3);
 }
 
+TEST_CASE("a view that matches by header on a compacted topic must say which tombstones it keeps") {
+  Shop shop({}, {{"cleanup.policy", "compact"}});
+  const auto create = [&](const std::string& name, Settings more) {
+    more.insert({{"view.source", "events"}, {"view.match", "header.type=order"}});
+    shop.admin.create_topic({.name = name, .configs = more});
+  };
+  CHECK(contains(refusal(kInvalidConfig, [&] { create("undecided", {}); }), "view.tombstones"));
+  create("all", {{"view.tombstones", "all"}});
+  create("matching", {{"view.tombstones", "matching"}});
+
+  for (const char* type : {"order", "visit"})
+    shop.producer.send({.topic = "events", .key = type, .value = "v", .headers = {{"type", type}}});
+  for (const char* key : {"order", "visit"})
+    shop.producer.send({.topic = "events", .key = key, .value = std::nullopt});
+  shop.producer.send(
+      {.topic = "events", .key = "labelled", .value = std::nullopt, .headers = {{"type", "order"}}});
+  shop.producer.flush();
+  CHECK(shop.read({"all", 0}) == OffsetList{0, 2, 3, 4});
+  CHECK(shop.read({"matching", 0}) == OffsetList{0, 4});
+}
+
+TEST_CASE("a topic cannot become compacted under a view that has not said which tombstones it keeps") {
+  Shop shop;
+  shop.admin.create_view("undecided", {.source = "events", .match = {"header.type=order"}});
+  const auto compact = [&] {
+    shop.admin.incremental_alter_configs("events", {.set = {{"cleanup.policy", "compact"}}});
+  };
+  CHECK(contains(refusal(kInvalidConfig, compact), "view 'undecided' matches by header"));
+  shop.admin.delete_view("undecided");
+  compact();
+}
+
 }  // namespace
 }  // namespace baton::test::views

@@ -1,3 +1,4 @@
+#include "proto/kafka/cluster_messages.h"
 #include "proto/kafka/topic_messages.h"
 #include "tests/support/kafka/raw_client.h"
 #include "tests/support/kafka/records.h"
@@ -67,6 +68,13 @@ TEST_CASE("CreateTopics makes a view from its settings and Produce to it is refu
   const auto refused = outcome_of(client.call(producing(0, batch_of("paid"))));
   CHECK(refused.error_code == ErrorCode::kInvalidTopicException);
   CHECK(contains(refused.error_message.value_or(""), "is a view"));
+}
+
+TEST_CASE("a view is marked internal so that a pattern does not read it beside its source") {
+  Shop shop;
+  RawClient client(shop.broker.kafka_address());
+  for (const auto& topic : client.call(kafka::MetadataRequest{.topics = std::nullopt}).topics)
+    CHECK(topic.is_internal == (topic.name != "events"));
 }
 
 }  // namespace

@@ -8,9 +8,8 @@
 namespace baton::test::views {
 namespace {
 
-using enum Compression;
-
 void fill_at_random(const std::string& broker, const std::string& topic, Dice& dice) {
+  using enum Compression;
   for (const Compression codec : {kNone, kGzip, kSnappy, kLz4, kZstd}) {
     Producer producer(
         {.brokers = {broker}, .compression = codec, .batch_bytes = std::size_t{200} << dice.below(6)});
@@ -123,7 +122,7 @@ TEST_CASE("a view is sought by offset and by time") {
   CHECK(at(now - 400).offset == 0);
   CHECK(at(now - 350).offset == 6);
   CHECK(at(now - 350).timestamp == now - 200);
-  CHECK(at(now - 150).offset == kNoOffset);
+  CHECK(at(now - 150).offset == baton::kNoOffset);
 }
 
 TEST_CASE("a view loses what retention and compaction take from its source") {

@@ -22,12 +22,12 @@ struct Unit {
   std::string_view name;
   std::uint64_t bytes;
 };
-constexpr std::array<Unit, 4> kUnits{{{"GiB", 1U << 30}, {"MiB", 1U << 20}, {"KiB", 1U << 10}, {"B", 1}}};
+constexpr std::array<Unit, 4> kByteUnits{{{"GiB", 1U << 30}, {"MiB", 1U << 20}, {"KiB", 1U << 10}, {"B", 1}}};
 
 std::string rate_text(std::uint64_t bytes_per_second) {
   if (bytes_per_second == 0) return "without a limit";
   const Unit& unit =
-      *std::ranges::find_if(kUnits, [&](const Unit& each) { return bytes_per_second % each.bytes == 0; });
+      *std::ranges::find_if(kByteUnits, [&](const Unit& each) { return bytes_per_second % each.bytes == 0; });
   return fmt::format("at up to {} {}/s from each node", bytes_per_second / unit.bytes, unit.name);
 }
 
@@ -36,15 +36,24 @@ std::string rows_left_out(std::int64_t total) {
 }
 
 std::string nodes_table(const ClusterStatus& status) {
-  Table table({{"NODE", kRight}, {"ADDRESS"}, {"REPLICAS", kRight}, {"LEADERS", kRight}, {"STATE"}});
+  Table table(
+      {{"NODE", kRight}, {"ADDRESS"}, {"REPLICAS", kRight}, {"LEADERS", kRight}, {"VERSION"}, {"STATE"}});
   for (const NodeStatus& node : status.nodes) {
     std::vector<std::string> state{std::string(to_string(node.state))};
     if (node.id == status.controller) state.emplace_back("controller");
     if (node.draining) state.emplace_back(node.replica_count > 0 ? "draining" : "drained");
     table.add_row({std::to_string(node.id), node.address, std::to_string(node.replica_count),
-                   std::to_string(node.leader_count), joined(state)});
+                   std::to_string(node.leader_count), node.version, joined(state)});
   }
   return table.render();
+}
+
+// Only while an upgrade is unfinished.
+std::string upgrade_note(const ClusterStatus& status) {
+  const auto is_ahead = [&](const NodeStatus& node) { return node.feature_level > status.feature_level; };
+  if (std::ranges::none_of(status.nodes, is_ahead)) return "";
+  return fmt::format("The feature level stays at {} until every node has been upgraded.\n",
+                     status.feature_level);
 }
 
 std::string partition_counts(const ClusterStatus& status) {
@@ -86,6 +95,7 @@ std::string to_text(const ClusterStatus& status) {
                                  counted(std::ssize(status.nodes), "node"),
                                  status.controller == kNoNode ? ", no controller" : "", nodes_table(status),
                                  partition_counts(status));
+  text += upgrade_note(status);
   if (status.unsettled_count > 0) text += "\n" + unsettled_table(status);
   return text;
 }
@@ -121,10 +131,10 @@ std::optional<std::uint64_t> parse_bytes(std::string_view text) {
   const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
   const std::optional<std::int64_t> count = parse_integer(text.substr(0, digits));
   const std::string_view suffix = digits < text.size() ? text.substr(digits) : "B";
-  const auto unit = std::ranges::find_if(kUnits, [&](const Unit& each) {
+  const auto unit = std::ranges::find_if(kByteUnits, [&](const Unit& each) {
     return equals_ignoring_case(suffix, each.name) || equals_ignoring_case(suffix, each.name.substr(0, 1));
   });
-  if (!count || unit == kUnits.end()) return std::nullopt;
+  if (!count || unit == kByteUnits.end()) return std::nullopt;
   const auto value = static_cast<std::uint64_t>(*count);
   if (value > std::numeric_limits<std::int64_t>::max() / unit->bytes) return std::nullopt;
   return value * unit->bytes;

@@ -7,6 +7,7 @@
 
 #include "proto/support/clock.h"
 #include "proto/support/text.h"
+#include "proto/view_settings.h"
 #include "tools/cli/access_commands.h"
 #include "tools/cli/bench_commands.h"
 #include "tools/cli/cluster_commands.h"
@@ -96,6 +97,14 @@ Store position(Target& target) {
           "{} is not earliest, latest, an offset, a time such as 2025-03-01T14:30Z or an age such as 15m",
           quote(argument));
     }
+    target = *parsed;
+  };
+}
+
+Store tombstones(std::optional<ViewTombstones>& target) {
+  return [&target](const std::string& argument) {
+    const Result<ViewTombstones> parsed = parse_view_tombstones(argument);
+    if (!parsed) fail_usage("{}", parsed.error().message);
     target = *parsed;
   };
 }
@@ -291,6 +300,8 @@ class CommandLine {
         ->required();
     add_match(create, view_.match);
     add(create, "--lanes", "N", number(view_.lanes, 1), "Split each partition by key into N");
+    add(create, "--tombstones", "all|matching", tombstones(view_.tombstones),
+        "Which tombstones to keep; needed to match a compacted topic by header");
     create->add_flag("--if-not-exists", view_.if_not_exists, "Succeed if the same view exists");
 
     add_command(family, "list", help::kViewList, list_views, view_);

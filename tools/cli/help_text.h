@@ -66,6 +66,8 @@ inline constexpr Page kViewCreate{
     "Create a read-only topic that is computed from another",
     R"(FIELD is key or header.NAME. In a PATTERN, * is one dot-separated word and # is any number of them.
 A record must fit one pattern of each field that is named. The definition cannot be changed later.
+To match a compacted topic by header, choose --tombstones: `all` passes on every deletion, and so shows
+keys that the view otherwise hides; `matching` passes on only those with matching headers.
 
 Examples:
   baton view create sales --from shop-events --match 'header.type=order.*' --match header.type=pay
@@ -84,7 +86,8 @@ inline constexpr Page kViewDelete{"Delete a view and every group's offsets in it
 
 inline constexpr Page kProduce{
     "Send each line of standard input as a record",
-    R"(Every byte but the newline is kept. A bad line is reported by number and the others are still sent.
+    R"(The input is UTF-8 text. Line ends and byte-order marks are dropped, whichever system saved it.
+A bad line is reported by number and the others are still sent.
 The exit code is 0 only if every line was delivered.
 
 Examples:

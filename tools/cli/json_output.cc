@@ -7,6 +7,7 @@
 #include "proto/offsets_topic.h"
 #include "proto/support/base64.h"
 #include "proto/support/text.h"
+#include "proto/view_settings.h"
 #include "tools/cli/text_output.h"
 
 namespace baton::cli {
@@ -50,6 +51,8 @@ Json node_status_json(const NodeStatus& node) {
   return {{"node", node.id},
           {"address", node.address.empty() ? Json() : Json(node.address)},
           {"state", to_string(node.state)},
+          {"version", node.version},
+          {"feature_level", node.feature_level},
           {"draining", node.draining},
           {"replica_count", node.replica_count},
           {"leader_count", node.leader_count}};
@@ -66,7 +69,10 @@ Json partition_status_json(const PartitionStatus& partition) {
 }
 
 Json view_json(const ViewDefinition& view) {
-  return {{"source", view.source}, {"match", view.match}, {"lanes", view.lanes}};
+  return {{"source", view.source},
+          {"match", view.match},
+          {"lanes", view.lanes},
+          {"tombstones", view.tombstones ? Json(to_string(*view.tombstones)) : Json()}};
 }
 
 Json suggestion_json(const ViewSuggestion& suggestion) {
@@ -258,7 +264,9 @@ std::string to_json(const TopicReport& report) {
   });
   json["settings"] = Json::object();
   for (const ConfigEntry& setting : report.settings) {
-    json["settings"][setting.name] = {{"value", setting.value}, {"source", source_name(setting.source)}};
+    json["settings"][setting.name] = {{"value", setting.value},
+                                      {"source", source_name(setting.source)},
+                                      {"has_effect", setting.has_effect}};
   }
   return one_line(json);
 }
@@ -312,6 +320,7 @@ std::string to_json(const MoveReport& report) {
 std::string to_json(const ClusterStatus& status) {
   return one_line({{"cluster_id", status.cluster_id},
                    {"controller", node_json(status.controller)},
+                   {"feature_level", status.feature_level},
                    {"nodes", array_of(status.nodes, node_status_json)},
                    {"partition_count", status.partition_count},
                    {"offline_count", status.offline_count},

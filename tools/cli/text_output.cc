@@ -8,6 +8,7 @@
 #include "proto/compression.h"
 #include "proto/offsets_topic.h"
 #include "proto/support/text.h"
+#include "proto/view_settings.h"
 #include "tools/cli/table.h"
 #include "tools/cli/time_text.h"
 
@@ -97,6 +98,8 @@ std::string shell_word(std::string_view text) {
 std::string suggestion_text(const std::string& group, const ViewSuggestion& suggestion) {
   std::string match;
   for (const std::string& condition : suggestion.view.match) match += " --match " + shell_word(condition);
+  if (const auto tombstones = suggestion.view.tombstones)
+    match += fmt::format(" --tombstones {}", to_string(*tombstones));
   return fmt::format(
       "To use every member, make a view with more partitions than {0}:\n"
       "  baton view create {1} --from {2}{3} --lanes {4}\n"
@@ -204,7 +207,10 @@ std::string to_text(const TopicReport& report) {
   }
   Table settings({{"SETTING"}, {"VALUE"}, {"SOURCE"}});
   for (const ConfigEntry& setting : report.settings) {
-    settings.add_row({setting.name, setting.value, std::string(source_name(setting.source))});
+    // The defaults of settings without effect would only bury the others.
+    if (!setting.has_effect && setting.source == ConfigEntry::Source::kDefault) continue;
+    const std::string_view note = setting.has_effect ? "" : " (no effect in Baton)";
+    settings.add_row({setting.name, setting.value, fmt::format("{}{}", source_name(setting.source), note)});
   }
   const std::string title = topic.view ? fmt::format("View {} of topic {}", topic.name, topic.view->source)
                                        : "Topic " + printable(topic.name);

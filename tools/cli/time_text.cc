@@ -22,7 +22,7 @@ using std::chrono::seconds;
 constexpr Millis kLongestDuration = std::chrono::years(10'000);
 
 // "ms" comes before "m", which it starts with.
-constexpr std::array<std::pair<std::string_view, Millis>, 5> kUnits{
+constexpr std::array<std::pair<std::string_view, Millis>, 5> kTimeUnits{
     {{"ms", Millis(1)}, {"s", seconds(1)}, {"m", minutes(1)}, {"h", hours(1)}, {"d", days(1)}}};
 
 // Removes the first character if it is one of `choices`.
@@ -102,8 +102,9 @@ std::optional<Millis> parse_duration(std::string_view text) {
   Millis total{0};
   do {
     const std::optional<std::int64_t> count = parse_integer(take_digits(text));
-    const auto* unit = std::ranges::find_if(kUnits, [&](const auto& u) { return text.starts_with(u.first); });
-    if (!count || unit == kUnits.end()) return std::nullopt;
+    const auto* unit =
+        std::ranges::find_if(kTimeUnits, [&](const auto& u) { return text.starts_with(u.first); });
+    if (!count || unit == kTimeUnits.end()) return std::nullopt;
     if (*count > (kLongestDuration - total) / unit->second) return std::nullopt;
     total += *count * unit->second;
     text.remove_prefix(unit->first.size());

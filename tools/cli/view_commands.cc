@@ -10,7 +10,7 @@
 namespace baton::cli {
 
 void create_view(const GlobalOptions& global, const ViewOptions& options) {
-  const ViewDefinition wanted{options.source, options.match, options.lanes.value_or(1)};
+  const ViewDefinition wanted{options.source, options.match, options.lanes.value_or(1), options.tombstones};
   if (const auto settings = settings_of_view(wanted); !settings) throw UsageError(settings.error().message);
   Admin admin = connect(global);
   TopicListing view;
@@ -22,6 +22,7 @@ void create_view(const GlobalOptions& global, const ViewOptions& options) {
     view = admin.describe_view(options.name);
     const ViewDefinition& found = view.view.value();
     const bool is_same = found.source == wanted.source && found.lanes == wanted.lanes &&
+                         found.tombstones == wanted.tombstones &&
                          std::ranges::is_permutation(found.match, wanted.match);
     if (!is_same) fail_command("view {} exists with another definition", quote(options.name));
     is_new = false;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <baton/view.h>
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -15,6 +17,7 @@ struct ViewOptions {
   std::string source;
   std::vector<std::string> match;
   std::optional<std::int32_t> lanes;
+  std::optional<ViewTombstones> tombstones;
   bool if_not_exists = false;
   bool if_exists = false;
 };

@@ -11,11 +11,12 @@ function nodesPanel({ nodes, controllerId }, self) {
       node.id === self && badge("this node"),
     ],
     [badge(enumWords(node.state), TONES[node.state] ?? "warn"), node.draining && badge("drained", "warn")],
+    node.version,
     node.address || "–",
     count(node.leaderCount),
     count(node.replicaCount),
   ];
-  return panel("Nodes", table(["Node", "State", "Address", "#Leads", "#Replicas"], nodes, cells));
+  return panel("Nodes", table(["Node", "State", "Version", "Address", "#Leads", "#Replicas"], nodes, cells));
 }
 
 function troubleOf(partition) {

@@ -60,10 +60,12 @@ function partitionsPanel({ topic, starts, ends }) {
 }
 
 function settingsPanel({ error, settings }) {
-  const cells = (setting) => [setting.name, code(setting.value), faint(enumWords(setting.source))];
+  const from = (setting) => enumWords(setting.source) + (setting.hasNoEffect ? " (no effect in Baton)" : "");
+  const cells = (setting) => [setting.name, code(setting.value), faint(from(setting))];
+  const isShown = (setting) => !setting.hasNoEffect || setting.source !== "SOURCE_DEFAULT";
   return panel(
     "Settings",
-    error ? problem(error.message) : table(["Setting", "Value", "From"], settings, cells),
+    error ? problem(error.message) : table(["Setting", "Value", "From"], settings.filter(isShown), cells),
   );
 }
 

@@ -89,6 +89,8 @@ struct ConfigEntry {
   std::string name;
   std::string value;
   Source source = Source::kDefault;
+  // False for one of Kafka's tuning settings, which Baton stores but does not act on.
+  bool has_effect = true;
 };
 
 struct ConfigChanges {

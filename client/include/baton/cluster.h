@@ -25,6 +25,10 @@ struct NodeStatus {
   // Copies that it holds or is making.
   std::int64_t replica_count = 0;
   std::int64_t leader_count = 0;
+  // The release that it last started with. Empty if the node that answered is of 0.1.0, and cannot tell.
+  std::string version{};
+  // The highest feature level that that release supports.
+  std::int32_t feature_level = 0;
 };
 
 struct PartitionStatus {
@@ -61,6 +65,8 @@ struct ClusterStatus {
 
   // From each node. 0 is no limit.
   std::uint64_t move_bytes_per_second = 0;
+  // The least level that every node supports, which decides what may be stored. It only rises.
+  std::int32_t feature_level = 0;
 };
 
 struct MoveOptions {

@@ -1,0 +1,50 @@
+#include "broker/cluster/clock_reporter.h"
+
+#include <filesystem>
+
+#include "broker/metadata/schema.h"
+
+namespace baton::broker {
+namespace {
+
+// On a full disk the embedded store would spend the space that is held back for deleting a topic.
+bool has_room(const NodeSettings& settings) {
+  constexpr std::uintmax_t kEnoughBytes = 4 << 20;
+  std::error_code ignored;
+  return settings.cluster.is_clustered() ||
+         std::filesystem::space(settings.data_dir, ignored).available >= kEnoughBytes;
+}
+
+}  // namespace
+
+ClockReporter::ClockReporter(const NodeSettings& settings, const Catalog& catalog, MetadataWriter& writer,
+                             ClusterClock& clock)
+    : settings_(settings), catalog_(catalog), writer_(writer), clock_(clock) {
+  const std::map<NodeId, Millis> offsets = catalog.clock_offsets();
+  if (const auto own = offsets.find(settings.node_id); own != offsets.end()) clock.resume_from(own->second);
+  hear_others();
+}
+
+void ClockReporter::hear_others() const {
+  const auto roster = catalog_.roster();
+  if (roster->feature_level < kLevelOfRelease02) return;
+  const std::map<NodeId, Millis> reported = catalog_.clock_offsets();
+  std::vector<Millis> offsets;
+  bool has_others = false;
+  for (const auto& [id, member] : roster->members) {
+    if (id == settings_.node_id || roster->has_left(id)) continue;
+    has_others = true;
+    if (const auto found = reported.find(id); found != reported.end()) offsets.push_back(found->second);
+  }
+  clock_.set_witnesses(std::move(offsets), has_others);
+}
+
+Status ClockReporter::report() const {
+  if (catalog_.roster()->feature_level < kLevelOfRelease02 || !has_room(settings_)) return {};
+  return writer_.update([this] {
+    return MetadataWriter::Steps{
+        {.writes = {{schema::clock_key(settings_.node_id), schema::encode_clock(clock_.own_time())}}}};
+  });
+}
+
+}  // namespace baton::broker

@@ -1,0 +1,108 @@
+#include "broker/kafka/error_codes.h"
+
+#include <algorithm>
+#include <initializer_list>
+
+namespace baton::broker::kafka_door {
+namespace {
+
+constexpr ErrorCode kNotController{41};
+
+// A missing topic may appear too, but that is an answer in its own right wherever a topic is named.
+bool will_pass(ErrorCode code) {
+  return is_retriable(code) && code != ErrorCode::kUnknownTopicOrPartition &&
+         code != ErrorCode::kUnknownTopicId;
+}
+
+struct Retried {
+  ErrorCode code;
+  kafka::Version since = 0;
+};
+
+// What an API's clients retry, and what stands for every other passing condition.
+struct Choice {
+  ErrorCode among(std::initializer_list<Retried> retried, ErrorCode otherwise) const {
+    const bool is_retried = std::ranges::any_of(
+        retried, [this](const Retried& each) { return each.code == code && version >= each.since; });
+    return is_retried ? code : otherwise;
+  }
+
+  ErrorCode code;
+  kafka::Version version;
+};
+
+}  // namespace
+
+ErrorCode code_for_clients(kafka::ApiKey api, kafka::Version version, ErrorCode code) {
+  using enum ErrorCode;
+  using enum kafka::ApiKey;
+  if (!will_pass(code)) return code;
+  const Choice choice{code, version};
+  switch (api) {
+    case kProduce:
+      return choice.among({{kRequestTimedOut}, {kNotEnoughReplicas}, {kKafkaStorageError, 4}},
+                          kNotLeaderOrFollower);
+    case kFetch:
+      return choice.among({{kKafkaStorageError, 6}, {kFencedLeaderEpoch, 9}, {kUnknownLeaderEpoch, 9}},
+                          kNotLeaderOrFollower);
+    case kListOffsets:
+      return choice.among({{kNotLeaderOrFollower},
+                           {kFencedLeaderEpoch, 4},
+                           {kUnknownLeaderEpoch, 4},
+                           {kOffsetNotAvailable, 5}},
+                          kLeaderNotAvailable);
+    case kOffsetForLeaderEpoch:
+      return choice.among({{kFencedLeaderEpoch}, {kUnknownLeaderEpoch}}, kNotLeaderOrFollower);
+    case kDeleteRecords:
+      return choice.among({{kRequestTimedOut}, {kKafkaStorageError}}, kNotLeaderOrFollower);
+    case kMetadata:
+      return kLeaderNotAvailable;
+
+    case kFindCoordinator:
+      return kCoordinatorNotAvailable;
+    case kInitProducerId:
+      return kCoordinatorLoadInProgress;
+    // A coordinator that is loading removes no member, so the member carries on, as on Kafka.
+    case kHeartbeat:
+      if (code == kCoordinatorLoadInProgress) return kNone;
+      return choice.among({{kNotCoordinator}}, kCoordinatorNotAvailable);
+    case kSyncGroup:
+      if (code == kCoordinatorLoadInProgress) return kRebalanceInProgress;
+      return choice.among({{kNotCoordinator}}, kCoordinatorNotAvailable);
+    case kListGroups:
+      return choice.among({{kCoordinatorNotAvailable}}, kCoordinatorLoadInProgress);
+    case kOffsetFetch:
+      return choice.among({{kNotCoordinator}, {kCoordinatorNotAvailable}}, kCoordinatorLoadInProgress);
+    case kJoinGroup:
+    case kLeaveGroup:
+    case kConsumerGroupHeartbeat:
+    case kConsumerGroupDescribe:
+    case kDescribeGroups:
+    case kDeleteGroups:
+    case kOffsetCommit:
+    case kOffsetDelete:
+      return choice.among({{kNotCoordinator}, {kCoordinatorLoadInProgress}}, kCoordinatorNotAvailable);
+
+    // A full disk needs the operator, who should see it at once.
+    case kCreateTopics:
+    case kDeleteTopics:
+    case kCreatePartitions:
+    case kAlterConfigs:
+    case kIncrementalAlterConfigs:
+    case kCreateAcls:
+    case kDeleteAcls:
+      return choice.among({{kKafkaStorageError}}, kNotController);
+
+    // Clients retry no code here. Where one can arise, the connection is closed instead.
+    case kApiVersions:
+    case kSaslHandshake:
+    case kSaslAuthenticate:
+    case kDescribeAcls:
+    case kDescribeCluster:
+    case kDescribeConfigs:
+      break;
+  }
+  return code;
+}
+
+}  // namespace baton::broker::kafka_door
