@@ -29,6 +29,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wnon-virtual-dtor -Wno-missing-field
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC's -Wshadow also rejects a parameter named after a member; the other two misfire inside libstdc++ 12.
   add_compile_options(-Wno-shadow -Wshadow=local -Wno-restrict -Wno-maybe-uninitialized)
+  # In a unity build, GCC takes every source file for a header.
+  add_compile_options(-Wno-subobject-linkage)
 endif()
 if(BATON_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)

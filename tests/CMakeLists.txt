@@ -7,6 +7,8 @@ baton_library(baton_test_support
   LINKS baton_server_support Catch2::Catch2
   USES baton_harness)
 target_compile_options(baton_test_support PRIVATE -O0)
+# A program that links this file leaves the machine's network, so only those that use it may get it.
+set_source_files_properties(support/network.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # For suites that send single Kafka requests.
 baton_library(baton_kafka_test_support
@@ -22,6 +24,7 @@ function(baton_test_suite name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LINKS;NEEDS")
   file(GLOB files CONFIGURE_DEPENDS *.cc)
   add_executable(${name}_tests ${files})
+  baton_compile_by_folder(${name}_tests)
   set_target_properties(${name}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   # Optimising assertions triples the time to compile them and gains nothing.
   target_compile_options(${name}_tests PRIVATE -O0)
