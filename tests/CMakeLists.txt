@@ -17,6 +17,11 @@ baton_library(baton_kafka_test_support
   LINKS baton_kafka_protocol baton_test_support)
 target_compile_options(baton_kafka_test_support PRIVATE -O0)
 
+# For WallClock. It is loaded before any sanitizer's runtime, so it must not need one.
+add_library(clock_shim MODULE support/clock_shim/shim.cc)
+target_compile_options(clock_shim PRIVATE -fno-sanitize=all)
+target_link_options(clock_shim PRIVATE -fno-sanitize=all)
+
 # baton_test_suite(<name> LINKS <target>... [NEEDS <program>...])
 #
 # Builds the calling folder's sources into <name>_tests and registers each test case with CTest.

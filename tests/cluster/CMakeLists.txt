@@ -1,1 +1,1 @@
-baton_test_suite(cluster LINKS baton_kafka_test_support NEEDS batond)
+baton_test_suite(cluster LINKS baton_kafka_test_support NEEDS baton batond clock_shim)

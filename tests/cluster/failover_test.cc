@@ -43,6 +43,8 @@ TEST_CASE(
   Door leader = stage.door(2);
   REQUIRE(leader.fetch(0).high_watermark == 0);
   CHECK(leader.latest().error_code == kOffsetNotAvailable);
+  const kafka::ListOffsetsRequest latest{.topics = {{"orders", {{0, kNoEpoch, -1}}}}};
+  CHECK(leader.call(latest, 4).topics.at(0).partitions.at(0).error_code == kLeaderNotAvailable);
   CHECK(leader.earliest().offset == 0);
   for (const Offset offset : {0, 1, 2}) CHECK(leader.read(offset).empty());
   CHECK(leader.fetch(3).error_code == kOffsetOutOfRange);
@@ -56,7 +58,7 @@ TEST_CASE(
 TEST_CASE("Replicas step back to a shared epoch after leaders took turns with unreplicated records") {
   Stage stage;
   // Nobody is ever evicted, so whoever starts first leads.
-  stage.create({1, 2, 3}, {{"min.insync.replicas", "3"}});
+  stage.create({1, 2, 3}, {{"min.insync.replicas", "3"}, {"strict.acks.enable", "false"}});
   stage.door(1).append("committed");
   stage.crash({2});
   stage.door(1).append("a1", kAcksLeader);
@@ -142,6 +144,7 @@ TEST_CASE("Commits stop below the minimum and the last survivor is not elected o
     REQUIRE(outcome != kNone);
     return outcome == kNotEnoughReplicas;
   }));
+  REQUIRE(last.configure("strict.acks.enable", "false") == kNone);
   last.append("unreplicated", kAcksLeader);
   CHECK(last.latest().offset == 2);
   CHECK(last.read() == Values{"first", "second"});
@@ -191,7 +194,7 @@ TEST_CASE("A leader that reaches etcd but none of its followers gives way") {
   Network network(4);
   Stage stage(
       spread_over(network, {{"replica.lag.time.max.ms", "2000"}, {"broker.session.timeout.ms", "6000"}}));
-  stage.create({1, 2, 3});
+  stage.create({1, 2, 3}, {{"strict.acks.enable", "false"}});
   stage.door(1).append("before");
   stage.await_in_sync(1, {1, 2, 3});
 
@@ -288,6 +291,22 @@ TEST_CASE("A leader that is cut off from etcd and its followers acknowledges not
   CHECK(outcome_of(producer.receive<ProduceRequest>()).error_code == kNotLeaderOrFollower);
   stage.await_in_sync(2, {1, 2, 3});
   stage.await_copies({2, 1, 3}, {"before", "after"});
+}
+
+TEST_CASE("A node that is cut off from etcd gives seekers of a coordinator a code that they retry") {
+  SKIP_UNLESS_NETWORK();
+  Network network(4);
+  Stage stage(
+      spread_over(network, {{"replica.lag.time.max.ms", "3000"}, {"broker.session.timeout.ms", "6000"}}));
+  stage.create({2, 1, 3});
+  network.cut(1, kEtcdHost);
+  ErrorCode answer = kNone;
+  REQUIRE(eventually([&] {
+    answer = stage.door(2).call(kafka::FindCoordinatorRequest{.key = "billing"}, 3).error_code;
+    return answer != kNone;
+  }));
+  CHECK(answer == kCoordinatorNotAvailable);
+  network.heal();
 }
 
 TEST_CASE("Commits wait for a follower whose admission is in flight and a wiped disk voids that admission") {

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "tests/cluster/door.h"
 #include "tests/support/cluster.h"
+#include "tests/support/kafka/door.h"
 
 namespace baton::test {
 

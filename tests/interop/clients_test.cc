@@ -220,6 +220,34 @@ TEST_CASE("classic members of any client stay in a group that becomes incrementa
   check_classic_guests(client, assignor);
 }
 
+TEST_CASE("a producer of any client goes on when its topic is deleted and created again") {
+  const Driver driver = prepare_driver(GENERATE("confluent-kafka", "kcat", "kafka-python", "java", "franz-go",
+                                                "sarama", "kafka-go", "kafkajs"));
+  SKIP_UNLESS(driver.lacks.empty(), driver.lacks);
+  INFO(driver.client);
+  const BrokerProcess broker({.settings = {{"auto.create.topics.enable", "false"}}});
+  Admin admin({.brokers = {broker.address()}});
+  const TopicPartition where{kTopic, 0};
+  admin.create_topic({.name = kTopic, .partitions = 1});
+  Process producer(driver.with({"trickle", broker.kafka_address(), kTopic}), {.keep_input_open = true});
+  const auto stored = [&] {
+    return Consumer({.brokers = {broker.address()}}).end_offsets({where}).at(where);
+  };
+  // kcat reads its input in blocks, and these lines fill whole ones.
+  const std::string line = std::string(4095, 'v') + "\n";
+  producer.write(line + line + line);
+  REQUIRE(eventually([&] { return stored() == 3; }));
+
+  admin.delete_topic(kTopic);
+  admin.create_topic({.name = kTopic, .partitions = 1});
+  producer.write(line + line);
+  producer.close_input();
+  const Outcome outcome = producer.wait();
+  INFO(outcome.err);
+  CHECK(outcome.exit_code == 0);
+  CHECK(stored() == 2);
+}
+
 TEST_CASE("confluent-kafka is told at once that transactions are unsupported") {
   check_transactions_are_refused("confluent-kafka");
 }

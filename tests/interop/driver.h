@@ -12,6 +12,9 @@
 //
 //   produce BROKER TOPIC CODEC
 //       Sends each input line, "KEY VALUE", with the header codec=CODEC. Exits with 0 once all are stored.
+//   trickle BROKER TOPIC
+//       Sends each input line as it arrives, as an idempotent producer if the client has one. Exits with 0 at
+//       the end of its input, if all are stored.
 //   consume BROKER TOPIC GROUP ASSIGNOR CLIENT_ID
 //       Reads as a member of the group, from the start where it has no commit. It commits before it gives up
 //       a partition. At the end of its input it commits, leaves and exits with 0. The assignor "uniform"

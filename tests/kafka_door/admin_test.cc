@@ -390,13 +390,13 @@ TEST_CASE_METHOD(AdminFixture, "Incremental changes to settings are made togethe
     CHECK(contains(response.error_message.value_or(""), cause));
     CHECK(setting("retention.bytes").value == "-1");
   };
-  check_refused({"cleanup.policy", kSubtract, "compact"}, "delete, compact or both");
+  check_refused({"cleanup.policy", kAppend, "shred"}, "delete or compact");
   check_refused({"segment.ms", kAppend, "1"}, "not a list");
   check_refused({"segment.ms", kSet, std::nullopt}, "null");
   check_refused({"segment.ms", 4, "1"}, "unknown operation 4");
   check_refused({"retention.bytes", kSet, "8"}, "twice");
   check_refused({"retention.bytes", kDelete}, "two ways");
-  check_refused({"max.compaction.lag.ms", kSet, "1"}, "does not have Kafka's topic setting");
+  check_refused({"remote.storage.enable", kSet, "true"}, "no remote storage");
   check_refused({"unclean.leader.election.enable", kSet, "maybe"}, "true");
 }
 

@@ -8,14 +8,6 @@ namespace {
 
 using enum ErrorCode;
 
-kafka::ConsumerGroupHeartbeatRequest joining(std::string member_id) {
-  return {.group_id = "billing",
-          .member_id = std::move(member_id),
-          .rebalance_timeout_ms = 30'000,
-          .subscribed_topic_names = std::vector<std::string>{"orders"},
-          .topic_partitions = std::vector<kafka::HeartbeatPartitions>()};
-}
-
 TEST_CASE("A member joins by heartbeat and is described and listed under either protocol's API") {
   OrdersNode node;
   const auto joined = node.client.call(joining(""), 0);
@@ -67,7 +59,7 @@ TEST_CASE("A bad heartbeat is refused with its cause and leaves no group behind"
   CHECK(contains(refusal([](auto& request) { request.member_epoch = -3; }, kInvalidRequest), "-3"));
   CHECK(contains(refusal([](auto& request) { request.member_epoch = -2; }, kInvalidRequest), "static"));
   CHECK(contains(refusal([](auto& request) { request.member_epoch = 4; }, kUnknownMemberId), "'m'"));
-  CHECK(contains(refusal([](auto& request) { request.topic_partitions.reset(); }, kInvalidRequest),
+  CHECK(contains(refusal([](auto& request) { request.subscribed_topic_names.reset(); }, kInvalidRequest),
                  "a join needs"));
   CHECK(contains(refusal([](auto& request) { request.server_assignor = "mine"; }, kUnsupportedAssignor),
                  "load"));
@@ -75,6 +67,16 @@ TEST_CASE("A bad heartbeat is refused with its cause and leaves no group behind"
       refusal([](auto& request) { request.subscribed_topic_regex = "a("; }, kInvalidRegularExpression),
       "'a('"));
   CHECK(node.client.call(kafka::ListGroupsRequest{}).groups.empty());
+}
+
+TEST_CASE("A member may join again without the list of its partitions") {
+  OrdersNode node;
+  auto join = joining("m");
+  const auto share = node.client.call(join).assignment.value().topic_partitions.at(0).partitions;
+  join.topic_partitions.reset();
+  const auto again = node.client.call(join);
+  REQUIRE(again.error_code == kNone);
+  CHECK(again.assignment.value().topic_partitions.at(0).partitions == share);
 }
 
 }  // namespace

@@ -38,6 +38,14 @@ std::string OrdersNode::why_closed(const RawClient& closed) {
   return cause;
 }
 
+kafka::ConsumerGroupHeartbeatRequest joining(std::string member_id) {
+  return {.group_id = "billing",
+          .member_id = std::move(member_id),
+          .rebalance_timeout_ms = 30'000,
+          .subscribed_topic_names = std::vector<std::string>{"orders"},
+          .topic_partitions = std::vector<kafka::HeartbeatPartitions>()};
+}
+
 kafka::FetchRequest fetching(const OrdersNode& node, std::vector<kafka::FetchPartition> partitions) {
   kafka::FetchRequest request{.min_bytes = 1};
   if (!partitions.empty()) request.topics = {{"orders", node.orders_id, std::move(partitions)}};

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "proto/kafka/cluster_messages.h"
+#include "proto/kafka/consumer_group_messages.h"
 #include "tests/support/broker_process.h"
 #include "tests/support/kafka/raw_client.h"
 #include "tests/support/kafka/records.h"
@@ -27,6 +28,9 @@ struct OrdersNode {
   RawClient client = connect();
   TopicId orders_id;
 };
+
+// The first heartbeat of a member of "billing" that subscribes to "orders".
+kafka::ConsumerGroupHeartbeatRequest joining(std::string member_id);
 
 // Without a session or a wait.
 kafka::FetchRequest fetching(const OrdersNode& node, std::vector<kafka::FetchPartition> partitions);

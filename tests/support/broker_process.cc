@@ -123,7 +123,8 @@ void BrokerProcess::wait_until_ready() {
 }
 
 Arguments BrokerProcess::command() const {
-  Arguments arguments{batond_path(),    "--data-dir",   data_dir(),      "--grpc-listen", grpc_.address,
+  const std::string program = options_.program.empty() ? batond_path() : options_.program;
+  Arguments arguments{program,          "--data-dir",   data_dir(),      "--grpc-listen", grpc_.address,
                       "--kafka-listen", kafka_.address, "--http-listen", http_.address};
   for (const auto& [name, value] : options_.settings) {
     arguments.insert(arguments.end(), {"--set", fmt::format("{}={}", name, value)});

@@ -19,6 +19,8 @@ struct BrokerOptions {
   Arguments flags;
   std::map<std::string, std::string> environment;
   Host host;
+  // Another batond than this build's.
+  std::string program{};
 };
 
 enum class Startup : std::uint8_t { kUntilReady, kInBackground };

@@ -37,7 +37,8 @@ std::string TestCluster::brokers() const {
 BrokerProcess& TestCluster::launch_node() {
   BrokerOptions options{.settings = options_.settings,
                         .flags = {"--node-id", std::to_string(size() + 1), "--etcd", etcd_.endpoints()},
-                        .environment = options_.environment};
+                        .environment = options_.environment,
+                        .program = options_.program};
   if (!options_.node_hosts.empty()) options.host = options_.node_hosts.at(nodes_.size());
   return *nodes_.emplace_back(std::make_unique<BrokerProcess>(std::move(options), Startup::kInBackground));
 }

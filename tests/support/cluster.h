@@ -21,6 +21,8 @@ struct ClusterOptions {
   std::map<std::string, std::string> environment{};
   // As for EtcdCluster. With any, the nodes reach etcd by TLS.
   Arguments etcd_tls_flags{};
+  // Another batond than this build's, for every node.
+  std::string program{};
 };
 
 // Real batond nodes on a real etcd. As for BrokerProcess, use it on the test's own thread.

@@ -1,6 +1,5 @@
 #include "tests/support/kafka/records.h"
 
-#include "proto/batch_builder.h"
 #include "tests/support/catch.h"
 
 namespace baton::test {
@@ -9,6 +8,12 @@ std::string batch_of(std::string_view value, TimestampMs timestamp, const Produc
   BatchBuilder builder;
   builder.append({.timestamp = timestamp, .value = value});
   return std::move(builder).finish(Compression::kNone, producer);
+}
+
+std::string batch_of_records(const std::vector<NewRecord>& records, Compression codec) {
+  BatchBuilder builder;
+  for (const NewRecord& record : records) builder.append(record);
+  return std::move(builder).finish(codec);
 }
 
 kafka::ProduceRequest producing(PartitionIndex partition, std::string_view batch, std::int16_t acks) {

@@ -34,6 +34,13 @@ func (f franzGo) produce(broker, topic, codec string, records []record) {
 	check(producer.ProduceSync(context.Background(), messages...).FirstErr())
 }
 
+func (f franzGo) trickler(broker, topic string) func([]byte) error {
+	producer := f.connect(broker)
+	return func(value []byte) error {
+		return producer.ProduceSync(context.Background(), &kgo.Record{Topic: topic, Value: value}).FirstErr()
+	}
+}
+
 func (f franzGo) consume(ctx context.Context, broker string, m member) {
 	assignors := map[string]kgo.GroupBalancer{
 		"range":              kgo.RangeBalancer(),

@@ -30,6 +30,13 @@ func (kafkaGo) produce(broker, topic, codec string, records []record) {
 	check(writer.Close())
 }
 
+func (kafkaGo) trickler(broker, topic string) func([]byte) error {
+	writer := kafka.Writer{Addr: kafka.TCP(broker), Topic: topic, RequiredAcks: kafka.RequireAll, BatchSize: 1}
+	return func(value []byte) error {
+		return writer.WriteMessages(context.Background(), kafka.Message{Value: value})
+	}
+}
+
 // A Reader with a GroupID hides its assignment, so this uses the two parts that it is made of.
 func (k kafkaGo) consume(ctx context.Context, broker string, m member) {
 	assignors := map[string]kafka.GroupBalancer{"range": kafka.RangeGroupBalancer{}}

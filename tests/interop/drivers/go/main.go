@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"fmt"
@@ -22,6 +23,8 @@ type member struct{ topic, group, assignor, clientID string }
 
 type client interface {
 	produce(broker, topic, codec string, records []record)
+	// Gives a function that stores one value.
+	trickler(broker, topic string) func(value []byte) error
 	// Returns once ctx has ended and the member has committed and left.
 	consume(ctx context.Context, broker string, m member)
 }
@@ -32,6 +35,11 @@ func main() {
 	switch command {
 	case "produce":
 		chosen.produce(broker, operands[0], operands[1], inputRecords())
+	case "trickle":
+		store := chosen.trickler(broker, operands[0])
+		for input := bufio.NewScanner(os.Stdin); input.Scan(); {
+			check(store(input.Bytes()))
+		}
 	case "consume":
 		chosen.consume(untilEndOfInput(), broker, member{operands[0], operands[1], operands[2], operands[3]})
 	default:

@@ -29,6 +29,19 @@ func (saramaGo) produce(broker, topic, codec string, records []record) {
 	check(producer.Close())
 }
 
+func (saramaGo) trickler(broker, topic string) func([]byte) error {
+	config := sarama.NewConfig()
+	config.Producer.Return.Successes = true
+	config.Producer.RequiredAcks = sarama.WaitForAll
+	config.Producer.Idempotent = true
+	config.Net.MaxOpenRequests = 1
+	producer := must(sarama.NewSyncProducer([]string{broker}, config))
+	return func(value []byte) error {
+		_, _, err := producer.SendMessage(&sarama.ProducerMessage{Topic: topic, Value: sarama.ByteEncoder(value)})
+		return err
+	}
+}
+
 func (saramaGo) consume(ctx context.Context, broker string, m member) {
 	assignors := map[string]sarama.BalanceStrategy{"range": sarama.NewBalanceStrategyRange()}
 	config := sarama.NewConfig()

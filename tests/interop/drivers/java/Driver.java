@@ -7,6 +7,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
+import java.util.Scanner;
 import java.util.StringJoiner;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
@@ -37,6 +38,7 @@ public class Driver {
     settings.load(new StringReader(System.getenv().getOrDefault("DRIVER_PROPERTIES", "")));
     switch (args[0]) {
       case "produce" -> produce(settings, args[2], args[3]);
+      case "trickle" -> trickle(settings, args[2]);
       case "transact" -> transact(settings);
       case "consume" -> consume(settings, args[2], args[3], args[4], args[5]);
       default -> throw new IllegalArgumentException("unknown command " + args[0]);
@@ -54,6 +56,14 @@ public class Driver {
         sent.add(producer.send(record));
       }
       for (Future<?> future : sent) future.get();
+    }
+  }
+
+  private static void trickle(Properties settings, String topic) throws Exception {
+    try (var producer = new KafkaProducer<>(settings, new StringSerializer(), new StringSerializer())) {
+      for (var input = new Scanner(System.in); input.hasNextLine(); ) {
+        producer.send(new ProducerRecord<>(topic, input.nextLine())).get();
+      }
     }
   }
 

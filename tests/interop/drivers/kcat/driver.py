@@ -15,6 +15,10 @@ def produce(broker, topic, codec):
     return subprocess.call(KCAT + flags)
 
 
+def trickle(broker, topic):
+    return subprocess.call([*KCAT, "-P", "-b", broker, "-t", topic, "-X", "enable.idempotence=true"])
+
+
 def translate(line):
     if line.startswith("record "):
         print(line, end="", flush=True)
@@ -51,4 +55,4 @@ def consume(broker, topic, group, assignor, client_id):
     return kcat.wait()
 
 
-sys.exit({"produce": produce, "consume": consume}[sys.argv[1]](*sys.argv[2:]))
+sys.exit({"produce": produce, "trickle": trickle, "consume": consume}[sys.argv[1]](*sys.argv[2:]))

@@ -1,4 +1,5 @@
 // The kafkajs driver; tests/interop/driver.h describes its command line and output.
+const { createInterface } = require("node:readline");
 const { text } = require("node:stream/consumers");
 const { CompressionTypes, Kafka, PartitionAssigners, Partitioners, logLevel } = require("kafkajs");
 
@@ -30,6 +31,15 @@ async function produce(broker, topic, codec) {
   const producer = connect(broker).producer({ createPartitioner: Partitioners.DefaultPartitioner });
   await producer.connect();
   await producer.send({ topic, messages, compression: CODECS[codec] });
+  await producer.disconnect();
+}
+
+async function trickle(broker, topic) {
+  const producer = connect(broker).producer({ createPartitioner: Partitioners.DefaultPartitioner, idempotent: true });
+  await producer.connect();
+  for await (const value of createInterface({ input: process.stdin })) {
+    await producer.send({ topic, messages: [{ value }] });
+  }
   await producer.disconnect();
 }
 
@@ -66,4 +76,4 @@ function fail(error) {
 }
 
 const [command, ...operands] = process.argv.slice(2);
-({ produce, consume })[command](...operands).catch(fail);
+({ produce, trickle, consume })[command](...operands).catch(fail);

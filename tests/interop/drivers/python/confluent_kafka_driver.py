@@ -1,16 +1,26 @@
+import sys
+
 import lines
 from confluent_kafka import Consumer, KafkaException, Producer
 
 
-def produce(broker, topic, codec):
-    def on_delivery(error, _message):
-        if error:
-            raise KafkaException(error)
+def on_delivery(error, _message):
+    if error:
+        raise KafkaException(error)
 
+
+def produce(broker, topic, codec):
     producer = Producer({"bootstrap.servers": broker, "compression.type": codec, "enable.idempotence": True})
     for key, value in lines.input_records():
         producer.produce(topic, value, key, headers={"codec": codec}, on_delivery=on_delivery)
     producer.flush()
+
+
+def trickle(broker, topic):
+    producer = Producer({"bootstrap.servers": broker, "enable.idempotence": True})
+    for line in sys.stdin:
+        producer.produce(topic, line.strip(), on_delivery=on_delivery)
+        producer.flush()
 
 
 def transact(broker):
@@ -48,4 +58,4 @@ def consume(broker, topic, group, assignor, client_id):
     consumer.close()
 
 
-lines.run(produce, transact, consume)
+lines.run(produce, trickle, transact, consume)

@@ -1,4 +1,5 @@
 import logging
+import sys
 
 import lines
 from kafka import ConsumerRebalanceListener, KafkaConsumer, KafkaProducer
@@ -27,6 +28,13 @@ def produce(broker, topic, codec):
     producer.close()
 
 
+def trickle(broker, topic):
+    producer = KafkaProducer(bootstrap_servers=broker, enable_idempotence=True)
+    for line in sys.stdin.buffer:
+        producer.send(topic, line.strip()).get()
+    producer.close()
+
+
 def consume(broker, topic, group, assignor, client_id):
     consumer = KafkaConsumer(
         bootstrap_servers=broker,
@@ -47,4 +55,4 @@ def consume(broker, topic, group, assignor, client_id):
 
 
 logging.basicConfig(level=logging.WARNING)
-lines.run(produce, consume)
+lines.run(produce, trickle, consume)

@@ -31,8 +31,11 @@ class Door : public RawClient {
   // Has no leader or replicas if the node does not know the topic.
   kafka::MetadataResponsePartition state(std::string_view topic = "orders");
 
-  // The topic keeps its records for ever, since batch_of() stamps them long ago.
-  kafka::CreatableTopicResult create(kafka::CreatableTopic topic, const Settings& settings = {});
+  // Unless `settings` say otherwise, the topic keeps its records for ever, since batch_of() stamps them long
+  // ago.
+  kafka::CreatableTopicResult create(kafka::CreatableTopic topic, Settings settings = {});
+  // As a producer does, which lets the node create it.
+  ErrorCode ask_for(const std::string& topic);
   ErrorCode remove(const std::string& topic);
   ErrorCode configure(const std::string& name, const std::string& value);
   std::string setting(const std::string& name);

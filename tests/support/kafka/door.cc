@@ -1,4 +1,4 @@
-#include "tests/cluster/door.h"
+#include "tests/support/kafka/door.h"
 
 #include <algorithm>
 #include <utility>
@@ -29,8 +29,8 @@ kafka::MetadataResponsePartition Door::state(std::string_view topic) {
   return all.empty() ? kafka::MetadataResponsePartition{.leader_id = kNoNode} : all.front();
 }
 
-kafka::CreatableTopicResult Door::create(kafka::CreatableTopic topic, const Settings& settings) {
-  topic.configs.push_back({"retention.ms", "-1"});
+kafka::CreatableTopicResult Door::create(kafka::CreatableTopic topic, Settings settings) {
+  settings.try_emplace("retention.ms", "-1");
   for (const auto& [name, value] : settings) topic.configs.push_back({name, value});
   return call(kafka::CreateTopicsRequest{.topics = {std::move(topic)}}).topics.at(0);
 }
@@ -43,6 +43,12 @@ ErrorCode Door::configure(const std::string& name, const std::string& value) {
   const kafka::IncrementalAlterConfigsRequest request{
       .resources = {{kTopicResource, "orders", {{.name = name, .value = value}}}}};
   return call(request).responses.at(0).error_code;
+}
+
+ErrorCode Door::ask_for(const std::string& topic) {
+  return call(kafka::MetadataRequest{.topics = std::vector<kafka::MetadataRequestTopic>{{.name = topic}}})
+      .topics.at(0)
+      .error_code;
 }
 
 std::string Door::setting(const std::string& name) {
