@@ -185,6 +185,7 @@ Offsets Consumer::committed(const std::vector<TopicPartition>& partitions) {
 Offset Consumer::position(const TopicPartition& where) {
   const Use use(core());
   Lock lock = use->lock();
+  use->update_positions();
   const PartitionPtr partition = assigned(use, where);
   const auto is_known = [&] { return partition->has_position() || partition->failure; };
   if (!use->link().wait_until(lock, use->link().call_deadline(), is_known)) {
@@ -233,6 +234,7 @@ std::vector<TopicPartition> Consumer::paused() const {
 std::optional<std::int64_t> Consumer::current_lag(const TopicPartition& where) const {
   const Use use(core());
   const Lock lock = use->lock();
+  use->update_positions();
   return assigned(use, where)->lag();
 }
 

@@ -44,6 +44,8 @@ class ConsumerCore {
   void assign(std::vector<TopicPartition> partitions);
   void unsubscribe();
   Records poll(Millis timeout);
+  // Moves back to what the last poll's loop left behind, if its Records are gone. Needs the lock.
+  void update_positions() { state_.open_polls.settle_if_destroyed(log_); }
   void close(Millis timeout);
   // As Consumer's destructor.
   void close_quietly() noexcept;

@@ -42,8 +42,7 @@ class Delivery {
 
   Records finish() && {
     if (empty() || deliveries_.empty()) return std::move(output_).finish(nullptr);
-    const std::size_t count = output_.size();
-    return std::move(output_).finish(state_.open_polls.add(std::move(deliveries_), count));
+    return std::move(output_).finish(state_.open_polls.add(std::move(deliveries_)));
   }
 
  private:

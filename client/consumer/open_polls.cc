@@ -11,6 +11,10 @@ namespace {
 constexpr Millis kFirstBackoff{100};
 constexpr Millis kLongestBackoff{5000};
 
+PollProgress::Reading progress_in(const Delivered& delivered, const PollProgress& progress) {
+  return progress.read(delivered.first_index, delivered.first_index + delivered.before.size());
+}
+
 // Where the first record that must be returned again begins. `finished` counts from the partition's first.
 std::optional<Position> first_unfinished(const Delivered& delivered, std::size_t finished) {
   const Partition& partition = *delivered.partition;
@@ -25,7 +29,12 @@ std::optional<Position> first_unfinished(const Delivered& delivered, std::size_t
 
 }  // namespace
 
-std::shared_ptr<PollProgress> OpenPolls::add(Deliveries deliveries, std::size_t record_count) {
+std::shared_ptr<PollProgress> OpenPolls::add(Deliveries deliveries) {
+  std::size_t record_count = 0;
+  for (auto& [where, delivered] : deliveries) {
+    delivered.first_index = record_count;
+    record_count += delivered.before.size();
+  }
   const auto progress = std::make_shared<PollProgress>(record_count);
   // The same object, under a count of its own that only Records hold.
   std::shared_ptr<PollProgress> for_records(std::make_shared<decltype(progress)>(progress), progress.get());
@@ -51,22 +60,33 @@ void OpenPolls::settle(const Logger& log) {
   }
   for (Poll& poll : std::exchange(polls_, {})) {
     poll.progress->note_unwinding();
-    const auto [state, finished] = poll.progress->read(!poll.records.expired());
-    std::size_t passed = 0;
-    for (const auto& [where, delivered] : poll.deliveries) {
-      const std::size_t own_finished = finished - std::min(finished, passed);
-      // The partitions after the one that failed never had their turn.
-      const bool has_failed = state == PollProgress::State::kFailed && finished >= passed;
-      passed += delivered.before.size();
-      const std::optional<Position> first = first_unfinished(delivered, own_finished);
-      if (!first) continue;
-      if (state != PollProgress::State::kInLoop) {
-        return_again(delivered, *first, has_failed, log);
-      } else if (!delivered.partition->finished_limit) {
-        assignment_.limit_finished(delivered.partition, first);
-      }
+    // An iterator can outlive its records, but not go on through them.
+    if (!poll.records.expired() && poll.progress->has_running_loop()) {
+      hold_commits(poll);
+      polls_.push_back(std::move(poll));
+    } else {
+      return_unfinished(poll, log);
     }
-    if (state == PollProgress::State::kInLoop) polls_.push_back(std::move(poll));
+  }
+}
+
+void OpenPolls::settle_if_destroyed(const Logger& log) {
+  if (std::ranges::all_of(polls_, [](const Poll& poll) { return poll.records.expired(); })) settle(log);
+}
+
+void OpenPolls::hold_commits(const Poll& poll) {
+  for (const auto& [where, delivered] : poll.deliveries) {
+    const std::optional<Position> first =
+        first_unfinished(delivered, progress_in(delivered, *poll.progress).finished);
+    if (first && !delivered.partition->finished_limit) assignment_.limit_finished(delivered.partition, first);
+  }
+}
+
+void OpenPolls::return_unfinished(const Poll& poll, const Logger& log) {
+  for (const auto& [where, delivered] : poll.deliveries) {
+    const auto [finished, has_failed] = progress_in(delivered, *poll.progress);
+    if (const std::optional<Position> first = first_unfinished(delivered, finished))
+      return_again(delivered, *first, has_failed, log);
   }
 }
 
@@ -83,7 +103,7 @@ void OpenPolls::return_again(const Delivered& delivered, Position first, bool ha
   assignment_.back_off(partition, steady_now() + failing.backoff);
   log.error(
       "processing {} has thrown an exception {} times at offset {}; it is tried again in {} ms. To skip a "
-      "record, catch its exception inside the loop",
+      "record, catch its exception inside the loop, or seek past it",
       to_string(partition->where), failing.attempts, first.offset, failing.backoff.count());
 }
 

@@ -21,6 +21,8 @@ struct Delivered {
   Assignment::Replay replay{};
   // The application has committed or sought past what is below this, so that is never returned again.
   Offset floor = 0;
+  // Of its first record, in the poll.
+  std::size_t first_index = 0;
 };
 
 // The polls whose records may be unfinished, under automatic commits. It keeps commits behind the first
@@ -33,7 +35,7 @@ class OpenPolls {
   explicit OpenPolls(Assignment& assignment) : assignment_(assignment) {}
 
   // Gives what the poll's Records are to report to.
-  std::shared_ptr<PollProgress> add(Deliveries deliveries, std::size_t record_count);
+  std::shared_ptr<PollProgress> add(Deliveries deliveries);
 
   // The application's own seeks and commits overrule what its loops did.
   void note_seek(const TopicPartition& where);
@@ -41,6 +43,8 @@ class OpenPolls {
 
   // Call it before Assignment::finish(). Afterwards only the polls whose loops still run are open.
   void settle(const Logger& log);
+  // The same if no Records is left that the application could still read, so that positions are up to date.
+  void settle_if_destroyed(const Logger& log);
 
  private:
   struct Poll {
@@ -50,6 +54,8 @@ class OpenPolls {
     std::weak_ptr<PollProgress> records;
   };
 
+  void hold_commits(const Poll& poll);
+  void return_unfinished(const Poll& poll, const Logger& log);
   void return_again(const Delivered& delivered, Position first, bool has_failed, const Logger& log);
 
   Assignment& assignment_;

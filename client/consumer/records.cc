@@ -27,44 +27,63 @@ std::optional<RecordHeader> Record::last_header(std::string_view name) const {
 
 Records::Iterator& Records::Iterator::operator=(const Iterator& other) {
   if (this == &other) return *this;
-  if (loop_ && progress_ != other.progress_) leave_loop();
+  // A filtering view moves its iterator on by assignment, which does not end its loop.
+  if (loop_ && (place_.progress != other.place_.progress || other.at_ < at_)) leave_loop();
   at_ = other.at_;
-  index_ = other.index_;
-  progress_ = other.progress_;
+  place_ = other.place_;
+  was_compared_ = was_read_ = false;
   return *this;
 }
 
-void Records::Iterator::note_read() const { progress_->note_read(index_); }
-
-void Records::Iterator::note_comparison(const Iterator& other) const {
-  if (progress_ != other.progress_) return;
-  if (index_ != other.index_) {
-    const Iterator& earlier = index_ < other.index_ ? *this : other;
-    if (!earlier.loop_) {
-      earlier.loop_ = progress_->shared_from_this();
-      progress_->enter_loop();
-    }
-    earlier.in_hand_ = earlier.index_;
-    return progress_->take_in_hand(earlier.index_);
-  }
-  const Iterator& driver = loop_ ? *this : other;
-  if (index_ == 0) {
-    // Inside a loop, this only asks whether the record is the first.
-    if (!driver.loop_) progress_->complete_backward_loop();
-  } else if (driver.loop_) {
-    std::exchange(driver.loop_, nullptr)->complete_loop(index_);
-  }
+Records::Iterator::operator pointer() const {
+  if (place_.progress != nullptr) place_.progress->note_all_handed_out();
+  return at_;
 }
 
-void Records::Iterator::leave_loop() const { std::exchange(loop_, nullptr)->leave_loop(in_hand_, index_); }
+void Records::Iterator::note_read() const {
+  place_.progress->note_read(index());
+  was_read_ = true;
+  if (was_compared_) enter_loop();
+  if (loop_) loop_->take_in_hand(index());
+}
+
+void Records::Iterator::note_comparison() const {
+  was_compared_ = true;
+  if (!loop_) return;
+  loop_->take_in_hand(index());
+  if (index() >= place_.end) loop_.reset();
+}
+
+void Records::Iterator::note_move(difference_type steps) {
+  if (steps < 0) {
+    // A backward walk is judged by what it reads.
+    loop_.reset();
+    is_original_ = false;
+  } else if (was_compared_ || was_read_) {
+    enter_loop();
+  }
+  if (loop_) loop_->advance();
+  was_compared_ = was_read_ = false;
+}
+
+void Records::Iterator::enter_loop() const {
+  if (!loop_)
+    loop_ = std::make_shared<client::RecordLoop>(place_.progress->shared_from_this(), index(), place_.end);
+}
+
+// A copy that has never advanced may be the result of a search, which says nothing of the records before it.
+void Records::Iterator::leave_loop() const {
+  const auto loop = std::exchange(loop_, nullptr);
+  const bool is_driver = is_original_ || loop->has_advanced();
+  if (loop->is_unwinding()) {
+    loop->fail_at(is_driver ? loop->in_hand() : place_.first);
+  } else if (is_driver) {
+    loop->stop_at(index() + (was_read_ ? 1 : 0));
+  }
+}
 
 Records::~Records() {
   if (progress_) progress_->note_unwinding();
-}
-
-const Record& Records::operator[](std::size_t index) const {
-  if (progress_) progress_->note_handed_out(1);
-  return records_[index];
 }
 
 std::vector<TopicPartition> Records::partitions() const {
@@ -76,18 +95,19 @@ std::vector<TopicPartition> Records::partitions() const {
   return all;
 }
 
-std::span<const Record> Records::records(const TopicPartition& partition) const& {
+Records::Span Records::records(const TopicPartition& partition) const& {
   return hand_out(std::ranges::equal_range(records_, partition, {}, &Record::topic_partition));
 }
 
-std::span<const Record> Records::records(std::string_view topic) const& {
+Records::Span Records::records(std::string_view topic) const& {
   return hand_out(std::ranges::equal_range(
       records_, topic, {}, [](const Record& record) { return std::string_view(record.topic()); }));
 }
 
-std::span<const Record> Records::hand_out(std::span<const Record> some) const {
-  if (progress_) progress_->note_handed_out(some.size());
-  return some;
+Records::Span Records::hand_out(std::span<const Record> some) const {
+  const auto first = static_cast<std::size_t>(some.data() - records_.data());
+  if (progress_) progress_->note_handed_out(first, first + some.size());
+  return Span(place_of(first, first + some.size()));
 }
 
 namespace client {

@@ -1,5 +1,6 @@
 // What automatic commits cover, and what comes again, when a program does not get through a poll.
 #include <algorithm>
+#include <ranges>
 #include <stdexcept>
 
 #include "tests/client/consumer_support.h"
@@ -132,6 +133,20 @@ TEST_CASE_METHOD(TenRecords, "a program that reads a poll without a plain loop g
         }
       }
     }
+    SECTION("from the newest alone") { CHECK(std::views::reverse(records).front().offset() == 9); }
+    SECTION("after a look at whether it is empty") {
+      CHECK((records.begin() != records.end()));
+      std::vector<Record> copies;
+      std::ranges::copy(records, std::back_inserter(copies));
+    }
+    SECTION("as plain memory") {
+      const Record* const first = records.begin();
+      CHECK(first + 10 == std::to_address(records.end()));
+      CHECK(std::span<const Record>(records).size() == 10);
+    }
+    SECTION("by an index that comes from the record's address") {
+      for (const Record& record : records) CHECK(&record - records.begin() == record.offset());
+    }
     SECTION("not at all") {}
   }
   expect_to_go_on_from(10);
@@ -147,6 +162,118 @@ TEST_CASE_METHOD(TenRecords,
   };
   CHECK_THROWS_WITH(fail_at_the_fourth(), "3");
   expect_to_go_on_from(0);
+}
+
+TEST_CASE_METHOD(TenRecords, "searches and views beside a loop never finish a record that it did not get") {
+  const auto is_at = [](Offset offset) {
+    return [offset](const Record& record) { return record.offset() == offset; };
+  };
+  const auto is_even = [](const Record& record) { return record.offset() % 2 == 0; };
+  Offset next = 0;
+  {
+    const Records records = next_poll();
+    const auto loop_until = [&](auto&& range, Offset last, bool throws) {
+      for (const Record& record : range) {
+        if (record.offset() == last && throws) throw std::runtime_error("no bill");
+        if (record.offset() == last) break;
+      }
+    };
+    SECTION("a search whose result is kept") {
+      const auto found = std::ranges::find_if(records, is_at(7));
+      REQUIRE((found != records.end() && found->offset() == 7));
+      const auto [last, throws, expected] =
+          GENERATE(table<Offset, bool, Offset>({{1, false, 2}, {1, true, 1}, {99, false, 10}}));
+      if (throws) CHECK_THROWS(loop_until(records, last, throws));
+      if (!throws) loop_until(records, last, throws);
+      next = expected;
+    }
+    SECTION("a count before the loop") {
+      CHECK(std::ranges::count_if(records, is_even) == 5);
+      loop_until(records, 3, /*throws=*/false);
+      next = 4;
+    }
+    SECTION("a handler that walks the poll") {
+      CHECK_THROWS(loop_until(records, 3, /*throws=*/true));
+      CHECK(std::ranges::count_if(records, is_even) == 5);
+      next = 3;
+    }
+    SECTION("a view that looks ahead") {
+      loop_until(records | std::views::filter(is_even) | std::views::take(2), 99, /*throws=*/false);
+      next = 4;
+    }
+    SECTION("a view whose first record throws") {
+      CHECK_THROWS(loop_until(records | std::views::filter(is_at(2)), 2, /*throws=*/true));
+    }
+    SECTION("a search alone") {
+      CHECK(std::any_of(records.begin(), records.end(), is_at(3)));
+      next = 4;
+    }
+    SECTION("an index that stops early") {
+      for (std::size_t index = 0; index < 3; ++index) CHECK(records[index].value() == "v");
+      next = 3;
+    }
+    SECTION("an iterator that advances before the body") {
+      const auto walk = [&] {
+        for (auto at = records.begin(); at != records.end();) {
+          if ((*at++).offset() == 3) throw std::runtime_error("no bill");
+        }
+      };
+      CHECK_THROWS(walk());
+      next = 3;
+    }
+  }
+  CHECK(consumer.position(kFirst) == next);
+  expect_to_go_on_from(next);
+}
+
+TEST_CASE_METHOD(TenRecords, "a walk by partition that ends early leaves the rest of each partition") {
+  site.admin.create_partitions("orders", 2);
+  site.fill(kSecond, 10);
+  consumer.unsubscribe();
+  consumer.assign({kFirst, kSecond});
+  Records records;
+  REQUIRE(eventually([&] {
+    records = consumer.poll(50ms);
+    if (records.size() == 20) return true;
+    consumer.seek(kFirst, 0);
+    consumer.seek(kSecond, 0);
+    return false;
+  }));
+  const bool returns = GENERATE(true, false);
+  for (const TopicPartition& where : records.partitions()) {
+    for (const Record& record : records.records(where)) {
+      if (where == kFirst && record.offset() == 2) break;
+    }
+    if (returns) break;
+  }
+  consumer.close();
+  CHECK(site.committed(kFirst) == 3);
+  CHECK(site.committed(kSecond) == (returns ? 0 : 10));
+}
+
+TEST_CASE_METHOD(TenRecords, "a loop that polls or closes in its body has not finished the record in hand") {
+  for (const Record& record : next_poll()) {
+    if (record.offset() < 3) continue;
+    REQUIRE(
+        eventually([&] { return consumer.poll(0ms).empty() && site.committed(kFirst) == record.offset(); }));
+    if (record.offset() < 5) continue;
+    consumer.close();
+    break;
+  }
+  CHECK(site.committed(kFirst) == 5);
+}
+
+TEST_CASE_METHOD(TenRecords, "a commit of its own overrules what the loop left behind") {
+  CHECK_THROWS(throw_at(3));
+  consumer.commit_sync({{kFirst, {6}}});
+  expect_to_go_on_from(6);
+}
+
+TEST_CASE_METHOD(TenRecords, "a long poll ends when a failing partition's pause does") {
+  for (int attempt = 0; attempt < 2; ++attempt) CHECK_THROWS(throw_at(3));
+  const Instant start = steady_now();
+  CHECK(consumer.poll(kPatience).size() == 7);
+  CHECK(steady_now() - start >= 100ms);
 }
 
 TEST_CASE_METHOD(TenRecords, "a seek overrules what the loop left behind") {

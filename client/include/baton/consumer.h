@@ -136,7 +136,8 @@ class Consumer {
 
   // These, down to current_lag(), throw kIllegalState for a partition that is not assigned.
 
-  // The offset from which poll() goes on. Waits for it to be looked up, if need be.
+  // The offset from which poll() goes on. Waits for it to be looked up, if need be. While the last poll's
+  // Records exist, it is the offset after them, as their loop may yet go on.
   Offset position(const TopicPartition& partition);
   // Discards whatever was prefetched.
   void seek(const TopicPartition& partition, Offset offset);

@@ -7,6 +7,7 @@
 #include <iterator>
 #include <memory>
 #include <optional>
+#include <ranges>
 #include <span>
 #include <string>
 #include <string_view>
@@ -17,6 +18,7 @@ namespace baton {
 namespace client {
 
 class PollProgress;
+class RecordLoop;
 class RecordsBuilder;
 
 // What the records of one batch share. It owns the bytes that they point into.
@@ -93,14 +95,16 @@ class Record {
 // What one Consumer::poll() returned. The records of a topic are adjacent, and so are those of a partition,
 // in the order of their offsets. The spans are valid as long as this object is.
 //
-// Under automatic commits, the consumer learns from this object how far the program got:
-// - A loop that ends with `break` or `return` has finished the record in hand. Later polls return the rest.
-// - A loop that an exception ends has not finished the record in hand, which is returned again too.
-// - If any other exception destroys this object, all of its records are returned again.
-// - Otherwise all of them are finished.
+// Under automatic commits, the consumer learns from this object how far the program got. Later polls return
+// the rest again; docs/sdk.md has the details.
+// - A loop that ends with `break` or `return` has finished the record in hand.
+// - A loop that an exception ends has not. If any other exception destroys this object, nothing is finished.
+// - Without a loop, each partition is finished up to the last record that was read.
+// - If no record was read, all are finished.
 class Records {
  public:
-  // A contiguous iterator. One that is compared with a later one marks the record that a loop has in hand.
+  // A contiguous iterator, which also converts to a pointer. One that is compared with a later one and then
+  // read or advanced is taken to drive a loop.
   class Iterator {
    public:
     using iterator_category = std::random_access_iterator_tag;
@@ -111,7 +115,7 @@ class Records {
     using reference = const Record&;
 
     Iterator() = default;
-    Iterator(const Iterator& other) : at_(other.at_), index_(other.index_), progress_(other.progress_) {}
+    Iterator(const Iterator& other) : at_(other.at_), place_(other.place_) {}
     Iterator& operator=(const Iterator& other);
     ~Iterator() {
       if (loop_) leave_loop();
@@ -119,14 +123,15 @@ class Records {
 
     reference operator*() const { return *operator->(); }
     pointer operator->() const {
-      if (progress_ != nullptr) note_read();
+      if (place_.progress != nullptr) note_read();
       return at_;
     }
-    reference operator[](difference_type steps) const { return at_[steps]; }
+    reference operator[](difference_type steps) const { return *(*this + steps); }
+    operator pointer() const;
 
     Iterator& operator+=(difference_type steps) {
+      if (place_.progress != nullptr) note_move(steps);
       at_ += steps;
-      index_ += steps;
       return *this;
     }
     Iterator& operator-=(difference_type steps) { return *this += -steps; }
@@ -142,28 +147,56 @@ class Records {
 
     friend bool operator==(const Iterator& left, const Iterator& right) { return std::is_eq(left <=> right); }
     friend std::strong_ordering operator<=>(const Iterator& left, const Iterator& right) {
-      if (left.progress_ != nullptr) left.note_comparison(right);
+      if (left.place_.progress != nullptr) (left.at_ <= right.at_ ? left : right).note_comparison();
       return left.at_ <=> right.at_;
     }
 
    private:
     friend class Records;
 
-    Iterator(const Records& records, std::size_t index)
-        : at_(records.records_.data() + index),
-          index_(static_cast<difference_type>(index)),
-          progress_(records.progress_.get()) {}
+    // By index in the poll. The iterator's range is from `first` up to, but without, `end`.
+    struct Place {
+      const Record* records = nullptr;
+      client::PollProgress* progress = nullptr;
+      std::size_t first = 0;
+      std::size_t end = 0;
+    };
 
+    Iterator(const Place& place, std::size_t index)
+        : at_(place.records + index), place_(place), is_original_(true) {}
+
+    std::size_t index() const { return static_cast<std::size_t>(at_ - place_.records); }
     void note_read() const;
-    void note_comparison(const Iterator& other) const;
+    void note_comparison() const;
+    void note_move(difference_type steps);
+    void enter_loop() const;
     void leave_loop() const;
 
     const Record* at_ = nullptr;
-    difference_type index_ = 0;
-    client::PollProgress* progress_ = nullptr;
-    // Set while this iterator drives a loop. It may outlive the records, so it shares their progress.
-    mutable std::shared_ptr<client::PollProgress> loop_;
-    mutable difference_type in_hand_ = 0;
+    Place place_;
+    // It came straight from begin(), as a range-based loop's does, and is no result of a search.
+    bool is_original_ = false;
+    // Since it last moved.
+    mutable bool was_compared_ = false;
+    mutable bool was_read_ = false;
+    mutable std::shared_ptr<client::RecordLoop> loop_;
+  };
+
+  // Some of the records: a std::span whose loops count as those over the whole poll do.
+  class Span : public std::span<const Record> {
+   public:
+    Span() = default;
+
+    Iterator begin() const { return {place_, place_.first}; }
+    Iterator end() const { return {place_, place_.end}; }
+
+   private:
+    friend class Records;
+
+    explicit Span(const Iterator::Place& place)
+        : std::span<const Record>(place.records + place.first, place.end - place.first), place_(place) {}
+
+    Iterator::Place place_;
   };
 
   Records() = default;
@@ -173,17 +206,20 @@ class Records {
   Records& operator=(Records&&) noexcept = default;
   ~Records();
 
-  Iterator begin() const { return {*this, 0}; }
-  Iterator end() const { return {*this, size()}; }
-  const Record& operator[](std::size_t index) const;
+  Iterator begin() const { return {place_of(0, size()), 0}; }
+  Iterator end() const { return {place_of(0, size()), size()}; }
+  const Record& operator[](std::size_t index) const {
+    return *(begin() += static_cast<std::ptrdiff_t>(index));
+  }
+  const Record* data() const { return begin(); }
   std::size_t size() const { return records_.size(); }
   std::size_t count() const { return size(); }
   bool empty() const { return records_.empty(); }
 
   // The partitions that have records here, sorted.
   std::vector<TopicPartition> partitions() const;
-  std::span<const Record> records(const TopicPartition& partition) const&;
-  std::span<const Record> records(std::string_view topic) const&;
+  Span records(const TopicPartition& partition) const&;
+  Span records(std::string_view topic) const&;
   // These would outlive the records: name the result of poll() first.
   void records(const TopicPartition& partition) const&& = delete;
   void records(std::string_view topic) const&& = delete;
@@ -191,7 +227,10 @@ class Records {
  private:
   friend class client::RecordsBuilder;
 
-  std::span<const Record> hand_out(std::span<const Record> some) const;
+  Iterator::Place place_of(std::size_t first, std::size_t end) const {
+    return {records_.data(), progress_.get(), first, end};
+  }
+  Span hand_out(std::span<const Record> some) const;
 
   // Sorted by partition.
   std::vector<Record> records_;
@@ -201,3 +240,18 @@ class Records {
 };
 
 }  // namespace baton
+
+template <>
+inline constexpr bool std::ranges::enable_borrowed_range<baton::Records::Span> = true;
+template <>
+inline constexpr bool std::ranges::enable_view<baton::Records::Span> = true;
+
+// Taking an iterator's address, as std::span does, is no reading of one record.
+template <>
+struct std::pointer_traits<baton::Records::Iterator> {
+  using pointer = baton::Records::Iterator;
+  using element_type = const baton::Record;
+  using difference_type = std::ptrdiff_t;
+
+  static element_type* to_address(const pointer& at) noexcept { return at; }
+};
