@@ -50,9 +50,13 @@ TEST_CASE_METHOD(OnePartition, "A file gives the same records however an editor 
 TEST_CASE_METHOD(OnePartition, "A file in another encoding is refused by name") {
   out({"topic", "create", "t"});
   const std::vector<std::pair<std::string, std::string>> savings{
-      {"\xff\xfek\0:\0v\0\n\0"s, "the input is UTF-16"}, {"\xfe\xff\0k\0:\0v\0\n"s, "the input is UTF-16"},
-      {"\xff\xfe\0\0k\0\0\0"s, "the input is UTF-32"},   {"k\0:\0v\0\n\0"s, "as UTF-16 has"},
-      {"zo\xeb:paid\n", "line 1: it is not UTF-8 text"}, {"a:1\rb:2\n", "line 1: it has a CR"}};
+      {"\xff\xfek\0:\0v\0\n\0"s, "the input is UTF-16"},
+      {"\xfe\xff\0k\0:\0v\0\n"s, "the input is UTF-16"},
+      {"\xff\xfe\0\0k\0\0\0"s, "the input is UTF-32"},
+      {"k\0:\0v\0\n\0"s, "as UTF-16 has"},
+      {"zo\xeb:paid\n", "line 1: it is not UTF-8 text"},
+      {"a:1\xef\xbb\xbfz:2\n", "line 1: it has a byte-order mark inside"},
+      {"a:1\rb:2\n", "line 1: it has a CR"}};
   for (const auto& [saving, cause] : savings) {
     CAPTURE(cause);
     CHECK(contains(failure({"produce", "t", "--key-separator", ":"}, saving), cause));
@@ -61,6 +65,7 @@ TEST_CASE_METHOD(OnePartition, "A file in another encoding is refused by name") 
 }
 
 TEST_CASE_METHOD(OnePartition, "Without a key separator a blank line is an empty record") {
+  out({"produce", "t"}, "\xef\xbb\xbf");
   CHECK(run({"produce", "t", "--crlf"}, "\xef\xbb\xbfone\r\n\r\ntwo").err.empty());
   CHECK(values() == "one\n\ntwo\n");
 }
@@ -72,7 +77,7 @@ TEST_CASE_METHOD(OnePartition, "Lines split at the first separator and bad ones 
   CHECK(outcome.err ==
         "baton: line 2: no key separator '->' in 'none'\n"
         "baton: failed to deliver 1 of 5 lines, starting at line 2\n");
-  CHECK(json_at(outcome.out) == R"({"delivered":3,"failed":1,"lines":5,"topic":"t"})");
+  CHECK(json_at(outcome.out) == R"({"delivered":3,"failed":1,"lines":5,"skipped":1,"topic":"t"})");
   CHECK(out({"consume", "t", "--until-end", "--key-separator", " | "}) == "a | b->c\n | v\nk | \n");
 }
 

@@ -88,7 +88,7 @@ inline constexpr Page kProduce{
     "Send each line of standard input as a record",
     R"(The input is UTF-8 text. Line ends and byte-order marks are dropped, whichever system saved it.
 A bad line is reported by number and the others are still sent.
-The exit code is 0 only if every line was delivered.
+The exit code is 0 only if no line failed.
 
 Examples:
   echo hello | baton produce greetings

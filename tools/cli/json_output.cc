@@ -350,6 +350,7 @@ std::string to_json(const ProduceReport& report) {
   return one_line({{"topic", report.topic},
                    {"lines", report.lines_read},
                    {"delivered", report.lines_delivered},
+                   {"skipped", report.lines_skipped},
                    {"failed", report.lines_failed()}});
 }
 

@@ -87,7 +87,7 @@ class LineSender {
     if (const auto& separator = options_.key_separator) {
       const std::size_t key_length = text.find(*separator);
       if (key_length == std::string_view::npos) {
-        if (trim(text).empty()) return deliveries_.skipped();
+        if (options_.is_text ? trim(text).empty() : text.empty()) return deliveries_.skipped();
         return deliveries_.bad_line(number,
                                     fmt::format("no key separator {} in {}", quote(*separator), quote(text)));
       }
@@ -136,7 +136,10 @@ void produce(const GlobalOptions& global, const ProduceOptions& options) {
     const StopWatcher closer([&] { producer.close(kStopGrace); });
     LineSender sender(options, producer, deliveries);
     while (const std::optional<Line> line = input.next()) {
-      if (line->number == 1 && options.is_text) require(check_encoding(input.first_bytes()));
+      if (line->number == 1 && options.is_text) {
+        if (is_only_a_mark(input.first_bytes())) break;
+        require(check_encoding(input.first_bytes()));
+      }
       report.lines_read = line->number;
       if (line->is_too_long) {
         deliveries.bad_line(

@@ -30,11 +30,15 @@ Status check_encoding(std::string_view first_bytes) {
   return refuse("the input has NUL bytes, as UTF-16 has; convert it to UTF-8 with iconv");
 }
 
+bool is_only_a_mark(std::string_view input) { return input == kUtf8Mark; }
+
 Result<std::string_view> clean_line(std::string_view line) {
   // Files that were joined have a mark at the start of each.
   if (line.starts_with(kUtf8Mark)) line.remove_prefix(kUtf8Mark.size());
   while (line.ends_with('\r')) line.remove_suffix(1);
   if (line.contains('\r')) return refuse("it has a CR that may end a line; use one kind of line end");
+  if (line.contains(kUtf8Mark))
+    return refuse("it has a byte-order mark inside, as where files were joined without a line end; mend it");
   if (line.contains('\0') || !is_utf8(line)) {
     return refuse("it is not UTF-8 text; convert it, as with `iconv -f WINDOWS-1252 -t UTF-8`");
   }
