@@ -71,13 +71,14 @@ Result<std::unique_ptr<FileLock>> claim_data_folder(FileSystem& files, const std
   return lock;
 }
 
-Status raise_folder_format(FileSystem& files, const std::string& data_dir) {
+Result<bool> raise_folder_format(FileSystem& files, const std::string& data_dir) {
   BATON_ASSIGN(const std::int64_t version, check_format(files, data_dir));
-  if (version == kFormatVersion) return {};
+  if (version == kFormatVersion) return false;
   // Format 1 let every user read them. The folder itself may be the operator's, and hold other things.
   for (const char* name : {"logs", "metadata", "offsets", "journal-0", "journal-1", "recovery-points"})
     files.hide_from_others(fmt::format("{}/{}", data_dir, name));
-  return write_format(files, data_dir, kFormatVersion);
+  BATON_TRY(write_format(files, data_dir, kFormatVersion));
+  return true;
 }
 
 Status mark_clean_stop(FileSystem& files, const std::string& data_dir, std::uint64_t recovery_points_bytes) {

@@ -24,8 +24,8 @@ inline constexpr std::int64_t kFormatVersion = 2;
 // Creates the folder if need be, locks it, and records or checks its format version.
 Result<std::unique_ptr<FileLock>> claim_data_folder(FileSystem& files, const std::string& data_dir);
 
-// Does nothing to a folder that has kFormatVersion already.
-Status raise_folder_format(FileSystem& files, const std::string& data_dir);
+// Does nothing, and returns false, if the folder has kFormatVersion already.
+Result<bool> raise_folder_format(FileSystem& files, const std::string& data_dir);
 
 // Records that nothing was written after the first `recovery_points_bytes` of the recovery points.
 Status mark_clean_stop(FileSystem& files, const std::string& data_dir, std::uint64_t recovery_points_bytes);

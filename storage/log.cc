@@ -233,9 +233,9 @@ void Log::set_cleaning_limit(Offset offset) {
 void Log::reconfigure(std::shared_ptr<const LogConfig> config) {
   BATON_CHECK(config != nullptr);
   const std::scoped_lock lock(mutex_);
+  // The next append then asks for a sync by the new delay.
+  if (config_ && config_->flush_delay != config->flush_delay) unflushed_records_ = 0;
   config_ = std::move(config);
-  // The next append then asks for a sync by the new settings.
-  unflushed_records_ = 0;
 }
 
 EpochEnd Log::end_of_epoch(LeaderEpoch epoch, GapOwner gap_owner) const {

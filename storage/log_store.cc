@@ -66,7 +66,7 @@ class Store final : public LogStore {
     }
     checkpointer_.start(checkpoint_thread_.get());
     // The last run may have ended before it had erased what it deleted.
-    checkpointer_.erase_journal(context_->options.checkpoint_interval);
+    if (!stopped_cleanly) checkpointer_.erase_journal(context_->options.checkpoint_interval);
     repeat(&Cleaner::apply_retention);
     repeat(&Cleaner::compact);
     return {};
@@ -113,7 +113,12 @@ class Store final : public LogStore {
     return std::vector(topics.begin(), topics.end());
   }
 
-  Status raise_format() override { return raise_folder_format(context_->files, context_->data_dir); }
+  Status raise_format() override {
+    BATON_ASSIGN(const bool was_older, raise_folder_format(context_->files, context_->data_dir));
+    // Format 1 left deleted records in the journal.
+    if (was_older) checkpointer_.erase_journal(context_->options.checkpoint_interval);
+    return {};
+  }
 
   void sync() override { syncer_.sync(); }
   Status checkpoint() override { return checkpointer_.checkpoint_all(); }

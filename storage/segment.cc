@@ -93,8 +93,16 @@ Result<std::shared_ptr<File>> Segment::file_for_append() {
     BATON_ASSIGN(const std::uint64_t size, file->size());
     if (size > summary_.size()) BATON_TRY(file->truncate(summary_.size()));
     ends_cleanly_ = true;
+    if (summary_.size() > 0) recall_first_timestamp(*file);
   }
   return file;
+}
+
+// If the batch is damaged, the estimate has to do. It is kept, or it would move on with every append.
+void Segment::recall_first_timestamp(File& file) {
+  const std::string bytes = read_at(file, 0, kBatchHeaderBytes).value_or("");
+  const Result<BatchHeaderView> first = BatchHeaderView::parse(bytes);
+  summary_.first_timestamp = first ? max_record_timestamp(*first) : summary_.span_start();
 }
 
 Status Segment::append(const BatchHeaderView& header, std::string_view payload, TimestampMs now) {

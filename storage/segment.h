@@ -118,6 +118,7 @@ class Segment {
   SegmentFileName name() const;
   std::string index_path() const;
   Result<std::shared_ptr<File>> open_locked();
+  void recall_first_timestamp(File& file);
   Status write_at_end(std::span<const std::string_view> parts);
   Status read_back_unflushed(File& file) const;
   Status load_index(const Chunk& unindexed);

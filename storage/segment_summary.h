@@ -43,7 +43,8 @@ struct SegmentSummary {
   // By the broker's clock.
   TimestampMs first_append_time = kNoTimestamp;
   TimestampMs last_append_time = kNoTimestamp;
-  // The largest of its first batch. It is not stored, so only a segment that this run began has it.
+  // The largest of its first batch. It is not stored, so a segment of an earlier run lacks it until its next
+  // append.
   TimestampMs first_timestamp = kNoTimestamp;
 
   Boundary start() const { return {.position = 0, .offset = base}; }

@@ -98,7 +98,7 @@ TEST_CASE("An inflation bomb is refused by an error that names the limit") {
     CAPTURE(codec);
     const Result<std::string> inflated = decompress(codec, compressed(codec, zeros));
     REQUIRE(code_of(inflated) == ErrorCode::kMessageTooLarge);
-    CHECK(contains(inflated.error().message, "67108864"));
+    CHECK(contains(inflated.error().message, "104857600"));
   }
 }
 

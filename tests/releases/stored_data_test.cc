@@ -68,6 +68,11 @@ TEST_CASE("the data folder of every release opens with all that it held") {
   CHECK(admin.describe_acls().size() == 1);
   Producer producer({.brokers = brokers, .security = as_admin});
   CHECK(producer.send({.topic = "orders", .value = "later"}).get().offset == 3);
+
+  for (const char* name : {"logs", "metadata", "journal-0"}) {
+    const auto permissions = std::filesystem::status(broker.data_dir() / name).permissions();
+    CHECK((permissions & std::filesystem::perms::others_all) == std::filesystem::perms::none);
+  }
 }
 
 }  // namespace

@@ -24,6 +24,16 @@ TEST_CASE("Segments roll by size and by age") {
   CHECK(t.segment_files() == Offsets{0, 2, 3, 4, 5, 6});
 }
 
+TEST_CASE("Segments roll by their records' times across restarts") {
+  TestStore t;
+  t.config = {.retention = -1ms, .segment_age = 1h};
+  for (int half_hours = 0; half_hours < 9; ++half_hours) {
+    t.append({{.key = "k", .timestamp = kStartTime - (72 * kHourMs) + (half_hours * kHourMs / 2)}});
+    if (half_hours == 0) t.close();
+  }
+  CHECK(t.segment_files() == Offsets{0, 3, 6});
+}
+
 TEST_CASE("Jitter makes logs roll at different times within their segment age") {
   TestStore t;
   t.config = {.segment_age = 1h, .segment_jitter = 30min};

@@ -32,8 +32,8 @@ TEST_CASE("A data folder that is locked or unwritable or newer is refused") {
   ok(LogStore::open(local_file_system(), folder));
 
   const auto version = ok(create_empty(local_file_system(), folder + "/format-version"));
-  ok(write_at(*version, 0, "2\n"));
-  CHECK(contains(failure_to_open(folder), "has format 2, from a newer Baton"));
+  ok(write_at(*version, 0, "3\n"));
+  CHECK(contains(failure_to_open(folder), "has format 3, from a newer Baton"));
   ok(write_at(*version, 0, "x\n"));
   CHECK(contains(failure_to_open(folder), "should hold a version number"));
 }
