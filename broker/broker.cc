@@ -144,12 +144,7 @@ void Broker::list_offsets(std::vector<OffsetQuery> queries, Callback<std::vector
 void Broker::find_starts(std::vector<TopicPartition> partitions,
                          Callback<Result<std::map<TopicPartition, Offset>>> done) {
   const auto ask = [this, partitions = std::move(partitions)]() -> Result<std::map<TopicPartition, Offset>> {
-    auto starts = ask_for_offsets(peers(), partitions, OffsetQuery::Target::kEarliest);
-    for (const TopicPartition& where : partitions) {
-      if (!starts.contains(where))
-        return fail(ErrorCode::kLeaderNotAvailable, "no leader says where {} starts", to_string(where));
-    }
-    return starts;
+    return ask_for_offsets(peers(), partitions, OffsetQuery::Target::kEarliest);
   };
   parts_->peer_calls.run(ask, std::move(done));
 }

@@ -75,7 +75,7 @@ class Broker {
   // For another node that copies from this one. Only in a cluster.
   std::shared_ptr<Feed> open_feed(std::shared_ptr<Executor> loop, std::function<void()> on_news);
 
-  // The first offsets of partitions, wherever they are led. Fails unless it finds all of them.
+  // The first offsets of partitions, wherever they are led. Leaves out those whose leader does not answer.
   void find_starts(std::vector<TopicPartition> partitions,
                    Callback<Result<std::map<TopicPartition, Offset>>> done);
 

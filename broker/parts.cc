@@ -191,6 +191,7 @@ void Broker::Parts::on_applied(const Catalog::Summary& summary) {
   if (summary.roster && !upgrader->is_finished() && !is_upkeep_due_.exchange(true))
     upkeep.post([this] { keep_up(); });
   if (summary.roster) replicator->on_roster_changed();
+  if (summary.roster) topics->share_bans_soon();
   if (summary.leftovers) topics->clear_leftovers_soon();
 }
 

@@ -147,15 +147,19 @@ void Api::fetch_starting_offsets(FetchOffsetsRequest request, Callback<Result<Fe
       }
     }
     if (added.empty()) return done(std::move(offsets));
-    broker->find_starts(std::move(added),
-                        [all = std::move(*offsets), done = std::move(done)](
-                            const Result<std::map<TopicPartition, Offset>>& starts) mutable {
-                          if (!starts) return done(std::unexpected(starts.error()));
-                          for (FetchedOffset& offset : all) {
-                            if (offset.added_later) offset.committed.offset = starts->at(offset.where);
-                          }
-                          done(std::move(all));
-                        });
+    broker->find_starts(
+        std::move(added), [all = std::move(*offsets), done = std::move(done)](
+                              const Result<std::map<TopicPartition, Offset>>& starts) mutable {
+          if (!starts) return done(std::unexpected(starts.error()));
+          for (FetchedOffset& offset : all) {
+            // A partition without a leader must not keep the group from its others. Unless records have
+            // expired
+            // before the group ever saw them, it starts at 0.
+            if (offset.added_later)
+              offset.committed.offset = starts->contains(offset.where) ? starts->at(offset.where) : 0;
+          }
+          done(std::move(all));
+        });
   };
   fetch_offsets(std::move(request), std::move(add_starts));
 }

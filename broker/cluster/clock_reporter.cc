@@ -20,30 +20,33 @@ bool has_room(const NodeSettings& settings) {
 ClockReporter::ClockReporter(const NodeSettings& settings, const Catalog& catalog, MetadataWriter& writer,
                              ClusterClock& clock)
     : settings_(settings), catalog_(catalog), writer_(writer), clock_(clock) {
-  const std::map<NodeId, Millis> offsets = catalog.clock_offsets();
-  if (const auto own = offsets.find(settings.node_id); own != offsets.end()) clock.resume_from(own->second);
+  const std::map<NodeId, ClockReport> offsets = catalog.clock_offsets();
+  if (const auto own = offsets.find(settings.node_id); own != offsets.end())
+    clock.resume_from(own->second.sure);
   hear_others();
 }
 
 void ClockReporter::hear_others() const {
   const auto roster = catalog_.roster();
   if (roster->feature_level < kLevelOfRelease02) return;
-  const std::map<NodeId, Millis> reported = catalog_.clock_offsets();
-  std::vector<Millis> offsets;
+  const std::map<NodeId, ClockReport> reported = catalog_.clock_offsets();
+  std::vector<ClusterClock::Witness> witnesses;
   bool has_others = false;
   for (const auto& [id, member] : roster->members) {
     if (id == settings_.node_id || roster->has_left(id)) continue;
     has_others = true;
-    if (const auto found = reported.find(id); found != reported.end()) offsets.push_back(found->second);
+    if (const auto found = reported.find(id); found != reported.end())
+      witnesses.push_back({found->second.sure, found->second.wall, roster->is_serving(id)});
   }
-  clock_.set_witnesses(std::move(offsets), has_others);
+  clock_.set_witnesses(std::move(witnesses), has_others);
 }
 
 Status ClockReporter::report() const {
   if (catalog_.roster()->feature_level < kLevelOfRelease02 || !has_room(settings_)) return {};
   return writer_.update([this] {
     return MetadataWriter::Steps{
-        {.writes = {{schema::clock_key(settings_.node_id), schema::encode_clock(clock_.own_time())}}}};
+        {.writes = {{schema::clock_key(settings_.node_id),
+                     schema::encode_clock({Millis(clock_.own_time()), Millis(wall_now())})}}}};
   });
 }
 

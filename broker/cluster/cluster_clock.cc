@@ -30,10 +30,9 @@ void ClusterClock::resume_from(Millis offset) {
   observe();
 }
 
-void ClusterClock::set_witnesses(std::vector<Millis> offsets, bool are_needed) {
+void ClusterClock::set_witnesses(std::vector<Witness> witnesses, bool are_needed) {
   const std::scoped_lock lock(mutex_);
-  std::ranges::sort(offsets);
-  witnesses_ = std::move(offsets);
+  witnesses_ = std::move(witnesses);
   needs_witness_ = are_needed;
   observe();
 }
@@ -52,10 +51,11 @@ TimestampMs ClusterClock::expiry_time() {
     return 0;
   }
   const Millis own = own_offset(reading);
-  if (needs_witness_ && own > witnesses_.back() + kTolerance) {
+  const Millis witnessed = witnesses_.empty() ? own : std::ranges::max(witnesses_, {}, &Witness::sure).sure;
+  if (own > witnessed + kTolerance) {
     report(fmt::format("this node's clock is {} s ahead of what the other nodes last reported",
-                       whole_seconds(own - witnesses_.back())));
-    return (reading.uptime + witnesses_.back()).count();
+                       whole_seconds(own - witnessed)));
+    return (reading.uptime + witnessed).count();
   }
   if (!leap_) {
     report("");
@@ -79,15 +79,24 @@ ClusterClock::Reading ClusterClock::observe() {
   const Millis offset = reading.offset();
   if (!leap_ || !agree(offset, leap_->offset))
     leap_ = Leap{offset, reading.uptime + std::min(std::chrono::abs(offset - trusted_), kLongestDoubt)};
-  const bool is_confirmed =
-      std::ranges::any_of(witnesses_, [offset](Millis other) { return agree(offset, other); });
+  const bool is_confirmed = std::ranges::any_of(
+      witnesses_, [offset](const Witness& other) { return other.is_serving && agree(offset, other.wall); });
   if (agree(offset, trusted_) || is_confirmed || reading.uptime >= leap_->believed_at) {
     trusted_ = offset;
     leap_.reset();
   }
-  // One wrong clock cannot move the median. Of two clocks this takes the later, which deletes nothing early.
-  least_offset_ = witnesses_.empty() ? trusted_ : std::max(trusted_, witnesses_[(witnesses_.size() - 1) / 2]);
+  least_offset_ = least_offset_for_stamps();
   return reading;
+}
+
+// One wrong clock cannot move the median. Of two clocks this takes the later, which deletes nothing early.
+Millis ClusterClock::least_offset_for_stamps() const {
+  std::vector<Millis> others;
+  for (const Witness& witness : witnesses_) {
+    if (witness.is_serving) others.push_back(witness.wall);
+  }
+  std::ranges::sort(others);
+  return others.empty() ? trusted_ : std::max(trusted_, others[(others.size() - 1) / 2]);
 }
 
 void ClusterClock::report(const std::string& doubt) {

@@ -34,14 +34,22 @@ class ClusterClock {
     Millis uptime{};
   };
 
+  // What another node last reported, as offsets.
+  struct Witness {
+    Millis sure;  // Of its own_time().
+    Millis wall;
+    // A node reports before it serves, so only then is the report known to be recent.
+    bool is_serving = true;
+  };
+
   ClusterClock();
   explicit ClusterClock(std::function<Reading()> read);
 
   // Takes the offset of the last own_time() from before this run.
   void resume_from(Millis offset);
-  // Takes the offsets of the other nodes' own_time(). An old report is early, which only delays deletion.
-  // With `are_needed`, nothing expires until there is one.
-  void set_witnesses(std::vector<Millis> offsets, bool are_needed);
+  // An old report is early, which only delays deletion. With `are_needed`, nothing expires until there is
+  // one.
+  void set_witnesses(std::vector<Witness> witnesses, bool are_needed);
 
   // For stamps. It is the wall clock, unless that is found to be behind. Takes no lock.
   TimestampMs now() const;
@@ -61,6 +69,7 @@ class ClusterClock {
   // These need the mutex.
   Reading observe();
   Millis own_offset(const Reading& reading) const { return std::min(trusted_, reading.offset()); }
+  Millis least_offset_for_stamps() const;
   void report(const std::string& doubt);
 
   const std::function<Reading()> read_;
@@ -69,7 +78,7 @@ class ClusterClock {
   std::mutex mutex_;
   Millis trusted_;
   std::optional<Leap> leap_;
-  std::vector<Millis> witnesses_;  // Sorted.
+  std::vector<Witness> witnesses_;
   bool needs_witness_ = false;
   bool is_in_doubt_ = false;
 };

@@ -41,6 +41,13 @@ void AutoCreationBans::impose_with(Transaction& change, const std::string& name,
   }
 }
 
+void AutoCreationBans::share() {
+  if (catalog_.roster()->feature_level < kLevelOfRelease02) return;
+  for (const auto& [name, ban] : std::exchange(unstored_, {})) {
+    if (!has_lapsed(ban) && !impose(name, ban.reason)) unstored_.emplace(name, ban);
+  }
+}
+
 Status AutoCreationBans::check(const std::string& name) {
   const std::optional<AutoCreationBan> ban = find_in_force(name);
   if (!ban) return {};

@@ -28,6 +28,9 @@ class AutoCreationBans {
   // The same as a part of another change.
   void impose_with(Transaction& change, const std::string& name, std::string reason);
 
+  // Stores those that this node has kept to itself, once the feature level allows it. Blocks.
+  void share();
+
   // Fails with kUnknownTopicOrPartition if the name is banned.
   Status check(const std::string& name);
   // Call it when a client was refused for that reason: the ban's hour starts again. Blocks.

@@ -159,7 +159,7 @@ std::size_t Catalog::ban_count() const {
   return bans_.size();
 }
 
-std::map<NodeId, Millis> Catalog::clock_offsets() const {
+std::map<NodeId, ClockReport> Catalog::clock_offsets() const {
   const std::scoped_lock lock(mutex_);
   return clock_offsets_;
 }
@@ -242,8 +242,8 @@ Status Catalog::stage(const Entry& entry, Update& update) {
     update.has_clocks = true;
     clock_offsets_.erase(clock->node);
     if (!entry.value) return {};
-    BATON_ASSIGN(const TimestampMs time, schema::decode_clock(*entry.value));
-    clock_offsets_[clock->node] = Millis(time) - uptime_now();
+    BATON_ASSIGN(const ClockReport report, schema::decode_clock(*entry.value));
+    clock_offsets_[clock->node] = {report.sure - uptime_now(), report.wall - uptime_now()};
   } else if (Roster::is_changed_by(entry)) {
     if (!update.roster) update.roster = *roster_;
     return update.roster->apply(entry);

@@ -74,7 +74,7 @@ class Catalog {
   std::map<std::string, AutoCreationBan, std::less<>> bans() const;
   std::size_t ban_count() const;
   // What each node last said of its clock, less uptime_now() when this node heard it.
-  std::map<NodeId, Millis> clock_offsets() const;
+  std::map<NodeId, ClockReport> clock_offsets() const;
 
  private:
   struct Update;
@@ -110,7 +110,7 @@ class Catalog {
   std::shared_ptr<const Roster> roster_ = std::make_shared<Roster>();
   std::map<TopicId, Leftovers> leftovers_;
   std::map<std::string, AutoCreationBan, std::less<>> bans_;
-  std::map<NodeId, Millis> clock_offsets_;
+  std::map<NodeId, ClockReport> clock_offsets_;
 
   std::unique_ptr<Subscription> subscription_;  // Last, so that it stops first.
 };

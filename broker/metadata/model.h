@@ -157,6 +157,13 @@ Status refuse_internal_topic(std::string_view name);
 // Fails for a view, with `consequence` as the end of the sentence.
 Status refuse_view(const TopicInfo& topic, ErrorCode code, std::string_view consequence);
 
+// What a node has said of its time: as stored, since 1970; in the catalogue, less this node's uptime when it
+// heard.
+struct ClockReport {
+  Millis sure{};
+  Millis wall{};
+};
+
 // Keeps a name from being given to an automatically created topic.
 struct AutoCreationBan {
   std::string reason;  // Continues "since".

@@ -130,15 +130,16 @@ Result<Member> decode_member(const Entry& entry) {
   return member;
 }
 
-std::string encode_clock(TimestampMs time) {
+std::string encode_clock(const ClockReport& report) {
   stored::Clock clock;
-  clock.set_time(time);
+  clock.set_sure_time(report.sure.count());
+  clock.set_wall_time(report.wall.count());
   return clock.SerializeAsString();
 }
 
-Result<TimestampMs> decode_clock(const std::string& value) {
+Result<ClockReport> decode_clock(const std::string& value) {
   BATON_ASSIGN(const auto clock, parse<stored::Clock>(value));
-  return clock.time();
+  return ClockReport{Millis(clock.sure_time()), Millis(clock.wall_time())};
 }
 
 std::string encode_ban(const AutoCreationBan& ban) {

@@ -92,8 +92,8 @@ Result<std::uint64_t> decode_move_rate(const std::string& value);
 std::string encode_member(const Member& member);
 Result<Member> decode_member(const Entry& entry);
 
-std::string encode_clock(TimestampMs time);
-Result<TimestampMs> decode_clock(const std::string& value);
+std::string encode_clock(const ClockReport& report);
+Result<ClockReport> decode_clock(const std::string& value);
 
 std::string encode_ban(const AutoCreationBan& ban);
 Result<AutoCreationBan> decode_ban(const Entry& entry);

@@ -91,6 +91,10 @@ void TopicAdmin::clear_leftovers_soon() {
   });
 }
 
+void TopicAdmin::share_bans_soon() {
+  queue_.pool().post([this] { bans_.share(); });
+}
+
 void TopicAdmin::stop() { queue_.pool().stop(); }
 
 void TopicAdmin::create_topic(NewTopic topic, Callback<Result<TopicPtr>> done) {
@@ -404,11 +408,12 @@ Status TopicAdmin::check_level(const SettingMap& settings) const {
 Status TopicAdmin::check_tombstones(const TopicInfo& view, const TopicInfo& source) const {
   const bool is_compacted = read_stored_config(settings_.topic_defaults, source.settings).config.log.compact;
   if (!is_compacted || !lacks_tombstone_choice(*view.view)) return {};
-  return fail(ErrorCode::kInvalidConfig,
-              "view {} matches by header, so on the compacted topic {} it must be created with {} "
-              "(--tombstones): 'all' passes on every deletion, and so shows keys that the view hides; "
-              "'matching' hides deletions without the headers, so a table keeps their keys",
-              quote(view.name), quote(source.name), kViewTombstonesSetting);
+  return fail(
+      ErrorCode::kInvalidConfig,
+      "view {} matches by header, so on the compacted topic {} it must be created with {} "
+      "(--tombstones): 'all' passes on every deletion, and so shows keys and headers that the view hides; "
+      "'matching' hides deletions without the headers, so a table keeps their keys",
+      quote(view.name), quote(source.name), kViewTombstonesSetting);
 }
 
 Status TopicAdmin::check_room_for(std::int64_t more_partitions) const {

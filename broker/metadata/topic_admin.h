@@ -53,6 +53,8 @@ class TopicAdmin {
   Status start();
   // Clears this node's part of the topics that other nodes have deleted.
   void clear_leftovers_soon();
+  // Call it when the feature level may have risen.
+  void share_bans_soon();
   // Finishes the requests so far; later ones are never answered.
   void stop();
 

@@ -14,6 +14,9 @@ struct Machine {
   static constexpr Millis kBootTime{1'700'000'000'000};
 
   TimestampMs true_time() const { return (kBootTime + uptime).count(); }
+  static ClusterClock::Witness sure_witness(Millis its_error) {
+    return {kBootTime + its_error, kBootTime + its_error};
+  }
   TimestampMs wall() const { return true_time() + error.count(); }
 
   Millis uptime{0};
@@ -49,15 +52,15 @@ TEST_CASE_METHOD(Machine, "A small correction of the clock is followed at once")
 TEST_CASE_METHOD(Machine, "In a cluster no leap is believed unless another node's clock agrees") {
   clock.set_witnesses({}, /*are_needed=*/true);
   CHECK(clock.expiry_time() == 0);
-  clock.set_witnesses({kBootTime, kBootTime}, true);
+  clock.set_witnesses({sure_witness({}), sure_witness({})}, true);
   error = days(8);
   for (int day = 0; day < 3; ++day, uptime += days(1)) CHECK(clock.expiry_time() == true_time());
-  clock.set_witnesses({kBootTime, kBootTime + error}, true);
+  clock.set_witnesses({sure_witness({}), sure_witness(error)}, true);
   CHECK(clock.expiry_time() == wall());
 }
 
 TEST_CASE_METHOD(Machine, "Another node's wrong clock moves neither time") {
-  clock.set_witnesses({kBootTime, kBootTime + GENERATE(days(8), -days(8))}, true);
+  clock.set_witnesses({sure_witness({}), sure_witness(GENERATE(days(8), -days(8)))}, true);
   CHECK(clock.expiry_time() == true_time());
   CHECK(clock.now() == true_time());
 }
@@ -67,6 +70,16 @@ TEST_CASE_METHOD(Machine, "The time since the last run is believed after ten min
   CHECK(clock.expiry_time() == true_time() - Millis(days(30)).count());
   uptime += minutes(10);
   CHECK(clock.expiry_time() == true_time());
+}
+
+TEST_CASE_METHOD(Machine, "After a long outage a clock that has stood still stamps nothing early") {
+  error = -days(8);
+  const Millis at_shutdown = kBootTime + error;
+  clock.resume_from(at_shutdown);
+  const ClusterClock::Witness restarted{.sure = at_shutdown, .wall = kBootTime};
+  const ClusterClock::Witness still_down{at_shutdown, at_shutdown, /*is_serving=*/false};
+  clock.set_witnesses({restarted, GENERATE(true, false) ? restarted : still_down}, true);
+  CHECK(clock.now() == true_time());
 }
 
 }  // namespace

@@ -162,5 +162,22 @@ TEST_CASE(
   CHECK(stage.await_commit(1) == 10);
 }
 
+TEST_CASE("An added partition without a leader does not keep a group from its other offsets") {
+  Stage stage({.nodes = 2});
+  stage.create({1});
+  REQUIRE(eventually([&] { return stage.door(1).commit(5) == ErrorCode::kNone; }));
+  const std::vector<kafka::CreatePartitionsAssignment> on_node_2{{.broker_ids = {2}}};
+  REQUIRE(stage.door(1)
+              .call(kafka::CreatePartitionsRequest{.topics = {{"orders", 2, on_node_2}}})
+              .results.at(0)
+              .error_code == ErrorCode::kNone);
+  stage.crash({2});
+  kafka::OffsetFetchRequest request = fetching_commit();
+  request.groups.at(0).topics->at(0).partition_indexes = {0, 1};
+  const auto response = stage.door(1).call(request);
+  CHECK(ok(outcome_of(response)) == 5);
+  CHECK(response.groups.at(0).topics.at(0).partitions.at(1).committed_offset == 0);
+}
+
 }  // namespace
 }  // namespace baton::test

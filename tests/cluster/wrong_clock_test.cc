@@ -102,6 +102,7 @@ TEST_CASE("A ban on automatic creation ends when nobody has asked for the name f
   WallClock second(stage.node(2));
   const auto move_on_to = [&](std::chrono::minutes time) {
     for (WallClock* clock : {&first, &second}) clock->shift(time);
+    // A node reports as it starts, and without its last report it has no leap to doubt.
     stage.node(2).stop();
     stage.etcdctl({"del", "--prefix", "baton/clocks/"});
     stage.node(2).start();

@@ -48,7 +48,8 @@ TEST_CASE("A single node reports its status and refuses moves that have nowhere 
 
   const Outcome status = baton({"status", "--check"});
   CHECK(status.exit_code == 0);
-  CHECK(contains(status.out, "5        5  serving, controller\n\n5 partitions, all writable and in sync.\n"));
+  CHECK(contains(status.out,
+                 "5        5  0.2.0    serving, controller\n\n5 partitions, all writable and in sync.\n"));
   CHECK(baton({"balance"}).out == "No partition needs a new move.\n");
   CHECK(json_at(baton({"status", "--json"}).out, "/move_bytes_per_second") == "52428800");
   CHECK(baton({"balance", "--rate", "3KiB"}).exit_code == 0);

@@ -54,6 +54,8 @@ TEST_CASE("A cluster is upgraded one node at a time under traffic", "[.upgrade]"
   CHECK(contains(through_node_1({"cluster", "status"}).out, "The feature level stays at 0"));
   CHECK(contains(set_new_setting().what(), "node 3 has version 0.1.0; upgrade it first"));
 
+  CHECK(through_node_1({"topic", "create", "refused", "-c", "segment.jitter.ms=1"}).exit_code == 1);
+
   // A node that is only down may come back as it was.
   cluster.node(3).stop();
   CHECK(contains(set_new_setting().what(), "node 3 has version 0.1.0; upgrade it first"));
@@ -62,6 +64,11 @@ TEST_CASE("A cluster is upgraded one node at a time under traffic", "[.upgrade]"
   const std::string upgraded = through_node_1({"cluster", "status", "--json"}).out;
   CHECK(json_at(upgraded, "/feature_level") == "1");
   CHECK(json_at(upgraded, "/nodes/2/version") == json_at(mixed, "/nodes/0/version"));
+  REQUIRE(eventually([&] {
+    return contains(
+        run_program({"etcdctl", "--endpoints", cluster.etcd().endpoints(), "get", "baton/bans/refused"}).out,
+        "needs feature level 1");
+  }));
   traffic.await_progress();
   traffic.finish();
   CHECK(admin.list_views().size() == 1);
