@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
@@ -36,8 +37,16 @@ func (f franzGo) produce(broker, topic, codec string, records []record) {
 
 func (f franzGo) trickler(broker, topic string) func([]byte) error {
 	producer := f.connect(broker)
-	return func(value []byte) error {
+	store := func(value []byte) error {
 		return producer.ProduceSync(context.Background(), &kgo.Record{Topic: topic, Value: value}).FirstErr()
+	}
+	return func(value []byte) error {
+		if err := store(value); !errors.Is(err, kerr.UnknownTopicID) {
+			return err
+		}
+		// On any broker, franz-go refuses a topic that has a new id until the program has purged it.
+		producer.PurgeTopicsFromClient(topic)
+		return store(value)
 	}
 }
 
