@@ -26,15 +26,14 @@ TEST_CASE_METHOD(OnePartition, "Every byte but the newline is kept on request") 
 }
 
 TEST_CASE_METHOD(OnePartition, "A file gives the same records however an editor has saved it") {
+  const std::string mark = "\xef\xbb\xbf";
   const std::vector<std::string> savings{"ann:placed\nzoë:paid\n",
                                          "ann:placed\nzoë:paid",
                                          "ann:placed\r\nzoë:paid\r\n",
                                          "ann:placed\rzoë:paid\r",
                                          "ann:placed\r\nzoë:paid\n",
-                                         "\xef\xbb\xbf"
-                                         "ann:placed\r\nzoë:paid",
-                                         "\xef\xbb\xbf"
-                                         "ann:placed\n\xef\xbb\xbfzoë:paid\n",
+                                         mark + "ann:placed\r\nzoë:paid",
+                                         mark + "ann:placed\n\xef\xbb\xbfzoë:paid\n",
                                          "\nann:placed\n \t\r\nzoë:paid\r\n\r\n"};
   std::string expected;
   for (const std::string& saving : savings) {

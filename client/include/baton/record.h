@@ -241,10 +241,12 @@ class Records {
 
 }  // namespace baton
 
+// NOLINTBEGIN(readability-identifier-naming): these are the standard's names.
 template <>
 inline constexpr bool std::ranges::enable_borrowed_range<baton::Records::Span> = true;
 template <>
 inline constexpr bool std::ranges::enable_view<baton::Records::Span> = true;
+// NOLINTEND(readability-identifier-naming)
 
 // Taking an iterator's address, as std::span does, is no reading of one record.
 template <>

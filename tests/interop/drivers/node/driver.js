@@ -35,7 +35,10 @@ async function produce(broker, topic, codec) {
 }
 
 async function trickle(broker, topic) {
-  const producer = connect(broker).producer({ createPartitioner: Partitioners.DefaultPartitioner, idempotent: true });
+  const producer = connect(broker).producer({
+    createPartitioner: Partitioners.DefaultPartitioner,
+    idempotent: true,
+  });
   await producer.connect();
   for await (const value of createInterface({ input: process.stdin })) {
     await producer.send({ topic, messages: [{ value }] });
