@@ -11,6 +11,7 @@ include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
+add_subdirectory(base)
 add_subdirectory(proto)
 add_subdirectory(coordinator/assignors)
 add_subdirectory(client)

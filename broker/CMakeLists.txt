@@ -1,45 +1,45 @@
 baton_library(baton_settings
   FOLDERS settings
-  MAY_INCLUDE proto storage coordinator broker/settings
-  LINKS baton_server_support
+  MAY_INCLUDE base proto storage coordinator broker/settings
+  LINKS baton_base_server baton_proto
   USES tomlplusplus::tomlplusplus)
 set_source_files_properties(settings/feature_level.cc PROPERTIES COMPILE_DEFINITIONS BATON_VERSION="${PROJECT_VERSION}")
 
 # The core knows no front door.
 baton_library(baton_broker
   FOLDERS . access api cluster etcd metadata monitor partitions replication views
-  MAY_INCLUDE proto storage coordinator broker
+  MAY_INCLUDE base proto storage coordinator broker
   LINKS baton_settings baton_storage baton_coordinator
   USES baton_api baton_stored baton_peer baton_etcd_api gRPC::grpc++ RocksDB::rocksdb-shared OpenSSL::Crypto
        PkgConfig::baton_re2)
 
 baton_library(baton_net
   FOLDERS net
-  MAY_INCLUDE proto broker/net broker/settings
+  MAY_INCLUDE base proto broker/net broker/settings
   LINKS baton_settings
   USES Boost::headers OpenSSL::SSL)
 
 baton_library(baton_grpc_door
   FOLDERS grpc
-  MAY_INCLUDE proto coordinator broker
+  MAY_INCLUDE base proto coordinator broker
   LINKS baton_broker baton_net
   USES baton_api baton_health baton_peer gRPC::grpc++ gRPC::grpc++_reflection)
 
 baton_library(baton_kafka_door
   FOLDERS kafka
-  MAY_INCLUDE proto storage coordinator broker
+  MAY_INCLUDE base proto storage coordinator broker
   LINKS baton_broker baton_net baton_kafka_protocol)
 
 baton_library(baton_http_door
   FOLDERS http
-  MAY_INCLUDE proto broker
+  MAY_INCLUDE base proto broker
   LINKS baton_broker baton_net
   USES baton_api Boost::headers)
 include(http/EmbedConsole.cmake)
 
 baton_library(baton_daemon
   FOLDERS daemon
-  MAY_INCLUDE proto broker
+  MAY_INCLUDE base proto broker
   LINKS baton_settings
   USES baton_grpc_door baton_kafka_door baton_http_door CLI11::CLI11)
 # CLI11 is slow to optimise, and runs once.

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/server/log.h"
+#include "base/text.h"
 #include "broker/monitor/readings.h"
 #include "broker/parts.h"
 #include "broker/replication/feed.h"
 #include "broker/replication/leader_calls.h"
 #include "proto/partitioner.h"
-#include "proto/server/log.h"
-#include "proto/support/text.h"
 
 namespace baton::broker {
 namespace {

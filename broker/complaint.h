@@ -3,8 +3,8 @@
 #include <string>
 #include <utility>
 
-#include "proto/server/log.h"
-#include "proto/support/result.h"
+#include "base/result.h"
+#include "base/server/log.h"
 
 namespace baton::broker {
 

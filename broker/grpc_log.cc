@@ -5,7 +5,7 @@
 
 #include <mutex>
 
-#include "proto/server/log.h"
+#include "base/server/log.h"
 
 namespace baton::broker {
 namespace {

@@ -1,10 +1,10 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/server/log.h"
 #include "broker/daemon/command_line.h"
 #include "broker/daemon/node.h"
 #include "broker/daemon/process.h"
-#include "proto/server/log.h"
 
 namespace baton::broker {
 namespace {

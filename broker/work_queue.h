@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "proto/server/thread_pool.h"
-#include "proto/support/result.h"
+#include "base/result.h"
+#include "base/server/thread_pool.h"
 
 namespace baton::broker {
 

@@ -5,7 +5,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "proto/support/result.h"
+#include "base/result.h"
 
 // Inside the SDK failures are values. They become exceptions where they reach the application.
 namespace baton::client {

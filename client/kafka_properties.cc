@@ -8,7 +8,7 @@
 #include <array>
 #include <optional>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 
 namespace baton::client {
 namespace {

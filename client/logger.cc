@@ -2,7 +2,7 @@
 
 #include <cstdio>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 
 namespace baton::client {
 

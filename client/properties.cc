@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "client/errors.h"
 #include "client/kafka_properties.h"
 #include "client/net/identity.h"
-#include "proto/support/text.h"
 
 namespace baton::client {
 namespace {

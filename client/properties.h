@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "proto/support/clock.h"
-#include "proto/support/result.h"
+#include "base/clock.h"
+#include "base/result.h"
 
 namespace baton {
 struct AdminOptions;

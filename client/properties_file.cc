@@ -10,8 +10,8 @@
 #include <memory>
 #include <system_error>
 
+#include "base/text.h"
 #include "client/errors.h"
-#include "proto/support/text.h"
 
 namespace baton {
 namespace client {

@@ -16,11 +16,11 @@ endif()
 
 set_target_properties(baton_client PROPERTIES EXPORT_NAME client)
 set_target_properties(baton_testing PROPERTIES EXPORT_NAME testing)
-install(TARGETS baton_client baton_testing baton_assignors baton_api baton_proto baton_harness
+install(TARGETS baton_client baton_testing baton_assignors baton_api baton_proto baton_base baton_harness
   EXPORT BatonSdk
   COMPONENT sdk
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(DIRECTORY client/include/baton proto/include/baton DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} COMPONENT sdk)
+install(DIRECTORY client/include/baton base/include/baton DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} COMPONENT sdk)
 install(EXPORT BatonSdk NAMESPACE Baton:: DESTINATION ${package_dir} COMPONENT sdk)
 
 # A program that was written for one release builds with every later one.

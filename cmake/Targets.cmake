@@ -4,7 +4,7 @@
 function(_baton_check_includes target files allowed)
   list(JOIN allowed "|" allowed_pattern)
   foreach(file IN LISTS files)
-    file(STRINGS ${file} includes REGEX "^#include \"(proto|storage|coordinator|broker|client|tools|tests)/")
+    file(STRINGS ${file} includes REGEX "^#include \"(base|proto|storage|coordinator|broker|client|tools|tests)/")
     list(FILTER includes EXCLUDE REGEX "^#include \"(${allowed_pattern})/")
     if(includes)
       message(FATAL_ERROR "${file} has ${includes}, but ${target} may use only: ${allowed}")

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "proto/ids.h"
+#include "base/clock.h"
+#include "base/ids.h"
+#include "base/result.h"
 #include "proto/offsets_topic.h"
-#include "proto/support/clock.h"
-#include "proto/support/result.h"
 
 // What the front doors ask of the coordinator, and its answers. An empty string stands for Kafka's null.
 namespace baton::coordinator {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "base/text.h"
 #include "proto/consumer_protocol.h"
-#include "proto/support/text.h"
 
 namespace baton::coordinator {
 

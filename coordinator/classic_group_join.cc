@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include "base/text.h"
 #include "coordinator/classic_group.h"
 #include "proto/consumer_protocol.h"
-#include "proto/support/text.h"
 
 namespace baton::coordinator {
 namespace {

@@ -1,7 +1,7 @@
 #include "coordinator/coordinator.h"
 
+#include "base/text.h"
 #include "coordinator/runtime.h"
-#include "proto/support/text.h"
 
 namespace baton::coordinator {
 namespace {

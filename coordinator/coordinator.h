@@ -5,10 +5,10 @@
 #include <memory>
 #include <string>
 
+#include "base/server/executor.h"
 #include "coordinator/incremental/api.h"
 #include "coordinator/options.h"
 #include "coordinator/ports.h"
-#include "proto/server/executor.h"
 
 namespace baton::coordinator {
 

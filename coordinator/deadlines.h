@@ -6,7 +6,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "proto/support/clock.h"
+#include "base/clock.h"
 
 namespace baton::coordinator {
 

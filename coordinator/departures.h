@@ -5,8 +5,8 @@
 #include <unordered_map>
 #include <utility>
 
-#include "proto/support/result.h"
-#include "proto/support/text.h"
+#include "base/result.h"
+#include "base/text.h"
 
 namespace baton::coordinator {
 

@@ -2,9 +2,9 @@
 
 #include <utility>
 
+#include "base/text.h"
 #include "coordinator/assignors/assignor.h"
 #include "proto/consumer_protocol.h"
-#include "proto/support/text.h"
 
 namespace baton::coordinator {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 
 namespace baton::coordinator {
 namespace {

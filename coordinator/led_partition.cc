@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <iterator>
 
+#include "base/server/log.h"
 #include "coordinator/rebalance_metrics.h"
 #include "proto/batch_builder.h"
-#include "proto/server/log.h"
 
 namespace baton::coordinator {
 

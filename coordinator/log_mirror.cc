@@ -2,9 +2,9 @@
 
 #include <map>
 
+#include "base/server/log.h"
 #include "proto/record_batch.h"
 #include "proto/record_reader.h"
-#include "proto/server/log.h"
 
 namespace baton::coordinator {
 namespace {

@@ -4,10 +4,10 @@
 #include <rocksdb/env.h>
 #include <rocksdb/write_batch.h>
 
+#include "base/server/log.h"
+#include "base/text.h"
 #include "proto/bytes.h"
 #include "proto/crc32c.h"
-#include "proto/server/log.h"
-#include "proto/support/text.h"
 
 namespace baton::coordinator {
 namespace {

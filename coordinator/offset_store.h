@@ -11,7 +11,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "proto/support/result.h"
+#include "base/result.h"
 
 namespace baton::coordinator {
 

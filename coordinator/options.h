@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "proto/support/clock.h"
+#include "base/clock.h"
 
 namespace baton::coordinator {
 

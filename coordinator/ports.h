@@ -10,9 +10,9 @@
 #include <string_view>
 #include <vector>
 
-#include "proto/ids.h"
-#include "proto/server/executor.h"
-#include "proto/support/result.h"
+#include "base/ids.h"
+#include "base/result.h"
+#include "base/server/executor.h"
 
 // What the coordinator needs from the broker.
 namespace baton::coordinator {

@@ -1,6 +1,6 @@
 #include "coordinator/rebalance_metrics.h"
 
-#include "proto/server/metrics.h"
+#include "base/server/metrics.h"
 
 namespace baton::coordinator {
 namespace {

@@ -1,8 +1,8 @@
 #include "coordinator/request_checks.h"
 
+#include "base/text.h"
 #include "coordinator/incremental/planner.h"
 #include "proto/bytes.h"
-#include "proto/support/text.h"
 
 namespace baton::coordinator {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "proto/consumer_protocol.h"
-#include "proto/support/text.h"
 
 namespace baton::coordinator {
 namespace {

@@ -8,9 +8,9 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "base/server/executor.h"
 #include "coordinator/departures.h"
 #include "coordinator/group_members.h"
-#include "proto/server/executor.h"
 
 namespace baton::coordinator {
 

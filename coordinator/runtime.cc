@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "base/server/log.h"
+#include "base/text.h"
 #include "coordinator/request_checks.h"
 #include "proto/partitioner.h"
-#include "proto/server/log.h"
-#include "proto/support/text.h"
 
 namespace baton::coordinator {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/text.h"
 #include "coordinator/request_checks.h"
-#include "proto/support/text.h"
 
 namespace baton::coordinator {
 

@@ -4,10 +4,10 @@
 #include <utility>
 #include <vector>
 
+#include "base/clock.h"
+#include "base/result.h"
+#include "base/server/executor.h"
 #include "proto/offsets_topic.h"
-#include "proto/server/executor.h"
-#include "proto/support/clock.h"
-#include "proto/support/result.h"
 
 namespace baton::coordinator {
 

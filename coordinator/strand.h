@@ -5,8 +5,8 @@
 #include <mutex>
 #include <vector>
 
-#include "proto/server/executor.h"
-#include "proto/support/result.h"
+#include "base/result.h"
+#include "base/server/executor.h"
 
 namespace baton::coordinator {
 

@@ -1,13 +1,12 @@
 # It is compiled in, so programs that link the SDK do without it.
 find_path(BATON_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
-# Formats and shared vocabulary. Free of Protobuf, so that the core compiles quickly.
+# The formats of records, offsets and views. Free of Protobuf, so that the core compiles quickly.
 baton_library(baton_proto
-  FOLDERS . support
-  MAY_INCLUDE proto
-  LINKS fmt::fmt Threads::Threads
-  USES ZLIB::ZLIB Snappy::snappy PkgConfig::baton_lz4 PkgConfig::baton_zstd PkgConfig::baton_isal OpenSSL::Crypto)
-target_include_directories(baton_proto PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+  FOLDERS .
+  MAY_INCLUDE base proto
+  LINKS baton_base
+  USES ZLIB::ZLIB Snappy::snappy PkgConfig::baton_lz4 PkgConfig::baton_zstd PkgConfig::baton_isal)
 target_include_directories(baton_proto SYSTEM PRIVATE ${BATON_XXHASH_INCLUDE_DIR})
 
 # The public gRPC API.
@@ -34,13 +33,6 @@ if(BATON_BUILD_SERVER)
   # The messages of Kafka's wire protocol.
   baton_library(baton_kafka_protocol
     FOLDERS kafka
-    MAY_INCLUDE proto
+    MAY_INCLUDE base proto
     LINKS baton_proto)
-
-  # What the daemon's layers share and the SDK does not need.
-  baton_library(baton_server_support
-    FOLDERS server
-    MAY_INCLUDE proto
-    LINKS baton_proto
-    USES spdlog::spdlog prometheus-cpp::core)
 endif()

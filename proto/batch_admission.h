@@ -11,9 +11,9 @@
 #include <utility>
 #include <vector>
 
+#include "base/result.h"
 #include "proto/compression.h"
 #include "proto/record_batch.h"
-#include "proto/support/result.h"
 
 namespace baton {
 

@@ -7,9 +7,9 @@
 #include <optional>
 #include <string>
 
+#include "base/result.h"
 #include "proto/record_batch.h"
 #include "proto/record_reader.h"
-#include "proto/support/result.h"
 
 namespace baton {
 

@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "proto/ids.h"
+#include "base/ids.h"
 
 // Two ways of moving a Kafka consumer past offsets that hold nothing for it. A batch without records will not
 // do: some clients report errors after a few, and others ask for the same offset for ever.

@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-#include "proto/support/result.h"
+#include "base/result.h"
 
 // The primitive types of Kafka's formats: big-endian integers, varints, and length-prefixed bytes.
 namespace baton {

@@ -16,8 +16,8 @@
 #include <memory>
 #include <span>
 
+#include "base/buffer.h"
 #include "proto/bytes.h"
-#include "proto/support/buffer.h"
 
 namespace baton {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "proto/support/result.h"
+#include "base/result.h"
 
 // The codecs of a record batch, framed as Kafka's clients expect. Thread-safe.
 namespace baton {

@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <utility>
 
+#include "base/ids.h"
+#include "base/text.h"
 #include "proto/bytes.h"
-#include "proto/ids.h"
-#include "proto/support/text.h"
 
 namespace baton {
 namespace {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "proto/support/result.h"
+#include "base/result.h"
 
 // What the members of a classic group tell each other through join and sync, in Kafka's bytes, so that
 // clients of any kind can share a group.

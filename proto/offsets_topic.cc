@@ -1,7 +1,7 @@
 #include "proto/offsets_topic.h"
 
+#include "base/text.h"
 #include "proto/bytes.h"
-#include "proto/support/text.h"
 
 namespace baton::offsets_topic {
 namespace {

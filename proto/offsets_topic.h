@@ -10,10 +10,10 @@
 #include <variant>
 #include <vector>
 
+#include "base/clock.h"
+#include "base/ids.h"
+#include "base/result.h"
 #include "proto/consumer_protocol.h"
-#include "proto/ids.h"
-#include "proto/support/clock.h"
-#include "proto/support/result.h"
 
 // The records of __consumer_offsets; docs/groups.md has their layouts. A record without a value is a
 // tombstone: it deletes what its key names.

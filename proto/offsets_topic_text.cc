@@ -4,8 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "base/text.h"
 #include "proto/offsets_topic.h"
-#include "proto/support/text.h"
 
 namespace baton::offsets_topic {
 namespace {

@@ -8,8 +8,8 @@
 #include <cstddef>
 #include <limits>
 
+#include "base/text.h"
 #include "proto/bytes.h"
-#include "proto/support/text.h"
 
 namespace baton {
 namespace {

@@ -9,9 +9,9 @@
 #include <span>
 #include <string_view>
 
+#include "base/ids.h"
+#include "base/result.h"
 #include "proto/bytes.h"
-#include "proto/ids.h"
-#include "proto/support/result.h"
 
 // Kafka's version 2 record batch: the unit that is produced, stored and fetched.
 // record_reader.h reads the records inside; batch_builder.h and batch_filter.h make batches.

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 
 namespace baton {
 namespace {

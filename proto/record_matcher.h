@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/result.h"
 #include "proto/bytes.h"
-#include "proto/support/result.h"
 
 namespace baton {
 

@@ -10,10 +10,10 @@
 #include <string>
 #include <string_view>
 
+#include "base/result.h"
 #include "proto/bytes.h"
 #include "proto/compression.h"
 #include "proto/record_batch.h"
-#include "proto/support/result.h"
 
 namespace baton {
 

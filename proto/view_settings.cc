@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "proto/ids.h"
+#include "base/ids.h"
+#include "base/text.h"
 #include "proto/record_matcher.h"
-#include "proto/support/text.h"
 
 namespace baton {
 namespace {

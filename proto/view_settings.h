@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "proto/support/result.h"
+#include "base/result.h"
 
 // A view's definition as topic settings, which is how it travels and how it is stored.
 namespace baton {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "proto/server/log.h"
+#include "base/server/log.h"
 #include "storage/flush.h"
 #include "storage/log_recovery.h"
 #include "storage/recovery_sources.h"

@@ -1,6 +1,6 @@
 #include "storage/cleaner.h"
 
-#include "proto/server/log.h"
+#include "base/server/log.h"
 #include "storage/compactor.h"
 
 namespace baton::storage {

@@ -4,9 +4,9 @@
 #include <memory_resource>
 #include <unordered_map>
 
+#include "base/server/log.h"
 #include "proto/batch_filter.h"
 #include "proto/record_reader.h"
-#include "proto/server/log.h"
 #include "storage/batch_scanner.h"
 #include "storage/file_io.h"
 #include "storage/rolling.h"

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 #include "storage/file_io.h"
 
 namespace baton::storage {

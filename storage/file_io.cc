@@ -1,6 +1,6 @@
 #include "storage/file_io.h"
 
-#include "proto/support/buffer.h"
+#include "base/buffer.h"
 
 namespace baton::storage {
 

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "proto/support/result.h"
+#include "base/result.h"
 
 // Every access to the data folder goes through these classes, so that tests can drop unsynced bytes,
 // tear a write and fail a sync. They are thread-safe. Failures are kKafkaStorageError and name the path.

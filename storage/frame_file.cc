@@ -5,9 +5,9 @@
 #include <optional>
 #include <string>
 
+#include "base/ids.h"
 #include "proto/bytes.h"
 #include "proto/crc32c.h"
-#include "proto/ids.h"
 #include "storage/file_io.h"
 
 namespace baton::storage {

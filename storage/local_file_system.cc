@@ -14,7 +14,7 @@
 #include <filesystem>
 #include <system_error>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 #include "storage/file_system.h"
 
 namespace baton::storage {

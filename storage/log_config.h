@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "proto/support/clock.h"
+#include "base/clock.h"
 
 namespace baton::storage {
 

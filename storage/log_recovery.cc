@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "proto/server/log.h"
+#include "base/server/log.h"
 #include "storage/batch_scanner.h"
 #include "storage/file_io.h"
 

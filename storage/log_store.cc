@@ -8,8 +8,8 @@
 #include <set>
 #include <thread>
 
-#include "proto/server/log.h"
-#include "proto/server/thread_pool.h"
+#include "base/server/log.h"
+#include "base/server/thread_pool.h"
 #include "storage/checkpointer.h"
 #include "storage/cleaner.h"
 #include "storage/log.h"

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "proto/ids.h"
-#include "proto/support/clock.h"
-#include "proto/support/result.h"
+#include "base/clock.h"
+#include "base/ids.h"
+#include "base/result.h"
 #include "storage/file_system.h"
 #include "storage/log_config.h"
 #include "storage/partition_log.h"

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "proto/server/log.h"
+#include "base/server/log.h"
 #include "storage/log.h"
 #include "storage/rolling.h"
 

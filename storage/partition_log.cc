@@ -1,6 +1,6 @@
 #include "storage/partition_log.h"
 
-#include "proto/support/buffer.h"
+#include "base/buffer.h"
 
 namespace baton::storage {
 

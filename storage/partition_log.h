@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-#include "proto/support/result.h"
+#include "base/result.h"
 #include "storage/file_system.h"
 #include "storage/log_config.h"
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "proto/server/log.h"
-#include "proto/support/text.h"
+#include "base/server/log.h"
+#include "base/text.h"
 #include "storage/data_folder.h"
 #include "storage/file_io.h"
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <utility>
 
-#include "proto/server/log.h"
-#include "proto/support/text.h"
+#include "base/server/log.h"
+#include "base/text.h"
 #include "storage/batch_scanner.h"
 #include "storage/file_io.h"
 

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "proto/server/metrics.h"
-#include "proto/support/text.h"
+#include "base/server/metrics.h"
+#include "base/text.h"
 #include "storage/file_io.h"
 #include "storage/flush.h"
 

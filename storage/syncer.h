@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "proto/server/executor.h"
+#include "base/server/executor.h"
 #include "storage/journal.h"
 #include "storage/log.h"
 

@@ -3,8 +3,8 @@ include(Catch)
 # Helpers for every suite.
 baton_library(baton_test_support
   FOLDERS support
-  MAY_INCLUDE proto client/testing/harness tests
-  LINKS baton_server_support Catch2::Catch2
+  MAY_INCLUDE base proto client/testing/harness tests
+  LINKS baton_base_server baton_proto Catch2::Catch2
   USES baton_harness)
 target_compile_options(baton_test_support PRIVATE -O0)
 # A program that links this file leaves the machine's network, so only those that use it may get it.
@@ -13,7 +13,7 @@ set_source_files_properties(support/network.cc PROPERTIES SKIP_UNITY_BUILD_INCLU
 # For suites that send single Kafka requests.
 baton_library(baton_kafka_test_support
   FOLDERS support/kafka
-  MAY_INCLUDE proto tests
+  MAY_INCLUDE base proto tests
   LINKS baton_kafka_protocol baton_test_support)
 target_compile_options(baton_kafka_test_support PRIVATE -O0)
 

@@ -1,13 +1,13 @@
 # The workloads that `baton bench` and tools/bench share.
 baton_library(baton_load
   FOLDERS load
-  MAY_INCLUDE proto tools/load
+  MAY_INCLUDE base proto tools/load
   LINKS baton_client baton_proto)
 
 # The command-line client. All but main() is a library, so that tests can reach its parts.
 baton_library(baton_cli
   FOLDERS cli
-  MAY_INCLUDE proto tools
+  MAY_INCLUDE base proto tools
   LINKS baton_client baton_load baton_proto
   USES CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_source_files_properties(cli/command_line.cc PROPERTIES COMPILE_DEFINITIONS BATON_VERSION="${PROJECT_VERSION}")

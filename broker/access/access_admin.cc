@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "base/acl_rules.h"
+#include "base/server/log.h"
+#include "base/text.h"
 #include "broker/metadata/schema.h"
 #include "broker/settings/security_settings.h"
-#include "proto/acl_rules.h"
-#include "proto/server/log.h"
-#include "proto/support/text.h"
 
 namespace baton::broker {
 namespace {

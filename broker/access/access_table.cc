@@ -3,8 +3,8 @@
 #include <mutex>
 #include <ranges>
 
+#include "base/acl_rules.h"
 #include "broker/metadata/schema.h"
-#include "proto/acl_rules.h"
 
 namespace baton::broker {
 namespace {

@@ -1,9 +1,9 @@
 #include "broker/access/authenticator.h"
 
-#include "proto/server/log.h"
-#include "proto/server/metrics.h"
-#include "proto/support/base64.h"
-#include "proto/support/text.h"
+#include "base/base64.h"
+#include "base/server/log.h"
+#include "base/server/metrics.h"
+#include "base/text.h"
 
 namespace baton::broker {
 namespace {

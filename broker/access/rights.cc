@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "base/server/log.h"
+#include "base/server/metrics.h"
+#include "base/text.h"
 #include "broker/access/access_table.h"
-#include "proto/server/log.h"
-#include "proto/server/metrics.h"
-#include "proto/support/text.h"
 
 namespace baton::broker {
 namespace {

@@ -8,7 +8,7 @@
 #include <ranges>
 #include <vector>
 
-#include "proto/support/base64.h"
+#include "base/base64.h"
 
 namespace baton::broker {
 namespace {

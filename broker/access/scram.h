@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "proto/support/result.h"
+#include "base/result.h"
 
 // SCRAM (RFC 5802) from the server's side. As in Kafka, passwords are taken as they are, without SASLprep.
 namespace baton::broker {

@@ -3,8 +3,8 @@
 #include <utility>
 #include <vector>
 
-#include "proto/server/executor.h"
-#include "proto/support/result.h"
+#include "base/result.h"
+#include "base/server/executor.h"
 
 namespace baton::broker {
 

@@ -5,9 +5,9 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/server/log.h"
 #include "broker/metadata/changes.h"
 #include "broker/metadata/schema.h"
-#include "proto/server/log.h"
 
 namespace baton::broker {
 namespace {

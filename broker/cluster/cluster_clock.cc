@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "proto/server/log.h"
-#include "proto/server/uptime.h"
+#include "base/server/log.h"
+#include "base/server/uptime.h"
 
 namespace baton::broker {
 namespace {

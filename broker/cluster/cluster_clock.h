@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "proto/support/clock.h"
+#include "base/clock.h"
 
 namespace baton::broker {
 

@@ -5,13 +5,13 @@
 #include <thread>
 #include <utility>
 
+#include "base/server/log.h"
+#include "base/text.h"
 #include "broker/etcd/etcd_store.h"
 #include "broker/metadata/await.h"
 #include "broker/metadata/changes.h"
 #include "broker/metadata/embedded_store.h"
 #include "broker/metadata/schema.h"
-#include "proto/server/log.h"
-#include "proto/support/text.h"
 
 namespace baton::broker {
 namespace {

@@ -7,7 +7,7 @@
 #include <tuple>
 #include <utility>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 
 namespace baton::broker::moves {
 namespace {

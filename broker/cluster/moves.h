@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "proto/support/result.h"
+#include "base/result.h"
 
 // Decides where replicas should be. Pure, and about linear in the replicas times the nodes.
 //

@@ -3,9 +3,9 @@
 #include <cstdlib>
 #include <utility>
 
+#include "base/server/log.h"
 #include "broker/metadata/await.h"
 #include "broker/metadata/schema.h"
-#include "proto/server/log.h"
 
 namespace baton::broker {
 namespace {

@@ -4,10 +4,10 @@
 #include <mutex>
 #include <string>
 
+#include "base/server/thread_pool.h"
 #include "broker/complaint.h"
 #include "broker/metadata/cluster_guard.h"
 #include "broker/metadata/model.h"
-#include "proto/server/thread_pool.h"
 
 namespace baton::broker {
 

@@ -2,9 +2,9 @@
 
 #include <utility>
 
+#include "base/server/log.h"
 #include "broker/metadata/await.h"
 #include "broker/metadata/schema.h"
-#include "proto/server/log.h"
 
 namespace baton::broker {
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <array>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 
 namespace baton::broker {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "base/result.h"
 #include "broker/settings/node_settings.h"
-#include "proto/support/result.h"
 
 namespace baton::broker {
 

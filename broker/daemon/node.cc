@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/server/log.h"
 #include "broker/broker.h"
 #include "broker/grpc/door.h"
 #include "broker/http/door.h"
@@ -9,7 +10,6 @@
 #include "broker/settings/environment.h"
 #include "broker/settings/port_check.h"
 #include "broker/settings/settings_file.h"
-#include "proto/server/log.h"
 
 namespace baton::broker {
 namespace {

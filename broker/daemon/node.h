@@ -1,8 +1,8 @@
 #pragma once
 
+#include "base/result.h"
 #include "broker/daemon/command_line.h"
 #include "broker/daemon/process.h"
-#include "proto/support/result.h"
 
 namespace baton::broker {
 

@@ -6,8 +6,8 @@
 #include <map>
 #include <utility>
 
+#include "base/server/thread_pool.h"
 #include "broker/etcd/watch.h"
-#include "proto/server/thread_pool.h"
 
 namespace baton::broker {
 namespace etcd {

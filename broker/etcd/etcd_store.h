@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "base/credentials.h"
 #include "broker/metadata/store.h"
-#include "proto/credentials.h"
 
 namespace baton::broker {
 

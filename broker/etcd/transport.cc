@@ -9,9 +9,9 @@
 #include <thread>
 #include <utility>
 
+#include "base/grpc_channel.h"
+#include "base/text.h"
 #include "broker/grpc_log.h"
-#include "proto/grpc_channel.h"
-#include "proto/support/text.h"
 
 namespace baton::broker::etcd {
 namespace {

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "proto/credentials.h"
-#include "proto/server/executor.h"
-#include "proto/support/result.h"
+#include "base/credentials.h"
+#include "base/result.h"
+#include "base/server/executor.h"
 
 namespace baton::broker::etcd {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "proto/server/log.h"
+#include "base/server/log.h"
 
 namespace baton::broker::etcd {
 namespace {

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "proto/server/executor.h"
+#include "base/server/executor.h"
 
 namespace google::protobuf {
 class Descriptor;

@@ -6,6 +6,8 @@
 #include <grpcpp/support/byte_buffer.h>
 #include <grpcpp/support/proto_buffer_reader.h>
 
+#include "base/result.h"
+#include "base/text.h"
 #include "broker/access/authenticator.h"
 #include "broker/api/api.h"
 #include "broker/broker.h"
@@ -13,8 +15,6 @@
 #include "broker/grpc/sharing.h"
 #include "broker/grpc/transport.h"
 #include "broker/replication/peers.h"
-#include "proto/support/result.h"
-#include "proto/support/text.h"
 
 namespace baton::broker::grpc_door {
 namespace {

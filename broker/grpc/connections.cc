@@ -5,7 +5,7 @@
 
 #include <filesystem>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 
 namespace baton::broker::grpc_door {
 namespace {

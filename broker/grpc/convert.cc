@@ -1,8 +1,8 @@
 #include "broker/grpc/convert.h"
 
+#include "base/text.h"
 #include "broker/grpc/methods.h"
 #include "broker/settings/listener.h"
-#include "proto/support/text.h"
 
 namespace baton::broker::grpc_door {
 

@@ -5,10 +5,10 @@
 #include <string_view>
 #include <vector>
 
+#include "base/ids.h"
+#include "base/result.h"
 #include "baton/v1/common.pb.h"
 #include "broker/metadata/model.h"
-#include "proto/ids.h"
-#include "proto/support/result.h"
 
 // Conversions that several methods need.
 namespace baton::broker::grpc_door {

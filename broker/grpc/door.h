@@ -4,12 +4,12 @@
 #include <memory>
 #include <vector>
 
+#include "base/result.h"
 #include "broker/grpc/call.h"
 #include "broker/grpc/server.h"
 #include "broker/metadata/model.h"
 #include "broker/net/server.h"
 #include "broker/settings/listener.h"
-#include "proto/support/result.h"
 
 namespace baton::broker {
 

@@ -1,9 +1,9 @@
+#include "base/text.h"
 #include "broker/api/api.h"
 #include "broker/grpc/group_convert.h"
 #include "broker/grpc/methods.h"
 #include "broker/monitor/lag_monitor.h"
 #include "proto/consumer_protocol.h"
-#include "proto/support/text.h"
 
 namespace baton::broker::grpc_door {
 namespace {

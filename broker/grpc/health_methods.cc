@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "broker/grpc/methods.h"
 #include "grpc/health/v1/health.pb.h"
-#include "proto/support/text.h"
 
 namespace baton::broker::grpc_door {
 namespace {

@@ -15,13 +15,13 @@
 #include <chrono>
 #include <future>
 
+#include "base/grpc_channel.h"
 #include "broker/broker.h"
 #include "broker/grpc/connections.h"
 #include "broker/grpc/request_limits.h"
 #include "broker/grpc/transport.h"
 #include "broker/grpc_log.h"
 #include "broker/monitor/request_timer.h"
-#include "proto/grpc_channel.h"
 
 namespace baton::broker::grpc_door {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <memory>
 
+#include "base/result.h"
 #include "broker/grpc/call.h"
 #include "broker/settings/listener.h"
-#include "proto/support/result.h"
 
 namespace grpc {
 class Channel;

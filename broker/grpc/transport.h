@@ -14,9 +14,9 @@
 #include <utility>
 #include <vector>
 
+#include "base/server/executor.h"
+#include "base/server/metrics.h"
 #include "broker/grpc/call.h"
-#include "proto/server/executor.h"
-#include "proto/server/metrics.h"
 
 namespace baton::broker {
 class Broker;

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "proto/server/log.h"
+#include "base/server/log.h"
 
 namespace baton::broker::http_door {
 namespace {

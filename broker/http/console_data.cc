@@ -2,6 +2,7 @@
 // is {"error": {"message": ...}}, so that the rest can still be shown.
 #include <google/protobuf/util/json_util.h>
 
+#include "base/text.h"
 #include "baton/v1/broker.pb.h"
 #include "baton/v1/cluster.pb.h"
 #include "baton/v1/groups.pb.h"
@@ -9,7 +10,6 @@
 #include "broker/api/api.h"
 #include "broker/http/routes.h"
 #include "broker/replication/leader_calls.h"
-#include "proto/support/text.h"
 
 namespace baton::broker::http_door {
 namespace {

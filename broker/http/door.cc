@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "base/server/log.h"
+#include "base/text.h"
 #include "broker/access/authenticator.h"
 #include "broker/api/api.h"
 #include "broker/broker.h"
-#include "proto/server/log.h"
-#include "proto/support/text.h"
 
 namespace baton::broker {
 namespace {

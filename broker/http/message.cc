@@ -7,7 +7,7 @@
 #include <charconv>
 #include <sstream>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 
 namespace baton::broker::http_door {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "proto/support/result.h"
+#include "base/result.h"
 
 // HTTP/1.1, as far as a read-only site needs it.
 namespace baton::broker::http_door {

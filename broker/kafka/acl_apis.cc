@@ -1,9 +1,9 @@
+#include "base/text.h"
 #include "broker/api/api.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/batching.h"
 #include "proto/acl_messages.h"
 #include "proto/kafka/access_messages.h"
-#include "proto/support/text.h"
 
 namespace baton::broker::kafka_door {
 namespace {

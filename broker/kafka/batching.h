@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/server/executor.h"
 #include "broker/kafka/routes.h"
-#include "proto/server/executor.h"
 
 // For requests that name many groups or topics, each of which gets a result of its own.
 namespace baton::broker::kafka_door {

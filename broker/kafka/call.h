@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/server/executor.h"
 #include "broker/net/server.h"
-#include "proto/server/executor.h"
 #include "storage/partition_log.h"
 
 namespace baton::broker {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "base/text.h"
 #include "broker/settings/topic_settings.h"
 #include "proto/kafka/field.h"
-#include "proto/support/text.h"
 
 // Between Kafka's configs and Baton's settings.
 namespace baton::broker::kafka_door {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/server/log.h"
 #include "broker/kafka/log_in.h"
 #include "proto/kafka/headers.h"
-#include "proto/server/log.h"
 
 namespace baton::broker::kafka_door {
 namespace {

@@ -1,10 +1,10 @@
+#include "base/text.h"
 #include "broker/api/api.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/batching.h"
 #include "broker/kafka/groups.h"
 #include "broker/kafka/operations.h"
 #include "proto/kafka/consumer_group_messages.h"
-#include "proto/support/text.h"
 
 namespace baton::broker::kafka_door {
 namespace {

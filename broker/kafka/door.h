@@ -4,9 +4,9 @@
 #include <memory>
 #include <vector>
 
+#include "base/result.h"
 #include "broker/metadata/model.h"
 #include "broker/settings/listener.h"
-#include "proto/support/result.h"
 
 namespace baton::broker {
 

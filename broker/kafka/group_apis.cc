@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/text.h"
 #include "broker/api/api.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/batching.h"
@@ -7,7 +8,6 @@
 #include "broker/kafka/operations.h"
 #include "broker/kafka/transactions.h"
 #include "proto/kafka/group_messages.h"
-#include "proto/support/text.h"
 
 namespace baton::broker::kafka_door {
 namespace {

@@ -6,8 +6,8 @@
 #include <span>
 #include <string_view>
 
+#include "base/result.h"
 #include "broker/kafka/quota.h"
-#include "proto/support/result.h"
 
 namespace baton::broker::kafka_door {
 

@@ -2,8 +2,8 @@
 
 #include <utility>
 
+#include "base/acl_rules.h"
 #include "broker/access/rights.h"
-#include "proto/acl_rules.h"
 #include "proto/kafka/field.h"
 
 namespace baton::broker::kafka_door {

@@ -1,10 +1,10 @@
+#include "base/server/log.h"
+#include "base/text.h"
 #include "broker/api/api.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/batching.h"
 #include "broker/kafka/transactions.h"
 #include "proto/kafka/record_messages.h"
-#include "proto/server/log.h"
-#include "proto/support/text.h"
 
 namespace baton::broker::kafka_door {
 namespace {

@@ -1,10 +1,10 @@
 #include <ranges>
 
+#include "base/text.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/batching.h"
 #include "broker/kafka/log_in.h"
 #include "proto/kafka/access_messages.h"
-#include "proto/support/text.h"
 
 namespace baton::broker::kafka_door {
 namespace {

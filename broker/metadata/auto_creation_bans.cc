@@ -2,9 +2,9 @@
 
 #include <utility>
 
+#include "base/server/log.h"
+#include "base/text.h"
 #include "broker/metadata/schema.h"
-#include "proto/server/log.h"
-#include "proto/support/text.h"
 
 namespace baton::broker {
 namespace {

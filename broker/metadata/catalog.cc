@@ -6,9 +6,9 @@
 #include <unordered_set>
 #include <utility>
 
+#include "base/server/uptime.h"
+#include "base/text.h"
 #include "broker/metadata/schema.h"
-#include "proto/server/uptime.h"
-#include "proto/support/text.h"
 
 namespace baton::broker {
 namespace {

@@ -3,8 +3,8 @@
 #include <atomic>
 #include <optional>
 
+#include "base/ids.h"
 #include "broker/metadata/store.h"
-#include "proto/ids.h"
 
 namespace baton::broker {
 

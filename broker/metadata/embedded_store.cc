@@ -6,9 +6,9 @@
 #include <map>
 #include <utility>
 
+#include "base/server/log.h"
+#include "base/server/thread_pool.h"
 #include "broker/metadata/entry_database.h"
-#include "proto/server/log.h"
-#include "proto/server/thread_pool.h"
 
 namespace baton::broker {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 
 namespace baton::broker {
 namespace {

@@ -10,9 +10,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/ids.h"
 #include "broker/metadata/store.h"
 #include "broker/settings/topic_settings.h"
-#include "proto/ids.h"
 
 // What the cluster knows about its nodes and topics.
 namespace baton::broker {

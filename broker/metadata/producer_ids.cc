@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/clock.h"
 #include "broker/metadata/await.h"
 #include "broker/metadata/schema.h"
-#include "proto/support/clock.h"
 
 namespace baton::broker {
 namespace {

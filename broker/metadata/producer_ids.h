@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/ids.h"
 #include "broker/metadata/writer.h"
-#include "proto/ids.h"
 
 namespace baton::broker {
 

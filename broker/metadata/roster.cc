@@ -1,7 +1,7 @@
 #include "broker/metadata/roster.h"
 
+#include "base/text.h"
 #include "broker/metadata/schema.h"
-#include "proto/support/text.h"
 
 namespace baton::broker {
 

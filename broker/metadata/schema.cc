@@ -1,8 +1,8 @@
 #include "broker/metadata/schema.h"
 
+#include "base/text.h"
 #include "baton/stored/metadata.pb.h"
 #include "proto/acl_messages.h"
-#include "proto/support/text.h"
 #include "proto/view_settings.h"
 
 namespace baton::broker::schema {

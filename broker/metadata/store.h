@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "proto/server/executor.h"
-#include "proto/support/result.h"
+#include "base/result.h"
+#include "base/server/executor.h"
 
 namespace baton::broker {
 

@@ -4,8 +4,8 @@
 #include <unordered_set>
 #include <utility>
 
+#include "base/server/log.h"
 #include "broker/metadata/await.h"
-#include "proto/server/log.h"
 
 namespace baton::broker {
 namespace {

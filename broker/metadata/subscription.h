@@ -6,9 +6,9 @@
 #include <string>
 #include <unordered_map>
 
+#include "base/server/thread_pool.h"
 #include "broker/complaint.h"
 #include "broker/metadata/store.h"
-#include "proto/server/thread_pool.h"
 
 namespace baton::broker {
 

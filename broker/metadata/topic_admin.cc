@@ -4,11 +4,11 @@
 #include <set>
 #include <utility>
 
+#include "base/server/log.h"
+#include "base/text.h"
 #include "broker/cluster/elections.h"
 #include "broker/metadata/changes.h"
 #include "coordinator/ports.h"
-#include "proto/server/log.h"
-#include "proto/support/text.h"
 #include "proto/view_settings.h"
 
 namespace baton::broker {

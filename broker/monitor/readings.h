@@ -2,9 +2,9 @@
 
 #include <vector>
 
+#include "base/server/metrics.h"
 #include "broker/monitor/lag_monitor.h"
 #include "broker/partitions/partition_table.h"
-#include "proto/server/metrics.h"
 
 namespace baton::broker {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "proto/server/metrics.h"
+#include "base/server/metrics.h"
 
 namespace baton::broker {
 

@@ -7,8 +7,8 @@
 #include <mutex>
 #include <string>
 
+#include "base/result.h"
 #include "broker/settings/security_settings.h"
-#include "proto/support/result.h"
 
 namespace baton::broker::net {
 

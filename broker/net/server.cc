@@ -14,9 +14,9 @@
 #include <thread>
 #include <utility>
 
+#include "base/server/log.h"
 #include "broker/net/census.h"
 #include "broker/net/wire.h"
-#include "proto/server/log.h"
 
 namespace baton::broker::net {
 namespace {

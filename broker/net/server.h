@@ -8,10 +8,10 @@
 #include <system_error>
 #include <vector>
 
+#include "base/result.h"
+#include "base/server/executor.h"
 #include "broker/settings/listener.h"
 #include "broker/settings/security_settings.h"
-#include "proto/server/executor.h"
-#include "proto/support/result.h"
 
 // The doors' threads and sockets. They know nothing of any protocol.
 namespace baton::broker::net {

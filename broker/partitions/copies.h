@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "proto/support/clock.h"
+#include "base/clock.h"
 #include "storage/partition_log.h"
 
 // What a leader and its followers tell each other about one partition.

@@ -8,9 +8,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/server/executor.h"
 #include "broker/access/rights.h"
 #include "broker/partitions/requests.h"
-#include "proto/server/executor.h"
 
 namespace baton::broker {
 

@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
+#include "base/clock.h"
 #include "broker/metadata/roster.h"
 #include "broker/partitions/copies.h"
-#include "proto/support/clock.h"
 
 namespace baton::broker {
 

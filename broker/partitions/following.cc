@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/server/log.h"
 #include "broker/partitions/partition.h"
-#include "proto/server/log.h"
 
 namespace baton::broker {
 namespace {

@@ -5,8 +5,8 @@
 #include <iterator>
 #include <utility>
 
+#include "base/server/log.h"
 #include "broker/partitions/followers.h"
-#include "proto/server/log.h"
 
 namespace baton::broker {
 namespace {

@@ -9,10 +9,10 @@
 #include <string>
 #include <vector>
 
+#include "base/server/executor.h"
 #include "broker/metadata/model.h"
 #include "broker/partitions/copies.h"
 #include "broker/partitions/requests.h"
-#include "proto/server/executor.h"
 
 namespace baton::broker {
 

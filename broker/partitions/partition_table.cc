@@ -5,8 +5,8 @@
 #include <ranges>
 #include <utility>
 
-#include "proto/server/log.h"
-#include "proto/support/text.h"
+#include "base/server/log.h"
+#include "base/text.h"
 
 namespace baton::broker {
 

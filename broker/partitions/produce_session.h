@@ -3,9 +3,9 @@
 #include <deque>
 #include <memory>
 
+#include "base/server/executor.h"
 #include "broker/access/rights.h"
 #include "broker/partitions/requests.h"
-#include "proto/server/executor.h"
 
 namespace baton::broker {
 

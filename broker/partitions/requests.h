@@ -10,11 +10,11 @@
 #include <string_view>
 #include <vector>
 
+#include "base/clock.h"
+#include "base/ids.h"
+#include "base/result.h"
 #include "proto/batch_admission.h"
 #include "proto/batch_builder.h"
-#include "proto/ids.h"
-#include "proto/support/clock.h"
-#include "proto/support/result.h"
 #include "storage/partition_log.h"
 
 // What the front doors ask of partitions, and what they get back.

@@ -3,10 +3,10 @@
 #include <condition_variable>
 #include <utility>
 
+#include "base/text.h"
 #include "broker/partitions/followers.h"
 #include "broker/partitions/partition.h"
 #include "proto/record_batch.h"
-#include "proto/support/text.h"
 
 namespace baton::broker {
 

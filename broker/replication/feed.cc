@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
 #include "baton/peer/replication.pb.h"
 #include "broker/partitions/partition_table.h"
 #include "broker/replication/move_limiter.h"
-#include "proto/support/text.h"
 
 namespace baton::broker {
 namespace {

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/server/log.h"
+#include "base/text.h"
 #include "baton/peer/replication.pb.h"
 #include "broker/complaint.h"
-#include "proto/server/log.h"
-#include "proto/support/text.h"
 
 namespace baton::broker {
 namespace {

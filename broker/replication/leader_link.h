@@ -12,11 +12,11 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/server/thread_pool.h"
 #include "broker/metadata/catalog.h"
 #include "broker/partitions/partition.h"
 #include "broker/replication/peer_stream.h"
 #include "broker/replication/peers.h"
-#include "proto/server/thread_pool.h"
 
 namespace baton::peer {
 class Update_Part;  // NOLINT(readability-identifier-naming): Protobuf's name.

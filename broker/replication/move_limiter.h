@@ -6,7 +6,7 @@
 #include <mutex>
 #include <utility>
 
-#include "proto/support/clock.h"
+#include "base/clock.h"
 
 namespace baton::broker {
 

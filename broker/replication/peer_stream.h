@@ -2,7 +2,7 @@
 
 #include <memory>
 #include <string>
-#include "proto/support/result.h"
+#include "base/result.h"
 
 namespace baton::peer {
 class Report;

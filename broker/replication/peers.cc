@@ -4,10 +4,10 @@
 #include <grpcpp/impl/client_unary_call.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
 
+#include "base/grpc_channel.h"
+#include "base/text.h"
 #include "broker/settings/listener.h"
 #include "proto/compression.h"
-#include "proto/grpc_channel.h"
-#include "proto/support/text.h"
 
 namespace baton::broker {
 

@@ -7,13 +7,13 @@
 #include <set>
 #include <unordered_map>
 
+#include "base/server/thread_pool.h"
 #include "broker/complaint.h"
 #include "broker/metadata/writer.h"
 #include "broker/partitions/partition_table.h"
 #include "broker/replication/leader_link.h"
 #include "broker/replication/move_limiter.h"
 #include "broker/settings/node_settings.h"
-#include "proto/server/thread_pool.h"
 
 namespace baton::broker {
 

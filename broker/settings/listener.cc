@@ -9,7 +9,7 @@
 #include <memory>
 #include <optional>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 
 namespace baton::broker {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "proto/support/result.h"
+#include "base/result.h"
 
 // Where a front door listens, and what it tells clients to connect to.
 namespace baton::broker {

@@ -5,8 +5,8 @@
 #include <chrono>
 #include <limits>
 
+#include "base/text.h"
 #include "proto/bytes.h"
-#include "proto/support/text.h"
 
 namespace baton::broker {
 namespace {

@@ -8,13 +8,13 @@
 #include <string_view>
 #include <vector>
 
+#include "base/clock.h"
+#include "base/result.h"
+#include "base/server/log.h"
 #include "broker/settings/listener.h"
 #include "broker/settings/security_settings.h"
 #include "broker/settings/topic_settings.h"
 #include "coordinator/options.h"
-#include "proto/server/log.h"
-#include "proto/support/clock.h"
-#include "proto/support/result.h"
 #include "storage/log_store.h"
 
 namespace baton::broker {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/result.h"
 #include "broker/settings/listener.h"
-#include "proto/support/result.h"
 
 namespace baton::broker {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "proto/credentials.h"
-#include "proto/support/clock.h"
+#include "base/clock.h"
+#include "base/credentials.h"
 
 namespace baton::broker {
 

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "proto/support/result.h"
+#include "base/result.h"
 
 // The rows from which the tables of settings are made.
 namespace baton::broker {

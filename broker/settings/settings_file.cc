@@ -14,7 +14,7 @@
 #include <optional>
 #include <system_error>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 
 namespace baton::broker {
 namespace {

@@ -6,9 +6,9 @@
 #include <ranges>
 #include <set>
 
+#include "base/text.h"
 #include "broker/settings/tuning_settings.h"
 #include "proto/compression.h"
-#include "proto/support/text.h"
 #include "proto/view_settings.h"
 
 namespace baton::broker {

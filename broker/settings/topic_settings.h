@@ -8,10 +8,10 @@
 #include <string_view>
 #include <vector>
 
+#include "base/result.h"
 #include "broker/settings/feature_level.h"
 #include "broker/settings/setting.h"
 #include "proto/batch_admission.h"
-#include "proto/support/result.h"
 #include "storage/log_config.h"
 
 namespace baton::broker {

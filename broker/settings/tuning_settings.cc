@@ -4,7 +4,7 @@
 #include <array>
 #include <memory>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 
 namespace baton::broker {
 namespace {

@@ -9,9 +9,9 @@
 #include <set>
 #include <utility>
 
-#include "proto/ids.h"
-#include "proto/support/clock.h"
-#include "proto/support/result.h"
+#include "base/clock.h"
+#include "base/ids.h"
+#include "base/result.h"
 #include "storage/partition_log.h"
 
 namespace baton::broker {

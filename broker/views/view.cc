@@ -2,9 +2,9 @@
 
 #include <cmath>
 
+#include "base/text.h"
 #include "proto/batch_filter.h"
 #include "proto/partitioner.h"
-#include "proto/support/text.h"
 
 namespace baton::broker {
 namespace {

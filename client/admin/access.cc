@@ -1,11 +1,11 @@
 // Admin's calls about users and their rights.
 #include <baton/admin.h>
 
+#include "base/acl_rules.h"
+#include "base/credentials.h"
 #include "baton/v1/access.pb.h"
 #include "client/admin/blocking_cluster.h"
 #include "proto/acl_messages.h"
-#include "proto/acl_rules.h"
-#include "proto/credentials.h"
 
 namespace baton {
 namespace client {

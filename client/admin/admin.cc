@@ -1,11 +1,11 @@
 // Admin's construction, and its calls about the cluster, topics and views. Its neighbours have the rest.
 #include <baton/admin.h>
 
+#include "base/text.h"
 #include "client/admin/blocking_cluster.h"
 #include "client/net/lag.h"
 #include "client/net/rpc.h"
 #include "client/properties.h"
-#include "proto/support/text.h"
 #include "proto/view_settings.h"
 
 namespace baton {

@@ -13,10 +13,10 @@
 #include <optional>
 #include <vector>
 
+#include "base/clock.h"
+#include "base/ids.h"
 #include "client/consumer/chunk.h"
 #include "client/consumer/stored_offset.h"
-#include "proto/ids.h"
-#include "proto/support/clock.h"
 
 namespace baton::client {
 

@@ -7,9 +7,9 @@
 #include <memory>
 #include <string>
 
+#include "base/result.h"
 #include "client/consumer/records_builder.h"
 #include "proto/record_batch.h"
-#include "proto/support/result.h"
 
 namespace baton::client {
 

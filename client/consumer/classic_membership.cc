@@ -5,10 +5,10 @@
 #include <optional>
 #include <utility>
 
+#include "base/text.h"
 #include "client/consumer/group_leader.h"
 #include "client/consumer/messages.h"
 #include "proto/consumer_protocol.h"
-#include "proto/support/text.h"
 
 namespace baton::client {
 namespace {

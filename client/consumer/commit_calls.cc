@@ -3,7 +3,7 @@
 #include <optional>
 #include <utility>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 
 namespace baton::client {
 namespace {

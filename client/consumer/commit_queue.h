@@ -10,8 +10,8 @@
 #include <optional>
 #include <vector>
 
+#include "base/clock.h"
 #include "client/consumer/assignment.h"
-#include "proto/support/clock.h"
 
 namespace baton::client {
 

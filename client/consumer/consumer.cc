@@ -2,11 +2,11 @@
 
 #include <utility>
 
+#include "base/text.h"
 #include "client/consumer/consumer_core.h"
 #include "client/consumer/group_offsets.h"
 #include "client/net/lag.h"
 #include "client/net/leaders.h"
-#include "proto/support/text.h"
 
 namespace baton {
 namespace {

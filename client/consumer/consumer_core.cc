@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
 #include "client/consumer/delivery.h"
 #include "client/consumer/options.h"
-#include "proto/support/text.h"
 
 namespace baton::client {
 namespace {

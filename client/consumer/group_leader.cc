@@ -5,10 +5,10 @@
 #include <set>
 #include <utility>
 
+#include "base/text.h"
 #include "client/consumer/messages.h"
 #include "client/consumer/topic_watch.h"
 #include "client/net/worker.h"
-#include "proto/support/text.h"
 
 namespace baton::client {
 namespace {

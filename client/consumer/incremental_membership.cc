@@ -5,11 +5,11 @@
 #include <optional>
 #include <utility>
 
+#include "base/text.h"
 #include "client/consumer/group_offsets.h"
 #include "client/consumer/member_stream.h"
 #include "client/consumer/messages.h"
 #include "proto/consumer_protocol.h"
-#include "proto/support/text.h"
 
 namespace baton::client {
 namespace {

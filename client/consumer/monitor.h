@@ -4,7 +4,7 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "proto/support/clock.h"
+#include "base/clock.h"
 
 namespace baton::client {
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "client/errors.h"
 #include "client/kafka_properties.h"
 #include "client/properties.h"
 #include "coordinator/assignors/assignor.h"
-#include "proto/support/text.h"
 
 namespace baton::client {
 namespace {

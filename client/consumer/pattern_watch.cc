@@ -6,8 +6,8 @@
 #include <memory>
 #include <utility>
 
+#include "base/text.h"
 #include "client/consumer/messages.h"
-#include "proto/support/text.h"
 
 namespace baton::client {
 

@@ -2,7 +2,7 @@
 
 #include <baton/metadata.h>
 
-#include "proto/ids.h"
+#include "base/ids.h"
 
 namespace baton::client {
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <utility>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 
 namespace baton::client {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
 #include "client/consumer/messages.h"
-#include "proto/support/text.h"
 
 namespace baton::client {
 namespace {

@@ -14,11 +14,11 @@
 #include <type_traits>
 #include <vector>
 
+#include "base/ids.h"
 #include "client/logger.h"
 #include "client/net/directory.h"
 #include "client/net/retry.h"
 #include "client/net/transport.h"
-#include "proto/ids.h"
 
 namespace baton::v1 {
 class MetadataResponse;

@@ -1,7 +1,7 @@
 #include "client/net/identity.h"
 
+#include "base/acl_rules.h"
 #include "client/errors.h"
-#include "proto/acl_rules.h"
 
 namespace baton::client {
 

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "proto/credentials.h"
+#include "base/credentials.h"
 
 namespace baton::client {
 

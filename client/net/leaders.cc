@@ -4,8 +4,8 @@
 #include <numeric>
 #include <set>
 
+#include "base/text.h"
 #include "client/net/rpc.h"
-#include "proto/support/text.h"
 
 namespace baton::client {
 namespace {

@@ -8,8 +8,8 @@
 #include <mutex>
 #include <vector>
 
+#include "base/clock.h"
 #include "client/net/pending.h"
-#include "proto/support/clock.h"
 
 namespace baton::client {
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <utility>
 
-#include "proto/support/result.h"
+#include "base/result.h"
 
 namespace baton::client {
 

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "proto/support/clock.h"
+#include "base/clock.h"
 
 namespace baton::client {
 

@@ -10,9 +10,9 @@
 #include <cstdlib>
 #include <deque>
 
+#include "base/grpc_channel.h"
+#include "base/text.h"
 #include "client/net/poller.h"
-#include "proto/grpc_channel.h"
-#include "proto/support/text.h"
 
 namespace baton::client {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
 #include "client/errors.h"
 #include "client/net/loop.h"
-#include "proto/support/text.h"
 
 namespace baton {
 

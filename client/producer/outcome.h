@@ -9,9 +9,9 @@
 #include <optional>
 #include <vector>
 
+#include "base/clock.h"
+#include "base/result.h"
 #include "client/logger.h"
-#include "proto/support/clock.h"
-#include "proto/support/result.h"
 
 namespace baton::client {
 

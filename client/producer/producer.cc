@@ -4,13 +4,13 @@
 #include <thread>
 #include <utility>
 
+#include "base/text.h"
 #include "client/errors.h"
 #include "client/net/await.h"
 #include "client/net/callback_thread.h"
 #include "client/producer/accumulator.h"
 #include "client/producer/options.h"
 #include "client/producer/sender.h"
-#include "proto/support/text.h"
 
 namespace baton {
 namespace client {

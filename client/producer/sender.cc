@@ -2,8 +2,8 @@
 
 #include <utility>
 
+#include "base/text.h"
 #include "client/net/rpc.h"
-#include "proto/support/text.h"
 
 namespace baton::client {
 namespace {

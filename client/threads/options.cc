@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <string_view>
 
+#include "base/ids.h"
+#include "base/text.h"
 #include "client/consumer/options.h"
 #include "client/errors.h"
 #include "client/properties.h"
-#include "proto/ids.h"
-#include "proto/support/text.h"
 
 namespace baton::client {
 namespace {

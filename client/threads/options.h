@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "proto/support/clock.h"
+#include "base/clock.h"
 
 // The checks throw kInvalidConfig for a bad value or a contradiction.
 namespace baton::client {

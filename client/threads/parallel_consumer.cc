@@ -2,13 +2,13 @@
 
 #include <utility>
 
+#include "base/text.h"
 #include "client/logger.h"
 #include "client/threads/dead_letters.h"
 #include "client/threads/feeder.h"
 #include "client/threads/options.h"
 #include "client/threads/thread_group.h"
 #include "client/threads/work_board.h"
-#include "proto/support/text.h"
 
 namespace baton {
 namespace client {

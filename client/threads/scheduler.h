@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "proto/support/clock.h"
+#include "base/clock.h"
 
 namespace baton::client {
 

@@ -2,8 +2,8 @@
 
 #include <utility>
 
+#include "base/text.h"
 #include "client/errors.h"
-#include "proto/support/text.h"
 
 namespace baton::client {
 namespace {

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
 #include "coordinator/assignors/assignor.h"
 #include "coordinator/incremental/incremental_group.h"
 #include "proto/consumer_protocol.h"
-#include "proto/support/text.h"
 
 namespace baton::coordinator {
 namespace {

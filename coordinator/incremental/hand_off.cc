@@ -1,8 +1,8 @@
 // How an incremental group's partitions change hands, and whose commits count.
 #include <utility>
 
+#include "base/text.h"
 #include "coordinator/incremental/incremental_group.h"
-#include "proto/support/text.h"
 
 namespace baton::coordinator {
 

@@ -3,8 +3,8 @@
 #include <set>
 #include <utility>
 
+#include "base/text.h"
 #include "coordinator/incremental/incremental_group.h"
-#include "proto/support/text.h"
 
 namespace baton::coordinator {
 namespace {

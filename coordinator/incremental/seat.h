@@ -5,8 +5,8 @@
 #include <set>
 #include <string>
 
+#include "base/server/executor.h"
 #include "coordinator/incremental/api.h"
-#include "proto/server/executor.h"
 
 // An incremental group's partitions and members, which point at each other.
 namespace baton::coordinator {

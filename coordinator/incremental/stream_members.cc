@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
 #include "coordinator/incremental/incremental_group.h"
-#include "proto/support/text.h"
 
 namespace baton::coordinator {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 
 namespace baton::coordinator {
 namespace {

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/result.h"
 #include "proto/kafka/api.h"
-#include "proto/support/result.h"
 
 // Reads and writes the body of any request or response. headers.h has what precedes a body.
 namespace baton::kafka {

@@ -9,8 +9,8 @@
 #include <string>
 #include <type_traits>
 
+#include "base/ids.h"
 #include "proto/bytes.h"
-#include "proto/ids.h"
 #include "proto/kafka/api.h"
 
 // How a message is described. It is a plain struct with Kafka's field names and defaults, except that every

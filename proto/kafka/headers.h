@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/result.h"
 #include "proto/kafka/api.h"
-#include "proto/support/result.h"
 
 // On the wire a message is a 32-bit size and then a frame of that size: a header and a body. The size is
 // the caller's to read and write.

@@ -4,7 +4,7 @@
 #include <array>
 #include <regex>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 #include "tests/cli/harness.h"
 
 namespace baton::test {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 #include "tests/compose/engine.h"
 #include "tests/support/catch.h"
 #include "tests/support/skip.h"

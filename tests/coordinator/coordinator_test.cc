@@ -2,9 +2,9 @@
 #include <future>
 #include <thread>
 
+#include "base/server/thread_pool.h"
 #include "coordinator/led_partition.h"
 #include "coordinator/request_checks.h"
-#include "proto/server/thread_pool.h"
 #include "tests/coordinator/simulated_node.h"
 #include "tests/support/catch.h"
 #include "tests/support/eventually.h"

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "base/server/executor.h"
 #include "coordinator/ports.h"
 #include "proto/offsets_topic.h"
-#include "proto/server/executor.h"
 
 // Stand-ins for the broker's side of the coordinator.
 namespace baton::test {

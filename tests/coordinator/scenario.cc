@@ -4,8 +4,8 @@
 #include <ranges>
 #include <stdexcept>
 
+#include "base/text.h"
 #include "proto/consumer_protocol.h"
-#include "proto/support/text.h"
 #include "tests/coordinator/simulated_node.h"
 
 namespace baton::test {

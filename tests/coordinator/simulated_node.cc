@@ -2,8 +2,8 @@
 
 #include <stdexcept>
 
+#include "base/server/log.h"
 #include "proto/consumer_protocol.h"
-#include "proto/server/log.h"
 
 namespace baton::test {
 

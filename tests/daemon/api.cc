@@ -5,10 +5,10 @@
 
 #include <stdexcept>
 
+#include "base/grpc_channel.h"
 #include "baton/v1/broker.grpc.pb.h"
 #include "baton/v1/groups.grpc.pb.h"
 #include "baton/v1/topics.grpc.pb.h"
-#include "proto/grpc_channel.h"
 #include "tests/support/eventually.h"
 
 namespace baton::test {

@@ -6,10 +6,10 @@
 #include <string_view>
 #include <vector>
 
+#include "base/result.h"
 #include "baton/v1/broker.pb.h"
 #include "baton/v1/groups.pb.h"
 #include "baton/v1/topics.pb.h"
-#include "proto/support/result.h"
 
 // A gRPC client made of the generated stubs, as a user in any language would have. Requests are written in
 // Protobuf's text format. A call that does not end with the status OK throws, so any thread may make one.

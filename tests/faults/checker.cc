@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.h"
 #include "proto/offsets_topic.h"
 #include "proto/record_reader.h"
-#include "proto/support/text.h"
 
 namespace baton::test {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 #include "tests/faults/checker.h"
 #include "tests/faults/inspector.h"
 #include "tests/faults/note.h"

@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <string_view>
 
-#include "proto/support/clock.h"
+#include "base/clock.h"
 
 namespace baton::test {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "proto/support/clock.h"
+#include "base/clock.h"
 
 namespace baton::test {
 

@@ -4,7 +4,7 @@
 #include <list>
 #include <optional>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 #include "tests/faults/note.h"
 #include "tests/support/catch.h"
 

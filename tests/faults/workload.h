@@ -7,7 +7,7 @@
 #include <stop_token>
 #include <thread>
 
-#include "proto/support/clock.h"
+#include "base/clock.h"
 #include "tests/faults/history.h"
 
 namespace baton::test {

@@ -3,8 +3,8 @@
 #include <chrono>
 #include <utility>
 
+#include "base/text.h"
 #include "proto/kafka/headers.h"
-#include "proto/support/text.h"
 #include "tests/support/catch.h"
 #include "tests/support/process.h"
 #include "tests/support/programs.h"

@@ -2,8 +2,8 @@
 
 #include <future>
 
+#include "base/server/thread_pool.h"
 #include "broker/etcd/transport.h"
-#include "proto/server/thread_pool.h"
 #include "tests/metadata_store/fixture.h"
 #include "tests/metadata_store/relay.h"
 #include "tests/support/etcd_process.h"

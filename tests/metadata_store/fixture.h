@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "base/text.h"
 #include "broker/etcd/etcd_store.h"
 #include "broker/metadata/await.h"
-#include "proto/support/text.h"
 #include "tests/support/catch.h"
 #include "tests/support/eventually.h"
 

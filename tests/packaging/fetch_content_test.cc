@@ -19,7 +19,8 @@ std::string publish_sources(Workshop& workshop) {
                       "user.name=Test", "-c", "user.email=test@example.com"});
     workshop.out(arguments);
   };
-  git({"add", "CMakeLists.txt", "cmake", "proto", "storage", "coordinator", "broker", "client", "tools"});
+  git({"add", "CMakeLists.txt", "cmake", "base", "proto", "storage", "coordinator", "broker", "client",
+       "tools"});
   git({"commit", "--message=Snapshot"});
   return "file://" + repository;
 }

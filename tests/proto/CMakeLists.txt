@@ -1,1 +1,1 @@
-baton_test_suite(proto LINKS baton_proto baton_server_support)
+baton_test_suite(proto LINKS baton_proto baton_base_server)

@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/result.h"
 #include "proto/bytes.h"
 #include "proto/record_batch.h"
-#include "proto/support/result.h"
 
 // Sample bytes for the tests of formats, and ways to damage and read them.
 namespace baton::test {

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "proto/ids.h"
-#include "proto/server/thread_pool.h"
-#include "proto/support/text.h"
+#include "base/ids.h"
+#include "base/server/thread_pool.h"
+#include "base/text.h"
 #include "tests/proto/batches.h"
 #include "tests/support/catch.h"
 #include "tests/support/eventually.h"

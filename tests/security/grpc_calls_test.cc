@@ -7,7 +7,7 @@
 
 #include <filesystem>
 
-#include "proto/credentials.h"
+#include "base/credentials.h"
 #include "tests/security/every_call.h"
 #include "tests/support/cluster.h"
 

@@ -1,10 +1,10 @@
 #include <fstream>
 #include <list>
 
+#include "base/base64.h"
 #include "broker/access/scram.h"
 #include "proto/kafka/access_messages.h"
 #include "proto/kafka/cluster_messages.h"
-#include "proto/support/base64.h"
 #include "tests/security/vault.h"
 #include "tests/support/cluster.h"
 #include "tests/support/programs.h"

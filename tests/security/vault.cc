@@ -2,10 +2,10 @@
 
 #include <openssl/evp.h>
 
+#include "base/base64.h"
+#include "base/text.h"
 #include "broker/access/scram.h"
 #include "proto/kafka/access_messages.h"
-#include "proto/support/base64.h"
-#include "proto/support/text.h"
 
 namespace baton::test::security {
 namespace {

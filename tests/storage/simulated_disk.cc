@@ -5,7 +5,7 @@
 #include <set>
 #include <utility>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 
 namespace baton::storage::test {
 

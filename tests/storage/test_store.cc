@@ -4,10 +4,10 @@
 #include <numeric>
 #include <ostream>
 
+#include "base/server/log.h"
+#include "base/text.h"
 #include "proto/batch_builder.h"
 #include "proto/record_reader.h"
-#include "proto/server/log.h"
-#include "proto/support/text.h"
 
 namespace baton::storage::test {
 

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <utility>
 
-#include "proto/support/result.h"
+#include "base/result.h"
 
 namespace baton::test {
 

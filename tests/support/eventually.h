@@ -3,7 +3,7 @@
 #include <chrono>
 #include <functional>
 
-#include "proto/support/clock.h"
+#include "base/clock.h"
 
 namespace baton::test {
 

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 
 namespace baton::test {
 namespace {

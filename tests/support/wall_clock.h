@@ -1,6 +1,6 @@
 #pragma once
 
-#include "proto/support/clock.h"
+#include "base/clock.h"
 #include "tests/support/broker_process.h"
 #include "tests/support/temp_dir.h"
 

@@ -7,9 +7,9 @@
 #include <cstdio>
 #include <utility>
 
-#include "proto/acl_rules.h"
-#include "proto/credentials.h"
-#include "proto/support/text.h"
+#include "base/acl_rules.h"
+#include "base/credentials.h"
+#include "base/text.h"
 #include "tools/cli/json_output.h"
 #include "tools/cli/table.h"
 

@@ -1,6 +1,6 @@
 #include "tools/cli/bench_commands.h"
 
-#include "proto/ids.h"
+#include "base/ids.h"
 #include "tools/cli/json_output.h"
 #include "tools/cli/stop_signal.h"
 #include "tools/cli/table.h"

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 #include "tools/cli/console.h"
 
 namespace baton::cli {

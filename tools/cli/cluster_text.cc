@@ -7,7 +7,7 @@
 #include <limits>
 #include <ranges>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 #include "tools/cli/table.h"
 #include "tools/cli/text_output.h"
 

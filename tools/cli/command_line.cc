@@ -5,8 +5,8 @@
 #include <functional>
 #include <limits>
 
-#include "proto/support/clock.h"
-#include "proto/support/text.h"
+#include "base/clock.h"
+#include "base/text.h"
 #include "proto/view_settings.h"
 #include "tools/cli/access_commands.h"
 #include "tools/cli/bench_commands.h"

@@ -1,5 +1,5 @@
 #include "tools/cli/connection.h"
-#include "proto/credentials.h"
+#include "base/credentials.h"
 
 #include <unistd.h>
 

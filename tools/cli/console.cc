@@ -8,7 +8,7 @@
 #include <string>
 #include <system_error>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 
 namespace baton::cli {
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <utility>
 
-#include "proto/support/result.h"
+#include "base/result.h"
 
 // How commands speak: results on standard output, everything else on standard error. They fail by throwing.
 namespace baton::cli {

@@ -8,9 +8,9 @@
 #include <map>
 #include <span>
 
-#include "proto/ids.h"
+#include "base/ids.h"
+#include "base/text.h"
 #include "proto/record_matcher.h"
-#include "proto/support/text.h"
 #include "tools/cli/finish_line.h"
 #include "tools/cli/json_output.h"
 #include "tools/cli/line_writer.h"

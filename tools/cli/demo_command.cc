@@ -7,7 +7,7 @@
 #include <deque>
 #include <thread>
 
-#include "proto/support/clock.h"
+#include "base/clock.h"
 #include "tools/cli/json_output.h"
 #include "tools/cli/stop_signal.h"
 

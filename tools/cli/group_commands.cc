@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 #include "tools/cli/carried_offsets.h"
 #include "tools/cli/group_inspection.h"
 #include "tools/cli/history_text.h"

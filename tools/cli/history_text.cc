@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 #include "tools/cli/table.h"
 #include "tools/cli/time_text.h"
 

@@ -3,10 +3,10 @@
 #include <nlohmann/json.hpp>
 #include <variant>
 
+#include "base/base64.h"
+#include "base/text.h"
 #include "proto/compression.h"
 #include "proto/offsets_topic.h"
-#include "proto/support/base64.h"
-#include "proto/support/text.h"
 #include "proto/view_settings.h"
 #include "tools/cli/text_output.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 #include "tools/cli/console.h"
 #include "tools/cli/table.h"
 #include "tools/cli/time_text.h"

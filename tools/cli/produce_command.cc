@@ -6,8 +6,8 @@
 #include <atomic>
 #include <mutex>
 
-#include "proto/ids.h"
-#include "proto/support/text.h"
+#include "base/ids.h"
+#include "base/text.h"
 #include "tools/cli/json_output.h"
 #include "tools/cli/line_reader.h"
 #include "tools/cli/stop_signal.h"

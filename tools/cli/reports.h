@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "proto/record_reader.h"
-#include "proto/support/clock.h"
 #include "tools/cli/position.h"
 #include "tools/load/workloads.h"
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <thread>
 
-#include "proto/support/clock.h"
+#include "base/clock.h"
 
 // The process-wide request to stop, for commands that have something to finish first.
 namespace baton::cli {

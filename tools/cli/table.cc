@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "proto/support/result.h"
-#include "proto/support/text.h"
+#include "base/result.h"
+#include "base/text.h"
 
 namespace baton::cli {
 namespace {

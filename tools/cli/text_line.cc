@@ -3,7 +3,7 @@
 #include <array>
 #include <utility>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 
 namespace baton::cli {
 namespace {

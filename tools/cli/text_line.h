@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "proto/support/result.h"
+#include "base/result.h"
 
 // Lines of text as editors save them. Each failure names the cause and the remedy.
 namespace baton::cli {

@@ -5,9 +5,9 @@
 #include <cctype>
 #include <map>
 
+#include "base/text.h"
 #include "proto/compression.h"
 #include "proto/offsets_topic.h"
-#include "proto/support/text.h"
 #include "proto/view_settings.h"
 #include "tools/cli/table.h"
 #include "tools/cli/time_text.h"

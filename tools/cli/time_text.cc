@@ -8,7 +8,7 @@
 #include <ctime>
 #include <utility>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 
 namespace baton::cli {
 namespace {

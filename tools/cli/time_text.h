@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "proto/support/clock.h"
+#include "base/clock.h"
 
 // Times and durations as people write and read them.
 namespace baton::cli {

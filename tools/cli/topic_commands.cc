@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 #include "tools/cli/json_output.h"
 #include "tools/cli/table.h"
 #include "tools/cli/text_output.h"

@@ -1,6 +1,6 @@
 #include "tools/cli/view_commands.h"
 
-#include "proto/support/text.h"
+#include "base/text.h"
 #include "proto/view_settings.h"
 #include "tools/cli/json_output.h"
 #include "tools/cli/table.h"

@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-#include "proto/support/clock.h"
+#include "base/clock.h"
 
 // The little that a workload needs from a client library, so that different ones do exactly the same work.
 // Each object is for one thread and one topic, is connected when it is made, and fails by throwing.

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 
 namespace baton::load {
 namespace {

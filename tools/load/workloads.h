@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "proto/support/clock.h"
+#include "base/clock.h"
 #include "tools/load/clients.h"
 
 // The loads behind `baton bench` and tools/bench. The clock starts once the clients are connected. A record

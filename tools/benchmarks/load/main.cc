@@ -9,7 +9,7 @@
 #include <span>
 #include <stdexcept>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 #include "tools/benchmarks/load/rdkafka.h"
 #include "tools/load/sdk_clients.h"
 #include "tools/load/workloads.h"

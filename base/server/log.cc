@@ -1,4 +1,4 @@
-#include "proto/server/log.h"
+#include "base/server/log.h"
 
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
@@ -8,8 +8,8 @@
 #include <mutex>
 #include <utility>
 
-#include "proto/support/clock.h"
-#include "proto/support/text.h"
+#include "base/clock.h"
+#include "base/text.h"
 
 namespace baton::log {
 namespace {

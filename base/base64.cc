@@ -1,4 +1,4 @@
-#include "proto/support/base64.h"
+#include "base/base64.h"
 
 #include <openssl/evp.h>
 

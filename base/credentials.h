@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "proto/support/result.h"
+#include "base/result.h"
 
 // Passwords and certificates, as clients and nodes read and send them. No message here holds a secret.
 namespace baton {

@@ -1,4 +1,4 @@
-#include "proto/acl_rules.h"
+#include "base/acl_rules.h"
 
 #include <arpa/inet.h>
 
@@ -7,8 +7,8 @@
 #include <cctype>
 #include <utility>
 
-#include "proto/ids.h"
-#include "proto/support/text.h"
+#include "base/ids.h"
+#include "base/text.h"
 
 namespace baton {
 namespace {

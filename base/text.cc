@@ -1,4 +1,4 @@
-#include "proto/support/text.h"
+#include "base/text.h"
 
 #include <fmt/core.h>
 

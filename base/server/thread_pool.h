@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "proto/server/executor.h"
+#include "base/server/executor.h"
 
 namespace baton {
 

@@ -1,4 +1,4 @@
-#include "proto/server/thread_pool.h"
+#include "base/server/thread_pool.h"
 
 #include <pthread.h>
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "proto/support/result.h"
+#include "base/result.h"
 
 // What makes a rule or a user's name valid, and what a rule is about.
 namespace baton {

@@ -8,9 +8,9 @@
 #include <string>
 #include <string_view>
 
-#include "proto/credentials.h"
-#include "proto/support/clock.h"
-#include "proto/support/text.h"
+#include "base/clock.h"
+#include "base/credentials.h"
+#include "base/text.h"
 
 // What every gRPC client here has in common. It is heavy, so include it only from source files.
 namespace baton {

@@ -1,4 +1,4 @@
-#include "proto/server/metrics.h"
+#include "base/server/metrics.h"
 
 #include <prometheus/counter.h>
 #include <prometheus/histogram.h>

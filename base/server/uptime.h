@@ -2,7 +2,7 @@
 
 #include <ctime>
 
-#include "proto/support/clock.h"
+#include "base/clock.h"
 
 namespace baton {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <functional>
 
-#include "proto/support/clock.h"
+#include "base/clock.h"
 
 namespace baton {
 

@@ -1,4 +1,4 @@
-#include "proto/credentials.h"
+#include "base/credentials.h"
 
 #include <openssl/err.h>
 #include <openssl/pem.h>
@@ -9,8 +9,8 @@
 #include <memory>
 #include <system_error>
 
-#include "proto/support/base64.h"
-#include "proto/support/text.h"
+#include "base/base64.h"
+#include "base/text.h"
 
 namespace baton {
 namespace {

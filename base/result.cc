@@ -1,4 +1,4 @@
-#include "proto/support/result.h"
+#include "base/result.h"
 
 #include <cstdio>
 #include <cstdlib>

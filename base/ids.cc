@@ -1,9 +1,9 @@
-#include "proto/ids.h"
+#include "base/ids.h"
 
 #include <algorithm>
 #include <random>
 
-#include "proto/support/text.h"
+#include "base/text.h"
 
 namespace baton {
 namespace {
