@@ -1,7 +1,7 @@
 #include "coordinator/coordinator.h"
 
 #include "base/text.h"
-#include "coordinator/runtime.h"
+#include "coordinator/runtime/runtime.h"
 
 namespace baton::coordinator {
 namespace {

@@ -10,12 +10,12 @@
 
 #include "base/server/log.h"
 #include "base/server/thread_pool.h"
-#include "storage/checkpointer.h"
-#include "storage/cleaner.h"
-#include "storage/log.h"
-#include "storage/log_recovery.h"
-#include "storage/recovery_sources.h"
-#include "storage/syncer.h"
+#include "storage/cleaning/cleaner.h"
+#include "storage/durability/checkpointer.h"
+#include "storage/durability/syncer.h"
+#include "storage/log/log.h"
+#include "storage/recovery/log_recovery.h"
+#include "storage/recovery/recovery_sources.h"
 
 namespace baton::storage {
 namespace {

@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "base/ids.h"
 #include "base/result.h"
-#include "storage/file_system.h"
+#include "storage/files/file_system.h"
 #include "storage/log_config.h"
 #include "storage/partition_log.h"
 

@@ -11,7 +11,7 @@
 #include <string_view>
 
 #include "base/result.h"
-#include "storage/file_system.h"
+#include "storage/files/file_system.h"
 #include "storage/log_config.h"
 
 namespace baton::storage {

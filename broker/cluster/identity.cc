@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "baton/stored/metadata.pb.h"
-#include "storage/file_io.h"
+#include "storage/files/file_io.h"
 
 namespace baton::broker {
 namespace {

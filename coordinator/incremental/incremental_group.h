@@ -7,11 +7,11 @@
 #include <unordered_map>
 #include <vector>
 
-#include "coordinator/deadlines.h"
-#include "coordinator/departures.h"
-#include "coordinator/group_members.h"
-#include "coordinator/group_offsets.h"
-#include "coordinator/history.h"
+#include "coordinator/groups/deadlines.h"
+#include "coordinator/groups/departures.h"
+#include "coordinator/groups/group_members.h"
+#include "coordinator/groups/group_offsets.h"
+#include "coordinator/groups/history.h"
 #include "coordinator/incremental/planner.h"
 #include "coordinator/options.h"
 

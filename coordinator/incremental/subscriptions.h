@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "coordinator/group_members.h"
+#include "coordinator/groups/group_members.h"
 #include "coordinator/ports.h"
 
 namespace re2 {

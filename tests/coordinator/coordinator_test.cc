@@ -3,8 +3,8 @@
 #include <thread>
 
 #include "base/server/thread_pool.h"
-#include "coordinator/led_partition.h"
-#include "coordinator/request_checks.h"
+#include "coordinator/groups/request_checks.h"
+#include "coordinator/runtime/led_partition.h"
 #include "tests/coordinator/simulated_node.h"
 #include "tests/support/catch.h"
 #include "tests/support/eventually.h"

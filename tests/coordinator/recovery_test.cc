@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "coordinator/log_mirror.h"
+#include "coordinator/runtime/log_mirror.h"
 #include "tests/coordinator/simulated_node.h"
 #include "tests/support/catch.h"
 

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "coordinator/shard.h"
+#include "coordinator/groups/shard.h"
 #include "tests/coordinator/fakes.h"
 
 // One group on the coordinator's real state machines, with a simulated log, network and clock. A seed decides

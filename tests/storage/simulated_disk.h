@@ -7,7 +7,7 @@
 #include <random>
 #include <string>
 
-#include "storage/file_system.h"
+#include "storage/files/file_system.h"
 
 namespace baton::storage::test {
 

@@ -5,8 +5,8 @@
 #include <thread>
 
 #include "proto/record_reader.h"
-#include "storage/file_io.h"
-#include "storage/syncer.h"
+#include "storage/durability/syncer.h"
+#include "storage/files/file_io.h"
 #include "tests/storage/test_store.h"
 #include "tests/support/temp_dir.h"
 

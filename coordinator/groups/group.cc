@@ -1,0 +1,111 @@
+#include "coordinator/groups/group.h"
+
+#include <utility>
+
+#include "base/text.h"
+#include "coordinator/assignors/assignor.h"
+#include "proto/consumer_protocol.h"
+
+namespace baton::coordinator {
+
+void Group::restore(offsets_topic::Record record) {
+  const auto take = [this]<typename Kind>(Kind& kind) {
+    if constexpr (std::is_same_v<Kind, offsets_topic::GroupRecord>) {
+      classic_.restore(std::move(*kind.value));
+    } else if constexpr (std::is_same_v<Kind, offsets_topic::MemberRecord>) {
+      classic_.restore(std::move(kind.member_id), std::move(*kind.value));
+    } else if constexpr (std::is_same_v<Kind, offsets_topic::RebalanceRecord>) {
+      history.restore(std::move(*kind.value));
+    } else if constexpr (requires { offsets.apply(kind); }) {
+      offsets.apply(kind);
+    } else {
+      make_incremental().restore(std::move(kind));
+    }
+  };
+  std::visit(take, record);
+}
+
+// A change of protocol that took several batches may have been cut short. The incremental group's own record,
+// which is written after its members' and deleted before them, says which side counts.
+void Group::resume(Step& step) {
+  if (incremental_ && !incremental_->is_in_log()) std::exchange(incremental_, nullptr)->evacuate(step);
+  if (incremental_ && classic_.was_joined()) classic_.evacuate(step);
+  members().resume(step);
+}
+
+GroupMembers& Group::members() { return incremental_ ? static_cast<GroupMembers&>(*incremental_) : classic_; }
+
+const GroupMembers& Group::members() const {
+  return incremental_ ? static_cast<const GroupMembers&>(*incremental_) : classic_;
+}
+
+Result<IncrementalGroup*> Group::incremental_for(const std::string& member_id, bool joins, Step& step) {
+  if (!incremental_ && !joins) return Departures().unknown_member(member_id);
+  BATON_TRY(become_incremental(step));
+  return incremental_.get();
+}
+
+Status Group::prepare_for(const JoinRequest& request, Step& step) {
+  if (request.protocol_type == kConsumerProtocolType &&
+      request.protocols.front().name == assignors::kLoadAssignor)
+    return become_incremental(step);
+  if (incremental_ && incremental_->member_count() == 0 && !incremental_->is_paused()) become_classic(step);
+  return {};
+}
+
+void Group::leave_incremental_if_unused(Step& step) {
+  if (incremental_ && incremental_->could_be_classic()) become_classic(step);
+}
+
+Result<Outcomes> Group::commit(CommitRequest request, Step& step) {
+  if (incremental_) return incremental_->commit(std::move(request), step);
+  BATON_TRY(classic_.admit_commit(request.caller, step));
+  return offsets.commit(std::move(request.offsets), options_.max_offset_metadata_bytes, step);
+}
+
+Status Group::pause(bool paused, Step& step) {
+  if (!incremental_ && !paused) return {};
+  if (!incremental_ && classic_.member_count() > 0) {
+    return fail(ErrorCode::kInconsistentGroupProtocol,
+                "group {} uses the classic protocol, whose members decide for themselves; only an "
+                "incremental group can be paused",
+                quote(id_));
+  }
+  BATON_TRY(become_incremental(step));
+  incremental_->pause(paused, step);
+  return {};
+}
+
+void Group::erase(Step& step) {
+  members().erase(step);
+  incremental_.reset();
+  history.erase(step);
+}
+
+IncrementalGroup& Group::make_incremental() {
+  if (!incremental_) {
+    incremental_ =
+        std::make_unique<IncrementalGroup>(id_, IncrementalGroup::Host{options_, topics_, offsets, history});
+  }
+  return *incremental_;
+}
+
+Status Group::become_incremental(Step& step) {
+  if (incremental_) return {};
+  if (classic_.member_count() > 0 && classic_.status().protocol_type != kConsumerProtocolType) {
+    return fail(ErrorCode::kInconsistentGroupProtocol, "group {} is of type {}, not one of consumers",
+                quote(id_), quote(classic_.status().protocol_type));
+  }
+  ClassicMembers members = classic_.members();
+  for (const auto& [id, member] : members.members) BATON_TRY(IncrementalGroup::read_guest(member.protocols));
+  make_incremental().adopt(std::move(members), step);
+  classic_.evacuate(step);
+  return {};
+}
+
+void Group::become_classic(Step& step) {
+  classic_.adopt(incremental_->classic_members(), step);
+  std::exchange(incremental_, nullptr)->evacuate(step);
+}
+
+}  // namespace baton::coordinator

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "coordinator/classic/classic_group.h"
+#include "coordinator/groups/group_offsets.h"
+#include "coordinator/groups/history.h"
+#include "coordinator/incremental/incremental_group.h"
+
+namespace baton::coordinator {
+
+// One group: its offsets, its history, and its members under whichever protocol they need. It is incremental
+// from when the first member needs that until the last such has left.
+class Group {
+ public:
+  // The references must outlive the group.
+  Group(const std::string& id, const Options& options, const TopicCatalog& topics)
+      : offsets(id, topics),
+        history(id),
+        id_(id),
+        options_(options),
+        topics_(topics),
+        classic_(id, options, history) {}
+
+  // Restore each record in any order, then resume().
+  void restore(offsets_topic::Record record);
+  void resume(Step& step);
+
+  GroupType type() const { return incremental_ ? GroupType::kIncremental : GroupType::kClassic; }
+  GroupMembers& members();
+  const GroupMembers& members() const;
+  // Null while the group is classic.
+  IncrementalGroup* incremental() { return incremental_.get(); }
+
+  // For a request from an incremental member. One that `joins` makes the group incremental.
+  Result<IncrementalGroup*> incremental_for(const std::string& member_id, bool joins, Step& step);
+  // Before a classic join. It makes an empty group classic, unless it asks for the `load` assignor, which
+  // makes any group incremental.
+  Status prepare_for(const JoinRequest& request, Step& step);
+  // After any request.
+  void leave_incremental_if_unused(Step& step);
+
+  Result<Outcomes> commit(CommitRequest request, Step& step);
+  Status pause(bool paused, Step& step);
+  // As in ClassicGroup.
+  void record_emptying(Step& step) { classic_.record_emptying(step); }
+  // Deletes the records, other than the offsets, of a group that has no members.
+  void erase(Step& step);
+
+  bool holds_nothing() const { return !members().was_joined() && offsets.empty(); }
+
+  GroupOffsets offsets;
+  History history;
+
+ private:
+  IncrementalGroup& make_incremental();
+  Status become_incremental(Step& step);
+  void become_classic(Step& step);
+
+  const std::string id_;
+  const Options& options_;
+  const TopicCatalog& topics_;
+  ClassicGroup classic_;  // Empty while there is the other.
+  std::unique_ptr<IncrementalGroup> incremental_;
+};
+
+}  // namespace baton::coordinator

@@ -1,0 +1,255 @@
+#include "coordinator/groups/shard.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/text.h"
+#include "coordinator/groups/request_checks.h"
+
+namespace baton::coordinator {
+
+class Shard::Loan {
+ public:
+  Loan(Shard& shard, std::string group_id, Step& step)
+      : shard_(shard), step_(step), group_id_(std::move(group_id)), group_(shard.find_or_add(group_id_)) {}
+  Loan(const Loan&) = delete;
+  Loan& operator=(const Loan&) = delete;
+
+  ~Loan() {
+    group_.leave_incremental_if_unused(step_);
+    shard_.deadlines_.set(group_id_, group_.members().next_deadline());
+    if (group_.holds_nothing()) shard_.groups_.erase(group_id_);
+  }
+
+  Group& operator*() const { return group_; }
+  Group* operator->() const { return &group_; }
+
+ private:
+  Shard& shard_;
+  Step& step_;
+  std::string group_id_;
+  Group& group_;
+};
+
+void Shard::restore(offsets_topic::Record record) {
+  find_or_add(std::visit([](const auto& kind) { return kind.group_id; }, record)).restore(std::move(record));
+}
+
+void Shard::resume(Step& step) {
+  for (const std::string& id : group_ids()) Loan(*this, id, step)->resume(step);
+}
+
+void Shard::join(JoinRequest request, std::string new_member_id, Callback<Result<JoinReply>> done,
+                 Step& step) {
+  if (const Status valid = check_join(request, options_); !valid) {
+    return step.reply(done, std::unexpected(valid.error()));
+  }
+  const Loan group(*this, request.group_id, step);
+  if (const Status ready = group->prepare_for(request, step); !ready) {
+    return step.reply(done, std::unexpected(ready.error()));
+  }
+  group->members().join(std::move(request), std::move(new_member_id), std::move(done), step);
+}
+
+void Shard::sync(SyncRequest request, Callback<Result<SyncReply>> done, Step& step) {
+  if (const Status valid = check_sync(request); !valid)
+    return step.reply(done, std::unexpected(valid.error()));
+  const Loan group(*this, request.group_id, step);
+  group->members().sync(std::move(request), std::move(done), step);
+}
+
+Status Shard::heartbeat(const HeartbeatRequest& request, Step& step) {
+  return Loan(*this, request.group_id, step)->members().heartbeat(request.caller, step);
+}
+
+void Shard::await_rebalance(const AwaitRebalanceRequest& request, Callback<Status> done, Step& step) {
+  Loan(*this, request.group_id, step)->members().await_rebalance(request.caller, std::move(done), step);
+}
+
+Result<Outcomes> Shard::report(MemberReport report, Step& step) {
+  BATON_TRY(check_report(report, options_));
+  const Loan group(*this, report.group_id, step);
+  const bool joins = report.attachment && !report.attachment->has_joined;
+  BATON_ASSIGN(IncrementalGroup* const members, group->incremental_for(report.member_id, joins, step));
+  return members->report(std::move(report), step);
+}
+
+void Shard::detach(const std::string& group_id, const std::string& member_id, const MemberLink& link,
+                   Step& step) {
+  const Loan group(*this, group_id, step);
+  if (IncrementalGroup* members = group->incremental()) members->detach(member_id, link, step);
+}
+
+Result<ConsumerHeartbeatReply> Shard::consumer_heartbeat(ConsumerHeartbeatRequest request, Step& step) {
+  BATON_TRY(check_heartbeat(request));
+  const Loan group(*this, request.group_id, step);
+  BATON_ASSIGN(IncrementalGroup* const members,
+               group->incremental_for(request.member_id, request.epoch == kJoiningEpoch, step));
+  return members->consumer_heartbeat(std::move(request), step);
+}
+
+Outcomes Shard::leave(const LeaveRequest& request, Step& step) {
+  return Loan(*this, request.group_id, step)->members().leave(request, step);
+}
+
+Result<Outcomes> Shard::commit(CommitRequest request, Step& step) {
+  const Loan group(*this, std::move(request.group_id), step);
+  return group->commit(std::move(request), step);
+}
+
+FetchedOffsets Shard::fetch_offsets(const FetchOffsetsRequest& request, Step& step) {
+  const Loan group(*this, request.group_id, step);
+  if (request.partitions) {
+    std::vector<TopicPartition> unseen = group->offsets.in_unseen_topics(*request.partitions);
+    // Kafka's clients do not say why they ask, but a member asks before it consumes.
+    if (!request.consuming && !unseen.empty()) {
+      const TopicNames subscribed = group->members().subscribed_topics().value_or(TopicNames());
+      std::erase_if(unseen, [&](const TopicPartition& where) { return !subscribed.contains(where.topic); });
+    }
+    group->offsets.begin_consuming(unseen, step);
+  }
+  return group->offsets.fetch(request.partitions);
+}
+
+Result<Outcomes> Shard::delete_offsets(const DeleteOffsetsRequest& request, Step& step) {
+  BATON_TRY(find(request.group_id));
+  const Loan group(*this, request.group_id, step);
+  const std::optional<TopicNames> subscribed = group->members().subscribed_topics();
+  if (!subscribed) {
+    return fail(ErrorCode::kNonEmptyGroup, "group {} has members whose subscriptions cannot be read",
+                quote(request.group_id));
+  }
+  Outcomes outcomes;
+  for (const TopicPartition& where : request.partitions) {
+    if (subscribed->contains(where.topic)) {
+      outcomes.emplace_back(fail(ErrorCode::kGroupSubscribedToTopic, "group {} is subscribed to topic {}",
+                                 quote(request.group_id), quote(where.topic)));
+    } else {
+      outcomes.push_back(group->offsets.erase(where, step));
+    }
+  }
+  return outcomes;
+}
+
+Result<GroupDescription> Shard::describe_group(const DescribeGroupRequest& request, Step& /*step*/) {
+  BATON_ASSIGN(const Group* group, find(request.group_id));
+  return group->members().describe();
+}
+
+Result<std::vector<Rebalance>> Shard::history(const HistoryRequest& request, Step& /*step*/) {
+  BATON_ASSIGN(const Group* group, find(request.group_id));
+  return group->history.entries();
+}
+
+Status Shard::pause(const PauseRequest& request, Step& step) {
+  BATON_TRY(find(request.group_id));
+  return Loan(*this, request.group_id, step)->pause(request.paused, step);
+}
+
+Status Shard::delete_group(const DeleteGroupRequest& request, Step& step) {
+  BATON_ASSIGN(Group* const group, find(request.group_id));
+  if (const std::size_t count = group->members().member_count(); count > 0) {
+    return fail(ErrorCode::kNonEmptyGroup, "group {} still has {} member{}", quote(request.group_id), count,
+                count == 1 ? "" : "s");
+  }
+  group->offsets.erase_if([](const auto&...) { return true; }, step);
+  group->erase(step);
+  groups_.erase(request.group_id);
+  deadlines_.set(request.group_id, kNever);
+  return {};
+}
+
+GroupSummaries Shard::list_groups(const ListGroupsRequest& request) const {
+  GroupSummaries summaries;
+  for (const auto& [id, group] : groups_) {
+    const offsets_topic::StoredGroup status = group.members().status();
+    if (request.states.empty() || std::ranges::count(request.states, status.state) > 0) {
+      summaries.push_back(
+          {id, status.state, status.protocol_type, group.members().member_count(), group.type()});
+    }
+  }
+  return summaries;
+}
+
+void Shard::expire(Step& step) {
+  while (std::optional<std::string> id = deadlines_.take_due(step.now)) {
+    Loan(*this, std::move(*id), step)->members().expire(step);
+  }
+}
+
+void Shard::weigh(const std::string& group_id, const PartitionEnds& ends, Step& step) {
+  const Loan group(*this, group_id, step);
+  if (IncrementalGroup* members = group->incremental()) members->weigh(ends, step);
+}
+
+void Shard::topic_changed(const std::string& name, Step& step) {
+  std::vector<std::string> concerned;
+  for (auto& [id, group] : groups_) {
+    if (group.incremental() != nullptr && group.incremental()->is_concerned_with(name))
+      concerned.push_back(id);
+  }
+  for (const std::string& id : concerned) Loan(*this, id, step)->incremental()->topic_changed(name, step);
+}
+
+void Shard::topic_deleted(const std::string& name, TopicId id, Step& step) {
+  for (auto next = groups_.begin(); next != groups_.end();) {
+    Group& group = next->second;
+    group.offsets.erase_topic(name, id, step);
+    next = group.holds_nothing() ? groups_.erase(next) : std::next(next);
+  }
+  topic_changed(name, step);
+}
+
+void Shard::sweep(TimestampMs expiry_time, Step& step) {
+  for (const std::string& id : group_ids()) {
+    const Loan group(*this, id, step);
+    group->record_emptying(step);
+    group->offsets.erase_deleted_topics(step);
+    expire_offsets(*group, expiry_time, step);
+    group->offsets.note_committed_topics(step);
+
+    // A group that has only just emptied stays a while, to tell its last members why they were removed.
+    const offsets_topic::StoredGroup status = group->members().status();
+    const bool long_empty = status.state == GroupState::kEmpty &&
+                            Millis(expiry_time - status.state_time) >=
+                                std::min(options_.retention_check_interval, options_.offsets_retention);
+    if (long_empty && group->offsets.empty() && !group->members().is_expecting_members()) group->erase(step);
+  }
+}
+
+// An offset ages from its commit or from when its group emptied, whichever is later, and never expires
+// while a member might want it.
+void Shard::expire_offsets(Group& group, TimestampMs expiry_time, Step& step) const {
+  const offsets_topic::StoredGroup status = group.members().status();
+  const TimestampMs cutoff = expiry_time - options_.offsets_retention.count();
+  const bool long_empty = status.state == GroupState::kEmpty && status.state_time <= cutoff;
+  if (!long_empty && status.state != GroupState::kStable) return;
+  if (!group.offsets.has_any_from(cutoff)) return;  // Reading every subscription costs far more.
+  const std::optional<TopicNames> subscribed = group.members().subscribed_topics();
+  if (!subscribed) return;
+  group.offsets.erase_if([&](const std::string& topic,
+                             TimestampMs time) { return time <= cutoff && !subscribed->contains(topic); },
+                         step);
+}
+
+void Shard::fail_parked(const Failure& why, Step& step) {
+  for (auto& [id, group] : groups_) group.members().fail_parked(why, step);
+}
+
+Group& Shard::find_or_add(const std::string& group_id) {
+  return groups_.try_emplace(group_id, group_id, options_, topics_).first->second;
+}
+
+Result<Group*> Shard::find(const std::string& group_id) {
+  const auto found = groups_.find(group_id);
+  if (found == groups_.end())
+    return fail(ErrorCode::kGroupIdNotFound, "there is no group {}", quote(group_id));
+  return &found->second;
+}
+
+std::vector<std::string> Shard::group_ids() const {
+  const auto ids = std::views::keys(groups_);
+  return {ids.begin(), ids.end()};
+}
+
+}  // namespace baton::coordinator

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "storage/log/log.h"
+
+namespace baton::storage {
+
+// Runs one pass of key compaction if the log is due for one. Hold its maintenance lock.
+//
+// A pass learns the last offset of each key in the part that is not yet clean, then rewrites the segments
+// from the start without the records that those supersede, merging small segments as it goes. It gives up,
+// with nothing lost, if it meets damage or Log::check_cleaning_may_go_on() fails.
+Status compact_if_due(Log& log, const CleaningView& view);
+
+}  // namespace baton::storage

@@ -1,0 +1,99 @@
+#include "storage/durability/flush.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace baton::storage {
+namespace {
+
+// Either there are too many files to sync one by one, or one was closed since it was written, so that its own
+// sync could miss a failure.
+bool needs_volume_sync(const StoreContext& store, std::span<Backlog* const> backlogs) {
+  std::size_t syncs = 0;
+  for (const Backlog* backlog : backlogs) {
+    for (const auto& [segment, from, to] : backlog->ranges) {
+      if (!segment->is_flushed_to(to.position) && segment->error_watch().file.expired()) return true;
+      // A new file counts for itself and its folder.
+      syncs += segment->is_name_flushed() ? 1 : 2;
+    }
+  }
+  return syncs > store.options.max_separate_syncs;
+}
+
+void start_syncs(std::span<Backlog* const> backlogs) {
+  for (const Backlog* backlog : backlogs) {
+    for (const Backlog::Range& range : backlog->ranges) {
+      if (const auto file = range.segment->file_if_open()) file->start_sync();
+    }
+  }
+}
+
+// `synced_folders` holds the outcomes so far, so that logs share the syncs of their common parents.
+Status sync_log(StoreContext& store, const Backlog& backlog, std::map<std::string, Status>& synced_folders) {
+  bool has_new_file = false;
+  for (const Backlog::Range& range : backlog.ranges) {
+    has_new_file |= !range.segment->is_name_flushed();
+    if (range.segment->is_flushed_to(range.to.position)) continue;
+    Segment::ErrorWatch next = range.segment->next_error_watch();
+    BATON_TRY(range.segment->sync());
+    range.segment->set_error_watch(std::move(next));
+  }
+  if (!has_new_file) return {};
+
+  const LogHome& home = backlog.log->home();
+  for (const std::string& folder :
+       {home.folder(), topic_folder(store.data_dir, topic_of(home.id)),
+        topic_name_folder(store.data_dir, home.id.topic), logs_folder(store.data_dir)}) {
+    const auto [outcome, is_new] = synced_folders.try_emplace(folder);
+    if (is_new) outcome->second = store.files.sync_folder(folder);
+    BATON_TRY(outcome->second);
+  }
+  return {};
+}
+
+// Gives the segments that the sync vouches for. Each of the others needs a sync of its own.
+std::set<const Segment*> sync_volume(StoreContext& store, std::span<Backlog* const> backlogs) {
+  struct Candidate {
+    Segment* segment;
+    std::uint64_t failures_before;
+    Segment::ErrorWatch next;
+  };
+  std::vector<Candidate> candidates;
+  for (const Backlog* backlog : backlogs) {
+    for (const auto& [segment, from, to] : backlog->ranges)
+      candidates.push_back(
+          {segment.get(), segment->error_watch().volume_failures, segment->next_error_watch()});
+  }
+  const std::optional<std::uint64_t> failures = store.volume.sync();
+  std::set<const Segment*> synced;
+  for (auto& [segment, failures_before, next] : candidates) {
+    if (failures != failures_before || segment->has_failed_to_sync()) continue;
+    segment->set_error_watch(std::move(next));
+    synced.insert(segment);
+  }
+  return synced;
+}
+
+}  // namespace
+
+void flush(StoreContext& store, std::span<Backlog* const> backlogs) {
+  std::set<const Segment*> synced;
+  if (needs_volume_sync(store, backlogs)) synced = sync_volume(store, backlogs);
+  if (synced.empty() && backlogs.size() > 1) start_syncs(backlogs);
+
+  std::map<std::string, Status> synced_folders;
+  for (Backlog* backlog : backlogs) {
+    const bool is_covered = std::ranges::all_of(
+        backlog->ranges, [&](const Backlog::Range& range) { return synced.contains(range.segment.get()); });
+    if (!is_covered) backlog->status = sync_log(store, *backlog, synced_folders);
+    if (!backlog->status) continue;
+    for (const Backlog::Range& range : backlog->ranges) range.segment->mark_flushed(range.to.position);
+  }
+}
+
+}  // namespace baton::storage

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <span>
+
+#include "storage/log/log.h"
+
+namespace baton::storage {
+
+// Syncs the segment files of the backlogs, and the folders that lead to new ones. Sets the status of each
+// backlog that could not be made durable.
+void flush(StoreContext& store, std::span<Backlog* const> backlogs);
+
+}  // namespace baton::storage

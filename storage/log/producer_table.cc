@@ -1,0 +1,151 @@
+#include "storage/log/producer_table.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace baton::storage {
+namespace {
+
+Result<std::optional<Appended>> expect_sequence(const BatchHeaderView& batch, std::int32_t expected) {
+  if (batch.base_sequence() == expected) return std::nullopt;
+  return fail(ErrorCode::kOutOfOrderSequenceNumber, "producer {} sent sequence {}, but {} comes next",
+              batch.producer_id(), batch.base_sequence(), expected);
+}
+
+// Sequences wrap, so half of the others count as later.
+bool is_later(std::int32_t sequence, std::int32_t than) {
+  constexpr std::int32_t kHalfOfSequences = 1 << 30;
+  return advance_sequence(sequence, -than) < kHalfOfSequences;
+}
+
+bool is_idempotent(const BatchHeaderView& batch) {
+  return batch.has_producer() && batch.base_sequence() >= 0;
+}
+
+}  // namespace
+
+Result<std::optional<Appended>> ProducerTable::check(const BatchHeaderView& batch,
+                                                     FirstSequence first_sequence) const {
+  if (!is_idempotent(batch)) return std::nullopt;
+  const auto found = producers_.find(batch.producer_id());
+  if (found == producers_.end()) {
+    if (batch.base_sequence() == 0 || first_sequence == FirstSequence::kAny || accepts_any_first_sequence_)
+      return std::nullopt;
+    return fail(ErrorCode::kUnknownProducerId, "producer {} sent sequence {}, but 0 comes next",
+                batch.producer_id(), batch.base_sequence());
+  }
+
+  const Producer& producer = found->second;
+  if (batch.producer_epoch() < producer.epoch) {
+    return fail(ErrorCode::kInvalidProducerEpoch, "producer {} sent epoch {}, but has written with epoch {}",
+                batch.producer_id(), batch.producer_epoch(), producer.epoch);
+  }
+  const StoredBatch& last = producer.batches.back();
+  const bool may_skip = last.base_offset < last_gap_end_;
+  if (batch.producer_epoch() > producer.epoch)
+    return expect_sequence(batch, may_skip ? batch.base_sequence() : 0);
+
+  for (const StoredBatch& stored : producer.batches) {
+    if (stored.base_sequence == batch.base_sequence() &&
+        stored.last_offset_delta == batch.last_offset_delta()) {
+      return Appended{.base_offset = stored.base_offset,
+                      .end_offset = stored.end_offset(),
+                      .max_timestamp = stored.max_timestamp,
+                      .duplicate = true};
+    }
+  }
+  const std::int32_t next = advance_sequence(advance_sequence(last.base_sequence, last.last_offset_delta), 1);
+  if (may_skip && is_later(batch.base_sequence(), next)) return std::nullopt;
+  return expect_sequence(batch, next);
+}
+
+void ProducerTable::record(const BatchHeaderView& batch, TimestampMs now) {
+  if (!is_idempotent(batch)) return;
+  Producer& producer = producers_[batch.producer_id()];
+  if (producer.epoch != batch.producer_epoch()) producer.batches.clear();
+  if (producer.batches.size() == kRememberedBatches) producer.batches.erase(producer.batches.begin());
+  producer.epoch = batch.producer_epoch();
+  producer.last_write_time = now;
+  producer.batches.push_back({.base_sequence = batch.base_sequence(),
+                              .last_offset_delta = batch.last_offset_delta(),
+                              .base_offset = batch.base_offset(),
+                              .max_timestamp = batch.max_timestamp()});
+}
+
+std::set<ProducerId> ProducerTable::forget_from(Offset offset) {
+  std::set<ProducerId> with_older_batches;
+  for (auto& [id, producer] : producers_) {
+    const bool remembers_all = producer.epoch == 0 && producer.batches.front().base_sequence == 0;
+    std::erase_if(producer.batches,
+                  [offset](const StoredBatch& batch) { return batch.end_offset() > offset; });
+    if (producer.batches.empty() && !remembers_all) with_older_batches.insert(id);
+  }
+  std::erase_if(producers_, [](const auto& entry) { return entry.second.batches.empty(); });
+  last_gap_end_ = std::min(last_gap_end_, offset);
+  return with_older_batches;
+}
+
+void ProducerTable::note_gap_before(Offset offset) {
+  last_gap_end_ = std::max(last_gap_end_, offset);
+  accept_any_first_sequence();
+}
+
+bool ProducerTable::forget_quiet_since(TimestampMs time) {
+  const auto is_quiet = [time](const auto& entry) { return entry.second.last_write_time <= time; };
+  if (std::erase_if(producers_, is_quiet) == 0) return false;
+  accept_any_first_sequence();
+  return true;
+}
+
+void ProducerTable::shrink_to(std::size_t limit) {
+  if (producers_.size() <= limit) return;
+  std::vector<std::pair<Offset, ProducerId>> by_last_write;
+  by_last_write.reserve(producers_.size());
+  for (const auto& [id, producer] : producers_) {
+    by_last_write.emplace_back(producer.batches.back().base_offset, id);
+  }
+  std::ranges::sort(by_last_write);
+  by_last_write.resize(producers_.size() - limit + (limit / 10));
+  for (const auto& [offset, id] : by_last_write) producers_.erase(id);
+  accept_any_first_sequence();
+}
+
+void ProducerTable::write(ByteWriter& out) const {
+  out.boolean(accepts_any_first_sequence_);
+  out.varint(last_gap_end_);
+  out.compact_array_length(producers_.size());
+  for (const auto& [id, producer] : producers_) {
+    out.varint(id);
+    out.int16(producer.epoch);
+    out.varint(producer.last_write_time);
+    out.compact_array_length(producer.batches.size());
+    for (const StoredBatch& batch : producer.batches) {
+      out.varint(batch.base_sequence);
+      out.varint(batch.last_offset_delta);
+      out.varint(batch.base_offset);
+      out.varint(batch.max_timestamp);
+    }
+  }
+}
+
+ProducerTable ProducerTable::read(ByteReader& in) {
+  ProducerTable table;
+  table.accepts_any_first_sequence_ = in.boolean();
+  table.last_gap_end_ = in.varlong();
+  for (std::size_t left = in.compact_array_length(); left > 0; --left) {
+    Producer& producer = table.producers_[in.varlong()];
+    producer.epoch = in.int16();
+    producer.last_write_time = in.varlong();
+    producer.batches.resize(in.compact_array_length());
+    if (producer.batches.empty() || producer.batches.size() > kRememberedBatches) in.fail();
+    for (StoredBatch& batch : producer.batches) {
+      batch = {.base_sequence = in.varint(),
+               .last_offset_delta = in.varint(),
+               .base_offset = in.varlong(),
+               .max_timestamp = in.varlong()};
+    }
+  }
+  return table;
+}
+
+}  // namespace baton::storage

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <optional>
+
+#include "storage/log/log.h"
+
+// The two look-ups by timestamp. They read only the chunks that the indexes cannot rule out.
+namespace baton::storage {
+
+Result<std::optional<TimedOffset>> find_first_at_or_after(Log& log, TimestampMs time, Offset limit);
+Result<std::optional<TimedOffset>> find_max_timestamp(Log& log, Offset limit);
+
+}  // namespace baton::storage

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "storage/log/epoch_history.h"
+#include "storage/log/producer_table.h"
+#include "storage/segments/damage_list.h"
+#include "storage/segments/segment_summary.h"
+
+namespace baton::storage {
+
+inline constexpr TimestampMs kNever = std::numeric_limits<TimestampMs>::max();
+
+struct CompactionProgress {
+  // Below it, no key appears twice.
+  Offset clean_end = 0;
+  // When the first of the tombstones below clean_end may go.
+  TimestampMs next_tombstone_expiry = kNever;
+  // The first expired tombstone that only the tombstone limit has kept.
+  Offset first_held_tombstone = kNoLimit;
+};
+
+// What a log knows apart from its segments.
+struct LogState {
+  // Rises whenever the log's tail is cut, which voids the journal entries from before.
+  std::uint32_t incarnation = 0;
+  // The tail has just been cut, and what that did to the files may not be durable yet.
+  bool is_being_cut = false;
+  Offset start_offset = 0;
+  Offset committed_offset = 0;
+  CompactionProgress compaction;
+  EpochHistory epochs;
+  ProducerTable producers;
+  DamageList damage;
+
+  // For each batch of the log, in order, with the offset at which the log ended before it.
+  void record(const BatchHeaderView& batch, Offset previous_end, TimestampMs now);
+  void advance_start(Offset offset);
+  // For a log that now ends at `offset`. Leaves the producers to the caller.
+  void lower_end(Offset offset);
+};
+
+// A log as it was at a moment when all of it had been synced. Up to its last segment it decides which files
+// belong to the log; only what follows needs to be scanned after a crash.
+struct RecoveryPoint {
+  LogState state;
+  std::vector<SegmentSummary> segments;
+
+  Offset end_offset() const { return segments.empty() ? state.start_offset : segments.back().end.offset; }
+};
+
+// What recovery has made of a log's files.
+struct RecoveredLog {
+  RecoveryPoint point;
+  // The segments from this base offset on may not be durable.
+  Offset unflushed_base = kNoLimit;
+  // By base offset, the descriptors that it has written through, which hear of any failure of those writes.
+  std::map<Offset, std::shared_ptr<File>> repaired{};
+  std::uint64_t volume_failures = 0;  // When it began.
+};
+
+std::string encode_recovery_point(const LogState& state, std::span<const SegmentSummary> segments);
+Result<RecoveryPoint> decode_recovery_point(std::string_view bytes);
+
+}  // namespace baton::storage

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "proto/record_batch.h"
+#include "storage/files/file_system.h"
+#include "storage/segments/segment_summary.h"
+
+namespace baton::storage {
+
+// Reads part of a segment file batch by batch, and trusts nothing in it. A batch is valid if its checksum
+// holds and its offsets, which the checksum does not cover, follow on from the batch before.
+class BatchScanner {
+ public:
+  // No valid batch reaches past either field of `to`. The file may be shorter than that.
+  BatchScanner(File& file, Boundary from, Boundary to, bool allow_gaps);
+
+  // Nothing at the end, or at bytes that are no valid batch. The view lasts until the next call.
+  Result<std::optional<BatchView>> next();
+  // Moves from invalid bytes to the next valid batch, or to `to` if there is none.
+  Status skip_damage();
+
+  // Calls `visit(BatchView)`, which returns a Status, for as long as next() finds batches.
+  Status for_each(const auto& visit) {
+    while (true) {
+      BATON_ASSIGN(const auto batch, next());
+      if (!batch) return {};
+      BATON_TRY(visit(*batch));
+    }
+  }
+
+  const Boundary& at() const { return at_; }
+  bool finished() const { return at_.position >= to_.position; }
+
+ private:
+  Result<std::optional<BatchView>> valid_batch_at(std::uint64_t position, bool allow_gap);
+  // At least `size` bytes, unless the range or the file ends first.
+  Result<std::string_view> bytes_at(std::uint64_t position, std::size_t size);
+
+  File& file_;
+  Boundary at_;
+  const Boundary to_;
+  const bool allow_gaps_;
+  std::string window_;
+  std::uint64_t window_position_ = 0;
+};
+
+// The failure that a reader of the offsets from `first` to just before `end` gets.
+std::unexpected<Failure> damage_failure(std::string_view path, Offset first, Offset end);
+
+}  // namespace baton::storage
