@@ -25,7 +25,7 @@ MetadataWriter::Steps write_acls(std::vector<Acl> acls, Change change) {
   std::ranges::stable_partition(acls, [first](const Acl& acl) { return acl.permission == first; });
   MetadataWriter::Steps steps;
   for (const Acl& acl : acls) {
-    if (steps.empty() || steps.back().writes.size() == Transaction::kMaxOperations) steps.emplace_back();
+    if (steps.empty() || steps.back().writes.size() == MetadataTxn::kMaxOperations) steps.emplace_back();
     steps.back().writes.push_back({schema::rule_key(acl), change == Change::kAdd
                                                               ? std::optional(schema::encode_rule(acl))
                                                               : std::nullopt});

@@ -199,9 +199,9 @@ Result<MovePlan> ClusterAdmin::carry_out(const Draft& draft, const MoveOptions& 
     BATON_TRY(writer_.update([&]() -> Result<MetadataWriter::Steps> {
       MetadataWriter::Steps steps = draft.steps(catalog_);
       if (options.bytes_per_second != catalog_.roster()->move_bytes_per_second) {
-        const Transaction::Write rate{std::string(schema::kMoveRateKey),
+        const MetadataTxn::Write rate{std::string(schema::kMoveRateKey),
                                       schema::encode_move_rate(options.bytes_per_second)};
-        steps.insert(steps.begin(), Transaction{.writes = {rate}});
+        steps.insert(steps.begin(), MetadataTxn{.writes = {rate}});
       }
       return steps;
     }));

@@ -91,7 +91,7 @@ MetadataWriter::Steps Controller::plan_partitions(const Agenda& agenda) const {
         if (is_internal_topic(topic.name)) grow_offsets_partition(next, index, *roster);
         return next != state ? std::optional(std::move(next)) : std::nullopt;
       });
-  for (Transaction& step : steps) {
+  for (MetadataTxn& step : steps) {
     step.guards.push_back({std::string(schema::kControllerKey), roster->controller_revision});
   }
   return steps;

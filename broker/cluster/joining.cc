@@ -120,7 +120,7 @@ class Joining {
   // Gives the cluster that the store then has, which is another if another node was quicker.
   Result<ClusterRecord> found_cluster(const ClusterRecord& cluster) {
     BATON_TRY(await(*store_, &MetadataStore::commit,
-                    Transaction{{guard_}, {{guard_.key, schema::encode_cluster(cluster)}}}));
+                    MetadataTxn{{guard_}, {{guard_.key, schema::encode_cluster(cluster)}}}));
     BATON_ASSIGN(const std::optional<ClusterRecord> found, read_cluster());
     if (!found)
       return fail(ErrorCode::kKafkaStorageError, "the metadata store lost the cluster that was just founded");
@@ -136,7 +136,7 @@ class Joining {
                   "the data folder has no metadata to move into etcd; restore its metadata folder");
     }
     BATON_TRY(identity_.save(settings_.data_dir));
-    for (Transaction& step : changes::copy(std::move(own.entries))) {
+    for (MetadataTxn& step : changes::copy(std::move(own.entries))) {
       step.guards.push_back(guard_);
       BATON_ASSIGN(const std::optional<Revision> written,
                    await(*store_, &MetadataStore::commit, std::move(step)));
@@ -219,7 +219,7 @@ class Joining {
   std::optional<Identity> saved_;
   Identity identity_;
   std::unique_ptr<MetadataStore> store_;
-  Transaction::Guard guard_{std::string(schema::kClusterKey), kAbsent};
+  MetadataTxn::Guard guard_{std::string(schema::kClusterKey), kAbsent};
 };
 
 }  // namespace

@@ -59,7 +59,7 @@ void Registration::note_outdated() {
   if (steady_now() - renewed_at_.load() > time_to_live_ * 3 / 4) is_cut_off_ = true;
 }
 
-Status Registration::enter(Transaction with) {
+Status Registration::enter(MetadataTxn with) {
   const std::scoped_lock lock(mutex_);
   BATON_ASSIGN(const LeaseId lease, await(store_, &MetadataStore::grant_lease, time_to_live_));
   with.guards.push_back({schema::node_key(node_.id), kAbsent});
@@ -97,7 +97,7 @@ Status Registration::enter_again() {
   return {};
 }
 
-Transaction::Write Registration::entry(LeaseId lease) const {
+MetadataTxn::Write Registration::entry(LeaseId lease) const {
   return {schema::node_key(node_.id), schema::encode_node(node_), lease};
 }
 

@@ -36,9 +36,9 @@ class Registration {
   bool is_cut_off() const { return is_cut_off_; }
 
  private:
-  Status enter(Transaction with);
+  Status enter(MetadataTxn with);
   Status enter_again();
-  Transaction::Write entry(LeaseId lease) const;
+  MetadataTxn::Write entry(LeaseId lease) const;
   void renew_after(Instant last);
   Status renew();
 

@@ -52,7 +52,7 @@ class EtcdStore final : public MetadataStore {
     });
   }
 
-  void commit(Transaction transaction, Callback<Result<std::optional<Revision>>> done) override {
+  void commit(MetadataTxn transaction, Callback<Result<std::optional<Revision>>> done) override {
     thread_.post([this, transaction = std::move(transaction), done = as_callback(std::move(done))]() mutable {
       if (const Status valid = transaction.check(); !valid) return done(std::unexpected(valid.error()));
       client_.ask_once(messages_.transaction(transaction), {},

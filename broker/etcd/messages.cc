@@ -76,15 +76,15 @@ Result<Page> Messages::parse_page(const std::string& body) const {
   return page;
 }
 
-Request Messages::transaction(const Transaction& transaction) const {
+Request Messages::transaction(const MetadataTxn& transaction) const {
   wire::TxnRequest request;
-  for (const Transaction::Guard& guard : transaction.guards) {
+  for (const MetadataTxn::Guard& guard : transaction.guards) {
     wire::TxnRequest::Guard& added = *request.add_guards();
     added.set_subject(wire::TxnRequest::Guard::SUBJECT_REVISION);
     added.set_key(root_ + guard.key);
     added.set_revision(guard.revision);
   }
-  for (const Transaction::Write& write : transaction.writes) {
+  for (const MetadataTxn::Write& write : transaction.writes) {
     if (!write.value) {
       request.add_writes()->mutable_erase()->set_key(root_ + write.key);
       continue;

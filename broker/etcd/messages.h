@@ -51,7 +51,7 @@ class Messages {
                 std::int64_t max_entries) const;
   Result<Page> parse_page(const std::string& body) const;
 
-  Request transaction(const Transaction& transaction) const;
+  Request transaction(const MetadataTxn& transaction) const;
   static Result<std::optional<Revision>> parse_commit(const std::string& body);
 
   Request watch(const std::string& prefix, Revision first_revision) const;

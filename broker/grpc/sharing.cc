@@ -69,14 +69,14 @@ class Encoding final : public google::protobuf::io::ZeroCopyOutputStream {
 }  // namespace
 
 grpc::ByteBuffer serialise_sharing(std::unique_ptr<const Message> message) {
-  using Share = std::shared_ptr<const Encoding>;
-  const auto release = [](void* share) { delete static_cast<Share*>(share); };
+  using EncodingPtr = std::shared_ptr<const Encoding>;
+  const auto release = [](void* owner) { delete static_cast<EncodingPtr*>(owner); };
   std::ignore = message->ByteSizeLong();  // Caches the sizes.
-  const Share encoding = std::make_shared<const Encoding>(std::move(message));
+  const EncodingPtr encoding = std::make_shared<const Encoding>(std::move(message));
   std::vector<grpc::Slice> slices;
   slices.reserve(encoding->runs().size());
   for (const std::span<char> run : encoding->runs()) {
-    if (!run.empty()) slices.emplace_back(run.data(), run.size(), release, new Share(encoding));
+    if (!run.empty()) slices.emplace_back(run.data(), run.size(), release, new EncodingPtr(encoding));
   }
   return {slices.data(), slices.size()};
 }

@@ -20,7 +20,7 @@ namespace baton::broker::kafka_door {
 
 class Fetcher;
 class LogIn;
-class Quota;
+class Budget;
 class SkipMarkers;
 
 // This door's name in an Endpoint.
@@ -78,7 +78,7 @@ class Call {
   // The core, for the user who has logged in. Only for an API that needs a log-in.
   virtual const Api& api() const = 0;
   // The door's memory. While it is spent, a large answer should be avoided.
-  virtual std::shared_ptr<const Quota> memory() const = 0;
+  virtual std::shared_ptr<const Budget> memory() const = 0;
   // Counts a decoded request of so many array elements against that memory, for as long as the call lasts.
   virtual void charge_for(std::size_t items) = 0;
   // Runs `hurry` on the loop if the unanswered call should wait no longer: the client

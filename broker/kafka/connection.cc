@@ -61,7 +61,7 @@ class Connection::Exchange final : public Call {
   Sessions& sessions() override { return connection_.lock()->sessions_; }
   const net::Peer& peer() const override { return *peer_; }
   const Api& api() const override { return connection_.lock()->api_.value(); }
-  std::shared_ptr<const Quota> memory() const override { return connection_.lock()->commons_.memory; }
+  std::shared_ptr<const Budget> memory() const override { return connection_.lock()->commons_.memory; }
   void charge_for(std::size_t items) override {
     decoded_.resize(items * kBytesPerItem);
     connection_.lock()->pending(number_).is_heavy = decoded_.amount() > Inbox::kMaxReadBytes;

@@ -28,9 +28,9 @@ struct Commons {
   Routes routes;
   // For frames, decoded requests and unsent responses. Once it is spent, a connection gets on with one small
   // request at a time.
-  const std::shared_ptr<Quota> memory = std::make_shared<Quota>(limits.max_queued_bytes);
+  const std::shared_ptr<Budget> memory = std::make_shared<Budget>(limits.max_queued_bytes);
   // Lets one connection finish a large frame even then, or unfinished ones could hold the memory for ever.
-  const std::shared_ptr<Quota> overdraft = std::make_shared<Quota>(1);
+  const std::shared_ptr<Budget> overdraft = std::make_shared<Budget>(1);
 };
 
 // One client's requests, from their bytes to their answers'. They take effect and are answered in order.

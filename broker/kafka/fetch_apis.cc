@@ -78,7 +78,7 @@ bool decode_forgotten(const Api& api, const kafka::FetchRequest& request, kafka:
 class FetchApi {
  public:
   explicit FetchApi(const KafkaLimits& limits)
-      : room_(std::make_shared<Quota>(limits.max_session_partitions)) {}
+      : room_(std::make_shared<Budget>(limits.max_session_partitions)) {}
 
   void serve(const kafka::FetchRequest& request, const Reply<kafka::FetchResponse>& reply) {
     Call& call = reply.call();
@@ -132,7 +132,7 @@ class FetchApi {
     return static_cast<std::int32_t>(sessions_opened_++ % std::numeric_limits<std::int32_t>::max()) + 1;
   }
 
-  const std::shared_ptr<Quota> room_;
+  const std::shared_ptr<Budget> room_;
   std::atomic<std::uint64_t> sessions_opened_ = 0;
 };
 

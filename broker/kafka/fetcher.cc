@@ -20,7 +20,7 @@ kafka::FetchablePartitionResponse encode_partition(const FetchedPartition& fetch
 
 }  // namespace
 
-Fetcher::Fetcher(std::shared_ptr<FetchSession> core, std::shared_ptr<Quota> room,
+Fetcher::Fetcher(std::shared_ptr<FetchSession> core, std::shared_ptr<Budget> room,
                  std::shared_ptr<SkipMarkers> markers)
     : core_(std::move(core)), markers_(std::move(markers)), room_(std::move(room)) {}
 

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "broker/kafka/quota.h"
+#include "broker/kafka/budget.h"
 #include "broker/kafka/routes.h"
 #include "broker/kafka/skip_markers.h"
 #include "broker/partitions/fetch_session.h"
@@ -36,7 +36,7 @@ class Fetcher {
   static constexpr std::int32_t kNoSession = 0;
 
   // A session's partitions count against `room`.
-  Fetcher(std::shared_ptr<FetchSession> core, std::shared_ptr<Quota> room,
+  Fetcher(std::shared_ptr<FetchSession> core, std::shared_ptr<Budget> room,
           std::shared_ptr<SkipMarkers> markers);
 
   // These two come before fetch(). They return false if the partitions do not fit: after the first, it can

@@ -29,7 +29,7 @@ std::string_view foreign_protocol(std::string_view opening) {
 }  // namespace
 
 struct Inbox::Buffer {
-  Buffer(std::shared_ptr<Quota> memory, std::size_t size)
+  Buffer(std::shared_ptr<Budget> memory, std::size_t size)
       : bytes(std::make_unique_for_overwrite<char[]>(size)), capacity(size), claim(std::move(memory)) {
     claim.resize(size);
   }
@@ -39,7 +39,7 @@ struct Inbox::Buffer {
   Claim claim;
 };
 
-Inbox::Inbox(std::shared_ptr<Quota> memory, std::size_t max_frame_bytes)
+Inbox::Inbox(std::shared_ptr<Budget> memory, std::size_t max_frame_bytes)
     : memory_(std::move(memory)), max_frame_bytes_(max_frame_bytes) {}
 
 std::span<char> Inbox::room() {

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "base/result.h"
-#include "broker/kafka/quota.h"
+#include "broker/kafka/budget.h"
 
 namespace baton::broker::kafka_door {
 
@@ -25,7 +25,7 @@ class Inbox {
   static constexpr std::size_t kMaxReadBytes = std::size_t{64} << 10;
 
   // Buffers count against `memory` for as long as the inbox or a frame holds them.
-  Inbox(std::shared_ptr<Quota> memory, std::size_t max_frame_bytes);
+  Inbox(std::shared_ptr<Budget> memory, std::size_t max_frame_bytes);
 
   // Where to receive into; never empty. Follow it with add(), and then with next() until that has no frame.
   std::span<char> room();
@@ -43,7 +43,7 @@ class Inbox {
   Result<std::size_t> check_size(std::string_view field) const;
   void move_to_new_buffer(std::size_t capacity);
 
-  const std::shared_ptr<Quota> memory_;
+  const std::shared_ptr<Budget> memory_;
   const std::size_t max_frame_bytes_;
 
   std::shared_ptr<Buffer> buffer_;

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <system_error>
 
+#include "broker/kafka/budget.h"
 #include "broker/kafka/call.h"
-#include "broker/kafka/quota.h"
 #include "broker/net/server.h"
 
 namespace baton::broker::kafka_door {
@@ -18,7 +18,7 @@ namespace baton::broker::kafka_door {
 class Outbox {
  public:
   // What it holds in memory counts against `memory`.
-  explicit Outbox(std::shared_ptr<Quota> memory) : claim_(std::move(memory)) {}
+  explicit Outbox(std::shared_ptr<Budget> memory) : claim_(std::move(memory)) {}
 
   // Queues one frame, behind its size.
   void add(std::string_view header, Answer body);

@@ -21,13 +21,13 @@ Status AutoCreationBans::impose(const std::string& name, std::string reason) {
   const std::optional<AutoCreationBan> present = find_in_force(name);
   if (present && Millis(clock_.now() - present->asked_at) < kPrecision) return {};
   return writer_.update([&]() -> Result<MetadataWriter::Steps> {
-    Transaction change;
+    MetadataTxn change;
     impose_with(change, name, reason);
     return change.writes.empty() ? MetadataWriter::Steps() : MetadataWriter::Steps{std::move(change)};
   });
 }
 
-void AutoCreationBans::impose_with(Transaction& change, const std::string& name, std::string reason) {
+void AutoCreationBans::impose_with(MetadataTxn& change, const std::string& name, std::string reason) {
   remove_lapsed_with(change, name);
   if (catalog_.ban_count() + unstored_.size() >= kMaxBans && !find_in_force(name)) {
     return log::warn("{} may be created automatically, as {} other names are banned already", name, kMaxBans);
@@ -65,7 +65,7 @@ void AutoCreationBans::note_asked_for(const std::string& name) {
     log::refusal(fmt::format("cannot record that {} was asked for: {}", name, renewed.error().message));
 }
 
-void AutoCreationBans::lift_with(Transaction& creation, const std::string& name) {
+void AutoCreationBans::lift_with(MetadataTxn& creation, const std::string& name) {
   const std::optional<AutoCreationBan> stored = catalog_.find_ban(name);
   creation.guards.push_back({schema::ban_key(name), stored ? stored->revision : kAbsent});
   if (stored) creation.writes.push_back({.key = schema::ban_key(name)});
@@ -83,7 +83,7 @@ bool AutoCreationBans::has_lapsed(const AutoCreationBan& ban) {
   return Millis(clock_.expiry_time() - ban.asked_at) > kDuration + kPrecision;
 }
 
-void AutoCreationBans::remove_lapsed_with(Transaction& change, const std::string& except) {
+void AutoCreationBans::remove_lapsed_with(MetadataTxn& change, const std::string& except) {
   if (steady_now() < next_removal_) return;
   std::erase_if(unstored_, [this](const auto& entry) { return has_lapsed(entry.second); });
   std::erase_if(logged_, [this](const std::string& name) { return !find_in_force(name); });

@@ -26,7 +26,7 @@ class AutoCreationBans {
   // `reason` continues "since". Blocks.
   Status impose(const std::string& name, std::string reason);
   // The same as a part of another change.
-  void impose_with(Transaction& change, const std::string& name, std::string reason);
+  void impose_with(MetadataTxn& change, const std::string& name, std::string reason);
 
   // Stores those that this node has kept to itself, once the feature level allows it. Blocks.
   void share();
@@ -37,12 +37,12 @@ class AutoCreationBans {
   void note_asked_for(const std::string& name);
 
   // For the last step of a creation. It ends any ban, and fails if another has been imposed meanwhile.
-  void lift_with(Transaction& creation, const std::string& name);
+  void lift_with(MetadataTxn& creation, const std::string& name);
 
  private:
   std::optional<AutoCreationBan> find_in_force(const std::string& name);
   bool has_lapsed(const AutoCreationBan& ban);
-  void remove_lapsed_with(Transaction& change, const std::string& except);
+  void remove_lapsed_with(MetadataTxn& change, const std::string& except);
 
   MetadataWriter& writer_;
   const Catalog& catalog_;

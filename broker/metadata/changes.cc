@@ -12,10 +12,10 @@ namespace {
 class Steps {
  public:
   // `guard` goes into every transaction.
-  explicit Steps(std::optional<Transaction::Guard> guard = std::nullopt) : guard_(std::move(guard)) {}
+  explicit Steps(std::optional<MetadataTxn::Guard> guard = std::nullopt) : guard_(std::move(guard)) {}
 
   // With `expected`, the write is a compare-and-swap on its own key.
-  void add(Transaction::Write write, std::optional<Revision> expected = std::nullopt) {
+  void add(MetadataTxn::Write write, std::optional<Revision> expected = std::nullopt) {
     const std::size_t bytes = (2 * write.key.size()) + (write.value ? write.value->size() : 0);
     if (steps_.empty() || steps_.back().writes.size() >= kMaxWrites || bytes_ + bytes > kMaxBytes)
       begin_step();
@@ -24,12 +24,12 @@ class Steps {
     steps_.back().writes.push_back(std::move(write));
   }
 
-  std::vector<Transaction> take() && { return std::move(steps_); }
+  std::vector<MetadataTxn> take() && { return std::move(steps_); }
 
  private:
   // These leave room for the shared guard, the writer's, and what a caller adds to a step.
-  static constexpr std::size_t kMaxWrites = Transaction::kMaxOperations - kSpareGuards - 2;
-  static constexpr std::size_t kMaxBytes = Transaction::kMaxBytes - 8192;
+  static constexpr std::size_t kMaxWrites = MetadataTxn::kMaxOperations - kSpareGuards - 2;
+  static constexpr std::size_t kMaxBytes = MetadataTxn::kMaxBytes - 8192;
 
   void begin_step() {
     steps_.emplace_back();
@@ -37,17 +37,17 @@ class Steps {
     if (guard_) steps_.back().guards.push_back(*guard_);
   }
 
-  std::optional<Transaction::Guard> guard_;
-  std::vector<Transaction> steps_;
+  std::optional<MetadataTxn::Guard> guard_;
+  std::vector<MetadataTxn> steps_;
   std::size_t bytes_ = 0;
 };
 
-Transaction::Write write_page(const TopicId& id, std::size_t number,
+MetadataTxn::Write write_page(const TopicId& id, std::size_t number,
                               const std::vector<PartitionState>& partitions) {
   return {schema::page_key(id, static_cast<std::int32_t>(number)), schema::encode_page(partitions)};
 }
 
-Transaction::Write write_leftovers(const Leftovers& leftovers) {
+MetadataTxn::Write write_leftovers(const Leftovers& leftovers) {
   return {schema::leftovers_key(leftovers.id), schema::encode_leftovers(leftovers)};
 }
 
@@ -70,8 +70,8 @@ TopicInfo with_partitions(const TopicInfo& topic, const std::vector<PartitionSta
   return grown;
 }
 
-std::vector<Transaction> create_topic(const TopicInfo& topic, NodeId creator) {
-  std::vector<Transaction> steps = update_topic({}, topic);
+std::vector<MetadataTxn> create_topic(const TopicInfo& topic, NodeId creator) {
+  std::vector<MetadataTxn> steps = update_topic({}, topic);
   if (steps.size() > 1) {
     steps.front().writes.push_back(write_leftovers({topic.id, topic.name, {creator}}));
     steps.back().writes.push_back({.key = schema::leftovers_key(topic.id)});
@@ -79,16 +79,16 @@ std::vector<Transaction> create_topic(const TopicInfo& topic, NodeId creator) {
   return steps;
 }
 
-std::vector<Transaction> create_view(const TopicInfo& view, const TopicInfo& source) {
+std::vector<MetadataTxn> create_view(const TopicInfo& view, const TopicInfo& source) {
   const std::string key = schema::topic_key(view.name);
   const std::string source_key = schema::topic_key(source.name);
   return {{.guards = {{key, kAbsent}, {source_key, source.revision}},
            .writes = {{key, schema::encode_topic(view)}, {source_key, schema::encode_topic(source)}}}};
 }
 
-std::vector<Transaction> update_topic(const TopicInfo& before, const TopicInfo& after) {
+std::vector<MetadataTxn> update_topic(const TopicInfo& before, const TopicInfo& after) {
   const std::string key = schema::topic_key(after.name);
-  Steps steps(Transaction::Guard{key, before.revision});
+  Steps steps(MetadataTxn::Guard{key, before.revision});
   for (std::size_t number = 0; number < after.pages.size(); ++number) {
     const PartitionPage* old = number < before.pages.size() ? before.pages[number].get() : nullptr;
     if (old == after.pages[number].get()) continue;
@@ -99,7 +99,7 @@ std::vector<Transaction> update_topic(const TopicInfo& before, const TopicInfo& 
   return std::move(steps).take();
 }
 
-std::vector<Transaction> edit_partitions(const std::vector<TopicPtr>& topics, const Edit& edit) {
+std::vector<MetadataTxn> edit_partitions(const std::vector<TopicPtr>& topics, const Edit& edit) {
   Steps steps;
   for (const TopicPtr& topic : topics) {
     for (std::size_t number = 0; number < topic->pages.size(); ++number) {
@@ -119,28 +119,28 @@ std::vector<Transaction> edit_partitions(const std::vector<TopicPtr>& topics, co
   return std::move(steps).take();
 }
 
-std::vector<Transaction> delete_topic(const TopicInfo& topic, std::vector<NodeId> nodes) {
+std::vector<MetadataTxn> delete_topic(const TopicInfo& topic, std::vector<NodeId> nodes) {
   const std::string key = schema::topic_key(topic.name);
-  Transaction removal{.guards = {{key, topic.revision}}, .writes = {{.key = key}}};
+  MetadataTxn removal{.guards = {{key, topic.revision}}, .writes = {{.key = key}}};
   if (!topic.view) removal.writes.push_back(write_leftovers({topic.id, topic.name, std::move(nodes)}));
   return {removal};
 }
 
-std::vector<Transaction> clear_leftovers(const Leftovers& leftovers, NodeId node,
+std::vector<MetadataTxn> clear_leftovers(const Leftovers& leftovers, NodeId node,
                                          const std::vector<std::int32_t>& page_numbers) {
   const std::string key = schema::leftovers_key(leftovers.id);
-  Steps steps(Transaction::Guard{key, leftovers.revision});
+  Steps steps(MetadataTxn::Guard{key, leftovers.revision});
   for (const std::int32_t number : page_numbers) steps.add({.key = schema::page_key(leftovers.id, number)});
   Leftovers rest = leftovers;
   std::erase(rest.nodes, node);
-  steps.add(rest.nodes.empty() ? Transaction::Write{.key = key} : write_leftovers(rest));
-  std::vector<Transaction> all = std::move(steps).take();
+  steps.add(rest.nodes.empty() ? MetadataTxn::Write{.key = key} : write_leftovers(rest));
+  std::vector<MetadataTxn> all = std::move(steps).take();
   // The writer waits to see each step, so none may be without effect when another node has deleted the pages.
-  for (Transaction& step : all) step.writes.push_back({std::string(schema::kBarrierKey), ""});
+  for (MetadataTxn& step : all) step.writes.push_back({std::string(schema::kBarrierKey), ""});
   return all;
 }
 
-std::vector<Transaction> copy(std::vector<Entry> entries) {
+std::vector<MetadataTxn> copy(std::vector<Entry> entries) {
   Steps steps;
   for (Entry& entry : entries) steps.add({std::move(entry.key), std::move(entry.value)});
   return std::move(steps).take();

@@ -23,25 +23,25 @@ using Edit =
 TopicInfo with_partitions(const TopicInfo& topic, const std::vector<PartitionState>& added);
 
 // The topic appears with the last transaction. Until then its id counts as leftovers of node `creator`.
-std::vector<Transaction> create_topic(const TopicInfo& topic, NodeId creator);
+std::vector<MetadataTxn> create_topic(const TopicInfo& topic, NodeId creator);
 
 // Also rewrites the source, so that a node that is deleting or growing it must think again.
-std::vector<Transaction> create_view(const TopicInfo& view, const TopicInfo& source);
+std::vector<MetadataTxn> create_view(const TopicInfo& view, const TopicInfo& source);
 
 // Writes the pages that `after` does not share with `before`, and then the topic.
-std::vector<Transaction> update_topic(const TopicInfo& before, const TopicInfo& after);
+std::vector<MetadataTxn> update_topic(const TopicInfo& before, const TopicInfo& after);
 
 // Writes the pages in which `edit` gives any partition a state, each by compare-and-swap.
-std::vector<Transaction> edit_partitions(const std::vector<TopicPtr>& topics, const Edit& edit);
+std::vector<MetadataTxn> edit_partitions(const std::vector<TopicPtr>& topics, const Edit& edit);
 
 // Turns the topic into leftovers for `nodes` to clear. A view leaves none.
-std::vector<Transaction> delete_topic(const TopicInfo& topic, std::vector<NodeId> nodes);
+std::vector<MetadataTxn> delete_topic(const TopicInfo& topic, std::vector<NodeId> nodes);
 
 // Deletes the pages, and records that `node` has cleared its part.
-std::vector<Transaction> clear_leftovers(const Leftovers& leftovers, NodeId node,
+std::vector<MetadataTxn> clear_leftovers(const Leftovers& leftovers, NodeId node,
                                          const std::vector<std::int32_t>& page_numbers);
 
 // Writes entries from another store.
-std::vector<Transaction> copy(std::vector<Entry> entries);
+std::vector<MetadataTxn> copy(std::vector<Entry> entries);
 
 }  // namespace baton::broker::changes

@@ -5,7 +5,7 @@
 
 namespace baton::broker {
 
-Result<std::optional<Revision>> ClusterGuard::commit(Transaction transaction) {
+Result<std::optional<Revision>> ClusterGuard::commit(MetadataTxn transaction) {
   const std::string key(schema::kClusterKey);
   transaction.guards.push_back({key, revision_});
   while (true) {

@@ -17,7 +17,7 @@ class ClusterGuard {
       : store_(store), cluster_(cluster), revision_(revision) {}
 
   // As MetadataStore::commit(), but it blocks.
-  Result<std::optional<Revision>> commit(Transaction transaction);
+  Result<std::optional<Revision>> commit(MetadataTxn transaction);
 
  private:
   MetadataStore& store_;

@@ -37,7 +37,7 @@ class EmbeddedStore final : public MetadataStore {
     });
   }
 
-  void commit(Transaction transaction, Callback<Result<std::optional<Revision>>> done) override {
+  void commit(MetadataTxn transaction, Callback<Result<std::optional<Revision>>> done) override {
     thread_.post([this, transaction = std::move(transaction), done = std::move(done)]() mutable {
       done(try_commit(transaction));
     });
@@ -106,13 +106,13 @@ class EmbeddedStore final : public MetadataStore {
     Scheduler::TimerId expiry = Scheduler::TimerId::kNone;
   };
 
-  Result<std::optional<Revision>> try_commit(const Transaction& transaction) {
+  Result<std::optional<Revision>> try_commit(const MetadataTxn& transaction) {
     BATON_TRY(transaction.check());
-    for (const Transaction::Guard& guard : transaction.guards) {
+    for (const MetadataTxn::Guard& guard : transaction.guards) {
       const auto found = values_.find(guard.key);
       if ((found == values_.end() ? kAbsent : found->second.revision) != guard.revision) return std::nullopt;
     }
-    for (const Transaction::Write& write : transaction.writes) {
+    for (const MetadataTxn::Write& write : transaction.writes) {
       if (write.lease != LeaseId::kNone && !leases_.contains(write.lease)) {
         return fail(ErrorCode::kInvalidRequest, "the lease for {} has ended", write.key);
       }
@@ -121,10 +121,10 @@ class EmbeddedStore final : public MetadataStore {
     return revision_;
   }
 
-  Status apply(const std::vector<Transaction::Write>& writes) {
+  Status apply(const std::vector<MetadataTxn::Write>& writes) {
     Entries changes{.revision = revision_ + 1};
     Entries durable{.revision = changes.revision, .entries = undo_};
-    for (const Transaction::Write& write : writes) {
+    for (const MetadataTxn::Write& write : writes) {
       if (!write.value && !values_.contains(write.key)) continue;
       changes.entries.push_back({write.key, write.value, changes.revision});
       durable.entries.push_back(
@@ -138,7 +138,7 @@ class EmbeddedStore final : public MetadataStore {
     undo_.clear();
 
     revision_ = changes.revision;
-    for (const Transaction::Write& write : writes) {
+    for (const MetadataTxn::Write& write : writes) {
       if (write.value) {
         values_[write.key] = {*write.value, revision_, write.lease};
       } else {
@@ -173,7 +173,7 @@ class EmbeddedStore final : public MetadataStore {
     const auto lease = leases_.extract(id);
     if (!lease) return {};
     thread_.cancel(lease.mapped().expiry);
-    std::vector<Transaction::Write> deletions;
+    std::vector<MetadataTxn::Write> deletions;
     for (const auto& [key, value] : values_) {
       if (value.lease == id) deletions.push_back({.key = key});
     }

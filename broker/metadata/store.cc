@@ -8,7 +8,7 @@
 
 namespace baton::broker {
 
-Status Transaction::check() const {
+Status MetadataTxn::check() const {
   if (const std::size_t operations = std::max(guards.size(), writes.size()); operations > kMaxOperations) {
     return fail(ErrorCode::kInvalidRequest, "a metadata transaction has {} operations; the limit is {}",
                 operations, kMaxOperations);

@@ -34,7 +34,7 @@ struct Entries {
 };
 
 // A compare-and-swap: every write happens if every guard holds, and otherwise none does.
-struct Transaction {
+struct MetadataTxn {
   // etcd's limits, which every store enforces so that a single node never comes to depend on more.
   static constexpr std::size_t kMaxOperations = 128;
   static constexpr std::size_t kMaxBytes = 1'400'000;
@@ -72,7 +72,7 @@ class MetadataStore {
   virtual void read(std::string prefix, Callback<Result<Entries>> done) = 0;
 
   // Gives the revision at which the writes are durable, or nothing if a guard did not hold.
-  virtual void commit(Transaction transaction, Callback<Result<std::optional<Revision>>> done) = 0;
+  virtual void commit(MetadataTxn transaction, Callback<Result<std::optional<Revision>>> done) = 0;
 
   // Reports the changes that follow revision `after`.
   virtual WatchId watch(std::string prefix, Revision after, Watcher watcher) = 0;

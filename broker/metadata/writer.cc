@@ -41,7 +41,7 @@ Status MetadataWriter::catch_up() {
               catalog_.cluster_id().to_string());
 }
 
-Result<bool> MetadataWriter::commit(Transaction step) {
+Result<bool> MetadataWriter::commit(MetadataTxn step) {
   BATON_ASSIGN(const std::optional<Revision> revision, guard_.commit(std::move(step)));
   if (revision) BATON_TRY(catalog_.wait_for(*revision));
   return revision.has_value();

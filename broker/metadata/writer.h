@@ -12,7 +12,7 @@ namespace baton::broker {
 // success means that this node's catalogue shows the change.
 class MetadataWriter {
  public:
-  using Steps = std::vector<Transaction>;
+  using Steps = std::vector<MetadataTxn>;
   // Decides on a change from what the catalogue shows. Each step's guards cover what it relies on.
   using Plan = std::function<Result<Steps>()>;
 
@@ -34,7 +34,7 @@ class MetadataWriter {
 
  private:
   // False if a guard did not hold.
-  Result<bool> commit(Transaction step);
+  Result<bool> commit(MetadataTxn step);
 
   ClusterGuard guard_;
   const Catalog& catalog_;

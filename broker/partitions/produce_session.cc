@@ -26,11 +26,11 @@ constexpr std::size_t kWideBatchCount = 64;
 
 }  // namespace
 
-// The batches of a request that one thread appends, in their order. No partition is in two shares.
-struct ProduceSession::Share {
+// The batches of a request that one thread appends, in their order. No partition is in two subsets.
+struct ProduceSession::BatchSubset {
   enum class Partitions : std::uint8_t { kNone, kEven, kOdd, kAll };
 
-  // Moves `next` on to the share's first batch from there. Returns false if none is left.
+  // Moves `next` on to the subset's first batch from there. Returns false if none is left.
   bool find_next(const std::vector<ProducedBatch>& batches) {
     if (partitions == Partitions::kNone) return false;
     for (; next < batches.size(); ++next) {
@@ -99,9 +99,9 @@ class ProduceSession::Call : public std::enable_shared_from_this<Call> {
 
   ProduceRequest request;
   const Instant deadline;
-  Share own{Share::Partitions::kAll};
+  BatchSubset own{BatchSubset::Partitions::kAll};
   // A helper's while `is_lent`. What it leaves falls back to the loop.
-  Share other{Share::Partitions::kNone};
+  BatchSubset other{BatchSubset::Partitions::kNone};
   bool is_lent = false;
   bool awaits_helper = false;
   bool topics_requested = false;
@@ -203,19 +203,20 @@ bool ProduceSession::await_topics(const std::shared_ptr<Call>& call) {
 
 // Returns false if it has to pause, after which serve() resumes.
 bool ProduceSession::append_batches(const std::shared_ptr<Call>& call, Instant turn_ends) {
-  if (call->request.batches.size() >= kWideBatchCount && call->own.partitions == Share::Partitions::kAll) {
-    lend_half(call);
+  if (call->request.batches.size() >= kWideBatchCount &&
+      call->own.partitions == BatchSubset::Partitions::kAll) {
+    give_half_to_helpers(call);
   }
-  if (!append_share(call, call->own, turn_ends)) return false;
+  if (!append_subset(call, call->own, turn_ends)) return false;
   call->awaits_helper = call->is_lent;
-  return !call->is_lent && append_share(call, call->other, turn_ends);
+  return !call->is_lent && append_subset(call, call->other, turn_ends);
 }
 
 // Each partition costs a write of its own, and at first a folder and a file, so one connection that writes to
 // many would be bound by its one thread.
-void ProduceSession::lend_half(const std::shared_ptr<Call>& call) {
-  call->own.partitions = Share::Partitions::kEven;
-  call->other.partitions = Share::Partitions::kOdd;
+void ProduceSession::give_half_to_helpers(const std::shared_ptr<Call>& call) {
+  call->own.partitions = BatchSubset::Partitions::kEven;
+  call->other.partitions = BatchSubset::Partitions::kOdd;
   call->is_lent = true;
   take_helper_turn(call);
 }
@@ -224,9 +225,9 @@ void ProduceSession::take_helper_turn(const std::shared_ptr<Call>& call) {
   dependencies_.helpers.post([self = shared_from_this(), call] {
     const Scheduler& clock = self->dependencies_.timers;
     const Instant turn_ends = clock.now() + kTurn;
-    for (Share& share = call->other; share.find_next(call->request.batches); ++share.next) {
+    for (BatchSubset& subset = call->other; subset.find_next(call->request.batches); ++subset.next) {
       if (clock.now() > turn_ends) return self->take_helper_turn(call);
-      if (!self->try_append(call, share.next)) break;
+      if (!self->try_append(call, subset.next)) break;
     }
     self->loop_->post([self, call] {
       call->is_lent = false;
@@ -235,15 +236,16 @@ void ProduceSession::take_helper_turn(const std::shared_ptr<Call>& call) {
   });
 }
 
-bool ProduceSession::append_share(const std::shared_ptr<Call>& call, Share& share, Instant turn_ends) {
+bool ProduceSession::append_subset(const std::shared_ptr<Call>& call, BatchSubset& subset,
+                                   Instant turn_ends) {
   Scheduler& timers = dependencies_.timers;
-  for (; share.find_next(call->request.batches); ++share.next) {
+  for (; subset.find_next(call->request.batches); ++subset.next) {
     const Instant now = timers.now();
     if (now > turn_ends) {
       resumption()();
       return false;
     }
-    if (!try_append(call, share.next)) {
+    if (!try_append(call, subset.next)) {
       timers.post_at(now + kBackPressurePause, resumption());
       return false;
     }

@@ -41,13 +41,13 @@ class ProduceSession : public std::enable_shared_from_this<ProduceSession> {
 
  private:
   class Call;
-  struct Share;
+  struct BatchSubset;
 
   void serve();
   bool await_topics(const std::shared_ptr<Call>& call);
   bool append_batches(const std::shared_ptr<Call>& call, Instant turn_ends);
-  void lend_half(const std::shared_ptr<Call>& call);
-  bool append_share(const std::shared_ptr<Call>& call, Share& share, Instant turn_ends);
+  void give_half_to_helpers(const std::shared_ptr<Call>& call);
+  bool append_subset(const std::shared_ptr<Call>& call, BatchSubset& subset, Instant turn_ends);
   // These run on the helpers too.
   void take_helper_turn(const std::shared_ptr<Call>& call);
   bool try_append(const std::shared_ptr<Call>& call, std::size_t index) const;

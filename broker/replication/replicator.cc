@@ -171,7 +171,7 @@ MetadataWriter::Steps Replicator::plan_proposals(
       });
 
   // A follower that has started again since, perhaps on an empty disk, is not the one that caught up.
-  for (Transaction& step : steps) {
+  for (MetadataTxn& step : steps) {
     for (const NodeId node : admitted)
       step.guards.push_back({schema::member_key(node), roster->member(node)->revision});
   }

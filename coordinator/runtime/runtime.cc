@@ -39,7 +39,7 @@ Coordinator::Runtime::Runtime(std::unique_ptr<OffsetStore> store, const Options&
             .on_append_failure = [this](PartitionIndex partition,
                                         const Failure& why) { reload(partition, why); }},
       storage_(std::make_shared<Strand>(dependencies.blocking)),
-      mirror_(std::in_place, std::move(store), dependencies.log) {
+      materializer_(std::in_place, std::move(store), dependencies.log) {
   groups().post([this] { sweep_later(); });
 }
 
@@ -60,7 +60,7 @@ void Coordinator::Runtime::stop() {
     for (Callback<Status>& done : std::exchange(load_waiters_, {}))
       done(std::unexpected(Strand::closed_failure()));
     storage_->close();
-    mirror_.reset();
+    materializer_.reset();
   });
 }
 
@@ -128,14 +128,14 @@ void Coordinator::Runtime::topic_deleted(const std::string& name, TopicId id) {
 
 void Coordinator::Runtime::load(PartitionIndex partition, std::uint64_t tenure) {
   storage_->post([this, partition, tenure] {
-    groups().post([this, partition, tenure, records = mirror_->load(partition)]() mutable {
+    groups().post([this, partition, tenure, records = materializer_->load(partition)]() mutable {
       finish_load(partition, tenure, std::move(records));
     });
   });
 }
 
 void Coordinator::Runtime::finish_load(PartitionIndex partition, std::uint64_t tenure,
-                                       Result<LogMirror::Records> records) {
+                                       Result<Materializer::Records> records) {
   const auto found = led_.find(partition);
   if (found == led_.end() || found->second.tenure != tenure) return;
   Leadership& leadership = found->second;
@@ -211,7 +211,7 @@ void Coordinator::Runtime::save() {
     unsaved_.merge(std::exchange(followed_, {}));
   }
   storage_->post([this, partitions = std::exchange(unsaved_, {})] {
-    if (const Status saved = mirror_->save(partitions); !saved) {
+    if (const Status saved = materializer_->save(partitions); !saved) {
       log::warn("cannot update the offset store: {}", saved.error().message);
     }
     groups().post([this] {

@@ -10,7 +10,7 @@
 
 #include "coordinator/coordinator.h"
 #include "coordinator/runtime/led_partition.h"
-#include "coordinator/runtime/log_mirror.h"
+#include "coordinator/runtime/materializer.h"
 #include "coordinator/runtime/strand.h"
 
 namespace baton::coordinator {
@@ -46,7 +46,7 @@ class Coordinator::Runtime {
   };
 
   void load(PartitionIndex partition, std::uint64_t tenure);
-  void finish_load(PartitionIndex partition, std::uint64_t tenure, Result<LogMirror::Records> records);
+  void finish_load(PartitionIndex partition, std::uint64_t tenure, Result<Materializer::Records> records);
   void retry_load(PartitionIndex partition, Leadership& leadership, const Failure& why);
   void reload(PartitionIndex partition, const Failure& why);
   void answer_load_waiters();
@@ -73,7 +73,7 @@ class Coordinator::Runtime {
   std::set<PartitionIndex> followed_;  // Since the last save.
 
   const std::shared_ptr<Strand> storage_;
-  std::optional<LogMirror> mirror_;  // Use it only on `storage_`.
+  std::optional<Materializer> materializer_;  // Use it only on `storage_`.
 };
 
 }  // namespace baton::coordinator

@@ -38,12 +38,12 @@ class StoreFixture {
     writer.emplace(*store, *catalog, /*is_shared=*/true);
   }
 
-  Result<std::optional<Revision>> commit(Transaction transaction) {
+  Result<std::optional<Revision>> commit(MetadataTxn transaction) {
     return await(*store, &MetadataStore::commit, std::move(transaction));
   }
 
-  void commit_all(const std::vector<Transaction>& steps) {
-    for (const Transaction& step : steps) ok(catalog->wait_for(ok(commit(step)).value()));
+  void commit_all(const std::vector<MetadataTxn>& steps) {
+    for (const MetadataTxn& step : steps) ok(catalog->wait_for(ok(commit(step)).value()));
   }
 
   Strings read(const std::string& prefix) {
@@ -73,7 +73,7 @@ TopicInfo new_topic(const std::string& name, std::int32_t partitions) {
   return grown({.name = name, .id = Uuid::random()}, partitions);
 }
 
-std::vector<Transaction> raise_epochs(const TopicPtr& raised) {
+std::vector<MetadataTxn> raise_epochs(const TopicPtr& raised) {
   return changes::edit_partitions({raised},
                                   [](const TopicInfo& topic, PartitionIndex index, Revision /*seen*/) {
                                     PartitionState state = topic.partition(index);
@@ -118,7 +118,7 @@ TEST_CASE_METHOD(StoreFixture, "Producer ids still rise after the store has gone
   const ProducerId given = ok(ProducerIds(*store, *writer).next());
   const TimestampMs given_at = wall_now();
   REQUIRE(eventually([&] { return wall_now() > given_at; }));
-  const Transaction restore{
+  const MetadataTxn restore{
       .writes = {{std::string(schema::kProducerIdsKey), schema::encode_producer_ids(0)}}};
   ok(await(*store, &MetadataStore::commit, restore));
   CHECK(ok(ProducerIds(*store, *writer).next()) > given);
@@ -126,7 +126,7 @@ TEST_CASE_METHOD(StoreFixture, "Producer ids still rise after the store has gone
 
 TEST_CASE_METHOD(StoreFixture, "A huge topic appears whole or not at all and its remains can be cleared") {
   const TopicInfo topic = new_topic("wide", 100'000);
-  std::vector<Transaction> steps = changes::create_topic(topic, 1);
+  std::vector<MetadataTxn> steps = changes::create_topic(topic, 1);
   REQUIRE(steps.size() > 2);
   const bool finished = GENERATE(true, false);
   if (!finished) steps.pop_back();
@@ -178,7 +178,7 @@ TEST_CASE_METHOD(StoreFixture, "A writer that is overtaken plans again from the 
   commit_all(changes::create_topic(new_topic("orders", 3), 1));
   int plans = 0;
   ok(writer->update([&] {
-    const std::vector<Transaction> steps = raise_epochs(ok(catalog->find("orders")));
+    const std::vector<MetadataTxn> steps = raise_epochs(ok(catalog->find("orders")));
     if (++plans == 1) ok(commit(steps.front()));
     return steps;
   }));

@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "coordinator/runtime/log_mirror.h"
+#include "coordinator/runtime/materializer.h"
 #include "tests/coordinator/simulated_node.h"
 #include "tests/support/catch.h"
 
@@ -226,9 +226,9 @@ TEST_CASE("A store that has moved to memory serves without its folder") {
   ok(store->reset(coordinator::OffsetStore::Medium::kMemory));
   fs::remove_all(node.store_folder());
 
-  coordinator::LogMirror mirror(std::move(store), node.log);
-  CHECK(ok(mirror.load(0)).size() == 2 + kNotesOfTopics);
-  ok(mirror.save({0}));
+  coordinator::Materializer materializer(std::move(store), node.log);
+  CHECK(ok(materializer.load(0)).size() == 2 + kNotesOfTopics);
+  ok(materializer.save({0}));
   CHECK(node.log.compaction_limit() == 1 + kNotesOfTopics);
   CHECK(!fs::exists(node.store_folder()));
 }

@@ -85,7 +85,7 @@ TEST_EACH_STORE("A commit that changes nothing gives the current revision and re
 
 TEST_EACH_STORE("A transaction may reach all its limits at once and exceed none") {
   const TestType store;
-  Transaction full;
+  MetadataTxn full;
   for (int i = 100; i < 228; ++i) {
     full.guards.push_back({std::to_string(i), kAbsent});
     full.writes.push_back({std::to_string(i), std::string(10'931, 'x')});
@@ -95,7 +95,7 @@ TEST_EACH_STORE("A transaction may reach all its limits at once and exceed none"
 
   full.writes.back().value->push_back('x');
   CHECK(code_of(store.commit(full)) == ErrorCode::kInvalidRequest);
-  for (Transaction::Write& write : full.writes) write.value = "short";
+  for (MetadataTxn::Write& write : full.writes) write.value = "short";
   full.writes.push_back({"one more", "x"});
   CHECK(code_of(store.commit(full)) == ErrorCode::kInvalidRequest);
   CHECK(code_of(store.commit({.writes = {{"k", "1"}, {"k", "2"}}})) == ErrorCode::kInvalidRequest);

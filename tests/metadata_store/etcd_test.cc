@@ -61,8 +61,8 @@ void freeze(test::Process& process) {
 }
 
 // 1.3 MB under 128 keys that no other number gives.
-Transaction large_transaction(int number) {
-  Transaction transaction;
+MetadataTxn large_transaction(int number) {
+  MetadataTxn transaction;
   for (int i = 0; i < 128; ++i) {
     transaction.writes.push_back({fmt::format("{:03}/{:03}", number, i), std::string(10'400, 'x')});
   }
@@ -171,7 +171,7 @@ TEST_CASE("Calls and watches move on from each member that is killed or paused")
   for (int member = 0; member < cluster.size(); ++member) {
     pause ? freeze(cluster.process(member)) : cluster.kill(member);
     CHECK(ok(store.renew(lease)));
-    const Transaction turn{.guards = {{"turn", revision}},
+    const MetadataTxn turn{.guards = {{"turn", revision}},
                            .writes = {{"turn", std::to_string(member), lease}}};
     revision = ok(store.commit(turn)).value();
     expected.push_back(fmt::format("turn={}", member));

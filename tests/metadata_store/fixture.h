@@ -24,7 +24,7 @@ struct BlockingStore {
     return {open_etcd_store({.endpoints = {list.begin(), list.end()}, .prefix = prefix})};
   }
 
-  Result<std::optional<Revision>> commit(Transaction transaction) const {
+  Result<std::optional<Revision>> commit(MetadataTxn transaction) const {
     return await(*store, &MetadataStore::commit, std::move(transaction));
   }
 

@@ -1,4 +1,4 @@
-#include "coordinator/runtime/log_mirror.h"
+#include "coordinator/runtime/materializer.h"
 
 #include <map>
 
@@ -32,7 +32,7 @@ Status collect(const BatchView& batch, OffsetStore::Changes& changes) {
 
 }  // namespace
 
-Result<LogMirror::Records> LogMirror::load(PartitionIndex partition) {
+Result<Materializer::Records> Materializer::load(PartitionIndex partition) {
   BATON_ASSIGN(const LogBounds bounds, log_.bounds(partition));
   if (!bounds.leads)
     return fail(ErrorCode::kCoordinatorLoadInProgress, "this node does not lead the log yet");
@@ -53,7 +53,7 @@ Result<LogMirror::Records> LogMirror::load(PartitionIndex partition) {
   return records;
 }
 
-Status LogMirror::save(const std::set<PartitionIndex>& partitions) {
+Status Materializer::save(const std::set<PartitionIndex>& partitions) {
   Status outcome;
   std::map<PartitionIndex, Offset> limits;
   for (const PartitionIndex partition : partitions) {
@@ -71,7 +71,7 @@ Status LogMirror::save(const std::set<PartitionIndex>& partitions) {
   return outcome;
 }
 
-Status LogMirror::with_repair(const std::function<Status()>& action) {
+Status Materializer::with_repair(const std::function<Status()>& action) {
   Status outcome =
       store_->broken() ? fail(ErrorCode::kKafkaStorageError, "the offset store failed") : action();
   for (const auto medium : {OffsetStore::Medium::kDisk, OffsetStore::Medium::kMemory}) {
@@ -83,7 +83,7 @@ Status LogMirror::with_repair(const std::function<Status()>& action) {
   return outcome;
 }
 
-Result<std::optional<Checkpoint>> LogMirror::catch_up(PartitionIndex partition, const LogBounds& bounds) {
+Result<std::optional<Checkpoint>> Materializer::catch_up(PartitionIndex partition, const LogBounds& bounds) {
   BATON_ASSIGN(const std::optional<Checkpoint> stored, store_->checkpoint(partition));
   if (stored) {
     // After a restart the high watermark can trail the checkpoint. Once it has passed, the two are compared.
@@ -98,8 +98,8 @@ Result<std::optional<Checkpoint>> LogMirror::catch_up(PartitionIndex partition, 
   return rebuilt.checkpoint;
 }
 
-Result<LogMirror::Progress> LogMirror::replay(PartitionIndex partition, std::optional<Checkpoint> from,
-                                              const LogBounds& bounds) {
+Result<Materializer::Progress> Materializer::replay(PartitionIndex partition, std::optional<Checkpoint> from,
+                                                    const LogBounds& bounds) {
   Offset next = from ? from->base_offset : bounds.start;
   if (from && (next < bounds.start || next >= bounds.high_watermark)) return Progress{.diverged = true};
 

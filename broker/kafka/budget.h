@@ -8,9 +8,9 @@
 namespace baton::broker::kafka_door {
 
 // An amount of something that all connections share. Thread-safe.
-class Quota {
+class Budget {
  public:
-  explicit Quota(std::size_t limit) : limit_(limit) {}
+  explicit Budget(std::size_t limit) : limit_(limit) {}
 
   std::size_t limit() const { return limit_; }
   bool is_spent() const { return used_ >= limit_; }
@@ -22,11 +22,12 @@ class Quota {
   std::atomic<std::size_t> used_ = 0;
 };
 
-// A part of a quota, which is given back on destruction. It starts as nothing.
+// A part of a budget, which is given back on destruction. It starts as nothing.
 class Claim {
  public:
-  explicit Claim(std::shared_ptr<Quota> quota) : quota_(std::move(quota)) {}
-  Claim(Claim&& other) noexcept : quota_(std::move(other.quota_)), amount_(std::exchange(other.amount_, 0)) {}
+  explicit Claim(std::shared_ptr<Budget> budget) : budget_(std::move(budget)) {}
+  Claim(Claim&& other) noexcept
+      : budget_(std::move(other.budget_)), amount_(std::exchange(other.amount_, 0)) {}
   ~Claim() { resize(0); }
 
   std::size_t amount() const { return amount_; }
@@ -34,21 +35,21 @@ class Claim {
   // Even past the limit.
   void resize(std::size_t amount) {
     // Unsigned arithmetic wraps around, so this subtracts too.
-    if (amount != amount_) quota_->used_ += amount - std::exchange(amount_, amount);
+    if (amount != amount_) budget_->used_ += amount - std::exchange(amount_, amount);
   }
 
-  // Changes nothing, and returns false, if the quota would pass its limit.
+  // Changes nothing, and returns false, if the budget would pass its limit.
   bool try_resize(std::size_t amount) {
-    std::size_t used = quota_->used_;
+    std::size_t used = budget_->used_;
     do {
-      if (used - amount_ + amount > quota_->limit_) return false;
-    } while (!quota_->used_.compare_exchange_weak(used, used - amount_ + amount));
+      if (used - amount_ + amount > budget_->limit_) return false;
+    } while (!budget_->used_.compare_exchange_weak(used, used - amount_ + amount));
     amount_ = amount;
     return true;
   }
 
  private:
-  std::shared_ptr<Quota> quota_;
+  std::shared_ptr<Budget> budget_;
   std::size_t amount_ = 0;
 };
 

@@ -14,11 +14,11 @@ namespace baton::coordinator {
 // Keeps an OffsetStore equal to the committed part of the log, by reading the log. So the store can never
 // hold what was not committed, and one path serves start-up, rebuilding and running.
 // Not thread-safe; every call may block.
-class LogMirror {
+class Materializer {
  public:
   using Records = std::vector<offsets_topic::Record>;
 
-  LogMirror(std::unique_ptr<OffsetStore> store, OffsetsLog& log) : store_(std::move(store)), log_(log) {}
+  Materializer(std::unique_ptr<OffsetStore> store, OffsetsLog& log) : store_(std::move(store)), log_(log) {}
 
   // The last record of every key that is not deleted. Fails with kCoordinatorLoadInProgress while the
   // log's end is not committed, or this node does not lead it yet.
