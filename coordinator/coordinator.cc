@@ -15,10 +15,10 @@ bool is_sign_of_life(const auto& /*request*/) { return false; }
 bool is_sign_of_life(const HeartbeatRequest& /*request*/) { return true; }
 bool is_sign_of_life(const MemberReport& report) {
   return !report.attachment && report.releases.empty() && report.parting == Parting::kNone &&
-         report.wishes == Wishes{};
+         report.requested == RequestedSubscription{};
 }
 bool is_sign_of_life(const ConsumerHeartbeatRequest& request) {
-  return request.epoch > kJoiningEpoch && !request.owned && request.wishes == Wishes{};
+  return request.epoch > kJoiningEpoch && !request.owned && request.requested == RequestedSubscription{};
 }
 
 // The usual commit is both the most frequent request and too little work to change threads for.

@@ -10,16 +10,17 @@ using enum AclOperation;
 using namespace coordinator;  // NOLINT(google-build-using-namespace): nearly every type here is one of its.
 
 // The coordinator names the topics that it assigns, so a member must be allowed to know of them.
-Status check_membership(const Rights& rights, std::string_view group, const Wishes& wishes) {
+Status check_membership(const Rights& rights, std::string_view group,
+                        const RequestedSubscription& requested) {
   BATON_TRY(rights.on_group(kRead, group));
-  if (wishes.topics) {
-    for (const std::string& topic : *wishes.topics) BATON_TRY(rights.on_topic(kDescribe, topic));
+  if (requested.topics) {
+    for (const std::string& topic : *requested.topics) BATON_TRY(rights.on_topic(kDescribe, topic));
   }
-  return rights.to_subscribe_by_pattern(wishes.pattern.value_or(""));
+  return rights.to_subscribe_by_pattern(requested.pattern.value_or(""));
 }
 
 Status check_report(const Rights& rights, const MemberReport& report) {
-  BATON_TRY(check_membership(rights, report.group_id, report.wishes));
+  BATON_TRY(check_membership(rights, report.group_id, report.requested));
   for (const Release& release : report.releases) {
     if (release.commit) BATON_TRY(rights.on_topic(kRead, release.commit->where.topic));
   }
@@ -113,7 +114,7 @@ void Api::detach(std::string group, std::string member, std::shared_ptr<MemberLi
 
 void Api::consumer_heartbeat(ConsumerHeartbeatRequest request,
                              Callback<Result<ConsumerHeartbeatReply>> done) const {
-  if (is_refused(check_membership(rights_, request.group_id, request.wishes), done)) return;
+  if (is_refused(check_membership(rights_, request.group_id, request.requested), done)) return;
   broker_->groups().consumer_heartbeat(std::move(request), std::move(done));
 }
 

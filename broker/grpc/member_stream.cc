@@ -39,8 +39,8 @@ coordinator::MemberReport decode_report(const v1::ParticipateRequest& request) {
   coordinator::MemberReport report{.parting = decode_parting(request.parting()), .reason = request.reason()};
   if (request.has_subscription()) {
     const v1::Subscription& wanted = request.subscription();
-    report.wishes = {std::vector(wanted.topics().begin(), wanted.topics().end()), wanted.pattern(),
-                     wanted.assignor()};
+    report.requested = {std::vector(wanted.topics().begin(), wanted.topics().end()), wanted.pattern(),
+                        wanted.assignor()};
   }
   for (const v1::Release& release : request.releases()) {
     report.releases.push_back({decode_tenure(release.tenure())});

@@ -39,8 +39,8 @@ void consumer_heartbeat(const Api& api, kafka::ConsumerGroupHeartbeatRequest& re
       .instance_id = request.instance_id.value_or(""),
       .client_id = std::string(context.client_id),
       .client_host = std::string(context.peer_host),
-      .wishes = {std::move(request.subscribed_topic_names), std::move(request.subscribed_topic_regex),
-                 std::move(request.server_assignor)}};
+      .requested = {std::move(request.subscribed_topic_names), std::move(request.subscribed_topic_regex),
+                    std::move(request.server_assignor)}};
   if (request.rebalance_timeout_ms >= 0) decoded.rebalance_timeout = Millis(request.rebalance_timeout_ms);
   if (request.topic_partitions)
     decoded.owned = converted<coordinator::PartitionsOfTopic>(std::move(*request.topic_partitions));

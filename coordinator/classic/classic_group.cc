@@ -14,19 +14,19 @@ void ClassicGroup::restore(offsets_topic::StoredGroup stored) {
 }
 
 void ClassicGroup::restore(std::string member_id, offsets_topic::StoredMember stored) {
-  Member& member = roster_.add(std::move(member_id), std::move(stored));
+  Member& member = members_.add(std::move(member_id), std::move(stored));
   member.in_log = true;
   member.changed = false;
 }
 
 void ClassicGroup::resume(Step& step) {
-  for (const Member& member : roster_.all()) renew_session(member, step);
+  for (const Member& member : members_.all()) renew_session(member, step);
   const bool settled =
-      roster_.empty() ? status_.state == GroupState::kEmpty
-                      : status_.state == GroupState::kStable && roster_.find(status_.leader_id) != nullptr;
+      members_.empty() ? status_.state == GroupState::kEmpty
+                       : status_.state == GroupState::kStable && members_.find(status_.leader_id) != nullptr;
   if (settled) return;
   // Records nothing yet, so that a group can be loaded while its log refuses appends.
-  if (roster_.empty()) {
+  if (members_.empty()) {
     status_ = {.state_time = step.wall_time,
                .generation = status_.generation,
                .protocol_type = status_.protocol_type};
@@ -80,7 +80,7 @@ void ClassicGroup::accept_assignment(std::vector<MemberAssignment> assignments, 
 
   // All that go, before any that come, so that each move finds where it began.
   for (const bool arriving : {false, true}) {
-    for (const Member& member : roster_.all()) {
+    for (const Member& member : members_.all()) {
       if (member.stored.assignment == shares[member.id]) continue;
       std::vector<TopicPartition> before = partitions_in(member.stored.assignment);
       std::vector<TopicPartition> after = partitions_in(shares[member.id]);
@@ -93,9 +93,9 @@ void ClassicGroup::accept_assignment(std::vector<MemberAssignment> assignments, 
       }
     }
   }
-  history_.finish(roster_.size(), step);
+  history_.finish(members_.size(), step);
 
-  for (Member& member : roster_.all()) {
+  for (Member& member : members_.all()) {
     std::string& share = shares[member.id];
     if (member.changed || member.stored.assignment != share) {
       member.stored.assignment = std::move(share);
@@ -107,7 +107,7 @@ void ClassicGroup::accept_assignment(std::vector<MemberAssignment> assignments, 
   }
   enter(GroupState::kStable, step);
   step.events.push_back(fmt::format("group {} is stable: generation {}, assignor {}, members {}", quote(id_),
-                                    status_.generation, quote(status_.protocol_name), roster_.size()));
+                                    status_.generation, quote(status_.protocol_name), members_.size()));
 }
 
 // Sorted. None unless the group is one of consumers.
@@ -139,7 +139,7 @@ void ClassicGroup::await_rebalance(const Caller& caller, Callback<Status> done, 
 }
 
 Status ClassicGroup::admit_commit(const Caller& caller, const Step& step) {
-  if (caller.generation < 0 && roster_.empty()) return {};
+  if (caller.generation < 0 && members_.empty()) return {};
   if (caller.generation < 0 && caller.member_id.empty()) {
     return fail(ErrorCode::kUnknownMemberId, "group {} has members, and only they may commit its offsets",
                 quote(id_));
@@ -154,7 +154,7 @@ Status ClassicGroup::admit_commit(const Caller& caller, const Step& step) {
 }
 
 Result<Member*> ClassicGroup::authenticate(const Caller& caller) {
-  Result<Member*> member = roster_.identify(caller.member_id, caller.instance_id);
+  Result<Member*> member = members_.identify(caller.member_id, caller.instance_id);
   if (member && caller.generation != status_.generation) {
     return fail(ErrorCode::kIllegalGeneration, "group {} is in generation {}, not {}", quote(id_),
                 status_.generation, caller.generation);
@@ -176,9 +176,9 @@ Status ClassicGroup::leave_one(const LeavingMember& leaving, bool eviction, Step
     promised_ids_.set(leaving.member_id, kNever);
     return {};
   }
-  Member* member = roster_.find_static(leaving.instance_id);
+  Member* member = members_.find_static(leaving.instance_id);
   if (!leaving.member_id.empty()) {
-    BATON_ASSIGN(member, roster_.identify(leaving.member_id, leaving.instance_id));
+    BATON_ASSIGN(member, members_.identify(leaving.member_id, leaving.instance_id));
   } else if (member == nullptr) {
     return fail(ErrorCode::kUnknownMemberId, "no member has instance id {}", quote(leaving.instance_id));
   }
@@ -195,7 +195,7 @@ void ClassicGroup::expire(Step& step) {
   while (promised_ids_.take_due(step.now)) {
   }
   while (const std::optional<std::string> silent = sessions_.take_due(step.now)) {
-    Member& member = *roster_.find(*silent);
+    Member& member = *members_.find(*silent);
     remove(member,
            fmt::format("sent no heartbeat within its session timeout of {} ms",
                        member.stored.session_timeout.count()),
@@ -214,7 +214,7 @@ void ClassicGroup::expire(Step& step) {
 void ClassicGroup::expire_syncs(Step& step) {
   phase_deadline_ = kNever;
   std::vector<Member*> late;
-  for (Member& member : roster_.all()) {
+  for (Member& member : members_.all()) {
     if (member.owes_sync) late.push_back(&member);
   }
   for (Member* member : late) {
@@ -235,7 +235,7 @@ Member ClassicGroup::dismiss(Member& member, ErrorCode code, const std::string& 
   if (member.parked_watch) step.reply(member.parked_watch, failure);
   if (member.in_log) step.records.emplace_back(offsets_topic::MemberRecord{id_, member.id, std::nullopt});
   sessions_.set(member.id, kNever);
-  return roster_.remove(member, why);
+  return members_.remove(member, why);
 }
 
 void ClassicGroup::remove(Member& member, const std::string& why, Step& step,
@@ -253,7 +253,7 @@ void ClassicGroup::remove(Member& member, const std::string& why, Step& step,
 }
 
 void ClassicGroup::fail_parked(const Failure& why, Step& step) {
-  for (Member& member : roster_.all()) {
+  for (Member& member : members_.all()) {
     if (member.parked_join) step.reply(member.parked_join, std::unexpected(why));
     if (member.parked_sync) step.reply(member.parked_sync, std::unexpected(why));
     if (member.parked_watch) step.reply(member.parked_watch, std::unexpected(why));
@@ -270,15 +270,15 @@ ClassicMembers ClassicGroup::members() const {
   ClassicMembers all{.generation = status_.generation,
                      .are_rebalancing = status_.state != GroupState::kStable};
   // A newcomer that is not in the log has no partitions, and may not know its id yet.
-  for (const Member& member : roster_.all()) {
+  for (const Member& member : members_.all()) {
     if (member.in_log) all.members.emplace(member.id, member.stored);
   }
   return all;
 }
 
 void ClassicGroup::evacuate(Step& step) {
-  while (!roster_.empty()) {
-    Member& member = roster_.all().front();
+  while (!members_.empty()) {
+    Member& member = members_.all().front();
     dismiss(member, member.in_log ? ErrorCode::kRebalanceInProgress : ErrorCode::kUnknownMemberId,
             "is in a group that has become incremental", step);
   }
@@ -294,18 +294,18 @@ void ClassicGroup::evacuate(Step& step) {
 void ClassicGroup::adopt(ClassicMembers members, Step& step) {
   status_ = {.generation = members.generation, .protocol_type = std::string(kConsumerProtocolType)};
   for (auto& [id, stored] : members.members) {
-    Member& member = roster_.add(id, std::move(stored));
+    Member& member = members_.add(id, std::move(stored));
     record_member(member, step);
     renew_session(member, step);
   }
-  if (roster_.empty()) return enter(GroupState::kEmpty, step);
+  if (members_.empty()) return enter(GroupState::kEmpty, step);
   begin_rebalance("only classic members are left", step);
 }
 
 std::optional<TopicNames> ClassicGroup::subscribed_topics() const {
-  if (!roster_.empty() && status_.protocol_type != kConsumerProtocolType) return std::nullopt;
+  if (!members_.empty() && status_.protocol_type != kConsumerProtocolType) return std::nullopt;
   TopicNames subscribed;
-  for (const Member& member : roster_.all()) {
+  for (const Member& member : members_.all()) {
     std::optional<TopicNames> topics = member.topics_for(status_.protocol_name);
     if (!topics) return std::nullopt;
     subscribed.merge(*topics);
@@ -322,7 +322,7 @@ GroupDescription ClassicGroup::describe() const {
                                .generation = status_.generation,
                                .leader_id = status_.leader_id,
                                .rebalance_reason = rebalance_reason_};
-  for (const Member& member : roster_.all()) {
+  for (const Member& member : members_.all()) {
     const bool owes_join = status_.state == GroupState::kPreparingRebalance && !member.parked_join;
     const bool owes_assignment =
         status_.state == GroupState::kCompletingRebalance && member.id == status_.leader_id;
@@ -353,7 +353,7 @@ void ClassicGroup::renew_session(const Member& member, const Step& step) {
 
 Millis ClassicGroup::longest_rebalance_timeout() const {
   Millis longest{};
-  for (const Member& member : roster_.all()) longest = std::max(longest, member.stored.rebalance_timeout);
+  for (const Member& member : members_.all()) longest = std::max(longest, member.stored.rebalance_timeout);
   return longest;
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "coordinator/api.h"
-#include "coordinator/classic/roster.h"
+#include "coordinator/classic/member_table.h"
 #include "coordinator/groups/deadlines.h"
 #include "coordinator/groups/group_members.h"
 #include "coordinator/groups/history.h"
@@ -58,8 +58,8 @@ class ClassicGroup final : public GroupMembers {
   void erase(Step& step) override;
 
   offsets_topic::StoredGroup status() const override { return status_; }
-  std::size_t member_count() const override { return roster_.size(); }
-  bool was_joined() const override { return in_log_ || !roster_.empty() || is_expecting_members(); }
+  std::size_t member_count() const override { return members_.size(); }
+  bool was_joined() const override { return in_log_ || !members_.empty() || is_expecting_members(); }
   bool is_expecting_members() const override { return promised_ids_.size() > 0; }
   std::optional<TopicNames> subscribed_topics() const override;
   GroupDescription describe() const override;
@@ -87,7 +87,7 @@ class ClassicGroup final : public GroupMembers {
   SyncReply sync_reply(const Member& member) const;
   void expire_syncs(Step& step);
   Status leave_one(const LeavingMember& leaving, bool eviction, Step& step);
-  // Takes the member off the roster and out of the log, and fails what it has parked with `code`.
+  // Takes the member out of the table and out of the log, and fails what it has parked with `code`.
   Member dismiss(Member& member, ErrorCode code, const std::string& why, Step& step);
   // dismiss(), and a rebalance. Follow it with end_joins_if_complete().
   void remove(Member& member, const std::string& why, Step& step,
@@ -107,7 +107,7 @@ class ClassicGroup final : public GroupMembers {
   offsets_topic::StoredGroup status_;
   bool in_log_ = false;
   bool emptied_unrecorded_ = false;
-  Roster roster_;
+  MemberTable members_;
   std::string rebalance_reason_;
 
   Deadlines sessions_;      // None for a member with a parked request, which cannot send heartbeats.

@@ -57,22 +57,22 @@ void ClassicGroup::join(JoinRequest request, std::string new_member_id, Callback
 }
 
 Result<Member*> ClassicGroup::find_joiner(const JoinRequest& request) {
-  if (request.member_id.empty()) return roster_.find_static(request.instance_id);
+  if (request.member_id.empty()) return members_.find_static(request.instance_id);
   if (request.instance_id.empty() && promised_ids_.contains(request.member_id)) return nullptr;
-  return roster_.identify(request.member_id, request.instance_id);
+  return members_.identify(request.member_id, request.instance_id);
 }
 
 Status ClassicGroup::check_fit(const JoinRequest& request, const Member* existing) const {
   const std::size_t promised = request.member_id.empty() ? promised_ids_.size() : 0;
-  if (existing == nullptr && std::max(roster_.size(), promised) >= options_.max_group_size) {
+  if (existing == nullptr && std::max(members_.size(), promised) >= options_.max_group_size) {
     return fail(ErrorCode::kGroupMaxSizeReached, "group {} is full: group.max.size is {}", quote(id_),
                 options_.max_group_size);
   }
-  if (!roster_.empty() && request.protocol_type != status_.protocol_type) {
+  if (!members_.empty() && request.protocol_type != status_.protocol_type) {
     return fail(ErrorCode::kInconsistentGroupProtocol, "group {} has protocol type {}, not {}", quote(id_),
                 quote(status_.protocol_type), quote(request.protocol_type));
   }
-  if (!roster_.shares_any(request.protocols, existing)) {
+  if (!members_.shares_any(request.protocols, existing)) {
     return fail(ErrorCode::kInconsistentGroupProtocol,
                 "the member prefers {}, and offers no assignor that all of group {} offer",
                 quote(request.protocols.front().name), quote(id_));
@@ -83,7 +83,7 @@ Status ClassicGroup::check_fit(const JoinRequest& request, const Member* existin
 void ClassicGroup::add_newcomer(JoinRequest request, std::string member_id, Callback<Result<JoinReply>> done,
                                 Step& step) {
   promised_ids_.set(member_id, kNever);
-  Member& member = roster_.add(std::move(member_id), take_member(request));
+  Member& member = members_.add(std::move(member_id), take_member(request));
   if (status_.state == GroupState::kEmpty) status_.leader_id = member.id;
   if (status_.state == GroupState::kEmpty || gather_until_) {
     gather_until_ = step.now + options_.initial_rebalance_delay;
@@ -108,7 +108,7 @@ void ClassicGroup::rejoin(Member& member, JoinRequest request, Callback<Result<J
   member.stored.session_timeout = request.session_timeout;
   member.stored.rebalance_timeout = rebalance_timeout_of(request);
   const std::optional<TopicNames> topics_before = member.topics_for(status_.protocol_name);
-  roster_.set_protocols(member, std::move(request.protocols));
+  members_.set_protocols(member, std::move(request.protocols));
   const bool only_follows = status_.state == GroupState::kPreparingRebalance &&
                             member.topics_for(status_.protocol_name) == topics_before;
   if (!only_follows) begin_rebalance(join_reason(member, "rejoined", request), step);
@@ -119,7 +119,7 @@ void ClassicGroup::replace_static(Member& old, JoinRequest request, std::string 
                                   Callback<Result<JoinReply>> done, Step& step) {
   const Member predecessor = dismiss(old, ErrorCode::kFencedInstanceId,
                                      "was replaced by another process with its instance id", step);
-  Member& member = roster_.add(std::move(member_id), take_member(request));
+  Member& member = members_.add(std::move(member_id), take_member(request));
   member.stored.assignment = predecessor.stored.assignment;
   const bool leads = status_.leader_id == predecessor.id;
   if (leads) status_.leader_id = member.id;
@@ -145,7 +145,7 @@ void ClassicGroup::replace_static(Member& old, JoinRequest request, std::string 
 bool ClassicGroup::keeps_assignment(const Member& old, const Member& successor) {
   const bool same_offers = std::ranges::equal(old.stored.protocols, successor.stored.protocols, {},
                                               &GroupProtocol::name, &GroupProtocol::name);
-  if (!same_offers && roster_.vote(*roster_.find(status_.leader_id)) != status_.protocol_name) return false;
+  if (!same_offers && members_.vote(*members_.find(status_.leader_id)) != status_.protocol_name) return false;
   return status_.protocol_type != kConsumerProtocolType ||
          old.topics_for(status_.protocol_name) == successor.topics_for(status_.protocol_name);
 }
@@ -167,7 +167,7 @@ void ClassicGroup::begin_rebalance(std::string reason, Step& step) {
   if (is_under_way) return;
   rebalance_reason_ = std::move(reason);
   step.events.push_back(fmt::format("group {} is rebalancing: {}", quote(id_), rebalance_reason_));
-  for (Member& member : roster_.all()) {
+  for (Member& member : members_.all()) {
     member.owes_sync = false;
     if (member.parked_watch) step.reply(member.parked_watch, rebalancing());
     if (!member.parked_sync) continue;
@@ -180,15 +180,15 @@ void ClassicGroup::begin_rebalance(std::string reason, Step& step) {
 
 void ClassicGroup::end_joins_if_complete(Step& step) {
   if (status_.state != GroupState::kPreparingRebalance) return;
-  if (gather_until_ && (*gather_until_ <= step.now || roster_.empty())) gather_until_.reset();
-  if (!gather_until_ && parked_joins_ == roster_.size()) begin_generation(step);
+  if (gather_until_ && (*gather_until_ <= step.now || members_.empty())) gather_until_.reset();
+  if (!gather_until_ && parked_joins_ == members_.size()) begin_generation(step);
 }
 
 // A static member that has not rejoined stays for as long as its session, and is assigned to as usual.
 void ClassicGroup::expire_joins(Step& step) {
   gather_until_.reset();
   std::vector<Member*> late;
-  for (Member& member : roster_.all()) {
+  for (Member& member : members_.all()) {
     if (!member.parked_join && member.stored.instance_id.empty()) late.push_back(&member);
   }
   for (Member* member : late) {
@@ -197,7 +197,7 @@ void ClassicGroup::expire_joins(Step& step) {
                        member->stored.rebalance_timeout.count()),
            step);
   }
-  if (parked_joins_ == 0 && !roster_.empty()) {
+  if (parked_joins_ == 0 && !members_.empty()) {
     phase_deadline_ = step.now + longest_rebalance_timeout();  // Nobody is there to assign.
     return;
   }
@@ -206,7 +206,7 @@ void ClassicGroup::expire_joins(Step& step) {
 
 void ClassicGroup::begin_generation(Step& step) {
   ++status_.generation;
-  if (roster_.empty()) {
+  if (members_.empty()) {
     status_.protocol_name.clear();
     status_.leader_id.clear();
     phase_deadline_ = kNever;
@@ -215,15 +215,15 @@ void ClassicGroup::begin_generation(Step& step) {
   }
 
   const auto has_joined = [](const Member& member) { return member.parked_join != nullptr; };
-  const Member* leader = roster_.find(status_.leader_id);
-  if (leader == nullptr || !has_joined(*leader)) leader = &*std::ranges::find_if(roster_.all(), has_joined);
+  const Member* leader = members_.find(status_.leader_id);
+  if (leader == nullptr || !has_joined(*leader)) leader = &*std::ranges::find_if(members_.all(), has_joined);
   status_.leader_id = leader->id;
-  status_.protocol_name = roster_.vote(*leader);
+  status_.protocol_name = members_.vote(*leader);
   phase_deadline_ = step.now + longest_rebalance_timeout();
   enter(GroupState::kCompletingRebalance, step);
 
   parked_joins_ = 0;
-  for (Member& member : roster_.all()) {
+  for (Member& member : members_.all()) {
     if (!has_joined(member)) continue;
     step.reply(member.parked_join, join_reply(member));
     member.owes_sync = true;
@@ -238,8 +238,8 @@ JoinReply ClassicGroup::join_reply(const Member& member) const {
                   .protocol_name = status_.protocol_name,
                   .leader_id = status_.leader_id};
   if (member.id != status_.leader_id) return reply;
-  reply.members.reserve(roster_.size());
-  for (const Member& each : roster_.all()) {
+  reply.members.reserve(members_.size());
+  for (const Member& each : members_.all()) {
     reply.members.push_back({each.id, each.stored.instance_id, each.metadata_for(status_.protocol_name)});
   }
   return reply;

@@ -97,7 +97,7 @@ Status Group::become_incremental(Step& step) {
                 quote(id_), quote(classic_.status().protocol_type));
   }
   ClassicMembers members = classic_.members();
-  for (const auto& [id, member] : members.members) BATON_TRY(IncrementalGroup::read_guest(member.protocols));
+  for (const auto& [id, member] : members.members) BATON_TRY(IncrementalGroup::read_offer(member.protocols));
   make_incremental().adopt(std::move(members), step);
   classic_.evacuate(step);
   return {};

@@ -49,15 +49,16 @@ Status check_identity(const std::string& instance_id, const std::string& client_
   return check_size(client_id.size(), kMaxStringBytes, "the client id");
 }
 
-Status check_wishes(const Wishes& wishes) {
-  if (wishes.assignor && !wishes.assignor->empty() && !Planner::canonical_assignor(*wishes.assignor)) {
+Status check_requested(const RequestedSubscription& requested) {
+  if (requested.assignor && !requested.assignor->empty() &&
+      !Planner::canonical_assignor(*requested.assignor)) {
     return fail(ErrorCode::kUnsupportedAssignor, "the coordinator has no assignor {}; it has {}",
-                quote(*wishes.assignor), Planner::assignor_list());
+                quote(*requested.assignor), Planner::assignor_list());
   }
-  if (wishes.pattern) BATON_TRY(Subscriptions::check_pattern(*wishes.pattern));
-  if (!wishes.topics) return {};
+  if (requested.pattern) BATON_TRY(Subscriptions::check_pattern(*requested.pattern));
+  if (!requested.topics) return {};
   std::size_t bytes = 0;
-  for (const std::string& topic : *wishes.topics) {
+  for (const std::string& topic : *requested.topics) {
     BATON_TRY(check_size(topic.size(), kMaxNameBytes, "a topic's name"));
     bytes += topic.size() + sizeof(std::int16_t);
   }
@@ -78,7 +79,7 @@ Status check_join(const JoinRequest& request, const Options& options) {
 
 Status check_report(const MemberReport& report, const Options& options) {
   BATON_TRY(check_name(report.member_id, "member id", ErrorCode::kInvalidRequest));
-  BATON_TRY(check_wishes(report.wishes));
+  BATON_TRY(check_requested(report.requested));
   if (!report.attachment) return {};
   const Attachment& attachment = *report.attachment;
   BATON_TRY(check_session_timeout(attachment.session_timeout, options));
@@ -91,13 +92,13 @@ Status check_heartbeat(const ConsumerHeartbeatRequest& request) {
   constexpr ErrorCode kCode = ErrorCode::kInvalidRequest;
   BATON_TRY(check_name(request.member_id, "member id", kCode));
   BATON_TRY(check_identity(request.instance_id, request.client_id));
-  BATON_TRY(check_wishes(request.wishes));
+  BATON_TRY(check_requested(request.requested));
   if (request.epoch < kParkingEpoch) return fail(kCode, "there is no member epoch {}", request.epoch);
   if (request.epoch == kParkingEpoch && request.instance_id.empty()) {
     return fail(kCode, "only a static member can leave and keep its partitions");
   }
   if (request.epoch != kJoiningEpoch) return {};
-  const bool subscribes = request.wishes.topics || request.wishes.pattern;
+  const bool subscribes = request.requested.topics || request.requested.pattern;
   // librdkafka leaves the list out when it joins again.
   const bool owns_nothing = !request.owned || request.owned->empty();
   if (request.rebalance_timeout > Millis::zero() && subscribes && owns_nothing) return {};

@@ -8,14 +8,16 @@
 
 namespace baton::coordinator {
 
-class Shard::Loan {
+// Access to a group for one call. Afterwards it updates the group's deadline, and drops a group that is
+// empty.
+class Shard::GroupHandle {
  public:
-  Loan(Shard& shard, std::string group_id, Step& step)
+  GroupHandle(Shard& shard, std::string group_id, Step& step)
       : shard_(shard), step_(step), group_id_(std::move(group_id)), group_(shard.find_or_add(group_id_)) {}
-  Loan(const Loan&) = delete;
-  Loan& operator=(const Loan&) = delete;
+  GroupHandle(const GroupHandle&) = delete;
+  GroupHandle& operator=(const GroupHandle&) = delete;
 
-  ~Loan() {
+  ~GroupHandle() {
     group_.leave_incremental_if_unused(step_);
     shard_.deadlines_.set(group_id_, group_.members().next_deadline());
     if (group_.holds_nothing()) shard_.groups_.erase(group_id_);
@@ -36,7 +38,7 @@ void Shard::restore(offsets_topic::Record record) {
 }
 
 void Shard::resume(Step& step) {
-  for (const std::string& id : group_ids()) Loan(*this, id, step)->resume(step);
+  for (const std::string& id : group_ids()) GroupHandle(*this, id, step)->resume(step);
 }
 
 void Shard::join(JoinRequest request, std::string new_member_id, Callback<Result<JoinReply>> done,
@@ -44,7 +46,7 @@ void Shard::join(JoinRequest request, std::string new_member_id, Callback<Result
   if (const Status valid = check_join(request, options_); !valid) {
     return step.reply(done, std::unexpected(valid.error()));
   }
-  const Loan group(*this, request.group_id, step);
+  const GroupHandle group(*this, request.group_id, step);
   if (const Status ready = group->prepare_for(request, step); !ready) {
     return step.reply(done, std::unexpected(ready.error()));
   }
@@ -54,21 +56,23 @@ void Shard::join(JoinRequest request, std::string new_member_id, Callback<Result
 void Shard::sync(SyncRequest request, Callback<Result<SyncReply>> done, Step& step) {
   if (const Status valid = check_sync(request); !valid)
     return step.reply(done, std::unexpected(valid.error()));
-  const Loan group(*this, request.group_id, step);
+  const GroupHandle group(*this, request.group_id, step);
   group->members().sync(std::move(request), std::move(done), step);
 }
 
 Status Shard::heartbeat(const HeartbeatRequest& request, Step& step) {
-  return Loan(*this, request.group_id, step)->members().heartbeat(request.caller, step);
+  return GroupHandle(*this, request.group_id, step)->members().heartbeat(request.caller, step);
 }
 
 void Shard::await_rebalance(const AwaitRebalanceRequest& request, Callback<Status> done, Step& step) {
-  Loan(*this, request.group_id, step)->members().await_rebalance(request.caller, std::move(done), step);
+  GroupHandle(*this, request.group_id, step)
+      ->members()
+      .await_rebalance(request.caller, std::move(done), step);
 }
 
 Result<Outcomes> Shard::report(MemberReport report, Step& step) {
   BATON_TRY(check_report(report, options_));
-  const Loan group(*this, report.group_id, step);
+  const GroupHandle group(*this, report.group_id, step);
   const bool joins = report.attachment && !report.attachment->has_joined;
   BATON_ASSIGN(IncrementalGroup* const members, group->incremental_for(report.member_id, joins, step));
   return members->report(std::move(report), step);
@@ -76,29 +80,29 @@ Result<Outcomes> Shard::report(MemberReport report, Step& step) {
 
 void Shard::detach(const std::string& group_id, const std::string& member_id, const MemberLink& link,
                    Step& step) {
-  const Loan group(*this, group_id, step);
+  const GroupHandle group(*this, group_id, step);
   if (IncrementalGroup* members = group->incremental()) members->detach(member_id, link, step);
 }
 
 Result<ConsumerHeartbeatReply> Shard::consumer_heartbeat(ConsumerHeartbeatRequest request, Step& step) {
   BATON_TRY(check_heartbeat(request));
-  const Loan group(*this, request.group_id, step);
+  const GroupHandle group(*this, request.group_id, step);
   BATON_ASSIGN(IncrementalGroup* const members,
                group->incremental_for(request.member_id, request.epoch == kJoiningEpoch, step));
   return members->consumer_heartbeat(std::move(request), step);
 }
 
 Outcomes Shard::leave(const LeaveRequest& request, Step& step) {
-  return Loan(*this, request.group_id, step)->members().leave(request, step);
+  return GroupHandle(*this, request.group_id, step)->members().leave(request, step);
 }
 
 Result<Outcomes> Shard::commit(CommitRequest request, Step& step) {
-  const Loan group(*this, std::move(request.group_id), step);
+  const GroupHandle group(*this, std::move(request.group_id), step);
   return group->commit(std::move(request), step);
 }
 
 FetchedOffsets Shard::fetch_offsets(const FetchOffsetsRequest& request, Step& step) {
-  const Loan group(*this, request.group_id, step);
+  const GroupHandle group(*this, request.group_id, step);
   if (request.partitions) {
     std::vector<TopicPartition> unseen = group->offsets.in_unseen_topics(*request.partitions);
     // Kafka's clients do not say why they ask, but a member asks before it consumes.
@@ -113,7 +117,7 @@ FetchedOffsets Shard::fetch_offsets(const FetchOffsetsRequest& request, Step& st
 
 Result<Outcomes> Shard::delete_offsets(const DeleteOffsetsRequest& request, Step& step) {
   BATON_TRY(find(request.group_id));
-  const Loan group(*this, request.group_id, step);
+  const GroupHandle group(*this, request.group_id, step);
   const std::optional<TopicNames> subscribed = group->members().subscribed_topics();
   if (!subscribed) {
     return fail(ErrorCode::kNonEmptyGroup, "group {} has members whose subscriptions cannot be read",
@@ -143,7 +147,7 @@ Result<std::vector<Rebalance>> Shard::history(const HistoryRequest& request, Ste
 
 Status Shard::pause(const PauseRequest& request, Step& step) {
   BATON_TRY(find(request.group_id));
-  return Loan(*this, request.group_id, step)->pause(request.paused, step);
+  return GroupHandle(*this, request.group_id, step)->pause(request.paused, step);
 }
 
 Status Shard::delete_group(const DeleteGroupRequest& request, Step& step) {
@@ -173,12 +177,12 @@ GroupSummaries Shard::list_groups(const ListGroupsRequest& request) const {
 
 void Shard::expire(Step& step) {
   while (std::optional<std::string> id = deadlines_.take_due(step.now)) {
-    Loan(*this, std::move(*id), step)->members().expire(step);
+    GroupHandle(*this, std::move(*id), step)->members().expire(step);
   }
 }
 
 void Shard::weigh(const std::string& group_id, const PartitionEnds& ends, Step& step) {
-  const Loan group(*this, group_id, step);
+  const GroupHandle group(*this, group_id, step);
   if (IncrementalGroup* members = group->incremental()) members->weigh(ends, step);
 }
 
@@ -188,7 +192,8 @@ void Shard::topic_changed(const std::string& name, Step& step) {
     if (group.incremental() != nullptr && group.incremental()->is_concerned_with(name))
       concerned.push_back(id);
   }
-  for (const std::string& id : concerned) Loan(*this, id, step)->incremental()->topic_changed(name, step);
+  for (const std::string& id : concerned)
+    GroupHandle(*this, id, step)->incremental()->topic_changed(name, step);
 }
 
 void Shard::topic_deleted(const std::string& name, TopicId id, Step& step) {
@@ -202,7 +207,7 @@ void Shard::topic_deleted(const std::string& name, TopicId id, Step& step) {
 
 void Shard::sweep(TimestampMs expiry_time, Step& step) {
   for (const std::string& id : group_ids()) {
-    const Loan group(*this, id, step);
+    const GroupHandle group(*this, id, step);
     group->record_emptying(step);
     group->offsets.erase_deleted_topics(step);
     expire_offsets(*group, expiry_time, step);

@@ -59,7 +59,7 @@ class Shard {
  private:
   // Lends a group for one request; an unknown one acts as if empty. Afterwards it files the group's next
   // deadline, and forgets a group that holds nothing.
-  class Loan;
+  class GroupHandle;
 
   Group& find_or_add(const std::string& group_id);
   Result<Group*> find(const std::string& group_id);

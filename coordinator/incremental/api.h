@@ -12,14 +12,14 @@
 namespace baton::coordinator {
 
 // What a member wants to consume. Whatever is absent stays as it was.
-struct Wishes {
+struct RequestedSubscription {
   std::optional<std::vector<std::string>> topics{};
   // In RE2's syntax, for whole names of topics that are not internal. Empty is none.
   std::optional<std::string> pattern{};
   // Empty leaves the choice to the others. The group uses the one that most of its members name.
   std::optional<std::string> assignor{};
 
-  friend bool operator==(const Wishes&, const Wishes&) = default;
+  friend bool operator==(const RequestedSubscription&, const RequestedSubscription&) = default;
 };
 
 // Members on a stream, to which changes are pushed.
@@ -86,7 +86,7 @@ struct MemberReport {
   std::string member_id;  // Chosen by the member. It takes another once it is out.
   std::shared_ptr<MemberLink> link;
   std::optional<Attachment> attachment{};  // In a stream's first report.
-  Wishes wishes{};
+  RequestedSubscription requested{};
   std::vector<Release> releases{};
   Parting parting = Parting::kNone;
   std::string reason{};  // For parting: the client's own words.
@@ -114,7 +114,7 @@ struct ConsumerHeartbeatRequest {
   std::string client_id{};
   std::string client_host{};
   std::optional<Millis> rebalance_timeout{};
-  Wishes wishes{};
+  RequestedSubscription requested{};
   // A partition that it was asked for is released once this lacks it.
   std::optional<std::vector<PartitionsOfTopic>> owned{};
 };

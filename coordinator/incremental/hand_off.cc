@@ -6,81 +6,83 @@
 
 namespace baton::coordinator {
 
-// Takes one seat as far towards its target as it can go now.
-void IncrementalGroup::hand_over(Seat& seat, Step& step) {
-  Participant* const wanted = stored_.paused ? nullptr : seat.target;
-  if (Participant* const owner = seat.owner) {
-    const bool must_go = owner != wanted || seat.grant.revoked || seat.grant.superseded ||
-                         seat.grant.topic_id != seat.topic_id;
-    if (must_go && !owner->knows_of(seat)) {
-      vacate(seat, step);
-    } else if (must_go && !seat.grant.revoked) {
-      revoke(seat, step);
+// Takes one partition as far towards its target as it can go now.
+void IncrementalGroup::hand_over(GroupPartition& partition, Step& step) {
+  Participant* const wanted = stored_.paused ? nullptr : partition.target;
+  if (Participant* const owner = partition.owner) {
+    const bool must_go = owner != wanted || partition.grant.revoked || partition.grant.superseded ||
+                         partition.grant.topic_id != partition.topic_id;
+    if (must_go && !owner->knows_of(partition)) {
+      vacate(partition, step);
+    } else if (must_go && !partition.grant.revoked) {
+      revoke(partition, step);
     }
   }
-  if (seat.owner == nullptr && wanted != nullptr) grant(seat, *wanted, step);
-  // That is also how a seat comes to be erased.
-  if (seat.owner == nullptr && seat.topic_id.is_nil()) unrecorded_seats_.insert(&seat);
-  note_progress(seat);
-  unsettled_.erase(&seat);
+  if (partition.owner == nullptr && wanted != nullptr) grant(partition, *wanted, step);
+  // That is also how a partition comes to be erased.
+  if (partition.owner == nullptr && partition.topic_id.is_nil()) unrecorded_partitions_.insert(&partition);
+  note_progress(partition);
+  unsettled_.erase(&partition);
 }
 
-void IncrementalGroup::grant(Seat& seat, Participant& member, Step& step) {
+void IncrementalGroup::grant(GroupPartition& partition, Participant& member, Step& step) {
   if (!std::exchange(has_raised_epoch_, true)) ++stored_.epoch;
   is_record_stale_ = true;
-  seat_owner(seat, member, {member.id, stored_.epoch, seat.topic_id});
-  unrecorded_seats_.insert(&seat);
-  notices_[&member].grants.push_back(&seat);
-  if (member.stored.kind == Kind::kStream) host_.history.note_arrival(seat.where, member.id, step);
+  set_owner(partition, member, {member.id, stored_.epoch, partition.topic_id});
+  unrecorded_partitions_.insert(&partition);
+  notices_[&member].grants.push_back(&partition);
+  if (member.stored.kind == Kind::kStream) host_.history.note_arrival(partition.where, member.id, step);
 }
 
-void IncrementalGroup::revoke(Seat& seat, Step& step) {
-  Participant& owner = *seat.owner;
-  seat.grant.revoked = true;
+void IncrementalGroup::revoke(GroupPartition& partition, Step& step) {
+  Participant& owner = *partition.owner;
+  partition.grant.revoked = true;
   if (owner.releasing_count++ == 0)
     releases_.set(owner.id, step.now + owner.stored.profile.rebalance_timeout);
-  unrecorded_seats_.insert(&seat);
-  notices_[&owner].revocations.push_back({seat.where, seat.grant.epoch});
-  host_.history.note_departure(seat.where, owner.id, step.wall_time);
+  unrecorded_partitions_.insert(&partition);
+  notices_[&owner].revocations.push_back({partition.where, partition.grant.epoch});
+  host_.history.note_departure(partition.where, owner.id, step.wall_time);
 }
 
-void IncrementalGroup::vacate(Seat& seat, const Step& step, std::optional<TimestampMs> stopped_at) {
-  Participant& owner = *std::exchange(seat.owner, nullptr);
-  owner.owned.erase(&seat);
-  if (seat.grant.revoked) {
+void IncrementalGroup::vacate(GroupPartition& partition, const Step& step,
+                              std::optional<TimestampMs> stopped_at) {
+  Participant& owner = *std::exchange(partition.owner, nullptr);
+  owner.owned.erase(&partition);
+  if (partition.grant.revoked) {
     // One that is making progress gets its whole time for the rest.
     releases_.set(owner.id,
                   --owner.releasing_count > 0 ? step.now + owner.stored.profile.rebalance_timeout : kNever);
   }
-  host_.history.note_departure(seat.where, owner.id, stopped_at.value_or(step.wall_time));
-  unrecorded_seats_.insert(&seat);
-  unsettled_.insert(&seat);
+  host_.history.note_departure(partition.where, owner.id, stopped_at.value_or(step.wall_time));
+  unrecorded_partitions_.insert(&partition);
+  unsettled_.insert(&partition);
 }
 
-void IncrementalGroup::seat_owner(Seat& seat, Participant& member, offsets_topic::StoredGrant grant) {
-  seat.owner = &member;
-  seat.grant = std::move(grant);
-  member.owned.insert(&seat);
-  if (seat.grant.revoked) ++member.releasing_count;
+void IncrementalGroup::set_owner(GroupPartition& partition, Participant& member,
+                                 offsets_topic::StoredGrant grant) {
+  partition.owner = &member;
+  partition.grant = std::move(grant);
+  member.owned.insert(&partition);
+  if (partition.grant.revoked) ++member.releasing_count;
 }
 
-void IncrementalGroup::note_progress(Seat& seat) {
-  const Participant* owner = seat.owner;
+void IncrementalGroup::note_progress(GroupPartition& partition) {
+  const Participant* owner = partition.owner;
   const bool is_pending =
-      owner != nullptr && (seat.grant.revoked || (!owner->knows_of(seat) && !owner->stored.parked));
+      owner != nullptr && (partition.grant.revoked || (!owner->knows_of(partition) && !owner->stored.parked));
   if (is_pending) {
-    in_transit_.insert(&seat);
+    in_transit_.insert(&partition);
   } else {
-    in_transit_.erase(&seat);
+    in_transit_.erase(&partition);
   }
 }
 
 void IncrementalGroup::tell(Participant& member, Step& step) {
   member.has_news = false;
   const Generation before = member.stored.epoch;
-  std::vector<Seat*> untold;
-  for (Seat* seat : member.owned) {
-    if (seat->grant.epoch > before) untold.push_back(seat);
+  std::vector<GroupPartition*> untold;
+  for (GroupPartition* partition : member.owned) {
+    if (partition->grant.epoch > before) untold.push_back(partition);
   }
   if (untold.empty() && before != kJoiningEpoch) return;
 
@@ -89,9 +91,9 @@ void IncrementalGroup::tell(Participant& member, Step& step) {
   member.stored.previous_epoch = before;
   unrecorded_members_.insert(member.id);
   is_record_stale_ = is_record_stale_ || before == kJoiningEpoch;
-  for (Seat* seat : untold) {
-    host_.history.note_arrival(seat->where, member.id, step);
-    note_progress(*seat);
+  for (GroupPartition* partition : untold) {
+    host_.history.note_arrival(partition->where, member.id, step);
+    note_progress(*partition);
   }
 }
 
@@ -102,7 +104,7 @@ void IncrementalGroup::push_notices(Step& step) {
     if (!member->link) continue;
 
     std::vector<TopicPartition> places;
-    for (const Seat* seat : told.grants) places.push_back(seat->where);
+    for (const GroupPartition* partition : told.grants) places.push_back(partition->where);
     host_.offsets.begin_consuming(places, step);
     Notice notice{.revocations = std::move(told.revocations), .is_idle = told.is_idle};
     for (FetchedOffset& start : host_.offsets.fetch(places)) {
@@ -126,8 +128,8 @@ Result<Outcomes> IncrementalGroup::commit(CommitRequest request, Step& step) {
   }
 
   BATON_ASSIGN(Participant* const member, identify(caller.member_id, caller.instance_id));
-  const bool is_guest = member->stored.kind == Kind::kClassic;
-  if (is_guest) BATON_TRY(authenticate_guest(caller));
+  const bool is_classic = member->stored.kind == Kind::kClassic;
+  if (is_classic) BATON_TRY(authenticate_classic(caller));
   member->last_commit_time = step.wall_time;
   if (!member->stored.parked) sessions_.set(member->id, step.now + member->stored.profile.session_timeout);
 
@@ -135,12 +137,12 @@ Result<Outcomes> IncrementalGroup::commit(CommitRequest request, Step& step) {
   std::vector<PartitionCommit> accepted;
   std::vector<std::size_t> positions;
   for (PartitionCommit& commit : request.offsets) {
-    const Seat* seat = planner_.find(commit.where);
+    const GroupPartition* partition = planner_.find(commit.where);
     if (!outcomes.emplace_back(
-            check_holds(*member, is_guest ? member->stored.epoch : caller.generation, commit.where)))
+            check_holds(*member, is_classic ? member->stored.epoch : caller.generation, commit.where)))
       continue;
     // As if it had come just before the seek.
-    if (seat != nullptr && seat->owner == member && seat->grant.superseded) continue;
+    if (partition != nullptr && partition->owner == member && partition->grant.superseded) continue;
     positions.push_back(outcomes.size() - 1);
     accepted.push_back(std::move(commit));
   }
@@ -151,17 +153,17 @@ Result<Outcomes> IncrementalGroup::commit(CommitRequest request, Step& step) {
 
 Status IncrementalGroup::check_holds(const Participant& member, Generation epoch,
                                      const TopicPartition& where) {
-  const Seat* seat = planner_.find(where);
+  const GroupPartition* partition = planner_.find(where);
   // Nobody in the group consumes it, so there is no progress to undo.
-  if (seat == nullptr && !planner_.subscriptions().has(where.topic)) return {};
+  if (partition == nullptr && !planner_.subscriptions().has(where.topic)) return {};
   const ErrorCode code =
       member.stored.kind == Kind::kClassic ? ErrorCode::kRebalanceInProgress : ErrorCode::kStaleMemberEpoch;
-  if (seat == nullptr || seat->owner != &member || member.stored.parked) {
+  if (partition == nullptr || partition->owner != &member || member.stored.parked) {
     return fail(code, "member {} does not hold {}", quote(member.id), to_string(where));
   }
-  if (epoch >= seat->grant.epoch) return {};
+  if (epoch >= partition->grant.epoch) return {};
   return fail(code, "member {} got {} in epoch {}, after epoch {}", quote(member.id), to_string(where),
-              seat->grant.epoch, epoch);
+              partition->grant.epoch, epoch);
 }
 
 Outcomes IncrementalGroup::store(std::vector<PartitionCommit> commits, Step& step) {
@@ -170,15 +172,15 @@ Outcomes IncrementalGroup::store(std::vector<PartitionCommit> commits, Step& ste
 
 // Each owner gives its partition up and gets it again, which is how any kind of client learns a new offset.
 Outcomes IncrementalGroup::seek(std::vector<PartitionCommit> commits, Step& step) {
-  std::vector<Seat*> seats;
-  for (const PartitionCommit& commit : commits) seats.push_back(planner_.find(commit.where));
+  std::vector<GroupPartition*> partitions;
+  for (const PartitionCommit& commit : commits) partitions.push_back(planner_.find(commit.where));
   Outcomes outcomes = store(std::move(commits), step);
   note_cause("an administrator moved its offsets", step);
-  for (std::size_t i = 0; i < seats.size(); ++i) {
-    if (!outcomes[i] || seats[i] == nullptr || seats[i]->owner == nullptr) continue;
-    seats[i]->grant.superseded = true;
-    unrecorded_seats_.insert(seats[i]);
-    unsettled_.insert(seats[i]);
+  for (std::size_t i = 0; i < partitions.size(); ++i) {
+    if (!outcomes[i] || partitions[i] == nullptr || partitions[i]->owner == nullptr) continue;
+    partitions[i]->grant.superseded = true;
+    unrecorded_partitions_.insert(partitions[i]);
+    unsettled_.insert(partitions[i]);
   }
   conclude(step);
   return outcomes;

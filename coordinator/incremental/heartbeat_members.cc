@@ -19,17 +19,17 @@ PartitionSet as_set(const std::vector<PartitionsOfTopic>& topics) {
   return partitions;
 }
 
-bool is_among(const PartitionSet& partitions, const Seat& seat) {
-  return partitions.contains({seat.grant.topic_id, seat.where.partition});
+bool is_among(const PartitionSet& partitions, const GroupPartition& partition) {
+  return partitions.contains({partition.grant.topic_id, partition.where.partition});
 }
 
 std::vector<PartitionsOfTopic> assignment_of(const Participant& member) {
   std::vector<PartitionsOfTopic> topics;
-  for (const Seat* seat : member.owned) {
-    if (seat->grant.revoked) continue;
-    if (topics.empty() || topics.back().topic_id != seat->grant.topic_id)
-      topics.push_back({seat->grant.topic_id});
-    topics.back().partitions.push_back(seat->where.partition);
+  for (const GroupPartition* partition : member.owned) {
+    if (partition->grant.revoked) continue;
+    if (topics.empty() || topics.back().topic_id != partition->grant.topic_id)
+      topics.push_back({partition->grant.topic_id});
+    topics.back().partitions.push_back(partition->where.partition);
   }
   return topics;
 }
@@ -41,7 +41,8 @@ bool has_good_epoch(const Participant& member, const ConsumerHeartbeatRequest& r
   if (request.epoch != member.stored.previous_epoch || !request.owned) return false;
   const PartitionSet claimed = as_set(*request.owned);
   return std::cmp_equal(
-      std::ranges::count_if(member.owned, [&](const Seat* seat) { return is_among(claimed, *seat); }),
+      std::ranges::count_if(member.owned,
+                            [&](const GroupPartition* partition) { return is_among(claimed, *partition); }),
       claimed.size());
 }
 
@@ -51,7 +52,7 @@ Result<ConsumerHeartbeatReply> IncrementalGroup::consumer_heartbeat(ConsumerHear
                                                                     Step& step) {
   const bool is_full =
       request.epoch == kJoiningEpoch ||
-      (request.rebalance_timeout && (request.wishes.topics || request.wishes.pattern) && request.owned);
+      (request.rebalance_timeout && (request.requested.topics || request.requested.pattern) && request.owned);
   BATON_ASSIGN(Participant* const member, find_or_admit(request, step));
   ConsumerHeartbeatReply reply{.member_id = member->id, .epoch = request.epoch};
   if (request.epoch < kJoiningEpoch) {
@@ -61,16 +62,16 @@ Result<ConsumerHeartbeatReply> IncrementalGroup::consumer_heartbeat(ConsumerHear
   }
 
   heard_from(*member, step);
-  if (request.wishes != Wishes{} || request.rebalance_timeout) {
-    Stored stored = with_wishes(member->stored, std::move(request.wishes));
+  if (request.requested != RequestedSubscription{} || request.rebalance_timeout) {
+    Stored stored = with_requested(member->stored, std::move(request.requested));
     stored.profile.rebalance_timeout = request.rebalance_timeout.value_or(stored.profile.rebalance_timeout);
     revise(*member, std::move(stored), step);
   }
   const bool missed_response = request.epoch != member->stored.epoch;
   if (request.owned && member->releasing_count > 0) {
     const PartitionSet owned = as_set(*request.owned);
-    for (Seat* seat : Seats(member->owned)) {
-      if (seat->grant.revoked && !is_among(owned, *seat)) vacate(*seat, step);
+    for (GroupPartition* partition : GroupPartitions(member->owned)) {
+      if (partition->grant.revoked && !is_among(owned, *partition)) vacate(*partition, step);
     }
   }
   conclude(step);
@@ -81,10 +82,11 @@ Result<ConsumerHeartbeatReply> IncrementalGroup::consumer_heartbeat(ConsumerHear
     reply.assignment = assignment_of(*member);
     conclude(step);
   }
-  const bool is_waiting = (plan_by_ != kNever && member->owned.empty()) ||
-                          (!stored_.paused && std::ranges::any_of(member->targeted, [&](const Seat* seat) {
-                            return seat->owner != member || seat->grant.revoked;
-                          }));
+  const bool is_waiting =
+      (plan_by_ != kNever && member->owned.empty()) ||
+      (!stored_.paused && std::ranges::any_of(member->targeted, [&](const GroupPartition* partition) {
+        return partition->owner != member || partition->grant.revoked;
+      }));
   reply.epoch = member->stored.epoch;
   reply.interval = std::min(host_.options.heartbeat_interval,
                             is_waiting ? host_.options.waiting_heartbeat_interval : Millis::max());
@@ -96,7 +98,7 @@ Result<Participant*> IncrementalGroup::find_or_admit(ConsumerHeartbeatRequest& r
     const Stored stored{.kind = Kind::kHeartbeat,
                         .profile = {request.instance_id, request.client_id, request.client_host,
                                     host_.options.heartbeat_session_timeout, *request.rebalance_timeout}};
-    return admit(request.member_id, with_wishes(stored, std::exchange(request.wishes, {})), step);
+    return admit(request.member_id, with_requested(stored, std::exchange(request.requested, {})), step);
   }
   BATON_ASSIGN(Participant* const member, identify(request.member_id, request.instance_id));
   if (member->stored.kind != Kind::kHeartbeat) {

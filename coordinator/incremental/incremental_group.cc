@@ -28,10 +28,10 @@ Millis lull_after(int changes) {
   return std::min(kShortest + (changes * kPerChange), kLongest);
 }
 
-std::vector<TopicPartition> places_of(const Seats& seats, const auto& is_wanted) {
+std::vector<TopicPartition> places_of(const GroupPartitions& partitions, const auto& is_wanted) {
   std::vector<TopicPartition> places;
-  for (const Seat* seat : seats) {
-    if (is_wanted(*seat)) places.push_back(seat->where);
+  for (const GroupPartition* partition : partitions) {
+    if (is_wanted(*partition)) places.push_back(partition->where);
   }
   return places;
 }
@@ -48,40 +48,40 @@ void IncrementalGroup::restore(offsets_topic::ParticipantRecord record) {
 }
 
 void IncrementalGroup::restore(offsets_topic::GrantRecord record) {
-  Seat& seat = planner_.seat_at(record.where);
-  seat.grant = std::move(*record.value);
-  seat.is_in_log = true;
+  GroupPartition& partition = planner_.partition_at(record.where);
+  partition.grant = std::move(*record.value);
+  partition.is_in_log = true;
 }
 
 // Targets are not stored. Each partition's owner is its target until the next plan, which moves what must
 // move.
 void IncrementalGroup::resume(Step& step) {
-  planner_.update_seats();
-  for (auto& [where, seat] : planner_.seats()) {
-    unsettled_.insert(&seat);
-    const auto owner = members_.find(seat.grant.member_id);
-    if (!seat.is_in_log) continue;
-    stored_.epoch = std::max(stored_.epoch, seat.grant.epoch);
+  planner_.update_partitions();
+  for (auto& [where, partition] : planner_.partitions()) {
+    unsettled_.insert(&partition);
+    const auto owner = members_.find(partition.grant.member_id);
+    if (!partition.is_in_log) continue;
+    stored_.epoch = std::max(stored_.epoch, partition.grant.epoch);
     if (owner == members_.end()) {
-      unrecorded_seats_.insert(&seat);
+      unrecorded_partitions_.insert(&partition);
       continue;
     }
     Participant& member = owner->second;
-    seat_owner(seat, member, seat.grant);
-    if (!seat.topic_id.is_nil() && !seat.grant.revoked) planner_.set_target(seat, &member);
-    member.has_news = member.has_news || seat.grant.revoked || !member.knows_of(seat);
+    set_owner(partition, member, partition.grant);
+    if (!partition.topic_id.is_nil() && !partition.grant.revoked) planner_.set_target(partition, &member);
+    member.has_news = member.has_news || partition.grant.revoked || !member.knows_of(partition);
   }
   for (auto& [id, member] : members_) {
     sessions_.set(id, step.now + member.stored.profile.session_timeout);
     if (member.releasing_count > 0) releases_.set(id, step.now + member.stored.profile.rebalance_timeout);
   }
-  if (!planner_.seats().empty()) plan_at_ = step.now + kPlanDelayAfterLoad;
+  if (!planner_.partitions().empty()) plan_at_ = step.now + kPlanDelayAfterLoad;
 }
 
 void IncrementalGroup::evacuate(Step& step) {
   erase(step);
-  for (const auto& [where, seat] : planner_.seats()) {
-    if (seat.is_in_log) step.records.emplace_back(offsets_topic::GrantRecord{id_, where, std::nullopt});
+  for (const auto& [where, partition] : planner_.partitions()) {
+    if (partition.is_in_log) step.records.emplace_back(offsets_topic::GrantRecord{id_, where, std::nullopt});
   }
   for (auto& [id, member] : members_) {
     if (member.parked_watch) step.reply(member.parked_watch, rebalancing());
@@ -150,7 +150,7 @@ Participant& IncrementalGroup::insert(std::string member_id, Stored stored) {
   Participant& member =
       members_.try_emplace(member_id, Participant{member_id, std::move(stored)}).first->second;
   if (member.is_static()) by_instance_id_[member.stored.profile.instance_id] = &member;
-  if (member.stored.kind == Kind::kClassic) ++guest_count_;
+  if (member.stored.kind == Kind::kClassic) ++classic_count_;
   planner_.add(member);
   return member;
 }
@@ -171,14 +171,14 @@ void IncrementalGroup::revise(Participant& member, Stored stored, Step& step) {
   if (!std::ranges::includes(member.subscription->topics, before)) plan_at_ = step.now;
 }
 
-IncrementalGroup::Stored IncrementalGroup::with_wishes(Stored stored, Wishes wishes) {
-  if (wishes.topics) {
-    stored.topics = std::move(*wishes.topics);
+IncrementalGroup::Stored IncrementalGroup::with_requested(Stored stored, RequestedSubscription requested) {
+  if (requested.topics) {
+    stored.topics = std::move(*requested.topics);
     std::ranges::sort(stored.topics);
     stored.topics.erase(std::ranges::unique(stored.topics).begin(), stored.topics.end());
   }
-  if (wishes.pattern) stored.pattern = std::move(*wishes.pattern);
-  if (wishes.assignor) stored.assignor = std::move(*wishes.assignor);
+  if (requested.pattern) stored.pattern = std::move(*requested.pattern);
+  if (requested.assignor) stored.assignor = std::move(*requested.assignor);
   return stored;
 }
 
@@ -236,7 +236,7 @@ void IncrementalGroup::dismiss(Participant& member, const Failure& why, Step& st
   for (Deadlines* deadlines : {&sessions_, &reattachments_, &releases_}) deadlines->set(member.id, kNever);
   const auto holder = by_instance_id_.find(member.stored.profile.instance_id);
   if (holder != by_instance_id_.end() && holder->second == &member) by_instance_id_.erase(holder);
-  if (member.stored.kind == Kind::kClassic) --guest_count_;
+  if (member.stored.kind == Kind::kClassic) --classic_count_;
   notices_.erase(&member);
   awaiting_word_.erase(&member);
   planner_.remove(member);
@@ -294,20 +294,20 @@ void IncrementalGroup::pause(bool paused, Step& step) {
   if (std::exchange(stored_.paused, paused) == paused) return;
   is_record_stale_ = may_have_idle_ = true;
   note_cause(paused ? "the group was paused" : "the group was resumed", step);
-  for (auto& [where, seat] : planner_.seats()) unsettled_.insert(&seat);
+  for (auto& [where, partition] : planner_.partitions()) unsettled_.insert(&partition);
   conclude(step);
 }
 
 void IncrementalGroup::topic_changed(const std::string& topic, Step& step) {
   const std::optional<CatalogTopic> now = host_.topics.find(topic);
-  const Seat* last = planner_.find({topic, now ? now->partition_count - 1 : 0});
+  const GroupPartition* last = planner_.find({topic, now ? now->partition_count - 1 : 0});
   planner_.topic_changed(topic);
   const TopicId known = last != nullptr ? last->topic_id : TopicId{};
   if (known == (now ? now->id : TopicId{})) return;
   note_change(now ? fmt::format("topic {} has {} partitions", quote(topic), now->partition_count)
                   : fmt::format("topic {} was deleted", quote(topic)),
               step);
-  planner_.update_seats();
+  planner_.update_partitions();
   conclude(step);
 }
 
@@ -358,13 +358,13 @@ void IncrementalGroup::write_records(Step& step) {
     if (member != members_.end())
       step.records.emplace_back(offsets_topic::ParticipantRecord{id_, id, member->second.stored});
   }
-  for (Seat* seat : std::exchange(unrecorded_seats_, {})) {
-    const bool was_in_log = std::exchange(seat->is_in_log, seat->owner != nullptr);
-    if (seat->is_in_log || was_in_log) {
+  for (GroupPartition* partition : std::exchange(unrecorded_partitions_, {})) {
+    const bool was_in_log = std::exchange(partition->is_in_log, partition->owner != nullptr);
+    if (partition->is_in_log || was_in_log) {
       step.records.emplace_back(offsets_topic::GrantRecord{
-          id_, seat->where, seat->is_in_log ? std::optional(seat->grant) : std::nullopt});
+          id_, partition->where, partition->is_in_log ? std::optional(partition->grant) : std::nullopt});
     }
-    planner_.erase_if_unused(*seat);
+    planner_.erase_if_unused(*partition);
   }
   for (const std::string& id : changed_members) {
     if (!members_.contains(id))
@@ -408,7 +408,7 @@ GroupDescription IncrementalGroup::describe() const {
 
 MemberDescription IncrementalGroup::describe(const Participant& member) const {
   const offsets_topic::StoredMember& profile = member.stored.profile;
-  const auto any = [](const Seat& /*seat*/) { return true; };
+  const auto any = [](const GroupPartition& /*partition*/) { return true; };
   const TopicNames& topics = member.subscription->topics;
   return {.member_id = member.id,
           .instance_id = profile.instance_id,
@@ -426,7 +426,8 @@ MemberDescription IncrementalGroup::describe(const Participant& member) const {
           .named_topics = member.stored.topics,
           .pattern = member.stored.pattern,
           .target = places_of(member.targeted, any),
-          .releasing = places_of(member.owned, [](const Seat& seat) { return seat.grant.revoked; })};
+          .releasing = places_of(member.owned,
+                                 [](const GroupPartition& partition) { return partition.grant.revoked; })};
 }
 
 }  // namespace baton::coordinator

@@ -30,7 +30,7 @@ namespace baton::coordinator {
 //   weighing.cc           measurements for the `load` assignor
 //   stream_members.cc     the SDK's, to which changes are pushed
 //   heartbeat_members.cc  Kafka's clients on KIP-848
-//   classic_guests.cc     classic members, which are told to join again when they have news
+//   classic_members.cc    classic members, which are told to join again when they have news
 class IncrementalGroup final : public GroupMembers {
  public:
   // Each must outlive the group.
@@ -42,14 +42,14 @@ class IncrementalGroup final : public GroupMembers {
   };
 
   // What a classic member's join comes to here.
-  struct Guest {
+  struct ClassicOffer {
     std::string protocol;
-    Wishes wishes;
+    RequestedSubscription requested;
     std::vector<TopicPartition> owned;
   };
   // Fails with kInconsistentGroupProtocol unless it is a consumer that offers an assignor which the
   // coordinator has.
-  static Result<Guest> read_guest(const std::vector<GroupProtocol>& protocols);
+  static Result<ClassicOffer> read_offer(const std::vector<GroupProtocol>& protocols);
 
   IncrementalGroup(std::string id, const Host& host)
       : id_(std::move(id)), host_(host), planner_(host.topics) {}
@@ -60,7 +60,7 @@ class IncrementalGroup final : public GroupMembers {
   void restore(offsets_topic::GrantRecord record);
   bool is_in_log() const { return is_in_log_; }
 
-  // Changing the protocol. The members to adopt have passed read_guest(). evacuate() deletes the records, and
+  // Changing the protocol. The members to adopt have passed read_offer(). evacuate() deletes the records, and
   // is the last call.
   void adopt(ClassicMembers members, Step& step);
   bool could_be_classic();
@@ -109,7 +109,7 @@ class IncrementalGroup final : public GroupMembers {
   Result<Participant*> admit(std::string member_id, Stored stored, Step& step);
   Participant& insert(std::string member_id, Stored stored);
   void revise(Participant& member, Stored stored, Step& step);
-  static Stored with_wishes(Stored stored, Wishes wishes);
+  static Stored with_requested(Stored stored, RequestedSubscription requested);
   void part(Participant& member, Parting parting, const std::string& reason, Step& step);
   // `why` continues the sentence "member X ...".
   void remove(Participant& member, const std::string& why, Step& step,
@@ -128,12 +128,13 @@ class IncrementalGroup final : public GroupMembers {
   void ask_for_ends(Step& step);
 
   // Hand-offs.
-  void hand_over(Seat& seat, Step& step);
-  void grant(Seat& seat, Participant& member, Step& step);
-  void revoke(Seat& seat, Step& step);
-  void vacate(Seat& seat, const Step& step, std::optional<TimestampMs> stopped_at = std::nullopt);
-  void seat_owner(Seat& seat, Participant& member, offsets_topic::StoredGrant grant);
-  void note_progress(Seat& seat);
+  void hand_over(GroupPartition& partition, Step& step);
+  void grant(GroupPartition& partition, Participant& member, Step& step);
+  void revoke(GroupPartition& partition, Step& step);
+  void vacate(GroupPartition& partition, const Step& step,
+              std::optional<TimestampMs> stopped_at = std::nullopt);
+  void set_owner(GroupPartition& partition, Participant& member, offsets_topic::StoredGrant grant);
+  void note_progress(GroupPartition& partition);
   // Tells a member that asks of all that it has been granted.
   void tell(Participant& member, Step& step);
   void tell_the_idle();
@@ -147,9 +148,9 @@ class IncrementalGroup final : public GroupMembers {
   Outcomes take_releases(Participant& member, MemberReport& report, Step& step);
   void catch_up(Participant& member, std::vector<Tenure> held, const Step& step);
   Result<Participant*> find_or_admit(ConsumerHeartbeatRequest& request, Step& step);
-  Result<Participant*> find_or_admit(JoinRequest& request, std::string new_member_id, const Guest& guest,
-                                     Step& step);
-  Result<Participant*> authenticate_guest(const Caller& caller);
+  Result<Participant*> find_or_admit(JoinRequest& request, std::string new_member_id,
+                                     const ClassicOffer& offered, Step& step);
+  Result<Participant*> authenticate_classic(const Caller& caller);
   std::unexpected<Failure> rebalancing() const;
 
   const std::string id_;
@@ -159,11 +160,11 @@ class IncrementalGroup final : public GroupMembers {
 
   std::map<std::string, Participant, std::less<>> members_;
   std::unordered_map<std::string, Participant*> by_instance_id_;
-  std::size_t guest_count_ = 0;
-  std::optional<bool> share_an_assignor_;  // Of the guests; worked out when needed.
+  std::size_t classic_count_ = 0;
+  std::optional<bool> share_an_assignor_;  // Of the classic members; worked out when needed.
   Departures departures_;
   Planner planner_;
-  Seats in_transit_;  // Those that have yet to reach their targets.
+  GroupPartitions in_transit_;  // Those that have yet to reach their targets.
 
   Deadlines sessions_;
   Deadlines reattachments_;
@@ -184,12 +185,12 @@ class IncrementalGroup final : public GroupMembers {
 
   // What the present step has yet to do.
   struct Told {
-    std::vector<Seat*> grants;
+    std::vector<GroupPartition*> grants;
     std::vector<Tenure> revocations;
     bool is_idle = false;
   };
-  Seats unsettled_;
-  Seats unrecorded_seats_;
+  GroupPartitions unsettled_;
+  GroupPartitions unrecorded_partitions_;
   std::set<std::string> unrecorded_members_;
   bool is_record_stale_ = false;
   bool has_raised_epoch_ = false;

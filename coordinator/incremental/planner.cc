@@ -17,11 +17,11 @@ namespace {
 constexpr std::string_view kSticky = "sticky";
 
 // Taking one that the member does not hold yet costs no hand-off.
-Seat& cheapest_to_take(const Participant& member) {
+GroupPartition& cheapest_to_take(const Participant& member) {
   constexpr int kMostLookedAt = 8;
   const auto last = member.targeted | std::views::reverse | std::views::take(kMostLookedAt);
-  for (Seat* seat : last) {
-    if (seat->owner != &member) return *seat;
+  for (GroupPartition* partition : last) {
+    if (partition->owner != &member) return *partition;
   }
   return **member.targeted.rbegin();
 }
@@ -77,27 +77,27 @@ std::string_view Planner::assignor() const {
   return winner.second;
 }
 
-void Planner::update_seats() {
-  for (const std::string& topic : subscriptions_.take_changed_topics()) update_seats_of(topic);
+void Planner::update_partitions() {
+  for (const std::string& topic : subscriptions_.take_changed_topics()) update_partitions_of(topic);
 }
 
-void Planner::update_seats_of(const std::string& topic) {
+void Planner::update_partitions_of(const std::string& topic) {
   const CatalogTopic wanted =
       subscriptions_.has(topic) ? catalog_.find(topic).value_or(CatalogTopic{}) : CatalogTopic{};
-  for (PartitionIndex index = 0; index < wanted.partition_count; ++index) seat_at({topic, index});
-  for (auto next = seats_.lower_bound({topic, 0}); next != seats_.end() && next->first.topic == topic;
-       ++next) {
-    Seat& seat = next->second;
-    const TopicId id = seat.where.partition < wanted.partition_count ? wanted.id : TopicId{};
-    if (std::exchange(seat.topic_id, id) == id) continue;
-    changed_.insert(&seat);
-    seat.traffic = {};
-    set_target(seat, id.is_nil() ? nullptr : seat.target);
+  for (PartitionIndex index = 0; index < wanted.partition_count; ++index) partition_at({topic, index});
+  for (auto next = partitions_.lower_bound({topic, 0});
+       next != partitions_.end() && next->first.topic == topic; ++next) {
+    GroupPartition& partition = next->second;
+    const TopicId id = partition.where.partition < wanted.partition_count ? wanted.id : TopicId{};
+    if (std::exchange(partition.topic_id, id) == id) continue;
+    changed_.insert(&partition);
+    partition.traffic = {};
+    set_target(partition, id.is_nil() ? nullptr : partition.target);
   }
 }
 
 void Planner::plan() {
-  update_seats();
+  update_partitions();
   if (loads_.empty()) return;
   if (assignor() == kSticky && subscriptions_.size() == 1) return level();
   const Numbered group = number();
@@ -109,15 +109,15 @@ bool Planner::weighs() const { return assignor() == assignors::kLoadAssignor; }
 std::size_t Planner::relieve(Instant now, Millis cool_down) {
   const Numbered group = number();
   assignors::Congestion congestion;
-  for (const Seat* seat : group.seats) {
-    congestion.is_congested.push_back(seat->traffic.is_congested);
-    congestion.is_cooling_down.push_back(now < seat->traffic.stays_until);
+  for (const GroupPartition* partition : group.partitions) {
+    congestion.is_congested.push_back(partition->traffic.is_congested);
+    congestion.is_cooling_down.push_back(now < partition->traffic.stays_until);
   }
   const assignors::Owners owners = assignors::relieve_congestion(group.problem, congestion);
   std::size_t moved = 0;
   for (std::size_t i = 0; i < owners.size(); ++i) {
     if (owners[i] == group.problem.previous_owners[i]) continue;
-    group.seats[i]->traffic.stays_until = now + cool_down;
+    group.partitions[i]->traffic.stays_until = now + cool_down;
     ++moved;
   }
   set_targets(group, owners);
@@ -143,15 +143,15 @@ Planner::Numbered Planner::number() {
   for (const Participant* member : members) index_of.emplace(member, index_of.size() - 1);
 
   assignors::Problem problem;
-  std::vector<Seat*> seats;
+  std::vector<GroupPartition*> partitions;
   std::unordered_map<std::string_view, assignors::TopicIndex> topics;
-  for (auto& [where, seat] : seats_) {
-    if (seat.topic_id.is_nil()) continue;
+  for (auto& [where, partition] : partitions_) {
+    if (partition.topic_id.is_nil()) continue;
     if (topics.try_emplace(where.topic, topics.size()).second) problem.partition_counts.push_back(0);
     ++problem.partition_counts.back();
-    problem.previous_owners.push_back(index_of.at(seat.target));
-    problem.weights.push_back(seat.traffic.weight);
-    seats.push_back(&seat);
+    problem.previous_owners.push_back(index_of.at(partition.target));
+    problem.weights.push_back(partition.traffic.weight);
+    partitions.push_back(&partition);
   }
   std::unordered_map<const Subscription*, assignors::SubscriptionIndex> subscriptions;
   for (const Participant* member : members) {
@@ -163,38 +163,38 @@ Planner::Numbered Planner::number() {
       if (const auto found = topics.find(topic); found != topics.end()) indexes.push_back(found->second);
     }
   }
-  return {std::move(problem), std::move(seats), std::move(members)};
+  return {std::move(problem), std::move(partitions), std::move(members)};
 }
 
 void Planner::set_targets(const Numbered& group, const assignors::Owners& owners) {
   for (std::size_t i = 0; i < owners.size(); ++i) {
-    set_target(*group.seats[i], owners[i] == assignors::kNobody ? nullptr : group.members[owners[i]]);
+    set_target(*group.partitions[i], owners[i] == assignors::kNobody ? nullptr : group.members[owners[i]]);
   }
 }
 
-Seat* Planner::find(const TopicPartition& where) {
-  const auto found = seats_.find(where);
-  return found == seats_.end() ? nullptr : &found->second;
+GroupPartition* Planner::find(const TopicPartition& where) {
+  const auto found = partitions_.find(where);
+  return found == partitions_.end() ? nullptr : &found->second;
 }
 
-Seat& Planner::seat_at(const TopicPartition& where) {
-  return seats_.try_emplace(where, Seat{where}).first->second;
+GroupPartition& Planner::partition_at(const TopicPartition& where) {
+  return partitions_.try_emplace(where, GroupPartition{where}).first->second;
 }
 
-void Planner::erase_if_unused(Seat& seat) {
-  if (!seat.topic_id.is_nil() || seat.owner != nullptr) return;
-  set_target(seat, nullptr);
-  changed_.erase(&seat);
-  seats_.erase(seats_.find(seat.where));
+void Planner::erase_if_unused(GroupPartition& partition) {
+  if (!partition.topic_id.is_nil() || partition.owner != nullptr) return;
+  set_target(partition, nullptr);
+  changed_.erase(&partition);
+  partitions_.erase(partitions_.find(partition.where));
 }
 
-void Planner::set_target(Seat& seat, Participant* target) {
-  if (target == nullptr && !seat.topic_id.is_nil()) {
-    untargeted_.insert(&seat);
+void Planner::set_target(GroupPartition& partition, Participant* target) {
+  if (target == nullptr && !partition.topic_id.is_nil()) {
+    untargeted_.insert(&partition);
   } else {
-    untargeted_.erase(&seat);
+    untargeted_.erase(&partition);
   }
-  if (seat.target == target) return;
+  if (partition.target == target) return;
   const auto adjust = [this](Participant* member, const auto& change) {
     if (member == nullptr) return;
     auto entry = loads_.extract({member->targeted.size(), member->ordinal});
@@ -202,9 +202,10 @@ void Planner::set_target(Seat& seat, Participant* target) {
     entry.key().first = member->targeted.size();
     loads_.insert(std::move(entry));
   };
-  adjust(std::exchange(seat.target, target), [&](Seats& targeted) { targeted.erase(&seat); });
-  adjust(target, [&](Seats& targeted) { targeted.insert(&seat); });
-  changed_.insert(&seat);
+  adjust(std::exchange(partition.target, target),
+         [&](GroupPartitions& targeted) { targeted.erase(&partition); });
+  adjust(target, [&](GroupPartitions& targeted) { targeted.insert(&partition); });
+  changed_.insert(&partition);
 }
 
 }  // namespace baton::coordinator

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "coordinator/assignors/problem.h"
-#include "coordinator/incremental/seat.h"
+#include "coordinator/incremental/group_partition.h"
 #include "coordinator/incremental/subscriptions.h"
 
 namespace baton::coordinator {
@@ -34,45 +34,45 @@ class Planner {
 
   bool is_concerned_with(const std::string& topic) const { return subscriptions_.is_concerned_with(topic); }
   void topic_changed(const std::string& topic) { subscriptions_.topic_changed(topic); }
-  // Brings the seats in line with the subscriptions and the catalogue. plan() begins with it.
-  void update_seats();
+  // Brings the partitions in line with the subscriptions and the catalogue. plan() begins with it.
+  void update_partitions();
   void plan();
-  // Whether a seat that is subscribed to has no target.
+  // Whether a partition that is subscribed to has no target.
   bool has_orphans() const { return !untargeted_.empty(); }
   // Whether the assignor is `load`.
   bool weighs() const;
-  // Gives congested seats other targets, as that assignor would. Returns how many.
+  // Gives congested partitions other targets, as that assignor would. Returns how many.
   std::size_t relieve(Instant now, Millis cool_down);
 
   // Null if there is none.
-  Seat* find(const TopicPartition& where);
+  GroupPartition* find(const TopicPartition& where);
   // Adds it if need be, without a topic id.
-  Seat& seat_at(const TopicPartition& where);
-  // Does nothing unless the seat has neither a topic id nor an owner.
-  void erase_if_unused(Seat& seat);
-  std::map<TopicPartition, Seat>& seats() { return seats_; }
+  GroupPartition& partition_at(const TopicPartition& where);
+  // Does nothing unless the partition has neither a topic id nor an owner.
+  void erase_if_unused(GroupPartition& partition);
+  std::map<TopicPartition, GroupPartition>& partitions() { return partitions_; }
 
-  void set_target(Seat& seat, Participant* target);
-  // The seats whose target or topic id has changed since the last call.
-  Seats take_changed() { return std::exchange(changed_, {}); }
+  void set_target(GroupPartition& partition, Participant* target);
+  // The partitions whose target or topic id has changed since the last call.
+  GroupPartitions take_changed() { return std::exchange(changed_, {}); }
 
   std::string_view assignor() const;
   const Subscriptions& subscriptions() const { return subscriptions_; }
 
  private:
-  // The members by how many seats they are to have.
+  // The members by how many partitions they are to have.
   using Loads = std::map<std::pair<std::size_t, std::uint64_t>, Participant*>;
 
   // The group as assignors see it, and the way back.
   struct Numbered {
     assignors::Problem problem;
-    std::vector<Seat*> seats;
+    std::vector<GroupPartition*> partitions;
     std::vector<Participant*> members;
   };
 
   void enrol(Participant& member);
   void withdraw(Participant& member);
-  void update_seats_of(const std::string& topic);
+  void update_partitions_of(const std::string& topic);
   void level();
   Numbered number();
   void set_targets(const Numbered& group, const assignors::Owners& owners);
@@ -83,9 +83,9 @@ class Planner {
   std::uint64_t last_ordinal_ = 0;
   Loads loads_;
 
-  std::map<TopicPartition, Seat> seats_;
-  Seats untargeted_;  // Those that have a topic id.
-  Seats changed_;
+  std::map<TopicPartition, GroupPartition> partitions_;
+  GroupPartitions untargeted_;  // Those that have a topic id.
+  GroupPartitions changed_;
 };
 
 }  // namespace baton::coordinator

@@ -10,7 +10,8 @@ namespace baton::coordinator {
 Result<Outcomes> IncrementalGroup::report(MemberReport report, Step& step) {
   BATON_ASSIGN(Participant* const member, find_or_admit(report, step));
   heard_from(*member, step);
-  if (report.wishes != Wishes{}) revise(*member, with_wishes(member->stored, std::move(report.wishes)), step);
+  if (report.requested != RequestedSubscription{})
+    revise(*member, with_requested(member->stored, std::move(report.requested)), step);
   Outcomes outcomes = take_releases(*member, report, step);
   if (report.parting != Parting::kNone) {
     part(*member, report.parting, report.reason, step);
@@ -32,7 +33,7 @@ Result<Participant*> IncrementalGroup::find_or_admit(MemberReport& report, Step&
                         .profile = {attachment->instance_id, attachment->client_id, attachment->client_host,
                                     attachment->session_timeout, attachment->rebalance_timeout}};
     BATON_ASSIGN(member,
-                 admit(report.member_id, with_wishes(stored, std::exchange(report.wishes, {})), step));
+                 admit(report.member_id, with_requested(stored, std::exchange(report.requested, {})), step));
   } else {
     BATON_ASSIGN(member, identify(report.member_id, attachment ? attachment->instance_id : ""));
     if (member->stored.kind != Kind::kStream || (member->stored.parked && report.parting == Parting::kNone)) {
@@ -63,14 +64,15 @@ Outcomes IncrementalGroup::take_releases(Participant& member, MemberReport& repo
   Outcomes outcomes;
   for (Release& release : report.releases) {
     Status& outcome = outcomes.emplace_back();
-    Seat* seat = planner_.find(release.tenure.where);
-    if (seat == nullptr || seat->owner != &member || seat->grant.epoch != release.tenure.epoch) continue;
-    if (release.commit && !seat->grant.superseded) {
-      release.commit->where = seat->where;
+    GroupPartition* partition = planner_.find(release.tenure.where);
+    if (partition == nullptr || partition->owner != &member || partition->grant.epoch != release.tenure.epoch)
+      continue;
+    if (release.commit && !partition->grant.superseded) {
+      release.commit->where = partition->where;
       outcome = store({std::move(*release.commit)}, step).front();
       member.last_commit_time = step.wall_time;
     }
-    if (report.parting == Parting::kNone) vacate(*seat, step);
+    if (report.parting == Parting::kNone) vacate(*partition, step);
   }
   return outcomes;
 }
@@ -78,19 +80,19 @@ Outcomes IncrementalGroup::take_releases(Participant& member, MemberReport& repo
 // Whatever was pushed on an earlier stream may not have arrived.
 void IncrementalGroup::catch_up(Participant& member, std::vector<Tenure> held, const Step& step) {
   std::ranges::sort(held);
-  for (Seat* seat : Seats(member.owned)) {
-    const Tenure tenure{seat->where, seat->grant.epoch};
+  for (GroupPartition* partition : GroupPartitions(member.owned)) {
+    const Tenure tenure{partition->where, partition->grant.epoch};
     if (!std::ranges::binary_search(held, tenure)) {
       // It is granted afresh, from where the group is now.
-      vacate(*seat, step);
-    } else if (seat->grant.revoked) {
+      vacate(*partition, step);
+    } else if (partition->grant.revoked) {
       notices_[&member].revocations.push_back(tenure);
     }
   }
   // Only a log that has lost committed records could have forgotten a grant.
   for (const Tenure& tenure : held) {
-    const Seat* seat = planner_.find(tenure.where);
-    if (seat == nullptr || seat->owner != &member) notices_[&member].revocations.push_back(tenure);
+    const GroupPartition* partition = planner_.find(tenure.where);
+    if (partition == nullptr || partition->owner != &member) notices_[&member].revocations.push_back(tenure);
   }
 }
 

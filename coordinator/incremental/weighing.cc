@@ -49,7 +49,7 @@ void IncrementalGroup::weigh(const PartitionEnds& ends, Step& step) {
   weighed_at_ = step.now;
 
   std::vector<TopicPartition> places;
-  for (const auto& [where, seat] : planner_.seats()) places.push_back(where);
+  for (const auto& [where, partition] : planner_.partitions()) places.push_back(where);
   for (const FetchedOffset& start : host_.offsets.fetch(places)) {
     measure(planner_.find(start.where)->traffic, end_of(ends, start.where), start.committed.offset, elapsed);
   }

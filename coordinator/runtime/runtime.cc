@@ -66,11 +66,11 @@ void Coordinator::Runtime::stop() {
 
 void Coordinator::Runtime::become_leader(PartitionIndex partition, LeaderEpoch epoch) {
   Leadership& leadership = led_[partition];
-  if (leadership.tenure != 0 && leadership.epoch == epoch) return;
+  if (leadership.load_id != 0 && leadership.epoch == epoch) return;
   if (leadership.loaded)
     leadership.loaded->close({ErrorCode::kNotCoordinator, "the coordinator was elected anew"});
-  leadership = {.epoch = epoch, .tenure = ++last_tenure_, .load_began = dependencies_.scheduler.now()};
-  load(partition, leadership.tenure);
+  leadership = {.epoch = epoch, .load_id = ++last_load_id_, .load_began = dependencies_.scheduler.now()};
+  load(partition, leadership.load_id);
 }
 
 void Coordinator::Runtime::resign(PartitionIndex partition) {
@@ -126,18 +126,18 @@ void Coordinator::Runtime::topic_deleted(const std::string& name, TopicId id) {
   }
 }
 
-void Coordinator::Runtime::load(PartitionIndex partition, std::uint64_t tenure) {
-  storage_->post([this, partition, tenure] {
-    groups().post([this, partition, tenure, records = materializer_->load(partition)]() mutable {
-      finish_load(partition, tenure, std::move(records));
+void Coordinator::Runtime::load(PartitionIndex partition, std::uint64_t load_id) {
+  storage_->post([this, partition, load_id] {
+    groups().post([this, partition, load_id, records = materializer_->load(partition)]() mutable {
+      finish_load(partition, load_id, std::move(records));
     });
   });
 }
 
-void Coordinator::Runtime::finish_load(PartitionIndex partition, std::uint64_t tenure,
+void Coordinator::Runtime::finish_load(PartitionIndex partition, std::uint64_t load_id,
                                        Result<Materializer::Records> records) {
   const auto found = led_.find(partition);
-  if (found == led_.end() || found->second.tenure != tenure) return;
+  if (found == led_.end() || found->second.load_id != load_id) return;
   Leadership& leadership = found->second;
   if (!records) return retry_load(partition, leadership, records.error());
 
@@ -158,7 +158,7 @@ void Coordinator::Runtime::retry_load(PartitionIndex partition, Leadership& lead
   const auto waited =
       std::chrono::duration_cast<Millis>(dependencies_.scheduler.now() - leadership.load_began);
   after(awaits_commit ? await_commit_delay(waited) : kFailedLoadDelay,
-        [this, partition, tenure = leadership.tenure] { load(partition, tenure); });
+        [this, partition, load_id = leadership.load_id] { load(partition, load_id); });
   if (awaits_commit) return;
 
   const Failure failure{ErrorCode::kCoordinatorNotAvailable,
@@ -177,7 +177,7 @@ void Coordinator::Runtime::reload(PartitionIndex partition, const Failure& why) 
   Leadership& leadership = led_.at(partition);
   std::exchange(leadership.loaded, nullptr)->close(failure);
   leadership.load_began = dependencies_.scheduler.now();
-  load(partition, leadership.tenure);
+  load(partition, leadership.load_id);
 }
 
 void Coordinator::Runtime::answer_load_waiters() {

@@ -38,15 +38,15 @@ class Coordinator::Runtime {
  private:
   struct Leadership {
     LeaderEpoch epoch = kNoEpoch;
-    std::uint64_t tenure = 0;              // Tells a load that is wanted from one that was overtaken.
+    std::uint64_t load_id = 0;             // Tells a load that is wanted from one that was overtaken.
     std::shared_ptr<LedPartition> loaded;  // Null while loading.
     Instant load_began{};
     bool swept = false;
     std::optional<Failure> load_failure;
   };
 
-  void load(PartitionIndex partition, std::uint64_t tenure);
-  void finish_load(PartitionIndex partition, std::uint64_t tenure, Result<Materializer::Records> records);
+  void load(PartitionIndex partition, std::uint64_t load_id);
+  void finish_load(PartitionIndex partition, std::uint64_t load_id, Result<Materializer::Records> records);
   void retry_load(PartitionIndex partition, Leadership& leadership, const Failure& why);
   void reload(PartitionIndex partition, const Failure& why);
   void answer_load_waiters();
@@ -62,7 +62,7 @@ class Coordinator::Runtime {
   const LedPartition::Host host_;
 
   std::map<PartitionIndex, Leadership> led_;
-  std::uint64_t last_tenure_ = 0;
+  std::uint64_t last_load_id_ = 0;
   std::vector<Callback<Status>> load_waiters_;
   std::set<PartitionIndex> unsaved_;
   bool save_under_way_ = false;

@@ -30,7 +30,7 @@ class Streamer {
  public:
   Streamer(SimulatedNode& node, std::string id, std::string assignor = "", std::string instance_id = "")
       : node_(node), id_(std::move(id)), instance_id_(std::move(instance_id)) {
-    joined = code_of(attach({.wishes = {{{"orders"}}, "", std::move(assignor)}}));
+    joined = code_of(attach({.requested = {{{"orders"}}, "", std::move(assignor)}}));
   }
 
   Result<coordinator::Outcomes> attach(MemberReport report = {}) {
@@ -148,7 +148,7 @@ struct Billing : SimulatedNode {
     return {.group_id = "billing",
             .member_id = id,
             .rebalance_timeout = kReleaseTimeout,
-            .wishes = {{{"orders"}}},
+            .requested = {{{"orders"}}},
             .owned = {{}}};
   }
   ConsumerHeartbeatRequest owning(const std::string& id, coordinator::Generation epoch,
@@ -427,9 +427,9 @@ TEST_CASE("The coordinator matches a pattern against whole names and skips inter
   Billing node(1);
   node.topics.create(std::string(kOffsetsTopic), 1);
   ConsumerHeartbeatRequest request = node.joining("alice");
-  request.wishes = {.pattern = "orders("};
+  request.requested = {.pattern = "orders("};
   CHECK(code_of(node.beat(request)) == kInvalidRegularExpression);
-  request.wishes = {.pattern = "orders.*|__.*"};
+  request.requested = {.pattern = "orders.*|__.*"};
   const ConsumerHeartbeatReply joined = ok(node.beat(request));
   CHECK(joined.assignment.value().size() == 1);
 

@@ -121,7 +121,7 @@ void check_incremental_group(const std::string& client) {
 
 // The group becomes incremental around two members that know only the classic protocol, and then classic
 // again.
-void check_classic_guests(const std::string& client, const std::string& assignor) {
+void check_classic_members(const std::string& client, const std::string& assignor) {
   const Driver kafka = prepare_driver(client);
   SKIP_UNLESS(kafka.lacks.empty(), kafka.lacks);
   Site site;
@@ -217,7 +217,7 @@ TEST_CASE("classic members of any client stay in a group that becomes incrementa
                                                 {"sarama", "range"},
                                                 {"kafka-go", "range"}}));
   INFO(client);
-  check_classic_guests(client, assignor);
+  check_classic_members(client, assignor);
 }
 
 TEST_CASE("a producer of any client goes on when its topic is deleted and created again") {

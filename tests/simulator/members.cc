@@ -79,7 +79,7 @@ class StreamMember final : public Member {
 
   void subscribe(std::vector<std::string> topics) override {
     Member::subscribe(std::move(topics));
-    if (world_.is_open(connection_)) send({.wishes = {profile_.topics}});
+    if (world_.is_open(connection_)) send({.requested = {profile_.topics}});
   }
 
   // What was sent may arrive long after the next stream has opened, and the coordinator may never hear of the
@@ -114,7 +114,7 @@ class StreamMember final : public Member {
                                        .has_joined = has_joined_,
                                        .number = ++attachment_count_};
     for (const auto& [where, turn] : turns_) attachment.held.push_back({where, turn.epoch});
-    send({.attachment = attachment, .wishes = {profile_.topics, "", profile_.assignor}});
+    send({.attachment = attachment, .requested = {profile_.topics, "", profile_.assignor}});
   }
 
   void send(coordinator::MemberReport report) {
@@ -219,7 +219,7 @@ class HeartbeatMember final : public Member {
     coordinator::ConsumerHeartbeatRequest request{kGroup, id_, epoch, profile_.instance_id};
     if (std::exchange(has_news_, false)) {
       request.rebalance_timeout = kRebalanceTimeout;
-      request.wishes = {profile_.topics, "", profile_.assignor};
+      request.requested = {profile_.topics, "", profile_.assignor};
       request.owned.emplace();
       for (const auto& [topic_id, index] : owned_) request.owned->push_back({topic_id, {index}});
     }

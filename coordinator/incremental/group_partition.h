@@ -23,7 +23,7 @@ struct Traffic {
 };
 
 // One partition, for as long as the group subscribes to it or somebody holds it.
-struct Seat {
+struct GroupPartition {
   TopicPartition where;
 
   // These belong to the Planner.
@@ -37,19 +37,21 @@ struct Seat {
   Traffic traffic{};
 
   struct Order {
-    bool operator()(const Seat* left, const Seat* right) const { return left->where < right->where; }
+    bool operator()(const GroupPartition* left, const GroupPartition* right) const {
+      return left->where < right->where;
+    }
   };
 };
 
-using Seats = std::set<Seat*, Seat::Order>;
+using GroupPartitions = std::set<GroupPartition*, GroupPartition::Order>;
 
 struct Participant {
   using Kind = offsets_topic::StoredParticipant::Kind;
 
   bool is_static() const { return !stored.profile.instance_id.empty(); }
-  // Whether it may have begun to consume a seat that it owns.
-  bool knows_of(const Seat& seat) const {
-    return !stored.parked && (stored.kind == Kind::kStream || seat.grant.epoch <= stored.epoch);
+  // Whether it may have begun to consume a partition that it owns.
+  bool knows_of(const GroupPartition& partition) const {
+    return !stored.parked && (stored.kind == Kind::kStream || partition.grant.epoch <= stored.epoch);
   }
 
   std::string id;
@@ -58,10 +60,10 @@ struct Participant {
   // These belong to the Planner.
   std::uint64_t ordinal = 0;
   const Subscription* subscription = nullptr;
-  Seats targeted{};
+  GroupPartitions targeted{};
 
   // These belong to the IncrementalGroup.
-  Seats owned{};
+  GroupPartitions owned{};
   std::size_t releasing_count = 0;
   bool has_news = false;  // For one that asks: its assignment is not what it was last told.
   std::shared_ptr<MemberLink> link{};

@@ -1,4 +1,4 @@
-#include "coordinator/classic/roster.h"
+#include "coordinator/classic/member_table.h"
 
 #include <algorithm>
 
@@ -26,17 +26,17 @@ std::optional<TopicNames> Member::topics_for(std::string_view protocol) const {
   return TopicNames(subscription->topics.begin(), subscription->topics.end());
 }
 
-Member* Roster::find(std::string_view member_id) {
+Member* MemberTable::find(std::string_view member_id) {
   const auto found = members_.find(member_id);
   return found == members_.end() ? nullptr : &found->second;
 }
 
-Member* Roster::find_static(const std::string& instance_id) {
+Member* MemberTable::find_static(const std::string& instance_id) {
   const auto found = by_instance_id_.find(instance_id);
   return found == by_instance_id_.end() ? nullptr : found->second;
 }
 
-Result<Member*> Roster::identify(const std::string& member_id, const std::string& instance_id) {
+Result<Member*> MemberTable::identify(const std::string& member_id, const std::string& instance_id) {
   if (Member* holder = find_static(instance_id)) {
     if (holder->id == member_id) return holder;
     return fail(ErrorCode::kFencedInstanceId, "instance id {} now belongs to member {} on {}",
@@ -50,7 +50,7 @@ Result<Member*> Roster::identify(const std::string& member_id, const std::string
   return departures_.unknown_member(member_id);
 }
 
-Member& Roster::add(std::string member_id, offsets_topic::StoredMember stored) {
+Member& MemberTable::add(std::string member_id, offsets_topic::StoredMember stored) {
   Member& member = members_[member_id];
   member.id = std::move(member_id);
   member.stored = std::move(stored);
@@ -59,27 +59,27 @@ Member& Roster::add(std::string member_id, offsets_topic::StoredMember stored) {
   return member;
 }
 
-Member Roster::remove(const Member& member, std::string why) {
+Member MemberTable::remove(const Member& member, std::string why) {
   departures_.add(member.id, std::move(why));
   count_offers(member, -1);
   by_instance_id_.erase(member.stored.instance_id);
   return std::move(members_.extract(member.id).mapped());
 }
 
-void Roster::set_protocols(Member& member, std::vector<GroupProtocol> protocols) {
+void MemberTable::set_protocols(Member& member, std::vector<GroupProtocol> protocols) {
   count_offers(member, -1);
   member.stored.protocols = std::move(protocols);
   count_offers(member, +1);
 }
 
-bool Roster::shares_any(const std::vector<GroupProtocol>& protocols, const Member* except) const {
+bool MemberTable::shares_any(const std::vector<GroupProtocol>& protocols, const Member* except) const {
   return std::ranges::any_of(protocols, [&](const GroupProtocol& protocol) {
     const bool only_except_lacks_it = except != nullptr && find_offer(*except, protocol.name) == nullptr;
     return offers_of(protocol.name) + (only_except_lacks_it ? 1 : 0) == size();
   });
 }
 
-std::string Roster::vote(const Member& leader) const {
+std::string MemberTable::vote(const Member& leader) const {
   const auto offered_by_all = [&](const GroupProtocol& offer) { return offers_of(offer.name) == size(); };
   std::map<std::string_view, std::size_t> votes;
   for (const Member& member : all()) {
@@ -90,7 +90,7 @@ std::string Roster::vote(const Member& leader) const {
   return std::ranges::max_element(leader.stored.protocols, {}, votes_for)->name;
 }
 
-void Roster::count_offers(const Member& member, int change) {
+void MemberTable::count_offers(const Member& member, int change) {
   for (const GroupProtocol& offer : member.stored.protocols) {
     const bool is_repeat = find_offer(member, offer.name) != &offer;
     if (is_repeat) continue;
@@ -98,7 +98,7 @@ void Roster::count_offers(const Member& member, int change) {
   }
 }
 
-std::size_t Roster::offers_of(const std::string& protocol) const {
+std::size_t MemberTable::offers_of(const std::string& protocol) const {
   const auto found = offers_.find(protocol);
   return found == offers_.end() ? 0 : found->second;
 }

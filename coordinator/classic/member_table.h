@@ -22,7 +22,7 @@ struct Member {
   std::optional<TopicNames> topics_for(std::string_view protocol) const;
 
   std::string id;
-  offsets_topic::StoredMember stored;  // Change `instance_id` and `protocols` only through the Roster.
+  offsets_topic::StoredMember stored;  // Change `instance_id` and `protocols` only through the MemberTable.
   bool in_log = false;                 // It has a record...
   bool changed = true;                 // ...which may be out of date.
   bool owes_sync = false;
@@ -34,7 +34,7 @@ struct Member {
 };
 
 // Who is in a classic group, which protocols they share, and why the latest to go went.
-class Roster {
+class MemberTable {
  public:
   using Members = std::map<std::string, Member, std::less<>>;
 
