@@ -11,14 +11,14 @@ constexpr off_t kStepBytes = off_t{256} << 10;
 
 }  // namespace
 
-DiskReserve::Loan::Loan(DiskReserve& reserve) : reserve_(reserve) {
+DiskReserve::ScopedRelease::ScopedRelease(DiskReserve& reserve) : reserve_(reserve) {
   const std::scoped_lock lock(reserve_.mutex_);
-  if (reserve_.loans_++ == 0) reserve_.release();
+  if (reserve_.releases_++ == 0) reserve_.release();
 }
 
-DiskReserve::Loan::~Loan() {
+DiskReserve::ScopedRelease::~ScopedRelease() {
   const std::scoped_lock lock(reserve_.mutex_);
-  if (--reserve_.loans_ == 0) reserve_.take();
+  if (--reserve_.releases_ == 0) reserve_.take();
 }
 
 void DiskReserve::release() const {

@@ -9,19 +9,19 @@ namespace baton::broker {
 // can delete a topic to make room. Thread-safe.
 class DiskReserve {
  public:
-  // The space is free while any loan lasts. Afterwards the file takes back as much as it can.
-  class [[nodiscard]] Loan {
+  // The space is free while any of these exists. Afterwards the file takes back as much as it can.
+  class [[nodiscard]] ScopedRelease {
    public:
-    explicit Loan(DiskReserve& reserve);
-    ~Loan();
-    Loan(const Loan&) = delete;
-    Loan& operator=(const Loan&) = delete;
+    explicit ScopedRelease(DiskReserve& reserve);
+    ~ScopedRelease();
+    ScopedRelease(const ScopedRelease&) = delete;
+    ScopedRelease& operator=(const ScopedRelease&) = delete;
 
    private:
     DiskReserve& reserve_;
   };
 
-  // The file is made when the first loan ends.
+  // The file is made when the first ScopedRelease ends.
   explicit DiskReserve(std::filesystem::path file) : file_(std::move(file)) {}
 
  private:
@@ -30,7 +30,7 @@ class DiskReserve {
 
   const std::filesystem::path file_;
   std::mutex mutex_;
-  int loans_ = 0;
+  int releases_ = 0;
 };
 
 }  // namespace baton::broker

@@ -27,7 +27,7 @@ Status Broker::Parts::open() {
   options.clock = [this] { return clock.now(); };
   options.expiry_clock = [this] { return clock.expiry_time(); };
   BATON_ASSIGN(logs, storage::LogStore::open(storage::local_file_system(), settings.data_dir, options));
-  const DiskReserve::Loan room(reserve);
+  const DiskReserve::ScopedRelease room(reserve);
   BATON_TRY(open_metadata());
   BATON_TRY(open_groups());
   controller.emplace(
@@ -64,7 +64,7 @@ Status Broker::Parts::open_metadata() {
   // New producers must be able to start while etcd is away.
   if (settings.cluster.is_clustered()) BATON_TRY(producer_ids->reserve_block());
   topics.emplace(*writer, *catalog, settings, clock, [this](const Leftovers& leftovers) {
-    const DiskReserve::Loan room(reserve);
+    const DiskReserve::ScopedRelease room(reserve);
     return logs->remove_topic(leftovers.topic, leftovers.id);
   });
   cluster.emplace(*writer, *catalog, settings);
@@ -102,7 +102,7 @@ void Broker::Parts::keep_up() {
   is_upkeep_due_ = false;
   Status outcome = upgrader->advance();
   if (Status reported = clock_reporter->report(); outcome) outcome = std::move(reported);
-  upkeep_complaint_.note(outcome);
+  upkeep_failures_.note(outcome);
 }
 
 void Broker::Parts::keep_up_later() {
@@ -171,7 +171,7 @@ Status Broker::Parts::close() {
 
   BATON_TRY(synced);
   if (!std::exchange(membership.identity.unsynced, false)) return {};
-  const DiskReserve::Loan room(reserve);
+  const DiskReserve::ScopedRelease room(reserve);
   return membership.identity.save(settings.data_dir);
 }
 

@@ -94,7 +94,7 @@ struct Broker::Parts final : Catalog::Observer, Partition::Host {
   std::vector<Endpoint> endpoints_;
   std::mutex group_roles_mutex_;
   std::atomic<bool> is_upkeep_due_ = false;
-  Complaint upkeep_complaint_{"cannot update this node's records in the metadata"};
+  FailureLog upkeep_failures_{"cannot update this node's records in the metadata"};
   bool is_store_reachable_ = true;
   bool closed_ = false;
 };

@@ -40,7 +40,7 @@ void Controller::run_agenda() {
   const Agenda agenda = std::exchange(agenda_, {});
   lock.unlock();
   const Status settled = pass(agenda);
-  complaint_.note(settled);
+  failures_.note(settled);
   if (!settled) thread_.post_at(thread_.now() + kRetryDelay, [this] { add({.everything = true}); });
 }
 

@@ -6,7 +6,7 @@
 
 #include "broker/cluster/elections.h"
 #include "broker/cluster/registration.h"
-#include "broker/complaint.h"
+#include "broker/failure_log.h"
 #include "broker/metadata/writer.h"
 #include "broker/partitions/partition_table.h"
 #include "broker/settings/node_settings.h"
@@ -65,7 +65,7 @@ class Controller {
 
   std::mutex mutex_;
   Agenda agenda_;
-  Complaint complaint_{"cannot elect leaders"};  // Belongs to the thread.
+  FailureLog failures_{"cannot elect leaders"};  // Belongs to the thread.
   ThreadPool thread_{"controller", 1};
 };
 

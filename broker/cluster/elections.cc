@@ -111,8 +111,8 @@ PartitionState settle(PartitionState state, const Roster& roster, const Election
   return state;
 }
 
-PartitionState found_partition(std::vector<NodeId> replicas, const Roster& roster,
-                               std::int32_t min_in_sync_replicas) {
+PartitionState new_partition_state(std::vector<NodeId> replicas, const Roster& roster,
+                                   std::int32_t min_in_sync_replicas) {
   PartitionState state{.replicas = std::move(replicas)};
   for (const NodeId node : state.replicas) state.in_sync.push_back(roster.replica_on(node));
   state = settle(std::move(state), roster, {min_in_sync_replicas});

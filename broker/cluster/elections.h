@@ -21,8 +21,8 @@ struct ElectionRules {
 PartitionState settle(PartitionState state, const Roster& roster, const ElectionRules& rules);
 
 // A new partition on `replicas`. Since it has no records, all of them are in sync.
-PartitionState found_partition(std::vector<NodeId> replicas, const Roster& roster,
-                               std::int32_t min_in_sync_replicas);
+PartitionState new_partition_state(std::vector<NodeId> replicas, const Roster& roster,
+                                   std::int32_t min_in_sync_replicas);
 
 // The replicas of the `turn`th partition. Consecutive turns spread leaders evenly over `nodes`, and each
 // leader's followers evenly over the others, so that a failed node's load is shared.

@@ -61,7 +61,7 @@ class Joining {
     BATON_ASSIGN(const std::optional<ClusterRecord> found, read_cluster());
     if (!found) BATON_TRY(refuse_orphaned_logs("no metadata; restore its metadata folder"));
     BATON_ASSIGN(const ClusterRecord cluster,
-                 found ? *found : found_cluster({.id = Uuid::random(), .level = kSupportedLevel}));
+                 found ? *found : create_cluster({.id = Uuid::random(), .level = kSupportedLevel}));
     identity_.cluster = cluster.id;
 
     // Nobody would lead another node's partitions.
@@ -89,7 +89,7 @@ class Joining {
     }
     const ClusterRecord own{saved_ ? saved_->cluster : Uuid::random(), /*importing=*/saved_.has_value(),
                             kSupportedLevel};
-    BATON_ASSIGN(const ClusterRecord cluster, *found ? **found : found_cluster(own));
+    BATON_ASSIGN(const ClusterRecord cluster, *found ? **found : create_cluster(own));
     if (saved_ && saved_->cluster != cluster.id) {
       return fail(ErrorCode::kInvalidConfig,
                   "this data folder belongs to cluster {}, but etcd has cluster {} under {}{}",
@@ -118,7 +118,7 @@ class Joining {
   }
 
   // Gives the cluster that the store then has, which is another if another node was quicker.
-  Result<ClusterRecord> found_cluster(const ClusterRecord& cluster) {
+  Result<ClusterRecord> create_cluster(const ClusterRecord& cluster) {
     BATON_TRY(await(*store_, &MetadataStore::commit,
                     MetadataTxn{{guard_}, {{guard_.key, schema::encode_cluster(cluster)}}}));
     BATON_ASSIGN(const std::optional<ClusterRecord> found, read_cluster());
@@ -143,7 +143,7 @@ class Joining {
       if (!written)
         return fail(ErrorCode::kInvalidConfig, "another copy of this data folder is joining etcd too");
     }
-    BATON_TRY(found_cluster({.id = identity_.cluster, .level = kSupportedLevel}));
+    BATON_TRY(create_cluster({.id = identity_.cluster, .level = kSupportedLevel}));
     log::info("moved this node's metadata into etcd; it is now the first node of cluster {}",
               identity_.cluster.to_string());
     return {};

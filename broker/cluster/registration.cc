@@ -105,7 +105,7 @@ MetadataTxn::Write Registration::entry(LeaseId lease) const {
 void Registration::renew_after(Instant last) {
   thread_.post_at(last + (time_to_live_ / kRenewalsPerLease), [this] {
     const Instant begun = thread_.now();
-    complaint_.note(renew());
+    failures_.note(renew());
     renew_after(begun);
   });
 }

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/server/thread_pool.h"
-#include "broker/complaint.h"
+#include "broker/failure_log.h"
 #include "broker/metadata/cluster_guard.h"
 #include "broker/metadata/model.h"
 
@@ -54,7 +54,7 @@ class Registration {
   std::atomic<LeaseId> lease_ = LeaseId::kNone;
   std::atomic<Instant> renewed_at_ = steady_now();
   std::atomic<bool> is_cut_off_ = false;
-  Complaint complaint_{"cannot stay registered"};
+  FailureLog failures_{"cannot stay registered"};
   ThreadPool thread_{"lease", 1};
 };
 

@@ -13,8 +13,8 @@ constexpr std::size_t kReadBytes = 4096;
 
 }  // namespace
 
-void Connection::start(Millis patience) {
-  close_after(patience, "no whole request came within authentication.timeout.ms");
+void Connection::start(Millis timeout) {
+  close_after(timeout, "no whole request came within authentication.timeout.ms");
   receive();
 }
 
@@ -66,8 +66,8 @@ void Connection::send() {
   loop_->post([self = shared_from_this()] { self->receive(); });
 }
 
-void Connection::close_after(Millis patience, std::string_view cause) {
-  socket_->set_alarm(steady_now() + patience, [self = shared_from_this(), cause] { self->close(cause); });
+void Connection::close_after(Millis timeout, std::string_view cause) {
+  socket_->set_alarm(steady_now() + timeout, [self = shared_from_this(), cause] { self->close(cause); });
 }
 
 void Connection::close(std::string_view cause) {

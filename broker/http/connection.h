@@ -19,8 +19,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
              HostPort peer)
       : handler_(handler), loop_(std::move(loop)), socket_(std::move(socket)), peer_(std::move(peer)) {}
 
-  // The first request has `patience` to arrive.
-  void start(Millis patience);
+  // The first request has `timeout` to arrive.
+  void start(Millis timeout);
 
  private:
   void receive();
@@ -28,7 +28,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void respond(const Request& request, Response response);
   void send();
   // An empty `cause` is not logged.
-  void close_after(Millis patience, std::string_view cause);
+  void close_after(Millis timeout, std::string_view cause);
   void close(std::string_view cause);
   void complain(std::string_view cause) const;
 

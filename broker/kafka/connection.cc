@@ -26,7 +26,7 @@ constexpr std::size_t kMaxBytesBeforeLogIn = Inbox::kMaxReadBytes;
 // How long one connection may keep its loop before the others get a turn.
 constexpr Millis kTurn{5};
 // How long a client may stall while the door is short of memory, and how often that is checked.
-constexpr Millis kShortPatience{5000};
+constexpr Millis kTimeoutWhenMemoryIsShort{5000};
 constexpr Millis kStallCheckInterval{1000};
 // How often a connection that is held back looks whether there is memory again.
 constexpr Millis kMemoryCheckInterval{20};
@@ -42,7 +42,7 @@ class Connection::Exchange final : public Call {
         peer_(connection.peer_),
         number_(number),
         frame_(std::move(frame)),
-        decoded_(connection.commons_.memory),
+        decoded_(connection.shared_.memory),
         client_id_(std::move(header.client_id).value_or("")),
         context_{header.api_version, client_id_, peer_->address.host, peer_->listener} {}
 
@@ -61,7 +61,7 @@ class Connection::Exchange final : public Call {
   Sessions& sessions() override { return connection_.lock()->sessions_; }
   const net::Peer& peer() const override { return *peer_; }
   const Api& api() const override { return connection_.lock()->api_.value(); }
-  std::shared_ptr<const Budget> memory() const override { return connection_.lock()->commons_.memory; }
+  std::shared_ptr<const Budget> memory() const override { return connection_.lock()->shared_.memory; }
   void charge_for(std::size_t items) override {
     decoded_.resize(items * kBytesPerItem);
     connection_.lock()->pending(number_).is_heavy = decoded_.amount() > Inbox::kMaxReadBytes;
@@ -87,21 +87,21 @@ class Connection::Exchange final : public Call {
   const Context context_;
 };
 
-Connection::Connection(const Commons& commons, std::shared_ptr<net::Loop> loop,
+Connection::Connection(const SharedState& shared, std::shared_ptr<net::Loop> loop,
                        std::unique_ptr<net::Socket> socket, net::Peer peer)
-    : commons_(commons),
+    : shared_(shared),
       loop_(std::move(loop)),
       peer_(std::make_shared<const net::Peer>(std::move(peer))),
       socket_(std::move(socket)),
-      inbox_(commons.memory, commons.limits.max_request_bytes),
-      overdraft_(commons.overdraft),
-      outbox_(commons.memory),
+      inbox_(shared.memory, shared.limits.max_request_bytes),
+      large_frame_permit_(shared.large_frame_permit),
+      outbox_(shared.memory),
       now_(steady_now()),
       active_at_(now_) {}
 
 void Connection::start() {
   sessions_.log_in = std::make_shared<LogIn>();
-  if (!commons_.security.authentication) api_.emplace(commons_.broker, Rights::unlimited());
+  if (!shared_.security.authentication) api_.emplace(shared_.broker, Rights::unlimited());
   await_input();
   keep_watch();
 }
@@ -146,10 +146,10 @@ void Connection::advance_soon() {
 
 bool Connection::can_receive() const {
   if (!readable_ || input_ended_) return false;
-  if (!commons_.memory->is_spent()) {
+  if (!shared_.memory->is_spent()) {
     return pending_.size() < kMaxPendingRequests && pending_bytes_ < kMaxPendingBytes;
   }
-  return pending_.empty() && (!inbox_.is_in_large_frame() || overdraft_.amount() > 0);
+  return pending_.empty() && (!inbox_.is_in_large_frame() || large_frame_permit_.amount() > 0);
 }
 
 void Connection::receive() {
@@ -196,7 +196,7 @@ Status Connection::take_frames() {
 Status Connection::enqueue(Frame frame) {
   BATON_ASSIGN(kafka::RequestFrame request, kafka::decode_request_header(frame.bytes));
   kafka::RequestHeader& header = request.header;
-  BATON_ASSIGN(const Route* route, commons_.routes.find(header.api_key, header.api_version));
+  BATON_ASSIGN(const Route* route, shared_.routes.find(header.api_key, header.api_version));
   const std::uint64_t number = retired_ + pending_.size();
   Pending& added = pending_.emplace_back(
       Pending{route, header.api_version, header.correlation_id, frame.bytes.size(), request.body, now_});
@@ -213,7 +213,7 @@ void Connection::refuse_input(std::string_view cause) {
 }
 
 bool Connection::is_logged_in() {
-  if (!api_ && sessions_.log_in->is_done()) api_.emplace(commons_.broker, sessions_.log_in->rights());
+  if (!api_ && sessions_.log_in->is_done()) api_.emplace(shared_.broker, sessions_.log_in->rights());
   return api_.has_value();
 }
 
@@ -223,7 +223,7 @@ bool Connection::is_stranger() const {
 
 bool Connection::can_begin() const {
   if (begun_ == pending_.size()) return false;
-  const bool memory_is_short = commons_.memory->is_spent();
+  const bool memory_is_short = shared_.memory->is_spent();
   if (outbox_.unsent_bytes() > (memory_is_short ? 0 : kMaxUnsentBytes)) return false;
   if (begun_ == 0) return true;
   const Route* route = pending_[begun_].route;
@@ -242,13 +242,13 @@ void Connection::begin_next() {
   const Status served = next.route->serve(next.body, exchange);
   // A fetch or a join can wait for minutes, which must not keep memory from the other connections.
   if (!borrows_frame) exchange->release_frame();
-  if (!borrows_frame && !next.is_heavy) overdraft_.resize(0);
+  if (!borrows_frame && !next.is_heavy) large_frame_permit_.resize(0);
   if (!served) settle(number, {.refusal = served.error().message});
 }
 
 bool Connection::is_impatient() const {
   if (begun_ == 0 || !pending_.front().hurry || pending_.front().hurried) return false;
-  const bool memory_is_needed = commons_.memory->is_spent() || overdraft_.amount() > 0;
+  const bool memory_is_needed = shared_.memory->is_spent() || large_frame_permit_.amount() > 0;
   return input_ended_ || (pending_.front().is_heavy && memory_is_needed);
 }
 
@@ -276,7 +276,7 @@ void Connection::retire_settled() {
     pending_.pop_front();
     --begun_;
     ++retired_;
-    overdraft_.resize(0);
+    large_frame_permit_.resize(0);
     active_at_ = now_;
   }
 }
@@ -301,15 +301,16 @@ void Connection::send() {
 // None while it is the broker that the connection waits for.
 std::optional<Connection::Deadline> Connection::deadline() const {
   if (is_stranger()) {
-    const Millis allowed = commons_.security.log_in_timeout;
+    const Millis allowed = shared_.security.log_in_timeout;
     return Deadline{opened_at_ + allowed, "has not set up TLS or logged in", "authentication.timeout.ms",
                     allowed};
   }
-  const KafkaLimits& limits = commons_.limits;
+  const KafkaLimits& limits = shared_.limits;
   const auto stalled = [this](Instant since, std::string_view cause, std::string_view setting, Millis allowed,
                               bool holds_memory) {
-    if (holds_memory && commons_.memory->is_spent() && allowed > kShortPatience) {
-      return Deadline{since + kShortPatience, cause, "queued.max.request.bytes is used up", kShortPatience};
+    if (holds_memory && shared_.memory->is_spent() && allowed > kTimeoutWhenMemoryIsShort) {
+      return Deadline{since + kTimeoutWhenMemoryIsShort, cause, "queued.max.request.bytes is used up",
+                      kTimeoutWhenMemoryIsShort};
     }
     return Deadline{since + allowed, cause, setting, allowed};
   };
@@ -332,7 +333,7 @@ std::optional<Connection::Deadline> Connection::deadline() const {
 
 // The alarm only ever moves earlier, so a busy connection seldom touches it.
 void Connection::keep_watch() {
-  Instant check_at = now_ + commons_.limits.idle_timeout;
+  Instant check_at = now_ + shared_.limits.idle_timeout;
   if (const std::optional<Deadline> due = deadline()) check_at = due->at;
   const bool may_hold_memory =
       !writable_ || frame_awaited_since_ || (begun_ > 0 && pending_.front().is_heavy);
@@ -358,7 +359,7 @@ void Connection::on_alarm() {
     return close();
   }
   // Taken only here, so that one connection cannot keep it from request to request.
-  if (readable_ && pending_.empty() && inbox_.is_in_large_frame()) overdraft_.try_resize(1);
+  if (readable_ && pending_.empty() && inbox_.is_in_large_frame()) large_frame_permit_.try_resize(1);
   advance();
 }
 

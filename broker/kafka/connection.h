@@ -18,8 +18,8 @@
 namespace baton::broker::kafka_door {
 
 // What all of a door's connections share.
-struct Commons {
-  Commons(Broker& core, const NodeSettings& settings)
+struct SharedState {
+  SharedState(Broker& core, const NodeSettings& settings)
       : broker(core), security(settings.security), limits(settings.kafka) {}
 
   Broker& broker;
@@ -30,7 +30,7 @@ struct Commons {
   // request at a time.
   const std::shared_ptr<Budget> memory = std::make_shared<Budget>(limits.max_queued_bytes);
   // Lets one connection finish a large frame even then, or unfinished ones could hold the memory for ever.
-  const std::shared_ptr<Budget> overdraft = std::make_shared<Budget>(1);
+  const std::shared_ptr<Budget> large_frame_permit = std::make_shared<Budget>(1);
 };
 
 // One client's requests, from their bytes to their answers'. They take effect and are answered in order.
@@ -38,8 +38,8 @@ struct Commons {
 // It lives on one loop, and is owned by the tasks that wait on its socket, of which an alarm is always one.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  // `commons` must outlive the loop's thread.
-  Connection(const Commons& commons, std::shared_ptr<net::Loop> loop, std::unique_ptr<net::Socket> socket,
+  // `shared` must outlive the loop's thread.
+  Connection(const SharedState& shared, std::shared_ptr<net::Loop> loop, std::unique_ptr<net::Socket> socket,
              net::Peer peer);
 
   void start();
@@ -103,7 +103,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void on_alarm();
   void close();
 
-  const Commons& commons_;
+  const SharedState& shared_;
   const std::shared_ptr<net::Loop> loop_;
   const std::shared_ptr<const net::Peer> peer_;
   std::unique_ptr<net::Socket> socket_;  // Null once closed.
@@ -112,7 +112,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::size_t bytes_before_log_in_ = 0;
 
   Inbox inbox_;
-  Claim overdraft_;
+  Claim large_frame_permit_;
   bool readable_ = false;
   bool input_ended_ = false;
   bool refused_ = false;

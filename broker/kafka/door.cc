@@ -10,8 +10,8 @@ namespace baton::broker {
 using kafka_door::Connection;
 
 KafkaDoor::KafkaDoor(Broker& broker)
-    : commons_(std::make_unique<kafka_door::Commons>(broker, broker.settings())) {
-  kafka_door::Routes& routes = commons_->routes;
+    : shared_(std::make_unique<kafka_door::SharedState>(broker, broker.settings())) {
+  kafka_door::Routes& routes = shared_->routes;
   add_cluster_apis(routes);
   add_produce_apis(routes);
   add_fetch_apis(routes, broker.settings().kafka);
@@ -43,8 +43,8 @@ std::vector<Endpoint> KafkaDoor::endpoints() const {
 }
 
 void KafkaDoor::serve() {
-  server_->serve([&commons = *commons_](auto loop, auto socket, net::Peer peer) {
-    std::make_shared<Connection>(commons, std::move(loop), std::move(socket), std::move(peer))->start();
+  server_->serve([&shared = *shared_](auto loop, auto socket, net::Peer peer) {
+    std::make_shared<Connection>(shared, std::move(loop), std::move(socket), std::move(peer))->start();
   });
 }
 

@@ -13,7 +13,7 @@ namespace baton::broker {
 class Broker;
 
 namespace kafka_door {
-struct Commons;
+struct SharedState;
 }  // namespace kafka_door
 
 namespace net {
@@ -38,7 +38,7 @@ class KafkaDoor {
  private:
   explicit KafkaDoor(Broker& broker);
 
-  std::unique_ptr<kafka_door::Commons> commons_;
+  std::unique_ptr<kafka_door::SharedState> shared_;
   std::unique_ptr<net::Server> server_;
 };
 

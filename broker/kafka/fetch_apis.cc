@@ -101,7 +101,7 @@ class FetchApi {
     if (wants_session || request.session_id != Fetcher::kNoSession) session.reset();
 
     std::shared_ptr<FetchSession> core = call.api().open_fetch_session(call.loop());
-    core->be_frugal_while([memory = call.memory()] { return memory->is_spent(); });
+    core->limit_replies_while([memory = call.memory()] { return memory->is_spent(); });
     std::shared_ptr<SkipMarkers>& markers = call.sessions().skip_markers;
     if (!markers) markers = std::make_shared<SkipMarkers>();
     auto fetcher = std::make_shared<Fetcher>(std::move(core), room_, markers);

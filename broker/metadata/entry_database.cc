@@ -92,7 +92,7 @@ Status EntryDatabase::write(const Entries& changes) {
   if (database_ && database_->Write(synced, &batch).ok()) return {};
 
   // After a failure RocksDB refuses writes until it has checked its files again.
-  const DiskReserve::Loan room(reserve_);
+  const DiskReserve::ScopedRelease room(reserve_);
   BATON_TRY(reopen());
   return checked(database_->Write(synced, &batch), folder_);
 }

@@ -84,7 +84,7 @@ Status Subscription::deliver(const Entries& changes) {
 
 void Subscription::load_again() {
   const Status loaded = load();
-  complaint_.note(loaded);
+  failures_.note(loaded);
   if (!loaded) thread_.post_at(thread_.now() + kRetryDelay, [this] { load_again(); });
 }
 

@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "base/server/thread_pool.h"
-#include "broker/complaint.h"
+#include "broker/failure_log.h"
 #include "broker/metadata/store.h"
 
 namespace baton::broker {
@@ -41,7 +41,7 @@ class Subscription {
   bool is_rolled_back_ = false;
   std::optional<WatchId> watch_;
   std::uint64_t round_ = 0;  // Tells the present watch's changes from an earlier one's.
-  Complaint complaint_{"cannot follow the metadata"};
+  FailureLog failures_{"cannot follow the metadata"};
 
   ThreadPool thread_{"catalog", 1};
 };

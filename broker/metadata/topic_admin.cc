@@ -375,7 +375,7 @@ Result<TopicInfo> TopicAdmin::with_partitions(const TopicInfo& topic, const Plac
   const auto roster = catalog_.roster();
   std::vector<PartitionState> added;
   for (const std::vector<NodeId>& nodes : placement) {
-    added.push_back(found_partition(nodes, *roster, config.min_in_sync_replicas));
+    added.push_back(new_partition_state(nodes, *roster, config.min_in_sync_replicas));
   }
   return changes::with_partitions(topic, added);
 }

@@ -16,7 +16,7 @@ ReadBudget budget_of(const FetchRequest& request) { return {request.max_bytes, r
 
 ReadBudget affordable(ReadBudget budget, const std::function<bool()>& memory_is_short) {
   if (memory_is_short && memory_is_short()) {
-    budget.max_bytes = std::min(budget.max_bytes, FetchSession::kFrugalBytes);
+    budget.max_bytes = std::min(budget.max_bytes, FetchSession::kLimitedReplyBytes);
   }
   return budget;
 }

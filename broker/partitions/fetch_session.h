@@ -35,15 +35,15 @@ class FetchSession : public std::enable_shared_from_this<FetchSession> {
   // A fetch reads no more partitions than this, besides those that it seeks, so that its cost does not grow
   // with the number that are behind. With that many to read, it does not wait for min_bytes.
   static constexpr std::size_t kMaxPartitionsRead = 1024;
-  // What a frugal fetch returns at most, besides a larger first batch.
-  static constexpr std::size_t kFrugalBytes = std::size_t{64} << 10;
+  // What a fetch returns at most while memory is short, besides a larger first batch.
+  static constexpr std::size_t kLimitedReplyBytes = std::size_t{64} << 10;
 
   FetchSession(const Dependencies& dependencies, std::shared_ptr<Executor> loop);
   ~FetchSession();
 
   // `memory_is_short` is asked on any thread, just before each read: a fetch can wait long for records or for
   // the disk, and many can end their waits together.
-  void be_frugal_while(std::function<bool()> memory_is_short) {
+  void limit_replies_while(std::function<bool()> memory_is_short) {
     memory_is_short_ = std::move(memory_is_short);
   }
 

@@ -8,7 +8,7 @@
 #include "base/server/log.h"
 #include "base/text.h"
 #include "baton/peer/replication.pb.h"
-#include "broker/complaint.h"
+#include "broker/failure_log.h"
 
 namespace baton::broker {
 namespace {
@@ -109,15 +109,15 @@ void LeaderLink::check() {
 
 void LeaderLink::keep_connected() {
   pthread_setname_np(pthread_self(), "follow");
-  Complaint complaint(fmt::format("cannot copy from node {}", leader_));
+  FailureLog failures(fmt::format("cannot copy from node {}", leader_));
   do {
     std::unique_lock lock(mutex_);
     woken_.wait(lock, [this] { return stopping_ || !copies_.empty(); });
     if (stopping_) return;
     lock.unlock();
     const Result<std::string> address = find_leader();
-    complaint.note(address ? read_from(PeerStream::to(dependencies_.peers, *address))
-                           : std::unexpected(address.error()));
+    failures.note(address ? read_from(PeerStream::to(dependencies_.peers, *address))
+                          : std::unexpected(address.error()));
   } while (pause(kReconnectDelay));
 }
 

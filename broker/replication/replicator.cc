@@ -141,7 +141,7 @@ void Replicator::write_proposals() {
   const std::set<std::shared_ptr<Partition>> proposers = std::exchange(proposers_, {});
   if (stopped_) return;
   lock.unlock();
-  complaint_.note(dependencies_.writer.update([&] { return plan_proposals(proposers); }));
+  failures_.note(dependencies_.writer.update([&] { return plan_proposals(proposers); }));
 }
 
 MetadataWriter::Steps Replicator::plan_proposals(

@@ -8,7 +8,7 @@
 #include <unordered_map>
 
 #include "base/server/thread_pool.h"
-#include "broker/complaint.h"
+#include "broker/failure_log.h"
 #include "broker/metadata/writer.h"
 #include "broker/partitions/partition_table.h"
 #include "broker/replication/leader_link.h"
@@ -68,7 +68,7 @@ class Replicator {
   std::set<std::shared_ptr<Partition>> proposers_;
   std::set<const Partition*> being_tidied_;
   bool is_check_due_ = false;
-  Complaint complaint_{"cannot change which replicas are in sync"};  // Belongs to `proposals_`.
+  FailureLog failures_{"cannot change which replicas are in sync"};  // Belongs to `proposals_`.
 
   // Apart, so that neither etcd nor the disk can hold up the checks.
   ThreadPool checks_{"replicas", 1};

@@ -76,7 +76,7 @@ void Admin::create_acls(const std::vector<Acl>& acls) {
     value_or_raise(check_acl(acl));
     encode_acl(acl, *request.add_acls());
   }
-  cluster().change_at_any(client::kCreateAcls, std::move(request), client::Patience::Repeats::kInTurn);
+  cluster().change_at_any(client::kCreateAcls, std::move(request), client::RetryPolicy::Repeats::kInTurn);
 }
 
 std::vector<Acl> Admin::describe_acls(const AclFilter& filter) {

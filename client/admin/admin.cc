@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "client/admin/blocking_cluster.h"
-#include "client/net/lag.h"
+#include "client/net/metadata_lag.h"
 #include "client/net/rpc.h"
 #include "client/properties.h"
 #include "proto/view_settings.h"
@@ -175,7 +175,7 @@ void Admin::incremental_alter_configs(const std::string& topic, const ConfigChan
   request.set_name(checked_topic(topic));
   client::copy_settings(changes.set, *request.mutable_set());
   for (const std::string& name : changes.reset) request.add_reset(client::checked_text("setting", name));
-  cluster().change_at_any(rpc::kConfigureTopic, std::move(request), client::Patience::Repeats::kInTurn);
+  cluster().change_at_any(rpc::kConfigureTopic, std::move(request), client::RetryPolicy::Repeats::kInTurn);
 }
 
 void Admin::create_partitions(const std::string& topic, std::int32_t total) {

@@ -71,24 +71,24 @@ class BlockingCluster {
   // found out while retrying is still safe.
   template <typename Request, typename Response>
   Response change_at_any(Method<Request, Response> method, Request request,
-                         Patience::Repeats repeats = Patience::Repeats::kIfUnheard) {
-    const Patience patience = patience_for(repeats);
-    ask_for_nodes(patience.deadline);
+                         RetryPolicy::Repeats repeats = RetryPolicy::Repeats::kIfUnheard) {
+    const RetryPolicy policy = policy_for(repeats);
+    ask_for_nodes(policy.deadline);
     return checked(run<Response>([&](Cluster& cluster, Callback<Response> done) {
-      return cluster.call_any(method, std::move(request), patience, std::move(done));
+      return cluster.call_any(method, std::move(request), policy, std::move(done));
     }));
   }
 
   template <typename Request, typename Response>
   Response change_at_coordinator(Method<Request, Response> method, Request request) {
-    const Patience patience = patience_for(Patience::Repeats::kIfUnheard);
+    const RetryPolicy policy = policy_for(RetryPolicy::Repeats::kIfUnheard);
     v1::DescribeGroupRequest question;
     question.set_group(request.group());
     run<v1::DescribeGroupResponse>([&](Cluster& cluster, Callback<v1::DescribeGroupResponse> done) {
-      return cluster.call_coordinator(rpc::kDescribeGroup, question, patience.deadline, std::move(done));
+      return cluster.call_coordinator(rpc::kDescribeGroup, question, policy.deadline, std::move(done));
     });
     return checked(run<Response>([&](Cluster& cluster, Callback<Response> done) {
-      return cluster.call_coordinator(method, std::move(request), patience, std::move(done));
+      return cluster.call_coordinator(method, std::move(request), policy, std::move(done));
     }));
   }
 
@@ -105,10 +105,10 @@ class BlockingCluster {
         await<T>(loop_, [&](Callback<T> done) { return start(*cluster_, std::move(done)); }));
   }
 
-  Patience patience_for(Patience::Repeats repeats) const {
-    Patience patience(deadline());
-    patience.repeats = repeats;
-    return patience;
+  RetryPolicy policy_for(RetryPolicy::Repeats repeats) const {
+    RetryPolicy policy(deadline());
+    policy.repeats = repeats;
+    return policy;
   }
 
   Loop& loop_ = Loop::pick();

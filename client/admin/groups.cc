@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "client/admin/blocking_cluster.h"
-#include "client/net/lag.h"
 #include "client/net/leaders.h"
+#include "client/net/metadata_lag.h"
 #include "client/net/rpc.h"
 
 namespace baton {

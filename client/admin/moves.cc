@@ -19,7 +19,7 @@ constexpr Method<v1::BalanceClusterRequest, v1::BalanceClusterResponse> kBalance
 constexpr Method<v1::CancelMovesRequest, v1::CancelMovesResponse> kCancelMoves{
     "/baton.v1.Cluster/CancelMoves"};
 
-constexpr auto kInTurn = client::Patience::Repeats::kInTurn;
+constexpr auto kInTurn = client::RetryPolicy::Repeats::kInTurn;
 
 std::vector<NodeId> node_list(const google::protobuf::RepeatedField<std::int32_t>& nodes) {
   return {nodes.begin(), nodes.end()};

@@ -9,7 +9,7 @@
 namespace baton::client {
 namespace {
 
-constexpr Millis kRollCallInterval = std::chrono::seconds(1);
+constexpr Millis kLivenessCheckInterval = std::chrono::seconds(1);
 
 }  // namespace
 
@@ -20,7 +20,7 @@ Background::Background(Loop& loop, SharedState& state, const Logger& log)
                 .security = state.options.security},
                log),
       context_{state.options, state, cluster_, [this] { advance(); }} {
-  schedule_roll_call();
+  schedule_liveness_check();
 }
 
 void Background::on_nudge() {
@@ -72,12 +72,12 @@ void Background::end_membership() {
 
 // A node that is cut off from the others may still answer fetches and heartbeats, though it has been
 // replaced. So no answer is ever overdue, and only the others can tell.
-void Background::schedule_roll_call() {
-  roll_call_ = cluster_.loop().after(kRollCallInterval, [this] {
-    if (!cluster_.directory().has_alternatives()) return schedule_roll_call();
-    roll_call_ = cluster_.call_roll("", context_.step([this](const Status& status) {
+void Background::schedule_liveness_check() {
+  liveness_check_ = cluster_.loop().after(kLivenessCheckInterval, [this] {
+    if (!cluster_.directory().has_alternatives()) return schedule_liveness_check();
+    liveness_check_ = cluster_.refresh_live_nodes("", context_.step([this](const Status& status) {
       if (status) fetcher_.abandon_lost_nodes();
-      schedule_roll_call();
+      schedule_liveness_check();
     }));
   });
 }

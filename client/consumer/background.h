@@ -34,7 +34,7 @@ class Background {
 
  private:
   void set_topics(std::vector<std::string> topics);
-  void schedule_roll_call();
+  void schedule_liveness_check();
   void advance();
   void route(const PartitionPtr& partition);
 
@@ -46,7 +46,7 @@ class Background {
   std::unique_ptr<Membership> membership_;
   std::optional<PatternWatch> pattern_;
   Committer committer_{context_, membership_};
-  Pending roll_call_;
+  Pending liveness_check_;
 };
 
 }  // namespace baton::client

@@ -85,7 +85,7 @@ class ClassicMembership final : public Membership {
   }
 
   // The coordinator holds a join or a sync until the slowest member is there.
-  Patience rebalance_patience() const {
+  RetryPolicy rebalance_policy() const {
     return {kNever, options().max_poll_interval + options().request_timeout};
   }
 
@@ -104,7 +104,7 @@ class ClassicMembership final : public Membership {
     request.set_reason(*std::exchange(join_reason_, std::nullopt));
     if (const Status offered = offer_strategies(request); !offered) return resign(offered.error());
     auto on_answer = [this, reason = request.reason()](auto response) { on_joined(response, reason); };
-    rebalance_ = context().cluster.call_coordinator(rpc::kJoinGroup, std::move(request), rebalance_patience(),
+    rebalance_ = context().cluster.call_coordinator(rpc::kJoinGroup, std::move(request), rebalance_policy(),
                                                     context().step(std::move(on_answer)));
   }
 
@@ -154,7 +154,7 @@ class ClassicMembership final : public Membership {
     identify(*request.mutable_member());
     request.mutable_assignments()->insert(assignments.begin(), assignments.end());
     rebalance_ = context().cluster.call_coordinator(
-        rpc::kSyncGroup, std::move(request), rebalance_patience(),
+        rpc::kSyncGroup, std::move(request), rebalance_policy(),
         context().step([this, &strategy](auto response) { on_synced(strategy, response); }));
   }
 
@@ -229,8 +229,8 @@ class ClassicMembership final : public Membership {
     identify(*request.mutable_member());
     // The session runs from some time after this, however late the answer is seen.
     const Instant session_end = deadline_after(options().session_timeout);
-    const Patience patience(kNever, std::min(options().request_timeout, options().session_timeout / 2));
-    heartbeat_ = context().cluster.call_coordinator(rpc::kHeartbeat, std::move(request), patience,
+    const RetryPolicy policy(kNever, std::min(options().request_timeout, options().session_timeout / 2));
+    heartbeat_ = context().cluster.call_coordinator(rpc::kHeartbeat, std::move(request), policy,
                                                     context().step([this, session_end](auto response) {
                                                       on_heartbeat(outcome_of(response), session_end);
                                                     }));

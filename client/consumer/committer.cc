@@ -7,7 +7,7 @@
 
 #include "client/consumer/group_offsets.h"
 #include "client/consumer/messages.h"
-#include "client/net/lag.h"
+#include "client/net/metadata_lag.h"
 
 namespace baton::client {
 namespace {

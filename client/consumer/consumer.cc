@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "client/consumer/consumer_core.h"
 #include "client/consumer/group_offsets.h"
-#include "client/net/lag.h"
 #include "client/net/leaders.h"
+#include "client/net/metadata_lag.h"
 
 namespace baton {
 namespace {

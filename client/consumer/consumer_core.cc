@@ -11,7 +11,7 @@ namespace baton::client {
 namespace {
 
 // A leave only spares the group a session timeout, so it is not worth a long wait.
-constexpr Millis kLeavePatience = std::chrono::seconds(5);
+constexpr Millis kLeaveTimeout = std::chrono::seconds(5);
 
 template <typename T>
 void sort_and_deduplicate(std::vector<T>& items) {
@@ -327,7 +327,7 @@ Status ConsumerCore::check_nothing_is_dropped() {
 
 void ConsumerCore::leave_group(Parting parting, Instant deadline) {
   const Status left = link_.await<void>([&](Background& background, Callback<void> done) {
-    return background.leave(parting, std::min(deadline, deadline_after(kLeavePatience)), std::move(done));
+    return background.leave(parting, std::min(deadline, deadline_after(kLeaveTimeout)), std::move(done));
   });
   if (!left) {
     log_.warn("could not leave group {}, which will wait for session.timeout.ms: {}",

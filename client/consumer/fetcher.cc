@@ -119,8 +119,8 @@ class Fetcher::Session {
   void expect_answer() {
     if (answered_ == sent_) return timeout_.cancel();
     if (timeout_.is_active()) return;
-    const Millis patience = context_.options.fetch_max_wait + context_.options.request_timeout;
-    timeout_ = context_.loop().after(patience, context_.step([this] {
+    const Millis longest_wait = context_.options.fetch_max_wait + context_.options.request_timeout;
+    timeout_ = context_.loop().after(longest_wait, context_.step([this] {
       abandon({ErrorCode::kRequestTimedOut,
                fmt::format("{} did not answer a fetch within request.timeout.ms", describe(node_))});
     }));

@@ -45,8 +45,9 @@ void MemberStream::keep_alive() {
   if (!is_open()) return;
   const Directory& directory = context_.cluster.directory();
   if (directory.is_cluster() && !directory.is_live(coordinator_)) return on_failure(gone(coordinator_));
-  const Millis patience = std::min(context_.options.request_timeout, context_.options.session_timeout / 2);
-  if (silent_since_ && steady_now() - *silent_since_ > patience) {
+  const Millis longest_wait =
+      std::min(context_.options.request_timeout, context_.options.session_timeout / 2);
+  if (silent_since_ && steady_now() - *silent_since_ > longest_wait) {
     return on_failure({ErrorCode::kRequestTimedOut, "no answer from " + describe(coordinator_)});
   }
   v1::ParticipateRequest heartbeat;

@@ -19,7 +19,7 @@ class Database {
     const int status = sqlite3_open(path.c_str(), &opened);
     connection_.reset(opened);
     check(status);
-    check(sqlite3_busy_timeout(opened, kLockPatienceMs));
+    check(sqlite3_busy_timeout(opened, kLockTimeoutMs));
   }
 
   // Runs one statement with a value for each '?', and returns the first column of its rows.
@@ -37,7 +37,7 @@ class Database {
   }
 
  private:
-  static constexpr int kLockPatienceMs = 60'000;
+  static constexpr int kLockTimeoutMs = 60'000;
 
   static int bind(sqlite3_stmt* statement, int index, std::int64_t number) {
     return sqlite3_bind_int64(statement, index, number);

@@ -16,8 +16,8 @@ constexpr Millis kWarningInterval = std::chrono::seconds(10);
 constexpr Millis kMetadataLag{300};
 constexpr Millis kFailoverTime = std::chrono::seconds(10);
 
-Instant end_of_try(const Patience& patience, Millis request_timeout) {
-  return std::min(patience.deadline, deadline_after(patience.per_try.value_or(request_timeout)));
+Instant end_of_try(const RetryPolicy& policy, Millis request_timeout) {
+  return std::min(policy.deadline, deadline_after(policy.per_try.value_or(request_timeout)));
 }
 
 // Of a try that failed.
@@ -31,12 +31,12 @@ bool may_have_taken_effect(ErrorCode code) {
 // Finds a group's coordinator, unless it is known, and asks it once.
 class Cluster::CoordinatorTry : public Work {
  public:
-  CoordinatorTry(Cluster& cluster, std::string group, Exchange exchange, Patience patience,
+  CoordinatorTry(Cluster& cluster, std::string group, Exchange exchange, RetryPolicy policy,
                  Callback<void> done)
       : cluster_(cluster),
         group_(std::move(group)),
         exchange_(std::move(exchange)),
-        patience_(patience),
+        policy_(policy),
         done_(std::move(done)) {
     if (const Node* known = cluster.coordinator(group_)) {
       ask(*known);
@@ -51,7 +51,7 @@ class Cluster::CoordinatorTry : public Work {
     request.set_group(group_);
     const auto found = std::make_shared<v1::FindCoordinatorResponse>();
     step_ = cluster_.try_any(
-        cluster_.exchange(rpc::kFindCoordinator, std::move(request), found), patience_.deadline,
+        cluster_.exchange(rpc::kFindCoordinator, std::move(request), found), policy_.deadline,
         [this, found](Status status) {
           if (status) status = status_of(*found);
           if (!status) return finish(done_, std::move(status));
@@ -60,7 +60,7 @@ class Cluster::CoordinatorTry : public Work {
   }
 
   void ask(Node node) {
-    step_ = exchange_(node, end_of_try(patience_, cluster_.request_timeout()), [this](Status status) {
+    step_ = exchange_(node, end_of_try(policy_, cluster_.request_timeout()), [this](Status status) {
       if (!status && status.error().code != ErrorCode::kCoordinatorLoadInProgress) {
         cluster_.coordinators_.erase(group_);
       }
@@ -71,7 +71,7 @@ class Cluster::CoordinatorTry : public Work {
   Cluster& cluster_;
   std::string group_;
   Exchange exchange_;
-  Patience patience_;
+  RetryPolicy policy_;
   Callback<void> done_;
   Pending step_;
 };
@@ -266,28 +266,28 @@ bool Cluster::may_be_lagging(Instant since) const {
   return directory_.is_cluster() && steady_now() < since + kMetadataLag;
 }
 
-Pending Cluster::try_any(const Exchange& exchange, Patience patience, Callback<void> done) {
-  const auto attempt = [this, exchange, patience](const Node& node, Callback<void> tried) {
-    return exchange(node, end_of_try(patience, request_timeout()), std::move(tried));
+Pending Cluster::try_any(const Exchange& exchange, RetryPolicy policy, Callback<void> done) {
+  const auto attempt = [this, exchange, policy](const Node& node, Callback<void> tried) {
+    return exchange(node, end_of_try(policy, request_timeout()), std::move(tried));
   };
-  return try_any_node(loop_, directory_, attempt, patience.deadline,
-                      patience.repeats == Patience::Repeats::kFreely,
+  return try_any_node(loop_, directory_, attempt, policy.deadline,
+                      policy.repeats == RetryPolicy::Repeats::kFreely,
                       [this, done = std::move(done)](Status status) {
                         is_in_touch_ = status || status.error().code != ErrorCode::kBrokerNotAvailable;
                         done(std::move(status));
                       });
 }
 
-Pending Cluster::route(Target target, Exchange exchange, Patience patience, Callback<void> done) {
+Pending Cluster::route(Target target, Exchange exchange, RetryPolicy policy, Callback<void> done) {
   auto attempt = [this, target = std::move(target), exchange = std::move(exchange),
-                  patience](Callback<void> tried) {
-    if (!target) return try_any(exchange, patience, std::move(tried));
-    return Pending(std::make_unique<CoordinatorTry>(*this, *target, exchange, patience, std::move(tried)));
+                  policy](Callback<void> tried) {
+    if (!target) return try_any(exchange, policy, std::move(tried));
+    return Pending(std::make_unique<CoordinatorTry>(*this, *target, exchange, policy, std::move(tried)));
   };
-  return retry(patience.deadline, std::move(attempt), std::move(done));
+  return retry(policy.deadline, std::move(attempt), std::move(done));
 }
 
-Pending Cluster::route_at_most_once(Target target, Exchange exchange, Patience patience,
+Pending Cluster::route_at_most_once(Target target, Exchange exchange, RetryPolicy policy,
                                     Callback<void> done) {
   // Also true during a try, which the deadline may cut short.
   const auto in_doubt = std::make_shared<bool>(false);
@@ -300,7 +300,7 @@ Pending Cluster::route_at_most_once(Target target, Exchange exchange, Patience p
       tried(std::move(status));
     });
   };
-  return route(std::move(target), std::move(guarded), patience,
+  return route(std::move(target), std::move(guarded), policy,
                [in_doubt, done = std::move(done)](Status status) {
                  if (!status && *in_doubt)
                    status.error().message += "; the outcome is unknown, so check before trying again";

@@ -70,7 +70,7 @@ inline bool is_missing_topic(const Failure& failure) {
 Failure gone(const Node& node);
 
 // How long a call may take, and how often it may be sent. It converts from a deadline.
-struct Patience {
+struct RetryPolicy {
   enum class Repeats : std::uint8_t {
     // Even to several nodes at once.
     kFreely,
@@ -81,7 +81,7 @@ struct Patience {
     kIfUnheard,
   };
 
-  Patience(Instant when, std::optional<Millis> each = std::nullopt) : deadline(when), per_try(each) {}
+  RetryPolicy(Instant when, std::optional<Millis> each = std::nullopt) : deadline(when), per_try(each) {}
 
   // For all tries together. May be kNever.
   Instant deadline;
@@ -128,7 +128,7 @@ class Cluster {
   bool may_be_lagging(Instant since) const;
 
   // Brings the live nodes up to date, in one short try at a node that does not have the address `except`.
-  Pending call_roll(const std::string& except, Callback<void> done);
+  Pending refresh_live_nodes(const std::string& except, Callback<void> done);
   // For whoever begins to wait for `node`: reports if the cluster loses it.
   Pending watch(const Node& node, std::function<void(const Failure&)> on_gone);
 
@@ -152,17 +152,17 @@ class Cluster {
 
   // Asks whichever node answers.
   template <typename Request, typename Response>
-  Pending call_any(Method<Request, Response> method, Request request, Patience patience,
+  Pending call_any(Method<Request, Response> method, Request request, RetryPolicy policy,
                    std::type_identity_t<Callback<Response>> done) {
-    return call(std::nullopt, method, std::move(request), patience, std::move(done));
+    return call(std::nullopt, method, std::move(request), policy, std::move(done));
   }
 
   // Asks the coordinator of `request.group()`, and follows it when it moves.
   template <typename Request, typename Response>
-  Pending call_coordinator(Method<Request, Response> method, Request request, Patience patience,
+  Pending call_coordinator(Method<Request, Response> method, Request request, RetryPolicy policy,
                            std::type_identity_t<Callback<Response>> done) {
     Target target = request.group();
-    return call(std::move(target), method, std::move(request), patience, std::move(done));
+    return call(std::move(target), method, std::move(request), policy, std::move(done));
   }
 
   // Retries any operation by the rules above.
@@ -190,12 +190,12 @@ class Cluster {
   }
 
   template <typename Request, typename Response>
-  Pending call(Target target, Method<Request, Response> method, Request request, Patience patience,
+  Pending call(Target target, Method<Request, Response> method, Request request, RetryPolicy policy,
                Callback<Response> done) {
     auto answer = std::make_shared<Response>();
-    const bool at_most_once = patience.repeats == Patience::Repeats::kIfUnheard;
+    const bool at_most_once = policy.repeats == RetryPolicy::Repeats::kIfUnheard;
     const auto send = at_most_once ? &Cluster::route_at_most_once : &Cluster::route;
-    return (this->*send)(std::move(target), exchange(method, std::move(request), answer), patience,
+    return (this->*send)(std::move(target), exchange(method, std::move(request), answer), policy,
                          deliver(answer, std::move(done)));
   }
 
@@ -216,9 +216,9 @@ class Cluster {
     };
   }
 
-  Pending route(Target target, Exchange exchange, Patience patience, Callback<void> done);
-  Pending route_at_most_once(Target target, Exchange exchange, Patience patience, Callback<void> done);
-  Pending try_any(const Exchange& exchange, Patience patience, Callback<void> done);
+  Pending route(Target target, Exchange exchange, RetryPolicy policy, Callback<void> done);
+  Pending route_at_most_once(Target target, Exchange exchange, RetryPolicy policy, Callback<void> done);
+  Pending try_any(const Exchange& exchange, RetryPolicy policy, Callback<void> done);
   Pending watched(const Node& node, const Operation<void>& call, Callback<void> done);
   void learn_nodes(const v1::MetadataResponse& response);
   void send_refresh();

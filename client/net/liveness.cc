@@ -5,38 +5,39 @@
 namespace baton::client {
 namespace {
 
-constexpr Millis kRollCallTimeout = std::chrono::seconds(1);
+constexpr Millis kLivenessCheckTimeout = std::chrono::seconds(1);
 
-// A watch is keen for about as long as a lease lasts. An answer that takes longer is mostly just slow.
+// A watch checks often for about as long as a lease lasts. An answer that takes longer is mostly just slow.
 constexpr Millis kOverdue{500};
-constexpr Millis kKeenInterval{200};
-constexpr int kKeenRollCalls = 15;
-constexpr Millis kCalmInterval = std::chrono::seconds(2);
+constexpr Millis kFrequentInterval{200};
+constexpr int kFrequentChecks = 15;
+constexpr Millis kUsualInterval = std::chrono::seconds(2);
 
 class NodeWatch : public Work {
  public:
   NodeWatch(Cluster& cluster, Node node, std::function<void(const Failure&)> on_gone)
       : cluster_(cluster), node_(std::move(node)), on_gone_(std::move(on_gone)) {
-    call_roll_after(kOverdue);
+    check_after(kOverdue);
   }
 
  private:
-  void call_roll_after(Millis delay) {
+  void check_after(Millis delay) {
     step_ = cluster_.loop().after(delay, [this] {
       if (!cluster_.directory().has_alternatives()) return;
-      step_ = cluster_.call_roll(node_.address, [this](const Status& status) { on_roll(status); });
+      step_ =
+          cluster_.refresh_live_nodes(node_.address, [this](const Status& status) { on_checked(status); });
     });
   }
 
-  void on_roll(const Status& status) {
+  void on_checked(const Status& status) {
     if (status && !cluster_.directory().is_live(node_)) return finish(on_gone_, gone(node_));
-    call_roll_after(++roll_calls_ < kKeenRollCalls ? kKeenInterval : kCalmInterval);
+    check_after(++checks_ < kFrequentChecks ? kFrequentInterval : kUsualInterval);
   }
 
   Cluster& cluster_;
   Node node_;
   std::function<void(const Failure&)> on_gone_;
-  int roll_calls_ = 0;
+  int checks_ = 0;
   Pending step_;
 };
 
@@ -65,9 +66,9 @@ Failure gone(const Node& node) {
   return fail(ErrorCode::kNetworkException, "the cluster has lost {}", describe(node)).error();
 }
 
-Pending Cluster::call_roll(const std::string& except, Callback<void> done) {
+Pending Cluster::refresh_live_nodes(const std::string& except, Callback<void> done) {
   const Node witness = directory_.next_witness(except);
-  return transport_.call(witness, rpc::kMetadata, {}, deadline_after(kRollCallTimeout),
+  return transport_.call(witness, rpc::kMetadata, {}, deadline_after(kLivenessCheckTimeout),
                          [this, witness, done = std::move(done)](Result<v1::MetadataResponse> response) {
                            const Status status =
                                response ? status_of(*response) : std::unexpected(response.error());

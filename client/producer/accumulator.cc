@@ -101,10 +101,10 @@ void Accumulator::await_room(std::unique_lock<std::mutex>& lock, std::size_t byt
   const std::size_t limit = waiting.overdraw_instead ? 2 * buffer_bytes_ : buffer_bytes_;
   const auto may_go_on = [&] { return closed_ || used_bytes_ == 0 || used_bytes_ + bytes <= limit; };
   if (!may_go_on()) {
-    const Millis patience = waiting.overdraw_instead ? Millis(0) : waiting.at_most;
+    const Millis longest_wait = waiting.overdraw_instead ? Millis(0) : waiting.at_most;
     ++waiters_;
     stop_lingering(lock);
-    const bool has_room = wait_until(released_, lock, deadline_after(patience), may_go_on);
+    const bool has_room = wait_until(released_, lock, deadline_after(longest_wait), may_go_on);
     --waiters_;
     if (!has_room) {
       raise(ErrorCode::kBufferFull,

@@ -10,7 +10,7 @@ namespace baton::client {
 namespace {
 
 // Records wait for their topic's id, and doing without it costs no more than some repeats.
-constexpr Millis kTopicIdPatience = std::chrono::seconds(5);
+constexpr Millis kTopicIdTimeout = std::chrono::seconds(5);
 
 AdminOptions admin_options(const ConsumerOptions& source) {
   AdminOptions options;
@@ -18,7 +18,7 @@ AdminOptions admin_options(const ConsumerOptions& source) {
   options.client_id = source.client_id;
   options.log = source.log;
   options.security = source.security;
-  options.timeout = std::clamp(source.max_poll_interval / 2, Millis(1), kTopicIdPatience);
+  options.timeout = std::clamp(source.max_poll_interval / 2, Millis(1), kTopicIdTimeout);
   options.request_timeout = options.timeout;
   return options;
 }

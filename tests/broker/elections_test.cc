@@ -81,7 +81,7 @@ TEST_CASE_METHOD(Elections, "An unclean election prefers a replica that is behin
 }
 
 TEST_CASE_METHOD(Elections, "A sole replica leads whatever became of its disk") {
-  state = found_partition({1}, roster, 2);
+  state = new_partition_state({1}, roster, 2);
   restart_wiped(1);
   CHECK(settled() == 1);
   CHECK(state.is_in_sync(roster.replica_on(1)));

@@ -12,7 +12,7 @@ struct ThreeNodes {
 
   ThreeNodes() {
     for (const NodeId node : {1, 2, 3}) join(node);
-    state = found_partition({1, 2, 3}, roster, rules.min_in_sync_replicas);
+    state = new_partition_state({1, 2, 3}, roster, rules.min_in_sync_replicas);
   }
 
   void join(NodeId node) {

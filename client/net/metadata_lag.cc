@@ -1,4 +1,4 @@
-#include "client/net/lag.h"
+#include "client/net/metadata_lag.h"
 
 #include <algorithm>
 

@@ -10,10 +10,10 @@ namespace baton::broker {
 
 // Logs the failures of something that is tried again and again, but not the same one twice in a row.
 // Not thread-safe.
-class Complaint {
+class FailureLog {
  public:
   // `subject` is as in "cannot elect leaders".
-  explicit Complaint(std::string subject) : subject_(std::move(subject)) {}
+  explicit FailureLog(std::string subject) : subject_(std::move(subject)) {}
 
   void note(const Status& outcome) {
     const std::string cause = outcome ? "" : outcome.error().message;
