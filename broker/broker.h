@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "broker/metadata/catalog.h"
-#include "broker/metadata/topic_admin.h"
-#include "broker/partitions/fetch_session.h"
-#include "broker/partitions/produce_session.h"
 #include "broker/partitions/requests.h"
+#include "broker/sessions/fetch_session.h"
+#include "broker/sessions/produce_session.h"
 #include "broker/settings/node_settings.h"
+#include "broker/topics/topic_admin.h"
 #include "coordinator/coordinator.h"
 
 namespace baton::broker {

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "base/server/work_queue.h"
 #include "broker/metadata/catalog.h"
 #include "broker/partitions/partition_table.h"
 #include "broker/replication/peers.h"
-#include "broker/work_queue.h"
 #include "coordinator/ports.h"
 
 namespace baton::broker {

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <optional>
 
+#include "base/server/work_queue.h"
 #include "broker/access/access_admin.h"
 #include "broker/access/authenticator.h"
 #include "broker/broker.h"
@@ -14,13 +15,12 @@
 #include "broker/cluster/joining.h"
 #include "broker/cluster/upgrader.h"
 #include "broker/coordinator_ports.h"
-#include "broker/disk_reserve.h"
 #include "broker/metadata/producer_ids.h"
 #include "broker/monitor/lag_monitor.h"
-#include "broker/partitions/refused_batches.h"
 #include "broker/replication/replicator.h"
+#include "broker/sessions/refused_batches.h"
+#include "broker/support/disk_reserve.h"
 #include "broker/views/view_scanner.h"
-#include "broker/work_queue.h"
 
 namespace baton::broker {
 

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "base/server/work_queue.h"
 #include "broker/metadata/writer.h"
-#include "broker/work_queue.h"
 
 namespace baton::broker {
 

@@ -6,11 +6,11 @@
 #include <string>
 #include <unordered_map>
 
-#include "broker/access/access_table.h"
+#include "base/server/work_queue.h"
 #include "broker/access/rights.h"
+#include "broker/metadata/access_table.h"
 #include "broker/settings/listener.h"
 #include "broker/settings/security_settings.h"
-#include "broker/work_queue.h"
 
 namespace baton::broker {
 

@@ -7,7 +7,7 @@
 #include "base/server/log.h"
 #include "base/server/metrics.h"
 #include "base/text.h"
-#include "broker/access/access_table.h"
+#include "broker/metadata/access_table.h"
 
 namespace baton::broker {
 namespace {

@@ -8,9 +8,9 @@
 
 #include "broker/access/rights.h"
 #include "broker/cluster/cluster_admin.h"
-#include "broker/metadata/topic_admin.h"
-#include "broker/partitions/fetch_session.h"
-#include "broker/partitions/produce_session.h"
+#include "broker/sessions/fetch_session.h"
+#include "broker/sessions/produce_session.h"
+#include "broker/topics/topic_admin.h"
 #include "coordinator/incremental/api.h"
 
 namespace baton::broker {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "broker/cluster/cluster_clock.h"
 #include "broker/metadata/writer.h"
 #include "broker/settings/node_settings.h"
+#include "broker/support/cluster_clock.h"
 
 namespace baton::broker {
 

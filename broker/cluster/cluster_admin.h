@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "base/server/work_queue.h"
 #include "broker/cluster/health.h"
-#include "broker/cluster/moves.h"
 #include "broker/metadata/writer.h"
+#include "broker/planning/moves.h"
 #include "broker/settings/node_settings.h"
-#include "broker/work_queue.h"
 
 namespace baton::broker {
 

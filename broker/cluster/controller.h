@@ -4,11 +4,11 @@
 #include <set>
 #include <string>
 
-#include "broker/cluster/elections.h"
+#include "base/server/failure_log.h"
 #include "broker/cluster/registration.h"
-#include "broker/failure_log.h"
 #include "broker/metadata/writer.h"
 #include "broker/partitions/partition_table.h"
+#include "broker/planning/elections.h"
 #include "broker/settings/node_settings.h"
 
 namespace baton::broker {

@@ -4,9 +4,9 @@
 
 #include "broker/cluster/identity.h"
 #include "broker/cluster/registration.h"
-#include "broker/disk_reserve.h"
 #include "broker/metadata/catalog.h"
 #include "broker/settings/node_settings.h"
+#include "broker/support/disk_reserve.h"
 #include "storage/log_store.h"
 
 // How a node that is starting takes its place: the checks that its folder and the metadata belong together.

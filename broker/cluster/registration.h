@@ -4,8 +4,8 @@
 #include <mutex>
 #include <string>
 
+#include "base/server/failure_log.h"
 #include "base/server/thread_pool.h"
-#include "broker/failure_log.h"
 #include "broker/metadata/cluster_guard.h"
 #include "broker/metadata/model.h"
 

@@ -11,7 +11,7 @@
 
 #include "base/grpc_channel.h"
 #include "base/text.h"
-#include "broker/grpc_log.h"
+#include "broker/support/grpc_log.h"
 
 namespace baton::broker::etcd {
 namespace {

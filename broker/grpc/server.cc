@@ -20,8 +20,8 @@
 #include "broker/grpc/connections.h"
 #include "broker/grpc/request_limits.h"
 #include "broker/grpc/transport.h"
-#include "broker/grpc_log.h"
 #include "broker/monitor/request_timer.h"
+#include "broker/support/grpc_log.h"
 
 namespace baton::broker::grpc_door {
 namespace {

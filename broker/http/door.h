@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "base/server/work_queue.h"
 #include "broker/http/connection.h"
 #include "broker/http/routes.h"
-#include "broker/work_queue.h"
 
 namespace baton::broker {
 

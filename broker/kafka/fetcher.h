@@ -9,7 +9,7 @@
 #include "broker/kafka/budget.h"
 #include "broker/kafka/routes.h"
 #include "broker/kafka/skip_markers.h"
-#include "broker/partitions/fetch_session.h"
+#include "broker/sessions/fetch_session.h"
 #include "proto/kafka/record_messages.h"
 
 namespace baton::broker::kafka_door {

@@ -10,7 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "broker/access/access_table.h"
+#include "broker/metadata/access_table.h"
 #include "broker/metadata/roster.h"
 #include "broker/metadata/subscription.h"
 

@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <memory>
 
-#include "broker/disk_reserve.h"
 #include "broker/metadata/store.h"
+#include "broker/support/disk_reserve.h"
 
 namespace rocksdb {
 class DB;

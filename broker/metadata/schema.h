@@ -6,8 +6,8 @@
 #include <string_view>
 #include <variant>
 
-#include "broker/access/scram.h"
 #include "broker/metadata/model.h"
+#include "broker/support/scram.h"
 
 // The metadata store's keys and values. proto/baton/stored/metadata.proto defines the values.
 //

@@ -6,8 +6,8 @@
 #include <string>
 #include <unordered_map>
 
+#include "base/server/failure_log.h"
 #include "base/server/thread_pool.h"
-#include "broker/failure_log.h"
 #include "broker/metadata/store.h"
 
 namespace baton::broker {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "base/server/work_queue.h"
 #include "broker/replication/peers.h"
-#include "broker/work_queue.h"
 #include "coordinator/coordinator.h"
 
 namespace baton::broker {

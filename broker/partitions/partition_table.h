@@ -8,7 +8,7 @@
 
 #include "broker/metadata/model.h"
 #include "broker/partitions/partition.h"
-#include "broker/views/view.h"
+#include "broker/partitions/view.h"
 #include "storage/log_store.h"
 
 namespace baton::broker {

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/server/failure_log.h"
 #include "base/server/log.h"
 #include "base/text.h"
 #include "baton/peer/replication.pb.h"
-#include "broker/failure_log.h"
 
 namespace baton::broker {
 namespace {

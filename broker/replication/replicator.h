@@ -7,8 +7,8 @@
 #include <set>
 #include <unordered_map>
 
+#include "base/server/failure_log.h"
 #include "base/server/thread_pool.h"
-#include "broker/failure_log.h"
 #include "broker/metadata/writer.h"
 #include "broker/partitions/partition_table.h"
 #include "broker/replication/leader_link.h"

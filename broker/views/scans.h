@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "broker/views/view.h"
+#include "broker/partitions/view.h"
 
 // One step through a stored partition, which serves all the lanes of a view. Each blocks.
 namespace baton::broker {

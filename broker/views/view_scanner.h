@@ -5,10 +5,10 @@
 #include <optional>
 #include <string>
 
+#include "base/server/work_queue.h"
 #include "broker/settings/node_settings.h"
 #include "broker/views/range_cache.h"
 #include "broker/views/scans.h"
-#include "broker/work_queue.h"
 
 namespace baton::broker {
 

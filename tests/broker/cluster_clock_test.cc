@@ -1,4 +1,4 @@
-#include "broker/cluster/cluster_clock.h"
+#include "broker/support/cluster_clock.h"
 
 #include "tests/support/catch.h"
 

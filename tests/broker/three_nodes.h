@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "broker/cluster/elections.h"
+#include "broker/planning/elections.h"
 
 namespace baton::broker {
 

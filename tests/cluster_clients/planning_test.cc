@@ -5,7 +5,7 @@
 #include <random>
 #include <set>
 
-#include "broker/cluster/moves.h"
+#include "broker/planning/moves.h"
 #include "tests/support/catch.h"
 
 namespace baton::broker::moves {

@@ -2,7 +2,7 @@
 #include <list>
 
 #include "base/base64.h"
-#include "broker/access/scram.h"
+#include "broker/support/scram.h"
 #include "proto/kafka/access_messages.h"
 #include "proto/kafka/cluster_messages.h"
 #include "tests/security/vault.h"

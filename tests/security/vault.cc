@@ -4,7 +4,7 @@
 
 #include "base/base64.h"
 #include "base/text.h"
-#include "broker/access/scram.h"
+#include "broker/support/scram.h"
 #include "proto/kafka/access_messages.h"
 
 namespace baton::test::security {

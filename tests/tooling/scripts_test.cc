@@ -75,6 +75,19 @@ TEST_CASE("tools/test fails when the build or a test does") {
   CHECK(checkout.run({"tools/test"}).exit_code == 1);
 }
 
+TEST_CASE("folders that include each other are reported with the includes") {
+  SKIP_UNLESS_INSTALLED("python3");
+  const Checkout checkout;
+  checkout.write("code/a/one.h", "#include \"code/b/two.h\"\n");
+  checkout.write("code/b/two.h", "#include \"code/c/three.h\"\n");
+  CHECK(checkout.run({"tools/scripts/folder_cycles.py", "code"}).exit_code == 0);
+
+  checkout.write("code/c/three.cc", "#include \"code/a/one.h\"\n");
+  const Outcome outcome = checkout.run({"tools/scripts/folder_cycles.py", "code"});
+  CHECK(outcome.exit_code == 1);
+  CHECK(contains(outcome.err, "code/c/three.cc includes code/a/one.h"));
+}
+
 TEST_CASE("a remembered clang-tidy pass holds in another checkout until a header changes") {
   SKIP_UNLESS(is_installed("clang-tidy-22") || is_installed("clang-tidy-19"), "clang-tidy");
   SKIP_UNLESS_INSTALLED("python3");

@@ -3,7 +3,7 @@
 #include <memory>
 #include <span>
 
-#include "broker/views/view.h"
+#include "broker/partitions/view.h"
 
 // The reads of one fetch, and how they share its byte limits.
 namespace baton::broker {

@@ -1,4 +1,4 @@
-#include "broker/metadata/auto_creation_bans.h"
+#include "broker/topics/auto_creation_bans.h"
 
 #include <utility>
 

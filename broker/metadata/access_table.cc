@@ -1,4 +1,4 @@
-#include "broker/access/access_table.h"
+#include "broker/metadata/access_table.h"
 
 #include <mutex>
 #include <ranges>

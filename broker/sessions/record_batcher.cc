@@ -1,4 +1,4 @@
-#include "broker/partitions/record_batcher.h"
+#include "broker/sessions/record_batcher.h"
 
 #include <algorithm>
 #include <map>

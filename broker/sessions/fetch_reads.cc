@@ -1,4 +1,4 @@
-#include "broker/partitions/fetch_reads.h"
+#include "broker/sessions/fetch_reads.h"
 
 #include <algorithm>
 #include <unordered_set>

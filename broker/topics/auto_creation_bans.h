@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "broker/cluster/cluster_clock.h"
 #include "broker/metadata/writer.h"
+#include "broker/support/cluster_clock.h"
 
 namespace baton::broker {
 

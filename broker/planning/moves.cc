@@ -1,4 +1,4 @@
-#include "broker/cluster/moves.h"
+#include "broker/planning/moves.h"
 
 #include <algorithm>
 #include <deque>

@@ -1,4 +1,4 @@
-#include "broker/cluster/elections.h"
+#include "broker/planning/elections.h"
 
 #include <algorithm>
 #include <optional>

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "broker/access/scram.h"
 #include "broker/metadata/store.h"
+#include "broker/support/scram.h"
 
 namespace baton::broker {
 

@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "broker/metadata/auto_creation_bans.h"
+#include "base/server/work_queue.h"
 #include "broker/metadata/writer.h"
 #include "broker/settings/node_settings.h"
-#include "broker/work_queue.h"
+#include "broker/topics/auto_creation_bans.h"
 
 namespace baton::broker {
 

@@ -1,12 +1,12 @@
-#include "broker/partitions/fetch_session.h"
+#include "broker/sessions/fetch_session.h"
 
 #include <algorithm>
 #include <optional>
 #include <unordered_set>
 #include <utility>
 
-#include "broker/partitions/fetch_reads.h"
 #include "broker/partitions/partition_table.h"
+#include "broker/sessions/fetch_reads.h"
 #include "broker/views/view_scanner.h"
 
 namespace baton::broker {

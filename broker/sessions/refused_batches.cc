@@ -1,4 +1,4 @@
-#include "broker/partitions/refused_batches.h"
+#include "broker/sessions/refused_batches.h"
 
 #include <optional>
 

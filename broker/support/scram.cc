@@ -1,4 +1,4 @@
-#include "broker/access/scram.h"
+#include "broker/support/scram.h"
 
 #include <openssl/crypto.h>
 #include <openssl/evp.h>

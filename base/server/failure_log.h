@@ -6,7 +6,7 @@
 #include "base/result.h"
 #include "base/server/log.h"
 
-namespace baton::broker {
+namespace baton {
 
 // Logs the failures of something that is tried again and again, but not the same one twice in a row.
 // Not thread-safe.
@@ -25,4 +25,4 @@ class FailureLog {
   std::string last_cause_;
 };
 
-}  // namespace baton::broker
+}  // namespace baton

@@ -1,4 +1,4 @@
-#include "broker/partitions/produce_session.h"
+#include "broker/sessions/produce_session.h"
 
 #include <algorithm>
 #include <mutex>
@@ -6,11 +6,11 @@
 #include <set>
 #include <utility>
 
-#include "broker/cluster/cluster_clock.h"
-#include "broker/metadata/topic_admin.h"
 #include "broker/partitions/partition_table.h"
-#include "broker/partitions/record_batcher.h"
-#include "broker/partitions/refused_batches.h"
+#include "broker/sessions/record_batcher.h"
+#include "broker/sessions/refused_batches.h"
+#include "broker/support/cluster_clock.h"
+#include "broker/topics/topic_admin.h"
 #include "proto/batch_admission.h"
 
 namespace baton::broker {

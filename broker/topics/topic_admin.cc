@@ -1,4 +1,4 @@
-#include "broker/metadata/topic_admin.h"
+#include "broker/topics/topic_admin.h"
 
 #include <algorithm>
 #include <set>
@@ -6,8 +6,8 @@
 
 #include "base/server/log.h"
 #include "base/text.h"
-#include "broker/cluster/elections.h"
 #include "broker/metadata/changes.h"
+#include "broker/planning/elections.h"
 #include "coordinator/ports.h"
 #include "proto/view_settings.h"
 

@@ -9,7 +9,7 @@
 #include "base/result.h"
 #include "base/server/thread_pool.h"
 
-namespace baton::broker {
+namespace baton {
 
 template <typename Item, typename Work>
 using OutcomesOf = std::vector<std::invoke_result_t<Work, const Item&>>;
@@ -66,4 +66,4 @@ class WorkQueue {
   ThreadPool pool_;
 };
 
-}  // namespace baton::broker
+}  // namespace baton

@@ -1,4 +1,4 @@
-#include "broker/disk_reserve.h"
+#include "broker/support/disk_reserve.h"
 
 #include <fcntl.h>
 #include <unistd.h>

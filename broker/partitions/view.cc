@@ -1,4 +1,4 @@
-#include "broker/views/view.h"
+#include "broker/partitions/view.h"
 
 #include <cmath>
 
