@@ -195,7 +195,8 @@ void Broker::Parts::on_applied(const Catalog::Summary& summary) {
   if (summary.leftovers) topics->clear_leftovers_soon();
 }
 
-// By the end of the isolation, followers that are dead have lost their leases.
+// A leader that hears from no follower waits longer than a lease before it blames itself. By then, followers
+// that are simply dead have left the cluster.
 LagLimits Broker::Parts::lag_limits() const {
   const ClusterSettings& cluster = settings.cluster;
   return {.follower = cluster.max_replica_lag,

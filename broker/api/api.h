@@ -39,7 +39,7 @@ class Api {
   Status check_informed() const;
   std::shared_ptr<const Roster> roster() const;
   std::int64_t partition_count() const;
-  // Whoever has an id has been told it.
+  // It needs no right, since only a client that was told the topic's id can ask.
   std::optional<std::string> name_of(const TopicId& id) const;
 
   // topics.cc. Whoever may not describe a topic does not learn whether it exists.

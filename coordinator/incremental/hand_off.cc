@@ -19,7 +19,7 @@ void IncrementalGroup::hand_over(GroupPartition& partition, Step& step) {
     }
   }
   if (partition.owner == nullptr && wanted != nullptr) grant(partition, *wanted, step);
-  // That is also how a partition comes to be erased.
+  // A partition without an owner or a topic is erased when it is next recorded.
   if (partition.owner == nullptr && partition.topic_id.is_nil()) unrecorded_partitions_.insert(&partition);
   note_progress(partition);
   unsettled_.erase(&partition);

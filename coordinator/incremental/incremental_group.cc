@@ -238,7 +238,7 @@ void IncrementalGroup::dismiss(Participant& member, const Failure& why, Step& st
   if (holder != by_instance_id_.end() && holder->second == &member) by_instance_id_.erase(holder);
   if (member.stored.kind == Kind::kClassic) --classic_count_;
   notices_.erase(&member);
-  awaiting_word_.erase(&member);
+  awaiting_assignment_.erase(&member);
   planner_.remove(member);
   departures_.add(member.id, why.message);
   unrecorded_members_.insert(member.id);

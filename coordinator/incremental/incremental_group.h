@@ -176,8 +176,8 @@ class IncrementalGroup final : public GroupMembers {
   Instant plan_by_ = kNever;
   Instant changed_at_{};
   int burst_length_ = 0;
-  // Members that have attached, and have had neither a partition nor word that they are to have none.
-  std::set<Participant*, Participant::Order> awaiting_word_;
+  // Members that have attached and await their first assignment, which may be an empty one.
+  std::set<Participant*, Participant::Order> awaiting_assignment_;
   bool may_have_idle_ = false;  // Among those, since they were last looked at.
 
   Instant weigh_at_ = kNever;

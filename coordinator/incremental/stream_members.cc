@@ -17,7 +17,7 @@ Result<Outcomes> IncrementalGroup::report(MemberReport report, Step& step) {
     part(*member, report.parting, report.reason, step);
   } else if (report.attachment) {
     catch_up(*member, std::move(report.attachment->held), step);
-    awaiting_word_.insert(member);
+    awaiting_assignment_.insert(member);
     may_have_idle_ = true;
   }
   conclude(step);
@@ -97,7 +97,7 @@ void IncrementalGroup::catch_up(Participant& member, std::vector<Tenure> held, c
 }
 
 void IncrementalGroup::tell_the_idle() {
-  std::erase_if(awaiting_word_, [this](Participant* member) {
+  std::erase_if(awaiting_assignment_, [this](Participant* member) {
     if (!member->owned.empty()) return true;
     if (!member->targeted.empty() && !stored_.paused) return false;
     notices_[member].is_idle = true;
