@@ -17,6 +17,13 @@ baton_library(baton_kafka_test_support
   LINKS baton_kafka_protocol baton_test_support)
 target_compile_options(baton_kafka_test_support PRIVATE -O0)
 
+# For suites that use the SDK.
+baton_library(baton_sdk_test_support
+  FOLDERS support/sdk
+  MAY_INCLUDE base proto tests
+  LINKS Baton::client baton_test_support)
+target_compile_options(baton_sdk_test_support PRIVATE -O0)
+
 # For WallClock. It is loaded before any sanitizer's runtime, so it must not need one.
 add_library(clock_shim MODULE support/clock_shim/shim.cc)
 target_compile_options(clock_shim PRIVATE -fno-sanitize=all)

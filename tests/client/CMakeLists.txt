@@ -1,1 +1,1 @@
-baton_test_suite(client LINKS Baton::client baton_proto NEEDS batond)
+baton_test_suite(client LINKS baton_sdk_test_support NEEDS batond)

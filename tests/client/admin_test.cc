@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <future>
 
-#include "tests/client/sdk_support.h"
+#include "tests/support/sdk/sdk_support.h"
 
 namespace baton::test::sdk {
 namespace {

@@ -1,7 +1,7 @@
 #include <filesystem>
 #include <stdexcept>
 
-#include "tests/client/consumer_support.h"
+#include "tests/support/sdk/consumer_support.h"
 
 namespace baton::test::consuming {
 namespace {

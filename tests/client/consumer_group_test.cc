@@ -5,7 +5,7 @@
 #include <iterator>
 #include <set>
 
-#include "tests/client/consumer_support.h"
+#include "tests/support/sdk/consumer_support.h"
 
 namespace baton::test::consuming {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "client/consumer/chunk.h"
 #include "proto/batch_builder.h"
-#include "tests/client/consumer_support.h"
+#include "tests/support/sdk/consumer_support.h"
 
 namespace baton::test::consuming {
 namespace {

@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <tuple>
 
-#include "tests/client/consumer_support.h"
+#include "tests/support/sdk/consumer_support.h"
 
 namespace baton::test::consuming {
 namespace {

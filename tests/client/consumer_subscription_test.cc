@@ -1,7 +1,7 @@
 // Subscriptions by pattern, and assignors that the application wrote.
 #include <stdexcept>
 
-#include "tests/client/consumer_support.h"
+#include "tests/support/sdk/consumer_support.h"
 
 namespace baton::test::consuming {
 namespace {

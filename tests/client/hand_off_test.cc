@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "tests/client/consumer_support.h"
+#include "tests/support/sdk/consumer_support.h"
 
 namespace baton::test::consuming {
 namespace {

@@ -11,7 +11,7 @@
 #include <thread>
 
 #include "client/net/worker.h"
-#include "tests/client/consumer_support.h"
+#include "tests/support/sdk/consumer_support.h"
 
 namespace baton::test::consuming {
 namespace {

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <future>
 
-#include "tests/client/sdk_support.h"
+#include "tests/support/sdk/sdk_support.h"
 
 namespace baton::test::sdk {
 namespace {

@@ -2,7 +2,7 @@
 #include <set>
 #include <thread>
 
-#include "tests/client/sdk_support.h"
+#include "tests/support/sdk/sdk_support.h"
 
 namespace baton::test::sdk {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "client/producer/window.h"
 #include "proto/record_reader.h"
-#include "tests/client/sdk_support.h"
+#include "tests/support/sdk/sdk_support.h"
 
 namespace baton::test::sdk {
 namespace {

@@ -3,7 +3,7 @@
 #include <ranges>
 #include <stdexcept>
 
-#include "tests/client/consumer_support.h"
+#include "tests/support/sdk/consumer_support.h"
 
 namespace baton::test::consuming {
 namespace {

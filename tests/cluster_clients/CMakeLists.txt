@@ -1,5 +1,5 @@
 baton_test_suite(cluster_clients
-  LINKS Baton::client baton_broker nlohmann_json::nlohmann_json
+  LINKS baton_sdk_test_support baton_broker nlohmann_json::nlohmann_json
   NEEDS baton batond)
 
 # CTest runs it only when it is given this configuration, as `tools/test --upgrade` does.

@@ -39,15 +39,6 @@ ProducerOptions producer_options(Addresses brokers) {
   return {.brokers = std::move(brokers), .max_block = kPatience, .request_timeout = kEndless, .log = ignore};
 }
 
-Error error_from(const std::function<void()>& call) {
-  try {
-    call();
-  } catch (const Error& error) {
-    return error;
-  }
-  return {ErrorCode::kNone, ""};
-}
-
 void await_calm(Admin& admin, int nodes) {
   REQUIRE(eventually([&] {
     const ClusterStatus status = admin.cluster_status();

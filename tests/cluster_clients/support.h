@@ -12,6 +12,7 @@
 
 #include "tests/support/catch.h"
 #include "tests/support/cluster.h"
+#include "tests/support/sdk/sdk_support.h"
 
 namespace baton::test::clients {
 
@@ -26,8 +27,7 @@ Admin admin_at(Addresses brokers);
 ConsumerOptions consumer_options(Addresses brokers, std::string group = "");
 ProducerOptions producer_options(Addresses brokers);
 
-// What `call` throws; kNone if it returns.
-Error error_from(const std::function<void()>& call);
+using sdk::error_from;
 
 // Waits until `nodes` nodes serve, and every partition is in sync, at rest and led by its preferred leader.
 void await_calm(Admin& admin, int nodes);

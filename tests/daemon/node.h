@@ -13,7 +13,6 @@
 namespace baton::test {
 
 using Values = std::vector<std::string>;
-using Settings = std::map<std::string, std::string>;
 
 inline const TopicPartition kOrders{"orders", 0};
 

@@ -69,13 +69,4 @@ ErrorCode scram_log_in(RawClient& client, const std::string& user, const std::st
   return client.call(kafka::SaslAuthenticateRequest{last + ",p=" + to_base64(proof)}).error_code;
 }
 
-Error error_from(const std::function<void()>& call) {
-  try {
-    call();
-  } catch (const Error& error) {
-    return error;
-  }
-  return {ErrorCode::kNone, "no error"};
-}
-
 }  // namespace baton::test::security

@@ -10,10 +10,10 @@
 #include "tests/support/authority.h"
 #include "tests/support/catch.h"
 #include "tests/support/kafka/raw_client.h"
+#include "tests/support/sdk/sdk_support.h"
 
 namespace baton::test::security {
 
-using Settings = std::map<std::string, std::string>;
 using Needs = std::vector<Acl>;
 
 inline const std::string kPassword = "open, sesame = \"ünï\"";
@@ -58,7 +58,6 @@ struct Vault {
 // By SCRAM-SHA-256. Returns the broker's verdict.
 ErrorCode scram_log_in(RawClient& client, const std::string& user, const std::string& password = kPassword);
 
-// What `call` throws; kNone if it returns.
-Error error_from(const std::function<void()>& call);
+using sdk::error_from;
 
 }  // namespace baton::test::security

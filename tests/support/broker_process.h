@@ -13,9 +13,12 @@
 
 namespace baton::test {
 
+// Of a node or a topic, by name.
+using Settings = std::map<std::string, std::string>;
+
 struct BrokerOptions {
   // Each becomes `--set name=value`.
-  std::map<std::string, std::string> settings;
+  Settings settings;
   Arguments flags;
   std::map<std::string, std::string> environment;
   Host host;

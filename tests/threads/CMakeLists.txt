@@ -1,2 +1,1 @@
-baton_test_suite(threads LINKS Baton::client baton_proto NEEDS batond)
-target_sources(threads_tests PRIVATE ../client/consumer_support.cc ../client/sdk_support.cc)
+baton_test_suite(threads LINKS baton_sdk_test_support NEEDS batond)

@@ -8,8 +8,8 @@
 #include <mutex>
 #include <string>
 
-#include "tests/client/consumer_support.h"
 #include "tests/support/eventually.h"
+#include "tests/support/sdk/consumer_support.h"
 
 namespace baton::test::consuming {
 

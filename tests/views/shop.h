@@ -13,7 +13,6 @@
 namespace baton::test::views {
 
 using OffsetList = std::vector<Offset>;
-using Settings = std::map<std::string, std::string>;
 
 inline const TopicPartition kEvents{"events", 0};
 inline const TopicPartition kOrders{"orders", 0};

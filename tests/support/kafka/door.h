@@ -13,7 +13,6 @@
 namespace baton::test {
 
 using Nodes = std::vector<NodeId>;
-using Settings = std::map<std::string, std::string>;
 
 inline constexpr std::int16_t kAcksAll = -1;
 inline constexpr std::int16_t kAcksLeader = 1;

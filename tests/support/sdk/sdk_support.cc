@@ -1,4 +1,4 @@
-#include "tests/client/sdk_support.h"
+#include "tests/support/sdk/sdk_support.h"
 
 namespace baton::test::sdk {
 

@@ -1,4 +1,4 @@
-#include "tests/client/consumer_support.h"
+#include "tests/support/sdk/consumer_support.h"
 
 #include <algorithm>
 #include <numeric>

@@ -13,9 +13,9 @@
 #include <string_view>
 #include <vector>
 
-#include "tests/client/sdk_support.h"
 #include "tests/support/broker_process.h"
 #include "tests/support/catch.h"
+#include "tests/support/sdk/sdk_support.h"
 
 // What the consumer's tests share.
 namespace baton::test::consuming {
@@ -24,7 +24,6 @@ using std::chrono_literals::operator""ms;
 using std::chrono_literals::operator""s;
 using Partitions = std::vector<TopicPartition>;
 using OffsetList = std::vector<Offset>;
-using Settings = std::map<std::string, std::string>;
 
 inline const TopicPartition kFirst{"orders", 0};
 inline const TopicPartition kSecond{"orders", 1};
