@@ -8,7 +8,7 @@ foreach(program IN ITEMS baton batond)
   install(FILES packaging/baton.bash DESTINATION share/bash-completion/completions RENAME ${program} ${for_package})
 endforeach()
 install(FILES LICENSE DESTINATION share/doc/baton RENAME copyright ${for_package})
-install(FILES README.md DESTINATION share/doc/baton ${for_package})
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md DESTINATION share/doc/baton ${for_package})
 install(FILES packaging/alerts.yml DESTINATION share/doc/baton/packaging ${for_package})
 install(DIRECTORY docs DESTINATION share/doc/baton ${for_package})
 

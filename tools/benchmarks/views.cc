@@ -1,4 +1,4 @@
-// Measures what the lanes of a view gain, and what its filter costs. docs/views.md has the method.
+// Measures what the lanes of a view gain, and what its filter costs. docs/performance.md has the method.
 #include <baton/testing.h>
 #include <sched.h>
 
