@@ -2,7 +2,17 @@
 
 namespace baton::test {
 
-OrdersNode::OrdersNode(BrokerOptions options) : broker(std::move(options)) {
+namespace {
+
+// batch_of() stamps records long ago, so retention would delete those of a slow test.
+BrokerOptions keeping_everything(BrokerOptions options) {
+  options.settings.try_emplace("retention.ms", "-1");
+  return options;
+}
+
+}  // namespace
+
+OrdersNode::OrdersNode(BrokerOptions options) : broker(keeping_everything(std::move(options))) {
   const kafka::MetadataRequest request{.topics =
                                            std::vector<kafka::MetadataRequestTopic>{{.name = "orders"}}};
   const kafka::MetadataResponseTopic orders = client.call(request).topics.at(0);
