@@ -77,7 +77,7 @@ class PoolCore {
   void run(Consumer& consumer) {
     while (!stopping_) {
       const Records records = poll(consumer);
-      std::span<const Record> unfinished(records.begin(), records.end());
+      std::span<const Record> unfinished(records.data(), records.size());
       while (!unfinished.empty() && !stopping_ && handle(unfinished.front())) {
         unfinished = unfinished.subspan(1);
       }
