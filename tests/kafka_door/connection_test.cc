@@ -67,8 +67,8 @@ TEST_CASE("A wildcard or taken Kafka address fails start-up and an empty one tur
   const BrokerProcess running;
   const TempDir folder;
   const auto listening_on = [&](const std::string& address) {
-    return Arguments{batond_path(), "--data-dir",     folder.path(), "--grpc-listen",
-                     "127.0.0.1:0", "--kafka-listen", address};
+    return Arguments{batond_path(),   "--data-dir", folder.path(),    "--grpc-listen", "127.0.0.1:0",
+                     "--http-listen", "",           "--kafka-listen", address};
   };
   CHECK(contains(run_program(listening_on("0.0.0.0:0")).err, "--kafka-advertise"));
   CHECK(contains(run_program(listening_on(running.kafka_address())).err, "Address already in use"));
