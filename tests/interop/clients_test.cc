@@ -127,6 +127,9 @@ void check_classic_members(const std::string& client, const std::string& assigno
   Site site;
   Member first = site.join(kafka, assignor, "first");
   site.write_until_shared_by({&first});
+  // If a cooperative rebalance finds librdkafka still looking up where to start, it looks again 500 ms
+  // later, and so reads twice what it has read by then.
+  site.expect_read_once_by({&first});
   Member modern = site.join(prepare_driver("sdk"), "uniform", "modern");
   site.write_until_shared_by({&first, &modern});
   Member second = site.join(kafka, assignor, "second");
