@@ -56,10 +56,9 @@ std::vector<std::string> CoordinatorPorts::names() const {
 }
 
 void CoordinatorPorts::find_ends(std::vector<std::string> topics,
-                                 Callback<Result<coordinator::PartitionEnds>> done) const {
-  peer_calls_.run(
-      [this, topics = std::move(topics)] { return Result<coordinator::PartitionEnds>(ends_of(topics)); },
-      std::move(done));
+                                 Callback<coordinator::PartitionEnds> done) const {
+  peer_calls_.pool().post(
+      [this, topics = std::move(topics), done = std::move(done)]() mutable { done(ends_of(topics)); });
 }
 
 coordinator::PartitionEnds CoordinatorPorts::ends_of(const std::vector<std::string>& topics) const {

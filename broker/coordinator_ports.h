@@ -5,11 +5,12 @@
 #include "broker/partitions/partition_table.h"
 #include "broker/replication/peers.h"
 #include "coordinator/ports.h"
+#include "coordinator/runtime/state_log.h"
 
 namespace baton::broker {
 
 // Gives the coordinator this node's partitions and its catalogue. The references must outlive it.
-class CoordinatorPorts final : public coordinator::OffsetsLog, public coordinator::TopicCatalog {
+class CoordinatorPorts final : public coordinator::StateLog, public coordinator::TopicCatalog {
  public:
   // It asks other nodes on `peer_calls`.
   CoordinatorPorts(const PartitionTable& partitions, const Catalog& catalog, const Peers& peers,
@@ -23,8 +24,7 @@ class CoordinatorPorts final : public coordinator::OffsetsLog, public coordinato
 
   std::optional<coordinator::CatalogTopic> find(std::string_view name) const override;
   std::vector<std::string> names() const override;
-  void find_ends(std::vector<std::string> topics,
-                 Callback<Result<coordinator::PartitionEnds>> done) const override;
+  void find_ends(std::vector<std::string> topics, Callback<coordinator::PartitionEnds> done) const override;
 
  private:
   Result<std::shared_ptr<Partition>> offsets_partition(PartitionIndex index) const;

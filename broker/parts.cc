@@ -43,7 +43,7 @@ Status Broker::Parts::open() {
 
   BATON_TRY(controller->settle_all());
   // Topics are still served without the groups, and the coordinator keeps trying.
-  if (const Status loaded = await(*groups, &coordinator::Coordinator::when_loaded); !loaded) {
+  if (const Status loaded = await(groups->runtime(), &coordinator::Runtime::when_loaded); !loaded) {
     log::error("some groups are unavailable: {}", loaded.error().message);
   }
   return {};
@@ -74,14 +74,12 @@ Status Broker::Parts::open_metadata() {
 
 Status Broker::Parts::open_groups() {
   coordinator_ports.emplace(*partitions, *catalog, *peers, peer_calls);
-  const coordinator::Dependencies dependencies{*coordinator_ports,
-                                               *coordinator_ports,
-                                               groups_thread,
-                                               offsets_thread,
-                                               [this] { return clock.now(); },
-                                               [this] { return clock.expiry_time(); }};
+  const coordinator::Runtime::Dependencies dependencies{*coordinator_ports, groups_thread, offsets_thread,
+                                                        [this] { return clock.now(); },
+                                                        [this] { return clock.expiry_time(); }};
   const auto folder = std::filesystem::path(settings.data_dir) / "offsets";
-  BATON_ASSIGN(groups, coordinator::Coordinator::open(folder, settings.coordinator, dependencies));
+  BATON_ASSIGN(
+      groups, coordinator::Coordinator::open(folder, settings.coordinator, *coordinator_ports, dependencies));
   lag.emplace(*groups, *catalog, *peers, settings.http.lag_interval);
   return {};
 }
@@ -157,7 +155,7 @@ Status Broker::Parts::close() {
   if (cluster) cluster->stop();
   if (controller) controller->stop();
   if (replicator) replicator->stop();
-  if (groups) groups->stop();
+  if (groups) groups->runtime().stop();
   if (lag) lag->stop();
   peer_calls.pool().stop();
   producer_id_thread.pool().stop();
@@ -209,9 +207,9 @@ void Broker::Parts::on_role_changed(Partition& partition) {
   // Of two changes that race, the later must reach the coordinator last.
   const std::scoped_lock lock(group_roles_mutex_);
   if (const Partition::Role role = partition.role(); role.duty == Partition::Duty::kLead) {
-    groups->become_leader(partition.index(), role.epoch);
+    groups->runtime().become_leader(partition.index(), role.epoch);
   } else {
-    groups->resign(partition.index());
+    groups->runtime().resign(partition.index());
   }
 }
 
@@ -224,7 +222,7 @@ void Broker::Parts::on_copy_changed(Partition& partition) {
 }
 
 void Broker::Parts::on_copy_committed(Partition& partition) {
-  if (partition.topic().name == kOffsetsTopic) groups->follow(partition.index());
+  if (partition.topic().name == kOffsetsTopic) groups->runtime().follow(partition.index());
 }
 
 }  // namespace baton::broker

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/ids.h"
 #include "base/result.h"
+#include "base/server/executor.h"
 #include "proto/offsets_topic.h"
 
 // What the front doors ask of the coordinator, and its answers. An empty string stands for Kafka's null.
@@ -20,6 +21,19 @@ using offsets_topic::GroupProtocol;
 using offsets_topic::GroupType;
 using offsets_topic::Rebalance;
 
+struct FetchedOffset;
+struct GroupDescription;
+struct GroupSummary;
+struct JoinReply;
+struct SyncReply;
+
+// Each request names the type of its reply.
+template <typename Request>
+using ReplyCallback = Callback<Result<typename Request::Reply>>;
+
+// One outcome for each member or partition of a request, in the request's order.
+using Outcomes = std::vector<Status>;
+
 // Who is calling. A stale caller gets kUnknownMemberId, kFencedInstanceId or kIllegalGeneration; if it was
 // removed lately, the message says why.
 struct Caller {
@@ -30,6 +44,7 @@ struct Caller {
 
 // Answered when the rebalance has collected its joins.
 struct JoinRequest {
+  using Reply = JoinReply;
   std::string group_id;
   std::string member_id;    // Empty on a first join.
   std::string instance_id;  // Makes the member static.
@@ -72,6 +87,7 @@ struct MemberAssignment {
 
 // Answered when the leader's assignment is committed.
 struct SyncRequest {
+  using Reply = SyncReply;
   std::string group_id;
   Caller caller;
   std::string protocol_type;                  // Checked unless empty.
@@ -87,6 +103,7 @@ struct SyncReply {
 
 // Fails with kRebalanceInProgress when the member must join again.
 struct HeartbeatRequest {
+  using Reply = void;
   std::string group_id;
   Caller caller;
 };
@@ -94,6 +111,7 @@ struct HeartbeatRequest {
 // Answered with kRebalanceInProgress as soon as a classic member must join again, or with success when the
 // member's next such request takes its place. It is no sign of life.
 struct AwaitRebalanceRequest {
+  using Reply = void;
   std::string group_id;
   Caller caller;
 };
@@ -106,13 +124,11 @@ struct LeavingMember {
 };
 
 struct LeaveRequest {
+  using Reply = Outcomes;
   std::string group_id;
   std::vector<LeavingMember> members;
   bool eviction = false;  // An administrator is asking. Implied for a member named only by instance id.
 };
-
-// One outcome for each member or partition of a request, in the request's order.
-using Outcomes = std::vector<Status>;
 
 struct PartitionCommit {
   TopicPartition where;
@@ -129,6 +145,7 @@ struct PartitionCommit {
 // hold, or got after that epoch, fails with kStaleMemberEpoch (kRebalanceInProgress if the member is
 // classic).
 struct CommitRequest {
+  using Reply = Outcomes;
   std::string group_id;
   Caller caller;
   std::vector<PartitionCommit> offsets;
@@ -138,6 +155,7 @@ struct CommitRequest {
 
 // An unknown group has no offsets; that is not an error.
 struct FetchOffsetsRequest {
+  using Reply = std::vector<FetchedOffset>;
   std::string group_id;
   std::optional<std::vector<TopicPartition>> partitions;  // Without it, all that have a commit, sorted.
   // The caller is about to consume `partitions`, so the group notes how many each topic has, unless it has
@@ -155,11 +173,13 @@ using FetchedOffsets = std::vector<FetchedOffset>;
 
 // A partition of a topic that a member subscribes to fails with kGroupSubscribedToTopic.
 struct DeleteOffsetsRequest {
+  using Reply = Outcomes;
   std::string group_id;
   std::vector<TopicPartition> partitions;
 };
 
 struct ListGroupsRequest {
+  using Reply = std::vector<GroupSummary>;
   std::vector<GroupState> states;  // Empty means any.
 };
 
@@ -176,6 +196,7 @@ using GroupSummaries = std::vector<GroupSummary>;
 
 // Fails with kGroupIdNotFound for an unknown group.
 struct DescribeGroupRequest {
+  using Reply = GroupDescription;
   std::string group_id;
 };
 
@@ -220,18 +241,21 @@ struct GroupDescription {
 
 // The latest rebalances, oldest first. Fails with kGroupIdNotFound.
 struct HistoryRequest {
+  using Reply = std::vector<Rebalance>;
   std::string group_id;
 };
 
 // A paused group's members release their partitions, and get none until it is resumed. Fails with
 // kGroupIdNotFound, or kInconsistentGroupProtocol for a classic group that has members.
 struct PauseRequest {
+  using Reply = void;
   std::string group_id;
   bool paused = true;
 };
 
 // Deletes a group with its offsets. Fails with kGroupIdNotFound or kNonEmptyGroup.
 struct DeleteGroupRequest {
+  using Reply = void;
   std::string group_id;
 };
 

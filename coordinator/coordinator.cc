@@ -1,7 +1,12 @@
 #include "coordinator/coordinator.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "base/text.h"
-#include "coordinator/runtime/runtime.h"
+#include "coordinator/groups/request_checks.h"
+#include "coordinator/groups/shard.h"
+#include "proto/partitioner.h"
 
 namespace baton::coordinator {
 namespace {
@@ -28,168 +33,134 @@ bool is_brief(const CommitRequest& request) {
   return request.offsets.size() <= kFewOffsets && !request.is_seek;
 }
 
-// Turns a Shard's method that returns its answer into one that holds the answer until the step is committed.
-template <typename Method>
-auto held(Method method) {
-  return [method](Shard& shard, auto request, auto done, Step& step) {
-    step.reply(done, (shard.*method)(std::move(request), step));
-  };
+Runtime::Urgency urgency_of(const auto& request) {
+  if (is_sign_of_life(request)) return Runtime::Urgency::kSignOfLife;
+  return is_brief(request) ? Runtime::Urgency::kBrief : Runtime::Urgency::kNormal;
+}
+
+// Whether the reply to a sign of life tells of something that has yet to be committed.
+template <typename Reply>
+bool has_news(const Result<Reply>& reply) {
+  return !reply;
+}
+bool has_news(const Status& /*reply*/) { return false; }
+bool has_news(const Result<ConsumerHeartbeatReply>& reply) { return !reply || reply->assignment; }
+
+Shard& shard_of(const Runtime::Turn& turn) { return static_cast<Shard&>(turn.machine); }
+
+// The shard either returns the reply, or takes `done` to keep the request waiting.
+template <typename Request>
+void serve(Shard& shard, Request request, ReplyCallback<Request> done, Step& step) {
+  if constexpr (requires { shard.handle(std::move(request), step); }) {
+    const bool may_overtake = is_sign_of_life(request);
+    Result<typename Request::Reply> reply = shard.handle(std::move(request), step);
+    may_overtake && !has_news(reply) ? done(std::move(reply)) : step.reply(done, std::move(reply));
+  } else {
+    shard.handle(std::move(request), std::move(done), step);
+  }
+}
+
+// A state machine has no randomness, so member ids are made here.
+void serve(Shard& shard, JoinRequest request, ReplyCallback<JoinRequest> done, Step& step) {
+  std::string member_id = request.member_id.empty() ? member_id_for(request) : "";
+  shard.handle(std::move(request), std::move(member_id), std::move(done), step);
+}
+
+void serve(Shard& shard, ConsumerHeartbeatRequest request, ReplyCallback<ConsumerHeartbeatRequest> done,
+           Step& step) {
+  if (request.member_id.empty() && request.epoch == kJoiningEpoch) request.member_id = member_id_for(request);
+  serve<ConsumerHeartbeatRequest>(shard, std::move(request), std::move(done), step);
 }
 
 }  // namespace
 
-// Calls `handle(shard, request, done, step)` on the groups' strand, or else `done` with the reason why not.
-template <typename Request, typename Reply, typename Handler>
-void Coordinator::dispatch(Request request, Callback<Result<Reply>> done, Handler handle) {
-  const auto submit = is_brief(request) ? &Strand::submit_brief : &Strand::submit;
-  (runtime_->groups().*
-   submit)([this, request = std::move(request), done = std::move(done), handle](const Status& turn) mutable {
-    if (!turn) return done(std::unexpected(turn.error()));
-    const Result<LedPartition*> partition = runtime_->route(request.group_id);
-    if (!partition) return done(std::unexpected(partition.error()));
-    if (!is_sign_of_life(request) && (*partition)->is_backed_up()) {
-      return done(
-          fail(ErrorCode::kCoordinatorLoadInProgress, "too many requests are waiting for {}", kOffsetsTopic));
-    }
-    (*partition)->run([&](Shard& shard, Step& step) {
-      handle(shard, std::move(request), std::move(done), step);
-    });
-  });
-}
-
 Result<std::unique_ptr<Coordinator>> Coordinator::open(const std::filesystem::path& folder,
-                                                       const Options& options,
-                                                       const Dependencies& dependencies) {
-  BATON_CHECK(options.offsets_partitions > 0 && options.retention_check_interval > Millis::zero());
-  BATON_ASSIGN(auto store, OffsetStore::open(folder));
-  return std::unique_ptr<Coordinator>(
-      new Coordinator(std::make_unique<Runtime>(std::move(store), options, dependencies)));
+                                                       const Options& options, const TopicCatalog& topics,
+                                                       const Runtime::Dependencies& dependencies) {
+  BATON_CHECK(options.offsets_partitions > 0);
+  std::unique_ptr<Coordinator> coordinator(new Coordinator(options, topics));
+  const auto make_shard = [self = coordinator.get()] {
+    return std::make_unique<Shard>(self->options_, self->topics_,
+                                   std::bind_front(&Coordinator::measure_ends, self));
+  };
+  BATON_ASSIGN(
+      coordinator->runtime_,
+      Runtime::open(folder, {std::string(kOffsetsTopic), make_shard, options.retention_check_interval},
+                    dependencies));
+  return coordinator;
 }
 
-Coordinator::Coordinator(std::unique_ptr<Runtime> runtime) : runtime_(std::move(runtime)) {}
-
-Coordinator::~Coordinator() { stop(); }
-
-void Coordinator::join(JoinRequest request, Callback<Result<JoinReply>> done) {
-  dispatch(std::move(request), std::move(done),
-           [](Shard& shard, JoinRequest joining, auto reply, Step& step) {
-             std::string member_id = joining.member_id.empty() ? member_id_for(joining) : std::string();
-             shard.join(std::move(joining), std::move(member_id), std::move(reply), step);
-           });
+template <typename Request>
+void Coordinator::submit(Request request, ReplyCallback<Request> done) {
+  if (const Status valid = check_group_id(request.group_id); !valid)
+    return done(std::unexpected(valid.error()));
+  const PartitionIndex partition = partition_of(request.group_id);
+  const Runtime::Urgency urgency = urgency_of(request);
+  runtime_->submit(
+      partition, urgency,
+      [request = std::move(request), done = std::move(done)](const Result<Runtime::Turn>& turn) mutable {
+        if (!turn) return done(std::unexpected(turn.error()));
+        serve(shard_of(*turn), std::move(request), std::move(done), turn->step);
+      });
 }
 
-void Coordinator::sync(SyncRequest request, Callback<Result<SyncReply>> done) {
-  dispatch(std::move(request), std::move(done), std::mem_fn(&Shard::sync));
-}
+template void Coordinator::submit(AwaitRebalanceRequest, ReplyCallback<AwaitRebalanceRequest>);
+template void Coordinator::submit(CommitRequest, ReplyCallback<CommitRequest>);
+template void Coordinator::submit(ConsumerHeartbeatRequest, ReplyCallback<ConsumerHeartbeatRequest>);
+template void Coordinator::submit(DeleteGroupRequest, ReplyCallback<DeleteGroupRequest>);
+template void Coordinator::submit(DeleteOffsetsRequest, ReplyCallback<DeleteOffsetsRequest>);
+template void Coordinator::submit(DescribeGroupRequest, ReplyCallback<DescribeGroupRequest>);
+template void Coordinator::submit(FetchOffsetsRequest, ReplyCallback<FetchOffsetsRequest>);
+template void Coordinator::submit(HeartbeatRequest, ReplyCallback<HeartbeatRequest>);
+template void Coordinator::submit(HistoryRequest, ReplyCallback<HistoryRequest>);
+template void Coordinator::submit(JoinRequest, ReplyCallback<JoinRequest>);
+template void Coordinator::submit(LeaveRequest, ReplyCallback<LeaveRequest>);
+template void Coordinator::submit(MemberReport, ReplyCallback<MemberReport>);
+template void Coordinator::submit(PauseRequest, ReplyCallback<PauseRequest>);
+template void Coordinator::submit(SyncRequest, ReplyCallback<SyncRequest>);
 
-// A heartbeat promises nothing durable, so a slow disk does not hold it up.
-void Coordinator::heartbeat(HeartbeatRequest request, Callback<Status> done) {
-  dispatch(std::move(request), std::move(done),
-           [](Shard& shard, const HeartbeatRequest& beat, auto reply, Step& step) {
-             reply(shard.heartbeat(beat, step));
-           });
-}
-
-void Coordinator::await_rebalance(AwaitRebalanceRequest request, Callback<Status> done) {
-  dispatch(std::move(request), std::move(done), std::mem_fn(&Shard::await_rebalance));
-}
-
-void Coordinator::report(MemberReport report, Callback<Result<Outcomes>> done) {
-  dispatch(std::move(report), std::move(done),
-           [](Shard& shard, MemberReport reported, auto reply, Step& step) {
-             const bool is_prompt = is_sign_of_life(reported);
-             Result<Outcomes> outcomes = shard.report(std::move(reported), step);
-             if (is_prompt && outcomes) return reply(std::move(outcomes));
-             step.reply(reply, std::move(outcomes));
-           });
+void Coordinator::submit(ListGroupsRequest request, ReplyCallback<ListGroupsRequest> done) {
+  runtime_->inspect_all([request = std::move(request), done = std::move(done)](
+                            const Result<std::vector<const StateMachine*>>& shards) mutable {
+    if (!shards) return done(std::unexpected(shards.error()));
+    GroupSummaries summaries;
+    for (const StateMachine* shard : *shards)
+      std::ranges::move(static_cast<const Shard*>(shard)->list_groups(request),
+                        std::back_inserter(summaries));
+    std::ranges::sort(summaries, {}, &GroupSummary::group_id);
+    done(std::move(summaries));
+  });
 }
 
 void Coordinator::detach(std::string group_id, std::string member_id, std::shared_ptr<MemberLink> link) {
   if (ignores_detachments_) return;
-  runtime_->groups().post([this, group_id = std::move(group_id), member_id = std::move(member_id),
-                           link = std::move(link)] {
-    if (const Result<LedPartition*> partition = runtime_->route(group_id)) {
-      (*partition)->run([&](Shard& shard, Step& step) { shard.detach(group_id, member_id, *link, step); });
-    }
-  });
-}
-
-void Coordinator::consumer_heartbeat(ConsumerHeartbeatRequest request,
-                                     Callback<Result<ConsumerHeartbeatReply>> done) {
-  if (request.member_id.empty() && request.epoch == kJoiningEpoch) request.member_id = member_id_for(request);
-  dispatch(std::move(request), std::move(done),
-           [](Shard& shard, ConsumerHeartbeatRequest beat, auto reply, Step& step) {
-             const bool was_plain = is_sign_of_life(beat);
-             Result<ConsumerHeartbeatReply> answer = shard.consumer_heartbeat(std::move(beat), step);
-             if (was_plain && answer && !answer->assignment) return reply(std::move(answer));
-             step.reply(reply, std::move(answer));
-           });
-}
-
-void Coordinator::history(HistoryRequest request, Callback<Result<std::vector<Rebalance>>> done) {
-  dispatch(std::move(request), std::move(done), held(&Shard::history));
-}
-
-void Coordinator::pause(PauseRequest request, Callback<Status> done) {
-  dispatch(std::move(request), std::move(done), held(&Shard::pause));
-}
-
-void Coordinator::leave(LeaveRequest request, Callback<Result<Outcomes>> done) {
-  dispatch(std::move(request), std::move(done), held(&Shard::leave));
-}
-
-void Coordinator::commit(CommitRequest request, Callback<Result<Outcomes>> done) {
-  dispatch(std::move(request), std::move(done), held(&Shard::commit));
-}
-
-void Coordinator::fetch_offsets(FetchOffsetsRequest request, Callback<Result<FetchedOffsets>> done) {
-  dispatch(std::move(request), std::move(done), held(&Shard::fetch_offsets));
-}
-
-void Coordinator::delete_offsets(DeleteOffsetsRequest request, Callback<Result<Outcomes>> done) {
-  dispatch(std::move(request), std::move(done), held(&Shard::delete_offsets));
-}
-
-void Coordinator::list_groups(ListGroupsRequest request, Callback<Result<GroupSummaries>> done) {
-  runtime_->groups().submit(
-      [this, request = std::move(request), done = std::move(done)](const Status& turn) mutable {
-        done(turn ? runtime_->list_groups(request) : std::unexpected(turn.error()));
-      });
-}
-
-void Coordinator::describe_group(DescribeGroupRequest request, Callback<Result<GroupDescription>> done) {
-  dispatch(std::move(request), std::move(done), held(&Shard::describe_group));
-}
-
-void Coordinator::delete_group(DeleteGroupRequest request, Callback<Status> done) {
-  dispatch(std::move(request), std::move(done), held(&Shard::delete_group));
-}
-
-void Coordinator::become_leader(PartitionIndex partition, LeaderEpoch epoch) {
-  runtime_->groups().post([this, partition, epoch] { runtime_->become_leader(partition, epoch); });
-}
-
-void Coordinator::resign(PartitionIndex partition) {
-  runtime_->groups().post([this, partition] { runtime_->resign(partition); });
-}
-
-void Coordinator::follow(PartitionIndex partition) { runtime_->follow(partition); }
-
-void Coordinator::when_loaded(Callback<Status> done) {
-  runtime_->groups().submit([this, done = std::move(done)](const Status& turn) mutable {
-    if (!turn) return done(turn);
-    runtime_->when_loaded(std::move(done));
-  });
+  const PartitionIndex partition = partition_of(group_id);
+  runtime_->notify(partition,
+                   [group_id = std::move(group_id), member_id = std::move(member_id), link = std::move(link)](
+                       Runtime::Turn turn) { shard_of(turn).detach(group_id, member_id, *link, turn.step); });
 }
 
 void Coordinator::topic_changed(std::string name) {
-  runtime_->groups().post([this, name = std::move(name)] { runtime_->topic_changed(name); });
+  runtime_->notify_all(
+      [name = std::move(name)](Runtime::Turn turn) { shard_of(turn).topic_changed(name, turn.step); });
 }
 
 void Coordinator::topic_deleted(std::string name, TopicId id) {
-  runtime_->groups().post([this, name = std::move(name), id] { runtime_->topic_deleted(name, id); });
+  runtime_->notify_all([name = std::move(name), id](Runtime::Turn turn) {
+    shard_of(turn).topic_deleted(name, id, turn.step);
+  });
 }
 
-void Coordinator::stop() { runtime_->stop(); }
+PartitionIndex Coordinator::partition_of(const std::string& group_id) const {
+  return partition_for_group(group_id, options_.offsets_partitions);
+}
+
+void Coordinator::measure_ends(std::string group_id, std::vector<std::string> topics) {
+  topics_.find_ends(std::move(topics), [this, group_id = std::move(group_id)](PartitionEnds ends) {
+    runtime_->notify(partition_of(group_id), [group_id, ends = std::move(ends)](Runtime::Turn turn) {
+      shard_of(turn).weigh(group_id, ends, turn.step);
+    });
+  });
+}
 
 }  // namespace baton::coordinator

@@ -2,7 +2,6 @@
 
 #include <baton/types.h>
 
-#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -10,43 +9,13 @@
 #include <string_view>
 #include <vector>
 
+#include <functional>
 #include "base/ids.h"
 #include "base/result.h"
 #include "base/server/executor.h"
 
-// What the coordinator needs from the broker.
+// What groups need to know of the cluster's topics.
 namespace baton::coordinator {
-
-// The largest batch that the coordinator appends. The offsets topic must accept it.
-inline constexpr std::size_t kMaxOffsetsBatchBytes = std::size_t{16} << 20U;
-
-struct LogBounds {
-  Offset start = 0;
-  Offset high_watermark = 0;  // Records below it are committed.
-  Offset end = 0;             // The offset that the next record will get.
-  bool leads = true;          // False on a follower, where nothing can be loaded.
-};
-
-// This node's partitions of __consumer_offsets. Thread-safe.
-class OffsetsLog {
- public:
-  virtual ~OffsetsLog() = default;
-
-  // Appends one uncompressed record batch, unless this node no longer leads at `epoch`. Before returning it
-  // has either given the batch its offsets or called `done` with a failure; it must not wait for a sync.
-  // Otherwise `done` runs once the batch is committed (as for acks=all), or can no longer be promised.
-  virtual void append(PartitionIndex partition, LeaderEpoch epoch, std::string batch,
-                      Callback<Status> done) = 0;
-
-  // Whole committed batches, from the first that ends at or after `from`: about `max_bytes`, but at least
-  // one. Empty only if there is none. May block.
-  virtual Result<std::string> read(PartitionIndex partition, Offset from, std::size_t max_bytes) = 0;
-
-  virtual Result<LogBounds> bounds(PartitionIndex partition) = 0;
-
-  // Compaction must leave records at and above `limit` alone, and all of them until the first call.
-  virtual void set_compaction_limit(PartitionIndex partition, Offset limit) = 0;
-};
 
 struct CatalogTopic {
   TopicId id;
@@ -58,6 +27,9 @@ struct CatalogTopic {
 // known.
 using PartitionEnds = std::map<std::string, std::vector<Offset>>;
 
+// Asks where a group's topics end. The answer comes later, through Shard::weigh().
+using AskForEnds = std::function<void(std::string group_id, std::vector<std::string> topics)>;
+
 // The topics that exist. Thread-safe, and never blocks. Commits of topics that it lacks are deleted, so it
 // must be up to date before the coordinator is told to lead anything.
 class TopicCatalog {
@@ -67,8 +39,8 @@ class TopicCatalog {
   virtual std::optional<CatalogTopic> find(std::string_view name) const = 0;
   // Without the views, which patterns skip.
   virtual std::vector<std::string> names() const = 0;
-  // Wherever the partitions are led. `done` may be dropped once the coordinator has stopped.
-  virtual void find_ends(std::vector<std::string> topics, Callback<Result<PartitionEnds>> done) const = 0;
+  // Wherever the partitions are led. `done` must be called before the coordinator is destroyed, or never.
+  virtual void find_ends(std::vector<std::string> topics, Callback<PartitionEnds> done) const = 0;
 };
 
 }  // namespace baton::coordinator

@@ -24,6 +24,13 @@ baton_library(baton_sdk_test_support
   LINKS Baton::client baton_test_support)
 target_compile_options(baton_sdk_test_support PRIVATE -O0)
 
+# For suites that run a coordinator without a broker.
+baton_library(baton_coordinator_test_support
+  FOLDERS support/coordinator
+  MAY_INCLUDE base proto coordinator tests
+  LINKS baton_coordinator baton_test_support)
+target_compile_options(baton_coordinator_test_support PRIVATE -O0)
+
 # For WallClock. It is loaded before any sanitizer's runtime, so it must not need one.
 add_library(clock_shim MODULE support/clock_shim/shim.cc)
 target_compile_options(clock_shim PRIVATE -fno-sanitize=all)

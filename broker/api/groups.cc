@@ -60,52 +60,52 @@ Result<NodeInfo> Api::find_coordinator(std::string_view group) const {
 
 void Api::join(JoinRequest request, Callback<Result<JoinReply>> done) const {
   if (is_refused(rights_.on_group(kRead, request.group_id), done)) return;
-  broker_->groups().join(std::move(request), std::move(done));
+  broker_->groups().submit(std::move(request), std::move(done));
 }
 
 void Api::sync(SyncRequest request, Callback<Result<SyncReply>> done) const {
   if (is_refused(rights_.on_group(kRead, request.group_id), done)) return;
-  broker_->groups().sync(std::move(request), std::move(done));
+  broker_->groups().submit(std::move(request), std::move(done));
 }
 
 void Api::heartbeat(HeartbeatRequest request, Callback<Status> done) const {
   if (is_refused(rights_.on_group(kRead, request.group_id), done)) return;
-  broker_->groups().heartbeat(std::move(request), std::move(done));
+  broker_->groups().submit(std::move(request), std::move(done));
 }
 
 void Api::await_rebalance(AwaitRebalanceRequest request, Callback<Status> done) const {
   if (is_refused(rights_.on_group(kRead, request.group_id), done)) return;
-  broker_->groups().await_rebalance(std::move(request), std::move(done));
+  broker_->groups().submit(std::move(request), std::move(done));
 }
 
 void Api::leave(LeaveRequest request, Callback<Result<Outcomes>> done) const {
   if (is_refused(rights_.on_group(kRead, request.group_id), done)) return;
-  broker_->groups().leave(std::move(request), std::move(done));
+  broker_->groups().submit(std::move(request), std::move(done));
 }
 
 void Api::pause(PauseRequest request, Callback<Status> done) const {
   if (is_refused(rights_.on_group(kRead, request.group_id), done)) return;
-  broker_->groups().pause(std::move(request), std::move(done));
+  broker_->groups().submit(std::move(request), std::move(done));
 }
 
 void Api::describe_group(DescribeGroupRequest request, Callback<Result<GroupDescription>> done) const {
   if (is_refused(rights_.on_group(kDescribe, request.group_id), done)) return;
-  broker_->groups().describe_group(std::move(request), std::move(done));
+  broker_->groups().submit(std::move(request), std::move(done));
 }
 
 void Api::history(HistoryRequest request, Callback<Result<std::vector<Rebalance>>> done) const {
   if (is_refused(rights_.on_group(kDescribe, request.group_id), done)) return;
-  broker_->groups().history(std::move(request), std::move(done));
+  broker_->groups().submit(std::move(request), std::move(done));
 }
 
 void Api::delete_group(DeleteGroupRequest request, Callback<Status> done) const {
   if (is_refused(rights_.on_group(kDelete, request.group_id), done)) return;
-  broker_->groups().delete_group(std::move(request), std::move(done));
+  broker_->groups().submit(std::move(request), std::move(done));
 }
 
 void Api::report(MemberReport report, Callback<Result<Outcomes>> done) const {
   if (is_refused(check_report(rights_, report), done)) return;
-  broker_->groups().report(std::move(report), std::move(done));
+  broker_->groups().submit(std::move(report), std::move(done));
 }
 
 void Api::detach(std::string group, std::string member, std::shared_ptr<MemberLink> link) const {
@@ -115,7 +115,7 @@ void Api::detach(std::string group, std::string member, std::shared_ptr<MemberLi
 void Api::consumer_heartbeat(ConsumerHeartbeatRequest request,
                              Callback<Result<ConsumerHeartbeatReply>> done) const {
   if (is_refused(check_membership(rights_, request.group_id, request.requested), done)) return;
-  broker_->groups().consumer_heartbeat(std::move(request), std::move(done));
+  broker_->groups().submit(std::move(request), std::move(done));
 }
 
 void Api::commit(CommitRequest request, Callback<Result<Outcomes>> done) const {
@@ -123,13 +123,13 @@ void Api::commit(CommitRequest request, Callback<Result<Outcomes>> done) const {
   Refusals refusals(request.offsets, [this](const PartitionCommit& commit) {
     return rights_.on_topic(kRead, commit.where.topic);
   });
-  broker_->groups().commit(std::move(request), std::move(refusals).before(std::move(done)));
+  broker_->groups().submit(std::move(request), std::move(refusals).before(std::move(done)));
 }
 
 void Api::fetch_offsets(FetchOffsetsRequest request, Callback<Result<FetchedOffsets>> done) const {
   if (is_refused(check_fetch(rights_, request), done)) return;
-  if (request.partitions) return broker_->groups().fetch_offsets(std::move(request), std::move(done));
-  broker_->groups().fetch_offsets(
+  if (request.partitions) return broker_->groups().submit(std::move(request), std::move(done));
+  broker_->groups().submit(
       std::move(request), [rights = rights_, done = std::move(done)](Result<FetchedOffsets> offsets) mutable {
         if (offsets)
           std::erase_if(*offsets, [&](const FetchedOffset& offset) {
@@ -169,11 +169,11 @@ void Api::delete_offsets(DeleteOffsetsRequest request, Callback<Result<Outcomes>
   if (is_refused(rights_.on_group(kDelete, request.group_id), done)) return;
   Refusals refusals(request.partitions,
                     [this](const TopicPartition& where) { return rights_.on_topic(kRead, where.topic); });
-  broker_->groups().delete_offsets(std::move(request), std::move(refusals).before(std::move(done)));
+  broker_->groups().submit(std::move(request), std::move(refusals).before(std::move(done)));
 }
 
 void Api::list_groups(ListGroupsRequest request, Callback<Result<GroupSummaries>> done) const {
-  broker_->groups().list_groups(
+  broker_->groups().submit(
       std::move(request), [rights = rights_, done = std::move(done)](Result<GroupSummaries> groups) mutable {
         if (groups)
           std::erase_if(*groups,

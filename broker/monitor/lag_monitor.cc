@@ -86,7 +86,11 @@ void LagMonitor::Watched::add_sample(const std::vector<PartitionLag>& partitions
 void LagMonitor::survey() {
   const Instant began = steady_now();
   std::set<std::string> measured;
-  const auto listed = await(groups_, &Coordinator::list_groups, coordinator::ListGroupsRequest{});
+  const auto listed = await(
+      groups_,
+      static_cast<void (Coordinator::*)(coordinator::ListGroupsRequest,
+                                        Callback<Result<coordinator::GroupSummaries>>)>(&Coordinator::submit),
+      coordinator::ListGroupsRequest{});
   for (const coordinator::GroupSummary& group : listed.value_or(coordinator::GroupSummaries{})) {
     const auto partitions = measure_now(group.group_id);
     if (!partitions) continue;
@@ -108,10 +112,10 @@ void LagMonitor::survey() {
 
 Result<std::vector<PartitionLag>> LagMonitor::measure_now(const std::string& group) const {
   if (is_stopping_) return fail(ErrorCode::kNotCoordinator, "the node is stopping");
-  BATON_ASSIGN(const auto described,
-               await(groups_, &Coordinator::describe_group, coordinator::DescribeGroupRequest{group}));
-  BATON_ASSIGN(const auto commits,
-               await(groups_, &Coordinator::fetch_offsets, coordinator::FetchOffsetsRequest{group}));
+  BATON_ASSIGN(const auto described, await(groups_, &Coordinator::submit<coordinator::DescribeGroupRequest>,
+                                           coordinator::DescribeGroupRequest{group}));
+  BATON_ASSIGN(const auto commits, await(groups_, &Coordinator::submit<coordinator::FetchOffsetsRequest>,
+                                         coordinator::FetchOffsetsRequest{group}));
   std::map<TopicPartition, std::optional<Offset>> places;
   for (const std::string& name : subscribed_topics(described)) {
     const Result<TopicPtr> topic = catalog_.find(name);

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "broker/metadata/changes.h"
 #include "broker/planning/elections.h"
-#include "coordinator/ports.h"
+#include "coordinator/runtime/state_log.h"
 #include "proto/view_settings.h"
 
 namespace baton::broker {
@@ -22,7 +22,7 @@ NewTopic offsets_topic(std::int32_t partitions, NodeId node) {
   return {.name = std::string(kOffsetsTopic),
           .settings = {{std::string(kCleanupPolicy), "compact"},
                        {"segment.bytes", std::to_string(kSegmentBytes)},
-                       {"max.message.bytes", std::to_string(coordinator::kMaxOffsetsBatchBytes)}},
+                       {"max.message.bytes", std::to_string(coordinator::kMaxStateBatchBytes)}},
           .placement = Placement(static_cast<std::size_t>(partitions), {node})};
 }
 

@@ -233,7 +233,7 @@ Member ClassicGroup::dismiss(Member& member, ErrorCode code, const std::string& 
   }
   if (member.parked_sync) step.reply(member.parked_sync, failure);
   if (member.parked_watch) step.reply(member.parked_watch, failure);
-  if (member.in_log) step.records.emplace_back(offsets_topic::MemberRecord{id_, member.id, std::nullopt});
+  if (member.in_log) step.append(offsets_topic::MemberRecord{id_, member.id, std::nullopt});
   sessions_.set(member.id, kNever);
   return members_.remove(member, why);
 }
@@ -262,7 +262,7 @@ void ClassicGroup::fail_parked(const Failure& why, Step& step) {
 }
 
 void ClassicGroup::erase(Step& step) {
-  if (in_log_) step.records.emplace_back(offsets_topic::GroupRecord{id_, std::nullopt});
+  if (in_log_) step.append(offsets_topic::GroupRecord{id_, std::nullopt});
   in_log_ = false;
 }
 
@@ -368,13 +368,13 @@ void ClassicGroup::enter(GroupState state, Step& step) {
 }
 
 void ClassicGroup::record_status(Step& step) {
-  step.records.emplace_back(offsets_topic::GroupRecord{id_, status_});
+  step.append(offsets_topic::GroupRecord{id_, status_});
   in_log_ = true;
   emptied_unrecorded_ = false;
 }
 
 void ClassicGroup::record_member(Member& member, Step& step) {
-  step.records.emplace_back(offsets_topic::MemberRecord{id_, member.id, member.stored});
+  step.append(offsets_topic::MemberRecord{id_, member.id, member.stored});
   member.in_log = true;
   member.changed = false;
 }

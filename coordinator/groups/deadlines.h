@@ -6,11 +6,9 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "base/clock.h"
+#include "coordinator/runtime/step.h"
 
 namespace baton::coordinator {
-
-inline constexpr Instant kNever = Instant::max();
 
 // At most one deadline for each name. Moving one allocates nothing.
 class Deadlines {

@@ -84,8 +84,8 @@ void Group::erase(Step& step) {
 
 IncrementalGroup& Group::make_incremental() {
   if (!incremental_) {
-    incremental_ =
-        std::make_unique<IncrementalGroup>(id_, IncrementalGroup::Host{options_, topics_, offsets, history});
+    incremental_ = std::make_unique<IncrementalGroup>(
+        id_, IncrementalGroup::Host{options_, topics_, offsets, history, ask_for_ends_});
   }
   return *incremental_;
 }

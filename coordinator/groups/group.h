@@ -15,12 +15,14 @@ namespace baton::coordinator {
 class Group {
  public:
   // The references must outlive the group.
-  Group(const std::string& id, const Options& options, const TopicCatalog& topics)
+  Group(const std::string& id, const Options& options, const TopicCatalog& topics,
+        const AskForEnds& ask_for_ends)
       : offsets(id, topics),
         history(id),
         id_(id),
         options_(options),
         topics_(topics),
+        ask_for_ends_(ask_for_ends),
         classic_(id, options, history) {}
 
   // Restore each record in any order, then resume().
@@ -61,6 +63,7 @@ class Group {
   const std::string id_;
   const Options& options_;
   const TopicCatalog& topics_;
+  const AskForEnds& ask_for_ends_;
   ClassicGroup classic_;  // Empty while there is the other.
   std::unique_ptr<IncrementalGroup> incremental_;
 };

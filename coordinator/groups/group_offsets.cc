@@ -199,13 +199,13 @@ void GroupOffsets::write_sight(std::string topic, std::optional<offsets_topic::F
                                Step& step) {
   offsets_topic::TopicRecord record{group_id_, std::move(topic), value};
   apply(record);
-  step.records.emplace_back(std::move(record));
+  step.append(std::move(record));
 }
 
 void GroupOffsets::write(TopicPartition where, std::optional<CommittedOffset> value, Step& step) {
   offsets_topic::OffsetRecord record{group_id_, std::move(where), std::move(value)};
   apply(record);
-  step.records.emplace_back(std::move(record));
+  step.append(std::move(record));
 }
 
 }  // namespace baton::coordinator

@@ -3,12 +3,26 @@
 #include <algorithm>
 #include <ranges>
 #include <utility>
+#include "base/server/metrics.h"
 
 namespace baton::coordinator {
 namespace {
 
 // A cause can quote a client's own words.
 constexpr std::size_t kMaxCauseBytes = 1000;
+
+const metrics::Timer kRebalances("baton_rebalance_duration_seconds",
+                                 "Time from a change in a group until every partition was in place.");
+const metrics::Timer kHandOffs(
+    "baton_hand_off_duration_seconds",
+    "Time that a partition waited between two members, for up to 200 in each rebalance.");
+
+void count_in_metrics(const Rebalance& ended) {
+  kRebalances.observe(*ended.duration);
+  for (const offsets_topic::PartitionMove& move : ended.moves) {
+    if (!move.from.empty() && !move.to.empty()) kHandOffs.observe(move.waited);
+  }
+}
 
 }  // namespace
 
@@ -22,15 +36,13 @@ void History::note_cause(GroupType type, const std::string& cause, Step& step) {
     const std::int64_t number = entries_.empty() ? 1 : entries_.rbegin()->first + 1;
     current_ = &(entries_[number] = {.number = number, .start_time = step.wall_time});
     for (; entries_.size() > kMaxEntries; entries_.erase(entries_.begin())) {
-      step.records.emplace_back(
-          offsets_topic::RebalanceRecord{group_id_, entries_.begin()->first, std::nullopt});
+      step.append(offsets_topic::RebalanceRecord{group_id_, entries_.begin()->first, std::nullopt});
     }
   }
   current_->type = type;
   if (std::cmp_less(current_->cause_count++, kMaxCauses))
     current_->causes.push_back(cause.substr(0, kMaxCauseBytes));
-  if (begins)
-    step.records.emplace_back(offsets_topic::RebalanceRecord{group_id_, current_->number, *current_});
+  if (begins) step.append(offsets_topic::RebalanceRecord{group_id_, current_->number, *current_});
 }
 
 void History::note_departure(const TopicPartition& where, const std::string& from,
@@ -60,7 +72,8 @@ void History::finish(std::size_t member_count, Step& step) {
   Rebalance& ended = *std::exchange(current_, nullptr);
   ended.duration = Millis(std::max<TimestampMs>(step.wall_time - ended.start_time, 0));
   ended.member_count = static_cast<std::int32_t>(member_count);
-  step.records.emplace_back(offsets_topic::RebalanceRecord{group_id_, ended.number, ended});
+  count_in_metrics(ended);
+  step.append(offsets_topic::RebalanceRecord{group_id_, ended.number, ended});
 }
 
 void History::add_move(offsets_topic::PartitionMove move) {
@@ -70,7 +83,7 @@ void History::add_move(offsets_topic::PartitionMove move) {
 
 void History::erase(Step& step) {
   for (const auto& [number, entry] : std::exchange(entries_, {})) {
-    step.records.emplace_back(offsets_topic::RebalanceRecord{group_id_, number, std::nullopt});
+    step.append(offsets_topic::RebalanceRecord{group_id_, number, std::nullopt});
   }
   current_ = nullptr;
   departed_.clear();

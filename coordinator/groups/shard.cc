@@ -33,16 +33,18 @@ class Shard::GroupHandle {
   Group& group_;
 };
 
-void Shard::restore(offsets_topic::Record record) {
+Status Shard::restore(std::string_view key, std::string_view value) {
+  BATON_ASSIGN(offsets_topic::Record record, offsets_topic::decode(key, value));
   find_or_add(std::visit([](const auto& kind) { return kind.group_id; }, record)).restore(std::move(record));
+  return {};
 }
 
 void Shard::resume(Step& step) {
   for (const std::string& id : group_ids()) GroupHandle(*this, id, step)->resume(step);
 }
 
-void Shard::join(JoinRequest request, std::string new_member_id, Callback<Result<JoinReply>> done,
-                 Step& step) {
+void Shard::handle(JoinRequest request, std::string new_member_id, Callback<Result<JoinReply>> done,
+                   Step& step) {
   if (const Status valid = check_join(request, options_); !valid) {
     return step.reply(done, std::unexpected(valid.error()));
   }
@@ -53,24 +55,24 @@ void Shard::join(JoinRequest request, std::string new_member_id, Callback<Result
   group->members().join(std::move(request), std::move(new_member_id), std::move(done), step);
 }
 
-void Shard::sync(SyncRequest request, Callback<Result<SyncReply>> done, Step& step) {
+void Shard::handle(SyncRequest request, Callback<Result<SyncReply>> done, Step& step) {
   if (const Status valid = check_sync(request); !valid)
     return step.reply(done, std::unexpected(valid.error()));
   const GroupHandle group(*this, request.group_id, step);
   group->members().sync(std::move(request), std::move(done), step);
 }
 
-Status Shard::heartbeat(const HeartbeatRequest& request, Step& step) {
+Status Shard::handle(const HeartbeatRequest& request, Step& step) {
   return GroupHandle(*this, request.group_id, step)->members().heartbeat(request.caller, step);
 }
 
-void Shard::await_rebalance(const AwaitRebalanceRequest& request, Callback<Status> done, Step& step) {
+void Shard::handle(const AwaitRebalanceRequest& request, Callback<Status> done, Step& step) {
   GroupHandle(*this, request.group_id, step)
       ->members()
       .await_rebalance(request.caller, std::move(done), step);
 }
 
-Result<Outcomes> Shard::report(MemberReport report, Step& step) {
+Result<Outcomes> Shard::handle(MemberReport report, Step& step) {
   BATON_TRY(check_report(report, options_));
   const GroupHandle group(*this, report.group_id, step);
   const bool joins = report.attachment && !report.attachment->has_joined;
@@ -84,7 +86,7 @@ void Shard::detach(const std::string& group_id, const std::string& member_id, co
   if (IncrementalGroup* members = group->incremental()) members->detach(member_id, link, step);
 }
 
-Result<ConsumerHeartbeatReply> Shard::consumer_heartbeat(ConsumerHeartbeatRequest request, Step& step) {
+Result<ConsumerHeartbeatReply> Shard::handle(ConsumerHeartbeatRequest request, Step& step) {
   BATON_TRY(check_heartbeat(request));
   const GroupHandle group(*this, request.group_id, step);
   BATON_ASSIGN(IncrementalGroup* const members,
@@ -92,16 +94,16 @@ Result<ConsumerHeartbeatReply> Shard::consumer_heartbeat(ConsumerHeartbeatReques
   return members->consumer_heartbeat(std::move(request), step);
 }
 
-Outcomes Shard::leave(const LeaveRequest& request, Step& step) {
+Outcomes Shard::handle(const LeaveRequest& request, Step& step) {
   return GroupHandle(*this, request.group_id, step)->members().leave(request, step);
 }
 
-Result<Outcomes> Shard::commit(CommitRequest request, Step& step) {
+Result<Outcomes> Shard::handle(CommitRequest request, Step& step) {
   const GroupHandle group(*this, std::move(request.group_id), step);
   return group->commit(std::move(request), step);
 }
 
-FetchedOffsets Shard::fetch_offsets(const FetchOffsetsRequest& request, Step& step) {
+FetchedOffsets Shard::handle(const FetchOffsetsRequest& request, Step& step) {
   const GroupHandle group(*this, request.group_id, step);
   if (request.partitions) {
     std::vector<TopicPartition> unseen = group->offsets.in_unseen_topics(*request.partitions);
@@ -115,7 +117,7 @@ FetchedOffsets Shard::fetch_offsets(const FetchOffsetsRequest& request, Step& st
   return group->offsets.fetch(request.partitions);
 }
 
-Result<Outcomes> Shard::delete_offsets(const DeleteOffsetsRequest& request, Step& step) {
+Result<Outcomes> Shard::handle(const DeleteOffsetsRequest& request, Step& step) {
   BATON_TRY(find(request.group_id));
   const GroupHandle group(*this, request.group_id, step);
   const std::optional<TopicNames> subscribed = group->members().subscribed_topics();
@@ -135,22 +137,22 @@ Result<Outcomes> Shard::delete_offsets(const DeleteOffsetsRequest& request, Step
   return outcomes;
 }
 
-Result<GroupDescription> Shard::describe_group(const DescribeGroupRequest& request, Step& /*step*/) {
+Result<GroupDescription> Shard::handle(const DescribeGroupRequest& request, Step& /*step*/) {
   BATON_ASSIGN(const Group* group, find(request.group_id));
   return group->members().describe();
 }
 
-Result<std::vector<Rebalance>> Shard::history(const HistoryRequest& request, Step& /*step*/) {
+Result<std::vector<Rebalance>> Shard::handle(const HistoryRequest& request, Step& /*step*/) {
   BATON_ASSIGN(const Group* group, find(request.group_id));
   return group->history.entries();
 }
 
-Status Shard::pause(const PauseRequest& request, Step& step) {
+Status Shard::handle(const PauseRequest& request, Step& step) {
   BATON_TRY(find(request.group_id));
   return GroupHandle(*this, request.group_id, step)->pause(request.paused, step);
 }
 
-Status Shard::delete_group(const DeleteGroupRequest& request, Step& step) {
+Status Shard::handle(const DeleteGroupRequest& request, Step& step) {
   BATON_ASSIGN(Group* const group, find(request.group_id));
   if (const std::size_t count = group->members().member_count(); count > 0) {
     return fail(ErrorCode::kNonEmptyGroup, "group {} still has {} member{}", quote(request.group_id), count,
@@ -242,7 +244,7 @@ void Shard::fail_parked(const Failure& why, Step& step) {
 }
 
 Group& Shard::find_or_add(const std::string& group_id) {
-  return groups_.try_emplace(group_id, group_id, options_, topics_).first->second;
+  return groups_.try_emplace(group_id, group_id, options_, topics_, ask_for_ends_).first->second;
 }
 
 Result<Group*> Shard::find(const std::string& group_id) {

@@ -8,53 +8,51 @@
 #include "coordinator/groups/group.h"
 #include "coordinator/options.h"
 #include "coordinator/ports.h"
+#include "coordinator/runtime/state_machine.h"
 #include "coordinator/runtime/step.h"
 
 namespace baton::coordinator {
 
 // The groups of one partition of the offsets topic, and the rules that tie a group's offsets to its
-// members. A state machine like them: it does no I/O and calls no callback.
-class Shard {
+// members.
+class Shard final : public StateMachine {
  public:
-  // Both must outlive the shard.
-  Shard(const Options& options, const TopicCatalog& topics) : options_(options), topics_(topics) {}
+  // The references must outlive the shard.
+  Shard(const Options& options, const TopicCatalog& topics, AskForEnds ask_for_ends)
+      : options_(options), topics_(topics), ask_for_ends_(std::move(ask_for_ends)) {}
 
-  // Restore the last record of each key that is not deleted, in any order; then resume().
-  void restore(offsets_topic::Record record);
-  void resume(Step& step);
+  Status restore(std::string_view key, std::string_view value) override;
+  void resume(Step& step) override;
+  Instant next_deadline() const override { return deadlines_.next(); }
+  void expire(Step& step) override;
+  // Deletes offsets that are past retention or whose topic is gone, and then groups with nothing left.
+  void sweep(TimestampMs expiry_time, Step& step) override;
+  void fail_parked(const Failure& why, Step& step) override;
 
   // Each request's group id has passed check_group_id().
-  void join(JoinRequest request, std::string new_member_id, Callback<Result<JoinReply>> done, Step& step);
-  void sync(SyncRequest request, Callback<Result<SyncReply>> done, Step& step);
-  Status heartbeat(const HeartbeatRequest& request, Step& step);
-  void await_rebalance(const AwaitRebalanceRequest& request, Callback<Status> done, Step& step);
-  Result<Outcomes> report(MemberReport report, Step& step);
+  void handle(JoinRequest request, std::string new_member_id, Callback<Result<JoinReply>> done, Step& step);
+  void handle(SyncRequest request, Callback<Result<SyncReply>> done, Step& step);
+  Status handle(const HeartbeatRequest& request, Step& step);
+  void handle(const AwaitRebalanceRequest& request, Callback<Status> done, Step& step);
+  Result<Outcomes> handle(MemberReport report, Step& step);
   void detach(const std::string& group_id, const std::string& member_id, const MemberLink& link, Step& step);
-  Result<ConsumerHeartbeatReply> consumer_heartbeat(ConsumerHeartbeatRequest request, Step& step);
-  Outcomes leave(const LeaveRequest& request, Step& step);
-  Result<Outcomes> commit(CommitRequest request, Step& step);
-  FetchedOffsets fetch_offsets(const FetchOffsetsRequest& request, Step& step);
-  Result<Outcomes> delete_offsets(const DeleteOffsetsRequest& request, Step& step);
-  Result<GroupDescription> describe_group(const DescribeGroupRequest& request, Step& step);
-  Result<std::vector<Rebalance>> history(const HistoryRequest& request, Step& step);
-  Status pause(const PauseRequest& request, Step& step);
-  Status delete_group(const DeleteGroupRequest& request, Step& step);
+  Result<ConsumerHeartbeatReply> handle(ConsumerHeartbeatRequest request, Step& step);
+  Outcomes handle(const LeaveRequest& request, Step& step);
+  Result<Outcomes> handle(CommitRequest request, Step& step);
+  FetchedOffsets handle(const FetchOffsetsRequest& request, Step& step);
+  Result<Outcomes> handle(const DeleteOffsetsRequest& request, Step& step);
+  Result<GroupDescription> handle(const DescribeGroupRequest& request, Step& step);
+  Result<std::vector<Rebalance>> handle(const HistoryRequest& request, Step& step);
+  Status handle(const PauseRequest& request, Step& step);
+  Status handle(const DeleteGroupRequest& request, Step& step);
   // In no order.
   GroupSummaries list_groups(const ListGroupsRequest& request) const;
 
-  // When expire() next has work.
-  Instant next_deadline() const { return deadlines_.next(); }
-  void expire(Step& step);
-
-  // Answers a Step::Question.
+  // Takes the answer to AskForEnds.
   void weigh(const std::string& group_id, const PartitionEnds& ends, Step& step);
   // The topic was created or has grown.
   void topic_changed(const std::string& name, Step& step);
   void topic_deleted(const std::string& name, TopicId id, Step& step);
-  // Deletes offsets that are past retention or whose topic is gone, and then groups with nothing left. Ages
-  // are counted up to `expiry_time`.
-  void sweep(TimestampMs expiry_time, Step& step);
-  void fail_parked(const Failure& why, Step& step);
 
  private:
   // Lends a group for one request; an unknown one acts as if empty. Afterwards it files the group's next
@@ -68,6 +66,7 @@ class Shard {
 
   const Options& options_;
   const TopicCatalog& topics_;
+  const AskForEnds ask_for_ends_;
   std::unordered_map<std::string, Group> groups_;
   Deadlines deadlines_;
 };

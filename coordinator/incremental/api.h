@@ -82,6 +82,7 @@ enum class Parting : std::uint8_t {
 
 // Any report is a sign of life. One with nothing in it is answered at once, ahead of those before it.
 struct MemberReport {
+  using Reply = Outcomes;  // Those of the releases' commits. After a failure the stream must end.
   std::string group_id;
   std::string member_id;  // Chosen by the member. It takes another once it is out.
   std::shared_ptr<MemberLink> link;
@@ -105,8 +106,11 @@ struct PartitionsOfTopic {
   friend bool operator==(const PartitionsOfTopic&, const PartitionsOfTopic&) = default;
 };
 
+struct ConsumerHeartbeatReply;
+
 // Fails with kFencedMemberEpoch if the member must give everything up and join again.
 struct ConsumerHeartbeatRequest {
+  using Reply = ConsumerHeartbeatReply;
   std::string group_id;
   std::string member_id;  // May be empty in a join.
   Generation epoch = kJoiningEpoch;

@@ -81,17 +81,16 @@ void IncrementalGroup::resume(Step& step) {
 void IncrementalGroup::evacuate(Step& step) {
   erase(step);
   for (const auto& [where, partition] : planner_.partitions()) {
-    if (partition.is_in_log) step.records.emplace_back(offsets_topic::GrantRecord{id_, where, std::nullopt});
+    if (partition.is_in_log) step.append(offsets_topic::GrantRecord{id_, where, std::nullopt});
   }
   for (auto& [id, member] : members_) {
     if (member.parked_watch) step.reply(member.parked_watch, rebalancing());
-    step.records.emplace_back(offsets_topic::ParticipantRecord{id_, id, std::nullopt});
+    step.append(offsets_topic::ParticipantRecord{id_, id, std::nullopt});
   }
 }
 
 void IncrementalGroup::erase(Step& step) {
-  if (std::exchange(is_in_log_, false))
-    step.records.emplace_back(offsets_topic::IncrementalGroupRecord{id_, std::nullopt});
+  if (std::exchange(is_in_log_, false)) step.append(offsets_topic::IncrementalGroupRecord{id_, std::nullopt});
 }
 
 Result<Participant*> IncrementalGroup::identify(const std::string& member_id,
@@ -356,19 +355,18 @@ void IncrementalGroup::write_records(Step& step) {
   for (const std::string& id : changed_members) {
     const auto member = members_.find(id);
     if (member != members_.end())
-      step.records.emplace_back(offsets_topic::ParticipantRecord{id_, id, member->second.stored});
+      step.append(offsets_topic::ParticipantRecord{id_, id, member->second.stored});
   }
   for (GroupPartition* partition : std::exchange(unrecorded_partitions_, {})) {
     const bool was_in_log = std::exchange(partition->is_in_log, partition->owner != nullptr);
     if (partition->is_in_log || was_in_log) {
-      step.records.emplace_back(offsets_topic::GrantRecord{
+      step.append(offsets_topic::GrantRecord{
           id_, partition->where, partition->is_in_log ? std::optional(partition->grant) : std::nullopt});
     }
     planner_.erase_if_unused(*partition);
   }
   for (const std::string& id : changed_members) {
-    if (!members_.contains(id))
-      step.records.emplace_back(offsets_topic::ParticipantRecord{id_, id, std::nullopt});
+    if (!members_.contains(id)) step.append(offsets_topic::ParticipantRecord{id_, id, std::nullopt});
   }
 
   if (members_.empty() != (stored_.empty_since != kNoTimestamp)) {
@@ -377,7 +375,7 @@ void IncrementalGroup::write_records(Step& step) {
     is_record_stale_ = true;
   }
   if (!std::exchange(is_record_stale_, false)) return;
-  step.records.emplace_back(offsets_topic::IncrementalGroupRecord{id_, stored_});
+  step.append(offsets_topic::IncrementalGroupRecord{id_, stored_});
   is_in_log_ = true;
 }
 

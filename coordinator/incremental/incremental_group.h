@@ -39,6 +39,7 @@ class IncrementalGroup final : public GroupMembers {
     const TopicCatalog& topics;
     GroupOffsets& offsets;
     History& history;
+    const AskForEnds& ask_for_ends;
   };
 
   // What a classic member's join comes to here.

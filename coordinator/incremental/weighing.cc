@@ -39,7 +39,7 @@ void IncrementalGroup::ask_for_ends(Step& step) {
   if (weigh_at_ != kNever && weigh_at_ > step.now) return;
   weigh_at_ = step.now + host_.options.load_interval;
   const TopicNames topics = planner_.subscriptions().topics();
-  step.questions.push_back({id_, {topics.begin(), topics.end()}});
+  host_.ask_for_ends(id_, {topics.begin(), topics.end()});
 }
 
 void IncrementalGroup::weigh(const PartitionEnds& ends, Step& step) {

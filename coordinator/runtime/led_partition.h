@@ -1,46 +1,50 @@
 #pragma once
 
 #include <atomic>
-#include <cstdint>
+#include <cstddef>
 #include <deque>
 #include <functional>
 #include <memory>
+#include <string>
 #include <vector>
 
-#include "coordinator/coordinator.h"
-#include "coordinator/groups/shard.h"
-#include "coordinator/runtime/strand.h"
+#include "base/server/strand.h"
+#include "coordinator/runtime/state_log.h"
+#include "coordinator/runtime/state_machine.h"
 
 namespace baton::coordinator {
 
-// Drives the Shard of a loaded partition: appends its records without waiting for earlier ones, holds its
-// replies until they are committed, and wakes it at its deadlines. Use it only on the groups' strand.
+// Drives the state machine of a loaded partition: appends its records without waiting for earlier ones, holds
+// its replies until they are committed, and wakes it at its deadlines. Use it only on the host's strand.
 class LedPartition : public std::enable_shared_from_this<LedPartition> {
  public:
   // What all partitions share. It must outlive them.
   struct Host {
-    const Options& options;
-    const Dependencies& dependencies;
-    std::shared_ptr<Strand> strand;
+    StateLog& log;
+    Strand& strand;
+    std::function<TimestampMs()> clock;
     std::function<void(PartitionIndex)> on_commit;
-    // The shard is now ahead of the log, so the partition must be closed and loaded again.
+    // The machine is now ahead of the log, so the partition must be closed and loaded again.
     std::function<void(PartitionIndex, const Failure&)> on_append_failure;
   };
 
   static constexpr std::size_t kMaxHeldReplies = 100'000;
   static constexpr std::size_t kMaxUncommittedBytes = std::size_t{64} << 20U;
 
-  LedPartition(const Host& host, PartitionIndex index, LeaderEpoch epoch);
+  LedPartition(const Host& host, PartitionIndex index, LeaderEpoch epoch,
+               std::unique_ptr<StateMachine> machine)
+      : host_(host), index_(index), epoch_(epoch), machine_(std::move(machine)) {}
 
-  // Calls `action(shard, step)` and carries out the step.
+  // Calls `action(machine, step)` and carries out the step.
   template <typename Action>
   void run(Action&& action) {
     Step step = begin_step();
-    std::forward<Action>(action)(shard_, step);
+    std::forward<Action>(action)(*machine_, step);
     carry_out(step);
   }
 
-  const Shard& shard() const { return shard_; }
+  const StateMachine& machine() const { return *machine_; }
+
   // Whether so much awaits the log that new requests should be refused.
   bool is_backed_up() const;
   // Fails every held or parked request. The last call.
@@ -61,18 +65,15 @@ class LedPartition : public std::enable_shared_from_this<LedPartition> {
   void finish_append(std::uint64_t number, const Status& outcome);
   void mark_committed(std::uint64_t number);
   void release_committed();
-  void ask(Step::Question question);
   void wake_by(Instant deadline);
 
   const Host& host_;
   PartitionIndex index_;
   LeaderEpoch epoch_;
-  Shard shard_;
+  std::unique_ptr<StateMachine> machine_;
 
   std::deque<Append> appends_;
   std::uint64_t first_append_ = 0;  // The number of the first in `appends_`.
-  // A log that commits before its append returns is answered without another turn of the strand.
-  bool is_appending_ = false;
   std::size_t held_replies_ = 0;
   std::size_t uncommitted_bytes_ = 0;
   // Set by the log's callback at once, on its own thread, so that no batch follows one that was refused.

@@ -20,7 +20,7 @@ bool continues(const Checkpoint& from, Offset next, const BatchView& batch) {
   return batch.base_offset() == next && batch.record_count() == batch.last_offset_delta() + 1;
 }
 
-Status collect(const BatchView& batch, OffsetStore::Changes& changes) {
+Status collect(const BatchView& batch, StateStore::Changes& changes) {
   BATON_TRY(batch.verify_checksum());
   if (batch.is_control()) return {};
   BATON_ASSIGN(auto records, RecordReader::open(batch));
@@ -43,10 +43,8 @@ Result<Materializer::Records> Materializer::load(PartitionIndex partition) {
   const Status loaded = with_repair([&]() -> Status {
     records.clear();
     BATON_TRY(catch_up(partition, bounds));
-    return store_->for_each(partition, [&](std::string_view key, std::string_view value) -> Status {
-      BATON_ASSIGN(auto record, offsets_topic::decode(key, value));
-      records.push_back(std::move(record));
-      return {};
+    return store_->for_each(partition, [&](std::string_view key, std::string_view value) {
+      records.push_back({std::string(key), std::string(value)});
     });
   });
   BATON_TRY(loaded);
@@ -73,8 +71,8 @@ Status Materializer::save(const std::set<PartitionIndex>& partitions) {
 
 Status Materializer::with_repair(const std::function<Status()>& action) {
   Status outcome =
-      store_->broken() ? fail(ErrorCode::kKafkaStorageError, "the offset store failed") : action();
-  for (const auto medium : {OffsetStore::Medium::kDisk, OffsetStore::Medium::kMemory}) {
+      store_->broken() ? fail(ErrorCode::kKafkaStorageError, "the state store failed") : action();
+  for (const auto medium : {StateStore::Medium::kDisk, StateStore::Medium::kMemory}) {
     if (!store_->broken()) break;
     log::warn("{}; rebuilding it from the log", outcome.error().message);
     outcome = store_->reset(medium);
@@ -90,7 +88,7 @@ Result<std::optional<Checkpoint>> Materializer::catch_up(PartitionIndex partitio
     if (bounds.high_watermark <= stored->base_offset && stored->base_offset < bounds.end) return std::nullopt;
     BATON_ASSIGN(const Progress resumed, replay(partition, stored, bounds));
     if (!resumed.diverged) return resumed.checkpoint;
-    log::warn("the offset store does not match {}/{}; rebuilding it from the log", kOffsetsTopic, partition);
+    log::warn("the state store does not match {}/{}; rebuilding it from the log", topic_, partition);
     BATON_TRY(store_->clear(partition));
   }
   log_.set_compaction_limit(partition, 0);
@@ -108,7 +106,7 @@ Result<Materializer::Progress> Materializer::replay(PartitionIndex partition, st
     BATON_ASSIGN(const std::string bytes, log_.read(partition, next, kReadBytes));
     if (bytes.empty()) return Progress{stored, from.has_value()};
 
-    OffsetStore::Changes changes;
+    StateStore::Changes changes;
     std::optional<Checkpoint> last;
     BatchSplitter batches(bytes);
     while (const std::optional<BatchView> batch = batches.next()) {

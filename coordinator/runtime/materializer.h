@@ -5,20 +5,21 @@
 #include <set>
 #include <vector>
 
-#include "coordinator/ports.h"
-#include "coordinator/runtime/offset_store.h"
-#include "proto/offsets_topic.h"
+#include "coordinator/runtime/state_log.h"
+#include "coordinator/runtime/state_store.h"
+#include "coordinator/runtime/step.h"
 
 namespace baton::coordinator {
 
-// Keeps an OffsetStore equal to the committed part of the log, by reading the log. So the store can never
+// Keeps a StateStore equal to the committed part of the log, by reading the log. So the store can never
 // hold what was not committed, and one path serves start-up, rebuilding and running.
 // Not thread-safe; every call may block.
 class Materializer {
  public:
-  using Records = std::vector<offsets_topic::Record>;
+  using Records = std::vector<StateRecord>;
 
-  Materializer(std::unique_ptr<OffsetStore> store, OffsetsLog& log) : store_(std::move(store)), log_(log) {}
+  Materializer(std::string topic, std::unique_ptr<StateStore> store, StateLog& log)
+      : topic_(std::move(topic)), store_(std::move(store)), log_(log) {}
 
   // The last record of every key that is not deleted. Fails with kCoordinatorLoadInProgress while the
   // log's end is not committed, or this node does not lead it yet.
@@ -40,8 +41,9 @@ class Materializer {
   Result<std::optional<Checkpoint>> catch_up(PartitionIndex partition, const LogBounds& bounds);
   Result<Progress> replay(PartitionIndex partition, std::optional<Checkpoint> from, const LogBounds& bounds);
 
-  std::unique_ptr<OffsetStore> store_;
-  OffsetsLog& log_;
+  const std::string topic_;
+  std::unique_ptr<StateStore> store_;
+  StateLog& log_;
 };
 
 }  // namespace baton::coordinator

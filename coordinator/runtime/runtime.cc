@@ -1,11 +1,9 @@
 #include "coordinator/runtime/runtime.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/server/log.h"
-#include "base/text.h"
-#include "coordinator/groups/request_checks.h"
-#include "proto/partitioner.h"
 
 namespace baton::coordinator {
 namespace {
@@ -22,165 +20,189 @@ Millis await_commit_delay(Millis waited) {
   return std::clamp(waited / kShareOfWait, kShortest, kLongest);
 }
 
-void sweep(LedPartition& partition, TimestampMs expiry_time) {
-  partition.run([expiry_time](Shard& shard, Step& step) { shard.sweep(expiry_time, step); });
+Failure runtime_stopped() { return {ErrorCode::kNotCoordinator, "the coordinator has stopped"}; }
+
+std::unexpected<Failure> refusal(Strand::Admission admission) {
+  if (admission == Strand::Admission::kClosed) return std::unexpected(runtime_stopped());
+  return fail(ErrorCode::kCoordinatorLoadInProgress, "the coordinator has {} requests queued",
+              Strand::kMaxQueuedRequests);
 }
 
 }  // namespace
 
-Coordinator::Runtime::Runtime(std::unique_ptr<OffsetStore> store, const Options& options,
-                              const Dependencies& dependencies)
-    : options_(options),
-      dependencies_(dependencies),
-      host_{.options = options_,
-            .dependencies = dependencies_,
-            .strand = std::make_shared<Strand>(dependencies.scheduler),
-            .on_commit = [this](PartitionIndex partition) { save_soon(partition); },
-            .on_append_failure = [this](PartitionIndex partition,
-                                        const Failure& why) { reload(partition, why); }},
-      storage_(std::make_shared<Strand>(dependencies.blocking)),
-      materializer_(std::in_place, std::move(store), dependencies.log) {
-  groups().post([this] { sweep_later(); });
+Result<std::unique_ptr<Runtime>> Runtime::open(const std::filesystem::path& folder, Definition definition,
+                                               const Dependencies& dependencies) {
+  BATON_CHECK(definition.sweep_interval > Millis::zero());
+  BATON_ASSIGN(auto store, StateStore::open(folder));
+  return std::unique_ptr<Runtime>(new Runtime(std::move(definition), std::move(store), dependencies));
 }
 
-void Coordinator::Runtime::follow(PartitionIndex partition) {
-  std::unique_lock lock(followed_mutex_);
-  const bool is_news = followed_.insert(partition).second;
-  lock.unlock();
-  if (is_news) groups().post([this, partition] { save_soon(partition); });
+Runtime::Runtime(Definition definition, std::unique_ptr<StateStore> store, const Dependencies& dependencies)
+    : definition_(std::move(definition)),
+      expiry_clock_(dependencies.expiry_clock),
+      materializer_(std::in_place, definition_.topic, std::move(store), dependencies.log),
+      storage_(dependencies.blocking),
+      strand_(dependencies.threads),
+      host_{.log = dependencies.log,
+            .strand = strand_,
+            .clock = dependencies.clock,
+            .on_commit = std::bind_front(&Runtime::save_soon, this),
+            .on_append_failure = std::bind_front(&Runtime::reload, this)} {
+  sweep_later();
 }
 
-void Coordinator::Runtime::stop() {
-  std::call_once(stopped_, [this] {
-    groups().close();
-    dependencies_.scheduler.cancel(sweep_timer_);
-    for (auto& [partition, leadership] : std::exchange(led_, {})) {
-      if (leadership.loaded) leadership.loaded->close(Strand::closed_failure());
+void Runtime::submit(PartitionIndex partition, Urgency urgency, Callback<Result<Turn>> request) {
+  auto serve = [this, partition, urgency, request = std::move(request)](Strand::Admission admission) mutable {
+    if (admission != Strand::Admission::kAdmitted) return request(refusal(admission));
+    const Result<LedPartition*> loaded = find_loaded(partition);
+    if (!loaded) return request(std::unexpected(loaded.error()));
+    if (urgency != Urgency::kSignOfLife && (*loaded)->is_backed_up()) {
+      return request(fail(ErrorCode::kCoordinatorLoadInProgress, "too many requests are waiting for {}",
+                          definition_.topic));
     }
-    for (Callback<Status>& done : std::exchange(load_waiters_, {}))
-      done(std::unexpected(Strand::closed_failure()));
-    storage_->close();
+    (*loaded)->run([&](StateMachine& machine, Step& step) { request(Turn{machine, step}); });
+  };
+  urgency == Urgency::kBrief ? strand_.submit_brief(std::move(serve)) : strand_.submit(std::move(serve));
+}
+
+void Runtime::notify(PartitionIndex partition, Callback<Turn> event) {
+  strand_.post([this, partition, event = std::move(event)]() mutable {
+    if (const Result<LedPartition*> loaded = find_loaded(partition))
+      (*loaded)->run([&](StateMachine& machine, Step& step) { event({machine, step}); });
+  });
+}
+
+void Runtime::notify_all(std::function<void(Turn)> event) {
+  strand_.post([this, event = std::move(event)] {
+    for (auto& [partition, leadership] : led_) {
+      if (leadership.loaded) {
+        leadership.loaded->run([&](StateMachine& machine, Step& step) { event({machine, step}); });
+      } else {
+        leadership.needs_sweep = true;
+      }
+    }
+  });
+}
+
+void Runtime::inspect_all(Callback<Result<std::vector<const StateMachine*>>> request) {
+  const auto all_machines = [this]() -> Result<std::vector<const StateMachine*>> {
+    std::vector<const StateMachine*> machines;
+    for (const auto& [partition, leadership] : led_) {
+      BATON_ASSIGN(const LedPartition* loaded, find_loaded(partition));
+      machines.push_back(&loaded->machine());
+    }
+    return machines;
+  };
+  strand_.submit([all_machines, request = std::move(request)](Strand::Admission admission) mutable {
+    request(admission == Strand::Admission::kAdmitted ? all_machines() : refusal(admission));
+  });
+}
+
+void Runtime::become_leader(PartitionIndex partition, LeaderEpoch epoch) {
+  strand_.post([this, partition, epoch] {
+    Leadership& leadership = led_[partition];
+    if (leadership.load_id != 0 && leadership.epoch == epoch) return;
+    if (leadership.loaded)
+      leadership.loaded->close({ErrorCode::kNotCoordinator, "the coordinator was elected anew"});
+    leadership = {.epoch = epoch, .load_id = ++last_load_id_, .load_began = strand_.now()};
+    load(partition, leadership.load_id);
+  });
+}
+
+void Runtime::resign(PartitionIndex partition) {
+  strand_.post([this, partition] {
+    if (const auto resigned = led_.extract(partition); resigned && resigned.mapped().loaded)
+      resigned.mapped().loaded->close({ErrorCode::kNotCoordinator, "this node is no longer the coordinator"});
+    answer_load_waiters();
+  });
+}
+
+void Runtime::when_loaded(Callback<Status> done) {
+  strand_.submit([this, done = std::move(done)](Strand::Admission admission) mutable {
+    if (admission != Strand::Admission::kAdmitted) return done(refusal(admission));
+    load_waiters_.push_back(std::move(done));
+    answer_load_waiters();
+  });
+}
+
+void Runtime::stop() {
+  std::call_once(stopped_, [this] {
+    strand_.close();
+    for (auto& [partition, leadership] : std::exchange(led_, {})) {
+      if (leadership.loaded) leadership.loaded->close(runtime_stopped());
+    }
+    for (Callback<Status>& done : std::exchange(load_waiters_, {})) done(std::unexpected(runtime_stopped()));
+    storage_.close();
     materializer_.reset();
   });
 }
 
-void Coordinator::Runtime::become_leader(PartitionIndex partition, LeaderEpoch epoch) {
-  Leadership& leadership = led_[partition];
-  if (leadership.load_id != 0 && leadership.epoch == epoch) return;
-  if (leadership.loaded)
-    leadership.loaded->close({ErrorCode::kNotCoordinator, "the coordinator was elected anew"});
-  leadership = {.epoch = epoch, .load_id = ++last_load_id_, .load_began = dependencies_.scheduler.now()};
-  load(partition, leadership.load_id);
-}
-
-void Coordinator::Runtime::resign(PartitionIndex partition) {
-  const auto resigned = led_.extract(partition);
-  if (resigned && resigned.mapped().loaded) {
-    resigned.mapped().loaded->close(
-        {ErrorCode::kNotCoordinator, "this node no longer coordinates the group"});
-  }
-  unsaved_.erase(partition);
-  answer_load_waiters();
-}
-
-void Coordinator::Runtime::when_loaded(Callback<Status> done) {
-  load_waiters_.push_back(std::move(done));
-  answer_load_waiters();
-}
-
-Result<LedPartition*> Coordinator::Runtime::route(const std::string& group_id) {
-  BATON_TRY(check_group_id(group_id));
-  const auto found = led_.find(partition_for_group(group_id, options_.offsets_partitions));
-  if (found == led_.end()) {
-    return fail(ErrorCode::kNotCoordinator, "this node does not coordinate group {}", quote(group_id));
-  }
-  BATON_TRY(check_loaded(found->first, found->second));
-  return found->second.loaded.get();
-}
-
-Result<GroupSummaries> Coordinator::Runtime::list_groups(const ListGroupsRequest& request) const {
-  GroupSummaries summaries;
-  for (const auto& [partition, leadership] : led_) {
-    BATON_TRY(check_loaded(partition, leadership));
-    std::ranges::move(leadership.loaded->shard().list_groups(request), std::back_inserter(summaries));
-  }
-  std::ranges::sort(summaries, {}, &GroupSummary::group_id);
-  return summaries;
-}
-
-// A partition that is loading will look at the catalogue itself.
-void Coordinator::Runtime::topic_changed(const std::string& name) {
-  for (auto& [partition, leadership] : led_) {
-    if (leadership.loaded)
-      leadership.loaded->run([&](Shard& shard, Step& step) { shard.topic_changed(name, step); });
-  }
-}
-
-void Coordinator::Runtime::topic_deleted(const std::string& name, TopicId id) {
-  for (auto& [partition, leadership] : led_) {
-    if (leadership.loaded) {
-      leadership.loaded->run([&](Shard& shard, Step& step) { shard.topic_deleted(name, id, step); });
-    } else {
-      leadership.swept = false;
-    }
-  }
-}
-
-void Coordinator::Runtime::load(PartitionIndex partition, std::uint64_t load_id) {
-  storage_->post([this, partition, load_id] {
-    groups().post([this, partition, load_id, records = materializer_->load(partition)]() mutable {
-      finish_load(partition, load_id, std::move(records));
-    });
-  });
-}
-
-void Coordinator::Runtime::finish_load(PartitionIndex partition, std::uint64_t load_id,
-                                       Result<Materializer::Records> records) {
+Result<LedPartition*> Runtime::find_loaded(PartitionIndex partition) const {
+  BATON_CHECK(strand_.is_current());
   const auto found = led_.find(partition);
-  if (found == led_.end() || found->second.load_id != load_id) return;
-  Leadership& leadership = found->second;
-  if (!records) return retry_load(partition, leadership, records.error());
+  if (found == led_.end())
+    return fail(ErrorCode::kNotCoordinator, "this node does not lead {}/{}", definition_.topic, partition);
+  const Leadership& leadership = found->second;
+  if (leadership.loaded) return leadership.loaded.get();
+  if (leadership.load_failure) return std::unexpected(*leadership.load_failure);
+  return fail(ErrorCode::kCoordinatorLoadInProgress, "{}/{} is loading", definition_.topic, partition);
+}
+
+void Runtime::load(PartitionIndex partition, std::uint64_t load_id) {
+  auto finish = strand_.bind([this, partition, load_id](const Result<Materializer::Records>& records) {
+    const auto found = led_.find(partition);
+    if (found == led_.end() || found->second.load_id != load_id) return;
+    if (const Status loaded = finish_load(partition, found->second, records); !loaded)
+      retry_load(partition, found->second, loaded.error());
+  });
+  storage_.post([this, partition, finish]() mutable { finish(materializer_->load(partition)); });
+}
+
+Status Runtime::finish_load(PartitionIndex partition, Leadership& leadership,
+                            const Result<Materializer::Records>& records) {
+  BATON_CHECK(!leadership.loaded);
+  BATON_TRY(records);
+  std::unique_ptr<StateMachine> machine = definition_.make_machine();
+  for (const StateRecord& record : *records) BATON_TRY(machine->restore(record.key, *record.value));
 
   leadership.load_failure.reset();
-  leadership.loaded = std::make_shared<LedPartition>(host_, partition, leadership.epoch);
-  leadership.loaded->run([&](Shard& shard, Step& step) {
-    for (offsets_topic::Record& record : *records) shard.restore(std::move(record));
-    shard.resume(step);
-  });
+  leadership.loaded = std::make_shared<LedPartition>(host_, partition, leadership.epoch, std::move(machine));
+  leadership.loaded->run(std::mem_fn(&StateMachine::resume));
   // Not again after a failed append: on a full disk, sweeping and reloading would take turns for ever.
-  if (!std::exchange(leadership.swept, true)) sweep(*leadership.loaded, dependencies_.expiry_clock());
+  if (leadership.needs_sweep) sweep(*leadership.loaded);
+  leadership.needs_sweep = false;
   save_soon(partition);
   answer_load_waiters();
+  return {};
 }
 
-void Coordinator::Runtime::retry_load(PartitionIndex partition, Leadership& leadership, const Failure& why) {
+void Runtime::retry_load(PartitionIndex partition, Leadership& leadership, const Failure& why) {
   const bool awaits_commit = why.code == ErrorCode::kCoordinatorLoadInProgress;
-  const auto waited =
-      std::chrono::duration_cast<Millis>(dependencies_.scheduler.now() - leadership.load_began);
-  after(awaits_commit ? await_commit_delay(waited) : kFailedLoadDelay,
-        [this, partition, load_id = leadership.load_id] { load(partition, load_id); });
+  const auto waited = std::chrono::duration_cast<Millis>(strand_.now() - leadership.load_began);
+  strand_.post_after(awaits_commit ? await_commit_delay(waited) : kFailedLoadDelay,
+                     [this, partition, load_id = leadership.load_id] { load(partition, load_id); });
   if (awaits_commit) return;
 
   const Failure failure{ErrorCode::kCoordinatorNotAvailable,
-                        fmt::format("cannot load {}/{}: {}", kOffsetsTopic, partition, why.message)};
+                        fmt::format("cannot load {}/{}: {}", definition_.topic, partition, why.message)};
   if (!leadership.load_failure) log::error("{}", failure.message);
   leadership.load_failure = failure;
   answer_load_waiters();
 }
 
-void Coordinator::Runtime::reload(PartitionIndex partition, const Failure& why) {
+void Runtime::reload(PartitionIndex partition, const Failure& why) {
   const bool deposed =
       why.code == ErrorCode::kNotLeaderOrFollower || why.code == ErrorCode::kFencedLeaderEpoch;
   const Failure failure{deposed ? ErrorCode::kNotCoordinator : ErrorCode::kCoordinatorNotAvailable,
-                        fmt::format("cannot append to {}/{}: {}", kOffsetsTopic, partition, why.message)};
-  log::warn("{}; reloading its groups", failure.message);
+                        fmt::format("cannot append to {}/{}: {}", definition_.topic, partition, why.message)};
+  log::warn("{}; loading it again", failure.message);
   Leadership& leadership = led_.at(partition);
   std::exchange(leadership.loaded, nullptr)->close(failure);
-  leadership.load_began = dependencies_.scheduler.now();
+  leadership.load_began = strand_.now();
   load(partition, leadership.load_id);
 }
 
-void Coordinator::Runtime::answer_load_waiters() {
+void Runtime::answer_load_waiters() {
   if (load_waiters_.empty()) return;
   Status outcome;
   bool loading = false;
@@ -192,47 +214,31 @@ void Coordinator::Runtime::answer_load_waiters() {
   for (Callback<Status>& done : std::exchange(load_waiters_, {})) done(outcome);
 }
 
-Status Coordinator::Runtime::check_loaded(PartitionIndex partition, const Leadership& leadership) {
-  if (leadership.loaded) return {};
-  if (leadership.load_failure) return std::unexpected(*leadership.load_failure);
-  return fail(ErrorCode::kCoordinatorLoadInProgress, "the groups of {}/{} are loading", kOffsetsTopic,
-              partition);
+void Runtime::sweep(LedPartition& partition) const {
+  partition.run([this](StateMachine& machine, Step& step) { machine.sweep(expiry_clock_(), step); });
 }
 
-void Coordinator::Runtime::save_soon(PartitionIndex partition) {
-  unsaved_.insert(partition);
-  if (!std::exchange(save_under_way_, true)) after(kSaveDelay, [this] { save(); });
-}
-
-// A partition that could not be saved is tried again after its next commit. The log has everything.
-void Coordinator::Runtime::save() {
-  {
-    const std::scoped_lock lock(followed_mutex_);
-    unsaved_.merge(std::exchange(followed_, {}));
-  }
-  storage_->post([this, partitions = std::exchange(unsaved_, {})] {
-    if (const Status saved = materializer_->save(partitions); !saved) {
-      log::warn("cannot update the offset store: {}", saved.error().message);
-    }
-    groups().post([this] {
-      save_under_way_ = !unsaved_.empty();
-      if (save_under_way_) after(kSaveDelay, [this] { save(); });
-    });
-  });
-}
-
-void Coordinator::Runtime::sweep_later() {
-  sweep_timer_ = after(options_.retention_check_interval, [this] {
+void Runtime::sweep_later() {
+  strand_.post_after(definition_.sweep_interval, [this] {
     for (auto& [partition, leadership] : led_) {
-      if (leadership.loaded) sweep(*leadership.loaded, dependencies_.expiry_clock());
+      if (leadership.loaded) sweep(*leadership.loaded);
     }
     sweep_later();
   });
 }
 
-Scheduler::TimerId Coordinator::Runtime::after(Millis delay, Task task) {
-  Scheduler& scheduler = dependencies_.scheduler;
-  return scheduler.post_at(scheduler.now() + delay, groups().wrap(std::move(task)));
+// A partition that could not be saved is tried again after its next commit. The log has everything.
+void Runtime::save_soon(PartitionIndex partition) {
+  const auto save = [this] {
+    std::unique_lock lock(unsaved_mutex_);
+    const std::set<PartitionIndex> partitions = std::exchange(unsaved_, {});
+    lock.unlock();
+    if (const Status saved = materializer_->save(partitions); !saved)
+      log::warn("cannot update the state store of {}: {}", definition_.topic, saved.error().message);
+  };
+  const std::scoped_lock lock(unsaved_mutex_);
+  if (unsaved_.empty()) strand_.post_after(kSaveDelay, [this, save] { storage_.post(save); });
+  unsaved_.insert(partition);
 }
 
 }  // namespace baton::coordinator

@@ -1,39 +1,86 @@
 #pragma once
 
-#include <cstdint>
+#include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <set>
+#include <string>
 #include <vector>
 
-#include "coordinator/coordinator.h"
+#include "base/server/strand.h"
 #include "coordinator/runtime/led_partition.h"
 #include "coordinator/runtime/materializer.h"
-#include "coordinator/runtime/strand.h"
 
 namespace baton::coordinator {
 
-// Which partitions this node leads, how they are loaded, and the work that recurs. Apart from groups(),
-// follow() and stop(), use it only on the groups' strand.
-class Coordinator::Runtime {
+// Runs one state machine for each partition of an internal topic that this node leads. It loads a machine
+// from the log, runs requests on it one at a time, and holds each reply until all that it depends on is
+// committed.
+//
+// Thread-safe. Calls take effect in the order made, and only stop() blocks. Any request can fail with:
+//   kNotCoordinator             this node does not lead the partition, or has stopped;
+//   kCoordinatorLoadInProgress  the partition is loading, or too many requests are waiting;
+//   kCoordinatorNotAvailable    the log failed; a change may or may not have taken effect.
+class Runtime {
  public:
-  Runtime(std::unique_ptr<OffsetStore> store, const Options& options, const Dependencies& dependencies);
+  struct Definition {
+    std::string topic;
+    std::function<std::unique_ptr<StateMachine>()> make_machine;
+    Millis sweep_interval;
+  };
 
-  Strand& groups() { return *host_.strand; }
-  void follow(PartitionIndex partition);
-  void stop();
+  // Each must outlive the runtime.
+  struct Dependencies {
+    StateLog& log;
+    Scheduler& threads;   // The machines run on one of them at a time.
+    Scheduler& blocking;  // For RocksDB and for reading the log, likewise.
+    // For the times that are stored, and for deciding what has expired. In doubt the first should be late and
+    // the second early.
+    std::function<TimestampMs()> clock;
+    std::function<TimestampMs()> expiry_clock;
+  };
 
+  enum class Urgency : std::uint8_t {
+    kNormal,
+    kBrief,       // Too little work to change threads for, so it may run on the caller's.
+    kSignOfLife,  // It promises nothing durable, so it is taken even while the log is far behind.
+  };
+
+  struct Turn {
+    StateMachine& machine;
+    Step& step;
+  };
+
+  // `folder` is for RocksDB alone. Whatever is missing, stale or damaged there is rebuilt from the log.
+  static Result<std::unique_ptr<Runtime>> open(const std::filesystem::path& folder, Definition definition,
+                                               const Dependencies& dependencies);
+  ~Runtime() { stop(); }
+
+  // Calls `request` with the partition's machine, and carries out the step afterwards.
+  void submit(PartitionIndex partition, Urgency urgency, Callback<Result<Turn>> request);
+  // These two are for events, which have no reply and are never refused. A partition that is loading misses
+  // them, and is swept afterwards to make up for that.
+  void notify(PartitionIndex partition, Callback<Turn> event);
+  void notify_all(std::function<void(Turn)> event);
+  // Shows `request` every machine, if all are loaded.
+  void inspect_all(Callback<Result<std::vector<const StateMachine*>>> request);
+
+  // Loads the partition, then serves it. Repeating the current epoch changes nothing.
   void become_leader(PartitionIndex partition, LeaderEpoch epoch);
+  // Forgets the partition's machine and fails its waiting requests.
   void resign(PartitionIndex partition);
+  // More of a partition that this node follows is committed. RocksDB catches up soon and compaction may
+  // advance, so that a later become_leader() reads only the tail. Cheap enough to call at every commit.
+  void follow(PartitionIndex partition) { save_soon(partition); }
+  // Calls back once no partition is loading, or with the first failure to load one. Loading is retried.
   void when_loaded(Callback<Status> done);
 
-  // The partition that serves a group.
-  Result<LedPartition*> route(const std::string& group_id);
-  Result<GroupSummaries> list_groups(const ListGroupsRequest& request) const;
-  void topic_changed(const std::string& name);
-  void topic_deleted(const std::string& name, TopicId id);
+  // Fails every waiting request and closes RocksDB; later requests fail at once. Not from one of its own
+  // callbacks.
+  void stop();
 
  private:
   struct Leadership {
@@ -41,39 +88,40 @@ class Coordinator::Runtime {
     std::uint64_t load_id = 0;             // Tells a load that is wanted from one that was overtaken.
     std::shared_ptr<LedPartition> loaded;  // Null while loading.
     Instant load_began{};
-    bool swept = false;
+    bool needs_sweep = true;
     std::optional<Failure> load_failure;
   };
 
+  Runtime(Definition definition, std::unique_ptr<StateStore> store, const Dependencies& dependencies);
+
+  // These run on `strand_`.
+  Result<LedPartition*> find_loaded(PartitionIndex partition) const;
   void load(PartitionIndex partition, std::uint64_t load_id);
-  void finish_load(PartitionIndex partition, std::uint64_t load_id, Result<Materializer::Records> records);
+  Status finish_load(PartitionIndex partition, Leadership& leadership,
+                     const Result<Materializer::Records>& records);
   void retry_load(PartitionIndex partition, Leadership& leadership, const Failure& why);
   void reload(PartitionIndex partition, const Failure& why);
   void answer_load_waiters();
-  static Status check_loaded(PartitionIndex partition, const Leadership& leadership);
+  void sweep(LedPartition& partition) const;
+  void sweep_later();
 
   void save_soon(PartitionIndex partition);
-  void save();
-  void sweep_later();
-  Scheduler::TimerId after(Millis delay, Task task);
 
-  const Options options_;
-  const Dependencies dependencies_;
-  const LedPartition::Host host_;
+  const Definition definition_;
+  const std::function<TimestampMs()> expiry_clock_;
 
   std::map<PartitionIndex, Leadership> led_;
   std::uint64_t last_load_id_ = 0;
   std::vector<Callback<Status>> load_waiters_;
-  std::set<PartitionIndex> unsaved_;
-  bool save_under_way_ = false;
-  Scheduler::TimerId sweep_timer_ = Scheduler::TimerId::kNone;
   std::once_flag stopped_;
 
-  std::mutex followed_mutex_;
-  std::set<PartitionIndex> followed_;  // Since the last save.
+  std::mutex unsaved_mutex_;
+  std::set<PartitionIndex> unsaved_;
 
-  const std::shared_ptr<Strand> storage_;
   std::optional<Materializer> materializer_;  // Use it only on `storage_`.
+  Strand storage_;
+  Strand strand_;
+  const LedPartition::Host host_;
 };
 
 }  // namespace baton::coordinator

@@ -1,1 +1,1 @@
-baton_test_suite(coordinator LINKS baton_coordinator RocksDB::rocksdb-shared)
+baton_test_suite(coordinator LINKS baton_coordinator_test_support RocksDB::rocksdb-shared)

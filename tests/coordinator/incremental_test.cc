@@ -50,7 +50,7 @@ class Streamer {
     report.group_id = "billing";
     report.member_id = id_;
     report.link = link_;
-    auto answer = node_.send(&Coordinator::report, std::move(report));
+    auto answer = node_.send(std::move(report));
     node_.settle();
     return answer;
   }
@@ -72,7 +72,7 @@ class Streamer {
 
   ErrorCode commit(PartitionIndex index, Offset offset, coordinator::Generation epoch) {
     const auto outcomes = node_.call(
-        &Coordinator::commit, {"billing", {id_, instance_id_, epoch}, {{{"orders", index}, {}, offset}}});
+        coordinator::CommitRequest{"billing", {id_, instance_id_, epoch}, {{{"orders", index}, {}, offset}}});
     return outcomes ? code_of(outcomes->front()) : code_of(outcomes);
   }
 
@@ -138,10 +138,12 @@ struct Billing : SimulatedNode {
     return members;
   }
 
-  coordinator::GroupDescription group() { return ok(call(&Coordinator::describe_group, {"billing"})); }
-  std::vector<coordinator::Rebalance> history() { return ok(call(&Coordinator::history, {"billing"})); }
+  coordinator::GroupDescription group() { return ok(call(coordinator::DescribeGroupRequest{"billing"})); }
+  std::vector<coordinator::Rebalance> history() { return ok(call(coordinator::HistoryRequest{"billing"})); }
   Offset committed(PartitionIndex index) {
-    return ok(call(&Coordinator::fetch_offsets, {"billing", {{{"orders", index}}}})).at(0).committed.offset;
+    return ok(call(coordinator::FetchOffsetsRequest{"billing", {{{"orders", index}}}}))
+        .at(0)
+        .committed.offset;
   }
 
   ConsumerHeartbeatRequest joining(const std::string& id) const {
@@ -157,7 +159,7 @@ struct Billing : SimulatedNode {
   }
   Result<ConsumerHeartbeatReply> beat(ConsumerHeartbeatRequest request) {
     advance(kAWhile);
-    return call(&Coordinator::consumer_heartbeat, std::move(request));
+    return call(std::move(request));
   }
 
   TopicId orders;
@@ -295,13 +297,13 @@ TEST_CASE("A new coordinator keeps every grant and finishes the hand-off that wa
 // Joins and syncs a classic member that is told at once what it gets. Returns its id.
 std::string join_as_guest(Billing& node, coordinator::JoinRequest request,
                           std::vector<PartitionIndex> assigning = {}) {
-  const auto joined = node.send(&Coordinator::join, std::move(request));
+  const auto joined = node.send(std::move(request));
   node.advance(1s);
   const coordinator::JoinReply reply = ok(joined->value());
   const std::string share = encode_assignment({{{"orders", std::move(assigning)}}});
-  ok(node.call(&Coordinator::sync, {.group_id = "billing",
-                                    .caller = {reply.member_id, "", reply.generation},
-                                    .assignments = {{reply.member_id, share}}}));
+  ok(node.call(coordinator::SyncRequest{.group_id = "billing",
+                                        .caller = {reply.member_id, "", reply.generation},
+                                        .assignments = {{reply.member_id, share}}}));
   return reply.member_id;
 }
 
@@ -322,7 +324,7 @@ TEST_CASE("A group stays incremental while its classic members have no assignor 
   const std::string misfit = join_as_guest(node, request);
   ok(modern.send({.parting = Parting::kLeave}));
   CHECK(node.group().type == coordinator::GroupType::kIncremental);
-  ok(node.call(&Coordinator::leave, {"billing", {{misfit}}}));
+  ok(node.call(coordinator::LeaveRequest{"billing", {{misfit}}}));
   CHECK(node.group().type == coordinator::GroupType::kClassic);
 }
 
@@ -334,8 +336,8 @@ TEST_CASE("A full incremental group refuses members and promises no more ids") {
   CHECK(Streamer(node, "second").joined == kGroupMaxSizeReached);
   coordinator::JoinRequest request = consumer_join("billing", "guest");
   request.supports_member_id_required = true;
-  CHECK(ok(node.call(&Coordinator::join, request)).member_id_required);
-  CHECK(code_of(node.call(&Coordinator::join, request)) == kGroupMaxSizeReached);
+  CHECK(ok(node.call(request)).member_id_required);
+  CHECK(code_of(node.call(request)) == kGroupMaxSizeReached);
 }
 
 TEST_CASE("An assignment that would take gigabytes to spell out is not read") {
@@ -443,19 +445,19 @@ TEST_CASE("The coordinator matches a pattern against whole names and skips inter
 TEST_CASE("A pause outlasts a restart and a seek overrules the owner's last commits") {
   Billing node(1);
   Streamer alice = node.join("alice");
-  ok(node.call(&Coordinator::pause, {"billing"}));
+  ok(node.call(coordinator::PauseRequest{"billing"}));
   alice.release(20);
   node.restart();
   ok(alice.attach());
   node.advance(1s);
   CHECK(alice.held().empty());
-  ok(node.call(&Coordinator::pause, {"billing", false}));
+  ok(node.call(coordinator::PauseRequest{"billing", false}));
   CHECK(alice.grant(0).start.committed.offset == 20);
 
   coordinator::CommitRequest seek{.group_id = "billing", .offsets = {{{"orders", 0}, {}, 5}}};
-  CHECK(code_of(node.call(&Coordinator::commit, seek)) == kUnknownMemberId);
+  CHECK(code_of(node.call(seek)) == kUnknownMemberId);
   seek.is_seek = true;
-  ok(node.call(&Coordinator::commit, seek));
+  ok(node.call(seek));
   alice.commit(0, 30, alice.grant(0).epoch);
   alice.release(31);
   CHECK(alice.grant(0).start.committed.offset == 5);

@@ -38,12 +38,13 @@ class History {
   }
 
   void check_settled() {
-    const auto group = ok(node_.call(&Coordinator::describe_group, {"billing"}));
+    const auto group = ok(node_.call(coordinator::DescribeGroupRequest{"billing"}));
     CHECK(group.state == GroupState::kStable);
     CHECK(group.members.size() == clients_.size());
     CHECK(std::ranges::count(clients_, true, &Client::owner) == 1);
     CHECK(acknowledged_ == last_sent_);
-    CHECK(ok(node_.call(&Coordinator::fetch_offsets, {"billing"})).at(0).committed.offset == acknowledged_);
+    CHECK(ok(node_.call(coordinator::FetchOffsetsRequest{"billing"})).at(0).committed.offset ==
+          acknowledged_);
     node_.stop();
     CHECK(unanswered_ == 0);
     CHECK(violations_ == std::set<std::string>());
@@ -66,7 +67,8 @@ class History {
     Client& client = clients_[pick(clients_.size())];
     switch (pick(40)) {
       case 0:
-        node_.coordinator().leave({"billing", {{client.self.member_id}}, true}, [](const auto&) {});
+        node_.coordinator().submit(coordinator::LeaveRequest{"billing", {{client.self.member_id}}, true},
+                                   [](const auto&) {});
         break;
       case 1:
       case 2:
@@ -114,10 +116,11 @@ class History {
         work(client);
       }
     }
-    node_.coordinator().fetch_offsets({"billing"}, [this, floor = acknowledged_](const auto& fetched) {
-      const bool lost = fetched && (fetched->empty() ? 0 : fetched->front().committed.offset) < floor;
-      if (lost) violations_.insert("an acknowledged commit was lost");
-    });
+    node_.coordinator().submit(
+        coordinator::FetchOffsetsRequest{"billing"}, [this, floor = acknowledged_](const auto& fetched) {
+          const bool lost = fetched && (fetched->empty() ? 0 : fetched->front().committed.offset) < floor;
+          if (lost) violations_.insert("an acknowledged commit was lost");
+        });
     node_.advance(kTick);
   }
 
@@ -130,11 +133,11 @@ class History {
     request.rebalance_timeout = kTick * 10;
     request.supports_member_id_required = true;
     client.owner = false;
-    node_.coordinator().join(request,
-                             expect<JoinReply>(client, [this, &client](const Result<JoinReply>& reply) {
-                               client.self = {reply->member_id, client.instance_id, reply->generation};
-                               if (!reply->member_id_required) sync(client, *reply);
-                             }));
+    node_.coordinator().submit(request,
+                               expect<JoinReply>(client, [this, &client](const Result<JoinReply>& reply) {
+                                 client.self = {reply->member_id, client.instance_id, reply->generation};
+                                 if (!reply->member_id_required) sync(client, *reply);
+                               }));
   }
 
   void sync(Client& client, const JoinReply& joined) {
@@ -142,7 +145,7 @@ class History {
     if (!joined.members.empty() && !joined.skip_assignment) {
       request.assignments = {{joined.members[pick(joined.members.size())].member_id, "orders/0"}};
     }
-    node_.coordinator().sync(
+    node_.coordinator().submit(
         request, expect<SyncReply>(client, [this, &client](const Result<SyncReply>& reply) {
           client.must_join = false;
           client.owner = !reply->assignment.empty();
@@ -155,15 +158,18 @@ class History {
 
   void work(Client& client) {
     if (!client.owner)
-      return node_.coordinator().heartbeat({"billing", client.self}, expect<void>(client, nullptr));
+      return node_.coordinator().submit(coordinator::HeartbeatRequest{"billing", client.self},
+                                        expect<void>(client, nullptr));
     const auto on_success = [this, offset = ++last_sent_,
                              superseded = client.self.generation < newest_generation_](const auto&) {
       if (superseded) violations_.insert("a stale owner committed");
       acknowledged_ = std::max(acknowledged_, offset);
     };
-    node_.coordinator().commit({"billing", client.self, {{{"orders", 0}, {}, last_sent_}}},
-                               expect<coordinator::Outcomes>(client, on_success));
-    node_.coordinator().heartbeat({"billing", client.self}, expect<void>(client, nullptr));
+    node_.coordinator().submit(
+        coordinator::CommitRequest{"billing", client.self, {{{"orders", 0}, {}, last_sent_}}},
+        expect<coordinator::Outcomes>(client, on_success));
+    node_.coordinator().submit(coordinator::HeartbeatRequest{"billing", client.self},
+                               expect<void>(client, nullptr));
   }
 
   // Makes the client wait for a reply, and treats a failure as a consumer would.

@@ -27,16 +27,17 @@ class RecoveringNode : public SimulatedNode {
   }
 
   void commit(PartitionIndex partition, Offset offset) {
-    ok(ok(call(&Coordinator::commit, {"billing", {}, {{{"orders", partition}, {}, offset}}})).at(0));
+    ok(ok(call(coordinator::CommitRequest{"billing", {}, {{{"orders", partition}, {}, offset}}})).at(0));
   }
 
   void erase(PartitionIndex partition) {
-    ok(ok(call(&Coordinator::delete_offsets, {"billing", {{"orders", partition}}})).at(0));
+    ok(ok(call(coordinator::DeleteOffsetsRequest{"billing", {{"orders", partition}}})).at(0));
   }
 
   Commits commits() {
     Commits found;
-    for (const auto& [where, committed, added_later] : ok(call(&Coordinator::fetch_offsets, {"billing"}))) {
+    for (const auto& [where, committed, added_later] :
+         ok(call(coordinator::FetchOffsetsRequest{"billing"}))) {
       found[where.partition] = committed.offset;
     }
     return found;
@@ -48,25 +49,25 @@ class RecoveringNode : public SimulatedNode {
   }
 
   void become_follower() {
-    coordinator().resign(0);
+    coordinator().runtime().resign(0);
     log.set_leads(false);
     advance(kUntilSaved);
   }
 
   void follow_until_saved() {
-    coordinator().follow(0);
+    coordinator().runtime().follow(0);
     advance(kUntilSaved);
   }
 
   void take_over() {
     log.set_leads(true);
-    coordinator().become_leader(0, 100);
+    coordinator().runtime().become_leader(0, 100);
     settle();
   }
 
   Pending<void> when_loaded() {
     auto loaded = std::make_shared<std::optional<Status>>();
-    coordinator().when_loaded([loaded](Status outcome) { *loaded = std::move(outcome); });
+    coordinator().runtime().when_loaded([loaded](Status outcome) { *loaded = std::move(outcome); });
     return loaded;
   }
 };
@@ -84,13 +85,13 @@ void replace_folder(const fs::path& target, const fs::path& source) {
 
 TEST_CASE("A commit keeps every field across a restart with or without RocksDB") {
   RecoveringNode node;
-  ok(node.call(&Coordinator::commit, {"billing", {}, {{{"orders", 3}, {}, 42, 7, "note"}}}));
+  ok(node.call(coordinator::CommitRequest{"billing", {}, {{{"orders", 3}, {}, 42, 7, "note"}}}));
   const coordinator::CommittedOffset expected{42, 7, "note", ManualScheduler::kStartTime,
                                               node.topics.find("orders")->id};
   node.save_and_stop();
   if (GENERATE(false, true)) fs::remove_all(node.store_folder());
   node.start();
-  CHECK((ok(node.call(&Coordinator::fetch_offsets, {"billing"})).at(0).committed == expected));
+  CHECK((ok(node.call(coordinator::FetchOffsetsRequest{"billing"})).at(0).committed == expected));
 }
 
 TEST_CASE("A restart replays only the tail that RocksDB lacks") {
@@ -222,11 +223,11 @@ TEST_CASE("A store that has moved to memory serves without its folder") {
   node.commit(0, 1);
   node.commit(1, 2);
   node.stop();
-  auto store = ok(coordinator::OffsetStore::open(node.store_folder()));
-  ok(store->reset(coordinator::OffsetStore::Medium::kMemory));
+  auto store = ok(coordinator::StateStore::open(node.store_folder()));
+  ok(store->reset(coordinator::StateStore::Medium::kMemory));
   fs::remove_all(node.store_folder());
 
-  coordinator::Materializer materializer(std::move(store), node.log);
+  coordinator::Materializer materializer(std::string(kOffsetsTopic), std::move(store), node.log);
   CHECK(ok(materializer.load(0)).size() == 2 + kNotesOfTopics);
   ok(materializer.save({0}));
   CHECK(node.log.compaction_limit() == 1 + kNotesOfTopics);
@@ -236,7 +237,7 @@ TEST_CASE("A store that has moved to memory serves without its folder") {
 TEST_CASE("A RocksDB folder that cannot be used is reported and left alone") {
   RecoveringNode node;
   const auto open = [&](const fs::path& folder) {
-    return Coordinator::open(folder, node.options, node.dependencies());
+    return Coordinator::open(folder, node.options, node.topics, node.dependencies());
   };
 
   SECTION("locked") {
@@ -262,7 +263,7 @@ TEST_CASE("While a partition loads an offset fetch is told to retry and never th
   fs::remove_all(node.store_folder());
   node.open();
   const Pending<void> loaded = node.when_loaded();
-  const auto fetched = node.send(&Coordinator::fetch_offsets, {"billing"});
+  const auto fetched = node.send(coordinator::FetchOffsetsRequest{"billing"});
   node.groups_thread.run_ready();
   CHECK(code_of(fetched->value()) == ErrorCode::kCoordinatorLoadInProgress);
   CHECK(!loaded->has_value());
@@ -279,11 +280,12 @@ TEST_CASE("A failure to load is reported and retried") {
   node.log.set_readable(false);
   node.open();
   const Pending<void> loaded = node.when_loaded();
-  CHECK(code_of(node.call(&Coordinator::fetch_offsets, {"billing"})) ==
+  CHECK(code_of(node.call(coordinator::FetchOffsetsRequest{"billing"})) ==
         ErrorCode::kCoordinatorLoadInProgress);
   REQUIRE(code_of(loaded->value()) == ErrorCode::kCoordinatorNotAvailable);
   CHECK(contains(loaded->value().error().message, "the disk cannot be read"));
-  CHECK(code_of(node.call(&Coordinator::fetch_offsets, {"billing"})) == ErrorCode::kCoordinatorNotAvailable);
+  CHECK(code_of(node.call(coordinator::FetchOffsetsRequest{"billing"})) ==
+        ErrorCode::kCoordinatorNotAvailable);
 
   node.log.set_readable(true);
   node.advance(std::chrono::seconds(1));
@@ -294,15 +296,15 @@ TEST_CASE("RocksDB never holds a commit that was truncated") {
   RecoveringNode node;
   node.commit(0, 1);
   node.log.hold();
-  const auto lost = node.send(&Coordinator::commit, {"billing", {}, {{{"orders", 0}, {}, 2}}});
+  const auto lost = node.send(coordinator::CommitRequest{"billing", {}, {{{"orders", 0}, {}, 2}}});
   node.advance(kUntilSaved);
-  node.coordinator().resign(0);
+  node.coordinator().runtime().resign(0);
   node.settle();
   CHECK(code_of(lost->value()) == ErrorCode::kNotCoordinator);
-  CHECK(code_of(node.call(&Coordinator::fetch_offsets, {"billing"})) == ErrorCode::kNotCoordinator);
+  CHECK(code_of(node.call(coordinator::FetchOffsetsRequest{"billing"})) == ErrorCode::kNotCoordinator);
 
   node.log.lose_held(ErrorCode::kNotLeaderOrFollower);
-  node.coordinator().become_leader(0, 9);
+  node.coordinator().runtime().become_leader(0, 9);
   node.settle();
   node.commit(1, 3);
   node.save_and_stop();
@@ -319,7 +321,7 @@ TEST_CASE("A deposed coordinator never shows a truncated commit once the high wa
   successor.take_over();
 
   node.log.hold();
-  const auto lost = node.send(&Coordinator::commit, {"billing", {}, {{{"orders", 0}, {}, 2}}});
+  const auto lost = node.send(coordinator::CommitRequest{"billing", {}, {{{"orders", 0}, {}, 2}}});
   node.become_follower();
   node.follow_until_saved();
   node.log.lose_held(ErrorCode::kNotLeaderOrFollower);
@@ -344,12 +346,12 @@ TEST_CASE("A follower keeps RocksDB and compaction up to date and takes over wit
   for (Offset offset = 1; offset <= 100; ++offset) {
     leader.commit(0, offset);
     node.log.copy_from(leader.log);
-    node.coordinator().follow(0);
+    node.coordinator().runtime().follow(0);
   }
   node.advance(kUntilSaved);
   CHECK(node.log.bounds_calls() - calls_before == 1);
   CHECK(node.log.compaction_limit() == 99 + kNotesOfTopics);
-  CHECK(code_of(node.call(&Coordinator::fetch_offsets, {"billing"})) == ErrorCode::kNotCoordinator);
+  CHECK(code_of(node.call(coordinator::FetchOffsetsRequest{"billing"})) == ErrorCode::kNotCoordinator);
 
   leader.commit(1, 7);
   node.log.copy_from(leader.log);
@@ -378,7 +380,7 @@ TEST_CASE("Loading waits until the log leads and asks less often as time passes"
   RecoveringNode node;
   node.commit(0, 1);
   node.become_follower();
-  node.coordinator().become_leader(0, 9);
+  node.coordinator().runtime().become_leader(0, 9);
   const auto asks_during = [&](Millis time) {
     const std::size_t before = node.log.bounds_calls();
     node.advance(time);
@@ -387,7 +389,7 @@ TEST_CASE("Loading waits until the log leads and asks less often as time passes"
   CHECK(asks_during(100ms) == 11);
   asks_during(10s);
   CHECK(asks_during(60s) == 120);
-  CHECK(code_of(node.call(&Coordinator::fetch_offsets, {"billing"})) ==
+  CHECK(code_of(node.call(coordinator::FetchOffsetsRequest{"billing"})) ==
         ErrorCode::kCoordinatorLoadInProgress);
 
   node.log.set_leads(true);
@@ -404,13 +406,13 @@ TEST_CASE("A commit too large for one batch is split and no part follows a refus
         {.where = {"wide", partition}, .offset = 1, .metadata = std::string(4096, 'm')});
   }
   node.log.refuse_appends(1);
-  CHECK(code_of(node.call(&Coordinator::commit, request)) == ErrorCode::kCoordinatorNotAvailable);
+  CHECK(code_of(node.call(request)) == ErrorCode::kCoordinatorNotAvailable);
   CHECK(node.log.batch_count() == 0);
 
-  ok(node.call(&Coordinator::commit, request));
+  ok(node.call(request));
   CHECK(node.log.batch_count() == 2);
   node.restart();
-  CHECK(ok(node.call(&Coordinator::fetch_offsets, {"wide"})).size() == 5000);
+  CHECK(ok(node.call(coordinator::FetchOffsetsRequest{"wide"})).size() == 5000);
 }
 
 }  // namespace

@@ -180,7 +180,7 @@ class Player {
       }
       return text + (reply.skip_assignment ? " skip-assignment" : "");
     };
-    node_.coordinator().join(request, report<coordinator::JoinReply>(name + " join", on_reply));
+    node_.coordinator().submit(request, report<coordinator::JoinReply>(name + " join", on_reply));
   }
 
   void sync(Command& command) {
@@ -191,14 +191,15 @@ class Player {
       const std::vector<std::string> parts = split(share, ':');
       request.assignments.push_back({clients_.at(parts.at(0)).member_id, parts.at(1)});
     }
-    node_.coordinator().sync(request, report<coordinator::SyncReply>(name + " sync", [](const auto& reply) {
-                               return "[" + reply.assignment + "]";
-                             }));
+    node_.coordinator().submit(request, report<coordinator::SyncReply>(name + " sync", [](const auto& reply) {
+                                 return "[" + reply.assignment + "]";
+                               }));
   }
 
   void heartbeat(Command& command) {
     const std::string name = command.take_word();
-    node_.coordinator().heartbeat({group_, caller(name, command)}, report_status(name + " heartbeat"));
+    node_.coordinator().submit(coordinator::HeartbeatRequest{group_, caller(name, command)},
+                               report_status(name + " heartbeat"));
   }
 
   void leave(Command& command) { remove_members(command, false); }
@@ -210,7 +211,7 @@ class Player {
       request.members.push_back({clients_.at(name).member_id});
     for (const std::string& id : split(command.take("instance"), ','))
       request.members.push_back({.instance_id = id});
-    node_.coordinator().leave(request, report_outcomes(eviction ? "evict" : "leave"));
+    node_.coordinator().submit(request, report_outcomes(eviction ? "evict" : "leave"));
   }
 
   void commit(Command& command) {
@@ -223,30 +224,32 @@ class Player {
       request.offsets.push_back(
           {where, names_first_id ? first_topic_ids_.at(where.topic) : TopicId{}, std::stoll(parts.at(1))});
     }
-    node_.coordinator().commit(request, report_outcomes(name + " commit"));
+    node_.coordinator().submit(request, report_outcomes(name + " commit"));
   }
 
   void offsets(Command& command) {
     coordinator::FetchOffsetsRequest request{.group_id = group_, .consuming = command.take_flag("consuming")};
     if (auto partitions = take_partitions(command); !partitions.empty()) request.partitions = partitions;
-    node_.coordinator().fetch_offsets(request,
-                                      report<coordinator::FetchedOffsets>("offsets", [](const auto& fetched) {
-                                        std::string text;
-                                        for (const auto& [where, committed, added_later] : fetched) {
-                                          text += fmt::format(" {}:{}{}", to_string(where), committed.offset,
-                                                              added_later ? "(added later)" : "");
-                                        }
-                                        return text.empty() ? "none" : text.substr(1);
-                                      }));
+    node_.coordinator().submit(request,
+                               report<coordinator::FetchedOffsets>("offsets", [](const auto& fetched) {
+                                 std::string text;
+                                 for (const auto& [where, committed, added_later] : fetched) {
+                                   text += fmt::format(" {}:{}{}", to_string(where), committed.offset,
+                                                       added_later ? "(added later)" : "");
+                                 }
+                                 return text.empty() ? "none" : text.substr(1);
+                               }));
   }
 
   void delete_offsets(Command& command) {
-    node_.coordinator().delete_offsets({group_, take_partitions(command)}, report_outcomes("delete-offsets"));
+    node_.coordinator().submit(coordinator::DeleteOffsetsRequest{group_, take_partitions(command)},
+                               report_outcomes("delete-offsets"));
   }
 
   void describe(Command& /*command*/) {
-    node_.coordinator().describe_group(
-        {group_}, report<coordinator::GroupDescription>("describe", [this](const auto& group) {
+    node_.coordinator().submit(
+        coordinator::DescribeGroupRequest{group_},
+        report<coordinator::GroupDescription>("describe", [this](const auto& group) {
           std::string text = fmt::format("{} generation={}", to_string(group.state), group.generation);
           for (const coordinator::MemberDescription& member : group.members) {
             text += fmt::format("\n  {} [{}] heartbeat={} commit={}{}{}", member.client_id, member.assignment,
@@ -261,19 +264,19 @@ class Player {
   void list(Command& command) {
     coordinator::ListGroupsRequest request;
     if (command.take_flag("stable")) request.states = {GroupState::kStable};
-    node_.coordinator().list_groups(
-        request, report<coordinator::GroupSummaries>("list", [](const auto& groups) {
-          std::string text = fmt::format("groups={}", groups.size());
-          for (const coordinator::GroupSummary& group : groups) {
-            text += fmt::format("\n  {} {} type={} members={}", group.group_id, to_string(group.state),
-                                group.protocol_type, group.member_count);
-          }
-          return text;
-        }));
+    node_.coordinator().submit(request, report<coordinator::GroupSummaries>("list", [](const auto& groups) {
+                                 std::string text = fmt::format("groups={}", groups.size());
+                                 for (const coordinator::GroupSummary& group : groups) {
+                                   text += fmt::format("\n  {} {} type={} members={}", group.group_id,
+                                                       to_string(group.state), group.protocol_type,
+                                                       group.member_count);
+                                 }
+                                 return text;
+                               }));
   }
 
   void delete_group(Command& /*command*/) {
-    node_.coordinator().delete_group({group_}, report_status("delete-group"));
+    node_.coordinator().submit(coordinator::DeleteGroupRequest{group_}, report_status("delete-group"));
   }
 
   coordinator::Caller caller(const std::string& name, Command& command) {

@@ -10,10 +10,10 @@ namespace baton::test {
 SimulatedNode::SimulatedNode() { log::set_level(log::Level::kError); }
 
 void SimulatedNode::open() {
-  auto opened = coordinator::Coordinator::open(store_folder(), options, dependencies());
+  auto opened = coordinator::Coordinator::open(store_folder(), options, topics, dependencies());
   if (!opened) throw std::runtime_error(opened.error().describe());
   coordinator_ = std::move(*opened);
-  coordinator_->become_leader(0, ++epoch_);
+  coordinator_->runtime().become_leader(0, ++epoch_);
 }
 
 void SimulatedNode::start() {

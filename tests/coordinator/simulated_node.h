@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "coordinator/coordinator.h"
-#include "tests/coordinator/fakes.h"
+#include "tests/support/coordinator/fakes.h"
 #include "tests/support/temp_dir.h"
 
 namespace baton::test {
@@ -18,9 +18,6 @@ using Pending = std::shared_ptr<std::optional<Result<T>>>;
 // one partition.
 class SimulatedNode {
  public:
-  template <typename Request, typename Reply>
-  using Method = void (coordinator::Coordinator::*)(Request, Callback<Result<Reply>>);
-
   SimulatedNode();
 
   // Opens the coordinator and makes it leader, but runs nothing yet.
@@ -35,10 +32,10 @@ class SimulatedNode {
   void advance(Millis time);
 
   // Queues a request.
-  template <typename Request, typename Reply>
-  Pending<Reply> send(Method<Request, Reply> method, std::type_identity_t<Request> request) {
+  template <typename Request, typename Reply = typename Request::Reply>
+  Pending<Reply> send(Request request) {
     auto pending = std::make_shared<std::optional<Result<Reply>>>();
-    (coordinator().*method)(std::move(request), [pending](Result<Reply> result) {
+    coordinator().submit(std::move(request), [pending](Result<Reply> result) {
       BATON_CHECK(!pending->has_value());
       *pending = std::move(result);
     });
@@ -46,17 +43,17 @@ class SimulatedNode {
   }
 
   // For a request that is answered without time passing.
-  template <typename Request, typename Reply>
-  Result<Reply> call(Method<Request, Reply> method, std::type_identity_t<Request> request) {
-    const Pending<Reply> pending = send(method, std::move(request));
+  template <typename Request, typename Reply = typename Request::Reply>
+  Result<Reply> call(Request request) {
+    const Pending<Reply> pending = send(std::move(request));
     settle();
     return std::move(pending->value());
   }
 
   coordinator::Coordinator& coordinator() { return *coordinator_; }
-  coordinator::Dependencies dependencies() {
+  coordinator::Runtime::Dependencies dependencies() {
     const auto clock = [this] { return groups_thread.wall_time(); };
-    return {log, topics, groups_thread, blocking_thread, clock, clock};
+    return {log, groups_thread, blocking_thread, clock, clock};
   }
   std::filesystem::path store_folder() const { return folder_.path() / "offsets"; }
 

@@ -1,2 +1,1 @@
-baton_test_suite(simulator LINKS baton_coordinator baton_assignors)
-target_sources(simulator_tests PRIVATE ../coordinator/fakes.cc)
+baton_test_suite(simulator LINKS baton_coordinator_test_support baton_assignors)

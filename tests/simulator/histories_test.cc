@@ -69,7 +69,9 @@ class History {
   }
 
   void set_paused(bool paused) {
-    world_.run([paused](Shard& shard, Step& step) { std::ignore = shard.pause({kGroup, paused}, step); });
+    world_.run([paused](Shard& shard, Step& step) {
+      std::ignore = shard.handle(coordinator::PauseRequest{kGroup, paused}, step);
+    });
   }
 
   void inject_fault() {
@@ -97,14 +99,17 @@ class History {
       case 7:
         return world_.change_topic(kTopics[world_.pick(kTopics.size())]);
       case 8:
-        return world_.run(
-            [&](Shard& shard, Step& step) { shard.leave({kGroup, {{member->id()}}, true}, step); });
+        return world_.run([&](Shard& shard, Step& step) {
+          shard.handle(coordinator::LeaveRequest{kGroup, {{member->id()}}, true}, step);
+        });
       case 9:
         return set_paused(world_.one_in(3));
       case 10:
         return world_.run([](Shard& shard, Step& step) {
-          std::ignore = shard.commit(
-              {.group_id = kGroup, .offsets = {{.where = {"a", 0}, .offset = 0}}, .is_seek = true}, step);
+          std::ignore = shard.handle(
+              coordinator::CommitRequest{
+                  .group_id = kGroup, .offsets = {{.where = {"a", 0}, .offset = 0}}, .is_seek = true},
+              step);
         });
       default:
         return member->lose_connection();
@@ -141,8 +146,9 @@ class History {
       return fmt::format("{} of {} partitions are consumed", consumed.size(), wanted.size());
 
     coordinator::GroupDescription group;
-    world_.run(
-        [&](Shard& shard, Step& step) { group = shard.describe_group({kGroup}, step).value_or(group); });
+    world_.run([&](Shard& shard, Step& step) {
+      group = shard.handle(coordinator::DescribeGroupRequest{kGroup}, step).value_or(group);
+    });
     if (!std::ranges::equal(running, group.members, {}, {}, &coordinator::MemberDescription::member_id))
       return "the members differ";
     return running.empty() || group.state == GroupState::kStable ? "" : std::string(to_string(group.state));

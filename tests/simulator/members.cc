@@ -49,7 +49,7 @@ void Member::commit(const ConnectionPtr& connection, Generation generation) {
     request.offsets.push_back({.where = where, .offset = turn.number, .metadata = id_});
   if (request.offsets.empty()) return;
   world_.send_request(connection,
-                      [request](Shard& shard, Step& step) { std::ignore = shard.commit(request, step); });
+                      [request](Shard& shard, Step& step) { std::ignore = shard.handle(request, step); });
 }
 
 namespace {
@@ -130,7 +130,7 @@ class StreamMember final : public Member {
       }
     };
     world_.ask<Outcomes>(
-        connection_, [report](Shard& shard, Step& step) { return shard.report(report, step); }, on_answer);
+        connection_, [report](Shard& shard, Step& step) { return shard.handle(report, step); }, on_answer);
   }
 
   void release_revoked() {
@@ -225,7 +225,7 @@ class HeartbeatMember final : public Member {
     }
     is_waiting_ = true;
     world_.ask<Reply>(
-        connection_, [request](Shard& shard, Step& step) { return shard.consumer_heartbeat(request, step); },
+        connection_, [request](Shard& shard, Step& step) { return shard.handle(request, step); },
         [this](const Result<Reply>& reply) { on_reply(reply); });
   }
 
@@ -280,7 +280,9 @@ class ClassicMember final : public Member {
     if (world_.one_in(4)) commit(connection_, generation_);
     world_.ask<void>(
         connection_,
-        [who = caller()](Shard& shard, Step& step) { return shard.heartbeat({kGroup, who}, step); },
+        [who = caller()](Shard& shard, Step& step) {
+          return shard.handle(coordinator::HeartbeatRequest{kGroup, who}, step);
+        },
         [this, round = round_](const Status& status) {
           if (!status && round == round_) on_failure(status.error());
         });
@@ -289,8 +291,9 @@ class ClassicMember final : public Member {
   void leave() override {
     stop_all();
     if (!world_.is_open(connection_)) return;
-    world_.send_request(connection_,
-                        [id = id_](Shard& shard, Step& step) { shard.leave({kGroup, {{id}}}, step); });
+    world_.send_request(connection_, [id = id_](Shard& shard, Step& step) {
+      shard.handle(coordinator::LeaveRequest{kGroup, {{id}}}, step);
+    });
   }
 
   void subscribe(std::vector<std::string> topics) override {
@@ -323,7 +326,7 @@ class ClassicMember final : public Member {
     world_.ask_parked<coordinator::JoinReply>(
         connection_,
         [request, id = id_](Shard& shard, auto done, Step& step) {
-          shard.join(request, id, std::move(done), step);
+          shard.handle(request, id, std::move(done), step);
         },
         [this](const Result<coordinator::JoinReply>& reply) {
           if (!reply) return on_failure(reply.error());
@@ -349,7 +352,7 @@ class ClassicMember final : public Member {
     }
     world_.ask_parked<coordinator::SyncReply>(
         connection_,
-        [request](Shard& shard, auto done, Step& step) { shard.sync(request, std::move(done), step); },
+        [request](Shard& shard, auto done, Step& step) { shard.handle(request, std::move(done), step); },
         [this](const Result<coordinator::SyncReply>& reply) {
           reply ? on_synced(reply->assignment) : on_failure(reply.error());
         });

@@ -11,7 +11,7 @@ World::World(unsigned seed)
                .heartbeat_session_timeout = Millis(2000),
                .load_interval = Millis(1000),
                .load_cool_down = Millis(2000)} {
-  shard_.emplace(options_, topics_);
+  shard_.emplace(options_, topics_, std::bind_front(&World::tell_ends, this));
 }
 
 void World::advance(Millis time) {
@@ -59,7 +59,6 @@ void World::run(const Action& action) {
   for (Callback<Status>& reply : step.replies) {
     uncommitted_.empty() ? reply({}) : uncommitted_.back().replies.push_back(std::move(reply));
   }
-  for (const Step::Question& question : step.questions) answer(question);
 
   if (shard_->next_deadline() >= wake_at_) return;
   wake_at_ = shard_->next_deadline();
@@ -78,27 +77,24 @@ void World::commit_first(int coordinator) {
   for (Callback<Status>& reply : append.replies) reply({});
 }
 
-void World::store(const std::vector<offsets_topic::Record>& records) {
-  for (const offsets_topic::Record& record : records) {
-    offsets_topic::EncodedRecord encoded = offsets_topic::encode(record);
-    if (encoded.value) {
-      log_.insert_or_assign(std::move(encoded.key), std::move(*encoded.value));
+void World::store(const std::vector<coordinator::StateRecord>& records) {
+  for (const coordinator::StateRecord& record : records) {
+    if (record.value) {
+      log_.insert_or_assign(record.key, *record.value);
     } else {
-      log_.erase(encoded.key);
+      log_.erase(record.key);
     }
   }
 }
 
 // Traffic comes and goes until the world calms down.
-void World::answer(const Step::Question& question) {
+void World::tell_ends(const std::string& group_id, const std::vector<std::string>& /*topics*/) {
   coordinator::PartitionEnds ends;
   for (const auto& [name, count] : partition_counts()) {
     for (std::int32_t index = 0; index < count; ++index)
       ends[name].push_back(is_calm_ || one_in(2) ? 0 : static_cast<Offset>(pick(1000)));
   }
-  send_request(connect(), [group_id = question.group_id, ends](Shard& shard, Step& step) {
-    shard.weigh(group_id, ends, step);
-  });
+  send_request(connect(), [group_id, ends](Shard& shard, Step& step) { shard.weigh(group_id, ends, step); });
 }
 
 void World::fail_over() {
@@ -107,9 +103,9 @@ void World::fail_over() {
   uncommitted_.clear();
   ++coordinator_;
   wake_at_ = coordinator::kNever;
-  shard_.emplace(options_, topics_);
+  shard_.emplace(options_, topics_, std::bind_front(&World::tell_ends, this));
   run([this](Shard& shard, Step& step) {
-    for (const auto& [key, value] : log_) shard.restore(offsets_topic::decode(key, value).value());
+    for (const auto& [key, value] : log_) BATON_CHECK(shard.restore(key, value));
     shard.resume(step);
   });
 }
@@ -155,8 +151,9 @@ void World::end_turn(const std::string& member_id, const TopicPartition& where) 
 }
 
 // An administrator's commits have no metadata.
-void World::check_commits(const std::vector<offsets_topic::Record>& records) {
-  for (const offsets_topic::Record& record : records) {
+void World::check_commits(const std::vector<coordinator::StateRecord>& records) {
+  for (const auto& [key, value] : records) {
+    const offsets_topic::Record record = offsets_topic::decode(key, value).value();
     const auto* commit = std::get_if<offsets_topic::OffsetRecord>(&record);
     if (commit == nullptr || !commit->value || commit->value->metadata.empty()) continue;
     ++commit_count_;

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "coordinator/groups/shard.h"
-#include "tests/coordinator/fakes.h"
+#include "tests/support/coordinator/fakes.h"
 
 // One group on the coordinator's real state machines, with a simulated log, network and clock. A seed decides
 // everything.
@@ -87,15 +87,15 @@ class World {
 
  private:
   struct Append {
-    std::vector<offsets_topic::Record> records;
+    std::vector<coordinator::StateRecord> records;
     std::vector<Callback<Status>> replies;
   };
 
   Instant arrival(Instant& previous, Millis extra_delay);
   void commit_first(int coordinator);
-  void store(const std::vector<offsets_topic::Record>& records);
-  void check_commits(const std::vector<offsets_topic::Record>& records);
-  void answer(const Step::Question& question);
+  void store(const std::vector<coordinator::StateRecord>& records);
+  void check_commits(const std::vector<coordinator::StateRecord>& records);
+  void tell_ends(const std::string& group_id, const std::vector<std::string>& topics);
   // According to what is committed.
   bool is_member(const std::string& member_id) const;
 

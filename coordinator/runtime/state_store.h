@@ -23,24 +23,24 @@ struct Checkpoint {
   friend bool operator==(const Checkpoint&, const Checkpoint&) = default;
 };
 
-// The latest value of each key in each partition of the offsets topic, in RocksDB. It holds nothing that
+// The latest value of each key in each partition of an internal topic, in RocksDB. It holds nothing that
 // the log does not, so the cure for any failure is reset(). Not thread-safe; every call may block.
-class OffsetStore {
+class StateStore {
  public:
   // A key without a value is deleted.
   using Changes = std::unordered_map<std::string, std::optional<std::string>>;
-  using Visitor = std::function<Status(std::string_view key, std::string_view value)>;
+  using Visitor = std::function<void(std::string_view key, std::string_view value)>;
 
   enum class Medium : std::uint8_t { kDisk, kMemory };
 
   // Replaces a database that cannot be read, and uses memory if the disk is full. Fails if the folder is
   // locked, unwritable or of a newer format.
-  static Result<std::unique_ptr<OffsetStore>> open(const std::filesystem::path& folder);
-  ~OffsetStore();
+  static Result<std::unique_ptr<StateStore>> open(const std::filesystem::path& folder);
+  ~StateStore();
 
   // Nothing if the partition is empty.
   Result<std::optional<Checkpoint>> checkpoint(PartitionIndex partition);
-  // Stops at the visitor's first failure. Only at the end does it know that no record was missing.
+  // Only at the end does it know that no record was missing.
   Status for_each(PartitionIndex partition, const Visitor& visit);
 
   // These two are atomic, but a power cut can undo them until sync().
@@ -57,7 +57,7 @@ class OffsetStore {
   struct Database;
   struct Summary;
 
-  explicit OffsetStore(std::string folder);
+  explicit StateStore(std::string folder);
 
   Status connect(Medium medium);
   Status check_format();

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -8,38 +7,16 @@
 #include <string>
 #include <vector>
 
-#include "base/server/executor.h"
 #include "coordinator/ports.h"
+#include "coordinator/runtime/state_log.h"
 #include "proto/offsets_topic.h"
+#include "tests/support/manual_scheduler.h"
 
 // Stand-ins for the broker's side of the coordinator.
 namespace baton::test {
 
-// Runs tasks only when told to, on a clock that moves only when told to.
-class ManualScheduler final : public Scheduler {
- public:
-  static constexpr TimestampMs kStartTime = 1'700'000'000'000;
-
-  void post(Task task) override { ready_.push_back(std::move(task)); }
-  Instant now() const override { return now_; }
-  TimestampMs wall_time() const;
-  TimerId post_at(Instant deadline, Task task) override;
-  void cancel(TimerId timer) override;
-
-  // Runs the tasks that are ready, and those that they post. Returns whether there were any.
-  bool run_ready();
-  // Moves the clock to the first timer due by `limit` and readies it, or else to `limit` and returns false.
-  bool advance_towards(Instant limit);
-
- private:
-  Instant now_;
-  std::deque<Task> ready_;
-  std::map<std::pair<Instant, TimerId>, Task> timers_;
-  std::uint64_t last_timer_ = 0;
-};
-
 // One partition of the offsets topic, in memory. Thread-safe.
-class MemoryLog final : public coordinator::OffsetsLog {
+class MemoryLog final : public coordinator::StateLog {
  public:
   void append(PartitionIndex partition, LeaderEpoch epoch, std::string batch, Callback<Status> done) override;
   Result<std::string> read(PartitionIndex partition, Offset from, std::size_t max_bytes) override;
@@ -96,8 +73,7 @@ class MemoryCatalog final : public coordinator::TopicCatalog {
  public:
   std::optional<coordinator::CatalogTopic> find(std::string_view name) const override;
   std::vector<std::string> names() const override;
-  void find_ends(std::vector<std::string> topics,
-                 Callback<Result<coordinator::PartitionEnds>> done) const override;
+  void find_ends(std::vector<std::string> topics, Callback<coordinator::PartitionEnds> done) const override;
 
   Offset& end_of(const TopicPartition& where) { return ends_[where]; }
   TopicId create(const std::string& name, std::int32_t partition_count);

@@ -1,4 +1,4 @@
-#include "tests/coordinator/fakes.h"
+#include "tests/support/coordinator/fakes.h"
 
 #include <algorithm>
 
@@ -16,41 +16,10 @@ void for_each_record(std::string_view batch, const std::function<void(const Reco
 
 }  // namespace
 
-TimestampMs ManualScheduler::wall_time() const {
-  return kStartTime + std::chrono::duration_cast<Millis>(now_.time_since_epoch()).count();
-}
-
-Scheduler::TimerId ManualScheduler::post_at(Instant deadline, Task task) {
-  const TimerId timer{++last_timer_};
-  timers_.emplace(std::pair(deadline, timer), std::move(task));
-  return timer;
-}
-
-void ManualScheduler::cancel(TimerId timer) {
-  std::erase_if(timers_, [timer](const auto& entry) { return entry.first.second == timer; });
-}
-
-bool ManualScheduler::run_ready() {
-  const bool any = !ready_.empty();
-  for (; !ready_.empty(); ready_.pop_front()) ready_.front()();
-  return any;
-}
-
-bool ManualScheduler::advance_towards(Instant limit) {
-  if (timers_.empty() || timers_.begin()->first.first > limit) {
-    now_ = limit;
-    return false;
-  }
-  auto due = timers_.extract(timers_.begin());
-  now_ = std::max(now_, due.key().first);
-  post(std::move(due.mapped()));
-  return true;
-}
-
 void MemoryLog::append(PartitionIndex /*partition*/, LeaderEpoch epoch, std::string batch,
                        Callback<Status> done) {
   const std::scoped_lock lock(mutex_);
-  BATON_CHECK(batch.size() <= coordinator::kMaxOffsetsBatchBytes);
+  BATON_CHECK(batch.size() <= coordinator::kMaxStateBatchBytes);
   if (refusals_ > 0) {
     --refusals_;
     return done(fail(ErrorCode::kKafkaStorageError, "the disk is full"));
@@ -207,7 +176,7 @@ std::vector<std::string> MemoryCatalog::names() const {
 }
 
 void MemoryCatalog::find_ends(std::vector<std::string> topics,
-                              Callback<Result<coordinator::PartitionEnds>> done) const {
+                              Callback<coordinator::PartitionEnds> done) const {
   coordinator::PartitionEnds ends;
   for (const std::string& name : topics)
     ends[name].resize(find(name).value_or(coordinator::CatalogTopic{}).partition_count);

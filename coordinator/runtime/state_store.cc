@@ -1,4 +1,4 @@
-#include "coordinator/runtime/offset_store.h"
+#include "coordinator/runtime/state_store.h"
 
 #include <rocksdb/db.h>
 #include <rocksdb/env.h>
@@ -46,35 +46,35 @@ rocksdb::Options small_options() {
 
 }  // namespace
 
-struct OffsetStore::Database {
+struct StateStore::Database {
   std::unique_ptr<rocksdb::Env> memory;  // Null on disk. Outlives `db`.
   std::unique_ptr<rocksdb::DB> db;
 };
 
-struct OffsetStore::Summary {
+struct StateStore::Summary {
   std::optional<Checkpoint> checkpoint;
   // The sum of the records' digests. When its manifest is cut short, RocksDB silently forgets whole files,
   // and a recent checkpoint can outlive the records that it vouches for.
   std::uint64_t digest = 0;
 };
 
-OffsetStore::OffsetStore(std::string folder) : folder_(std::move(folder)) {}
+StateStore::StateStore(std::string folder) : folder_(std::move(folder)) {}
 
-OffsetStore::~OffsetStore() = default;
+StateStore::~StateStore() = default;
 
 template <typename RocksStatus>
-Status OffsetStore::check(const RocksStatus& status) {
+Status StateStore::check(const RocksStatus& status) {
   if (status.ok()) return {};
   broken_ = true;
   disk_full_ = status.IsNoSpace();
-  return fail(ErrorCode::kKafkaStorageError, "the offset store in {} failed: {}", printable(folder_),
+  return fail(ErrorCode::kKafkaStorageError, "the state store in {} failed: {}", printable(folder_),
               printable(status.ToString()));
 }
 
-Result<std::unique_ptr<OffsetStore>> OffsetStore::open(const std::filesystem::path& folder) {
+Result<std::unique_ptr<StateStore>> StateStore::open(const std::filesystem::path& folder) {
   std::error_code reported_by_rocksdb;
   std::filesystem::create_directories(folder, reported_by_rocksdb);
-  std::unique_ptr<OffsetStore> store(new OffsetStore(folder.string()));
+  std::unique_ptr<StateStore> store(new StateStore(folder.string()));
 
   const Status first_try = store->connect(Medium::kDisk);
   if (first_try) return store;
@@ -87,19 +87,19 @@ Result<std::unique_ptr<OffsetStore>> OffsetStore::open(const std::filesystem::pa
   return store;
 }
 
-Status OffsetStore::reset(Medium medium) {
+Status StateStore::reset(Medium medium) {
   database_.reset();
   // This takes the folder's lock first, so it leaves a database that is in use alone.
   if (medium == Medium::kDisk) BATON_TRY(check(rocksdb::DestroyDB(folder_, small_options())));
   return connect(medium);
 }
 
-Status OffsetStore::connect(Medium medium) {
+Status StateStore::connect(Medium medium) {
   broken_ = false;
   database_ = std::make_unique<Database>();
   rocksdb::Options options = small_options();
   if (medium == Medium::kMemory) {
-    log::warn("the offset store is kept in memory until the next start, because {} is unusable", folder_);
+    log::warn("the state store is kept in memory until the next start, because {} is unusable", folder_);
     database_->memory.reset(rocksdb::NewMemEnv(rocksdb::Env::Default()));
     options.env = database_->memory.get();
   }
@@ -109,16 +109,16 @@ Status OffsetStore::connect(Medium medium) {
   return check_format();
 }
 
-Status OffsetStore::check_format() {
+Status StateStore::check_format() {
   BATON_ASSIGN(const std::optional<std::string> format, get(kFormatKey));
   if (!format) return check(database_->db->Put({}, kFormatKey, std::to_string(kFormatVersion)));
   if (parse_integer(*format) == kFormatVersion) return {};
   return fail(ErrorCode::kUnsupportedVersion,
-              "the offset store in {} has format {}, and this version reads {}; delete it to have it rebuilt",
+              "the state store in {} has format {}, and this version reads {}; delete it to have it rebuilt",
               printable(folder_), quote(*format), kFormatVersion);
 }
 
-Result<std::optional<std::string>> OffsetStore::get(std::string_view key) {
+Result<std::optional<std::string>> StateStore::get(std::string_view key) {
   std::string value;
   const rocksdb::Status status = database_->db->Get({}, key, &value);
   if (status.IsNotFound()) return std::nullopt;
@@ -126,7 +126,7 @@ Result<std::optional<std::string>> OffsetStore::get(std::string_view key) {
   return value;
 }
 
-Result<OffsetStore::Summary> OffsetStore::summary(PartitionIndex partition) {
+Result<StateStore::Summary> StateStore::summary(PartitionIndex partition) {
   BATON_ASSIGN(const std::optional<std::string> value, get(prefix(partition, Section::kSummary)));
   if (!value) return Summary{};
   ByteReader in(*value);
@@ -135,12 +135,12 @@ Result<OffsetStore::Summary> OffsetStore::summary(PartitionIndex partition) {
   return stored;
 }
 
-Result<std::optional<Checkpoint>> OffsetStore::checkpoint(PartitionIndex partition) {
+Result<std::optional<Checkpoint>> StateStore::checkpoint(PartitionIndex partition) {
   BATON_ASSIGN(const Summary stored, summary(partition));
   return stored.checkpoint;
 }
 
-Status OffsetStore::for_each(PartitionIndex partition, const Visitor& visit) {
+Status StateStore::for_each(PartitionIndex partition, const Visitor& visit) {
   BATON_ASSIGN(const Summary stored, summary(partition));
   const std::string begin = prefix(partition, Section::kRecords);
   const std::string end = prefix(partition, Section::kEnd);
@@ -155,14 +155,14 @@ Status OffsetStore::for_each(PartitionIndex partition, const Visitor& visit) {
     const std::string_view key = entry->key().ToStringView().substr(begin.size());
     const std::string_view value = entry->value().ToStringView();
     digest += digest_of(key, value);
-    BATON_TRY(visit(key, value));
+    visit(key, value);
   }
   BATON_TRY(check(entry->status()));
   if (digest == stored.digest) return {};
   return check(rocksdb::Status::Corruption("the records do not match their checkpoint"));
 }
 
-Status OffsetStore::write(PartitionIndex partition, const Changes& changes, Checkpoint checkpoint) {
+Status StateStore::write(PartitionIndex partition, const Changes& changes, Checkpoint checkpoint) {
   BATON_ASSIGN(const Summary before, summary(partition));
   std::uint64_t digest = before.digest;
   rocksdb::WriteBatch batch;
@@ -184,12 +184,12 @@ Status OffsetStore::write(PartitionIndex partition, const Changes& changes, Chec
   return check(database_->db->Write({}, &batch));
 }
 
-Status OffsetStore::clear(PartitionIndex partition) {
+Status StateStore::clear(PartitionIndex partition) {
   rocksdb::DB& db = *database_->db;
   return check(db.DeleteRange({}, db.DefaultColumnFamily(), prefix(partition, Section::kSummary),
                               prefix(partition, Section::kEnd)));
 }
 
-Status OffsetStore::sync() { return database_->memory ? Status() : check(database_->db->SyncWAL()); }
+Status StateStore::sync() { return database_->memory ? Status() : check(database_->db->SyncWAL()); }
 
 }  // namespace baton::coordinator

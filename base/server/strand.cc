@@ -1,0 +1,169 @@
+#include "base/server/strand.h"
+
+#include <atomic>
+#include <limits>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+namespace baton {
+
+class Strand::State final : public Executor, public std::enable_shared_from_this<State> {
+ public:
+  explicit State(Scheduler& threads) : threads_(threads) {}
+
+  Instant now() const { return threads_.now(); }
+  bool is_current() const { return current == this; }
+
+  void post(Task task) override {
+    enqueue(
+        [task = std::move(task)](Admission admission) mutable {
+          if (admission == Admission::kAdmitted) task();
+        },
+        std::numeric_limits<std::size_t>::max());
+  }
+
+  void enqueue(Callback<Admission> job, std::size_t limit) {
+    std::unique_lock lock(mutex_);
+    if (is_closed_ || queue_.size() >= limit) {
+      lock.unlock();
+      return job(is_closed_ ? Admission::kClosed : Admission::kQueueFull);
+    }
+    queue_.push_back(std::move(job));
+    if (!is_active_) schedule();
+  }
+
+  // Returns false, and leaves `job` alone, if the strand is busy.
+  bool run_if_idle(Callback<Admission>& job) {
+    {
+      const std::scoped_lock lock(mutex_);
+      if (is_active_) return false;
+      is_active_ = true;
+    }
+    {
+      const std::scoped_lock running(running_);
+      run(job);
+    }
+    end_turn();
+    return true;
+  }
+
+  void run_queued() {
+    const std::scoped_lock running(running_);
+    {
+      const std::scoped_lock lock(mutex_);
+      taken_.swap(queue_);
+    }
+    for (Callback<Admission>& job : taken_) run(job);
+    taken_.clear();
+  }
+
+  TimerId post_at(Instant deadline, Task task) {
+    const std::scoped_lock lock(mutex_);
+    if (is_closed_) return TimerId::kNone;
+    const TimerId id{++last_timer_};
+    auto ring = [self = shared_from_this(), id] {
+      self->post([state = self.get(), id] { state->fire(id); });
+    };
+    timers_.emplace(id, Timer{threads_.post_at(deadline, std::move(ring)), std::move(task)});
+    return id;
+  }
+
+  void cancel(TimerId id) {
+    if (const auto timer = take_timer(id)) threads_.cancel(timer.mapped().shared_id);
+  }
+
+  void close() {
+    Timers timers;
+    {
+      const std::scoped_lock lock(mutex_);
+      is_closed_ = true;
+      timers.swap(timers_);
+    }
+    for (const auto& [id, timer] : timers) threads_.cancel(timer.shared_id);
+    run_queued();
+  }
+
+ private:
+  // The task is kept here, so that a timer can be cancelled even while it waits in the queue.
+  struct Timer {
+    TimerId shared_id;
+    Task task;
+  };
+  using Timers = std::unordered_map<TimerId, Timer>;
+
+  // Call it with the mutex held.
+  void schedule() {
+    is_active_ = true;
+    threads_.post([self = shared_from_this()] {
+      self->run_queued();
+      self->end_turn();
+    });
+  }
+
+  void end_turn() {
+    const std::scoped_lock lock(mutex_);
+    is_active_ = false;
+    if (!queue_.empty() && !is_closed_) schedule();
+  }
+
+  void run(Callback<Admission>& job) {
+    const State* const outer = std::exchange(current, this);
+    job(is_closed_ ? Admission::kClosed : Admission::kAdmitted);
+    current = outer;
+  }
+
+  Timers::node_type take_timer(TimerId id) {
+    const std::scoped_lock lock(mutex_);
+    return timers_.extract(id);
+  }
+
+  void fire(TimerId id) {
+    if (const auto timer = take_timer(id)) timer.mapped().task();
+  }
+
+  static inline thread_local const State* current = nullptr;
+
+  Scheduler& threads_;
+
+  std::mutex running_;  // Held while tasks run, and taken before `mutex_`.
+  std::vector<Callback<Admission>> taken_;
+
+  std::mutex mutex_;
+  std::vector<Callback<Admission>> queue_;
+  bool is_active_ = false;  // A task is running, or a turn on the threads has been asked for.
+  std::atomic<bool> is_closed_ = false;
+  Timers timers_;
+  std::uint64_t last_timer_ = 0;
+};
+
+Strand::Strand(Scheduler& threads) : state_(std::make_shared<State>(threads)) {}
+
+void Strand::post(Task task) { state_->post(std::move(task)); }
+
+Instant Strand::now() const { return state_->now(); }
+
+Scheduler::TimerId Strand::post_at(Instant deadline, Task task) {
+  return state_->post_at(deadline, std::move(task));
+}
+
+void Strand::cancel(TimerId timer) { state_->cancel(timer); }
+
+void Strand::submit(Callback<Admission> request) { state_->enqueue(std::move(request), kMaxQueuedRequests); }
+
+void Strand::submit_brief(Callback<Admission> request) {
+  if (!state_->run_if_idle(request)) submit(std::move(request));
+}
+
+std::shared_ptr<Executor> Strand::handle() const { return state_; }
+
+bool Strand::is_current() const { return state_->is_current(); }
+
+void Strand::close() { state_->close(); }
+
+void Strand::finish() {
+  state_->run_queued();
+  close();
+}
+
+}  // namespace baton
