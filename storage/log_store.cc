@@ -15,12 +15,11 @@
 #include "storage/durability/syncer.h"
 #include "storage/log/log.h"
 #include "storage/recovery/log_recovery.h"
-#include "storage/recovery/recovery_sources.h"
 
 namespace baton::storage {
 namespace {
 
-class Store final : public LogStore {
+class Store final : public LogStore, private BackgroundJobs {
  public:
   Store(std::shared_ptr<StoreContext> context, std::unique_ptr<FileLock> lock, RecoveryFile recovery_file,
         std::uint64_t retired_generation)
@@ -34,14 +33,12 @@ class Store final : public LogStore {
         checkpointer_(*context_, journal_, recovery_file_),
         syncer_(*context_, journal_, sync_thread_.get(), [this] { checkpointer_.schedule(Millis(0)); }),
         cleaner_(*context_, checkpointer_) {
-    context_->request_sync = std::bind_front(&Syncer::add, &syncer_);
-    context_->request_checkpoint = std::bind_front(&Checkpointer::add, &checkpointer_);
-    context_->checkpoint_now = std::bind_front(&Checkpointer::checkpoint_one, &checkpointer_);
+    context_->jobs = this;
   }
 
   ~Store() override {
     stop();
-    for (const auto& log : all_logs()) log->set_listener(nullptr);
+    for (const auto& log : list_logs()) log->set_listener(nullptr);
   }
 
   Status start(RecoveryRecords records, bool stopped_cleanly) {
@@ -52,11 +49,10 @@ class Store final : public LogStore {
     BATON_ASSIGN(std::vector<LogId> ids, list_partition_folders(context_->files, context_->data_dir));
     const std::set<LogId> with_folders(ids.begin(), ids.end());
     std::ranges::move(sources.logs(), std::back_inserter(ids));
-    for (const LogId& id : ids) {
-      if (std::shared_ptr<Log>& log = logs_[id]; !log) log = make_log(id);
-    }
-    BATON_TRY(on_all_logs(
-        [&](Log& log) { return load(log, sources, stopped_cleanly, with_folders.contains(log.home().id)); }));
+    for (const LogId& id : ids) find_or_add(id);
+    BATON_TRY(on_all_logs([&](SharedLog& log) {
+      return load(log, sources, stopped_cleanly, with_folders.contains(log.home.id));
+    }));
 
     // What recovery found has to be durable before it is served. A log that cannot be flushed goes offline,
     // but a full disk must not keep the others from starting.
@@ -75,11 +71,7 @@ class Store final : public LogStore {
   std::shared_ptr<PartitionLog> open_log(const LogId& id, std::shared_ptr<const LogConfig> config,
                                          Offset cleaning_limit) override {
     BATON_CHECK(check_topic_name(id.topic) && id.partition >= 0);
-    std::unique_lock lock(logs_mutex_);
-    std::shared_ptr<Log>& slot = logs_[id];
-    if (!slot) slot = make_log(id);
-    const std::shared_ptr<Log> log = slot;
-    lock.unlock();
+    const std::shared_ptr<Log> log = find_or_add(id);
     // The limit comes first, because a log is cleaned as soon as it has its settings.
     log->set_cleaning_limit(cleaning_limit);
     log->reconfigure(std::move(config));
@@ -91,8 +83,8 @@ class Store final : public LogStore {
     const StoredTopic topic{.name = name, .id = id};
     const std::scoped_lock removal(removal_mutex_);
     if (context_->closed) return fail(ErrorCode::kKafkaStorageError, "the data folder is closed");
-    for (const auto& log : logs_of(topic)) log->abandon();
-    // Waits out a round that may still be writing the topic to the journal.
+    for (const auto& log : list_logs(topic)) log->abandon();
+    // Waits for any sync round that may still be writing the topic to the journal.
     syncer_.sync();
     // The files go first: on a full disk, that makes room for recording it.
     BATON_TRY(remove_folder(topic));
@@ -107,8 +99,8 @@ class Store final : public LogStore {
   Result<std::vector<StoredTopic>> stored_topics() override {
     BATON_ASSIGN(const auto with_folders, list_topic_folders(context_->files, context_->data_dir));
     std::set<StoredTopic> topics(with_folders.begin(), with_folders.end());
-    for (const auto& log : all_logs()) {
-      if (log->end_offset() > 0) topics.insert(topic_of(log->home().id));
+    for (const auto& log : list_logs()) {
+      if (log->lock()->durability.end_offset() > 0) topics.insert(topic_of(log->home.id));
     }
     return std::vector(topics.begin(), topics.end());
   }
@@ -124,7 +116,7 @@ class Store final : public LogStore {
   Status checkpoint() override { return checkpointer_.checkpoint_all(); }
 
   void clean() override {
-    const auto logs = all_logs();
+    const auto logs = list_logs();
     cleaner_.apply_retention(logs);
     cleaner_.compact(logs);
   }
@@ -133,7 +125,7 @@ class Store final : public LogStore {
     if (!stop()) return {};
     syncer_.sync();
     BATON_TRY(checkpointer_.checkpoint_all());
-    for (const auto& log : all_logs()) {
+    for (const auto& log : list_logs()) {
       // An index that is missing is rebuilt when it is needed.
       for (const auto& segment : log->segments()) std::ignore = segment->save_index();
     }
@@ -150,14 +142,27 @@ class Store final : public LogStore {
     return context_->options.background_threads ? std::make_unique<ThreadPool>(name, count) : nullptr;
   }
 
-  std::shared_ptr<Log> make_log(const LogId& id) const {
-    return std::make_shared<Log>(LogHome{.store = context_, .id = id});
+  void request_sync(std::shared_ptr<SharedLog> log, Millis delay) override {
+    syncer_.add(SyncHandle(std::move(log)), delay);
+  }
+  void request_checkpoint(std::shared_ptr<SharedLog> log, Millis delay) override {
+    checkpointer_.add(CheckpointHandle(std::move(log)), delay);
+  }
+  Status checkpoint_now(std::shared_ptr<SharedLog> log) override {
+    return checkpointer_.checkpoint_one(CheckpointHandle(std::move(log)));
+  }
+
+  std::shared_ptr<Log> find_or_add(const LogId& id) {
+    const std::scoped_lock lock(logs_mutex_);
+    std::shared_ptr<Log>& log = logs_[id];
+    if (!log) log = std::make_shared<Log>(LogHome{.store = context_, .id = id});
+    return log;
   }
 
   // On several threads, which overlaps both their work and their waits for the disk. Stops at a failure.
-  Status on_all_logs(const std::function<Status(Log&)>& action) {
+  Status on_all_logs(const std::function<Status(SharedLog&)>& action) {
     constexpr unsigned kMostThreads = 16;
-    const auto logs = all_logs();
+    const auto logs = list_logs();
     std::atomic<std::size_t> next = 0;
     const auto work = [&]() -> Status {
       for (std::size_t index = next++; index < logs.size(); index = next++) {
@@ -178,24 +183,24 @@ class Store final : public LogStore {
     return {};
   }
 
-  Status load(Log& log, const RecoverySources& sources, bool stopped_cleanly, bool has_folder) const {
-    if (has_folder) log.note_folder();
-    const LogId& id = log.home().id;
+  Status load(SharedLog& log, const RecoverySources& sources, bool stopped_cleanly, bool has_folder) const {
+    if (has_folder) log.lock()->segments.set_has_folder(true);
+    const LogId& id = log.home.id;
     BATON_ASSIGN(RecoveryPoint point, sources.point(id));
     // After a clean stop, a folder without a point was put there by somebody else.
     if (!recovery_file_.is_intact() || (stopped_cleanly && !sources.has_point(id))) {
-      BATON_ASSIGN(auto rebuilt, rebuild_log(log.home(), point.state.start_offset, sources.journal(id)));
-      log.restore(std::move(rebuilt));
+      BATON_ASSIGN(auto rebuilt, rebuild_log(log.home, point.state.start_offset, sources.journal(id)));
+      log.lock()->restore(std::move(rebuilt));
     } else if (stopped_cleanly) {
       // If the folder cannot be listed, reads report that.
       if (!has_folder || context_->options.looks_for_missing_files)
-        std::ignore = note_missing_files(log.home(), point);
-      log.restore({std::move(point)});
-    } else if (auto recovered = recover_log(log.home(), point, sources.journal(id), kNoLimit)) {
-      log.restore(std::move(*recovered));
+        std::ignore = note_missing_files(log.home, point);
+      log.lock()->restore({std::move(point)});
+    } else if (auto recovered = recover_log(log.home, point, sources.journal(id), kNoLimit)) {
+      log.lock()->restore(std::move(*recovered));
     } else {
-      log.restore({std::move(point)});
-      log.start_offline(recovered.error());
+      log.lock()->restore({std::move(point)});
+      log.lock()->go_offline(recovered.error(), kNoLimit);
     }
     return {};
   }
@@ -203,7 +208,7 @@ class Store final : public LogStore {
   void repeat(void (Cleaner::*job)(Cleaner::Logs)) {
     if (!cleaning_threads_) return;
     cleaning_threads_->post_at(cleaning_threads_->now() + context_->options.cleaning_interval, [this, job] {
-      (cleaner_.*job)(all_logs());
+      (cleaner_.*job)(list_logs());
       repeat(job);
     });
   }
@@ -214,9 +219,9 @@ class Store final : public LogStore {
     BATON_TRY(files.remove(topic_folder(context_->data_dir, topic)));
     std::unique_lock lock(context_->folder_mutex);
     BATON_TRY(files.remove_folder_if_empty(parent));
-    BATON_ASSIGN(const auto namesakes, files.list(parent));
+    BATON_ASSIGN(const auto topic_ids, files.list(parent));
     lock.unlock();
-    if (!namesakes.empty()) BATON_TRY(files.sync_folder(parent));
+    if (!topic_ids.empty()) BATON_TRY(files.sync_folder(parent));
     return files.sync_folder(logs_folder(context_->data_dir));
   }
 
@@ -224,29 +229,19 @@ class Store final : public LogStore {
   bool stop() {
     const std::scoped_lock removal(removal_mutex_);
     if (context_->closed.exchange(true)) return false;
-    for (const auto& log : all_logs()) log->quiesce();
+    for (const auto& log : list_logs()) log->quiesce();
     for (ThreadPool* threads : {cleaning_threads_.get(), checkpoint_thread_.get(), sync_thread_.get()}) {
       if (threads != nullptr) threads->stop();
     }
     return true;
   }
 
-  std::vector<std::shared_ptr<Log>> all_logs() {
+  // Of one topic, or else of all.
+  std::vector<std::shared_ptr<SharedLog>> list_logs(const std::optional<StoredTopic>& topic = std::nullopt) {
     const std::scoped_lock lock(logs_mutex_);
-    return values_of(logs_.begin(), logs_.end());
-  }
-
-  std::vector<std::shared_ptr<Log>> logs_of(const StoredTopic& topic) {
-    const std::scoped_lock lock(logs_mutex_);
-    const auto [first, last] = logs_of_topic(logs_, topic);
-    return values_of(first, last);
-  }
-
-  using LogMap = std::map<LogId, std::shared_ptr<Log>>;
-
-  static std::vector<std::shared_ptr<Log>> values_of(LogMap::iterator first, LogMap::iterator last) {
-    std::vector<std::shared_ptr<Log>> logs;
-    for (; first != last; ++first) logs.push_back(first->second);
+    auto [next, end] = topic ? logs_of_topic(logs_, *topic) : std::pair(logs_.begin(), logs_.end());
+    std::vector<std::shared_ptr<SharedLog>> logs;
+    for (; next != end; ++next) logs.push_back(next->second->shared());
     return logs;
   }
 
@@ -265,7 +260,7 @@ class Store final : public LogStore {
 
   std::mutex removal_mutex_;
   std::mutex logs_mutex_;
-  LogMap logs_;
+  std::map<LogId, std::shared_ptr<Log>> logs_;
 };
 
 }  // namespace

@@ -136,7 +136,7 @@ class PartitionLog {
 
   // Fails with kOffsetOutOfRange outside [start_offset(), end_offset()], and with kCorruptMessage, naming
   // the offsets, if the first batch is damaged. An offset at or above the limit gets an empty result.
-  virtual Result<ReadResult> read(const ReadRequest& request) = 0;
+  virtual Result<ReadResult> read(const ReadRequest& request) const = 0;
 
   virtual Offset start_offset() const = 0;
   virtual Offset end_offset() const = 0;
@@ -180,9 +180,9 @@ class PartitionLog {
   virtual LeaderEpoch epoch_at(Offset offset) const = 0;
 
   // The first record below `limit` whose timestamp is at least `time`. May block.
-  virtual Result<std::optional<TimedOffset>> offset_for_time(TimestampMs time, Offset limit) = 0;
+  virtual Result<std::optional<TimedOffset>> offset_for_time(TimestampMs time, Offset limit) const = 0;
   // The first record with the largest timestamp below `limit`. May block.
-  virtual Result<std::optional<TimedOffset>> offset_of_max_timestamp(Offset limit) = 0;
+  virtual Result<std::optional<TimedOffset>> offset_of_max_timestamp(Offset limit) const = 0;
 
   // Raises start_offset() to `offset`, durably, and returns the new start. Fails with kOffsetOutOfRange if
   // `offset` is negative or above durable_offset() or the high watermark. Blocks.

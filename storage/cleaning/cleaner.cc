@@ -18,8 +18,7 @@ struct Expiry {
 
 std::optional<Expiry> find_expired(const CleaningView& view) {
   const LogConfig& config = *view.config;
-  std::uint64_t remaining_bytes = 0;
-  for (const auto& segment : view.segments) remaining_bytes += segment->summary().size();
+  std::uint64_t remaining_bytes = total_bytes(view.segments);
 
   std::optional<Expiry> expiry;
   for (const auto& segment : view.segments) {
@@ -45,7 +44,7 @@ std::optional<Expiry> find_expired(const CleaningView& view) {
 }
 
 // Returns whether it dropped any segment.
-bool drop_expired(Log& log, const CleaningView& view) {
+bool drop_expired(CleaningSession& log, const CleaningView& view) {
   const std::optional<Expiry> expiry = find_expired(view);
   if (!expiry || !log.drop_before(expiry->boundary)) return false;
   if (!expiry->reason.empty()) {
@@ -69,12 +68,12 @@ void Cleaner::apply_retention(Logs logs) {
   bool dropped_any = false;
   for (const auto& log : logs) {
     // A log that is being compacted has its turn next time.
-    const auto maintenance = log->try_lock_maintenance();
-    const auto view = maintenance ? log->prepare_cleaning() : std::nullopt;
+    CleaningSession session(log);
+    const auto view = session.begin_retention();
     if (!view) continue;
-    dropped_any |= drop_expired(*log, *view);
-    tidy_indexes(log->segments());
-    log->collect_damage(view->segments);
+    dropped_any |= drop_expired(session, *view);
+    tidy_indexes(session.segments());
+    session.collect_damage(view->segments);
   }
   if (!dropped_any) return;
   if (const Status recorded = checkpointer_.checkpoint_all(); !recorded) {
@@ -87,15 +86,14 @@ void Cleaner::compact(Logs logs) {
   const TimestampMs start_time = store_.options.clock();
   std::erase_if(retry_times_, [start_time](const auto& retry) { return retry.second <= start_time; });
   for (const auto& log : logs) {
-    if (!log->is_compacted() || retry_times_.contains(log->home().id)) continue;
-    const auto maintenance = log->lock_maintenance();
-    const auto view = log->prepare_cleaning();
-    if (!view || !view->config->compact) continue;
-    const Status compacted = compact_if_due(*log, *view);
-    if (compacted || !log->check_cleaning_may_go_on()) continue;
-    log->collect_damage(view->segments);
-    log::error("cannot compact {}: {}", to_string(log->home().id), compacted.error().message);
-    retry_times_[log->home().id] = store_.options.clock() + kCompactionRetryMs;
+    CleaningSession session(log);
+    const auto view = retry_times_.contains(session.home().id) ? std::nullopt : session.begin_compaction();
+    if (!view) continue;
+    const Status compacted = compact_if_due(session, *view);
+    if (compacted || !session.check_may_go_on()) continue;
+    session.collect_damage(view->segments);
+    log::error("cannot compact {}: {}", to_string(session.home().id), compacted.error().message);
+    retry_times_[session.home().id] = store_.options.clock() + kCompactionRetryMs;
   }
 }
 

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "storage/durability/checkpointer.h"
-#include "storage/log/log.h"
+#include "storage/log/log_handles.h"
 
 namespace baton::storage {
 
@@ -14,7 +14,7 @@ namespace baton::storage {
 // long compaction cannot let the disk fill up.
 class Cleaner {
  public:
-  using Logs = std::span<const std::shared_ptr<Log>>;
+  using Logs = std::span<const std::shared_ptr<SharedLog>>;
 
   Cleaner(StoreContext& store, Checkpointer& checkpointer) : store_(store), checkpointer_(checkpointer) {}
 

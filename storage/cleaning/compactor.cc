@@ -14,8 +14,6 @@
 namespace baton::storage {
 namespace {
 
-using SegmentSpan = std::span<const std::shared_ptr<Segment>>;
-
 constexpr std::size_t kWriteBufferBytes = std::size_t{1} << 20;
 
 // The last offset of each key. It holds the keys themselves, so no collision of hashes can lose a record.
@@ -63,21 +61,20 @@ bool is_due(const CleaningView& view, SegmentSpan cleanable) {
   if (cleanable.empty() || view.segments[cleanable.size()]->base() < view.compaction.clean_end) return false;
   if (view.now >= view.compaction.next_tombstone_expiry) return true;
   if (view.tombstone_limit > view.compaction.first_held_tombstone) return true;
-  double total_bytes = 0;
   double dirty_bytes = 0;
   for (const auto& segment : cleanable) {
     const SegmentSummary summary = segment->summary();
-    total_bytes += static_cast<double>(summary.size());
     if (summary.end.offset <= view.compaction.clean_end) continue;
     if (is_overdue_for_compaction(summary, view.now, *view.config)) return true;
     dirty_bytes += static_cast<double>(summary.size());
   }
-  return dirty_bytes > 0 && dirty_bytes >= total_bytes * view.config->min_cleanable_dirty_ratio;
+  return dirty_bytes > 0 &&
+         dirty_bytes >= static_cast<double>(total_bytes(cleanable)) * view.config->min_cleanable_dirty_ratio;
 }
 
 class Pass {
  public:
-  Pass(Log& log, const CleaningView& view)
+  Pass(CleaningSession& log, const CleaningView& view)
       : log_(log),
         store_(*log.home().store),
         view_(view),
@@ -95,8 +92,7 @@ class Pass {
       log::warn("compaction deleted {} records without a key from {}", keyless_records_,
                 to_string(log_.home().id));
     }
-    log_.set_compaction_progress(progress_);
-    return store_.checkpoint_now(log_.shared_from_this());
+    return log_.finish_compaction(progress_);
   }
 
  private:
@@ -141,8 +137,7 @@ class Pass {
     }
     merged.first_append_time = first.first_append_time;
     merged.last_append_time = group.back()->summary().last_append_time;
-    log_.replace(group, merged);
-    return store_.checkpoint_now(log_.shared_from_this());
+    return log_.replace(group, merged);
   }
 
   Status write_swap_file(SegmentSpan group, const std::string& path, SegmentSummary& merged) {
@@ -204,7 +199,7 @@ class Pass {
     BATON_ASSIGN(const auto file, segment.file());
     BatchScanner scanner(*file, summary.start(), summary.end, summary.may_have_gaps);
     const auto visit_while_usable = [&](BatchView batch) -> Status {
-      BATON_TRY(log_.check_cleaning_may_go_on());
+      BATON_TRY(log_.check_may_go_on());
       return visit(batch);
     };
     BATON_TRY(scanner.for_each(visit_while_usable));
@@ -217,7 +212,7 @@ class Pass {
   // Records store their timestamps relative to the horizon, so it must stay far from overflow.
   static constexpr TimestampMs kLongestRetentionMs = kNever / 4;
 
-  Log& log_;
+  CleaningSession& log_;
   StoreContext& store_;
   const CleaningView& view_;
   const TimestampMs now_;
@@ -228,7 +223,7 @@ class Pass {
 
 }  // namespace
 
-Status compact_if_due(Log& log, const CleaningView& view) {
+Status compact_if_due(CleaningSession& log, const CleaningView& view) {
   const SegmentSpan cleanable = cleanable_segments(view);
   return is_due(view, cleanable) ? Pass(log, view).run(cleanable) : Status();
 }

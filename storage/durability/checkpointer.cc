@@ -6,31 +6,22 @@
 #include "base/server/log.h"
 #include "storage/durability/flush.h"
 #include "storage/recovery/log_recovery.h"
-#include "storage/recovery/recovery_sources.h"
 
 namespace baton::storage {
 namespace {
 
 constexpr Millis kRetryDelay{5000};
 
-Status recover(Log& log, const RecoverySources& sources, Offset limit) {
-  const LogId& id = log.home().id;
-  BATON_ASSIGN(RecoveryPoint point, sources.point(id));
-  BATON_ASSIGN(RecoveredLog recovered, recover_log(log.home(), std::move(point), sources.journal(id), limit));
-  log.restore(std::move(recovered));
-  return {};
-}
-
-// The snapshots of those logs that could be flushed. `note(log, status)` hears of the others.
-std::vector<Snapshot> take_flushed_snapshots(StoreContext& store, std::span<const std::shared_ptr<Log>> logs,
+// The snapshots of those logs that could be flushed. Calls `note(log, status)` for each failure.
+std::vector<Snapshot> take_flushed_snapshots(StoreContext& store, std::span<const CheckpointHandle> logs,
                                              const auto& note) {
   std::vector<Snapshot> snapshots;
   snapshots.reserve(logs.size());
   for (const auto& log : logs) {
-    if (auto snapshot = log->snapshot()) {
+    if (auto snapshot = log.snapshot()) {
       snapshots.push_back(std::move(*snapshot));
     } else {
-      note(*log, std::unexpected(snapshot.error()));
+      note(log, std::unexpected(snapshot.error()));
     }
   }
 
@@ -38,9 +29,9 @@ std::vector<Snapshot> take_flushed_snapshots(StoreContext& store, std::span<cons
   backlogs.reserve(snapshots.size());
   for (Snapshot& snapshot : snapshots) backlogs.push_back(&snapshot.unflushed);
   flush(store, backlogs);
-  for (const Backlog* backlog : backlogs) {
-    if (!backlog->status) backlog->log->go_offline(backlog->incarnation, backlog->status.error());
-    note(*backlog->log, backlog->status);
+  for (const Snapshot& snapshot : snapshots) {
+    if (!snapshot.unflushed.status) snapshot.log.go_offline(snapshot.unflushed);
+    note(snapshot.log, snapshot.unflushed.status);
   }
   std::erase_if(snapshots, [](const Snapshot& snapshot) { return !snapshot.unflushed.status; });
   return snapshots;
@@ -59,7 +50,7 @@ void Checkpointer::start(Scheduler* thread) {
   if (has_work) schedule(kRetryDelay);
 }
 
-void Checkpointer::add(std::shared_ptr<Log> log, Millis delay) {
+void Checkpointer::add(CheckpointHandle log, Millis delay) {
   {
     const std::scoped_lock lock(queue_mutex_);
     queue_.push_back(std::move(log));
@@ -119,7 +110,7 @@ Status Checkpointer::checkpoint_queue() {
   return recovered ? written : recovered;
 }
 
-Status Checkpointer::checkpoint_one(const std::shared_ptr<Log>& log) {
+Status Checkpointer::checkpoint_one(const CheckpointHandle& log) {
   const std::scoped_lock lock(file_mutex_);
   return write_points(std::span(&log, 1), /*sealed_generation=*/0);
 }
@@ -135,9 +126,9 @@ Checkpointer::Logs Checkpointer::take_queue() {
   std::unique_lock lock(queue_mutex_);
   Logs logs = std::exchange(queue_, {});
   lock.unlock();
-  std::ranges::sort(logs, {}, [](const auto& log) -> const LogId& { return log->home().id; });
+  std::ranges::sort(logs, {}, [](const auto& log) -> const LogId& { return log.home().id; });
   logs.erase(std::unique(logs.begin(), logs.end()), logs.end());
-  for (const auto& log : logs) log->leave_checkpoint_queue();
+  for (const auto& log : logs) log.leave_queue();
   return logs;
 }
 
@@ -145,10 +136,10 @@ Status Checkpointer::recover_offline_logs() {
   std::unique_lock queue_lock(queue_mutex_);
   Logs offline = queue_;
   queue_lock.unlock();
-  std::erase_if(offline, [](const auto& log) { return !log->recovery_limit(); });
+  std::erase_if(offline, [](const auto& log) { return !log.awaits_recovery(); });
   if (offline.empty()) return {};
 
-  // Neither file learns anything more about a log while it awaits recovery.
+  // Nothing about a log is written to either file while it awaits recovery, so these stay current.
   std::unique_lock file_lock(file_mutex_);
   BATON_ASSIGN(RecoveryRecords records, file_.read());
   BATON_ASSIGN(Journal::Entries entries, journal_.read());
@@ -157,34 +148,27 @@ Status Checkpointer::recover_offline_logs() {
 
   Status outcome;
   for (const auto& log : offline) {
-    const auto maintenance = log->lock_maintenance();
-    const std::optional<Offset> limit = log->recovery_limit();
-    if (!limit) continue;
-    if (Status recovered = recover(*log, sources, *limit); !recovered) outcome = std::move(recovered);
+    if (Status recovered = log.recover(sources); !recovered) outcome = std::move(recovered);
   }
   return outcome;
 }
 
-Status Checkpointer::write_points(std::span<const std::shared_ptr<Log>> logs,
-                                  std::uint64_t sealed_generation) {
+Status Checkpointer::write_points(std::span<const CheckpointHandle> logs, std::uint64_t sealed_generation) {
   Status outcome;
-  const auto note = [&](Log& log, const Status& status) {
-    if (status || log.is_abandoned()) return;
-    log.request_checkpoint();
-    outcome = status;
+  const auto note = [&](const CheckpointHandle& log, const Status& status) {
+    if (!status && log.retry()) outcome = status;
   };
 
   std::vector<Snapshot> snapshots = take_flushed_snapshots(store_, logs, note);
   RecoveryRecords change{.retired_generation = outcome ? sealed_generation : 0};
   for (Snapshot& snapshot : snapshots) {
-    change.points.emplace(snapshot.unflushed.log->home().id, std::move(snapshot.point));
+    change.points.emplace(snapshot.log.home().id, std::move(snapshot.point));
   }
   const Status written = file_.write(change);
   if (written) journal_.retire(change.retired_generation);
   for (const Snapshot& snapshot : snapshots) {
-    Log& log = *snapshot.unflushed.log;
     if (written && !snapshot.dropped.empty()) erase_journal(store_.options.checkpoint_interval);
-    note(log, written ? log.finish_checkpoint(snapshot) : written);
+    note(snapshot.log, written ? snapshot.log.finish(snapshot) : written);
   }
   return written ? outcome : written;
 }

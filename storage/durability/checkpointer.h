@@ -1,15 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <mutex>
-#include <optional>
 #include <span>
 #include <vector>
 
 #include "base/server/executor.h"
 #include "storage/durability/journal.h"
-#include "storage/log/log.h"
+#include "storage/log/log_handles.h"
 #include "storage/recovery/recovery_file.h"
 
 namespace baton::storage {
@@ -25,7 +23,7 @@ class Checkpointer {
   void start(Scheduler* thread);
 
   // Includes the log in the next checkpoint, and schedules that.
-  void add(std::shared_ptr<Log> log, Millis delay);
+  void add(CheckpointHandle log, Millis delay);
   // Starts a checkpoint within `delay`, unless the last one has only just failed.
   void schedule(Millis delay);
 
@@ -34,19 +32,19 @@ class Checkpointer {
 
   // A log that fails does not hold up the others, and stays queued.
   Status checkpoint_all();
-  Status checkpoint_one(const std::shared_ptr<Log>& log);
+  Status checkpoint_one(const CheckpointHandle& log);
   // Voids the points and journal entries of a topic whose logs are abandoned and have no sync under way.
   Status forget_topic(const StoredTopic& topic);
 
  private:
-  using Logs = std::vector<std::shared_ptr<Log>>;
+  using Logs = std::vector<CheckpointHandle>;
 
   void run_scheduled();
   Status checkpoint_queue();
   Logs take_queue();
   Status recover_offline_logs();
   // Retires `sealed_generation` if every log succeeds.
-  Status write_points(std::span<const std::shared_ptr<Log>> logs, std::uint64_t sealed_generation);
+  Status write_points(std::span<const CheckpointHandle> logs, std::uint64_t sealed_generation);
 
   StoreContext& store_;
   Journal& journal_;

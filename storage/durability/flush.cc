@@ -1,7 +1,6 @@
 #include "storage/durability/flush.h"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <set>
 #include <string>
@@ -45,7 +44,7 @@ Status sync_log(StoreContext& store, const Backlog& backlog, std::map<std::strin
   }
   if (!has_new_file) return {};
 
-  const LogHome& home = backlog.log->home();
+  const LogHome& home = backlog.ranges.front().segment->home();
   for (const std::string& folder :
        {home.folder(), topic_folder(store.data_dir, topic_of(home.id)),
         topic_name_folder(store.data_dir, home.id.topic), logs_folder(store.data_dir)}) {

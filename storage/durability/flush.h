@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "storage/log/log.h"
+#include "storage/log/durability_state.h"
 
 namespace baton::storage {
 

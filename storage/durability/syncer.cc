@@ -10,8 +10,8 @@
 namespace baton::storage {
 namespace {
 
-// Reading back from the page cache spares appends a copy. The checksums prove that no failed sync has
-// evicted the bytes since.
+// The journal's copy is read back from the page cache, so that appends need not keep one. A failed sync can
+// evict those pages, which the checksums would show.
 Result<std::string> read_back(const Backlog::Range& range) {
   BATON_ASSIGN(const auto file, range.segment->file());
   const std::uint64_t size = range.to.position - range.from;
@@ -27,7 +27,7 @@ Result<std::string> read_back(const Backlog::Range& range) {
 
 void add_entry(JournalRound& round, const Backlog& backlog, const Backlog::Range& range,
                std::string_view bytes) {
-  round.add(backlog.log->home().id, backlog.incarnation, range.segment->base(), range.to, bytes);
+  round.add(range.segment->home().id, backlog.incarnation, range.segment->base(), range.to, bytes);
 }
 
 Status add_with_bytes(JournalRound& round, const Backlog& backlog) {
@@ -38,18 +38,13 @@ Status add_with_bytes(JournalRound& round, const Backlog& backlog) {
   return {};
 }
 
-void finish(std::span<Backlog* const> backlogs) {
-  for (const Backlog* backlog : backlogs) backlog->log->finish_sync(*backlog);
-  for (const Backlog* backlog : backlogs) backlog->log->notify();
-}
-
 }  // namespace
 
 Syncer::Syncer(StoreContext& store, Journal& journal, Scheduler* thread,
                std::function<void()> request_checkpoint)
     : store_(store), journal_(journal), thread_(thread), request_checkpoint_(std::move(request_checkpoint)) {}
 
-void Syncer::add(std::shared_ptr<Log> log, Millis delay) {
+void Syncer::add(SyncHandle log, Millis delay) {
   if (delay > Millis::zero() && thread_ != nullptr) {
     thread_->post_at(thread_->now() + delay, [this, log] { add(log, Millis::zero()); });
     return;
@@ -62,11 +57,17 @@ void Syncer::add(std::shared_ptr<Log> log, Millis delay) {
 }
 
 void Syncer::sync() {
-  const std::scoped_lock lock(round_mutex_);
-  std::vector<Backlog> backlogs = take_backlogs();
-  if (backlogs.empty()) return;
+  const std::scoped_lock round(round_mutex_);
+  std::unique_lock lock(queue_mutex_);
+  const std::vector<SyncHandle> logs = std::exchange(queue_, {});
+  lock.unlock();
+  if (logs.empty()) return;
+  std::vector<Job> jobs;
+  jobs.reserve(logs.size());
+  for (const SyncHandle& log : logs) jobs.push_back({log, log.take_backlog()});
+
   const Instant began = steady_now();
-  make_durable(backlogs);
+  make_durable(jobs);
   static const metrics::Timer rounds("baton_sync_duration_seconds",
                                      "Time to put one round of appends on the disk.");
   rounds.observe(steady_now() - began);
@@ -74,26 +75,16 @@ void Syncer::sync() {
   if (journal_.awaits_seal()) request_checkpoint_();
 }
 
-std::vector<Backlog> Syncer::take_backlogs() {
-  std::unique_lock lock(queue_mutex_);
-  const auto logs = std::exchange(queue_, {});
-  lock.unlock();
-  std::vector<Backlog> backlogs;
-  backlogs.reserve(logs.size());
-  for (const auto& log : logs) backlogs.push_back(log->take_backlog());
-  return backlogs;
-}
-
-void Syncer::make_durable(std::span<Backlog> backlogs) {
+void Syncer::make_durable(std::span<Job> jobs) {
   // A round gets at most half of a journal file, and the rest is left for the entries' headers.
   std::uint64_t room = store_.options.journal_bytes / 2;
-  std::vector<Backlog*> small;
-  std::vector<Backlog*> large;
-  for (Backlog& backlog : backlogs) {
-    const bool is_small =
-        backlog.may_be_journaled && backlog.bytes <= std::min(room, store_.options.max_journaled_bytes);
-    if (is_small) room -= backlog.bytes;
-    (is_small ? small : large).push_back(&backlog);
+  std::vector<Job*> small;
+  std::vector<Job*> large;
+  for (Job& job : jobs) {
+    const bool is_small = job.backlog.may_be_journaled &&
+                          job.backlog.bytes <= std::min(room, store_.options.max_journaled_bytes);
+    if (is_small) room -= job.backlog.bytes;
+    (is_small ? small : large).push_back(&job);
   }
   // The small ones go first, so that they do not wait for the large.
   sync_through_journal(small);
@@ -102,26 +93,28 @@ void Syncer::make_durable(std::span<Backlog> backlogs) {
   finish(large);
 }
 
-void Syncer::sync_through_journal(std::span<Backlog* const> backlogs) {
+void Syncer::sync_through_journal(Jobs jobs) {
   constexpr std::size_t kUsualHeaderBytes = 128;
   std::size_t expected_bytes = 0;
-  for (const Backlog* backlog : backlogs) expected_bytes += kUsualHeaderBytes + backlog->bytes;
+  for (const Job* job : jobs) expected_bytes += kUsualHeaderBytes + job->backlog.bytes;
   JournalRound round(expected_bytes);
-  std::vector<Backlog*> included;
-  for (Backlog* backlog : backlogs) {
-    backlog->status = add_with_bytes(round, *backlog);
-    if (backlog->status && !backlog->ranges.empty()) included.push_back(backlog);
+  std::vector<Job*> included;
+  for (Job* job : jobs) {
+    job->backlog.status = add_with_bytes(round, job->backlog);
+    if (job->backlog.status && !job->backlog.ranges.empty()) included.push_back(job);
   }
   if (included.empty()) return;
   const Result<bool> written = journal_.write(std::move(round));
   if (!written) {
-    for (Backlog* backlog : included) backlog->status = std::unexpected(written.error());
+    for (Job* job : included) job->backlog.status = std::unexpected(written.error());
   } else if (!*written) {
     sync_directly(included);
   }
 }
 
-void Syncer::sync_directly(std::span<Backlog* const> backlogs) {
+void Syncer::sync_directly(Jobs jobs) {
+  std::vector<Backlog*> backlogs;
+  for (Job* job : jobs) backlogs.push_back(&job->backlog);
   flush(store_, backlogs);
   JournalRound marks;
   for (const Backlog* backlog : backlogs) {
@@ -130,6 +123,11 @@ void Syncer::sync_directly(std::span<Backlog* const> backlogs) {
   }
   // The records are safe with or without these.
   if (!marks.empty()) std::ignore = journal_.write(std::move(marks));
+}
+
+void Syncer::finish(Jobs jobs) {
+  for (const Job* job : jobs) job->log.finish_sync(job->backlog);
+  for (const Job* job : jobs) job->log.notify();
 }
 
 }  // namespace baton::storage

@@ -1,15 +1,92 @@
-// The calls that the broker makes on a log. Those for a follower are in log_copying.cc and
-// log_truncation.cc, and those of the store in log_upkeep.cc.
 #include "storage/log/log.h"
 
 #include <algorithm>
-#include <utility>
+#include <bit>
+#include <climits>
+#include <vector>
 
 #include "storage/log/time_search.h"
+#include "storage/log/truncation.h"
 #include "storage/segments/rolling.h"
 #include "storage/segments/segment_reader.h"
 
 namespace baton::storage {
+namespace {
+
+Status check_back_pressure(const LogCore& core) {
+  const StoreContext& store = *core.owner.home.store;
+  const std::uint64_t waiting = store.unsynced_bytes;
+  if (!core.config->back_pressure || waiting < store.options.max_unsynced_bytes) return {};
+  return fail(ErrorCode::kRequestTimedOut, "the disk is behind: {} bytes await a sync", waiting);
+}
+
+// Rolls unless the active segment can take the batch.
+Status make_room(LogCore& core, const BatchHeaderView& batch, TimestampMs now) {
+  if (core.segments.empty() || core.segments.active()->is_head()) return core.roll();
+  const SegmentSummary active = core.segments.active()->summary();
+  const LogId& id = core.owner.home.id;
+  const bool is_full =
+      overflows(active, batch, *core.config, id) || has_aged_out(active, now, *core.config, id);
+  return is_full ? core.roll() : Status();
+}
+
+// For each batch that has been written to the active segment.
+void record_batch(LogCore& core, const BatchHeaderView& batch, TimestampMs now) {
+  const StoreContext& store = *core.owner.home.store;
+  core.state.record(batch, core.durability.end_offset(), now);
+  core.state.producers.shrink_to(store.options.max_producers_per_log);
+  const auto sync_delay = core.durability.add_batch(batch.next_offset(), batch.record_count(), *core.config);
+  if (sync_delay == Millis::zero()) {
+    core.request_sync();
+  } else if (sync_delay && *sync_delay < store.options.checkpoint_interval) {
+    store.jobs->request_sync(core.owner.shared_from_this(), *sync_delay);
+  }
+}
+
+// For each write to the active segment, after its batches have been recorded.
+void record_write(LogCore& core, std::uint64_t from, Boundary to) {
+  if (core.durability.add_write(core.segments.active(), from, to)) {
+    core.owner.home.store->unsynced_bytes += to.position - from;
+    core.request_sync();
+  }
+  core.request_checkpoint();
+}
+
+std::unexpected<Failure> overlap_failure(const BatchView& batch, Offset end) {
+  return fail(ErrorCode::kOffsetOutOfRange, "a copied batch begins at offset {}, but {} comes next",
+              batch.base_offset(), end);
+}
+
+Result<std::vector<BatchView>> split_and_verify(std::string_view bytes) {
+  std::vector<BatchView> batches;
+  BatchSplitter splitter(bytes);
+  while (const auto batch = splitter.next()) {
+    BATON_TRY(batch->verify_checksum());
+    if (batch->size_bytes() > kMaxStoredBatchBytes || batch->base_offset() < 0) {
+      return fail(ErrorCode::kCorruptMessage, "the copied batch at offset {} is impossible",
+                  batch->base_offset());
+    }
+    if (!batches.empty() && batch->base_offset() < batches.back().next_offset()) {
+      return overlap_failure(*batch, batches.back().next_offset());
+    }
+    batches.push_back(*batch);
+  }
+  if (splitter.rest().empty()) return batches;
+  return fail(ErrorCode::kCorruptMessage, "a copied batch is {}",
+              splitter.status() ? "cut short" : "malformed: " + splitter.status().error().message);
+}
+
+// No checksum covers a base offset, and a torn write can zero its leading bytes. Recovery normally notices,
+// because the remaining value is below the end of the log. That fails if the base offset has more significant
+// bytes than the end of the log. So such a batch begins a segment, where its header lies within one sector.
+bool needs_own_segment(const BatchView& batch, Offset log_end) {
+  const auto bytes_of = [](Offset offset) {
+    return (std::bit_width(static_cast<std::uint64_t>(offset)) + CHAR_BIT - 1) / CHAR_BIT;
+  };
+  return bytes_of(batch.base_offset()) > bytes_of(log_end);
+}
+
+}  // namespace
 
 Result<Appended> Log::append(std::string_view bytes, LeaderEpoch leader_epoch, FirstSequence first_sequence) {
   BATON_ASSIGN(const BatchView batch, BatchView::parse(bytes));
@@ -20,261 +97,209 @@ Result<Appended> Log::append(std::string_view bytes, LeaderEpoch leader_epoch, F
     return fail(ErrorCode::kMessageTooLarge, "a batch of {} bytes is above the limit of {}", bytes.size(),
                 kMaxStoredBatchBytes);
   }
-  const TimestampMs now = home_.store->options.clock();
+  const TimestampMs now = log_->home.store->options.clock();
 
-  const std::scoped_lock lock(mutex_);
-  BATON_TRY(status_locked());
-  BATON_ASSIGN(const auto original, state_.producers.check(batch, first_sequence));
+  const auto core = log_->lock();
+  BATON_TRY(core->status());
+  BATON_ASSIGN(const auto original, core->state.producers.check(batch, first_sequence));
   if (original) return *original;
-  BATON_TRY(check_back_pressure());
+  BATON_TRY(check_back_pressure(*core));
 
-  const auto stamped = batch.stamped_header(end_offset_, leader_epoch);
+  const auto stamped = batch.stamped_header(core->durability.end_offset(), leader_epoch);
   BATON_ASSIGN(const BatchHeaderView header, BatchHeaderView::parse({stamped.data(), stamped.size()}));
-  BATON_TRY(make_room(header, now));
-  const Boundary before = segments_.back()->summary().end;
-  BATON_TRY(segments_.back()->append(header, batch.payload(), now));
+  BATON_TRY(make_room(*core, header, now));
+  Segment& active = *core->segments.active();
+  const Boundary before = active.summary().end;
+  BATON_TRY(active.append(header, batch.payload(), now));
 
-  record(header, now);
-  track_unsynced(before.position, before.after(header));
-  queue_for_checkpoint();
+  record_batch(*core, header, now);
+  record_write(*core, before.position, before.after(header));
   return Appended{.base_offset = header.base_offset(),
-                  .end_offset = end_offset_,
+                  .end_offset = header.next_offset(),
                   .max_timestamp = header.max_timestamp()};
 }
 
-Status Log::check_back_pressure() const {
-  const std::uint64_t waiting = home_.store->unsynced_bytes;
-  if (!config_->back_pressure || waiting < home_.store->options.max_unsynced_bytes) return {};
-  return fail(ErrorCode::kRequestTimedOut, "the disk is behind: {} bytes await a sync", waiting);
-}
+Status Log::append_copy(std::string_view bytes) {
+  BATON_ASSIGN(const std::vector<BatchView> batches, split_and_verify(bytes));
+  const TimestampMs now = log_->home.store->options.clock();
+  std::span<const BatchView> rest = batches;
 
-void Log::record(const BatchHeaderView& batch, TimestampMs now) {
-  state_.record(batch, end_offset_, now);
-  state_.producers.shrink_to(home_.store->options.max_producers_per_log);
-  end_offset_ = batch.next_offset();
-  if (home_.store->options.durability == Durability::kOs) apply_flush_settings(batch.record_count());
-}
+  auto core = log_->lock();
+  BATON_TRY(core->status());
+  if (rest.empty()) return {};
+  BATON_TRY(check_back_pressure(*core));
+  const Offset end = core->durability.end_offset();
+  const bool is_empty = core->state.start_offset == end;
+  core.unlock();
 
-void Log::apply_flush_settings(Offset records) {
-  const bool is_first = unflushed_records_ == 0;
-  unflushed_records_ += records;
-  if (unflushed_records_ >= config_->flush_records || config_->flush_delay == Millis::zero()) {
-    unflushed_records_ = 0;
-    awaited_flush_end_ = end_offset_;
-    queue_for_sync();
-  } else if (is_first && config_->flush_delay < home_.store->options.checkpoint_interval) {
-    home_.store->request_sync(shared_from_this(), config_->flush_delay);
+  if (const BatchView first = rest.front(); first.base_offset() < end) {
+    if (!is_empty || first.next_offset() <= end) return overlap_failure(first, end);
+    BATON_TRY(copy_across_start(first, now));
+    rest = rest.subspan(1);
   }
-}
-
-Status Log::make_room(const BatchHeaderView& batch, TimestampMs now) {
-  if (segments_.empty() || segments_.back()->is_head()) return roll();
-  const SegmentSummary active = segments_.back()->summary();
-  const bool is_closed =
-      overflows(active, batch, *config_, home_.id) || has_aged_out(active, now, *config_, home_.id);
-  return is_closed ? roll() : Status();
-}
-
-Status Log::roll() {
-  auto next =
-      std::make_shared<Segment>(home_, SegmentSummary{.base = end_offset_}, Segment::Origin::kUnflushed);
-  has_folder_ = true;
-  BATON_TRY(next->file_for_append());
-  segments_.push_back(std::move(next));
-  queue_for_checkpoint();
+  while (!rest.empty()) {
+    BATON_ASSIGN(const std::size_t count, copy_some(rest, now));
+    if (count == 0) BATON_TRY(allow_gaps());
+    rest = rest.subspan(count);
+  }
   return {};
 }
 
-void Log::track_unsynced(std::uint64_t from, Boundary to) {
-  if (home_.store->options.durability == Durability::kOs) {
-    if (durable_offset_ >= awaited_flush_end_) durable_offset_ = to.offset;
-    return;
+Result<std::size_t> Log::copy_some(std::span<const BatchView> batches, TimestampMs now) {
+  const auto core = log_->lock();
+  BATON_TRY(core->status());
+  BATON_TRY(make_room(*core, batches.front(), now));
+  const Offset end = core->durability.end_offset();
+  if (needs_own_segment(batches.front(), end) && core->segments.active()->base() < end)
+    BATON_TRY(core->roll());
+
+  const std::shared_ptr<Segment>& active = core->segments.active();
+  const bool allows_gaps = open_to_gaps_.lock() == active;
+  SegmentSummary after = active->summary();
+  const Boundary before = after.end;
+  std::size_t count = 0;
+  for (const BatchView& batch : batches) {
+    const bool fits =
+        !overflows(after, batch, *core->config, log_->home.id) && !needs_own_segment(batch, after.end.offset);
+    if ((count > 0 && !fits) || (batch.base_offset() > after.end.offset && !allows_gaps)) break;
+    after.add(batch, now);
+    ++count;
   }
-  if (unsynced_.empty() || unsynced_.back().segment != segments_.back()) {
-    unsynced_.push_back({.segment = segments_.back(), .from = from});
-  }
-  unsynced_.back().to = to;
-  unsynced_bytes_ += to.position - from;
-  home_.store->unsynced_bytes += to.position - from;
-  queue_for_sync();
+  if (count == 0) return count;
+
+  BATON_TRY(active->append(batches.first(count), now));
+  for (const BatchView& batch : batches.first(count)) record_batch(*core, batch, now);
+  record_write(*core, before.position, after.end);
+  return count;
 }
 
-Result<ReadResult> Log::read(const ReadRequest& request) {
+Status Log::allow_gaps() {
+  const auto maintenance = log_->maintenance.interrupt();
+  auto core = log_->lock();
+  BATON_TRY(core->status());
+  const std::shared_ptr<Segment> active = core->segments.active();
+  active->allow_gaps();
+  core.unlock();
+  BATON_TRY(log_->checkpoint_now());
+  open_to_gaps_ = active;
+  return {};
+}
+
+// Stores a batch that begins before the start offset of an empty log. Recovery would remove its segment
+// unless a recovery point lists it, so a sync is not enough to make it durable.
+Status Log::copy_across_start(BatchView batch, TimestampMs now) {
+  Truncation truncation(*log_);
+  BATON_TRY(truncation.cut_tail(start_offset()));
+
+  auto core = log_->lock();
+  BATON_TRY(core->status());
+  BATON_TRY(core->segments.start_with(batch, now));
+  record_batch(*core, batch, now);
+  core.unlock();
+
+  BATON_TRY(log_->or_go_offline(log_->checkpoint_now()));
+  core.lock();
+  core->durability.reset(batch.next_offset());
+  core->request_sync();
+  return {};
+}
+
+Status Log::truncate_to(Offset offset) {
+  auto core = log_->lock();
+  BATON_TRY(core->status());
+  const Offset end = core->durability.end_offset();
+  if (offset >= end && core->durability.durable_offset() == end) return {};
+  core.unlock();
+  Truncation truncation(*log_);
+  return offset < start_offset() ? truncation.restart(std::max<Offset>(offset, 0))
+                                 : truncation.cut_tail(offset);
+}
+
+Status Log::restart_at(Offset offset) {
+  if (offset < 0) return fail(ErrorCode::kOffsetOutOfRange, "a log cannot start at offset {}", offset);
+  return Truncation(*log_).restart(offset);
+}
+
+Result<Offset> Log::delete_before(Offset offset) {
+  const auto maintenance = log_->maintenance.acquire();
+  auto core = log_->lock();
+  BATON_TRY(core->status());
+  const Offset start = core->state.start_offset;
+  const Offset committed = std::max(start, std::min(core->durability.durable_offset(), core->high_watermark));
+  if (offset < 0 || offset > committed) {
+    return fail(ErrorCode::kOffsetOutOfRange, "cannot delete before offset {}: {} is committed up to {}",
+                offset, to_string(log_->home.id), committed);
+  }
+  if (core->segments.empty()) return start;
+  BATON_TRY(core->drop_before(offset));
+  core.unlock();
+  BATON_TRY(log_->checkpoint_now());
+  return start_offset();
+}
+
+Result<ReadResult> Log::read(const ReadRequest& request) const {
   while (true) {
-    std::unique_lock lock(mutex_);
-    BATON_TRY(status_locked());
-    if (request.offset < state_.start_offset || request.offset > end_offset_) {
+    auto core = log_->lock();
+    BATON_TRY(core->status());
+    const Offset end = core->durability.end_offset();
+    if (request.offset < core->state.start_offset || request.offset > end) {
       return fail(ErrorCode::kOffsetOutOfRange, "offset {} is outside {}, which runs from {} to {}",
-                  request.offset, to_string(home_.id), state_.start_offset, end_offset_);
+                  request.offset, to_string(log_->home.id), core->state.start_offset, end);
     }
-    const Offset limit = std::min(request.limit, end_offset_);
+    const Offset limit = std::min(request.limit, end);
     if (request.offset >= limit) return ReadResult{.next_offset = request.offset};
-    const auto segment = segment_from_locked(request.offset);
+    const auto segment = core->segments.first_from(request.offset);
     if (!segment || segment->base() >= limit) return ReadResult{.next_offset = limit};
-    lock.unlock();
+    core.unlock();
 
     auto result = read_segment(*segment, request);
-    collect_damage(std::span(&segment, 1));
+    log_->collect_damage(std::span(&segment, 1));
     // The segment may have been dropped or replaced in the meantime.
     if (result || !segment->is_retired()) return result;
   }
 }
 
-void Log::collect_damage(std::span<const std::shared_ptr<Segment>> segments) {
-  for (const auto& segment : segments) {
-    DamageList found = segment->take_damage();
-    if (!found.first()) continue;
-    const std::scoped_lock lock(mutex_);
-    if (!status_locked() || std::ranges::count(segments_, segment) == 0) continue;
-    found.forget_before(state_.start_offset);
-    if (!state_.damage.add(found)) continue;
-    queue_for_sync();
-    queue_for_checkpoint();
-  }
+Result<std::optional<TimedOffset>> Log::offset_for_time(TimestampMs time, Offset limit) const {
+  auto found = find_first_at_or_after(*this, time, limit);
+  log_->collect_damage(log_->segments());
+  return found;
 }
 
-std::shared_ptr<Segment> Log::segment_from(Offset offset) const {
-  const std::scoped_lock lock(mutex_);
-  return segment_from_locked(offset);
-}
-
-std::shared_ptr<Segment> Log::segment_from_locked(Offset offset) const {
-  auto candidate = std::ranges::upper_bound(segments_, offset, {}, &Segment::base);
-  if (candidate != segments_.begin()) --candidate;
-  const auto found = std::find_if(candidate, segments_.end(), [offset](const auto& segment) {
-    return segment->summary().end.offset > std::max(offset, segment->base());
-  });
-  return found == segments_.end() ? nullptr : *found;
-}
-
-bool Log::is_compacted() const {
-  const std::scoped_lock lock(mutex_);
-  return config_ && config_->compact;
-}
-
-Segments Log::segments() const {
-  const std::scoped_lock lock(mutex_);
-  return segments_;
-}
-
-Offset Log::start_offset() const {
-  const std::scoped_lock lock(mutex_);
-  return state_.start_offset;
-}
-
-Offset Log::end_offset() const {
-  const std::scoped_lock lock(mutex_);
-  return end_offset_;
-}
-
-Offset Log::durable_offset() const {
-  const std::scoped_lock lock(mutex_);
-  return durable_offset_;
+Result<std::optional<TimedOffset>> Log::offset_of_max_timestamp(Offset limit) const {
+  auto found = find_max_timestamp(*this, limit);
+  log_->collect_damage(log_->segments());
+  return found;
 }
 
 Offset Log::committed_offset() const {
-  const std::scoped_lock lock(mutex_);
-  return std::clamp(state_.committed_offset, state_.start_offset, end_offset_);
+  const auto core = log_->lock();
+  return std::clamp(core->state.committed_offset, core->state.start_offset, core->durability.end_offset());
 }
 
 Offset Log::compacted_offset() const {
-  const std::scoped_lock lock(mutex_);
-  return std::max(state_.compaction.clean_end, state_.start_offset);
+  const auto core = log_->lock();
+  return std::max(core->state.compaction.clean_end, core->state.start_offset);
 }
 
-std::optional<Offset> Log::first_damaged_offset() const {
-  const std::scoped_lock lock(mutex_);
-  return state_.damage.first();
-}
-
-std::uint64_t Log::size_bytes() const {
-  const std::scoped_lock lock(mutex_);
-  std::uint64_t total = 0;
-  for (const auto& segment : segments_) total += segment->summary().size();
-  return total;
-}
-
-Status Log::status() const {
-  const std::scoped_lock lock(mutex_);
-  return status_locked();
-}
-
-Status Log::status_locked() const {
-  if (failure_) return std::unexpected(*failure_);
-  if (home_.store->closed) return fail(ErrorCode::kKafkaStorageError, "{} is closed", to_string(home_.id));
-  return {};
-}
-
-void Log::set_listener(std::function<void()> listener) {
-  // The old listener is destroyed after the lock is released.
-  auto other = listener ? std::make_shared<const std::function<void()>>(std::move(listener)) : nullptr;
-  const std::scoped_lock lock(mutex_);
-  listener_.swap(other);
+EpochEnd Log::end_of_epoch(LeaderEpoch epoch, GapOwner gap_owner) const {
+  const auto core = log_->lock();
+  return core->state.epochs.end_of(epoch, gap_owner, core->durability.end_offset());
 }
 
 void Log::set_high_watermark(Offset offset) {
-  const std::scoped_lock lock(mutex_);
-  high_watermark_ = offset;
-  const Offset before = std::exchange(state_.committed_offset, offset);
-  if (std::min(before, end_offset_) != std::min(offset, end_offset_) && status_locked())
-    queue_for_checkpoint();
-}
-
-void Log::set_tombstone_limit(Offset offset) {
-  const std::scoped_lock lock(mutex_);
-  tombstone_limit_ = offset;
-}
-
-void Log::set_cleaning_limit(Offset offset) {
-  const std::scoped_lock lock(mutex_);
-  cleaning_limit_ = offset;
+  const auto core = log_->lock();
+  core->high_watermark = offset;
+  const Offset before = std::exchange(core->state.committed_offset, offset);
+  const Offset end = core->durability.end_offset();
+  if (std::min(before, end) != std::min(offset, end) && core->status()) core->request_checkpoint();
 }
 
 void Log::reconfigure(std::shared_ptr<const LogConfig> config) {
   BATON_CHECK(config != nullptr);
-  const std::scoped_lock lock(mutex_);
-  // The next append then asks for a sync by the new delay.
-  if (config_ && config_->flush_delay != config->flush_delay) unflushed_records_ = 0;
-  config_ = std::move(config);
-}
-
-EpochEnd Log::end_of_epoch(LeaderEpoch epoch, GapOwner gap_owner) const {
-  const std::scoped_lock lock(mutex_);
-  return state_.epochs.end_of(epoch, gap_owner, end_offset_);
-}
-
-LeaderEpoch Log::epoch_at(Offset offset) const {
-  const std::scoped_lock lock(mutex_);
-  return state_.epochs.at(offset);
-}
-
-Result<std::optional<TimedOffset>> Log::offset_for_time(TimestampMs time, Offset limit) {
-  auto found = find_first_at_or_after(*this, time, limit);
-  collect_damage(segments());
-  return found;
-}
-
-Result<std::optional<TimedOffset>> Log::offset_of_max_timestamp(Offset limit) {
-  auto found = find_max_timestamp(*this, limit);
-  collect_damage(segments());
-  return found;
-}
-
-Result<Offset> Log::delete_before(Offset offset) {
-  const auto maintenance = lock_maintenance();
-  {
-    const std::scoped_lock lock(mutex_);
-    BATON_TRY(status_locked());
-    const Offset committed = std::max(state_.start_offset, std::min(durable_offset_, high_watermark_));
-    if (offset < 0 || offset > committed) {
-      return fail(ErrorCode::kOffsetOutOfRange, "cannot delete before offset {}: {} is committed up to {}",
-                  offset, to_string(home_.id), committed);
-    }
-    if (segments_.empty()) return state_.start_offset;
-  }
-  BATON_TRY(drop_before(offset));
-  BATON_TRY(home_.store->checkpoint_now(shared_from_this()));
-  return start_offset();
+  const auto core = log_->lock();
+  if (core->config && core->config->flush_delay != config->flush_delay)
+    core->durability.restart_flush_timer();
+  core->config = std::move(config);
 }
 
 }  // namespace baton::storage

@@ -2,9 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
-#include <functional>
 #include <memory>
-#include <mutex>
 #include <shared_mutex>
 #include <string>
 
@@ -15,7 +13,19 @@
 
 namespace baton::storage {
 
-class Log;
+class SharedLog;
+
+// The work that a log asks of its store.
+class BackgroundJobs {
+ public:
+  virtual ~BackgroundJobs() = default;
+
+  // These two only queue the log, so they may be called with its mutex held.
+  virtual void request_sync(std::shared_ptr<SharedLog> log, Millis delay) = 0;
+  virtual void request_checkpoint(std::shared_ptr<SharedLog> log, Millis delay) = 0;
+  // Blocks. Hold the log's maintenance lock, but not its mutex.
+  virtual Status checkpoint_now(std::shared_ptr<SharedLog> log) = 0;
+};
 
 // What all the logs of a store share. It lives as long as any of them.
 struct StoreContext {
@@ -33,16 +43,13 @@ struct StoreContext {
   VolumeSyncer volume;
   FileCache open_files{options.max_open_files};
   std::atomic<std::uint64_t> unsynced_bytes = 0;
-  // Keeps an old topic's removal from taking the folder that a new one of the same name is being made in.
-  // Those who make folders share it.
+  // Held shared to create a partition's folder, and exclusively to remove the folder of a topic name. So
+  // deleting a topic cannot remove the parent of a folder that a new topic of the same name is creating.
   std::shared_mutex folder_mutex;
 
-  // Once it is set, only the store's own last steps may lead to the three calls below.
+  // Once this is set the store may be gone, so only the store's own shutdown may lead to a call of `jobs`.
   std::atomic<bool> closed = false;
-  // These two only queue the log, so they may be called with its mutex held.
-  std::function<void(std::shared_ptr<Log>, Millis delay)> request_sync;
-  std::function<void(std::shared_ptr<Log>, Millis delay)> request_checkpoint;
-  std::function<Status(std::shared_ptr<Log>)> checkpoint_now;
+  BackgroundJobs* jobs = nullptr;
 };
 
 // Where one log lives.

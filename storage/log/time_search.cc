@@ -12,14 +12,14 @@ class TimeSearch {
  public:
   enum class Goal : std::uint8_t { kFirst, kLargest };
 
-  TimeSearch(Log& log, Goal goal, TimestampMs threshold, Offset limit)
+  TimeSearch(const Log& log, Goal goal, TimestampMs threshold, Offset limit)
       : log_(log), goal_(goal), threshold_(threshold), limit_(limit) {}
 
   Result<std::optional<TimedOffset>> run() {
     BATON_TRY(log_.status());
     while (!done_) {
       offset_ = std::max(offset_, log_.start_offset());
-      const auto segment = log_.segment_from(offset_);
+      const auto segment = log_.shared()->lock()->segments.first_from(offset_);
       if (!segment || offset_ >= limit_) break;
       const Status searched = search_next_chunk(*segment);
       // Cleaning may overtake the search; it then goes on with what is left.
@@ -59,7 +59,7 @@ class TimeSearch {
     return records.status();
   }
 
-  Log& log_;
+  const Log& log_;
   const Goal goal_;
   TimestampMs threshold_;
   const Offset limit_;
@@ -70,16 +70,16 @@ class TimeSearch {
 
 }  // namespace
 
-Result<std::optional<TimedOffset>> find_first_at_or_after(Log& log, TimestampMs time, Offset limit) {
+Result<std::optional<TimedOffset>> find_first_at_or_after(const Log& log, TimestampMs time, Offset limit) {
   return TimeSearch(log, TimeSearch::Goal::kFirst, time, std::min(limit, log.end_offset())).run();
 }
 
-Result<std::optional<TimedOffset>> find_max_timestamp(Log& log, Offset limit) {
+Result<std::optional<TimedOffset>> find_max_timestamp(const Log& log, Offset limit) {
   limit = std::min(limit, log.end_offset());
   const Offset start = log.start_offset();
   // The indexes give a floor for the answer, which leaves only a few chunks to read.
   TimestampMs floor = 0;
-  for (const auto& segment : log.segments()) {
+  for (const auto& segment : log.shared()->segments()) {
     if (segment->base() >= limit) break;
     floor = std::max(floor, segment->max_timestamp_within(start, limit).value_or(kNoTimestamp));
   }

@@ -31,7 +31,7 @@ void LogState::lower_end(Offset offset) {
   damage.forget_from(offset);
 }
 
-std::string encode_recovery_point(const LogState& state, std::span<const SegmentSummary> segments) {
+std::string begin_recovery_point(const LogState& state) {
   std::string bytes;
   ByteWriter out(bytes);
   out.int8(kPointVersion);
@@ -45,6 +45,11 @@ std::string encode_recovery_point(const LogState& state, std::span<const Segment
   state.epochs.write(out);
   state.producers.write(out);
   state.damage.write(out);
+  return bytes;
+}
+
+void finish_recovery_point(std::string& bytes, std::span<const SegmentSummary> segments) {
+  ByteWriter out(bytes);
   out.compact_array_length(segments.size());
   for (const SegmentSummary& segment : segments) {
     out.varint(segment.base);
@@ -56,7 +61,6 @@ std::string encode_recovery_point(const LogState& state, std::span<const Segment
     out.varint(segment.first_append_time);
     out.varint(segment.last_append_time);
   }
-  return bytes;
 }
 
 Result<RecoveryPoint> decode_recovery_point(std::string_view bytes) {

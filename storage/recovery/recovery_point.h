@@ -61,12 +61,14 @@ struct RecoveredLog {
   RecoveryPoint point;
   // The segments from this base offset on may not be durable.
   Offset unflushed_base = kNoLimit;
-  // By base offset, the descriptors that it has written through, which hear of any failure of those writes.
+  // By base offset, the files that recovery wrote to, still open so that a sync reports any failed write.
   std::map<Offset, std::shared_ptr<File>> repaired{};
-  std::uint64_t volume_failures = 0;  // When it began.
+  std::uint64_t volume_failures = 0;  // The volume's count when recovery began.
 };
 
-std::string encode_recovery_point(const LogState& state, std::span<const SegmentSummary> segments);
+// A point is encoded in two steps, of which only the first needs the log's mutex.
+std::string begin_recovery_point(const LogState& state);
+void finish_recovery_point(std::string& bytes, std::span<const SegmentSummary> segments);
 Result<RecoveryPoint> decode_recovery_point(std::string_view bytes);
 
 }  // namespace baton::storage

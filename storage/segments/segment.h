@@ -39,6 +39,7 @@ class Segment {
   Segment(const Segment&) = delete;
   Segment& operator=(const Segment&) = delete;
 
+  const LogHome& home() const { return home_; }
   Offset base() const { return base_; }
   SegmentSummary summary() const;
   std::string path() const;

@@ -7,6 +7,7 @@
 #include "proto/record_reader.h"
 #include "storage/durability/syncer.h"
 #include "storage/files/file_io.h"
+#include "storage/log/log.h"
 #include "tests/storage/test_store.h"
 #include "tests/support/temp_dir.h"
 
@@ -81,6 +82,21 @@ TEST_CASE("One sync covers small writes to many partitions and few files stay op
   }
 }
 
+// Passes a log's requests for syncs to a syncer, and ignores those for checkpoints.
+class SyncOnly final : public BackgroundJobs {
+ public:
+  explicit SyncOnly(Syncer& syncer) : syncer_(syncer) {}
+
+  void request_sync(std::shared_ptr<SharedLog> log, Millis delay) override {
+    syncer_.add(SyncHandle(std::move(log)), delay);
+  }
+  void request_checkpoint(std::shared_ptr<SharedLog> /*log*/, Millis /*delay*/) override {}
+  Status checkpoint_now(std::shared_ptr<SharedLog> /*log*/) override { return {}; }
+
+ private:
+  Syncer& syncer_;
+};
+
 TEST_CASE("A full journal file asks for a checkpoint but a checkpoint under way does not") {
   SimulatedDisk disk;
   const auto context =
@@ -88,8 +104,8 @@ TEST_CASE("A full journal file asks for a checkpoint but a checkpoint under way 
   Journal journal(disk, "/data", /*file_bytes=*/4000, /*retired=*/0);
   int requests = 0;
   Syncer syncer(*context, journal, nullptr, [&] { ++requests; });
-  context->request_sync = [&](std::shared_ptr<Log> log, Millis delay) { syncer.add(std::move(log), delay); };
-  context->request_checkpoint = [](const std::shared_ptr<Log>& /*log*/, Millis /*delay*/) {};
+  SyncOnly jobs(syncer);
+  context->jobs = &jobs;
   const auto log = std::make_shared<Log>(LogHome{.store = context, .id = log_id()});
   log->reconfigure(std::make_shared<LogConfig>());
   const auto write_over_half_a_file = [&] {
