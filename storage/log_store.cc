@@ -13,11 +13,16 @@
 #include "storage/cleaning/cleaner.h"
 #include "storage/durability/checkpointer.h"
 #include "storage/durability/syncer.h"
-#include "storage/log/log.h"
+#include "storage/log/shared_log.h"
 #include "storage/recovery/log_recovery.h"
 
 namespace baton::storage {
 namespace {
+
+struct StoredLog {
+  std::shared_ptr<SharedLog> shared;
+  std::shared_ptr<PartitionLog> partition;
+};
 
 class Store final : public LogStore, private BackgroundJobs {
  public:
@@ -32,13 +37,13 @@ class Store final : public LogStore, private BackgroundJobs {
         cleaning_threads_(make_threads("baton-clean", 2)),
         checkpointer_(*context_, journal_, recovery_file_),
         syncer_(*context_, journal_, sync_thread_.get(), [this] { checkpointer_.schedule(Millis(0)); }),
-        cleaner_(*context_, checkpointer_) {
+        compactor_(context_->options) {
     context_->jobs = this;
   }
 
   ~Store() override {
     stop();
-    for (const auto& log : list_logs()) log->set_listener(nullptr);
+    for (const auto& [id, log] : logs_) log.partition->set_listener(nullptr);
   }
 
   Status start(RecoveryRecords records, bool stopped_cleanly) {
@@ -63,15 +68,15 @@ class Store final : public LogStore, private BackgroundJobs {
     checkpointer_.start(checkpoint_thread_.get());
     // The last run may have ended before it had erased what it deleted.
     if (!stopped_cleanly) checkpointer_.erase_journal(context_->options.checkpoint_interval);
-    repeat(&Cleaner::apply_retention);
-    repeat(&Cleaner::compact);
+    repeat(&Store::enforce_retention);
+    repeat(&Store::compact);
     return {};
   }
 
   std::shared_ptr<PartitionLog> open_log(const LogId& id, std::shared_ptr<const LogConfig> config,
                                          Offset cleaning_limit) override {
     BATON_CHECK(check_topic_name(id.topic) && id.partition >= 0);
-    const std::shared_ptr<Log> log = find_or_add(id);
+    auto log = find_or_add(id);
     // The limit comes first, because a log is cleaned as soon as it has its settings.
     log->set_cleaning_limit(cleaning_limit);
     log->reconfigure(std::move(config));
@@ -116,9 +121,8 @@ class Store final : public LogStore, private BackgroundJobs {
   Status checkpoint() override { return checkpointer_.checkpoint_all(); }
 
   void clean() override {
-    const auto logs = list_logs();
-    cleaner_.apply_retention(logs);
-    cleaner_.compact(logs);
+    enforce_retention();
+    compact();
   }
 
   Status close() override {
@@ -129,7 +133,7 @@ class Store final : public LogStore, private BackgroundJobs {
       // An index that is missing is rebuilt when it is needed.
       for (const auto& segment : log->segments()) std::ignore = segment->save_index();
     }
-    // Without the mark, the next start looks at every log and finds nothing to do.
+    // The mark only saves time: without it, the next start checks every log.
     if (Status marked = mark_clean_stop(context_->files, context_->data_dir, recovery_file_.size_bytes());
         !marked) {
       log::warn("the next start will check every log: {}", marked.error().message);
@@ -152,11 +156,14 @@ class Store final : public LogStore, private BackgroundJobs {
     return checkpointer_.checkpoint_one(CheckpointHandle(std::move(log)));
   }
 
-  std::shared_ptr<Log> find_or_add(const LogId& id) {
+  std::shared_ptr<PartitionLog> find_or_add(const LogId& id) {
     const std::scoped_lock lock(logs_mutex_);
-    std::shared_ptr<Log>& log = logs_[id];
-    if (!log) log = std::make_shared<Log>(LogHome{.store = context_, .id = id});
-    return log;
+    auto& [shared, partition] = logs_[id];
+    if (!shared) {
+      shared = std::make_shared<SharedLog>(LogHome{.store = context_, .id = id});
+      partition = make_partition_log(shared);
+    }
+    return partition;
   }
 
   // On several threads, which overlaps both their work and their waits for the disk. Stops at a failure.
@@ -205,10 +212,21 @@ class Store final : public LogStore, private BackgroundJobs {
     return {};
   }
 
-  void repeat(void (Cleaner::*job)(Cleaner::Logs)) {
+  void enforce_retention() {
+    bool dropped_any = false;
+    for (const auto& log : list_logs()) dropped_any |= apply_retention(CleaningSession(log));
+    if (!dropped_any) return;
+    if (const Status recorded = checkpointer_.checkpoint_all(); !recorded) {
+      log::warn("some expired segments stay on the disk for now: {}", recorded.error().message);
+    }
+  }
+
+  void compact() { compactor_.compact(list_logs()); }
+
+  void repeat(void (Store::*job)()) {
     if (!cleaning_threads_) return;
     cleaning_threads_->post_at(cleaning_threads_->now() + context_->options.cleaning_interval, [this, job] {
-      (cleaner_.*job)(list_logs());
+      (this->*job)();
       repeat(job);
     });
   }
@@ -225,7 +243,7 @@ class Store final : public LogStore, private BackgroundJobs {
     return files.sync_folder(logs_folder(context_->data_dir));
   }
 
-  // Ends all work that the caller does not start itself. Returns false if that was done before.
+  // Refuses further calls on the logs and stops the threads. Returns false if that was done before.
   bool stop() {
     const std::scoped_lock removal(removal_mutex_);
     if (context_->closed.exchange(true)) return false;
@@ -241,7 +259,7 @@ class Store final : public LogStore, private BackgroundJobs {
     const std::scoped_lock lock(logs_mutex_);
     auto [next, end] = topic ? logs_of_topic(logs_, *topic) : std::pair(logs_.begin(), logs_.end());
     std::vector<std::shared_ptr<SharedLog>> logs;
-    for (; next != end; ++next) logs.push_back(next->second->shared());
+    for (; next != end; ++next) logs.push_back(next->second.shared);
     return logs;
   }
 
@@ -256,11 +274,11 @@ class Store final : public LogStore, private BackgroundJobs {
   const std::unique_ptr<ThreadPool> cleaning_threads_;
   Checkpointer checkpointer_;
   Syncer syncer_;
-  Cleaner cleaner_;
+  Compactor compactor_;
 
   std::mutex removal_mutex_;
   std::mutex logs_mutex_;
-  std::map<LogId, std::shared_ptr<Log>> logs_;
+  std::map<LogId, StoredLog> logs_;
 };
 
 }  // namespace

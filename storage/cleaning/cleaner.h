@@ -5,28 +5,29 @@
 #include <mutex>
 #include <span>
 
-#include "storage/durability/checkpointer.h"
 #include "storage/log/log_handles.h"
 
+// The two cleanup policies. They may run side by side, so that a long compaction cannot let the disk fill up.
 namespace baton::storage {
 
-// Applies each log's cleanup policy. Thread-safe; retention and compaction may run side by side, so that a
-// long compaction cannot let the disk fill up.
-class Cleaner {
+// Drops the log's expired segments, and returns whether there were any. The next checkpoint removes their
+// files. Also rolls an old segment, forgets quiet producers and frees the memory and files of idle segments.
+bool apply_retention(CleaningSession log);
+
+// Runs a pass of key compaction on each log that is due for one. Thread-safe.
+//
+// A pass learns the last offset of each key in the part that is not yet clean, then rewrites the segments
+// from the start without the records that those supersede, merging small segments as it goes. It gives up,
+// with nothing lost, if it meets damage or CleaningSession::check_may_go_on() fails.
+class Compactor {
  public:
-  using Logs = std::span<const std::shared_ptr<SharedLog>>;
+  explicit Compactor(const StoreOptions& options) : options_(options) {}
 
-  Cleaner(StoreContext& store, Checkpointer& checkpointer) : store_(store), checkpointer_(checkpointer) {}
-
-  // Also rolls old segments, forgets quiet producers and releases the memory and files of idle segments.
-  void apply_retention(Logs logs);
-  void compact(Logs logs);
+  void compact(std::span<const std::shared_ptr<SharedLog>> logs);
 
  private:
-  StoreContext& store_;
-  Checkpointer& checkpointer_;
-
-  std::mutex compaction_mutex_;
+  const StoreOptions& options_;
+  std::mutex mutex_;
   // Logs whose compaction has failed, and when to try again.
   std::map<LogId, TimestampMs> retry_times_;
 };

@@ -1,5 +1,3 @@
-#include "storage/cleaning/compactor.h"
-
 #include <algorithm>
 #include <memory_resource>
 #include <unordered_map>
@@ -7,14 +5,15 @@
 #include "base/server/log.h"
 #include "proto/batch_filter.h"
 #include "proto/record_reader.h"
+#include "storage/cleaning/cleaner.h"
 #include "storage/files/file_io.h"
 #include "storage/segments/batch_scanner.h"
-#include "storage/segments/rolling.h"
 
 namespace baton::storage {
 namespace {
 
 constexpr std::size_t kWriteBufferBytes = std::size_t{1} << 20;
+constexpr TimestampMs kCompactionRetryMs = 60'000;
 
 // The last offset of each key. It holds the keys themselves, so no collision of hashes can lose a record.
 class LatestOffsets {
@@ -57,7 +56,7 @@ SegmentSpan cleanable_segments(const CleaningView& view) {
 }
 
 bool is_due(const CleaningView& view, SegmentSpan cleanable) {
-  // A pass must see all that earlier ones did, or it would lose track of their tombstones.
+  // A pass must cover the whole clean part, because it works out afresh when the tombstones there expire.
   if (cleanable.empty() || view.segments[cleanable.size()]->base() < view.compaction.clean_end) return false;
   if (view.now >= view.compaction.next_tombstone_expiry) return true;
   if (view.tombstone_limit > view.compaction.first_held_tombstone) return true;
@@ -166,7 +165,8 @@ class Pass {
 
     const TimestampMs retention_ms = std::min(view_.config->delete_retention.count(), kLongestRetentionMs);
     const TimestampMs horizon = batch.delete_horizon().value_or(now_ + retention_ms);
-    // A tombstone outlasts the pass that first sees it, and so every older record of its key.
+    // The first pass over a tombstone only sets its horizon, so the older records of its key go before it
+    // does.
     const bool tombstones_expired = batch.delete_horizon() && horizon <= view_.now;
     const auto keep = [&](const RecordView& record) {
       if (record.offset < view_.start_offset) return false;
@@ -183,7 +183,7 @@ class Pass {
     return kept;
   }
 
-  // Notes what a tombstone that stays is waiting for.
+  // If the tombstone stays, also records the time or offset that makes a later pass due.
   bool keeps_tombstone(Offset offset, bool is_expired, TimestampMs horizon) {
     if (!is_expired) {
       progress_.next_tombstone_expiry = std::min(progress_.next_tombstone_expiry, horizon);
@@ -223,9 +223,22 @@ class Pass {
 
 }  // namespace
 
-Status compact_if_due(CleaningSession& log, const CleaningView& view) {
-  const SegmentSpan cleanable = cleanable_segments(view);
-  return is_due(view, cleanable) ? Pass(log, view).run(cleanable) : Status();
+void Compactor::compact(std::span<const std::shared_ptr<SharedLog>> logs) {
+  const std::scoped_lock lock(mutex_);
+  const TimestampMs start_time = options_.clock();
+  std::erase_if(retry_times_, [start_time](const auto& retry) { return retry.second <= start_time; });
+  for (const auto& log : logs) {
+    CleaningSession session(log);
+    const auto view = retry_times_.contains(session.home().id) ? std::nullopt : session.begin_compaction();
+    if (!view) continue;
+    const SegmentSpan cleanable = cleanable_segments(*view);
+    if (!is_due(*view, cleanable)) continue;
+    const Status compacted = Pass(session, *view).run(cleanable);
+    if (compacted || !session.check_may_go_on()) continue;
+    session.collect_damage(view->segments);
+    log::error("cannot compact {}: {}", to_string(session.home().id), compacted.error().message);
+    retry_times_[session.home().id] = options_.clock() + kCompactionRetryMs;
+  }
 }
 
 }  // namespace baton::storage

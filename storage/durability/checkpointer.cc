@@ -12,31 +12,6 @@ namespace {
 
 constexpr Millis kRetryDelay{5000};
 
-// The snapshots of those logs that could be flushed. Calls `note(log, status)` for each failure.
-std::vector<Snapshot> take_flushed_snapshots(StoreContext& store, std::span<const CheckpointHandle> logs,
-                                             const auto& note) {
-  std::vector<Snapshot> snapshots;
-  snapshots.reserve(logs.size());
-  for (const auto& log : logs) {
-    if (auto snapshot = log.snapshot()) {
-      snapshots.push_back(std::move(*snapshot));
-    } else {
-      note(log, std::unexpected(snapshot.error()));
-    }
-  }
-
-  std::vector<Backlog*> backlogs;
-  backlogs.reserve(snapshots.size());
-  for (Snapshot& snapshot : snapshots) backlogs.push_back(&snapshot.unflushed);
-  flush(store, backlogs);
-  for (const Snapshot& snapshot : snapshots) {
-    if (!snapshot.unflushed.status) snapshot.log.go_offline(snapshot.unflushed);
-    note(snapshot.log, snapshot.unflushed.status);
-  }
-  std::erase_if(snapshots, [](const Snapshot& snapshot) { return !snapshot.unflushed.status; });
-  return snapshots;
-}
-
 }  // namespace
 
 Checkpointer::Checkpointer(StoreContext& store, Journal& journal, RecoveryFile& file)
@@ -102,7 +77,8 @@ Status Checkpointer::checkpoint_all() {
 Status Checkpointer::checkpoint_queue() {
   const Status recovered = recover_offline_logs();
   const std::scoped_lock lock(file_mutex_);
-  // Sealing comes first: a log is queued before anything of it reaches the journal.
+  // A log is queued before its entries reach the journal. So with the seal first, the queue has every log of
+  // the sealed generation.
   const std::uint64_t sealed = journal_.seal();
   const Logs logs = take_queue();
   if (logs.empty() && file_.is_intact() && !journal_.awaits_checkpoint()) return {};
@@ -159,7 +135,25 @@ Status Checkpointer::write_points(std::span<const CheckpointHandle> logs, std::u
     if (!status && log.retry()) outcome = status;
   };
 
-  std::vector<Snapshot> snapshots = take_flushed_snapshots(store_, logs, note);
+  std::vector<Snapshot> snapshots;
+  snapshots.reserve(logs.size());
+  for (const CheckpointHandle& log : logs) {
+    if (auto snapshot = log.snapshot()) {
+      snapshots.push_back(std::move(*snapshot));
+    } else {
+      note(log, std::unexpected(snapshot.error()));
+    }
+  }
+
+  std::vector<Backlog*> backlogs;
+  for (Snapshot& snapshot : snapshots) backlogs.push_back(&snapshot.unflushed);
+  flush(store_, backlogs);
+  for (const Snapshot& snapshot : snapshots) {
+    if (!snapshot.unflushed.status) snapshot.log.go_offline(snapshot.unflushed);
+    note(snapshot.log, snapshot.unflushed.status);
+  }
+  std::erase_if(snapshots, [](const Snapshot& snapshot) { return !snapshot.unflushed.status; });
+
   RecoveryRecords change{.retired_generation = outcome ? sealed_generation : 0};
   for (Snapshot& snapshot : snapshots) {
     change.points.emplace(snapshot.log.home().id, std::move(snapshot.point));

@@ -55,7 +55,8 @@ Status sync_log(StoreContext& store, const Backlog& backlog, std::map<std::strin
   return {};
 }
 
-// Gives the segments that the sync vouches for. Each of the others needs a sync of its own.
+// Returns the segments that the sync is known to have made durable. Each of the others needs a sync of its
+// own.
 std::set<const Segment*> sync_volume(StoreContext& store, std::span<Backlog* const> backlogs) {
   struct Candidate {
     Segment* segment;

@@ -16,6 +16,7 @@ std::vector<Backlog::Range> unflushed_ranges(SegmentSpan segments) {
 
 std::optional<Millis> DurabilityState::add_batch(Offset end_offset, std::int64_t records,
                                                  const LogConfig& config) {
+  BATON_CHECK(end_offset > end_offset_);
   end_offset_ = end_offset;
   if (!trusts_page_cache_) return std::nullopt;
   const bool is_first = unflushed_records_ == 0;

@@ -1,13 +1,13 @@
-#include "storage/log/log.h"
-
+// The broker's side of a log: appends, reads and queries.
 #include <algorithm>
 #include <bit>
 #include <climits>
+#include <utility>
 #include <vector>
 
-#include "storage/log/time_search.h"
+#include "proto/record_reader.h"
+#include "storage/log/shared_log.h"
 #include "storage/log/truncation.h"
-#include "storage/segments/rolling.h"
 #include "storage/segments/segment_reader.h"
 
 namespace baton::storage {
@@ -86,220 +86,333 @@ bool needs_own_segment(const BatchView& batch, Offset log_end) {
   return bytes_of(batch.base_offset()) > bytes_of(log_end);
 }
 
-}  // namespace
+// Walks a log for records whose timestamp is at least a threshold. It reads only the chunks that the
+// indexes cannot rule out.
+class TimeSearch {
+ public:
+  enum class Goal : std::uint8_t { kFirst, kLargest };
 
-Result<Appended> Log::append(std::string_view bytes, LeaderEpoch leader_epoch, FirstSequence first_sequence) {
-  BATON_ASSIGN(const BatchView batch, BatchView::parse(bytes));
-  if (batch.size_bytes() != bytes.size()) {
-    return fail(ErrorCode::kInvalidRecord, "an append takes exactly one batch");
+  TimeSearch(const PartitionLog& log, SharedLog& shared, Goal goal, TimestampMs threshold, Offset limit)
+      : log_(log), shared_(shared), goal_(goal), threshold_(threshold), limit_(limit) {}
+
+  Result<std::optional<TimedOffset>> run() {
+    BATON_TRY(log_.status());
+    while (!done_) {
+      offset_ = std::max(offset_, log_.start_offset());
+      const auto segment = shared_.lock()->segments.first_from(offset_);
+      if (!segment || offset_ >= limit_) break;
+      const Status searched = search_next_chunk(*segment);
+      // Cleaning may overtake the search; it then goes on with what is left.
+      if (!searched && !segment->is_retired() && offset_ >= log_.start_offset()) BATON_TRY(searched);
+      BATON_TRY(log_.status());
+    }
+    return found_;
   }
-  if (bytes.size() > kMaxStoredBatchBytes) {
-    return fail(ErrorCode::kMessageTooLarge, "a batch of {} bytes is above the limit of {}", bytes.size(),
-                kMaxStoredBatchBytes);
+
+ private:
+  Status search_next_chunk(Segment& segment) {
+    BATON_ASSIGN(const Offset candidate, segment.skip_older_than(threshold_, offset_));
+    if (candidate > offset_) {
+      offset_ = candidate;
+      return {};
+    }
+    BATON_ASSIGN(ReadResult read, log_.read({.offset = offset_, .max_bytes = kChunkBytes}));
+    const Offset next_offset = read.next_offset;
+    BATON_ASSIGN(const std::string bytes, std::move(read).take_bytes());
+    BatchSplitter batches(bytes);
+    while (const auto batch = batches.next()) BATON_TRY(search(*batch));
+    offset_ = next_offset;
+    return batches.status();
   }
-  const TimestampMs now = log_->home.store->options.clock();
 
-  const auto core = log_->lock();
-  BATON_TRY(core->status());
-  BATON_ASSIGN(const auto original, core->state.producers.check(batch, first_sequence));
-  if (original) return *original;
-  BATON_TRY(check_back_pressure(*core));
-
-  const auto stamped = batch.stamped_header(core->durability.end_offset(), leader_epoch);
-  BATON_ASSIGN(const BatchHeaderView header, BatchHeaderView::parse({stamped.data(), stamped.size()}));
-  BATON_TRY(make_room(*core, header, now));
-  Segment& active = *core->segments.active();
-  const Boundary before = active.summary().end;
-  BATON_TRY(active.append(header, batch.payload(), now));
-
-  record_batch(*core, header, now);
-  record_write(*core, before.position, before.after(header));
-  return Appended{.base_offset = header.base_offset(),
-                  .end_offset = header.next_offset(),
-                  .max_timestamp = header.max_timestamp()};
-}
-
-Status Log::append_copy(std::string_view bytes) {
-  BATON_ASSIGN(const std::vector<BatchView> batches, split_and_verify(bytes));
-  const TimestampMs now = log_->home.store->options.clock();
-  std::span<const BatchView> rest = batches;
-
-  auto core = log_->lock();
-  BATON_TRY(core->status());
-  if (rest.empty()) return {};
-  BATON_TRY(check_back_pressure(*core));
-  const Offset end = core->durability.end_offset();
-  const bool is_empty = core->state.start_offset == end;
-  core.unlock();
-
-  if (const BatchView first = rest.front(); first.base_offset() < end) {
-    if (!is_empty || first.next_offset() <= end) return overlap_failure(first, end);
-    BATON_TRY(copy_across_start(first, now));
-    rest = rest.subspan(1);
+  Status search(BatchView batch) {
+    if (done_ || batch.max_timestamp() < threshold_) return {};
+    BATON_ASSIGN(auto records, RecordReader::open(batch));
+    while (const RecordView* record = records.next()) {
+      if (record->offset < offset_ || record->offset >= limit_ || record->timestamp < threshold_) continue;
+      found_ = {
+          .offset = record->offset, .timestamp = record->timestamp, .leader_epoch = batch.leader_epoch()};
+      done_ = goal_ == Goal::kFirst || record->timestamp == kNever;
+      if (done_) return {};
+      threshold_ = record->timestamp + 1;
+    }
+    return records.status();
   }
-  while (!rest.empty()) {
-    BATON_ASSIGN(const std::size_t count, copy_some(rest, now));
-    if (count == 0) BATON_TRY(allow_gaps());
-    rest = rest.subspan(count);
+
+  const PartitionLog& log_;
+  SharedLog& shared_;
+  const Goal goal_;
+  TimestampMs threshold_;
+  const Offset limit_;
+  Offset offset_ = 0;
+  std::optional<TimedOffset> found_;
+  bool done_ = false;
+};
+
+class Log final : public PartitionLog {
+ public:
+  explicit Log(std::shared_ptr<SharedLog> log) : log_(std::move(log)) {}
+
+  Result<Appended> append(std::string_view bytes, LeaderEpoch leader_epoch,
+                          FirstSequence first_sequence) override {
+    BATON_ASSIGN(const BatchView batch, BatchView::parse(bytes));
+    if (batch.size_bytes() != bytes.size()) {
+      return fail(ErrorCode::kInvalidRecord, "an append takes exactly one batch");
+    }
+    if (bytes.size() > kMaxStoredBatchBytes) {
+      return fail(ErrorCode::kMessageTooLarge, "a batch of {} bytes is above the limit of {}", bytes.size(),
+                  kMaxStoredBatchBytes);
+    }
+    const TimestampMs now = log_->home.store->options.clock();
+
+    const auto core = log_->lock();
+    BATON_TRY(core->status());
+    BATON_ASSIGN(const auto original, core->state.producers.check(batch, first_sequence));
+    if (original) return *original;
+    BATON_TRY(check_back_pressure(*core));
+
+    const auto stamped = batch.stamped_header(core->durability.end_offset(), leader_epoch);
+    BATON_ASSIGN(const BatchHeaderView header, BatchHeaderView::parse({stamped.data(), stamped.size()}));
+    BATON_TRY(make_room(*core, header, now));
+    Segment& active = *core->segments.active();
+    const Boundary before = active.summary().end;
+    BATON_TRY(active.append(header, batch.payload(), now));
+
+    record_batch(*core, header, now);
+    record_write(*core, before.position, before.after(header));
+    return Appended{.base_offset = header.base_offset(),
+                    .end_offset = header.next_offset(),
+                    .max_timestamp = header.max_timestamp()};
   }
-  return {};
-}
 
-Result<std::size_t> Log::copy_some(std::span<const BatchView> batches, TimestampMs now) {
-  const auto core = log_->lock();
-  BATON_TRY(core->status());
-  BATON_TRY(make_room(*core, batches.front(), now));
-  const Offset end = core->durability.end_offset();
-  if (needs_own_segment(batches.front(), end) && core->segments.active()->base() < end)
-    BATON_TRY(core->roll());
+  Status append_copy(std::string_view bytes) override {
+    BATON_ASSIGN(const std::vector<BatchView> batches, split_and_verify(bytes));
+    const TimestampMs now = log_->home.store->options.clock();
+    std::span<const BatchView> rest = batches;
 
-  const std::shared_ptr<Segment>& active = core->segments.active();
-  const bool allows_gaps = open_to_gaps_.lock() == active;
-  SegmentSummary after = active->summary();
-  const Boundary before = after.end;
-  std::size_t count = 0;
-  for (const BatchView& batch : batches) {
-    const bool fits =
-        !overflows(after, batch, *core->config, log_->home.id) && !needs_own_segment(batch, after.end.offset);
-    if ((count > 0 && !fits) || (batch.base_offset() > after.end.offset && !allows_gaps)) break;
-    after.add(batch, now);
-    ++count;
+    auto core = log_->lock();
+    BATON_TRY(core->status());
+    if (rest.empty()) return {};
+    BATON_TRY(check_back_pressure(*core));
+    const Offset end = core->durability.end_offset();
+    const bool is_empty = core->state.start_offset == end;
+    core.unlock();
+
+    if (const BatchView first = rest.front(); first.base_offset() < end) {
+      if (!is_empty || first.next_offset() <= end) return overlap_failure(first, end);
+      BATON_TRY(copy_across_start(first, now));
+      rest = rest.subspan(1);
+    }
+    while (!rest.empty()) {
+      BATON_ASSIGN(const std::size_t count, copy_some(rest, now));
+      if (count == 0) BATON_TRY(allow_gaps());
+      rest = rest.subspan(count);
+    }
+    return {};
   }
-  if (count == 0) return count;
 
-  BATON_TRY(active->append(batches.first(count), now));
-  for (const BatchView& batch : batches.first(count)) record_batch(*core, batch, now);
-  record_write(*core, before.position, after.end);
-  return count;
-}
-
-Status Log::allow_gaps() {
-  const auto maintenance = log_->maintenance.interrupt();
-  auto core = log_->lock();
-  BATON_TRY(core->status());
-  const std::shared_ptr<Segment> active = core->segments.active();
-  active->allow_gaps();
-  core.unlock();
-  BATON_TRY(log_->checkpoint_now());
-  open_to_gaps_ = active;
-  return {};
-}
-
-// Stores a batch that begins before the start offset of an empty log. Recovery would remove its segment
-// unless a recovery point lists it, so a sync is not enough to make it durable.
-Status Log::copy_across_start(BatchView batch, TimestampMs now) {
-  Truncation truncation(*log_);
-  BATON_TRY(truncation.cut_tail(start_offset()));
-
-  auto core = log_->lock();
-  BATON_TRY(core->status());
-  BATON_TRY(core->segments.start_with(batch, now));
-  record_batch(*core, batch, now);
-  core.unlock();
-
-  BATON_TRY(log_->or_go_offline(log_->checkpoint_now()));
-  core.lock();
-  core->durability.reset(batch.next_offset());
-  core->request_sync();
-  return {};
-}
-
-Status Log::truncate_to(Offset offset) {
-  auto core = log_->lock();
-  BATON_TRY(core->status());
-  const Offset end = core->durability.end_offset();
-  if (offset >= end && core->durability.durable_offset() == end) return {};
-  core.unlock();
-  Truncation truncation(*log_);
-  return offset < start_offset() ? truncation.restart(std::max<Offset>(offset, 0))
-                                 : truncation.cut_tail(offset);
-}
-
-Status Log::restart_at(Offset offset) {
-  if (offset < 0) return fail(ErrorCode::kOffsetOutOfRange, "a log cannot start at offset {}", offset);
-  return Truncation(*log_).restart(offset);
-}
-
-Result<Offset> Log::delete_before(Offset offset) {
-  const auto maintenance = log_->maintenance.acquire();
-  auto core = log_->lock();
-  BATON_TRY(core->status());
-  const Offset start = core->state.start_offset;
-  const Offset committed = std::max(start, std::min(core->durability.durable_offset(), core->high_watermark));
-  if (offset < 0 || offset > committed) {
-    return fail(ErrorCode::kOffsetOutOfRange, "cannot delete before offset {}: {} is committed up to {}",
-                offset, to_string(log_->home.id), committed);
-  }
-  if (core->segments.empty()) return start;
-  BATON_TRY(core->drop_before(offset));
-  core.unlock();
-  BATON_TRY(log_->checkpoint_now());
-  return start_offset();
-}
-
-Result<ReadResult> Log::read(const ReadRequest& request) const {
-  while (true) {
+  Status truncate_to(Offset offset) override {
     auto core = log_->lock();
     BATON_TRY(core->status());
     const Offset end = core->durability.end_offset();
-    if (request.offset < core->state.start_offset || request.offset > end) {
-      return fail(ErrorCode::kOffsetOutOfRange, "offset {} is outside {}, which runs from {} to {}",
-                  request.offset, to_string(log_->home.id), core->state.start_offset, end);
+    if (offset >= end && core->durability.durable_offset() == end) return {};
+    core.unlock();
+    Truncation truncation(*log_);
+    return offset < start_offset() ? truncation.restart(std::max<Offset>(offset, 0))
+                                   : truncation.cut_tail(offset);
+  }
+
+  Status restart_at(Offset offset) override {
+    if (offset < 0) return fail(ErrorCode::kOffsetOutOfRange, "a log cannot start at offset {}", offset);
+    return Truncation(*log_).restart(offset);
+  }
+
+  Result<Offset> delete_before(Offset offset) override {
+    const auto maintenance = log_->maintenance.acquire();
+    auto core = log_->lock();
+    BATON_TRY(core->status());
+    const Offset start = core->state.start_offset;
+    const Offset committed =
+        std::max(start, std::min(core->durability.durable_offset(), core->high_watermark));
+    if (offset < 0 || offset > committed) {
+      return fail(ErrorCode::kOffsetOutOfRange, "cannot delete before offset {}: {} is committed up to {}",
+                  offset, to_string(log_->home.id), committed);
     }
-    const Offset limit = std::min(request.limit, end);
-    if (request.offset >= limit) return ReadResult{.next_offset = request.offset};
-    const auto segment = core->segments.first_from(request.offset);
-    if (!segment || segment->base() >= limit) return ReadResult{.next_offset = limit};
+    if (core->segments.empty()) return start;
+    BATON_TRY(core->drop_before(offset));
+    core.unlock();
+    BATON_TRY(log_->checkpoint_now());
+    return start_offset();
+  }
+
+  Result<ReadResult> read(const ReadRequest& request) const override {
+    while (true) {
+      auto core = log_->lock();
+      BATON_TRY(core->status());
+      const Offset end = core->durability.end_offset();
+      if (request.offset < core->state.start_offset || request.offset > end) {
+        return fail(ErrorCode::kOffsetOutOfRange, "offset {} is outside {}, which runs from {} to {}",
+                    request.offset, to_string(log_->home.id), core->state.start_offset, end);
+      }
+      const Offset limit = std::min(request.limit, end);
+      if (request.offset >= limit) return ReadResult{.next_offset = request.offset};
+      const auto segment = core->segments.first_from(request.offset);
+      if (!segment || segment->base() >= limit) return ReadResult{.next_offset = limit};
+      core.unlock();
+
+      auto result = read_segment(*segment, request);
+      log_->collect_damage(std::span(&segment, 1));
+      // The segment may have been dropped or replaced in the meantime.
+      if (result || !segment->is_retired()) return result;
+    }
+  }
+
+  Result<std::optional<TimedOffset>> offset_for_time(TimestampMs time, Offset limit) const override {
+    return search(TimeSearch::Goal::kFirst, time, std::min(limit, end_offset()));
+  }
+
+  Result<std::optional<TimedOffset>> offset_of_max_timestamp(Offset limit) const override {
+    limit = std::min(limit, end_offset());
+    const Offset start = start_offset();
+    // The indexes give a floor for the answer, which leaves only a few chunks to read.
+    TimestampMs floor = 0;
+    for (const auto& segment : log_->segments()) {
+      if (segment->base() >= limit) break;
+      floor = std::max(floor, segment->max_timestamp_within(start, limit).value_or(kNoTimestamp));
+    }
+    BATON_ASSIGN(const auto found, search(TimeSearch::Goal::kLargest, floor, limit));
+    if (found || floor == 0) return found;
+    // The record that set the floor has been removed since.
+    return search(TimeSearch::Goal::kLargest, 0, limit);
+  }
+
+  Offset start_offset() const override { return log_->lock()->state.start_offset; }
+  Offset end_offset() const override { return log_->lock()->durability.end_offset(); }
+  Offset durable_offset() const override { return log_->lock()->durability.durable_offset(); }
+  std::uint64_t size_bytes() const override { return total_bytes(log_->lock()->segments.all()); }
+  Status status() const override { return log_->lock()->status(); }
+  std::uint64_t rewrite_count() const override { return log_->rewrite_count; }
+  std::optional<Offset> first_damaged_offset() const override { return log_->lock()->state.damage.first(); }
+  LeaderEpoch epoch_at(Offset offset) const override { return log_->lock()->state.epochs.at(offset); }
+
+  Offset committed_offset() const override {
+    const auto core = log_->lock();
+    return std::clamp(core->state.committed_offset, core->state.start_offset, core->durability.end_offset());
+  }
+
+  Offset compacted_offset() const override {
+    const auto core = log_->lock();
+    return std::max(core->state.compaction.clean_end, core->state.start_offset);
+  }
+
+  EpochEnd end_of_epoch(LeaderEpoch epoch, GapOwner gap_owner) const override {
+    const auto core = log_->lock();
+    return core->state.epochs.end_of(epoch, gap_owner, core->durability.end_offset());
+  }
+
+  void set_cleaning_limit(Offset offset) override { log_->lock()->cleaning_limit = offset; }
+  void set_tombstone_limit(Offset offset) override { log_->lock()->tombstone_limit = offset; }
+
+  void set_listener(std::function<void()> listener) override {
+    // The old listener is destroyed after the lock is released.
+    auto other = listener ? std::make_shared<const std::function<void()>>(std::move(listener)) : nullptr;
+    log_->lock()->listener.swap(other);
+  }
+
+  void set_high_watermark(Offset offset) override {
+    const auto core = log_->lock();
+    core->high_watermark = offset;
+    const Offset before = std::exchange(core->state.committed_offset, offset);
+    const Offset end = core->durability.end_offset();
+    if (std::min(before, end) != std::min(offset, end) && core->status()) core->request_checkpoint();
+  }
+
+  void reconfigure(std::shared_ptr<const LogConfig> config) override {
+    BATON_CHECK(config != nullptr);
+    const auto core = log_->lock();
+    if (core->config && core->config->flush_delay != config->flush_delay)
+      core->durability.restart_flush_timer();
+    core->config = std::move(config);
+  }
+
+ private:
+  // Returns how many of the batches one write took; none if the segment must first allow gaps.
+  Result<std::size_t> copy_some(std::span<const BatchView> batches, TimestampMs now) {
+    const auto core = log_->lock();
+    BATON_TRY(core->status());
+    BATON_TRY(make_room(*core, batches.front(), now));
+    const Offset end = core->durability.end_offset();
+    if (needs_own_segment(batches.front(), end) && core->segments.active()->base() < end)
+      BATON_TRY(core->roll());
+
+    const std::shared_ptr<Segment>& active = core->segments.active();
+    const bool allows_gaps = open_to_gaps_.lock() == active;
+    SegmentSummary after = active->summary();
+    const Boundary before = after.end;
+    std::size_t count = 0;
+    for (const BatchView& batch : batches) {
+      const bool fits = !overflows(after, batch, *core->config, log_->home.id) &&
+                        !needs_own_segment(batch, after.end.offset);
+      if ((count > 0 && !fits) || (batch.base_offset() > after.end.offset && !allows_gaps)) break;
+      after.add(batch, now);
+      ++count;
+    }
+    if (count == 0) return count;
+
+    BATON_TRY(active->append(batches.first(count), now));
+    for (const BatchView& batch : batches.first(count)) record_batch(*core, batch, now);
+    record_write(*core, before.position, after.end);
+    return count;
+  }
+
+  Status allow_gaps() {
+    const auto maintenance = log_->maintenance.interrupt();
+    auto core = log_->lock();
+    BATON_TRY(core->status());
+    const std::shared_ptr<Segment> active = core->segments.active();
+    active->allow_gaps();
+    core.unlock();
+    BATON_TRY(log_->checkpoint_now());
+    open_to_gaps_ = active;
+    return {};
+  }
+
+  // Stores a batch that begins before the start offset of an empty log. Recovery would remove its segment
+  // unless a recovery point lists it, so a sync is not enough to make it durable.
+  Status copy_across_start(BatchView batch, TimestampMs now) {
+    Truncation truncation(*log_);
+    BATON_TRY(truncation.cut_tail(start_offset()));
+
+    auto core = log_->lock();
+    BATON_TRY(core->status());
+    BATON_TRY(core->segments.start_with(batch, now));
+    record_batch(*core, batch, now);
     core.unlock();
 
-    auto result = read_segment(*segment, request);
-    log_->collect_damage(std::span(&segment, 1));
-    // The segment may have been dropped or replaced in the meantime.
-    if (result || !segment->is_retired()) return result;
+    BATON_TRY(log_->or_go_offline(log_->checkpoint_now()));
+    core.lock();
+    core->durability.reset(batch.next_offset());
+    core->request_sync();
+    return {};
   }
-}
 
-Result<std::optional<TimedOffset>> Log::offset_for_time(TimestampMs time, Offset limit) const {
-  auto found = find_first_at_or_after(*this, time, limit);
-  log_->collect_damage(log_->segments());
-  return found;
-}
+  Result<std::optional<TimedOffset>> search(TimeSearch::Goal goal, TimestampMs threshold,
+                                            Offset limit) const {
+    auto found = TimeSearch(*this, *log_, goal, threshold, limit).run();
+    log_->collect_damage(log_->segments());
+    return found;
+  }
 
-Result<std::optional<TimedOffset>> Log::offset_of_max_timestamp(Offset limit) const {
-  auto found = find_max_timestamp(*this, limit);
-  log_->collect_damage(log_->segments());
-  return found;
-}
+  const std::shared_ptr<SharedLog> log_;
+  // A recovery point says that this segment may have gaps, so recovery will not take them for a torn tail.
+  // Only append_copy() uses it, and calls of that never overlap.
+  std::weak_ptr<Segment> open_to_gaps_;
+};
 
-Offset Log::committed_offset() const {
-  const auto core = log_->lock();
-  return std::clamp(core->state.committed_offset, core->state.start_offset, core->durability.end_offset());
-}
+}  // namespace
 
-Offset Log::compacted_offset() const {
-  const auto core = log_->lock();
-  return std::max(core->state.compaction.clean_end, core->state.start_offset);
-}
-
-EpochEnd Log::end_of_epoch(LeaderEpoch epoch, GapOwner gap_owner) const {
-  const auto core = log_->lock();
-  return core->state.epochs.end_of(epoch, gap_owner, core->durability.end_offset());
-}
-
-void Log::set_high_watermark(Offset offset) {
-  const auto core = log_->lock();
-  core->high_watermark = offset;
-  const Offset before = std::exchange(core->state.committed_offset, offset);
-  const Offset end = core->durability.end_offset();
-  if (std::min(before, end) != std::min(offset, end) && core->status()) core->request_checkpoint();
-}
-
-void Log::reconfigure(std::shared_ptr<const LogConfig> config) {
-  BATON_CHECK(config != nullptr);
-  const auto core = log_->lock();
-  if (core->config && core->config->flush_delay != config->flush_delay)
-    core->durability.restart_flush_timer();
-  core->config = std::move(config);
+std::shared_ptr<PartitionLog> make_partition_log(std::shared_ptr<SharedLog> log) {
+  return std::make_shared<Log>(std::move(log));
 }
 
 }  // namespace baton::storage

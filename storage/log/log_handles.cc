@@ -6,7 +6,6 @@
 #include "base/server/log.h"
 #include "storage/log/shared_log.h"
 #include "storage/recovery/log_recovery.h"
-#include "storage/segments/rolling.h"
 
 namespace baton::storage {
 namespace {

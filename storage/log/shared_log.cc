@@ -101,12 +101,6 @@ Status SharedLog::or_go_offline(Status outcome) {
   return outcome;
 }
 
-void SharedLog::set_listener(std::function<void()> listener) {
-  // The old listener is destroyed after the lock is released.
-  auto other = listener ? std::make_shared<const std::function<void()>>(std::move(listener)) : nullptr;
-  lock()->listener.swap(other);
-}
-
 void SharedLog::quiesce() {
   const auto exclusive = maintenance.acquire();
   const auto core = lock();

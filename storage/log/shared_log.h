@@ -73,8 +73,8 @@ class MaintenanceLock {
   std::atomic<int> interruptions_ = 0;
 };
 
-// One log's state and locks. The broker uses it through Log, and the background jobs through the classes in
-// log_handles.h. Thread-safe.
+// One log's state and locks. The broker uses it through a PartitionLog, and the background jobs through the
+// classes in log_handles.h. Thread-safe.
 //
 // Locks are taken in this order: maintenance, the checkpointer's, the log's mutex, a segment's.
 class SharedLog : public std::enable_shared_from_this<SharedLog> {
@@ -90,7 +90,6 @@ class SharedLog : public std::enable_shared_from_this<SharedLog> {
   void collect_damage(SegmentSpan segments);
   // For writing a change that has already been made in memory: a failure takes the log offline.
   Status or_go_offline(Status outcome);
-  void set_listener(std::function<void()> listener);
   // Waits for the calls that began before the store was closed.
   void quiesce();
   // Fails the log for good. On return nothing more is created in its folder.
@@ -104,5 +103,8 @@ class SharedLog : public std::enable_shared_from_this<SharedLog> {
   std::mutex mutex_;
   LogCore core_;
 };
+
+// Make only one for each log.
+std::shared_ptr<PartitionLog> make_partition_log(std::shared_ptr<SharedLog> log);
 
 }  // namespace baton::storage

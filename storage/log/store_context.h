@@ -3,12 +3,14 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <shared_mutex>
 #include <string>
+#include <utility>
 
 #include "storage/files/data_folder.h"
 #include "storage/files/file_cache.h"
-#include "storage/files/volume_syncer.h"
 #include "storage/log_store.h"
 
 namespace baton::storage {
@@ -25,6 +27,28 @@ class BackgroundJobs {
   virtual void request_checkpoint(std::shared_ptr<SharedLog> log, Millis delay) = 0;
   // Blocks. Hold the log's maintenance lock, but not its mutex.
   virtual Status checkpoint_now(std::shared_ptr<SharedLog> log) = 0;
+};
+
+// Syncs the whole volume, and counts the failures. A failure is reported to one caller but may concern any
+// file, so a sync covers a write only if the count has not changed since before that write. Thread-safe.
+class VolumeSyncer {
+ public:
+  explicit VolumeSyncer(std::unique_ptr<Volume> volume) : volume_(std::move(volume)) {}
+
+  std::uint64_t failures() const { return failures_; }
+
+  // Returns the count after a success, and nothing after a failure.
+  std::optional<std::uint64_t> sync() {
+    const std::scoped_lock lock(mutex_);
+    if (volume_->sync()) return failures();
+    ++failures_;
+    return std::nullopt;
+  }
+
+ private:
+  const std::unique_ptr<Volume> volume_;
+  std::mutex mutex_;
+  std::atomic<std::uint64_t> failures_ = 0;
 };
 
 // What all the logs of a store share. It lives as long as any of them.

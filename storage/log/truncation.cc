@@ -59,7 +59,6 @@ class ProducerSearch {
       BatchScanner scanner(*file, from, to, summary.may_have_gaps);
       const Status scanned = scanner.for_each([this](BatchView batch) {
         if (wanted_.contains(batch.producer_id())) producers_.record(batch, now_);
-        return Status();
       });
       std::erase_if(wanted_, [this](ProducerId id) { return producers_.knows(id); });
       BATON_TRY(scanned);

@@ -71,7 +71,9 @@ class Recovery {
         BATON_TRY(remove(*name));
       } else if (name->kind != Kind::kIndex) {
         bases_.insert(name->base);
-        if (name->kind == Kind::kSwap) BATON_TRY(rename_swap(*name));
+        if (name->kind != Kind::kSwap) continue;
+        folder_changed_ = true;
+        BATON_TRY(files_.rename(name->path_in(folder_), segment_path(name->base)));
       }
     }
     return {};
@@ -85,12 +87,7 @@ class Recovery {
     return listed->base == name.base && (name.kind != Kind::kSwap || listed->revision == name.revision);
   }
 
-  Status rename_swap(const SegmentFileName& name) {
-    folder_changed_ = true;
-    return files_.rename(name.path_in(folder_), segment_path(name.base));
-  }
-
-  // Before the journal or an append can fill it up again.
+  // Notes damage if the file is too short. This must come before the replay, which may extend the file.
   Status check_last_segment_size() {
     if (point_.segments.empty()) return {};
     const SegmentSummary& segment = point_.segments.back();
@@ -100,12 +97,12 @@ class Recovery {
     last_has_its_size_ = size == segment.size();
     if (size >= segment.size()) return {};
     BatchScanner scanner(*file, segment.start(), segment.end, segment.may_have_gaps);
-    BATON_TRY(scanner.for_each([](BatchView /*batch*/) { return Status(); }));
+    BATON_TRY(scanner.skip_valid());
     note_damage(point_.state, segment_path(segment.base), scanner.at().offset, segment.end.offset);
     return {};
   }
 
-  // A run that was killed may have cut and removed files in the page cache only.
+  // The last run stopped during a truncation, whose changes to the files may be only in the page cache.
   Status distrust_cut() {
     const bool has_last_file = !point_.segments.empty() && bases_.contains(point_.segments.back().base);
     unflushed_base_ = has_last_file ? point_.segments.back().base : point_.end_offset();
@@ -135,7 +132,7 @@ class Recovery {
     return {};
   }
 
-  // As most logs are. Their files then need no second look.
+  // Whether nothing was written after the recovery point, so that no scan is needed. True for most logs.
   bool is_as_recorded() const {
     return last_has_its_size_ && synced_ends_.empty() && !bases_.empty() &&
            *bases_.rbegin() == point_.segments.back().base;
@@ -202,7 +199,7 @@ class Recovery {
     BatchScanner scanner(file, segment.end, synced, is_rebuild_ || segment.may_have_gaps);
     while (true) {
       BATON_TRY(absorb(scanner));
-      // Only compaction, which a rebuild knows nothing about, lets a segment end before the next begins.
+      // A compacted segment may end before the next begins, and a rebuild cannot tell which were compacted.
       if (scanner.at() == synced || (is_rebuild_ && scanner.finished())) return {};
       BATON_TRY(scanner.skip_damage());
       if (scanner.at().offset == kNoLimit) return {};
@@ -217,9 +214,8 @@ class Recovery {
       SegmentSummary& segment = point_.segments.back();
       segment.may_have_gaps |= batch.base_offset() != segment.end.offset;
       point_.state.record(batch, segment.end.offset, now_);
-      // The clock may be behind, and nothing has checked it this early in a run.
+      // At start-up the clock may be behind, and too early an append time would expire the segment too soon.
       segment.add(batch, std::max(now_, max_record_timestamp(batch)));
-      return Status();
     });
   }
 
@@ -236,7 +232,8 @@ class Recovery {
     constexpr std::size_t kMaxKeptFiles = 8;
     if (const auto open = repaired_.find(base); open != repaired_.end()) return open->second;
     BATON_ASSIGN(auto file, files_.create(segment_path(base)));
-    // A segment that the journal has reached was written through a descriptor that is closed by now.
+    // If the replay wrote to this segment, it used a descriptor since closed, and this one may miss a
+    // failure.
     if (!synced_ends_.contains(base)) repaired_.emplace(base, file);
     if (repaired_.size() > kMaxKeptFiles) repaired_.erase(repaired_.begin());
     return file;

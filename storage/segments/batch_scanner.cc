@@ -11,15 +11,6 @@ constexpr std::size_t kWindowBytes = std::size_t{1} << 20;
 
 }  // namespace
 
-BatchScanner::BatchScanner(File& file, Boundary from, Boundary to, bool allow_gaps)
-    : file_(file), at_(from), to_(to), allow_gaps_(allow_gaps) {}
-
-Result<std::optional<BatchView>> BatchScanner::next() {
-  BATON_ASSIGN(const auto batch, valid_batch_at(at_.position, allow_gaps_));
-  if (batch) at_ = at_.after(*batch);
-  return batch;
-}
-
 Status BatchScanner::skip_damage() {
   const auto resume_at = [this](std::uint64_t position) -> Result<bool> {
     BATON_ASSIGN(const auto batch, valid_batch_at(position, /*allow_gap=*/true));

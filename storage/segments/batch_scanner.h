@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 #include "proto/record_batch.h"
 #include "storage/files/file_system.h"
@@ -15,20 +16,28 @@ namespace baton::storage {
 class BatchScanner {
  public:
   // No valid batch reaches past either field of `to`. The file may be shorter than that.
-  BatchScanner(File& file, Boundary from, Boundary to, bool allow_gaps);
+  BatchScanner(File& file, Boundary from, Boundary to, bool allow_gaps)
+      : file_(file), at_(from), to_(to), allow_gaps_(allow_gaps) {}
 
-  // Nothing at the end, or at bytes that are no valid batch. The view lasts until the next call.
-  Result<std::optional<BatchView>> next();
   // Moves from invalid bytes to the next valid batch, or to `to` if there is none.
   Status skip_damage();
 
-  // Calls `visit(BatchView)`, which returns a Status, for as long as next() finds batches.
+  // Calls `visit(BatchView)` up to the end, or to bytes that are no valid batch. The view lasts only for that
+  // call. If `visit` returns a Status, a failure ends the scan.
   Status for_each(const auto& visit) {
     while (true) {
-      BATON_ASSIGN(const auto batch, next());
+      BATON_ASSIGN(const auto batch, valid_batch_at(at_.position, allow_gaps_));
       if (!batch) return {};
-      BATON_TRY(visit(*batch));
+      at_ = at_.after(*batch);
+      if constexpr (std::is_void_v<decltype(visit(*batch))>) {
+        visit(*batch);
+      } else {
+        BATON_TRY(visit(*batch));
+      }
     }
+  }
+  Status skip_valid() {
+    return for_each([](BatchView /*batch*/) {});
   }
 
   const Boundary& at() const { return at_; }

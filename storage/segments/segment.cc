@@ -98,7 +98,7 @@ Result<std::shared_ptr<File>> Segment::file_for_append() {
   return file;
 }
 
-// If the batch is damaged, the estimate has to do. It is kept, or it would move on with every append.
+// If the first batch is damaged, this stores the estimate, which would otherwise change with every append.
 void Segment::recall_first_timestamp(File& file) {
   const std::string bytes = read_at(file, 0, kBatchHeaderBytes).value_or("");
   const Result<BatchHeaderView> first = BatchHeaderView::parse(bytes);
@@ -106,35 +106,31 @@ void Segment::recall_first_timestamp(File& file) {
 }
 
 Status Segment::append(const BatchHeaderView& header, std::string_view payload, TimestampMs now) {
-  BATON_TRY(write_at_end(std::array{header.header_bytes(), payload}));
-  const std::scoped_lock lock(mutex_);
-  summary_.add(header, now);
-  index_.add(header);
-  idle_tidyings_ = 0;
-  return {};
+  return write(std::array{header.header_bytes(), payload}, std::span(&header, 1), now);
 }
 
 Status Segment::append(std::span<const BatchView> batches, TimestampMs now) {
   const std::string_view last = batches.back().bytes();
   const std::string_view bytes(batches.front().bytes().data(), last.data() + last.size());
-  BATON_TRY(write_at_end(std::span(&bytes, 1)));
-  const std::scoped_lock lock(mutex_);
-  for (const BatchView& batch : batches) {
-    summary_.add(batch, now);
-    index_.add(batch);
-  }
-  idle_tidyings_ = 0;
-  return {};
+  return write(std::span(&bytes, 1), batches, now);
 }
 
-Status Segment::write_at_end(std::span<const std::string_view> parts) {
+Status Segment::write(std::span<const std::string_view> parts, const auto& headers, TimestampMs now) {
+  BATON_CHECK(!is_head_);
   BATON_ASSIGN(const auto file, file_for_append());
   const std::uint64_t position = summary().size();
   Status written = file->write(position, parts);
-  if (written) return {};
   const std::scoped_lock lock(mutex_);
-  ends_cleanly_ = file->truncate(position).has_value();
-  return written;
+  if (!written) {
+    ends_cleanly_ = file->truncate(position).has_value();
+    return written;
+  }
+  for (const BatchHeaderView& header : headers) {
+    summary_.add(header, now);
+    index_.add(header);
+  }
+  idle_tidyings_ = 0;
+  return {};
 }
 
 void Segment::allow_gaps() {
@@ -160,10 +156,7 @@ Result<std::shared_ptr<Segment>> Segment::head_up_to(Offset offset) {
   BATON_ASSIGN(const auto open, file());
   BatchScanner scanner(*open, last.start, {.position = last.end.position, .offset = offset},
                        kept.may_have_gaps);
-  BATON_TRY(scanner.for_each([&](BatchView batch) {
-    index.add(batch);
-    return Status();
-  }));
+  BATON_TRY(scanner.for_each([&](BatchView batch) { index.add(batch); }));
   kept.end = index.end();
   kept.max_timestamp = index.max_timestamp();
 
@@ -200,7 +193,7 @@ Status Segment::read_back_unflushed(File& file) const {
   lock.unlock();
   file.drop_cache();
   BatchScanner scanner(file, from, to, /*allow_gaps=*/true);
-  BATON_TRY(scanner.for_each([](BatchView /*batch*/) { return Status(); }));
+  BATON_TRY(scanner.skip_valid());
   if (scanner.finished()) return {};
   return fail(ErrorCode::kKafkaStorageError, "{} has lost what was written to it", printable(path()));
 }
@@ -222,8 +215,6 @@ void Segment::set_error_watch(ErrorWatch watch) {
   error_watch_.volume_failures = watch.volume_failures;
 }
 
-bool Segment::is_name_flushed() const { return is_flushed_to(0); }
-
 bool Segment::is_flushed_to(std::uint64_t position) const {
   const std::scoped_lock lock(mutex_);
   return flushed_bytes_ >= position;
@@ -240,11 +231,6 @@ void Segment::retire() {
   home_.store->open_files.erase(this);
 }
 
-bool Segment::is_retired() const {
-  const std::scoped_lock lock(mutex_);
-  return retired_;
-}
-
 Status Segment::remove() {
   if (removed_) return {};
   retire();
@@ -252,11 +238,6 @@ Status Segment::remove() {
   BATON_TRY(home_.store->files.remove(path()));
   removed_ = true;
   return {};
-}
-
-bool Segment::is_swap() const {
-  const std::scoped_lock lock(mutex_);
-  return is_swap_;
 }
 
 Status Segment::take_place() {
@@ -316,7 +297,7 @@ Status Segment::load_index(const Chunk& unindexed) {
 Status Segment::verify(const Chunk& unchecked) {
   BATON_ASSIGN(const auto open, file());
   BatchScanner scanner(*open, unchecked.start, unchecked.end, summary().may_have_gaps);
-  BATON_TRY(scanner.for_each([](BatchView /*batch*/) { return Status(); }));
+  BATON_TRY(scanner.skip_valid());
 
   const std::scoped_lock lock(mutex_);
   if (scanner.at() == unchecked.end) {

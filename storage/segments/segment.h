@@ -19,15 +19,15 @@ namespace baton::storage {
 // Thread-safe, except that appends must not overlap.
 class Segment {
  public:
-  // How the file stands when the segment is made.
+  // The state of the file when the segment is constructed.
   enum class Origin : std::uint8_t {
     kFlushed,    // Its name and contents are durable.
     kUnflushed,  // Nothing about it is known to be durable. An empty one need not exist yet.
     kSwap,       // It is durable, but has its swap name until take_place().
   };
 
-  // What would report a failure to write the segment's unflushed bytes: a descriptor that has been open since
-  // before they were written, and the volume's count of failures then.
+  // Linux reports a failed write only to descriptors that were open at the time. So the segment remembers one
+  // that has been open since before its unflushed bytes were written, and the volume's failure count then.
   struct ErrorWatch {
     std::weak_ptr<File> file;
     std::uint64_t volume_failures = 0;
@@ -59,7 +59,7 @@ class Segment {
   Status append(std::span<const BatchView> batches, TimestampMs now);
   void allow_gaps();
 
-  // A segment for the same file, with only the batches that end at or below `offset`. Changes nothing.
+  // Returns a "head": a segment for the same file, with only the batches that end at or below `offset`.
   Result<std::shared_ptr<Segment>> head_up_to(Offset offset);
   // Durably removes from the disk whatever follows the head's last batch.
   Status cut_file();
@@ -70,7 +70,7 @@ class Segment {
   // If the watch has lost its descriptor, the unflushed bytes are also read back from the disk and checked.
   Status sync();
   bool has_failed_to_sync() const { return sync_failed_; }
-  bool is_name_flushed() const;
+  bool is_name_flushed() const { return is_flushed_to(0); }
   bool is_flushed_to(std::uint64_t position) const;
   // Records that the name, and the contents up to `position`, are durable.
   void mark_flushed(std::uint64_t position);
@@ -81,10 +81,10 @@ class Segment {
 
   // From now on the file is not opened again, since its path may come to name another.
   void retire();
-  bool is_retired() const;
+  bool is_retired() const { return retired_; }
   // Retires the segment and removes its files, unless that was done before.
   Status remove();
-  bool is_swap() const;
+  bool is_swap() const { return is_swap_; }
   // Renames a swap file to the segment's proper name.
   Status take_place();
 
@@ -120,7 +120,7 @@ class Segment {
   std::string index_path() const;
   Result<std::shared_ptr<File>> open_locked();
   void recall_first_timestamp(File& file);
-  Status write_at_end(std::span<const std::string_view> parts);
+  Status write(std::span<const std::string_view> parts, const auto& headers, TimestampMs now);
   Status read_back_unflushed(File& file) const;
   Status load_index(const Chunk& unindexed);
   Status verify(const Chunk& unchecked);
@@ -141,10 +141,10 @@ class Segment {
   // How much of the segment was flushed when the index file was last known to be current.
   std::uint64_t indexed_on_disk_bytes_;
   std::uint8_t idle_tidyings_ = 0;
-  bool is_swap_;
+  std::atomic<bool> is_swap_;
   bool is_head_ = false;
   bool ends_cleanly_ = false;
-  bool retired_ = false;
+  std::atomic<bool> retired_ = false;
   bool removed_ = false;
 
   std::mutex sync_mutex_;

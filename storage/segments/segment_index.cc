@@ -31,10 +31,7 @@ void SegmentIndex::add(const BatchHeaderView& batch) {
 Status SegmentIndex::scan(File& file, Boundary to, bool allow_gaps) {
   BatchScanner scanner(file, end_, to, allow_gaps);
   while (true) {
-    BATON_TRY(scanner.for_each([this](BatchView batch) {
-      add(batch);
-      return Status();
-    }));
+    BATON_TRY(scanner.for_each([this](BatchView batch) { add(batch); }));
     if (end_ == to) return {};
     BATON_TRY(scanner.skip_damage());
     entries_.push_back({.start = end_, .state = ChunkState::kDamaged});

@@ -60,4 +60,17 @@ class SegmentList {
 
 std::uint64_t total_bytes(SegmentSpan segments);
 
+// When to roll. Retention and compaction work on closed segments, so these bound how long a record outlives
+// its limits.
+
+// Whether `batch` must begin a new segment, for its size or its timestamp.
+bool overflows(const SegmentSummary& active, const BatchHeaderView& batch, const LogConfig& config,
+               const LogId& log);
+
+// Whether the segment is too old to take any more, by the broker's clock.
+bool has_aged_out(const SegmentSummary& active, TimestampMs now, const LogConfig& config, const LogId& log);
+
+// Whether a record of the segment has waited for compaction as long as max.compaction.lag.ms allows.
+bool is_overdue_for_compaction(const SegmentSummary& segment, TimestampMs now, const LogConfig& config);
+
 }  // namespace baton::storage

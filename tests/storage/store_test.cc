@@ -7,7 +7,7 @@
 #include "proto/record_reader.h"
 #include "storage/durability/syncer.h"
 #include "storage/files/file_io.h"
-#include "storage/log/log.h"
+#include "storage/log/shared_log.h"
 #include "tests/storage/test_store.h"
 #include "tests/support/temp_dir.h"
 
@@ -106,7 +106,7 @@ TEST_CASE("A full journal file asks for a checkpoint but a checkpoint under way 
   Syncer syncer(*context, journal, nullptr, [&] { ++requests; });
   SyncOnly jobs(syncer);
   context->jobs = &jobs;
-  const auto log = std::make_shared<Log>(LogHome{.store = context, .id = log_id()});
+  const auto log = make_partition_log(std::make_shared<SharedLog>(LogHome{.store = context, .id = log_id()}));
   log->reconfigure(std::make_shared<LogConfig>());
   const auto write_over_half_a_file = [&] {
     ok(log->append(batch_of({{.key = "k", .value = std::string(2500, 'v')}}), 0, FirstSequence::kZero));
