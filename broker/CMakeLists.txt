@@ -7,7 +7,8 @@ set_source_files_properties(settings/feature_level.cc PROPERTIES COMPILE_DEFINIT
 
 # The core knows no front door.
 baton_library(baton_broker
-  FOLDERS . access api cluster etcd metadata monitor partitions planning replication sessions support topics views
+  FOLDERS . access api cluster etcd metadata monitor partitions planning reading replication sessions sources
+          support topics views
   MAY_INCLUDE base proto storage coordinator broker
   LINKS baton_settings baton_storage baton_coordinator
   USES baton_api baton_stored baton_peer baton_etcd_api gRPC::grpc++ RocksDB::rocksdb-shared OpenSSL::Crypto

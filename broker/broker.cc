@@ -12,11 +12,6 @@
 #include "proto/partitioner.h"
 
 namespace baton::broker {
-namespace {
-
-constexpr Millis kDeletionTimeout{20'000};
-
-}  // namespace
 
 Broker::Broker(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
 
@@ -107,8 +102,7 @@ std::shared_ptr<ProduceSession> Broker::open_produce_session(std::shared_ptr<Exe
 }
 
 std::shared_ptr<FetchSession> Broker::open_fetch_session(std::shared_ptr<Executor> loop, Rights rights) {
-  const FetchSession::Dependencies dependencies{*parts_->partitions, parts_->timers, parts_->disk.pool(),
-                                                parts_->views, std::move(rights)};
+  const FetchSession::Dependencies dependencies{*parts_->sources, parts_->timers, std::move(rights)};
   return std::make_shared<FetchSession>(dependencies, std::move(loop));
 }
 
@@ -125,20 +119,7 @@ std::shared_ptr<Feed> Broker::open_feed(std::shared_ptr<Executor> loop, std::fun
 }
 
 void Broker::list_offsets(std::vector<OffsetQuery> queries, Callback<std::vector<Result<FoundOffset>>> done) {
-  auto find_offset =
-      [this, budget = parts_->views.query_budget()](const OffsetQuery& query) mutable -> Result<FoundOffset> {
-    BATON_ASSIGN(const Readable readable, parts_->partitions->find_readable(query.partition));
-    BATON_ASSIGN(const FoundOffset found, readable.partition->find_offset(query));
-    if (!readable.view || query.target != OffsetQuery::Target::kTime || found.offset == kNoOffset)
-      return found;
-    return parts_->views.find_time(readable, query.time, found.offset, budget);
-  };
-  if (std::ranges::none_of(queries, &OffsetQuery::may_block))
-    return done(outcome_of_each(queries, find_offset));
-  const bool scans = std::ranges::any_of(queries, [this](const OffsetQuery& query) {
-    return parts_->partitions->is_view(query.partition.where.topic);
-  });
-  (scans ? parts_->views.threads() : parts_->disk).run_each(std::move(queries), find_offset, std::move(done));
+  parts_->queries->list_offsets(std::move(queries), std::move(done));
 }
 
 void Broker::find_starts(std::vector<TopicPartition> partitions,
@@ -150,36 +131,15 @@ void Broker::find_starts(std::vector<TopicPartition> partitions,
 }
 
 void Broker::count_records(std::vector<CountQuery> queries, Callback<std::vector<Result<RecordCount>>> done) {
-  auto count =
-      [this, budget = parts_->views.query_budget()](const CountQuery& query) mutable -> Result<RecordCount> {
-    BATON_ASSIGN(const Readable readable, parts_->partitions->find_readable({query.where}));
-    // As for the end itself, a new leader must not answer with less than the one before it.
-    BATON_TRY(readable.partition->find_offset({.partition = {query.where}}));
-    return parts_->views.count(readable, query.from, budget);
-  };
-  const bool scans = std::ranges::any_of(
-      queries, [this](const CountQuery& query) { return parts_->partitions->is_view(query.where.topic); });
-  (scans ? parts_->views.threads() : parts_->disk).run_each(std::move(queries), count, std::move(done));
+  parts_->queries->count_records(std::move(queries), std::move(done));
 }
 
 std::vector<Result<storage::EpochEnd>> Broker::find_epoch_ends(const std::vector<EpochQuery>& queries) const {
-  return outcome_of_each(queries, [this](const EpochQuery& query) -> Result<storage::EpochEnd> {
-    BATON_ASSIGN(const Readable readable, parts_->partitions->find_readable(query.partition));
-    return readable.partition->end_of_epoch(query);
-  });
+  return parts_->queries->find_epoch_ends(queries);
 }
 
 void Broker::delete_records(std::vector<RecordCut> cuts, Callback<std::vector<Result<Offset>>> done) {
-  const auto apply_cut = [this, deadline =
-                                    steady_now() + kDeletionTimeout](const RecordCut& cut) -> Result<Offset> {
-    BATON_TRY(refuse_internal_topic(cut.where.topic));
-    BATON_ASSIGN(const auto partition, parts_->partitions->find({cut.where}));
-    BATON_ASSIGN(const Offset start, partition->delete_before(cut.before));
-    // Otherwise a failover could bring the records back.
-    BATON_TRY(partition->await_start(start, deadline));
-    return start;
-  };
-  parts_->deletions.run_each(std::move(cuts), apply_cut, std::move(done));
+  parts_->queries->delete_records(std::move(cuts), std::move(done));
 }
 
 }  // namespace baton::broker

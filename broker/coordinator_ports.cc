@@ -40,7 +40,7 @@ Result<coordinator::LogBounds> CoordinatorPorts::bounds(PartitionIndex index) {
 }
 
 void CoordinatorPorts::set_compaction_limit(PartitionIndex index, Offset limit) {
-  if (const auto partition = offsets_partition(index)) (*partition)->log().set_cleaning_limit(limit);
+  if (const auto partition = offsets_partition(index)) (*partition)->set_cleaning_limit(limit);
 }
 
 std::optional<coordinator::CatalogTopic> CoordinatorPorts::find(std::string_view name) const {
@@ -68,8 +68,9 @@ coordinator::PartitionEnds CoordinatorPorts::ends_of(const std::vector<std::stri
     const Result<TopicPtr> topic = catalog_.find(name);
     if (!topic) continue;
     for (PartitionIndex index = 0; index < (*topic)->partition_count; ++index) {
-      const Result<Readable> readable = partitions_.find_readable({{name, index}});
-      const Result<Bounds> bounds = readable ? readable->bounds(kNoEpoch) : std::unexpected(readable.error());
+      const auto partition = partitions_.find({{name, index}});
+      const Result<Bounds> bounds = partition ? (*partition)->as_leader(kNoEpoch, &LeaderRole::bounds)
+                                              : std::unexpected(partition.error());
       ends[name].push_back(bounds ? bounds->high_watermark : kNoOffset);
       if (!bounds) led_elsewhere.push_back({name, index});
     }

@@ -59,7 +59,10 @@ Status Broker::Parts::open_metadata() {
   authenticator.emplace(settings.security, catalog->access());
   access.emplace(*writer, catalog->access());
   peers.emplace(settings, *catalog, authenticator->node_authorization());
-  partitions.emplace(static_cast<Partition::Host&>(*this), *logs, settings.topic_defaults);
+  replica_node.emplace(membership.self, lag_limits(), timers);
+  partitions.emplace(*replica_node, static_cast<Partition::Observer&>(*this), *logs, settings.topic_defaults);
+  sources.emplace(*partitions, settings.views, disk, views);
+  queries.emplace(*partitions, *sources, deletions);
   producer_ids.emplace(*membership.store, *writer);
   // New producers must be able to start while etcd is away.
   if (settings.cluster.is_clustered()) BATON_TRY(producer_ids->reserve_block());
@@ -160,7 +163,7 @@ Status Broker::Parts::close() {
   peer_calls.pool().stop();
   producer_id_thread.pool().stop();
   deletions.pool().stop();
-  views.threads().pool().stop();
+  views.pool().stop();
   disk.pool().stop();
   Status synced = logs ? logs->close() : Status{};
   groups_thread.stop();
@@ -173,9 +176,13 @@ Status Broker::Parts::close() {
   return membership.identity.save(settings.data_dir);
 }
 
-void Broker::Parts::on_topic_changed(const TopicPtr& topic) { partitions->update(topic); }
+void Broker::Parts::on_topic_changed(const TopicPtr& topic) {
+  partitions->update(topic);
+  sources->update(topic);
+}
 
 void Broker::Parts::on_topic_removed(const TopicInfo& topic) {
+  sources->remove(topic);
   partitions->remove(topic);
   groups->topic_deleted(topic.name, topic.id);
 }

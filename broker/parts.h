@@ -17,15 +17,15 @@
 #include "broker/coordinator_ports.h"
 #include "broker/metadata/producer_ids.h"
 #include "broker/monitor/lag_monitor.h"
+#include "broker/reading/record_queries.h"
 #include "broker/replication/replicator.h"
 #include "broker/sessions/refused_batches.h"
 #include "broker/support/disk_reserve.h"
-#include "broker/views/view_scanner.h"
 
 namespace baton::broker {
 
 // What a broker is made of, how it starts and stops, and how one part hears of another's changes.
-struct Broker::Parts final : Catalog::Observer, Partition::Host {
+struct Broker::Parts final : Catalog::Observer, Partition::Observer {
   static constexpr int kDiskThreads = 4;
 
   explicit Parts(NodeSettings given) : settings(std::move(given)) {}
@@ -61,7 +61,10 @@ struct Broker::Parts final : Catalog::Observer, Partition::Host {
   ThreadPool timers{"timers", 1};
   ThreadPool appends{"appends", append_thread_count()};
   WorkQueue disk{"disk", kDiskThreads};
-  ViewScanner views{settings.views};
+  WorkQueue views{"views", 2};
+  std::optional<ReplicaNode> replica_node;
+  std::optional<SourceTable> sources;
+  std::optional<RecordQueries> queries;
   WorkQueue deletions{"deletions", 1};  // They wait for followers, whose reads need `disk`.
   WorkQueue producer_id_thread{"producer-ids", 1};
   WorkQueue peer_calls{"peer-calls", 1};
@@ -84,8 +87,7 @@ struct Broker::Parts final : Catalog::Observer, Partition::Host {
   void on_topic_removed(const TopicInfo& topic) override;
   void on_applied(const Catalog::Summary& summary) override;
 
-  const Self& self() const override { return membership.self; }
-  LagLimits lag_limits() const override;
+  LagLimits lag_limits() const;
   void on_role_changed(Partition& partition) override;
   void on_proposal(Partition& partition) override;
   void on_copy_changed(Partition& partition) override;

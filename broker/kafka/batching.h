@@ -1,14 +1,12 @@
 #pragma once
 
-#include <atomic>
 #include <functional>
-#include <memory>
 #include <set>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
-#include "base/server/executor.h"
+#include "base/server/gather.h"
 #include "broker/kafka/routes.h"
 
 // For requests that name many groups or topics, each of which gets a result of its own.
@@ -34,20 +32,11 @@ auto drop_repeats(std::vector<Item>& items, KeyOf key_of = {}) {
 template <typename Item, typename Response, typename ItemResult, typename Serve>
 void answer_each(std::vector<Item>& items, const Reply<Response>& reply,
                  std::vector<ItemResult> Response::* results, const Serve& serve) {
-  struct Gathering {
+  gather<ItemResult>(items, serve, [reply, results](std::vector<ItemResult> all) {
     Response response;
-    std::atomic<std::size_t> missing;
-  };
-  if (items.empty()) return reply({});
-  const auto gathering = std::make_shared<Gathering>();
-  (gathering->response.*results).resize(items.size());
-  gathering->missing = items.size();
-  for (std::size_t i = 0; i < items.size(); ++i) {
-    serve(items[i], Callback<ItemResult>([gathering, results, reply, i](ItemResult result) {
-            (gathering->response.*results)[i] = std::move(result);
-            if (--gathering->missing == 0) reply(gathering->response);
-          }));
-  }
+    response.*results = std::move(all);
+    reply(response);
+  });
 }
 
 // The core takes a copy of the topic's name for each partition. So that this cannot multiply a request's size

@@ -1,18 +1,13 @@
-// A partition's role, and how changes to it and to the log take effect.
 #include "broker/partitions/partition.h"
 
 #include <algorithm>
-#include <iterator>
-#include <utility>
+#include <tuple>
 
 #include "base/server/log.h"
-#include "broker/partitions/followers.h"
+#include "proto/record_batch.h"
 
 namespace baton::broker {
 namespace {
-
-// If every replica's disk is full, the leader would otherwise change with each write.
-constexpr Millis kGivingWayInterval = std::chrono::seconds(10);
 
 Partition::Duty duty_of(const Self& self, const PartitionState& state) {
   const NodeId node = self.replica.node;
@@ -25,275 +20,312 @@ Partition::Duty duty_of(const Self& self, const PartitionState& state) {
                                                            : Partition::Duty::kNone;
 }
 
+Failure leader_changed() { return {ErrorCode::kNotLeaderOrFollower, "the partition's leader changed"}; }
+
 }  // namespace
 
-Partition::Partition(Host& host, std::shared_ptr<const Topic> topic, PartitionIndex index,
-                     std::shared_ptr<storage::PartitionLog> log)
-    : host_(host),
-      topic_(std::move(topic)),
-      index_(index),
-      log_(std::move(log)),
-      high_watermark_(log_->committed_offset()) {
-  log_->set_high_watermark(high_watermark_);
-  log_->set_tombstone_limit(tombstone_limit_);
-}
-
-Partition::~Partition() = default;
-
-std::shared_ptr<Partition> Partition::create(Host& host, std::shared_ptr<const Topic> topic,
-                                             PartitionIndex index,
+std::shared_ptr<Partition> Partition::create(const ReplicaNode& node, Observer& observer,
+                                             std::shared_ptr<const TopicIdentity> topic, PartitionIndex index,
                                              std::shared_ptr<storage::PartitionLog> log) {
-  std::shared_ptr<Partition> partition(new Partition(host, std::move(topic), index, std::move(log)));
-  partition->log_->set_listener([weak = std::weak_ptr(partition)] {
+  std::shared_ptr<Partition> partition(
+      new Partition({node, std::move(topic), index, std::move(log)}, observer));
+  LocalReplica& replica = partition->replica_;
+  const std::scoped_lock lock(partition->mutex_);
+  replica.log->set_high_watermark(replica.commits.high_watermark());
+  replica.set_tombstone_limit(0);
+  replica.log->set_listener([weak = std::weak_ptr(partition)] {
     if (const auto alive = weak.lock()) alive->on_log_changed();
   });
-  const std::scoped_lock lock(partition->mutex_);
-  std::ignore = partition->note_log_health();
+  std::ignore = replica.observe_log();
   return partition;
 }
 
 void Partition::assign(const PartitionState& state, Revision revision, std::int32_t min_in_sync_replicas) {
-  const Role role{duty_of(host_.self(), state), state.leader, state.leader_epoch};
-  const NodeId self = host_.self().replica.node;
-  const bool is_alone = state.replicas.size() == 1 && state.replicas.front() == self && state.target.empty();
-  const bool is_involved = state.is_held_by(self) && !is_alone;
+  const Self& self = replica_.node.self;
+  const Role role{duty_of(self, state), state.leader, state.leader_epoch};
+  const bool is_alone =
+      state.replicas.size() == 1 && state.replicas.front() == self.replica.node && state.target.empty();
+  const ReplicaHealth::Standing standing{.epoch = role.epoch,
+                                         .is_replicated = state.is_held_by(self.replica.node) && !is_alone,
+                                         .is_in_sync = state.is_in_sync(self.replica),
+                                         .is_chosen_to_lead = role.duty == Duty::kLead,
+                                         .quorum = state.quorum(min_in_sync_replicas)};
 
   Lock lock(mutex_);
-  replicated_ = is_involved
-                    ? std::make_unique<const Replicated>(state, revision, state.quorum(min_in_sync_replicas))
-                    : nullptr;
-  if (is_alone != (tombstone_limit_ == storage::kNoLimit)) {
-    tombstone_limit_ = is_alone ? storage::kNoLimit : 0;
-    log_->set_tombstone_limit(tombstone_limit_);
+  replica_.assignment = standing.is_replicated ? std::make_unique<const LocalReplica::Assignment>(
+                                                     state, revision, standing.quorum)
+                                               : nullptr;
+  if (is_alone != (replica_.tombstone_limit == storage::kNoLimit))
+    replica_.set_tombstone_limit(is_alone ? storage::kNoLimit : 0);
+  replica_.health.note_standing(standing);
+  has_asked_to_propose_ = false;
+  if (role != assigned_) {
+    assigned_ = role;
+    return take_role(std::move(lock), leader_changed());
   }
-  if (damaged_since_ == kNoEpoch) damaged_since_ = role.epoch;
-  is_shortened_ = is_shortened_ && state.is_in_sync(host_.self().replica);
-  proposal_announced_ = false;
-  if (std::exchange(assigned_, role) == role) {
-    organise_followers();
-    return finish_change(std::move(lock));
-  }
-  erased_ = erased_ && role.duty == Duty::kErase;
-  finish_role_change(std::move(lock), {ErrorCode::kNotLeaderOrFollower, "the partition's leader changed"});
+  if (auto* leader = std::get_if<LeaderRole>(&role_)) leader->note_assignment();
+  finish_change(std::move(lock));
 }
 
 Partition::Role Partition::role() const {
   const std::scoped_lock lock(mutex_);
   Role role = assigned_;
-  if (closed_ || (role.duty == Duty::kLead && !leads())) role.duty = Duty::kNone;
+  if (std::holds_alternative<IdleRole>(role_)) role.duty = Duty::kNone;
   return role;
+}
+
+bool Partition::fence(LeaderEpoch latest) {
+  Lock lock(mutex_);
+  if (latest <= assigned_.epoch) return false;
+  if (!std::holds_alternative<LeaderRole>(role_)) return true;
+  replica_.health.note_fenced();
+  take_role(std::move(lock), {ErrorCode::kNotLeaderOrFollower, "the partition has a new leader"});
+  return true;
 }
 
 void Partition::close(const Failure& reason) {
   Lock lock(mutex_);
   closed_ = std::make_unique<const Failure>(reason);
-  finish_role_change(std::move(lock), reason);
+  take_role(std::move(lock), reason);
 }
 
 std::optional<PartitionState> Partition::propose(const PartitionState& state, Revision seen,
-                                                 const Roster& roster,
-                                                 const std::function<bool(NodeId)>& may_admit) {
-  const NodeId self = host_.self().replica.node;
+                                                 const Roster& roster, const Followers::MayAdmit& may_admit) {
+  const Replica& self = replica_.node.self.replica;
   const std::scoped_lock lock(mutex_);
   if (closed_ || state.leader_epoch != assigned_.epoch) return std::nullopt;
-  PartitionState next = state;
-  if (erased_) {
-    return std::erase(next.erasing, self) > 0 ? std::optional(std::move(next)) : std::nullopt;
+  if (is_erased()) {
+    PartitionState next = state;
+    return std::erase(next.erasing, self.node) > 0 ? std::optional(std::move(next)) : std::nullopt;
   }
-
-  const auto void_copy_on = [&next](NodeId node) {
-    for (Replica& replica : next.in_sync) {
-      if (replica.node == node) replica.incarnation = kVoid;
-    }
-    // The new epoch makes the leader forget what has been acknowledged.
-    ++next.leader_epoch;
-    if (next.leader == node) next.leader_run = kNoRun;
+  Followers* const led = followers();
+  if (auto next = replica_.health.propose(self, state, roster, led != nullptr && led->is_isolated()))
     return next;
-  };
-  if (leader_distrusted_in_ == assigned_.epoch && state.is_in_sync(host_.self().replica))
-    return void_copy_on(state.leader);
-  if (can_be_replaced(state, roster)) return void_copy_on(self);
-  if (wants_new_epoch()) {
-    next.leader_run = kNoRun;
-    return next;
-  }
-  return followers_ ? followers_->propose(state, seen, roster, high_watermark_, may_admit) : std::nullopt;
-}
-
-// Whether this node should step back, and others could carry on if it did.
-bool Partition::can_be_replaced(const PartitionState& state, const Roster& roster) const {
-  const NodeId self = host_.self().replica.node;
-  const auto is_serving_peer = [&](NodeId node) { return node != self && roster.is_serving(node); };
-  const auto can_take_writes = [&](const Replica& replica) {
-    return roster.is_intact(replica) && is_serving_peer(replica.node);
-  };
-  if (holds_up_writes() &&
-      std::cmp_greater_equal(std::ranges::count_if(state.in_sync, can_take_writes), replicated_->quorum))
-    return true;
-
-  const bool has_successor = std::ranges::any_of(state.in_sync, [&](const Replica& replica) {
-    // A sound copy is better than a peer that is down.
-    return replica.node != self && roster.is_intact(replica) &&
-           (is_unsound() || is_serving_peer(replica.node));
-  });
-  if (should_disown()) return has_successor;
-  return has_successor && followers_ && followers_->is_isolated() &&
-         std::cmp_greater_equal(std::ranges::count_if(state.replicas, is_serving_peer), replicated_->quorum);
+  return led != nullptr ? led->propose(state, seen, roster, replica_.commits.high_watermark(), may_admit)
+                        : std::nullopt;
 }
 
 void Partition::check(const Roster& roster) {
   Lock lock(mutex_);
-  if (!replicated_ && !erased_) return;
-  proposal_announced_ = false;
-  std::ignore = note_log_health();
-  if (followers_) {
-    const Offset least_start = followers_->least_start();
-    followers_->check(roster, leader_now());
-    share_compaction();
-    if (followers_->least_start() != least_start) notify_watchers();
-  }
+  if (!replica_.assignment && !is_erased()) return;
+  has_asked_to_propose_ = false;
+  std::ignore = replica_.observe_log();
+  if (auto* leader = std::get_if<LeaderRole>(&role_)) leader->check_followers(roster);
   finish_change(std::move(lock));
+}
+
+Status Partition::append(std::string_view batch, LeaderEpoch epoch, Acks acks, Callback<Result<Stored>>& done,
+                         storage::FirstSequence first_sequence) {
+  // The mutex spans the append and the wait's registration. Otherwise a failed sync could drop the batch in
+  // between, and other records at its offsets would then pass for its commit.
+  Lock lock(mutex_);
+  BATON_ASSIGN(LeaderRole* const leader, find_leader(epoch));
+  BATON_ASSIGN(CommitQueue::Waiter appended, leader->append(batch, first_sequence));
+  traffic_.records_in += static_cast<std::uint64_t>(BatchView::trusted(batch).record_count());
+  traffic_.bytes_in += batch.size();
+  if (acks == Acks::kAll && appended.end_offset > replica_.commits.high_watermark()) {
+    appended.done = std::move(done);
+    replica_.commits.add(std::move(appended));
+    return {};
+  }
+  lock.unlock();
+  done(appended.stored);
+  return {};
+}
+
+Result<Bounds> Partition::local_bounds() const {
+  const std::scoped_lock lock(mutex_);
+  BATON_TRY(replica_.log->status());
+  return replica_.bounds();
+}
+
+Result<storage::ReadResult> Partition::read(const storage::ReadRequest& request) const {
+  Result<storage::ReadResult> read = replica_.log->read(request);
+  if (read || read.error().code != ErrorCode::kCorruptMessage) return read;
+  const std::scoped_lock lock(mutex_);
+  const auto is_sound_peer = [this](const Replica& replica) {
+    return replica.node != assigned_.leader && replica.incarnation != kVoid;
+  };
+  if (!replica_.assignment || std::ranges::none_of(replica_.assignment->state.in_sync, is_sound_peer))
+    return read;
+  return fail(ErrorCode::kNotLeaderOrFollower, "{}; another replica is taking over", read.error().message);
 }
 
 void Partition::watch(PartitionWatcher& watcher) {
   const std::scoped_lock lock(mutex_);
-  watchers_.push_back(&watcher);
+  replica_.watchers.push_back(&watcher);
 }
 
 void Partition::unwatch(PartitionWatcher& watcher) {
   const std::scoped_lock lock(mutex_);
-  std::erase(watchers_, &watcher);
+  std::erase(replica_.watchers, &watcher);
 }
 
 void Partition::wake_watchers() {
   const std::scoped_lock lock(mutex_);
-  notify_watchers();
+  replica_.notify_watchers();
+}
+
+Result<Offset> Partition::extend_copy(LeaderEpoch epoch, Offset end, std::string_view batches) {
+  storage::PartitionLog& copy = *replica_.log;
+  const auto extend = [&]() -> Status {
+    // After a failed sync, records that the leader has sent are gone.
+    if (copy.end_offset() != end)
+      return fail(ErrorCode::kOffsetOutOfRange, "the copy no longer ends at {}", end);
+    BATON_TRY(copy.append_copy(batches));
+    end = copy.end_offset();
+    return {};
+  };
+  Lock lock(mutex_);
+  BATON_TRY(find_follower(epoch));
+  BATON_TRY(change_copy(std::move(lock), extend));
+  // Under durability=os no sync will say so.
+  if (copy.durable_offset() >= end) observer_.on_copy_changed(*this);
+  return end;
+}
+
+Status Partition::cut_copy(LeaderEpoch epoch, Offset end, const CopyVerdict& verdict) {
+  BATON_CHECK(!verdict.is_accepted());
+  Lock lock(mutex_);
+  BATON_ASSIGN(FollowerRole* const follower, find_follower(epoch));
+  BATON_ASSIGN(const CopyEnd copy, follower->copy_end());
+  if (copy.offset != end) return fail(ErrorCode::kNotLeaderOrFollower, "the copy no longer ends at {}", end);
+  if (verdict.restart_at)
+    return change_copy(std::move(lock), [&] { return replica_.log->restart_at(*verdict.restart_at); });
+
+  const Result<Offset> cut = follower->find_cut(*verdict.shared_until);
+  if (cut) return change_copy(std::move(lock), [&] { return replica_.log->truncate_to(*cut); });
+  finish_change(std::move(lock));
+  return std::unexpected(cut.error());
+}
+
+Status Partition::tidy_copy() {
+  Lock lock(mutex_);
+  if (can_repair()) {
+    return change_copy(std::move(lock), [this]() -> Status {
+      const std::optional<Offset> damage = replica_.log->first_damaged_offset();
+      if (!damage) return {};
+      log::warn("repairing {} from its leader, from offset {} on", name(), *damage);
+      return replica_.log->truncate_to(*damage);
+    });
+  }
+  if (!must_erase()) return {};
+  BATON_TRY(change_copy(std::move(lock), [this] { return replica_.log->restart_at(0); }));
+  lock = Lock(mutex_);
+  if (auto* erasing = std::get_if<ErasingRole>(&role_)) erasing->is_erased = true;
+  replica_.set_tombstone_limit(0);
+  finish_change(std::move(lock));
+  return {};
+}
+
+bool Partition::needs_tidying() const {
+  const std::scoped_lock lock(mutex_);
+  return can_repair() || must_erase();
 }
 
 void Partition::on_log_changed() {
   Lock lock(mutex_);
-  const Status online = note_log_health();
+  const Status online = replica_.observe_log();
   const bool follows = assigned_.duty == Duty::kFollow;
-  if (online) {
-    finish_change(std::move(lock));
-  } else {
-    finish_role_change(std::move(lock), online.error());
-  }
-  if (follows) host_.on_copy_changed(*this);
-}
-
-Status Partition::note_log_health() {
-  Status online = log_->status();
-  if (const bool was_offline = std::exchange(offline_, !online); offline_ && !was_offline) {
-    durable_before_failure_ = log_->durable_offset();
-  } else if (was_offline && !offline_ && replicated_ && log_->end_offset() < durable_before_failure_) {
-    is_shortened_ = true;
-  }
-  if (!log_->first_damaged_offset()) {
-    damaged_since_.reset();
-  } else if (!damaged_since_) {
-    damaged_since_ = assigned_.epoch;
-  }
-  return online;
-}
-
-void Partition::note_failed_write(const Failure& failure) {
-  if (failure.code != ErrorCode::kKafkaStorageError) return;
-  last_write_refused_ = true;
-  if (unwritable_in_ == assigned_.epoch) return;
-  if (assigned_.duty == Duty::kLead) {
-    if (steady_now() < may_give_way_at_) return;
-    may_give_way_at_ = steady_now() + kGivingWayInterval;
-  }
-  unwritable_in_ = assigned_.epoch;
-  if (holds_up_writes()) {
-    log::warn("leaving {}/{} to its other replicas, if they are enough: {}", topic_->name, index_,
-              failure.message);
-  }
+  online ? finish_change(std::move(lock)) : take_role(std::move(lock), online.error());
+  if (follows) observer_.on_copy_changed(*this);
 }
 
 void Partition::finish_change(Lock lock) {
-  const bool advanced = advance_high_watermark();
-  const bool copy_committed =
-      advanced && assigned_.duty == Duty::kFollow && high_watermark_ >= leader_high_watermark_;
-  const bool proposes = !proposal_announced_ && has_proposal();
-  proposal_announced_ = proposal_announced_ || proposes;
-  const auto rest = std::ranges::upper_bound(uncommitted_, high_watermark_, {}, &Uncommitted::end_offset);
-  std::vector<Uncommitted> committed(std::move_iterator(uncommitted_.begin()), std::move_iterator(rest));
-  uncommitted_.erase(uncommitted_.begin(), rest);
+  bool is_copy_committed = false;
+  std::vector<Task> answers;
+  if (auto* leader = std::get_if<LeaderRole>(&role_)) {
+    replica_.commit_up_to(leader->commit_limit());
+    answers = leader->take_finished_deletions();
+  } else if (const auto* follower = std::get_if<FollowerRole>(&role_)) {
+    const Offset limit = follower->commit_limit();
+    is_copy_committed = replica_.commit_up_to(limit) && replica_.commits.high_watermark() == limit;
+  }
+  const Followers* const led = followers();
+  const bool proposes =
+      !has_asked_to_propose_ && (is_erased() || replica_.health.has_proposal() ||
+                                 (led != nullptr && led->has_proposal(replica_.commits.high_watermark())));
+  if (proposes) has_asked_to_propose_ = true;
+  std::vector<CommitQueue::Waiter> committed = replica_.commits.take_committed();
   lock.unlock();
 
-  for (Uncommitted& append : committed) append.done(append.stored);
-  if (proposes) host_.on_proposal(*this);
-  if (copy_committed) host_.on_copy_committed(*this);
+  for (CommitQueue::Waiter& append : committed) append.done(append.stored);
+  for (Task& answer : answers) answer();
+  if (proposes) observer_.on_proposal(*this);
+  if (is_copy_committed) observer_.on_copy_committed(*this);
 }
 
-void Partition::finish_role_change(Lock lock, const Failure& reason) {
-  std::vector<Uncommitted> failed = std::exchange(uncommitted_, {});
-  if (followers_) std::exchange(followers_, nullptr)->wake_feeds();
-  if (replicated_ && offline_) failed_in_ = assigned_.epoch;
-  leader_high_watermark_ = 0;
-  epoch_start_ = log_->end_offset();
-  organise_followers();
-  notify_watchers();
+// A leader starts afresh even if it goes on leading, and fails what waits with `reason`.
+void Partition::take_role(Lock lock, const Failure& reason) {
+  std::vector<Task> answers;
+  if (auto* leader = std::get_if<LeaderRole>(&role_)) answers = leader->resign(reason);
+  replica_.health.note_role_change();
+
+  const Duty duty = closed_ ? Duty::kNone : assigned_.duty;
+  if (duty == Duty::kLead && !replica_.is_being_changed && replica_.health.may_lead()) {
+    role_.emplace<LeaderRole>(replica_, assigned_.epoch);
+  } else if (duty == Duty::kFollow) {
+    BATON_CHECK(replica_.assignment != nullptr);
+    role_.emplace<FollowerRole>(replica_);
+  } else if (duty == Duty::kErase) {
+    role_.emplace<ErasingRole>(is_erased());
+  } else {
+    role_.emplace<IdleRole>();
+  }
+  replica_.notify_watchers();
   finish_change(std::move(lock));
 
-  for (Uncommitted& append : failed) append.done(std::unexpected(reason));
-  host_.on_role_changed(*this);
+  for (Task& answer : answers) answer();
+  observer_.on_role_changed(*this);
 }
 
-bool Partition::leads() const {
-  return assigned_.duty == Duty::kLead && !closed_ && !changing_copy_ && fenced_in_ != assigned_.epoch &&
-         failed_in_ != assigned_.epoch;
+Status Partition::change_copy(Lock lock, const std::function<Status()>& change) {
+  BATON_CHECK(!std::holds_alternative<LeaderRole>(role_));
+  if (replica_.is_being_changed) return fail(ErrorCode::kNotLeaderOrFollower, "the copy is being changed");
+  replica_.is_being_changed = true;
+  lock.unlock();
+  Status changed = change();
+  lock.lock();
+  replica_.is_being_changed = false;
+  replica_.note_write(changed);
+
+  replica_.commits.fit_into(replica_.log->start_offset(), replica_.log->end_offset());
+  replica_.log->set_high_watermark(replica_.commits.high_watermark());
+  std::ignore = replica_.observe_log();
+  // The node may have been elected meanwhile.
+  assigned_.duty == Duty::kLead ? take_role(std::move(lock), leader_changed())
+                                : finish_change(std::move(lock));
+  return changed;
 }
 
-Status Partition::check_leader(LeaderEpoch leader_epoch) const {
+Result<LeaderRole*> Partition::find_leader(LeaderEpoch epoch) {
   if (closed_) return std::unexpected(*closed_);
-  if (leader_epoch != kNoEpoch && leader_epoch != assigned_.epoch) {
-    return fail(
-        leader_epoch < assigned_.epoch ? ErrorCode::kFencedLeaderEpoch : ErrorCode::kUnknownLeaderEpoch,
-        "the partition's leader epoch is {}, not {}", assigned_.epoch, leader_epoch);
+  if (epoch != kNoEpoch && epoch != assigned_.epoch) {
+    return fail(epoch < assigned_.epoch ? ErrorCode::kFencedLeaderEpoch : ErrorCode::kUnknownLeaderEpoch,
+                "the partition's leader epoch is {}, not {}", assigned_.epoch, epoch);
   }
-  if (!leads()) return fail(ErrorCode::kNotLeaderOrFollower, "this node does not lead the partition");
-  return {};
+  if (auto* leader = std::get_if<LeaderRole>(&role_)) return leader;
+  return fail(ErrorCode::kNotLeaderOrFollower, "this node does not lead the partition");
 }
 
-bool Partition::advance_high_watermark() {
-  Offset limit = kNoOffset;
-  if (leads()) limit = followers_ ? followers_->commit_limit() : storage::kNoLimit;
-  if (assigned_.duty == Duty::kFollow && !changing_copy_) limit = leader_high_watermark_;
-  if (limit <= high_watermark_) return false;
-  const Offset committed = std::min(limit, log_->durable_offset());
-  if (committed <= high_watermark_) return false;
-  high_watermark_ = committed;
-  log_->set_high_watermark(committed);
-  notify_watchers();
-  return true;
+Result<FollowerRole*> Partition::find_follower(LeaderEpoch epoch) {
+  if (closed_) return std::unexpected(*closed_);
+  auto* follower = std::get_if<FollowerRole>(&role_);
+  if (follower == nullptr || epoch != assigned_.epoch) return std::unexpected(leader_changed());
+  if (replica_.health.is_damaged())
+    return fail(ErrorCode::kCorruptMessage, "the copy is damaged, and awaits its repair");
+  BATON_TRY(replica_.log->status());
+  return follower;
 }
 
-bool Partition::has_proposal() const {
-  return erased_ || leader_distrusted_in_ == assigned_.epoch || should_disown() || holds_up_writes() ||
-         wants_new_epoch() || (followers_ && followers_->has_proposal(high_watermark_));
+Followers* Partition::followers() const {
+  const auto* leader = std::get_if<LeaderRole>(&role_);
+  return leader != nullptr ? leader->followers() : nullptr;
 }
 
-// Whether this node should say that its copy cannot be counted on.
-bool Partition::should_disown() const {
-  if (!replicated_ || (!offline_ && !is_unsound())) return false;
-  // Within the epoch in which the damage was found, the leader may yet be admitting the copy.
-  return replicated_->state.is_in_sync(host_.self().replica) || damaged_since_ == assigned_.epoch;
-}
-
-bool Partition::holds_up_writes() const {
-  return replicated_ && last_write_refused_ && unwritable_in_ == assigned_.epoch &&
-         replicated_->state.is_in_sync(host_.self().replica);
-}
-
-bool Partition::wants_new_epoch() const {
-  return assigned_.duty == Duty::kLead && failed_in_ == assigned_.epoch && !offline_;
-}
-
-void Partition::notify_watchers() {
-  for (PartitionWatcher* watcher : watchers_) watcher->on_partition_changed();
+bool Partition::is_erased() const {
+  const auto* erasing = std::get_if<ErasingRole>(&role_);
+  return erasing != nullptr && erasing->is_erased;
 }
 
 }  // namespace baton::broker

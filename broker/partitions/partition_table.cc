@@ -15,14 +15,15 @@ Result<std::shared_ptr<Partition>> HostedTopic::partition(PartitionIndex index) 
   return (*partitions)[static_cast<std::size_t>(index)];
 }
 
-PartitionTable::PartitionTable(Partition::Host& host, storage::LogStore& logs, SettingMap topic_defaults)
-    : host_(host), logs_(logs), topic_defaults_(std::move(topic_defaults)) {}
+PartitionTable::PartitionTable(const ReplicaNode& node, Partition::Observer& observer,
+                               storage::LogStore& logs, SettingMap topic_defaults)
+    : node_(node), observer_(observer), logs_(logs), topic_defaults_(std::move(topic_defaults)) {}
 
 Result<std::shared_ptr<const HostedTopic>> PartitionTable::find_topic(std::string_view name) const {
   const std::shared_lock lock(mutex_);
   if (const auto found = topics_.find(name); found != topics_.end()) return found->second;
   if (const auto view = views_.find(name); view != views_.end()) {
-    BATON_TRY(refuse_view(*view->second.info, ErrorCode::kInvalidTopicException, "it can only be read"));
+    BATON_TRY(refuse_view(*view->second, ErrorCode::kInvalidTopicException, "it can only be read"));
   }
   return no_such_topic(name);
 }
@@ -39,29 +40,12 @@ std::vector<std::shared_ptr<const HostedTopic>> PartitionTable::topics() const {
   return {all.begin(), all.end()};
 }
 
-Result<Readable> PartitionTable::find_readable(const PartitionRef& partition) const {
-  std::shared_lock lock(mutex_);
-  const auto found = views_.find(partition.where.topic);
-  if (found == views_.end()) {
-    lock.unlock();
-    BATON_ASSIGN(auto stored, find(partition));
-    return Readable{std::move(stored)};
-  }
-  const TopicInfo& info = *found->second.info;
-  const PartitionIndex index = partition.where.partition;
-  BATON_TRY(check_topic_id(info, partition.topic_id));
-  BATON_TRY(check_partition(info, index));
-  BATON_ASSIGN(auto source, topics_.at(info.view->source)->partition(index / info.view->lanes));
-  return Readable{std::move(source), found->second.view, index % info.view->lanes};
-}
-
-bool PartitionTable::is_view(std::string_view name) const {
-  const std::shared_lock lock(mutex_);
-  return views_.contains(name);
-}
-
 void PartitionTable::update(const TopicPtr& topic) {
-  if (topic->view) return update_view(topic);
+  if (topic->view) {
+    const std::scoped_lock lock(mutex_);
+    views_[topic->name] = topic;
+    return;
+  }
   const std::shared_ptr<const HostedTopic> previous = find_topic(topic->name).value_or(nullptr);
   const auto hosted = previous ? std::make_shared<HostedTopic>(*previous) : std::make_shared<HostedTopic>();
   hosted->info = topic;
@@ -89,28 +73,13 @@ void PartitionTable::update(const TopicPtr& topic) {
 }
 
 void PartitionTable::remove(const TopicInfo& topic) {
-  if (topic.view) return remove_view(topic);
   std::unique_lock lock(mutex_);
+  if (views_.erase(topic.name) > 0) return;
   const auto removed = topics_.extract(topic.name);
   lock.unlock();
   const Failure reason{ErrorCode::kUnknownTopicOrPartition,
                        fmt::format("topic {} was deleted", quote(topic.name))};
   for (const auto& partition : *removed.mapped()->partitions) partition->close(reason);
-}
-
-void PartitionTable::update_view(const TopicPtr& topic) {
-  const std::scoped_lock lock(mutex_);
-  HostedView& hosted = views_[topic->name];
-  hosted.info = topic;
-  if (!hosted.view) hosted.view = std::make_shared<View>(*topic);
-}
-
-void PartitionTable::remove_view(const TopicInfo& topic) {
-  std::unique_lock lock(mutex_);
-  views_.extract(topic.name).mapped().view->mark_deleted();
-  const std::shared_ptr<const HostedTopic> source = topics_.at(topic.view->source);
-  lock.unlock();
-  for (const auto& partition : *source->partitions) partition->wake_watchers();
 }
 
 TopicConfig PartitionTable::config_of(const TopicInfo& topic) const {
@@ -124,8 +93,8 @@ TopicConfig PartitionTable::config_of(const TopicInfo& topic) const {
 void PartitionTable::apply_settings(HostedTopic& topic, bool have_changed) {
   const TopicInfo& info = *topic.info;
   TopicConfig config = config_of(info);
-  // A refused append would make the coordinator reload its groups, so producers must not crowd it out.
-  config.log.back_pressure = info.name != kOffsetsTopic;
+  // A refused append would make a state machine reload, so producers must not crowd it out.
+  config.log.back_pressure = !is_internal_topic(info.name);
   const auto log_config = std::make_shared<const storage::LogConfig>(config.log);
   topic.admission = config.admission;
   topic.min_in_sync_replicas = config.min_in_sync_replicas;
@@ -136,15 +105,15 @@ void PartitionTable::apply_settings(HostedTopic& topic, bool have_changed) {
   std::vector<std::shared_ptr<Partition>> partitions;
   if (topic.partitions) partitions = *topic.partitions;
   if (have_changed) {
-    for (const auto& partition : partitions) partition->log().reconfigure(log_config);
+    for (const auto& partition : partitions) partition->reconfigure(log_config);
   }
-  const auto identity = std::make_shared<const Partition::Topic>(info.name, info.id);
+  const auto identity = std::make_shared<const TopicIdentity>(info.name, info.id);
   for (auto index = static_cast<PartitionIndex>(partitions.size()); index < info.partition_count; ++index) {
-    // Nothing is cleaned before the partition has set its limits. The coordinator raises the offsets topic's
-    // as it stores what it has read.
+    // Nothing is cleaned before the partition has set its limits. An internal topic's runtime raises its
+    // limit as it stores what it has read.
     const auto log = logs_.open_log({info.name, info.id, index}, log_config, /*cleaning_limit=*/0);
-    partitions.push_back(Partition::create(host_, identity, index, log));
-    if (info.name != kOffsetsTopic) log->set_cleaning_limit(storage::kNoLimit);
+    partitions.push_back(Partition::create(node_, observer_, identity, index, log));
+    if (!is_internal_topic(info.name)) log->set_cleaning_limit(storage::kNoLimit);
   }
   topic.partitions = std::make_shared<const std::vector<std::shared_ptr<Partition>>>(std::move(partitions));
 }

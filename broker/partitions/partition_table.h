@@ -8,7 +8,6 @@
 
 #include "broker/metadata/model.h"
 #include "broker/partitions/partition.h"
-#include "broker/partitions/view.h"
 #include "storage/log_store.h"
 
 namespace baton::broker {
@@ -31,15 +30,13 @@ struct HostedTopic {
 // Any thread may look up; one at a time may change it.
 class PartitionTable {
  public:
-  PartitionTable(Partition::Host& host, storage::LogStore& logs, SettingMap topic_defaults);
+  PartitionTable(const ReplicaNode& node, Partition::Observer& observer, storage::LogStore& logs,
+                 SettingMap topic_defaults);
 
   // These three know only stored topics. A view is kInvalidTopicException.
   Result<std::shared_ptr<const HostedTopic>> find_topic(std::string_view name) const;
   Result<std::shared_ptr<Partition>> find(const PartitionRef& partition) const;
   std::vector<std::shared_ptr<const HostedTopic>> topics() const;
-
-  Result<Readable> find_readable(const PartitionRef& partition) const;
-  bool is_view(std::string_view name) const;
 
   // Opens the topic's new partitions, and passes its settings and states on to the others.
   void update(const TopicPtr& topic);
@@ -47,23 +44,17 @@ class PartitionTable {
   void remove(const TopicInfo& topic);
 
  private:
-  struct HostedView {
-    TopicPtr info;
-    std::shared_ptr<View> view;
-  };
-
-  void update_view(const TopicPtr& topic);
-  void remove_view(const TopicInfo& topic);
   TopicConfig config_of(const TopicInfo& topic) const;
   void apply_settings(HostedTopic& topic, bool have_changed);
 
-  Partition::Host& host_;
+  const ReplicaNode& node_;
+  Partition::Observer& observer_;
   storage::LogStore& logs_;
   const SettingMap topic_defaults_;
 
   mutable std::shared_mutex mutex_;
   std::map<std::string, std::shared_ptr<const HostedTopic>, std::less<>> topics_;
-  std::map<std::string, HostedView, std::less<>> views_;
+  std::map<std::string, TopicPtr, std::less<>> views_;  // Only to say why they cannot be written.
 };
 
 }  // namespace baton::broker

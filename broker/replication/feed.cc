@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <tuple>
 #include "base/text.h"
 #include "baton/peer/replication.pb.h"
 #include "broker/partitions/partition_table.h"
@@ -37,6 +38,16 @@ struct Feed::Slot final : PartitionWatcher {
 
   void on_partition_changed() override { feed.note_change(*this); }
 
+  // A partition that this node no longer leads has forgotten the slot, so these two need not succeed.
+  void acknowledge(const CopyProgress& progress) const {
+    std::ignore = partition->as_leader(kNoEpoch, &LeaderRole::acknowledge, *this, progress);
+  }
+  void detach() const { std::ignore = partition->as_leader(kNoEpoch, &LeaderRole::detach, *this); }
+
+  Result<LeaderRole::FeedBounds> bounds() const {
+    return partition->as_leader(kNoEpoch, &LeaderRole::feed_bounds, *this);
+  }
+
   Feed& feed;
   const SlotId id;
   const std::shared_ptr<Partition> partition;
@@ -60,7 +71,7 @@ Feed::Feed(Dependencies dependencies, std::shared_ptr<Executor> loop, std::funct
       outgoing_(std::make_unique<peer::Update>()) {}
 
 Feed::~Feed() {
-  for (const auto& [id, slot] : slots_) slot->partition->detach(*slot);
+  for (const auto& [id, slot] : slots_) slot->detach();
   dependencies_.timers.cancel(timer_);
 }
 
@@ -77,7 +88,7 @@ void Feed::take(const peer::Report& report) {
   }
   for (const peer::Report::Open& request : report.opens()) open(request);
   for (const peer::Report::Progress& progress : report.progress()) {
-    if (const Slot* slot = find(progress.slot())) slot->partition->acknowledge(*slot, decode(progress));
+    if (const Slot* slot = find(progress.slot())) slot->acknowledge(decode(progress));
   }
 }
 
@@ -99,7 +110,8 @@ void Feed::open(const peer::Report::Open& request) {
 
   auto slot = std::make_unique<Slot>(*this, id, *partition, request.end_offset());
   const CopyEnd copy{request.end_offset(), request.last_epoch(), decode(request.progress())};
-  const Result<CopyVerdict> verdict = (*partition)->attach(*follower_, request.leader_epoch(), copy, *slot);
+  const Result<CopyVerdict> verdict =
+      (*partition)->as_leader(request.leader_epoch(), &LeaderRole::attach, *follower_, copy, *slot);
   if (!verdict) return close_with(id, verdict.error());
   if (verdict->is_accepted()) return enqueue(*(slots_[id] = std::move(slot)), ready_);
 
@@ -111,7 +123,7 @@ void Feed::open(const peer::Report::Open& request) {
 }
 
 void Feed::close(SlotId id) {
-  if (const auto closed = slots_.extract(id)) closed.mapped()->partition->detach(*closed.mapped());
+  if (const auto closed = slots_.extract(id)) closed.mapped()->detach();
 }
 
 void Feed::close_with(SlotId id, const Failure& failure) {
@@ -154,13 +166,14 @@ void Feed::serve_first(std::deque<SlotId>& queue, std::size_t max_bytes) {
   if (found == nullptr) return;
   Slot& slot = *found;
   slot.is_queued = false;
-  const Result<Partition::FeedBounds> leader = slot.partition->feed_bounds(slot);
+  const Result<LeaderRole::FeedBounds> leader = slot.bounds();
   if (!leader) return close_with(slot.id, leader.error());
   if (slot.next_offset >= leader->end) return send(slot, Chunk{.next_offset = slot.next_offset});
 
   if (&queue == &ready_ && !leader->is_awaited) return enqueue(slot, behind_);
 
-  if (leader->is_move) max_bytes = std::min(max_bytes, dependencies_.moves.allowance(steady_now()));
+  if (leader->is_move)
+    max_bytes = std::min(max_bytes, dependencies_.moves.allowance(dependencies_.timers.now()));
   if (max_bytes == 0) {
     deferred_.insert(slot.id);
     return;
@@ -175,7 +188,7 @@ void Feed::serve_first(std::deque<SlotId>& queue, std::size_t max_bytes) {
   enqueue(slot, cold_);
 }
 
-Result<Feed::Chunk> Feed::read(Partition& partition, const storage::ReadRequest& request) {
+Result<Feed::Chunk> Feed::read(const Partition& partition, const storage::ReadRequest& request) {
   BATON_ASSIGN(storage::ReadResult records, partition.read(request));
   Chunk chunk{.next_offset = records.next_offset, .would_block = records.would_block};
   BATON_ASSIGN(chunk.batches, std::move(records).take_bytes());
@@ -202,7 +215,7 @@ void Feed::read_on_disk_thread(Slot& slot, const storage::ReadRequest& request) 
 
 void Feed::send(Slot& slot, Result<Chunk> chunk) {
   // Asked after the read, since the node may meanwhile have lost the partition and had its log cut.
-  const Result<Partition::FeedBounds> leader = slot.partition->feed_bounds(slot);
+  const Result<LeaderRole::FeedBounds> leader = slot.bounds();
   if (!leader || !chunk) return close_with(slot.id, leader ? chunk.error() : leader.error());
 
   const LeaderBounds& bounds = leader->bounds;
@@ -211,7 +224,7 @@ void Feed::send(Slot& slot, Result<Chunk> chunk) {
       bounds.start != slot.told.start || bounds.tombstone_limit != slot.told.tombstone_limit;
   if (!chunk->batches.empty() || is_urgent ||
       (std::exchange(slot.is_overdue, false) && bounds != slot.told)) {
-    if (leader->is_move) dependencies_.moves.spend(chunk->batches.size(), steady_now());
+    if (leader->is_move) dependencies_.moves.spend(chunk->batches.size(), dependencies_.timers.now());
     outgoing_bytes_ += chunk->batches.size() + kBytesPerPart;
     slot.told = bounds;
     peer::Update::Part& part = *outgoing_->add_parts();

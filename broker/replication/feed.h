@@ -62,7 +62,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
 
   void serve_some(std::deque<SlotId>& queue);
   void serve_first(std::deque<SlotId>& queue, std::size_t max_bytes);
-  static Result<Chunk> read(Partition& partition, const storage::ReadRequest& request);
+  static Result<Chunk> read(const Partition& partition, const storage::ReadRequest& request);
   void read_on_disk_thread(Slot& slot, const storage::ReadRequest& request);
   void send(Slot& slot, Result<Chunk> chunk);
   static void enqueue(Slot& slot, std::deque<SlotId>& queue);

@@ -199,7 +199,9 @@ Result<Offset> LeaderLink::append(Copy& copy, Offset end, const peer::Update::Pa
     BATON_ASSIGN(end, extended);
   }
   const LeaderBounds bounds{records.start_offset(), records.high_watermark(), records.tombstone_limit()};
-  if (const auto start = copy.partition->adopt(copy.epoch, bounds); start > copy.trimmed_to) {
+  if (const auto start =
+          copy.partition->as_follower(copy.epoch, &FollowerRole::adopt, bounds).value_or(std::nullopt);
+      start > copy.trimmed_to) {
     copy.trimmed_to = *start;
     dependencies_.trim(copy.partition, *start);
   }
@@ -243,7 +245,7 @@ void LeaderLink::report() {
 }
 
 void LeaderLink::add_opening(const CopyPtr& copy, const PeerStream& stream, peer::Report& report) {
-  const Result<CopyEnd> end = copy->partition->copy_end(copy->epoch);
+  const Result<CopyEnd> end = copy->partition->as_follower(copy->epoch, &FollowerRole::copy_end);
   const std::scoped_lock lock(mutex_);
   if (stream_.get() != &stream || !copy->is_wanted || copy->slot != 0) return;
   if (!end) return reopen(copy, std::unexpected(end.error()));
@@ -270,7 +272,7 @@ void LeaderLink::add_progress(const CopyPtr& copy, const PeerStream& stream, pee
   copy->is_changed = false;
   const SlotId slot = copy->slot;
   lock.unlock();
-  const Result<CopyProgress> progress = copy->partition->copy_progress(copy->epoch);
+  const Result<CopyProgress> progress = copy->partition->as_follower(copy->epoch, &FollowerRole::progress);
   lock.lock();
   if (stream_.get() != &stream || slot == 0 || copy->slot != slot) return;
   if (!progress) return reopen(copy, std::unexpected(progress.error()));

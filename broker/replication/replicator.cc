@@ -96,7 +96,7 @@ void Replicator::tidy_soon(Partition& partition) {
 
 void Replicator::trim(const std::shared_ptr<Partition>& partition, Offset start) {
   upkeep_.post([this, partition, start] {
-    if (const auto trimmed = partition->log().delete_before(start); !trimmed) {
+    if (const auto trimmed = partition->delete_before(start); !trimmed) {
       log::warn("cannot delete from {}/{} as its leader has: {}", partition->topic().name, partition->index(),
                 trimmed.error().message);
     }

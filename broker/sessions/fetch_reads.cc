@@ -4,7 +4,7 @@
 #include <unordered_set>
 #include <utility>
 
-#include "broker/views/view_scanner.h"
+#include "broker/reading/source_table.h"
 
 namespace baton::broker {
 namespace {
@@ -18,15 +18,6 @@ Status check_in_range(const FetchPosition& position, const Bounds& bounds, const
               offset, to_string(position.partition.where), bounds.start, bounds.high_watermark);
 }
 
-// A read that may block ends in memory, so that the door's thread does not meet the disk after all.
-Result<storage::ReadResult> read_one(Partition& partition, const storage::ReadRequest& request) {
-  BATON_ASSIGN(storage::ReadResult read, partition.read(request));
-  if (request.may_block && read.slice.size > 0) {
-    BATON_TRY(std::exchange(read.slice, {}).copy_to(read.buffer));
-  }
-  return read;
-}
-
 bool is_behind(const FetchedPartition& fetched, Isolation isolation) {
   return fetched.status && fetched.fetch_offset < fetched.bounds.limit(isolation);
 }
@@ -35,74 +26,50 @@ bool is_behind(const FetchedPartition& fetched, Isolation isolation) {
 std::size_t scan_share(std::span<const PlannedRead> reads, Isolation isolation, std::size_t scan_bytes) {
   std::unordered_set<const Partition*> sources;
   for (const PlannedRead& planned : reads) {
-    if (planned.readable.view && is_behind(planned.fetched, isolation))
-      sources.insert(planned.readable.partition.get());
+    if (is_behind(planned.fetched, isolation) && planned.source->scans())
+      sources.insert(&planned.source->partition());
   }
   return std::max<std::size_t>(scan_bytes / std::max<std::size_t>(sources.size(), 1), 1);
 }
 
-// One pass over the reads of a fetch.
-class Filler {
- public:
-  enum class Outcome : std::uint8_t { kRead, kOutOfRoom, kWouldBlock };
-
-  Filler(ViewScanner& views, std::size_t share)
-      : views_(views), budget_(views.fetch_budget()), share_(share) {}
-
-  Result<Outcome> fill(PlannedRead& planned, const storage::ReadRequest& request) {
-    return planned.readable.view ? fill_lane(planned, request) : fill_stored(planned, request);
-  }
-
- private:
-  static Result<Outcome> fill_stored(PlannedRead& planned, const storage::ReadRequest& request) {
-    storage::ReadResult& kept = planned.fetched.read;
-    if (kept.next_offset == request.offset) {
-      BATON_ASSIGN(storage::ReadResult read, read_one(*planned.readable.partition, request));
-      if (read.would_block) return Outcome::kWouldBlock;
-      kept = std::move(read);
-    }
-    return kept.next_offset < request.limit ? Outcome::kOutOfRoom : Outcome::kRead;
-  }
-
-  Result<Outcome> fill_lane(PlannedRead& planned, const storage::ReadRequest& request) {
-    if (!request.may_block) return Outcome::kWouldBlock;
-    BATON_ASSIGN(LaneRead lane,
-                 views_.read(planned.readable, {request, planned.skipped_to, share_}, budget_));
-    planned.fetched.is_skip = lane.is_skip;
-    planned.fetched.records_behind =
-        planned.readable.view->estimate_records(request.limit - lane.read.next_offset);
-    planned.fetched.read = std::move(lane.read);
-    return lane.is_full ? Outcome::kOutOfRoom : Outcome::kRead;
-  }
-
-  ViewScanner& views_;
-  ScanBudget budget_;
-  const std::size_t share_;
-};
+// Returns false if it would have had to block.
+Result<bool> fill(PlannedRead& planned, const SourceRequest& request, ScanBudget& budget) {
+  FetchedPartition& fetched = planned.fetched;
+  // The pass that could not block may have read it already.
+  if (fetched.read.next_offset != request.read.offset) return true;
+  BATON_ASSIGN(SourceRead found, planned.source->read(request, budget));
+  if (found.read.would_block) return false;
+  planned.is_full = found.is_full;
+  fetched.is_skip = found.is_skip;
+  fetched.records_behind = planned.source->estimate_records(request.read.limit - found.read.next_offset);
+  fetched.read = std::move(found.read);
+  return true;
+}
 
 }  // namespace
 
-PlannedRead plan_read(const FetchPosition& position, Readable readable, const Result<Bounds>& bounds) {
-  PlannedRead planned{.readable = std::move(readable), .max_bytes = position.max_bytes};
+PlannedRead plan_read(const FetchPosition& position, std::shared_ptr<const RecordSource> source,
+                      const Result<Bounds>& bounds) {
+  PlannedRead planned{.source = std::move(source), .max_bytes = position.max_bytes};
   FetchedPartition& fetched = planned.fetched;
   fetched.where = position.partition.where;
   fetched.fetch_offset = position.offset;
   fetched.read.next_offset = position.offset;
   if (bounds) {
     fetched.bounds = *bounds;
-    fetched.status = check_in_range(position, *bounds, *planned.readable.partition);
-    if (const auto& view = planned.readable.view) {
-      fetched.records_behind = view->estimate_records(bounds->high_watermark - position.offset);
-    }
+    fetched.status = check_in_range(position, *bounds, planned.source->partition());
+    fetched.records_behind = planned.source->estimate_records(bounds->high_watermark - position.offset);
   } else {
     fetched.status = std::unexpected(bounds.error());
   }
   return planned;
 }
 
-bool read_all(std::span<PlannedRead> reads, ReadBudget budget, Blocking blocking, ViewScanner& views) {
+bool read_all(std::span<PlannedRead> reads, ReadBudget budget, Blocking blocking,
+              const SourceTable& sources) {
   const bool may_block = blocking == Blocking::kAllowed;
-  Filler filler(views, may_block ? scan_share(reads, budget.isolation, views.fetch_scan_bytes()) : 0);
+  const std::size_t share = may_block ? scan_share(reads, budget.isolation, sources.fetch_scan_bytes()) : 0;
+  ScanBudget scan_budget = sources.fetch_budget();
   std::size_t spent = 0;
   for (PlannedRead& planned : reads) {
     FetchedPartition& fetched = planned.fetched;
@@ -110,21 +77,21 @@ bool read_all(std::span<PlannedRead> reads, ReadBudget budget, Blocking blocking
 
     const Offset limit = fetched.bounds.limit(budget.isolation);
     const std::size_t left = budget.max_bytes - std::min(spent, budget.max_bytes);
-    const auto outcome = filler.fill(planned, {.offset = fetched.fetch_offset,
-                                               .limit = limit,
-                                               .max_bytes = std::min(planned.max_bytes, left),
-                                               .at_least_one_batch = spent == 0,
-                                               .may_block = may_block});
-    if (!outcome) {
-      fetched.status = std::unexpected(outcome.error());
+    const storage::ReadRequest request{.offset = fetched.fetch_offset,
+                                       .limit = limit,
+                                       .max_bytes = std::min(planned.max_bytes, left),
+                                       .at_least_one_batch = spent == 0,
+                                       .may_block = may_block};
+    const Result<bool> is_filled = fill(planned, {request, planned.skipped_to, share}, scan_budget);
+    if (!is_filled) {
+      fetched.status = std::unexpected(is_filled.error());
       continue;
     }
-    if (*outcome == Filler::Outcome::kWouldBlock) return false;
-
+    if (!*is_filled) return false;
     if (!fetched.is_skip) spent += fetched.read.size();
     planned.cut_short = fetched.read.next_offset < limit;
     // What is left is too little for this partition's next batch, and probably for the others' too.
-    if (*outcome == Filler::Outcome::kOutOfRoom && left <= planned.max_bytes && spent > 0) break;
+    if (planned.is_full && left <= planned.max_bytes && spent > 0) break;
   }
   return true;
 }

@@ -3,18 +3,19 @@
 #include <memory>
 #include <span>
 
-#include "broker/partitions/view.h"
+#include "broker/sources/record_source.h"
 
 // The reads of one fetch, and how they share its byte limits.
 namespace baton::broker {
 
-class ViewScanner;
+class SourceTable;
 
 struct PlannedRead {
-  Readable readable;
+  std::shared_ptr<const RecordSource> source;
   std::size_t max_bytes = 0;
-  Offset skipped_to = kNoOffset;  // In a view: nothing matches before it.
+  Offset skipped_to = kNoOffset;  // As in SourceRequest.
   FetchedPartition fetched;
+  bool is_full = false;  // It stopped at a batch that did not fit.
   // There is more to read already, so waiting for min_bytes would gain nothing.
   bool cut_short = false;
 };
@@ -26,12 +27,13 @@ struct ReadBudget {
 
 enum class Blocking : bool { kNever, kAllowed };
 
-// `readable` may be empty if `bounds` is a failure.
-PlannedRead plan_read(const FetchPosition& position, Readable readable, const Result<Bounds>& bounds);
+// `source` may be null if `bounds` is a failure.
+PlannedRead plan_read(const FetchPosition& position, std::shared_ptr<const RecordSource> source,
+                      const Result<Bounds>& bounds);
 
 // Fills the reads in order until the budget is spent. The first to find records gets a batch
 // whatever its size. Returns false if it would have had to block; call it again with Blocking::kAllowed.
-bool read_all(std::span<PlannedRead> reads, ReadBudget budget, Blocking blocking, ViewScanner& views);
+bool read_all(std::span<PlannedRead> reads, ReadBudget budget, Blocking blocking, const SourceTable& sources);
 
 // Whether the reads are worth sending before the request's time is up. A reader hears at once that it can
 // skip to the end of a view, but once it waits there, records that do not match do not wake it.

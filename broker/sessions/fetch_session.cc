@@ -5,9 +5,8 @@
 #include <unordered_set>
 #include <utility>
 
-#include "broker/partitions/partition_table.h"
+#include "broker/reading/source_table.h"
 #include "broker/sessions/fetch_reads.h"
-#include "broker/views/view_scanner.h"
 
 namespace baton::broker {
 namespace {
@@ -25,27 +24,27 @@ ReadBudget affordable(ReadBudget budget, const std::function<bool()>& memory_is_
 
 // One partition of the session.
 struct FetchSession::Reader final : PartitionWatcher {
-  Reader(FetchSession& owner, FetchPosition start, Result<Readable> found)
-      : session(owner), position(std::move(start)), readable(std::move(found)) {
-    if (readable) readable->partition->watch(*this);
+  Reader(FetchSession& owner, FetchPosition start, Result<std::shared_ptr<const RecordSource>> found)
+      : session(owner), position(std::move(start)), source(std::move(found)) {
+    if (source) (*source)->partition().watch(*this);
   }
 
   void stop_watching() {
-    if (readable) readable->partition->unwatch(*this);
+    if (source) (*source)->partition().unwatch(*this);
   }
 
   void on_partition_changed() override { session.note_change(*this); }
 
   Result<Bounds> bounds() const {
     BATON_TRY(session.dependencies_.rights.on_topic(AclOperation::kRead, position.partition.where.topic));
-    BATON_TRY(readable);
-    return readable->bounds(position.partition.leader_epoch);
+    BATON_TRY(source);
+    return (*source)->bounds(position.partition.leader_epoch);
   }
 
   FetchSession& session;
   FetchPosition position;
-  const Result<Readable> readable;
-  Offset skipped_to = kNoOffset;  // What the waiting call has scanned of a view in vain.
+  const Result<std::shared_ptr<const RecordSource>> source;
+  Offset skipped_to = kNoOffset;  // What the waiting call has scanned in vain.
   std::optional<Bounds> reported;
   std::optional<std::list<Reader*>::iterator> candidacy;
   bool changed = false;  // Guarded by the session's mutex.
@@ -55,12 +54,13 @@ struct FetchSession::Reader final : PartitionWatcher {
 struct FetchSession::Attempt {
   void add(Reader& reader, const Result<Bounds>& bounds) {
     readers.push_back(&reader);
-    reads.push_back(plan_read(reader.position, reader.readable.value_or(Readable{}), bounds));
+    reads.push_back(plan_read(reader.position, reader.source.value_or(nullptr), bounds));
     reads.back().skipped_to = reader.skipped_to;
   }
 
-  bool has_views() const {
-    return std::ranges::any_of(reads, [](const PlannedRead& read) { return read.readable.view != nullptr; });
+  bool scans() const {
+    return std::ranges::any_of(reads,
+                               [](const PlannedRead& read) { return read.source && read.source->scans(); });
   }
 
   void remember_skips() const {
@@ -111,7 +111,7 @@ void FetchSession::serve() {
     if (!call.started) start(call);
     std::unique_ptr<Attempt> attempt = plan(call.request);
     const ReadBudget budget = affordable(budget_of(call.request), memory_is_short_);
-    if (!read_all(attempt->reads, budget, Blocking::kNever, dependencies_.views)) {
+    if (!read_all(attempt->reads, budget, Blocking::kNever, dependencies_.sources)) {
       read_off_the_loop(std::move(attempt));
       return;
     }
@@ -129,14 +129,14 @@ void FetchSession::start(Call& call) {
 
 void FetchSession::seek(const FetchPosition& position) {
   const TopicPartition& where = position.partition.where;
-  Result<Readable> readable = dependencies_.partitions.find_readable(position.partition);
+  Result<std::shared_ptr<const RecordSource>> source = dependencies_.sources.find(position.partition);
   if (const auto known = readers_.find(where); known != readers_.end()) {
     const Reader& old = *known->second;
-    if (!readable || !old.readable || *readable != *old.readable) forget(where);
+    if (!source || !old.source || (*source)->topic_id() != (*old.source)->topic_id()) forget(where);
   }
 
   std::unique_ptr<Reader>& reader = readers_[where];
-  if (!reader) reader = std::make_unique<Reader>(*this, position, std::move(readable));
+  if (!reader) reader = std::make_unique<Reader>(*this, position, std::move(source));
   reader->position = position;
   reader->skipped_to = kNoOffset;
   reader->reported.reset();
@@ -184,11 +184,11 @@ void FetchSession::plan_sought(const FetchRequest& request, Attempt& attempt) co
 
 // The session stays busy meanwhile, so the attempt's readers stay as they are.
 void FetchSession::read_off_the_loop(std::unique_ptr<Attempt> attempt) {
-  ViewScanner& views = dependencies_.views;
-  Executor& threads = attempt->has_views() ? views.threads().pool() : dependencies_.disk;
-  threads.post([&views, weak = weak_from_this(), loop = loop_, attempt = std::move(attempt),
+  const SourceTable& sources = dependencies_.sources;
+  Executor& threads = sources.threads(attempt->scans()).pool();
+  threads.post([&sources, weak = weak_from_this(), loop = loop_, attempt = std::move(attempt),
                 budget = budget_of(calls_.front().request), memory_is_short = memory_is_short_]() mutable {
-    read_all(attempt->reads, affordable(budget, memory_is_short), Blocking::kAllowed, views);
+    read_all(attempt->reads, affordable(budget, memory_is_short), Blocking::kAllowed, sources);
     loop->post([weak, attempt = std::move(attempt)] {
       const auto session = weak.lock();
       if (!session) return;
@@ -224,7 +224,7 @@ void FetchSession::answer(Attempt& attempt) {
       forget(fetched.where);
     } else if (moved || fetched.bounds != reader.reported) {
       reader.reported = fetched.bounds;
-      reader.readable->partition->traffic().bytes_out += fetched.read.size();
+      (*reader.source)->partition().traffic().bytes_out += fetched.read.size();
       if (moved) candidates_.splice(candidates_.end(), candidates_, *reader.candidacy);
     } else {
       continue;

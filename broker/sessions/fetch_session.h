@@ -14,8 +14,7 @@
 
 namespace baton::broker {
 
-class PartitionTable;
-class ViewScanner;
+class SourceTable;
 
 // One reader's partitions and its position in each. A fetch looks only at the partitions that have changed
 // or are unread, so idle ones cost nothing, and a waiting fetch holds no thread.
@@ -25,10 +24,8 @@ class ViewScanner;
 class FetchSession : public std::enable_shared_from_this<FetchSession> {
  public:
   struct Dependencies {
-    const PartitionTable& partitions;
+    SourceTable& sources;
     Scheduler& timers;
-    Executor& disk;  // For reads that would block.
-    ViewScanner& views;
     Rights rights;
   };
 

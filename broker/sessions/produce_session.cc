@@ -282,7 +282,7 @@ Status ProduceSession::append(const std::shared_ptr<Call>& call, std::size_t ind
   BATON_ASSIGN(const auto topic, dependencies_.partitions.find_topic(produced.topic));
   BATON_ASSIGN(const auto partition, topic->partition(produced.partition));
   const Acks acks = acks_for(call->request, *topic);
-  if (acks == Acks::kAll) BATON_TRY(partition->check_quorum());
+  if (acks == Acks::kAll) BATON_TRY(partition->as_leader(kNoEpoch, &LeaderRole::check_quorum));
   const TimestampMs now = dependencies_.clock.now();
   const Result<AdmittedBatch> batch = admit_batch(produced.bytes, topic->admission, now);
   if (!batch) {

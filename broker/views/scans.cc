@@ -8,36 +8,8 @@
 namespace baton::broker {
 namespace {
 
-constexpr std::size_t kLeastCostBytes = 256;
 // About what the allocator and a container add to each thing that a scan keeps.
 constexpr std::size_t kOverheadBytes = 96;
-
-// Calls `visit(batch, records)`, which returns a Status, for each batch of the step.
-template <typename Visit>
-Result<Scanned> scan(Partition& source, const ScanStep& step, const Visit& visit) {
-  BATON_ASSIGN(storage::ReadResult read,
-               source.read({.offset = step.from, .limit = step.limit, .max_bytes = step.max_bytes}));
-  if (read.next_offset <= step.from) {
-    return fail(ErrorCode::kNotLeaderOrFollower, "the partition changed while it was read");
-  }
-  Scanned scanned{.from = step.from, .next = read.next_offset, .cost_bytes = kLeastCostBytes};
-  BATON_ASSIGN(const std::string bytes, std::move(read).take_bytes());
-
-  BatchSplitter batches(bytes);
-  while (const std::optional<BatchView> batch = batches.next()) {
-    BATON_TRY(batch->verify_checksum());
-    BATON_ASSIGN(RecordReader records, RecordReader::open(*batch));
-    BATON_TRY(visit(*batch, records));
-    scanned.from = std::min(scanned.from, batch->base_offset());
-    scanned.cost_bytes += kBatchHeaderBytes + records.encoded().size();
-    if (scanned.cost_bytes >= step.max_bytes || batch->next_offset() >= step.stop) {
-      scanned.next = batch->next_offset();
-      break;
-    }
-  }
-  BATON_TRY(batches.status());
-  return scanned;
-}
 
 }  // namespace
 
@@ -95,23 +67,6 @@ Result<Tally> tally(Partition& source, View& view, const ScanStep& step) {
   const Offset next = std::min(scanned.next, step.stop);
   view.note_scan(next - step.from, matches);
   return Tally{{step.from, next, scanned.cost_bytes}, std::move(lanes)};
-}
-
-Result<std::optional<TimestampMs>> first_timestamp(Partition& partition, Offset from, Offset limit) {
-  constexpr int kMostBatches = 16;  // Compaction can leave some without records.
-  std::optional<TimestampMs> found;
-  const auto look = [&found, from](BatchView /*batch*/, RecordReader& records) {
-    const RecordView* record = records.next();
-    while (record != nullptr && record->offset < from) record = records.next();
-    if (record != nullptr) found = record->timestamp;
-    return Status{};
-  };
-  Offset next = from;
-  for (int i = 0; i < kMostBatches && next < limit && !found; ++i) {
-    BATON_ASSIGN(const Scanned scanned, scan(partition, {.from = next, .limit = limit}, look));
-    next = scanned.next;
-  }
-  return found;
 }
 
 }  // namespace baton::broker

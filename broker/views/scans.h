@@ -7,23 +7,11 @@
 #include <string>
 #include <vector>
 
-#include "broker/partitions/view.h"
+#include "broker/sources/batch_scan.h"
+#include "broker/views/view.h"
 
 // One step through a stored partition, which serves all the lanes of a view. Each blocks.
 namespace baton::broker {
-
-struct ScanStep {
-  Offset from = 0;
-  Offset limit = 0;                 // Where a batch ends. Nothing past it is read.
-  Offset stop = storage::kNoLimit;  // What follows is known already.
-  std::size_t max_bytes = 0;        // Inflated. One batch is scanned whatever its size.
-};
-
-struct Scanned {
-  Offset from = 0;
-  Offset next = 0;
-  std::size_t cost_bytes = 0;  // Never 0, so that any number of steps has a bound.
-};
 
 // Each lane's part of some whole batches.
 struct Sifted : Scanned {
@@ -54,8 +42,5 @@ struct Tally : Scanned {
 
 Result<Sifted> sift(Partition& source, View& view, const ScanStep& step);
 Result<Tally> tally(Partition& source, View& view, const ScanStep& step);
-
-// Of the first record from one offset to before another, if it is near.
-Result<std::optional<TimestampMs>> first_timestamp(Partition& partition, Offset from, Offset limit);
 
 }  // namespace baton::broker

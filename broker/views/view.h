@@ -2,10 +2,9 @@
 
 #include <atomic>
 #include <cstdint>
-#include <memory>
 #include <mutex>
 
-#include "broker/partitions/partition.h"
+#include "broker/metadata/model.h"
 #include "proto/record_matcher.h"
 #include "proto/record_reader.h"
 
@@ -39,18 +38,6 @@ class View {
   mutable std::mutex mutex_;
   double offsets_scanned_ = 1;
   double matches_found_ = 1;
-};
-
-// What a consumer takes for a partition: a stored one, or one lane of a view of it.
-struct Readable {
-  // As the partition's, unless the view is gone.
-  Result<Bounds> bounds(LeaderEpoch leader_epoch) const;
-
-  friend bool operator==(const Readable&, const Readable&) = default;
-
-  std::shared_ptr<Partition> partition;
-  std::shared_ptr<View> view{};  // Null for the stored partition.
-  std::int32_t lane = 0;
 };
 
 }  // namespace baton::broker

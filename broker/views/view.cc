@@ -1,4 +1,4 @@
-#include "broker/partitions/view.h"
+#include "broker/views/view.h"
 
 #include <cmath>
 
@@ -48,11 +48,6 @@ std::int64_t View::estimate_records(std::int64_t offsets) const {
 Status View::check_exists() const {
   if (!is_deleted_) return {};
   return fail(ErrorCode::kUnknownTopicOrPartition, "view {} was deleted", quote(name_));
-}
-
-Result<Bounds> Readable::bounds(LeaderEpoch leader_epoch) const {
-  if (view) BATON_TRY(view->check_exists());
-  return partition->bounds(leader_epoch);
 }
 
 }  // namespace baton::broker

@@ -1,0 +1,171 @@
+#include "broker/partitions/leader_role.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+#include "proto/record_batch.h"
+
+namespace baton::broker {
+namespace {
+
+constexpr Millis kDeletionTimeout{20'000};
+
+}  // namespace
+
+LeaderRole::LeaderRole(LocalReplica& replica, LeaderEpoch epoch)
+    : replica_(replica), epoch_(epoch), epoch_start_(replica.log->end_offset()) {
+  BATON_CHECK(!replica.is_being_changed);
+  note_assignment();
+}
+
+Status LeaderRole::check_quorum() const {
+  if (!followers_ || followers_->has_quorum()) return {};
+  return fail(ErrorCode::kNotEnoughReplicas,
+              "partition {} of topic {} needs {} replicas in sync (min.insync.replicas), and has fewer",
+              replica_.index, quote(replica_.topic->name), replica_.assignment->quorum);
+}
+
+Result<CommitQueue::Waiter> LeaderRole::append(std::string_view batch,
+                                               storage::FirstSequence first_sequence) {
+  const Result<storage::Appended> appended = replica_.log->append(batch, epoch_, first_sequence);
+  replica_.note_write(appended ? Status() : std::unexpected(appended.error()));
+  BATON_TRY(appended);
+  if (followers_) followers_->wake_feeds();
+  replica_.commit_up_to(commit_limit());
+
+  const bool is_stamped = BatchView::trusted(batch).timestamp_type() == TimestampType::kLogAppendTime;
+  return CommitQueue::Waiter{appended->end_offset,
+                             {.partition = replica_.index,
+                              .offset = appended->base_offset,
+                              .append_time = is_stamped ? appended->max_timestamp : kNoTimestamp,
+                              .start_offset = replica_.log->start_offset()}};
+}
+
+Result<Bounds> LeaderRole::bounds() const {
+  BATON_TRY(replica_.log->status());
+  return replica_.bounds();
+}
+
+Result<FoundOffset> LeaderRole::earliest_offset() const {
+  BATON_ASSIGN(const Bounds readable, bounds());
+  return FoundOffset{.offset = readable.start, .leader_epoch = replica_.log->epoch_at(readable.start)};
+}
+
+Result<FoundOffset> LeaderRole::latest_offset(Isolation isolation) const {
+  BATON_ASSIGN(const Bounds readable, bounds());
+  // An answer could be lower than one that the leader before has given.
+  if (followers_ && readable.high_watermark < epoch_start_)
+    return fail(ErrorCode::kOffsetNotAvailable, "the partition's new leader does not know its end yet");
+  return FoundOffset{.offset = readable.limit(isolation), .leader_epoch = epoch_};
+}
+
+storage::EpochEnd LeaderRole::end_of_epoch(LeaderEpoch epoch) const {
+  return epoch < 0 || epoch > epoch_ ? storage::EpochEnd{}
+                                     : epoch_end(epoch, storage::GapOwner::kEarlierEpoch);
+}
+
+storage::EpochEnd LeaderRole::epoch_end(LeaderEpoch epoch, storage::GapOwner gap_owner) const {
+  return epoch == epoch_ ? storage::EpochEnd{epoch, replica_.log->end_offset()}
+                         : replica_.log->end_of_epoch(epoch, gap_owner);
+}
+
+void LeaderRole::spread_deletion(Offset start, Callback<Result<Offset>>& done) {
+  replica_.notify_watchers();
+  if (followers_) followers_->wake_feeds();
+  deletions_.push_back({start, replica_.node.clock.now() + kDeletionTimeout, std::move(done)});
+}
+
+Result<CopyVerdict> LeaderRole::attach(const Self& follower, const CopyEnd& copy, PartitionWatcher& feed) {
+  BATON_TRY(replica_.log->status());
+  if (followers_) {
+    // It is about to take over, and must not cut its sound copy to match a damaged one.
+    if (replica_.health.is_unsound() && followers_->is_recorded(follower.replica))
+      return fail(ErrorCode::kNotLeaderOrFollower, "the leader's copy is damaged");
+    const CopyVerdict verdict = judge(copy);
+    if (!verdict.is_accepted() || followers_->attach(follower, feed, copy.progress, now())) return verdict;
+  }
+  return fail(ErrorCode::kNotLeaderOrFollower,
+              "node {} holds no replica of the partition, or has started again", follower.replica.node);
+}
+
+// Two logs that hold one offset under one epoch are the same up to there.
+CopyVerdict LeaderRole::judge(const CopyEnd& copy) const {
+  const Offset start = replica_.log->start_offset();
+  if (copy.last_epoch == kNoEpoch) {
+    const bool fits = copy.offset >= start && copy.offset <= replica_.log->end_offset();
+    return fits ? CopyVerdict{} : CopyVerdict{.restart_at = start};
+  }
+  const storage::EpochEnd own = epoch_end(copy.last_epoch, storage::GapOwner::kLaterEpoch);
+  if (own.epoch != copy.last_epoch || own.end_offset < copy.offset) return {.shared_until = own};
+  return copy.offset >= start ? CopyVerdict{} : CopyVerdict{.restart_at = start};
+}
+
+void LeaderRole::detach(const PartitionWatcher& feed) {
+  if (followers_) followers_->detach(feed);
+}
+
+void LeaderRole::acknowledge(const PartitionWatcher& feed, const CopyProgress& progress) {
+  if (followers_) followers_->acknowledge(feed, progress, now());
+}
+
+Result<LeaderRole::FeedBounds> LeaderRole::feed_bounds(const PartitionWatcher& feed) const {
+  if (!followers_ || !followers_->is_attached(feed))
+    return fail(ErrorCode::kNotLeaderOrFollower, "the partition's leader or replicas changed");
+  return FeedBounds{
+      .bounds = {replica_.log->start_offset(), replica_.commits.high_watermark(), replica_.tombstone_limit},
+      .end = replica_.log->end_offset(),
+      .is_awaited = followers_->is_awaited(feed),
+      .is_move = followers_->is_moving(feed)};
+}
+
+void LeaderRole::note_assignment() {
+  if (const auto& assignment = replica_.assignment) {
+    if (!followers_)
+      followers_ =
+          std::make_unique<Followers>(replica_.node.self.replica.node, replica_.node.lag_limits, now());
+    followers_->update(assignment->state, assignment->revision, assignment->quorum, now());
+  } else if (followers_) {
+    followers_->wake_feeds();
+    followers_.reset();
+  }
+}
+
+void LeaderRole::check_followers(const Roster& roster) {
+  if (!followers_) return;
+  followers_->check(roster, now());
+  const Offset compacted_everywhere =
+      std::min(followers_->least_compacted(), replica_.log->compacted_offset());
+  if (compacted_everywhere <= replica_.tombstone_limit) return;
+  replica_.set_tombstone_limit(compacted_everywhere);
+  followers_->wake_feeds();
+}
+
+std::vector<Task> LeaderRole::take_finished_deletions() {
+  std::vector<Task> answers;
+  for (Deletion& deletion : std::exchange(deletions_, {})) {
+    Result<Offset> outcome = deletion.start;
+    if (followers_ && followers_->least_start() < deletion.start) {
+      if (replica_.node.clock.now() < deletion.deadline) {
+        deletions_.push_back(std::move(deletion));
+        continue;
+      }
+      outcome =
+          fail(ErrorCode::kRequestTimedOut, "the leader has deleted the records, but a follower has yet to");
+    }
+    answers.emplace_back(std::bind_front(std::move(deletion.done), std::move(outcome)));
+  }
+  return answers;
+}
+
+std::vector<Task> LeaderRole::resign(const Failure& reason) {
+  if (followers_) followers_->wake_feeds();
+  std::vector<Task> answers;
+  for (CommitQueue::Waiter& append : replica_.commits.take_all())
+    answers.emplace_back(std::bind_front(std::move(append.done), std::unexpected(reason)));
+  for (Deletion& deletion : deletions_)
+    answers.emplace_back(std::bind_front(std::move(deletion.done), std::unexpected(reason)));
+  return answers;
+}
+
+}  // namespace baton::broker
