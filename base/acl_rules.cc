@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <utility>
 
 #include "base/ids.h"
@@ -80,10 +79,7 @@ std::string_view to_string(AclPermission permission) {
 }
 
 Status check_user_name(std::string_view name) {
-  const auto is_allowed = [](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || std::string_view("._-@").contains(c);
-  };
-  if (!name.empty() && name.size() <= kMaxUserBytes && std::ranges::all_of(name, is_allowed)) return {};
+  if (name.size() <= kMaxUserBytes && is_ascii_word(name, "._-@")) return {};
   return fail(ErrorCode::kInvalidRequest,
               "{} is no user's name: that takes 1 to {} ASCII letters, digits, '.', '_', '-' and '@'",
               quote(name), kMaxUserBytes);

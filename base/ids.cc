@@ -1,5 +1,7 @@
 #include "base/ids.h"
 
+#include <absl/strings/escaping.h>
+
 #include <algorithm>
 #include <random>
 
@@ -8,11 +10,8 @@
 namespace baton {
 namespace {
 
-constexpr std::string_view kBase64Url = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 constexpr std::size_t kUuidTextLength = 22;
 constexpr std::size_t kMaxTopicNameLength = 249;
-
-bool is_topic_character(char c) { return c == '.' || kBase64Url.contains(c); }
 
 }  // namespace
 
@@ -34,38 +33,13 @@ std::optional<Uuid> Uuid::from_bytes(std::string_view raw) {
 }
 
 std::optional<Uuid> Uuid::parse(std::string_view text) {
-  if (text.size() != kUuidTextLength) return std::nullopt;
   std::string raw;
-  std::uint32_t pending = 0;
-  int pending_bits = 0;
-  for (const char c : text) {
-    const std::size_t digit = kBase64Url.find(c);
-    if (digit == std::string_view::npos) return std::nullopt;
-    pending = (pending << 6) | static_cast<std::uint32_t>(digit);
-    pending_bits += 6;
-    if (pending_bits >= 8) {
-      pending_bits -= 8;
-      raw += static_cast<char>(pending >> pending_bits);
-    }
-  }
+  if (text.size() != kUuidTextLength || !absl::WebSafeBase64Unescape({text.data(), text.size()}, &raw))
+    return std::nullopt;
   return from_bytes(raw);
 }
 
-std::string Uuid::to_string() const {
-  std::string text;
-  std::uint32_t pending = 0;
-  int pending_bits = 0;
-  for (const char byte : bytes) {
-    pending = (pending << 8) | static_cast<unsigned char>(byte);
-    pending_bits += 8;
-    while (pending_bits >= 6) {
-      pending_bits -= 6;
-      text += kBase64Url[(pending >> pending_bits) & 63];
-    }
-  }
-  text += kBase64Url[(pending << (6 - pending_bits)) & 63];
-  return text;
-}
+std::string Uuid::to_string() const { return absl::WebSafeBase64Escape({bytes.data(), bytes.size()}); }
 
 Status check_topic_name(std::string_view name) {
   constexpr ErrorCode kInvalid = ErrorCode::kInvalidTopicException;
@@ -75,7 +49,7 @@ Status check_topic_name(std::string_view name) {
                 kMaxTopicNameLength);
   }
   if (name == "." || name == "..") return fail(kInvalid, "a topic cannot be named {}", quote(name));
-  if (!std::ranges::all_of(name, is_topic_character)) {
+  if (!is_ascii_word(name, "._-")) {
     return fail(kInvalid, "topic name {} may hold only ASCII letters, digits, '.', '_' and '-'", quote(name));
   }
   return {};

@@ -1,9 +1,14 @@
 #include "base/text.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_split.h>
 #include <fmt/core.h>
+#include <utf8.h>
 
 #include <algorithm>
 #include <charconv>
+#include <iterator>
 #include <limits>
 #include <numeric>
 
@@ -12,7 +17,17 @@ namespace {
 
 constexpr std::size_t kLongestQuote = 120;
 
-char to_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+// Debian builds Abseil with a string_view of its own.
+absl::string_view to_absl(std::string_view text) { return {text.data(), text.size()}; }
+std::string_view from_absl(absl::string_view text) { return {text.data(), text.size()}; }
+
+// The length of the valid UTF-8 character that starts `text`, or 0.
+std::size_t utf8_character_length(std::string_view text) {
+  constexpr std::size_t kLongest = 4;
+  const char* next = text.data();
+  if (utf8::find_invalid(next, next + std::min(text.size(), kLongest)) != next) utf8::unchecked::next(next);
+  return static_cast<std::size_t>(next - text.data());
+}
 
 // C0 controls, DEL, and the C1 controls U+0080 to U+009F.
 bool is_control(std::string_view character) {
@@ -27,7 +42,8 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   for (const char from : a) {
     std::size_t diagonal = row[0]++;
     for (std::size_t j = 1; j <= b.size(); ++j) {
-      const std::size_t replaced = diagonal + (to_lower(from) == to_lower(b[j - 1]) ? 0 : 1);
+      const std::size_t replaced =
+          diagonal + (absl::ascii_tolower(from) == absl::ascii_tolower(b[j - 1]) ? 0 : 1);
       diagonal = row[j];
       row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
     }
@@ -37,28 +53,30 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-std::size_t utf8_character_length(std::string_view text) {
-  if (text.empty()) return 0;
-  const auto first = static_cast<unsigned char>(text[0]);
-  if (first < 0x80) return 1;
-  if (first < 0xc2 || first > 0xf4) return 0;
+bool is_utf8(std::string_view text) { return utf8::is_valid(text.begin(), text.end()); }
 
-  const std::size_t length =
-      2 + static_cast<std::size_t>(first >= 0xe0) + static_cast<std::size_t>(first >= 0xf0);
-  if (text.size() < length) return 0;
-  std::uint32_t code_point = first & (0x7fU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if ((next & 0xc0) != 0x80) return 0;
-    code_point = (code_point << 6) | static_cast<std::uint32_t>(next & 0x3f);
+std::u16string to_utf16(std::string_view text) {
+  std::u16string units;
+  while (true) {
+    const char* const invalid = utf8::find_invalid(text.begin(), text.end());
+    utf8::utf8to16(text.begin(), invalid, std::back_inserter(units));
+    if (invalid == text.end()) return units;
+    units += u'\ufffd';
+    text = {invalid + 1, text.end()};
   }
-  const bool overlong = (length == 3 && code_point < 0x800) || (length == 4 && code_point < 0x10000);
-  const bool surrogate = code_point >= 0xd800 && code_point <= 0xdfff;
-  return overlong || surrogate || code_point > 0x10ffff ? 0 : length;
 }
 
-bool is_utf8(std::string_view text) {
-  while (const std::size_t length = utf8_character_length(text)) text.remove_prefix(length);
-  return text.empty();
+std::optional<std::string> from_utf16(std::u16string_view units) {
+  try {
+    return utf8::utf16to8(units);
+  } catch (const utf8::exception&) {
+    return std::nullopt;
+  }
+}
+
+bool is_ascii_word(std::string_view text, std::string_view others) {
+  return !text.empty() &&
+         std::ranges::all_of(text, [others](char c) { return absl::ascii_isalnum(c) || others.contains(c); });
 }
 
 std::string printable(std::string_view text) {
@@ -81,25 +99,17 @@ std::string quote(std::string_view text) {
                      text.size() > kLongestQuote ? "..." : "");
 }
 
-std::string_view trim(std::string_view text) {
-  constexpr std::string_view kSpace = " \t\r\n\f";
-  const std::size_t first = text.find_first_not_of(kSpace);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
-}
+std::string_view trim(std::string_view text) { return from_absl(absl::StripAsciiWhitespace(to_absl(text))); }
 
 std::vector<std::string_view> split_list(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
-  while (!text.empty()) {
-    const std::size_t end = std::min(text.find(separator), text.size());
-    if (const std::string_view part = trim(text.substr(0, end)); !part.empty()) parts.push_back(part);
-    text.remove_prefix(std::min(end + 1, text.size()));
-  }
+  for (const absl::string_view part : absl::StrSplit(to_absl(text), separator, absl::SkipWhitespace()))
+    parts.push_back(trim(from_absl(part)));
   return parts;
 }
 
 bool equals_ignoring_case(std::string_view a, std::string_view b) {
-  return std::ranges::equal(a, b, {}, to_lower, to_lower);
+  return absl::EqualsIgnoreCase(to_absl(a), to_absl(b));
 }
 
 std::optional<std::int64_t> parse_integer(std::string_view text) {

@@ -9,10 +9,15 @@
 
 namespace baton {
 
-// The length of the valid UTF-8 character that starts `text`, or 0.
-std::size_t utf8_character_length(std::string_view text);
-
 bool is_utf8(std::string_view text);
+
+// A byte that is not UTF-8 becomes U+FFFD.
+std::u16string to_utf16(std::string_view text);
+// Nothing if it holds half of a surrogate pair.
+std::optional<std::string> from_utf16(std::u16string_view units);
+
+// Whether `text` is ASCII letters, digits and `others`, and not empty.
+bool is_ascii_word(std::string_view text, std::string_view others);
 
 // Makes users' text safe for one line of a log or a terminal: control characters and bytes that are
 // not UTF-8 become \xNN. The result is valid UTF-8.

@@ -42,15 +42,6 @@ std::string read_file(const std::filesystem::path& path) {
   return bytes;
 }
 
-// Paths are the standard library's one way to convert that is not deprecated.
-std::optional<std::string> to_utf8(const std::u16string& units) {
-  try {
-    return std::filesystem::path(units).string();
-  } catch (const std::runtime_error&) {
-    return std::nullopt;
-  }
-}
-
 std::optional<std::string> decode_utf16(std::string_view bytes) {
   if (bytes.size() % 2 != 0) return std::nullopt;
   const std::size_t high = bytes.starts_with(kBigEndianMark) ? 0 : 1;
@@ -59,7 +50,7 @@ std::optional<std::string> decode_utf16(std::string_view bytes) {
   for (std::size_t at = 0; at < bytes.size(); at += 2) {
     units += static_cast<char16_t>(byte(at + high) << 8 | byte(at + 1 - high));
   }
-  return to_utf8(units);
+  return from_utf16(units);
 }
 
 // The text without its byte-order mark. Comments may be in any encoding that extends ASCII.
@@ -144,7 +135,7 @@ Result<std::string> take_unicode_escapes(std::string_view& text) {
     }
     units += static_cast<char16_t>(unit);
   }
-  std::optional<std::string> characters = to_utf8(units);
+  std::optional<std::string> characters = from_utf16(units);
   if (!characters)
     return fail(ErrorCode::kInvalidConfig, R"(has a \u escape that is half of a surrogate pair)");
   return std::move(*characters);

@@ -4,6 +4,7 @@
 baton_find_package(Threads)
 baton_find_package(PkgConfig)
 baton_find_package(Protobuf)
+baton_find_package(absl CONFIG)
 baton_find_package(gRPC CONFIG)
 baton_find_package(fmt CONFIG)
 baton_find_package(ZLIB)
@@ -15,4 +16,4 @@ baton_find_module(baton_isal libisal)
 baton_find_module(baton_re2 re2)
 
 # The same libraries, as pkg-config knows them.
-set(baton_pkg_config_modules grpc++ protobuf fmt zlib snappy liblz4 libzstd libisal re2 libcrypto)
+set(baton_pkg_config_modules grpc++ absl_strings protobuf fmt zlib snappy liblz4 libzstd libisal re2 libcrypto)

@@ -12,24 +12,6 @@
 #include "proto/bytes.h"
 
 namespace baton {
-namespace {
-
-constexpr char32_t kReplacementCharacter = 0xfffd;
-
-// Removes the first character of non-empty `text`.
-char32_t take_character(std::string_view& text) {
-  const std::size_t length = utf8_character_length(text);
-  if (length == 0) {
-    text.remove_prefix(1);
-    return kReplacementCharacter;
-  }
-  char32_t character = static_cast<std::uint8_t>(text[0]) & (0xffU >> length);
-  for (const char next : text.substr(1, length - 1)) character = (character << 6) | (next & 0x3f);
-  text.remove_prefix(length);
-  return character;
-}
-
-}  // namespace
 
 std::int32_t murmur2(std::string_view data) {
   constexpr std::uint32_t kSeed = 0x9747b28c;
@@ -55,16 +37,7 @@ PartitionIndex partition_for_key(std::string_view key, std::int32_t partition_co
 
 std::int32_t java_string_hash(std::string_view utf8) {
   std::uint32_t hash = 0;
-  const auto add_unit = [&hash](std::uint32_t unit) { hash = (hash * 31) + unit; };
-  while (!utf8.empty()) {
-    const char32_t character = take_character(utf8);
-    if (character < 0x10000) {
-      add_unit(character);
-    } else {
-      add_unit(0xd800 + ((character - 0x10000) >> 10));
-      add_unit(0xdc00 + (character & 0x3ff));
-    }
-  }
+  for (const char16_t unit : to_utf16(utf8)) hash = (hash * 31) + unit;
   return static_cast<std::int32_t>(hash);
 }
 

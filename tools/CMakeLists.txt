@@ -9,7 +9,7 @@ baton_library(baton_cli
   FOLDERS cli
   MAY_INCLUDE base proto tools
   LINKS baton_client baton_load baton_proto
-  USES CLI11::CLI11 nlohmann_json::nlohmann_json)
+  USES CLI11::CLI11 nlohmann_json::nlohmann_json absl::time PkgConfig::baton_re2)
 set_source_files_properties(cli/command_line.cc PROPERTIES COMPILE_DEFINITIONS BATON_VERSION="${PROJECT_VERSION}")
 
 add_executable(baton cli/main.cc)

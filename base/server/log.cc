@@ -6,6 +6,7 @@
 #include <array>
 #include <memory>
 #include <mutex>
+#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "base/clock.h"
@@ -31,16 +32,6 @@ spdlog::logger& logger() {
 
 bool writes_json = false;
 
-// For printable text.
-std::string json_escaped(std::string_view text) {
-  std::string escaped;
-  for (const char c : text) {
-    if (c == '"' || c == '\\') escaped += '\\';
-    escaped += c;
-  }
-  return escaped;
-}
-
 }  // namespace
 
 void set_level(Level lowest) { logger().set_level(to_spdlog(lowest)); }
@@ -48,7 +39,7 @@ void set_level(Level lowest) { logger().set_level(to_spdlog(lowest)); }
 void set_format(Format format) {
   writes_json = format == Format::kJson;
   if (!writes_json) return;
-  logger().set_pattern(R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":"%v"})",
+  logger().set_pattern(R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":%v})",
                        spdlog::pattern_time_type::utc);
 }
 
@@ -69,7 +60,7 @@ void refusal(std::string_view message) {
 void write(Level level, fmt::string_view format, fmt::format_args args) {
   if (!logger().should_log(to_spdlog(level))) return;
   std::string line = printable(fmt::vformat(format, args));
-  if (writes_json) line = json_escaped(line);
+  if (writes_json) line = nlohmann::json(line).dump();
   logger().log(to_spdlog(level), spdlog::string_view_t(line));
 }
 

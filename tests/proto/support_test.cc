@@ -51,7 +51,10 @@ TEST_CASE("Topic names follow Kafka's rule") {
 TEST_CASE("Only well-formed UTF-8 counts as such") {
   CHECK(is_utf8(""));
   CHECK(is_utf8("aé日😀"));
-  CHECK(utf8_character_length("😀a") == 4);
+  CHECK((to_utf16("😀a") == u"😀a"));
+  CHECK((to_utf16("\xe6\x97z") == u"\ufffd\ufffdz"));
+  CHECK(from_utf16(u"😀a") == "😀a");
+  CHECK_FALSE(from_utf16(std::u16string(1, 0xd83d)).has_value());
   // A stray continuation, overlong forms, a surrogate, past U+10FFFF, cut short, a bad continuation.
   for (const auto* hex : {"80", "c0af", "e080af", "f08080af", "eda080", "f4908080", "e697", "c328"}) {
     CAPTURE(hex);

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <cctype>
 #include <map>
 
 #include "base/text.h"
@@ -86,10 +85,7 @@ std::string what_waits_for(const MemberDescription& member) {
 
 // As one word of a shell command.
 std::string shell_word(std::string_view text) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("._-=").contains(static_cast<char>(c));
-  };
-  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  if (is_ascii_word(text, "._-=")) return std::string(text);
   std::string word = "'";
   for (const char c : printable(text)) word += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
   return word + "'";
