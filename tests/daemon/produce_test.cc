@@ -273,6 +273,12 @@ TEST_CASE("A request that cannot be taken ends its own call and no other") {
   CHECK(too_many.code == Rpc::kResourceExhausted);
   CHECK(contains(too_many.message, "1000000 items"));
 
+  // Field 15 as a group, which holds field 1 again and again.
+  std::string grouped = "\x7b";
+  for (int i = 0; i < 1'000'000; ++i) grouped += "\x08\x01";
+  CHECK(
+      contains(node.api().call_raw("/baton.v1.Broker/Metadata", grouped + "\x7c").message, "1000000 items"));
+
   CHECK(bystander->ask(batch_request(kOrders, batch_of({"after"}))).batches(0).offset() == 1);
   CHECK(!contains(node.process().log(), "Protobuf"));
 }
