@@ -134,6 +134,7 @@ Result<std::vector<PartitionLag>> LagMonitor::measure_now(const std::string& gro
     PartitionLag& partition = partitions.emplace_back(where, committed);
     const auto count = counts.find(where);
     if (count == counts.end()) continue;
+    partition.count = count->second;
     partition.records = count->second.records;
     partition.delay = Millis(std::max<TimestampMs>(now - count->second.first_timestamp.value_or(now), 0));
   }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/server/work_queue.h"
+#include "broker/partitions/requests.h"
 #include "broker/replication/peers.h"
 #include "coordinator/coordinator.h"
 
@@ -18,6 +19,7 @@ struct PartitionLag {
   std::optional<Offset> committed{};
   std::optional<std::int64_t> records{};  // Absent if the leader did not answer.
   Millis delay{};                         // The age of the first of them.
+  RecordCount count{};                    // The leader's whole answer.
 };
 
 struct LagSample {

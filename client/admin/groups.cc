@@ -71,6 +71,17 @@ Rebalance from_api(const v1::Rebalance& told) {
   return rebalance;
 }
 
+PartitionLag from_api(const v1::PartitionLag& told) {
+  PartitionLag lag{.where = {told.topic(), told.partition()}};
+  if (told.has_committed_offset()) lag.committed = told.committed_offset();
+  if (!told.has_records()) return lag;
+  lag.count = {.records = told.records(), .estimated_records = told.estimated_records()};
+  if (told.has_estimated_from()) lag.count->estimated_from = told.estimated_from();
+  if (told.has_high_watermark()) lag.count->end_offset = told.high_watermark();
+  if (!told.delay_is_unknown()) lag.delay = Millis(told.delay_ms());
+  return lag;
+}
+
 void set_paused(client::BlockingCluster& cluster, const std::string& group, bool paused) {
   auto request = request_about<v1::PauseGroupRequest>(group);
   request.set_paused(paused);
@@ -172,6 +183,14 @@ ConsumerGroupDescription Admin::describe_consumer_group(const std::string& group
   description.paused = response.paused();
   for (const v1::GroupMember& member : response.members()) description.members.push_back(from_api(member));
   return description;
+}
+
+std::vector<PartitionLag> Admin::consumer_group_lag(const std::string& group) {
+  const auto response =
+      cluster().call_coordinator(rpc::kMeasureLag, request_about<v1::MeasureLagRequest>(group));
+  std::vector<PartitionLag> partitions;
+  for (const v1::PartitionLag& partition : response.partitions()) partitions.push_back(from_api(partition));
+  return partitions;
 }
 
 std::vector<Rebalance> Admin::consumer_group_history(const std::string& group) {

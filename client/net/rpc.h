@@ -55,6 +55,8 @@ inline constexpr Method<v1::DescribeGroupRequest, v1::DescribeGroupResponse> kDe
     "/baton.v1.Groups/DescribeGroup"};
 inline constexpr Method<v1::GroupHistoryRequest, v1::GroupHistoryResponse> kGroupHistory{
     "/baton.v1.Groups/GroupHistory"};
+inline constexpr Method<v1::MeasureLagRequest, v1::MeasureLagResponse> kMeasureLag{
+    "/baton.v1.Groups/MeasureLag"};
 inline constexpr Method<v1::PauseGroupRequest, v1::PauseGroupResponse> kPauseGroup{
     "/baton.v1.Groups/PauseGroup"};
 inline constexpr Method<v1::DeleteGroupRequest, v1::DeleteGroupResponse> kDeleteGroup{

@@ -1,3 +1,5 @@
+#include <baton/producer.h>
+
 #include "tests/cli/harness.h"
 
 namespace baton::test {
@@ -62,6 +64,28 @@ TEST_CASE("the lag on a view counts each matching record once") {
   CHECK(lag_at("0") == "100");
   CHECK(lag_at("70") == "30");
   CHECK(lag_at("100") == "0");
+}
+
+TEST_CASE("the lag on a view is exact even where the coordinator estimates it") {
+  Cli cli({.settings = {{"view.fetch.scan.bytes", "1024"}}});
+  Admin& admin = cli.admin();
+  admin.create_topic({.name = "shop", .partitions = 1});
+  admin.create_view("sales", {.source = "shop", .match = {"key=pay"}});
+  Producer producer({.brokers = {cli.broker().address()}});
+  const std::string value(2000, 'v');
+  for (int i = 0; i < 20; ++i)
+    producer.send({.topic = "shop", .key = i < 15 ? "look" : "pay", .value = value}).get();
+  admin.alter_consumer_group_offsets("g", {{{"sales", 0}, {.offset = 1}}});
+
+  const PartitionLag measured = admin.consumer_group_lag("g").at(0);
+  CHECK(measured.committed == 1);
+  CHECK(measured.count.value().end_offset == 20);
+  CHECK(measured.count.value().estimated_from > 1);
+
+  const std::string described = cli.out({"group", "describe", "g", "--json"});
+  CHECK(json_at(described, "/lag") == "5");
+  CHECK(json_at(described, "/lag_estimated") == "false");
+  CHECK(json_at(described, "/lag_seconds") != "null");
 }
 
 TEST_CASE("the commands that describe suggests for idle members put them to work") {

@@ -1,6 +1,8 @@
 #include "tools/cli/group_inspection.h"
 
+#include <algorithm>
 #include <set>
+#include <utility>
 
 #include "proto/view_settings.h"
 
@@ -11,36 +13,23 @@ constexpr Millis kLongestCount = std::chrono::seconds(5);
 // Leaves room for a suffix within the longest name that a topic may have.
 constexpr std::size_t kLongestStem = 240;
 
-// Each round takes the count of a view further.
-std::map<TopicPartition, RecordCount> count_fully(Admin& admin, PartitionOffsets from) {
-  std::map<TopicPartition, RecordCount> counts;
-  for (const Instant deadline = steady_now() + kLongestCount; !from.empty() && steady_now() < deadline;) {
-    for (const auto& [where, count] : admin.count_records(from)) {
-      const RecordCount before = std::exchange(counts[where], count);
-      counts[where].records += before.records - before.estimated_records;
-      if (before.first_timestamp) counts[where].first_timestamp = before.first_timestamp;
-      from[where] = count.estimated_from.value_or(kNoOffset);
-      if (!count.estimated_from) from.erase(where);
+// The coordinator scans only so much of a view. Each round here takes those counts further.
+void refine_estimates(Admin& admin, std::vector<PartitionLag>& lags) {
+  for (const Instant deadline = steady_now() + kLongestCount; steady_now() < deadline;) {
+    PartitionOffsets from;
+    for (const PartitionLag& lag : lags) {
+      if (lag.count && lag.count->estimated_from) from[lag.where] = *lag.count->estimated_from;
     }
-  }
-  return counts;
-}
-
-void add_lags(Admin& admin, std::vector<PartitionProgress>& partitions) {
-  PartitionOffsets from;
-  for (const PartitionProgress& row : partitions) {
-    if (row.range) from[row.where] = row.committed.value_or(0);
-  }
-  const std::map<TopicPartition, RecordCount> counts = count_fully(admin, std::move(from));
-  const TimestampMs now = wall_now();
-  for (PartitionProgress& row : partitions) {
-    if (!row.range) continue;
-    const RecordCount& count = counts.at(row.where);
-    row.range->end = count.end_offset;
-    row.lag = count.records;
-    row.lag_is_estimated = count.estimated_from.has_value();
-    if (count.records == 0) row.delay = Millis(0);
-    if (count.first_timestamp) row.delay = Millis(std::max<TimestampMs>(now - *count.first_timestamp, 0));
+    if (from.empty()) return;
+    for (const auto& [where, rest] : admin.count_records(from)) {
+      PartitionLag& lag = *std::ranges::lower_bound(lags, where, {}, &PartitionLag::where);
+      const RecordCount before = *std::exchange(lag.count, rest);
+      lag.count->records += before.records - before.estimated_records;
+      if (before.records > before.estimated_records) continue;
+      lag.delay = rest.records == 0 ? std::optional(Millis(0)) : std::nullopt;
+      if (rest.first_timestamp)
+        lag.delay = Millis(std::max<TimestampMs>(wall_now() - *rest.first_timestamp, 0));
+    }
   }
 }
 
@@ -74,7 +63,6 @@ std::optional<Offset> committed_offset(const Commits& commits, const TopicPartit
 
 GroupReport inspect_group(Admin& admin, const std::string& group) {
   GroupReport report{.group = admin.describe_consumer_group(group)};
-  const Commits commits = admin.list_consumer_group_offsets(group);
 
   std::set<std::string> subscribed;
   std::map<TopicPartition, std::size_t> owners;
@@ -84,24 +72,35 @@ GroupReport inspect_group(Admin& admin, const std::string& group) {
     ++i;
   }
 
-  std::vector<TopicPartition> partitions;
   const std::vector<TopicListing> topics = admin.list_topics();
-  for (const TopicListing& topic : topics) {
-    const bool is_subscribed = subscribed.erase(topic.name) > 0;
-    for (const TopicPartition& where : select_partitions(topic.name, topic.partition_count)) {
-      if (is_subscribed || commits.contains(where)) partitions.push_back(where);
-    }
-  }
+  for (const TopicListing& topic : topics) subscribed.erase(topic.name);
   report.missing_topics.assign(subscribed.begin(), subscribed.end());
 
-  const OffsetRanges ranges = look_up_online_ranges(admin, partitions);
-  for (const TopicPartition& where : partitions) {
-    report.partitions.push_back({where, find_range(ranges, where), committed_offset(commits, where)});
-    if (const auto owner = owners.find(where); owner != owners.end()) {
-      report.partitions.back().owner = owner->second;
-    }
+  std::vector<PartitionLag> lags = admin.consumer_group_lag(group);
+  std::vector<TopicPartition> partitions;
+  for (const PartitionLag& lag : lags) {
+    if (std::ranges::binary_search(topics, lag.where.topic, {}, &TopicListing::name))
+      partitions.push_back(lag.where);
   }
-  add_lags(admin, report.partitions);
+  const OffsetRanges ranges = look_up_online_ranges(admin, partitions);
+  // That has waited for any leader that was just taking over, which the coordinator does not.
+  if (std::ranges::any_of(lags,
+                          [&](const PartitionLag& lag) { return !lag.count && ranges.contains(lag.where); }))
+    lags = admin.consumer_group_lag(group);
+  refine_estimates(admin, lags);
+
+  for (const auto& [where, committed, count, delay] : lags) {
+    if (!std::ranges::binary_search(partitions, where)) continue;
+    PartitionProgress& row =
+        report.partitions.emplace_back(PartitionProgress{.where = where, .committed = committed});
+    if (const auto owner = owners.find(where); owner != owners.end()) row.owner = owner->second;
+    if (!count || !ranges.contains(where)) continue;
+    row.range = ranges.at(where);
+    if (count->end_offset != kNoOffset) row.range->end = count->end_offset;
+    row.lag = count->records;
+    row.lag_is_estimated = count->estimated_from.has_value();
+    row.delay = delay;
+  }
   report.suggestions = suggest_views(report, topics);
   return report;
 }

@@ -177,6 +177,17 @@ struct CommittedOffset : OffsetAndMetadata {
   TimestampMs commit_time = kNoTimestamp;
 };
 
+// How far a group is behind in one partition.
+struct PartitionLag {
+  TopicPartition where;
+  std::optional<Offset> committed{};
+  // From the commit on, or else from the partition's start; `delay` stands in for its first_timestamp. Absent
+  // if the partition's leader did not answer.
+  std::optional<RecordCount> count{};
+  // The age of the first of those records: zero if there is none, and absent if it was not found.
+  std::optional<std::chrono::milliseconds> delay{};
+};
+
 // Either id is enough.
 struct MemberToRemove {
   std::string member_id{};
@@ -232,7 +243,7 @@ class Admin {
   std::map<TopicPartition, Offset> delete_records(const std::map<TopicPartition, Offset>& before);
   std::map<TopicPartition, OffsetAndTimestamp> list_offsets(
       const std::map<TopicPartition, OffsetSpec>& specs);
-  // Counts from each offset on. Given a group's commits, that is its lag.
+  // Counts from each offset on.
   std::map<TopicPartition, RecordCount> count_records(const std::map<TopicPartition, Offset>& from);
 
   // The definition cannot be changed later.
@@ -247,6 +258,10 @@ class Admin {
   std::vector<ConsumerGroupListing> list_consumer_groups();
   // Throws kGroupIdNotFound.
   ConsumerGroupDescription describe_consumer_group(const std::string& group);
+  // Each partition that the group subscribes to or has a commit in, sorted, as its coordinator measures it. A
+  // view's
+  // long backlog is an estimate, which count_records() can take further. Throws kGroupIdNotFound.
+  std::vector<PartitionLag> consumer_group_lag(const std::string& group);
   // The latest 100, oldest first. Throws kGroupIdNotFound.
   std::vector<Rebalance> consumer_group_history(const std::string& group);
   // The members release their partitions, and neither they nor newcomers get any until the group is resumed.
