@@ -5,6 +5,7 @@
 #include "base/credentials.h"
 #include "baton/v1/access.pb.h"
 #include "client/admin/blocking_cluster.h"
+#include "client/net/rpc.h"
 #include "proto/acl_messages.h"
 
 namespace baton {
@@ -12,13 +13,12 @@ namespace client {
 namespace {
 
 // Not in rpc.h, which would make every other file compile these messages.
-constexpr Method<v1::SetUserRequest, v1::SetUserResponse> kSetUser{"/baton.v1.Access/SetUser"};
-constexpr Method<v1::DeleteUserRequest, v1::DeleteUserResponse> kDeleteUser{"/baton.v1.Access/DeleteUser"};
-constexpr Method<v1::ListUsersRequest, v1::ListUsersResponse> kListUsers{"/baton.v1.Access/ListUsers"};
-constexpr Method<v1::CreateAclsRequest, v1::CreateAclsResponse> kCreateAcls{"/baton.v1.Access/CreateAcls"};
-constexpr Method<v1::DescribeAclsRequest, v1::DescribeAclsResponse> kDescribeAcls{
-    "/baton.v1.Access/DescribeAcls"};
-constexpr Method<v1::DeleteAclsRequest, v1::DeleteAclsResponse> kDeleteAcls{"/baton.v1.Access/DeleteAcls"};
+BATON_METHOD(Access, SetUser);
+BATON_METHOD(Access, DeleteUser);
+BATON_METHOD(Access, ListUsers);
+BATON_METHOD(Access, CreateAcls);
+BATON_METHOD(Access, DescribeAcls);
+BATON_METHOD(Access, DeleteAcls);
 
 template <typename Request>
 Request with_filter(const AclFilter& filter) {

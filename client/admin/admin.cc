@@ -155,13 +155,12 @@ std::vector<ConfigEntry> Admin::describe_configs(const std::string& topic) {
   v1::DescribeTopicSettingsRequest request;
   request.set_name(checked_topic(topic));
   using Response = v1::DescribeTopicSettingsResponse;
-  const auto response = client::BlockingCluster::checked(cluster().run<Response>([&](Cluster& view,
-                                                                                     auto done) {
+  const auto response = cluster().call<Response>([&](Cluster& view, auto done) {
     const auto ask = [&view, &request, deadline = cluster().deadline()](client::Callback<Response> answered) {
       return view.call_any(rpc::kDescribeTopicSettings, request, deadline, std::move(answered));
     };
     return client::outwait_lag<Response>(view, ask, client::says_topic_is_missing<Response>, std::move(done));
-  }));
+  });
   std::vector<ConfigEntry> entries;
   for (const v1::Setting& setting : response.settings()) {
     entries.push_back(

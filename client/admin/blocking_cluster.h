@@ -53,18 +53,23 @@ class BlockingCluster {
   }
 
   // These also throw the response's own error.
+  template <typename Response, typename Start>
+  Response call(Start start) {
+    return checked(run<Response>(std::move(start)));
+  }
+
   template <typename Request, typename Response>
   Response call_any(Method<Request, Response> method, Request request) {
-    return checked(run<Response>([&](Cluster& cluster, Callback<Response> done) {
+    return call<Response>([&](Cluster& cluster, Callback<Response> done) {
       return cluster.call_any(method, std::move(request), deadline(), std::move(done));
-    }));
+    });
   }
 
   template <typename Request, typename Response>
   Response call_coordinator(Method<Request, Response> method, Request request) {
-    return checked(run<Response>([&](Cluster& cluster, Callback<Response> done) {
+    return call<Response>([&](Cluster& cluster, Callback<Response> done) {
       return cluster.call_coordinator(method, std::move(request), deadline(), std::move(done));
-    }));
+    });
   }
 
   // The same, for changes. A harmless question goes first, so that a stale connection or a silent node is
@@ -74,9 +79,9 @@ class BlockingCluster {
                          RetryPolicy::Repeats repeats = RetryPolicy::Repeats::kIfUnheard) {
     const RetryPolicy policy = policy_for(repeats);
     ask_for_nodes(policy.deadline);
-    return checked(run<Response>([&](Cluster& cluster, Callback<Response> done) {
+    return call<Response>([&](Cluster& cluster, Callback<Response> done) {
       return cluster.call_any(method, std::move(request), policy, std::move(done));
-    }));
+    });
   }
 
   template <typename Request, typename Response>
@@ -87,18 +92,18 @@ class BlockingCluster {
     run<v1::DescribeGroupResponse>([&](Cluster& cluster, Callback<v1::DescribeGroupResponse> done) {
       return cluster.call_coordinator(rpc::kDescribeGroup, question, policy.deadline, std::move(done));
     });
-    return checked(run<Response>([&](Cluster& cluster, Callback<Response> done) {
+    return call<Response>([&](Cluster& cluster, Callback<Response> done) {
       return cluster.call_coordinator(method, std::move(request), policy, std::move(done));
-    }));
+    });
   }
 
+ private:
   template <typename Response>
   static Response checked(Response response) {
     value_or_raise(status_of(response));
     return response;
   }
 
- private:
   template <typename T, typename Start>
   T wait_for(Start start) {
     return value_or_raise(

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "client/admin/blocking_cluster.h"
+#include "client/consumer/group_offsets.h"
 #include "client/net/leaders.h"
 #include "client/net/metadata_lag.h"
 #include "client/net/rpc.h"
@@ -165,15 +166,14 @@ std::vector<ConsumerGroupListing> Admin::list_consumer_groups() {
 ConsumerGroupDescription Admin::describe_consumer_group(const std::string& group) {
   auto request = request_about<v1::DescribeGroupRequest>(group);
   ConsumerGroupDescription description{.group = group};
-  const auto response = client::BlockingCluster::checked(
-      cluster().run<v1::DescribeGroupResponse>([&](Cluster& view, auto done) {
-        const auto note_coordinator = [&view, &description, done](Result<v1::DescribeGroupResponse> answer) {
-          if (const Node* node = view.coordinator(description.group)) description.coordinator = *node;
-          done(std::move(answer));
-        };
-        return view.call_coordinator(rpc::kDescribeGroup, std::move(request), cluster().deadline(),
-                                     note_coordinator);
-      }));
+  const auto response = cluster().call<v1::DescribeGroupResponse>([&](Cluster& view, auto done) {
+    const auto note_coordinator = [&view, &description, done](Result<v1::DescribeGroupResponse> answer) {
+      if (const Node* node = view.coordinator(description.group)) description.coordinator = *node;
+      done(std::move(answer));
+    };
+    return view.call_coordinator(rpc::kDescribeGroup, std::move(request), cluster().deadline(),
+                                 note_coordinator);
+  });
   description.state = from_api(response.state());
   description.protocol_type = response.protocol_type();
   description.assignor = response.protocol_name();
@@ -210,8 +210,7 @@ std::map<TopicPartition, CommittedOffset> Admin::list_consumer_group_offsets(con
       cluster().call_coordinator(rpc::kFetchOffsets, request_about<v1::FetchOffsetsRequest>(group));
   std::map<TopicPartition, CommittedOffset> offsets;
   for (const v1::GroupOffset& offset : response.offsets()) {
-    const LeaderEpoch epoch = offset.has_leader_epoch() ? offset.leader_epoch() : kNoEpoch;
-    offsets[{offset.topic(), offset.partition()}] = {{offset.offset(), offset.metadata(), epoch},
+    offsets[{offset.topic(), offset.partition()}] = {client::read_stored(offset).value,
                                                      offset.commit_time_ms()};
   }
   return offsets;
@@ -226,17 +225,13 @@ void Admin::alter_consumer_group_offsets(const std::string& group,
       client::raise(ErrorCode::kInvalidArgument, "offset {} for {} is negative", commit.offset,
                     to_string(where));
     }
-    v1::GroupOffset& offset = *request.add_offsets();
-    offset.set_topic(checked_topic(where.topic));
-    offset.set_partition(where.partition);
-    offset.set_offset(commit.offset);
-    offset.set_metadata(checked_text("metadata", commit.metadata));
-    if (commit.leader_epoch != kNoEpoch) offset.set_leader_epoch(commit.leader_epoch);
+    checked_topic(where.topic);
+    checked_text("metadata", commit.metadata);
+    client::write_commit({where, commit}, *request.add_offsets());
   }
-  const auto response = client::BlockingCluster::checked(
-      cluster().run<v1::CommitOffsetsResponse>([&](Cluster& view, auto done) {
-        return client::commit_offsets(view, request, cluster().deadline(), std::move(done));
-      }));
+  const auto response = cluster().call<v1::CommitOffsetsResponse>([&](Cluster& view, auto done) {
+    return client::commit_offsets(view, request, cluster().deadline(), std::move(done));
+  });
   raise_first_failure(response.offsets());
 }
 
@@ -244,9 +239,8 @@ void Admin::delete_consumer_group_offsets(const std::string& group,
                                           const std::vector<TopicPartition>& partitions) {
   auto request = request_about<v1::DeleteOffsetsRequest>(group);
   for (const TopicPartition& where : partitions) {
-    v1::TopicPartition& partition = *request.add_partitions();
-    partition.set_topic(checked_topic(where.topic));
-    partition.set_partition(where.partition);
+    checked_topic(where.topic);
+    client::set_partition(*request.add_partitions(), where);
   }
   raise_first_failure(cluster().call_coordinator(rpc::kDeleteOffsets, std::move(request)).partitions());
 }

@@ -3,21 +3,16 @@
 
 #include "baton/v1/cluster.pb.h"
 #include "client/admin/blocking_cluster.h"
+#include "client/net/rpc.h"
 
 namespace baton {
 namespace {
 
-using client::Method;
-
-constexpr Method<v1::GetClusterStatusRequest, v1::GetClusterStatusResponse> kGetClusterStatus{
-    "/baton.v1.Cluster/GetClusterStatus"};
-constexpr Method<v1::DrainNodeRequest, v1::DrainNodeResponse> kDrainNode{"/baton.v1.Cluster/DrainNode"};
-constexpr Method<v1::UndrainNodeRequest, v1::UndrainNodeResponse> kUndrainNode{
-    "/baton.v1.Cluster/UndrainNode"};
-constexpr Method<v1::BalanceClusterRequest, v1::BalanceClusterResponse> kBalanceCluster{
-    "/baton.v1.Cluster/BalanceCluster"};
-constexpr Method<v1::CancelMovesRequest, v1::CancelMovesResponse> kCancelMoves{
-    "/baton.v1.Cluster/CancelMoves"};
+BATON_METHOD(Cluster, GetClusterStatus);
+BATON_METHOD(Cluster, DrainNode);
+BATON_METHOD(Cluster, UndrainNode);
+BATON_METHOD(Cluster, BalanceCluster);
+BATON_METHOD(Cluster, CancelMoves);
 
 constexpr auto kInTurn = client::RetryPolicy::Repeats::kInTurn;
 

@@ -9,49 +9,32 @@ namespace baton {
 namespace client {
 namespace {
 
-// Asks the leaders about one offset in each partition, and throws the first failure. `add_part(request,
-// where, offset)` extends a request, `parts_of(response)` gives the answers, and `read(part)` makes a result
-// of one.
-template <typename Answer, typename Request, typename Response>
-std::map<TopicPartition, Answer> ask_about(BlockingCluster& blocking, Method<Request, Response> method,
-                                           const std::map<TopicPartition, Offset>& offsets,
-                                           const auto& add_part, const auto& parts_of, const auto& read) {
-  std::vector<TopicPartition> partitions;
-  partitions.reserve(offsets.size());
-  for (const auto& [where, offset] : offsets) partitions.push_back(where);
-  std::map<TopicPartition, Answer> answers;
-  const auto keep = [&](std::size_t index, const auto& part) { answers[partitions[index]] = read(part); };
+struct OffsetIn {
+  TopicPartition where;
+  Offset offset;
+};
 
-  const auto statuses = blocking.run<std::vector<Status>>([&](Cluster& cluster, auto done) {
-    const auto exchange = [&](const Node& node, const std::vector<std::size_t>& indexes, Instant deadline,
-                              const Callback<std::vector<Status>>& answered) {
-      Request request;
-      for (const std::size_t index : indexes)
-        add_part(request, partitions[index], offsets.at(partitions[index]));
-      return cluster.call_once(node, method, request, deadline,
-                               [&, indexes, answered](Result<Response> response) {
-                                 if (!response) return answered(std::unexpected(std::move(response).error()));
-                                 answered(read_parts(parts_of(*response), indexes, keep));
-                               });
-    };
-    return ask_leaders(cluster, partitions, blocking.deadline(), exchange, std::move(done));
-  });
-  for (const Status& status : statuses) value_or_raise(status);
-  return answers;
+// Turns each of `asked` into a Question, waits for `ask(cluster, questions, done)`, and throws the first
+// failure.
+template <typename Question, typename Answer>
+std::map<TopicPartition, Answer> await_answers(BlockingCluster& blocking, const auto& asked,
+                                               const auto& ask) {
+  std::vector<Question> questions;
+  for (const auto& [where, what] : asked) questions.push_back({where, what});
+  const auto answers = blocking.run<std::vector<Result<Answer>>>(
+      [&](Cluster& cluster, auto done) { return ask(cluster, questions, std::move(done)); });
+  std::map<TopicPartition, Answer> by_partition;
+  for (std::size_t index = 0; index < answers.size(); ++index)
+    by_partition.emplace(questions[index].where, value_or_raise(answers[index]));
+  return by_partition;
 }
 
-void add_cut(v1::DeleteRecordsRequest& request, const TopicPartition& where, Offset offset) {
-  v1::RecordCut& cut = *request.add_cuts();
-  cut.set_topic(where.topic);
-  cut.set_partition(where.partition);
-  cut.set_before_offset(offset);
+void add_cut(v1::DeleteRecordsRequest& request, const OffsetIn& cut) {
+  set_partition(*request.add_cuts(), cut.where).set_before_offset(cut.offset);
 }
 
-void add_count(v1::CountRecordsRequest& request, const TopicPartition& where, Offset offset) {
-  v1::CountQuery& query = *request.add_queries();
-  query.set_topic(where.topic);
-  query.set_partition(where.partition);
-  query.set_offset(offset);
+void add_count(v1::CountRecordsRequest& request, const OffsetIn& start) {
+  set_partition(*request.add_queries(), start.where).set_offset(start.offset);
 }
 
 RecordCount read_count(const v1::RecordCount& part) {
@@ -68,34 +51,33 @@ RecordCount read_count(const v1::RecordCount& part) {
 
 namespace rpc = client::rpc;
 using client::Cluster;
-using client::value_or_raise;
 
 std::map<TopicPartition, Offset> Admin::delete_records(const std::map<TopicPartition, Offset>& before) {
-  return client::ask_about<Offset>(
-      cluster(), rpc::kDeleteRecords, before, client::add_cut,
-      [](const v1::DeleteRecordsResponse& response) -> const auto& { return response.results(); },
-      [](const v1::RecordCutResult& result) { return result.start_offset(); });
+  return client::await_answers<client::OffsetIn, Offset>(
+      cluster(), before, [this](Cluster& view, const auto& cuts, auto done) {
+        return client::ask_about_each<Offset>(
+            view, rpc::kDeleteRecords, cuts, cluster().deadline(), client::add_cut,
+            [](const v1::DeleteRecordsResponse& response) -> const auto& { return response.results(); },
+            [](const v1::RecordCutResult& result) { return result.start_offset(); }, std::move(done));
+      });
 }
 
 std::map<TopicPartition, RecordCount> Admin::count_records(const std::map<TopicPartition, Offset>& from) {
-  return client::ask_about<RecordCount>(
-      cluster(), rpc::kCountRecords, from, client::add_count,
-      [](const v1::CountRecordsResponse& response) -> const auto& { return response.counts(); },
-      client::read_count);
+  return client::await_answers<client::OffsetIn, RecordCount>(
+      cluster(), from, [this](Cluster& view, const auto& starts, auto done) {
+        return client::ask_about_each<RecordCount>(
+            view, rpc::kCountRecords, starts, cluster().deadline(), client::add_count,
+            [](const v1::CountRecordsResponse& response) -> const auto& { return response.counts(); },
+            client::read_count, std::move(done));
+      });
 }
 
 std::map<TopicPartition, OffsetAndTimestamp> Admin::list_offsets(
     const std::map<TopicPartition, OffsetSpec>& specs) {
-  std::vector<client::OffsetLookup> lookups;
-  for (const auto& [where, spec] : specs) lookups.push_back({where, spec});
-  const auto found = cluster().run<std::vector<Result<OffsetAndTimestamp>>>([&](Cluster& view, auto done) {
-    return client::list_offsets(view, lookups, cluster().deadline(), std::move(done));
-  });
-  std::map<TopicPartition, OffsetAndTimestamp> result;
-  for (std::size_t index = 0; index < lookups.size(); ++index) {
-    result.emplace_hint(result.end(), lookups[index].where, value_or_raise(found[index]));
-  }
-  return result;
+  return client::await_answers<client::OffsetLookup, OffsetAndTimestamp>(
+      cluster(), specs, [this](Cluster& view, const auto& lookups, auto done) {
+        return client::list_offsets(view, lookups, cluster().deadline(), std::move(done));
+      });
 }
 
 }  // namespace baton

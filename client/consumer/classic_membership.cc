@@ -7,7 +7,8 @@
 
 #include "base/text.h"
 #include "client/consumer/group_leader.h"
-#include "client/consumer/messages.h"
+#include "client/net/cluster.h"
+#include "client/net/rpc.h"
 #include "proto/consumer_protocol.h"
 
 namespace baton::client {

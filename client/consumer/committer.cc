@@ -6,8 +6,9 @@
 #include <vector>
 
 #include "client/consumer/group_offsets.h"
-#include "client/consumer/messages.h"
+#include "client/net/cluster.h"
 #include "client/net/metadata_lag.h"
+#include "client/net/rpc.h"
 
 namespace baton::client {
 namespace {

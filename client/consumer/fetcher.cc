@@ -7,7 +7,8 @@
 #include <unordered_map>
 #include <utility>
 
-#include "client/consumer/messages.h"
+#include "client/net/cluster.h"
+#include "client/net/rpc.h"
 
 namespace baton::client {
 namespace {

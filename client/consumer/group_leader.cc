@@ -6,8 +6,9 @@
 #include <utility>
 
 #include "base/text.h"
-#include "client/consumer/messages.h"
 #include "client/consumer/topic_watch.h"
+#include "client/net/cluster.h"
+#include "client/net/rpc.h"
 #include "client/net/worker.h"
 
 namespace baton::client {

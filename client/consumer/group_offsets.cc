@@ -2,7 +2,8 @@
 
 #include <utility>
 
-#include "client/consumer/messages.h"
+#include "client/net/cluster.h"
+#include "client/net/rpc.h"
 
 namespace baton::client {
 namespace {

@@ -3,7 +3,8 @@
 #include <utility>
 
 #include "base/text.h"
-#include "client/consumer/messages.h"
+#include "client/net/cluster.h"
+#include "client/net/rpc.h"
 
 namespace baton::client {
 

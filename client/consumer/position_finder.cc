@@ -5,8 +5,9 @@
 #include <utility>
 
 #include "client/consumer/group_offsets.h"
-#include "client/consumer/messages.h"
+#include "client/net/cluster.h"
 #include "client/net/leaders.h"
+#include "client/net/rpc.h"
 
 namespace baton::client {
 namespace {
@@ -14,43 +15,24 @@ namespace {
 struct EpochLookup {
   TopicPartition where;
   LeaderEpoch last_read;
-  // The answer: where the epoch, or the last one before it, ends in the leader's log.
-  Position end{};
 };
-using EpochLookups = std::shared_ptr<std::vector<EpochLookup>>;
 
-Result<std::vector<Status>> read_epoch_ends(const Result<v1::FindEpochEndsResponse>& response,
-                                            const std::vector<std::size_t>& indexes,
-                                            std::vector<EpochLookup>& lookups) {
-  BATON_TRY(response);
-  return read_parts(response->ends(), indexes, [&](std::size_t index, const v1::EpochEnd& end) {
-    lookups[index].end = {end.end_offset(), end.epoch()};
-  });
-}
-
-Pending find_epoch_ends(Cluster& cluster, const EpochLookups& lookups, Instant deadline,
-                        std::function<void(std::vector<Status>)> done) {
-  std::vector<TopicPartition> partitions;
-  for (const EpochLookup& lookup : *lookups) partitions.push_back(lookup.where);
-  auto exchange = [&cluster, lookups](const Node& node, const std::vector<std::size_t>& indexes,
-                                      Instant call_deadline, Callback<std::vector<Status>> answered) {
-    v1::FindEpochEndsRequest request;
-    for (const std::size_t index : indexes) {
-      v1::EpochQuery& query = *request.add_queries();
-      set_partition(query, (*lookups)[index].where);
-      query.set_epoch((*lookups)[index].last_read);
-      const TopicPtr topic = cluster.topic(query.topic());
-      if (topic && std::cmp_less(query.partition(), topic->partitions.size())) {
-        query.set_leader_epoch(topic->partitions[query.partition()].leader_epoch);
-      }
+// Reports where each epoch, or the last one before it, ends in the leader's log.
+Pending find_epoch_ends(Cluster& cluster, std::vector<EpochLookup> lookups, Instant deadline,
+                        AnswersCallback<Position> done) {
+  const auto add_query = [&cluster](v1::FindEpochEndsRequest& request, const EpochLookup& lookup) {
+    v1::EpochQuery& query = set_partition(*request.add_queries(), lookup.where);
+    query.set_epoch(lookup.last_read);
+    const TopicPtr topic = cluster.topic(query.topic());
+    if (topic && std::cmp_less(query.partition(), topic->partitions.size())) {
+      query.set_leader_epoch(topic->partitions[query.partition()].leader_epoch);
     }
-    return cluster.call_once(node, rpc::kFindEpochEnds, request, call_deadline,
-                             [lookups, indexes, answered](Result<v1::FindEpochEndsResponse> response) {
-                               answered(read_epoch_ends(response, indexes, *lookups));
-                             });
   };
-  return ask_leaders(cluster, std::move(partitions), deadline, std::move(exchange), std::move(done),
-                     Rounds::kOne);
+  return ask_about_each<Position>(
+      cluster, rpc::kFindEpochEnds, std::move(lookups), deadline, add_query,
+      [](const v1::FindEpochEndsResponse& response) -> const auto& { return response.ends(); },
+      [](const v1::EpochEnd& end) { return Position{end.end_offset(), end.epoch()}; }, std::move(done),
+      Rounds::kOne);
 }
 
 }  // namespace
@@ -158,21 +140,22 @@ Pending PositionFinder::find_ends(Questions questions) {
 }
 
 Pending PositionFinder::validate(Questions questions) {
-  const auto lookups = std::make_shared<std::vector<EpochLookup>>();
+  std::vector<EpochLookup> lookups;
   for (const auto& [partition, version] : questions) {
-    lookups->push_back({partition->where, partition->position.epoch});
+    lookups.push_back({partition->where, partition->position.epoch});
   }
-  auto on_answer = [this, lookups, questions = std::move(questions)](std::vector<Status> statuses) {
+  auto on_answer = [this, questions = std::move(questions)](std::vector<Result<Position>> ends) {
     for (std::size_t index = 0; index < questions.size(); ++index) {
       if (!questions[index].still_stands()) continue;
-      if (statuses[index]) {
-        check_against_epoch_end(questions[index].partition, (*lookups)[index].end);
+      if (ends[index]) {
+        check_against_epoch_end(questions[index].partition, *ends[index]);
       } else {
-        watch_.recover(questions[index].partition, statuses[index].error());
+        watch_.recover(questions[index].partition, ends[index].error());
       }
     }
   };
-  return find_epoch_ends(context_.cluster, lookups, deadline(), context_.step(std::move(on_answer)));
+  return find_epoch_ends(context_.cluster, std::move(lookups), deadline(),
+                         context_.step(std::move(on_answer)));
 }
 
 void PositionFinder::check_against_epoch_end(const PartitionPtr& partition, Position end) {

@@ -189,10 +189,7 @@ Pending Cluster::refresh(std::vector<std::string> topics, Instant deadline, Call
   const auto attempt = [this, lookups, deadline](Callback<void> tried) {
     return Pending(std::make_unique<RefreshTry>(*this, lookups, deadline, std::move(tried)));
   };
-  return retry(deadline, attempt, [lookups, done = std::move(done)](Status status) {
-    if (!status) return done(std::unexpected(std::move(status).error()));
-    done(std::move(*lookups));
-  });
+  return retry(deadline, attempt, deliver(lookups, std::move(done)));
 }
 
 void Cluster::send_refresh() {

@@ -12,6 +12,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "base/ids.h"
@@ -32,6 +33,27 @@ template <typename Part>
 Status status_of(const Part& part) {
   if (!part.has_error()) return {};
   return std::unexpected(Failure{static_cast<ErrorCode>(part.error().code()), part.error().message()});
+}
+
+// Turns a response that reports an error into a failure, like one that never came.
+template <typename Response>
+Status outcome_of(const Result<Response>& response) {
+  BATON_TRY(response);
+  return status_of(*response);
+}
+
+// For a response with a part for each partition that was asked about.
+inline Status check_answer_count(int answers, std::size_t questions) {
+  if (std::cmp_equal(answers, questions)) return {};
+  return fail(ErrorCode::kUnknownServerError, "the broker gave {} answers about {} partitions", answers,
+              questions);
+}
+
+template <typename Part>
+Part& set_partition(Part& part, const TopicPartition& where) {
+  part.set_topic(where.topic);
+  part.set_partition(where.partition);
+  return part;
 }
 
 // A topic as of one answer. Never changed, so any thread may hold it.
@@ -138,12 +160,7 @@ class Cluster {
                     Instant deadline, std::type_identity_t<Callback<Response>> done) {
     const auto answer = std::make_shared<Response>();
     const auto call = [&](Callback<void> ended) {
-      return transport_.call(node, method, request, deadline,
-                             [answer, ended = std::move(ended)](Result<Response> response) {
-                               if (!response) return ended(std::unexpected(std::move(response).error()));
-                               *answer = std::move(*response);
-                               ended({});
-                             });
+      return transport_.call_raw(node, method.path, request, *answer, deadline, std::move(ended));
     };
     return watched(node, call, deliver(answer, std::move(done)));
   }
@@ -180,14 +197,6 @@ class Cluster {
   using Exchange = std::function<Pending(const Node&, Instant deadline, Callback<void>)>;
   class CoordinatorTry;
   class RefreshTry;
-
-  template <typename Response>
-  static Callback<void> deliver(std::shared_ptr<Response> answer, Callback<Response> done) {
-    return [answer = std::move(answer), done = std::move(done)](Status status) {
-      if (!status) return done(std::unexpected(std::move(status).error()));
-      done(std::move(*answer));
-    };
-  }
 
   template <typename Request, typename Response>
   Pending call(Target target, Method<Request, Response> method, Request request, RetryPolicy policy,

@@ -117,9 +117,8 @@ class Round : public Work {
   std::vector<Pending> calls_;
 };
 
-void fill_query(const OffsetLookup& lookup, v1::OffsetQuery& query) {
-  query.set_topic(lookup.where.topic);
-  query.set_partition(lookup.where.partition);
+void add_offset_query(v1::ListOffsetsRequest& request, const OffsetLookup& lookup) {
+  v1::OffsetQuery& query = set_partition(*request.add_queries(), lookup.where);
   if (!lookup.topic_id.is_nil()) query.set_topic_id(std::string(lookup.topic_id.raw()));
   switch (lookup.spec.kind) {
     case OffsetSpec::Kind::kLatest:
@@ -164,36 +163,14 @@ Pending ask_leaders(Cluster& cluster, std::vector<TopicPartition> partitions, In
 }
 
 Pending list_offsets(Cluster& cluster, std::vector<OffsetLookup> lookups, Instant deadline,
-                     std::function<void(std::vector<Result<OffsetAndTimestamp>>)> done, Rounds rounds) {
-  std::vector<TopicPartition> partitions;
-  partitions.reserve(lookups.size());
-  for (const OffsetLookup& lookup : lookups) partitions.push_back(lookup.where);
-  const auto found = std::make_shared<std::vector<Result<OffsetAndTimestamp>>>(lookups.size());
-
-  auto exchange = [&cluster, lookups = std::move(lookups), found](const Node& node, const Indexes& indexes,
-                                                                  Instant end_of_try,
-                                                                  Callback<std::vector<Status>> answered) {
-    v1::ListOffsetsRequest request;
-    for (const std::size_t index : indexes) fill_query(lookups[index], *request.add_queries());
-    const auto on_response = [indexes, found, answered](Result<v1::ListOffsetsResponse> response) {
-      if (!response) return answered(std::unexpected(std::move(response).error()));
-      answered(
-          read_parts(response->offsets(), indexes, [&](std::size_t index, const v1::FoundOffset& offset) {
-            (*found)[index] =
-                OffsetAndTimestamp{offset.offset(), offset.timestamp_ms(), offset.leader_epoch()};
-          }));
-    };
-    return cluster.call_once(node, rpc::kListOffsets, request, end_of_try, on_response);
-  };
-  return ask_leaders(
-      cluster, std::move(partitions), deadline, std::move(exchange),
-      [found, done = std::move(done)](std::vector<Status> statuses) {
-        for (std::size_t index = 0; index < statuses.size(); ++index) {
-          if (!statuses[index]) (*found)[index] = std::unexpected(statuses[index].error());
-        }
-        done(std::move(*found));
+                     AnswersCallback<OffsetAndTimestamp> done, Rounds rounds) {
+  return ask_about_each<OffsetAndTimestamp>(
+      cluster, rpc::kListOffsets, std::move(lookups), deadline, add_offset_query,
+      [](const v1::ListOffsetsResponse& response) -> const auto& { return response.offsets(); },
+      [](const v1::FoundOffset& found) {
+        return OffsetAndTimestamp{found.offset(), found.timestamp_ms(), found.leader_epoch()};
       },
-      rounds);
+      std::move(done), rounds);
 }
 
 }  // namespace baton::client

@@ -70,8 +70,7 @@ Pending Cluster::refresh_live_nodes(const std::string& except, Callback<void> do
   const Node witness = directory_.next_witness(except);
   return transport_.call(witness, rpc::kMetadata, {}, deadline_after(kLivenessCheckTimeout),
                          [this, witness, done = std::move(done)](Result<v1::MetadataResponse> response) {
-                           const Status status =
-                               response ? status_of(*response) : std::unexpected(response.error());
+                           const Status status = outcome_of(response);
                            status ? learn_nodes(*response) : directory_.on_silence(witness);
                            done(status);
                          });

@@ -11,6 +11,15 @@ namespace baton::client {
 template <typename T>
 using Callback = std::function<void(Result<T>)>;
 
+// A callback for work that fills `answer` in. It passes that on to `done` if the work succeeds.
+template <typename T>
+Callback<void> deliver(std::shared_ptr<T> answer, Callback<T> done) {
+  return [answer = std::move(answer), done = std::move(done)](Status status) {
+    if (!status) return done(std::unexpected(std::move(status).error()));
+    done(std::move(*answer));
+  };
+}
+
 // Something that ends by running one callback on a loop. Its destructor cancels it.
 class Work {
  public:

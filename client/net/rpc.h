@@ -5,61 +5,45 @@
 #include "baton/v1/topics.pb.h"
 #include "client/net/transport.h"
 
+// Defines a Method such as kFetch, by the names that the .proto files give to it and its messages.
+#define BATON_METHOD(service, name)                                                         \
+  inline constexpr ::baton::client::Method<v1::name##Request, v1::name##Response> k##name { \
+    "/baton.v1." #service "/" #name                                                         \
+  }
+
 // The API's methods. This header is slow to compile: include it in source files only.
 namespace baton::client::rpc {
 
-inline constexpr Method<v1::MetadataRequest, v1::MetadataResponse> kMetadata{"/baton.v1.Broker/Metadata"};
-inline constexpr Method<v1::InitProducerRequest, v1::InitProducerResponse> kInitProducer{
-    "/baton.v1.Broker/InitProducer"};
-inline constexpr Method<v1::ProduceRequest, v1::ProduceResponse> kProduce{"/baton.v1.Broker/Produce"};
-inline constexpr Method<v1::FetchRequest, v1::FetchResponse> kFetch{"/baton.v1.Broker/Fetch"};
-inline constexpr Method<v1::ListOffsetsRequest, v1::ListOffsetsResponse> kListOffsets{
-    "/baton.v1.Broker/ListOffsets"};
-inline constexpr Method<v1::FindEpochEndsRequest, v1::FindEpochEndsResponse> kFindEpochEnds{
-    "/baton.v1.Broker/FindEpochEnds"};
-inline constexpr Method<v1::CountRecordsRequest, v1::CountRecordsResponse> kCountRecords{
-    "/baton.v1.Broker/CountRecords"};
+BATON_METHOD(Broker, Metadata);
+BATON_METHOD(Broker, InitProducer);
+BATON_METHOD(Broker, Produce);
+BATON_METHOD(Broker, Fetch);
+BATON_METHOD(Broker, ListOffsets);
+BATON_METHOD(Broker, FindEpochEnds);
+BATON_METHOD(Broker, CountRecords);
 
-inline constexpr Method<v1::CreateTopicRequest, v1::CreateTopicResponse> kCreateTopic{
-    "/baton.v1.Topics/CreateTopic"};
-inline constexpr Method<v1::DescribeTopicSettingsRequest, v1::DescribeTopicSettingsResponse>
-    kDescribeTopicSettings{"/baton.v1.Topics/DescribeTopicSettings"};
-inline constexpr Method<v1::ConfigureTopicRequest, v1::ConfigureTopicResponse> kConfigureTopic{
-    "/baton.v1.Topics/ConfigureTopic"};
-inline constexpr Method<v1::GrowTopicRequest, v1::GrowTopicResponse> kGrowTopic{"/baton.v1.Topics/GrowTopic"};
-inline constexpr Method<v1::DeleteTopicRequest, v1::DeleteTopicResponse> kDeleteTopic{
-    "/baton.v1.Topics/DeleteTopic"};
-inline constexpr Method<v1::DeleteRecordsRequest, v1::DeleteRecordsResponse> kDeleteRecords{
-    "/baton.v1.Topics/DeleteRecords"};
+BATON_METHOD(Topics, CreateTopic);
+BATON_METHOD(Topics, DescribeTopicSettings);
+BATON_METHOD(Topics, ConfigureTopic);
+BATON_METHOD(Topics, GrowTopic);
+BATON_METHOD(Topics, DeleteTopic);
+BATON_METHOD(Topics, DeleteRecords);
 
-inline constexpr Method<v1::FindCoordinatorRequest, v1::FindCoordinatorResponse> kFindCoordinator{
-    "/baton.v1.Groups/FindCoordinator"};
-inline constexpr Method<v1::ParticipateRequest, v1::ParticipateResponse> kParticipate{
-    "/baton.v1.Groups/Participate"};
-inline constexpr Method<v1::JoinGroupRequest, v1::JoinGroupResponse> kJoinGroup{"/baton.v1.Groups/JoinGroup"};
-inline constexpr Method<v1::SyncGroupRequest, v1::SyncGroupResponse> kSyncGroup{"/baton.v1.Groups/SyncGroup"};
-inline constexpr Method<v1::HeartbeatRequest, v1::HeartbeatResponse> kHeartbeat{"/baton.v1.Groups/Heartbeat"};
-inline constexpr Method<v1::AwaitRebalanceRequest, v1::AwaitRebalanceResponse> kAwaitRebalance{
-    "/baton.v1.Groups/AwaitRebalance"};
-inline constexpr Method<v1::LeaveGroupRequest, v1::LeaveGroupResponse> kLeaveGroup{
-    "/baton.v1.Groups/LeaveGroup"};
-inline constexpr Method<v1::CommitOffsetsRequest, v1::CommitOffsetsResponse> kCommitOffsets{
-    "/baton.v1.Groups/CommitOffsets"};
-inline constexpr Method<v1::FetchOffsetsRequest, v1::FetchOffsetsResponse> kFetchOffsets{
-    "/baton.v1.Groups/FetchOffsets"};
-inline constexpr Method<v1::DeleteOffsetsRequest, v1::DeleteOffsetsResponse> kDeleteOffsets{
-    "/baton.v1.Groups/DeleteOffsets"};
-inline constexpr Method<v1::ListGroupsRequest, v1::ListGroupsResponse> kListGroups{
-    "/baton.v1.Groups/ListGroups"};
-inline constexpr Method<v1::DescribeGroupRequest, v1::DescribeGroupResponse> kDescribeGroup{
-    "/baton.v1.Groups/DescribeGroup"};
-inline constexpr Method<v1::GroupHistoryRequest, v1::GroupHistoryResponse> kGroupHistory{
-    "/baton.v1.Groups/GroupHistory"};
-inline constexpr Method<v1::MeasureLagRequest, v1::MeasureLagResponse> kMeasureLag{
-    "/baton.v1.Groups/MeasureLag"};
-inline constexpr Method<v1::PauseGroupRequest, v1::PauseGroupResponse> kPauseGroup{
-    "/baton.v1.Groups/PauseGroup"};
-inline constexpr Method<v1::DeleteGroupRequest, v1::DeleteGroupResponse> kDeleteGroup{
-    "/baton.v1.Groups/DeleteGroup"};
+BATON_METHOD(Groups, FindCoordinator);
+BATON_METHOD(Groups, Participate);
+BATON_METHOD(Groups, JoinGroup);
+BATON_METHOD(Groups, SyncGroup);
+BATON_METHOD(Groups, Heartbeat);
+BATON_METHOD(Groups, AwaitRebalance);
+BATON_METHOD(Groups, LeaveGroup);
+BATON_METHOD(Groups, CommitOffsets);
+BATON_METHOD(Groups, FetchOffsets);
+BATON_METHOD(Groups, DeleteOffsets);
+BATON_METHOD(Groups, ListGroups);
+BATON_METHOD(Groups, DescribeGroup);
+BATON_METHOD(Groups, GroupHistory);
+BATON_METHOD(Groups, MeasureLag);
+BATON_METHOD(Groups, PauseGroup);
+BATON_METHOD(Groups, DeleteGroup);
 
 }  // namespace baton::client::rpc

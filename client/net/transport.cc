@@ -29,10 +29,7 @@ void* tag(Completion completion) { return new Completion(std::move(completion));
 
 gpr_timespec to_timespec(Instant when) {
   if (when == kNever) return gpr_inf_future(GPR_CLOCK_MONOTONIC);
-  const Instant now = steady_now();
-  if (when <= now) return gpr_inf_past(GPR_CLOCK_MONOTONIC);
-  const auto wait = std::chrono::duration_cast<std::chrono::nanoseconds>(when - now);
-  return gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC), gpr_time_from_nanos(wait.count(), GPR_TIMESPAN));
+  return when <= steady_now() ? gpr_inf_past(GPR_CLOCK_MONOTONIC) : grpc_deadline(when);
 }
 
 grpc::ByteBuffer serialise(const Message& message) {

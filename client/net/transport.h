@@ -83,12 +83,11 @@ class Transport {
   Pending call(const Node& node, Method<Request, Response> method, const Request& request, Instant deadline,
                std::type_identity_t<Callback<Response>> done) {
     auto response = std::make_shared<Response>();
-    return call_raw(node, method.path, request, *response, deadline,
-                    [response, done = std::move(done)](Status status) {
-                      if (!status) return done(std::unexpected(std::move(status).error()));
-                      done(std::move(*response));
-                    });
+    return call_raw(node, method.path, request, *response, deadline, deliver(response, std::move(done)));
   }
+  // The same, into a `response` that lasts until `done` runs or the call is cancelled.
+  Pending call_raw(const Node& node, const char* path, const Message& request, Message& response,
+                   Instant deadline, Callback<void> done);
 
   // A stream has no deadline. Requests may be written at once.
   template <typename Request, typename Response>
@@ -103,8 +102,6 @@ class Transport {
   }
 
  private:
-  Pending call_raw(const Node& node, const char* path, const Message& request, Message& response,
-                   Instant deadline, Callback<void> done);
   std::unique_ptr<RawStream> open_raw(const Node& node, const char* path, const Message& prototype,
                                       StreamHandlers<Message> handlers);
   Connection& connection_to(const std::string& address);

@@ -63,10 +63,7 @@ void Link::send_request() {
     bytes += sending->bytes.size() + source.where().topic.size();
     parts.push_back({&source, sending->id});
     lenders.push_back(&sending->bytes);
-    v1::ProducedBatch& batch = *request.add_batches();
-    batch.set_topic(source.where().topic);
-    batch.set_partition(source.where().partition);
-    batch.mutable_batch()->swap(sending->bytes);
+    set_partition(*request.add_batches(), source.where()).mutable_batch()->swap(sending->bytes);
   }
   if (!parts.empty()) {
     request.set_id(next_id_++);

@@ -299,7 +299,7 @@ void Sender::request_identity() {
   if (identity_request_.is_active()) return;
   identity_request_ = cluster_.call_any(
       rpc::kInitProducer, {}, kNever, [this](const Result<v1::InitProducerResponse>& response) {
-        const Status status = response ? status_of(*response) : std::unexpected(response.error());
+        const Status status = outcome_of(response);
         if (status)
           identity_ = {response->producer_id(), static_cast<std::int16_t>(response->producer_epoch())};
         for (Lane* lane : std::exchange(awaiting_identity_, {})) {
