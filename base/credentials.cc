@@ -4,44 +4,45 @@
 #include <openssl/pem.h>
 #include <openssl/x509.h>
 
-#include <cerrno>
 #include <cstdio>
 #include <memory>
-#include <system_error>
+#include <utility>
 
 #include "base/base64.h"
+#include "base/small_file.h"
 #include "base/text.h"
 
 namespace baton {
 namespace {
 
-constexpr std::size_t kMaxFileBytes = std::size_t{1} << 20;
+constexpr SmallFileReader kCredentialFiles{"a password or a certificate"};
 constexpr std::string_view kBasicScheme = "Basic ";
 
 using Certificate = std::unique_ptr<X509, decltype(&X509_free)>;
 using Key = std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)>;
 
-auto open_file(const std::string& path) {
-  return std::unique_ptr<FILE, int (*)(FILE*)>(std::fopen(path.c_str(), "rbe"), std::fclose);
-}
-
-// `file` is null if opening it has just failed.
-Result<std::string> read_text(std::FILE* file, const std::string& path) {
-  std::string text(kMaxFileBytes + 1, '\0');
-  if (file != nullptr) text.resize(std::fread(text.data(), 1, text.size(), file));
-  if (file == nullptr || std::ferror(file) != 0) {
-    return fail(ErrorCode::kInvalidConfig, "cannot read {}: {}", printable(path),
-                std::generic_category().message(errno));
-  }
-  if (text.size() > kMaxFileBytes)
-    return fail(ErrorCode::kInvalidConfig, "{} is over 1 MiB", printable(path));
+// The bytes that were read from `path`, without a byte-order mark.
+Result<std::string> as_text(Result<std::string> bytes, const std::string& path) {
+  BATON_ASSIGN(const std::string text, std::move(bytes));
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
     return fail(ErrorCode::kInvalidConfig, "{} is UTF-16; save it as UTF-8", printable(path));
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   return text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
 }
 
-Result<std::string> read_text_file(const std::string& path) { return read_text(open_file(path).get(), path); }
+Result<std::string> read_text_file(const std::string& path) {
+  return as_text(kCredentialFiles.read(path), path);
+}
+
+Result<std::string> as_password(Result<std::string> bytes, const std::string& name) {
+  BATON_ASSIGN(std::string password, as_text(std::move(bytes), name));
+  password.erase(password.find_last_not_of("\r\n") + 1);
+  if (const Status valid = check_password(password); !valid) {
+    return fail(ErrorCode::kInvalidConfig, "{} holds no password: {}", printable(name),
+                valid.error().message);
+  }
+  return password;
+}
 
 // Null if the text holds no such thing. An encrypted key counts as none, where OpenSSL would ask the
 // terminal.
@@ -86,17 +87,11 @@ Status check_password(std::string_view password) {
 }
 
 Result<std::string> read_password_file(const std::string& path) {
-  return read_password_file(open_file(path).get(), path);
+  return as_password(kCredentialFiles.read(path), path);
 }
 
 Result<std::string> read_password_file(std::FILE* file, const std::string& name) {
-  BATON_ASSIGN(std::string password, read_text(file, name));
-  password.erase(password.find_last_not_of("\r\n") + 1);
-  if (const Status valid = check_password(password); !valid) {
-    return fail(ErrorCode::kInvalidConfig, "{} holds no password: {}", printable(name),
-                valid.error().message);
-  }
-  return password;
+  return as_password(kCredentialFiles.read(file, name), name);
 }
 
 std::string basic_authorization(std::string_view user, std::string_view password) {

@@ -1,9 +1,11 @@
 #include "client/properties.h"
 
+#include <fmt/ranges.h>
 #include <re2/re2.h>
 
 #include <algorithm>
 
+#include "base/host_port.h"
 #include "base/text.h"
 #include "client/errors.h"
 #include "client/kafka_properties.h"
@@ -23,31 +25,23 @@ Status check_range(std::int64_t value, std::int64_t least, std::int64_t most) {
   return {};
 }
 
-bool is_host(std::string_view host) {
-  const bool bracketed = host.size() > 2 && host.starts_with('[') && host.ends_with(']');
-  if (bracketed) host = host.substr(1, host.size() - 2);
-  return !host.empty() && std::ranges::all_of(host, [bracketed](char c) {
-    const bool alphanumeric = (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-    return alphanumeric || c == '.' || c == '-' || c == '_' || (bracketed && (c == ':' || c == '%'));
-  });
-}
-
 Status check_brokers(const std::vector<std::string>& brokers) {
   if (brokers.empty()) return fail(ErrorCode::kInvalidConfig, "it needs at least one HOST:PORT");
   for (const std::string_view address : brokers) {
-    const std::size_t colon = address.rfind(':');
-    const auto port =
-        colon == std::string_view::npos ? std::nullopt : parse_integer(address.substr(colon + 1));
-    if (!port || *port < 1 || *port > UINT16_MAX || !is_host(address.substr(0, colon))) {
+    if (parse_host_port(address).value_or(HostPort()).port == 0) {
       return fail(ErrorCode::kInvalidConfig, "{} is not HOST:PORT", quote(address));
     }
   }
   return {};
 }
 
-std::vector<std::string> parse_list(std::string_view text) {
-  const auto parts = split_list(text);
-  return {parts.begin(), parts.end()};
+// For a string, optional or not.
+auto text_parser(auto& member) {
+  return [&member](std::string_view text) -> Status {
+    BATON_TRY(check_text(text));
+    member = text;
+    return {};
+  };
 }
 
 // As in: org.apache.kafka.common.security.scram.ScramLoginModule required username="ann" password="secret";
@@ -73,32 +67,20 @@ void raise_if_bad(std::string_view name, const Status& status) {
 }  // namespace
 
 void PropertyTable::add(std::string_view name, std::string& member) {
-  const auto parse = [&member](std::string_view text) -> Status {
-    BATON_TRY(check_text(text));
-    member = text;
-    return {};
-  };
-  add_custom(name, parse, [&member] { return check_text(member); });
+  add_custom(name, text_parser(member), [&member] { return check_text(member); });
 }
 
 void PropertyTable::add(std::string_view name, std::optional<std::string>& member) {
-  const auto parse = [&member](std::string_view text) -> Status {
-    BATON_TRY(check_text(text));
-    member = text;
-    return {};
-  };
-  add_custom(name, parse, [&member] { return check_text(member.value_or("")); });
-}
-
-void PropertyTable::add(std::string_view name, std::vector<std::string>& member) {
-  add_custom(name, [&member](std::string_view text) -> Status {
-    member = parse_list(text);
-    return {};
-  });
+  add_custom(name, text_parser(member), [&member] { return check_text(member.value_or("")); });
 }
 
 void PropertyTable::add(std::string_view name, Millis& member, Millis least, Millis most) {
   add_number(name, member.count(), least.count(), most.count(),
+             [&member](std::int64_t value) { member = Millis(value); });
+}
+
+void PropertyTable::add(std::string_view name, std::optional<Millis>& member) {
+  add_number(name, member.value_or(Millis(0)).count(), 0, kMaxDuration.count(),
              [&member](std::int64_t value) { member = Millis(value); });
 }
 
@@ -118,7 +100,8 @@ void PropertyTable::add_custom(std::string_view name, std::function<Status(std::
 
 void PropertyTable::add_brokers(std::vector<std::string>& member) {
   const auto parse = [&member](std::string_view text) -> Status {
-    std::vector<std::string> brokers = parse_list(text);
+    const std::vector<std::string_view> listed = split_list(text);
+    std::vector<std::string> brokers(listed.begin(), listed.end());
     BATON_TRY(check_brokers(brokers));
     member = std::move(brokers);
     return {};
@@ -147,16 +130,14 @@ void PropertyTable::add_security(SecurityOptions& member) {
 void PropertyTable::add_words(std::string_view name, std::vector<std::string_view> words,
                               std::function<void(std::size_t)> choose) {
   add_custom(name, [words = std::move(words), choose = std::move(choose)](std::string_view text) -> Status {
-    std::string listed;
     for (std::size_t index = 0; index < words.size(); ++index) {
       if (equals_ignoring_case(text, words[index])) {
         choose(index);
         return {};
       }
-      listed += fmt::format("{}{}", index == 0 ? "" : ", ", words[index]);
     }
-    return fail(ErrorCode::kInvalidConfig, "{} is not one of {}; did you mean '{}'?", quote(text), listed,
-                nearest(text, words));
+    return fail(ErrorCode::kInvalidConfig, "{} is not one of {}; did you mean '{}'?", quote(text),
+                fmt::join(words, ", "), nearest(text, words));
   });
 }
 

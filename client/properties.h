@@ -50,12 +50,12 @@ class PropertyTable {
   // Text must be UTF-8.
   void add(std::string_view name, std::string& member);
   void add(std::string_view name, std::optional<std::string>& member);
-  // A list, separated by commas.
-  void add(std::string_view name, std::vector<std::string>& member);
+
   void add(std::string_view name, bool& member) {
     add_choice(name, member, {{"true", true}, {"false", false}});
   }
   void add(std::string_view name, Millis& member, Millis least = Millis(0), Millis most = kMaxDuration);
+  void add(std::string_view name, std::optional<Millis>& member);
   void add(std::string_view name, int& member, std::int64_t least, std::int64_t most = INT32_MAX);
   void add(std::string_view name, std::size_t& member, std::int64_t least, std::int64_t most = INT32_MAX);
 

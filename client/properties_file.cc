@@ -3,13 +3,9 @@
 #include <baton/properties.h>
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
 #include <charconv>
-#include <cstdio>
-#include <memory>
-#include <system_error>
 
+#include "base/small_file.h"
 #include "base/text.h"
 #include "client/errors.h"
 
@@ -17,30 +13,11 @@ namespace baton {
 namespace client {
 namespace {
 
-constexpr std::size_t kMaxFileMebibytes = 16;
+constexpr SmallFileReader kPropertiesFiles{"a properties file", std::size_t{16} << 20};
 constexpr std::string_view kBlanks = " \t\f";
 constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
 constexpr std::string_view kLittleEndianMark = "\xFF\xFE";
 constexpr std::string_view kBigEndianMark = "\xFE\xFF";
-
-std::string read_file(const std::filesystem::path& path) {
-  const auto close = [](std::FILE* file) { std::fclose(file); };
-  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rb"));
-  std::string bytes;
-  std::array<char, 4096> buffer;
-  while (file && std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
-    bytes.append(buffer.data(), std::fread(buffer.data(), 1, buffer.size(), file.get()));
-    if (bytes.size() > kMaxFileMebibytes << 20) {
-      raise(ErrorCode::kInvalidConfig, "{} is over {} MiB, too large for a properties file",
-            printable(path.native()), kMaxFileMebibytes);
-    }
-  }
-  if (!file || std::ferror(file.get()) != 0) {
-    const std::string reason = std::generic_category().message(errno);
-    raise(ErrorCode::kInvalidConfig, "cannot read {}: {}", printable(path.native()), reason);
-  }
-  return bytes;
-}
 
 std::optional<std::string> decode_utf16(std::string_view bytes) {
   if (bytes.size() % 2 != 0) return std::nullopt;
@@ -193,7 +170,8 @@ void for_each_property(std::string_view bytes, std::string_view source, const Pr
 }  // namespace client
 
 void for_each_property_in_file(const std::filesystem::path& file, const PropertyHandler& handler) {
-  client::for_each_property(client::read_file(file), printable(file.native()), handler);
+  client::for_each_property(client::value_or_raise(client::kPropertiesFiles.read(file.native())),
+                            printable(file.native()), handler);
 }
 
 void for_each_property_in_text(std::string_view text, const PropertyHandler& handler) {

@@ -5,22 +5,13 @@
 #include <string_view>
 #include <vector>
 
+#include "base/host_port.h"
 #include "base/result.h"
 
 // Where a front door listens, and what it tells clients to connect to.
 namespace baton::broker {
 
 inline constexpr std::string_view kDefaultListenerName = "default";
-
-struct HostPort {
-  std::string host;  // An IPv6 address is without its brackets.
-  std::uint16_t port = 0;
-
-  // As in "localhost:7092" or "[::1]:7092".
-  std::string to_string() const;
-
-  friend bool operator==(const HostPort&, const HostPort&) = default;
-};
 
 struct Listener {
   std::string name;

@@ -1,5 +1,7 @@
 #include "broker/settings/setting.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <charconv>
 
@@ -15,12 +17,8 @@ std::string describe(Range range) {
 
 // As in "a, b or c".
 std::string describe(std::span<const std::string_view> choices) {
-  std::string text(choices.front());
-  for (std::size_t i = 1; i < choices.size(); ++i) {
-    text += i + 1 == choices.size() ? " or " : ", ";
-    text += choices[i];
-  }
-  return text;
+  if (choices.size() == 1) return std::string(choices.front());
+  return fmt::format("{} or {}", fmt::join(choices.first(choices.size() - 1), ", "), choices.back());
 }
 
 Result<double> parse_fraction(std::string_view text) {

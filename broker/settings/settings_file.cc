@@ -1,25 +1,16 @@
 #include "broker/settings/settings_file.h"
 
-#if __has_include(<toml++/toml.hpp>)
-#include <toml++/toml.hpp>
-#else
 #include <toml++/toml.h>
-#endif
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
 #include <map>
-#include <memory>
 #include <optional>
-#include <system_error>
 
+#include "base/small_file.h"
 #include "base/text.h"
 
 namespace baton::broker {
 namespace {
-
-constexpr std::size_t kMaxFileBytes = 1 << 20;
 
 struct Entry {
   std::string name;
@@ -27,26 +18,6 @@ struct Entry {
 
   std::size_t line() const { return value->source().begin.line; }
 };
-
-struct FileCloser {
-  void operator()(std::FILE* file) const { std::fclose(file); }
-};
-
-// Does not seek, so that the file can be a pipe.
-Result<std::string> read_file(const std::string& path) {
-  std::string text(kMaxFileBytes + 1, '\0');
-  const std::unique_ptr<std::FILE, FileCloser> file(std::fopen(path.c_str(), "rb"));
-  if (file) text.resize(std::fread(text.data(), 1, text.size(), file.get()));
-  if (!file || std::ferror(file.get()) != 0) {
-    const std::string cause = std::generic_category().message(errno);
-    return fail(ErrorCode::kInvalidConfig, "cannot read the settings file {}: {}", quote(path), cause);
-  }
-  if (text.size() > kMaxFileBytes) {
-    return fail(ErrorCode::kInvalidConfig, "the settings file {} is over {} bytes", quote(path),
-                kMaxFileBytes);
-  }
-  return text;
-}
 
 Result<toml::table> parse(std::string_view text, const std::string& path) {
   try {
@@ -93,7 +64,7 @@ std::optional<std::string> value_text(const toml::node& value) {
 }  // namespace
 
 Result<std::vector<Assignment>> read_settings_file(const std::string& path) {
-  BATON_ASSIGN(const std::string text, read_file(path));
+  BATON_ASSIGN(const std::string text, SmallFileReader{"a settings file"}.read(path));
   BATON_ASSIGN(const toml::table document, parse(text, path));
   std::vector<Entry> entries;
   flatten(document, "", entries);

@@ -1,5 +1,7 @@
 #include "broker/settings/topic_settings.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <optional>
@@ -145,9 +147,7 @@ Result<std::string> edit_list(const DescribedSetting& setting, ListEdit edit, st
       kept.erase(item);
     }
   }
-  std::string list;
-  for (const std::string_view item : kept) list.append(list.empty() ? "" : ",").append(item);
-  return list;
+  return fmt::to_string(fmt::join(kept, ","));
 }
 
 std::vector<DescribedSetting> describe_view_settings(const SettingMap& settings) {

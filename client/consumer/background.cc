@@ -3,8 +3,7 @@
 #include <functional>
 #include <utility>
 
-#include "client/consumer/classic_membership.h"
-#include "client/consumer/incremental_membership.h"
+#include "client/consumer/membership.h"
 
 namespace baton::client {
 namespace {

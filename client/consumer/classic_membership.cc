@@ -1,5 +1,3 @@
-#include "client/consumer/classic_membership.h"
-
 #include <algorithm>
 #include <iterator>
 #include <optional>
@@ -7,6 +5,7 @@
 
 #include "base/text.h"
 #include "client/consumer/group_leader.h"
+#include "client/consumer/membership.h"
 #include "client/net/cluster.h"
 #include "client/net/rpc.h"
 #include "proto/consumer_protocol.h"
@@ -70,6 +69,14 @@ class ClassicMembership final : public Membership {
     if (options().group_instance_id) member.set_instance_id(*options().group_instance_id);
   }
 
+  template <typename Request>
+  Request signed_request() const {
+    Request request;
+    request.set_group(options().group);
+    identify(*request.mutable_member());
+    return request;
+  }
+
   std::vector<TopicPartition> subscribed_among(std::vector<TopicPartition> partitions) const {
     std::erase_if(partitions,
                   [this](const auto& each) { return !std::ranges::binary_search(topics_, each.topic); });
@@ -95,12 +102,7 @@ class ClassicMembership final : public Membership {
     awaited_.cancel();
     leader_.reset();
     v1::JoinGroupRequest request;
-    request.set_group(options().group);
-    request.set_member_id(member_id_);
-    if (options().group_instance_id) request.set_instance_id(*options().group_instance_id);
-    request.set_client_id(options().client_id);
-    request.set_session_timeout_ms(static_cast<std::int32_t>(options().session_timeout.count()));
-    request.set_rebalance_timeout_ms(static_cast<std::int32_t>(options().max_poll_interval.count()));
+    introduce(request, member_id_);
     request.set_protocol_type(std::string(kConsumerProtocolType));
     request.set_reason(*std::exchange(join_reason_, std::nullopt));
     if (const Status offered = offer_strategies(request); !offered) return resign(offered.error());
@@ -150,9 +152,7 @@ class ClassicMembership final : public Membership {
   }
 
   void sync(const Strategy& strategy, const GroupLeader::Assignments& assignments) {
-    v1::SyncGroupRequest request;
-    request.set_group(options().group);
-    identify(*request.mutable_member());
+    auto request = signed_request<v1::SyncGroupRequest>();
     request.mutable_assignments()->insert(assignments.begin(), assignments.end());
     rebalance_ = context().cluster.call_coordinator(
         rpc::kSyncGroup, std::move(request), rebalance_policy(),
@@ -212,9 +212,7 @@ class ClassicMembership final : public Membership {
     const Node* coordinator = context().cluster.coordinator(options().group);
     if (coordinator == nullptr || (awaited_.is_active() && awaited_at_ == *coordinator)) return;
     awaited_at_ = *coordinator;
-    v1::AwaitRebalanceRequest request;
-    request.set_group(options().group);
-    identify(*request.mutable_member());
+    auto request = signed_request<v1::AwaitRebalanceRequest>();
     const auto on_answer = [this](const Result<v1::AwaitRebalanceResponse>& response) {
       const Status status = outcome_of(response);
       if (!status && status.error().code == ErrorCode::kRebalanceInProgress)
@@ -225,9 +223,7 @@ class ClassicMembership final : public Membership {
   }
 
   void send_heartbeat() {
-    v1::HeartbeatRequest request;
-    request.set_group(options().group);
-    identify(*request.mutable_member());
+    auto request = signed_request<v1::HeartbeatRequest>();
     // The session runs from some time after this, however late the answer is seen.
     const Instant session_end = deadline_after(options().session_timeout);
     const RetryPolicy policy(kNever, std::min(options().request_timeout, options().session_timeout / 2));

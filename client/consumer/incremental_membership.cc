@@ -1,5 +1,3 @@
-#include "client/consumer/incremental_membership.h"
-
 #include <algorithm>
 #include <map>
 #include <optional>
@@ -8,6 +6,7 @@
 #include "base/text.h"
 #include "client/consumer/group_offsets.h"
 #include "client/consumer/member_stream.h"
+#include "client/consumer/membership.h"
 #include "client/net/cluster.h"
 #include "client/net/rpc.h"
 #include "proto/consumer_protocol.h"
@@ -166,12 +165,7 @@ class IncrementalMembership final : public Membership {
   void attach() {
     v1::ParticipateRequest request;
     v1::Attachment& attachment = *request.mutable_attachment();
-    attachment.set_group(options().group);
-    attachment.set_member_id(member_id_);
-    if (options().group_instance_id) attachment.set_instance_id(*options().group_instance_id);
-    attachment.set_client_id(options().client_id);
-    attachment.set_session_timeout_ms(static_cast<std::int32_t>(options().session_timeout.count()));
-    attachment.set_rebalance_timeout_ms(static_cast<std::int32_t>(options().max_poll_interval.count()));
+    introduce(attachment, member_id_);
     attachment.set_has_joined(has_joined_ || parting_ != Parting::kNone);
     for (const auto& [where, holding] : held_) *attachment.add_held() = tenure_of(where, holding.epoch);
     attachment.set_number(++attachment_count_);

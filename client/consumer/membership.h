@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -42,6 +44,16 @@ class Membership {
   virtual Pending leave(Parting parting, Instant deadline, Callback<void> done) = 0;
 
  protected:
+  // Fills in what a join and an attachment both say about the member.
+  void introduce(auto& request, const std::string& member_id) const {
+    request.set_group(options().group);
+    request.set_member_id(member_id);
+    if (options().group_instance_id) request.set_instance_id(*options().group_instance_id);
+    request.set_client_id(options().client_id);
+    request.set_session_timeout_ms(static_cast<std::int32_t>(options().session_timeout.count()));
+    request.set_rebalance_timeout_ms(static_cast<std::int32_t>(options().max_poll_interval.count()));
+  }
+
   // Whether max.poll.interval.ms has run out, and the words for that.
   bool has_stalled() const;
   std::string stall_message() const;
@@ -65,5 +77,10 @@ class Membership {
 
   Context& context_;
 };
+
+// By Kafka's classic protocol: join, sync, heartbeat and leave.
+std::unique_ptr<Membership> make_classic_membership(Context& context);
+// By the incremental protocol: one stream, on which the coordinator pushes grants and revocations.
+std::unique_ptr<Membership> make_incremental_membership(Context& context);
 
 }  // namespace baton::client

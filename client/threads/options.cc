@@ -17,20 +17,6 @@ constexpr int kMaxThreadsPerTopic = 1000;
 constexpr int kMaxWorkers = 10'000;
 constexpr Millis kDefaultRevokeTimeout = std::chrono::seconds(10);
 
-void add_revoke_timeout(PropertyTable& table, std::optional<Millis>& member) {
-  const auto check = [&member]() -> Status {
-    if (member.value_or(Millis(0)) < Millis(0)) return fail(kInvalid, "{} is negative", member->count());
-    return {};
-  };
-  const auto parse = [&member](std::string_view text) -> Status {
-    const auto value = parse_integer(text);
-    if (!value || *value < 0) return fail(kInvalid, "{} is not a whole number from 0 up", quote(text));
-    member = Millis(*value);
-    return {};
-  };
-  table.add_custom("parallel.revoke.timeout.ms", parse, check);
-}
-
 PropertyTable table_of(ParallelConsumerOptions& options) {
   PropertyTable table;
   table.add("parallel.workers", options.workers, 1, kMaxWorkers);
@@ -43,7 +29,7 @@ PropertyTable table_of(ParallelConsumerOptions& options) {
   table.add("parallel.retry.backoff.ms", options.retry_backoff, Millis(1));
   table.add("parallel.retry.backoff.max.ms", options.retry_backoff_max, Millis(1));
   table.add("parallel.dead.letter.topic", options.dead_letter_topic);
-  add_revoke_timeout(table, options.revoke_timeout);
+  table.add("parallel.revoke.timeout.ms", options.revoke_timeout);
   return table;
 }
 
