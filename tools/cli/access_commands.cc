@@ -112,7 +112,7 @@ void set_user(const GlobalOptions& global, const UserOptions& options) {
   if (const Status named = check_user_name(options.name); !named) throw UsageError(named.error().message);
   Admin admin = connect(global);
   const bool is_new = admin.set_user(options.name, read_new_password());
-  if (global.json) return print_line(changed_user_json(options.name, "created", is_new));
+  if (global.json) return print_line(flat_json({{"user", options.name}, {"created", is_new}}));
   print_line(fmt::format("{} user {}.", is_new ? "Created" : "Set the password of", options.name));
 }
 
@@ -126,18 +126,13 @@ void list_users(const GlobalOptions& global, const UserOptions& /*options*/) {
 
 void delete_user(const GlobalOptions& global, const UserOptions& options) {
   Admin admin = connect(global);
-  bool existed = true;
-  try {
-    admin.delete_user(options.name);
-  } catch (const Error& error) {
-    if (!options.if_exists || error.code() != ErrorCode::kResourceNotFound) throw;
-    existed = false;
-  }
+  const bool existed =
+      succeeds([&] { admin.delete_user(options.name); }, ErrorCode::kResourceNotFound, options.if_exists);
   if (const std::vector<Acl> left = admin.describe_acls({.user = options.name}); !left.empty()) {
     print_warning(fmt::format("a new user of that name would get its {}; see `baton acl delete`",
                               counted(std::ssize(left), "rule")));
   }
-  if (global.json) return print_line(changed_user_json(options.name, "deleted", existed));
+  if (global.json) return print_line(flat_json({{"user", options.name}, {"deleted", existed}}));
   print_line(fmt::format("{} user {}.", existed ? "Deleted" : "There is no", options.name));
 }
 

@@ -77,7 +77,7 @@ void drain_node(const GlobalOptions& global, const ClusterOptions& options) {
   Admin admin = connect(global);
   if (options.undo) {
     admin.undrain_node(node);
-    if (global.json) return print_line(undrained_json(node));
+    if (global.json) return print_line(flat_json({{"node", node}, {"draining", false}}));
     return print_line(
         fmt::format("Node {} may have replicas again. `baton cluster balance` gives it its share.", node));
   }

@@ -52,6 +52,18 @@ Admin connect(const GlobalOptions& global);
 // Whether a command that is running should outlast this error, as it does a broker's restart.
 bool is_transient(const Error& error);
 
+// Makes a call, and returns whether it succeeded. It may fail only with `expected`, and only if `may_fail`.
+template <typename Call>
+bool succeeds(const Call& call, ErrorCode expected, bool may_fail = true) {
+  try {
+    call();
+    return true;
+  } catch (const Error& error) {
+    if (!may_fail || error.code() != expected) throw;
+    return false;
+  }
+}
+
 // Tells this process from others in `group describe`.
 std::string default_client_id();
 

@@ -27,14 +27,6 @@ constexpr Millis kHandlerTime{22};
 constexpr int kTicksEachStep = 80;
 constexpr std::array<std::size_t, 8> kMembersByStep{2, 3, 4, 5, 4, 3, 2, 1};
 
-void create_unless_there(const std::function<void()>& create) {
-  try {
-    create();
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::kTopicAlreadyExists) throw;
-  }
-}
-
 void send_order(Producer& producer, int number) {
   constexpr std::array kKinds{"order.placed", "order.paid", "order.shipped"};
   constexpr std::size_t kCustomers = 97;
@@ -84,7 +76,8 @@ class Crew {
   }
 
   void announce(const std::string& name, std::string_view event) const {
-    print_line(global_.json ? demo_event_json(name, event) : fmt::format("{} {}.", name, event));
+    print_line(global_.json ? flat_json({{"member", name}, {"event", event}})
+                            : fmt::format("{} {}.", name, event));
   }
 
   const GlobalOptions& global_;
@@ -96,13 +89,12 @@ class Crew {
 
 void run_demo(const GlobalOptions& global, const DemoOptions& options) {
   Admin admin = connect(global);
-  create_unless_there([&] {
-    admin.create_topic({.name = kTopic,
-                        .partitions = kPartitions,
-                        .configs = {{"retention.ms", "3600000"}, {"segment.ms", "3600000"}}});
-  });
-  create_unless_there(
-      [&] { admin.create_view(kView, {.source = kTopic, .match = {"header.type=order.paid"}}); });
+  const NewTopic topic{.name = kTopic,
+                       .partitions = kPartitions,
+                       .configs = {{"retention.ms", "3600000"}, {"segment.ms", "3600000"}}};
+  const ViewDefinition view{.source = kTopic, .match = {"header.type=order.paid"}};
+  succeeds([&] { admin.create_topic(topic); }, ErrorCode::kTopicAlreadyExists);
+  succeeds([&] { admin.create_view(kView, view); }, ErrorCode::kTopicAlreadyExists);
   catch_stop_signals();
   print_progress(fmt::format(
       "watch at http://localhost:8092/#/group?id={}, or wherever the console is; Ctrl-C stops", kGroup));

@@ -52,12 +52,9 @@ void watch_group(const GlobalOptions& global, Admin& admin, const std::string& g
 
 // A group that does not exist is as an empty one.
 ConsumerGroupDescription look_at(Admin& admin, const std::string& group) {
-  try {
-    return admin.describe_consumer_group(group);
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::kGroupIdNotFound) throw;
-    return {.group = group};
-  }
+  ConsumerGroupDescription found{.group = group};
+  succeeds([&] { found = admin.describe_consumer_group(group); }, ErrorCode::kGroupIdNotFound);
+  return found;
 }
 
 // Why a group with members cannot be changed, and what to do; nothing if it has none.
@@ -72,7 +69,7 @@ std::optional<std::string> live_group_problem(const ConsumerGroupDescription& gr
 }
 
 void report_pause(const GlobalOptions& global, const std::string& group, bool paused) {
-  if (global.json) return print_line(paused_json(group, paused));
+  if (global.json) return print_line(flat_json({{"group", group}, {"paused", paused}}));
   print_line(fmt::format("{} group {}.", paused ? "Paused" : "Resumed", printable(group)));
 }
 
@@ -203,7 +200,7 @@ void delete_group(const GlobalOptions& global, const GroupOptions& options) {
   if (const auto problem = live_group_problem(look_at(admin, options.group)))
     fail_command("cannot delete: {}", *problem);
   admin.delete_consumer_group(options.group);
-  if (global.json) return print_line(deleted_group_json(options.group));
+  if (global.json) return print_line(flat_json({{"group", options.group}, {"deleted", true}}));
   print_line(fmt::format("Deleted group {}.", printable(options.group)));
 }
 

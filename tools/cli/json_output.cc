@@ -40,6 +40,8 @@ Json partition_json(const TopicPartition& where) {
   return {{"topic", where.topic}, {"partition", where.partition}};
 }
 
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 Json node_json(NodeId node) { return node == kNoNode ? Json() : Json(node); }
 
 void add_range(Json& json, const std::optional<OffsetRange>& range) {
@@ -49,7 +51,7 @@ void add_range(Json& json, const std::optional<OffsetRange>& range) {
 
 Json node_status_json(const NodeStatus& node) {
   return {{"node", node.id},
-          {"address", node.address.empty() ? Json() : Json(node.address)},
+          {"address", text_or_null(node.address)},
           {"state", to_string(node.state)},
           {"version", node.version},
           {"feature_level", node.feature_level},
@@ -113,8 +115,6 @@ Json member_json(const GroupReport& report, const MemberDescription& member) {
 Json seconds_json(std::optional<Millis> time) {
   return time ? Json(std::chrono::duration<double>(*time).count()) : Json();
 }
-
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json hand_off_json(const HandOff& hand_off) {
   Json json = partition_json(hand_off.where);
@@ -411,29 +411,22 @@ std::string to_json(const BatchReport& report) {
                    {"records", array_of(report.records, record_json)}});
 }
 
+std::string flat_json(std::initializer_list<FlatMember> members) {
+  Json json;
+  for (const auto& [name, value] : members)
+    json[name] = std::visit([](auto plain) { return Json(plain); }, value);
+  return one_line(json);
+}
+
 std::string created_topic_json(const TopicListing& topic, bool is_new) {
   Json json = listing_json(topic);
   json["created"] = is_new;
   return one_line(json);
 }
 
-std::string deleted_topic_json(const std::string& topic, bool existed) {
-  return one_line({{"topic", topic}, {"deleted", existed}});
-}
-
-std::string deleted_group_json(const std::string& group) {
-  return one_line({{"group", group}, {"deleted", true}});
-}
-
 std::string deleted_offsets_json(const std::string& group, const std::vector<TopicPartition>& partitions) {
   return one_line({{"group", group}, {"deleted_offsets", array_of(partitions, partition_json)}});
 }
-
-std::string paused_json(const std::string& group, bool paused) {
-  return one_line({{"group", group}, {"paused", paused}});
-}
-
-std::string undrained_json(NodeId node) { return one_line({{"node", node}, {"draining", false}}); }
 
 std::string evicted_json(const std::string& group, const std::vector<MemberDescription>& members) {
   return one_line({{"group", group}, {"evicted", array_of(members, identity_json)}});
@@ -453,14 +446,6 @@ std::string to_json(const std::vector<Acl>& acls) {
 
 std::string users_json(const std::vector<std::string>& users) {
   return one_line(array_of(users, [](const std::string& user) { return Json{{"user", user}}; }));
-}
-
-std::string changed_user_json(const std::string& user, const std::string& change, bool happened) {
-  return one_line({{"user", user}, {change, happened}});
-}
-
-std::string demo_event_json(const std::string& member, std::string_view event) {
-  return one_line({{"member", member}, {"event", event}});
 }
 
 }  // namespace baton::cli

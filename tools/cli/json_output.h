@@ -3,7 +3,11 @@
 #include <baton/admin.h>
 #include <baton/record.h>
 
+#include <initializer_list>
 #include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
 #include <vector>
 
 #include "tools/cli/reports.h"
@@ -27,15 +31,13 @@ std::string to_json(const Record& record);
 std::string to_json(const BatchReport& report);
 std::string to_json(const std::vector<Acl>& acls);
 
+// An object of a few plain members, as in {"group":"billing","paused":true}.
+using FlatMember = std::pair<const char*, std::variant<std::string_view, bool, NodeId>>;
+std::string flat_json(std::initializer_list<FlatMember> members);
+
 std::string created_topic_json(const TopicListing& topic, bool is_new);
-std::string deleted_topic_json(const std::string& topic, bool existed);
-std::string deleted_group_json(const std::string& group);
 std::string deleted_offsets_json(const std::string& group, const std::vector<TopicPartition>& partitions);
-std::string paused_json(const std::string& group, bool paused);
-std::string undrained_json(NodeId node);
 std::string evicted_json(const std::string& group, const std::vector<MemberDescription>& members);
 std::string users_json(const std::vector<std::string>& users);
-std::string changed_user_json(const std::string& user, const std::string& change, bool happened);
-std::string demo_event_json(const std::string& member, std::string_view event);
 
 }  // namespace baton::cli

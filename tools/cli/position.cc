@@ -101,11 +101,6 @@ OffsetRanges look_up_online_ranges(Admin& admin, std::vector<TopicPartition> par
   return look_up_ranges(admin, partitions);
 }
 
-std::optional<OffsetRange> find_range(const OffsetRanges& ranges, const TopicPartition& where) {
-  const auto found = ranges.find(where);
-  return found == ranges.end() ? std::nullopt : std::optional(found->second);
-}
-
 PartitionOffsets resolve(Admin& admin, const Position& position, const OffsetRanges& ranges) {
   using enum Position::Kind;
   if (position.kind == kTime) return resolve_time(admin, position.value, ranges);

@@ -43,7 +43,6 @@ std::vector<TopicPartition> select_partitions(const std::string& topic, std::int
 OffsetRanges look_up_ranges(Admin& admin, const std::vector<TopicPartition>& partitions);
 // The same, but leaves out the partitions that are offline instead of waiting for them.
 OffsetRanges look_up_online_ranges(Admin& admin, std::vector<TopicPartition> partitions);
-std::optional<OffsetRange> find_range(const OffsetRanges& ranges, const TopicPartition& where);
 
 // Where `position` is now in each partition of `ranges`. A time means the first record at or after it, or
 // else the end. An offset outside a partition's range means the nearer end of it, with a warning.

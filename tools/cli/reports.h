@@ -24,7 +24,8 @@ struct TopicReport {
   std::vector<ConfigEntry> settings;
 
   std::optional<OffsetRange> range_of(PartitionIndex partition) const {
-    return find_range(ranges, {topic.name, partition});
+    const auto found = ranges.find({topic.name, partition});
+    return found == ranges.end() ? std::nullopt : std::optional(found->second);
   }
 };
 

@@ -1,6 +1,7 @@
 #include "tools/cli/text_output.h"
 
 #include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <map>
 
@@ -252,11 +253,7 @@ std::string to_text(const BatchReport& report) {
 
 std::string node_cell(NodeId node) { return node == kNoNode ? "" : std::to_string(node); }
 
-std::string nodes_cell(const std::vector<NodeId>& nodes) {
-  std::string text;
-  for (const NodeId node : nodes) text += fmt::format("{}{}", text.empty() ? "" : ",", node);
-  return text;
-}
+std::string nodes_cell(const std::vector<NodeId>& nodes) { return fmt::to_string(fmt::join(nodes, ",")); }
 
 std::string topic_size_text(const TopicListing& topic) {
   return joined({counted(topic.partition_count, "partition"), counted(topic.replica_count, "replica")});

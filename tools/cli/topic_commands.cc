@@ -57,31 +57,21 @@ TopicReport inspect_topic(Admin& admin, const TopicDescription& topic) {
 
 void run_deletion(const GlobalOptions& global, std::string_view kind, const std::string& name, bool if_exists,
                   const std::function<void()>& remove) {
-  bool existed = true;
-  try {
-    remove();
-  } catch (const Error& error) {
-    if (!if_exists || error.code() != ErrorCode::kUnknownTopicOrPartition) throw;
-    existed = false;
-  }
-  if (global.json) return print_line(deleted_topic_json(name, existed));
+  const bool existed = succeeds(remove, ErrorCode::kUnknownTopicOrPartition, if_exists);
+  if (global.json) return print_line(flat_json({{"topic", name}, {"deleted", existed}}));
   print_line(fmt::format("{} {} {}.", existed ? "Deleted" : "There is no", kind, printable(name)));
 }
 
 void create_topic(const GlobalOptions& global, const TopicOptions& options) {
   Admin admin = connect(global);
+  const NewTopic wanted{.name = options.topic,
+                        .partitions = options.partition_count,
+                        .replicas = options.replica_count,
+                        .configs = by_name(options.settings)};
   TopicListing topic;
-  bool is_new = true;
-  try {
-    topic = admin.create_topic({.name = options.topic,
-                                .partitions = options.partition_count,
-                                .replicas = options.replica_count,
-                                .configs = by_name(options.settings)});
-  } catch (const Error& error) {
-    if (!options.if_not_exists || error.code() != ErrorCode::kTopicAlreadyExists) throw;
-    topic = admin.describe_topic(options.topic);
-    is_new = false;
-  }
+  const bool is_new = succeeds([&] { topic = admin.create_topic(wanted); }, ErrorCode::kTopicAlreadyExists,
+                               options.if_not_exists);
+  if (!is_new) topic = admin.describe_topic(options.topic);
   if (global.json) return print_line(created_topic_json(topic, is_new));
   print_line(fmt::format("{} topic {}: {}.", is_new ? "Created" : "Kept the existing", topic.name,
                          topic_size_text(topic)));

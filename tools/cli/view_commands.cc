@@ -14,18 +14,15 @@ void create_view(const GlobalOptions& global, const ViewOptions& options) {
   if (const auto settings = settings_of_view(wanted); !settings) throw UsageError(settings.error().message);
   Admin admin = connect(global);
   TopicListing view;
-  bool is_new = true;
-  try {
-    view = admin.create_view(options.name, wanted);
-  } catch (const Error& error) {
-    if (!options.if_not_exists || error.code() != ErrorCode::kTopicAlreadyExists) throw;
+  const bool is_new = succeeds([&] { view = admin.create_view(options.name, wanted); },
+                               ErrorCode::kTopicAlreadyExists, options.if_not_exists);
+  if (!is_new) {
     view = admin.describe_view(options.name);
     const ViewDefinition& found = view.view.value();
     const bool is_same = found.source == wanted.source && found.lanes == wanted.lanes &&
                          found.tombstones == wanted.tombstones &&
                          std::ranges::is_permutation(found.match, wanted.match);
     if (!is_same) fail_command("view {} exists with another definition", quote(options.name));
-    is_new = false;
   }
   if (global.json) return print_line(created_topic_json(view, is_new));
   print_line(fmt::format("{} view {} of topic {}: {}.", is_new ? "Created" : "Kept the existing", view.name,
