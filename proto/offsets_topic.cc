@@ -1,315 +1,226 @@
 #include "proto/offsets_topic.h"
 
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <tuple>
+#include <type_traits>
+
 #include "base/text.h"
 #include "proto/bytes.h"
 
 namespace baton::offsets_topic {
 namespace {
 
-constexpr std::int16_t kOffsetKey = 1;
-constexpr std::int16_t kGroupKey = 1000;
-constexpr std::int16_t kMemberKey = 1001;
-constexpr std::int16_t kTopicKey = 1002;
-constexpr std::int16_t kIncrementalGroupKey = 1003;
-constexpr std::int16_t kParticipantKey = 1004;
-constexpr std::int16_t kGrantKey = 1005;
-constexpr std::int16_t kRebalanceKey = 1006;
+// In the order of Record's alternatives.
+constexpr std::array<std::int16_t, std::variant_size_v<Record>> kKeyVersions{1,    1000, 1001, 1002,
+                                                                             1003, 1004, 1005, 1006};
 
-constexpr std::int16_t kOffsetValueVersion = 4;
-// Of all the records that are Baton's own.
-constexpr std::int16_t kOwnValueVersion = 0;
+// Kafka's for a commit, and 0 for all the records that are Baton's own.
+template <typename Kind>
+constexpr std::int16_t kValueVersion = std::same_as<Kind, OffsetRecord> ? 4 : 0;
 
 constexpr std::uint32_t kTopicIdTag = 0;
 
-void write_key(ByteWriter out, const OffsetRecord& record) {
-  out.int16(kOffsetKey);
-  out.string(record.group_id);
-  out.string(record.where.topic);
-  out.int32(record.where.partition);
+// Const or not.
+template <typename T, typename... Kinds>
+concept OneOf = (std::same_as<std::remove_const_t<T>, Kinds> || ...);
+
+// The layouts, which serve for both reading and writing. A field's type decides how it is stored.
+
+auto key_fields(OneOf<GroupRecord, IncrementalGroupRecord> auto& record) { return std::tie(record.group_id); }
+
+auto key_fields(OneOf<OffsetRecord, GrantRecord> auto& record) {
+  return std::tie(record.group_id, record.where);
 }
 
-void write_key(ByteWriter out, const GroupRecord& record) {
-  out.int16(kGroupKey);
-  out.string(record.group_id);
+auto key_fields(OneOf<MemberRecord, ParticipantRecord> auto& record) {
+  return std::tie(record.group_id, record.member_id);
 }
 
-void write_key(ByteWriter out, const MemberRecord& record) {
-  out.int16(kMemberKey);
-  out.string(record.group_id);
-  out.string(record.member_id);
+auto key_fields(OneOf<TopicRecord> auto& record) { return std::tie(record.group_id, record.topic); }
+
+auto key_fields(OneOf<RebalanceRecord> auto& record) { return std::tie(record.group_id, record.number); }
+
+auto fields(OneOf<TopicPartition> auto& where) { return std::tie(where.topic, where.partition); }
+
+auto fields(OneOf<GroupProtocol> auto& protocol) { return std::tie(protocol.name, protocol.metadata); }
+
+// Tagged fields follow.
+auto fields(OneOf<CommittedOffset> auto& commit) {
+  return std::tie(commit.offset, commit.leader_epoch, commit.metadata, commit.commit_time);
 }
 
-void write_key(ByteWriter out, const TopicRecord& record) {
-  out.int16(kTopicKey);
-  out.string(record.group_id);
-  out.string(record.topic);
+auto fields(OneOf<StoredGroup> auto& group) {
+  return std::tie(group.state, group.state_time, group.generation, group.protocol_type, group.protocol_name,
+                  group.leader_id);
 }
 
-void write_key(ByteWriter out, const IncrementalGroupRecord& record) {
-  out.int16(kIncrementalGroupKey);
-  out.string(record.group_id);
+auto profile_fields(OneOf<StoredMember> auto& member) {
+  return std::tie(member.instance_id, member.client_id, member.client_host, member.session_timeout,
+                  member.rebalance_timeout, member.protocols);
 }
 
-void write_key(ByteWriter out, const ParticipantRecord& record) {
-  out.int16(kParticipantKey);
-  out.string(record.group_id);
-  out.string(record.member_id);
+auto fields(OneOf<StoredMember> auto& member) {
+  return std::tuple_cat(profile_fields(member), std::tie(member.assignment));
 }
 
-void write_key(ByteWriter out, const GrantRecord& record) {
-  out.int16(kGrantKey);
-  out.string(record.group_id);
-  out.string(record.where.topic);
-  out.int32(record.where.partition);
+auto fields(OneOf<FirstSight> auto& sight) {
+  return std::tie(sight.topic_id, sight.partition_count, sight.time);
 }
 
-void write_key(ByteWriter out, const RebalanceRecord& record) {
-  out.int16(kRebalanceKey);
-  out.string(record.group_id);
-  out.int64(record.number);
+auto fields(OneOf<StoredIncrementalGroup> auto& group) {
+  return std::tie(group.epoch, group.classic_generation, group.empty_since, group.paused);
 }
 
-void write_texts(ByteWriter& out, const std::vector<std::string>& texts) {
-  out.compact_array_length(texts.size());
-  for (const std::string& text : texts) out.compact_bytes(text);
+auto fields(OneOf<StoredParticipant> auto& member) {
+  return std::tuple_cat(std::tie(member.kind), profile_fields(member.profile),
+                        std::tie(member.topics, member.pattern, member.assignor, member.epoch,
+                                 member.previous_epoch, member.parked));
 }
 
-std::vector<std::string> read_texts(ByteReader& in) {
-  std::vector<std::string> texts;
-  for (std::size_t left = in.compact_array_length(); left > 0 && in.ok(); --left)
-    texts.emplace_back(in.compact_bytes());
-  return texts;
+auto fields(OneOf<StoredGrant> auto& grant) {
+  return std::tie(grant.member_id, grant.epoch, grant.topic_id, grant.revoked, grant.superseded);
 }
 
-TopicId read_topic_id(ByteReader& in) {
-  return Uuid::from_bytes(in.raw(TopicId{}.bytes.size())).value_or(TopicId{});
+auto fields(OneOf<PartitionMove> auto& move) { return std::tie(move.where, move.from, move.to, move.waited); }
+
+auto fields(OneOf<Rebalance> auto& rebalance) {
+  return std::tie(rebalance.number, rebalance.type, rebalance.start_time, rebalance.duration,
+                  rebalance.member_count, rebalance.causes, rebalance.cause_count, rebalance.moves,
+                  rebalance.move_count, rebalance.longest_wait);
 }
 
-void write_value(ByteWriter out, const CommittedOffset& committed) {
-  out.int16(kOffsetValueVersion);
-  out.int64(committed.offset);
-  out.int32(committed.leader_epoch);
-  out.compact_bytes(committed.metadata);
-  out.int64(committed.commit_time);
-  if (committed.topic_id.is_nil()) {
-    out.unsigned_varint(0);
-    return;
+// What a layout alone does not rule out.
+bool is_valid(const auto& /*value*/) { return true; }
+bool is_valid(const StoredGroup& group) { return group.state <= GroupState::kStable; }
+bool is_valid(const StoredMember& member) { return !member.protocols.empty(); }
+bool is_valid(const Rebalance& rebalance) { return rebalance.type <= GroupType::kIncremental; }
+bool is_valid(const StoredParticipant& member) {
+  using enum StoredParticipant::Kind;
+  return member.kind <= kClassic && (member.kind == kClassic) != member.profile.protocols.empty();
+}
+
+template <typename T>
+concept Enum = std::is_enum_v<T>;
+
+struct FieldWriter {
+  void write_all(const auto& tied) {
+    std::apply([this](const auto&... field) { (this->write(field), ...); }, tied);
   }
-  out.unsigned_varint(1);
-  out.unsigned_varint(kTopicIdTag);
-  out.unsigned_varint(committed.topic_id.raw().size());
-  out.raw(committed.topic_id.raw());
-}
 
-void write_value(ByteWriter out, const StoredGroup& group) {
-  out.int16(kOwnValueVersion);
-  out.int8(static_cast<std::int8_t>(group.state));
-  out.int64(group.state_time);
-  out.int32(group.generation);
-  out.compact_bytes(group.protocol_type);
-  out.compact_bytes(group.protocol_name);
-  out.compact_bytes(group.leader_id);
-}
-
-void write_profile(ByteWriter& out, const StoredMember& member) {
-  out.compact_bytes(member.instance_id);
-  out.compact_bytes(member.client_id);
-  out.compact_bytes(member.client_host);
-  out.int64(member.session_timeout.count());
-  out.int64(member.rebalance_timeout.count());
-  out.compact_array_length(member.protocols.size());
-  for (const GroupProtocol& protocol : member.protocols) {
-    out.compact_bytes(protocol.name);
-    out.compact_bytes(protocol.metadata);
+  void write(bool flag) { out.boolean(flag); }
+  void write(Enum auto choice) { out.int8(static_cast<std::int8_t>(choice)); }
+  void write(std::int32_t number) { out.int32(number); }
+  void write(std::int64_t number) { out.int64(number); }
+  void write(Millis time) { out.int64(time.count()); }
+  void write(std::optional<Millis> time) { write(time.value_or(Millis(-1))); }
+  void write(const TopicId& id) { out.raw(id.raw()); }
+  void write(const std::string& text) { is_key ? out.string(text) : out.compact_bytes(text); }
+  void write(const OneOf<TopicPartition, GroupProtocol, PartitionMove> auto& part) {
+    write_all(fields(part));
   }
-}
-
-void write_value(ByteWriter out, const StoredMember& member) {
-  out.int16(kOwnValueVersion);
-  write_profile(out, member);
-  out.compact_bytes(member.assignment);
-}
-
-void write_value(ByteWriter out, const FirstSight& sight) {
-  out.int16(kOwnValueVersion);
-  out.raw(sight.topic_id.raw());
-  out.int32(sight.partition_count);
-  out.int64(sight.time);
-}
-
-void write_value(ByteWriter out, const StoredIncrementalGroup& group) {
-  out.int16(kOwnValueVersion);
-  out.int32(group.epoch);
-  out.int32(group.classic_generation);
-  out.int64(group.empty_since);
-  out.int8(group.paused ? 1 : 0);
-}
-
-void write_value(ByteWriter out, const StoredParticipant& member) {
-  out.int16(kOwnValueVersion);
-  out.int8(static_cast<std::int8_t>(member.kind));
-  write_profile(out, member.profile);
-  write_texts(out, member.topics);
-  out.compact_bytes(member.pattern);
-  out.compact_bytes(member.assignor);
-  out.int32(member.epoch);
-  out.int32(member.previous_epoch);
-  out.int8(member.parked ? 1 : 0);
-}
-
-void write_value(ByteWriter out, const StoredGrant& grant) {
-  out.int16(kOwnValueVersion);
-  out.compact_bytes(grant.member_id);
-  out.int32(grant.epoch);
-  out.raw(grant.topic_id.raw());
-  out.int8(grant.revoked ? 1 : 0);
-  out.int8(grant.superseded ? 1 : 0);
-}
-
-void write_value(ByteWriter out, const Rebalance& rebalance) {
-  out.int16(kOwnValueVersion);
-  out.int64(rebalance.number);
-  out.int8(static_cast<std::int8_t>(rebalance.type));
-  out.int64(rebalance.start_time);
-  out.int64(rebalance.duration.value_or(Millis(-1)).count());
-  out.int32(rebalance.member_count);
-  write_texts(out, rebalance.causes);
-  out.int32(rebalance.cause_count);
-  out.compact_array_length(rebalance.moves.size());
-  for (const PartitionMove& move : rebalance.moves) {
-    out.compact_bytes(move.where.topic);
-    out.int32(move.where.partition);
-    out.compact_bytes(move.from);
-    out.compact_bytes(move.to);
-    out.int64(move.waited.count());
+  template <typename T>
+  void write(const std::vector<T>& items) {
+    out.compact_array_length(items.size());
+    for (const T& item : items) write(item);
   }
-  out.int32(rebalance.move_count);
-  out.int64(rebalance.longest_wait.count());
-}
 
-void read_fields(ByteReader& in, CommittedOffset& committed) {
-  committed.offset = in.int64();
-  committed.leader_epoch = in.int32();
-  committed.metadata = in.compact_bytes();
-  committed.commit_time = in.int64();
-  for (std::uint32_t tags = in.unsigned_varint(); tags > 0 && in.ok(); --tags) {
-    const std::uint32_t tag = in.unsigned_varint();
-    const std::string_view field = in.raw(in.unsigned_varint());
-    if (tag != kTopicIdTag) continue;
-    const std::optional<TopicId> id = Uuid::from_bytes(field);
-    if (!id) in.fail();
-    committed.topic_id = id.value_or(TopicId{});
+  void write_tags(const CommittedOffset& commit) {
+    if (commit.topic_id.is_nil()) return out.unsigned_varint(0);
+    out.unsigned_varint(1);
+    out.unsigned_varint(kTopicIdTag);
+    out.unsigned_varint(commit.topic_id.raw().size());
+    write(commit.topic_id);
   }
-}
 
-void read_fields(ByteReader& in, StoredGroup& group) {
-  group.state = static_cast<GroupState>(in.int8());
-  if (group.state > GroupState::kStable) in.fail();
-  group.state_time = in.int64();
-  group.generation = in.int32();
-  group.protocol_type = in.compact_bytes();
-  group.protocol_name = in.compact_bytes();
-  group.leader_id = in.compact_bytes();
-}
+  ByteWriter out;
+  bool is_key = false;
+};
 
-void read_profile(ByteReader& in, StoredMember& member) {
-  member.instance_id = in.compact_bytes();
-  member.client_id = in.compact_bytes();
-  member.client_host = in.compact_bytes();
-  member.session_timeout = Millis(in.int64());
-  member.rebalance_timeout = Millis(in.int64());
-  for (std::size_t left = in.compact_array_length(); left > 0 && in.ok(); --left) {
-    member.protocols.push_back({std::string(in.compact_bytes()), std::string(in.compact_bytes())});
+struct FieldReader {
+  void read_all(const auto& tied) {
+    std::apply([this](auto&... field) { (this->read(field), ...); }, tied);
   }
-}
 
-void read_fields(ByteReader& in, StoredMember& member) {
-  read_profile(in, member);
-  if (member.protocols.empty()) in.fail();
-  member.assignment = in.compact_bytes();
-}
-
-void read_fields(ByteReader& in, FirstSight& sight) {
-  sight.topic_id = read_topic_id(in);
-  sight.partition_count = in.int32();
-  sight.time = in.int64();
-}
-
-void read_fields(ByteReader& in, StoredIncrementalGroup& group) {
-  group = {.epoch = in.int32(),
-           .classic_generation = in.int32(),
-           .empty_since = in.int64(),
-           .paused = in.int8() != 0};
-}
-
-void read_fields(ByteReader& in, StoredParticipant& member) {
-  using Kind = StoredParticipant::Kind;
-  member.kind = static_cast<Kind>(in.int8());
-  read_profile(in, member.profile);
-  if (member.kind > Kind::kClassic || (member.kind == Kind::kClassic) == member.profile.protocols.empty())
-    in.fail();
-  member.topics = read_texts(in);
-  member.pattern = in.compact_bytes();
-  member.assignor = in.compact_bytes();
-  member.epoch = in.int32();
-  member.previous_epoch = in.int32();
-  member.parked = in.int8() != 0;
-}
-
-void read_fields(ByteReader& in, StoredGrant& grant) {
-  grant = {.member_id = std::string(in.compact_bytes()),
-           .epoch = in.int32(),
-           .topic_id = read_topic_id(in),
-           .revoked = in.int8() != 0,
-           .superseded = in.int8() != 0};
-}
-
-void read_fields(ByteReader& in, Rebalance& rebalance) {
-  const auto text = [&in] { return std::string(in.compact_bytes()); };
-  rebalance.number = in.int64();
-  rebalance.type = static_cast<GroupType>(in.int8());
-  if (rebalance.type > GroupType::kIncremental) in.fail();
-  rebalance.start_time = in.int64();
-  if (const Millis duration(in.int64()); duration >= Millis::zero()) rebalance.duration = duration;
-  rebalance.member_count = in.int32();
-  rebalance.causes = read_texts(in);
-  rebalance.cause_count = in.int32();
-  for (std::size_t left = in.compact_array_length(); left > 0 && in.ok(); --left) {
-    rebalance.moves.push_back({{text(), in.int32()}, text(), text(), Millis(in.int64())});
+  void read(bool& flag) { flag = in.boolean(); }
+  template <Enum T>
+  void read(T& choice) {
+    choice = static_cast<T>(in.int8());
   }
-  rebalance.move_count = in.int32();
-  rebalance.longest_wait = Millis(in.int64());
-}
+  void read(std::int32_t& number) { number = in.int32(); }
+  void read(std::int64_t& number) { number = in.int64(); }
+  void read(Millis& time) { time = Millis(in.int64()); }
+  void read(std::optional<Millis>& time) {
+    if (const Millis stored(in.int64()); stored >= Millis::zero()) time = stored;
+  }
+  void read(TopicId& id) { id = Uuid::from_bytes(in.raw(id.bytes.size())).value_or(TopicId{}); }
+  void read(std::string& text) { text = is_key ? in.string() : in.compact_bytes(); }
+  void read(OneOf<TopicPartition, GroupProtocol, PartitionMove> auto& part) { read_all(fields(part)); }
+  template <typename T>
+  void read(std::vector<T>& items) {
+    for (std::size_t left = in.compact_array_length(); left > 0 && in.ok(); --left)
+      read(items.emplace_back());
+  }
 
-// Completes a record whose fields came from `key`.
+  void read_tags(CommittedOffset& commit) {
+    for (std::uint32_t tags = in.unsigned_varint(); tags > 0 && in.ok(); --tags) {
+      const std::uint32_t tag = in.unsigned_varint();
+      const std::string_view field = in.raw(in.unsigned_varint());
+      if (tag != kTopicIdTag) continue;
+      const std::optional<TopicId> id = Uuid::from_bytes(field);
+      if (!id) in.fail();
+      commit.topic_id = id.value_or(TopicId{});
+    }
+  }
+
+  ByteReader in;
+  bool is_key = false;
+};
+
+// `key` is past its version.
 template <typename Kind>
-Result<Record> with_value(Kind record, const ByteReader& key, NullableBytes value, std::int16_t version) {
-  if (!key.done())
+Result<Record> decode_as(FieldReader key, NullableBytes value) {
+  Kind record;
+  key.read_all(key_fields(record));
+  if (!key.in.done())
     return fail(ErrorCode::kCorruptMessage, "a record of {} has a malformed key", kOffsetsTopic);
   if (!value) return record;
-  ByteReader in(*value);
-  if (const std::int16_t found = in.int16(); in.ok() && found != version) {
+
+  FieldReader reader{ByteReader(*value)};
+  if (const std::int16_t found = reader.in.int16(); reader.in.ok() && found != kValueVersion<Kind>) {
     return fail(ErrorCode::kUnsupportedVersion, "a record of group {} has value version {}, not {}",
-                quote(record.group_id), found, version);
+                quote(record.group_id), found, kValueVersion<Kind>);
   }
-  read_fields(in, record.value.emplace());
-  if (!in.done()) {
+  reader.read_all(fields(record.value.emplace()));
+  if constexpr (std::same_as<Kind, OffsetRecord>) reader.read_tags(*record.value);
+  if (!reader.in.done() || !is_valid(*record.value)) {
     return fail(ErrorCode::kCorruptMessage, "a record of group {} has a malformed value",
                 quote(record.group_id));
   }
   return record;
 }
 
+template <typename... Kinds>
+constexpr auto decoders_of(std::type_identity<std::variant<Kinds...>> /*record*/) {
+  return std::array{&decode_as<Kinds>...};
+}
+
 }  // namespace
 
 EncodedRecord encode(const Record& record) {
   EncodedRecord encoded;
-  std::visit(
-      [&](const auto& kind) {
-        write_key(ByteWriter(encoded.key), kind);
-        if (kind.value) write_value(ByteWriter(encoded.value.emplace()), *kind.value);
-      },
-      record);
+  FieldWriter key{.out = ByteWriter(encoded.key), .is_key = true};
+  key.out.int16(kKeyVersions.at(record.index()));
+  const auto write_kind = [&]<typename Kind>(const Kind& kind) {
+    key.write_all(key_fields(kind));
+    if (!kind.value) return;
+    FieldWriter value{ByteWriter(encoded.value.emplace())};
+    value.out.int16(kValueVersion<Kind>);
+    value.write_all(fields(*kind.value));
+    if constexpr (std::same_as<Kind, OffsetRecord>) value.write_tags(*kind.value);
+  };
+  std::visit(write_kind, record);
   return encoded;
 }
 
@@ -317,28 +228,13 @@ Result<Record> decode(std::string_view key, NullableBytes value) {
   ByteReader in(key);
   const std::int16_t version = in.int16();
   if (!in.ok()) return fail(ErrorCode::kCorruptMessage, "a record of {} has no key version", kOffsetsTopic);
-  const auto text = [&in] { return std::string(in.string()); };
-  switch (version) {
-    case kOffsetKey:
-      return with_value(OffsetRecord{text(), {text(), in.int32()}}, in, value, kOffsetValueVersion);
-    case kGroupKey:
-      return with_value(GroupRecord{text()}, in, value, kOwnValueVersion);
-    case kMemberKey:
-      return with_value(MemberRecord{text(), text()}, in, value, kOwnValueVersion);
-    case kTopicKey:
-      return with_value(TopicRecord{text(), text()}, in, value, kOwnValueVersion);
-    case kIncrementalGroupKey:
-      return with_value(IncrementalGroupRecord{text()}, in, value, kOwnValueVersion);
-    case kParticipantKey:
-      return with_value(ParticipantRecord{text(), text()}, in, value, kOwnValueVersion);
-    case kGrantKey:
-      return with_value(GrantRecord{text(), {text(), in.int32()}}, in, value, kOwnValueVersion);
-    case kRebalanceKey:
-      return with_value(RebalanceRecord{text(), in.int64()}, in, value, kOwnValueVersion);
-    default:
-      return fail(ErrorCode::kUnsupportedVersion, "a record of {} has the unknown key version {}",
-                  kOffsetsTopic, version);
+  const auto* const known = std::ranges::find(kKeyVersions, version);
+  if (known == kKeyVersions.end()) {
+    return fail(ErrorCode::kUnsupportedVersion, "a record of {} has the unknown key version {}",
+                kOffsetsTopic, version);
   }
+  constexpr auto kDecoders = decoders_of(std::type_identity<Record>());
+  return kDecoders.at(known - kKeyVersions.begin())({.in = in, .is_key = true}, value);
 }
 
 }  // namespace baton::offsets_topic
