@@ -14,9 +14,6 @@ file(GLOB api_files CONFIGURE_DEPENDS baton/v1/*.proto)
 baton_protobuf(baton_api ROOT ${CMAKE_CURRENT_SOURCE_DIR} FILES ${api_files})
 
 if(BATON_BUILD_SERVER)
-  baton_protobuf(baton_api_services GRPC
-    ROOT ${CMAKE_CURRENT_SOURCE_DIR} FILES ${api_files} LINKS baton_api gRPC::grpc++)
-
   baton_protobuf(baton_health
     ROOT ${CMAKE_CURRENT_SOURCE_DIR} FILES ${CMAKE_CURRENT_SOURCE_DIR}/grpc/health/v1/health.proto)
 
