@@ -11,11 +11,8 @@
 // How far a partition has been processed, as a commit stores it. docs/threads.md describes the format.
 namespace baton::client {
 
-// The default of the broker's offset.metadata.max.bytes.
-inline constexpr std::size_t kMaxMetadataBytes = 4096;
-
-// Progress fits in kMaxMetadataBytes if the gaps between its unfinished offsets take at most this many
-// digits.
+// Progress fits in the default offset.metadata.max.bytes, 4096, if the gaps between its unfinished offsets
+// take at most this many digits.
 inline constexpr std::size_t kMaxGapDigits = 4000;
 
 // Every offset below `end` is finished or holds no record, except the `unfinished` ones, which ascend.

@@ -110,22 +110,6 @@ std::string numbered_lines(int first, int last) {
   return text;
 }
 
-std::vector<std::string> lines_of(std::string_view text) {
-  std::vector<std::string> lines;
-  while (!text.empty()) {
-    const std::size_t length = std::min(text.find('\n'), text.size());
-    lines.emplace_back(text.substr(0, length));
-    text.remove_prefix(std::min(length + 1, text.size()));
-  }
-  return lines;
-}
-
-std::vector<std::string> sorted_lines(std::string_view text) {
-  std::vector<std::string> lines = lines_of(text);
-  std::ranges::sort(lines);
-  return lines;
-}
-
 Process::Condition has_lines(std::ptrdiff_t count) {
   return [count](std::string_view text) { return std::ranges::count(text, '\n') >= count; };
 }

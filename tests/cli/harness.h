@@ -12,6 +12,7 @@
 #include "tests/support/broker_process.h"
 #include "tests/support/catch.h"
 #include "tests/support/descriptor.h"
+#include "tests/support/lines.h"
 #include "tests/support/process.h"
 #include "tests/support/temp_dir.h"
 
@@ -73,9 +74,6 @@ std::string json_at(std::string_view document, const std::string& pointer = "");
 
 // The lines "N:N" for N from `first` up to, but not including, `last`.
 std::string numbered_lines(int first, int last);
-
-std::vector<std::string> lines_of(std::string_view text);
-std::vector<std::string> sorted_lines(std::string_view text);
 
 // A condition for Process::wait_for_out().
 Process::Condition has_lines(std::ptrdiff_t count);

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "base/text.h"
 #include "tests/compose/engine.h"
 #include "tests/support/catch.h"
+#include "tests/support/lines.h"
 #include "tests/support/skip.h"
 
 #define SKIP_UNLESS_ENGINE()               \
@@ -17,11 +17,6 @@ namespace baton::test {
 namespace {
 
 using Lines = std::multiset<std::string>;
-
-Lines lines_of(std::string_view text) {
-  const auto lines = split_list(text, '\n');
-  return {lines.begin(), lines.end()};
-}
 
 // Enough keys to reach every partition, and so every broker.
 std::string keyed_lines(std::string_view prefix) {
@@ -115,20 +110,20 @@ TEST_CASE("the compose cluster serves containers and the host through both doors
   succeed(engine.run_in_container(kcat_produce("broker-2:9092"), keyed_lines("b")));
   succeed(engine.run_on_host(produce("127.0.0.1:8103"), keyed_lines("c")));
   succeed(engine.run_on_host(kcat_produce("127.0.0.1:8201"), keyed_lines("d")));
-  const Lines all = lines_of(keyed_lines("a") + keyed_lines("b") + keyed_lines("c") + keyed_lines("d"));
-  REQUIRE(lines_of(succeed(engine.run_in_container(consume("broker-3:7092", "inside")))) == all);
-  REQUIRE(lines_of(succeed(engine.run_in_container(kcat_consume("broker-1:9092")))) == all);
-  REQUIRE(lines_of(succeed(engine.run_on_host(consume("127.0.0.1:8102", "outside")))) == all);
-  REQUIRE(lines_of(succeed(engine.run_on_host(kcat_consume("127.0.0.1:8203")))) == all);
+  const auto all = sorted_lines(keyed_lines("a") + keyed_lines("b") + keyed_lines("c") + keyed_lines("d"));
+  REQUIRE(sorted_lines(succeed(engine.run_in_container(consume("broker-3:7092", "inside")))) == all);
+  REQUIRE(sorted_lines(succeed(engine.run_in_container(kcat_consume("broker-1:9092")))) == all);
+  REQUIRE(sorted_lines(succeed(engine.run_on_host(consume("127.0.0.1:8102", "outside")))) == all);
+  REQUIRE(sorted_lines(succeed(engine.run_on_host(kcat_consume("127.0.0.1:8203")))) == all);
   require_clean_stop(engine);
 
   // On the default ports this time, so the host must be told the new ones.
   engine.up(read_compose_file());
   require_writable(engine, "second");
   succeed(engine.run_on_host(produce("127.0.0.1:7092"), keyed_lines("e")));
-  REQUIRE(lines_of(succeed(engine.run_on_host(consume("127.0.0.1:7094", "outside")))) ==
-          lines_of(keyed_lines("e")));
-  REQUIRE(lines_of(succeed(engine.run_on_host(kcat_consume("127.0.0.1:9093")))).size() == 300);
+  REQUIRE(sorted_lines(succeed(engine.run_on_host(consume("127.0.0.1:7094", "outside")))) ==
+          sorted_lines(keyed_lines("e")));
+  REQUIRE(sorted_lines(succeed(engine.run_on_host(kcat_consume("127.0.0.1:9093")))).size() == 300);
   require_clean_stop(engine);
 }
 
@@ -150,8 +145,8 @@ TEST_CASE("the compose demo carries on while a broker and an etcd member die and
   engine.kill("broker-2");
   engine.kill("etcd-1");
   succeed(engine.run_on_host(produce("127.0.0.1:7092"), keyed_lines("a")));
-  REQUIRE(lines_of(succeed(engine.run_on_host(consume("127.0.0.1:7094", "outside")))) ==
-          lines_of(keyed_lines("a")));
+  REQUIRE(sorted_lines(succeed(engine.run_on_host(consume("127.0.0.1:7094", "outside")))) ==
+          sorted_lines(keyed_lines("a")));
   REQUIRE(consumers_advance());
   REQUIRE(eventually([&] { return engine.is_healthy("broker-1") && engine.is_healthy("broker-3"); }));
 

@@ -83,7 +83,7 @@ TEST_CASE("Plain records that inflate past a response arrive over several and pa
   constexpr int kRecords = 100;
   Node node;
   node.create("orders", 2);
-  const std::string batch = batch_of(Values(kRecords, std::string(100'000, 'x')), Compression::kZstd);
+  const std::string batch = batch_of_values(Values(kRecords, std::string(100'000, 'x')), Compression::kZstd);
   for (const PartitionIndex partition : {0, 1}) node.produce({"orders", partition}, batch);
 
   const auto stream = node.api().open_fetch();

@@ -15,12 +15,6 @@ std::string fields_of(const TopicPartition& where) {
 
 }  // namespace
 
-std::string batch_of(const Values& values, Compression codec, const ProducerStamp& producer) {
-  BatchBuilder builder;
-  for (const std::string& value : values) builder.append({.timestamp = wall_now(), .value = value});
-  return std::move(builder).finish(codec, producer);
-}
-
 v1::ProduceRequest batch_request(const TopicPartition& where, std::string batch) {
   v1::ProduceRequest request;
   v1::ProducedBatch& added = *request.add_batches();
@@ -64,7 +58,7 @@ v1::FoundOffset Node::find(const TopicPartition& where, const std::string& targe
 }
 
 Offset Node::append(const TopicPartition& where, const Values& values) {
-  return without_error(produce(where, batch_of(values))).offset();
+  return without_error(produce(where, batch_of_values(values))).offset();
 }
 
 Offset Node::start_of(const TopicPartition& where) {

@@ -5,20 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "proto/batch_builder.h"
 #include "tests/daemon/api.h"
+#include "tests/support/batches.h"
 #include "tests/support/broker_process.h"
 #include "tests/support/catch.h"
 
 namespace baton::test {
 
-using Values = std::vector<std::string>;
-
 inline const TopicPartition kOrders{"orders", 0};
-
-// A batch of keyless records, stamped now.
-std::string batch_of(const Values& values, Compression codec = Compression::kNone,
-                     const ProducerStamp& producer = {});
 
 v1::ProduceRequest batch_request(const TopicPartition& where, std::string batch);
 

@@ -129,7 +129,7 @@ TEST_CASE("A producer that does not read its answers is held back and loses noth
   Node node;
   node.create("orders");
   // One record, and enough refusals to make the answer about 6 KB.
-  v1::ProduceRequest request = batch_request(kOrders, batch_of({"x"}));
+  v1::ProduceRequest request = batch_request(kOrders, batch_of_values({"x"}));
   for (int i = 0; i < 30; ++i) request.add_batches()->set_topic(std::string(120, 'm'));
 
   const auto stream = node.api().open_produce();
@@ -153,7 +153,7 @@ TEST_CASE("Batches resent after a crash are stored once and keep their offsets")
   const ProducerId producer = node.api().init_producer().producer_id();
   std::vector<std::string> batches;
   for (int i = 0; i < 6; ++i) {
-    batches.push_back(batch_of({std::to_string(i)}, Compression::kNone, {producer, 0, i}));
+    batches.push_back(batch_of_values({std::to_string(i)}, Compression::kNone, {producer, 0, i}));
   }
 
   CHECK(error_of(node.produce(kOrders, batches[1])) == ErrorCode::kOutOfOrderSequenceNumber);
@@ -201,7 +201,7 @@ TEST_CASE("A bad batch is refused with its cause and leaves its neighbours alone
     ErrorCode code;
     std::string_view cause;
   };
-  const std::string good = batch_of({"a", "b"});
+  const std::string good = batch_of_values({"a", "b"});
   const std::vector<Case> cases{
       {with_field<char>(good, good.size() - 2, 'z'), ErrorCode::kCorruptMessage, "checksum"},
       {with_field(good, batch_layout::kLength, 1 << 30), ErrorCode::kCorruptMessage, "bytes"},
@@ -211,9 +211,9 @@ TEST_CASE("A bad batch is refused with its cause and leaves its neighbours alone
                          batch_layout::kLastOffsetDelta, (1 << 30) - 1)),
        ErrorCode::kInvalidRecord, "record"},
       {good + good, ErrorCode::kInvalidRecord, "one record batch"},
-      {batch_of({std::string(kMaxInflatedBytes, 'x')}, Compression::kZstd), ErrorCode::kMessageTooLarge,
-       "67108864"},
-      {batch_of({std::string(2 << 20, 'x')}), ErrorCode::kMessageTooLarge, "max.message.bytes"},
+      {batch_of_values({std::string(kMaxInflatedBytes, 'x')}, Compression::kZstd),
+       ErrorCode::kMessageTooLarge, "67108864"},
+      {batch_of_values({std::string(2 << 20, 'x')}), ErrorCode::kMessageTooLarge, "max.message.bytes"},
       {batch_stamped(wall_now() + 100'000'000'000), ErrorCode::kInvalidTimestamp,
        "message.timestamp.after.max.ms"},
   };
@@ -238,7 +238,7 @@ TEST_CASE("Records for a place that cannot take them are refused") {
   Node node;
   node.create("orders");
   node.create("latest", 1, {{"cleanup.policy", "compact"}});
-  const std::string batch = batch_of({"x"});
+  const std::string batch = batch_of_values({"x"});
   CHECK(error_of(node.produce({"missing", 0}, batch)) == ErrorCode::kUnknownTopicOrPartition);
   CHECK(error_of(node.produce({"orders", -1}, batch)) == ErrorCode::kUnknownTopicOrPartition);
   CHECK(error_of(node.produce({"../orders", 0}, batch)) == ErrorCode::kInvalidTopicException);
@@ -251,7 +251,7 @@ TEST_CASE("A request that cannot be taken ends its own call and no other") {
   Node node;
   node.create("orders");
   const auto bystander = node.api().open_produce();
-  CHECK(bystander->ask(batch_request(kOrders, batch_of({"before"}))).batches(0).offset() == 0);
+  CHECK(bystander->ask(batch_request(kOrders, batch_of_values({"before"}))).batches(0).offset() == 0);
 
   for (const char* method : {"/baton.v1.Broker/Produce", "/baton.v1.Broker/Metadata"}) {
     const Ending malformed = node.api().call_raw(method, "\x0a\x7f cut short");
@@ -279,7 +279,7 @@ TEST_CASE("A request that cannot be taken ends its own call and no other") {
   CHECK(
       contains(node.api().call_raw("/baton.v1.Broker/Metadata", grouped + "\x7c").message, "1000000 items"));
 
-  CHECK(bystander->ask(batch_request(kOrders, batch_of({"after"}))).batches(0).offset() == 1);
+  CHECK(bystander->ask(batch_request(kOrders, batch_of_values({"after"}))).batches(0).offset() == 1);
   CHECK(!contains(node.process().log(), "Protobuf"));
 }
 

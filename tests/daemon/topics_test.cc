@@ -100,7 +100,8 @@ TEST_CASE("Settings show their source and change all together or not at all") {
   CHECK(setting_of(node, "retention.ms") == "7200000 SOURCE_NODE");
 
   CHECK(error_of(node.api().configure_topic(change)) == ErrorCode::kNone);
-  CHECK(error_of(node.produce(kOrders, batch_of({std::string(100, 'x')}))) == ErrorCode::kMessageTooLarge);
+  CHECK(error_of(node.produce(kOrders, batch_of_values({std::string(100, 'x')}))) ==
+        ErrorCode::kMessageTooLarge);
   node.crash_and_restart();
   CHECK(setting_of(node, "retention.ms") == "5000 SOURCE_TOPIC");
 

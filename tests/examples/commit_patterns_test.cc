@@ -9,6 +9,7 @@
 #include "client/examples/database.h"
 #include "client/threads/progress.h"
 #include "tests/examples/stage.h"
+#include "tests/support/lines.h"
 
 namespace baton::test::examples {
 namespace {
@@ -58,7 +59,7 @@ class Crash {
   Damage damage() {
     kill();
     stage.evict_all(kGroup);
-    const Lines processed = lines_of(victim_->out() + run_successor());
+    const Lines processed = complete_lines_of(victim_->out() + run_successor());
     Damage damage;
     for (int value = 0; value < kRecords; ++value) {
       const auto times = std::ranges::count(processed, std::to_string(value));

@@ -8,6 +8,7 @@
 
 #include "client/examples/database.h"
 #include "tests/examples/stage.h"
+#include "tests/support/lines.h"
 
 namespace baton::test::examples {
 namespace {
@@ -23,7 +24,7 @@ Arguments command_of(const Stage& stage, const std::string& name, Arguments more
 // Reads lines such as "orders/3@17 ann paid", of those that begin with `prefix`.
 Histories histories_in(std::string_view out, std::string_view prefix = "") {
   Histories histories;
-  for (const std::string& line : lines_of(out)) {
+  for (const std::string& line : complete_lines_of(out)) {
     if (!line.starts_with(prefix)) continue;
     std::string place;
     std::string key;

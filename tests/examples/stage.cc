@@ -11,15 +11,6 @@ std::string built(std::string_view path) {
   return std::filesystem::path(batond_path()).parent_path().parent_path() / path;
 }
 
-Lines lines_of(std::string_view text) {
-  Lines lines;
-  for (std::size_t end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
-    lines.emplace_back(text.substr(0, end));
-    text.remove_prefix(end + 1);
-  }
-  return lines;
-}
-
 void wait_for_lines(const Process& process, std::size_t count) {
   std::size_t scanned = 0;
   std::size_t seen = 0;

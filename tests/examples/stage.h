@@ -20,8 +20,6 @@ using Numbers = std::vector<std::int64_t>;
 // A file of this build, such as "examples/click_worker".
 std::string built(std::string_view path);
 
-// The lines of `text` that are complete.
-Lines lines_of(std::string_view text);
 // Fails the test if `process` ends before it has printed that many.
 void wait_for_lines(const Process& process, std::size_t count);
 // From `first` to `last`, both included.

@@ -80,7 +80,7 @@ TEST_CASE("nothing acknowledged is lost while brokers and etcd and links fail") 
 TEST_CASE("the checker catches records that only their leader had when they were acknowledged") {
   SKIP_UNLESS_NETWORK();
   // The leader must not give way before it has acknowledged something alone.
-  Testbed testbed(Testbed::Settings{{"replica.lag.time.max.ms", "600000"}});
+  Testbed testbed(Settings{{"replica.lag.time.max.ms", "600000"}});
   Inspector inspector(testbed.cluster());
   Workload workload({.brokers = testbed.cluster().addresses(), .acks = Acks::kLeader});
   await_traffic(workload, inspector);

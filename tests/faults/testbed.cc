@@ -16,7 +16,7 @@ using enum FaultKind;
 int node_host(int target) { return target - 1; }
 int etcd_host(int target) { return kServers + target - 1; }
 
-ClusterOptions options_on(const Network& network, const Testbed::Settings& settings) {
+ClusterOptions options_on(const Network& network, const Settings& settings) {
   // Shorter than the defaults, so that a short run sees evictions, returning leaders and checkpoints.
   ClusterOptions options{.nodes = kServers,
                          .settings = {{"replica.lag.time.max.ms", "2000"},

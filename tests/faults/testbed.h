@@ -15,8 +15,6 @@ namespace baton::test {
 // but play() waits for the cluster, so that faults can overlap.
 class Testbed {
  public:
-  using Settings = std::map<std::string, std::string>;
-
   // `settings` are for every node.
   explicit Testbed(const Settings& settings = {});
 

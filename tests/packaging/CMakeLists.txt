@@ -1,4 +1,4 @@
-baton_test_suite(packaging LINKS Baton::testing NEEDS baton batond packaging_broker_owner)
+baton_test_suite(packaging LINKS Baton::testing baton_sdk_test_support NEEDS baton batond packaging_broker_owner)
 
 add_executable(packaging_broker_owner owner/main.cc)
 set_target_properties(packaging_broker_owner PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

@@ -1,6 +1,7 @@
 #include <baton/baton.h>
 #include <baton/testing.h>
 
+#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -8,6 +9,7 @@
 #include "tests/packaging/workshop.h"
 #include "tests/support/catch.h"
 #include "tests/support/programs.h"
+#include "tests/support/sdk/sdk_support.h"
 
 namespace baton::test {
 namespace {
@@ -23,15 +25,8 @@ std::string entries(std::string_view text) {
   return shown;
 }
 
-template <typename Action>
-std::string complaint_about(const Action& action) {
-  try {
-    action();
-  } catch (const Error& error) {
-    CHECK(error.code() == ErrorCode::kInvalidConfig);
-    return error.what();
-  }
-  return "accepted";
+std::string complaint_about(const std::function<void()>& call) {
+  return sdk::refusal(ErrorCode::kInvalidConfig, call);
 }
 
 template <typename Options = ConsumerOptions>

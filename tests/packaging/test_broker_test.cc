@@ -10,6 +10,7 @@
 #include "tests/packaging/workshop.h"
 #include "tests/support/catch.h"
 #include "tests/support/programs.h"
+#include "tests/support/sdk/sdk_support.h"
 
 namespace baton::test {
 namespace {
@@ -21,13 +22,7 @@ bool answers(const std::string& address) {
 }
 
 std::string failure_to_start(const testing::BrokerOptions& options) {
-  try {
-    const testing::Broker broker(options);
-  } catch (const Error& error) {
-    CHECK(error.code() == ErrorCode::kBrokerNotAvailable);
-    return error.what();
-  }
-  return "started";
+  return sdk::refusal(ErrorCode::kBrokerNotAvailable, [&] { const testing::Broker broker(options); });
 }
 
 TEST_CASE("the test broker keeps its address and data through restarts and leaves nothing") {

@@ -20,6 +20,8 @@ namespace {
 using Admission = SlidingWindow::Admission;
 using std::chrono_literals::operator""ms;
 
+// The default of the broker's offset.metadata.max.bytes.
+constexpr std::size_t kMaxMetadataBytes = 4096;
 constexpr SlidingWindow::Limits kRoomy{.records = 1'000'000, .bytes = 1'000'000'000};
 
 std::string with_checksum(const std::string& body) { return fmt::format("{}:{:08x}", body, crc32c(body)); }

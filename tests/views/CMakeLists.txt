@@ -1,1 +1,1 @@
-baton_test_suite(views LINKS Baton::client baton_broker baton_kafka_test_support NEEDS batond)
+baton_test_suite(views LINKS baton_sdk_test_support baton_broker baton_kafka_test_support NEEDS batond)

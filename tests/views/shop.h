@@ -2,15 +2,18 @@
 
 #include <baton/baton.h>
 
-#include <functional>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "tests/support/broker_process.h"
 #include "tests/support/catch.h"
+#include "tests/support/sdk/sdk_support.h"
 
 namespace baton::test::views {
+
+using sdk::read_to_end;
+using sdk::refusal;
 
 using OffsetList = std::vector<Offset>;
 
@@ -30,11 +33,6 @@ struct Shop {
   Producer producer;
 };
 
-// From the consumer's position to the partition's present end.
-std::vector<Record> read_to_end(Consumer& consumer, const TopicPartition& where);
 OffsetList offsets_of(const std::vector<Record>& records);
-
-// The message of what `call` throws, which must have that code.
-std::string refusal(ErrorCode code, const std::function<void()>& call);
 
 }  // namespace baton::test::views

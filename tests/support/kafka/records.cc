@@ -4,18 +4,6 @@
 
 namespace baton::test {
 
-std::string batch_of(std::string_view value, TimestampMs timestamp, const ProducerStamp& producer) {
-  BatchBuilder builder;
-  builder.append({.timestamp = timestamp, .value = value});
-  return std::move(builder).finish(Compression::kNone, producer);
-}
-
-std::string batch_of_records(const std::vector<NewRecord>& records, Compression codec) {
-  BatchBuilder builder;
-  for (const NewRecord& record : records) builder.append(record);
-  return std::move(builder).finish(codec);
-}
-
 kafka::ProduceRequest producing(PartitionIndex partition, std::string_view batch, std::int16_t acks) {
   return {.acks = acks, .timeout_ms = kEndlessWaitMs, .topic_data = {{"orders", {{partition, batch}}}}};
 }

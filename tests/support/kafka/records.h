@@ -5,21 +5,17 @@
 #include <string_view>
 #include <vector>
 
-#include "proto/batch_builder.h"
 #include "proto/kafka/record_messages.h"
 #include "proto/record_batch.h"
 #include "proto/record_reader.h"
+#include "tests/support/batches.h"
 
 // The parts of Kafka requests and responses that carry the records of the topic "orders".
 namespace baton::test {
 
-using Values = std::vector<std::string>;
-
 // Longer than any test waits, so a fetch that returns was ended by something else.
 inline constexpr std::int32_t kEndlessWaitMs = 600'000;
 
-std::string batch_of(std::string_view value, TimestampMs timestamp = 1, const ProducerStamp& producer = {});
-std::string batch_of_records(const std::vector<NewRecord>& records, Compression codec = Compression::kNone);
 // It borrows `batch`.
 kafka::ProduceRequest producing(PartitionIndex partition, std::string_view batch, std::int16_t acks = -1);
 kafka::PartitionProduceResponse outcome_of(const kafka::ProduceResponse& response);

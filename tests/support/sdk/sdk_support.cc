@@ -12,18 +12,28 @@ Error error_from(const std::function<void()>& call) {
   return {ErrorCode::kNone, "nothing was thrown"};
 }
 
+std::string refusal(ErrorCode code, const std::function<void()>& call) {
+  const Error error = error_from(call);
+  CHECK(error.code() == code);
+  return error.what();
+}
+
 Admin admin_of(const BrokerProcess& broker) { return Admin({.brokers = {broker.address()}}); }
+
+std::vector<Record> read_to_end(Consumer& consumer, const TopicPartition& where) {
+  const Offset end = consumer.end_offsets({where}).at(where);
+  std::vector<Record> records;
+  for (const Instant deadline = steady_now() + kPatience; consumer.position(where) < end;) {
+    if (steady_now() > deadline) FAIL(to_string(where) << " is stuck at " << consumer.position(where));
+    for (const Record& record : consumer.poll(Millis(2))) records.push_back(record);
+  }
+  return records;
+}
 
 std::vector<Record> stored_records(const BrokerProcess& broker, const TopicPartition& where) {
   Consumer consumer({.brokers = {broker.address()}});
   consumer.assign({where});
-  const Offset end = consumer.end_offsets({where}).at(where);
-  std::vector<Record> records;
-  const Instant deadline = steady_now() + kPatience;
-  while (consumer.position(where) < end && steady_now() < deadline) {
-    for (const Record& record : consumer.poll(Millis(100))) records.push_back(record);
-  }
-  return records;
+  return read_to_end(consumer, where);
 }
 
 std::vector<std::string> stored_values(const BrokerProcess& broker, const TopicPartition& where) {

@@ -15,9 +15,13 @@ namespace baton::test::sdk {
 
 // What `call` throws; kNone if it returns.
 Error error_from(const std::function<void()>& call);
+// The message of what `call` throws, which must have that code.
+std::string refusal(ErrorCode code, const std::function<void()>& call);
 
 Admin admin_of(const BrokerProcess& broker);
 
+// From the consumer's position to the partition's present end.
+std::vector<Record> read_to_end(Consumer& consumer, const TopicPartition& where);
 // Everything in one partition now.
 std::vector<Record> stored_records(const BrokerProcess& broker, const TopicPartition& where);
 std::vector<std::string> stored_values(const BrokerProcess& broker, const TopicPartition& where);
