@@ -1,12 +1,33 @@
 #include "coordinator/classic/classic_group.h"
 
 #include <algorithm>
+#include <functional>
 #include <iterator>
+#include <unordered_map>
 
 #include "base/text.h"
 #include "proto/consumer_protocol.h"
 
 namespace baton::coordinator {
+
+const std::string& ClassicGroup::Member::metadata_for(std::string_view protocol) const {
+  const auto offer = std::ranges::find(stored.protocols, protocol, &GroupProtocol::name);
+  return (offer != stored.protocols.end() ? *offer : stored.protocols.front()).metadata;
+}
+
+std::optional<TopicNames> ClassicGroup::Member::topics_for(std::string_view protocol) const {
+  const Result<ConsumerSubscription> subscription = decode_subscription(metadata_for(protocol));
+  if (!subscription) return std::nullopt;
+  return TopicNames(subscription->topics.begin(), subscription->topics.end());
+}
+
+ClassicGroup::Member& ClassicGroup::add(const std::string& member_id, offsets_topic::StoredMember stored) {
+  member_table_.put(member_id, stored);
+  Member& member = members_[member_id];
+  member.id = member_id;
+  member.stored = std::move(stored);
+  return member;
+}
 
 void ClassicGroup::restore(offsets_topic::StoredGroup stored) {
   status_ = std::move(stored);
@@ -14,16 +35,16 @@ void ClassicGroup::restore(offsets_topic::StoredGroup stored) {
 }
 
 void ClassicGroup::restore(std::string member_id, offsets_topic::StoredMember stored) {
-  Member& member = members_.add(std::move(member_id), std::move(stored));
+  Member& member = add(member_id, std::move(stored));
   member.in_log = true;
   member.changed = false;
 }
 
 void ClassicGroup::resume(Step& step) {
-  for (const Member& member : members_.all()) renew_session(member, step);
-  const bool settled =
-      members_.empty() ? status_.state == GroupState::kEmpty
-                       : status_.state == GroupState::kStable && members_.find(status_.leader_id) != nullptr;
+  for (const Member& member : all_members()) member_table_.renew_session(member.id, step);
+  const bool settled = members_.empty()
+                           ? status_.state == GroupState::kEmpty
+                           : status_.state == GroupState::kStable && members_.contains(status_.leader_id);
   if (settled) return;
   // Records nothing yet, so that a group can be loaded while its log refuses appends.
   if (members_.empty()) {
@@ -75,12 +96,13 @@ Status ClassicGroup::check_sync_fits(const SyncRequest& request) const {
 }
 
 void ClassicGroup::accept_assignment(std::vector<MemberAssignment> assignments, Step& step) {
+  BATON_CHECK(status_.state == GroupState::kCompletingRebalance && parked_joins_ == 0);
   std::unordered_map<std::string_view, std::string> shares;
   for (MemberAssignment& share : assignments) shares[share.member_id] = std::move(share.assignment);
 
-  // All that go, before any that come, so that each move finds where it began.
+  // The history needs each partition's departure before its arrival.
   for (const bool arriving : {false, true}) {
-    for (const Member& member : members_.all()) {
+    for (const Member& member : all_members()) {
       if (member.stored.assignment == shares[member.id]) continue;
       std::vector<TopicPartition> before = partitions_in(member.stored.assignment);
       std::vector<TopicPartition> after = partitions_in(shares[member.id]);
@@ -95,7 +117,7 @@ void ClassicGroup::accept_assignment(std::vector<MemberAssignment> assignments, 
   }
   history_.finish(members_.size(), step);
 
-  for (Member& member : members_.all()) {
+  for (Member& member : all_members()) {
     std::string& share = shares[member.id];
     if (member.changed || member.stored.assignment != share) {
       member.stored.assignment = std::move(share);
@@ -103,7 +125,7 @@ void ClassicGroup::accept_assignment(std::vector<MemberAssignment> assignments, 
     }
     if (!member.parked_sync) continue;
     step.reply(member.parked_sync, sync_reply(member));
-    renew_session(member, step);
+    member_table_.renew_session(member.id, step);
   }
   enter(GroupState::kStable, step);
   step.events.push_back(fmt::format("group {} is stable: generation {}, assignor {}, members {}", quote(id_),
@@ -134,113 +156,71 @@ void ClassicGroup::await_rebalance(const Caller& caller, Callback<Status> done, 
   const Result<Member*> member = authenticate(caller);
   if (!member) return step.reply(done, std::unexpected(member.error()));
   if (status_.state == GroupState::kPreparingRebalance) return step.reply(done, rebalancing());
-  if ((*member)->parked_watch) step.reply((*member)->parked_watch, Status());
-  (*member)->parked_watch = std::move(done);
+  member_table_.park_watch(caller.member_id, std::move(done), step);
 }
 
 Status ClassicGroup::admit_commit(const Caller& caller, const Step& step) {
-  if (caller.generation < 0 && members_.empty()) return {};
-  if (caller.generation < 0 && caller.member_id.empty()) {
-    return fail(ErrorCode::kUnknownMemberId, "group {} has members, and only they may commit its offsets",
-                quote(id_));
-  }
   BATON_ASSIGN(Member* const member, authenticate(caller));
-  // Until the assignment is out, nobody owns anything in this generation. Before it began, members were
-  // still saving their progress in the last one.
+  // Nobody owns a partition in the new generation until its assignment is out. While joins are collected,
+  // members may still commit their progress in the old one.
   if (status_.state == GroupState::kCompletingRebalance) return rebalancing();
-  member->last_commit_time = step.wall_time;
-  renew_session(*member, step);
+  member_table_.note_commit(member->id, step);
+  if (!member->is_waiting()) member_table_.renew_session(member->id, step);
   return {};
 }
 
-Result<Member*> ClassicGroup::authenticate(const Caller& caller) {
-  Result<Member*> member = members_.identify(caller.member_id, caller.instance_id);
-  if (member && caller.generation != status_.generation) {
-    return fail(ErrorCode::kIllegalGeneration, "group {} is in generation {}, not {}", quote(id_),
-                status_.generation, caller.generation);
-  }
-  return member;
+Result<ClassicGroup::Member*> ClassicGroup::authenticate(const Caller& caller) {
+  BATON_TRY(member_table_.identify(caller.member_id, caller.instance_id));
+  BATON_TRY(member_table_.check_generation(caller, status_.generation));
+  return &members_.at(caller.member_id);
 }
 
 Outcomes ClassicGroup::leave(const LeaveRequest& request, Step& step) {
-  Outcomes outcomes;
-  for (const LeavingMember& leaving : request.members) {
-    outcomes.push_back(leave_one(leaving, request.eviction || leaving.member_id.empty(), step));
-  }
+  Outcomes outcomes = member_table_.leave(request, step, std::bind_front(&ClassicGroup::remove, this));
   end_joins_if_complete(step);
   return outcomes;
 }
 
-Status ClassicGroup::leave_one(const LeavingMember& leaving, bool eviction, Step& step) {
-  if (promised_ids_.contains(leaving.member_id)) {
-    promised_ids_.set(leaving.member_id, kNever);
-    return {};
-  }
-  Member* member = members_.find_static(leaving.instance_id);
-  if (!leaving.member_id.empty()) {
-    BATON_ASSIGN(member, members_.identify(leaving.member_id, leaving.instance_id));
-  } else if (member == nullptr) {
-    return fail(ErrorCode::kUnknownMemberId, "no member has instance id {}", quote(leaving.instance_id));
-  }
-  const std::string deed = eviction ? "was evicted" : "left";
-  remove(*member, leaving.reason.empty() ? deed : deed + ": " + quote(leaving.reason), step);
-  return {};
-}
-
 Instant ClassicGroup::next_deadline() const {
-  return std::min({sessions_.next(), promised_ids_.next(), phase_deadline_, gather_until_.value_or(kNever)});
+  return std::min({member_table_.next_deadline(), phase_deadline_, gather_until_.value_or(kNever)});
 }
 
 void ClassicGroup::expire(Step& step) {
-  while (promised_ids_.take_due(step.now)) {
-  }
-  while (const std::optional<std::string> silent = sessions_.take_due(step.now)) {
-    Member& member = *members_.find(*silent);
-    remove(member,
-           fmt::format("sent no heartbeat within its session timeout of {} ms",
-                       member.stored.session_timeout.count()),
-           step, step.wall_time - member.stored.session_timeout.count());
-  }
-  if (phase_deadline_ <= step.now) {
-    if (status_.state == GroupState::kPreparingRebalance) {
-      expire_joins(step);
-    } else {
-      expire_syncs(step);
-    }
+  member_table_.expire(step, std::bind_front(&ClassicGroup::remove, this));
+  if (phase_deadline_ <= step.now && status_.state == GroupState::kPreparingRebalance) {
+    expire_joins(step);
+  } else if (phase_deadline_ <= step.now) {
+    phase_deadline_ = kNever;
+    remove_late("sync", [](const Member& member) { return member.owes_sync; }, step);
   }
   end_joins_if_complete(step);
 }
 
-void ClassicGroup::expire_syncs(Step& step) {
-  phase_deadline_ = kNever;
-  std::vector<Member*> late;
-  for (Member& member : members_.all()) {
-    if (member.owes_sync) late.push_back(&member);
+// The late members are listed first, since removing one begins a rebalance, which clears what they owe.
+void ClassicGroup::remove_late(std::string_view duty, bool (*is_late)(const Member&), Step& step) {
+  std::vector<std::string> late;
+  for (const Member& member : all_members()) {
+    if (is_late(member)) late.push_back(member.id);
   }
-  for (Member* member : late) {
-    remove(*member,
-           fmt::format("did not sync within its rebalance timeout of {} ms",
-                       member->stored.rebalance_timeout.count()),
-           step);
-  }
+  for (const std::string& id : late) remove(id, missed_rebalance_timeout(duty, members_.at(id).stored), step);
 }
 
-Member ClassicGroup::dismiss(Member& member, ErrorCode code, const std::string& why, Step& step) {
-  const auto failure = fail(code, "member {} {}", quote(member.id), why);
+ClassicGroup::Member ClassicGroup::dismiss(Member& member, ErrorCode code, std::string_view why, Step& step) {
+  const std::unexpected<Failure> failure = member_table_.remove(member.id, code, why, step);
   if (member.parked_join) {
+    BATON_CHECK(parked_joins_ > 0);
     step.reply(member.parked_join, failure);
     --parked_joins_;
   }
   if (member.parked_sync) step.reply(member.parked_sync, failure);
-  if (member.parked_watch) step.reply(member.parked_watch, failure);
   if (member.in_log) step.append(offsets_topic::MemberRecord{id_, member.id, std::nullopt});
-  sessions_.set(member.id, kNever);
-  return members_.remove(member, why);
+  return std::move(members_.extract(member.id).mapped());
 }
 
-void ClassicGroup::remove(Member& member, const std::string& why, Step& step,
+void ClassicGroup::remove(const std::string& member_id, const std::string& why, Step& step,
                           std::optional<TimestampMs> stopped_at) {
-  std::string reason = fmt::format("member {} {}", quote(member.id), why);
+  Member& member = members_.at(member_id);
+  std::string reason = about_member(member.id, why);
   if (status_.state == GroupState::kPreparingRebalance) {
     step.events.push_back(fmt::format("group {}: {}", quote(id_), reason));
   }
@@ -253,50 +233,46 @@ void ClassicGroup::remove(Member& member, const std::string& why, Step& step,
 }
 
 void ClassicGroup::fail_parked(const Failure& why, Step& step) {
-  for (Member& member : members_.all()) {
+  for (Member& member : all_members()) {
     if (member.parked_join) step.reply(member.parked_join, std::unexpected(why));
     if (member.parked_sync) step.reply(member.parked_sync, std::unexpected(why));
-    if (member.parked_watch) step.reply(member.parked_watch, std::unexpected(why));
   }
+  member_table_.fail_watches(why, step);
   parked_joins_ = 0;
-}
-
-void ClassicGroup::erase(Step& step) {
-  if (in_log_) step.append(offsets_topic::GroupRecord{id_, std::nullopt});
-  in_log_ = false;
 }
 
 ClassicMembers ClassicGroup::members() const {
   ClassicMembers all{.generation = status_.generation,
                      .are_rebalancing = status_.state != GroupState::kStable};
   // A newcomer that is not in the log has no partitions, and may not know its id yet.
-  for (const Member& member : members_.all()) {
+  for (const Member& member : all_members()) {
     if (member.in_log) all.members.emplace(member.id, member.stored);
   }
   return all;
 }
 
-void ClassicGroup::evacuate(Step& step) {
+void ClassicGroup::erase(Step& step) {
   while (!members_.empty()) {
-    Member& member = members_.all().front();
+    Member& member = all_members().front();
     dismiss(member, member.in_log ? ErrorCode::kRebalanceInProgress : ErrorCode::kUnknownMemberId,
             "is in a group that has become incremental", step);
   }
-  erase(step);
+  if (in_log_) step.append(offsets_topic::GroupRecord{id_, std::nullopt});
+  in_log_ = false;
   status_ = {};
   emptied_unrecorded_ = false;
   phase_deadline_ = kNever;
   gather_until_.reset();
-  while (promised_ids_.take_due(kNever)) {
-  }
+  member_table_.end_promises(kNever);
 }
 
 void ClassicGroup::adopt(ClassicMembers members, Step& step) {
+  BATON_CHECK(members_.empty());
   status_ = {.generation = members.generation, .protocol_type = std::string(kConsumerProtocolType)};
   for (auto& [id, stored] : members.members) {
-    Member& member = members_.add(id, std::move(stored));
+    Member& member = add(id, std::move(stored));
     record_member(member, step);
-    renew_session(member, step);
+    member_table_.renew_session(member.id, step);
   }
   if (members_.empty()) return enter(GroupState::kEmpty, step);
   begin_rebalance("only classic members are left", step);
@@ -305,7 +281,7 @@ void ClassicGroup::adopt(ClassicMembers members, Step& step) {
 std::optional<TopicNames> ClassicGroup::subscribed_topics() const {
   if (!members_.empty() && status_.protocol_type != kConsumerProtocolType) return std::nullopt;
   TopicNames subscribed;
-  for (const Member& member : members_.all()) {
+  for (const Member& member : all_members()) {
     std::optional<TopicNames> topics = member.topics_for(status_.protocol_name);
     if (!topics) return std::nullopt;
     subscribed.merge(*topics);
@@ -314,46 +290,28 @@ std::optional<TopicNames> ClassicGroup::subscribed_topics() const {
 }
 
 GroupDescription ClassicGroup::describe() const {
-  GroupDescription description{.group_id = id_,
-                               .state = status_.state,
-                               .state_time = status_.state_time,
-                               .protocol_type = status_.protocol_type,
-                               .protocol_name = status_.protocol_name,
-                               .generation = status_.generation,
-                               .leader_id = status_.leader_id,
-                               .rebalance_reason = rebalance_reason_};
-  for (const Member& member : members_.all()) {
+  GroupDescription description = describe_status(id_, rebalance_reason_);
+  for (const Member& member : all_members()) {
     const bool owes_join = status_.state == GroupState::kPreparingRebalance && !member.parked_join;
     const bool owes_assignment =
         status_.state == GroupState::kCompletingRebalance && member.id == status_.leader_id;
-    description.members.push_back({.member_id = member.id,
-                                   .instance_id = member.stored.instance_id,
-                                   .client_id = member.stored.client_id,
-                                   .client_host = member.stored.client_host,
-                                   .subscription = member.metadata_for(status_.protocol_name),
-                                   .assignment = member.stored.assignment,
-                                   .session_timeout = member.stored.session_timeout,
-                                   .rebalance_timeout = member.stored.rebalance_timeout,
-                                   .last_heartbeat_time = member.last_heartbeat_time,
-                                   .last_commit_time = member.last_commit_time,
-                                   .holds_up_rebalance = owes_join || owes_assignment});
+    MemberDescription& described =
+        description.members.emplace_back(member_table_.describe(member.id, member.stored));
+    described.subscription = member.metadata_for(status_.protocol_name);
+    described.assignment = member.stored.assignment;
+    described.holds_up_rebalance = owes_join || owes_assignment;
   }
   return description;
 }
 
-void ClassicGroup::heard_from(Member& member, const Step& step) {
-  member.last_heartbeat_time = step.wall_time;
-  renew_session(member, step);
-}
-
-void ClassicGroup::renew_session(const Member& member, const Step& step) {
-  const bool parked = member.parked_join || member.parked_sync;
-  sessions_.set(member.id, parked ? kNever : step.now + member.stored.session_timeout);
+void ClassicGroup::heard_from(const Member& member, const Step& step) {
+  member_table_.note_heartbeat(member.id, step);
+  if (member.is_waiting()) member_table_.suspend_session(member.id);
 }
 
 Millis ClassicGroup::longest_rebalance_timeout() const {
   Millis longest{};
-  for (const Member& member : members_.all()) longest = std::max(longest, member.stored.rebalance_timeout);
+  for (const Member& member : all_members()) longest = std::max(longest, member.stored.rebalance_timeout);
   return longest;
 }
 
@@ -362,6 +320,8 @@ std::unexpected<Failure> ClassicGroup::rebalancing() const {
 }
 
 void ClassicGroup::enter(GroupState state, Step& step) {
+  BATON_CHECK(state != GroupState::kEmpty || members_.empty());
+  BATON_CHECK(state != GroupState::kStable || members_.contains(status_.leader_id));
   status_.state = state;
   status_.state_time = step.wall_time;
   record_status(step);

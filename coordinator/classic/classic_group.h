@@ -1,20 +1,21 @@
 #pragma once
 
+#include <map>
 #include <optional>
+#include <ranges>
 #include <string>
+#include <string_view>
 
 #include "coordinator/api.h"
-#include "coordinator/classic/member_table.h"
-#include "coordinator/groups/deadlines.h"
 #include "coordinator/groups/group_members.h"
 #include "coordinator/groups/history.h"
+#include "coordinator/groups/member_table.h"
 #include "coordinator/options.h"
 #include "coordinator/runtime/step.h"
 
 namespace baton::coordinator {
 
-// The membership of one group under Kafka's classic protocol; its offsets are elsewhere. A state machine
-// with no I/O, clock or randomness. It parks callbacks, but leaves calling them to whoever takes the Step.
+// The membership of one group under Kafka's classic protocol; its offsets are elsewhere.
 //
 //   Empty -> PreparingRebalance -> CompletingRebalance -> Stable
 //
@@ -26,7 +27,10 @@ class ClassicGroup final : public GroupMembers {
  public:
   // The references must outlive the group.
   ClassicGroup(std::string id, const Options& options, History& history)
-      : id_(std::move(id)), options_(options), history_(history) {}
+      : id_(std::move(id)),
+        options_(options),
+        history_(history),
+        member_table_(id_, GroupType::kClassic, options) {}
 
   // Restore each record in any order, then resume().
   void restore(offsets_topic::StoredGroup stored);
@@ -36,13 +40,11 @@ class ClassicGroup final : public GroupMembers {
   // start the clock of its offsets' retention anew.
   void record_emptying(Step& step);
 
-  // Whether `caller` may commit offsets now. Counts as a sign of life.
+  // Whether the member may commit offsets now. Counts as a sign of life.
   Status admit_commit(const Caller& caller, const Step& step);
 
-  // Changing the protocol. The first gives up the members and deletes the records; the second takes members
-  // on, and has them join again.
+  // Changing the protocol. adopt() takes members over, and has them join again.
   ClassicMembers members() const;
-  void evacuate(Step& step);
   void adopt(ClassicMembers members, Step& step);
 
   void resume(Step& step) override;
@@ -60,17 +62,38 @@ class ClassicGroup final : public GroupMembers {
   offsets_topic::StoredGroup status() const override { return status_; }
   std::size_t member_count() const override { return members_.size(); }
   bool was_joined() const override { return in_log_ || !members_.empty() || is_expecting_members(); }
-  bool is_expecting_members() const override { return promised_ids_.size() > 0; }
+  bool is_expecting_members() const override { return member_table_.promised_ids().size() > 0; }
   std::optional<TopicNames> subscribed_topics() const override;
   GroupDescription describe() const override;
 
  private:
+  struct Member {
+    // Its metadata for `protocol`, or else for its first choice.
+    const std::string& metadata_for(std::string_view protocol) const;
+    // The topics in that metadata, read as a consumer's. Nothing if it is malformed.
+    std::optional<TopicNames> topics_for(std::string_view protocol) const;
+    // Such a member cannot send heartbeats, so its session is suspended.
+    bool is_waiting() const { return parked_join || parked_sync; }
+
+    std::string id;
+    offsets_topic::StoredMember stored;
+    bool in_log = false;
+    bool changed = true;  // Since it was last recorded.
+    bool owes_sync = false;
+    Callback<Result<JoinReply>> parked_join{};
+    Callback<Result<SyncReply>> parked_sync{};
+  };
+
+  auto all_members() { return std::views::values(members_); }
+  auto all_members() const { return std::views::values(members_); }
+  Member& add(const std::string& member_id, offsets_topic::StoredMember stored);
   Status check_fit(const JoinRequest& request, const Member* existing) const;
   // The member that `request` comes from or replaces; null for a newcomer.
   Result<Member*> find_joiner(const JoinRequest& request);
-  void add_newcomer(JoinRequest request, std::string member_id, Callback<Result<JoinReply>> done, Step& step);
+  void add_newcomer(JoinRequest request, const std::string& member_id, Callback<Result<JoinReply>> done,
+                    Step& step);
   void rejoin(Member& member, JoinRequest request, Callback<Result<JoinReply>> done, Step& step);
-  void replace_static(Member& old, JoinRequest request, std::string member_id,
+  void replace_static(Member& old, JoinRequest request, const std::string& member_id,
                       Callback<Result<JoinReply>> done, Step& step);
   bool keeps_assignment(const Member& old, const Member& successor);
   void park_join(Member& member, Callback<Result<JoinReply>> done, Step& step);
@@ -78,6 +101,8 @@ class ClassicGroup final : public GroupMembers {
   void end_joins_if_complete(Step& step);
   void expire_joins(Step& step);
   void begin_generation(Step& step);
+  // Each member votes for its favourite among the protocols that all offer. The leader breaks ties.
+  std::string vote() const;
   JoinReply join_reply(const Member& member) const;
 
   Result<Member*> authenticate(const Caller& caller);
@@ -85,16 +110,14 @@ class ClassicGroup final : public GroupMembers {
   void accept_assignment(std::vector<MemberAssignment> assignments, Step& step);
   std::vector<TopicPartition> partitions_in(const std::string& assignment) const;
   SyncReply sync_reply(const Member& member) const;
-  void expire_syncs(Step& step);
-  Status leave_one(const LeavingMember& leaving, bool eviction, Step& step);
-  // Takes the member out of the table and out of the log, and fails what it has parked with `code`.
-  Member dismiss(Member& member, ErrorCode code, const std::string& why, Step& step);
+  void remove_late(std::string_view duty, bool (*is_late)(const Member&), Step& step);
+  // Takes the member out of the group and out of the log, and fails what it has parked with `code`.
+  Member dismiss(Member& member, ErrorCode code, std::string_view why, Step& step);
   // dismiss(), and a rebalance. Follow it with end_joins_if_complete().
-  void remove(Member& member, const std::string& why, Step& step,
+  void remove(const std::string& member_id, const std::string& why, Step& step,
               std::optional<TimestampMs> stopped_at = std::nullopt);
 
-  void heard_from(Member& member, const Step& step);
-  void renew_session(const Member& member, const Step& step);
+  void heard_from(const Member& member, const Step& step);
   Millis longest_rebalance_timeout() const;
   std::unexpected<Failure> rebalancing() const;
   void enter(GroupState state, Step& step);
@@ -107,11 +130,10 @@ class ClassicGroup final : public GroupMembers {
   offsets_topic::StoredGroup status_;
   bool in_log_ = false;
   bool emptied_unrecorded_ = false;
-  MemberTable members_;
+  std::map<std::string, Member> members_;
+  MemberTable member_table_;
   std::string rebalance_reason_;
 
-  Deadlines sessions_;      // None for a member with a parked request, which cannot send heartbeats.
-  Deadlines promised_ids_;  // Handed to newcomers that have yet to join with them. They delay nobody.
   std::size_t parked_joins_ = 0;
   // While joins are collected, when that ends; afterwards, when every member must have synced.
   Instant phase_deadline_ = kNever;

@@ -5,31 +5,6 @@
 #include "proto/consumer_protocol.h"
 
 namespace baton::coordinator {
-namespace {
-
-// The most that Kafka's protocol can ask for. It also keeps deadlines from overflowing.
-constexpr Millis kMaxRebalanceTimeout{std::numeric_limits<std::int32_t>::max()};
-
-Millis rebalance_timeout_of(const JoinRequest& request) {
-  if (request.rebalance_timeout <= Millis::zero()) return request.session_timeout;
-  return std::min(request.rebalance_timeout, kMaxRebalanceTimeout);
-}
-
-offsets_topic::StoredMember take_member(JoinRequest& request) {
-  return {.instance_id = std::move(request.instance_id),
-          .client_id = std::move(request.client_id),
-          .client_host = std::move(request.client_host),
-          .session_timeout = request.session_timeout,
-          .rebalance_timeout = rebalance_timeout_of(request),
-          .protocols = std::move(request.protocols)};
-}
-
-std::string join_reason(const Member& member, std::string_view deed, const JoinRequest& request) {
-  const std::string reason = fmt::format("member {} {}", quote(member.id), deed);
-  return request.reason.empty() ? reason : reason + ": " + quote(request.reason);
-}
-
-}  // namespace
 
 void ClassicGroup::join(JoinRequest request, std::string new_member_id, Callback<Result<JoinReply>> done,
                         Step& step) {
@@ -39,40 +14,42 @@ void ClassicGroup::join(JoinRequest request, std::string new_member_id, Callback
     return step.reply(done, std::unexpected(fits.error()));
   }
 
-  const bool has_id = !request.member_id.empty();
-  if (!has_id && request.instance_id.empty() && request.supports_member_id_required) {
-    promised_ids_.set(new_member_id, step.now + request.session_timeout);
-    return step.reply(done, JoinReply{.member_id_required = true, .member_id = std::move(new_member_id)});
-  }
+  if (MemberTable::asks_for_id(request))
+    return step.reply(done, member_table_.promise_id(new_member_id, request, step));
 
+  const bool has_id = !request.member_id.empty();
   status_.protocol_type = request.protocol_type;
-  std::string member_id = has_id ? request.member_id : std::move(new_member_id);
+  const std::string member_id = has_id ? request.member_id : std::move(new_member_id);
   if (*existing == nullptr) {
-    add_newcomer(std::move(request), std::move(member_id), std::move(done), step);
+    add_newcomer(std::move(request), member_id, std::move(done), step);
   } else if (has_id) {
     rejoin(**existing, std::move(request), std::move(done), step);
   } else {
-    replace_static(**existing, std::move(request), std::move(member_id), std::move(done), step);
+    replace_static(**existing, std::move(request), member_id, std::move(done), step);
   }
 }
 
-Result<Member*> ClassicGroup::find_joiner(const JoinRequest& request) {
-  if (request.member_id.empty()) return members_.find_static(request.instance_id);
-  if (request.instance_id.empty() && promised_ids_.contains(request.member_id)) return nullptr;
-  return members_.identify(request.member_id, request.instance_id);
+Result<ClassicGroup::Member*> ClassicGroup::find_joiner(const JoinRequest& request) {
+  if (request.member_id.empty()) {
+    const std::optional<std::string> holder = member_table_.holder_of(request.instance_id);
+    return holder ? &members_.at(*holder) : nullptr;
+  }
+  if (request.instance_id.empty() && member_table_.promised_ids().contains(request.member_id)) return nullptr;
+  BATON_TRY(member_table_.identify(request.member_id, request.instance_id));
+  return &members_.at(request.member_id);
 }
 
 Status ClassicGroup::check_fit(const JoinRequest& request, const Member* existing) const {
-  const std::size_t promised = request.member_id.empty() ? promised_ids_.size() : 0;
-  if (existing == nullptr && std::max(members_.size(), promised) >= options_.max_group_size) {
-    return fail(ErrorCode::kGroupMaxSizeReached, "group {} is full: group.max.size is {}", quote(id_),
-                options_.max_group_size);
-  }
+  const std::size_t promised = request.member_id.empty() ? member_table_.promised_ids().size() : 0;
+  if (existing == nullptr) BATON_TRY(member_table_.check_room(std::max(members_.size(), promised)));
   if (!members_.empty() && request.protocol_type != status_.protocol_type) {
     return fail(ErrorCode::kInconsistentGroupProtocol, "group {} has protocol type {}, not {}", quote(id_),
                 quote(status_.protocol_type), quote(request.protocol_type));
   }
-  if (!members_.shares_any(request.protocols, existing)) {
+  const auto others_offer = [&](const GroupProtocol& offer) {
+    return member_table_.all_offer(offer.name, existing != nullptr ? existing->id : "");
+  };
+  if (std::ranges::none_of(request.protocols, others_offer)) {
     return fail(ErrorCode::kInconsistentGroupProtocol,
                 "the member prefers {}, and offers no assignor that all of group {} offer",
                 quote(request.protocols.front().name), quote(id_));
@@ -80,15 +57,15 @@ Status ClassicGroup::check_fit(const JoinRequest& request, const Member* existin
   return {};
 }
 
-void ClassicGroup::add_newcomer(JoinRequest request, std::string member_id, Callback<Result<JoinReply>> done,
-                                Step& step) {
-  promised_ids_.set(member_id, kNever);
-  Member& member = members_.add(std::move(member_id), take_member(request));
+void ClassicGroup::add_newcomer(JoinRequest request, const std::string& member_id,
+                                Callback<Result<JoinReply>> done, Step& step) {
+  member_table_.end_promise(member_id);
+  Member& member = add(member_id, take_profile(request));
   if (status_.state == GroupState::kEmpty) status_.leader_id = member.id;
   if (status_.state == GroupState::kEmpty || gather_until_) {
     gather_until_ = step.now + options_.initial_rebalance_delay;
   }
-  begin_rebalance(join_reason(member, "joined", request), step);
+  begin_rebalance(about_member(member.id, "joined", request.reason), step);
   park_join(member, std::move(done), step);
 }
 
@@ -102,30 +79,31 @@ void ClassicGroup::rejoin(Member& member, JoinRequest request, Callback<Result<J
     return step.reply(done, join_reply(member));
   }
 
+  offsets_topic::StoredMember asked = take_profile(request);
   member.changed = member.changed || !same_protocols ||
-                   member.stored.session_timeout != request.session_timeout ||
-                   member.stored.rebalance_timeout != rebalance_timeout_of(request);
-  member.stored.session_timeout = request.session_timeout;
-  member.stored.rebalance_timeout = rebalance_timeout_of(request);
+                   member.stored.session_timeout != asked.session_timeout ||
+                   member.stored.rebalance_timeout != asked.rebalance_timeout;
   const std::optional<TopicNames> topics_before = member.topics_for(status_.protocol_name);
-  members_.set_protocols(member, std::move(request.protocols));
+  member.stored.session_timeout = asked.session_timeout;
+  member.stored.rebalance_timeout = asked.rebalance_timeout;
+  member.stored.protocols = std::move(asked.protocols);
+  member_table_.put(member.id, member.stored);
   const bool only_follows = status_.state == GroupState::kPreparingRebalance &&
                             member.topics_for(status_.protocol_name) == topics_before;
-  if (!only_follows) begin_rebalance(join_reason(member, "rejoined", request), step);
+  if (!only_follows) begin_rebalance(about_member(member.id, "rejoined", request.reason), step);
   park_join(member, std::move(done), step);
 }
 
-void ClassicGroup::replace_static(Member& old, JoinRequest request, std::string member_id,
+void ClassicGroup::replace_static(Member& old, JoinRequest request, const std::string& member_id,
                                   Callback<Result<JoinReply>> done, Step& step) {
-  const Member predecessor = dismiss(old, ErrorCode::kFencedInstanceId,
-                                     "was replaced by another process with its instance id", step);
-  Member& member = members_.add(std::move(member_id), take_member(request));
+  const Member predecessor = dismiss(old, ErrorCode::kFencedInstanceId, kReplaced, step);
+  Member& member = add(member_id, take_profile(request));
   member.stored.assignment = predecessor.stored.assignment;
   const bool leads = status_.leader_id == predecessor.id;
   if (leads) status_.leader_id = member.id;
 
   if (status_.state != GroupState::kStable || !keeps_assignment(predecessor, member)) {
-    begin_rebalance(join_reason(member, "restarted", request), step);
+    begin_rebalance(about_member(member.id, "restarted", request.reason), step);
     return park_join(member, std::move(done), step);
   }
   record_member(member, step);
@@ -145,12 +123,13 @@ void ClassicGroup::replace_static(Member& old, JoinRequest request, std::string 
 bool ClassicGroup::keeps_assignment(const Member& old, const Member& successor) {
   const bool same_offers = std::ranges::equal(old.stored.protocols, successor.stored.protocols, {},
                                               &GroupProtocol::name, &GroupProtocol::name);
-  if (!same_offers && members_.vote(*members_.find(status_.leader_id)) != status_.protocol_name) return false;
+  if (!same_offers && vote() != status_.protocol_name) return false;
   return status_.protocol_type != kConsumerProtocolType ||
          old.topics_for(status_.protocol_name) == successor.topics_for(status_.protocol_name);
 }
 
 void ClassicGroup::park_join(Member& member, Callback<Result<JoinReply>> done, Step& step) {
+  BATON_CHECK(status_.state == GroupState::kPreparingRebalance);
   if (member.parked_join) {
     step.reply(member.parked_join, rebalancing());
   } else {
@@ -167,12 +146,12 @@ void ClassicGroup::begin_rebalance(std::string reason, Step& step) {
   if (is_under_way) return;
   rebalance_reason_ = std::move(reason);
   step.events.push_back(fmt::format("group {} is rebalancing: {}", quote(id_), rebalance_reason_));
-  for (Member& member : members_.all()) {
+  member_table_.fail_watches(rebalancing().error(), step);
+  for (Member& member : all_members()) {
     member.owes_sync = false;
-    if (member.parked_watch) step.reply(member.parked_watch, rebalancing());
     if (!member.parked_sync) continue;
     step.reply(member.parked_sync, rebalancing());
-    renew_session(member, step);
+    member_table_.renew_session(member.id, step);
   }
   phase_deadline_ = step.now + longest_rebalance_timeout();
   enter(GroupState::kPreparingRebalance, step);
@@ -187,16 +166,10 @@ void ClassicGroup::end_joins_if_complete(Step& step) {
 // A static member that has not rejoined stays for as long as its session, and is assigned to as usual.
 void ClassicGroup::expire_joins(Step& step) {
   gather_until_.reset();
-  std::vector<Member*> late;
-  for (Member& member : members_.all()) {
-    if (!member.parked_join && member.stored.instance_id.empty()) late.push_back(&member);
-  }
-  for (Member* member : late) {
-    remove(*member,
-           fmt::format("did not rejoin within its rebalance timeout of {} ms",
-                       member->stored.rebalance_timeout.count()),
-           step);
-  }
+  const auto is_late = [](const Member& member) {
+    return !member.parked_join && member.stored.instance_id.empty();
+  };
+  remove_late("rejoin", is_late, step);
   if (parked_joins_ == 0 && !members_.empty()) {
     phase_deadline_ = step.now + longest_rebalance_timeout();  // Nobody is there to assign.
     return;
@@ -205,6 +178,7 @@ void ClassicGroup::expire_joins(Step& step) {
 }
 
 void ClassicGroup::begin_generation(Step& step) {
+  BATON_CHECK(status_.state == GroupState::kPreparingRebalance && (members_.empty() || parked_joins_ > 0));
   ++status_.generation;
   if (members_.empty()) {
     status_.protocol_name.clear();
@@ -215,20 +189,30 @@ void ClassicGroup::begin_generation(Step& step) {
   }
 
   const auto has_joined = [](const Member& member) { return member.parked_join != nullptr; };
-  const Member* leader = members_.find(status_.leader_id);
-  if (leader == nullptr || !has_joined(*leader)) leader = &*std::ranges::find_if(members_.all(), has_joined);
-  status_.leader_id = leader->id;
-  status_.protocol_name = members_.vote(*leader);
+  if (!members_.contains(status_.leader_id) || !has_joined(members_.at(status_.leader_id)))
+    status_.leader_id = (*std::ranges::find_if(all_members(), has_joined)).id;
+  status_.protocol_name = vote();
   phase_deadline_ = step.now + longest_rebalance_timeout();
   enter(GroupState::kCompletingRebalance, step);
 
   parked_joins_ = 0;
-  for (Member& member : members_.all()) {
+  for (Member& member : all_members()) {
     if (!has_joined(member)) continue;
     step.reply(member.parked_join, join_reply(member));
     member.owes_sync = true;
-    renew_session(member, step);
+    member_table_.renew_session(member.id, step);
   }
+}
+
+std::string ClassicGroup::vote() const {
+  const auto all_offer = [this](const GroupProtocol& offer) { return member_table_.all_offer(offer.name); };
+  std::map<std::string_view, std::size_t> votes;
+  for (const Member& member : all_members()) {
+    const auto favourite = std::ranges::find_if(member.stored.protocols, all_offer);
+    if (favourite != member.stored.protocols.end()) ++votes[favourite->name];
+  }
+  const auto votes_for = [&](const GroupProtocol& offer) { return votes[offer.name]; };
+  return std::ranges::max_element(members_.at(status_.leader_id).stored.protocols, {}, votes_for)->name;
 }
 
 JoinReply ClassicGroup::join_reply(const Member& member) const {
@@ -239,7 +223,7 @@ JoinReply ClassicGroup::join_reply(const Member& member) const {
                   .leader_id = status_.leader_id};
   if (member.id != status_.leader_id) return reply;
   reply.members.reserve(members_.size());
-  for (const Member& each : members_.all()) {
+  for (const Member& each : all_members()) {
     reply.members.push_back({each.id, each.stored.instance_id, each.metadata_for(status_.protocol_name)});
   }
   return reply;

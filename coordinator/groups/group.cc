@@ -28,8 +28,11 @@ void Group::restore(offsets_topic::Record record) {
 // A change of protocol that took several batches may have been cut short. The incremental group's own record,
 // which is written after its members' and deleted before them, says which side counts.
 void Group::resume(Step& step) {
-  if (incremental_ && !incremental_->is_in_log()) std::exchange(incremental_, nullptr)->evacuate(step);
-  if (incremental_ && classic_.was_joined()) classic_.evacuate(step);
+  if (incremental_ && !incremental_->state().has_group_record()) {
+    incremental_->erase(step);
+    incremental_.reset();
+  }
+  if (incremental_ && classic_.was_joined()) classic_.erase(step);
   members().resume(step);
 }
 
@@ -40,7 +43,8 @@ const GroupMembers& Group::members() const {
 }
 
 Result<IncrementalGroup*> Group::incremental_for(const std::string& member_id, bool joins, Step& step) {
-  if (!incremental_ && !joins) return Departures().unknown_member(member_id);
+  if (!incremental_ && !joins)
+    return fail(ErrorCode::kUnknownMemberId, "{}", about_member(member_id, kNotInGroup));
   BATON_TRY(become_incremental(step));
   return incremental_.get();
 }
@@ -49,7 +53,8 @@ Status Group::prepare_for(const JoinRequest& request, Step& step) {
   if (request.protocol_type == kConsumerProtocolType &&
       request.protocols.front().name == assignors::kLoadAssignor)
     return become_incremental(step);
-  if (incremental_ && incremental_->member_count() == 0 && !incremental_->is_paused()) become_classic(step);
+  if (incremental_ && incremental_->member_count() == 0 && !incremental_->state().group().paused)
+    become_classic(step);
   return {};
 }
 
@@ -58,8 +63,17 @@ void Group::leave_incremental_if_unused(Step& step) {
 }
 
 Result<Outcomes> Group::commit(CommitRequest request, Step& step) {
-  if (incremental_) return incremental_->commit(std::move(request), step);
-  BATON_TRY(classic_.admit_commit(request.caller, step));
+  const bool has_members = members().member_count() > 0;
+  const bool is_from_member =
+      request.caller.generation >= 0 || (has_members && !request.caller.member_id.empty());
+  if (is_from_member) {
+    if (incremental_) return incremental_->commit(std::move(request), step);
+    BATON_TRY(classic_.admit_commit(request.caller, step));
+  } else if (has_members) {
+    if (incremental_ && request.is_seek) return incremental_->seek(request.offsets, step);
+    return fail(ErrorCode::kUnknownMemberId, "group {} has members, and only they may commit its offsets",
+                quote(id_));
+  }
   return offsets.commit(std::move(request.offsets), options_.max_offset_metadata_bytes, step);
 }
 
@@ -85,7 +99,7 @@ void Group::erase(Step& step) {
 IncrementalGroup& Group::make_incremental() {
   if (!incremental_) {
     incremental_ = std::make_unique<IncrementalGroup>(
-        id_, IncrementalGroup::Host{options_, topics_, offsets, history, ask_for_ends_});
+        id_, GroupHost{options_, topics_, offsets, history, ask_for_ends_});
   }
   return *incremental_;
 }
@@ -97,15 +111,16 @@ Status Group::become_incremental(Step& step) {
                 quote(id_), quote(classic_.status().protocol_type));
   }
   ClassicMembers members = classic_.members();
-  for (const auto& [id, member] : members.members) BATON_TRY(IncrementalGroup::read_offer(member.protocols));
+  for (const auto& [id, member] : members.members) BATON_TRY(ClassicAdapter::read_offer(member.protocols));
   make_incremental().adopt(std::move(members), step);
-  classic_.evacuate(step);
+  classic_.erase(step);
   return {};
 }
 
 void Group::become_classic(Step& step) {
   classic_.adopt(incremental_->classic_members(), step);
-  std::exchange(incremental_, nullptr)->evacuate(step);
+  incremental_->erase(step);
+  incremental_.reset();
 }
 
 }  // namespace baton::coordinator

@@ -10,8 +10,8 @@
 
 namespace baton::coordinator {
 
-// One group: its offsets, its history, and its members under whichever protocol they need. It is incremental
-// from when the first member needs that until the last such has left.
+// One group: its offsets, its history, and its members under whichever protocol they need. It becomes
+// incremental when a member needs that, and classic again when the last such member has left.
 class Group {
  public:
   // The references must outlive the group.
@@ -64,7 +64,7 @@ class Group {
   const Options& options_;
   const TopicCatalog& topics_;
   const AskForEnds& ask_for_ends_;
-  ClassicGroup classic_;  // Empty while there is the other.
+  ClassicGroup classic_;  // Empty while the group is incremental.
   std::unique_ptr<IncrementalGroup> incremental_;
 };
 

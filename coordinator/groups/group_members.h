@@ -43,7 +43,7 @@ class GroupMembers {
   virtual void expire(Step& step) = 0;
 
   virtual void fail_parked(const Failure& why, Step& step) = 0;
-  // Deletes the record of a group that has no members.
+  // Deletes its records. Any members have been taken over by the other protocol, and are told to join again.
   virtual void erase(Step& step) = 0;
 
   virtual offsets_topic::StoredGroup status() const = 0;
@@ -54,6 +54,20 @@ class GroupMembers {
   // Nothing if there are members whose subscriptions cannot be read.
   virtual std::optional<TopicNames> subscribed_topics() const = 0;
   virtual GroupDescription describe() const = 0;
+
+ protected:
+  // The part of a description that follows from status().
+  GroupDescription describe_status(const std::string& group_id, const std::string& rebalance_reason) const {
+    offsets_topic::StoredGroup now = status();
+    return {.group_id = group_id,
+            .state = now.state,
+            .state_time = now.state_time,
+            .protocol_type = std::move(now.protocol_type),
+            .protocol_name = std::move(now.protocol_name),
+            .generation = now.generation,
+            .leader_id = std::move(now.leader_id),
+            .rebalance_reason = rebalance_reason};
+  }
 };
 
 }  // namespace baton::coordinator

@@ -1,7 +1,10 @@
 #include "coordinator/groups/request_checks.h"
 
+#include <fmt/ranges.h>
+
 #include "base/text.h"
-#include "coordinator/incremental/planner.h"
+#include "coordinator/assignors/assignor.h"
+#include "coordinator/incremental/subscriptions.h"
 #include "proto/bytes.h"
 
 namespace baton::coordinator {
@@ -51,9 +54,9 @@ Status check_identity(const std::string& instance_id, const std::string& client_
 
 Status check_requested(const RequestedSubscription& requested) {
   if (requested.assignor && !requested.assignor->empty() &&
-      !Planner::canonical_assignor(*requested.assignor)) {
+      assignors::find_assignor(*requested.assignor) == nullptr) {
     return fail(ErrorCode::kUnsupportedAssignor, "the coordinator has no assignor {}; it has {}",
-                quote(*requested.assignor), Planner::assignor_list());
+                quote(*requested.assignor), fmt::join(assignors::assignor_names(), ", "));
   }
   if (requested.pattern) BATON_TRY(Subscriptions::check_pattern(*requested.pattern));
   if (!requested.topics) return {};

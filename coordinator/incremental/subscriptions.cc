@@ -14,9 +14,8 @@ std::shared_ptr<const re2::RE2> compile(const std::string& pattern) {
   return std::make_shared<const re2::RE2>(pattern, re2::RE2::Quiet);
 }
 
-bool matches(const Subscription& subscription, const std::string& topic) {
-  return subscription.pattern && !is_internal_topic(topic) &&
-         re2::RE2::FullMatch(topic, *subscription.pattern);
+bool matches(const std::shared_ptr<const re2::RE2>& pattern, const std::string& topic) {
+  return pattern && !is_internal_topic(topic) && re2::RE2::FullMatch(topic, *pattern);
 }
 
 }  // namespace
@@ -30,21 +29,23 @@ Status Subscriptions::check_pattern(const std::string& pattern) {
   return fail(kCode, "the pattern {} is not valid: {}", quote(pattern), printable(compiled->error()));
 }
 
-const Subscription* Subscriptions::acquire(const std::vector<std::string>& names,
-                                           const std::string& pattern) {
-  Subscription& subscription = all_[{names, pattern}];
-  if (subscription.member_count++ > 0) return &subscription;
+void Subscriptions::subscribe(const std::string& member_id, const std::vector<std::string>& names,
+                              const std::string& pattern) {
+  const auto entry = all_.try_emplace({names, pattern}).first;
+  by_member_[member_id] = entry;
+  Subscription& subscription = entry->second;
+  if (subscription.member_count++ > 0) return;
   for (const std::string& name : names) add_topic(subscription, name);
-  if (pattern.empty()) return &subscription;
+  if (pattern.empty()) return;
   subscription.pattern = compile(pattern);
   for (const std::string& name : catalog_.names()) {
-    if (matches(subscription, name)) add_topic(subscription, name);
+    if (matches(subscription.pattern, name)) add_topic(subscription, name);
   }
-  return &subscription;
 }
 
-void Subscriptions::release(const std::vector<std::string>& names, const std::string& pattern) {
-  const auto found = all_.find({names, pattern});
+void Subscriptions::unsubscribe(const std::string& member_id) {
+  const auto found = by_member_.at(member_id);
+  by_member_.erase(member_id);
   if (--found->second.member_count > 0) return;
   for (const std::string& topic : found->second.topics) drop_audience(topic);
   all_.erase(found);
@@ -52,7 +53,7 @@ void Subscriptions::release(const std::vector<std::string>& names, const std::st
 
 bool Subscriptions::is_concerned_with(const std::string& topic) const {
   return has(topic) ||
-         std::ranges::any_of(all_, [&](const auto& entry) { return matches(entry.second, topic); });
+         std::ranges::any_of(all_, [&](const auto& entry) { return matches(entry.second.pattern, topic); });
 }
 
 void Subscriptions::topic_changed(const std::string& topic) {
@@ -60,7 +61,7 @@ void Subscriptions::topic_changed(const std::string& topic) {
   const std::optional<CatalogTopic> found = catalog_.find(topic);
   const bool exists = found && !found->is_view;
   for (auto& [key, subscription] : all_) {
-    if (!matches(subscription, topic) || std::ranges::binary_search(key.first, topic)) continue;
+    if (!matches(subscription.pattern, topic) || std::ranges::binary_search(key.first, topic)) continue;
     if (exists) add_topic(subscription, topic);
     if (!exists && subscription.topics.erase(topic) > 0) drop_audience(topic);
   }

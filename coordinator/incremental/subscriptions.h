@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -15,16 +16,7 @@ class RE2;
 
 namespace baton::coordinator {
 
-// What some members consume. Those that asked for the same share one.
-struct Subscription {
-  TopicNames topics;  // Those that it names, whether or not they exist, and those that its pattern matches.
-
-  // For Subscriptions alone.
-  std::shared_ptr<const re2::RE2> pattern;
-  std::size_t member_count = 0;
-};
-
-// A group's distinct subscriptions, and which topics any of them has.
+// Which topics each member of a group consumes. Members that asked for the same share one subscription.
 class Subscriptions {
  public:
   static constexpr std::size_t kMaxPatternBytes = 32'000;
@@ -35,9 +27,15 @@ class Subscriptions {
   // `catalog` must outlive it.
   explicit Subscriptions(const TopicCatalog& catalog) : catalog_(catalog) {}
 
-  // `names` is sorted. The result lasts until each acquire() has had its release().
-  const Subscription* acquire(const std::vector<std::string>& names, const std::string& pattern);
-  void release(const std::vector<std::string>& names, const std::string& pattern);
+  // `names` is sorted. The member must not have a subscription.
+  void subscribe(const std::string& member_id, const std::vector<std::string>& names,
+                 const std::string& pattern);
+  void unsubscribe(const std::string& member_id);
+  // Those that it names, whether or not they exist, and those that its pattern matches. Members that share a
+  // subscription get the same object.
+  const TopicNames& topics_of(const std::string& member_id) const {
+    return by_member_.at(member_id)->second.topics;
+  }
 
   bool is_concerned_with(const std::string& topic) const;
   // The topic was created, grown or deleted.
@@ -50,13 +48,19 @@ class Subscriptions {
   TopicNames take_changed_topics() { return std::exchange(changed_, {}); }
 
  private:
-  using Key = std::pair<std::vector<std::string>, std::string>;
+  struct Subscription {
+    TopicNames topics;
+    std::shared_ptr<const re2::RE2> pattern;
+    std::size_t member_count = 0;
+  };
+  using ByRequest = std::map<std::pair<std::vector<std::string>, std::string>, Subscription>;
 
   void add_topic(Subscription& subscription, const std::string& topic);
   void drop_audience(const std::string& topic);
 
   const TopicCatalog& catalog_;
-  std::map<Key, Subscription> all_;
+  ByRequest all_;
+  std::unordered_map<std::string, ByRequest::iterator> by_member_;
   std::map<std::string, std::size_t> audiences_;  // How many subscriptions have each topic.
   TopicNames changed_;
 };

@@ -50,7 +50,7 @@ class History {
     return problems;
   }
 
-  const World& world() const { return world_; }
+  World& world() { return world_; }
 
  private:
   std::vector<std::string> some_topics() {
@@ -187,6 +187,15 @@ TEST_CASE(
   }
   CHECK(turns > count);
   CHECK(commits > count);
+}
+
+TEST_CASE("after every step a replay of an incremental group's records gives the live group") {
+  for (unsigned seed = 1; seed <= 100; ++seed) {
+    History history(seed);
+    history.world().compare_with_replay();
+    CAPTURE(seed);
+    CHECK(history.run() == std::set<std::string>{});
+  }
 }
 
 TEST_CASE("the simulator catches members that go on consuming what they have released") {

@@ -1,6 +1,7 @@
 #include "tests/simulator/world.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace baton::test::simulator {
@@ -50,6 +51,8 @@ void World::send_reply(const ConnectionPtr& connection, std::function<void()> de
 void World::run(const Action& action) {
   Step step{.now = clock_.now(), .wall_time = clock_.wall_time()};
   action(*shard_, step);
+  for (const coordinator::StateRecord& record : step.records) replay(record);
+  if (compares_with_replay_) check_replay();
   check_commits(step.records);
   if (!step.records.empty()) {
     uncommitted_.push_back({std::move(step.records)});
@@ -87,6 +90,44 @@ void World::store(const std::vector<coordinator::StateRecord>& records) {
   }
 }
 
+void World::replay(const coordinator::StateRecord& record) {
+  const auto apply = [this](const auto& kind) {
+    if constexpr (requires { replayed_->apply(kind); }) replayed_->apply(kind);
+  };
+  std::visit(apply, offsets_topic::decode(record.key, record.value).value());
+}
+
+void World::check_replay() {
+  const auto expect = [this](bool holds, std::string_view what) {
+    if (!holds) violations_.insert(fmt::format("a replay of the records differs in {}", what));
+  };
+  Step unused;
+  const auto live = shard_->handle(coordinator::DescribeGroupRequest{kGroup}, unused);
+  const bool is_incremental = live && live->type == coordinator::GroupType::kIncremental;
+  expect(is_incremental == replayed_->has_group_record(), "the protocol");
+  if (!is_incremental)
+    return expect(replayed_->members().empty() && replayed_->grants().empty(), "leftovers");
+
+  const offsets_topic::StoredIncrementalGroup group = replayed_->group();
+  expect(live->generation == group.epoch && live->paused == group.paused &&
+             live->state_time == group.empty_since,
+         "the group");
+  expect(live->members.size() == replayed_->members().size(), "the number of members");
+  for (const coordinator::MemberDescription& member : live->members) {
+    if (!replayed_->members().contains(member.member_id)) return expect(false, "the members");
+    const offsets_topic::StoredParticipant& stored = replayed_->member(member.member_id);
+    const auto owned = std::views::keys(replayed_->grants_of(member.member_id));
+    expect(member.named_topics == stored.topics, "a subscription");
+    expect(stored.kind == coordinator::MemberKind::kStream || member.epoch == stored.epoch,
+           "a member's epoch");
+    expect(member.assignment == encode_assignment({group_by_topic({owned.begin(), owned.end()})}),
+           "the grants");
+    expect(
+        member.releasing == replayed_->partitions_of(member.member_id, &offsets_topic::StoredGrant::revoked),
+        "the revocations");
+  }
+}
+
 // Traffic comes and goes until the world calms down.
 void World::tell_ends(const std::string& group_id, const std::vector<std::string>& /*topics*/) {
   coordinator::PartitionEnds ends;
@@ -104,8 +145,12 @@ void World::fail_over() {
   ++coordinator_;
   wake_at_ = coordinator::kNever;
   shard_.emplace(options_, topics_, std::bind_front(&World::tell_ends, this));
+  replayed_.emplace(kGroup);
   run([this](Shard& shard, Step& step) {
-    for (const auto& [key, value] : log_) BATON_CHECK(shard.restore(key, value));
+    for (const auto& [key, value] : log_) {
+      replay({key, value});
+      BATON_CHECK(shard.restore(key, value));
+    }
     shard.resume(step);
   });
 }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "coordinator/groups/shard.h"
+#include "coordinator/incremental/stored_state.h"
 #include "tests/support/coordinator/fakes.h"
 
 // One group on the coordinator's real state machines, with a simulated log, network and clock. A seed decides
@@ -43,6 +44,8 @@ class World {
   void advance(Millis time);
   // From now on no message is late.
   void calm_down() { is_calm_ = true; }
+  // From now on it is a violation if, after any step, the group differs from a replay of its records.
+  void compare_with_replay() { compares_with_replay_ = true; }
 
   ConnectionPtr connect();
   bool is_open(const ConnectionPtr& connection) const;
@@ -95,6 +98,8 @@ class World {
   void commit_first(int coordinator);
   void store(const std::vector<coordinator::StateRecord>& records);
   void check_commits(const std::vector<coordinator::StateRecord>& records);
+  void replay(const coordinator::StateRecord& record);
+  void check_replay();
   void tell_ends(const std::string& group_id, const std::vector<std::string>& topics);
   // According to what is committed.
   bool is_member(const std::string& member_id) const;
@@ -110,7 +115,9 @@ class World {
   std::optional<Shard> shard_;
   Instant wake_at_ = coordinator::kNever;
   std::deque<Append> uncommitted_;
-  std::map<std::string, std::string> log_;  // Compacted.
+  std::map<std::string, std::string> log_;                    // Compacted.
+  std::optional<coordinator::StoredState> replayed_{kGroup};  // Includes what is not yet committed.
+  bool compares_with_replay_ = false;
 
   std::map<TopicPartition, std::set<std::string>> consumers_;
   std::map<TopicPartition, Offset> turns_;
