@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include <algorithm>
 #include "base/result.h"
 
 namespace baton {
@@ -39,7 +40,10 @@ inline constexpr ProducerId kNoProducer = -1;
 // The compacted topic that holds every group's offsets and members.
 inline constexpr std::string_view kOffsetsTopic = "__consumer_offsets";
 
-inline bool is_internal_topic(std::string_view name) { return name == kOffsetsTopic; }
+// The topics that hold Baton's own state.
+inline constexpr std::array kInternalTopics{kOffsetsTopic};
+
+inline bool is_internal_topic(std::string_view name) { return std::ranges::count(kInternalTopics, name) > 0; }
 
 // Kafka's rule: 1 to 249 ASCII letters, digits, '.', '_' and '-', but neither "." nor "..".
 // A name that passes is safe as a path component.

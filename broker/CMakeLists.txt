@@ -7,8 +7,8 @@ set_source_files_properties(settings/feature_level.cc PROPERTIES COMPILE_DEFINIT
 
 # The core knows no front door.
 baton_library(baton_broker
-  FOLDERS . access api cluster etcd metadata monitor partitions planning reading replication sessions sources
-          support topics views
+  FOLDERS . access api cluster etcd metadata monitor partitions peers planning reading replication rpc sessions
+          sources support topics views
   MAY_INCLUDE base proto storage coordinator broker
   LINKS baton_settings baton_storage baton_coordinator
   USES baton_api baton_stored baton_peer baton_etcd_api gRPC::grpc++ RocksDB::rocksdb-shared OpenSSL::Crypto
@@ -20,21 +20,25 @@ baton_library(baton_net
   LINKS baton_settings
   USES Boost::headers OpenSSL::SSL)
 
+# A door may name the core's types, but reaches the core only through broker/api.
+set(seen_by_doors base proto storage coordinator broker/access broker/api broker/metadata broker/monitor broker/net
+    broker/partitions broker/peers broker/replication broker/rpc broker/sessions broker/settings broker/support)
+
 baton_library(baton_grpc_door
   FOLDERS grpc
-  MAY_INCLUDE base proto coordinator broker
+  MAY_INCLUDE ${seen_by_doors} broker/grpc
   LINKS baton_broker baton_net
   USES baton_api baton_health baton_peer gRPC::grpc++ gRPC::grpc++_reflection)
 
 baton_library(baton_kafka_door
   FOLDERS kafka
-  MAY_INCLUDE base proto storage coordinator broker
+  MAY_INCLUDE ${seen_by_doors} broker/kafka
   LINKS baton_broker baton_net baton_kafka_protocol)
 
 baton_library(baton_http_door
   FOLDERS http
-  MAY_INCLUDE base proto broker
-  LINKS baton_broker baton_net
+  MAY_INCLUDE ${seen_by_doors} broker/grpc broker/http
+  LINKS baton_grpc_door
   USES baton_api Boost::headers)
 include(http/EmbedConsole.cmake)
 

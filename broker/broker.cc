@@ -1,145 +1,199 @@
 #include "broker/broker.h"
 
-#include <algorithm>
+#include <thread>
 #include <utility>
 
+#include <tuple>
 #include "base/server/log.h"
-#include "base/text.h"
-#include "broker/monitor/readings.h"
-#include "broker/parts.h"
-#include "broker/replication/feed.h"
-#include "broker/replication/leader_calls.h"
-#include "proto/partitioner.h"
+#include "broker/metadata/await.h"
 
 namespace baton::broker {
+namespace {
 
-Broker::Broker(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
+constexpr Millis kHandOverPollInterval{10};
+constexpr Millis kLongestAnnouncement{10'000};
+constexpr Millis kAnnouncementRetryDelay{100};
+
+}  // namespace
+
+Result<std::unique_ptr<Broker>> Broker::start(NodeSettings settings) {
+  std::unique_ptr<Broker> broker(new Broker(std::move(settings)));
+  BATON_TRY(broker->open());
+  return broker;
+}
 
 Broker::~Broker() {
   if (const Status stopped = stop(); !stopped) log::error("cannot stop cleanly: {}", stopped.error().message);
 }
 
-Result<std::unique_ptr<Broker>> Broker::start(NodeSettings settings) {
-  std::unique_ptr<Broker> broker(new Broker(std::make_unique<Parts>(std::move(settings))));
-  BATON_TRY(broker->parts_->open());
-  return broker;
+Status Broker::open() {
+  storage::StoreOptions options = settings_.store;
+  options.clock = [this] { return clock_.now(); };
+  options.expiry_clock = [this] { return clock_.expiry_time(); };
+  BATON_ASSIGN(logs_, storage::LogStore::open(storage::local_file_system(), settings_.data_dir, options));
+
+  const DiskReserve::ScopedRelease room(reserve_);
+  BATON_TRY(open_metadata());
+  open_partitions();
+  BATON_TRY(open_groups());
+  open_api();
+  topics_->clear_leftovers_soon();
+  BATON_TRY(internal_topics_.create_missing(*topics_, settings_));
+  BATON_TRY(report_stray_logs(*catalog_, *logs_));
+
+  catalog_->observe(this);
+  if (is_clustered()) {
+    // For what changed before there was an observer.
+    on_applied({.roster = true, .leftovers = true});
+    return {};
+  }
+  BATON_TRY(await(*controller_, &Controller::settle_all));
+  // Topics are still served without the groups, and the runtime keeps trying.
+  if (const Status loaded = internal_topics_.wait_until_loaded(); !loaded)
+    log::error("some groups are unavailable: {}", loaded.error().message);
+  return {};
 }
 
-Status Broker::announce(std::vector<Endpoint> endpoints) { return parts_->announce(std::move(endpoints)); }
+Status Broker::open_metadata() {
+  BATON_ASSIGN(membership_, join_cluster(settings_, *logs_, reserve_, executors_));
+  BATON_TRY(await(catalog_.emplace(*membership_.store, executors_.control), &Catalog::load));
+  std::ignore = await(upkeep_.emplace(settings_, metadata(), *logs_, clock_), &Upkeep::start);
+  authenticator_.emplace(settings_.security, catalog_->access(), executors_.control);
+  access_.emplace(metadata());
+  cluster_.emplace(metadata());
+  topics_.emplace(metadata(), settings_, clock_, [this](const Leftovers& leftovers) {
+    const DiskReserve::ScopedRelease room(reserve_);
+    return logs_->remove_topic(leftovers.topic, leftovers.id);
+  });
+  peers_.emplace(settings_, *catalog_, authenticator_->node_authorization(),
+                 executors_.rpc ? &*executors_.rpc : nullptr);
+  producer_ids_.emplace(metadata());
+  // New producers must be able to start while etcd is away.
+  return is_clustered() ? await(*producer_ids_, &ProducerIds::reserve) : Status();
+}
+
+void Broker::open_partitions() {
+  Registration& registration = *membership_.registration;
+  replicas_.emplace(ReplicaManager::Dependencies{
+      .self = membership_.self,
+      .settings = settings_,
+      .metadata = metadata(),
+      .logs = *logs_,
+      .threads = {executors_.timers, executors_.appends, executors_.disk, executors_.maintenance},
+      .open_stream = std::bind_front(&Peers::open_stream, &*peers_),
+      .on_outdated = std::bind_front(&Registration::note_outdated, &registration),
+      .on_role_changed = std::bind_front(&InternalTopics::on_role_changed, &internal_topics_),
+      .on_copy_committed = std::bind_front(&InternalTopics::on_copy_committed, &internal_topics_)});
+  const PartitionTable& partitions = replicas_->partitions();
+  controller_.emplace(Controller::Dependencies{settings_.node_id, settings_.cluster, metadata(), partitions,
+                                               std::bind_front(&Registration::lease, &registration)});
+  sources_.emplace(partitions, settings_.views, disk_reads_, scans_);
+  queries_.emplace(partitions, *sources_, deletions_);
+  leaders_.emplace(settings_.node_id, *catalog_, *queries_, *peers_);
+}
+
+Status Broker::open_groups() {
+  const coordinator::Runtime::Dependencies dependencies{
+      .log = offsets_log_.emplace(kOffsetsTopic, replicas_->partitions()),
+      .threads = executors_.machines,
+      .blocking = executors_.control,
+      .clock = [this] { return clock_.now(); },
+      .expiry_clock = [this] { return clock_.expiry_time(); }};
+  group_catalog_.emplace(*catalog_, *leaders_);
+  const auto folder = std::filesystem::path(settings_.data_dir) / "offsets";
+  BATON_ASSIGN(groups_,
+               coordinator::Coordinator::open(folder, settings_.coordinator, *group_catalog_, dependencies));
+  internal_topics_.add({kOffsetsTopic, settings_.coordinator.offsets_partitions,
+                        "offsets.topic.num.partitions", groups_->runtime()});
+  lag_.emplace(*groups_, *catalog_, *leaders_, settings_.http.lag_interval, executors_.control);
+  return {};
+}
+
+void Broker::open_api() {
+  const ProduceSession::Dependencies produce{replicas_->partitions(),
+                                             *topics_,
+                                             executors_.timers,
+                                             executors_.appends,
+                                             clock_,
+                                             refused_batches_,
+                                             settings_.store.durability == storage::Durability::kSync};
+  services_.emplace(settings_, *catalog_, *membership_.registration, *authenticator_, *access_, *topics_,
+                    *cluster_, *producer_ids_, *replicas_, *queries_, *leaders_, *peers_, *groups_, *lag_,
+                    reports_, produce, FetchSession::Dependencies{*sources_, executors_.timers});
+}
+
+Status Broker::announce(std::vector<Endpoint> endpoints) {
+  endpoints_ = std::move(endpoints);
+  const Instant deadline = steady_now() + kLongestAnnouncement;
+  while (true) {
+    const Result<Revision> revision = membership_.registration->update(NodeInfo::Phase::kServing, endpoints_);
+    if (revision) return await(*catalog_, &Catalog::when_applied, *revision);
+    if (!is_clustered() || steady_now() > deadline) return std::unexpected(revision.error());
+    // The lease may have run out while the node started. Its next renewal replaces it.
+    std::this_thread::sleep_for(kAnnouncementRetryDelay);
+  }
+}
 
 void Broker::hand_over() {
-  parts_->hand_over();
-  parts_->groups->ignore_detachments();
+  if (is_clustered()) leave_partitions_to_others();
+  groups_->ignore_detachments();
 }
 
-Status Broker::stop() { return parts_->close(); }
-
-const NodeSettings& Broker::settings() const { return parts_->settings; }
-
-const Uuid& Broker::cluster_id() const { return catalog().cluster_id(); }
-
-NodeId Broker::controller_id() const {
-  const auto roster = catalog().roster();
-  return roster->is_serving(roster->controller) ? roster->controller : settings().node_id;
+void Broker::leave_partitions_to_others() {
+  const Instant deadline = steady_now() + settings_.cluster.hand_over_timeout;
+  const Result<Revision> leaving = membership_.registration->update(NodeInfo::Phase::kLeaving, endpoints_);
+  if (!leaving) {
+    is_store_reachable_ = false;
+    return log::warn("stopping without handing over: {}", leaving.error().message);
+  }
+  while (catalog_->revision() < *leaving || controller_->is_node_needed()) {
+    if (steady_now() > deadline) {
+      return log::warn(
+          "stopping although some partitions still need this node (controlled.shutdown.timeout.ms)");
+    }
+    std::this_thread::sleep_for(kHandOverPollInterval);
+  }
 }
 
-Status Broker::check_informed() const {
-  if (!parts_->membership.registration->is_cut_off()) return {};
-  return fail(ErrorCode::kBrokerNotAvailable, "node {} has lost etcd, and its metadata is out of date",
-              settings().node_id);
+// Also for a start that failed halfway.
+Status Broker::stop() {
+  if (is_stopped_) return {};
+  is_stopped_ = true;
+  if (catalog_) catalog_->observe(nullptr);
+  if (membership_.store) {
+    if (is_store_reachable_) membership_.registration->withdraw();
+    membership_.store->interrupt();
+  }
+  internal_topics_.stop();
+  executors_.stop();
+  if (logs_) BATON_TRY(logs_->close());
+
+  if (!membership_.identity.unsynced) return {};
+  membership_.identity.unsynced = false;
+  const DiskReserve::ScopedRelease room(reserve_);
+  return membership_.identity.save(settings_.data_dir);
 }
 
-const Catalog& Broker::catalog() const { return *parts_->catalog; }
-
-TopicAdmin& Broker::topics() { return *parts_->topics; }
-
-ClusterAdmin& Broker::cluster() { return *parts_->cluster; }
-
-coordinator::Coordinator& Broker::groups() { return *parts_->groups; }
-
-Authenticator& Broker::authenticator() { return *parts_->authenticator; }
-
-AccessAdmin& Broker::access() { return *parts_->access; }
-
-Peers& Broker::peers() { return *parts_->peers; }
-
-LagMonitor& Broker::lag() { return *parts_->lag; }
-
-Status Broker::check_ready() const {
-  BATON_TRY(check_informed());
-  if (catalog().roster()->is_serving(settings().node_id)) return {};
-  return fail(ErrorCode::kBrokerNotAvailable, "node {} is leaving the cluster, or has lost its lease",
-              settings().node_id);
+void Broker::on_topic_changed(const TopicPtr& topic) {
+  replicas_->partitions().update(topic);
+  sources_->update(topic);
 }
 
-std::string Broker::render_metrics() const {
-  return metrics::render(take_readings(settings(), catalog(), *parts_->partitions, *parts_->lag));
+void Broker::on_topic_removed(const TopicInfo& topic) {
+  sources_->remove(topic);
+  replicas_->partitions().remove(topic);
+  groups_->topic_deleted(topic.name, topic.id);
 }
 
-Result<NodeInfo> Broker::find_coordinator(std::string_view group) const {
-  BATON_TRY(check_informed());
-  BATON_ASSIGN(const TopicPtr offsets, catalog().find(kOffsetsTopic));
-  const auto roster = catalog().roster();
-  const PartitionState& state = offsets->partition(partition_for_group(group, offsets->partition_count));
-  if (const NodeInfo* leader = roster->node(roster->working_leader(state))) return *leader;
-  return fail(ErrorCode::kCoordinatorNotAvailable, "no live node coordinates group {}", quote(group));
-}
-
-void Broker::new_producer_id(Callback<Result<ProducerId>> done) {
-  parts_->producer_id_thread.run([this] { return parts_->producer_ids->next(); }, std::move(done));
-}
-
-std::shared_ptr<ProduceSession> Broker::open_produce_session(std::shared_ptr<Executor> loop, Rights rights) {
-  const ProduceSession::Dependencies dependencies{*parts_->partitions,
-                                                  topics(),
-                                                  parts_->timers,
-                                                  parts_->appends,
-                                                  parts_->clock,
-                                                  parts_->refused_batches,
-                                                  settings().store.durability == storage::Durability::kSync,
-                                                  std::move(rights)};
-  return std::make_shared<ProduceSession>(dependencies, std::move(loop));
-}
-
-std::shared_ptr<FetchSession> Broker::open_fetch_session(std::shared_ptr<Executor> loop, Rights rights) {
-  const FetchSession::Dependencies dependencies{*parts_->sources, parts_->timers, std::move(rights)};
-  return std::make_shared<FetchSession>(dependencies, std::move(loop));
-}
-
-std::shared_ptr<Feed> Broker::open_feed(std::shared_ptr<Executor> loop, std::function<void()> on_news) {
-  Feed::Dependencies dependencies{
-      .cluster = cluster_id(),
-      .self = settings().node_id,
-      .partitions = *parts_->partitions,
-      .moves = parts_->replicator->moves(),
-      .timers = parts_->timers,
-      .disk = parts_->disk.pool(),
-      .on_outdated = [this] { parts_->membership.registration->note_outdated(); }};
-  return std::make_shared<Feed>(std::move(dependencies), std::move(loop), std::move(on_news));
-}
-
-void Broker::list_offsets(std::vector<OffsetQuery> queries, Callback<std::vector<Result<FoundOffset>>> done) {
-  parts_->queries->list_offsets(std::move(queries), std::move(done));
-}
-
-void Broker::find_starts(std::vector<TopicPartition> partitions,
-                         Callback<Result<std::map<TopicPartition, Offset>>> done) {
-  const auto ask = [this, partitions = std::move(partitions)]() -> Result<std::map<TopicPartition, Offset>> {
-    return ask_for_offsets(peers(), partitions, OffsetQuery::Target::kEarliest);
-  };
-  parts_->peer_calls.run(ask, std::move(done));
-}
-
-void Broker::count_records(std::vector<CountQuery> queries, Callback<std::vector<Result<RecordCount>>> done) {
-  parts_->queries->count_records(std::move(queries), std::move(done));
-}
-
-std::vector<Result<storage::EpochEnd>> Broker::find_epoch_ends(const std::vector<EpochQuery>& queries) const {
-  return parts_->queries->find_epoch_ends(queries);
-}
-
-void Broker::delete_records(std::vector<RecordCut> cuts, Callback<std::vector<Result<Offset>>> done) {
-  parts_->queries->delete_records(std::move(cuts), std::move(done));
+void Broker::on_applied(const Catalog::Summary& summary) {
+  for (const std::string& topic : summary.topics) groups_->topic_changed(topic);
+  // A single node's partitions are settled at its start and at their creation, and stay so.
+  if (!is_clustered()) return;
+  controller_->review(summary);
+  upkeep_->on_applied(summary);
+  if (summary.roster) replicas_->on_roster_changed();
+  if (summary.roster) topics_->share_bans_soon();
+  if (summary.leftovers) topics_->clear_leftovers_soon();
 }
 
 }  // namespace baton::broker

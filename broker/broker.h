@@ -1,97 +1,104 @@
 #pragma once
 
-#include <functional>
-#include <map>
 #include <memory>
-#include <string>
+#include <optional>
 #include <vector>
 
-#include "broker/metadata/catalog.h"
-#include "broker/partitions/requests.h"
-#include "broker/sessions/fetch_session.h"
-#include "broker/sessions/produce_session.h"
-#include "broker/settings/node_settings.h"
-#include "broker/topics/topic_admin.h"
-#include "coordinator/coordinator.h"
+#include "broker/access/access_admin.h"
+#include "broker/access/authenticator.h"
+#include "broker/api/api.h"
+#include "broker/api/services.h"
+#include "broker/cluster/cluster_admin.h"
+#include "broker/cluster/controller.h"
+#include "broker/cluster/joining.h"
+#include "broker/cluster/upkeep.h"
+#include "broker/group_catalog.h"
+#include "broker/metadata/producer_ids.h"
+#include "broker/monitor/lag_monitor.h"
+#include "broker/replication/replica_manager.h"
+#include "broker/sessions/refused_batches.h"
+#include "broker/topics/internal_topics.h"
 
 namespace baton::broker {
 
-class AccessAdmin;
-class Authenticator;
-class ClusterAdmin;
-class Feed;
-class LagMonitor;
-class Peers;
-
-// One node's core. It does whatever it is asked, so requests reach it through an Api, which checks rights.
+// One node's core: what it is made of, how it starts and stops, and how one part hears of another's changes.
+// Requests reach it only through an Api.
 //
-// Thread-safe. Only start(), announce(), hand_over(), stop() and render_metrics() block. Callbacks run on any
-// thread unless they say otherwise. The order of a node's life: start(); bind the doors' ports; announce();
-// serve; hand_over(); stop the doors' traffic; stop(); destroy the doors' sessions; destroy the broker.
-class Broker {
+// Call it from the main thread; every call but context() blocks. The order of a node's life: start(); bind
+// the doors' ports; announce(); serve; hand_over(); destroy the doors; stop().
+class Broker final : Catalog::Observer {
  public:
   // Locks the data folder, recovers it, and loads the groups. A failure is one sentence for the operator.
   static Result<std::unique_ptr<Broker>> start(NodeSettings settings);
   ~Broker();
 
+  DoorContext context() const { return DoorContext(*services_); }
+
   // Enters the node in the catalogue, with the addresses to give to clients.
   Status announce(std::vector<Endpoint> endpoints);
-
   // Has other nodes take over what this one leads, as far as they can, while it still serves.
   void hand_over();
   // Fails the waiting group requests and syncs the logs. It posts nothing to a door's executor after it has
   // returned; requests that it has not answered by then are dropped. The destructor calls it.
   Status stop();
 
-  const NodeSettings& settings() const;
-  const Uuid& cluster_id() const;
-  // A serving node, and the controller unless one is being elected. Any node takes admin calls.
-  NodeId controller_id() const;
-  // Fails if the node has lost etcd and knows that its catalogue is out of date, so clients should ask
-  // another.
-  Status check_informed() const;
-
-  const Catalog& catalog() const;
-  TopicAdmin& topics();
-  ClusterAdmin& cluster();
-  coordinator::Coordinator& groups();
-  Authenticator& authenticator();
-  AccessAdmin& access();
-  Peers& peers();
-  LagMonitor& lag();
-
-  // Whether clients should be sent here.
-  Status check_ready() const;
-  // In Prometheus's text format. Blocks.
-  std::string render_metrics() const;
-
-  Result<NodeInfo> find_coordinator(std::string_view group) const;
-
-  // An id that no producer has had. Its first epoch is 0.
-  void new_producer_id(Callback<Result<ProducerId>> done);
-
-  std::shared_ptr<ProduceSession> open_produce_session(std::shared_ptr<Executor> loop, Rights rights);
-  std::shared_ptr<FetchSession> open_fetch_session(std::shared_ptr<Executor> loop, Rights rights);
-  // For another node that copies from this one. Only in a cluster.
-  std::shared_ptr<Feed> open_feed(std::shared_ptr<Executor> loop, std::function<void()> on_news);
-
-  // The first offsets of partitions, wherever they are led. Leaves out those whose leader does not answer.
-  void find_starts(std::vector<TopicPartition> partitions,
-                   Callback<Result<std::map<TopicPartition, Offset>>> done);
-
-  // Each of these gives one outcome for each query, in order.
-  void list_offsets(std::vector<OffsetQuery> queries, Callback<std::vector<Result<FoundOffset>>> done);
-  std::vector<Result<storage::EpochEnd>> find_epoch_ends(const std::vector<EpochQuery>& queries) const;
-  void count_records(std::vector<CountQuery> queries, Callback<std::vector<Result<RecordCount>>> done);
-  // The outcome is the partition's new start.
-  void delete_records(std::vector<RecordCut> cuts, Callback<std::vector<Result<Offset>>> done);
-
  private:
-  struct Parts;
+  explicit Broker(NodeSettings settings) : settings_(std::move(settings)) {}
 
-  explicit Broker(std::unique_ptr<Parts> parts);
+  Status open();
+  Status open_metadata();
+  void open_partitions();
+  Status open_groups();
+  void open_api();
+  MetadataAccess metadata() { return {*membership_.store, *catalog_, executors_.control, is_clustered()}; }
+  bool is_clustered() const { return settings_.cluster.is_clustered(); }
+  void leave_partitions_to_others();
 
-  std::unique_ptr<Parts> parts_;
+  void on_topic_changed(const TopicPtr& topic) override;
+  void on_topic_removed(const TopicInfo& topic) override;
+  void on_applied(const Catalog::Summary& summary) override;
+
+  // Each uses only those above it, except through callbacks.
+  const NodeSettings settings_;
+  Executors executors_{is_clustered()};
+  DiskReserve reserve_{std::filesystem::path(settings_.data_dir) / "reserve"};
+  ClusterClock clock_;
+  std::unique_ptr<storage::LogStore> logs_;
+
+  Membership membership_;
+  std::optional<Catalog> catalog_;
+  std::optional<Upkeep> upkeep_;
+  std::optional<Authenticator> authenticator_;
+  std::optional<AccessAdmin> access_;
+  std::optional<ClusterAdmin> cluster_;
+  std::optional<TopicAdmin> topics_;
+  std::optional<ProducerIds> producer_ids_;
+  std::optional<Peers> peers_;
+
+  Strand deletion_strand_{executors_.maintenance};
+  WorkQueue deletions_{deletion_strand_};
+  WorkQueue disk_reads_{executors_.disk};
+  WorkQueue scans_{executors_.views};
+  InternalTopics internal_topics_;
+  std::optional<ReplicaManager> replicas_;
+  std::optional<Controller> controller_;
+  std::optional<SourceTable> sources_;
+  std::optional<RecordQueries> queries_;
+  std::optional<LeaderQueries> leaders_;
+
+  std::optional<InternalLog> offsets_log_;
+  std::optional<GroupCatalog> group_catalog_;
+  std::unique_ptr<coordinator::Coordinator> groups_;
+  std::optional<LagMonitor> lag_;
+
+  RefusedBatches refused_batches_;
+  Strand report_strand_{executors_.control};
+  WorkQueue reports_{report_strand_};
+  std::optional<Services> services_;
+
+  std::vector<Endpoint> endpoints_;
+  bool is_store_reachable_ = true;
+  bool is_stopped_ = false;
 };
 
 }  // namespace baton::broker

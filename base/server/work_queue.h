@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/result.h"
-#include "base/server/thread_pool.h"
+#include "base/server/executor.h"
 
 namespace baton {
 
@@ -22,12 +22,13 @@ OutcomesOf<Item, Work> outcome_of_each(const std::vector<Item>& items, Work work
   return outcomes;
 }
 
-// Threads for requests that block, behind a bounded queue. Work returns a Result, which a full queue fails.
+// A bounded queue in front of threads that may block. Work returns a Result, which a full queue fails.
 class WorkQueue {
  public:
   static constexpr int kMaxWaiting = 20'000;
 
-  WorkQueue(const std::string& name, int threads) : pool_(name, threads) {}
+  // `threads` must have stopped before the queue is destroyed.
+  explicit WorkQueue(Executor& threads) : threads_(threads) {}
 
   // Calls `done(work())` on one of the threads.
   template <typename Work>
@@ -46,7 +47,7 @@ class WorkQueue {
   }
 
   // For work that its source bounds.
-  ThreadPool& pool() { return pool_; }
+  Executor& unbounded() { return threads_; }
 
  private:
   static std::unexpected<Failure> too_busy() {
@@ -56,14 +57,14 @@ class WorkQueue {
 
   void post(Task task) {
     ++waiting_;
-    pool_.post([this, task = std::move(task)]() mutable {
+    threads_.post([this, task = std::move(task)]() mutable {
       --waiting_;
       task();
     });
   }
 
   std::atomic<int> waiting_ = 0;
-  ThreadPool pool_;
+  Executor& threads_;
 };
 
 }  // namespace baton

@@ -36,40 +36,12 @@ MetadataWriter::Steps write_acls(std::vector<Acl> acls, Change change) {
 }  // namespace
 
 void AccessAdmin::set_user(std::string name, std::string password, Callback<Result<bool>> done) {
-  queue_.run(
-      [this, name = std::move(name), password = std::move(password)] { return store_user(name, password); },
-      std::move(done));
-}
-
-void AccessAdmin::delete_user(std::string name, Callback<Status> done) {
-  queue_.run([this, name = std::move(name)] { return remove_user(name); }, std::move(done));
-}
-
-void AccessAdmin::list_users(Callback<Result<std::vector<std::string>>> done) {
-  queue_.run([this]() -> Result<std::vector<std::string>> { return table_.user_names(); }, std::move(done));
-}
-
-void AccessAdmin::create_acls(std::vector<Acl> acls, Callback<Status> done) {
-  queue_.run([this, acls = std::move(acls)]() mutable { return store_acls(std::move(acls)); },
-             std::move(done));
-}
-
-void AccessAdmin::describe_acls(AclFilter filter, Callback<Result<std::vector<Acl>>> done) {
-  queue_.run(
-      [this, filter = std::move(filter)]() -> Result<std::vector<Acl>> { return table_.find_acls(filter); },
-      std::move(done));
-}
-
-void AccessAdmin::delete_acls(AclFilter filter, Callback<Result<std::vector<Acl>>> done) {
-  queue_.run([this, filter = std::move(filter)] { return remove_acls(filter); }, std::move(done));
-}
-
-Result<bool> AccessAdmin::store_user(const std::string& name, const std::string& password) {
-  BATON_TRY(check_stored_user(name));
-  BATON_TRY(check_password(password));
-  std::optional<AccessTable::User> before;
-  const auto plan = [&]() -> Result<Steps> {
-    before = table_.find_user(name);
+  const auto is_new = std::make_shared<bool>();
+  auto plan = [this, name, password = std::move(password), is_new]() -> Result<Steps> {
+    BATON_TRY(check_stored_user(name));
+    BATON_TRY(check_password(password));
+    const std::optional<AccessTable::User> before = table_.find_user(name);
+    *is_new = !before;
     if (before && before->credential.fits(password)) return Steps();
     if (!before && table_.user_count() >= kMaxUsers) {
       return fail(ErrorCode::kInvalidRequest, "there are {} users, which is the limit", kMaxUsers);
@@ -78,51 +50,66 @@ Result<bool> AccessAdmin::store_user(const std::string& name, const std::string&
     return Steps{{.guards = {{key, before ? before->revision : kAbsent}},
                   .writes = {{key, schema::encode_user(Credential::of(password))}}}};
   };
-  BATON_TRY(writer_.update_from_latest(plan));
-  log::info("{} user {}", before ? "set the password of" : "created", name);
-  return !before;
+  writer_.update_from_latest(std::move(plan), answer_with(std::move(done), [name = std::move(name), is_new] {
+                               log::info("{} user {}", *is_new ? "created" : "set the password of", name);
+                               return *is_new;
+                             }));
 }
 
-Status AccessAdmin::remove_user(const std::string& name) {
-  BATON_TRY(check_stored_user(name));
-  const auto plan = [&]() -> Result<Steps> {
+void AccessAdmin::delete_user(std::string name, Callback<Status> done) {
+  const auto plan = [this, name]() -> Result<Steps> {
+    BATON_TRY(check_stored_user(name));
     const std::optional<AccessTable::User> user = table_.find_user(name);
     if (!user) return fail(ErrorCode::kResourceNotFound, "there is no user {}", quote(name));
     const std::string key = schema::user_key(name);
     return Steps{{.guards = {{key, user->revision}}, .writes = {{.key = key}}}};
   };
-  BATON_TRY(writer_.update_from_latest(plan));
-  log::info("deleted user {}", name);
-  return {};
+  writer_.update_from_latest(plan, answer_with(std::move(done), [name = std::move(name)] {
+                               log::info("deleted user {}", name);
+                               return Status();
+                             }));
 }
 
-Status AccessAdmin::store_acls(std::vector<Acl> acls) {
-  for (const Acl& acl : acls) {
-    BATON_TRY(check_acl(acl));
-    if (acl.user != kAclWildcard) BATON_TRY(check_stored_user(acl.user));
-  }
-  std::ranges::sort(acls);
-  acls.erase(std::ranges::unique(acls).begin(), acls.end());
-  const auto plan = [&]() -> Result<Steps> {
-    std::erase_if(acls, [this](const Acl& acl) { return table_.has(acl); });
-    if (table_.acl_count() + acls.size() <= kMaxAcls) return write_acls(acls, Change::kAdd);
+void AccessAdmin::list_users(Callback<Result<std::vector<std::string>>> done) {
+  writer_.take_turn(answer_with(std::move(done), [this] { return table_.user_names(); }));
+}
+
+void AccessAdmin::create_acls(std::vector<Acl> acls, Callback<Status> done) {
+  const auto added = std::make_shared<std::vector<Acl>>(std::move(acls));
+  const auto plan = [this, added]() -> Result<Steps> {
+    for (const Acl& acl : *added) {
+      BATON_TRY(check_acl(acl));
+      if (acl.user != kAclWildcard) BATON_TRY(check_stored_user(acl.user));
+    }
+    std::ranges::sort(*added);
+    added->erase(std::ranges::unique(*added).begin(), added->end());
+    std::erase_if(*added, [this](const Acl& acl) { return table_.has(acl); });
+    if (table_.acl_count() + added->size() <= kMaxAcls) return write_acls(*added, Change::kAdd);
     return fail(ErrorCode::kInvalidRequest, "there would be over {} rules, which is the limit; use prefixes",
                 kMaxAcls);
   };
-  BATON_TRY(writer_.update_from_latest(plan));
-  for (const Acl& acl : acls) log::info("added the rule: {}", to_string(acl));
-  return {};
+  writer_.update_from_latest(plan, answer_with(std::move(done), [added] {
+                               for (const Acl& acl : *added) log::info("added the rule: {}", to_string(acl));
+                               return Status();
+                             }));
 }
 
-Result<std::vector<Acl>> AccessAdmin::remove_acls(const AclFilter& filter) {
-  std::vector<Acl> picked;
-  const auto plan = [&]() -> Result<Steps> {
-    picked = table_.find_acls(filter);
-    return write_acls(picked, Change::kRemove);
+void AccessAdmin::describe_acls(AclFilter filter, Callback<Result<std::vector<Acl>>> done) {
+  writer_.take_turn(
+      answer_with(std::move(done), [this, filter = std::move(filter)] { return table_.find_acls(filter); }));
+}
+
+void AccessAdmin::delete_acls(AclFilter filter, Callback<Result<std::vector<Acl>>> done) {
+  const auto picked = std::make_shared<std::vector<Acl>>();
+  auto plan = [this, filter = std::move(filter), picked] {
+    *picked = table_.find_acls(filter);
+    return write_acls(*picked, Change::kRemove);
   };
-  BATON_TRY(writer_.update_from_latest(plan));
-  for (const Acl& acl : picked) log::info("deleted the rule: {}", to_string(acl));
-  return picked;
+  writer_.update_from_latest(std::move(plan), answer_with(std::move(done), [picked] {
+                               for (const Acl& acl : *picked)
+                                 log::info("deleted the rule: {}", to_string(acl));
+                               return std::move(*picked);
+                             }));
 }
 
 }  // namespace baton::broker

@@ -3,21 +3,19 @@
 #include <string>
 #include <vector>
 
-#include "base/server/work_queue.h"
 #include "broker/metadata/writer.h"
 
 namespace baton::broker {
 
-// Changes the cluster's users and rules. Thread-safe. Requests run one at a time on a thread of its own, and
+// Changes the cluster's users and rules. Thread-safe, and no call blocks. Requests run one at a time, and
 // are answered once this node's catalogue shows the change.
 class AccessAdmin {
  public:
   static constexpr std::size_t kMaxUsers = 10'000;
   static constexpr std::size_t kMaxAcls = 100'000;
 
-  // The references must outlive it.
-  AccessAdmin(MetadataWriter& writer, const AccessTable& table) : writer_(writer), table_(table) {}
-  void stop() { queue_.pool().stop(); }
+  explicit AccessAdmin(const MetadataAccess& metadata)
+      : table_(metadata.catalog.access()), writer_(metadata) {}
 
   // Gives whether the user is new. Setting the same password again changes nothing.
   void set_user(std::string name, std::string password, Callback<Result<bool>> done);
@@ -32,14 +30,8 @@ class AccessAdmin {
  private:
   using Steps = MetadataWriter::Steps;
 
-  Result<bool> store_user(const std::string& name, const std::string& password);
-  Status remove_user(const std::string& name);
-  Status store_acls(std::vector<Acl> acls);
-  Result<std::vector<Acl>> remove_acls(const AclFilter& filter);
-
-  MetadataWriter& writer_;
   const AccessTable& table_;
-  WorkQueue queue_{"access", 1};
+  MetadataWriter writer_;
 };
 
 }  // namespace baton::broker

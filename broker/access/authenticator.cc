@@ -47,12 +47,13 @@ std::unexpected<Failure> refuse_log_in(const HostPort& peer, std::string_view ca
   return fail(ErrorCode::kSaslAuthenticationFailed, "{}", cause);
 }
 
-Authenticator::Authenticator(const SecuritySettings& settings, const AccessTable& table)
+Authenticator::Authenticator(const SecuritySettings& settings, const AccessTable& table, Scheduler& threads)
     : settings_(settings),
       table_(table),
       node_secret_(settings.cluster_secret.empty() ? random_bytes(32) : settings.cluster_secret),
       node_authorization_(is_on() ? basic_authorization(kNodeUser, node_secret_) : ""),
-      admin_(is_on() ? Credential::of(settings.admin_password) : Credential{}) {}
+      admin_(is_on() ? Credential::of(settings.admin_password) : Credential{}),
+      strand_(threads) {}
 
 void Authenticator::log_in_by_header(const HostPort& peer, std::string_view header,
                                      Callback<Result<Rights>> done) {

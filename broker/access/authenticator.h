@@ -6,6 +6,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "base/server/strand.h"
 #include "base/server/work_queue.h"
 #include "broker/access/rights.h"
 #include "broker/metadata/access_table.h"
@@ -34,15 +35,14 @@ class Authenticator {
   };
 
   // The references must outlive it.
-  Authenticator(const SecuritySettings& settings, const AccessTable& table);
-  void stop() { hashing_.pool().stop(); }
+  Authenticator(const SecuritySettings& settings, const AccessTable& table, Scheduler& threads);
 
   bool is_on() const { return settings_.authentication; }
   // What this node sends to others as its `authorization`. Empty without authentication.
   const std::string& node_authorization() const { return node_authorization_; }
 
   // `peer` is the client's end of the connection. A connection that repeats a password is answered before the
-  // call returns, and any other on a thread of its own.
+  // call returns, and any other on another thread.
   void log_in(const HostPort& peer, UserAndPassword given, Callback<Result<Rights>> done);
   // The same for the value of an `authorization` header.
   void log_in_by_header(const HostPort& peer, std::string_view header, Callback<Result<Rights>> done);
@@ -86,7 +86,9 @@ class Authenticator {
   // For each address and user with failures, when they will all be forgiven.
   std::map<std::pair<std::string, std::string>, Instant> forgiven_at_;
 
-  WorkQueue hashing_{"log-ins", 1};
+  // However many passwords strangers send, checking them takes one thread.
+  Strand strand_;
+  WorkQueue hashing_{strand_};
 };
 
 // Logs a log-in that failed before it came to a password.

@@ -41,13 +41,13 @@ void ClockReporter::hear_others() const {
   clock_.set_witnesses(std::move(witnesses), has_others);
 }
 
-Status ClockReporter::report() const {
-  if (catalog_.roster()->feature_level < kLevelOfRelease02 || !has_room(settings_)) return {};
-  return writer_.update([this] {
-    return MetadataWriter::Steps{
-        {.writes = {{schema::clock_key(settings_.node_id),
-                     schema::encode_clock({Millis(clock_.own_time()), Millis(wall_now())})}}}};
-  });
+void ClockReporter::report(Callback<Status> done) const {
+  const auto plan = [this]() -> MetadataWriter::Steps {
+    if (catalog_.roster()->feature_level < kLevelOfRelease02 || !has_room(settings_)) return {};
+    const std::string report = schema::encode_clock({Millis(clock_.own_time()), Millis(wall_now())});
+    return {{.writes = {{schema::clock_key(settings_.node_id), report}}}};
+  };
+  writer_.update(plan, std::move(done));
 }
 
 }  // namespace baton::broker

@@ -19,8 +19,8 @@ class ClockReporter {
 
   // Call it when the roster or a clock has changed. Thread-safe.
   void hear_others() const;
-  // Does nothing until the feature level allows it. Blocks.
-  Status report() const;
+  // Does nothing until the feature level allows it.
+  void report(Callback<Status> done) const;
 
  private:
   const NodeSettings& settings_;

@@ -8,18 +8,12 @@
 #include "base/server/log.h"
 #include "broker/metadata/changes.h"
 #include "broker/metadata/schema.h"
+#include "broker/planning/placement.h"
 
 namespace baton::broker {
 namespace {
 
 using moves::Replicas;
-
-// A move to a node that is down would not end.
-std::vector<NodeId> takers(const Roster& roster) {
-  std::vector<NodeId> nodes = roster.open_members();
-  std::erase_if(nodes, [&](NodeId node) { return !roster.is_serving(node); });
-  return nodes;
-}
 
 Result<Member> find_member(const Roster& roster, NodeId node) {
   if (const Member* member = roster.member(node)) return *member;
@@ -123,56 +117,46 @@ class ClusterAdmin::Draft {
   std::unordered_map<TopicId, std::size_t> indexes_;
 };
 
-void ClusterAdmin::stop() {
-  changes_.pool().stop();
-  reports_.pool().stop();
-}
-
-void ClusterAdmin::status(Callback<Result<ClusterHealth>> done) {
-  reports_.run([this] { return assess_health(catalog_, settings_.topic_defaults); }, std::move(done));
-}
-
 void ClusterAdmin::drain(NodeId node, MoveOptions options, Callback<Result<MovePlan>> done) {
-  changes_.run([this, node, options] { return drain_now(node, options); }, std::move(done));
-}
-
-void ClusterAdmin::undrain(NodeId node, Callback<Status> done) {
-  changes_.run([this, node] { return set_draining(node, false); }, std::move(done));
+  writer_.catch_up([this, node, options, done = std::move(done)](const Status& caught_up) mutable {
+    Result<Draft> draft = caught_up ? draft_drain(node) : std::unexpected(caught_up.error());
+    if (!draft || options.validate_only) return carry_out(std::move(draft), options, std::move(done));
+    // It is drafted again, since topics that were made until then may have replicas there.
+    set_draining(node, true, [this, node, options, done = std::move(done)](const Status& marked) mutable {
+      carry_out(marked ? draft_drain(node) : std::unexpected(marked.error()), options, std::move(done));
+    });
+  });
 }
 
 void ClusterAdmin::balance(Balancing request, Callback<Result<MovePlan>> done) {
-  changes_.run([this, request = std::move(request)] { return balance_now(request); }, std::move(done));
+  if (!request.replicas && !request.topics.empty())
+    return done(fail(ErrorCode::kInvalidRequest, "topics are named only to give them a count of replicas"));
+  writer_.catch_up(
+      [this, request = std::move(request), done = std::move(done)](const Status& caught_up) mutable {
+        carry_out(caught_up ? draft_balance(request) : std::unexpected(caught_up.error()), request.options,
+                  std::move(done));
+      });
 }
 
 void ClusterAdmin::cancel_moves(bool validate_only, Callback<Result<MovePlan>> done) {
-  changes_.run([this, validate_only] { return cancel_now(validate_only); }, std::move(done));
+  writer_.catch_up([this, validate_only, done = std::move(done)](const Status& caught_up) mutable {
+    if (!caught_up) return done(std::unexpected(caught_up.error()));
+    Draft draft(catalog_);
+    draft.turn_back();
+    carry_out(std::move(draft), {catalog_.roster()->move_bytes_per_second, validate_only}, std::move(done));
+  });
 }
 
-Result<MovePlan> ClusterAdmin::drain_now(NodeId node, const MoveOptions& options) {
-  BATON_TRY(writer_.catch_up());
-  BATON_ASSIGN(Draft draft, draft_drain(node));
-  if (!options.validate_only) {
-    BATON_TRY(set_draining(node, true));
-    // Topics that were made until then may have replicas there.
-    BATON_ASSIGN(draft, draft_drain(node));
-  }
-  return carry_out(draft, options);
-}
-
-Result<ClusterAdmin::Draft> ClusterAdmin::draft_drain(NodeId node) {
+Result<ClusterAdmin::Draft> ClusterAdmin::draft_drain(NodeId node) const {
   const std::shared_ptr<const Roster> roster = catalog_.roster();
   BATON_TRY(find_member(*roster, node));
   Draft draft(catalog_);
-  BATON_TRY(moves::drain(draft.layout, node, takers(*roster)));
+  BATON_TRY(moves::drain(draft.layout, node, eligible_nodes(*roster)));
   return draft;
 }
 
-Result<MovePlan> ClusterAdmin::balance_now(const Balancing& request) {
-  if (!request.replicas && !request.topics.empty()) {
-    return fail(ErrorCode::kInvalidRequest, "topics are named only to give them a count of replicas");
-  }
-  BATON_TRY(writer_.catch_up());
-  const std::vector<NodeId> open = takers(*catalog_.roster());
+Result<ClusterAdmin::Draft> ClusterAdmin::draft_balance(const Balancing& request) const {
+  const std::vector<NodeId> open = eligible_nodes(*catalog_.roster());
   Draft draft(catalog_);
   if (request.replicas) {
     for (const std::string& name : request.topics) {
@@ -183,44 +167,41 @@ Result<MovePlan> ClusterAdmin::balance_now(const Balancing& request) {
     BATON_TRY(moves::resize(draft.layout, topics, *request.replicas, open));
   }
   moves::balance(draft.layout, open);
-  return carry_out(draft, request.options);
+  return draft;
 }
 
-Result<MovePlan> ClusterAdmin::cancel_now(bool validate_only) {
-  BATON_TRY(writer_.catch_up());
-  Draft draft(catalog_);
-  draft.turn_back();
-  return carry_out(draft, {catalog_.roster()->move_bytes_per_second, validate_only});
-}
-
-Result<MovePlan> ClusterAdmin::carry_out(const Draft& draft, const MoveOptions& options) {
-  MovePlan plan = draft.summary();
-  if (!options.validate_only) {
-    BATON_TRY(writer_.update([&]() -> Result<MetadataWriter::Steps> {
-      MetadataWriter::Steps steps = draft.steps(catalog_);
-      if (options.bytes_per_second != catalog_.roster()->move_bytes_per_second) {
-        const MetadataTxn::Write rate{std::string(schema::kMoveRateKey),
-                                      schema::encode_move_rate(options.bytes_per_second)};
-        steps.insert(steps.begin(), MetadataTxn{.writes = {rate}});
-      }
-      return steps;
-    }));
-    if (!plan.listed.empty()) {
+void ClusterAdmin::carry_out(Result<Draft> draft, const MoveOptions& options,
+                             Callback<Result<MovePlan>> done) {
+  if (!draft) return done(std::unexpected(draft.error()));
+  auto answer = [this, options, plan = draft->summary()]() mutable {
+    if (!options.validate_only && !plan.listed.empty())
       log::info("set {} partitions moving, and gave {} another preferred leader", plan.moved, plan.reordered);
+    plan.revision = catalog_.revision();
+    return plan;
+  };
+  auto plan_steps = [this, options, draft = std::move(*draft)]() -> MetadataWriter::Steps {
+    if (options.validate_only) return {};
+    MetadataWriter::Steps steps = draft.steps(catalog_);
+    if (options.bytes_per_second != catalog_.roster()->move_bytes_per_second) {
+      const MetadataTxn::Write rate{std::string(schema::kMoveRateKey),
+                                    schema::encode_move_rate(options.bytes_per_second)};
+      steps.insert(steps.begin(), MetadataTxn{.writes = {rate}});
     }
-  }
-  plan.revision = catalog_.revision();
-  return plan;
+    return steps;
+  };
+  writer_.update(std::move(plan_steps), answer_with(std::move(done), std::move(answer)));
 }
 
-Status ClusterAdmin::set_draining(NodeId node, bool draining) {
-  return writer_.update_from_latest([&]() -> Result<MetadataWriter::Steps> {
+void ClusterAdmin::set_draining(NodeId node, bool draining, Callback<Status> done) {
+  const auto plan = [this, node, draining]() -> Result<MetadataWriter::Steps> {
     BATON_ASSIGN(Member member, find_member(*catalog_.roster(), node));
-    if (std::exchange(member.draining, draining) == draining) return MetadataWriter::Steps();
+    if (member.draining == draining) return MetadataWriter::Steps();
+    member.draining = draining;
     const std::string key = schema::member_key(node);
     return MetadataWriter::Steps{
         {.guards = {{key, member.revision}}, .writes = {{key, schema::encode_member(member)}}}};
-  });
+  };
+  writer_.update_from_latest(plan, std::move(done));
 }
 
 }  // namespace baton::broker

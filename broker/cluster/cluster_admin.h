@@ -6,11 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "base/server/work_queue.h"
 #include "broker/cluster/health.h"
 #include "broker/metadata/writer.h"
 #include "broker/planning/moves.h"
-#include "broker/settings/node_settings.h"
 
 namespace baton::broker {
 
@@ -45,41 +43,27 @@ struct MovePlan {
 // replicas and the controller carry the moves out. Plans start from where the moves under way will end, so a
 // request that is repeated adds nothing, and one that failed halfway is completed.
 //
-// Thread-safe. No call blocks but stop(), and callbacks run on any thread.
+// Thread-safe. No call blocks, and callbacks run on any thread.
 class ClusterAdmin {
  public:
-  // The references must outlive it.
-  ClusterAdmin(MetadataWriter& writer, const Catalog& catalog, const NodeSettings& settings)
-      : writer_(writer), catalog_(catalog), settings_(settings) {}
-
-  // Answers the requests that it has taken.
-  void stop();
-
-  // From the catalogue alone, so also while etcd is away.
-  void status(Callback<Result<ClusterHealth>> done);
+  explicit ClusterAdmin(const MetadataAccess& metadata) : catalog_(metadata.catalog), writer_(metadata) {}
 
   // Changes nothing if the node is unknown, or one of its replicas has nowhere to go.
   void drain(NodeId node, MoveOptions options, Callback<Result<MovePlan>> done);
-  void undrain(NodeId node, Callback<Status> done);
+  void undrain(NodeId node, Callback<Status> done) { set_draining(node, false, std::move(done)); }
   void balance(Balancing request, Callback<Result<MovePlan>> done);
   void cancel_moves(bool validate_only, Callback<Result<MovePlan>> done);
 
  private:
   class Draft;
 
-  Result<MovePlan> drain_now(NodeId node, const MoveOptions& options);
-  Result<MovePlan> balance_now(const Balancing& request);
-  Result<MovePlan> cancel_now(bool validate_only);
-  Result<Draft> draft_drain(NodeId node);
-  Result<MovePlan> carry_out(const Draft& draft, const MoveOptions& options);
-  Status set_draining(NodeId node, bool draining);
+  Result<Draft> draft_drain(NodeId node) const;
+  Result<Draft> draft_balance(const Balancing& request) const;
+  void carry_out(Result<Draft> draft, const MoveOptions& options, Callback<Result<MovePlan>> done);
+  void set_draining(NodeId node, bool draining, Callback<Status> done);
 
-  MetadataWriter& writer_;
   const Catalog& catalog_;
-  const NodeSettings& settings_;
-  // Apart, so that a change that waits for etcd holds up no status.
-  WorkQueue changes_{"moves", 1};
-  WorkQueue reports_{"status", 1};
+  MetadataWriter writer_;
 };
 
 }  // namespace baton::broker

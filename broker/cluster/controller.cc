@@ -6,6 +6,7 @@
 
 #include "broker/metadata/changes.h"
 #include "broker/metadata/schema.h"
+#include "broker/planning/placement.h"
 
 namespace baton::broker {
 namespace {
@@ -15,12 +16,13 @@ constexpr Millis kRetryDelay{200};
 }  // namespace
 
 Controller::Controller(const Dependencies& dependencies)
-    : dependencies_(dependencies), self_(dependencies.settings.node_id) {
-  const ClusterSettings& cluster = dependencies.settings.cluster;
-  if (cluster.is_clustered() && cluster.return_to_preferred_leaders) prefer_leaders_later();
+    : dependencies_(dependencies),
+      self_(dependencies.self),
+      catalog_(dependencies.metadata.catalog),
+      writer_(dependencies.metadata) {
+  if (dependencies.metadata.is_shared && dependencies.settings.return_to_preferred_leaders)
+    prefer_leaders_later();
 }
-
-Status Controller::settle_all() { return pass({.everything = true}); }
 
 void Controller::review(const Catalog::Summary& changed) {
   add({.everything = changed.roster, .topics = {changed.topics.begin(), changed.topics.end()}});
@@ -29,7 +31,7 @@ void Controller::review(const Catalog::Summary& changed) {
 void Controller::add(Agenda more) {
   if (more.is_empty()) return;
   const std::scoped_lock lock(mutex_);
-  if (agenda_.is_empty()) thread_.post([this] { run_agenda(); });
+  if (agenda_.is_empty()) writer_.take_turn([this](const Status& /*turn*/) { run_agenda(); });
   agenda_.everything = agenda_.everything || more.everything;
   agenda_.return_to_preferred = agenda_.return_to_preferred || more.return_to_preferred;
   agenda_.topics.merge(more.topics);
@@ -37,29 +39,34 @@ void Controller::add(Agenda more) {
 
 void Controller::run_agenda() {
   std::unique_lock lock(mutex_);
-  const Agenda agenda = std::exchange(agenda_, {});
+  Agenda agenda = std::exchange(agenda_, {});
   lock.unlock();
-  const Status settled = pass(agenda);
-  failures_.note(settled);
-  if (!settled) thread_.post_at(thread_.now() + kRetryDelay, [this] { add({.everything = true}); });
+  pass(std::move(agenda), [this](const Status& settled) {
+    failures_.note(settled);
+    if (!settled) writer_.strand().post_after(kRetryDelay, [this] { add({.everything = true}); });
+  });
 }
 
 void Controller::prefer_leaders_later() {
-  thread_.post_at(thread_.now() + dependencies_.settings.cluster.preferred_leader_interval, [this] {
+  writer_.strand().post_after(dependencies_.settings.preferred_leader_interval, [this] {
     add({.everything = true, .return_to_preferred = true});
     prefer_leaders_later();
   });
 }
 
-Status Controller::pass(const Agenda& agenda) {
-  BATON_TRY(dependencies_.writer.update([this] { return plan_election(); }));
-  return dependencies_.writer.update([&] { return plan_partitions(agenda); });
+void Controller::pass(Agenda agenda, Callback<Status> done) {
+  auto settle_partitions = [this, agenda = std::move(agenda),
+                            done = std::move(done)](const Status& elected) mutable {
+    if (!elected) return done(elected);
+    writer_.update([this, agenda = std::move(agenda)] { return plan_partitions(agenda); }, std::move(done));
+  };
+  writer_.update([this] { return plan_election(); }, std::move(settle_partitions));
 }
 
 // The key shares the node's lease, so if it names this node, it is this run's.
 MetadataWriter::Steps Controller::plan_election() const {
-  const auto roster = dependencies_.catalog.roster();
-  const LeaseId lease = dependencies_.registration.lease();
+  const auto roster = catalog_.roster();
+  const LeaseId lease = dependencies_.lease();
   if (roster->controller != kNoNode || roster->node(self_) == nullptr) return {};
   const std::string key(schema::kControllerKey);
   return {{.guards = {{key, kAbsent}}, .writes = {{key, schema::encode_controller(self_), lease}}}};
@@ -75,7 +82,7 @@ MetadataWriter::Steps Controller::plan_partitions(const Agenda& agenda) const {
     }
   }
   // Taken after the topics, so that it knows every run and incarnation that they name.
-  const auto roster = dependencies_.catalog.roster();
+  const auto roster = catalog_.roster();
   if (roster->controller != self_) return {};
 
   std::vector<TopicPtr> topics;
@@ -88,7 +95,9 @@ MetadataWriter::Steps Controller::plan_partitions(const Agenda& agenda) const {
       changes::edit_partitions(topics, [&](const TopicInfo& topic, PartitionIndex index, Revision /*seen*/) {
         const PartitionState& state = topic.partition(index);
         PartitionState next = settle(state, *roster, rules.at(topic.id));
-        if (is_internal_topic(topic.name)) grow_offsets_partition(next, index, *roster);
+        if (is_internal_topic(topic.name))
+          add_replicas(*roster, next, index,
+                       static_cast<std::size_t>(dependencies_.settings.offsets_replicas));
         return next != state ? std::optional(std::move(next)) : std::nullopt;
       });
   for (MetadataTxn& step : steps) {
@@ -100,33 +109,11 @@ MetadataWriter::Steps Controller::plan_partitions(const Agenda& agenda) const {
 ElectionRules Controller::rules_for(const HostedTopic& topic) const {
   return {.min_in_sync_replicas = topic.min_in_sync_replicas,
           .allow_unclean = topic.unclean_election,
-          .prefer_after_move = dependencies_.settings.cluster.return_to_preferred_leaders};
-}
-
-void Controller::grow_offsets_partition(PartitionState& state, PartitionIndex index,
-                                        const Roster& roster) const {
-  const auto wanted = static_cast<std::size_t>(dependencies_.settings.cluster.offsets_replicas);
-  // A move to a node that has died is given up, if another can take its place.
-  const bool is_moving = !state.target.empty() && std::ranges::all_of(state.target, [&](NodeId node) {
-    return has_node(state.replicas, node) || roster.node(node) != nullptr;
-  });
-  if (is_moving || state.replicas.size() >= wanted) return;
-  std::vector<NodeId> nodes = roster.open_members();
-  std::erase_if(nodes, [&](NodeId node) { return !roster.is_serving(node); });
-  if (nodes.empty()) return;
-
-  const std::vector<NodeId> preference = place(nodes, index, static_cast<std::int32_t>(nodes.size()));
-  std::vector<NodeId> grown = state.replicas;
-  for (const NodeId node : preference) {
-    if (grown.size() < wanted && !has_node(grown, node)) grown.push_back(node);
-  }
-  if (grown == state.replicas) return;
-  std::ranges::stable_sort(grown, {}, [&](NodeId node) { return std::ranges::find(preference, node); });
-  state.move_to(std::move(grown));
+          .prefer_after_move = dependencies_.settings.return_to_preferred_leaders};
 }
 
 bool Controller::is_node_needed() const {
-  const auto roster = dependencies_.catalog.roster();
+  const auto roster = catalog_.roster();
   const Replica own = roster->replica_on(self_);
   const auto is_needed_by = [&](const PartitionState& state, const ElectionRules& rules) {
     if (!state.is_in_sync(own)) return false;

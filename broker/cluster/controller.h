@@ -4,8 +4,8 @@
 #include <set>
 #include <string>
 
+#include <functional>
 #include "base/server/failure_log.h"
-#include "broker/cluster/registration.h"
 #include "broker/metadata/writer.h"
 #include "broker/partitions/partition_table.h"
 #include "broker/planning/elections.h"
@@ -15,30 +15,27 @@ namespace baton::broker {
 
 // Stands for election whenever the cluster has no controller, and while it is the one, keeps every partition
 // settled. Each of its writes compares the election's key, so a controller that has been replaced without
-// noticing changes nothing. Thread-safe.
+// noticing changes nothing. Thread-safe, and no call blocks.
 class Controller {
  public:
   // The references must outlive it.
   struct Dependencies {
-    const NodeSettings& settings;
-    const Catalog& catalog;
-    MetadataWriter& writer;
+    NodeId self;
+    const ClusterSettings& settings;
+    MetadataAccess metadata;
     const PartitionTable& partitions;
-    const Registration& registration;
+    std::function<LeaseId()> lease;
   };
 
   explicit Controller(const Dependencies& dependencies);
 
-  // Looks at everything, and returns when that is done.
-  Status settle_all();
+  // Looks at everything now.
+  void settle_all(Callback<Status> done) { pass({.everything = true}, std::move(done)); }
   // Looks at what has changed, soon.
   void review(const Catalog::Summary& changed);
 
   // Whether a partition would be better off if this node, which is leaving, stayed a little longer.
   bool is_node_needed() const;
-
-  // Blocks.
-  void stop() { thread_.stop(); }
 
  private:
   // What the next pass is to look at.
@@ -54,19 +51,19 @@ class Controller {
   void run_agenda();
   void prefer_leaders_later();
 
-  Status pass(const Agenda& agenda);
+  void pass(Agenda agenda, Callback<Status> done);
   MetadataWriter::Steps plan_election() const;
   MetadataWriter::Steps plan_partitions(const Agenda& agenda) const;
   ElectionRules rules_for(const HostedTopic& topic) const;
-  void grow_offsets_partition(PartitionState& state, PartitionIndex index, const Roster& roster) const;
 
   const Dependencies dependencies_;
   const NodeId self_;
+  const Catalog& catalog_;
 
   std::mutex mutex_;
   Agenda agenda_;
-  FailureLog failures_{"cannot elect leaders"};  // Belongs to the thread.
-  ThreadPool thread_{"controller", 1};
+  FailureLog failures_{"cannot elect leaders"};  // Belongs to the writer's strand.
+  MetadataWriter writer_;
 };
 
 }  // namespace baton::broker

@@ -28,8 +28,12 @@ constexpr Millis kEndlessLease = std::chrono::days(1);
 
 class Joining {
  public:
-  Joining(const NodeSettings& settings, storage::LogStore& logs, DiskReserve& reserve)
-      : settings_(settings), cluster_(settings.cluster), logs_(logs), reserve_(reserve) {}
+  Joining(const NodeSettings& settings, storage::LogStore& logs, DiskReserve& reserve, Executors& executors)
+      : settings_(settings),
+        cluster_(settings.cluster),
+        logs_(logs),
+        reserve_(reserve),
+        executors_(executors) {}
 
   Result<Membership> run() && {
     BATON_ASSIGN(saved_, Identity::load(settings_.data_dir));
@@ -57,7 +61,7 @@ class Joining {
     }
     // No other node's release has a say, and the metadata is in the folder.
     BATON_TRY(logs_.raise_format());
-    BATON_ASSIGN(store_, open_embedded_store(embedded_folder(), reserve_));
+    BATON_ASSIGN(store_, open_embedded_store(embedded_folder(), reserve_, executors_.control));
     BATON_ASSIGN(const std::optional<ClusterRecord> found, read_cluster());
     if (!found) BATON_TRY(refuse_orphaned_logs("no metadata; restore its metadata folder"));
     BATON_ASSIGN(const ClusterRecord cluster,
@@ -77,7 +81,8 @@ class Joining {
   Status open_shared_metadata() {
     if (!saved_)
       BATON_TRY(refuse_orphaned_logs("no file `node` to say which cluster they are from; restore it"));
-    store_ = open_etcd_store({cluster_.etcd_endpoints, cluster_.etcd_prefix, settings_.security.etcd_tls});
+    store_ = open_etcd_store({cluster_.etcd_endpoints, cluster_.etcd_prefix, settings_.security.etcd_tls},
+                             executors_.timers, *executors_.rpc);
     Result<std::optional<ClusterRecord>> found = read_cluster();
     if (!found) found = read_cluster();
     BATON_TRY(found);
@@ -129,7 +134,7 @@ class Joining {
 
   // It may be cut short and repeated. The embedded store stays on the disk, unused.
   Status import_own_metadata() {
-    BATON_ASSIGN(const auto embedded, open_embedded_store(embedded_folder(), reserve_));
+    BATON_ASSIGN(const auto embedded, open_embedded_store(embedded_folder(), reserve_, executors_.control));
     BATON_ASSIGN(Entries own, await(*embedded, &MetadataStore::read, ""));
     if (std::erase_if(own.entries, [this](const Entry& entry) { return entry.key == guard_.key; }) == 0) {
       return fail(ErrorCode::kKafkaStorageError,
@@ -195,9 +200,9 @@ class Joining {
     // Nobody can call a single node too early, so it may be elected before it has opened its ports.
     const NodeInfo node{.id = settings_.node_id,
                         .phase = is_clustered ? NodeInfo::Phase::kStarting : NodeInfo::Phase::kServing};
-    auto registration =
-        std::make_unique<Registration>(*store_, identity_.cluster, guard_.revision, node,
-                                       is_clustered ? cluster_.session_timeout : kEndlessLease);
+    auto registration = std::make_unique<Registration>(
+        *store_, identity_.cluster, guard_.revision, node,
+        is_clustered ? cluster_.session_timeout : kEndlessLease, executors_.lease);
     BATON_TRY(registration->start(member));
     if (std::exchange(identity_.unsynced, trusts_page_cache) != trusts_page_cache)
       BATON_TRY(identity_.save(settings_.data_dir));
@@ -215,6 +220,7 @@ class Joining {
   const ClusterSettings& cluster_;
   storage::LogStore& logs_;
   DiskReserve& reserve_;
+  Executors& executors_;
 
   std::optional<Identity> saved_;
   Identity identity_;
@@ -224,8 +230,9 @@ class Joining {
 
 }  // namespace
 
-Result<Membership> join_cluster(const NodeSettings& settings, storage::LogStore& logs, DiskReserve& reserve) {
-  return Joining(settings, logs, reserve).run();
+Result<Membership> join_cluster(const NodeSettings& settings, storage::LogStore& logs, DiskReserve& reserve,
+                                Executors& executors) {
+  return Joining(settings, logs, reserve, executors).run();
 }
 
 Status report_stray_logs(const Catalog& catalog, storage::LogStore& logs) {

@@ -7,6 +7,7 @@
 #include "broker/metadata/catalog.h"
 #include "broker/settings/node_settings.h"
 #include "broker/support/disk_reserve.h"
+#include "broker/support/executors.h"
 #include "storage/log_store.h"
 
 // How a node that is starting takes its place: the checks that its folder and the metadata belong together.
@@ -23,7 +24,8 @@ struct Membership {
 
 // Opens the metadata, founds the cluster or moves a single node's into etcd if need be, and registers the
 // node. A failure is one sentence for the operator.
-Result<Membership> join_cluster(const NodeSettings& settings, storage::LogStore& logs, DiskReserve& reserve);
+Result<Membership> join_cluster(const NodeSettings& settings, storage::LogStore& logs, DiskReserve& reserve,
+                                Executors& executors);
 
 // Warns of logs that no topic owns. They are never deleted, since the metadata may be what is wrong.
 Status report_stray_logs(const Catalog& catalog, storage::LogStore& logs);

@@ -16,11 +16,15 @@ constexpr int kMaxTriesToEnter = 5;
 }  // namespace
 
 Registration::Registration(MetadataStore& store, const Uuid& cluster, Revision revision, NodeInfo node,
-                           Millis time_to_live)
-    : store_(store), guard_(store, cluster, revision), time_to_live_(time_to_live), node_(std::move(node)) {}
+                           Millis time_to_live, Scheduler& threads)
+    : store_(store),
+      guard_(store, cluster, revision),
+      time_to_live_(time_to_live),
+      node_(std::move(node)),
+      strand_(threads) {}
 
 void Registration::withdraw() {
-  thread_.stop();
+  strand_.close();
   if (const Status revoked = await(store_, &MetadataStore::revoke_lease, lease()); !revoked) {
     log::warn("node {} stays listed until its lease ends: {}", node_.id, revoked.error().message);
   }
@@ -39,7 +43,7 @@ Status Registration::start(const Member& member) {
     if (stored && stored->value == record && stored->revision != member.revision) break;
     if (entered.error().code == ErrorCode::kInvalidConfig || tries == kMaxTriesToEnter) return entered;
   }
-  renew_after(thread_.now());
+  renew_after(strand_.now());
   return {};
 }
 
@@ -48,7 +52,7 @@ Result<Revision> Registration::update(NodeInfo::Phase phase, std::vector<Endpoin
   const std::scoped_lock lock(mutex_);
   node_.phase = phase;
   node_.endpoints = std::move(endpoints);
-  const auto revision = guard_.commit({.writes = {entry(lease_)}});
+  const auto revision = await(guard_, &ClusterGuard::commit, MetadataTxn{.writes = {entry(lease_)}});
   is_entry_current_ = revision && *revision;
   BATON_TRY(revision);
   if (!*revision) return fail(ErrorCode::kBrokerNotAvailable, "etcd no longer holds the cluster");
@@ -66,7 +70,7 @@ Status Registration::enter(MetadataTxn with) {
   with.writes.push_back(entry(lease));
   // Whoever sees the entry may use the lease at once.
   const LeaseId former = lease_.exchange(lease);
-  const auto revision = guard_.commit(std::move(with));
+  const auto revision = await(guard_, &ClusterGuard::commit, std::move(with));
   if (revision && *revision) {
     is_entry_current_ = true;
     return {};
@@ -103,8 +107,8 @@ MetadataTxn::Write Registration::entry(LeaseId lease) const {
 
 // A slow renewal does not put the next one off.
 void Registration::renew_after(Instant last) {
-  thread_.post_at(last + (time_to_live_ / kRenewalsPerLease), [this] {
-    const Instant begun = thread_.now();
+  strand_.post_at(last + (time_to_live_ / kRenewalsPerLease), [this] {
+    const Instant begun = strand_.now();
     failures_.note(renew());
     renew_after(begun);
   });
@@ -118,7 +122,7 @@ Status Registration::renew() {
   if (is_entry_current_) return {};
 
   const std::scoped_lock lock(mutex_);
-  BATON_TRY(guard_.commit({.writes = {entry(lease_)}}));
+  BATON_TRY(await(guard_, &ClusterGuard::commit, MetadataTxn{.writes = {entry(lease_)}}));
   is_entry_current_ = true;
   return {};
 }

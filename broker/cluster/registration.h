@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/server/failure_log.h"
-#include "base/server/thread_pool.h"
+#include "base/server/strand.h"
 #include "broker/metadata/cluster_guard.h"
 #include "broker/metadata/model.h"
 
@@ -14,9 +14,10 @@ namespace baton::broker {
 // Keeps a node among the live ones for as long as it exists, by a lease that it renews. Thread-safe.
 class Registration {
  public:
-  // `store` must outlive it. `cluster` and `revision` are as for a ClusterGuard.
+  // The references must outlive it, and the tasks on `threads` may wait for the store. `cluster` and
+  // `revision` are as for a ClusterGuard.
   Registration(MetadataStore& store, const Uuid& cluster, Revision revision, NodeInfo node,
-               Millis time_to_live);
+               Millis time_to_live, Scheduler& threads);
 
   // Enters the node, and replaces its record, which had `member.revision`, by `member`. Blocks.
   Status start(const Member& member);
@@ -55,7 +56,7 @@ class Registration {
   std::atomic<Instant> renewed_at_ = steady_now();
   std::atomic<bool> is_cut_off_ = false;
   FailureLog failures_{"cannot stay registered"};
-  ThreadPool thread_{"lease", 1};
+  Strand strand_;
 };
 
 }  // namespace baton::broker

@@ -3,18 +3,24 @@
 #include <utility>
 
 #include "base/server/log.h"
-#include "broker/metadata/await.h"
 #include "broker/metadata/schema.h"
 
 namespace baton::broker {
 
-Status Upgrader::advance() {
-  if (is_finished_) return {};
-  BATON_TRY(dependencies_.writer.update([this] { return plan_own_record(); }));
-  BATON_TRY(dependencies_.writer.update([this] { return plan_level(); }));
+void Upgrader::advance(Callback<Status> done) {
+  if (is_finished_) return done({});
+  const auto plan = [this] {
+    MetadataWriter::Steps steps = plan_own_record();
+    return steps.empty() ? plan_level() : steps;
+  };
+  dependencies_.writer.update(plan, answer_with(std::move(done), [this] { return adopt_level(); }));
+}
+
+Status Upgrader::adopt_level() {
   const FeatureLevel level = dependencies_.catalog.roster()->feature_level;
-  if (std::exchange(logged_level_, level) != level)
+  if (level != logged_level_)
     log::info("the feature level is now {}, so older releases can no longer run here", level);
+  logged_level_ = level;
   if (level < kSupportedLevel) return {};
   BATON_TRY(dependencies_.logs.raise_format());
   is_finished_ = true;
@@ -35,19 +41,12 @@ MetadataWriter::Steps Upgrader::plan_own_record() const {
 // A guard cannot cover a member that is only now joining. But every node reserves producer ids after it has
 // registered and before it serves. If an old node does so first, the guard on that key fails here; if it does
 // so later, its own guard on the cluster's key fails, and it does not start.
-Result<MetadataWriter::Steps> Upgrader::plan_level() const {
+MetadataWriter::Steps Upgrader::plan_level() const {
   const Catalog& catalog = dependencies_.catalog;
-  const auto is_due = [this](const Roster& roster) {
-    return level_of_members(roster) > roster.feature_level;
-  };
-  if (!is_due(*catalog.roster())) return {};
-  const std::string ids_key(schema::kProducerIdsKey);
-  BATON_ASSIGN(const std::optional<Entry> ids, read_entry(dependencies_.store, ids_key));
-  const Revision ids_revision = ids ? ids->revision : kAbsent;
-  BATON_TRY(catalog.wait_for(ids_revision));
-
+  const Revision ids_revision = catalog.producer_ids().revision;
   const auto roster = catalog.roster();
-  if (!is_due(*roster)) return {};
+  if (level_of_members(*roster) <= roster->feature_level) return {};
+  const std::string ids_key(schema::kProducerIdsKey);
   const std::string key(schema::kClusterKey);
   const schema::ClusterRecord raised{.id = catalog.cluster_id(), .level = level_of_members(*roster)};
   return MetadataWriter::Steps{{.guards = {{key, roster->cluster_revision}, {ids_key, ids_revision}},

@@ -87,11 +87,11 @@ void log_ready(const NodeSettings& settings, const GrpcDoor& grpc, const KafkaDo
 }
 
 Status serve(Broker& broker, const Warnings& warnings, StopSignal& stop) {
-  const NodeSettings& settings = broker.settings();
+  const NodeSettings& settings = broker.context().settings();
   const DoorShares shares(settings.store);
-  BATON_ASSIGN(const auto grpc, GrpcDoor::open(broker, shares.each_other));
-  BATON_ASSIGN(const auto kafka, KafkaDoor::open(broker, shares.each_other));
-  BATON_ASSIGN(const auto http, HttpDoor::open(broker, shares.http));
+  BATON_ASSIGN(const auto grpc, GrpcDoor::open(broker.context(), shares.each_other));
+  BATON_ASSIGN(const auto kafka, KafkaDoor::open(broker.context(), shares.each_other));
+  BATON_ASSIGN(const auto http, HttpDoor::open(broker.context(), shares.http));
   std::vector<Endpoint> endpoints = grpc->endpoints();
   std::ranges::copy(kafka->endpoints(), std::back_inserter(endpoints));
   BATON_TRY(broker.announce(std::move(endpoints)));

@@ -25,8 +25,8 @@ struct Route {
   Instant deadline = steady_now() + std::chrono::seconds(5);
 };
 
-// Gets requests answered by whichever member can, and then sticks to that one. It belongs to the one thread
-// of `scheduler`, which is also the transport's.
+// Gets requests answered by whichever member can, and then sticks to that one. It belongs to `scheduler`,
+// which is the transport's strand.
 class Client {
  public:
   // `probe` is a linearizable read.

@@ -6,7 +6,7 @@
 #include <map>
 #include <utility>
 
-#include "base/server/thread_pool.h"
+#include "base/server/strand.h"
 #include "broker/etcd/watch.h"
 
 namespace baton::broker {
@@ -30,30 +30,31 @@ std::int64_t next_page_length(const std::vector<Entry>& page) {
                                   std::ssize(page) * kMaxPageGrowth);
 }
 
-// Talks to etcd on one thread and calls back on another, so that a slow callback delays no renewal and makes
+// Talks to etcd on one strand and calls back on another, so that a slow callback delays no renewal and makes
 // no member seem silent.
 class EtcdStore final : public MetadataStore {
  public:
-  explicit EtcdStore(EtcdOptions options)
-      : messages_(std::move(options.prefix)),
-        transport_(options.endpoints, options.tls, thread_),
-        client_(std::move(options.endpoints), messages_.probe(), transport_, thread_) {}
+  EtcdStore(EtcdOptions options, Scheduler& threads, RpcQueue& queue)
+      : callbacks_(threads),
+        strand_(threads),
+        messages_(std::move(options.prefix)),
+        transport_(options.endpoints, options.tls, queue, strand_),
+        client_(std::move(options.endpoints), messages_.probe(), transport_, strand_) {}
 
   ~EtcdStore() override {
     interrupt();
-    transport_.join();
-    thread_.stop();
-    callbacks_.stop();
+    strand_.finish();
+    callbacks_.finish();
   }
 
   void read(std::string prefix, Callback<Result<Entries>> done) override {
-    thread_.post([this, read = Read{std::move(prefix), as_callback(std::move(done))}]() mutable {
+    strand_.post([this, read = Read{std::move(prefix), as_callback(std::move(done))}]() mutable {
       read_page(std::move(read), kFirstPageLength);
     });
   }
 
   void commit(MetadataTxn transaction, Callback<Result<std::optional<Revision>>> done) override {
-    thread_.post([this, transaction = std::move(transaction), done = as_callback(std::move(done))]() mutable {
+    strand_.post([this, transaction = std::move(transaction), done = as_callback(std::move(done))]() mutable {
       if (const Status valid = transaction.check(); !valid) return done(std::unexpected(valid.error()));
       client_.ask_once(messages_.transaction(transaction), {},
                        parsed_by(Messages::parse_commit, std::move(done)));
@@ -62,8 +63,8 @@ class EtcdStore final : public MetadataStore {
 
   WatchId watch(std::string prefix, Revision after, Watcher watcher) override {
     const WatchId id{++last_watch_};
-    thread_.post([this, id, prefix = std::move(prefix), after, watcher = std::move(watcher)]() mutable {
-      const Watch::Context context{messages_, transport_, client_, thread_, callbacks_};
+    strand_.post([this, id, prefix = std::move(prefix), after, watcher = std::move(watcher)]() mutable {
+      const Watch::Context context{messages_, transport_, client_, strand_, callbacks_};
       watches_[id] = std::make_shared<Watch>(context, std::move(prefix), Position{cluster_id_, after},
                                              std::move(watcher), [this, id] { watches_.erase(id); });
       watches_[id]->start();
@@ -72,7 +73,7 @@ class EtcdStore final : public MetadataStore {
   }
 
   void cancel(WatchId watch, Callback<bool> done) override {
-    thread_.post(
+    strand_.post(
         [this, watch, done = as_callback(std::move(done))]() mutable { done(watches_.erase(watch) > 0); });
   }
 
@@ -96,7 +97,7 @@ class EtcdStore final : public MetadataStore {
   }
 
   void interrupt() override {
-    thread_.post([this] { client_.close(); });
+    strand_.post([this] { client_.close(); });
   }
 
  private:
@@ -107,7 +108,7 @@ class EtcdStore final : public MetadataStore {
     int restarts = 0;
   };
 
-  // Makes `done` run on the thread for callbacks.
+  // Makes `done` run on the strand for callbacks.
   template <typename T>
   Callback<T> as_callback(Callback<T> done) {
     return [this, done = std::move(done)](T outcome) mutable {
@@ -125,7 +126,7 @@ class EtcdStore final : public MetadataStore {
   }
 
   void ask(Request request, const Route& route, Callback<Result<Answer>> done) {
-    thread_.post([this, request = std::move(request), route, done = std::move(done)]() mutable {
+    strand_.post([this, request = std::move(request), route, done = std::move(done)]() mutable {
       client_.ask(std::move(request), route, std::move(done));
     });
   }
@@ -155,8 +156,8 @@ class EtcdStore final : public MetadataStore {
     read_page(std::move(read), next_length);
   }
 
-  ThreadPool callbacks_{"metadata", 1};
-  ThreadPool thread_{"etcd", 1};  // Owns what follows.
+  Strand callbacks_;
+  Strand strand_;  // Owns what follows.
   const Messages messages_;
   Transport transport_;
   Client client_;
@@ -168,8 +169,8 @@ class EtcdStore final : public MetadataStore {
 }  // namespace
 }  // namespace etcd
 
-std::unique_ptr<MetadataStore> open_etcd_store(EtcdOptions options) {
-  return std::make_unique<etcd::EtcdStore>(std::move(options));
+std::unique_ptr<MetadataStore> open_etcd_store(EtcdOptions options, Scheduler& threads, RpcQueue& queue) {
+  return std::make_unique<etcd::EtcdStore>(std::move(options), threads, queue);
 }
 
 }  // namespace baton::broker

@@ -6,6 +6,7 @@
 
 #include "base/credentials.h"
 #include "broker/metadata/store.h"
+#include "broker/rpc/rpc_queue.h"
 
 namespace baton::broker {
 
@@ -27,7 +28,7 @@ struct EtcdOptions {
 // A watch outlasts any absence of etcd. It ends with kOffsetOutOfRange if its revision was compacted, and
 // with kKafkaStorageError if etcd was wiped, restored or replaced.
 //
-// Destruction never waits for etcd: it fails the calls under way.
-std::unique_ptr<MetadataStore> open_etcd_store(EtcdOptions options);
+// The references must outlive it. Destruction never waits for etcd: it fails the calls under way.
+std::unique_ptr<MetadataStore> open_etcd_store(EtcdOptions options, Scheduler& threads, RpcQueue& queue);
 
 }  // namespace baton::broker

@@ -1,17 +1,11 @@
 #include "broker/etcd/transport.h"
 
-#include <grpcpp/generic/generic_stub.h>
-#include <pthread.h>
-
 #include <algorithm>
 #include <array>
-#include <map>
-#include <thread>
 #include <utility>
 
 #include "base/grpc_channel.h"
-#include "base/text.h"
-#include "broker/support/grpc_log.h"
+#include "broker/rpc/rpc_call.h"
 
 namespace baton::broker::etcd {
 namespace {
@@ -57,19 +51,21 @@ std::unexpected<Failure> failure_of(const grpc::Status& status) {
   return std::unexpected(Failure{code_of(status), cause_of(status)});
 }
 
+}  // namespace
+
 // The connection to one member.
-class Link {
+class Transport::Link {
  public:
   Link(std::string endpoint, const TlsFiles& tls)
       : endpoint_(std::move(endpoint)), credentials_(channel_credentials(tls)) {}
 
   // A channel that has failed is replaced, because its back-off for looking up names cannot be shortened.
-  grpc::GenericStub stub() {
+  std::shared_ptr<grpc::Channel> channel() {
     if (!channel_ || (channel_->GetState(/*try_to_connect=*/false) == GRPC_CHANNEL_TRANSIENT_FAILURE &&
                       steady_now() >= dialled_ + kRedialInterval)) {
       dial();
     }
-    return grpc::GenericStub(channel_);
+    return channel_;
   }
 
  private:
@@ -87,167 +83,70 @@ class Link {
   Instant dialled_;
 };
 
-std::vector<Link> links_to(const std::vector<std::string>& endpoints, const TlsFiles& tls) {
-  std::vector<Link> links;
-  links.reserve(endpoints.size());
-  for (const std::string& endpoint : endpoints) links.emplace_back(endpoint, tls);
-  return links;
-}
-
-// Has at most one operation in the completion queue, whose tag it is.
-struct Call {
-  enum class Step : std::uint8_t { kStarting, kWriting, kReading, kResting, kFinishing };
-
+struct Transport::Call {
   CallId id = CallId::kNone;
-  Step step = Step::kFinishing;
-  bool cancelled = false;
-  Transport::Reader reader;
-
-  grpc::ClientContext context;
-  grpc::ByteBuffer request;
-  grpc::ByteBuffer response;
-  grpc::Status status;
-  // One of the two. They live in the context's memory.
-  std::unique_ptr<grpc::GenericClientAsyncResponseReader> unary;
-  std::unique_ptr<grpc::GenericClientAsyncReaderWriter> stream;
+  std::shared_ptr<RpcCall> rpc;
+  Reader reader;
+  bool is_stream = false;
 };
 
-}  // namespace
-
-class Transport::State {
- public:
-  State(const std::vector<std::string>& endpoints, const TlsFiles& tls, Executor& executor)
-      : executor_(executor), links_(links_to(endpoints, tls)), thread_([this] { run(); }) {}
-
-  CallId call(Member member, const Request& request, Instant deadline, Reader reader) {
-    Call& call = add(request, std::move(reader));
-    call.context.set_deadline(grpc_deadline(deadline));
-    call.unary = links_[member].stub().PrepareUnaryCall(&call.context, request.method, call.request, &queue_);
-    call.unary->StartCall();
-    call.unary->Finish(&call.response, &call.status, &call);
-    return call.id;
-  }
-
-  CallId open_stream(Member member, const Request& request, Reader reader) {
-    Call& call = add(request, std::move(reader));
-    call.step = Call::Step::kStarting;
-    call.stream = links_[member].stub().PrepareCall(&call.context, request.method, &queue_);
-    call.stream->StartCall(&call);
-    return call.id;
-  }
-
-  void read_next(CallId id) {
-    const auto found = calls_.find(id);
-    if (found != calls_.end() && found->second.step == Call::Step::kResting) read(found->second);
-  }
-
-  void cancel(CallId id) {
-    const auto found = calls_.find(id);
-    if (found == calls_.end()) return;
-    found->second.cancelled = true;
-    stop(found->second);
-  }
-
-  void close() {
-    if (std::exchange(closed_, true)) return;
-    for (auto& [id, call] : calls_) {
-      if (call.stream) call.cancelled = true;
-      stop(call);
-    }
-    if (calls_.empty()) queue_.Shutdown();
-  }
-
-  void join() { thread_.join(); }
-
- private:
-  void run() {
-    pthread_setname_np(pthread_self(), "etcd-queue");
-    void* tag = nullptr;
-    bool ok = false;
-    while (queue_.Next(&tag, &ok)) executor_.post([this, tag, ok] { advance(*static_cast<Call*>(tag), ok); });
-  }
-
-  Call& add(const Request& request, Reader reader) {
-    BATON_CHECK(!closed_);
-    const CallId id{++last_call_};
-    Call& call = calls_[id];
-    call.id = id;
-    call.reader = std::move(reader);
-    call.request = to_buffer(request.body);
-    call.context.AddMetadata("hasleader", "true");
-    return call;
-  }
-
-  void advance(Call& call, bool ok) {
-    if (call.step == Call::Step::kFinishing) return end(call);
-    if (!ok || call.cancelled) return finish(call);
-    if (call.step == Call::Step::kStarting) {
-      call.step = Call::Step::kWriting;
-      call.stream->Write(call.request, &call);
-    } else if (call.step == Call::Step::kWriting) {
-      read(call);
-    } else {
-      call.step = Call::Step::kResting;
-      call.reader(to_bytes(call.response));
-    }
-  }
-
-  static void read(Call& call) {
-    call.step = Call::Step::kReading;
-    call.stream->Read(&call.response, &call);
-  }
-
-  static void finish(Call& call) {
-    call.step = Call::Step::kFinishing;
-    call.stream->Finish(&call.status, &call);
-  }
-
-  static void stop(Call& call) {
-    call.context.TryCancel();
-    if (call.step == Call::Step::kResting) finish(call);
-  }
-
-  void end(Call& call) {
-    const auto keeper = calls_.extract(call.id);
-    if (closed_ && calls_.empty()) queue_.Shutdown();
-    if (call.cancelled) return;
-    if (!call.status.ok()) return call.reader(failure_of(call.status));
-    if (call.stream || !call.response.Valid())
-      return call.reader(fail(ErrorCode::kRequestTimedOut, "hung up"));
-    call.reader(to_bytes(call.response));
-  }
-
-  Executor& executor_;
-  grpc::CompletionQueue queue_;
-  std::vector<Link> links_;
-  std::map<CallId, Call> calls_;
-  std::uint64_t last_call_ = 0;
-  bool closed_ = false;
-  std::thread thread_;
-};
-
-Transport::Transport(const std::vector<std::string>& endpoints, const TlsFiles& tls, Executor& executor) {
-  capture_grpc_log();
-  state_ = std::make_unique<State>(endpoints, tls, executor);
+Transport::Transport(const std::vector<std::string>& endpoints, const TlsFiles& tls, RpcQueue& queue,
+                     Strand& strand)
+    : queue_(queue), strand_(strand) {
+  for (const std::string& endpoint : endpoints) links_.emplace_back(endpoint, tls);
 }
 
 Transport::~Transport() = default;
 
+auto Transport::deliver_to(CallId id) {
+  return strand_.bind([this, id](const RpcCall::Reply& reply) {
+    const auto found = calls_.find(id);
+    if (found == calls_.end()) return;
+    const std::shared_ptr<Call> call = found->second;  // The reader may cancel it.
+    if (!reply || !call->is_stream) calls_.erase(found);
+    call->reader(reply ? Result<std::string>(to_bytes(*reply)) : failure_of(reply.error()));
+  });
+}
+
 CallId Transport::call(Member member, const Request& request, Instant deadline,
                        Callback<Result<std::string>> done) {
-  return state_->call(member, request, deadline, std::move(done));
+  const Call& call = add(member, request, std::move(done));
+  call.rpc->context().set_deadline(grpc_deadline(deadline));
+  call.rpc->ask(to_buffer(request.body), deliver_to(call.id));
+  return call.id;
 }
 
 CallId Transport::open_stream(Member member, const Request& request, Reader reader) {
-  return state_->open_stream(member, request, std::move(reader));
+  Call& call = add(member, request, std::move(reader));
+  call.is_stream = true;
+  call.rpc->write(to_buffer(request.body), [] {});
+  read_next(call.id);
+  return call.id;
 }
 
-void Transport::read_next(CallId stream) { state_->read_next(stream); }
+void Transport::read_next(CallId stream) {
+  if (const auto found = calls_.find(stream); found != calls_.end())
+    found->second->rpc->read(deliver_to(stream));
+}
 
-void Transport::cancel(CallId call) { state_->cancel(call); }
+void Transport::cancel(CallId call) {
+  if (const auto cancelled = calls_.extract(call)) cancelled.mapped()->rpc->context().TryCancel();
+}
 
-void Transport::close() { state_->close(); }
+void Transport::close() {
+  closed_ = true;
+  for (const auto& [id, call] : std::exchange(calls_, {})) {
+    call->rpc->context().TryCancel();
+    if (!call->is_stream) call->reader(fail(ErrorCode::kRequestTimedOut, "the node is stopping"));
+  }
+}
 
-void Transport::join() { state_->join(); }
+Transport::Call& Transport::add(Member member, const Request& request, Reader reader) {
+  BATON_CHECK(!closed_);
+  const CallId id{++last_call_};
+  auto rpc = std::make_shared<RpcCall>(queue_, links_[member].channel(), request.method);
+  rpc->context().AddMetadata("hasleader", "true");
+  return *(calls_[id] = std::make_shared<Call>(id, std::move(rpc), std::move(reader)));
+}
 
 }  // namespace baton::broker::etcd

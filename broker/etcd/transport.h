@@ -6,9 +6,11 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "base/credentials.h"
 #include "base/result.h"
-#include "base/server/executor.h"
+#include "base/server/strand.h"
+#include "broker/rpc/rpc_queue.h"
 
 namespace baton::broker::etcd {
 
@@ -30,13 +32,13 @@ struct Request {
 //   kOffsetOutOfRange     It names a revision that etcd does not have.
 //   kInvalidRequest       etcd refuses it.
 //
-// Call it on `executor`, which has one thread. Callbacks run there too, never before the call returns.
+// Call it on `strand`. Callbacks run there too, never before the call returns.
 class Transport {
  public:
   // Gets each message of a stream, and at last the failure that ended it.
   using Reader = std::move_only_function<void(Result<std::string>)>;
 
-  Transport(const std::vector<std::string>& endpoints, const TlsFiles& tls, Executor& executor);
+  Transport(const std::vector<std::string>& endpoints, const TlsFiles& tls, RpcQueue& queue, Strand& strand);
   ~Transport();
 
   CallId call(Member member, const Request& request, Instant deadline, Callback<Result<std::string>> done);
@@ -49,12 +51,20 @@ class Transport {
 
   // Fails the calls under way and cancels the streams. None may be started afterwards.
   void close();
-  // From another thread: waits for close() to take effect. Needed before the executor stops.
-  void join();
 
  private:
-  class State;
-  std::unique_ptr<State> state_;
+  class Link;
+  struct Call;
+
+  Call& add(Member member, const Request& request, Reader reader);
+  auto deliver_to(CallId id);
+
+  RpcQueue& queue_;
+  Strand& strand_;
+  std::vector<Link> links_;
+  std::map<CallId, std::shared_ptr<Call>> calls_;
+  std::uint64_t last_call_ = 0;
+  bool closed_ = false;
 };
 
 }  // namespace baton::broker::etcd

@@ -11,7 +11,7 @@
 namespace baton::broker::etcd {
 
 // Follows a prefix through one member after another. A silent stream says nothing about its member, so the
-// watch keeps probing, and moves to whichever member answers. It belongs to the client's thread, and stops
+// watch keeps probing, and moves to whichever member answers. It belongs to the client's strand, and stops
 // when it is destroyed.
 class Watch : public std::enable_shared_from_this<Watch> {
  public:

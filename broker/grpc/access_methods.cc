@@ -1,5 +1,5 @@
 #include "baton/v1/access.pb.h"
-#include "broker/api/api.h"
+#include "broker/api/access_api.h"
 #include "broker/grpc/convert.h"
 #include "broker/grpc/methods.h"
 #include "proto/acl_messages.h"
@@ -14,11 +14,11 @@ v1::SetUserResponse encode_set(const Result<bool>& created) {
 }
 
 void set_user(const Api& api, v1::SetUserRequest& request, UnaryCall& call) {
-  api.set_user(request.name(), request.password(), reply_with(call, encode_set));
+  api.access().set_user(request.name(), request.password(), reply_with(call, encode_set));
 }
 
 void delete_user(const Api& api, v1::DeleteUserRequest& request, UnaryCall& call) {
-  api.delete_user(request.name(), reply_with(call, encode_status<v1::DeleteUserResponse>));
+  api.access().delete_user(request.name(), reply_with(call, encode_status<v1::DeleteUserResponse>));
 }
 
 v1::ListUsersResponse encode_users(const Result<std::vector<std::string>>& names) {
@@ -28,13 +28,13 @@ v1::ListUsersResponse encode_users(const Result<std::vector<std::string>>& names
 }
 
 void list_users(const Api& api, v1::ListUsersRequest& /*request*/, UnaryCall& call) {
-  api.list_users(reply_with(call, encode_users));
+  api.access().list_users(reply_with(call, encode_users));
 }
 
 void create_acls(const Api& api, v1::CreateAclsRequest& request, UnaryCall& call) {
   std::vector<Acl> acls;
   for (const v1::Acl& acl : request.acls()) acls.push_back(decode_acl(acl));
-  api.create_acls(std::move(acls), reply_with(call, encode_status<v1::CreateAclsResponse>));
+  api.access().create_acls(std::move(acls), reply_with(call, encode_status<v1::CreateAclsResponse>));
 }
 
 template <typename Enum>
@@ -65,11 +65,13 @@ Response encode_acls(const Result<std::vector<Acl>>& acls) {
 }
 
 void describe_acls(const Api& api, v1::DescribeAclsRequest& request, UnaryCall& call) {
-  api.describe_acls(decode_filter(request.filter()), reply_with(call, encode_acls<v1::DescribeAclsResponse>));
+  api.access().describe_acls(decode_filter(request.filter()),
+                             reply_with(call, encode_acls<v1::DescribeAclsResponse>));
 }
 
 void delete_acls(const Api& api, v1::DeleteAclsRequest& request, UnaryCall& call) {
-  api.delete_acls(decode_filter(request.filter()), reply_with(call, encode_acls<v1::DeleteAclsResponse>));
+  api.access().delete_acls(decode_filter(request.filter()),
+                           reply_with(call, encode_acls<v1::DeleteAclsResponse>));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "baton/v1/broker.pb.h"
-#include "broker/api/api.h"
+#include "broker/api/records_api.h"
+#include "broker/api/topics_api.h"
 #include "broker/grpc/convert.h"
 #include "broker/grpc/methods.h"
 #include "broker/grpc/request_limits.h"
@@ -74,7 +75,7 @@ void metadata(const Api& api, v1::MetadataRequest& request, UnaryCall& call) {
   Topics topics;
   if (request.all_topics()) {
     request.clear_topics();
-    for (const TopicPtr& topic : api.topics()) {
+    for (const TopicPtr& topic : api.topics().all()) {
       request.add_topics(topic->name);
       topics.emplace_back(topic);
     }
@@ -82,10 +83,10 @@ void metadata(const Api& api, v1::MetadataRequest& request, UnaryCall& call) {
     auto encode_found = [api, listener = call.listener(), request](const Topics& found) {
       return encode_metadata(api, listener, request, found);
     };
-    return api.find_or_create_topics({request.topics().begin(), request.topics().end()},
-                                     reply_with(call, std::move(encode_found)));
+    return api.topics().find_or_create({request.topics().begin(), request.topics().end()},
+                                       reply_with(call, std::move(encode_found)));
   } else {
-    for (const std::string& name : request.topics()) topics.push_back(api.locate_topic(name));
+    for (const std::string& name : request.topics()) topics.push_back(api.topics().locate(name));
   }
   call.reply(encode_metadata(api, call.listener(), request, topics));
 }
@@ -97,7 +98,7 @@ v1::InitProducerResponse encode_producer_id(const Result<ProducerId>& id) {
 }
 
 void init_producer(const Api& api, v1::InitProducerRequest& /*request*/, UnaryCall& call) {
-  api.new_producer_id(reply_with(call, encode_producer_id));
+  api.records().new_producer_id(reply_with(call, encode_producer_id));
 }
 
 Result<OffsetQuery::Target> decode_target(const v1::OffsetQuery& query) {
@@ -144,7 +145,7 @@ void list_offsets(const Api& api, v1::ListOffsetsRequest& request, UnaryCall& ca
          .time = query.has_timestamp_ms() ? query.timestamp_ms() : kNoTimestamp,
          .isolation = committed ? Isolation::kReadCommitted : Isolation::kReadUncommitted});
   }
-  api.list_offsets(std::move(queries), reply_with(call, encode_found_offsets));
+  api.records().list_offsets(std::move(queries), reply_with(call, encode_found_offsets));
 }
 
 void find_epoch_ends(const Api& api, v1::FindEpochEndsRequest& request, UnaryCall& call) {
@@ -154,7 +155,7 @@ void find_epoch_ends(const Api& api, v1::FindEpochEndsRequest& request, UnaryCal
         {{.where = decode_where(query), .leader_epoch = decode_leader_epoch(query)}, query.epoch()});
   }
   v1::FindEpochEndsResponse response;
-  for (const Result<storage::EpochEnd>& outcome : api.find_epoch_ends(queries)) {
+  for (const Result<storage::EpochEnd>& outcome : api.records().find_epoch_ends(queries)) {
     v1::EpochEnd& out = *response.add_ends();
     report_failure(outcome, out);
     const storage::EpochEnd end = outcome.value_or(storage::EpochEnd{});
@@ -184,7 +185,7 @@ void count_records(const Api& api, v1::CountRecordsRequest& request, UnaryCall& 
   std::vector<CountQuery> queries;
   for (const v1::CountQuery& query : request.queries())
     queries.push_back({decode_where(query), query.offset()});
-  api.count_records(std::move(queries), reply_with(call, encode_counts));
+  api.records().count_records(std::move(queries), reply_with(call, encode_counts));
 }
 
 }  // namespace

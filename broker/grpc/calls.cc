@@ -10,18 +10,17 @@
 #include "base/text.h"
 #include "broker/access/authenticator.h"
 #include "broker/api/api.h"
-#include "broker/broker.h"
 #include "broker/grpc/request_limits.h"
 #include "broker/grpc/sharing.h"
 #include "broker/grpc/transport.h"
-#include "broker/replication/peers.h"
+#include "broker/peers/peers.h"
 
 namespace baton::broker::grpc_door {
 namespace {
 
 using Codec = grpc::SerializationTraits<Message>;
 
-// gRPC names a peer as "ipv4:10.0.0.1:5000" or "ipv6:%5B::1%5D:5000", and the node itself as "inproc".
+// gRPC names a peer as "ipv4:10.0.0.1:5000" or "ipv6:%5B::1%5D:5000".
 HostPort address_of_peer(std::string_view peer) {
   peer.remove_prefix(peer.find(':') + 1);
   const auto port = static_cast<std::uint16_t>(parse_integer(peer.substr(peer.rfind(':') + 1)).value_or(0));
@@ -49,8 +48,7 @@ std::expected<std::unique_ptr<Message>, grpc::Status> decode(grpc::ByteBuffer& b
           fmt::format("the lists of this request hold over {} items; split it", kMaxRequestItems)));
     }
   }
-  std::unique_ptr<Message> request(
-      google::protobuf::MessageFactory::generated_factory()->GetPrototype(&type)->New());
+  std::unique_ptr<Message> request = new_message(type);
   if (Codec::Deserialize(&bytes, request.get()).ok()) return request;
   return std::unexpected(grpc::Status(
       grpc::StatusCode::INVALID_ARGUMENT,
@@ -104,7 +102,7 @@ class Accepted : public Interface {
 
  private:
   static void log_in(const std::shared_ptr<Accepted>& call) {
-    Authenticator& authenticator = call->entrance_.broker.authenticator();
+    Authenticator& authenticator = call->entrance_.door.authenticator();
     if (!authenticator.is_on()) return call->enter(Rights::unlimited());
     authenticator.log_in_by_header(address_of_peer(call->context_.peer()),
                                    metadata_value(call->context_, "authorization"),
@@ -119,7 +117,7 @@ class Accepted : public Interface {
   Result<Rights> as_acting_user(const Result<Rights>& rights) const {
     const std::string user = metadata_value(context_, kActingUserKey);
     if (!rights || user.empty()) return rights;
-    return entrance_.broker.authenticator().act_for(*rights, user, metadata_value(context_, kActingHostKey));
+    return entrance_.door.authenticator().act_for(*rights, user, metadata_value(context_, kActingHostKey));
   }
 
   void enter(const Result<Rights>& rights) {
@@ -129,7 +127,7 @@ class Accepted : public Interface {
       return refuse({may_pass ? grpc::StatusCode::UNAVAILABLE : grpc::StatusCode::UNAUTHENTICATED,
                      rights.error().message});
     }
-    api_.emplace(entrance_.broker, *rights);
+    api_ = entrance_.door.api_for(*rights);
     begin();
   }
 
@@ -290,7 +288,7 @@ class Stream final : public Accepted<StreamCall>, public std::enable_shared_from
 void accept_calls(const Entrance& entrance) {
   if (entrance.method.server_streaming()) {
     Stream::await(std::make_shared<Stream>(entrance));
-  } else if (entrance.broker.authenticator().is_on()) {
+  } else if (entrance.door.authenticator().is_on()) {
     Unary<LazyResponder>::await(std::make_shared<Unary<LazyResponder>>(entrance));
   } else {
     Unary<EagerResponder>::await(std::make_shared<Unary<EagerResponder>>(entrance));

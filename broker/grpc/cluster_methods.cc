@@ -1,5 +1,5 @@
 #include "baton/v1/cluster.pb.h"
-#include "broker/api/api.h"
+#include "broker/api/cluster_api.h"
 #include "broker/grpc/convert.h"
 #include "broker/grpc/methods.h"
 
@@ -63,9 +63,10 @@ v1::GetClusterStatusResponse encode_health(const Api& api, std::string_view list
 }
 
 void get_status(const Api& api, v1::GetClusterStatusRequest& /*request*/, UnaryCall& call) {
-  api.cluster_status(reply_with(call, [api, listener = call.listener()](const Result<ClusterHealth>& health) {
-    return encode_health(api, listener, health);
-  }));
+  api.cluster().status(
+      reply_with(call, [api, listener = call.listener()](const Result<ClusterHealth>& health) {
+        return encode_health(api, listener, health);
+      }));
 }
 
 MoveOptions decode_options(const v1::MoveOptions& options) {
@@ -93,23 +94,23 @@ Response encode_plan(const Result<MovePlan>& plan) {
 }
 
 void drain_node(const Api& api, v1::DrainNodeRequest& request, UnaryCall& call) {
-  api.drain(request.node(), decode_options(request.options()),
-            reply_with(call, encode_plan<v1::DrainNodeResponse>));
+  api.cluster().drain(request.node(), decode_options(request.options()),
+                      reply_with(call, encode_plan<v1::DrainNodeResponse>));
 }
 
 void undrain_node(const Api& api, v1::UndrainNodeRequest& request, UnaryCall& call) {
-  api.undrain(request.node(), reply_with(call, encode_status<v1::UndrainNodeResponse>));
+  api.cluster().undrain(request.node(), reply_with(call, encode_status<v1::UndrainNodeResponse>));
 }
 
 void balance_cluster(const Api& api, v1::BalanceClusterRequest& request, UnaryCall& call) {
   Balancing balancing{.options = decode_options(request.options()),
                       .topics = {request.topics().begin(), request.topics().end()}};
   if (request.has_replicas()) balancing.replicas = request.replicas();
-  api.balance(std::move(balancing), reply_with(call, encode_plan<v1::BalanceClusterResponse>));
+  api.cluster().balance(std::move(balancing), reply_with(call, encode_plan<v1::BalanceClusterResponse>));
 }
 
 void cancel_moves(const Api& api, v1::CancelMovesRequest& request, UnaryCall& call) {
-  api.cancel_moves(request.validate_only(), reply_with(call, encode_plan<v1::CancelMovesResponse>));
+  api.cluster().cancel_moves(request.validate_only(), reply_with(call, encode_plan<v1::CancelMovesResponse>));
 }
 
 }  // namespace

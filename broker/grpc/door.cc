@@ -2,17 +2,17 @@
 
 #include <google/protobuf/descriptor.h>
 
-#include "broker/broker.h"
-#include "broker/endpoints.h"
+#include "broker/api/api.h"
+#include "broker/api/endpoints.h"
 #include "broker/grpc/methods.h"
-#include "broker/replication/peers.h"
+#include "broker/settings/node_settings.h"
 
 namespace baton::broker {
 
-GrpcDoor::GrpcDoor(Broker& broker) : broker_(broker) {
+GrpcDoor::GrpcDoor(const DoorContext& context) {
   std::vector names{"baton.v1.Broker",  "baton.v1.Topics", "baton.v1.Groups",
                     "baton.v1.Cluster", "baton.v1.Access", "grpc.health.v1.Health"};
-  if (broker.settings().cluster.is_clustered()) {
+  if (context.settings().cluster.is_clustered()) {
     names.push_back("baton.peer.Replication");
     grpc_door::add_replication_stream(routes_);
   }
@@ -20,28 +20,18 @@ GrpcDoor::GrpcDoor(Broker& broker) : broker_(broker) {
     services_.push_back(google::protobuf::DescriptorPool::generated_pool()->FindServiceByName(name));
     BATON_CHECK(services_.back() != nullptr);
   }
-  grpc_door::add_broker_methods(routes_);
-  grpc_door::add_produce_stream(routes_);
-  grpc_door::add_fetch_stream(routes_);
-  grpc_door::add_topic_methods(routes_);
-  grpc_door::add_group_methods(routes_);
-  grpc_door::add_member_stream(routes_);
-  grpc_door::add_cluster_methods(routes_);
-  grpc_door::add_access_methods(routes_);
   grpc_door::add_health_methods(routes_, services_);
 }
 
-GrpcDoor::~GrpcDoor() { broker_.peers().set_own_channel(nullptr); }
-
-Result<std::unique_ptr<GrpcDoor>> GrpcDoor::open(Broker& broker, std::size_t max_descriptors) {
-  const NodeSettings& settings = broker.settings();
-  std::unique_ptr<GrpcDoor> door(new GrpcDoor(broker));
+Result<std::unique_ptr<GrpcDoor>> GrpcDoor::open(const DoorContext& context, std::size_t max_descriptors) {
+  const NodeSettings& settings = context.settings();
+  std::unique_ptr<GrpcDoor> door(new GrpcDoor(context));
   BATON_ASSIGN(door->ports_,
                net::Server::open(settings.grpc_listeners, settings.security,
                                  {.name = "gRPC", .max_descriptors = max_descriptors, .handles_tls = false}));
   for (const Listener& listener : door->listeners()) {
     BATON_ASSIGN(door->servers_[listener.name],
-                 grpc_door::Server::start(broker, listener, door->services_, door->routes_));
+                 grpc_door::Server::start(context, listener, door->services_, door->routes_));
   }
   return door;
 }
@@ -51,7 +41,6 @@ std::vector<Endpoint> GrpcDoor::endpoints() const {
 }
 
 void GrpcDoor::serve() {
-  broker_.peers().set_own_channel(servers_.at(broker_.settings().cluster.peer_listener)->own_channel());
   ports_->serve([this](const auto& /*loop*/, std::unique_ptr<net::Socket> socket, const net::Peer& peer) {
     servers_.at(peer.listener)->adopt(socket->release());
   });

@@ -5,7 +5,9 @@
 #include <vector>
 
 #include "base/result.h"
+#include "broker/api/api.h"
 #include "broker/grpc/call.h"
+#include "broker/grpc/methods.h"
 #include "broker/grpc/server.h"
 #include "broker/metadata/model.h"
 #include "broker/net/server.h"
@@ -13,15 +15,12 @@
 
 namespace baton::broker {
 
-class Broker;
-
 // The gRPC API on all its listeners. Destroy it before stopping the broker: that closes the ports and cancels
 // every call.
 class GrpcDoor {
  public:
   // Opens the ports. Calls wait until serve(), so that the node can announce its endpoints first.
-  static Result<std::unique_ptr<GrpcDoor>> open(Broker& broker, std::size_t max_descriptors);
-  ~GrpcDoor();
+  static Result<std::unique_ptr<GrpcDoor>> open(const DoorContext& context, std::size_t max_descriptors);
 
   // These two have the ports that were bound.
   const std::vector<Listener>& listeners() const { return ports_->listeners(); }
@@ -30,11 +29,10 @@ class GrpcDoor {
   void serve();
 
  private:
-  explicit GrpcDoor(Broker& broker);
+  explicit GrpcDoor(const DoorContext& context);
 
-  Broker& broker_;
   grpc_door::Services services_;
-  grpc_door::Routes routes_;
+  grpc_door::Routes routes_ = grpc_door::api_routes();
   std::map<std::string, std::unique_ptr<grpc_door::Server>> servers_;  // By listener.
   std::unique_ptr<net::Server> ports_;
 };

@@ -2,7 +2,7 @@
 #include <deque>
 
 #include "baton/v1/broker.pb.h"
-#include "broker/api/api.h"
+#include "broker/api/records_api.h"
 #include "broker/grpc/convert.h"
 #include "broker/grpc/methods.h"
 #include "proto/record_reader.h"
@@ -113,7 +113,7 @@ void encode_bounds(const FetchedPartition& fetched, v1::FetchedPartition& out) {
 class FetchStream final : public StreamHandler {
  public:
   explicit FetchStream(StreamCall& call)
-      : call_(call), session_(call.api().open_fetch_session(call.loop())) {}
+      : call_(call), session_(call.api().records().open_fetch_session(call.loop())) {}
 
   void take(std::unique_ptr<Message> message, std::size_t /*size_bytes*/) override {
     const auto& request = static_cast<const v1::FetchRequest&>(*message);

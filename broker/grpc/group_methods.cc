@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "broker/api/api.h"
+#include "broker/api/groups_api.h"
 #include "broker/grpc/group_convert.h"
 #include "broker/grpc/methods.h"
 #include "broker/monitor/lag_monitor.h"
@@ -46,7 +46,7 @@ Response encode_outcomes(const Result<coordinator::Outcomes>& outcomes) {
 }
 
 Result<v1::Node> find_node(const Api& api, std::string_view group, std::string_view listener) {
-  BATON_ASSIGN(const NodeInfo node, api.find_coordinator(group));
+  BATON_ASSIGN(const NodeInfo node, api.groups().find_coordinator(group));
   if (auto encoded = encode_node(node, listener)) return std::move(*encoded);
   return fail(ErrorCode::kCoordinatorNotAvailable, "node {} has no listener named {}", node.id,
               quote(listener));
@@ -92,7 +92,7 @@ void join(const Api& api, v1::JoinGroupRequest& request, UnaryCall& call) {
   for (v1::GroupProtocol& protocol : *request.mutable_protocols()) {
     decoded.protocols.push_back({protocol.name(), std::move(*protocol.mutable_metadata())});
   }
-  api.join(std::move(decoded), reply_with(call, encode_joined));
+  api.groups().submit(std::move(decoded), reply_with(call, encode_joined));
 }
 
 v1::SyncGroupResponse encode_synced(Result<coordinator::SyncReply> reply) {
@@ -106,16 +106,16 @@ void sync_group(const Api& api, v1::SyncGroupRequest& request, UnaryCall& call) 
   for (auto& [member_id, assignment] : *request.mutable_assignments()) {
     decoded.assignments.push_back({member_id, std::move(assignment)});
   }
-  api.sync(std::move(decoded), reply_with(call, encode_synced));
+  api.groups().submit(std::move(decoded), reply_with(call, encode_synced));
 }
 
 void heartbeat(const Api& api, v1::HeartbeatRequest& request, UnaryCall& call) {
-  api.heartbeat({request.group(), decode_caller(request)},
-                reply_with(call, encode_status<v1::HeartbeatResponse>));
+  api.groups().submit(coordinator::HeartbeatRequest{request.group(), decode_caller(request)},
+                      reply_with(call, encode_status<v1::HeartbeatResponse>));
 }
 
 void await_rebalance(const Api& api, v1::AwaitRebalanceRequest& request, UnaryCall& call) {
-  api.await_rebalance({request.group(), decode_caller(request)},
+  api.groups().submit(coordinator::AwaitRebalanceRequest{request.group(), decode_caller(request)},
                       reply_with(call, encode_status<v1::AwaitRebalanceResponse>));
 }
 
@@ -125,7 +125,8 @@ void leave(const Api& api, v1::LeaveGroupRequest& request, UnaryCall& call) {
   for (const v1::LeavingMember& member : request.members()) {
     decoded.members.push_back({member.member_id(), member.instance_id(), member.reason()});
   }
-  api.leave(std::move(decoded), reply_with(call, encode_outcomes<Response, &Response::add_members>));
+  api.groups().submit(std::move(decoded),
+                      reply_with(call, encode_outcomes<Response, &Response::add_members>));
 }
 
 void commit(const Api& api, v1::CommitOffsetsRequest& request, UnaryCall& call) {
@@ -133,7 +134,8 @@ void commit(const Api& api, v1::CommitOffsetsRequest& request, UnaryCall& call) 
   coordinator::CommitRequest decoded{
       .group_id = request.group(), .caller = decode_caller(request), .is_seek = request.seek()};
   for (const v1::GroupOffset& offset : request.offsets()) decoded.offsets.push_back(decode_commit(offset));
-  api.commit(std::move(decoded), reply_with(call, encode_outcomes<Response, &Response::add_offsets>));
+  api.groups().submit(std::move(decoded),
+                      reply_with(call, encode_outcomes<Response, &Response::add_offsets>));
 }
 
 v1::FetchOffsetsResponse encode_offsets(const Result<coordinator::FetchedOffsets>& offsets) {
@@ -146,13 +148,14 @@ v1::FetchOffsetsResponse encode_offsets(const Result<coordinator::FetchedOffsets
 void fetch_offsets(const Api& api, v1::FetchOffsetsRequest& request, UnaryCall& call) {
   coordinator::FetchOffsetsRequest decoded{.group_id = request.group(), .consuming = request.consuming()};
   if (!request.partitions().empty()) decoded.partitions = decode_partitions(request.partitions());
-  api.fetch_offsets(std::move(decoded), reply_with(call, encode_offsets));
+  api.groups().submit(std::move(decoded), reply_with(call, encode_offsets));
 }
 
 void delete_offsets(const Api& api, v1::DeleteOffsetsRequest& request, UnaryCall& call) {
   using Response = v1::DeleteOffsetsResponse;
-  api.delete_offsets({request.group(), decode_partitions(request.partitions())},
-                     reply_with(call, encode_outcomes<Response, &Response::add_partitions>));
+  api.groups().submit(
+      coordinator::DeleteOffsetsRequest{request.group(), decode_partitions(request.partitions())},
+      reply_with(call, encode_outcomes<Response, &Response::add_partitions>));
 }
 
 v1::ListGroupsResponse encode_summaries(const Api& api, const Result<coordinator::GroupSummaries>& groups) {
@@ -165,13 +168,14 @@ v1::ListGroupsResponse encode_summaries(const Api& api, const Result<coordinator
     out.set_protocol_type(as_text(group.protocol_type));
     out.set_member_count(static_cast<std::int32_t>(group.member_count));
     out.set_type(encode_type(group.type));
-    if (const std::optional<std::int64_t> lag = api.latest_lag(group.group_id)) out.set_lag(*lag);
+    if (const std::optional<std::int64_t> lag = api.groups().latest_lag(group.group_id)) out.set_lag(*lag);
   }
   return response;
 }
 
 void list_groups(const Api& api, v1::ListGroupsRequest& /*request*/, UnaryCall& call) {
-  api.list_groups({}, reply_with(call, std::bind_front(encode_summaries, api)));
+  api.groups().submit(coordinator::ListGroupsRequest{},
+                      reply_with(call, std::bind_front(encode_summaries, api)));
 }
 
 // The bytes are the members' own business, so those that do not decode are only left out.
@@ -217,7 +221,7 @@ v1::DescribeGroupResponse encode_group(const Result<coordinator::GroupDescriptio
 }
 
 void describe_group(const Api& api, v1::DescribeGroupRequest& request, UnaryCall& call) {
-  api.describe_group({request.group()}, reply_with(call, encode_group));
+  api.groups().submit(coordinator::DescribeGroupRequest{request.group()}, reply_with(call, encode_group));
 }
 
 void encode_rebalance(const coordinator::Rebalance& rebalance, v1::Rebalance& out) {
@@ -248,7 +252,7 @@ v1::GroupHistoryResponse encode_history(const Result<std::vector<coordinator::Re
 }
 
 void group_history(const Api& api, v1::GroupHistoryRequest& request, UnaryCall& call) {
-  api.history({request.group()}, reply_with(call, encode_history));
+  api.groups().submit(coordinator::HistoryRequest{request.group()}, reply_with(call, encode_history));
 }
 
 v1::MeasureLagResponse encode_lag(const Result<GroupLag>& lag) {
@@ -278,15 +282,17 @@ v1::MeasureLagResponse encode_lag(const Result<GroupLag>& lag) {
 }
 
 void measure_lag(const Api& api, v1::MeasureLagRequest& request, UnaryCall& call) {
-  api.measure_lag(request.group(), reply_with(call, encode_lag));
+  api.groups().measure_lag(request.group(), reply_with(call, encode_lag));
 }
 
 void pause_group(const Api& api, v1::PauseGroupRequest& request, UnaryCall& call) {
-  api.pause({request.group(), request.paused()}, reply_with(call, encode_status<v1::PauseGroupResponse>));
+  api.groups().submit(coordinator::PauseRequest{request.group(), request.paused()},
+                      reply_with(call, encode_status<v1::PauseGroupResponse>));
 }
 
 void delete_group(const Api& api, v1::DeleteGroupRequest& request, UnaryCall& call) {
-  api.delete_group({request.group()}, reply_with(call, encode_status<v1::DeleteGroupResponse>));
+  api.groups().submit(coordinator::DeleteGroupRequest{request.group()},
+                      reply_with(call, encode_status<v1::DeleteGroupResponse>));
 }
 
 }  // namespace

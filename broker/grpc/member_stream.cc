@@ -1,6 +1,6 @@
 #include <deque>
 
-#include "broker/api/api.h"
+#include "broker/api/groups_api.h"
 #include "broker/grpc/group_convert.h"
 #include "broker/grpc/methods.h"
 
@@ -79,7 +79,7 @@ class MemberStream final : public StreamHandler, public std::enable_shared_from_
  public:
   explicit MemberStream(StreamCall& call) : api_(call.api()), call_(call) {}
   ~MemberStream() override {
-    if (link_) api_.detach(std::move(group_id_), std::move(member_id_), std::move(link_));
+    if (link_) api_.groups().detach(std::move(group_id_), std::move(member_id_), std::move(link_));
   }
 
   void take(std::unique_ptr<Message> message, std::size_t /*size_bytes*/) override {
@@ -101,9 +101,10 @@ class MemberStream final : public StreamHandler, public std::enable_shared_from_
     report.group_id = group_id_;
     report.member_id = member_id_;
     report.link = link_;
-    api_.report(std::move(report), [link = link_, token = request.token()](Result<Outcomes> outcomes) {
-      link->respond([token, outcomes = std::move(outcomes)] { return encode_answer(token, outcomes); });
-    });
+    api_.groups().submit(
+        std::move(report), [link = link_, token = request.token()](Result<Outcomes> outcomes) {
+          link->respond([token, outcomes = std::move(outcomes)] { return encode_answer(token, outcomes); });
+        });
   }
 
   void advance() override {

@@ -17,4 +17,18 @@ void add_access_methods(Routes& routes);
 // Reports the node, and each of `services`, as serving. They must outlive the routes.
 void add_health_methods(Routes& routes, const Services& services);
 
+// The methods of baton.v1.
+inline Routes api_routes() {
+  Routes routes;
+  add_broker_methods(routes);
+  add_produce_stream(routes);
+  add_fetch_stream(routes);
+  add_topic_methods(routes);
+  add_group_methods(routes);
+  add_member_stream(routes);
+  add_cluster_methods(routes);
+  add_access_methods(routes);
+  return routes;
+}
+
 }  // namespace baton::broker::grpc_door

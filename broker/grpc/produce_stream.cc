@@ -2,7 +2,7 @@
 #include <deque>
 
 #include "baton/v1/broker.pb.h"
-#include "broker/api/api.h"
+#include "broker/api/records_api.h"
 #include "broker/grpc/convert.h"
 #include "broker/grpc/methods.h"
 #include "broker/monitor/request_timer.h"
@@ -78,7 +78,7 @@ bool is_all_stored(const ProduceReply& reply) {
 class ProduceStream final : public StreamHandler, public std::enable_shared_from_this<ProduceStream> {
  public:
   explicit ProduceStream(StreamCall& call)
-      : call_(call), session_(call.api().open_produce_session(call.loop())) {}
+      : call_(call), session_(call.api().records().open_produce_session(call.loop())) {}
 
   void take(std::unique_ptr<Message> message, std::size_t size_bytes) override {
     std::unique_ptr<v1::ProduceRequest> request(static_cast<v1::ProduceRequest*>(message.release()));

@@ -1,5 +1,5 @@
 #include "baton/peer/replication.pb.h"
-#include "broker/api/api.h"
+#include "broker/api/records_api.h"
 #include "broker/grpc/methods.h"
 #include "broker/replication/feed.h"
 
@@ -12,7 +12,7 @@ constexpr std::size_t kMaxUnansweredOpens = 1'000'000;
 class ReplicationStream final : public StreamHandler {
  public:
   explicit ReplicationStream(StreamCall& call)
-      : call_(call), feed_(call.api().open_feed(call.loop(), [this] { advance(); })) {}
+      : call_(call), feed_(call.api().records().open_feed(call.loop(), [this] { advance(); })) {}
 
   void take(std::unique_ptr<Message> message, std::size_t /*size_bytes*/) override {
     const auto& report = static_cast<const peer::Report&>(*message);

@@ -16,12 +16,14 @@
 #include <future>
 
 #include "base/grpc_channel.h"
-#include "broker/broker.h"
+#include "broker/api/api.h"
 #include "broker/grpc/connections.h"
 #include "broker/grpc/request_limits.h"
 #include "broker/grpc/transport.h"
 #include "broker/monitor/request_timer.h"
-#include "broker/support/grpc_log.h"
+#include "broker/peers/messages.h"
+#include "broker/rpc/grpc_log.h"
+#include "broker/settings/node_settings.h"
 
 namespace baton::broker::grpc_door {
 namespace {
@@ -102,8 +104,8 @@ class RunningServer final : public Server {
     }
   }
 
-  Status start(Broker& broker, const Services& services, const Routes& routes) {
-    const SecuritySettings& security = broker.settings().security;
+  Status start(const DoorContext& context, const Services& services, const Routes& routes) {
+    const SecuritySettings& security = context.settings().security;
     grpc::ServerBuilder builder;
     configure(builder, security);
     acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
@@ -122,7 +124,7 @@ class RunningServer final : public Server {
       return fail(ErrorCode::kNetworkException, "cannot serve gRPC on {}", listener_.listen.to_string());
     for (const auto& service : services_) {
       for (int i = 0; i < service->descriptor().method_count(); ++i)
-        serve(broker, *service, *service->descriptor().method(i), routes);
+        serve(context, *service, *service->descriptor().method(i), routes);
     }
     return {};
   }
@@ -135,19 +137,13 @@ class RunningServer final : public Server {
     acceptor_->HandleNewConnection(&connection);
   }
 
-  std::shared_ptr<grpc::Channel> own_channel() override {
-    grpc::ChannelArguments arguments;
-    arguments.SetMaxReceiveMessageSize(-1);
-    return server_->InProcessChannel(arguments);
-  }
-
  private:
-  void serve(Broker& broker, RawService& service, const google::protobuf::MethodDescriptor& method,
-             const Routes& routes) {
+  void serve(const DoorContext& context, RawService& service,
+             const google::protobuf::MethodDescriptor& method, const Routes& routes) {
     std::optional<metrics::Timer> timer;
     if (!method.server_streaming()) timer = request_timer(Endpoint::kGrpcDoor, method.name());
     for (const auto& loop : loops_) {
-      loop->post([entrance = Entrance{service, method, routes, listener_.name, *loop, broker, timer}] {
+      loop->post([entrance = Entrance{service, method, routes, listener_.name, *loop, context, timer}] {
         accept_calls(entrance);
       });
     }
@@ -162,12 +158,12 @@ class RunningServer final : public Server {
 
 }  // namespace
 
-Result<std::unique_ptr<Server>> Server::start(Broker& broker, const Listener& listener,
+Result<std::unique_ptr<Server>> Server::start(const DoorContext& context, const Listener& listener,
                                               const Services& services, const Routes& routes) {
   static std::once_flag prepared;
   std::call_once(prepared, prepare_libraries);
   auto server = std::make_unique<RunningServer>(listener);
-  BATON_TRY(server->start(broker, services, routes));
+  BATON_TRY(server->start(context, services, routes));
   return server;
 }
 
@@ -178,7 +174,7 @@ RawService::RawService(const google::protobuf::ServiceDescriptor& descriptor, bo
   paths_.reserve(static_cast<std::size_t>(descriptor.method_count()));
   for (int i = 0; i < descriptor.method_count(); ++i) {
     const google::protobuf::MethodDescriptor& method = *descriptor.method(i);
-    paths_.push_back(fmt::format("/{}/{}", descriptor.full_name(), method.name()));
+    paths_.push_back(path_of(method));
     const auto type = method.server_streaming() ? RpcMethod::BIDI_STREAMING : unary;
     AddMethod(new grpc::internal::RpcServiceMethod(paths_.back().c_str(), type, nullptr));
     MarkMethodRaw(i);

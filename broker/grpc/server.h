@@ -6,12 +6,8 @@
 #include "broker/grpc/call.h"
 #include "broker/settings/listener.h"
 
-namespace grpc {
-class Channel;
-}  // namespace grpc
-
 namespace baton::broker {
-class Broker;
+class DoorContext;
 }  // namespace baton::broker
 
 namespace baton::broker::grpc_door {
@@ -21,15 +17,13 @@ namespace baton::broker::grpc_door {
 class Server {
  public:
   // `listener` is bound already. `routes` must cover every method, and outlive the server.
-  static Result<std::unique_ptr<Server>> start(Broker& broker, const Listener& listener,
+  static Result<std::unique_ptr<Server>> start(const DoorContext& context, const Listener& listener,
                                                const Services& services, const Routes& routes);
   // Cancels every call and joins the threads. The loops then drop what is posted to them.
   virtual ~Server() = default;
 
   // Takes an accepted connection over. gRPC could listen itself, but would not limit connections.
   virtual void adopt(int descriptor) = 0;
-  // For calls from within the process.
-  virtual std::shared_ptr<grpc::Channel> own_channel() = 0;
 };
 
 }  // namespace baton::broker::grpc_door

@@ -1,5 +1,6 @@
 #include "baton/v1/topics.pb.h"
-#include "broker/api/api.h"
+#include "broker/api/records_api.h"
+#include "broker/api/topics_api.h"
 #include "broker/grpc/convert.h"
 #include "broker/grpc/methods.h"
 
@@ -27,7 +28,7 @@ void create_topic(const Api& api, v1::CreateTopicRequest& request, UnaryCall& ca
                  .validate_only = request.validate_only()};
   if (request.has_partitions()) topic.partitions = request.partitions();
   if (request.has_replicas()) topic.replicas = request.replicas();
-  api.create_topic(std::move(topic), reply_with(call, encode_created));
+  api.topics().create(std::move(topic), reply_with(call, encode_created));
 }
 
 v1::Setting::Source encode_source(SettingSource source) {
@@ -36,7 +37,7 @@ v1::Setting::Source encode_source(SettingSource source) {
 }
 
 void describe_settings(const Api& api, v1::DescribeTopicSettingsRequest& request, UnaryCall& call) {
-  const auto settings = api.describe_settings(request.name());
+  const auto settings = api.topics().describe_settings(request.name());
   v1::DescribeTopicSettingsResponse response;
   if (report_failure(settings, response)) return call.reply(response);
   for (const DescribedSetting& setting : *settings) {
@@ -50,21 +51,21 @@ void describe_settings(const Api& api, v1::DescribeTopicSettingsRequest& request
 }
 
 void configure_topic(const Api& api, v1::ConfigureTopicRequest& request, UnaryCall& call) {
-  api.configure_topic({.topic = request.name(),
-                       .set = decode_settings(request.set()),
-                       .reset = {request.reset().begin(), request.reset().end()},
-                       .validate_only = request.validate_only()},
-                      reply_with(call, encode_status<v1::ConfigureTopicResponse>));
+  api.topics().configure({.topic = request.name(),
+                          .set = decode_settings(request.set()),
+                          .reset = {request.reset().begin(), request.reset().end()},
+                          .validate_only = request.validate_only()},
+                         reply_with(call, encode_status<v1::ConfigureTopicResponse>));
 }
 
 void grow_topic(const Api& api, v1::GrowTopicRequest& request, UnaryCall& call) {
-  api.grow_topic({request.name(), request.partitions(), request.validate_only()},
-                 reply_with(call, encode_status<v1::GrowTopicResponse>));
+  api.topics().grow({request.name(), request.partitions(), request.validate_only()},
+                    reply_with(call, encode_status<v1::GrowTopicResponse>));
 }
 
 void delete_topic(const Api& api, v1::DeleteTopicRequest& request, UnaryCall& call) {
-  api.delete_topic(request.name(), decode_topic_id(request.id()),
-                   reply_with(call, encode_status<v1::DeleteTopicResponse>));
+  api.topics().remove(request.name(), decode_topic_id(request.id()),
+                      reply_with(call, encode_status<v1::DeleteTopicResponse>));
 }
 
 v1::DeleteRecordsResponse encode_new_starts(const std::vector<Result<Offset>>& starts) {
@@ -80,7 +81,7 @@ v1::DeleteRecordsResponse encode_new_starts(const std::vector<Result<Offset>>& s
 void delete_records(const Api& api, v1::DeleteRecordsRequest& request, UnaryCall& call) {
   std::vector<RecordCut> cuts;
   for (const v1::RecordCut& cut : request.cuts()) cuts.push_back({decode_where(cut), cut.before_offset()});
-  api.delete_records(std::move(cuts), reply_with(call, encode_new_starts));
+  api.records().delete_records(std::move(cuts), reply_with(call, encode_new_starts));
 }
 
 }  // namespace

@@ -16,11 +16,8 @@
 
 #include "base/server/executor.h"
 #include "base/server/metrics.h"
+#include "broker/api/api.h"
 #include "broker/grpc/call.h"
-
-namespace baton::broker {
-class Broker;
-}  // namespace baton::broker
 
 // Shared by server.cc and calls.cc, the only files that see gRPC.
 namespace baton::broker::grpc_door {
@@ -101,7 +98,7 @@ struct Entrance {
   const Routes& routes;
   const std::string& listener;
   Loop& loop;
-  Broker& broker;
+  DoorContext door;
   std::optional<metrics::Timer> timer;  // For a unary method.
 };
 

@@ -2,14 +2,17 @@
 // is {"error": {"message": ...}}, so that the rest can still be shown.
 #include <google/protobuf/util/json_util.h>
 
+#include "base/server/gather.h"
 #include "base/text.h"
 #include "baton/v1/broker.pb.h"
 #include "baton/v1/cluster.pb.h"
 #include "baton/v1/groups.pb.h"
 #include "baton/v1/topics.pb.h"
-#include "broker/api/api.h"
+#include "broker/api/cluster_api.h"
+#include "broker/api/groups_api.h"
+#include "broker/api/records_api.h"
+#include "broker/api/topics_api.h"
 #include "broker/http/routes.h"
-#include "broker/replication/leader_calls.h"
 
 namespace baton::broker::http_door {
 namespace {
@@ -29,69 +32,132 @@ std::string to_json(const google::protobuf::Message& message) {
   return google::protobuf::util::MessageToJsonString(message, &json, options).ok() ? json : "{}";
 }
 
-template <typename Message>
-std::string to_json(const Result<Message>& outcome) {
-  if (outcome) return to_json(*outcome);
+std::string to_json(const Failure& failure) {
   v1::Outcome failed;
-  failed.mutable_error()->set_message(printable(outcome.error().message));
+  failed.mutable_error()->set_message(printable(failure.message));
   return to_json(failed);
 }
 
-Response json_response(const std::map<std::string, std::string>& parts) {
+// The names need no escaping, and the values are JSON already.
+std::string json_object(const std::map<std::string, std::string>& fields) {
   std::string body;
-  for (const auto& [name, json] : parts)
+  for (const auto& [name, json] : fields)
     body += fmt::format(R"({}"{}":{})", body.empty() ? "" : ",", name, json);
-  return {HttpStatus::kOk, "{" + body + "}", "application/json"};
+  return "{" + body + "}";
 }
 
-Result<Response> cluster_page(const Peers& peers, const Api& api, const Request& /*request*/) {
-  BATON_ASSIGN(const auto status,
-               peers.call<v1::GetClusterStatusResponse>(api.node_id(), "/baton.v1.Cluster/GetClusterStatus",
-                                                        v1::GetClusterStatusRequest(), api.rights()));
-  return json_response({{"status", to_json(status)}, {"self", std::to_string(api.node_id())}});
+Response json_response(const std::map<std::string, std::string>& fields) {
+  return {HttpStatus::kOk, json_object(fields), "application/json"};
 }
 
-Result<v1::MetadataResponse> ask_for_metadata(const Peers& peers, const Api& api,
-                                              const v1::MetadataRequest& question) {
-  return peers.call<v1::MetadataResponse>(api.node_id(), "/baton.v1.Broker/Metadata", question, api.rights());
+// Puts a request to any node, this one included. `done` runs on the loop.
+void ask(const Visit& visit, NodeId node, const google::protobuf::Message& request,
+         Callback<NodeReply> done) {
+  if (node == visit.api.node_id())
+    return visit.local_calls.call(visit.api, visit.loop, request, std::move(done));
+  visit.api.cluster().ask_node(node, request,
+                               [loop = visit.loop, done = std::move(done)](NodeReply reply) mutable {
+                                 loop->post(std::bind_front(std::move(done), std::move(reply)));
+                               });
 }
 
-Result<Response> topics_page(const Peers& peers, const Api& api, const Request& /*request*/) {
+// One field of a page, and how to get its JSON.
+struct Field {
+  enum class Need : std::uint8_t { kOptional, kRequired };
+
+  std::string name;
+  std::function<void(Callback<Result<std::string>>)> load;
+  Need need = Need::kOptional;
+};
+
+Field number_field(std::string name, NodeId value) {
+  return {std::move(name), [value](Callback<Result<std::string>> done) { done(std::to_string(value)); }};
+}
+
+using Show = std::string (*)(google::protobuf::Message& response);
+
+template <typename Question>
+Field asked_field(std::string name, const Visit& visit, NodeId node, Question question,
+                  Field::Need need = Field::Need::kOptional, Show show = nullptr) {
+  auto load = [&visit, node, question = std::move(question), show](Callback<Result<std::string>> done) {
+    ask(visit, node, question, [show, done = std::move(done)](const NodeReply& reply) mutable {
+      if (!reply) return done(std::unexpected(reply.error()));
+      done(show != nullptr ? show(**reply) : to_json(**reply));
+    });
+  };
+  return {std::move(name), std::move(load), need};
+}
+
+// Loads the fields side by side, so that a node which hangs delays the page only once.
+void respond_with(const std::vector<Field>& fields, Callback<Result<Response>> done) {
+  const auto load = [](const Field& field, Callback<Result<std::string>> loaded) {
+    field.load(std::move(loaded));
+  };
+  gather<Result<std::string>>(
+      fields, load, [fields, done = std::move(done)](Each<std::string> values) mutable {
+        std::map<std::string, std::string> page;
+        for (std::size_t i = 0; i < fields.size(); ++i) {
+          if (!values[i] && fields[i].need == Field::Need::kRequired)
+            return done(std::unexpected(values[i].error()));
+          page[fields[i].name] = values[i] ? std::move(*values[i]) : to_json(values[i].error());
+        }
+        done(json_response(page));
+      });
+}
+
+void cluster_page(const Visit& visit, Callback<Result<Response>> done) {
+  const NodeId self = visit.api.node_id();
+  respond_with({asked_field("status", visit, self, v1::GetClusterStatusRequest(), Field::Need::kRequired),
+                number_field("self", self)},
+               std::move(done));
+}
+
+void topics_page(const Visit& visit, Callback<Result<Response>> done) {
   v1::MetadataRequest question;
   question.set_all_topics(true);
   question.set_omit_partitions(true);
-  BATON_ASSIGN(const auto metadata, ask_for_metadata(peers, api, question));
-  return json_response({{"metadata", to_json(metadata)}});
+  respond_with({asked_field("metadata", visit, visit.api.node_id(), question, Field::Need::kRequired)},
+               std::move(done));
 }
 
-std::string offsets_json(const Peers& peers, const std::vector<TopicPartition>& partitions,
-                         OffsetQuery::Target target) {
-  std::map<std::string, std::string> offsets;
-  for (const auto& [where, offset] : ask_for_offsets(peers, partitions, target))
-    offsets[std::to_string(where.partition)] = std::to_string(offset);
-  return json_response(offsets).body;
+Field offsets_field(std::string name, const Visit& visit, const TopicInfo& topic,
+                    OffsetQuery::Target target) {
+  std::vector<TopicPartition> partitions;
+  for (PartitionIndex index = 0; index < std::min(topic.partition_count, kShownPartitions); ++index)
+    partitions.push_back({topic.name, index});
+  auto load = [&visit, partitions = std::move(partitions), target](Callback<Result<std::string>> done) {
+    visit.api.records().find_offsets_anywhere(
+        partitions, target, [done = std::move(done)](const auto& found) mutable {
+          std::map<std::string, std::string> offsets;
+          for (const auto& [where, offset] : found)
+            offsets[std::to_string(where.partition)] = std::to_string(offset);
+          done(json_object(offsets));
+        });
+  };
+  return {std::move(name), std::move(load)};
 }
 
-Result<Response> topic_page(const Peers& peers, const Api& api, const Request& request) {
-  BATON_ASSIGN(const TopicPtr topic, api.find_topic(request.parameter("name")));
-  v1::MetadataRequest question;
-  question.add_topics(topic->name);
-  BATON_ASSIGN(auto metadata, ask_for_metadata(peers, api, question));
-  auto& listed = *metadata.mutable_topics(0)->mutable_partitions();
+std::string show_first_topic(google::protobuf::Message& response) {
+  v1::TopicMetadata& topic = *static_cast<v1::MetadataResponse&>(response).mutable_topics(0);
+  auto& listed = *topic.mutable_partitions();
   if (listed.size() > kShownPartitions)
     listed.DeleteSubrange(kShownPartitions, listed.size() - kShownPartitions);
-  std::vector<TopicPartition> partitions;
-  for (const v1::PartitionMetadata& partition : listed)
-    partitions.push_back({topic->name, partition.partition()});
+  return to_json(topic);
+}
 
-  v1::DescribeTopicSettingsRequest about;
-  about.set_name(topic->name);
-  return json_response(
-      {{"topic", to_json(metadata.topics(0))},
-       {"starts", offsets_json(peers, partitions, OffsetQuery::Target::kEarliest)},
-       {"ends", offsets_json(peers, partitions, OffsetQuery::Target::kLatest)},
-       {"settings", to_json(peers.call<v1::DescribeTopicSettingsResponse>(
-                        api.node_id(), "/baton.v1.Topics/DescribeTopicSettings", about, api.rights()))}});
+void topic_page(const Visit& visit, Callback<Result<Response>> done) {
+  const Result<TopicPtr> topic = visit.api.topics().find(visit.request.parameter("name"));
+  if (!topic) return done(std::unexpected(topic.error()));
+  v1::MetadataRequest metadata;
+  metadata.add_topics((*topic)->name);
+  v1::DescribeTopicSettingsRequest settings;
+  settings.set_name((*topic)->name);
+  const NodeId self = visit.api.node_id();
+  respond_with({asked_field("topic", visit, self, metadata, Field::Need::kRequired, show_first_topic),
+                offsets_field("starts", visit, **topic, OffsetQuery::Target::kEarliest),
+                offsets_field("ends", visit, **topic, OffsetQuery::Target::kLatest),
+                asked_field("settings", visit, self, settings)},
+               std::move(done));
 }
 
 void shorten(v1::Record& record) {
@@ -105,27 +171,17 @@ void shorten(v1::Record& record) {
   }
 }
 
-Result<v1::FetchedPartition> fetch_once(const Peers& peers, const Api& api, const TopicPartition& where,
-                                        Offset offset) {
-  v1::FetchRequest fetch;
-  fetch.set_max_bytes(kFetchBytes);
-  v1::FetchPosition& position = *fetch.add_seek();
-  position.set_topic(where.topic);
-  position.set_partition(where.partition);
-  position.set_offset(offset);
-  const NodeId leader = peers.leader_of(where);
-  if (leader == kNoNode) return fail(ErrorCode::kLeaderNotAvailable, "{} has no leader", to_string(where));
-  BATON_ASSIGN(auto response,
-               peers.call<v1::FetchResponse>(leader, "/baton.v1.Broker/Fetch", fetch, api.rights()));
-  v1::FetchedPartition fetched =
-      response.partitions().empty() ? v1::FetchedPartition() : std::move(*response.mutable_partitions(0));
-  if (!fetched.has_error()) return fetched;
-  return fail(static_cast<ErrorCode>(fetched.error().code()), "{}", fetched.error().message());
-}
+struct RecordSearch {
+  Visit visit;
+  TopicPartition where;
+  NodeId leader = kNoNode;
+  Instant deadline = steady_now() + kLongestSearch;
+  v1::FetchedPartition page{};
+};
 
-// A view or a compacted topic may take several fetches to fill a page.
-Result<Response> records_page(const Peers& peers, const Api& api, const Request& request) {
-  BATON_ASSIGN(const TopicPtr topic, api.find_topic(request.parameter("topic")));
+Result<RecordSearch> begin_search(const Visit& visit) {
+  const Request& request = visit.request;
+  BATON_ASSIGN(const TopicPtr topic, visit.api.topics().find(request.parameter("topic")));
   const std::optional<std::int64_t> partition = parse_integer(request.parameter("partition"));
   const std::optional<Offset> offset = parse_integer(request.parameter("offset"));
   if (!partition || !std::in_range<PartitionIndex>(*partition) || !offset) {
@@ -133,60 +189,81 @@ Result<Response> records_page(const Peers& peers, const Api& api, const Request&
   }
   const TopicPartition where{topic->name, static_cast<PartitionIndex>(*partition)};
   BATON_TRY(check_partition(*topic, where.partition));
+  RecordSearch search{visit, where, visit.api.roster()->working_leader(topic->partition(where.partition))};
+  if (search.leader == kNoNode)
+    return fail(ErrorCode::kLeaderNotAvailable, "{} has no leader", to_string(where));
+  search.page.set_next_offset(*offset);
+  return search;
+}
 
-  v1::FetchedPartition page;
-  page.set_next_offset(*offset);
-  const Instant deadline = steady_now() + kLongestSearch;
-  do {
-    BATON_ASSIGN(v1::FetchedPartition fetched, fetch_once(peers, api, where, page.next_offset()));
-    page.set_high_watermark(fetched.high_watermark());
-    page.set_next_offset(fetched.next_offset());
-    for (v1::Record& record : *fetched.mutable_records()) {
-      if (page.records_size() == kPageRecords) {
-        page.set_next_offset(record.offset());
-        break;
-      }
-      shorten(*page.add_records() = std::move(record));
+Status add_to_page(v1::FetchedPartition& page, const NodeReply& reply) {
+  BATON_TRY(reply);
+  auto& response = static_cast<v1::FetchResponse&>(**reply);
+  v1::FetchedPartition& fetched =
+      response.partitions().empty() ? *response.add_partitions() : *response.mutable_partitions(0);
+  if (fetched.has_error())
+    return fail(static_cast<ErrorCode>(fetched.error().code()), "{}", fetched.error().message());
+  page.set_high_watermark(fetched.high_watermark());
+  page.set_next_offset(fetched.next_offset());
+  for (v1::Record& record : *fetched.mutable_records()) {
+    if (page.records_size() == kPageRecords) {
+      page.set_next_offset(record.offset());
+      break;
     }
-  } while (page.records_size() < kPageRecords && page.next_offset() < page.high_watermark() &&
-           steady_now() < deadline);
-  return json_response({{"page", to_json(page)}});
+    shorten(*page.add_records() = std::move(record));
+  }
+  return {};
+}
+
+// A view or a compacted topic may take several fetches to fill a page.
+void continue_search(const std::shared_ptr<RecordSearch>& search, Callback<Result<Response>> done) {
+  v1::FetchRequest fetch;
+  fetch.set_max_bytes(kFetchBytes);
+  v1::FetchPosition& position = *fetch.add_seek();
+  position.set_topic(search->where.topic);
+  position.set_partition(search->where.partition);
+  position.set_offset(search->page.next_offset());
+  ask(search->visit, search->leader, fetch, [search, done = std::move(done)](const NodeReply& reply) mutable {
+    v1::FetchedPartition& page = search->page;
+    if (const Status added = add_to_page(page, reply); !added) return done(std::unexpected(added.error()));
+    if (page.records_size() < kPageRecords && page.next_offset() < page.high_watermark() &&
+        steady_now() < search->deadline)
+      return continue_search(search, std::move(done));
+    done(json_response({{"page", to_json(page)}}));
+  });
+}
+
+void records_page(const Visit& visit, Callback<Result<Response>> done) {
+  Result<RecordSearch> search = begin_search(visit);
+  if (!search) return done(std::unexpected(search.error()));
+  continue_search(std::make_shared<RecordSearch>(std::move(*search)), std::move(done));
 }
 
 // By node.
-Result<Response> groups_page(const Peers& peers, const Api& api, const Request& /*request*/) {
-  std::map<std::string, std::string> parts;
-  const auto roster = api.roster();
-  for (const auto& [id, node] : roster->nodes) {
-    if (node.endpoints.empty()) continue;
-    parts[std::to_string(id)] = to_json(peers.call<v1::ListGroupsResponse>(
-        id, "/baton.v1.Groups/ListGroups", v1::ListGroupsRequest(), api.rights()));
+void groups_page(const Visit& visit, Callback<Result<Response>> done) {
+  std::vector<Field> fields;
+  for (const auto roster = visit.api.roster(); const auto& [id, node] : roster->nodes) {
+    if (!node.endpoints.empty())
+      fields.push_back(asked_field(std::to_string(id), visit, id, v1::ListGroupsRequest()));
   }
-  return json_response(parts);
+  respond_with(fields, std::move(done));
 }
 
-template <typename Answer, typename Question>
-Result<Answer> ask_about_group(const Peers& peers, const Api& api, NodeId node, const char* method,
-                               const std::string& group) {
-  Question question;
-  question.set_group(group);
-  return peers.call<Answer>(node, method, question, api.rights());
-}
-
-Result<Response> group_page(const Peers& peers, const Api& api, const Request& request) {
-  const std::string id = request.parameter("id");
-  if (!is_utf8(id)) return fail(ErrorCode::kInvalidRequest, "a group's id is UTF-8");
-  BATON_ASSIGN(const NodeInfo node, api.find_coordinator(id));
-  const auto group = ask_about_group<v1::DescribeGroupResponse, v1::DescribeGroupRequest>(
-      peers, api, node.id, "/baton.v1.Groups/DescribeGroup", id);
-  BATON_TRY(group);
-  return json_response(
-      {{"group", to_json(group)},
-       {"coordinator", std::to_string(node.id)},
-       {"lag", to_json(ask_about_group<v1::MeasureLagResponse, v1::MeasureLagRequest>(
-                   peers, api, node.id, "/baton.v1.Groups/MeasureLag", id))},
-       {"history", to_json(ask_about_group<v1::GroupHistoryResponse, v1::GroupHistoryRequest>(
-                       peers, api, node.id, "/baton.v1.Groups/GroupHistory", id))}});
+void group_page(const Visit& visit, Callback<Result<Response>> done) {
+  const std::string id = visit.request.parameter("id");
+  if (!is_utf8(id)) return done(fail(ErrorCode::kInvalidRequest, "a group's id is UTF-8"));
+  const Result<NodeInfo> node = visit.api.groups().find_coordinator(id);
+  if (!node) return done(std::unexpected(node.error()));
+  const auto about_group = [&id](auto question) {
+    question.set_group(id);
+    return question;
+  };
+  respond_with(
+      {asked_field("group", visit, node->id, about_group(v1::DescribeGroupRequest()), Field::Need::kRequired),
+       asked_field("lag", visit, node->id, about_group(v1::MeasureLagRequest())),
+       asked_field("history", visit, node->id, about_group(v1::GroupHistoryRequest())),
+       number_field("coordinator", node->id)},
+      std::move(done));
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "broker/access/authenticator.h"
 #include "broker/api/api.h"
-#include "broker/broker.h"
+#include "broker/settings/node_settings.h"
 
 namespace baton::broker {
 namespace {
@@ -38,17 +38,14 @@ Response response_for(Result<Response> outcome) {
 
 }  // namespace
 
-HttpDoor::HttpDoor(Broker& broker) : broker_(broker), handler_(std::bind_front(&HttpDoor::handle, this)) {}
+HttpDoor::HttpDoor(const DoorContext& context)
+    : context_(context),
+      handler_(std::bind_front(&HttpDoor::handle, this)),
+      local_calls_(context.settings().cluster.peer_listener) {}
 
-HttpDoor::~HttpDoor() {
-  server_.reset();
-  pages_->pool().stop();
-  scrapes_->pool().stop();
-}
-
-Result<std::unique_ptr<HttpDoor>> HttpDoor::open(Broker& broker, std::size_t max_descriptors) {
-  const NodeSettings& settings = broker.settings();
-  std::unique_ptr<HttpDoor> door(new HttpDoor(broker));
+Result<std::unique_ptr<HttpDoor>> HttpDoor::open(const DoorContext& context, std::size_t max_descriptors) {
+  const NodeSettings& settings = context.settings();
+  std::unique_ptr<HttpDoor> door(new HttpDoor(context));
   BATON_ASSIGN(door->server_, net::Server::open(settings.http.listeners, settings.security,
                                                 {.name = "HTTP", .max_descriptors = max_descriptors}));
   return door;
@@ -57,13 +54,13 @@ Result<std::unique_ptr<HttpDoor>> HttpDoor::open(Broker& broker, std::size_t max
 void HttpDoor::serve() {
   server_->serve([this](auto loop, auto socket, const net::Peer& peer) {
     std::make_shared<http_door::Connection>(handler_, std::move(loop), std::move(socket), peer.address)
-        ->start(broker_.settings().security.log_in_timeout);
+        ->start(context_.settings().security.log_in_timeout);
   });
 }
 
 // A web page can point a name of its own at this address, and then read whatever answers to that name.
 bool HttpDoor::is_own_host(const std::string& host) const {
-  const NodeSettings& settings = broker_.settings();
+  const NodeSettings& settings = context_.settings();
   const auto is_named = [&host](std::string_view name) { return equals_ignoring_case(name, host); };
   const auto has_it = [&](const Listener& listener) { return is_named(listener.advertised.host); };
   return host.empty() || is_ip_address(host) || is_loopback(host) ||
@@ -73,7 +70,8 @@ bool HttpDoor::is_own_host(const std::string& host) const {
          std::ranges::any_of(settings.kafka_listeners, has_it);
 }
 
-void HttpDoor::handle(const HostPort& peer, const Request& request, Callback<Response> done) {
+void HttpDoor::handle(const HostPort& peer, const Request& request, const std::shared_ptr<Executor>& loop,
+                      Callback<Response> done) {
   if (!is_own_host(request.host)) {
     const std::string cause = fmt::format(
         "the host {} is not this node's; if it is, add it to http.allowed.hosts", quote(request.host));
@@ -84,22 +82,23 @@ void HttpDoor::handle(const HostPort& peer, const Request& request, Callback<Res
     return done({HttpStatus::kMethodNotAllowed, "everything here is read-only\n"});
   if (request.path == "/healthz") return done({.body = "ok\n"});
   if (request.path == "/readyz") {
-    const Status ready = broker_.check_ready();
+    const Status ready = context_.check_ready();
     return done(ready ? Response{.body = "ready\n"} : response_for(std::unexpected(ready.error())));
   }
   const auto route = routes_.find(request.path);
   if (route == routes_.end()) return done({HttpStatus::kNotFound, "there is no such page\n"});
 
-  auto serve = [&broker = broker_, queue = request.path == "/metrics" ? scrapes_ : pages_,
-                page = route->second, request, done = std::move(done)](const Result<Rights>& rights) mutable {
-    if (!rights) return done(response_for(std::unexpected(rights.error())));
-    queue->run(
-        [&broker, api = Api(broker, *rights), page, request] { return page(broker.peers(), api, request); },
-        [done = std::move(done)](Result<Response> outcome) mutable {
-          done(response_for(std::move(outcome)));
-        });
+  // A log-in may outlast the door, but the loop then drops what is posted.
+  auto serve = [this, loop, route, request, done = std::move(done)](Result<Rights> rights) mutable {
+    loop->post([this, loop, route, request, rights = std::move(rights), done = std::move(done)]() mutable {
+      auto respond = [done = std::move(done)](Result<Response> outcome) mutable {
+        done(response_for(std::move(outcome)));
+      };
+      if (!rights) return respond(std::unexpected(rights.error()));
+      route->second({context_.api_for(*rights), request, loop, local_calls_}, std::move(respond));
+    });
   };
-  Authenticator& authenticator = broker_.authenticator();
+  Authenticator& authenticator = context_.authenticator();
   if (!authenticator.is_on()) return serve(Rights::unlimited());
   // A browser prompts only after this answer, so it is no failed log-in.
   if (request.path == "/" && request.authorization.empty())

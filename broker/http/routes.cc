@@ -1,13 +1,15 @@
 #include "broker/http/routes.h"
 
-#include "broker/api/api.h"
+#include "broker/api/cluster_api.h"
 
 namespace baton::broker::http_door {
 namespace {
 
-Result<Response> metrics_page(const Peers& /*peers*/, const Api& api, const Request& /*request*/) {
-  BATON_ASSIGN(std::string text, api.render_metrics());
-  return Response{HttpStatus::kOk, std::move(text), "text/plain; version=0.0.4; charset=utf-8"};
+void metrics_page(const Visit& visit, Callback<Result<Response>> done) {
+  visit.api.cluster().render_metrics([done = std::move(done)](Result<std::string> text) mutable {
+    if (!text) return done(std::unexpected(text.error()));
+    done(Response{HttpStatus::kOk, std::move(*text), "text/plain; version=0.0.4; charset=utf-8"});
+  });
 }
 
 }  // namespace

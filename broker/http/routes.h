@@ -2,19 +2,26 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 
+#include "broker/api/api.h"
+#include "broker/grpc/local_calls.h"
 #include "broker/http/message.h"
-
-namespace baton::broker {
-class Api;
-class Peers;
-}  // namespace baton::broker
 
 namespace baton::broker::http_door {
 
-// The code behind each path that needs a log-in. It runs on a thread that may block.
-using Page = std::function<Result<Response>(const Peers& peers, const Api& api, const Request& request)>;
+// One request for a page, by a user who has logged in.
+struct Visit {
+  Api api;
+  Request request;
+  std::shared_ptr<Executor> loop;
+  grpc_door::LocalCalls& local_calls;
+};
+
+// The code behind each path that needs a log-in. It starts on the door's loop, and must not block. It may
+// call `done` on any thread.
+using Page = std::function<void(const Visit& visit, Callback<Result<Response>> done)>;
 using Routes = std::map<std::string, Page>;
 
 // The console's own files, and what its script asks about the whole cluster.

@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "broker/api/api.h"
+#include "broker/api/access_api.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/batching.h"
 #include "proto/acl_messages.h"
@@ -68,7 +68,7 @@ Out with_entry(const Acl& acl, Out out = {}) {
 
 void describe_acls(const Api& api, kafka::DescribeAclsRequest& request, const Context& /*context*/,
                    Reply<kafka::DescribeAclsResponse> reply) {
-  api.describe_acls(decode_filter(request), [reply](const Result<std::vector<Acl>>& acls) {
+  api.access().describe_acls(decode_filter(request), [reply](const Result<std::vector<Acl>>& acls) {
     if (!acls) return reply(with_outcome(kafka::DescribeAclsResponse{}, acls));
     kafka::DescribeAclsResponse response;
     std::map<std::tuple<ResourceType, PatternType, std::string_view>, std::size_t> places;
@@ -88,7 +88,7 @@ void create_acls(const Api& api, kafka::CreateAclsRequest& request, const Contex
   const auto create = [&](const kafka::AclCreation& creation, Callback<kafka::AclCreationResult> done) {
     Callback<Status> report = report_to(std::move(done), {});
     const Result<Acl> acl = decode_creation(creation);
-    acl ? api.create_acls({*acl}, std::move(report)) : report(std::unexpected(acl.error()));
+    acl ? api.access().create_acls({*acl}, std::move(report)) : report(std::unexpected(acl.error()));
   };
   answer_each(request.creations, reply, &kafka::CreateAclsResponse::results, create);
 }
@@ -97,7 +97,7 @@ void delete_acls(const Api& api, kafka::DeleteAclsRequest& request, const Contex
                  Reply<kafka::DeleteAclsResponse> reply) {
   const auto remove = [&](const kafka::DeleteAclsFilter& filter,
                           Callback<kafka::DeleteAclsFilterResult> done) {
-    api.delete_acls(
+    api.access().delete_acls(
         decode_filter(filter), [done = std::move(done)](const Result<std::vector<Acl>>& acls) mutable {
           kafka::DeleteAclsFilterResult result;
           for (const Acl& acl : acls.value_or(std::vector<Acl>())) {

@@ -1,7 +1,8 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "broker/api/api.h"
+#include "base/server/work_queue.h"
+#include "broker/api/topics_api.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/operations.h"
 #include "proto/kafka/cluster_messages.h"
@@ -85,7 +86,7 @@ std::vector<kafka::MetadataResponseTopic> encode_topics(const Api& api, const Wa
     }
   }
   for (const TopicId& id : wanted.ids) {
-    if (const Result<TopicPtr> topic = api.find_topic(id)) {
+    if (const Result<TopicPtr> topic = api.topics().find(id)) {
       topics.push_back(encode_topic(api, **topic));
     } else {
       topics.push_back({.error_code = topic.error().code, .name = std::nullopt, .topic_id = id});
@@ -118,18 +119,18 @@ void metadata(const Api& api, kafka::MetadataRequest& request, const Context& co
 
   if (!request.topics || (context.version == 0 && request.topics->empty())) {
     std::vector<kafka::MetadataResponseTopic> all;
-    for (const TopicPtr& topic : api.topics()) all.push_back(encode_topic(api, *topic));
+    for (const TopicPtr& topic : api.topics().all()) all.push_back(encode_topic(api, *topic));
     return finish(std::move(all));
   }
   const Wanted wanted = distinct(*request.topics);
   if (!request.allow_auto_topic_creation) {
-    const auto find = [api](const std::string& name) { return api.find_topic(name); };
+    const auto find = [api](const std::string& name) { return api.topics().find(name); };
     return finish(encode_topics(api, wanted, outcome_of_each(wanted.names, find)));
   }
-  api.find_or_create_topics(wanted.names,
-                            [api, wanted, finish = std::move(finish)](const Topics& named) mutable {
-                              finish(encode_topics(api, wanted, named));
-                            });
+  api.topics().find_or_create(wanted.names,
+                              [api, wanted, finish = std::move(finish)](const Topics& named) mutable {
+                                finish(encode_topics(api, wanted, named));
+                              });
 }
 
 void describe_cluster(const Api& api, kafka::DescribeClusterRequest& request, const Context& context,

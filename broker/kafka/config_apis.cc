@@ -1,6 +1,7 @@
 #include <algorithm>
 
-#include "broker/api/api.h"
+#include "broker/api/cluster_api.h"
+#include "broker/api/topics_api.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/batching.h"
 #include "broker/kafka/configs.h"
@@ -45,14 +46,14 @@ std::unexpected<Failure> no_such_resource_type(std::int8_t type) {
 Result<std::vector<DescribedSetting>> find_settings(const Api& api,
                                                     const kafka::DescribeConfigsResource& resource) {
   const std::string& name = resource.resource_name;
-  if (resource.resource_type == kTopicResource) return api.describe_settings(name);
+  if (resource.resource_type == kTopicResource) return api.topics().describe_settings(name);
   if (resource.resource_type != kBrokerResource) return no_such_resource_type(resource.resource_type);
   // No name asks for what has been set on all brokers while they run, and nothing can be.
   if (name.empty()) return std::vector<DescribedSetting>();
   if (name != std::to_string(api.node_id())) {
     return fail(ErrorCode::kInvalidRequest, "this is broker {}, not {}", api.node_id(), quote(name));
   }
-  return api.node_settings();
+  return api.cluster().node_settings();
 }
 
 // The value in force, and then those that it hides.
@@ -153,7 +154,7 @@ void alter_configs(const Api& api, Request& request, const Context& /*context*/,
     changes->topic = resource.resource_name;
     changes->may_reset_unknown = true;
     changes->validate_only = request.validate_only;
-    api.configure_topic(std::move(*changes), std::move(report));
+    api.topics().configure(std::move(*changes), std::move(report));
   };
   answer_each(request.resources, reply, &Response::responses, alter);
 }

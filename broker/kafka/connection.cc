@@ -101,7 +101,7 @@ Connection::Connection(const SharedState& shared, std::shared_ptr<net::Loop> loo
 
 void Connection::start() {
   sessions_.log_in = std::make_shared<LogIn>();
-  if (!shared_.security.authentication) api_.emplace(shared_.broker, Rights::unlimited());
+  if (!shared_.security.authentication) api_ = shared_.door.api_for(Rights::unlimited());
   await_input();
   keep_watch();
 }
@@ -213,7 +213,7 @@ void Connection::refuse_input(std::string_view cause) {
 }
 
 bool Connection::is_logged_in() {
-  if (!api_ && sessions_.log_in->is_done()) api_.emplace(shared_.broker, sessions_.log_in->rights());
+  if (!api_ && sessions_.log_in->is_done()) api_ = shared_.door.api_for(sessions_.log_in->rights());
   return api_.has_value();
 }
 

@@ -19,10 +19,10 @@ namespace baton::broker::kafka_door {
 
 // What all of a door's connections share.
 struct SharedState {
-  SharedState(Broker& core, const NodeSettings& settings)
-      : broker(core), security(settings.security), limits(settings.kafka) {}
+  explicit SharedState(const DoorContext& context)
+      : door(context), security(context.settings().security), limits(context.settings().kafka) {}
 
-  Broker& broker;
+  DoorContext door;
   const SecuritySettings& security;
   const KafkaLimits limits;
   Routes routes;

@@ -1,5 +1,6 @@
 #include "base/text.h"
-#include "broker/api/api.h"
+#include "broker/api/groups_api.h"
+#include "broker/api/topics_api.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/batching.h"
 #include "broker/kafka/groups.h"
@@ -44,7 +45,7 @@ void consumer_heartbeat(const Api& api, kafka::ConsumerGroupHeartbeatRequest& re
   if (request.rebalance_timeout_ms >= 0) decoded.rebalance_timeout = Millis(request.rebalance_timeout_ms);
   if (request.topic_partitions)
     decoded.owned = converted<coordinator::PartitionsOfTopic>(std::move(*request.topic_partitions));
-  api.consumer_heartbeat(std::move(decoded), [reply](Result<coordinator::ConsumerHeartbeatReply> answer) {
+  api.groups().submit(std::move(decoded), [reply](Result<coordinator::ConsumerHeartbeatReply> answer) {
     reply(encode_beat(std::move(answer)));
   });
 }
@@ -52,7 +53,7 @@ void consumer_heartbeat(const Api& api, kafka::ConsumerGroupHeartbeatRequest& re
 kafka::DescribedAssignment encode_share(const Api& api, std::vector<TopicPartitions> topics) {
   kafka::DescribedAssignment assignment;
   for (TopicPartitions& each : topics) {
-    const Result<TopicPtr> topic = api.find_topic(each.topic);
+    const Result<TopicPtr> topic = api.topics().find(each.topic);
     if (topic)
       assignment.topic_partitions.push_back(
           {(*topic)->id, std::move(each.topic), std::move(each.partitions)});
@@ -104,7 +105,7 @@ void describe_consumer_groups(const Api& api, kafka::ConsumerGroupDescribeReques
       described.authorized_operations = operations;
       done(std::move(described));
     };
-    api.describe_group({id}, std::move(answer));
+    api.groups().submit(coordinator::DescribeGroupRequest{id}, std::move(answer));
   };
   drop_repeats(request.group_ids);
   answer_each(request.group_ids, reply, &kafka::ConsumerGroupDescribeResponse::groups, describe);

@@ -1,7 +1,7 @@
 #include "broker/kafka/door.h"
 
-#include "broker/broker.h"
-#include "broker/endpoints.h"
+#include "broker/api/api.h"
+#include "broker/api/endpoints.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/connection.h"
 
@@ -9,12 +9,12 @@ namespace baton::broker {
 
 using kafka_door::Connection;
 
-KafkaDoor::KafkaDoor(Broker& broker)
-    : shared_(std::make_unique<kafka_door::SharedState>(broker, broker.settings())) {
+KafkaDoor::KafkaDoor(const DoorContext& context)
+    : shared_(std::make_unique<kafka_door::SharedState>(context)) {
   kafka_door::Routes& routes = shared_->routes;
   add_cluster_apis(routes);
   add_produce_apis(routes);
-  add_fetch_apis(routes, broker.settings().kafka);
+  add_fetch_apis(routes, context.settings().kafka);
   add_position_apis(routes);
   add_group_apis(routes);
   add_consumer_group_apis(routes);
@@ -22,15 +22,15 @@ KafkaDoor::KafkaDoor(Broker& broker)
   add_topic_apis(routes);
   add_config_apis(routes);
   add_acl_apis(routes);
-  add_sasl_apis(routes, broker.authenticator());
+  add_sasl_apis(routes, context.authenticator());
 }
 
 KafkaDoor::~KafkaDoor() = default;
 
-Result<std::unique_ptr<KafkaDoor>> KafkaDoor::open(Broker& broker, std::size_t max_descriptors) {
+Result<std::unique_ptr<KafkaDoor>> KafkaDoor::open(const DoorContext& context, std::size_t max_descriptors) {
   constexpr unsigned kMaxLoops = 16;
-  const NodeSettings& settings = broker.settings();
-  std::unique_ptr<KafkaDoor> door(new KafkaDoor(broker));
+  const NodeSettings& settings = context.settings();
+  std::unique_ptr<KafkaDoor> door(new KafkaDoor(context));
   BATON_ASSIGN(door->server_, net::Server::open(settings.kafka_listeners, settings.security,
                                                 {"Kafka", kMaxLoops, max_descriptors}));
   return door;

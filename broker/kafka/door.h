@@ -10,7 +10,7 @@
 
 namespace baton::broker {
 
-class Broker;
+class DoorContext;
 
 namespace kafka_door {
 struct SharedState;
@@ -26,7 +26,7 @@ class KafkaDoor {
  public:
   // Opens the ports that the broker's settings name. Connections wait until serve(), so that the node can
   // announce its endpoints first.
-  static Result<std::unique_ptr<KafkaDoor>> open(Broker& broker, std::size_t max_descriptors);
+  static Result<std::unique_ptr<KafkaDoor>> open(const DoorContext& context, std::size_t max_descriptors);
   ~KafkaDoor();
 
   // These two have the ports that were bound.
@@ -36,7 +36,7 @@ class KafkaDoor {
   void serve();
 
  private:
-  explicit KafkaDoor(Broker& broker);
+  explicit KafkaDoor(const DoorContext& context);
 
   std::unique_ptr<kafka_door::SharedState> shared_;
   std::unique_ptr<net::Server> server_;

@@ -2,7 +2,8 @@
 #include <atomic>
 #include <limits>
 
-#include "broker/api/api.h"
+#include "broker/api/records_api.h"
+#include "broker/api/topics_api.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/batching.h"
 #include "broker/kafka/fetcher.h"
@@ -22,7 +23,7 @@ std::size_t decode_size(std::int32_t bytes) { return static_cast<std::size_t>(st
 // The name of a FetchTopic or ForgottenTopic. None if no topic could have its name, or has its id.
 std::optional<std::string> find_name(const Api& api, const auto& topic, bool by_id) {
   if (!by_id) return check_topic_name(topic.topic) ? std::optional(topic.topic) : std::nullopt;
-  return api.name_of(topic.topic_id);
+  return api.topics().name_of(topic.topic_id);
 }
 
 kafka::FetchableTopicResponse encode_stray(const kafka::FetchTopic& topic, bool by_id) {
@@ -100,7 +101,7 @@ class FetchApi {
     const bool wants_session = request.session_epoch == kOpeningEpoch;
     if (wants_session || request.session_id != Fetcher::kNoSession) session.reset();
 
-    std::shared_ptr<FetchSession> core = call.api().open_fetch_session(call.loop());
+    std::shared_ptr<FetchSession> core = call.api().records().open_fetch_session(call.loop());
     core->limit_replies_while([memory = call.memory()] { return memory->is_spent(); });
     std::shared_ptr<SkipMarkers>& markers = call.sessions().skip_markers;
     if (!markers) markers = std::make_shared<SkipMarkers>();

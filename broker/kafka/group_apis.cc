@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "broker/api/api.h"
+#include "broker/api/groups_api.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/batching.h"
 #include "broker/kafka/groups.h"
@@ -40,7 +40,7 @@ Result<kafka::FoundCoordinator> locate(const Api& api, std::int8_t key_type, std
   if (key_type != kGroupKey) {
     return fail(ErrorCode::kInvalidRequest, "Baton has no coordinators for keys of type {}", key_type);
   }
-  BATON_ASSIGN(const NodeInfo node, api.find_coordinator(key));
+  BATON_ASSIGN(const NodeInfo node, api.groups().find_coordinator(key));
   const Endpoint* endpoint = node.find(kDoorName, context.listener);
   if (endpoint == nullptr) {
     return fail(ErrorCode::kCoordinatorNotAvailable, "node {} has no listener named {}", node.id,
@@ -107,10 +107,11 @@ void join_group(const Api& api, kafka::JoinGroupRequest& request, const Context&
   for (kafka::JoinGroupRequestProtocol& protocol : request.protocols) {
     decoded.protocols.push_back({std::move(protocol.name), std::move(protocol.metadata)});
   }
-  api.join(std::move(decoded), [reply, member_id = request.member_id](Result<coordinator::JoinReply> joined) {
-    if (!joined) return reply(refuse_join(joined.error().code, member_id));
-    reply(encode_joined(std::move(*joined)));
-  });
+  api.groups().submit(std::move(decoded),
+                      [reply, member_id = request.member_id](Result<coordinator::JoinReply> joined) {
+                        if (!joined) return reply(refuse_join(joined.error().code, member_id));
+                        reply(encode_joined(std::move(*joined)));
+                      });
 }
 
 void sync_group(const Api& api, kafka::SyncGroupRequest& request, const Context& /*context*/,
@@ -122,7 +123,7 @@ void sync_group(const Api& api, kafka::SyncGroupRequest& request, const Context&
   for (kafka::SyncGroupRequestAssignment& share : request.assignments) {
     decoded.assignments.push_back({std::move(share.member_id), std::move(share.assignment)});
   }
-  api.sync(std::move(decoded), [reply](Result<coordinator::SyncReply> synced) {
+  api.groups().submit(std::move(decoded), [reply](Result<coordinator::SyncReply> synced) {
     if (!synced) return reply({.error_code = synced.error().code});
     reply({.protocol_type = std::move(synced->protocol_type),
            .protocol_name = std::move(synced->protocol_name),
@@ -132,8 +133,8 @@ void sync_group(const Api& api, kafka::SyncGroupRequest& request, const Context&
 
 void heartbeat(const Api& api, kafka::HeartbeatRequest& request, const Context& /*context*/,
                Reply<kafka::HeartbeatResponse> reply) {
-  api.heartbeat({request.group_id, decode_caller(request)},
-                [reply](const Status& outcome) { reply({.error_code = error_code_of(outcome)}); });
+  api.groups().submit(coordinator::HeartbeatRequest{request.group_id, decode_caller(request)},
+                      [reply](const Status& outcome) { reply({.error_code = error_code_of(outcome)}); });
 }
 
 void leave_group(const Api& api, kafka::LeaveGroupRequest& request, const Context& context,
@@ -156,7 +157,7 @@ void leave_group(const Api& api, kafka::LeaveGroupRequest& request, const Contex
     }
     reply(response);
   };
-  api.leave(std::move(decoded), std::move(answer));
+  api.groups().submit(std::move(decoded), std::move(answer));
 }
 
 // As in Kafka, a classic group shows its protocol, subscriptions and assignments only while it is stable.
@@ -188,8 +189,9 @@ void describe_groups(const Api& api, kafka::DescribeGroupsRequest& request, cons
   const auto describe = [&](const std::string& id, Callback<kafka::DescribedGroup> done) {
     const std::int32_t operations =
         authorized_operations(request.include_authorized_operations, api.rights(), ResourceType::kGroup, id);
-    api.describe_group(
-        {id}, [id, operations, done = std::move(done)](Result<coordinator::GroupDescription> group) mutable {
+    api.groups().submit(
+        coordinator::DescribeGroupRequest{id},
+        [id, operations, done = std::move(done)](Result<coordinator::GroupDescription> group) mutable {
           kafka::DescribedGroup described =
               group ? encode_group(std::move(*group)) : encode_undescribed(group.error().code);
           described.group_id = id;
@@ -230,13 +232,13 @@ void list_groups(const Api& api, kafka::ListGroupsRequest& request, const Contex
     }
     reply(response);
   };
-  api.list_groups(std::move(decoded), std::move(answer));
+  api.groups().submit(std::move(decoded), std::move(answer));
 }
 
 void delete_groups(const Api& api, kafka::DeleteGroupsRequest& request, const Context& /*context*/,
                    Reply<kafka::DeleteGroupsResponse> reply) {
   const auto remove = [&](const std::string& id, Callback<kafka::DeletableGroupResult> done) {
-    api.delete_group({id}, report_to(std::move(done), {.group_id = id}));
+    api.groups().submit(coordinator::DeleteGroupRequest{id}, report_to(std::move(done), {.group_id = id}));
   };
   drop_repeats(request.groups_names);
   answer_each(request.groups_names, reply, &kafka::DeleteGroupsResponse::results, remove);

@@ -1,4 +1,4 @@
-#include "broker/api/api.h"
+#include "broker/api/groups_api.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/batching.h"
 #include "proto/kafka/offset_messages.h"
@@ -50,7 +50,7 @@ void commit_offsets(const Api& api, kafka::OffsetCommitRequest& request, const C
         fill_in(outcomes, response);
         reply(response);
       };
-  api.commit(std::move(decoded), std::move(answer));
+  api.groups().submit(std::move(decoded), std::move(answer));
 }
 
 void delete_offsets(const Api& api, kafka::OffsetDeleteRequest& request, const Context& /*context*/,
@@ -67,7 +67,7 @@ void delete_offsets(const Api& api, kafka::OffsetDeleteRequest& request, const C
         fill_in(outcomes, response);
         reply(response);
       };
-  api.delete_offsets(std::move(decoded), std::move(answer));
+  api.groups().submit(std::move(decoded), std::move(answer));
 }
 
 coordinator::FetchOffsetsRequest decode_offset_fetch(const kafka::OffsetFetchRequestGroup& group) {
@@ -106,7 +106,7 @@ void fetch_one_group(const Api& api, coordinator::FetchOffsetsRequest request,
     const ErrorCode code = error_code_of(offsets);
     reply({.topics = encode_offsets(std::move(offsets ? *offsets : carriers), code), .error_code = code});
   };
-  api.fetch_starting_offsets(std::move(request), std::move(answer));
+  api.groups().fetch_starting_offsets(std::move(request), std::move(answer));
 }
 
 void fetch_offsets(const Api& api, kafka::OffsetFetchRequest& request, const Context& context,
@@ -117,7 +117,7 @@ void fetch_offsets(const Api& api, kafka::OffsetFetchRequest& request, const Con
   }
   const auto fetch = [&](const kafka::OffsetFetchRequestGroup& group,
                          Callback<kafka::OffsetFetchResponseGroup> done) {
-    api.fetch_starting_offsets(
+    api.groups().fetch_starting_offsets(
         decode_offset_fetch(group),
         [id = group.group_id, done = std::move(done)](Result<coordinator::FetchedOffsets> offsets) mutable {
           if (!offsets) return done({.group_id = id, .error_code = offsets.error().code});

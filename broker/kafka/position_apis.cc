@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <map>
 
-#include "broker/api/api.h"
+#include "broker/api/records_api.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/batching.h"
 #include "broker/kafka/fetcher.h"
@@ -73,11 +73,12 @@ void list_offsets(const Api& api, kafka::ListOffsetsRequest& request, const Cont
       }
     }
   }
-  api.list_offsets(std::move(queries), [response = std::move(response),
-                                        reply](const std::vector<Result<FoundOffset>>& outcomes) mutable {
-    fill_in(response, outcomes);
-    reply(response);
-  });
+  api.records().list_offsets(
+      std::move(queries),
+      [response = std::move(response), reply](const std::vector<Result<FoundOffset>>& outcomes) mutable {
+        fill_in(response, outcomes);
+        reply(response);
+      });
 }
 
 void offset_for_leader_epoch(const Api& api, kafka::OffsetForLeaderEpochRequest& request,
@@ -90,7 +91,7 @@ void offset_for_leader_epoch(const Api& api, kafka::OffsetForLeaderEpochRequest&
                          partition.leader_epoch});
     }
     auto& answers = response.topics.emplace_back(topic.topic).partitions;
-    for (const Result<storage::EpochEnd>& outcome : api.find_epoch_ends(queries)) {
+    for (const Result<storage::EpochEnd>& outcome : api.records().find_epoch_ends(queries)) {
       const storage::EpochEnd end = outcome.value_or(storage::EpochEnd{});
       answers.push_back({.error_code = error_code_of(outcome),
                          .partition = topic.partitions[answers.size()].partition,

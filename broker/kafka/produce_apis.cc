@@ -1,6 +1,6 @@
 #include "base/server/log.h"
 #include "base/text.h"
-#include "broker/api/api.h"
+#include "broker/api/records_api.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/batching.h"
 #include "broker/kafka/transactions.h"
@@ -92,7 +92,7 @@ void produce(const Api& api, kafka::ProduceRequest& request, const Context& cont
   }
 
   std::shared_ptr<ProduceSession>& session = reply.call().sessions().produce;
-  if (!session) session = api.open_produce_session(reply.call().loop());
+  if (!session) session = api.records().open_produce_session(reply.call().loop());
   session->produce(std::move(decoded), [request = std::move(request), reply](const ProduceReply& stored) {
     answer(request, stored, reply);
   });
@@ -107,7 +107,7 @@ void init_producer_id(const Api& api, kafka::InitProducerIdRequest& request, con
               quote(*request.transactional_id), quote(context.client_id), context.peer_host);
     return reply({.error_code = kTransactionalIdAuthorizationFailed, .producer_epoch = kNoProducerEpoch});
   }
-  api.new_producer_id([reply](const Result<ProducerId>& id) {
+  api.records().new_producer_id([reply](const Result<ProducerId>& id) {
     if (id) return reply({.producer_id = *id});
     if (id.error().code == ErrorCode::kClusterAuthorizationFailed) {
       return reply({.error_code = id.error().code, .producer_epoch = kNoProducerEpoch});

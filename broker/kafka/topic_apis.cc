@@ -1,6 +1,7 @@
 #include <algorithm>
 
-#include "broker/api/api.h"
+#include "broker/api/records_api.h"
+#include "broker/api/topics_api.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/batching.h"
 #include "broker/kafka/configs.h"
@@ -45,7 +46,7 @@ kafka::CreatableTopicResult encode_created(const Api& api, const TopicInfo& topi
                                      .topic_id = validate_only ? TopicId() : topic.id,
                                      .num_partitions = topic.partition_count,
                                      .replication_factor = static_cast<std::int16_t>(topic.replica_count())};
-  for (DescribedSetting& setting : api.settings_of(topic)) {
+  for (DescribedSetting& setting : api.topics().settings_of(topic)) {
     result.configs->push_back({.name = std::string(setting.name),
                                .value = std::move(setting.value),
                                .config_source = encode_source(setting.source)});
@@ -68,7 +69,7 @@ void create_topics(const Api& api, kafka::CreateTopicsRequest& request, const Co
                    done = std::move(done)](const Result<TopicPtr>& created) mutable {
       done(created ? encode_created(api, **created, validate_only) : with_outcome(refusal, created));
     };
-    api.create_topic(std::move(*decoded), std::move(answer));
+    api.topics().create(std::move(*decoded), std::move(answer));
   };
   answer_each(request.topics, reply, &kafka::CreateTopicsResponse::topics, create);
 }
@@ -81,14 +82,14 @@ void delete_topic(const Api& api, const kafka::DeleteTopicState& topic,
     return done(with_outcome(result, refusal));
   }
   if (topic.name) {
-    if (const Result<TopicPtr> found = api.find_topic(*topic.name)) result.topic_id = (*found)->id;
-    return api.delete_topic(*topic.name, {}, report_to(std::move(done), result));
+    if (const Result<TopicPtr> found = api.topics().find(*topic.name)) result.topic_id = (*found)->id;
+    return api.topics().remove(*topic.name, {}, report_to(std::move(done), result));
   }
-  api.delete_topic_by_id(topic.topic_id,
-                         [result, done = std::move(done)](const Result<TopicPtr>& deleted) mutable {
-                           if (deleted) result.name = (*deleted)->name;
-                           done(with_outcome(result, deleted));
-                         });
+  api.topics().remove_by_id(topic.topic_id,
+                            [result, done = std::move(done)](const Result<TopicPtr>& deleted) mutable {
+                              if (deleted) result.name = (*deleted)->name;
+                              done(with_outcome(result, deleted));
+                            });
 }
 
 void delete_topics(const Api& api, kafka::DeleteTopicsRequest& request, const Context& /*context*/,
@@ -117,7 +118,7 @@ void create_partitions(const Api& api, kafka::CreatePartitionsRequest& request, 
                         Callback<kafka::CreatePartitionsTopicResult> done) {
     Callback<Status> report = report_to(std::move(done), {.name = topic.name});
     if (repeated.contains(topic.name)) return report(named_twice(topic.name));
-    api.grow_topic(decode_growth(topic, request.validate_only), std::move(report));
+    api.topics().grow(decode_growth(topic, request.validate_only), std::move(report));
   };
   answer_each(request.topics, reply, &kafka::CreatePartitionsResponse::results, grow);
 }
@@ -143,7 +144,7 @@ void delete_records(const Api& api, kafka::DeleteRecordsRequest& request, const 
     }
     reply(response);
   };
-  api.delete_records(std::move(cuts), std::move(answer));
+  api.records().delete_records(std::move(cuts), std::move(answer));
 }
 
 }  // namespace

@@ -23,12 +23,15 @@ template <typename Object, typename... Parameters>
 struct Outcome<void (Object::*)(Parameters...)>
     : Received<std::tuple_element_t<sizeof...(Parameters) - 1, std::tuple<Parameters...>>> {};
 
+template <typename Object, typename... Parameters>
+struct Outcome<void (Object::*)(Parameters...) const> : Outcome<void (Object::*)(Parameters...)> {};
+
 }  // namespace detail
 
 // Calls an asynchronous method and blocks for its outcome: `await(store, &MetadataStore::read, "topics/")`.
-// For start-up and for threads that may wait; never on the thread that runs the callback.
+// For the main thread and the lease's, never for a task of another pool.
 template <typename Object, typename Method, typename... Arguments>
-auto await(Object& object, Method method, Arguments&&... arguments) {
+auto await(Object&& object, Method method, Arguments&&... arguments) {
   using T = typename detail::Outcome<Method>::type;
   std::promise<T> promise;
   std::future<T> outcome = promise.get_future();

@@ -23,7 +23,8 @@ auto values_of(const Map& map) {
 
 bool is_view(const TopicPtr& topic) { return topic->view.has_value(); }
 
-// A view needs its source. A new coordinator deletes the commits of topics that it does not know.
+// A view needs its source. Internal topics come last, since a state machine that loads takes the topics that
+// it does not find for deleted.
 int turn_to_publish(const TopicInfo* topic) {
   if (is_internal_topic(topic->name)) return 2;
   return topic->view ? 1 : 0;
@@ -36,16 +37,13 @@ struct Catalog::Update {
   std::map<std::string, std::optional<TopicInfo>> topics;  // Nothing for one that was deleted.
   std::unordered_set<TopicId> repaged;
   std::optional<Roster> roster;
+  std::optional<ProducerIdBlocks> producer_ids;
   bool has_leftovers = false;
   bool has_clocks = false;
 };
 
-Result<std::unique_ptr<Catalog>> Catalog::load(MetadataStore& store) {
-  std::unique_ptr<Catalog> catalog(new Catalog());
-  BATON_ASSIGN(catalog->subscription_,
-               Subscription::start(store, std::bind_front(&Catalog::apply, catalog.get())));
-  return catalog;
-}
+Catalog::Catalog(MetadataStore& store, Scheduler& threads)
+    : timeouts_(threads), subscription_(store, threads, std::bind_front(&Catalog::apply, this)) {}
 
 void Catalog::observe(Observer* observer) {
   const std::scoped_lock applying(applying_);
@@ -56,12 +54,22 @@ void Catalog::observe(Observer* observer) {
   for (const TopicPtr& topic : all) observer->on_topic_changed(topic);
 }
 
-Status Catalog::wait_for(Revision revision) const {
+void Catalog::when_applied(Revision revision, Callback<Status> done) const {
   std::unique_lock lock(mutex_);
-  advanced_.wait_for(lock, kLongestLag, [&] { return revision_ >= revision || interrupted_; });
-  if (revision_ >= revision) return {};
-  return fail(ErrorCode::kRequestTimedOut,
-              "the metadata has changed, but this node has not seen the change yet");
+  if (revision_ >= revision) {
+    lock.unlock();
+    return done({});
+  }
+  const Waiters::key_type key{revision, ++waiters_added_};
+  const auto give_up = [this, key] {
+    std::unique_lock relock(mutex_);
+    const auto late = waiters_.extract(key);
+    relock.unlock();
+    if (late)
+      late.mapped().done(fail(ErrorCode::kRequestTimedOut,
+                              "the metadata has changed, but this node has not seen the change yet"));
+  };
+  waiters_.emplace(key, Waiter{timeouts_.post_after(kLongestLag, give_up), std::move(done)});
 }
 
 Revision Catalog::revision() const {
@@ -69,10 +77,9 @@ Revision Catalog::revision() const {
   return revision_;
 }
 
-void Catalog::interrupt() {
+ProducerIdBlocks Catalog::producer_ids() const {
   const std::scoped_lock lock(mutex_);
-  interrupted_ = true;
-  advanced_.notify_all();
+  return producer_ids_;
 }
 
 Result<TopicPtr> Catalog::find(std::string_view name) const {
@@ -113,6 +120,12 @@ std::vector<TopicPtr> Catalog::views_of(std::string_view source) const {
 std::int64_t Catalog::partition_count() const {
   const std::scoped_lock lock(mutex_);
   return partition_count_;
+}
+
+NodeId Catalog::leader_of(const TopicPartition& where) const {
+  const Result<TopicPtr> topic = find(where.topic);
+  if (!topic || !(*topic)->has_partition(where.partition)) return kNoNode;
+  return roster()->working_leader((*topic)->partition(where.partition));
 }
 
 std::shared_ptr<const Roster> Catalog::roster() const {
@@ -183,11 +196,7 @@ Status Catalog::apply(const Entries& changes) {
 
   for (const auto& [name, topic] : update.topics) summary.topics.push_back(name);
   BATON_TRY(apply_topics(update));
-  {
-    const std::scoped_lock lock(mutex_);
-    revision_ = changes.revision;
-    advanced_.notify_all();
-  }
+  finish_applying(changes.revision, update);
   if (observer_ != nullptr) observer_->on_applied(summary);
   return {};
 }
@@ -244,6 +253,9 @@ Status Catalog::stage(const Entry& entry, Update& update) {
     if (!entry.value) return {};
     BATON_ASSIGN(const ClockReport report, schema::decode_clock(*entry.value));
     clock_offsets_[clock->node] = {report.sure - uptime_now(), report.wall - uptime_now()};
+  } else if (entry.key == schema::kProducerIdsKey) {
+    BATON_ASSIGN(const ProducerId next, schema::decode_producer_ids(entry.value.value_or("")));
+    update.producer_ids = {next, entry.value ? entry.revision : kAbsent};
   } else if (Roster::is_changed_by(entry)) {
     if (!update.roster) update.roster = *roster_;
     return update.roster->apply(entry);
@@ -304,6 +316,20 @@ Status Catalog::attach_pages(TopicInfo& topic) const {
     topic.pages.push_back(stored->second.at(number));
   }
   return {};
+}
+
+void Catalog::finish_applying(Revision revision, const Update& update) {
+  Waiters satisfied;
+  std::unique_lock lock(mutex_);
+  producer_ids_ = update.producer_ids.value_or(producer_ids_);
+  revision_ = revision;
+  while (!waiters_.empty() && waiters_.begin()->first.first <= revision)
+    satisfied.insert(waiters_.extract(waiters_.begin()));
+  lock.unlock();
+  for (auto& [key, waiter] : satisfied) {
+    timeouts_.cancel(waiter.timeout);
+    waiter.done({});
+  }
 }
 
 void Catalog::withdraw(const TopicPtr& topic) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <condition_variable>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -16,8 +15,7 @@
 
 namespace baton::broker {
 
-// This node's copy of the cluster's metadata, which follows the store. Thread-safe; only wait_for() and
-// observe() block.
+// This node's copy of the cluster's metadata, which follows the store. Thread-safe; only observe() blocks.
 class Catalog {
  public:
   // What a transaction touched.
@@ -28,7 +26,7 @@ class Catalog {
     bool clocks = false;
   };
 
-  // Called one change at a time, on the catalogue's thread or in observe().
+  // Called one change at a time, on the catalogue's strand or in observe().
   class Observer {
    public:
     // Before the catalogue shows the change, so that clients never hear of a partition that is not ready.
@@ -42,17 +40,19 @@ class Catalog {
     ~Observer() = default;
   };
 
-  // Reads the store, which must outlive the catalogue. Blocks.
-  static Result<std::unique_ptr<Catalog>> load(MetadataStore& store);
+  // The references must outlive it.
+  Catalog(MetadataStore& store, Scheduler& threads);
+
+  // Reads the store. Until that has succeeded, the catalogue is empty.
+  void load(Callback<Status> done) { subscription_.start(std::move(done)); }
 
   // Tells `observer` of every topic, and then of every change. Null stops that.
   void observe(Observer* observer);
 
-  // Returns once the catalogue and its observer have seen `revision`.
-  Status wait_for(Revision revision) const;
+  // Calls back once the catalogue and its observer have seen `revision`, or with a failure if that takes too
+  // long.
+  void when_applied(Revision revision, Callback<Status> done) const;
   Revision revision() const;
-  // Ends the waits, now and from now on.
-  void interrupt();
 
   // It never changes.
   const Uuid& cluster_id() const { return cluster_id_; }
@@ -63,7 +63,11 @@ class Catalog {
   std::vector<TopicPtr> stored_topics() const;  // Likewise, without the views.
   std::vector<TopicPtr> views_of(std::string_view source) const;
   std::int64_t partition_count() const;
+  // kNoNode if the partition is offline or unknown.
+  NodeId leader_of(const TopicPartition& where) const;
   std::shared_ptr<const Roster> roster() const;
+  // No newer than what a later call of roster() gives.
+  ProducerIdBlocks producer_ids() const;
   const AccessTable& access() const { return access_; }
   // Those that `node` has yet to clear.
   std::vector<Leftovers> leftovers_of(NodeId node) const;
@@ -78,8 +82,11 @@ class Catalog {
 
  private:
   struct Update;
-
-  Catalog() = default;
+  struct Waiter {
+    Scheduler::TimerId timeout;
+    Callback<Status> done;
+  };
+  using Waiters = std::map<std::pair<Revision, std::uint64_t>, Waiter>;  // By revision, and then by arrival.
 
   Status apply(const Entries& changes);
   Status check_cluster(const Entry& entry);
@@ -88,6 +95,7 @@ class Catalog {
   Status apply_topics(Update& update);
   Status attach_pages(TopicInfo& topic) const;
   Status attach_source(TopicInfo& view) const;
+  void finish_applying(Revision revision, const Update& update);
   void withdraw(const TopicPtr& topic);
   void publish(const TopicPtr& topic);
 
@@ -99,9 +107,10 @@ class Catalog {
   Observer* observer_ = nullptr;
 
   mutable std::mutex mutex_;
-  mutable std::condition_variable advanced_;
+  mutable Waiters waiters_;
+  mutable std::uint64_t waiters_added_ = 0;
   Revision revision_ = kAbsent;
-  bool interrupted_ = false;
+  ProducerIdBlocks producer_ids_;
   std::map<std::string, TopicPtr, std::less<>> topics_;
   std::unordered_map<TopicId, TopicPtr> topics_by_id_;
   std::map<std::string, std::set<std::string>, std::less<>> views_by_source_;
@@ -112,7 +121,8 @@ class Catalog {
   std::map<std::string, AutoCreationBan, std::less<>> bans_;
   std::map<NodeId, ClockReport> clock_offsets_;
 
-  std::unique_ptr<Subscription> subscription_;  // Last, so that it stops first.
+  mutable Strand timeouts_;
+  Subscription subscription_;
 };
 
 }  // namespace baton::broker

@@ -1,25 +1,37 @@
 #include "broker/metadata/cluster_guard.h"
 
-#include "broker/metadata/await.h"
+#include <utility>
+
 #include "broker/metadata/schema.h"
 
 namespace baton::broker {
 
-Result<std::optional<Revision>> ClusterGuard::commit(MetadataTxn transaction) {
-  const std::string key(schema::kClusterKey);
-  transaction.guards.push_back({key, revision_});
-  while (true) {
-    BATON_ASSIGN(const std::optional<Revision> committed, await(store_, &MetadataStore::commit, transaction));
-    if (committed) return committed;
+void ClusterGuard::commit(MetadataTxn transaction, Callback<Result<std::optional<Revision>>> done) const {
+  const Revision compared = *revision_;
+  MetadataTxn guarded = transaction;
+  guarded.guards.push_back({std::string(schema::kClusterKey), compared});
+  store_.commit(
+      std::move(guarded), [guard = *this, transaction = std::move(transaction), compared,
+                           done = std::move(done)](Result<std::optional<Revision>> committed) mutable {
+        if (!committed || *committed) return done(std::move(committed));
+        guard.store_.read(
+            std::string(schema::kClusterKey), [guard, transaction = std::move(transaction), compared,
+                                               done = std::move(done)](const Result<Entries>& found) mutable {
+              const Result<bool> has_followed = guard.follow_key(found, compared);
+              if (!has_followed) return done(std::unexpected(has_followed.error()));
+              *has_followed ? guard.commit(std::move(transaction), std::move(done)) : done(std::nullopt);
+            });
+      });
+}
 
-    // The key also changes when the feature level rises.
-    Revision& expected = transaction.guards.back().revision;
-    BATON_ASSIGN(const std::optional<Entry> entry, read_entry(store_, key));
-    if (!entry || entry->revision <= expected) return std::nullopt;
-    BATON_ASSIGN(const schema::ClusterRecord stored, schema::decode_cluster(*entry->value));
-    if (stored.id != cluster_) return std::nullopt;
-    revision_ = expected = entry->revision;
-  }
+Result<bool> ClusterGuard::follow_key(const Result<Entries>& found, Revision compared) const {
+  BATON_TRY(found);
+  if (found->entries.empty()) return false;
+  const Entry& entry = found->entries.front();
+  if (entry.key != schema::kClusterKey || entry.revision <= compared) return false;
+  BATON_ASSIGN(const schema::ClusterRecord stored, schema::decode_cluster(*entry.value));
+  if (stored.id == cluster_) *revision_ = entry.revision;
+  return stored.id == cluster_;
 }
 
 }  // namespace baton::broker

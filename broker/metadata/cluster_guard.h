@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 #include <optional>
 
 #include "base/ids.h"
@@ -14,15 +15,18 @@ class ClusterGuard {
  public:
   // `store` must outlive it. `revision` is of that key.
   ClusterGuard(MetadataStore& store, const Uuid& cluster, Revision revision)
-      : store_(store), cluster_(cluster), revision_(revision) {}
+      : store_(store), cluster_(cluster), revision_(std::make_shared<std::atomic<Revision>>(revision)) {}
 
-  // As MetadataStore::commit(), but it blocks.
-  Result<std::optional<Revision>> commit(MetadataTxn transaction);
+  // As MetadataStore::commit(). The guard need not outlive the call.
+  void commit(MetadataTxn transaction, Callback<Result<std::optional<Revision>>> done) const;
 
  private:
+  // Whether the key has changed since `compared` only because the feature level rose.
+  Result<bool> follow_key(const Result<Entries>& found, Revision compared) const;
+
   MetadataStore& store_;
-  const Uuid cluster_;
-  std::atomic<Revision> revision_;
+  Uuid cluster_;
+  std::shared_ptr<std::atomic<Revision>> revision_;  // Shared with the copies that callbacks hold.
 };
 
 }  // namespace baton::broker

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "base/server/log.h"
-#include "base/server/thread_pool.h"
+#include "base/server/strand.h"
 #include "broker/metadata/entry_database.h"
 
 namespace baton::broker {
@@ -16,18 +16,20 @@ namespace {
 // How many transactions back a watch may start.
 constexpr std::size_t kHistoryLength = 64;
 
-// Holds every entry in memory. All its state belongs to one thread.
+// Holds every entry in memory. All its state belongs to one strand.
 class EmbeddedStore final : public MetadataStore {
  public:
-  EmbeddedStore(std::unique_ptr<EntryDatabase> database, Entries stored)
-      : database_(std::move(database)), revision_(stored.revision) {
+  EmbeddedStore(Entries stored, PersistEntries persist, Scheduler& threads)
+      : persist_(std::move(persist)), revision_(stored.revision), strand_(threads) {
     for (Entry& entry : stored.entries) {
       values_.emplace(std::move(entry.key), Value{std::move(*entry.value), entry.revision});
     }
   }
 
+  ~EmbeddedStore() override { strand_.finish(); }
+
   void read(std::string prefix, Callback<Result<Entries>> done) override {
-    thread_.post([this, prefix = std::move(prefix), done = std::move(done)]() mutable {
+    strand_.post([this, prefix = std::move(prefix), done = std::move(done)]() mutable {
       Entries found{.revision = revision_};
       for (auto it = values_.lower_bound(prefix); it != values_.end() && it->first.starts_with(prefix);
            ++it) {
@@ -38,14 +40,14 @@ class EmbeddedStore final : public MetadataStore {
   }
 
   void commit(MetadataTxn transaction, Callback<Result<std::optional<Revision>>> done) override {
-    thread_.post([this, transaction = std::move(transaction), done = std::move(done)]() mutable {
+    strand_.post([this, transaction = std::move(transaction), done = std::move(done)]() mutable {
       done(try_commit(transaction));
     });
   }
 
   WatchId watch(std::string prefix, Revision after, Watcher watcher) override {
     const WatchId id{++last_watch_};
-    thread_.post([this, id, after, watch = Watch{std::move(prefix), std::move(watcher)}]() mutable {
+    strand_.post([this, id, after, watch = Watch{std::move(prefix), std::move(watcher)}]() mutable {
       if (after < revision_ - static_cast<Revision>(history_.size())) {
         watch.watcher(
             fail(ErrorCode::kOffsetOutOfRange, "the changes after revision {} are no longer kept", after));
@@ -60,11 +62,11 @@ class EmbeddedStore final : public MetadataStore {
   }
 
   void cancel(WatchId watch, Callback<bool> done) override {
-    thread_.post([this, watch, done = std::move(done)]() mutable { done(watches_.erase(watch) > 0); });
+    strand_.post([this, watch, done = std::move(done)]() mutable { done(watches_.erase(watch) > 0); });
   }
 
   void grant_lease(Millis time_to_live, Callback<Result<LeaseId>> done) override {
-    thread_.post([this, time_to_live, done = std::move(done)]() mutable {
+    strand_.post([this, time_to_live, done = std::move(done)]() mutable {
       const LeaseId id{++last_lease_};
       leases_[id].time_to_live = time_to_live;
       extend(id);
@@ -73,11 +75,11 @@ class EmbeddedStore final : public MetadataStore {
   }
 
   void renew_lease(LeaseId lease, Callback<Result<bool>> done) override {
-    thread_.post([this, lease, done = std::move(done)]() mutable { done(extend(lease)); });
+    strand_.post([this, lease, done = std::move(done)]() mutable { done(extend(lease)); });
   }
 
   void revoke_lease(LeaseId lease, Callback<Status> done) override {
-    thread_.post([this, lease, done = std::move(done)]() mutable { done(end_lease(lease)); });
+    strand_.post([this, lease, done = std::move(done)]() mutable { done(end_lease(lease)); });
   }
 
   void interrupt() override {}
@@ -131,7 +133,7 @@ class EmbeddedStore final : public MetadataStore {
           {write.key, write.lease == LeaseId::kNone ? write.value : std::nullopt, changes.revision});
     }
     if (changes.entries.empty()) return {};
-    if (const Status written = database_->write(durable); !written) {
+    if (const Status written = persist_(durable); !written) {
       for (const Entry& change : changes.entries) undo_.push_back(durable_entry(change.key));
       return written;
     }
@@ -161,8 +163,8 @@ class EmbeddedStore final : public MetadataStore {
     const auto found = leases_.find(id);
     if (found == leases_.end()) return false;
     Lease& lease = found->second;
-    thread_.cancel(lease.expiry);
-    lease.expiry = thread_.post_at(thread_.now() + lease.time_to_live, [this, id] {
+    strand_.cancel(lease.expiry);
+    lease.expiry = strand_.post_at(strand_.now() + lease.time_to_live, [this, id] {
       if (const Status ended = end_lease(id); !ended)
         log::error("cannot end a lease: {}", ended.error().message);
     });
@@ -172,7 +174,7 @@ class EmbeddedStore final : public MetadataStore {
   Status end_lease(LeaseId id) {
     const auto lease = leases_.extract(id);
     if (!lease) return {};
-    thread_.cancel(lease.mapped().expiry);
+    strand_.cancel(lease.mapped().expiry);
     std::vector<MetadataTxn::Write> deletions;
     for (const auto& [key, value] : values_) {
       if (value.lease == id) deletions.push_back({.key = key});
@@ -180,7 +182,7 @@ class EmbeddedStore final : public MetadataStore {
     return apply(deletions);
   }
 
-  std::unique_ptr<EntryDatabase> database_;
+  PersistEntries persist_;
   std::map<std::string, Value> values_;
   Revision revision_;
   // A write that failed may have reached the disk all the same. The next one restores these entries first.
@@ -190,16 +192,24 @@ class EmbeddedStore final : public MetadataStore {
   std::map<LeaseId, Lease> leases_;
   std::int64_t last_lease_ = 0;
   std::atomic<std::uint64_t> last_watch_ = 0;
-  ThreadPool thread_{"metadata", 1};  // Last, so that it stops first.
+  Strand strand_;
 };
 
 }  // namespace
 
 Result<std::unique_ptr<MetadataStore>> open_embedded_store(const std::filesystem::path& folder,
-                                                           DiskReserve& reserve) {
+                                                           DiskReserve& reserve, Scheduler& threads) {
   BATON_ASSIGN(auto database, EntryDatabase::open(folder, reserve));
   BATON_ASSIGN(Entries stored, database->read_all());
-  return std::make_unique<EmbeddedStore>(std::move(database), std::move(stored));
+  auto persist = [database = std::move(database)](const Entries& changes) {
+    return database->write(changes);
+  };
+  return make_embedded_store(std::move(stored), std::move(persist), threads);
+}
+
+std::unique_ptr<MetadataStore> make_embedded_store(Entries stored, PersistEntries persist,
+                                                   Scheduler& threads) {
+  return std::make_unique<EmbeddedStore>(std::move(stored), std::move(persist), threads);
 }
 
 }  // namespace baton::broker

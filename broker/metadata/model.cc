@@ -72,8 +72,8 @@ std::unexpected<Failure> no_such_topic(std::string_view name) {
 
 Status refuse_internal_topic(std::string_view name) {
   if (!is_internal_topic(name)) return {};
-  return fail(ErrorCode::kInvalidTopicException,
-              "topic {} holds every group's offsets, and only Baton changes it", quote(name));
+  return fail(ErrorCode::kInvalidTopicException, "topic {} is internal, and only Baton changes it",
+              quote(name));
 }
 
 Status check_topic_id(const TopicInfo& topic, const TopicId& expected) {

@@ -164,6 +164,12 @@ struct ClockReport {
   Millis wall{};
 };
 
+// How far the nodes have reserved producer ids.
+struct ProducerIdBlocks {
+  ProducerId next = 0;
+  Revision revision = kAbsent;
+};
+
 // Keeps a name from being given to an automatically created topic.
 struct AutoCreationBan {
   std::string reason;  // Continues "since".

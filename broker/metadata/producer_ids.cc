@@ -1,9 +1,8 @@
 #include "broker/metadata/producer_ids.h"
 
 #include <algorithm>
+#include <utility>
 
-#include "base/clock.h"
-#include "broker/metadata/await.h"
 #include "broker/metadata/schema.h"
 
 namespace baton::broker {
@@ -14,26 +13,29 @@ constexpr ProducerId kIdsPerMillisecond = 1000;
 
 }  // namespace
 
-Result<ProducerId> ProducerIds::next() {
-  if (next_ == block_end_) BATON_TRY(reserve_block());
-  return next_++;
+void ProducerIds::next(Callback<Result<ProducerId>> done) {
+  reserve(answer_with(std::move(done), [this] { return next_++; }));
 }
 
-Status ProducerIds::reserve_block() {
+void ProducerIds::reserve(Callback<Status> done) {
+  writer_.update([this] { return plan_block(); }, answer_with(std::move(done), [this] {
+                   if (next_ == block_end_) {
+                     next_ = planned_block_;
+                     block_end_ = next_ + kBlockSize;
+                   }
+                   return Status();
+                 }));
+}
+
+MetadataWriter::Steps ProducerIds::plan_block() {
+  if (next_ != block_end_) return {};
+  const ProducerIdBlocks stored = catalog_.producer_ids();
+  // A store restored from a backup has forgotten ids that logs remember. A new producer with one of those
+  // would have its first batches acknowledged as duplicates, and dropped.
+  planned_block_ = std::max(stored.next, wall_now() * kIdsPerMillisecond);
   const std::string key(schema::kProducerIdsKey);
-  ProducerId first = 0;
-  BATON_TRY(writer_.update([&]() -> Result<MetadataWriter::Steps> {
-    BATON_ASSIGN(const std::optional<Entry> stored, read_entry(store_, key));
-    BATON_ASSIGN(first, stored ? schema::decode_producer_ids(*stored->value) : 0);
-    // A store restored from a backup has forgotten ids that logs remember. A new producer with one of those
-    // would have its first batches acknowledged as duplicates, and dropped.
-    first = std::max(first, wall_now() * kIdsPerMillisecond);
-    return MetadataWriter::Steps{{.guards = {{key, stored ? stored->revision : kAbsent}},
-                                  .writes = {{key, schema::encode_producer_ids(first + kBlockSize)}}}};
-  }));
-  next_ = first;
-  block_end_ = first + kBlockSize;
-  return {};
+  return {{.guards = {{key, stored.revision}},
+           .writes = {{key, schema::encode_producer_ids(planned_block_ + kBlockSize)}}}};
 }
 
 }  // namespace baton::broker

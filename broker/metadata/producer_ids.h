@@ -1,26 +1,29 @@
 #pragma once
 
-#include "base/ids.h"
 #include "broker/metadata/writer.h"
 
 namespace baton::broker {
 
 // Hands out producer ids from blocks that it reserves in the store, so that none is given twice, whatever
-// restarts. Not thread-safe.
+// restarts. Thread-safe, and no call blocks.
 class ProducerIds {
  public:
-  ProducerIds(MetadataStore& store, MetadataWriter& writer) : store_(store), writer_(writer) {}
+  explicit ProducerIds(const MetadataAccess& metadata) : catalog_(metadata.catalog), writer_(metadata) {}
 
-  // Blocks when it needs another block.
-  Result<ProducerId> next();
-  // Takes a new block now, so that next() does without the store until that is spent. Blocks.
-  Status reserve_block();
+  // An id that no producer has had. Its first epoch is 0.
+  void next(Callback<Result<ProducerId>> done);
+  // Takes a block unless some of one is left, so that next() does without the store until that is spent.
+  void reserve(Callback<Status> done);
 
  private:
-  MetadataStore& store_;
-  MetadataWriter& writer_;
+  MetadataWriter::Steps plan_block();
+
+  const Catalog& catalog_;
+  // These belong to the writer's strand.
   ProducerId next_ = 0;
   ProducerId block_end_ = 0;
+  ProducerId planned_block_ = 0;
+  MetadataWriter writer_;
 };
 
 }  // namespace baton::broker

@@ -60,7 +60,7 @@ struct MetadataTxn {
 
 // The cluster's shared, durable key-value store: etcd in miniature.
 //
-// Thread-safe, and no call blocks. Callbacks run one at a time on the store's own thread.
+// Thread-safe, and no call blocks. Callbacks run one at a time.
 class MetadataStore {
  public:
   // Gets each transaction that touches the prefix, in order. A failure ends the watch: read again, and watch

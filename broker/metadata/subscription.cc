@@ -1,11 +1,9 @@
 #include "broker/metadata/subscription.h"
 
-#include <future>
 #include <unordered_set>
 #include <utility>
 
 #include "base/server/log.h"
-#include "broker/metadata/await.h"
 
 namespace baton::broker {
 namespace {
@@ -14,23 +12,20 @@ constexpr Millis kRetryDelay{500};
 
 }  // namespace
 
-Result<std::unique_ptr<Subscription>> Subscription::start(MetadataStore& store, Consumer consume) {
-  std::unique_ptr<Subscription> subscription(new Subscription(store, std::move(consume)));
-  std::packaged_task<Status()> first_load([&] { return subscription->load(); });
-  std::future<Status> loaded = first_load.get_future();
-  subscription->thread_.post(std::move(first_load));
-  BATON_TRY(loaded.get());
-  return subscription;
-}
-
 Subscription::~Subscription() {
-  thread_.stop();
+  strand_.close();
   stop_watching();
 }
 
-Status Subscription::load() {
-  BATON_ASSIGN(Entries snapshot, await(store_, &MetadataStore::read, ""));
-  const Revision revision = snapshot.revision;
+void Subscription::start(Callback<Status> done) {
+  store_.read("", strand_.bind([this, done = std::move(done)](Result<Entries> snapshot) mutable {
+    done(follow_from(std::move(snapshot)));
+  }));
+}
+
+Status Subscription::follow_from(Result<Entries> snapshot) {
+  BATON_TRY(snapshot);
+  const Revision revision = snapshot->revision;
   // Following it back would reuse epochs, and erase copies that have since returned. Its revision rises
   // again.
   is_rolled_back_ = is_rolled_back_ || revision < delivered_revision_;
@@ -39,18 +34,19 @@ Status Subscription::load() {
                 "etcd lacks changes that this node has seen: it was wiped or restored; once it is restored, "
                 "restart the node");
   }
-  BATON_TRY(deliver(difference_to(std::move(snapshot))));
+  BATON_TRY(deliver(difference_to(std::move(*snapshot))));
 
-  watch_ = store_.watch("", revision, [this, round = round_](Result<Entries> changes) {
-    thread_.post([this, round, changes = std::move(changes)] {
-      if (round != round_) return;
-      const Status delivered = changes ? deliver(*changes) : std::unexpected(changes.error());
-      if (delivered) return;
-      log::info("reading the metadata again: {}", delivered.error().message);
-      stop_watching();
-      load_again();
-    });
-  });
+  watch_ =
+      store_.watch("", revision, [this, strand = strand_.handle(), round = round_](Result<Entries> changes) {
+        strand->post([this, round, changes = std::move(changes)] {
+          if (round != round_) return;
+          const Status delivered = changes ? deliver(*changes) : std::unexpected(changes.error());
+          if (delivered) return;
+          log::info("reading the metadata again: {}", delivered.error().message);
+          stop_watching();
+          load_again();
+        });
+      });
   return {};
 }
 
@@ -83,14 +79,16 @@ Status Subscription::deliver(const Entries& changes) {
 }
 
 void Subscription::load_again() {
-  const Status loaded = load();
-  failures_.note(loaded);
-  if (!loaded) thread_.post_at(thread_.now() + kRetryDelay, [this] { load_again(); });
+  start([this](const Status& loaded) {
+    failures_.note(loaded);
+    if (!loaded) strand_.post_after(kRetryDelay, [this] { load_again(); });
+  });
 }
 
 void Subscription::stop_watching() {
   ++round_;
-  if (watch_) await(store_, &MetadataStore::cancel, *std::exchange(watch_, std::nullopt));
+  if (watch_) store_.cancel(*watch_, [](bool /*was_running*/) {});
+  watch_.reset();
 }
 
 }  // namespace baton::broker

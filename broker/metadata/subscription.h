@@ -7,26 +7,28 @@
 #include <unordered_map>
 
 #include "base/server/failure_log.h"
-#include "base/server/thread_pool.h"
+#include "base/server/strand.h"
 #include "broker/metadata/store.h"
 
 namespace baton::broker {
 
-// Feeds a consumer everything in a store, and then each change, on a thread of its own. If the watch ends, or
+// Feeds a consumer everything in a store, and then each change, on a strand. If the watch ends, or
 // the consumer fails, it reads the store again and passes on what differs as one change. It never follows
 // a store back in time.
 class Subscription {
  public:
   using Consumer = std::function<Status(const Entries&)>;
 
-  // Returns once `consume` has had the present entries. `store` must outlive the subscription.
-  static Result<std::unique_ptr<Subscription>> start(MetadataStore& store, Consumer consume);
+  // The references must outlive it.
+  Subscription(MetadataStore& store, Scheduler& threads, Consumer consume)
+      : store_(store), consume_(std::move(consume)), strand_(threads) {}
   ~Subscription();
 
- private:
-  Subscription(MetadataStore& store, Consumer consume) : store_(store), consume_(std::move(consume)) {}
+  // Calls back once the consumer has had the present entries. After a failure nothing more happens.
+  void start(Callback<Status> done);
 
-  Status load();
+ private:
+  Status follow_from(Result<Entries> snapshot);
   Entries difference_to(Entries snapshot) const;
   Status deliver(const Entries& changes);
   void load_again();
@@ -35,7 +37,7 @@ class Subscription {
   MetadataStore& store_;
   const Consumer consume_;
 
-  // These belong to the thread.
+  // These belong to the strand.
   std::unordered_map<std::string, Revision> delivered_;
   Revision delivered_revision_ = kAbsent;
   bool is_rolled_back_ = false;
@@ -43,7 +45,7 @@ class Subscription {
   std::uint64_t round_ = 0;  // Tells the present watch's changes from an earlier one's.
   FailureLog failures_{"cannot follow the metadata"};
 
-  ThreadPool thread_{"catalog", 1};
+  Strand strand_;
 };
 
 }  // namespace baton::broker

@@ -12,39 +12,74 @@ constexpr int kMaxPlans = 200;
 
 }  // namespace
 
-Status MetadataWriter::update(const Plan& plan) {
-  for (int plans = 0; plans < kMaxPlans; ++plans) {
-    BATON_ASSIGN(Steps steps, plan());
-    bool overtaken = false;
-    for (auto step = steps.begin(); step != steps.end() && !overtaken; ++step) {
-      BATON_ASSIGN(const bool committed, commit(std::move(*step)));
-      overtaken = !committed;
-    }
-    if (!overtaken) return {};
-    BATON_TRY(catch_up());
-  }
-  return fail(ErrorCode::kRequestTimedOut, "the metadata keeps changing; try again");
+MetadataWriter::MetadataWriter(const MetadataAccess& metadata)
+    : guard_(metadata.store, metadata.catalog.cluster_id(), metadata.catalog.roster()->cluster_revision),
+      catalog_(metadata.catalog),
+      is_shared_(metadata.is_shared),
+      strand_(metadata.threads) {}
+
+void MetadataWriter::add(Request request) {
+  const bool is_follow_up = strand_.is_current() && follow_ups_;
+  if (!is_follow_up && waiting_ >= kMaxWaiting)
+    return request.done(
+        fail(ErrorCode::kThrottlingQuotaExceeded, "{} requests are waiting already; try again", kMaxWaiting));
+  ++waiting_;
+  if (is_follow_up) return follow_ups_->push_back(std::move(request));
+  strand_.post([this, request = std::move(request)]() mutable {
+    requests_.push_back(std::move(request));
+    if (requests_.size() == 1) start();
+  });
 }
 
-Status MetadataWriter::update_from_latest(const Plan& plan) {
-  BATON_TRY(catch_up());
-  return update(plan);
-}
+void MetadataWriter::start() { requests_.front().is_from_latest ? catch_up_and_plan() : plan(); }
 
 // A read would not do: the store's revision also counts changes that the catalogue never hears of.
-Status MetadataWriter::catch_up() {
-  if (!is_shared_) return {};
-  BATON_ASSIGN(const bool committed, commit({.writes = {{std::string(schema::kBarrierKey), ""}}}));
-  if (committed) return {};
-  return fail(ErrorCode::kBrokerNotAvailable,
-              "etcd no longer holds cluster {}; it was wiped, and needs restoring",
-              catalog_.cluster_id().to_string());
+void MetadataWriter::catch_up_and_plan() {
+  if (!is_shared_) return plan();
+  commit({.writes = {{std::string(schema::kBarrierKey), ""}}}, [this](bool is_committed) {
+    if (is_committed) return plan();
+    finish(fail(ErrorCode::kBrokerNotAvailable,
+                "etcd no longer holds cluster {}; it was wiped, and needs restoring",
+                catalog_.cluster_id().to_string()));
+  });
 }
 
-Result<bool> MetadataWriter::commit(MetadataTxn step) {
-  BATON_ASSIGN(const std::optional<Revision> revision, guard_.commit(std::move(step)));
-  if (revision) BATON_TRY(catalog_.wait_for(*revision));
-  return revision.has_value();
+void MetadataWriter::plan() {
+  Request& request = requests_.front();
+  if (++request.plans_made > kMaxPlans)
+    return finish(fail(ErrorCode::kRequestTimedOut, "the metadata keeps changing; try again"));
+  Result<Steps> steps = request.plan ? request.plan() : Steps();
+  steps ? commit_from(std::move(*steps), 0) : finish(std::unexpected(steps.error()));
+}
+
+void MetadataWriter::commit_from(Steps steps, std::size_t next) {
+  if (next == steps.size()) return finish({});
+  MetadataTxn step = std::move(steps[next]);
+  commit(std::move(step), [this, steps = std::move(steps), next](bool is_committed) mutable {
+    is_committed ? commit_from(std::move(steps), next + 1) : catch_up_and_plan();
+  });
+}
+
+void MetadataWriter::commit(MetadataTxn step, Callback<bool> then) {
+  auto on_outcome = [this, then = std::move(then)](const Result<std::optional<Revision>>& revision) mutable {
+    if (!revision) return finish(std::unexpected(revision.error()));
+    if (!*revision) return then(false);
+    catalog_.when_applied(**revision,
+                          strand_.bind([this, then = std::move(then)](const Status& applied) mutable {
+                            applied ? then(true) : finish(applied);
+                          }));
+  };
+  guard_.commit(std::move(step), strand_.bind(std::move(on_outcome)));
+}
+
+void MetadataWriter::finish(const Status& outcome) {
+  follow_ups_.emplace();
+  requests_.front().done(outcome);
+  requests_.pop_front();
+  --waiting_;
+  requests_.splice(requests_.begin(), *follow_ups_);
+  follow_ups_.reset();
+  if (!requests_.empty()) strand_.post([this] { start(); });
 }
 
 }  // namespace baton::broker

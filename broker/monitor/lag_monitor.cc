@@ -2,8 +2,6 @@
 
 #include <set>
 
-#include "broker/metadata/await.h"
-#include "broker/replication/leader_calls.h"
 #include "proto/consumer_protocol.h"
 
 namespace baton::broker {
@@ -37,29 +35,26 @@ LagSample total_of(const std::vector<PartitionLag>& partitions) {
   return total;
 }
 
-LagMonitor::LagMonitor(Coordinator& groups, const Catalog& catalog, const Peers& peers, Millis interval)
-    : groups_(groups), catalog_(catalog), peers_(peers), interval_(interval) {
-  threads_.pool().post_at(steady_now() + interval_, [this] { survey(); });
+LagMonitor::LagMonitor(Coordinator& groups, const Catalog& catalog, const LeaderQueries& leaders,
+                       Millis interval, Scheduler& threads)
+    : groups_(groups), catalog_(catalog), leaders_(leaders), interval_(interval), strand_(threads) {
+  survey_after(interval_);
 }
 
-void LagMonitor::stop() {
-  is_stopping_ = true;
-  threads_.pool().stop();
-}
-
-void LagMonitor::measure(std::string group, Callback<Result<GroupLag>> done) {
-  const auto work = [this, group = std::move(group)]() -> Result<GroupLag> {
-    GroupLag lag;
-    BATON_ASSIGN(lag.partitions, measure_now(group));
-    const std::scoped_lock lock(mutex_);
-    if (const auto found = watched_.find(group); found != watched_.end()) {
-      lag.samples.assign(found->second.samples.begin(), found->second.samples.end());
-      for (const auto& [topic, age] : found->second.topic_ages) lag.sampled_topics.push_back(topic);
-    }
-    lag.samples.push_back(total_of(lag.partitions));
-    return lag;
-  };
-  threads_.run(work, std::move(done));
+void LagMonitor::measure(const std::string& group, Callback<Result<GroupLag>> done) {
+  measure_partitions(
+      group, [this, group, done = std::move(done)](Result<std::vector<PartitionLag>> partitions) mutable {
+        if (!partitions) return done(std::unexpected(partitions.error()));
+        GroupLag lag{.partitions = std::move(*partitions)};
+        std::unique_lock lock(mutex_);
+        if (const auto found = watched_.find(group); found != watched_.end()) {
+          lag.samples.assign(found->second.samples.begin(), found->second.samples.end());
+          for (const auto& [topic, age] : found->second.topic_ages) lag.sampled_topics.push_back(topic);
+        }
+        lock.unlock();
+        lag.samples.push_back(total_of(lag.partitions));
+        done(std::move(lag));
+      });
 }
 
 std::optional<LagMonitor::Standing> LagMonitor::standing(const std::string& group) const {
@@ -79,45 +74,62 @@ void LagMonitor::Watched::add_sample(const std::vector<PartitionLag>& partitions
   if (samples.size() == kMaxSamples) samples.pop_front();
   samples.push_back(total_of(partitions));
   for (auto& [topic, age] : topic_ages) ++age;
-  for (const PartitionLag& partition : partitions) topic_ages[partition.where.topic] = 0;
+  for (const PartitionLag& partition : partitions) {
+    topic_ages[partition.where.topic] = 0;
+    if (partition.records) add_to(latest.topics[partition.where.topic], partition);
+  }
   std::erase_if(topic_ages, [](const auto& entry) { return entry.second == kMaxSamples; });
 }
 
-void LagMonitor::survey() {
-  const Instant began = steady_now();
-  std::set<std::string> measured;
-  const auto listed = await(
-      groups_,
-      static_cast<void (Coordinator::*)(coordinator::ListGroupsRequest,
-                                        Callback<Result<coordinator::GroupSummaries>>)>(&Coordinator::submit),
-      coordinator::ListGroupsRequest{});
-  for (const coordinator::GroupSummary& group : listed.value_or(coordinator::GroupSummaries{})) {
-    const auto partitions = measure_now(group.group_id);
-    if (!partitions) continue;
-    measured.insert(group.group_id);
-    const std::scoped_lock lock(mutex_);
-    Watched& watched = watched_[group.group_id];
-    watched.latest = {.member_count = group.member_count};
-    for (const PartitionLag& partition : *partitions) {
-      if (partition.records) add_to(watched.latest.topics[partition.where.topic], partition);
-    }
-    watched.add_sample(*partitions);
-  }
-  const std::scoped_lock lock(mutex_);
-  std::erase_if(watched_, [&](const auto& entry) { return !measured.contains(entry.first); });
-  const Instant now = steady_now();
-  threads_.pool().post_at(std::max(now + interval_, now + ((now - began) * kRestFactor)),
-                          [this] { survey(); });
+void LagMonitor::survey_after(Instant::duration delay) {
+  strand_.post_at(strand_.now() + delay, [this] {
+    groups_.submit(coordinator::ListGroupsRequest{},
+                   strand_.bind([this, began = strand_.now()](Result<coordinator::GroupSummaries> groups) {
+                     continue_survey({began, std::move(groups).value_or(coordinator::GroupSummaries{})});
+                   }));
+  });
 }
 
-Result<std::vector<PartitionLag>> LagMonitor::measure_now(const std::string& group) const {
-  if (is_stopping_) return fail(ErrorCode::kNotCoordinator, "the node is stopping");
-  BATON_ASSIGN(const auto described, await(groups_, &Coordinator::submit<coordinator::DescribeGroupRequest>,
-                                           coordinator::DescribeGroupRequest{group}));
-  BATON_ASSIGN(const auto commits, await(groups_, &Coordinator::submit<coordinator::FetchOffsetsRequest>,
-                                         coordinator::FetchOffsetsRequest{group}));
+void LagMonitor::continue_survey(Survey survey) {
+  if (survey.left.empty()) {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(watched_, [&](const auto& entry) { return !survey.measured.contains(entry.first); });
+    return survey_after(std::max<Instant::duration>(interval_, (strand_.now() - survey.began) * kRestFactor));
+  }
+  const coordinator::GroupSummary group = std::move(survey.left.back());
+  survey.left.pop_back();
+  measure_partitions(group.group_id, [this, group, survey = std::move(survey)](
+                                         const Result<std::vector<PartitionLag>>& partitions) mutable {
+    if (partitions) {
+      survey.measured.insert(group.group_id);
+      const std::scoped_lock lock(mutex_);
+      Watched& watched = watched_[group.group_id];
+      watched.latest = {.member_count = group.member_count};
+      watched.add_sample(*partitions);
+    }
+    continue_survey(std::move(survey));
+  });
+}
+
+void LagMonitor::measure_partitions(const std::string& group,
+                                    Callback<Result<std::vector<PartitionLag>>> done) {
+  auto on_described = [this, group,
+                       done = std::move(done)](Result<coordinator::GroupDescription> described) mutable {
+    if (!described) return done(std::unexpected(described.error()));
+    auto on_fetched = [this, described = std::move(*described),
+                       done = std::move(done)](const Result<coordinator::FetchedOffsets>& commits) mutable {
+      commits ? count_behind(described, *commits, std::move(done)) : done(std::unexpected(commits.error()));
+    };
+    groups_.submit(coordinator::FetchOffsetsRequest{group}, strand_.bind(std::move(on_fetched)));
+  };
+  groups_.submit(coordinator::DescribeGroupRequest{group}, strand_.bind(std::move(on_described)));
+}
+
+void LagMonitor::count_behind(const coordinator::GroupDescription& group,
+                              const coordinator::FetchedOffsets& commits,
+                              Callback<Result<std::vector<PartitionLag>>> done) {
   std::map<TopicPartition, std::optional<Offset>> places;
-  for (const std::string& name : subscribed_topics(described)) {
+  for (const std::string& name : subscribed_topics(group)) {
     const Result<TopicPtr> topic = catalog_.find(name);
     for (PartitionIndex index = 0; topic && index < (*topic)->partition_count; ++index) places[{name, index}];
   }
@@ -126,19 +138,21 @@ Result<std::vector<PartitionLag>> LagMonitor::measure_now(const std::string& gro
   std::vector<CountQuery> queries;
   queries.reserve(places.size());
   for (const auto& [where, committed] : places) queries.push_back({where, committed.value_or(0)});
-  const std::map<TopicPartition, RecordCount> counts = ask_for_counts(peers_, queries);
-
-  const TimestampMs now = wall_now();
-  std::vector<PartitionLag> partitions;
-  for (const auto& [where, committed] : places) {
-    PartitionLag& partition = partitions.emplace_back(where, committed);
-    const auto count = counts.find(where);
-    if (count == counts.end()) continue;
-    partition.count = count->second;
-    partition.records = count->second.records;
-    partition.delay = Millis(std::max<TimestampMs>(now - count->second.first_timestamp.value_or(now), 0));
-  }
-  return partitions;
+  auto on_counted = [places = std::move(places),
+                     done = std::move(done)](const LeaderQueries::Answers<RecordCount>& counts) mutable {
+    const TimestampMs now = wall_now();
+    std::vector<PartitionLag> partitions;
+    for (const auto& [where, committed] : places) {
+      PartitionLag& partition = partitions.emplace_back(where, committed);
+      const auto count = counts.find(where);
+      if (count == counts.end()) continue;
+      partition.count = count->second;
+      partition.records = count->second.records;
+      partition.delay = Millis(std::max<TimestampMs>(now - count->second.first_timestamp.value_or(now), 0));
+    }
+    done(std::move(partitions));
+  };
+  leaders_.count_records(queries, strand_.bind(std::move(on_counted)));
 }
 
 }  // namespace baton::broker

@@ -7,9 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "base/server/work_queue.h"
+#include <set>
+#include "base/server/strand.h"
 #include "broker/partitions/requests.h"
-#include "broker/replication/peers.h"
+#include "broker/peers/leader_queries.h"
 #include "coordinator/coordinator.h"
 
 namespace baton::broker {
@@ -40,7 +41,8 @@ struct GroupLag {
   std::vector<std::string> sampled_topics;
 };
 
-// Measures the lag of the groups that this node coordinates, with or without members. Thread-safe.
+// Measures the lag of the groups that this node coordinates, with or without members. Thread-safe, and no
+// call blocks.
 class LagMonitor {
  public:
   static constexpr std::size_t kMaxSamples = 90;
@@ -52,10 +54,10 @@ class LagMonitor {
   };
 
   // The references must outlive it.
-  LagMonitor(coordinator::Coordinator& groups, const Catalog& catalog, const Peers& peers, Millis interval);
-  void stop();
+  LagMonitor(coordinator::Coordinator& groups, const Catalog& catalog, const LeaderQueries& leaders,
+             Millis interval, Scheduler& threads);
 
-  void measure(std::string group, Callback<Result<GroupLag>> done);
+  void measure(const std::string& group, Callback<Result<GroupLag>> done);
   std::optional<Standing> standing(const std::string& group) const;
   std::map<std::string, Standing> standings() const;
 
@@ -68,20 +70,29 @@ class LagMonitor {
     void add_sample(const std::vector<PartitionLag>& partitions);
   };
 
-  void survey();
-  // Blocks.
-  Result<std::vector<PartitionLag>> measure_now(const std::string& group) const;
+  // One pass over all groups, which are measured one at a time.
+  struct Survey {
+    Instant began;
+    coordinator::GroupSummaries left;
+    std::set<std::string> measured{};
+  };
+
+  void survey_after(Instant::duration delay);
+  void continue_survey(Survey survey);
+  // Calls back on the strand.
+  void measure_partitions(const std::string& group, Callback<Result<std::vector<PartitionLag>>> done);
+  void count_behind(const coordinator::GroupDescription& group, const coordinator::FetchedOffsets& commits,
+                    Callback<Result<std::vector<PartitionLag>>> done);
 
   coordinator::Coordinator& groups_;
   const Catalog& catalog_;
-  const Peers& peers_;
+  const LeaderQueries& leaders_;
   const Millis interval_;
-  std::atomic<bool> is_stopping_ = false;
 
   mutable std::mutex mutex_;
   std::map<std::string, Watched> watched_;
 
-  WorkQueue threads_{"lag", 2};  // So that a survey does not hold up a request.
+  Strand strand_;
 };
 
 }  // namespace baton::broker

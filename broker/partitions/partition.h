@@ -14,6 +14,9 @@
 
 namespace baton::broker {
 
+// Unlike a TopicPartition, it tells a topic from an earlier one of the same name.
+using PartitionId = std::pair<TopicId, PartitionIndex>;
+
 // This node's copy of one partition. It picks a role from the metadata and the copy's health, guards that
 // role with its mutex, and after each change commits what it can and tells whoever must know.
 //
@@ -60,6 +63,7 @@ class Partition : public std::enable_shared_from_this<Partition> {
 
   const TopicIdentity& topic() const { return *replica_.topic; }
   PartitionIndex index() const { return replica_.index; }
+  PartitionId id() const { return {topic().id, index()}; }
   std::string name() const { return replica_.name(); }
   Traffic& traffic() { return traffic_; }
   const storage::PartitionLog& log() const { return *replica_.log; }

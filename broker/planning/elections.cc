@@ -120,14 +120,4 @@ PartitionState new_partition_state(std::vector<NodeId> replicas, const Roster& r
   return state;
 }
 
-std::vector<NodeId> place(const std::vector<NodeId>& nodes, std::int64_t turn, std::int32_t replicas) {
-  const std::int64_t count = std::ssize(nodes);
-  std::vector<NodeId> placed{nodes[static_cast<std::size_t>(turn % count)]};
-  for (std::int64_t follower = 0; follower + 1 < replicas; ++follower) {
-    const std::int64_t distance = 1 + (((turn / count) + follower) % (count - 1));
-    placed.push_back(nodes[static_cast<std::size_t>((turn + distance) % count)]);
-  }
-  return placed;
-}
-
 }  // namespace baton::broker

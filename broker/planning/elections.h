@@ -24,8 +24,4 @@ PartitionState settle(PartitionState state, const Roster& roster, const Election
 PartitionState new_partition_state(std::vector<NodeId> replicas, const Roster& roster,
                                    std::int32_t min_in_sync_replicas);
 
-// The replicas of the `turn`th partition. Consecutive turns spread leaders evenly over `nodes`, and each
-// leader's followers evenly over the others, so that a failed node's load is shared.
-std::vector<NodeId> place(const std::vector<NodeId>& nodes, std::int64_t turn, std::int32_t replicas);
-
 }  // namespace baton::broker

@@ -1,13 +1,10 @@
 #include "broker/replication/leader_link.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <utility>
+#include <vector>
 
-#include "base/server/failure_log.h"
 #include "base/server/log.h"
-#include "base/text.h"
 #include "baton/peer/replication.pb.h"
 
 namespace baton::broker {
@@ -15,8 +12,9 @@ namespace {
 
 // A leader sends something twice a second.
 constexpr Millis kLongestSilence{3000};
+constexpr Millis kSilenceCheckInterval{1000};
 constexpr Millis kReconnectDelay{100};
-constexpr Millis kBackPressurePause{10};
+constexpr Millis kDiskPause{10};
 
 // The usual refusal is from a leader that has yet to see its own election, so the first retry is quick.
 constexpr Millis kFirstRetryDelay{5};
@@ -56,206 +54,190 @@ struct LeaderLink::Copy {
   const std::shared_ptr<Partition> partition;
   const LeaderEpoch epoch;
 
-  // Guarded by the link's mutex.
   bool is_wanted = true;
   bool is_changed = false;
   SlotId slot = 0;  // While it is open.
   Offset end = 0;   // As the leader knows it.
+  Offset trimmed_to = 0;
   CopyProgress reported{};
   Millis retry_delay{0};
-
-  Offset trimmed_to = 0;  // Belongs to the reading thread.
 };
 
 LeaderLink::LeaderLink(Dependencies dependencies, NodeId leader)
-    : dependencies_(std::move(dependencies)), leader_(leader), reader_([this] { keep_connected(); }) {}
+    : dependencies_(std::move(dependencies)),
+      leader_(leader),
+      failures_(fmt::format("cannot copy from node {}", leader)),
+      strand_(dependencies_.threads) {}
 
-LeaderLink::~LeaderLink() {
-  {
-    const std::scoped_lock lock(mutex_);
-    stopping_ = true;
-    if (stream_) stream_->cancel();
-    woken_.notify_all();
-  }
-  reader_.join();
-  reporter_.stop();
+template <typename Action>
+auto LeaderLink::on_this_connection(Action action) {
+  return strand_.bind(
+      [this, ended = connections_ended_, action = std::move(action)](const auto&... arguments) mutable {
+        if (ended == connections_ended_) action(arguments...);
+      });
 }
 
 void LeaderLink::follow(std::shared_ptr<Partition> partition, LeaderEpoch epoch) {
-  const std::scoped_lock lock(mutex_);
-  CopyPtr& copy = copies_[partition.get()];
-  copy = std::make_shared<Copy>(std::move(partition), epoch);
-  if (is_connected_) reopen(copy, {});
-  woken_.notify_all();
-}
-
-void LeaderLink::unfollow(const Partition& partition, LeaderEpoch latest) {
-  const std::scoped_lock lock(mutex_);
-  const auto removed = copies_.extract(&partition);
-  if (!removed) return;
-  removed.mapped()->is_wanted = false;
-  close_slot(*removed.mapped(), latest);
-}
-
-void LeaderLink::note_progress(const Partition& partition) {
-  const std::scoped_lock lock(mutex_);
-  if (const auto found = copies_.find(&partition); found != copies_.end()) mark_changed(found->second);
-}
-
-void LeaderLink::check() {
-  const std::scoped_lock lock(mutex_);
-  if (awaited_since_ && steady_now() - *awaited_since_ > kLongestSilence) stream_->cancel();
-}
-
-void LeaderLink::keep_connected() {
-  pthread_setname_np(pthread_self(), "follow");
-  FailureLog failures(fmt::format("cannot copy from node {}", leader_));
-  do {
-    std::unique_lock lock(mutex_);
-    woken_.wait(lock, [this] { return stopping_ || !copies_.empty(); });
-    if (stopping_) return;
-    lock.unlock();
-    const Result<std::string> address = find_leader();
-    failures.note(address ? read_from(PeerStream::to(dependencies_.peers, *address))
-                          : std::unexpected(address.error()));
-  } while (pause(kReconnectDelay));
-}
-
-Result<std::string> LeaderLink::find_leader() const { return dependencies_.peers.address_of(leader_); }
-
-// Returns when the stream ends. It fails if the stream never worked.
-Status LeaderLink::read_from(const std::shared_ptr<PeerStream>& stream) {
-  std::unique_lock lock(mutex_);
-  if (stopping_) return {};
-  stream_ = stream;
-  awaited_since_ = steady_now();
-  lock.unlock();
-  stream->connect();
-
-  lock.lock();
-  is_connected_ = true;
-  for (const auto& [partition, copy] : copies_) reopen(copy, {});
-  std::optional<Status> outcome;
-  for (peer::Update update;; awaited_since_ = steady_now()) {
-    lock.unlock();
-    const bool has_update = stream->read(update);
-    if (!has_update && !outcome) outcome = std::unexpected(stream->finish());
-    lock.lock();
-    awaited_since_.reset();
-    if (!has_update) break;
-    outcome = update.has_error() ? decode(update.error()) : Status();
-    if (!*outcome) break;
-    lock.unlock();
-    for (const peer::Update::Part& part : update.parts()) apply(part);
-    lock.lock();
-  }
-
-  stream->cancel();
-  stream_.reset();
-  is_connected_ = has_greeted_ = false;
-  for (const auto& [slot, copy] : std::exchange(slots_, {})) copy->slot = 0;
-  unopened_.clear();
-  closed_.clear();
-  return stopping_ ? Status() : *outcome;
-}
-
-void LeaderLink::apply(const peer::Update::Part& part) {
-  std::unique_lock lock(mutex_);
-  const auto found = slots_.find(part.slot());
-  if (found == slots_.end()) return;
-  const CopyPtr copy = found->second;
-  const Offset end = copy->end;
-  lock.unlock();
-
-  if (part.has_records()) {
-    const Result<Offset> new_end = append(*copy, end, part);
-    lock.lock();
-    if (copy->slot != part.slot()) return;
-    if (!new_end) return reopen(copy, std::unexpected(new_end.error()));
-    if (std::exchange(copy->end, *new_end) != *new_end) copy->retry_delay = Millis::zero();
-    return;
-  }
-  const auto start_over = [this, copy, slot = part.slot()](const Status& why) {
-    const std::scoped_lock relock(mutex_);
-    if (copy->slot == slot) reopen(copy, why);
-  };
-  if (part.has_error()) {
-    if (part.error().code() == std::to_underlying(ErrorCode::kFencedLeaderEpoch)) dependencies_.on_outdated();
-    return start_over(decode(part.error()));
-  }
-  dependencies_.cuts.post([copy, end, verdict = decode_verdict(part), start_over] {
-    start_over(copy->partition->cut_copy(copy->epoch, end, verdict));
+  strand_.post([this, copy = std::make_shared<Copy>(std::move(partition), epoch)] {
+    BATON_CHECK(copies_.emplace(copy->partition->id(), copy).second);
+    connection_ ? reopen(copy, {}) : connect();
   });
 }
 
-// Returns the copy's new end.
-Result<Offset> LeaderLink::append(Copy& copy, Offset end, const peer::Update::Part& part) {
+void LeaderLink::unfollow(const Partition& partition, LeaderEpoch latest) {
+  strand_.post([this, id = partition.id(), latest] {
+    const CopyPtr copy = std::move(copies_.extract(id).mapped());
+    copy->is_wanted = false;
+    close_slot(*copy, latest);
+  });
+}
+
+void LeaderLink::note_progress(const Partition& partition) {
+  strand_.post([this, id = partition.id()] {
+    if (const auto found = copies_.find(id); found != copies_.end()) mark_changed(*found->second);
+  });
+}
+
+void LeaderLink::connect() {
+  if (is_pausing_ || copies_.empty()) return;
+  Result<std::unique_ptr<PeerStream>> stream = dependencies_.open_stream(leader_);
+  if (!stream) return disconnect(std::unexpected(stream.error()));
+  connection_ = Connection{.stream = std::move(*stream), .is_reporting = true};
+  for (const auto& [id, copy] : copies_) reopen(copy, {});
+  report();
+  read_next();
+  watch_for_silence();
+}
+
+// `outcome` is a failure if the stream never worked, or the leader refused it.
+void LeaderLink::disconnect(const Status& outcome) {
+  failures_.note(outcome);
+  if (connection_) {
+    for (const auto& [slot, copy] : connection_->slots) copy->slot = 0;
+  }
+  connection_.reset();
+  ++connections_ended_;
+  is_pausing_ = true;
+  strand_.post_after(kReconnectDelay, [this] {
+    is_pausing_ = false;
+    connect();
+  });
+}
+
+void LeaderLink::watch_for_silence() {
+  strand_.post_after(kSilenceCheckInterval, on_this_connection([this] {
+                       const std::optional<Instant> since = connection_->awaited_since;
+                       if (!since || strand_.now() - *since <= kLongestSilence) return watch_for_silence();
+                       take(fail(ErrorCode::kNetworkException,
+                                 "its advertised address does not answer: it was silent for {} ms",
+                                 kLongestSilence.count()));
+                     }));
+}
+
+void LeaderLink::read_next() {
+  connection_->awaited_since = strand_.now();
+  connection_->stream->read(on_this_connection(std::bind_front(&LeaderLink::take, this)));
+}
+
+void LeaderLink::take(const Result<std::shared_ptr<peer::Update>>& update) {
+  if (!update) return disconnect(connection_->has_worked ? Status() : std::unexpected(update.error()));
+  if ((*update)->has_error()) return disconnect(decode((*update)->error()));
+  connection_->has_worked = true;
+  connection_->awaited_since.reset();
+  apply_from(*update, 0);
+}
+
+void LeaderLink::apply_from(const std::shared_ptr<peer::Update>& update, int first) {
+  for (int next = first; next < update->parts_size(); ++next) {
+    if (apply(update->parts(next))) continue;
+    strand_.post_after(kDiskPause, on_this_connection([this, update, next] { apply_from(update, next); }));
+    return;
+  }
+  read_next();
+}
+
+// Returns false if the disk is too far behind, so that the part must wait.
+bool LeaderLink::apply(const peer::Update::Part& part) {
+  const auto found = connection_->slots.find(part.slot());
+  if (found == connection_->slots.end()) return true;
+  const CopyPtr copy = found->second;
+  if (part.has_records()) {
+    const Status appended = append(*copy, part);
+    if (!appended && appended.error().code == ErrorCode::kRequestTimedOut) return false;
+    if (!appended) reopen(copy, appended);
+  } else if (part.has_error()) {
+    if (part.error().code() == std::to_underlying(ErrorCode::kFencedLeaderEpoch)) dependencies_.on_outdated();
+    reopen(copy, decode(part.error()));
+  } else {
+    auto start_over = strand_.bind([this, copy, slot = part.slot()](const Status& cut) {
+      if (copy->slot == slot) reopen(copy, cut);
+    });
+    dependencies_.cuts.post([copy, end = copy->end, verdict = decode_verdict(part), start_over]() mutable {
+      start_over(copy->partition->cut_copy(copy->epoch, end, verdict));
+    });
+  }
+  return true;
+}
+
+Status LeaderLink::append(Copy& copy, const peer::Update::Part& part) const {
   const peer::Update::Records& records = part.records();
   if (!records.batches().empty()) {
-    Result<Offset> extended;
-    do {
-      extended = copy.partition->extend_copy(copy.epoch, end, records.batches());
-    } while (!extended && extended.error().code == ErrorCode::kRequestTimedOut && pause(kBackPressurePause));
-    BATON_ASSIGN(end, extended);
+    BATON_ASSIGN(copy.end, copy.partition->extend_copy(copy.epoch, copy.end, records.batches()));
+    copy.retry_delay = Millis::zero();
   }
   const LeaderBounds bounds{records.start_offset(), records.high_watermark(), records.tombstone_limit()};
-  if (const auto start =
-          copy.partition->as_follower(copy.epoch, &FollowerRole::adopt, bounds).value_or(std::nullopt);
-      start > copy.trimmed_to) {
+  const auto start =
+      copy.partition->as_follower(copy.epoch, &FollowerRole::adopt, bounds).value_or(std::nullopt);
+  if (start && *start > copy.trimmed_to) {
     copy.trimmed_to = *start;
     dependencies_.trim(copy.partition, *start);
   }
-  return end;
+  return {};
 }
 
-// Returns false if the link is stopping.
-bool LeaderLink::pause(Millis delay) {
-  std::unique_lock lock(mutex_);
-  return !woken_.wait_for(lock, delay, [this] { return stopping_; });
+void LeaderLink::report_soon() {
+  if (connection_->is_reporting) return;
+  connection_->is_reporting = true;
+  on_this_connection([this] { report(); })();
 }
 
+// It goes on until there is nothing left to say.
 void LeaderLink::report() {
-  std::unique_lock lock(mutex_);
-  is_report_due_ = false;
-  if (!is_connected_) return;
-  const std::shared_ptr<PeerStream> stream = stream_;
+  Connection& connection = *connection_;
   peer::Report report;
-  if (!std::exchange(has_greeted_, true)) {
+  if (!connection.has_greeted) {
+    connection.has_greeted = true;
     peer::Report::Hello& hello = *report.mutable_hello();
-    hello.set_cluster(std::string(dependencies_.catalog.cluster_id().raw()));
+    hello.set_cluster(std::string(dependencies_.cluster.raw()));
     hello.set_leader(leader_);
     hello.set_node(dependencies_.self.replica.node);
     hello.set_incarnation(dependencies_.self.replica.incarnation);
     hello.set_run(dependencies_.self.run);
   }
-  for (const auto& [slot, latest] : take_some(closed_)) {
+  for (const auto& [slot, latest] : take_some(connection.closed)) {
     peer::Report::Close& close = *report.add_closes();
     close.set_slot(slot);
     close.set_leader_epoch(latest);
   }
-  const std::vector<CopyPtr> opening = take_some(unopened_);
-  const std::vector<CopyPtr> changed = take_some(changed_);
-  if (!closed_.empty() || !unopened_.empty() || !changed_.empty()) report_soon();
-  lock.unlock();
+  for (const CopyPtr& copy : take_some(connection.unopened)) add_opening(copy, report);
+  for (const SlotId slot : take_some(connection.changed)) add_progress(slot, report);
+  if (report.ByteSizeLong() > 0)
+    return connection.stream->write(report, on_this_connection([this] { this->report(); }));
 
-  for (const CopyPtr& copy : opening) add_opening(copy, *stream, report);
-  for (const CopyPtr& copy : changed) add_progress(copy, *stream, report);
-  // If the write fails, the reading thread learns why.
-  if (report.ByteSizeLong() > 0) stream->write(report);
+  connection.is_reporting = false;
+  if (!connection.closed.empty() || !connection.unopened.empty() || !connection.changed.empty())
+    report_soon();
 }
 
-void LeaderLink::add_opening(const CopyPtr& copy, const PeerStream& stream, peer::Report& report) {
+void LeaderLink::add_opening(const CopyPtr& copy, peer::Report& report) {
+  if (!copy->is_wanted || copy->slot != 0) return;
   const Result<CopyEnd> end = copy->partition->as_follower(copy->epoch, &FollowerRole::copy_end);
-  const std::scoped_lock lock(mutex_);
-  if (stream_.get() != &stream || !copy->is_wanted || copy->slot != 0) return;
   if (!end) return reopen(copy, std::unexpected(end.error()));
-
   copy->slot = ++last_slot_;
   copy->end = end->offset;
   copy->reported = end->progress;
-  slots_.emplace(copy->slot, copy);
-  // A sync may have ended since copy_end().
-  if (end->progress.durable < end->offset) mark_changed(copy);
+  copy->is_changed = false;
+  connection_->slots.emplace(copy->slot, copy);
 
   peer::Report::Open& open = *report.add_opens();
   encode(copy->slot, end->progress, *open.mutable_progress());
@@ -267,28 +249,29 @@ void LeaderLink::add_opening(const CopyPtr& copy, const PeerStream& stream, peer
   open.set_last_epoch(end->last_epoch);
 }
 
-void LeaderLink::add_progress(const CopyPtr& copy, const PeerStream& stream, peer::Report& report) {
-  std::unique_lock lock(mutex_);
+void LeaderLink::add_progress(SlotId slot, peer::Report& report) {
+  const auto found = connection_->slots.find(slot);
+  if (found == connection_->slots.end()) return;
+  const CopyPtr copy = found->second;
   copy->is_changed = false;
-  const SlotId slot = copy->slot;
-  lock.unlock();
   const Result<CopyProgress> progress = copy->partition->as_follower(copy->epoch, &FollowerRole::progress);
-  lock.lock();
-  if (stream_.get() != &stream || slot == 0 || copy->slot != slot) return;
   if (!progress) return reopen(copy, std::unexpected(progress.error()));
-  if (std::exchange(copy->reported, *progress) != *progress) encode(slot, *progress, *report.add_progress());
+  if (*progress != copy->reported) encode(slot, *progress, *report.add_progress());
+  copy->reported = *progress;
 }
 
-void LeaderLink::mark_changed(const CopyPtr& copy) {
-  if (copy->slot == 0 || std::exchange(copy->is_changed, true)) return;
-  changed_.push_back(copy);
+void LeaderLink::mark_changed(Copy& copy) {
+  if (copy.slot == 0 || copy.is_changed) return;
+  copy.is_changed = true;
+  connection_->changed.push_back(copy.slot);
   report_soon();
 }
 
 void LeaderLink::close_slot(Copy& copy, LeaderEpoch latest) {
   if (copy.slot == 0) return;
-  slots_.erase(copy.slot);
-  closed_.emplace_back(std::exchange(copy.slot, 0), latest);
+  connection_->slots.erase(copy.slot);
+  connection_->closed.emplace_back(copy.slot, latest);
+  copy.slot = 0;
   report_soon();
 }
 
@@ -296,23 +279,17 @@ void LeaderLink::close_slot(Copy& copy, LeaderEpoch latest) {
 void LeaderLink::reopen(const CopyPtr& copy, const Status& why) {
   close_slot(*copy, copy->epoch);
   if (why) {
-    unopened_.push_back(copy);
+    connection_->unopened.push_back(copy);
     return report_soon();
   }
-  const Millis before = std::exchange(
-      copy->retry_delay, std::clamp(2 * copy->retry_delay, kFirstRetryDelay, kLongestRetryDelay));
-  if (before < kLongestRetryDelay && copy->retry_delay == kLongestRetryDelay && copy->is_wanted) {
-    log::warn("cannot copy {}/{} from node {} for now: {}", copy->partition->topic().name,
-              copy->partition->index(), leader_, why.error().message);
-  }
-  reporter_.post_at(reporter_.now() + copy->retry_delay, [this, copy] {
-    const std::scoped_lock lock(mutex_);
-    if (is_connected_ && copy->is_wanted && copy->slot == 0) reopen(copy, {});
-  });
-}
-
-void LeaderLink::report_soon() {
-  if (!std::exchange(is_report_due_, true)) reporter_.post([this] { report(); });
+  const Millis before = copy->retry_delay;
+  copy->retry_delay = std::clamp(2 * before, kFirstRetryDelay, kLongestRetryDelay);
+  if (before < kLongestRetryDelay && copy->retry_delay == kLongestRetryDelay)
+    log::warn("cannot copy {} from node {} for now: {}", copy->partition->name(), leader_,
+              why.error().message);
+  strand_.post_after(copy->retry_delay, on_this_connection([this, copy] {
+                       if (copy->is_wanted && copy->slot == 0) reopen(copy, {});
+                     }));
 }
 
 }  // namespace baton::broker

@@ -1,22 +1,16 @@
 #pragma once
 
-#include <condition_variable>
-#include <cstdint>
 #include <deque>
 #include <functional>
+#include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
-#include <string>
-#include <thread>
 #include <unordered_map>
-#include <vector>
 
-#include "base/server/thread_pool.h"
-#include "broker/metadata/catalog.h"
+#include "base/server/failure_log.h"
+#include "base/server/strand.h"
 #include "broker/partitions/partition.h"
-#include "broker/replication/peer_stream.h"
-#include "broker/replication/peers.h"
+#include "broker/peers/peer_stream.h"
 
 namespace baton::peer {
 class Update_Part;  // NOLINT(readability-identifier-naming): Protobuf's name.
@@ -25,79 +19,82 @@ class Update_Part;  // NOLINT(readability-identifier-naming): Protobuf's name.
 namespace baton::broker {
 
 // Copies every partition that this node follows and one other node leads, over one stream that it keeps
-// connected. One thread reads and appends while another reports progress, so syncs overlap the next records.
-// Thread-safe; only the destructor blocks.
+// connected. It appends what arrives, and reports each copy's progress as its syncs end. Thread-safe, and no
+// call blocks.
 class LeaderLink {
  public:
   struct Dependencies {
     Self self;
-    const Catalog& catalog;
-    const Peers& peers;
+    Uuid cluster;
+    PeerStream::Open open_stream;
     // The leader knows of a later epoch than this node does.
     std::function<void()> on_outdated;
     // Has the partition's log deleted before an offset, which blocks, on another thread.
     std::function<void(std::shared_ptr<Partition>, Offset)> trim;
-    // For cutting copies, which would hold up the others. Stop it before destroying the link.
-    Executor& cuts;
+    Scheduler& threads;
+    Executor& cuts;  // For cutting copies, which would hold up the others.
   };
 
   LeaderLink(Dependencies dependencies, NodeId leader);
-  ~LeaderLink();
 
   void follow(std::shared_ptr<Partition> partition, LeaderEpoch epoch);
   // `latest` is the partition's epoch now.
   void unfollow(const Partition& partition, LeaderEpoch latest);
   void note_progress(const Partition& partition);
 
-  // Call it about every second. It abandons a silent stream.
-  void check();
-
  private:
   struct Copy;
   using CopyPtr = std::shared_ptr<Copy>;
+  // Names a copy on the stream, from when it is opened there until it is closed.
   using SlotId = std::uint64_t;
 
-  // On the reading thread.
-  void keep_connected();
-  Result<std::string> find_leader() const;
-  Status read_from(const std::shared_ptr<PeerStream>& stream);
-  void apply(const peer::Update_Part& part);
-  Result<Offset> append(Copy& copy, Offset end, const peer::Update_Part& part);
-  bool pause(Millis delay);
+  // What lasts as long as one stream.
+  struct Connection {
+    std::unique_ptr<PeerStream> stream;
+    bool has_greeted = false;
+    bool has_worked = false;
+    bool is_reporting = false;  // A report is due, or on its way.
+    std::optional<Instant> awaited_since{};
+    std::unordered_map<SlotId, CopyPtr> slots{};
+    // What the next reports have to say.
+    std::deque<CopyPtr> unopened{};
+    std::deque<SlotId> changed{};
+    std::deque<std::pair<SlotId, LeaderEpoch>> closed{};
+  };
 
-  // On the reporting thread.
+  // A callback that runs `action` on the strand, unless the present connection has ended.
+  template <typename Action>
+  auto on_this_connection(Action action);
+
+  void connect();
+  void disconnect(const Status& outcome);
+  void watch_for_silence();
+
+  void read_next();
+  void take(const Result<std::shared_ptr<peer::Update>>& update);
+  void apply_from(const std::shared_ptr<peer::Update>& update, int first);
+  bool apply(const peer::Update_Part& part);
+  Status append(Copy& copy, const peer::Update_Part& part) const;
+
+  void report_soon();
   void report();
-  void add_opening(const CopyPtr& copy, const PeerStream& stream, peer::Report& report);
-  void add_progress(const CopyPtr& copy, const PeerStream& stream, peer::Report& report);
+  void add_opening(const CopyPtr& copy, peer::Report& report);
+  void add_progress(SlotId slot, peer::Report& report);
 
-  // Call these with the mutex held.
-  void mark_changed(const CopyPtr& copy);
+  void mark_changed(Copy& copy);
   void close_slot(Copy& copy, LeaderEpoch latest);
   void reopen(const CopyPtr& copy, const Status& why);
-  void report_soon();
 
   const Dependencies dependencies_;
   const NodeId leader_;
 
-  std::mutex mutex_;
-  std::condition_variable woken_;
-  bool stopping_ = false;
-  std::unordered_map<const Partition*, CopyPtr> copies_;
-
-  // The present stream's state.
-  std::shared_ptr<PeerStream> stream_;
-  bool is_connected_ = false;
-  bool has_greeted_ = false;
-  std::optional<Instant> awaited_since_;
+  std::map<PartitionId, CopyPtr> copies_;
+  std::optional<Connection> connection_;
+  std::uint64_t connections_ended_ = 0;
+  bool is_pausing_ = false;  // Between two connections.
   SlotId last_slot_ = 0;
-  std::unordered_map<SlotId, CopyPtr> slots_;
-  std::deque<CopyPtr> unopened_;
-  std::deque<CopyPtr> changed_;
-  std::deque<std::pair<SlotId, LeaderEpoch>> closed_;
-  bool is_report_due_ = false;
-
-  ThreadPool reporter_{"report", 1};
-  std::thread reader_;
+  FailureLog failures_;
+  Strand strand_;
 };
 
 }  // namespace baton::broker

@@ -36,7 +36,7 @@ struct FetchSession::Reader final : PartitionWatcher {
   void on_partition_changed() override { session.note_change(*this); }
 
   Result<Bounds> bounds() const {
-    BATON_TRY(session.dependencies_.rights.on_topic(AclOperation::kRead, position.partition.where.topic));
+    BATON_TRY(session.rights_.on_topic(AclOperation::kRead, position.partition.where.topic));
     BATON_TRY(source);
     return (*source)->bounds(position.partition.leader_epoch);
   }
@@ -74,8 +74,8 @@ struct FetchSession::Attempt {
   bool full = false;               // Candidates may have been left for the next fetch.
 };
 
-FetchSession::FetchSession(const Dependencies& dependencies, std::shared_ptr<Executor> loop)
-    : dependencies_(dependencies), loop_(std::move(loop)) {}
+FetchSession::FetchSession(const Dependencies& dependencies, Rights rights, std::shared_ptr<Executor> loop)
+    : dependencies_(dependencies), rights_(std::move(rights)), loop_(std::move(loop)) {}
 
 FetchSession::~FetchSession() {
   for (const auto& [where, reader] : readers_) reader->stop_watching();
@@ -185,7 +185,7 @@ void FetchSession::plan_sought(const FetchRequest& request, Attempt& attempt) co
 // The session stays busy meanwhile, so the attempt's readers stay as they are.
 void FetchSession::read_off_the_loop(std::unique_ptr<Attempt> attempt) {
   const SourceTable& sources = dependencies_.sources;
-  Executor& threads = sources.threads(attempt->scans()).pool();
+  Executor& threads = sources.threads(attempt->scans()).unbounded();
   threads.post([&sources, weak = weak_from_this(), loop = loop_, attempt = std::move(attempt),
                 budget = budget_of(calls_.front().request), memory_is_short = memory_is_short_]() mutable {
     read_all(attempt->reads, affordable(budget, memory_is_short), Blocking::kAllowed, sources);

@@ -26,7 +26,6 @@ class FetchSession : public std::enable_shared_from_this<FetchSession> {
   struct Dependencies {
     SourceTable& sources;
     Scheduler& timers;
-    Rights rights;
   };
 
   // A fetch reads no more partitions than this, besides those that it seeks, so that its cost does not grow
@@ -35,7 +34,7 @@ class FetchSession : public std::enable_shared_from_this<FetchSession> {
   // What a fetch returns at most while memory is short, besides a larger first batch.
   static constexpr std::size_t kLimitedReplyBytes = std::size_t{64} << 10;
 
-  FetchSession(const Dependencies& dependencies, std::shared_ptr<Executor> loop);
+  FetchSession(const Dependencies& dependencies, Rights rights, std::shared_ptr<Executor> loop);
   ~FetchSession();
 
   // `memory_is_short` is asked on any thread, just before each read: a fetch can wait long for records or for
@@ -88,6 +87,7 @@ class FetchSession : public std::enable_shared_from_this<FetchSession> {
   void take_changes();
 
   const Dependencies dependencies_;
+  const Rights rights_;
   const std::shared_ptr<Executor> loop_;
   std::function<bool()> memory_is_short_;
 

@@ -148,8 +148,9 @@ class ProduceSession::Call : public std::enable_shared_from_this<Call> {
   Scheduler::TimerId timer_ = Scheduler::TimerId::kNone;
 };
 
-ProduceSession::ProduceSession(const Dependencies& dependencies, std::shared_ptr<Executor> loop)
-    : dependencies_(dependencies), loop_(std::move(loop)) {}
+ProduceSession::ProduceSession(const Dependencies& dependencies, Rights rights,
+                               std::shared_ptr<Executor> loop)
+    : dependencies_(dependencies), rights_(std::move(rights)), loop_(std::move(loop)) {}
 
 void ProduceSession::produce(ProduceRequest request, Callback<ProduceReply> done) {
   calls_.push_back(std::make_shared<Call>(std::move(request), std::move(done), dependencies_.timers, loop_));
@@ -181,9 +182,9 @@ bool ProduceSession::await_topics(const std::shared_ptr<Call>& call) {
   for (const ProducedRecord& record : call->request.records) named.insert(record.topic);
   std::vector<std::string> names;
   for (const std::string_view name : named) {
-    Status allowed = dependencies_.rights.on_topic(AclOperation::kWrite, name);
+    Status allowed = rights_.on_topic(AclOperation::kWrite, name);
     if (allowed && dependencies_.partitions.find_topic(name)) continue;
-    if (allowed) allowed = dependencies_.rights.to_create_topic(name);
+    if (allowed) allowed = rights_.to_create_topic(name);
     if (allowed) {
       names.emplace_back(name);
     } else {
@@ -277,7 +278,7 @@ bool ProduceSession::try_append(const std::shared_ptr<Call>& call, std::size_t i
 
 Status ProduceSession::append(const std::shared_ptr<Call>& call, std::size_t index) const {
   const ProducedBatch& produced = call->request.batches[index];
-  BATON_TRY(dependencies_.rights.on_topic(AclOperation::kWrite, produced.topic));
+  BATON_TRY(rights_.on_topic(AclOperation::kWrite, produced.topic));
   BATON_TRY(refuse_internal_topic(produced.topic));
   BATON_ASSIGN(const auto topic, dependencies_.partitions.find_topic(produced.topic));
   BATON_ASSIGN(const auto partition, topic->partition(produced.partition));

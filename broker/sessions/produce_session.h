@@ -32,10 +32,9 @@ class ProduceSession : public std::enable_shared_from_this<ProduceSession> {
     const ClusterClock& clock;
     RefusedBatches& refused_batches;
     bool syncs_writes = true;  // durability=sync
-    Rights rights;
   };
 
-  ProduceSession(const Dependencies& dependencies, std::shared_ptr<Executor> loop);
+  ProduceSession(const Dependencies& dependencies, Rights rights, std::shared_ptr<Executor> loop);
 
   void produce(ProduceRequest request, Callback<ProduceReply> done);
 
@@ -56,6 +55,7 @@ class ProduceSession : public std::enable_shared_from_this<ProduceSession> {
   Task resumption();
 
   const Dependencies dependencies_;
+  const Rights rights_;
   const std::shared_ptr<Executor> loop_;
   std::deque<std::shared_ptr<Call>> calls_;  // Not wholly appended yet.
   bool busy_ = false;                        // In serve(), or waiting to resume it.

@@ -17,14 +17,15 @@ constexpr std::size_t kMaxRemovalsAtOnce = 100;
 
 }  // namespace
 
-Status AutoCreationBans::impose(const std::string& name, std::string reason) {
+void AutoCreationBans::impose(const std::string& name, std::string reason, Callback<Status> done) {
   const std::optional<AutoCreationBan> present = find_in_force(name);
-  if (present && Millis(clock_.now() - present->asked_at) < kPrecision) return {};
-  return writer_.update([&]() -> Result<MetadataWriter::Steps> {
+  if (present && Millis(clock_.now() - present->asked_at) < kPrecision) return done({});
+  auto plan = [this, name, reason = std::move(reason)] {
     MetadataTxn change;
     impose_with(change, name, reason);
     return change.writes.empty() ? MetadataWriter::Steps() : MetadataWriter::Steps{std::move(change)};
-  });
+  };
+  writer_.update(std::move(plan), std::move(done));
 }
 
 void AutoCreationBans::impose_with(MetadataTxn& change, const std::string& name, std::string reason) {
@@ -43,8 +44,11 @@ void AutoCreationBans::impose_with(MetadataTxn& change, const std::string& name,
 
 void AutoCreationBans::share() {
   if (catalog_.roster()->feature_level < kLevelOfRelease02) return;
-  for (const auto& [name, ban] : std::exchange(unstored_, {})) {
-    if (!has_lapsed(ban) && !impose(name, ban.reason)) unstored_.emplace(name, ban);
+  for (const auto& entry : std::exchange(unstored_, {})) {
+    if (has_lapsed(entry.second)) continue;
+    impose(entry.first, entry.second.reason, [this, entry](const Status& stored) {
+      if (!stored) unstored_.insert(entry);
+    });
   }
 }
 
@@ -61,8 +65,10 @@ void AutoCreationBans::note_asked_for(const std::string& name) {
   if (!ban) return;
   if (logged_.insert(name).second)
     log::warn("not creating topic {} automatically, since {}; create it explicitly", name, ban->reason);
-  if (const Status renewed = impose(name, ban->reason); !renewed)
-    log::refusal(fmt::format("cannot record that {} was asked for: {}", name, renewed.error().message));
+  impose(name, ban->reason, [name](const Status& renewed) {
+    if (!renewed)
+      log::refusal(fmt::format("cannot record that {} was asked for: {}", name, renewed.error().message));
+  });
 }
 
 void AutoCreationBans::lift_with(MetadataTxn& creation, const std::string& name) {

@@ -19,7 +19,7 @@ Status BrokerFixture::restart() {
   stop();
   BATON_ASSIGN(broker, Broker::start(settings));
   loop_ = std::make_shared<ThreadPool>("door", 1);
-  fetch_session_ = broker->open_fetch_session(loop_, Rights::unlimited());
+  fetch_session_ = api().records().open_fetch_session(loop_);
   return broker->announce({{"test", "default", "localhost", 1}});
 }
 
@@ -30,11 +30,11 @@ void BrokerFixture::stop() {
 }
 
 Result<TopicPtr> BrokerFixture::create(NewTopic topic) {
-  return await(broker->topics(), &TopicAdmin::create_topic, std::move(topic));
+  return await(api().topics(), &TopicsApi::create, std::move(topic));
 }
 
 std::vector<ProduceReply> BrokerFixture::produce_all(std::vector<ProduceRequest> requests) {
-  const auto session = broker->open_produce_session(loop_, Rights::unlimited());
+  const auto session = api().records().open_produce_session(loop_);
   std::vector<std::future<ProduceReply>> pending;
   for (ProduceRequest& request : requests) {
     std::promise<ProduceReply> reply;

@@ -5,6 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "broker/api/groups_api.h"
+#include "broker/api/records_api.h"
+#include "broker/api/topics_api.h"
 #include "broker/broker.h"
 #include "tests/support/temp_dir.h"
 
@@ -19,6 +22,9 @@ class BrokerFixture {
   // Stops the broker, if it runs, and starts it with `settings`.
   Status restart();
   void stop();
+
+  // With every right.
+  Api api() const { return broker->context().api_for(Rights::unlimited()); }
 
   Result<TopicPtr> create(NewTopic topic);
 

@@ -28,7 +28,7 @@ TEST_CASE_METHOD(BrokerFixture, "A bad topic is refused by name and leaves nothi
   CHECK(code_of(create({.name = "t", .replicas = 3})) == ErrorCode::kInvalidReplicationFactor);
   CHECK(code_of(create({.name = "t", .settings = {{"retention", "1"}}})) == ErrorCode::kInvalidConfig);
   CHECK(ok(create({.name = "t", .validate_only = true}))->partition_count == 6);
-  CHECK(broker->catalog().topics().size() == 2);
+  CHECK(api().topics().all().size() == 2);
 }
 
 TEST_CASE_METHOD(BrokerFixture, "The partition limit counts users' topics together") {
@@ -36,23 +36,22 @@ TEST_CASE_METHOD(BrokerFixture, "The partition limit counts users' topics togeth
   ok(restart());
   ok(create({.name = "a", .partitions = 6}));
   CHECK(code_of(create({.name = "b", .partitions = 5})) == ErrorCode::kInvalidPartitions);
-  ok(await(broker->topics(), &TopicAdmin::grow_topic, Growth{"a", 10}));
-  CHECK(code_of(await(broker->topics(), &TopicAdmin::grow_topic, Growth{"a", 11})) ==
-        ErrorCode::kInvalidPartitions);
+  ok(await(api().topics(), &TopicsApi::grow, Growth{"a", 10}));
+  CHECK(code_of(await(api().topics(), &TopicsApi::grow, Growth{"a", 11})) == ErrorCode::kInvalidPartitions);
 }
 
 TEST_CASE_METHOD(BrokerFixture, "Clients cannot write to or reshape the offsets topic") {
   const std::string name(kOffsetsTopic);
-  TopicAdmin& controller = broker->topics();
   constexpr ErrorCode kRefused = ErrorCode::kInvalidTopicException;
   CHECK(code_of(produce(name, 0, "x")) == kRefused);
-  CHECK(code_of(await(controller, &TopicAdmin::delete_topic, name, TopicId{})) == kRefused);
-  CHECK(code_of(await(controller, &TopicAdmin::grow_topic, Growth{name, 9})) == kRefused);
-  CHECK(code_of(await(*broker, &Broker::delete_records, std::vector<RecordCut>{{{name, 0}}}).at(0)) ==
+  CHECK(code_of(await(api().topics(), &TopicsApi::remove, name, TopicId{})) == kRefused);
+  CHECK(code_of(await(api().topics(), &TopicsApi::grow, Growth{name, 9})) == kRefused);
+  CHECK(code_of(
+            await(api().records(), &RecordsApi::delete_records, std::vector<RecordCut>{{{name, 0}}}).at(0)) ==
         kRefused);
 
   const auto configure = [&](SettingChanges changes) {
-    return code_of(await(controller, &TopicAdmin::configure_topic, std::move(changes)));
+    return code_of(await(api().topics(), &TopicsApi::configure, std::move(changes)));
   };
   CHECK(configure({.topic = name, .set = {{"cleanup.policy", "compact,delete"}}}) ==
         ErrorCode::kInvalidConfig);
@@ -62,17 +61,20 @@ TEST_CASE_METHOD(BrokerFixture, "Clients cannot write to or reshape the offsets 
 
 TEST_CASE_METHOD(BrokerFixture, "A restart keeps ids and records and starts a new leader epoch") {
   const TopicId id = ok(create({.name = "orders"}))->id;
-  const Uuid cluster = broker->cluster_id();
+  const Uuid cluster = api().cluster_id();
   ok(produce("orders", 0, "old"));
   ok(restart());
   ok(produce("orders", 0, "new"));
 
-  CHECK(broker->cluster_id() == cluster);
-  CHECK(ok(broker->catalog().find("orders"))->id == id);
+  CHECK(api().cluster_id() == cluster);
+  CHECK(ok(api().topics().find("orders"))->id == id);
   CHECK(records_in(fetch({.seek = {at("orders", 0, 0)}})) == Strings{"orders/0@0=old", "orders/0@1=new"});
 
   const auto end_of = [&](LeaderEpoch epoch, LeaderEpoch believed) {
-    return broker->find_epoch_ends({{{.where = {"orders", 0}, .leader_epoch = believed}, epoch}}).at(0);
+    return api()
+        .records()
+        .find_epoch_ends({{{.where = {"orders", 0}, .leader_epoch = believed}, epoch}})
+        .at(0);
   };
   CHECK(ok(end_of(0, 1)) == storage::EpochEnd{0, 1});
   CHECK(ok(end_of(1, 1)) == storage::EpochEnd{1, 2});
@@ -191,7 +193,7 @@ TEST_CASE_METHOD(BrokerFixture, "Ending a fetch's wait answers it and takes noth
   end_fetch_wait();
   CHECK(waiting.get().empty());
 
-  ok(await(broker->topics(), &TopicAdmin::delete_topic, std::string("orders"), TopicId{}));
+  ok(await(api().topics(), &TopicsApi::remove, std::string("orders"), TopicId{}));
   end_fetch_wait();
   const FetchReply next = fetch({});
   REQUIRE(next.size() == 1);
@@ -217,7 +219,7 @@ TEST_CASE_METHOD(BrokerFixture, "Deleting a topic wakes its readers and its succ
   ok(produce("orders", 0, "old"));
   fetch({.seek = {at("orders", 0, 1)}});
   auto waiting = begin_fetch({.max_wait = kForEver});
-  ok(await(broker->topics(), &TopicAdmin::delete_topic, "orders", TopicId{}));
+  ok(await(api().topics(), &TopicsApi::remove, "orders", TopicId{}));
   CHECK(code_of(waiting.get().at(0).status) == ErrorCode::kUnknownTopicOrPartition);
   CHECK_FALSE(std::filesystem::exists(settings.data_dir + "/logs/orders/" + old_id.to_string()));
 

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "broker/cluster/identity.h"
+#include "broker/planning/placement.h"
 #include "tests/broker/three_nodes.h"
 #include "tests/support/catch.h"
 

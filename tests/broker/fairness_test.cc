@@ -21,8 +21,7 @@ TEST_CASE_METHOD(BrokerFixture, "Commits are stored while producers are held bac
 
   const coordinator::CommitRequest commit{.group_id = "billing",
                                           .offsets = {{.where = {"orders", 0}, .offset = 7}}};
-  ok(ok(await(broker->groups(), &coordinator::Coordinator::submit<coordinator::CommitRequest>, commit))
-         .at(0));
+  ok(ok(await(api().groups(), &GroupsApi::submit<coordinator::CommitRequest>, commit)).at(0));
 }
 
 TEST_CASE_METHOD(BrokerFixture, "Requests that two threads append keep their order even when held back") {

@@ -37,12 +37,12 @@ TEST_CASE("On a full disk a node still reads and restarts and deletes a topic an
   CHECK(last.at(0).bounds.high_watermark == stored);
   CHECK(records_in(std::move(last)).size() == 1);
 
-  ok(await(node.broker->topics(), &TopicAdmin::delete_topic, "hog", TopicId{}));
+  ok(await(node.api().topics(), &TopicsApi::remove, "hog", TopicId{}));
   CHECK(ok(node.produce("kept", 0, value)).offset == 1);
   ok(node.create({.name = "later"}));
   ok(node.restart());
-  CHECK(code_of(node.broker->catalog().find("hog")) == ErrorCode::kUnknownTopicOrPartition);
-  ok(node.broker->catalog().find("later"));
+  CHECK(code_of(node.api().topics().find("hog")) == ErrorCode::kUnknownTopicOrPartition);
+  ok(node.api().topics().find("later"));
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "broker/metadata/embedded_store.h"
 #include "broker/metadata/producer_ids.h"
 #include "broker/metadata/schema.h"
+#include "broker/support/executors.h"
 #include "tests/support/catch.h"
 #include "tests/support/eventually.h"
 #include "tests/support/temp_dir.h"
@@ -31,19 +32,22 @@ class StoreFixture {
     writer.reset();
     catalog.reset();
     store.reset();
-    store = ok(open_embedded_store(folder_.path() / "metadata", reserve_));
+    store = ok(open_embedded_store(folder_.path() / "metadata", reserve_, executors.control));
     const std::string key(schema::kClusterKey);
     ok(commit({.guards = {{key, kAbsent}}, .writes = {{key, schema::encode_cluster({Uuid::random()})}}}));
-    catalog = ok(Catalog::load(*store));
-    writer.emplace(*store, *catalog, /*is_shared=*/true);
+    ok(await(catalog.emplace(*store, executors.control), &Catalog::load));
+    writer.emplace(metadata());
   }
+
+  MetadataAccess metadata() { return {*store, *catalog, executors.control, /*is_shared=*/true}; }
 
   Result<std::optional<Revision>> commit(MetadataTxn transaction) {
     return await(*store, &MetadataStore::commit, std::move(transaction));
   }
 
   void commit_all(const std::vector<MetadataTxn>& steps) {
-    for (const MetadataTxn& step : steps) ok(catalog->wait_for(ok(commit(step)).value()));
+    for (const MetadataTxn& step : steps)
+      ok(await(*catalog, &Catalog::when_applied, ok(commit(step)).value()));
   }
 
   Strings read(const std::string& prefix) {
@@ -58,8 +62,9 @@ class StoreFixture {
   DiskReserve reserve_{folder_.path() / "reserve"};
 
  public:
+  Executors executors{/*is_clustered=*/false};
   std::unique_ptr<MetadataStore> store;
-  std::unique_ptr<Catalog> catalog;
+  std::optional<Catalog> catalog;
   std::optional<MetadataWriter> writer;
 };
 
@@ -84,11 +89,11 @@ std::vector<MetadataTxn> raise_epochs(const TopicPtr& raised) {
 
 TEST_CASE_METHOD(StoreFixture, "A node is listed while it is registered and returns after losing its lease") {
   const auto listed = [&] {
-    ok(writer->catch_up());
+    ok(await(*writer, &MetadataWriter::catch_up));
     return catalog->roster();
   };
   Registration registration(*store, catalog->cluster_id(), catalog->roster()->cluster_revision, {.id = 7},
-                            std::chrono::seconds(3));
+                            std::chrono::seconds(3), executors.lease);
   ok(registration.start({.disk = Uuid::random(), .run = 1}));
   ok(registration.update(NodeInfo::Phase::kServing, {{"grpc", "default", "localhost", 7092}}));
   ok(await(*store, &MetadataStore::revoke_lease, registration.lease()));
@@ -97,7 +102,7 @@ TEST_CASE_METHOD(StoreFixture, "A node is listed while it is registered and retu
   CHECK(listed()->node(7)->find("grpc", "other") == nullptr);
 
   Registration twin(*store, catalog->cluster_id(), catalog->roster()->cluster_revision, {.id = 7},
-                    std::chrono::seconds(3));
+                    std::chrono::seconds(3), executors.lease);
   CHECK(code_of(twin.start(*listed()->member(7))) == ErrorCode::kInvalidConfig);
   registration.withdraw();
   CHECK(listed()->nodes.empty());
@@ -105,23 +110,23 @@ TEST_CASE_METHOD(StoreFixture, "A node is listed while it is registered and retu
 }
 
 TEST_CASE_METHOD(StoreFixture, "No producer id is given twice by two nodes or across a restart") {
-  ProducerIds first(*store, *writer);
-  ProducerIds second(*store, *writer);
-  std::set<ProducerId> given{ok(first.next()), ok(second.next())};
-  for (int i = 0; i < 10'000; ++i) given.insert(ok(first.next()));
+  ProducerIds first(metadata());
+  ProducerIds second(metadata());
+  std::set<ProducerId> given{ok(await(first, &ProducerIds::next)), ok(await(second, &ProducerIds::next))};
+  for (int i = 0; i < 10'000; ++i) given.insert(ok(await(first, &ProducerIds::next)));
   reopen();
-  given.insert(ok(ProducerIds(*store, *writer).next()));
+  given.insert(ok(await(ProducerIds(metadata()), &ProducerIds::next)));
   CHECK(given.size() == 10'003);
 }
 
 TEST_CASE_METHOD(StoreFixture, "Producer ids still rise after the store has gone back to an old backup") {
-  const ProducerId given = ok(ProducerIds(*store, *writer).next());
+  const ProducerId given = ok(await(ProducerIds(metadata()), &ProducerIds::next));
   const TimestampMs given_at = wall_now();
   REQUIRE(eventually([&] { return wall_now() > given_at; }));
   const MetadataTxn restore{
       .writes = {{std::string(schema::kProducerIdsKey), schema::encode_producer_ids(0)}}};
   ok(await(*store, &MetadataStore::commit, restore));
-  CHECK(ok(ProducerIds(*store, *writer).next()) > given);
+  CHECK(ok(await(ProducerIds(metadata()), &ProducerIds::next)) > given);
 }
 
 TEST_CASE_METHOD(StoreFixture, "A huge topic appears whole or not at all and its remains can be cleared") {
@@ -177,9 +182,9 @@ TEST_CASE_METHOD(StoreFixture, "Of two changes made from the same state only the
 TEST_CASE_METHOD(StoreFixture, "A writer that is overtaken plans again from the winner's state") {
   commit_all(changes::create_topic(new_topic("orders", 3), 1));
   int plans = 0;
-  ok(writer->update([&] {
+  ok(await(*writer, &MetadataWriter::update, [&] {
     const std::vector<MetadataTxn> steps = raise_epochs(ok(catalog->find("orders")));
-    if (++plans == 1) ok(commit(steps.front()));
+    if (++plans == 1) BATON_CHECK(commit(steps.front()));
     return steps;
   }));
   CHECK(plans == 2);
@@ -189,7 +194,8 @@ TEST_CASE_METHOD(StoreFixture, "A writer that is overtaken plans again from the 
 TEST_CASE_METHOD(StoreFixture, "Nothing is written to or taken from a store that has lost the cluster") {
   commit_all(changes::create_topic(new_topic("orders", 3), 1));
   ok(commit({.writes = {{.key = std::string(schema::kClusterKey)}, {.key = schema::topic_key("orders")}}}));
-  const Status written = writer->update([] { return changes::create_topic(new_topic("late", 1), 1); });
+  const Status written =
+      await(*writer, &MetadataWriter::update, [] { return changes::create_topic(new_topic("late", 1), 1); });
   REQUIRE(code_of(written) == ErrorCode::kBrokerNotAvailable);
   CHECK(test::contains(written.error().message, "wiped"));
   CHECK(read("topics/").empty());

@@ -18,7 +18,7 @@ class EmbeddedStore : public BlockingStore {
 
   void reopen() {
     store.reset();
-    store = ok(open_embedded_store(folder_.path() / "metadata", reserve_));
+    store = ok(open_embedded_store(folder_.path() / "metadata", reserve_, store_threads().control));
   }
 
  private:

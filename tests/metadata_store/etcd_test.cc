@@ -40,16 +40,14 @@ void compact(const EtcdCluster& cluster, Revision revision) {
   REQUIRE(revision < 128);  // One byte, in a message written by hand.
   const etcd::Request request{"/etcdserverpb.KV/Compact",
                               {'\x08', static_cast<char>(revision), '\x10', '\x01'}};
-  ThreadPool thread("compactor", 1);
-  etcd::Transport transport({cluster.endpoint(0)}, {}, thread);
+  Strand strand(store_threads().control);
+  etcd::Transport transport({cluster.endpoint(0)}, {}, *store_threads().rpc, strand);
   Pending<Result<std::string>> compacted;
-  thread.post([&, done = compacted.callback()]() mutable {
+  strand.post([&, done = compacted.callback()]() mutable {
     transport.call(0, request, steady_now() + test::kPatience, std::move(done));
   });
   const Result<std::string> answer = compacted.get();
-  thread.post([&] { transport.close(); });
-  transport.join();
-  thread.stop();
+  strand.close();
   ok(answer);
 }
 

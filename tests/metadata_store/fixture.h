@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "broker/etcd/etcd_store.h"
 #include "broker/metadata/await.h"
+#include "broker/support/executors.h"
 #include "tests/support/catch.h"
 #include "tests/support/eventually.h"
 
@@ -17,11 +18,18 @@ using Strings = std::vector<std::string>;
 
 inline std::string as_text(const Entry& entry) { return entry.key + "=" + entry.value.value_or("(deleted)"); }
 
+// They outlive every test's stores.
+inline Executors& store_threads() {
+  static Executors executors(/*is_clustered=*/true);
+  return executors;
+}
+
 // A store whose calls wait for their outcomes.
 struct BlockingStore {
   static BlockingStore on_etcd(const std::string& endpoints, const std::string& prefix = "baton/") {
     const std::vector<std::string_view> list = split_list(endpoints);
-    return {open_etcd_store({.endpoints = {list.begin(), list.end()}, .prefix = prefix})};
+    return {open_etcd_store({.endpoints = {list.begin(), list.end()}, .prefix = prefix},
+                            store_threads().control, *store_threads().rpc)};
   }
 
   Result<std::optional<Revision>> commit(MetadataTxn transaction) const {

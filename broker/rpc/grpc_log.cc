@@ -1,4 +1,4 @@
-#include "broker/support/grpc_log.h"
+#include "broker/rpc/grpc_log.h"
 
 #include <google/protobuf/stubs/logging.h>
 #include <grpc/support/log.h>

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "baton/acl.h"
+#include "broker/api/api.h"
+
+namespace baton::broker {
+
+// Users and rules. Without authentication, every call fails with kSecurityDisabled.
+class AccessApi : ApiArea {
+ public:
+  using ApiArea::ApiArea;
+
+  void set_user(std::string name, std::string password, Callback<Result<bool>> done) const;
+  void delete_user(std::string name, Callback<Status> done) const;
+  void list_users(Callback<Result<std::vector<std::string>>> done) const;
+  void create_acls(std::vector<Acl> acls, Callback<Status> done) const;
+  void describe_acls(AclFilter filter, Callback<Result<std::vector<Acl>>> done) const;
+  void delete_acls(AclFilter filter, Callback<Result<std::vector<Acl>>> done) const;
+
+ private:
+  Status to_manage_access(AclOperation operation) const;
+};
+
+}  // namespace baton::broker

@@ -1,0 +1,60 @@
+#include "broker/api/cluster_api.h"
+
+#include <utility>
+
+#include "broker/api/permitted.h"
+#include "broker/api/services.h"
+#include "broker/monitor/readings.h"
+#include "broker/peers/peers.h"
+#include "broker/replication/replica_manager.h"
+
+namespace baton::broker {
+
+void ClusterApi::status(Callback<Result<ClusterHealth>> done) const {
+  if (is_refused(rights_.on_cluster(AclOperation::kDescribe), done) ||
+      is_refused(api_.check_informed(), done))
+    return;
+  services_.reports.run(
+      [&node = services_] { return assess_health(node.catalog, node.settings.topic_defaults); },
+      std::move(done));
+}
+
+void ClusterApi::drain(NodeId node, MoveOptions options, Callback<Result<MovePlan>> done) const {
+  if (is_refused(rights_.on_cluster(AclOperation::kAlter), done)) return;
+  services_.cluster.drain(node, options, std::move(done));
+}
+
+void ClusterApi::undrain(NodeId node, Callback<Status> done) const {
+  if (is_refused(rights_.on_cluster(AclOperation::kAlter), done)) return;
+  services_.cluster.undrain(node, std::move(done));
+}
+
+void ClusterApi::balance(Balancing request, Callback<Result<MovePlan>> done) const {
+  if (is_refused(rights_.on_cluster(AclOperation::kAlter), done)) return;
+  services_.cluster.balance(std::move(request), std::move(done));
+}
+
+void ClusterApi::cancel_moves(bool validate_only, Callback<Result<MovePlan>> done) const {
+  if (is_refused(rights_.on_cluster(AclOperation::kAlter), done)) return;
+  services_.cluster.cancel_moves(validate_only, std::move(done));
+}
+
+Result<std::vector<DescribedSetting>> ClusterApi::node_settings() const {
+  BATON_TRY(rights_.on_cluster(AclOperation::kDescribeConfigs));
+  return describe_node_settings(services_.settings);
+}
+
+void ClusterApi::render_metrics(Callback<Result<std::string>> done) const {
+  if (is_refused(rights_.on_cluster(AclOperation::kDescribe), done)) return;
+  const auto render = [&node = services_]() -> Result<std::string> {
+    return metrics::render(take_readings(node.settings, node.catalog, node.replicas.partitions(), node.lag));
+  };
+  services_.reports.run(render, std::move(done));
+}
+
+void ClusterApi::ask_node(NodeId node, const google::protobuf::Message& request,
+                          Callback<NodeReply> done) const {
+  services_.peers.call(node, request, rights_, std::move(done));
+}
+
+}  // namespace baton::broker

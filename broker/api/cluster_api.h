@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+
+#include "broker/api/api.h"
+#include "broker/cluster/cluster_admin.h"
+#include "broker/peers/messages.h"
+#include "broker/settings/node_settings.h"
+
+namespace baton::broker {
+
+// The nodes, and where the partitions are.
+class ClusterApi : ApiArea {
+ public:
+  using ApiArea::ApiArea;
+
+  // From the catalogue alone, so also while etcd is away.
+  void status(Callback<Result<ClusterHealth>> done) const;
+  void drain(NodeId node, MoveOptions options, Callback<Result<MovePlan>> done) const;
+  void undrain(NodeId node, Callback<Status> done) const;
+  void balance(Balancing request, Callback<Result<MovePlan>> done) const;
+  void cancel_moves(bool validate_only, Callback<Result<MovePlan>> done) const;
+  Result<std::vector<DescribedSetting>> node_settings() const;
+  // In Prometheus's text format.
+  void render_metrics(Callback<Result<std::string>> done) const;
+  // Puts a request of the gRPC API to another node, which checks this caller's rights.
+  void ask_node(NodeId node, const google::protobuf::Message& request, Callback<NodeReply> done) const;
+};
+
+}  // namespace baton::broker

@@ -1,0 +1,205 @@
+#include "broker/api/groups_api.h"
+
+#include <utility>
+
+#include "base/text.h"
+#include "broker/api/permitted.h"
+#include "broker/api/services.h"
+#include "proto/partitioner.h"
+
+namespace baton::broker {
+namespace {
+
+using namespace coordinator;  // NOLINT(google-build-using-namespace): nearly every type here is one of its.
+
+// The coordinator names the topics that it assigns, so a member must be allowed to know of them.
+Status check_membership(const Rights& rights, std::string_view group,
+                        const RequestedSubscription& requested) {
+  BATON_TRY(rights.on_group(AclOperation::kRead, group));
+  if (requested.topics) {
+    for (const std::string& topic : *requested.topics)
+      BATON_TRY(rights.on_topic(AclOperation::kDescribe, topic));
+  }
+  return rights.to_subscribe_by_pattern(requested.pattern.value_or(""));
+}
+
+Status check(const Rights& rights, const MemberReport& report) {
+  BATON_TRY(check_membership(rights, report.group_id, report.requested));
+  for (const Release& release : report.releases) {
+    if (release.commit) BATON_TRY(rights.on_topic(AclOperation::kRead, release.commit->where.topic));
+  }
+  return {};
+}
+
+Status check(const Rights& rights, const FetchOffsetsRequest& request) {
+  BATON_TRY(
+      rights.on_group(request.consuming ? AclOperation::kRead : AclOperation::kDescribe, request.group_id));
+  if (!request.partitions) return {};
+  for (const TopicPartition& where : *request.partitions)
+    BATON_TRY(rights.on_topic(AclOperation::kDescribe, where.topic));
+  return {};
+}
+
+Status check(const Rights& rights, const ConsumerHeartbeatRequest& request) {
+  return check_membership(rights, request.group_id, request.requested);
+}
+
+// It needs no right, since its reply is filtered.
+Status check(const Rights& /*rights*/, const ListGroupsRequest& /*request*/) { return {}; }
+
+template <typename Request, typename... Requests>
+concept OneOf = (std::is_same_v<Request, Requests> || ...);
+
+Status check(const Rights& rights,
+             const OneOf<JoinRequest, SyncRequest, HeartbeatRequest, AwaitRebalanceRequest, LeaveRequest,
+                         PauseRequest, CommitRequest> auto& request) {
+  return rights.on_group(AclOperation::kRead, request.group_id);
+}
+
+Status check(const Rights& rights, const OneOf<DescribeGroupRequest, HistoryRequest> auto& request) {
+  return rights.on_group(AclOperation::kDescribe, request.group_id);
+}
+
+Status check(const Rights& rights, const OneOf<DeleteGroupRequest, DeleteOffsetsRequest> auto& request) {
+  return rights.on_group(AclOperation::kDelete, request.group_id);
+}
+
+bool may_see_topic(const Rights& rights, std::string_view topic) {
+  return rights.allows(AclOperation::kDescribe, ResourceType::kTopic, topic);
+}
+
+// Earlier samples are totals, from which a hidden topic cannot be taken out.
+void hide_topics(const Rights& rights, GroupLag& lag) {
+  const auto is_hidden = [&](const std::string& topic) { return !may_see_topic(rights, topic); };
+  const std::size_t hidden =
+      std::erase_if(lag.partitions, [&](const PartitionLag& each) { return is_hidden(each.where.topic); });
+  if (hidden + std::erase_if(lag.sampled_topics, is_hidden) > 0) lag.samples = {total_of(lag.partitions)};
+}
+
+bool may_list_group(const Rights& rights, std::string_view group) {
+  return rights.allows(AclOperation::kDescribe, ResourceType::kGroup, group) ||
+         rights.allows(AclOperation::kDescribe, ResourceType::kCluster, kClusterResource);
+}
+
+// For a request that is allowed as a whole, these take the parts that the caller may not touch out of it, or
+// those that it may not see out of its reply.
+template <typename Request>
+void restrict_parts(const Rights& /*rights*/, Request& /*request*/, ReplyCallback<Request>& /*done*/) {}
+
+void restrict_parts(const Rights& rights, CommitRequest& request, ReplyCallback<CommitRequest>& done) {
+  const auto may_commit = [&](const PartitionCommit& commit) {
+    return rights.on_topic(AclOperation::kRead, commit.where.topic);
+  };
+  done = Refusals(request.offsets, may_commit).before(std::move(done));
+}
+
+void restrict_parts(const Rights& rights, DeleteOffsetsRequest& request,
+                    ReplyCallback<DeleteOffsetsRequest>& done) {
+  const auto may_delete = [&](const TopicPartition& where) {
+    return rights.on_topic(AclOperation::kRead, where.topic);
+  };
+  done = Refusals(request.partitions, may_delete).before(std::move(done));
+}
+
+void restrict_parts(const Rights& rights, FetchOffsetsRequest& request,
+                    ReplyCallback<FetchOffsetsRequest>& done) {
+  if (request.partitions) return;
+  done = [rights, done = std::move(done)](Result<FetchedOffsets> offsets) mutable {
+    if (offsets)
+      std::erase_if(*offsets,
+                    [&](const FetchedOffset& offset) { return !may_see_topic(rights, offset.where.topic); });
+    done(std::move(offsets));
+  };
+}
+
+void restrict_parts(const Rights& rights, ListGroupsRequest& /*request*/,
+                    ReplyCallback<ListGroupsRequest>& done) {
+  done = [rights, done = std::move(done)](Result<GroupSummaries> groups) mutable {
+    if (groups)
+      std::erase_if(*groups,
+                    [&](const GroupSummary& group) { return !may_list_group(rights, group.group_id); });
+    done(std::move(groups));
+  };
+}
+
+}  // namespace
+
+Result<NodeInfo> GroupsApi::find_coordinator(std::string_view group) const {
+  BATON_TRY(rights_.on_group(AclOperation::kDescribe, group));
+  BATON_TRY(api_.check_informed());
+  const PartitionIndex index = partition_for_group(group, services_.settings.coordinator.offsets_partitions);
+  const auto roster = api_.roster();
+  if (const NodeInfo* leader = roster->node(services_.catalog.leader_of({std::string(kOffsetsTopic), index})))
+    return *leader;
+  return fail(ErrorCode::kCoordinatorNotAvailable, "no live node coordinates group {}", quote(group));
+}
+
+template <typename Request>
+void GroupsApi::submit(Request request, ReplyCallback<Request> done) const {
+  if (is_refused(check(rights_, request), done)) return;
+  restrict_parts(rights_, request, done);
+  services_.groups.submit(std::move(request), std::move(done));
+}
+
+template void GroupsApi::submit(AwaitRebalanceRequest, ReplyCallback<AwaitRebalanceRequest>) const;
+template void GroupsApi::submit(CommitRequest, ReplyCallback<CommitRequest>) const;
+template void GroupsApi::submit(ConsumerHeartbeatRequest, ReplyCallback<ConsumerHeartbeatRequest>) const;
+template void GroupsApi::submit(DeleteGroupRequest, ReplyCallback<DeleteGroupRequest>) const;
+template void GroupsApi::submit(DeleteOffsetsRequest, ReplyCallback<DeleteOffsetsRequest>) const;
+template void GroupsApi::submit(DescribeGroupRequest, ReplyCallback<DescribeGroupRequest>) const;
+template void GroupsApi::submit(FetchOffsetsRequest, ReplyCallback<FetchOffsetsRequest>) const;
+template void GroupsApi::submit(HeartbeatRequest, ReplyCallback<HeartbeatRequest>) const;
+template void GroupsApi::submit(HistoryRequest, ReplyCallback<HistoryRequest>) const;
+template void GroupsApi::submit(JoinRequest, ReplyCallback<JoinRequest>) const;
+template void GroupsApi::submit(LeaveRequest, ReplyCallback<LeaveRequest>) const;
+template void GroupsApi::submit(ListGroupsRequest, ReplyCallback<ListGroupsRequest>) const;
+template void GroupsApi::submit(MemberReport, ReplyCallback<MemberReport>) const;
+template void GroupsApi::submit(PauseRequest, ReplyCallback<PauseRequest>) const;
+template void GroupsApi::submit(SyncRequest, ReplyCallback<SyncRequest>) const;
+
+void GroupsApi::detach(std::string group, std::string member, std::shared_ptr<MemberLink> link) const {
+  services_.groups.detach(std::move(group), std::move(member), std::move(link));
+}
+
+void GroupsApi::fetch_starting_offsets(FetchOffsetsRequest request,
+                                       Callback<Result<FetchedOffsets>> done) const {
+  submit(std::move(request),
+         [&leaders = services_.leaders, done = std::move(done)](Result<FetchedOffsets> offsets) mutable {
+           if (!offsets) return done(std::move(offsets));
+           std::vector<TopicPartition> added;
+           for (const FetchedOffset& offset : *offsets) {
+             if (offset.added_later) added.push_back(offset.where);
+           }
+           auto add_starts = [all = std::move(*offsets),
+                              done = std::move(done)](LeaderQueries::Answers<Offset> starts) mutable {
+             // A partition without a leader must not keep the group from its others, so it starts at 0. That
+             // is right unless records have expired before the group ever saw them.
+             for (FetchedOffset& offset : all) {
+               if (offset.added_later) offset.committed.offset = starts[offset.where];
+             }
+             done(std::move(all));
+           };
+           leaders.find_offsets(added, OffsetQuery::Target::kEarliest, std::move(add_starts));
+         });
+}
+
+void GroupsApi::measure_lag(const std::string& group, Callback<Result<GroupLag>> done) const {
+  if (is_refused(rights_.on_group(AclOperation::kDescribe, group), done)) return;
+  services_.lag.measure(group, [rights = rights_, done = std::move(done)](Result<GroupLag> lag) mutable {
+    if (lag) hide_topics(rights, *lag);
+    done(std::move(lag));
+  });
+}
+
+std::optional<std::int64_t> GroupsApi::latest_lag(const std::string& group) const {
+  const auto standing = may_list_group(rights_, group) ? services_.lag.standing(group) : std::nullopt;
+  if (!standing) return std::nullopt;
+  std::int64_t records = 0;
+  for (const auto& [topic, lag] : standing->topics) {
+    if (!may_see_topic(rights_, topic)) return std::nullopt;
+    records += lag.records;
+  }
+  return records;
+}
+
+}  // namespace baton::broker

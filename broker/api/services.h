@@ -1,0 +1,48 @@
+#pragma once
+
+#include "base/server/work_queue.h"
+#include "broker/sessions/fetch_session.h"
+#include "broker/sessions/produce_session.h"
+
+namespace baton::coordinator {
+class Coordinator;
+}  // namespace baton::coordinator
+
+namespace baton::broker {
+
+class AccessAdmin;
+class Authenticator;
+class Catalog;
+class ClusterAdmin;
+class LagMonitor;
+class LeaderQueries;
+class Peers;
+class ProducerIds;
+class RecordQueries;
+class Registration;
+class ReplicaManager;
+class TopicAdmin;
+struct NodeSettings;
+
+// The parts of the core that the API calls. They do whatever they are asked, so no door may see this.
+struct Services {
+  const NodeSettings& settings;
+  const Catalog& catalog;
+  const Registration& registration;
+  Authenticator& authenticator;
+  AccessAdmin& access;
+  TopicAdmin& topics;
+  ClusterAdmin& cluster;
+  ProducerIds& producer_ids;
+  ReplicaManager& replicas;
+  RecordQueries& queries;
+  const LeaderQueries& leaders;
+  Peers& peers;
+  coordinator::Coordinator& groups;
+  LagMonitor& lag;
+  WorkQueue& reports;  // For what looks at every partition.
+  ProduceSession::Dependencies produce;
+  FetchSession::Dependencies fetch;
+};
+
+}  // namespace baton::broker

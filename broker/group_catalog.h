@@ -1,0 +1,24 @@
+#pragma once
+
+#include "broker/metadata/catalog.h"
+#include "broker/peers/leader_queries.h"
+#include "coordinator/ports.h"
+
+namespace baton::broker {
+
+// The cluster's topics, as the groups' coordinator sees them.
+class GroupCatalog final : public coordinator::TopicCatalog {
+ public:
+  // Both must outlive it.
+  GroupCatalog(const Catalog& catalog, const LeaderQueries& leaders) : catalog_(catalog), leaders_(leaders) {}
+
+  std::optional<coordinator::CatalogTopic> find(std::string_view name) const override;
+  std::vector<std::string> names() const override;
+  void find_ends(std::vector<std::string> topics, Callback<coordinator::PartitionEnds> done) const override;
+
+ private:
+  const Catalog& catalog_;
+  const LeaderQueries& leaders_;
+};
+
+}  // namespace baton::broker

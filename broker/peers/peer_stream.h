@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "base/result.h"
+#include "base/server/executor.h"
+#include "baton/types.h"
+
+namespace baton::peer {
+class Report;
+class Update;
+}  // namespace baton::peer
+
+namespace baton::broker {
+
+// A follower's end of one replication stream. It begins with the first write, and ends when it is destroyed.
+// Use it from one thread at a time, with at most one write and one read under way. No call blocks, and
+// callbacks run on any thread.
+class PeerStream {
+ public:
+  // Does no I/O. Its failures, and those of read(), have a message that follows the leader's name.
+  using Open = std::function<Result<std::unique_ptr<PeerStream>>(NodeId leader)>;
+
+  virtual ~PeerStream() = default;
+
+  // If the write fails, `done` is dropped, and a read learns why.
+  virtual void write(const peer::Report& report, Task done) = 0;
+  virtual void read(Callback<Result<std::shared_ptr<peer::Update>>> done) = 0;
+};
+
+}  // namespace baton::broker

@@ -1,0 +1,128 @@
+#include "broker/peers/peers.h"
+
+#include <grpcpp/impl/codegen/proto_utils.h>
+#include <utility>
+
+#include "base/grpc_channel.h"
+#include "base/text.h"
+#include "baton/peer/replication.pb.h"
+#include "broker/rpc/rpc_call.h"
+#include "broker/settings/listener.h"
+#include "proto/compression.h"
+
+namespace baton::broker {
+namespace {
+
+using ProtobufCodec = grpc::SerializationTraits<google::protobuf::Message>;
+
+grpc::ByteBuffer to_wire(const google::protobuf::Message& message) {
+  grpc::ByteBuffer bytes;
+  bool is_owned = false;
+  BATON_CHECK(ProtobufCodec::Serialize(message, &bytes, &is_owned).ok());
+  return bytes;
+}
+
+grpc::Status from_wire(RpcCall::Reply reply, google::protobuf::Message& message) {
+  return reply ? ProtobufCodec::Deserialize(&*reply, &message) : reply.error();
+}
+
+class GrpcPeerStream final : public PeerStream {
+ public:
+  explicit GrpcPeerStream(std::shared_ptr<RpcCall> call) : call_(std::move(call)) {}
+  ~GrpcPeerStream() override { call_->context().TryCancel(); }
+
+  void write(const peer::Report& report, Task done) override {
+    call_->write(to_wire(report), std::move(done));
+  }
+
+  void read(Callback<Result<std::shared_ptr<peer::Update>>> done) override {
+    call_->read([done = std::move(done)](RpcCall::Reply reply) mutable {
+      auto update = std::make_shared<peer::Update>();
+      const grpc::Status status = from_wire(std::move(reply), *update);
+      status.ok() ? done(std::move(update)) : done(explain(status));
+    });
+  }
+
+ private:
+  static std::unexpected<Failure> explain(const grpc::Status& status) {
+    const std::string cause = status.error_message();
+    if (status.error_code() == grpc::StatusCode::UNAUTHENTICATED ||
+        status.error_code() == grpc::StatusCode::PERMISSION_DENIED)
+      return fail(ErrorCode::kClusterAuthorizationFailed, "it refuses this node: {}", cause);
+    // What gRPC adds to the cause changes from one try to the next.
+    return fail(ErrorCode::kNetworkException, "its advertised address does not answer: {}",
+                cause.substr(0, cause.find(" {")));
+  }
+
+  const std::shared_ptr<RpcCall> call_;
+};
+
+}  // namespace
+
+void Peers::call(NodeId node, const google::protobuf::Message& request, const Rights& rights,
+                 Callback<NodeReply> done) {
+  constexpr std::chrono::seconds kTimeout{2};
+  const auto unanswered = [node](std::string_view cause) {
+    return fail(ErrorCode::kBrokerNotAvailable, "cannot ask node {}: {}", node, printable(cause));
+  };
+  const Result<std::string> address = address_of(node);
+  if (!address) return done(unanswered(address.error().message));
+
+  std::unique_lock lock(mutex_);
+  std::shared_ptr<grpc::Channel>& channel = channels_[*address];
+  if (!channel) channel = open_channel(*address);
+  const std::shared_ptr<RpcCall> call = prepare(channel, *request.GetDescriptor());
+  lock.unlock();
+
+  call->context().set_deadline(grpc_deadline(steady_now() + kTimeout));
+  if (const Principal* who = rights.principal(); who != nullptr && who->role != Principal::Role::kNode) {
+    call->context().AddMetadata(kActingUserKey, who->user);
+    call->context().AddMetadata(kActingHostKey, who->host);
+  }
+  call->ask(to_wire(request),
+            [this, address = *address, unanswered, done = std::move(done),
+             response = new_message(*method_that_takes(*request.GetDescriptor()).output_type())](
+                RpcCall::Reply reply) mutable {
+              const grpc::Status status = from_wire(std::move(reply), *response);
+              if (status.ok()) return done(as_reply(std::move(response)));
+              std::unique_lock relock(mutex_);
+              channels_.erase(address);
+              relock.unlock();
+              done(unanswered(status.error_message()));
+            });
+}
+
+Result<std::unique_ptr<PeerStream>> Peers::open_stream(NodeId node) const {
+  BATON_ASSIGN(const std::string address, address_of(node));
+  return std::make_unique<GrpcPeerStream>(prepare(open_channel(address), *peer::Report::descriptor()));
+}
+
+Result<std::string> Peers::address_of(NodeId node) const {
+  const std::string& listener = settings_.cluster.peer_listener;
+  const auto roster = catalog_.roster();
+  const NodeInfo* info = roster->node(node);
+  if (queue_ == nullptr || info == nullptr || info->endpoints.empty())
+    return fail(ErrorCode::kBrokerNotAvailable, "it is not serving");
+  const Endpoint* endpoint = info->find(Endpoint::kGrpcDoor, listener);
+  if (endpoint == nullptr) {
+    return fail(ErrorCode::kInvalidConfig, "it has no gRPC listener named {} (inter.broker.listener.name)",
+                quote(listener));
+  }
+  return HostPort{endpoint->host, endpoint->port}.to_string();
+}
+
+std::shared_ptr<grpc::Channel> Peers::open_channel(const std::string& address) const {
+  grpc::ChannelArguments arguments;
+  // An update can hold a batch of the largest size from each of the leader's three queues.
+  arguments.SetMaxReceiveMessageSize(static_cast<int>(4 * kMaxInflatedBytes));
+  return direct_channel(address, channel_credentials(settings_.security.tls), arguments);
+}
+
+std::shared_ptr<RpcCall> Peers::prepare(std::shared_ptr<grpc::Channel> channel,
+                                        const google::protobuf::Descriptor& request) const {
+  auto call = std::make_shared<RpcCall>(*queue_, std::move(channel), path_of(method_that_takes(request)));
+  if (!authorization_.empty()) call->context().AddMetadata("authorization", authorization_);
+  return call;
+}
+
+}  // namespace baton::broker

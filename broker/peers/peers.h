@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "broker/access/rights.h"
+#include "broker/metadata/catalog.h"
+#include "broker/peers/messages.h"
+#include "broker/peers/peer_stream.h"
+#include "broker/rpc/rpc_queue.h"
+#include "broker/settings/node_settings.h"
+
+namespace grpc {
+class Channel;
+}  // namespace grpc
+
+namespace baton::broker {
+
+class RpcCall;
+
+// The metadata of a call that a node makes on behalf of its console's user.
+inline constexpr const char* kActingUserKey = "baton-acting-user";
+inline constexpr const char* kActingHostKey = "baton-acting-host";
+
+// The one way in which a node calls another. Thread-safe, and no call blocks.
+class Peers {
+ public:
+  // The references must outlive it. `authorization` is this node's own. `queue` is null on a single node.
+  Peers(const NodeSettings& settings, const Catalog& catalog, std::string authorization, RpcQueue* queue)
+      : settings_(settings), catalog_(catalog), authorization_(std::move(authorization)), queue_(queue) {}
+
+  // Calls the method of the gRPC API that takes `request`, with no more than `rights`. A stream gets one
+  // request and gives one response. It gives up after 2 s, and calls back on any thread.
+  void call(NodeId node, const google::protobuf::Message& request, const Rights& rights,
+            Callback<NodeReply> done);
+  // As PeerStream::Open. The stream has a connection of its own.
+  Result<std::unique_ptr<PeerStream>> open_stream(NodeId node) const;
+
+ private:
+  // Of the node's listener for other nodes. A failure's message follows the node's name.
+  Result<std::string> address_of(NodeId node) const;
+  std::shared_ptr<grpc::Channel> open_channel(const std::string& address) const;
+  std::shared_ptr<RpcCall> prepare(std::shared_ptr<grpc::Channel> channel,
+                                   const google::protobuf::Descriptor& request) const;
+
+  const NodeSettings& settings_;
+  const Catalog& catalog_;
+  const std::string authorization_;
+  RpcQueue* const queue_;
+
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<grpc::Channel>> channels_;  // By address, until a call fails.
+};
+
+}  // namespace baton::broker

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+
+#include "base/server/thread_pool.h"
+#include "broker/rpc/rpc_queue.h"
+
+namespace baton::broker {
+
+// The threads of a node's core, and the order in which they stop. The log store and each door have their own
+// besides.
+//
+// No task may wait for a task of another pool, except on `lease`. So once stop() has returned nothing runs,
+// and the parts that used the threads can be destroyed in any order.
+struct Executors {
+  explicit Executors(bool is_clustered);
+  ~Executors() { stop(); }
+
+  void stop();
+
+  // Timers, and the talk with etcd. Its tasks are brief, so that it is punctual.
+  ThreadPool timers;
+  // Renews the node's lease, waiting for the metadata store.
+  ThreadPool lease;
+  // The control plane: the catalogue, the controller, admin requests, log-ins, lag and the state stores. Each
+  // has a Strand, and so takes at most one thread.
+  ThreadPool control;
+  // The replicated state machines, such as the groups.
+  ThreadPool machines;
+  // Appends: followers' copies, and half of each wide produce request.
+  ThreadPool appends;
+  // Reads that would wait for the disk.
+  ThreadPool disk;
+  // Scans for views.
+  ThreadPool views;
+  // Cutting, trimming and erasing logs, which waits for syncs.
+  ThreadPool maintenance;
+  // Only in a cluster.
+  std::optional<RpcQueue> rpc;
+};
+
+}  // namespace baton::broker

@@ -1,0 +1,106 @@
+#include "broker/topics/internal_topics.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "broker/metadata/await.h"
+
+namespace baton::broker {
+
+void InternalLog::append(PartitionIndex index, LeaderEpoch epoch, std::string batch, Callback<Status> done) {
+  Callback<Result<Stored>> on_outcome = [done = std::move(done)](const Result<Stored>& stored) mutable {
+    done(stored ? Status{} : std::unexpected(stored.error()));
+  };
+  const auto partition = find(index);
+  const Status appended = partition ? (*partition)->append(batch, epoch, Acks::kAll, on_outcome)
+                                    : std::unexpected(partition.error());
+  if (!appended) on_outcome(std::unexpected(appended.error()));
+}
+
+Result<std::string> InternalLog::read(PartitionIndex index, Offset from, std::size_t max_bytes) {
+  BATON_ASSIGN(const auto partition, find(index));
+  BATON_ASSIGN(const Bounds readable, partition->local_bounds());
+  while (true) {
+    BATON_ASSIGN(
+        storage::ReadResult read,
+        partition->log().read({.offset = from, .limit = readable.high_watermark, .max_bytes = max_bytes}));
+    if (read.size() > 0 || read.next_offset <= from) return std::move(read).take_bytes();
+    from = read.next_offset;
+  }
+}
+
+Result<coordinator::LogBounds> InternalLog::bounds(PartitionIndex index) {
+  BATON_ASSIGN(const auto partition, find(index));
+  const bool leads = partition->role().duty == Partition::Duty::kLead;
+  BATON_ASSIGN(const Bounds readable, partition->local_bounds());
+  return coordinator::LogBounds{.start = readable.start,
+                                .high_watermark = readable.high_watermark,
+                                .end = partition->log().end_offset(),
+                                .leads = leads};
+}
+
+void InternalLog::set_compaction_limit(PartitionIndex index, Offset limit) {
+  if (const auto partition = find(index)) (*partition)->set_cleaning_limit(limit);
+}
+
+Result<std::shared_ptr<Partition>> InternalLog::find(PartitionIndex index) const {
+  BATON_ASSIGN(const auto topic, partitions_.find_topic(topic_));
+  return topic->partition(index);
+}
+
+void InternalTopics::add(const InternalTopic& topic) {
+  BATON_CHECK(is_internal_topic(topic.name));
+  topics_.push_back(topic);
+}
+
+// Each begins on one node, and the controller gives it more replicas.
+Status InternalTopics::create_missing(TopicAdmin& admin, const NodeSettings& settings) const {
+  constexpr int kSegmentBytes = 32 << 20;  // Small, since only closed segments are compacted.
+  for (const InternalTopic& topic : topics_) {
+    const NewTopic request{
+        .name = std::string(topic.name),
+        .settings = {{"cleanup.policy", "compact"},
+                     {"segment.bytes", std::to_string(kSegmentBytes)},
+                     {"max.message.bytes", std::to_string(coordinator::kMaxStateBatchBytes)}},
+        .placement = Placement(static_cast<std::size_t>(topic.partitions), {settings.node_id})};
+    BATON_ASSIGN(const TopicPtr found, await(admin, &TopicAdmin::ensure_topic, request));
+    if (found->partition_count == topic.partitions) continue;
+    return fail(ErrorCode::kInvalidConfig, "{} is {}, but this {} fixed it at {}", topic.partitions_setting,
+                topic.partitions, settings.cluster.is_clustered() ? "cluster" : "data folder",
+                found->partition_count);
+  }
+  return {};
+}
+
+Status InternalTopics::wait_until_loaded() const {
+  for (const InternalTopic& topic : topics_)
+    BATON_TRY(await(topic.runtime, &coordinator::Runtime::when_loaded));
+  return {};
+}
+
+void InternalTopics::on_role_changed(const Partition& partition) {
+  coordinator::Runtime* const runtime = runtime_of(partition);
+  if (runtime == nullptr) return;
+  // Of two changes that race, the later must reach the runtime last.
+  const std::scoped_lock lock(roles_mutex_);
+  if (const Partition::Role role = partition.role(); role.duty == Partition::Duty::kLead) {
+    runtime->become_leader(partition.index(), role.epoch);
+  } else {
+    runtime->resign(partition.index());
+  }
+}
+
+void InternalTopics::on_copy_committed(const Partition& partition) const {
+  if (coordinator::Runtime* const runtime = runtime_of(partition)) runtime->follow(partition.index());
+}
+
+void InternalTopics::stop() const {
+  for (const InternalTopic& topic : topics_) topic.runtime.stop();
+}
+
+coordinator::Runtime* InternalTopics::runtime_of(const Partition& partition) const {
+  const auto found = std::ranges::find(topics_, partition.topic().name, &InternalTopic::name);
+  return found == topics_.end() ? nullptr : &found->runtime;
+}
+
+}  // namespace baton::broker
