@@ -1,1 +1,1 @@
-baton_test_suite(storage LINKS baton_storage)
+baton_test_suite(storage LINKS baton_storage_test_support)

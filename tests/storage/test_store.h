@@ -8,8 +8,8 @@
 
 #include "proto/record_batch.h"
 #include "storage/log_store.h"
-#include "tests/storage/simulated_disk.h"
 #include "tests/support/catch.h"
+#include "tests/support/storage/simulated_disk.h"
 
 namespace baton::storage::test {
 

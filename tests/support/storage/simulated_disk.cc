@@ -1,4 +1,4 @@
-#include "tests/storage/simulated_disk.h"
+#include "tests/support/storage/simulated_disk.h"
 
 #include <algorithm>
 #include <map>
