@@ -31,6 +31,12 @@ baton_library(baton_coordinator_test_support
   LINKS baton_coordinator baton_test_support)
 target_compile_options(baton_coordinator_test_support PRIVATE -O0)
 
+# For suites that keep logs on a simulated disk.
+baton_library(baton_storage_test_support
+  FOLDERS support/storage
+  MAY_INCLUDE base proto storage tests
+  LINKS baton_storage)
+
 # For WallClock. It is loaded before any sanitizer's runtime, so it must not need one.
 add_library(clock_shim MODULE support/clock_shim/shim.cc)
 target_compile_options(clock_shim PRIVATE -fno-sanitize=all)

@@ -2,11 +2,11 @@
 
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
+#include <nlohmann/json.hpp>
 
 #include <array>
 #include <memory>
 #include <mutex>
-#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "base/clock.h"
@@ -17,7 +17,7 @@ namespace {
 
 spdlog::level::level_enum to_spdlog(Level level) {
   constexpr std::array kLevels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
-                               spdlog::level::err};
+                               spdlog::level::err, spdlog::level::off};
   return kLevels.at(std::to_underlying(level));
 }
 

@@ -8,7 +8,7 @@
 // The daemon's log, on standard error. A message is always one line, whatever its arguments hold.
 namespace baton::log {
 
-enum class Level : std::uint8_t { kDebug, kInfo, kWarn, kError };
+enum class Level : std::uint8_t { kDebug, kInfo, kWarn, kError, kOff };
 
 enum class Format : std::uint8_t { kText, kJson };
 

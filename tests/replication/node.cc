@@ -1,0 +1,221 @@
+#include "tests/replication/node.h"
+
+#include <optional>
+
+#include "broker/cluster/controller.h"
+#include "broker/metadata/schema.h"
+#include "tests/replication/store_client.h"
+#include "tests/replication/stream.h"
+
+namespace baton::broker::simulation {
+
+// One process, from its start to its death.
+class Node::Run final : Catalog::Observer {
+ public:
+  explicit Run(Node& node)
+      : process(node.world_.events),
+        node_(node),
+        store_(node.world_, node.id_, process),
+        catalog_(store_, process) {
+    storage::StoreOptions options{
+        .journal_bytes = 16 << 10, .looks_for_missing_files = true, .background_threads = false};
+    options.clock = options.expiry_clock = [&events = node.world_.events] { return events.wall_time(); };
+    logs_ = storage::LogStore::open(*node.disk_, "/data", options).value();
+    node.disk_->before_change = [this] { sync_soon(); };
+    checkpoint_later();
+    load_catalog();
+  }
+
+  ~Run() {
+    process.kill();
+    node_.disk_->before_change = nullptr;
+  }
+
+  void set_phase(NodeInfo::Phase phase) {
+    phase_ = phase;
+    if (replicas) store_.commit({.writes = {own_entry()}}, [](const auto& /*outcome*/) {});
+  }
+
+  Process process;
+
+ private:
+  void after(Micros delay, Task task) { process.post_at(process.now() + delay, std::move(task)); }
+
+  void sync_soon() {
+    if (is_sync_due_) return;
+    is_sync_due_ = true;
+    after(node_.world_.events.jitter(Micros(4000)), [this] {
+      logs_->sync();
+      is_sync_due_ = false;
+      node_.note_synced();
+    });
+  }
+
+  void checkpoint_later() {
+    after(Millis(1500), [this] {
+      std::ignore = logs_->checkpoint();
+      checkpoint_later();
+    });
+  }
+
+  void load_catalog() {
+    catalog_.load([this](const Status& loaded) { loaded ? keep_registered() : load_catalog(); });
+  }
+
+  // The node renews its lease, and registers whenever it has none.
+  void keep_registered() {
+    store_.renew_lease(lease_, [this](const Result<bool>& is_alive) {
+      if (is_alive && !*is_alive) register_anew();
+      after(node_.settings_.cluster.session_timeout / 4, [this] { keep_registered(); });
+    });
+  }
+
+  void register_anew() {
+    const auto roster = catalog_.roster();
+    if (roster->node(node_.id_) != nullptr) return;
+    const Member* before = roster->member(node_.id_);
+    if (!member_) {
+      if (before != nullptr && node_.world_.defect == Defect::kWipedNodePassesForIntact)
+        node_.identity_ = {.node = node_.id_, .disk = before->disk, .run = before->run};
+      member_ = node_.identity_.begin_run(before != nullptr ? std::optional(*before) : std::nullopt);
+    }
+    const MetadataTxn::Guard unchanged{schema::member_key(node_.id_),
+                                       before != nullptr ? before->revision : kAbsent};
+    store_.grant_lease(
+        node_.settings_.cluster.session_timeout, [this, unchanged](const Result<LeaseId>& lease) {
+          if (!lease) return;
+          lease_ = *lease;
+          store_.commit({.guards = {unchanged, {schema::node_key(node_.id_), kAbsent}},
+                         .writes = {{unchanged.key, schema::encode_member(*member_)}, own_entry()}},
+                        [this](const Result<std::optional<Revision>>& revision) {
+                          if (!revision || !*revision) lease_ = LeaseId::kNone;
+                          if (revision && *revision && !replicas) open_partitions();
+                        });
+        });
+  }
+
+  MetadataTxn::Write own_entry() const {
+    return {schema::node_key(node_.id_), schema::encode_node({.id = node_.id_, .phase = phase_}), lease_};
+  }
+
+  Result<std::unique_ptr<PeerStream>> open_stream(NodeId leader) const {
+    Run* const run = node_.find_node_(leader).run_.get();
+    if (run == nullptr || !run->streams_) return fail(ErrorCode::kNetworkException, "it refuses connections");
+    return run->streams_->accept(node_.id_);
+  }
+
+  void open_partitions() {
+    node_.hides_a_wipe_ = false;
+    const MetadataAccess metadata{store_, catalog_, process, /*is_shared=*/true};
+    replicas.emplace(ReplicaManager::Dependencies{.self = {{node_.id_, member_->incarnation}, member_->run},
+                                                  .settings = node_.settings_,
+                                                  .metadata = metadata,
+                                                  .logs = *logs_,
+                                                  .threads = {process, process, process, process},
+                                                  .open_stream = std::bind_front(&Run::open_stream, this),
+                                                  .on_outdated = [] {},
+                                                  .on_role_changed = [](const Partition&) {},
+                                                  .on_copy_committed = [](const Partition&) {}});
+    controller_.emplace(Controller::Dependencies{node_.id_, node_.settings_.cluster, metadata,
+                                                 replicas->partitions(), [this] { return lease_; }});
+    streams_.emplace(node_.world_, node_.id_, process, *replicas);
+    catalog_.observe(this);
+    on_applied({.roster = true});
+  }
+
+  void on_topic_changed(const TopicPtr& topic) override { replicas->partitions().update(topic); }
+  void on_topic_removed(const TopicInfo& topic) override { replicas->partitions().remove(topic); }
+  void on_applied(const Catalog::Summary& summary) override {
+    controller_->review(summary);
+    if (summary.roster) replicas->on_roster_changed();
+  }
+
+  Node& node_;
+  std::unique_ptr<storage::LogStore> logs_;
+  bool is_sync_due_ = false;
+  StoreClient store_;
+  Catalog catalog_;
+  std::optional<Member> member_;
+  LeaseId lease_ = LeaseId::kNone;
+  NodeInfo::Phase phase_ = NodeInfo::Phase::kServing;
+
+ public:
+  std::optional<ReplicaManager> replicas;
+
+ private:
+  std::optional<Controller> controller_;
+  std::optional<StreamServer> streams_;
+};
+
+Node::Node(Surroundings& world, NodeId id, FindNode find_node)
+    : world_(world), id_(id), find_node_(std::move(find_node)), identity_{.node = id} {
+  settings_.node_id = id;
+  settings_.cluster.session_timeout = Millis(1000);
+  settings_.cluster.max_replica_lag = Millis(1500);
+  settings_.cluster.preferred_leader_interval = Millis(2000);
+}
+
+Node::~Node() = default;
+
+void Node::start() {
+  if (run_) return;
+  disk_->capacity_bytes.reset();
+  disk_->fail_next_sync_of.reset();
+  run_ = std::make_unique<Run>(*this);
+}
+
+void Node::kill() {
+  note_synced();
+  run_.reset();
+}
+
+void Node::cut_power() {
+  kill();
+  disk_ = disk_->after_power_cut(world_.events.one_in(2) ? &world_.events.random() : nullptr);
+}
+
+void Node::replace_disk() {
+  kill();
+  disk_ = std::make_unique<storage::test::SimulatedDisk>();
+  identity_ = {.node = id_};
+  hides_a_wipe_ = true;
+}
+
+void Node::begin_leaving() {
+  if (run_) run_->set_phase(NodeInfo::Phase::kLeaving);
+}
+
+void Node::pause() {
+  if (run_) run_->process.pause();
+}
+
+void Node::resume() {
+  if (run_) run_->process.resume();
+}
+
+std::shared_ptr<Partition> Node::partition(PartitionIndex index) const {
+  return run_ && run_->replicas ? run_->replicas->partitions().find({{kTopic, index}}).value_or(nullptr)
+                                : nullptr;
+}
+
+void Node::serve(Task request) {
+  if (run_) run_->process.post(std::move(request));
+}
+
+bool Node::has_synced(PartitionIndex index, Offset offset, LeaderEpoch epoch) {
+  note_synced();
+  return synced_[index].contains({offset, epoch});
+}
+
+void Node::note_synced() {
+  for (PartitionIndex index = 0; index < kPartitions; ++index) {
+    const std::shared_ptr<Partition> hosted = partition(index);
+    if (!hosted) return;
+    const storage::PartitionLog& log = hosted->log();
+    Offset offset = log.durable_offset() - 1;
+    while (offset >= log.start_offset() && synced_[index].emplace(offset, log.epoch_at(offset)).second)
+      --offset;
+  }
+}
+
+}  // namespace baton::broker::simulation
