@@ -21,7 +21,7 @@ std::optional<HostPort> parse_host_port(std::string_view text) {
   std::string_view host = text.substr(0, colon);
   const bool bracketed = host.starts_with('[') && host.ends_with(']');
   if (bracketed) host = host.substr(1, host.size() - 2);
-  if (!is_ascii_word(host, bracketed ? ":.%" : ".-_")) return std::nullopt;
+  if (!is_ascii_word(host, bracketed ? ":.%-_" : ".-_")) return std::nullopt;
   return HostPort{std::string(host), static_cast<std::uint16_t>(*port)};
 }
 

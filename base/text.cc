@@ -99,12 +99,18 @@ std::string quote(std::string_view text) {
                      text.size() > kLongestQuote ? "..." : "");
 }
 
-std::string_view trim(std::string_view text) { return from_absl(absl::StripAsciiWhitespace(to_absl(text))); }
+// Not Abseil's, which also strips a vertical tab, and so would change what stored view conditions mean.
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n\f";
+  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
+  return text.substr(0, text.find_last_not_of(kSpace) + 1);
+}
 
 std::vector<std::string_view> split_list(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
-  for (const absl::string_view part : absl::StrSplit(to_absl(text), separator, absl::SkipWhitespace()))
-    parts.push_back(trim(from_absl(part)));
+  for (const absl::string_view part : absl::StrSplit(to_absl(text), separator)) {
+    if (const std::string_view item = trim(from_absl(part)); !item.empty()) parts.push_back(item);
+  }
   return parts;
 }
 
