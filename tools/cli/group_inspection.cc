@@ -83,10 +83,12 @@ GroupReport inspect_group(Admin& admin, const std::string& group) {
       partitions.push_back(lag.where);
   }
   const OffsetRanges ranges = look_up_online_ranges(admin, partitions);
-  // That has waited for any leader that was just taking over, which the coordinator does not.
-  if (std::ranges::any_of(lags,
-                          [&](const PartitionLag& lag) { return !lag.count && ranges.contains(lag.where); }))
-    lags = admin.consumer_group_lag(group);
+  for (PartitionLag& lag : lags) {
+    // The coordinator does not wait for a leader that is slow or just taking over, and one that runs 0.1.0
+    // does not say what it has estimated. Such partitions are counted again at their leaders.
+    if (ranges.contains(lag.where) && (!lag.count || lag.count->end_offset == kNoOffset))
+      lag.count = RecordCount{.estimated_from = lag.committed.value_or(0)};
+  }
   refine_estimates(admin, lags);
 
   for (const auto& [where, committed, count, delay] : lags) {

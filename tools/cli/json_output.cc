@@ -1,6 +1,7 @@
 #include "tools/cli/json_output.h"
 
 #include <nlohmann/json.hpp>
+
 #include <variant>
 
 #include "base/base64.h"

@@ -258,9 +258,9 @@ class Admin {
   std::vector<ConsumerGroupListing> list_consumer_groups();
   // Throws kGroupIdNotFound.
   ConsumerGroupDescription describe_consumer_group(const std::string& group);
-  // Each partition that the group subscribes to or has a commit in, sorted, as its coordinator measures it. A
-  // view's
-  // long backlog is an estimate, which count_records() can take further. Throws kGroupIdNotFound.
+  // Each partition that the group subscribes to or has a commit in, sorted, as its coordinator measures it.
+  // A view's long backlog is an estimate, which count_records() can take further; a coordinator that still
+  // runs 0.1.0 does not mark it as one. Throws kGroupIdNotFound.
   std::vector<PartitionLag> consumer_group_lag(const std::string& group);
   // The latest 100, oldest first. Throws kGroupIdNotFound.
   std::vector<Rebalance> consumer_group_history(const std::string& group);
