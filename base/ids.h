@@ -2,13 +2,13 @@
 
 #include <baton/types.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include <algorithm>
 #include "base/result.h"
 
 namespace baton {

@@ -6,6 +6,7 @@
 #include <expected>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace baton {
 
@@ -22,6 +23,10 @@ template <typename T>
 using Result = std::expected<T, Failure>;
 
 using Status = Result<void>;
+
+// One outcome for each part of a request, in order.
+template <typename T>
+using Each = std::vector<Result<T>>;
 
 // `return fail(code, "no topic {}", name);` from any function that returns a Result.
 template <typename... Args>

@@ -1,9 +1,9 @@
 #include "broker/broker.h"
 
 #include <thread>
+#include <tuple>
 #include <utility>
 
-#include <tuple>
 #include "base/server/log.h"
 #include "broker/metadata/await.h"
 
@@ -99,7 +99,7 @@ Status Broker::open_groups() {
       .blocking = executors_.control,
       .clock = [this] { return clock_.now(); },
       .expiry_clock = [this] { return clock_.expiry_time(); }};
-  group_catalog_.emplace(*catalog_, *leaders_);
+  group_catalog_.emplace(*catalog_, *leaders_, executors_.control);
   const auto folder = std::filesystem::path(settings_.data_dir) / "offsets";
   BATON_ASSIGN(groups_,
                coordinator::Coordinator::open(folder, settings_.coordinator, *group_catalog_, dependencies));
@@ -119,7 +119,7 @@ void Broker::open_api() {
                                              settings_.store.durability == storage::Durability::kSync};
   services_.emplace(settings_, *catalog_, *membership_.registration, *authenticator_, *access_, *topics_,
                     *cluster_, *producer_ids_, *replicas_, *queries_, *leaders_, *peers_, *groups_, *lag_,
-                    reports_, produce, FetchSession::Dependencies{*sources_, executors_.timers});
+                    reports_, scrapes_, produce, FetchSession::Dependencies{*sources_, executors_.timers});
 }
 
 Status Broker::announce(std::vector<Endpoint> endpoints) {
@@ -165,6 +165,7 @@ Status Broker::stop() {
     membership_.store->interrupt();
   }
   internal_topics_.stop();
+  if (replicas_) replicas_->stop_tidying();
   executors_.stop();
   if (logs_) BATON_TRY(logs_->close());
 
@@ -174,14 +175,16 @@ Status Broker::stop() {
   return membership_.identity.save(settings_.data_dir);
 }
 
+// The source table knows a view for as long as the partition table does, or readers would be refused as
+// writers are.
 void Broker::on_topic_changed(const TopicPtr& topic) {
-  replicas_->partitions().update(topic);
   sources_->update(topic);
+  replicas_->partitions().update(topic);
 }
 
 void Broker::on_topic_removed(const TopicInfo& topic) {
-  sources_->remove(topic);
   replicas_->partitions().remove(topic);
+  sources_->remove(topic);
   groups_->topic_deleted(topic.name, topic.id);
 }
 

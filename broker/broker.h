@@ -94,6 +94,8 @@ class Broker final : Catalog::Observer {
   RefusedBatches refused_batches_;
   Strand report_strand_{executors_.control};
   WorkQueue reports_{report_strand_};
+  Strand scrape_strand_{executors_.control};
+  WorkQueue scrapes_{scrape_strand_};
   std::optional<Services> services_;
 
   std::vector<Endpoint> endpoints_;

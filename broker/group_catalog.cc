@@ -16,8 +16,16 @@ std::vector<std::string> GroupCatalog::names() const {
   return names;
 }
 
+// The caller runs every group, and must not wait for work that grows with the partitions.
 void GroupCatalog::find_ends(std::vector<std::string> topics,
                              Callback<coordinator::PartitionEnds> done) const {
+  strand_.post([this, topics = std::move(topics), done = std::move(done)]() mutable {
+    ask_leaders(topics, std::move(done));
+  });
+}
+
+void GroupCatalog::ask_leaders(const std::vector<std::string>& topics,
+                               Callback<coordinator::PartitionEnds> done) const {
   coordinator::PartitionEnds ends;
   std::vector<TopicPartition> partitions;
   for (const std::string& name : topics) {

@@ -9,16 +9,20 @@ namespace baton::broker {
 // The cluster's topics, as the groups' coordinator sees them.
 class GroupCatalog final : public coordinator::TopicCatalog {
  public:
-  // Both must outlive it.
-  GroupCatalog(const Catalog& catalog, const LeaderQueries& leaders) : catalog_(catalog), leaders_(leaders) {}
+  // The references must outlive it.
+  GroupCatalog(const Catalog& catalog, const LeaderQueries& leaders, Scheduler& threads)
+      : catalog_(catalog), leaders_(leaders), strand_(threads) {}
 
   std::optional<coordinator::CatalogTopic> find(std::string_view name) const override;
   std::vector<std::string> names() const override;
   void find_ends(std::vector<std::string> topics, Callback<coordinator::PartitionEnds> done) const override;
 
  private:
+  void ask_leaders(const std::vector<std::string>& topics, Callback<coordinator::PartitionEnds> done) const;
+
   const Catalog& catalog_;
   const LeaderQueries& leaders_;
+  mutable Strand strand_;
 };
 
 }  // namespace baton::broker

@@ -92,8 +92,7 @@ Result<std::unique_ptr<Coordinator>> Coordinator::open(const std::filesystem::pa
 
 template <typename Request>
 void Coordinator::submit(Request request, ReplyCallback<Request> done) {
-  if (const Status valid = check_group_id(request.group_id); !valid)
-    return done(std::unexpected(valid.error()));
+  if (is_refused(check_group_id(request.group_id), done)) return;
   const PartitionIndex partition = partition_of(request.group_id);
   const Runtime::Urgency urgency = urgency_of(request);
   runtime_->submit(

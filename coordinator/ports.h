@@ -3,13 +3,13 @@
 #include <baton/types.h>
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <functional>
 #include "base/ids.h"
 #include "base/result.h"
 #include "base/server/executor.h"

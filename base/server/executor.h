@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "base/clock.h"
+#include "base/result.h"
 
 namespace baton {
 
@@ -13,6 +14,13 @@ using Task = std::move_only_function<void()>;
 // on any thread, even before the call returns, so it must be brief and must not block.
 template <typename T>
 using Callback = std::move_only_function<void(T)>;
+
+// Calls `done` with the failure, if `check` is one. Returns whether it did.
+template <typename T>
+bool is_refused(const Status& check, Callback<Result<T>>& done) {
+  if (!check) done(std::unexpected(check.error()));
+  return !check;
+}
 
 // Somewhere to run work. Thread-safe. Tasks posted after it has stopped are dropped.
 class Executor {

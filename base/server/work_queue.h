@@ -46,15 +46,15 @@ class WorkQueue {
     });
   }
 
-  // For work that its source bounds.
-  Executor& unbounded() { return threads_; }
-
- private:
   static std::unexpected<Failure> too_busy() {
     return fail(ErrorCode::kThrottlingQuotaExceeded, "{} requests are waiting already; try again",
                 kMaxWaiting);
   }
 
+  // For work that its source bounds.
+  Executor& unbounded() { return threads_; }
+
+ private:
   void post(Task task) {
     ++waiting_;
     threads_.post([this, task = std::move(task)]() mutable {

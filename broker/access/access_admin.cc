@@ -36,10 +36,9 @@ MetadataWriter::Steps write_acls(std::vector<Acl> acls, Change change) {
 }  // namespace
 
 void AccessAdmin::set_user(std::string name, std::string password, Callback<Result<bool>> done) {
+  if (is_refused(check_stored_user(name), done) || is_refused(check_password(password), done)) return;
   const auto is_new = std::make_shared<bool>();
   auto plan = [this, name, password = std::move(password), is_new]() -> Result<Steps> {
-    BATON_TRY(check_stored_user(name));
-    BATON_TRY(check_password(password));
     const std::optional<AccessTable::User> before = table_.find_user(name);
     *is_new = !before;
     if (before && before->credential.fits(password)) return Steps();
@@ -57,8 +56,8 @@ void AccessAdmin::set_user(std::string name, std::string password, Callback<Resu
 }
 
 void AccessAdmin::delete_user(std::string name, Callback<Status> done) {
+  if (is_refused(check_stored_user(name), done)) return;
   const auto plan = [this, name]() -> Result<Steps> {
-    BATON_TRY(check_stored_user(name));
     const std::optional<AccessTable::User> user = table_.find_user(name);
     if (!user) return fail(ErrorCode::kResourceNotFound, "there is no user {}", quote(name));
     const std::string key = schema::user_key(name);
@@ -75,14 +74,15 @@ void AccessAdmin::list_users(Callback<Result<std::vector<std::string>>> done) {
 }
 
 void AccessAdmin::create_acls(std::vector<Acl> acls, Callback<Status> done) {
+  for (const Acl& acl : acls) {
+    if (is_refused(check_acl(acl), done) ||
+        (acl.user != kAclWildcard && is_refused(check_stored_user(acl.user), done)))
+      return;
+  }
+  std::ranges::sort(acls);
+  acls.erase(std::ranges::unique(acls).begin(), acls.end());
   const auto added = std::make_shared<std::vector<Acl>>(std::move(acls));
   const auto plan = [this, added]() -> Result<Steps> {
-    for (const Acl& acl : *added) {
-      BATON_TRY(check_acl(acl));
-      if (acl.user != kAclWildcard) BATON_TRY(check_stored_user(acl.user));
-    }
-    std::ranges::sort(*added);
-    added->erase(std::ranges::unique(*added).begin(), added->end());
     std::erase_if(*added, [this](const Acl& acl) { return table_.has(acl); });
     if (table_.acl_count() + added->size() <= kMaxAcls) return write_acls(*added, Change::kAdd);
     return fail(ErrorCode::kInvalidRequest, "there would be over {} rules, which is the limit; use prefixes",

@@ -19,10 +19,6 @@ class TopicsApi;
 struct NodeSettings;
 struct Services;
 
-// One outcome for each part of a request, in order.
-template <typename T>
-using Each = std::vector<Result<T>>;
-
 // Everything that a front door can ask for, as one caller may have it. A door only decodes, authenticates,
 // calls this and encodes. docs/security.md lists the rights that each call needs.
 //

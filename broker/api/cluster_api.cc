@@ -49,7 +49,7 @@ void ClusterApi::render_metrics(Callback<Result<std::string>> done) const {
   const auto render = [&node = services_]() -> Result<std::string> {
     return metrics::render(take_readings(node.settings, node.catalog, node.replicas.partitions(), node.lag));
   };
-  services_.reports.run(render, std::move(done));
+  services_.scrapes.run(render, std::move(done));
 }
 
 void ClusterApi::ask_node(NodeId node, const google::protobuf::Message& request,

@@ -8,13 +8,6 @@
 
 namespace baton::broker {
 
-// Calls `done` with the failure, if `check` is one. Returns whether it did.
-template <typename T>
-bool is_refused(const Status& check, Callback<Result<T>>& done) {
-  if (!check) done(std::unexpected(check.error()));
-  return !check;
-}
-
 // Takes the parts that fail a check out of a request, and puts their failures back among the outcomes.
 class Refusals {
  public:

@@ -40,7 +40,9 @@ struct Services {
   Peers& peers;
   coordinator::Coordinator& groups;
   LagMonitor& lag;
-  WorkQueue& reports;  // For what looks at every partition.
+  // For the cluster's status and for the metrics, which both look at every partition.
+  WorkQueue& reports;
+  WorkQueue& scrapes;
   ProduceSession::Dependencies produce;
   FetchSession::Dependencies fetch;
 };

@@ -140,7 +140,7 @@ void ClusterAdmin::balance(Balancing request, Callback<Result<MovePlan>> done) {
 
 void ClusterAdmin::cancel_moves(bool validate_only, Callback<Result<MovePlan>> done) {
   writer_.catch_up([this, validate_only, done = std::move(done)](const Status& caught_up) mutable {
-    if (!caught_up) return done(std::unexpected(caught_up.error()));
+    if (is_refused(caught_up, done)) return;
     Draft draft(catalog_);
     draft.turn_back();
     carry_out(std::move(draft), {catalog_.roster()->move_bytes_per_second, validate_only}, std::move(done));

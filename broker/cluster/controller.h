@@ -1,10 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <mutex>
 #include <set>
 #include <string>
 
-#include <functional>
 #include "base/server/failure_log.h"
 #include "broker/metadata/writer.h"
 #include "broker/partitions/partition_table.h"

@@ -30,8 +30,8 @@ std::int64_t next_page_length(const std::vector<Entry>& page) {
                                   std::ssize(page) * kMaxPageGrowth);
 }
 
-// Talks to etcd on one strand and calls back on another, so that a slow callback delays no renewal and makes
-// no member seem silent.
+// Talks to etcd on one strand and calls back on another, so that a callback never runs in the middle of the
+// client's work.
 class EtcdStore final : public MetadataStore {
  public:
   EtcdStore(EtcdOptions options, Scheduler& threads, RpcQueue& queue)

@@ -2,11 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include <map>
 #include "base/credentials.h"
 #include "base/result.h"
 #include "base/server/strand.h"

@@ -262,12 +262,12 @@ v1::MeasureLagResponse encode_lag(const Result<GroupLag>& lag) {
     v1::PartitionLag& out = *response.add_partitions();
     encode_where(partition.where, out);
     if (partition.committed) out.set_committed_offset(*partition.committed);
-    if (!partition.records) continue;
-    out.set_records(*partition.records);
+    if (!partition.count) continue;
+    out.set_records(partition.count->records);
     out.set_delay_ms(partition.delay.count());
-    out.set_delay_is_unknown(*partition.records > 0 && !partition.count.first_timestamp);
-    out.set_high_watermark(partition.count.high_watermark);
-    if (const auto& estimate = partition.count.estimate) {
+    out.set_delay_is_unknown(partition.count->records > 0 && !partition.count->first_timestamp);
+    out.set_high_watermark(partition.count->high_watermark);
+    if (const auto& estimate = partition.count->estimate) {
       out.set_estimated_from(estimate->from);
       out.set_estimated_records(estimate->records);
     }

@@ -2,6 +2,7 @@
 
 #include <google/protobuf/descriptor.h>
 #include <google/protobuf/message.h>
+
 #include <utility>
 
 namespace baton::broker::grpc_door {
@@ -28,9 +29,8 @@ class LocalCalls::Local : public Interface {
 
   Callback<NodeReply> done;  // Empty once it has been answered.
 
- protected:
   void answer(NodeReply reply) {
-    loop_->post(std::bind_front(std::exchange(done, nullptr), std::move(reply)));
+    if (done) loop_->post(std::bind_front(std::exchange(done, nullptr), std::move(reply)));
   }
 
  private:
@@ -65,10 +65,13 @@ class LocalCalls::LocalStream final : public Local<StreamCall> {
   std::shared_ptr<StreamHandler> handler;
 };
 
-void LocalCalls::call(const Api& api, std::shared_ptr<Executor> loop, const Message& request,
-                      Callback<NodeReply> done) {
+void LocalCalls::call(const Api& api, const Message& request, Callback<NodeReply> done) {
   const auto keep_until_answered = [&](const auto& call) {
     under_way_.insert(call);
+    loop_->post_at(loop_->now() + kCallTimeout, [weak = std::weak_ptr(call)] {
+      if (const auto late = weak.lock())
+        late->answer(fail(ErrorCode::kBrokerNotAvailable, "this node did not answer in time"));
+    });
     call->done = [this, weak = std::weak_ptr<Call>(call), done = std::move(done)](NodeReply reply) mutable {
       under_way_.erase(weak.lock());
       done(std::move(reply));
@@ -76,12 +79,12 @@ void LocalCalls::call(const Api& api, std::shared_ptr<Executor> loop, const Mess
   };
   const google::protobuf::Descriptor* type = request.GetDescriptor();
   if (method_that_takes(*type).server_streaming()) {
-    const auto call = std::make_shared<LocalStream>(listener_, api, std::move(loop));
+    const auto call = std::make_shared<LocalStream>(listener_, api, loop_);
     keep_until_answered(call);
     call->handler = routes_.stream(type)(*call);
     call->handler->take(copy_of(request), request.ByteSizeLong());
   } else {
-    const auto call = std::make_shared<LocalUnary>(listener_, api, std::move(loop));
+    const auto call = std::make_shared<LocalUnary>(listener_, api, loop_);
     keep_until_answered(call);
     routes_.unary(type)(*copy_of(request), *call);
   }

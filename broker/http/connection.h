@@ -9,8 +9,7 @@
 
 namespace baton::broker::http_door {
 
-using Handler = std::function<void(const HostPort& peer, const Request& request,
-                                   const std::shared_ptr<Executor>& loop, Callback<Response> done)>;
+using Handler = std::function<void(const HostPort& peer, const Request& request, Callback<Response> done)>;
 
 // One client's requests, one at a time. It lives on one loop, and is owned by the tasks that wait for it.
 class Connection : public std::enable_shared_from_this<Connection> {

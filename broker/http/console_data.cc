@@ -53,8 +53,7 @@ Response json_response(const std::map<std::string, std::string>& fields) {
 // Puts a request to any node, this one included. `done` runs on the loop.
 void ask(const Visit& visit, NodeId node, const google::protobuf::Message& request,
          Callback<NodeReply> done) {
-  if (node == visit.api.node_id())
-    return visit.local_calls.call(visit.api, visit.loop, request, std::move(done));
+  if (node == visit.api.node_id()) return visit.local_calls.call(visit.api, request, std::move(done));
   visit.api.cluster().ask_node(node, request,
                                [loop = visit.loop, done = std::move(done)](NodeReply reply) mutable {
                                  loop->post(std::bind_front(std::move(done), std::move(reply)));

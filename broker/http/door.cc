@@ -41,7 +41,12 @@ Response response_for(Result<Response> outcome) {
 HttpDoor::HttpDoor(const DoorContext& context)
     : context_(context),
       handler_(std::bind_front(&HttpDoor::handle, this)),
-      local_calls_(context.settings().cluster.peer_listener) {}
+      local_calls_(context.settings().cluster.peer_listener, pages_) {}
+
+HttpDoor::~HttpDoor() {
+  server_.reset();
+  pages_->stop();
+}
 
 Result<std::unique_ptr<HttpDoor>> HttpDoor::open(const DoorContext& context, std::size_t max_descriptors) {
   const NodeSettings& settings = context.settings();
@@ -70,8 +75,7 @@ bool HttpDoor::is_own_host(const std::string& host) const {
          std::ranges::any_of(settings.kafka_listeners, has_it);
 }
 
-void HttpDoor::handle(const HostPort& peer, const Request& request, const std::shared_ptr<Executor>& loop,
-                      Callback<Response> done) {
+void HttpDoor::handle(const HostPort& peer, const Request& request, Callback<Response> done) {
   if (!is_own_host(request.host)) {
     const std::string cause = fmt::format(
         "the host {} is not this node's; if it is, add it to http.allowed.hosts", quote(request.host));
@@ -88,15 +92,17 @@ void HttpDoor::handle(const HostPort& peer, const Request& request, const std::s
   const auto route = routes_.find(request.path);
   if (route == routes_.end()) return done({HttpStatus::kNotFound, "there is no such page\n"});
 
-  // A log-in may outlast the door, but the loop then drops what is posted.
-  auto serve = [this, loop, route, request, done = std::move(done)](Result<Rights> rights) mutable {
-    loop->post([this, loop, route, request, rights = std::move(rights), done = std::move(done)]() mutable {
-      auto respond = [done = std::move(done)](Result<Response> outcome) mutable {
-        done(response_for(std::move(outcome)));
-      };
-      if (!rights) return respond(std::unexpected(rights.error()));
-      route->second({context_.api_for(*rights), request, loop, local_calls_}, std::move(respond));
-    });
+  auto serve = [context = context_, pages = pages_, &local_calls = local_calls_, page = route->second,
+                request, done = std::move(done)](const Result<Rights>& rights) mutable {
+    auto respond = [done = std::move(done)](Result<Response> outcome) mutable {
+      done(response_for(std::move(outcome)));
+    };
+    if (!rights) return respond(std::unexpected(rights.error()));
+    const http_door::Visit visit{context.api_for(*rights), request, pages, local_calls};
+    request.path == "/metrics" ? page(visit, std::move(respond))
+                               : pages->post([page, visit, respond = std::move(respond)]() mutable {
+                                   page(visit, std::move(respond));
+                                 });
   };
   Authenticator& authenticator = context_.authenticator();
   if (!authenticator.is_on()) return serve(Rights::unlimited());

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/server/thread_pool.h"
 #include "broker/api/api.h"
 #include "broker/http/connection.h"
 #include "broker/http/routes.h"
@@ -17,6 +18,8 @@ class HttpDoor {
   // Opens the ports. Connections wait until serve().
   static Result<std::unique_ptr<HttpDoor>> open(const DoorContext& context, std::size_t max_descriptors);
 
+  ~HttpDoor();
+
   // With the ports that were bound.
   const std::vector<Listener>& listeners() const { return server_->listeners(); }
   void serve();
@@ -24,13 +27,15 @@ class HttpDoor {
  private:
   explicit HttpDoor(const DoorContext& context);
 
-  void handle(const HostPort& peer, const http_door::Request& request, const std::shared_ptr<Executor>& loop,
-              Callback<http_door::Response> done);
+  void handle(const HostPort& peer, const http_door::Request& request, Callback<http_door::Response> done);
   bool is_own_host(const std::string& host) const;
 
   const DoorContext context_;
   const http_door::Routes routes_ = http_door::all_routes();
   const http_door::Handler handler_;
+  // Pages have a thread of their own, so that they delay neither the health checks nor the metrics. Log-ins
+  // that are under way share it, and may outlast the door.
+  const std::shared_ptr<ThreadPool> pages_ = std::make_shared<ThreadPool>("console", 1);
   grpc_door::LocalCalls local_calls_;
   std::unique_ptr<net::Server> server_;
 };

@@ -66,7 +66,7 @@ class Catalog {
   // kNoNode if the partition is offline or unknown.
   NodeId leader_of(const TopicPartition& where) const;
   std::shared_ptr<const Roster> roster() const;
-  // No newer than what a later call of roster() gives.
+  // A roster that is read afterwards shows every change that was made before this reservation.
   ProducerIdBlocks producer_ids() const;
   const AccessTable& access() const { return access_; }
   // Those that `node` has yet to clear.

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/server/work_queue.h"
 #include "broker/metadata/schema.h"
 
 namespace baton::broker {
@@ -19,12 +20,10 @@ MetadataWriter::MetadataWriter(const MetadataAccess& metadata)
       strand_(metadata.threads) {}
 
 void MetadataWriter::add(Request request) {
-  const bool is_follow_up = strand_.is_current() && follow_ups_;
-  if (!is_follow_up && waiting_ >= kMaxWaiting)
-    return request.done(
-        fail(ErrorCode::kThrottlingQuotaExceeded, "{} requests are waiting already; try again", kMaxWaiting));
+  request.is_follow_up = strand_.is_current() && follow_ups_;
+  if (request.is_follow_up) return follow_ups_->push_back(std::move(request));
+  if (waiting_ >= WorkQueue::kMaxWaiting) return request.done(WorkQueue::too_busy());
   ++waiting_;
-  if (is_follow_up) return follow_ups_->push_back(std::move(request));
   strand_.post([this, request = std::move(request)]() mutable {
     requests_.push_back(std::move(request));
     if (requests_.size() == 1) start();
@@ -75,8 +74,8 @@ void MetadataWriter::commit(MetadataTxn step, Callback<bool> then) {
 void MetadataWriter::finish(const Status& outcome) {
   follow_ups_.emplace();
   requests_.front().done(outcome);
+  if (!requests_.front().is_follow_up) --waiting_;
   requests_.pop_front();
-  --waiting_;
   requests_.splice(requests_.begin(), *follow_ups_);
   follow_ups_.reset();
   if (!requests_.empty()) strand_.post([this] { start(); });

@@ -26,12 +26,9 @@ struct MetadataAccess {
 // Thread-safe, and no call blocks. Requests are served one at a time, and their plans and callbacks run on
 // the writer's strand. Those that a callback makes go ahead of the others, so a job of several requests is
 // not interleaved with another.
+// Of the others, as many may wait as in a WorkQueue; further ones fail at once, off the strand.
 class MetadataWriter {
  public:
-  // Beyond this many, requests fail with kThrottlingQuotaExceeded, off the strand. Those that a callback
-  // makes never do.
-  static constexpr int kMaxWaiting = 20'000;
-
   using Steps = std::vector<MetadataTxn>;
   // Decides on a change from what the catalogue shows. Each step's guards cover what it relies on.
   using Plan = std::function<Result<Steps>()>;
@@ -55,6 +52,7 @@ class MetadataWriter {
     Plan plan;
     Callback<Status> done;
     bool is_from_latest = false;
+    bool is_follow_up = false;
     int plans_made = 0;
   };
 

@@ -23,7 +23,7 @@ std::set<std::string> subscribed_topics(const coordinator::GroupDescription& gro
 }
 
 void add_to(LagSample& sample, const PartitionLag& partition) {
-  sample.records += partition.records.value_or(0);
+  if (partition.count) sample.records += partition.count->records;
   sample.delay = std::max(sample.delay, partition.delay);
 }
 
@@ -42,19 +42,38 @@ LagMonitor::LagMonitor(Coordinator& groups, const Catalog& catalog, const Leader
 }
 
 void LagMonitor::measure(const std::string& group, Callback<Result<GroupLag>> done) {
-  measure_partitions(
-      group, [this, group, done = std::move(done)](Result<std::vector<PartitionLag>> partitions) mutable {
-        if (!partitions) return done(std::unexpected(partitions.error()));
-        GroupLag lag{.partitions = std::move(*partitions)};
-        std::unique_lock lock(mutex_);
-        if (const auto found = watched_.find(group); found != watched_.end()) {
-          lag.samples.assign(found->second.samples.begin(), found->second.samples.end());
-          for (const auto& [topic, age] : found->second.topic_ages) lag.sampled_topics.push_back(topic);
-        }
-        lock.unlock();
-        lag.samples.push_back(total_of(lag.partitions));
-        done(std::move(lag));
-      });
+  strand_.post([this, group, done = std::move(done)]() mutable {
+    if (requests_.size() >= WorkQueue::kMaxWaiting) return done(WorkQueue::too_busy());
+    requests_.push_back({group, std::move(done)});
+    serve_requests();
+  });
+}
+
+void LagMonitor::serve_requests() {
+  // Each takes memory for every partition of its group.
+  constexpr int kMostUnderWay = 2;
+  if (requests_.empty() || requests_under_way_ == kMostUnderWay) return;
+  ++requests_under_way_;
+  const std::string group = requests_.front().group;
+  measure_partitions(group, [this, request = std::move(requests_.front())](
+                                Result<std::vector<PartitionLag>> partitions) mutable {
+    request.done(partitions ? Result<GroupLag>(with_samples(request.group, std::move(*partitions)))
+                            : std::unexpected(partitions.error()));
+    --requests_under_way_;
+    serve_requests();
+  });
+  requests_.pop_front();
+}
+
+GroupLag LagMonitor::with_samples(const std::string& group, std::vector<PartitionLag> partitions) const {
+  GroupLag lag{.partitions = std::move(partitions)};
+  const std::scoped_lock lock(mutex_);
+  if (const auto found = watched_.find(group); found != watched_.end()) {
+    lag.samples.assign(found->second.samples.begin(), found->second.samples.end());
+    for (const auto& [topic, age] : found->second.topic_ages) lag.sampled_topics.push_back(topic);
+  }
+  lag.samples.push_back(total_of(lag.partitions));
+  return lag;
 }
 
 std::optional<LagMonitor::Standing> LagMonitor::standing(const std::string& group) const {
@@ -76,7 +95,7 @@ void LagMonitor::Watched::add_sample(const std::vector<PartitionLag>& partitions
   for (auto& [topic, age] : topic_ages) ++age;
   for (const PartitionLag& partition : partitions) {
     topic_ages[partition.where.topic] = 0;
-    if (partition.records) add_to(latest.topics[partition.where.topic], partition);
+    if (partition.count) add_to(latest.topics[partition.where.topic], partition);
   }
   std::erase_if(topic_ages, [](const auto& entry) { return entry.second == kMaxSamples; });
 }
@@ -147,7 +166,6 @@ void LagMonitor::count_behind(const coordinator::GroupDescription& group,
       const auto count = counts.find(where);
       if (count == counts.end()) continue;
       partition.count = count->second;
-      partition.records = count->second.records;
       partition.delay = Millis(std::max<TimestampMs>(now - count->second.first_timestamp.value_or(now), 0));
     }
     done(std::move(partitions));

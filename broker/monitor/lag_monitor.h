@@ -4,10 +4,10 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include <set>
 #include "base/server/strand.h"
 #include "broker/partitions/requests.h"
 #include "broker/peers/leader_queries.h"
@@ -18,9 +18,8 @@ namespace baton::broker {
 struct PartitionLag {
   TopicPartition where;
   std::optional<Offset> committed{};
-  std::optional<std::int64_t> records{};  // Absent if the leader did not answer.
-  Millis delay{};                         // The age of the first of them.
-  RecordCount count{};                    // The leader's whole answer.
+  std::optional<RecordCount> count{};  // Absent if the leader did not answer.
+  Millis delay{};                      // The age of the first record that is counted.
 };
 
 struct LagSample {
@@ -70,6 +69,11 @@ class LagMonitor {
     void add_sample(const std::vector<PartitionLag>& partitions);
   };
 
+  struct Request {
+    std::string group;
+    Callback<Result<GroupLag>> done;
+  };
+
   // One pass over all groups, which are measured one at a time.
   struct Survey {
     Instant began;
@@ -77,6 +81,8 @@ class LagMonitor {
     std::set<std::string> measured{};
   };
 
+  void serve_requests();
+  GroupLag with_samples(const std::string& group, std::vector<PartitionLag> partitions) const;
   void survey_after(Instant::duration delay);
   void continue_survey(Survey survey);
   // Calls back on the strand.
@@ -92,6 +98,9 @@ class LagMonitor {
   mutable std::mutex mutex_;
   std::map<std::string, Watched> watched_;
 
+  // These belong to the strand.
+  std::deque<Request> requests_;
+  int requests_under_way_ = 0;
   Strand strand_;
 };
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
-#include <utility>
 #include "base/server/executor.h"
 #include "broker/partitions/requests.h"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/server/work_queue.h"
 #include "base/text.h"
 #include "proto/record_batch.h"
 
@@ -70,10 +71,12 @@ storage::EpochEnd LeaderRole::epoch_end(LeaderEpoch epoch, storage::GapOwner gap
                          : replica_.log->end_of_epoch(epoch, gap_owner);
 }
 
-void LeaderRole::spread_deletion(Offset start, Callback<Result<Offset>>& done) {
+Status LeaderRole::spread_deletion(Offset start, Callback<Result<Offset>>& done) {
   replica_.notify_watchers();
   if (followers_) followers_->wake_feeds();
+  if (deletions_.size() >= WorkQueue::kMaxWaiting) return WorkQueue::too_busy();
   deletions_.push_back({start, replica_.node.clock.now() + kDeletionTimeout, std::move(done)});
+  return {};
 }
 
 Result<CopyVerdict> LeaderRole::attach(const Self& follower, const CopyEnd& copy, PartitionWatcher& feed) {
@@ -143,18 +146,16 @@ void LeaderRole::check_followers(const Roster& roster) {
 
 std::vector<Task> LeaderRole::take_finished_deletions() {
   std::vector<Task> answers;
-  for (Deletion& deletion : std::exchange(deletions_, {})) {
+  for (Deletion& deletion : deletions_) {
     Result<Offset> outcome = deletion.start;
     if (followers_ && followers_->least_start() < deletion.start) {
-      if (replica_.node.clock.now() < deletion.deadline) {
-        deletions_.push_back(std::move(deletion));
-        continue;
-      }
+      if (replica_.node.clock.now() < deletion.deadline) break;
       outcome =
           fail(ErrorCode::kRequestTimedOut, "the leader has deleted the records, but a follower has yet to");
     }
     answers.emplace_back(std::bind_front(std::move(deletion.done), std::move(outcome)));
   }
+  deletions_.erase(deletions_.begin(), deletions_.begin() + std::ssize(answers));
   return answers;
 }
 

@@ -34,7 +34,7 @@ class LeaderRole {
   storage::EpochEnd end_of_epoch(LeaderEpoch epoch) const;
   // The log now begins at `start`. Takes `done`, and calls it once the healthy in-sync followers have deleted
   // as much, since until then a failover could bring the records back.
-  void spread_deletion(Offset start, Callback<Result<Offset>>& done);
+  Status spread_deletion(Offset start, Callback<Result<Offset>>& done);
 
   // For followers.
 
@@ -71,7 +71,7 @@ class LeaderRole {
   const LeaderEpoch epoch_;
   const Offset epoch_start_;
   std::unique_ptr<Followers> followers_;
-  std::vector<Deletion> deletions_;
+  std::vector<Deletion> deletions_;  // Oldest first, and so by start and by deadline.
 };
 
 }  // namespace baton::broker

@@ -41,8 +41,9 @@ struct LocalReplica {
   // Commits as far towards `limit` as the log is durable. Returns whether the high watermark rose.
   bool commit_up_to(Offset limit);
   void set_tombstone_limit(Offset limit);
-  // These two tell `health`. The first returns the log's status.
+  // Passes the log's condition on to `health`, and returns the log's status.
   Status observe_log();
+  // Passes the outcome of a write on to `health`.
   void note_write(const Status& outcome);
   void notify_watchers() const;
 

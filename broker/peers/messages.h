@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "base/clock.h"
 #include "base/result.h"
 
 namespace google::protobuf {
@@ -15,6 +16,8 @@ namespace baton::broker {
 
 // The response to a request of the gRPC API. If it has an `error` of its own, that is the failure instead.
 using NodeReply = Result<std::shared_ptr<google::protobuf::Message>>;
+
+inline constexpr Millis kCallTimeout{2000};
 
 NodeReply as_reply(std::shared_ptr<google::protobuf::Message> response);
 

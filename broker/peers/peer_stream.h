@@ -19,7 +19,7 @@ namespace baton::broker {
 // callbacks run on any thread.
 class PeerStream {
  public:
-  // Does no I/O. Its failures, and those of read(), have a message that follows the leader's name.
+  // Does no I/O. Its failures, and those of read(), have a message that calls the leader "it".
   using Open = std::function<Result<std::unique_ptr<PeerStream>>(NodeId leader)>;
 
   virtual ~PeerStream() = default;

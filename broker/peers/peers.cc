@@ -1,6 +1,7 @@
 #include "broker/peers/peers.h"
 
 #include <grpcpp/impl/codegen/proto_utils.h>
+
 #include <utility>
 
 #include "base/grpc_channel.h"
@@ -61,7 +62,6 @@ class GrpcPeerStream final : public PeerStream {
 
 void Peers::call(NodeId node, const google::protobuf::Message& request, const Rights& rights,
                  Callback<NodeReply> done) {
-  constexpr std::chrono::seconds kTimeout{2};
   const auto unanswered = [node](std::string_view cause) {
     return fail(ErrorCode::kBrokerNotAvailable, "cannot ask node {}: {}", node, printable(cause));
   };
@@ -74,7 +74,7 @@ void Peers::call(NodeId node, const google::protobuf::Message& request, const Ri
   const std::shared_ptr<RpcCall> call = prepare(channel, *request.GetDescriptor());
   lock.unlock();
 
-  call->context().set_deadline(grpc_deadline(steady_now() + kTimeout));
+  call->context().set_deadline(grpc_deadline(steady_now() + kCallTimeout));
   if (const Principal* who = rights.principal(); who != nullptr && who->role != Principal::Role::kNode) {
     call->context().AddMetadata(kActingUserKey, who->user);
     call->context().AddMetadata(kActingHostKey, who->host);

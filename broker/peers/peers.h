@@ -39,7 +39,7 @@ class Peers {
   Result<std::unique_ptr<PeerStream>> open_stream(NodeId node) const;
 
  private:
-  // Of the node's listener for other nodes. A failure's message follows the node's name.
+  // Of the node's listener for other nodes. A failure's message calls the node "it".
   Result<std::string> address_of(NodeId node) const;
   std::shared_ptr<grpc::Channel> open_channel(const std::string& address) const;
   std::shared_ptr<RpcCall> prepare(std::shared_ptr<grpc::Channel> channel,

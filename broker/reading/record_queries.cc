@@ -45,8 +45,7 @@ void RecordQueries::list_offsets(std::vector<OffsetQuery> queries, Callback<Each
   sources_.threads(scans).run_each(std::move(queries), find, std::move(done));
 }
 
-RecordQueries::Each<storage::EpochEnd> RecordQueries::find_epoch_ends(
-    const std::vector<EpochQuery>& queries) {
+Each<storage::EpochEnd> RecordQueries::find_epoch_ends(const std::vector<EpochQuery>& queries) {
   return outcome_of_each(queries, [this](const EpochQuery& query) -> Result<storage::EpochEnd> {
     BATON_ASSIGN(const auto source, sources_.find(query.partition));
     return source->partition().as_leader(query.partition.leader_epoch, &LeaderRole::end_of_epoch,

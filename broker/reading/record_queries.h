@@ -10,9 +10,6 @@ namespace baton::broker {
 // call blocks. Each gives one outcome for each query, in order.
 class RecordQueries {
  public:
-  template <typename T>
-  using Each = std::vector<Result<T>>;
-
   // The references must outlive it.
   RecordQueries(const PartitionTable& partitions, SourceTable& sources, WorkQueue& deletions)
       : partitions_(partitions), sources_(sources), deletions_(deletions) {}

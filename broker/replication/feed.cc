@@ -1,9 +1,9 @@
 #include "broker/replication/feed.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
-#include <tuple>
 #include "base/text.h"
 #include "baton/peer/replication.pb.h"
 #include "broker/partitions/partition_table.h"

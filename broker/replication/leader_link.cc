@@ -93,8 +93,17 @@ void LeaderLink::unfollow(const Partition& partition, LeaderEpoch latest) {
 }
 
 void LeaderLink::note_progress(const Partition& partition) {
-  strand_.post([this, id = partition.id()] {
-    if (const auto found = copies_.find(id); found != copies_.end()) mark_changed(*found->second);
+  const std::scoped_lock lock(progress_mutex_);
+  const bool is_first = with_progress_.empty();
+  with_progress_.insert(partition.id());
+  if (!is_first) return;
+  strand_.post([this] {
+    std::unique_lock relock(progress_mutex_);
+    const std::set<PartitionId> ids = std::exchange(with_progress_, {});
+    relock.unlock();
+    for (const PartitionId& id : ids) {
+      if (const auto found = copies_.find(id); found != copies_.end()) mark_changed(*found->second);
+    }
   });
 }
 

@@ -4,7 +4,9 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
+#include <set>
 #include <unordered_map>
 
 #include "base/server/failure_log.h"
@@ -94,6 +96,9 @@ class LeaderLink {
   bool is_pausing_ = false;  // Between two connections.
   SlotId last_slot_ = 0;
   FailureLog failures_;
+
+  std::mutex progress_mutex_;
+  std::set<PartitionId> with_progress_;  // Those that the strand has yet to hear of.
   Strand strand_;
 };
 

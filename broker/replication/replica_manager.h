@@ -1,12 +1,12 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <set>
 
-#include <atomic>
 #include "base/server/failure_log.h"
 #include "broker/metadata/writer.h"
 #include "broker/partitions/partition_table.h"
@@ -19,7 +19,7 @@ namespace baton::broker {
 
 // Owns this node's partitions, and carries out what they need in a cluster: it copies those that the node
 // follows, feeds their followers, tidies their logs, and writes their proposals to the metadata. Thread-safe,
-// and no call blocks.
+// and only stop_tidying() blocks.
 class ReplicaManager final : Partition::Observer {
  public:
   // As in Executors.
@@ -51,6 +51,8 @@ class ReplicaManager final : Partition::Observer {
   // For another node that copies from this one.
   std::shared_ptr<Feed> open_feed(std::shared_ptr<Executor> loop, std::function<void()> on_news);
   void on_roster_changed();
+  // Waits for the copy that is being erased or trimmed, and leaves the others for the next start.
+  void stop_tidying() { tidying_.close(); }
 
  private:
   using Proposers = std::map<PartitionId, std::shared_ptr<Partition>>;

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <grpcpp/channel.h>
 #include <grpcpp/generic/generic_stub.h>
+
 #include <expected>
 #include <memory>
 #include <string>
 #include <utility>
 
-#include <grpcpp/channel.h>
 #include "broker/rpc/rpc_queue.h"
 
 namespace baton::broker {

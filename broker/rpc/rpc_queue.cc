@@ -3,6 +3,7 @@
 #include <grpcpp/client_context.h>
 #include <grpcpp/completion_queue.h>
 #include <pthread.h>
+
 #include <utility>
 
 #include "broker/rpc/grpc_log.h"

@@ -11,7 +11,7 @@ namespace baton::broker {
 // besides.
 //
 // No task may wait for a task of another pool, except on `lease`. So once stop() has returned nothing runs,
-// and the parts that used the threads can be destroyed in any order.
+// and no part needs to be stopped before it is destroyed.
 struct Executors {
   explicit Executors(bool is_clustered);
   ~Executors() { stop(); }
@@ -27,7 +27,7 @@ struct Executors {
   ThreadPool control;
   // The replicated state machines, such as the groups.
   ThreadPool machines;
-  // Appends: followers' copies, and half of each wide produce request.
+  // Appends: followers' copies, and half of each produce request that has many batches.
   ThreadPool appends;
   // Reads that would wait for the disk.
   ThreadPool disk;

@@ -38,7 +38,7 @@ struct TopicAdmin::Creation {
   Origin origin = Origin::kExplicit;
   // These are set by the latest plan.
   TopicInfo topic{};
-  bool is_refused = false;
+  bool was_refused = false;
 };
 
 TopicAdmin::TopicAdmin(const MetadataAccess& metadata, const NodeSettings& settings, ClusterClock& clock,
@@ -87,8 +87,8 @@ void TopicAdmin::configure_topic(SettingChanges request, Callback<Status> done) 
 }
 
 void TopicAdmin::grow_topic(Growth growth, Callback<Status> done) {
+  if (is_refused(refuse_internal_topic(growth.topic), done)) return;
   const auto plan = [this, growth]() -> Result<Steps> {
-    BATON_TRY(refuse_internal_topic(growth.topic));
     BATON_ASSIGN(const TopicPtr topic, catalog_.find(growth.topic));
     BATON_ASSIGN(const TopicInfo grown, designer_.design_growth(*topic, growth));
     return growth.validate_only ? Steps() : changes::update_topic(*topic, grown);
@@ -117,7 +117,7 @@ void TopicAdmin::delete_topic_by_id(TopicId id, Callback<Result<TopicPtr>> done)
 
 void TopicAdmin::ensure_topic(NewTopic topic, Callback<Result<TopicPtr>> done) {
   writer_.take_turn([this, topic = std::move(topic), done = std::move(done)](const Status& turn) mutable {
-    if (!turn) return done(std::unexpected(turn.error()));
+    if (is_refused(turn, done)) return;
     if (Result<TopicPtr> found = catalog_.find(topic.name)) return done(std::move(found));
     // Asking the store each time would let a waiting producer keep it busy.
     if (const Status allowed = bans_.check(topic.name); !allowed) {
@@ -151,17 +151,16 @@ void TopicAdmin::find_or_create(std::vector<std::string> names,
 }
 
 void TopicAdmin::create(NewTopic request, Origin origin, Callback<Result<TopicPtr>> done) {
-  if (const Status valid = check_topic_name(request.name); !valid)
-    return done(std::unexpected(valid.error()));
+  if (is_refused(check_topic_name(request.name), done)) return;
   const auto creation = std::make_shared<Creation>(std::move(request), origin);
   auto on_outcome = [this, creation, done = std::move(done)](const Status& created) mutable {
     if (!writer_.strand().is_current())
       return done(std::unexpected(created.error()));  // Too many were waiting.
-    if (creation->is_refused && !creation->request.validate_only) note_refusal(*creation, created.error());
+    if (creation->was_refused && !creation->request.validate_only) note_refusal(*creation, created.error());
     if (!created && !creation->topic.id.is_nil() && settings_.cluster.is_clustered())
       in_doubt_.insert(creation->topic.id);
     clear_leftovers();
-    // The answer waits for what those have to write.
+    // Answering in a further turn lets the ban and the clearing be stored first.
     writer_.take_turn(answer_with(std::move(done), [this, creation, created] {
       return created ? finish_creation(*creation) : std::unexpected(created.error());
     }));
@@ -175,13 +174,13 @@ Result<MetadataWriter::Steps> TopicAdmin::plan_creation(Creation& creation) {
     return fail(ErrorCode::kTopicAlreadyExists, "topic {} already exists", quote(request.name));
   if (creation.origin == Origin::kAutomatic) BATON_TRY(bans_.check(request.name));
 
-  creation.is_refused = true;
+  creation.was_refused = true;
   if (request.malformed) return std::unexpected(*request.malformed);
   BATON_ASSIGN(const TopicPtr source, designer_.find_source(request));
   BATON_ASSIGN(TopicInfo topic,
                source ? designer_.design_view(request, *source) : designer_.design_topic(request));
   BATON_TRY(designer_.check_level(topic.settings));
-  creation.is_refused = false;
+  creation.was_refused = false;
 
   creation.topic = std::move(topic);
   if (request.validate_only) return Steps();
@@ -222,7 +221,7 @@ void TopicAdmin::remove(std::function<Result<TopicPtr>()> find, Callback<Result<
   };
   writer_.update_from_latest(std::move(plan),
                              [this, doomed, done = std::move(done)](const Status& removed) mutable {
-                               if (!removed) return done(std::unexpected(removed.error()));
+                               if (is_refused(removed, done)) return;
                                clear_leftovers();
                                writer_.take_turn(answer_with(std::move(done), [topic = *doomed] {
                                  log::info("deleted {} {}", topic->view ? "view" : "topic", topic->name);

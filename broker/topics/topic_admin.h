@@ -38,7 +38,7 @@ class TopicAdmin {
   // Gives the topic as it was.
   void delete_topic_by_id(TopicId id, Callback<Result<TopicPtr>> done);
 
-  // Whatever auto.create.topics.enable says.
+  // Gives the topic, after creating it if it is missing, even if auto.create.topics.enable is off.
   void ensure_topic(NewTopic topic, Callback<Result<TopicPtr>> done);
   // Gives each topic, in order, after creating the missing ones if auto.create.topics.enable allows and
   // their names are not banned: see AutoCreationBans.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 #include <utility>
+
 #include "base/server/metrics.h"
 
 namespace baton::coordinator {

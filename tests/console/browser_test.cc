@@ -1,4 +1,5 @@
 #include <baton/baton.h>
+
 #include <set>
 
 #include "tests/support/catch.h"
@@ -118,6 +119,10 @@ TEST_CASE("the demo can be stopped after its node has died") {
   BrokerProcess broker;
   Process demo({baton_path(), "-b", broker.address(), "demo"});
   REQUIRE(demo.wait_for_out("worker-2 joins."));
+  // Its first send would wait for the topic's metadata.
+  REQUIRE(
+      run_program({baton_path(), "-b", broker.address(), "consume", "demo-orders", "-n", "1"}).exit_code ==
+      0);
   broker.kill();
   REQUIRE(demo.wait_for_out("worker-3 joins."));
   // By now it holds records that it cannot deliver, and must not sit out their two minutes.

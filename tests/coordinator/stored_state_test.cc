@@ -1,9 +1,8 @@
-#include "coordinator/incremental/stored_state.h"
-
 #include <algorithm>
 #include <random>
 
 #include "coordinator/groups/shard.h"
+#include "coordinator/incremental/stored_state.h"
 #include "tests/support/catch.h"
 #include "tests/support/coordinator/fakes.h"
 

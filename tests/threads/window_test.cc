@@ -1,5 +1,3 @@
-#include "client/threads/sliding_window.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -11,6 +9,7 @@
 #include "client/threads/options.h"
 #include "client/threads/progress.h"
 #include "client/threads/scheduler.h"
+#include "client/threads/sliding_window.h"
 #include "proto/crc32c.h"
 #include "tests/support/catch.h"
 
