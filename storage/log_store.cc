@@ -147,13 +147,13 @@ class Store final : public LogStore, private BackgroundJobs {
   }
 
   void request_sync(std::shared_ptr<SharedLog> log, Millis delay) override {
-    syncer_.add(SyncHandle(std::move(log)), delay);
+    syncer_.add(std::move(log), delay);
   }
   void request_checkpoint(std::shared_ptr<SharedLog> log, Millis delay) override {
-    checkpointer_.add(CheckpointHandle(std::move(log)), delay);
+    checkpointer_.add(std::move(log), delay);
   }
   Status checkpoint_now(std::shared_ptr<SharedLog> log) override {
-    return checkpointer_.checkpoint_one(CheckpointHandle(std::move(log)));
+    return checkpointer_.checkpoint_one(std::move(log));
   }
 
   std::shared_ptr<PartitionLog> find_or_add(const LogId& id) {
@@ -214,7 +214,7 @@ class Store final : public LogStore, private BackgroundJobs {
 
   void enforce_retention() {
     bool dropped_any = false;
-    for (const auto& log : list_logs()) dropped_any |= apply_retention(CleaningSession(log));
+    for (const auto& log : list_logs()) dropped_any |= apply_retention(*log);
     if (!dropped_any) return;
     if (const Status recorded = checkpointer_.checkpoint_all(); !recorded) {
       log::warn("some expired segments stay on the disk for now: {}", recorded.error().message);

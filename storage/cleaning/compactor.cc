@@ -71,11 +71,16 @@ bool is_due(const CleaningView& view, SegmentSpan cleanable) {
          dirty_bytes >= static_cast<double>(total_bytes(cleanable)) * view.config->min_cleanable_dirty_ratio;
 }
 
+Status check_may_go_on(SharedLog& log) {
+  if (!log.maintenance.is_interrupted()) return log.lock()->status();
+  return fail(ErrorCode::kRequestTimedOut, "replication needs {}", to_string(log.home.id));
+}
+
 class Pass {
  public:
-  Pass(CleaningSession& log, const CleaningView& view)
+  Pass(SharedLog& log, const CleaningView& view)
       : log_(log),
-        store_(*log.home().store),
+        store_(*log.home.store),
         view_(view),
         now_(store_.options.clock()),
         progress_{.clean_end = view.compaction.clean_end} {}
@@ -89,9 +94,13 @@ class Pass {
     }
     if (keyless_records_ > 0) {
       log::warn("compaction deleted {} records without a key from {}", keyless_records_,
-                to_string(log_.home().id));
+                to_string(log_.home.id));
     }
-    return log_.finish_compaction(progress_);
+    auto core = log_.lock();
+    core->state.compaction = progress_;
+    core->request_checkpoint();
+    core.unlock();
+    return log_.checkpoint_now();
   }
 
  private:
@@ -129,14 +138,20 @@ class Pass {
     const std::string path =
         SegmentFileName{
             .base = merged.base, .kind = SegmentFileName::Kind::kSwap, .revision = merged.revision}
-            .path_in(log_.home().folder());
+            .path_in(log_.home.folder());
     if (Status written = write_swap_file(group, path, merged); !written) {
       std::ignore = store_.files.remove(path);
       return written;
     }
     merged.first_append_time = first.first_append_time;
     merged.last_append_time = group.back()->summary().last_append_time;
-    return log_.replace(group, merged);
+
+    auto core = log_.lock();
+    core->segments.replace(group, merged);
+    core->request_checkpoint();
+    ++log_.rewrite_count;
+    core.unlock();
+    return log_.checkpoint_now();
   }
 
   Status write_swap_file(SegmentSpan group, const std::string& path, SegmentSummary& merged) {
@@ -156,7 +171,7 @@ class Pass {
     for (const auto& segment : group) BATON_TRY(for_each_batch(*segment, copy_survivors));
     BATON_TRY(write_buffer());
     BATON_TRY(file->sync());
-    return store_.files.sync_folder(log_.home().folder());
+    return store_.files.sync_folder(log_.home.folder());
   }
 
   // What stays of the batch; empty if nothing does.
@@ -199,7 +214,7 @@ class Pass {
     BATON_ASSIGN(const auto file, segment.file());
     BatchScanner scanner(*file, summary.start(), summary.end, summary.may_have_gaps);
     const auto visit_while_usable = [&](BatchView batch) -> Status {
-      BATON_TRY(log_.check_may_go_on());
+      BATON_TRY(check_may_go_on(log_));
       return visit(batch);
     };
     BATON_TRY(scanner.for_each(visit_while_usable));
@@ -212,7 +227,7 @@ class Pass {
   // Records store their timestamps relative to the horizon, so it must stay far from overflow.
   static constexpr TimestampMs kLongestRetentionMs = kNever / 4;
 
-  CleaningSession& log_;
+  SharedLog& log_;
   StoreContext& store_;
   const CleaningView& view_;
   const TimestampMs now_;
@@ -228,16 +243,18 @@ void Compactor::compact(std::span<const std::shared_ptr<SharedLog>> logs) {
   const TimestampMs start_time = options_.clock();
   std::erase_if(retry_times_, [start_time](const auto& retry) { return retry.second <= start_time; });
   for (const auto& log : logs) {
-    CleaningSession session(log);
-    const auto view = retry_times_.contains(session.home().id) ? std::nullopt : session.begin_compaction();
-    if (!view) continue;
+    if (retry_times_.contains(log->home.id)) continue;
+    if (const auto config = log->lock()->config; !config || !config->compact) continue;
+    const auto maintenance = log->maintenance.acquire();
+    const std::optional<CleaningView> view = begin_cleaning(*log);
+    if (!view || !view->config->compact) continue;
     const SegmentSpan cleanable = cleanable_segments(*view);
     if (!is_due(*view, cleanable)) continue;
-    const Status compacted = Pass(session, *view).run(cleanable);
-    if (compacted || !session.check_may_go_on()) continue;
-    session.collect_damage(view->segments);
-    log::error("cannot compact {}: {}", to_string(session.home().id), compacted.error().message);
-    retry_times_[session.home().id] = options_.clock() + kCompactionRetryMs;
+    const Status compacted = Pass(*log, *view).run(cleanable);
+    if (compacted || !check_may_go_on(*log)) continue;
+    log->collect_damage(view->segments);
+    log::error("cannot compact {}: {}", to_string(log->home.id), compacted.error().message);
+    retry_times_[log->home.id] = options_.clock() + kCompactionRetryMs;
   }
 }
 

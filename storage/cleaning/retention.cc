@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/server/log.h"
 #include "storage/cleaning/cleaner.h"
 
@@ -41,14 +43,40 @@ std::optional<Expiry> find_expired(const CleaningView& view) {
 
 }  // namespace
 
-bool apply_retention(CleaningSession log) {
-  const std::optional<CleaningView> view = log.begin_retention();
+std::optional<CleaningView> begin_cleaning(SharedLog& log) {
+  const StoreOptions& options = log.home.store->options;
+  const auto core = log.lock();
+  if (core->segments.empty() || !core->config || !core->status()) return std::nullopt;
+
+  const TimestampMs now = options.expiry_clock();
+  if (core->state.producers.forget_quiet_since(now - options.producer_expiry.count()))
+    core->request_checkpoint();
+  const SegmentSummary active = core->segments.active()->summary();
+  const LogConfig& config = *core->config;
+  // If the disk has no room for a new file, the older segments still need cleaning.
+  if (has_aged_out(active, now, config, log.home.id) || is_overdue_for_compaction(active, now, config))
+    std::ignore = core->roll();
+  const Offset limit =
+      std::min({core->durability.durable_offset(), core->high_watermark, core->cleaning_limit});
+  return CleaningView{.now = now,
+                      .config = core->config,
+                      .segments = core->segments.all(),
+                      .start_offset = core->state.start_offset,
+                      .end_offset = core->durability.end_offset(),
+                      .limit = limit,
+                      .tombstone_limit = core->tombstone_limit,
+                      .compaction = core->state.compaction};
+}
+
+bool apply_retention(SharedLog& log) {
+  const auto maintenance = log.maintenance.try_acquire();
+  const std::optional<CleaningView> view = maintenance ? begin_cleaning(log) : std::nullopt;
   if (!view) return false;
   const std::optional<Expiry> expiry = find_expired(*view);
-  const bool dropped = expiry && log.drop_before(expiry->boundary);
+  const bool dropped = expiry && log.lock()->drop_before(expiry->boundary);
   if (dropped && !expiry->reason.empty()) {
     log::info("retention deleted offsets {} to {} of {}, {} bytes, as {}", view->start_offset,
-              expiry->boundary - 1, to_string(log.home().id), expiry->bytes, expiry->reason);
+              expiry->boundary - 1, to_string(log.home.id), expiry->bytes, expiry->reason);
   }
   for (const auto& segment : log.segments()) {
     if (const Status tidied = segment->tidy_index(); !tidied) {

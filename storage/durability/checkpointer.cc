@@ -12,10 +12,68 @@ namespace {
 
 constexpr Millis kRetryDelay{5000};
 
-}  // namespace
+// A log at one moment, on its way into the recovery file.
+struct Snapshot {
+  // Must be flushed before the point is written.
+  Backlog unflushed;
+  std::string point;
+  // The files to remove and to rename once the point is written.
+  Segments dropped;
+  Segments swaps;
+};
 
-Checkpointer::Checkpointer(StoreContext& store, Journal& journal, RecoveryFile& file)
-    : store_(store), journal_(journal), file_(file) {}
+// Fails while the log awaits recovery.
+Result<Snapshot> take_snapshot(const std::shared_ptr<SharedLog>& log) {
+  auto core = log->lock();
+  if (!core->health.may_checkpoint()) return std::unexpected(core->health.status().error());
+  const Segments& segments = core->segments.all();
+  // The state is encoded under the mutex, because copying it would take two allocations for each producer.
+  Snapshot snapshot{
+      .unflushed = {.log = log, .incarnation = core->state.incarnation, .ranges = unflushed_ranges(segments)},
+      .point = begin_recovery_point(core->state),
+      .dropped = core->segments.dropped()};
+  std::vector<SegmentSummary> summaries;
+  summaries.reserve(segments.size());
+  for (const auto& segment : segments) {
+    summaries.push_back(segment->summary());
+    if (segment->is_swap()) snapshot.swaps.push_back(segment);
+  }
+  core.unlock();
+  finish_recovery_point(snapshot.point, summaries);
+  return snapshot;
+}
+
+// Call it once the snapshot's point is durable.
+Status finish_snapshot(const Snapshot& snapshot) {
+  SharedLog& log = *snapshot.unflushed.log;
+  // Removals come first, because a swap file takes the name of a dropped segment.
+  for (const auto& segment : snapshot.dropped) BATON_TRY(segment->remove());
+  for (const auto& segment : snapshot.swaps) BATON_TRY(segment->take_place());
+  if (!snapshot.dropped.empty()) BATON_TRY(log.home.store->files.sync_folder(log.home.folder()));
+
+  const auto core = log.lock();
+  if (core->health.phase() == LogHealth::kAbandoned) return {};
+  core->segments.forget_dropped(snapshot.dropped.size());
+  if (core->health.go_online()) {
+    log::info("{} is back online, and ends at offset {}", to_string(log.home.id),
+              core->durability.end_offset());
+    core->request_sync();
+  }
+  return {};
+}
+
+// Reloads the log from the disk, if it still awaits recovery.
+Status recover_offline_log(SharedLog& log, const RecoverySources& sources) {
+  const auto maintenance = log.maintenance.acquire();
+  const std::optional<Offset> limit = log.lock()->health.recovery_limit();
+  if (!limit) return {};
+  BATON_ASSIGN(RecoveryPoint point, sources.point(log.home.id));
+  BATON_ASSIGN(auto recovered, recover_log(log.home, std::move(point), sources.journal(log.home.id), *limit));
+  log.lock()->restore(std::move(recovered));
+  return {};
+}
+
+}  // namespace
 
 void Checkpointer::start(Scheduler* thread) {
   std::unique_lock lock(queue_mutex_);
@@ -25,7 +83,7 @@ void Checkpointer::start(Scheduler* thread) {
   if (has_work) schedule(kRetryDelay);
 }
 
-void Checkpointer::add(CheckpointHandle log, Millis delay) {
+void Checkpointer::add(std::shared_ptr<SharedLog> log, Millis delay) {
   {
     const std::scoped_lock lock(queue_mutex_);
     queue_.push_back(std::move(log));
@@ -86,9 +144,9 @@ Status Checkpointer::checkpoint_queue() {
   return recovered ? written : recovered;
 }
 
-Status Checkpointer::checkpoint_one(const CheckpointHandle& log) {
+Status Checkpointer::checkpoint_one(std::shared_ptr<SharedLog> log) {
   const std::scoped_lock lock(file_mutex_);
-  return write_points(std::span(&log, 1), /*sealed_generation=*/0);
+  return write_points({std::move(log)}, /*sealed_generation=*/0);
 }
 
 Status Checkpointer::forget_topic(const StoredTopic& topic) {
@@ -102,9 +160,9 @@ Checkpointer::Logs Checkpointer::take_queue() {
   std::unique_lock lock(queue_mutex_);
   Logs logs = std::exchange(queue_, {});
   lock.unlock();
-  std::ranges::sort(logs, {}, [](const auto& log) -> const LogId& { return log.home().id; });
+  std::ranges::sort(logs, {}, [](const auto& log) -> const LogId& { return log->home.id; });
   logs.erase(std::unique(logs.begin(), logs.end()), logs.end());
-  for (const auto& log : logs) log.leave_queue();
+  for (const auto& log : logs) log->lock()->queued_for_checkpoint = false;
   return logs;
 }
 
@@ -112,7 +170,7 @@ Status Checkpointer::recover_offline_logs() {
   std::unique_lock queue_lock(queue_mutex_);
   Logs offline = queue_;
   queue_lock.unlock();
-  std::erase_if(offline, [](const auto& log) { return !log.awaits_recovery(); });
+  std::erase_if(offline, [](const auto& log) { return !log->lock()->health.recovery_limit(); });
   if (offline.empty()) return {};
 
   // Nothing about a log is written to either file while it awaits recovery, so these stay current.
@@ -124,45 +182,50 @@ Status Checkpointer::recover_offline_logs() {
 
   Status outcome;
   for (const auto& log : offline) {
-    if (Status recovered = log.recover(sources); !recovered) outcome = std::move(recovered);
+    if (Status recovered = recover_offline_log(*log, sources); !recovered) outcome = std::move(recovered);
   }
   return outcome;
 }
 
-Status Checkpointer::write_points(std::span<const CheckpointHandle> logs, std::uint64_t sealed_generation) {
+Status Checkpointer::write_points(const Logs& logs, std::uint64_t sealed_generation) {
   Status outcome;
-  const auto note = [&](const CheckpointHandle& log, const Status& status) {
-    if (!status && log.retry()) outcome = status;
+  const auto retry = [&](SharedLog& log, const Failure& why) {
+    const auto core = log.lock();
+    if (core->health.phase() == LogHealth::kAbandoned) return;  // A deleted log needs no checkpoint.
+    core->request_checkpoint();
+    outcome = std::unexpected(why);
   };
 
   std::vector<Snapshot> snapshots;
   snapshots.reserve(logs.size());
-  for (const CheckpointHandle& log : logs) {
-    if (auto snapshot = log.snapshot()) {
+  for (const auto& log : logs) {
+    if (auto snapshot = take_snapshot(log)) {
       snapshots.push_back(std::move(*snapshot));
     } else {
-      note(log, std::unexpected(snapshot.error()));
+      retry(*log, snapshot.error());
     }
   }
 
   std::vector<Backlog*> backlogs;
   for (Snapshot& snapshot : snapshots) backlogs.push_back(&snapshot.unflushed);
   flush(store_, backlogs);
-  for (const Snapshot& snapshot : snapshots) {
-    if (!snapshot.unflushed.status) snapshot.log.go_offline(snapshot.unflushed);
-    note(snapshot.log, snapshot.unflushed.status);
+  for (const Backlog* backlog : backlogs) {
+    if (backlog->status) continue;
+    backlog->log->lock()->go_offline(*backlog);
+    retry(*backlog->log, backlog->status.error());
   }
   std::erase_if(snapshots, [](const Snapshot& snapshot) { return !snapshot.unflushed.status; });
 
   RecoveryRecords change{.retired_generation = outcome ? sealed_generation : 0};
   for (Snapshot& snapshot : snapshots) {
-    change.points.emplace(snapshot.log.home().id, std::move(snapshot.point));
+    change.points.emplace(snapshot.unflushed.log->home.id, std::move(snapshot.point));
   }
   const Status written = file_.write(change);
   if (written) journal_.retire(change.retired_generation);
   for (const Snapshot& snapshot : snapshots) {
     if (written && !snapshot.dropped.empty()) erase_journal(store_.options.checkpoint_interval);
-    note(snapshot.log, written ? snapshot.log.finish(snapshot) : written);
+    const Status finished = written ? finish_snapshot(snapshot) : written;
+    if (!finished) retry(*snapshot.unflushed.log, finished.error());
   }
   return written ? outcome : written;
 }

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <mutex>
-#include <span>
 #include <vector>
 
 #include "base/server/executor.h"
 #include "storage/durability/journal.h"
-#include "storage/log/log_handles.h"
+#include "storage/log/shared_log.h"
 #include "storage/recovery/recovery_file.h"
 
 namespace baton::storage {
@@ -16,14 +16,15 @@ namespace baton::storage {
 // go, and brings offline logs back. It has no timer while no log has changed. Thread-safe.
 class Checkpointer {
  public:
-  Checkpointer(StoreContext& store, Journal& journal, RecoveryFile& file);
+  Checkpointer(StoreContext& store, Journal& journal, RecoveryFile& file)
+      : store_(store), journal_(journal), file_(file) {}
 
   // Until it has a `thread`, nothing happens by itself. Call it once every log has been loaded: an earlier
   // checkpoint would retire journal entries that have yet to be replayed.
   void start(Scheduler* thread);
 
   // Includes the log in the next checkpoint, and schedules that.
-  void add(CheckpointHandle log, Millis delay);
+  void add(std::shared_ptr<SharedLog> log, Millis delay);
   // Starts a checkpoint within `delay`, unless the last one has only just failed.
   void schedule(Millis delay);
 
@@ -32,19 +33,19 @@ class Checkpointer {
 
   // A log that fails does not hold up the others, and stays queued.
   Status checkpoint_all();
-  Status checkpoint_one(const CheckpointHandle& log);
+  Status checkpoint_one(std::shared_ptr<SharedLog> log);
   // Voids the points and journal entries of a topic whose logs are abandoned and have no sync under way.
   Status forget_topic(const StoredTopic& topic);
 
  private:
-  using Logs = std::vector<CheckpointHandle>;
+  using Logs = std::vector<std::shared_ptr<SharedLog>>;
 
   void run_scheduled();
   Status checkpoint_queue();
   Logs take_queue();
   Status recover_offline_logs();
   // Retires `sealed_generation` if every log succeeds.
-  Status write_points(std::span<const CheckpointHandle> logs, std::uint64_t sealed_generation);
+  Status write_points(const Logs& logs, std::uint64_t sealed_generation);
 
   StoreContext& store_;
   Journal& journal_;

@@ -1,13 +1,14 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <span>
 #include <vector>
 
 #include "base/server/executor.h"
 #include "storage/durability/journal.h"
-#include "storage/log/log_handles.h"
+#include "storage/log/shared_log.h"
 
 namespace baton::storage {
 
@@ -18,21 +19,14 @@ class Syncer {
   // Without a `thread`, only sync() does anything. `request_checkpoint` is called when the journal needs one.
   Syncer(StoreContext& store, Journal& journal, Scheduler* thread, std::function<void()> request_checkpoint);
 
-  void add(SyncHandle log, Millis delay);
+  void add(std::shared_ptr<SharedLog> log, Millis delay);
   // Runs one round, after any that is under way.
   void sync();
 
  private:
-  struct Job {
-    SyncHandle log;
-    Backlog backlog;
-  };
-  using Jobs = std::span<Job* const>;
-
-  void make_durable(std::span<Job> jobs);
-  void sync_through_journal(Jobs jobs);
-  void sync_directly(Jobs jobs);
-  static void finish(Jobs jobs);
+  void make_durable(std::span<Backlog> backlogs);
+  void sync_through_journal(std::span<Backlog* const> backlogs);
+  void sync_directly(std::span<Backlog* const> backlogs);
 
   StoreContext& store_;
   Journal& journal_;
@@ -41,7 +35,7 @@ class Syncer {
 
   std::mutex round_mutex_;
   std::mutex queue_mutex_;
-  std::vector<SyncHandle> queue_;
+  std::vector<std::shared_ptr<SharedLog>> queue_;
 };
 
 }  // namespace baton::storage

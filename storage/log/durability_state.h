@@ -9,7 +9,7 @@
 
 namespace baton::storage {
 
-// The part of a log that is not yet durable. It must not outlive the log.
+// The part of a log that is not yet durable.
 struct Backlog {
   struct Range {
     std::shared_ptr<Segment> segment;
@@ -17,6 +17,8 @@ struct Backlog {
     Boundary to;
   };
 
+  // Null if the caller keeps the log alive itself.
+  std::shared_ptr<SharedLog> log;
   std::uint32_t incarnation = 0;
   Offset end_offset = 0;
   std::vector<Range> ranges;

@@ -42,6 +42,10 @@ void LogCore::go_offline(const Failure& cause, Offset recovery_limit) {
   request_checkpoint();
 }
 
+void LogCore::go_offline(const Backlog& failed) {
+  if (failed.incarnation == state.incarnation) go_offline(failed.status.error(), durability.durable_offset());
+}
+
 void LogCore::restore(RecoveredLog recovered) {
   if (health.phase() == LogHealth::kAbandoned) return;
   LogState& found = recovered.point.state;

@@ -23,6 +23,8 @@ struct LogCore {
   Status drop_before(Offset offset);
   // Recovery will remove the records from `recovery_limit` on.
   void go_offline(const Failure& cause, Offset recovery_limit);
+  // For a backlog that could not be made durable. Ignored if the log has been truncated or recovered since.
+  void go_offline(const Backlog& failed);
   // Takes over what recovery found. An offline log comes back once that is checkpointed.
   void restore(RecoveredLog recovered);
   // These do nothing if the log is queued already.
@@ -73,8 +75,8 @@ class MaintenanceLock {
   std::atomic<int> interruptions_ = 0;
 };
 
-// One log's state and locks. The broker uses it through a PartitionLog, and the background jobs through the
-// classes in log_handles.h. Thread-safe.
+// One log's state and locks. The broker uses it through a PartitionLog; the syncer, the checkpointer and the
+// cleaner use it directly. Thread-safe.
 //
 // Locks are taken in this order: maintenance, the checkpointer's, the log's mutex, a segment's.
 class SharedLog : public std::enable_shared_from_this<SharedLog> {

@@ -88,7 +88,7 @@ class SyncOnly final : public BackgroundJobs {
   explicit SyncOnly(Syncer& syncer) : syncer_(syncer) {}
 
   void request_sync(std::shared_ptr<SharedLog> log, Millis delay) override {
-    syncer_.add(SyncHandle(std::move(log)), delay);
+    syncer_.add(std::move(log), delay);
   }
   void request_checkpoint(std::shared_ptr<SharedLog> /*log*/, Millis /*delay*/) override {}
   Status checkpoint_now(std::shared_ptr<SharedLog> /*log*/) override { return {}; }
