@@ -40,21 +40,4 @@ LeaderEpoch EpochHistory::at(Offset offset) const {
   return later == starts_.begin() ? kNoEpoch : (later - 1)->epoch;
 }
 
-void EpochHistory::write(ByteWriter& out) const {
-  out.compact_array_length(starts_.size());
-  for (const Start& start : starts_) {
-    out.varint(start.epoch);
-    out.varint(start.offset);
-    out.varint(start.first_batch);
-  }
-}
-
-EpochHistory EpochHistory::read(ByteReader& in) {
-  EpochHistory history;
-  history.starts_.resize(in.compact_array_length());
-  for (Start& start : history.starts_)
-    start = {.epoch = in.varint(), .offset = in.varlong(), .first_batch = in.varlong()};
-  return history;
-}
-
 }  // namespace baton::storage

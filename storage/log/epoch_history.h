@@ -1,8 +1,8 @@
 #pragma once
 
+#include <tuple>
 #include <vector>
 
-#include "proto/bytes.h"
 #include "storage/partition_log.h"
 
 namespace baton::storage {
@@ -19,8 +19,8 @@ class EpochHistory {
   EpochEnd end_of(LeaderEpoch epoch, GapOwner gap_owner, Offset log_end) const;
   LeaderEpoch at(Offset offset) const;
 
-  void write(ByteWriter& out) const;
-  static EpochHistory read(ByteReader& in);
+  // What a recovery point stores, in order.
+  static auto fields(auto& self) { return std::tie(self.starts_); }
 
  private:
   struct Start {
@@ -28,6 +28,8 @@ class EpochHistory {
     // It began somewhere from `offset` to `first_batch`. They differ if compaction had left a gap there.
     Offset offset = kNoOffset;
     Offset first_batch = kNoOffset;
+
+    static auto fields(auto& self) { return std::tie(self.epoch, self.offset, self.first_batch); }
   };
 
   // All fields rise.

@@ -110,42 +110,4 @@ void ProducerTable::shrink_to(std::size_t limit) {
   accept_any_first_sequence();
 }
 
-void ProducerTable::write(ByteWriter& out) const {
-  out.boolean(accepts_any_first_sequence_);
-  out.varint(last_gap_end_);
-  out.compact_array_length(producers_.size());
-  for (const auto& [id, producer] : producers_) {
-    out.varint(id);
-    out.int16(producer.epoch);
-    out.varint(producer.last_write_time);
-    out.compact_array_length(producer.batches.size());
-    for (const StoredBatch& batch : producer.batches) {
-      out.varint(batch.base_sequence);
-      out.varint(batch.last_offset_delta);
-      out.varint(batch.base_offset);
-      out.varint(batch.max_timestamp);
-    }
-  }
-}
-
-ProducerTable ProducerTable::read(ByteReader& in) {
-  ProducerTable table;
-  table.accepts_any_first_sequence_ = in.boolean();
-  table.last_gap_end_ = in.varlong();
-  for (std::size_t left = in.compact_array_length(); left > 0; --left) {
-    Producer& producer = table.producers_[in.varlong()];
-    producer.epoch = in.int16();
-    producer.last_write_time = in.varlong();
-    producer.batches.resize(in.compact_array_length());
-    if (producer.batches.empty() || producer.batches.size() > kRememberedBatches) in.fail();
-    for (StoredBatch& batch : producer.batches) {
-      batch = {.base_sequence = in.varint(),
-               .last_offset_delta = in.varint(),
-               .base_offset = in.varlong(),
-               .max_timestamp = in.varlong()};
-    }
-  }
-  return table;
-}
-
 }  // namespace baton::storage

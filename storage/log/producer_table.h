@@ -4,9 +4,9 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <tuple>
 #include <vector>
 
-#include "proto/bytes.h"
 #include "proto/record_batch.h"
 #include "storage/partition_log.h"
 
@@ -38,8 +38,10 @@ class ProducerTable {
   // If there are more than `limit`, forgets the quietest tenth or so.
   void shrink_to(std::size_t limit);
 
-  void write(ByteWriter& out) const;
-  static ProducerTable read(ByteReader& in);
+  // What a recovery point stores, in order.
+  static auto fields(auto& self) {
+    return std::tie(self.accepts_any_first_sequence_, self.last_gap_end_, self.producers_);
+  }
 
  private:
   struct StoredBatch {
@@ -49,6 +51,9 @@ class ProducerTable {
     TimestampMs max_timestamp = kNoTimestamp;
 
     Offset end_offset() const { return base_offset + last_offset_delta + 1; }
+    static auto fields(auto& self) {
+      return std::tie(self.base_sequence, self.last_offset_delta, self.base_offset, self.max_timestamp);
+    }
   };
 
   struct Producer {
@@ -56,6 +61,9 @@ class ProducerTable {
     TimestampMs last_write_time = kNoTimestamp;
     // Oldest first, and never empty.
     std::vector<StoredBatch> batches;
+
+    bool is_valid() const { return !batches.empty() && batches.size() <= kRememberedBatches; }
+    static auto fields(auto& self) { return std::tie(self.epoch, self.last_write_time, self.batches); }
   };
 
   std::map<ProducerId, Producer> producers_;

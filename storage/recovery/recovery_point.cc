@@ -1,11 +1,58 @@
 #include "storage/recovery/recovery_point.h"
 
 #include <algorithm>
+#include <concepts>
+#include <ranges>
+
+#include "proto/bytes.h"
 
 namespace baton::storage {
 namespace {
 
 constexpr std::int8_t kPointVersion = 1;
+
+// A field's type decides its encoding, so changing one changes the format. Integers without an overload of
+// their own are zigzag varints, and a class lists its parts in fields().
+void write_field(ByteWriter& out, bool value) { out.boolean(value); }
+void write_field(ByteWriter& out, std::int16_t value) { out.int16(value); }
+void write_field(ByteWriter& out, std::uint32_t value) { out.unsigned_varint(value); }
+
+template <typename T>
+void write_field(ByteWriter& out, const T& value) {
+  if constexpr (std::integral<T>) {
+    out.varint(static_cast<std::int64_t>(value));
+  } else if constexpr (std::ranges::range<T>) {
+    out.compact_array_length(value.size());
+    for (const auto& element : value) write_field(out, element);
+  } else if constexpr (requires { value.first; }) {
+    write_field(out, value.first);
+    write_field(out, value.second);
+  } else {
+    std::apply([&](const auto&... fields) { (write_field(out, fields), ...); }, T::fields(value));
+  }
+}
+
+void read_field(ByteReader& in, bool& value) { value = in.boolean(); }
+void read_field(ByteReader& in, std::int16_t& value) { value = in.int16(); }
+void read_field(ByteReader& in, std::int32_t& value) { value = in.varint(); }
+void read_field(ByteReader& in, std::uint32_t& value) { value = in.unsigned_varint(); }
+
+template <typename T>
+void read_field(ByteReader& in, T& value) {
+  if constexpr (std::integral<T>) {
+    value = static_cast<T>(in.varlong());
+  } else if constexpr (requires { typename T::mapped_type; }) {
+    for (std::size_t left = in.compact_array_length(); left > 0; --left) read_field(in, value[in.varlong()]);
+  } else if constexpr (std::ranges::range<T>) {
+    value.resize(in.compact_array_length());
+    for (auto& element : value) read_field(in, element);
+  } else {
+    std::apply([&](auto&... fields) { (read_field(in, fields), ...); }, T::fields(value));
+    if constexpr (requires { value.is_valid(); }) {
+      if (!value.is_valid()) in.fail();
+    }
+  }
+}
 
 }  // namespace
 
@@ -35,32 +82,13 @@ std::string begin_recovery_point(const LogState& state) {
   std::string bytes;
   ByteWriter out(bytes);
   out.int8(kPointVersion);
-  out.unsigned_varint(state.incarnation);
-  out.boolean(state.is_being_cut);
-  out.varint(state.start_offset);
-  out.varint(state.committed_offset);
-  out.varint(state.compaction.clean_end);
-  out.varint(state.compaction.next_tombstone_expiry);
-  out.varint(state.compaction.first_held_tombstone);
-  state.epochs.write(out);
-  state.producers.write(out);
-  state.damage.write(out);
+  write_field(out, state);
   return bytes;
 }
 
 void finish_recovery_point(std::string& bytes, std::span<const SegmentSummary> segments) {
   ByteWriter out(bytes);
-  out.compact_array_length(segments.size());
-  for (const SegmentSummary& segment : segments) {
-    out.varint(segment.base);
-    out.varint(static_cast<std::int64_t>(segment.end.position));
-    out.varint(segment.end.offset);
-    out.unsigned_varint(segment.revision);
-    out.boolean(segment.may_have_gaps);
-    out.varint(segment.max_timestamp);
-    out.varint(segment.first_append_time);
-    out.varint(segment.last_append_time);
-  }
+  write_field(out, segments);
 }
 
 Result<RecoveryPoint> decode_recovery_point(std::string_view bytes) {
@@ -69,26 +97,9 @@ Result<RecoveryPoint> decode_recovery_point(std::string_view bytes) {
     return fail(ErrorCode::kKafkaStorageError, "a recovery point has version {}, from a newer Baton",
                 version);
   }
-  RecoveryPoint point{.state = {.incarnation = in.unsigned_varint(),
-                                .is_being_cut = in.boolean(),
-                                .start_offset = in.varlong(),
-                                .committed_offset = in.varlong(),
-                                .compaction = {.clean_end = in.varlong(),
-                                               .next_tombstone_expiry = in.varlong(),
-                                               .first_held_tombstone = in.varlong()},
-                                .epochs = EpochHistory::read(in),
-                                .producers = ProducerTable::read(in),
-                                .damage = DamageList::read(in)}};
-  point.segments.resize(in.compact_array_length());
-  for (SegmentSummary& segment : point.segments) {
-    segment = {.base = in.varlong(),
-               .end = {.position = static_cast<std::uint64_t>(in.varlong()), .offset = in.varlong()},
-               .revision = in.unsigned_varint(),
-               .may_have_gaps = in.boolean(),
-               .max_timestamp = in.varlong(),
-               .first_append_time = in.varlong(),
-               .last_append_time = in.varlong()};
-  }
+  RecoveryPoint point;
+  read_field(in, point.state);
+  read_field(in, point.segments);
   if (!in.done()) return fail(ErrorCode::kKafkaStorageError, "a recovery point is malformed");
   point.state.committed_offset = std::min(point.state.committed_offset, point.end_offset());
   return point;

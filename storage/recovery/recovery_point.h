@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "storage/log/epoch_history.h"
@@ -45,6 +46,13 @@ struct LogState {
   void advance_start(Offset offset);
   // For a log that now ends at `offset`. Leaves the producers to the caller.
   void lower_end(Offset offset);
+
+  // What a recovery point stores, in order.
+  static auto fields(auto& self) {
+    return std::tie(self.incarnation, self.is_being_cut, self.start_offset, self.committed_offset,
+                    self.compaction.clean_end, self.compaction.next_tombstone_expiry,
+                    self.compaction.first_held_tombstone, self.epochs, self.producers, self.damage);
+  }
 };
 
 // A log as it was at a moment when all of it had been synced. Up to its last segment it decides which files

@@ -31,21 +31,4 @@ std::optional<Offset> DamageList::first() const {
   return ends_.empty() ? std::nullopt : std::optional(ends_.begin()->first);
 }
 
-void DamageList::write(ByteWriter& out) const {
-  out.compact_array_length(ends_.size());
-  for (const auto& [first, end] : ends_) {
-    out.varint(first);
-    out.varint(end);
-  }
-}
-
-DamageList DamageList::read(ByteReader& in) {
-  DamageList list;
-  for (std::size_t left = in.compact_array_length(); left > 0; --left) {
-    const Offset first = in.varlong();
-    list.add(first, in.varlong());
-  }
-  return list;
-}
-
 }  // namespace baton::storage

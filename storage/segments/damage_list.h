@@ -4,8 +4,7 @@
 
 #include <map>
 #include <optional>
-
-#include "proto/bytes.h"
+#include <tuple>
 
 namespace baton::storage {
 
@@ -20,8 +19,8 @@ class DamageList {
 
   std::optional<Offset> first() const;
 
-  void write(ByteWriter& out) const;
-  static DamageList read(ByteReader& in);
+  // What a recovery point stores, in order.
+  static auto fields(auto& self) { return std::tie(self.ends_); }
 
  private:
   // By first offset. The ranges may overlap.

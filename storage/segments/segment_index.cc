@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "proto/bytes.h"
 #include "proto/crc32c.h"
 #include "storage/segments/batch_scanner.h"
 

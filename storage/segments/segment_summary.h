@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <tuple>
 
 #include "proto/record_batch.h"
 
@@ -70,6 +71,12 @@ struct SegmentSummary {
     max_timestamp = std::max(max_timestamp, max_record_timestamp(batch));
     if (first_append_time == kNoTimestamp) first_append_time = now;
     last_append_time = std::max(last_append_time, now);
+  }
+
+  // What a recovery point stores, in order.
+  static auto fields(auto& self) {
+    return std::tie(self.base, self.end.position, self.end.offset, self.revision, self.may_have_gaps,
+                    self.max_timestamp, self.first_append_time, self.last_append_time);
   }
 };
 
