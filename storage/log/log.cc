@@ -5,10 +5,10 @@
 #include <utility>
 #include <vector>
 
+#include "base/buffer.h"
 #include "proto/record_reader.h"
 #include "storage/log/shared_log.h"
 #include "storage/log/truncation.h"
-#include "storage/segments/segment_reader.h"
 
 namespace baton::storage {
 namespace {
@@ -410,6 +410,21 @@ class Log final : public PartitionLog {
 };
 
 }  // namespace
+
+Status FileSlice::copy_to(std::string& out) const {
+  if (size == 0) return {};
+  const std::size_t kept = out.size();
+  const auto count = file->read(position, extend(out, size));
+  if (count == size) return {};
+  out.resize(kept);
+  BATON_TRY(count);
+  return fail(ErrorCode::kKafkaStorageError, "a file ends {} bytes before it should", size - *count);
+}
+
+Result<std::string> ReadResult::take_bytes() && {
+  BATON_TRY(slice.copy_to(buffer));
+  return std::move(buffer);
+}
 
 std::shared_ptr<PartitionLog> make_partition_log(std::shared_ptr<SharedLog> log) {
   return std::make_shared<Log>(std::move(log));

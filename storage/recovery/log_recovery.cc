@@ -32,9 +32,8 @@ class Recovery {
       : files_(home.store->files),
         folder_(home.folder()),
         now_(home.store->options.clock()),
-        volume_failures_(home.store->volume.failures()),
         limit_(limit),
-        point_(std::move(point)) {}
+        found_{.point = std::move(point), .volume_failures = home.store->volume.failures()} {}
 
   Result<RecoveredLog> recover(std::span<const JournalEntry> journal) {
     BATON_TRY(settle_files());
@@ -105,7 +104,7 @@ class Recovery {
   // The last run stopped during a truncation, whose changes to the files may be only in the page cache.
   Status distrust_cut() {
     const bool has_last_file = !point_.segments.empty() && bases_.contains(point_.segments.back().base);
-    unflushed_base_ = has_last_file ? point_.segments.back().base : point_.end_offset();
+    found_.unflushed_base = has_last_file ? point_.segments.back().base : point_.end_offset();
     folder_changed_ = true;
     return files_.create_folder(folder_);
   }
@@ -165,7 +164,7 @@ class Recovery {
 
   void begin_segment(Offset base) {
     point_.segments.push_back({.base = base, .first_append_time = kNoTimestamp, .last_append_time = now_});
-    unflushed_base_ = std::min(unflushed_base_, base);
+    found_.unflushed_base = std::min(found_.unflushed_base, base);
   }
 
   Status scan_last_segment(Offset next_base) {
@@ -174,7 +173,7 @@ class Recovery {
     BATON_ASSIGN(const std::uint64_t size, file->size());
     const Boundary synced = synced_end(segment, size, next_base);
     if (size == segment.size() && synced == segment.end) return {};
-    unflushed_base_ = std::min(unflushed_base_, segment.base);
+    found_.unflushed_base = std::min(found_.unflushed_base, segment.base);
 
     BATON_TRY(scan_synced(*file, synced));
     BatchScanner tail(*file, segment.end, {.position = size, .offset = limit_}, segment.may_have_gaps);
@@ -221,21 +220,18 @@ class Recovery {
 
   Result<RecoveredLog> finish() {
     if (folder_changed_) BATON_TRY(files_.sync_folder(folder_));
-    return RecoveredLog{.point = std::move(point_),
-                        .unflushed_base = unflushed_base_,
-                        .repaired = std::move(repaired_),
-                        .volume_failures = volume_failures_};
+    return std::move(found_);
   }
 
   // Only the last few stay open, since a rebuild goes through every segment.
   Result<std::shared_ptr<File>> open_for_repair(Offset base) {
     constexpr std::size_t kMaxKeptFiles = 8;
-    if (const auto open = repaired_.find(base); open != repaired_.end()) return open->second;
+    if (const auto open = found_.repaired.find(base); open != found_.repaired.end()) return open->second;
     BATON_ASSIGN(auto file, files_.create(segment_path(base)));
     // If the replay wrote to this segment, it used a descriptor since closed, and this one may miss a
     // failure.
-    if (!synced_ends_.contains(base)) repaired_.emplace(base, file);
-    if (repaired_.size() > kMaxKeptFiles) repaired_.erase(repaired_.begin());
+    if (!synced_ends_.contains(base)) found_.repaired.emplace(base, file);
+    if (found_.repaired.size() > kMaxKeptFiles) found_.repaired.erase(found_.repaired.begin());
     return file;
   }
 
@@ -249,16 +245,14 @@ class Recovery {
   FileSystem& files_;
   const std::string folder_;
   const TimestampMs now_;
-  const std::uint64_t volume_failures_;
   const Offset limit_;
-  RecoveryPoint point_;
+  RecoveredLog found_;
+  RecoveryPoint& point_ = found_.point;
   bool is_rebuild_ = false;
   bool last_has_its_size_ = false;
   bool folder_changed_ = false;
-  Offset unflushed_base_ = kNoLimit;
   // Of the segment files in the folder.
   std::set<Offset> bases_;
-  std::map<Offset, std::shared_ptr<File>> repaired_;
   // What the journal says, by base offset.
   std::map<Offset, Boundary> synced_ends_;
 };

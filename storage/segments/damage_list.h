@@ -2,9 +2,11 @@
 
 #include <baton/types.h>
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <tuple>
+#include <utility>
 
 namespace baton::storage {
 
@@ -12,12 +14,31 @@ namespace baton::storage {
 class DamageList {
  public:
   // From `first` to just before `end`. Returns whether that is news.
-  bool add(Offset first, Offset end);
-  bool add(const DamageList& other);
-  void forget_before(Offset offset);
-  void forget_from(Offset offset);
+  bool add(Offset first, Offset end) {
+    if (end <= first) return false;
+    Offset& known_end = ends_[first];
+    if (known_end >= end) return false;
+    known_end = end;
+    return true;
+  }
 
-  std::optional<Offset> first() const;
+  bool add(const DamageList& other) {
+    bool is_news = false;
+    for (const auto& [first, end] : other.ends_) is_news |= add(first, end);
+    return is_news;
+  }
+
+  void forget_before(Offset offset) {
+    for (const auto& [first, end] : std::exchange(ends_, {})) add(std::max(first, offset), end);
+  }
+
+  void forget_from(Offset offset) {
+    for (const auto& [first, end] : std::exchange(ends_, {})) add(first, std::min(end, offset));
+  }
+
+  std::optional<Offset> first() const {
+    return ends_.empty() ? std::nullopt : std::optional(ends_.begin()->first);
+  }
 
   // What a recovery point stores, in order.
   static auto fields(auto& self) { return std::tie(self.ends_); }

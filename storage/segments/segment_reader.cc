@@ -1,9 +1,8 @@
-#include "storage/segments/segment_reader.h"
-
 #include <algorithm>
 #include <limits>
 
 #include "storage/files/file_io.h"
+#include "storage/segments/segment.h"
 
 namespace baton::storage {
 namespace {
