@@ -19,7 +19,7 @@ void Group::restore(offsets_topic::Record record) {
     } else if constexpr (requires { offsets.apply(kind); }) {
       offsets.apply(kind);
     } else {
-      make_incremental().restore(std::move(kind));
+      make_incremental().core.state.apply(std::move(kind));
     }
   };
   std::visit(take, record);
@@ -28,7 +28,7 @@ void Group::restore(offsets_topic::Record record) {
 // A change of protocol that took several batches may have been cut short. The incremental group's own record,
 // which is written after its members' and deleted before them, says which side counts.
 void Group::resume(Step& step) {
-  if (incremental_ && !incremental_->state().has_group_record()) {
+  if (incremental_ && !incremental_->core.state.has_group_record()) {
     incremental_->erase(step);
     incremental_.reset();
   }
@@ -53,7 +53,7 @@ Status Group::prepare_for(const JoinRequest& request, Step& step) {
   if (request.protocol_type == kConsumerProtocolType &&
       request.protocols.front().name == assignors::kLoadAssignor)
     return become_incremental(step);
-  if (incremental_ && incremental_->member_count() == 0 && !incremental_->state().group().paused)
+  if (incremental_ && incremental_->member_count() == 0 && !incremental_->core.state.group().paused)
     become_classic(step);
   return {};
 }
@@ -74,7 +74,7 @@ Result<Outcomes> Group::commit(CommitRequest request, Step& step) {
     return fail(ErrorCode::kUnknownMemberId, "group {} has members, and only they may commit its offsets",
                 quote(id_));
   }
-  return offsets.commit(std::move(request.offsets), options_.max_offset_metadata_bytes, step);
+  return offsets.commit(std::move(request.offsets), step);
 }
 
 Status Group::pause(bool paused, Step& step) {
@@ -86,7 +86,7 @@ Status Group::pause(bool paused, Step& step) {
                 quote(id_));
   }
   BATON_TRY(become_incremental(step));
-  incremental_->pause(paused, step);
+  incremental_->core.set_paused(paused, step);
   return {};
 }
 
@@ -97,10 +97,7 @@ void Group::erase(Step& step) {
 }
 
 IncrementalGroup& Group::make_incremental() {
-  if (!incremental_) {
-    incremental_ = std::make_unique<IncrementalGroup>(
-        id_, GroupHost{options_, topics_, offsets, history, ask_for_ends_});
-  }
+  if (!incremental_) incremental_ = std::make_unique<IncrementalGroup>(id_, host_);
   return *incremental_;
 }
 
@@ -112,13 +109,13 @@ Status Group::become_incremental(Step& step) {
   }
   ClassicMembers members = classic_.members();
   for (const auto& [id, member] : members.members) BATON_TRY(ClassicAdapter::read_offer(member.protocols));
-  make_incremental().adopt(std::move(members), step);
+  make_incremental().classic.adopt(std::move(members), step);
   classic_.erase(step);
   return {};
 }
 
 void Group::become_classic(Step& step) {
-  classic_.adopt(incremental_->classic_members(), step);
+  classic_.adopt(incremental_->classic.members(), step);
   incremental_->erase(step);
   incremental_.reset();
 }

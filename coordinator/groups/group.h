@@ -17,12 +17,10 @@ class Group {
   // The references must outlive the group.
   Group(const std::string& id, const Options& options, const TopicCatalog& topics,
         const AskForEnds& ask_for_ends)
-      : offsets(id, topics),
+      : offsets(id, topics, options.max_offset_metadata_bytes),
         history(id),
         id_(id),
-        options_(options),
-        topics_(topics),
-        ask_for_ends_(ask_for_ends),
+        host_{options, topics, offsets, history, ask_for_ends},
         classic_(id, options, history) {}
 
   // Restore each record in any order, then resume().
@@ -61,9 +59,7 @@ class Group {
   void become_classic(Step& step);
 
   const std::string id_;
-  const Options& options_;
-  const TopicCatalog& topics_;
-  const AskForEnds& ask_for_ends_;
+  const GroupHost host_;
   ClassicGroup classic_;  // Empty while the group is incremental.
   std::unique_ptr<IncrementalGroup> incremental_;
 };

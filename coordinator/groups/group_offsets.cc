@@ -98,13 +98,12 @@ void GroupOffsets::note_sight(const std::string& topic, TimestampMs time, Step& 
     write_sight(topic, {{unseen->id, unseen->partition_count, time}}, step);
 }
 
-Outcomes GroupOffsets::commit(std::vector<PartitionCommit> commits, std::size_t max_metadata_bytes,
-                              Step& step) {
+Outcomes GroupOffsets::commit(std::vector<PartitionCommit> commits, Step& step) {
   TopicLookup lookup(topics_);
   Outcomes outcomes;
   outcomes.reserve(commits.size());
   for (PartitionCommit& commit : commits) {
-    Result<CommittedOffset> committed = accept(commit, lookup, max_metadata_bytes, step.wall_time);
+    Result<CommittedOffset> committed = accept(commit, lookup, max_metadata_bytes_, step.wall_time);
     if (committed) {
       const auto sight = first_sights_.find(commit.where.topic);
       if (sight == first_sights_.end() || sight->second.topic_id != committed->topic_id)

@@ -18,8 +18,8 @@ class GroupOffsets {
   using Predicate = std::function<bool(const std::string&, TimestampMs)>;
 
   // `topics` must outlive this.
-  GroupOffsets(std::string group_id, const TopicCatalog& topics)
-      : group_id_(std::move(group_id)), topics_(topics) {}
+  GroupOffsets(std::string group_id, const TopicCatalog& topics, std::size_t max_metadata_bytes)
+      : group_id_(std::move(group_id)), topics_(topics), max_metadata_bytes_(max_metadata_bytes) {}
 
   void apply(const offsets_topic::OffsetRecord& record);
   void apply(const offsets_topic::TopicRecord& record);
@@ -29,7 +29,7 @@ class GroupOffsets {
   // that were stored by release 0.1.0, which did so only for the SDK.
   void note_committed_topics(Step& step);
   void begin_consuming(const std::vector<TopicPartition>& partitions, Step& step);
-  Outcomes commit(std::vector<PartitionCommit> commits, std::size_t max_metadata_bytes, Step& step);
+  Outcomes commit(std::vector<PartitionCommit> commits, Step& step);
   // Hides the commits of a deleted topic even before they are erased.
   FetchedOffsets fetch(const std::optional<std::vector<TopicPartition>>& partitions) const;
 
@@ -54,6 +54,7 @@ class GroupOffsets {
 
   std::string group_id_;
   const TopicCatalog& topics_;
+  const std::size_t max_metadata_bytes_;
   std::map<TopicPartition, CommittedOffset> offsets_;
   std::map<std::string, offsets_topic::FirstSight> first_sights_;
 };

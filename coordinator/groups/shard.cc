@@ -8,8 +8,6 @@
 
 namespace baton::coordinator {
 
-// Access to a group for one call. Afterwards it updates the group's deadline, and drops a group that is
-// empty.
 class Shard::GroupHandle {
  public:
   GroupHandle(Shard& shard, std::string group_id, Step& step)
@@ -77,13 +75,13 @@ Result<Outcomes> Shard::handle(MemberReport report, Step& step) {
   const GroupHandle group(*this, report.group_id, step);
   const bool joins = report.attachment && !report.attachment->has_joined;
   BATON_ASSIGN(IncrementalGroup* const members, group->incremental_for(report.member_id, joins, step));
-  return members->report(std::move(report), step);
+  return members->streams.report(std::move(report), step);
 }
 
 void Shard::detach(const std::string& group_id, const std::string& member_id, const MemberLink& link,
                    Step& step) {
   const GroupHandle group(*this, group_id, step);
-  if (IncrementalGroup* members = group->incremental()) members->detach(member_id, link, step);
+  if (IncrementalGroup* members = group->incremental()) members->streams.detach(member_id, link, step);
 }
 
 Result<ConsumerHeartbeatReply> Shard::handle(ConsumerHeartbeatRequest request, Step& step) {
@@ -91,7 +89,7 @@ Result<ConsumerHeartbeatReply> Shard::handle(ConsumerHeartbeatRequest request, S
   const GroupHandle group(*this, request.group_id, step);
   BATON_ASSIGN(IncrementalGroup* const members,
                group->incremental_for(request.member_id, request.epoch == kJoiningEpoch, step));
-  return members->consumer_heartbeat(std::move(request), step);
+  return members->heartbeats.heartbeat(std::move(request), step);
 }
 
 Outcomes Shard::handle(const LeaveRequest& request, Step& step) {
@@ -191,7 +189,8 @@ void Shard::weigh(const std::string& group_id, const PartitionEnds& ends, Step& 
 void Shard::topic_changed(const std::string& name, Step& step) {
   std::vector<std::string> concerned;
   for (auto& [id, group] : groups_) {
-    if (group.incremental() != nullptr && group.incremental()->is_concerned_with(name))
+    const IncrementalGroup* members = group.incremental();
+    if (members != nullptr && members->core.planner.subscriptions().is_concerned_with(name))
       concerned.push_back(id);
   }
   for (const std::string& id : concerned)

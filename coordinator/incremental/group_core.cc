@@ -208,8 +208,4 @@ void GroupCore::flush(Step& step) {
   state.flush(step);
 }
 
-Outcomes GroupCore::store(std::vector<PartitionCommit> commits, Step& step) {
-  return host.offsets.commit(std::move(commits), host.options.max_offset_metadata_bytes, step);
-}
-
 }  // namespace baton::coordinator

@@ -69,7 +69,6 @@ class GroupCore {
   void report_if_idle(const std::string& member_id);
   void set_paused(bool paused, Step& step);
   void flush(Step& step);
-  Outcomes store(std::vector<PartitionCommit> commits, Step& step);
 
   const std::string id;
   const GroupHost host;

@@ -84,7 +84,7 @@ Outcomes StreamAdapter::take_releases(MemberReport& report, Step& step) {
     if (!grant || grant->epoch != release.tenure.epoch) continue;
     if (release.commit && !grant->superseded) {
       release.commit->where = where;
-      outcome = core_.store({std::move(*release.commit)}, step).front();
+      outcome = core_.host.offsets.commit({std::move(*release.commit)}, step).front();
       core_.member_table.note_commit(report.member_id, step);
     }
     // A static member that parts keeps its grants, so GroupCore::part() decides about them.
