@@ -1,16 +1,13 @@
-#include "coordinator/assignors/load.h"
-
 #include <algorithm>
 #include <numeric>
 #include <queue>
 #include <set>
 #include <utility>
 
+#include "coordinator/assignors/problem.h"
+
 namespace baton::assignors {
 namespace {
-
-// A partition's place in Owners.
-using Slot = std::size_t;
 
 // What an idle partition weighs, as a share of the mean. It keeps those spread by their number.
 constexpr double kIdleShare = 0.05;

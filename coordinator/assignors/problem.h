@@ -16,6 +16,8 @@ inline constexpr MemberIndex kNobody = std::numeric_limits<MemberIndex>::max();
 
 // A member or kNobody for every partition: first those of topic 0 in order, then those of topic 1, and so on.
 using Owners = std::vector<MemberIndex>;
+// A partition's place in Owners.
+using Slot = std::size_t;
 
 // To get Kafka's results, number topics by name, and members by instance id and then by member id.
 struct Problem {
@@ -47,6 +49,20 @@ Owners assign_sticky(const Problem& problem);
 // If a member had none, it also evens the weights out, to within kLoadThreshold; or as assign_sticky() does,
 // if nothing has been weighed.
 Owners assign_load(const Problem& problem);
+
+// A partition moves only if its owner carries this many times what the other member would carry with it.
+// Without that margin, noise in the weights would send it back and forth.
+inline constexpr double kLoadThreshold = 1.2;
+
+// Both in the order of Owners.
+struct Congestion {
+  std::vector<bool> is_congested;
+  std::vector<bool> is_cooling_down;
+};
+
+// What the `load` assignor does while the members stay the same: moves congested partitions that are not
+// cooling down to members that have no congested one, the heaviest first. All others stay where they were.
+Owners relieve_congestion(const Problem& problem, const Congestion& congestion);
 
 // Where each topic starts in Owners, and lastly the number of partitions.
 std::vector<std::size_t> topic_starts(const Problem& problem);

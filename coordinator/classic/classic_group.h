@@ -21,8 +21,6 @@ namespace baton::coordinator {
 //
 // A join, a departure or a timeout leads back to PreparingRebalance. Every change of state is recorded, and
 // members are recorded before the Stable that includes them, so any prefix of the records restores safely.
-//
-// classic_group_join.cc takes a group as far as CompletingRebalance; classic_group.cc has the rest.
 class ClassicGroup final : public GroupMembers {
  public:
   // The references must outlive the group.

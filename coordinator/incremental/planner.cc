@@ -4,7 +4,6 @@
 #include <tuple>
 
 #include "coordinator/assignors/assignor.h"
-#include "coordinator/assignors/load.h"
 
 namespace baton::coordinator {
 namespace {

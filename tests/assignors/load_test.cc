@@ -1,4 +1,4 @@
-#include "coordinator/assignors/load.h"
+#include "coordinator/assignors/problem.h"
 
 #include <algorithm>
 #include <random>
