@@ -24,7 +24,7 @@ void write_field(ByteWriter& out, const T& value) {
   } else if constexpr (std::ranges::range<T>) {
     out.compact_array_length(value.size());
     for (const auto& element : value) write_field(out, element);
-  } else if constexpr (requires { value.first; }) {
+  } else if constexpr (requires { typename T::first_type; }) {
     write_field(out, value.first);
     write_field(out, value.second);
   } else {
