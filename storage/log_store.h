@@ -91,10 +91,7 @@ class LogStore {
   // Does no I/O: a log's folder is made by its first write. The same id gives the same log. Only logs that
   // have been opened are cleaned, and never at or above `cleaning_limit`.
   virtual std::shared_ptr<PartitionLog> open_log(const LogId& id, std::shared_ptr<const LogConfig> config,
-                                                 Offset cleaning_limit) = 0;
-  std::shared_ptr<PartitionLog> open_log(const LogId& id, std::shared_ptr<const LogConfig> config) {
-    return open_log(id, std::move(config), kNoLimit);
-  }
+                                                 Offset cleaning_limit = kNoLimit) = 0;
 
   // Deletes every log of the topic, opened or not, durably. Their listeners are not called. Blocks.
   // After a failure or a crash part of the topic may remain: call it again. Open none of its logs meanwhile.

@@ -108,10 +108,7 @@ class PartitionLog {
   //   kRequestTimedOut: too many bytes await a sync; retry shortly.
   //   kKafkaStorageError: the disk is full or failing.
   virtual Result<Appended> append(std::string_view batch, LeaderEpoch leader_epoch,
-                                  FirstSequence first_sequence) = 0;
-  Result<Appended> append(std::string_view batch, LeaderEpoch leader_epoch) {
-    return append(batch, leader_epoch, FirstSequence::kZero);
-  }
+                                  FirstSequence first_sequence = FirstSequence::kZero) = 0;
 
   // A follower's append: stores whole batches from the leader byte for byte, and records their epochs and
   // producers without checking them. Offsets may be skipped before any batch, as compaction leaves them.
