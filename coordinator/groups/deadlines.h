@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
 
 #include "coordinator/runtime/step.h"
 
@@ -18,14 +19,35 @@ class Deadlines {
   Deadlines& operator=(const Deadlines&) = delete;
 
   // kNever clears the deadline.
-  void set(const std::string& name, Instant deadline);
+  void set(const std::string& name, Instant deadline) {
+    const auto known = by_name_.find(name);
+    if (known == by_name_.end()) {
+      if (deadline == kNever) return;
+      const auto added = by_name_.try_emplace(name).first;
+      added->second = by_time_.emplace(deadline, added->first);
+      return;
+    }
+    if (known->second->first == deadline) return;
+    auto node = by_time_.extract(known->second);
+    if (deadline == kNever) {
+      by_name_.erase(known);
+      return;
+    }
+    node.key() = deadline;
+    known->second = by_time_.insert(std::move(node));
+  }
 
   bool contains(const std::string& name) const { return by_name_.contains(name); }
   std::size_t size() const { return by_name_.size(); }
   Instant next() const { return by_time_.empty() ? kNever : by_time_.begin()->first; }
 
   // Clears the earliest deadline and returns its name, if it has come.
-  std::optional<std::string> take_due(Instant now);
+  std::optional<std::string> take_due(Instant now) {
+    if (by_time_.empty() || next() > now) return std::nullopt;
+    std::string name(by_time_.begin()->second);
+    set(name, kNever);
+    return name;
+  }
 
  private:
   // Views the keys of `by_name_`.
