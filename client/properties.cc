@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "client/errors.h"
 #include "client/kafka_properties.h"
-#include "client/net/identity.h"
+#include "client/net/transport.h"
 
 namespace baton::client {
 namespace {

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "client/errors.h"
-#include "client/net/await.h"
 #include "client/net/cluster.h"
+#include "client/net/loop.h"
 #include "client/net/rpc.h"
 
 namespace baton::client {

@@ -7,9 +7,9 @@
 
 #include "base/text.h"
 #include "client/consumer/topic_watch.h"
+#include "client/net/callback_thread.h"
 #include "client/net/cluster.h"
 #include "client/net/rpc.h"
-#include "client/net/worker.h"
 
 namespace baton::client {
 namespace {

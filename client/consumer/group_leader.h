@@ -9,10 +9,6 @@
 #include "client/consumer/strategy.h"
 #include "coordinator/assignors/assignor.h"
 
-namespace baton::v1 {
-class JoinGroupResponse;
-}  // namespace baton::v1
-
 namespace baton::client {
 
 // The duties of a classic group's leader, for one generation: it assigns the partitions, and then watches

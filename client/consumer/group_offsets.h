@@ -10,10 +10,6 @@
 #include "client/consumer/stored_offset.h"
 #include "client/net/cluster.h"
 
-namespace baton::v1 {
-class GroupOffset;
-}  // namespace baton::v1
-
 namespace baton::client {
 
 StoredOffset read_stored(const v1::GroupOffset& stored);

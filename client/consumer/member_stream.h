@@ -6,11 +6,6 @@
 
 #include "client/consumer/context.h"
 
-namespace baton::v1 {
-class ParticipateRequest;
-class ParticipateResponse;
-}  // namespace baton::v1
-
 namespace baton::client {
 
 // A member's stream to its group's coordinator. While it exists it follows the coordinator, reopens the

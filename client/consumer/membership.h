@@ -7,10 +7,6 @@
 
 #include "client/consumer/context.h"
 
-namespace baton::v1 {
-class CommitOffsetsRequest;
-}  // namespace baton::v1
-
 namespace baton::client {
 
 // A consumer's place in its group, whatever the protocol.

@@ -6,6 +6,8 @@
 #include <mutex>
 #include <thread>
 
+#include "client/net/loop.h"
+
 namespace baton::client {
 
 // Runs tasks, such as the application's callbacks, in order and away from the I/O threads, so that a slow
@@ -30,5 +32,9 @@ class CallbackThread {
   bool stopping_ = false;
   std::thread thread_;
 };
+
+// Runs a long computation away from the loops, on one thread that the process shares, and then `done` on
+// `loop`. Cancelling does not stop a `job` that has begun, so it must own all that it touches.
+Pending run_on_worker(Loop& loop, Loop::Task job, Loop::Task done);
 
 }  // namespace baton::client

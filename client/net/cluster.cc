@@ -1,11 +1,10 @@
 #include "client/net/cluster.h"
 
 #include <algorithm>
+#include <mutex>
 #include <set>
 
-#include "client/net/any_node.h"
 #include "client/net/rpc.h"
-#include "client/net/shared_topics.h"
 #include "proto/view_settings.h"
 
 namespace baton::client {
@@ -16,6 +15,14 @@ constexpr Millis kWarningInterval = std::chrono::seconds(10);
 constexpr Millis kMetadataLag{300};
 constexpr Millis kFailoverTime = std::chrono::seconds(10);
 
+constexpr Millis kLivenessCheckTimeout = std::chrono::seconds(1);
+
+// A watch checks often for about as long as a lease lasts. An answer that takes longer is mostly just slow.
+constexpr Millis kOverdue{500};
+constexpr Millis kFrequentInterval{200};
+constexpr int kFrequentChecks = 15;
+constexpr Millis kUsualInterval = std::chrono::seconds(2);
+
 Instant end_of_try(const RetryPolicy& policy, Millis request_timeout) {
   return std::min(policy.deadline, deadline_after(policy.per_try.value_or(request_timeout)));
 }
@@ -25,6 +32,104 @@ bool may_have_taken_effect(ErrorCode code) {
   return is_retriable(code) && code != ErrorCode::kBrokerNotAvailable &&
          code != ErrorCode::kCoordinatorLoadInProgress;
 }
+
+Result<TopicPtr> to_topic_info(const v1::TopicMetadata& topic) {
+  BATON_TRY(status_of(topic));
+  TopicInfo info{.name = topic.name(),
+                 .id = TopicId::from_bytes(topic.id()).value_or(TopicId{}),
+                 .internal = topic.internal(),
+                 .replica_count = topic.replica_count(),
+                 .view = view_of(topic)};
+  info.partitions.reserve(static_cast<std::size_t>(topic.partitions_size()));
+  for (const v1::PartitionMetadata& partition : topic.partitions()) {
+    info.partitions.push_back(
+        {.partition = partition.partition(),
+         .leader = partition.leader(),
+         .leader_epoch = partition.leader_epoch(),
+         .replicas = {partition.replicas().begin(), partition.replicas().end()},
+         .in_sync_replicas = {partition.in_sync_replicas().begin(), partition.in_sync_replicas().end()}});
+  }
+  return std::make_shared<const TopicInfo>(std::move(info));
+}
+
+// The topics that this process's clients hold, so that a thousand members of one group need not each fetch
+// and keep ten thousand partitions. Clients share only if they were given the same `brokers`. Thread-safe.
+class SharedTopics {
+ public:
+  // Never destroyed, since the I/O threads last until the process ends.
+  static SharedTopics& instance() {
+    static auto* const shared = new SharedTopics;
+    return *shared;
+  }
+
+  void add(const std::vector<std::string>& brokers, const TopicPtr& topic) {
+    const std::lock_guard lock(mutex_);
+    topics_[{topic->id, brokers}] = topic;
+    if (topics_.size() <= 2 * size_after_sweep_) return;
+    std::erase_if(topics_, [](const auto& entry) { return entry.second.expired(); });
+    size_after_sweep_ = topics_.size();
+  }
+
+  // Null unless some client still holds it. It may be out of date.
+  TopicPtr find(const std::vector<std::string>& brokers, const TopicId& id) {
+    const std::lock_guard lock(mutex_);
+    const auto found = topics_.find({id, brokers});
+    return found == topics_.end() ? nullptr : found->second.lock();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::pair<TopicId, std::vector<std::string>>, std::weak_ptr<const TopicInfo>> topics_;
+  std::size_t size_after_sweep_ = 0;
+};
+
+// Finds out that a node which is being waited for will never answer.
+class NodeWatch : public Work {
+ public:
+  NodeWatch(Cluster& cluster, Node node, std::function<void(const Failure&)> on_gone)
+      : cluster_(cluster), node_(std::move(node)), on_gone_(std::move(on_gone)) {
+    check_after(kOverdue);
+  }
+
+ private:
+  void check_after(Millis delay) {
+    step_ = cluster_.loop().after(delay, [this] {
+      if (!cluster_.directory().has_alternatives()) return;
+      step_ =
+          cluster_.refresh_live_nodes(node_.address, [this](const Status& status) { on_checked(status); });
+    });
+  }
+
+  void on_checked(const Status& status) {
+    if (status && !cluster_.directory().is_live(node_)) return finish(on_gone_, gone(node_));
+    check_after(++checks_ < kFrequentChecks ? kFrequentInterval : kUsualInterval);
+  }
+
+  Cluster& cluster_;
+  Node node_;
+  std::function<void(const Failure&)> on_gone_;
+  int checks_ = 0;
+  Pending step_;
+};
+
+class WatchedCall : public Work {
+ public:
+  WatchedCall(Cluster& cluster, const Node& node, const Operation<void>& call, Callback<void> done)
+      : done_(std::move(done)),
+        call_(call([this](Status status) { end(std::move(status)); })),
+        watch_(cluster.watch(node, [this](const Failure& why) { end(std::unexpected(why)); })) {}
+
+ private:
+  void end(Status status) {
+    call_.cancel();
+    watch_.cancel();
+    finish(done_, std::move(status));
+  }
+
+  Callback<void> done_;
+  Pending call_;
+  Pending watch_;
+};
 
 }  // namespace
 
@@ -128,33 +233,12 @@ std::optional<ViewDefinition> view_of(const v1::TopicMetadata& topic) {
   return definition;
 }
 
-Result<TopicPtr> to_topic_info(const v1::TopicMetadata& topic) {
-  BATON_TRY(status_of(topic));
-  TopicInfo info{.name = topic.name(),
-                 .id = TopicId::from_bytes(topic.id()).value_or(TopicId{}),
-                 .internal = topic.internal(),
-                 .replica_count = topic.replica_count(),
-                 .view = view_of(topic)};
-  info.partitions.reserve(static_cast<std::size_t>(topic.partitions_size()));
-  for (const v1::PartitionMetadata& partition : topic.partitions()) {
-    info.partitions.push_back(
-        {.partition = partition.partition(),
-         .leader = partition.leader(),
-         .leader_epoch = partition.leader_epoch(),
-         .replicas = {partition.replicas().begin(), partition.replicas().end()},
-         .in_sync_replicas = {partition.in_sync_replicas().begin(), partition.in_sync_replicas().end()}});
-  }
-  return std::make_shared<const TopicInfo>(std::move(info));
-}
-
 Cluster::Cluster(Loop& loop, ClusterOptions options, Logger log)
     : loop_(loop),
       options_(std::move(options)),
       log_(std::move(log)),
       transport_(loop, Identity::of(options_.security)),
       directory_(options_.brokers) {}
-
-Cluster::~Cluster() = default;
 
 TopicPtr Cluster::topic(std::string_view name) const {
   const auto found = topics_.find(name);
@@ -176,7 +260,8 @@ const Node* Cluster::coordinator(const std::string& group) const {
 
 void Cluster::borrow(const std::string& name, const TopicId& id) {
   if (topics_.contains(name)) return;
-  if (TopicPtr shared = find_shared_topic(options_.brokers, id)) topics_.emplace(name, std::move(shared));
+  if (TopicPtr shared = SharedTopics::instance().find(options_.brokers, id))
+    topics_.emplace(name, std::move(shared));
 }
 
 Pending Cluster::refresh(std::vector<std::string> topics, Instant deadline, Callback<TopicLookups> done) {
@@ -233,7 +318,7 @@ TopicLookups Cluster::remember(const v1::MetadataResponse& response) {
       TopicPtr& known = topics_[topic.name()];
       known = newest_of(known, *info);
       info = known;
-      share_topic(options_.brokers, known);
+      SharedTopics::instance().add(options_.brokers, known);
     } else if (info.error().code == ErrorCode::kUnknownTopicOrPartition) {
       topics_.erase(topic.name());
     }
@@ -261,6 +346,29 @@ TopicPtr Cluster::newest_of(const TopicPtr& known, TopicPtr told) {
 
 bool Cluster::may_be_lagging(Instant since) const {
   return directory_.is_cluster() && steady_now() < since + kMetadataLag;
+}
+
+Failure gone(const Node& node) {
+  return fail(ErrorCode::kNetworkException, "the cluster has lost {}", describe(node)).error();
+}
+
+Pending Cluster::refresh_live_nodes(const std::string& except, Callback<void> done) {
+  const Node witness = directory_.next_witness(except);
+  return transport_.call(witness, rpc::kMetadata, {}, deadline_after(kLivenessCheckTimeout),
+                         [this, witness, done = std::move(done)](Result<v1::MetadataResponse> response) {
+                           const Status status = outcome_of(response);
+                           status ? learn_nodes(*response) : directory_.on_silence(witness);
+                           done(status);
+                         });
+}
+
+Pending Cluster::watch(const Node& node, std::function<void(const Failure&)> on_gone) {
+  return Pending(std::make_unique<NodeWatch>(*this, node, std::move(on_gone)));
+}
+
+Pending Cluster::watched(const Node& node, const Operation<void>& call, Callback<void> done) {
+  if (node.id == kNoNode) return call(std::move(done));
+  return Pending(std::make_unique<WatchedCall>(*this, node, call, std::move(done)));
 }
 
 Pending Cluster::try_any(const Exchange& exchange, RetryPolicy policy, Callback<void> done) {

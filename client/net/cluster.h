@@ -21,8 +21,17 @@
 #include "client/net/retry.h"
 #include "client/net/transport.h"
 
+// The messages that headers name. Their definitions come with rpc.h, which is slow to compile.
 namespace baton::v1 {
+class CommitOffsetsRequest;
+class CommitOffsetsResponse;
+class GroupOffset;
+class JoinGroupResponse;
 class MetadataResponse;
+class ParticipateRequest;
+class ParticipateResponse;
+class ProduceRequest;
+class ProduceResponse;
 class TopicMetadata;
 }  // namespace baton::v1
 
@@ -71,8 +80,6 @@ using TopicPtr = std::shared_ptr<const TopicInfo>;
 using TopicLookups = std::map<std::string, Result<TopicPtr>>;
 
 std::optional<ViewDefinition> view_of(const v1::TopicMetadata& topic);
-// Fails as status_of() does.
-Result<TopicPtr> to_topic_info(const v1::TopicMetadata& topic);
 
 struct ClusterOptions {
   std::vector<std::string> brokers;
@@ -123,7 +130,6 @@ struct RetryPolicy {
 class Cluster {
  public:
   Cluster(Loop& loop, ClusterOptions options, Logger log);
-  ~Cluster();
 
   Loop& loop() const { return loop_; }
   const Logger& log() const { return log_; }

@@ -147,19 +147,15 @@ Pending ask_leaders(Cluster& cluster, std::vector<TopicPartition> partitions, In
   const auto round = [inquiry](Callback<void> tried) {
     return Pending(std::make_unique<Round>(inquiry, std::move(tried)));
   };
-  if (rounds == Rounds::kOne) {
-    return round([inquiry, done = std::move(done)](const Status& status) {
-      // Only a failed refresh leaves a partition open without a cause of its own.
-      for (const std::size_t index : inquiry->open) {
-        if (inquiry->statuses[index]) inquiry->statuses[index] = status;
-      }
-      done(std::move(inquiry->statuses));
-    });
-  }
-  return cluster.retry(deadline, round, [inquiry, done = std::move(done)](const Status& status) {
-    for (const std::size_t index : inquiry->open) inquiry->statuses[index] = status;
+  auto report = [inquiry, rounds, done = std::move(done)](const Status& status) {
+    for (const std::size_t index : inquiry->open) {
+      // After one round, only a failed refresh leaves a partition open without a cause of its own.
+      if (rounds == Rounds::kUntilDeadline || inquiry->statuses[index]) inquiry->statuses[index] = status;
+    }
     done(std::move(inquiry->statuses));
-  });
+  };
+  return rounds == Rounds::kOne ? round(std::move(report))
+                                : cluster.retry(deadline, round, std::move(report));
 }
 
 Pending list_offsets(Cluster& cluster, std::vector<OffsetLookup> lookups, Instant deadline,

@@ -8,8 +8,6 @@
 #include <future>
 #include <thread>
 
-#include "client/net/poller.h"
-
 namespace baton::client {
 namespace {
 
@@ -52,11 +50,9 @@ class Loop::Timer : public Work {
   Task task_;
 };
 
-Loop::Loop() : poller_(std::make_unique<Poller>()) {
+Loop::Loop() {
   std::thread([this] { serve(); }).detach();
 }
-
-Loop::~Loop() = default;
 
 Loop& Loop::pick() {
   // Never destroyed, so that clients keep working inside static destructors.
@@ -78,7 +74,7 @@ void Loop::post(Task task) {
     const std::lock_guard lock(mutex_);
     posted_.push_back(std::move(task));
   }
-  poller_->wake();
+  poller_.wake();
 }
 
 void Loop::run(const Task& task) {
@@ -99,7 +95,7 @@ Pending Loop::at(Instant when, Task task) {
 void Loop::serve() {
   current_loop = this;
   for (;;) {
-    poller_->poll(timers_.empty() ? kNever : timers_.begin()->first);
+    poller_.poll(timers_.empty() ? kNever : timers_.begin()->first);
     run_posted();
     run_timers();
   }

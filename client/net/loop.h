@@ -3,17 +3,17 @@
 #include <condition_variable>
 #include <csignal>
 #include <functional>
+#include <future>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "base/clock.h"
 #include "client/net/pending.h"
 
 namespace baton::client {
-
-class Poller;
 
 inline constexpr Instant kNever = Instant::max();
 
@@ -42,6 +42,26 @@ class SignalsBlocked {
   sigset_t before_{};
 };
 
+// The gRPC side of one loop: its completion queue and its connections. transport.cc implements it, so that
+// gRPC's headers are compiled once.
+class Poller {
+ public:
+  struct State;
+
+  Poller();
+  ~Poller();
+
+  // Handles one network event, or returns at `deadline` or after wake().
+  void poll(Instant deadline);
+  // From any thread.
+  void wake();
+
+  State& state() { return *state_; }
+
+ private:
+  std::unique_ptr<State> state_;
+};
+
 // One of the few I/O threads that all clients in a process share. They start on first use, block every
 // signal, and last until the process ends.
 //
@@ -67,22 +87,40 @@ class Loop {
   Pending soon(Task task) { return after(Millis(0), std::move(task)); }
 
   // For the transport.
-  Poller& poller() { return *poller_; }
+  Poller& poller() { return poller_; }
 
  private:
   class Timer;
 
   Loop();
-  ~Loop();
   [[noreturn]] void serve();
   void run_posted();
   void run_timers();
 
-  std::unique_ptr<Poller> poller_;
+  Poller poller_;
   std::multimap<Instant, Timer*> timers_;
 
   std::mutex mutex_;
   std::vector<Task> posted_;
 };
+
+// Starts an operation on `loop` and waits for its result, so the operation may refer to the caller's locals.
+template <typename T>
+Result<T> await(Loop& loop, const Operation<T>& operation) {
+  if (Loop::is_io_thread()) return fail(ErrorCode::kIllegalState, "a log hook must not call the SDK");
+  struct Waiting {
+    std::promise<Result<T>> promise;
+    Pending work;
+  };
+  const auto waiting = std::make_shared<Waiting>();
+  auto future = waiting->promise.get_future();
+  loop.post([waiting, &operation] {
+    waiting->work = operation([waiting](Result<T> result) {
+      waiting->work.cancel();
+      waiting->promise.set_value(std::move(result));
+    });
+  });
+  return future.get();
+}
 
 }  // namespace baton::client

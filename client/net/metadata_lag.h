@@ -8,11 +8,6 @@
 
 #include "client/net/cluster.h"
 
-namespace baton::v1 {
-class CommitOffsetsRequest;
-class CommitOffsetsResponse;
-}  // namespace baton::v1
-
 // A node hears of a new topic a moment after the node that made it. These calls allow for that.
 namespace baton::client {
 

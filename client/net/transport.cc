@@ -10,9 +10,10 @@
 #include <cstdlib>
 #include <deque>
 
+#include "base/acl_rules.h"
 #include "base/grpc_channel.h"
 #include "base/text.h"
-#include "client/net/poller.h"
+#include "client/errors.h"
 
 namespace baton::client {
 namespace {
@@ -302,6 +303,26 @@ void Poller::poll(Instant deadline) {
 void Poller::wake() {
   if (state_->waking.exchange(true)) return;
   state_->alarm.Set(&state_->queue, gpr_inf_past(GPR_CLOCK_MONOTONIC), &state_->alarm);
+}
+
+Identity Identity::of(const SecurityOptions& options) {
+  constexpr ErrorCode kInvalid = ErrorCode::kInvalidConfig;
+  const bool has_user = !options.user.empty() || !options.password.empty();
+  const bool needs_tls =
+      has_user || !options.ca_file.empty() || !options.certificate_file.empty() || !options.key_file.empty();
+  if (needs_tls && options.tls == false) {
+    raise(kInvalid, "security.protocol is PLAINTEXT, but the ssl and sasl options work only over TLS");
+  }
+  Identity identity{
+      .has_tls = options.tls.value_or(needs_tls),
+      .tls = value_or_raise(read_tls_files({options.ca_file, options.certificate_file, options.key_file}))};
+  if (!has_user) return identity;
+  if (const Status named = check_user_name(options.user); !named)
+    raise(kInvalid, "bad value for sasl.username: {}", named.error().message);
+  if (const Status valid = check_password(options.password); !valid)
+    raise(kInvalid, "bad value for sasl.password: {}", valid.error().message);
+  identity.authorization = basic_authorization(options.user, options.password);
+  return identity;
 }
 
 Pending Transport::call_raw(const Node& node, const char* path, const Message& request, Message& response,

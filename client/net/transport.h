@@ -1,5 +1,6 @@
 #pragma once
 
+#include <baton/client_options.h>
 #include <baton/metadata.h>
 
 #include <cstddef>
@@ -9,7 +10,7 @@
 #include <string>
 #include <utility>
 
-#include "client/net/identity.h"
+#include "base/credentials.h"
 #include "client/net/loop.h"
 
 namespace google::protobuf {
@@ -31,6 +32,16 @@ inline constexpr std::size_t kMaxMessageBytes = std::size_t{128} << 20;
 template <typename Request, typename Response>
 struct Method {
   const char* path;
+};
+
+// A client's SecurityOptions, ready for use.
+struct Identity {
+  // Reads the files. Throws kInvalidConfig.
+  static Identity of(const SecurityOptions& options);
+
+  bool has_tls = false;
+  TlsFiles tls;
+  std::string authorization;  // Empty for nobody.
 };
 
 class Connection;

@@ -33,8 +33,6 @@ Link::Link(Cluster& cluster, Node node, const ProducerOptions& options,
       max_in_flight_(static_cast<std::size_t>(options.max_in_flight)),
       on_loss_(std::move(on_loss)) {}
 
-Link::~Link() = default;
-
 void Link::ask_for_turn(BatchSource& source) {
   waiting_.push_back(&source);
   pump();

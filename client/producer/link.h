@@ -11,11 +11,6 @@
 #include "client/net/cluster.h"
 #include "client/producer/window.h"
 
-namespace baton::v1 {
-class ProduceRequest;
-class ProduceResponse;
-}  // namespace baton::v1
-
 namespace baton::client {
 
 // A partition's batches, as a link sees them.
@@ -39,7 +34,6 @@ class Link {
   // `on_loss` hears of records that the node refused under Acks::kNone, when they already count as delivered.
   Link(Cluster& cluster, Node node, const ProducerOptions& options,
        std::function<void(const Failure&)> on_loss);
-  ~Link();
 
   const Node& node() const { return node_; }
   void ask_for_turn(BatchSource& source);

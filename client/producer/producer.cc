@@ -6,8 +6,8 @@
 
 #include "base/text.h"
 #include "client/errors.h"
-#include "client/net/await.h"
 #include "client/net/callback_thread.h"
+#include "client/net/loop.h"
 #include "client/producer/accumulator.h"
 #include "client/producer/options.h"
 #include "client/producer/sender.h"

@@ -10,7 +10,7 @@
 #include <future>
 #include <thread>
 
-#include "client/net/worker.h"
+#include "client/net/callback_thread.h"
 #include "tests/support/sdk/consumer_support.h"
 
 namespace baton::test::consuming {
