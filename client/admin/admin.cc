@@ -1,16 +1,74 @@
-// Admin's construction, and its calls about the cluster, topics and views. Its neighbours have the rest.
+// Admin's construction, and all its calls but those about consumer groups.
 #include <baton/admin.h>
 
+#include "base/acl_rules.h"
+#include "base/credentials.h"
 #include "base/text.h"
+#include "baton/v1/access.pb.h"
+#include "baton/v1/cluster.pb.h"
 #include "client/admin/blocking_cluster.h"
+#include "client/net/leaders.h"
 #include "client/net/metadata_lag.h"
 #include "client/net/rpc.h"
 #include "client/properties.h"
+#include "proto/acl_messages.h"
 #include "proto/view_settings.h"
 
 namespace baton {
 namespace client {
 namespace {
+
+// Not in rpc.h, which would make every other file compile these messages.
+BATON_METHOD(Access, SetUser);
+BATON_METHOD(Access, DeleteUser);
+BATON_METHOD(Access, ListUsers);
+BATON_METHOD(Access, CreateAcls);
+BATON_METHOD(Access, DescribeAcls);
+BATON_METHOD(Access, DeleteAcls);
+BATON_METHOD(Cluster, GetClusterStatus);
+BATON_METHOD(Cluster, DrainNode);
+BATON_METHOD(Cluster, UndrainNode);
+BATON_METHOD(Cluster, BalanceCluster);
+BATON_METHOD(Cluster, CancelMoves);
+
+constexpr auto kInTurn = RetryPolicy::Repeats::kInTurn;
+
+std::vector<NodeId> node_list(const google::protobuf::RepeatedField<std::int32_t>& nodes) {
+  return {nodes.begin(), nodes.end()};
+}
+
+NodeState from_api(v1::NodeStatus::State state) {
+  switch (state) {
+    case v1::NodeStatus::STATE_STARTING:
+      return NodeState::kStarting;
+    case v1::NodeStatus::STATE_SERVING:
+      return NodeState::kServing;
+    case v1::NodeStatus::STATE_LEAVING:
+      return NodeState::kLeaving;
+    default:
+      return NodeState::kDown;
+  }
+}
+
+MovePlan from_api(const v1::MovePlan& from) {
+  MovePlan plan{.move_count = from.move_count(),
+                .copy_count = from.copy_count(),
+                .leader_change_count = from.leader_change_count(),
+                .revision = from.revision()};
+  for (const v1::PartitionMove& move : from.moves()) {
+    plan.moves.push_back(
+        {{move.topic(), move.partition()}, node_list(move.old_replicas()), node_list(move.new_replicas())});
+  }
+  return plan;
+}
+
+template <typename Request>
+Request request_with(const MoveOptions& options) {
+  Request request;
+  request.mutable_options()->set_bytes_per_second(options.bytes_per_second);
+  request.mutable_options()->set_validate_only(options.dry_run);
+  return request;
+}
 
 std::string id_text(const std::string& bytes) {
   return TopicId::from_bytes(bytes).value_or(TopicId{}).to_string();
@@ -50,6 +108,64 @@ TopicDescription description_of(const TopicInfo& topic) {
           topic.partitions};
 }
 
+struct OffsetIn {
+  TopicPartition where;
+  Offset offset;
+};
+
+// Turns each of `asked` into a Question, waits for `ask(cluster, questions, done)`, and throws the first
+// failure.
+template <typename Question, typename Answer>
+std::map<TopicPartition, Answer> await_answers(BlockingCluster& blocking, const auto& asked,
+                                               const auto& ask) {
+  std::vector<Question> questions;
+  for (const auto& [where, what] : asked) questions.push_back({where, what});
+  const auto answers = blocking.run<std::vector<Result<Answer>>>(
+      [&](Cluster& cluster, auto done) { return ask(cluster, questions, std::move(done)); });
+  std::map<TopicPartition, Answer> by_partition;
+  for (std::size_t index = 0; index < answers.size(); ++index)
+    by_partition.emplace(questions[index].where, value_or_raise(answers[index]));
+  return by_partition;
+}
+
+void add_cut(v1::DeleteRecordsRequest& request, const OffsetIn& cut) {
+  set_partition(*request.add_cuts(), cut.where).set_before_offset(cut.offset);
+}
+
+void add_count(v1::CountRecordsRequest& request, const OffsetIn& start) {
+  set_partition(*request.add_queries(), start.where).set_offset(start.offset);
+}
+
+RecordCount read_count(const v1::RecordCount& part) {
+  RecordCount count{.records = part.records(),
+                    .estimated_records = part.estimated_records(),
+                    .end_offset = part.high_watermark()};
+  if (part.has_estimated_from()) count.estimated_from = part.estimated_from();
+  if (part.has_first_timestamp_ms()) count.first_timestamp = part.first_timestamp_ms();
+  return count;
+}
+
+template <typename Request>
+Request with_filter(const AclFilter& filter) {
+  Request request;
+  v1::AclFilter& out = *request.mutable_filter();
+  if (filter.user) out.set_user(checked_text("user", *filter.user));
+  if (filter.resource_type) out.set_resource_type(static_cast<v1::Acl::ResourceType>(*filter.resource_type));
+  if (filter.pattern_type) out.set_pattern_type(static_cast<v1::Acl::PatternType>(*filter.pattern_type));
+  if (filter.name) out.set_name(checked_text("name", *filter.name));
+  if (filter.operation) out.set_operation(static_cast<v1::Acl::Operation>(*filter.operation));
+  if (filter.permission) out.set_permission(static_cast<v1::Acl::Permission>(*filter.permission));
+  if (filter.host) out.set_host(checked_text("host", *filter.host));
+  out.set_covering(filter.covering);
+  return request;
+}
+
+std::vector<Acl> acls_in(const auto& response) {
+  std::vector<Acl> acls;
+  for (const v1::Acl& acl : response.acls()) acls.push_back(decode_acl(acl));
+  return acls;
+}
+
 }  // namespace
 
 PropertyTable properties_of(AdminOptions& options) {
@@ -74,6 +190,7 @@ std::string checked_topic(const std::string& name) {
 namespace rpc = client::rpc;
 using client::checked_topic;
 using client::Cluster;
+using client::kInTurn;
 using client::value_or_raise;
 
 void AdminOptions::set(std::string_view name, std::string_view value) {
@@ -99,6 +216,87 @@ ClusterDescription Admin::describe_cluster() {
   ClusterDescription description{.cluster_id = response.cluster_id(), .controller = response.controller_id()};
   for (const v1::Node& node : response.nodes()) description.nodes.push_back({node.id(), node.address()});
   return description;
+}
+
+std::string_view to_string(NodeState state) {
+  switch (state) {
+    case NodeState::kDown:
+      return "down";
+    case NodeState::kStarting:
+      return "starting";
+    case NodeState::kServing:
+      return "serving";
+    case NodeState::kLeaving:
+      return "leaving";
+  }
+  return "unknown";
+}
+
+ClusterStatus Admin::cluster_status() {
+  const auto response = cluster().call_any(client::kGetClusterStatus, {});
+  ClusterStatus status{.cluster_id = response.cluster_id(),
+                       .controller = response.controller_id(),
+                       .revision = response.revision(),
+                       .partition_count = response.partition_count(),
+                       .offline_count = response.offline_count(),
+                       .unwritable_count = response.unwritable_count(),
+                       .under_replicated_count = response.under_replicated_count(),
+                       .moving_count = response.moving_count(),
+                       .unsettled_count = response.unsettled_count(),
+                       .move_bytes_per_second = response.move_bytes_per_second(),
+                       .feature_level = response.feature_level()};
+  for (const v1::NodeStatus& node : response.nodes()) {
+    status.nodes.push_back({.id = node.id(),
+                            .address = node.address(),
+                            .state = client::from_api(node.state()),
+                            .draining = node.draining(),
+                            .replica_count = node.replica_count(),
+                            .leader_count = node.leader_count(),
+                            .version = node.version(),
+                            .feature_level = node.feature_level()});
+  }
+  for (const v1::PartitionStatus& partition : response.unsettled()) {
+    status.unsettled.push_back({.where = {partition.topic(), partition.partition()},
+                                .leader = partition.leader(),
+                                .replicas = client::node_list(partition.replicas()),
+                                .in_sync_replicas = client::node_list(partition.in_sync_replicas()),
+                                .target = client::node_list(partition.target()),
+                                .writable = partition.writable()});
+  }
+  return status;
+}
+
+MovePlan Admin::drain_node(NodeId node, const MoveOptions& options) {
+  auto request = client::request_with<v1::DrainNodeRequest>(options);
+  request.set_node(node);
+  return client::from_api(cluster().change_at_any(client::kDrainNode, std::move(request), kInTurn).plan());
+}
+
+MovePlan Admin::balance(const MoveOptions& options) {
+  auto request = client::request_with<v1::BalanceClusterRequest>(options);
+  return client::from_api(
+      cluster().change_at_any(client::kBalanceCluster, std::move(request), kInTurn).plan());
+}
+
+MovePlan Admin::change_replica_count(const std::vector<std::string>& topics, std::int32_t replicas,
+                                     const MoveOptions& options) {
+  auto request = client::request_with<v1::BalanceClusterRequest>(options);
+  request.set_replicas(replicas);
+  for (const std::string& topic : topics) request.add_topics(client::checked_topic(topic));
+  return client::from_api(
+      cluster().change_at_any(client::kBalanceCluster, std::move(request), kInTurn).plan());
+}
+
+void Admin::undrain_node(NodeId node) {
+  v1::UndrainNodeRequest request;
+  request.set_node(node);
+  cluster().change_at_any(client::kUndrainNode, std::move(request), kInTurn);
+}
+
+MovePlan Admin::cancel_moves(bool dry_run) {
+  v1::CancelMovesRequest request;
+  request.set_validate_only(dry_run);
+  return client::from_api(cluster().change_at_any(client::kCancelMoves, std::move(request), kInTurn).plan());
 }
 
 TopicListing Admin::create_topic(const NewTopic& topic) {
@@ -174,7 +372,7 @@ void Admin::incremental_alter_configs(const std::string& topic, const ConfigChan
   request.set_name(checked_topic(topic));
   client::copy_settings(changes.set, *request.mutable_set());
   for (const std::string& name : changes.reset) request.add_reset(client::checked_text("setting", name));
-  cluster().change_at_any(rpc::kConfigureTopic, std::move(request), client::RetryPolicy::Repeats::kInTurn);
+  cluster().change_at_any(rpc::kConfigureTopic, std::move(request), kInTurn);
 }
 
 void Admin::create_partitions(const std::string& topic, std::int32_t total) {
@@ -212,6 +410,77 @@ void Admin::delete_view(const std::string& name) {
   request.set_name(name);
   request.set_id(std::string(view->id.raw()));
   cluster().change_at_any(rpc::kDeleteTopic, std::move(request));
+}
+
+std::map<TopicPartition, Offset> Admin::delete_records(const std::map<TopicPartition, Offset>& before) {
+  return client::await_answers<client::OffsetIn, Offset>(
+      cluster(), before, [this](Cluster& view, const auto& cuts, auto done) {
+        return client::ask_about_each<Offset>(
+            view, rpc::kDeleteRecords, cuts, cluster().deadline(), client::add_cut,
+            [](const v1::DeleteRecordsResponse& response) -> const auto& { return response.results(); },
+            [](const v1::RecordCutResult& result) { return result.start_offset(); }, std::move(done));
+      });
+}
+
+std::map<TopicPartition, RecordCount> Admin::count_records(const std::map<TopicPartition, Offset>& from) {
+  return client::await_answers<client::OffsetIn, RecordCount>(
+      cluster(), from, [this](Cluster& view, const auto& starts, auto done) {
+        return client::ask_about_each<RecordCount>(
+            view, rpc::kCountRecords, starts, cluster().deadline(), client::add_count,
+            [](const v1::CountRecordsResponse& response) -> const auto& { return response.counts(); },
+            client::read_count, std::move(done));
+      });
+}
+
+std::map<TopicPartition, OffsetAndTimestamp> Admin::list_offsets(
+    const std::map<TopicPartition, OffsetSpec>& specs) {
+  return client::await_answers<client::OffsetLookup, OffsetAndTimestamp>(
+      cluster(), specs, [this](Cluster& view, const auto& lookups, auto done) {
+        return client::list_offsets(view, lookups, cluster().deadline(), std::move(done));
+      });
+}
+
+bool Admin::set_user(const std::string& name, const std::string& password) {
+  value_or_raise(check_user_name(name));
+  value_or_raise(check_password(password));
+  if (!cluster().has_tls())
+    client::raise(ErrorCode::kSecurityDisabled,
+                  "a password is only ever sent over TLS, and this client has none");
+  v1::SetUserRequest request;
+  request.set_name(name);
+  request.set_password(password);
+  return cluster().change_at_any(client::kSetUser, std::move(request)).created();
+}
+
+void Admin::delete_user(const std::string& name) {
+  value_or_raise(check_user_name(name));
+  v1::DeleteUserRequest request;
+  request.set_name(name);
+  cluster().change_at_any(client::kDeleteUser, std::move(request));
+}
+
+std::vector<std::string> Admin::list_users() {
+  const auto response = cluster().call_any(client::kListUsers, {});
+  return {response.names().begin(), response.names().end()};
+}
+
+void Admin::create_acls(const std::vector<Acl>& acls) {
+  v1::CreateAclsRequest request;
+  for (const Acl& acl : acls) {
+    value_or_raise(check_acl(acl));
+    encode_acl(acl, *request.add_acls());
+  }
+  cluster().change_at_any(client::kCreateAcls, std::move(request), kInTurn);
+}
+
+std::vector<Acl> Admin::describe_acls(const AclFilter& filter) {
+  return client::acls_in(
+      cluster().call_any(client::kDescribeAcls, client::with_filter<v1::DescribeAclsRequest>(filter)));
+}
+
+std::vector<Acl> Admin::delete_acls(const AclFilter& filter) {
+  return client::acls_in(
+      cluster().change_at_any(client::kDeleteAcls, client::with_filter<v1::DeleteAclsRequest>(filter)));
 }
 
 }  // namespace baton

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "client/errors.h"
@@ -59,16 +60,19 @@ class BlockingCluster {
   }
 
   template <typename Request, typename Response>
-  Response call_any(Method<Request, Response> method, Request request) {
+  Response call_any(Method<Request, Response> method, Request request,
+                    std::optional<RetryPolicy> policy = {}) {
     return call<Response>([&](Cluster& cluster, Callback<Response> done) {
-      return cluster.call_any(method, std::move(request), deadline(), std::move(done));
+      return cluster.call_any(method, std::move(request), policy.value_or(deadline()), std::move(done));
     });
   }
 
   template <typename Request, typename Response>
-  Response call_coordinator(Method<Request, Response> method, Request request) {
+  Response call_coordinator(Method<Request, Response> method, Request request,
+                            std::optional<RetryPolicy> policy = {}) {
     return call<Response>([&](Cluster& cluster, Callback<Response> done) {
-      return cluster.call_coordinator(method, std::move(request), deadline(), std::move(done));
+      return cluster.call_coordinator(method, std::move(request), policy.value_or(deadline()),
+                                      std::move(done));
     });
   }
 
@@ -79,9 +83,7 @@ class BlockingCluster {
                          RetryPolicy::Repeats repeats = RetryPolicy::Repeats::kIfUnheard) {
     const RetryPolicy policy = policy_for(repeats);
     ask_for_nodes(policy.deadline);
-    return call<Response>([&](Cluster& cluster, Callback<Response> done) {
-      return cluster.call_any(method, std::move(request), policy, std::move(done));
-    });
+    return call_any(method, std::move(request), policy);
   }
 
   template <typename Request, typename Response>
@@ -92,9 +94,7 @@ class BlockingCluster {
     run<v1::DescribeGroupResponse>([&](Cluster& cluster, Callback<v1::DescribeGroupResponse> done) {
       return cluster.call_coordinator(rpc::kDescribeGroup, question, policy.deadline, std::move(done));
     });
-    return call<Response>([&](Cluster& cluster, Callback<Response> done) {
-      return cluster.call_coordinator(method, std::move(request), policy, std::move(done));
-    });
+    return call_coordinator(method, std::move(request), policy);
   }
 
  private:
