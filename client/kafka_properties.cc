@@ -1,5 +1,4 @@
-#include "client/kafka_properties.h"
-
+// What real Kafka files hold besides the names in an options struct's table.
 #include <baton/admin.h>
 #include <baton/consumer_options.h>
 #include <baton/producer.h>
@@ -9,6 +8,7 @@
 #include <optional>
 
 #include "base/text.h"
+#include "client/properties.h"
 
 namespace baton::client {
 namespace {
@@ -92,13 +92,6 @@ constexpr std::array<KafkaProperty, 22> kKafkaProperties{{
     {.names = "zookeeper., metadata.broker.list", .advice = "name the brokers in bootstrap.servers instead"},
 }};
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kAssignorClasses{{
-    {"org.apache.kafka.clients.consumer.CooperativeStickyAssignor", "cooperative-sticky"},
-    {"org.apache.kafka.clients.consumer.StickyAssignor", "sticky"},
-    {"org.apache.kafka.clients.consumer.RangeAssignor", "range"},
-    {"org.apache.kafka.clients.consumer.RoundRobinAssignor", "roundrobin"},
-}};
-
 bool covers(const KafkaProperty& property, std::string_view name) {
   return std::ranges::any_of(split_list(property.names), [name](std::string_view listed) {
     return listed.ends_with('.') ? name.starts_with(listed) : name == listed;
@@ -148,13 +141,6 @@ Status check_other_property(const PropertyTable& table, std::string_view name, s
   if (is_property_of<AdminOptions>(name)) return misplaced(name, "admin clients");
   return fail(ErrorCode::kInvalidConfig, "unknown property {}; did you mean '{}'?", quote(name),
               nearest_name(table, name));
-}
-
-std::string_view assignor_named_by(std::string_view word) {
-  for (const auto& [java_class, name] : kAssignorClasses) {
-    if (word == java_class) return name;
-  }
-  return word;
 }
 
 }  // namespace baton::client

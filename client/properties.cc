@@ -8,7 +8,6 @@
 #include "base/host_port.h"
 #include "base/text.h"
 #include "client/errors.h"
-#include "client/kafka_properties.h"
 #include "client/net/transport.h"
 
 namespace baton::client {
@@ -82,15 +81,6 @@ void PropertyTable::add(std::string_view name, Millis& member, Millis least, Mil
 void PropertyTable::add(std::string_view name, std::optional<Millis>& member) {
   add_number(name, member.value_or(Millis(0)).count(), 0, kMaxDuration.count(),
              [&member](std::int64_t value) { member = Millis(value); });
-}
-
-void PropertyTable::add(std::string_view name, int& member, std::int64_t least, std::int64_t most) {
-  add_number(name, member, least, most, [&member](std::int64_t value) { member = static_cast<int>(value); });
-}
-
-void PropertyTable::add(std::string_view name, std::size_t& member, std::int64_t least, std::int64_t most) {
-  add_number(name, static_cast<std::int64_t>(member), least, most,
-             [&member](std::int64_t value) { member = static_cast<std::size_t>(value); });
 }
 
 void PropertyTable::add_custom(std::string_view name, std::function<Status(std::string_view)> parse,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -56,8 +57,11 @@ class PropertyTable {
   }
   void add(std::string_view name, Millis& member, Millis least = Millis(0), Millis most = kMaxDuration);
   void add(std::string_view name, std::optional<Millis>& member);
-  void add(std::string_view name, int& member, std::int64_t least, std::int64_t most = INT32_MAX);
-  void add(std::string_view name, std::size_t& member, std::int64_t least, std::int64_t most = INT32_MAX);
+  template <std::integral T>
+  void add(std::string_view name, T& member, std::int64_t least, std::int64_t most = INT32_MAX) {
+    add_number(name, static_cast<std::int64_t>(member), least, most,
+               [&member](std::int64_t value) { member = static_cast<T>(value); });
+  }
 
   // One of a few words, in any case.
   template <typename T>
@@ -103,5 +107,14 @@ class PropertyTable {
 PropertyTable properties_of(AdminOptions& options);
 PropertyTable properties_of(ConsumerOptions& options);
 PropertyTable properties_of(ProducerOptions& options);
+
+// `options`, with what was left open decided: enable_auto_commit and group_protocol, or enable_idempotence.
+// Both throw kInvalidConfig for a bad value or a contradiction.
+ConsumerOptions checked(ConsumerOptions options);
+ProducerOptions checked(ProducerOptions options);
+
+// Succeeds if a property that `table` lacks asks for what Baton does anyway. Otherwise the failure says what
+// to do, without showing the value, which may be a password.
+Status check_other_property(const PropertyTable& table, std::string_view name, std::string_view value);
 
 }  // namespace baton::client

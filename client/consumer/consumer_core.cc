@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "client/consumer/delivery.h"
-#include "client/consumer/options.h"
+#include "client/properties.h"
 
 namespace baton::client {
 namespace {

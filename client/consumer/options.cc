@@ -1,10 +1,11 @@
-#include "client/consumer/options.h"
+#include <baton/consumer_options.h>
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include "base/text.h"
 #include "client/errors.h"
-#include "client/kafka_properties.h"
 #include "client/properties.h"
 #include "coordinator/assignors/assignor.h"
 
@@ -13,6 +14,21 @@ namespace {
 
 // Half of the largest message, so that a full answer fits with its framing.
 constexpr std::int64_t kMaxFetchBytes = std::int64_t{64} << 20;
+
+constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kAssignorClasses{{
+    {"org.apache.kafka.clients.consumer.CooperativeStickyAssignor", "cooperative-sticky"},
+    {"org.apache.kafka.clients.consumer.StickyAssignor", "sticky"},
+    {"org.apache.kafka.clients.consumer.RangeAssignor", "range"},
+    {"org.apache.kafka.clients.consumer.RoundRobinAssignor", "roundrobin"},
+}};
+
+// The name of the assignor that one of Kafka's Java classes stands for. Any other word stays as it is.
+std::string_view assignor_named_by(std::string_view word) {
+  for (const auto& [java_class, name] : kAssignorClasses) {
+    if (word == java_class) return name;
+  }
+  return word;
+}
 
 // The built-in names, then the application's.
 std::vector<std::string> known_assignors(const ConsumerOptions& options) {

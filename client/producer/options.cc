@@ -1,4 +1,4 @@
-#include "client/producer/options.h"
+#include <baton/producer.h>
 
 #include "client/errors.h"
 #include "client/properties.h"
@@ -37,7 +37,7 @@ PropertyTable properties_of(ProducerOptions& options) {
   return table;
 }
 
-ProducerOptions resolve(ProducerOptions options) {
+ProducerOptions checked(ProducerOptions options) {
   properties_of(options).check();
   if (options.acks == Acks::kNone && options.enable_idempotence.value_or(false)) {
     raise(ErrorCode::kInvalidConfig, "enable.idempotence=true needs answers, which acks=0 rules out");

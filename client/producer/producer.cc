@@ -9,8 +9,8 @@
 #include "client/net/callback_thread.h"
 #include "client/net/loop.h"
 #include "client/producer/accumulator.h"
-#include "client/producer/options.h"
 #include "client/producer/sender.h"
+#include "client/properties.h"
 
 namespace baton {
 namespace client {
@@ -19,7 +19,7 @@ namespace client {
 class ProducerCore {
  public:
   explicit ProducerCore(ProducerOptions options)
-      : options_(resolve(std::move(options))),
+      : options_(checked(std::move(options))),
         log_(options_.client_id, options_.log),
         accumulator_(options_, [this] { loop_.post([this] { sender_->stir(); }); }),
         sender_(std::make_unique<Sender>(loop_, options_, accumulator_, totals_,

@@ -5,7 +5,6 @@
 
 #include "base/ids.h"
 #include "base/text.h"
-#include "client/consumer/options.h"
 #include "client/errors.h"
 #include "client/properties.h"
 
