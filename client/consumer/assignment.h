@@ -1,6 +1,7 @@
 #pragma once
 
 #include <baton/consumer_options.h>
+#include <baton/metadata.h>
 #include <baton/types.h>
 
 #include <algorithm>
@@ -16,7 +17,6 @@
 #include "base/clock.h"
 #include "base/ids.h"
 #include "client/consumer/chunk.h"
-#include "client/consumer/stored_offset.h"
 
 namespace baton::client {
 
@@ -28,6 +28,16 @@ enum class Need : std::uint8_t {
   kFirstEnd,    // Look up the end, as the place where the group begins.
   kValidation,  // Ask a new leader whether its log still reaches the position.
   kNothing,
+};
+
+// Where a group stands in one partition.
+struct StoredOffset {
+  // Its offset is kNoOffset if the group has no commit.
+  OffsetAndMetadata value;
+  // Nil if the coordinator does not know it.
+  TopicId topic_id;
+  // There is no commit, and the partition was added after the group began consuming its topic.
+  bool added_later = false;
 };
 
 // What a reader of a view has yet to read. Offsets do not tell, since they are the source's.

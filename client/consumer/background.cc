@@ -1,9 +1,11 @@
 #include "client/consumer/background.h"
 
+#include <algorithm>
 #include <functional>
 #include <utility>
 
 #include "client/consumer/membership.h"
+#include "client/net/rpc.h"
 
 namespace baton::client {
 namespace {
@@ -39,9 +41,26 @@ void Background::subscribe_matching(const TopicFilter& filter) {
     std::vector<std::string> still_wanted = context_.state.subscription;
     std::erase_if(still_wanted, std::not_fn(filter));
     set_topics(std::move(still_wanted));
-    pattern_.emplace(context_, filter,
-                     [this](std::vector<std::string> topics) { set_topics(std::move(topics)); });
+    watch_pattern(filter);
   })();
+}
+
+void Background::watch_pattern(const TopicFilter& filter) {
+  const auto on_listed = [this, filter](const Result<v1::MetadataResponse>& response) {
+    pattern_watch_ =
+        context_.loop().after(context_.options.metadata_max_age, [this, filter] { watch_pattern(filter); });
+    if (const Status status = outcome_of(response); !status) return cluster_.warn_retrying(status.error());
+    std::vector<std::string> names;
+    for (const v1::TopicMetadata& topic : response->topics()) {
+      if (!topic.internal() && !topic.has_view() && filter(topic.name())) names.push_back(topic.name());
+    }
+    std::ranges::sort(names);
+    set_topics(std::move(names));
+  };
+  v1::MetadataRequest request;
+  request.set_all_topics(true);
+  request.set_omit_partitions(true);
+  pattern_watch_ = cluster_.call_any(rpc::kMetadata, std::move(request), kNever, context_.step(on_listed));
 }
 
 void Background::set_topics(std::vector<std::string> topics) {
@@ -52,10 +71,10 @@ void Background::set_topics(std::vector<std::string> topics) {
   membership_->subscribe(std::move(topics));
 }
 
-Pending Background::leave(Parting parting, Instant deadline, Callback<void> done) {
+void Background::leave(Parting parting, Instant deadline, Callback<void> done) {
   const Lock lock = context_.state.monitor.lock();
-  pattern_.reset();
-  return membership_->leave(parting, deadline, std::move(done));
+  pattern_watch_.cancel();
+  membership_->leave(parting, deadline, std::move(done));
 }
 
 void Background::end_membership() {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,11 +9,13 @@
 #include "client/consumer/context.h"
 #include "client/consumer/fetcher.h"
 #include "client/consumer/membership.h"
-#include "client/consumer/pattern_watch.h"
 #include "client/consumer/position_finder.h"
 #include "client/consumer/topic_watch.h"
 
 namespace baton::client {
+
+// Whether a topic's name is wanted.
+using TopicFilter = std::function<bool(const std::string&)>;
 
 // The side of a consumer that lives on an I/O loop. Construct, use and destroy it there, without the lock.
 class Background {
@@ -29,11 +31,13 @@ class Background {
   void subscribe(const std::vector<std::string>& topics);
   void subscribe_matching(const TopicFilter& filter);
   // As Membership::leave(). Follow it with end_membership().
-  Pending leave(Parting parting, Instant deadline, Callback<void> done);
+  void leave(Parting parting, Instant deadline, Callback<void> done);
   void end_membership();
 
  private:
   void set_topics(std::vector<std::string> topics);
+  // Lists the topics now and every metadata.max.age.ms, and subscribes to those that pass the filter.
+  void watch_pattern(const TopicFilter& filter);
   void schedule_liveness_check();
   void advance();
   void route(const PartitionPtr& partition);
@@ -44,7 +48,7 @@ class Background {
   PositionFinder positions_{context_, watch_};
   Fetcher fetcher_{context_, watch_};
   std::unique_ptr<Membership> membership_;
-  std::optional<PatternWatch> pattern_;
+  Pending pattern_watch_;
   Committer committer_{context_, membership_};
   Pending liveness_check_;
 };

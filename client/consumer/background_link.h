@@ -1,17 +1,33 @@
 #pragma once
 
+#include <absl/cleanup/cleanup.h>
+
 #include <functional>
 #include <memory>
 #include <optional>
 #include <utility>
 
 #include "client/consumer/background.h"
-#include "client/consumer/scoped_value.h"
 #include "client/consumer/shared_state.h"
 #include "client/errors.h"
 #include "client/logger.h"
 
 namespace baton::client {
+
+// Gives a variable a value for the length of a scope.
+template <typename T>
+class ScopedValue {
+ public:
+  ScopedValue(T& variable, T value)
+      : variable_(variable), before_(std::exchange(variable, std::move(value))) {}
+  ~ScopedValue() { variable_ = std::move(before_); }
+  ScopedValue(const ScopedValue&) = delete;
+  ScopedValue& operator=(const ScopedValue&) = delete;
+
+ private:
+  T& variable_;
+  T before_;
+};
 
 // The application thread's end of a consumer's Background: how it gives that work, and waits for it.
 class BackgroundLink {
@@ -42,13 +58,15 @@ class BackgroundLink {
   template <typename T>
   Result<T> await(const std::function<Pending(Background&, Callback<T>)>& operation) {
     std::optional<Result<T>> result;
-    const Call call(*this, [&](Background& background) {
-      return operation(background, [&](Result<T> outcome) {
+    Pending work;
+    run([&](Background& background) {
+      work = operation(background, [&](Result<T> outcome) {
         const Lock lock = state_.monitor.lock();
         result = std::move(outcome);
         state_.monitor.notify();
       });
     });
+    const absl::Cleanup cancel = [&] { run([&](Background&) { work.cancel(); }); };
     Lock lock = state_.monitor.lock();
     wait_until(lock, kNever, [&] { return result.has_value(); });
     return std::move(*result);
@@ -63,23 +81,6 @@ class BackgroundLink {
   [[nodiscard]] ScopedValue<Instant> limit_calls_to(Instant deadline) { return {last_deadline_, deadline}; }
 
  private:
-  // Work on the loop that lasts no longer than a scope on this thread.
-  class Call {
-   public:
-    Call(BackgroundLink& link, const std::function<Pending(Background&)>& start) : link_(link) {
-      link_.run([&](Background& background) { work_ = start(background); });
-    }
-    ~Call() {
-      link_.run([this](Background&) { work_.cancel(); });
-    }
-    Call(const Call&) = delete;
-    Call& operator=(const Call&) = delete;
-
-   private:
-    BackgroundLink& link_;
-    Pending work_;
-  };
-
   SharedState& state_;
   Loop& loop_ = Loop::pick();
   std::unique_ptr<Background> background_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <baton/record.h>
 #include <baton/types.h>
 
 #include <cstddef>
@@ -8,8 +9,8 @@
 #include <string>
 
 #include "base/result.h"
-#include "client/consumer/records_builder.h"
 #include "proto/record_batch.h"
+#include "proto/record_reader.h"
 
 namespace baton::client {
 
@@ -23,6 +24,35 @@ struct Position {
 
 // The first offset that was read from each leader epoch.
 using EpochStarts = std::map<LeaderEpoch, Offset>;
+
+// Gathers the result of one poll.
+class RecordsBuilder {
+ public:
+  std::size_t size() const { return result_.records_.size(); }
+
+  // Says where the next records come from, and at most how many there will be.
+  void begin_batch(std::shared_ptr<const RecordOrigin> origin, std::size_t count);
+
+  void add(const RecordView& record) {
+    result_.records_.push_back(Record({.origin = result_.origins_.back().get(),
+                                       .offset = record.offset,
+                                       .timestamp = record.timestamp,
+                                       .key = record.key.value_or(std::string_view()),
+                                       .value = record.value.value_or(std::string_view()),
+                                       .encoded_headers = record.headers.encoded()}));
+  }
+
+  // Takes back all but the first `count` records.
+  void truncate(std::size_t count);
+
+  const Record& operator[](std::size_t index) const { return result_.records_[index]; }
+
+  // Sorts the records by partition. They report to `progress`, unless it is null.
+  Records finish(std::shared_ptr<PollProgress> progress) &&;
+
+ private:
+  Records result_;
+};
 
 // One partition's share of one fetch. The I/O thread only wraps the bytes: they are checked, inflated and
 // decoded as the application's thread reads them.

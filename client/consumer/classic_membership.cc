@@ -54,12 +54,12 @@ class ClassicMembership final : public Membership {
     return false;
   }
 
-  Pending leave(Parting parting, Instant deadline, Callback<void> done) override {
+  void leave(Parting parting, Instant deadline, Callback<void> done) override {
     stop();
-    if (member_id_.empty() || (parting == Parting::kClose && options().group_instance_id)) {
-      return context().loop().soon([done = std::move(done)] { done({}); });
-    }
-    return send_leave(member_id_, reason_for(parting), deadline, std::move(done));
+    const bool stays_silent =
+        member_id_.empty() || (parting == Parting::kClose && options().group_instance_id);
+    leaving_ = stays_silent ? context().loop().soon([done = std::move(done)] { done({}); })
+                            : send_leave(member_id_, reason_for(parting), deadline, std::move(done));
   }
 
  private:
@@ -141,14 +141,11 @@ class ClassicMembership final : public Membership {
     }
     const Strategy& strategy = **chosen;
     if (response->leader_id() != member_id_) return sync(strategy, {});
-    leader_.emplace(
-        context(), *chosen, *response,
-        GroupLeader::Handlers{.on_assigned =
-                                  [this, &strategy](Result<GroupLeader::Assignments> assignments) {
-                                    if (!assignments) return resign(assignments.error());
-                                    sync(strategy, *assignments);
-                                  },
-                              .on_outdated = [this](std::string why) { request_join(std::move(why)); }});
+    const auto on_assigned = [this, &strategy](const Result<GroupLeader::Assignments>& assignments) {
+      assignments ? sync(strategy, *assignments) : resign(assignments.error());
+    };
+    leader_.emplace(context(), *chosen, *response, on_assigned,
+                    [this](std::string why) { request_join(std::move(why)); });
   }
 
   void sync(const Strategy& strategy, const GroupLeader::Assignments& assignments) {
@@ -338,6 +335,7 @@ class ClassicMembership final : public Membership {
   Pending awaited_;
   Node awaited_at_;
   Pending farewell_;
+  Pending leaving_;
 };
 
 }  // namespace

@@ -1,10 +1,14 @@
 #include "client/consumer/consumer_core.h"
 
+#include <absl/cleanup/cleanup.h>
+#include <re2/re2.h>
+
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 #include "base/text.h"
-#include "client/consumer/delivery.h"
+#include "client/errors.h"
 #include "client/properties.h"
 
 namespace baton::client {
@@ -19,22 +23,117 @@ void sort_and_deduplicate(std::vector<T>& items) {
   items.erase(std::unique(items.begin(), items.end()), items.end());
 }
 
+// Wants the names that `expression` matches as a whole.
+Result<TopicFilter> compile_pattern(const std::string& expression) {
+  if (expression.empty()) return fail(ErrorCode::kInvalidArgument, "an empty pattern matches no topic");
+  const auto pattern = std::make_shared<const RE2>(expression, RE2::Quiet);
+  if (!pattern->ok()) {
+    return fail(ErrorCode::kInvalidArgument, "the pattern {} is not a regular expression: {}",
+                quote(expression), printable(pattern->error()));
+  }
+  return TopicFilter([pattern](const std::string& name) { return RE2::FullMatch(name, *pattern); });
+}
+
 void check_not_on_io_thread() {
   if (Loop::is_io_thread())
     raise(ErrorCode::kIllegalState, "a log hook or an assignor must not call the SDK");
 }
 
 // Stops the clock of max.poll.interval.ms for the length of a scope. The state must be locked at both ends.
-class Polling {
+[[nodiscard]] auto stop_poll_clock(SharedState& state) {
+  state.last_poll.reset();
+  return absl::MakeCleanup([&state] { state.last_poll = steady_now(); });
+}
+
+// Gathers one poll's records, and what it takes to return them again.
+class Delivery {
  public:
-  explicit Polling(SharedState& state) : state_(state) { state_.last_poll.reset(); }
-  ~Polling() { state_.last_poll = steady_now(); }
-  Polling(const Polling&) = delete;
-  Polling& operator=(const Polling&) = delete;
+  Delivery(SharedState& state, Lock& lock)
+      : state_(state), lock_(lock), limit_(static_cast<std::size_t>(state.options.max_poll_records)) {}
+
+  bool empty() const { return output_.size() == 0; }
+  bool is_full() const { return output_.size() >= limit_; }
+
+  void read_first_chunk(const PartitionPtr& partition) {
+    Assignment& assignment = state_.assignment;
+    const std::shared_ptr<Chunk> chunk = partition->chunks.front();
+    const std::size_t size_before = output_.size();
+    Position position = partition->position;
+    const LeaderEpoch epoch_before = position.epoch;
+    EpochStarts entered;
+    Status status;
+    {
+      const Unlocked unlocked(lock_);
+      status = chunk->read(output_, limit_, position, entered);
+    }
+    const bool was_discarded = partition->chunks.empty() || partition->chunks.front() != chunk;
+    if (was_discarded) return output_.truncate(size_before);
+
+    assignment.advance(partition, output_.size() - size_before, position, std::move(entered));
+    if (*state_.options.enable_auto_commit) remember(partition, chunk, epoch_before, size_before);
+    if (status) return;
+    assignment.discard_chunks(*partition);
+    assignment.fail(partition, {status.error().code,
+                                fmt::format("cannot read {} at offset {}: {}", to_string(partition->where),
+                                            position.offset, status.error().message)});
+  }
+
+  Records finish() && {
+    if (empty() || deliveries_.empty()) return std::move(output_).finish(nullptr);
+    return std::move(output_).finish(state_.open_polls.add(std::move(deliveries_)));
+  }
 
  private:
+  // For the records from index `first` on, which follow a batch of `epoch`.
+  void remember(const PartitionPtr& partition, std::shared_ptr<Chunk> chunk, LeaderEpoch epoch,
+                std::size_t first) {
+    const Delivered fresh{partition, partition->topic_id, {}, {.discards = partition->discards}};
+    Delivered& delivered = deliveries_.try_emplace(partition->where, fresh).first->second;
+    delivered.replay.chunks.push_back(std::move(chunk));
+    delivered.replay.end = partition->position.offset;
+    for (std::size_t index = first; index < output_.size(); ++index) {
+      const Record& record = output_[index];
+      delivered.before.push_back({record.offset(), epoch});
+      epoch = record.leader_epoch();
+    }
+  }
+
   SharedState& state_;
+  Lock& lock_;
+  const std::size_t limit_;
+  RecordsBuilder output_;
+  OpenPolls::Deliveries deliveries_;
 };
+
+bool can_reset(const Partition& partition, OffsetReset policy) {
+  return partition.failure->code == ErrorCode::kOffsetOutOfRange && policy != OffsetReset::kNone;
+}
+
+// Takes up to max.poll.records prefetched records, from the partitions in turn, and moves their positions.
+// Releases `lock` while it decodes. A partition's failure is thrown by a call that has nothing to return.
+Records take_records(SharedState& state, Lock& lock, const Logger& log) {
+  Assignment& assignment = state.assignment;
+  const OffsetReset policy = state.options.auto_offset_reset;
+  Delivery delivery(state, lock);
+  while (!delivery.is_full()) {
+    const PartitionPtr partition = assignment.next_ready();
+    if (!partition) break;
+    if (!partition->chunks.empty()) {
+      assignment.end_turn();
+      delivery.read_first_chunk(partition);
+    } else if (can_reset(*partition, policy)) {
+      log.warn("{}; going on from the {} offset, as auto.offset.reset says", partition->failure->message,
+               policy == OffsetReset::kEarliest ? "earliest" : "latest");
+      assignment.reset(partition, *partition->failure);
+    } else if (!delivery.empty()) {
+      break;
+    } else {
+      assignment.end_turn();
+      raise(*partition->failure);
+    }
+  }
+  return std::move(delivery).finish();
+}
 
 }  // namespace
 
@@ -159,7 +258,7 @@ Records ConsumerCore::poll(Millis timeout) {
   const Instant deadline = deadline_after(timeout);
   positions_in_doubt_ = false;
   Lock held = lock();
-  const Polling polling(state_);
+  const auto polling = stop_poll_clock(state_);
   ++state_.totals.polls_total;
   Assignment& assignment = state_.assignment;
   state_.open_polls.settle(log_);
@@ -287,7 +386,7 @@ Status ConsumerCore::give_up_everything(Exit exit, Instant deadline) {
   const auto deferral = link_.defer_wakeup();
   const auto limit = link_.limit_calls_to(deadline);
   Lock held = lock();
-  const Polling polling(state_);
+  const auto polling = stop_poll_clock(state_);
   // This keeps the membership from joining again.
   const ScopedValue moving(state_.moving, true);
   if (exit != Exit::kUnwind) state_.open_polls.settle(log_);
@@ -327,7 +426,8 @@ Status ConsumerCore::check_nothing_is_dropped() {
 
 void ConsumerCore::leave_group(Parting parting, Instant deadline) {
   const Status left = link_.await<void>([&](Background& background, Callback<void> done) {
-    return background.leave(parting, std::min(deadline, deadline_after(kLeaveTimeout)), std::move(done));
+    background.leave(parting, std::min(deadline, deadline_after(kLeaveTimeout)), std::move(done));
+    return Pending();  // A wakeup is deferred, so the wait is never given up.
   });
   if (!left) {
     log_.warn("could not leave group {}, which will wait for session.timeout.ms: {}",

@@ -63,11 +63,12 @@ struct GroupLeader::Plan {
 };
 
 GroupLeader::GroupLeader(Context& context, StrategyPtr strategy, const v1::JoinGroupResponse& generation,
-                         Handlers handlers)
+                         Callback<Assignments> on_assigned, std::function<void(std::string)> on_outdated)
     : context_(context),
       strategy_(std::move(strategy)),
       skips_assignment_(generation.skip_assignment()),
-      handlers_(std::move(handlers)) {
+      on_assigned_(std::move(on_assigned)),
+      on_outdated_(std::move(on_outdated)) {
   std::set<std::string> topics;
   for (const v1::JoinedMember& joined : generation.members()) {
     assignors::Member& member = members_.emplace_back(assignors::Member{.id = joined.member_id()});
@@ -107,7 +108,7 @@ void GroupLeader::assign() {
 // restarts. When they do ask, both requests end in the same round.
 void GroupLeader::ensure_second_round() {
   work_ = context_.loop().after(kSecondRoundDelay, context_.step([this] {
-    report_outdated("partitions were held back for their owners to release");
+    on_outdated_("partitions were held back for their owners to release");
   }));
 }
 
@@ -117,7 +118,7 @@ void GroupLeader::check_inherited_assignment() {
   request.set_group(context_.options.group);
   const auto on_described = [this](Result<v1::DescribeGroupResponse> group) {
     if (outcome_of(group) && owns_all(*group, counts_)) return watch();
-    report_outdated("it restarted and found partitions without an owner");
+    on_outdated_("it restarted and found partitions without an owner");
   };
   work_ = context_.cluster.call_coordinator(rpc::kDescribeGroup, std::move(request), kNever,
                                             context_.step(on_described));
@@ -126,7 +127,7 @@ void GroupLeader::check_inherited_assignment() {
 void GroupLeader::watch() {
   const auto on_counts = [this](Result<assignors::PartitionCounts> counts) {
     if (!counts || *counts == counts_) return watch();
-    report_outdated("a topic was created, grown or deleted");
+    on_outdated_("a topic was created, grown or deleted");
   };
   work_ = context_.loop().after(context_.options.metadata_max_age, [this, on_counts] {
     work_ = count_partitions(context_.cluster, topics_, context_.step(on_counts));
@@ -134,11 +135,7 @@ void GroupLeader::watch() {
 }
 
 void GroupLeader::report_assigned(Result<Assignments> assignments) {
-  std::exchange(handlers_.on_assigned, nullptr)(std::move(assignments));
-}
-
-void GroupLeader::report_outdated(std::string reason) {
-  std::exchange(handlers_.on_outdated, nullptr)(std::move(reason));
+  std::exchange(on_assigned_, nullptr)(std::move(assignments));
 }
 
 }  // namespace baton::client

@@ -18,16 +18,11 @@ class GroupLeader {
   // Encoded, by member id.
   using Assignments = std::map<std::string, std::string>;
 
-  struct Handlers {
-    // Called once. A static leader that has only restarted assigns nothing.
-    Callback<Assignments> on_assigned;
-    // The assignment no longer covers the topics, for this reason.
-    std::function<void(std::string)> on_outdated;
-  };
-
-  // The handlers run with the state locked, and may destroy this object.
+  // Both callbacks run at most once, with the state locked. `on_assigned` may destroy this object; a static
+  // leader that has only restarted assigns nothing. `on_outdated` hears why the assignment no longer covers
+  // the topics.
   GroupLeader(Context& context, StrategyPtr strategy, const v1::JoinGroupResponse& generation,
-              Handlers handlers);
+              Callback<Assignments> on_assigned, std::function<void(std::string)> on_outdated);
 
  private:
   struct Plan;
@@ -38,12 +33,12 @@ class GroupLeader {
   void check_inherited_assignment();
   void watch();
   void report_assigned(Result<Assignments> assignments);
-  void report_outdated(std::string reason);
 
   Context& context_;
   StrategyPtr strategy_;
   bool skips_assignment_;
-  Handlers handlers_;
+  Callback<Assignments> on_assigned_;
+  std::function<void(std::string)> on_outdated_;
   std::vector<assignors::Member> members_;
   std::vector<std::string> topics_;
   assignors::PartitionCounts counts_;

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "client/consumer/assignment.h"
 #include "client/consumer/commit_queue.h"
-#include "client/consumer/stored_offset.h"
 #include "client/net/cluster.h"
 
 namespace baton::client {

@@ -27,30 +27,6 @@ std::string favourite_assignor(const ConsumerOptions& options) {
   return options.remote_assignor.value_or(is_default ? "" : options.assignors.front());
 }
 
-// Ends when the group has confirmed that the member has gone, or at a deadline. `slot` points to it
-// meanwhile.
-class Farewell final : public Work {
- public:
-  Farewell(Cluster& cluster, Instant deadline, Callback<void> done, Farewell*& slot)
-      : loop_(cluster.loop()), done_(std::move(done)), slot_(slot) {
-    slot_ = this;
-    timer_ = loop_.at(deadline, [this, &cluster] {
-      finish(done_, fail(ErrorCode::kTimedOut, "timed out: {}", cluster.last_retried_cause()));
-    });
-  }
-  ~Farewell() override { slot_ = nullptr; }
-
-  void confirm() {
-    if (!is_finished()) timer_ = loop_.soon([this] { finish(done_, Status()); });
-  }
-
- private:
-  Loop& loop_;
-  Callback<void> done_;
-  Farewell*& slot_;
-  Pending timer_;
-};
-
 // A partition's way through the member:
 //
 //   granted -> held, and queued for poll() to take on -> revoked, and queued for poll() to give up
@@ -115,20 +91,20 @@ class IncrementalMembership final : public Membership {
     send_releases();
   }
 
-  Pending leave(Parting parting, Instant deadline, Callback<void> done) override {
+  void leave(Parting parting, Instant deadline, Callback<void> done) override {
     const bool was_left_in_place = !stream_ && !member_id_.empty() && parting_ == Parting::kNone;
-    if (was_left_in_place && parting == Parting::kUnsubscribe) {
-      parting_ = parting;
-      return send_leave(member_id_, reason_for(parting), deadline, std::move(done));
-    }
-    Pending waiting(std::make_unique<Farewell>(context().cluster, deadline, std::move(done), farewell_));
     parting_ = parting;
-    if (stream_ && attachment_count_ > 0) {
-      send_releases();
-    } else {
-      end_stream();
+    if (was_left_in_place && parting == Parting::kUnsubscribe) {
+      leaving_ = send_leave(member_id_, reason_for(parting), deadline, std::move(done));
+      return;
     }
-    return waiting;
+    on_left_ = std::move(done);
+    leaving_ = context().loop().at(deadline, [this] {
+      std::exchange(on_left_, nullptr)(
+          fail(ErrorCode::kTimedOut, "timed out: {}", context().cluster.last_retried_cause()));
+    });
+    if (!stream_ || attachment_count_ == 0) return end_stream();
+    send_releases();
   }
 
  private:
@@ -294,7 +270,7 @@ class IncrementalMembership final : public Membership {
     releases_.clear();
     unanswered_.reset();
     on_released_ = nullptr;
-    if (farewell_ != nullptr) farewell_->confirm();
+    if (on_left_) leaving_ = context().loop().soon([this] { std::exchange(on_left_, nullptr)(Status()); });
   }
 
   std::vector<std::string> topics_;
@@ -313,7 +289,9 @@ class IncrementalMembership final : public Membership {
   Status release_outcome_;
 
   std::optional<MemberStream> stream_;
-  Farewell* farewell_ = nullptr;
+  // Set from leave() until the group has confirmed that the member has gone, or the deadline has come.
+  Callback<void> on_left_;
+  Pending leaving_;
   Pending heartbeat_timer_;
   Pending stalled_leave_;
 };

@@ -36,8 +36,8 @@ class Membership {
   // first.
   virtual void release(const Commit& /*commit*/, Callback<void> /*done*/) {}
 
-  // Tells the group that the member goes; nothing else may follow.
-  virtual Pending leave(Parting parting, Instant deadline, Callback<void> done) = 0;
+  // Tells the group that the member goes; nothing else may follow. `done` runs later, without the lock.
+  virtual void leave(Parting parting, Instant deadline, Callback<void> done) = 0;
 
  protected:
   // Fills in what a join and an attachment both say about the member.

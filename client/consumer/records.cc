@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "client/consumer/poll_progress.h"
-#include "client/consumer/records_builder.h"
+#include "proto/record_reader.h"
 
 namespace baton {
 
@@ -110,40 +110,4 @@ Records::Span Records::hand_out(std::span<const Record> some) const {
   return Span(place_of(first, first + some.size()));
 }
 
-namespace client {
-
-void RecordsBuilder::begin_batch(std::shared_ptr<const RecordOrigin> origin, std::size_t count) {
-  if (result_.records_.empty()) result_.records_.reserve(count);
-  result_.origins_.push_back(std::move(origin));
-}
-
-void RecordsBuilder::truncate(std::size_t count) {
-  result_.records_.erase(result_.records_.begin() + static_cast<std::ptrdiff_t>(count),
-                         result_.records_.end());
-}
-
-Records RecordsBuilder::finish(std::shared_ptr<PollProgress> progress) && {
-  result_.progress_ = std::move(progress);
-  const auto partition_of = [](const auto& origin) -> const TopicPartition& { return *origin->where; };
-  if (!std::ranges::is_sorted(result_.origins_, {}, partition_of)) {
-    // Sorting whole batches compares far fewer names than sorting records would.
-    std::vector<std::span<Record>> batches;
-    for (auto first = result_.records_.begin(); first != result_.records_.end();) {
-      const auto last = std::find_if(first, result_.records_.end(), [&](const Record& record) {
-        return record.fields_.origin != first->fields_.origin;
-      });
-      batches.emplace_back(std::exchange(first, last), last);
-    }
-    std::ranges::stable_sort(batches, {}, [](std::span<Record> batch) -> const TopicPartition& {
-      return batch[0].topic_partition();
-    });
-    std::vector<Record> sorted;
-    sorted.reserve(size());
-    for (const std::span<Record> batch : batches) std::ranges::move(batch, std::back_inserter(sorted));
-    result_.records_ = std::move(sorted);
-  }
-  return std::move(result_);
-}
-
-}  // namespace client
 }  // namespace baton

@@ -19,10 +19,8 @@ constexpr ErrorCode kInvalid = ErrorCode::kInvalidConfig;
 
 class BuiltInStrategy final : public Strategy {
  public:
-  explicit BuiltInStrategy(const assignors::Assignor& assignor) : assignor_(assignor) {}
-
-  std::string name() const override { return std::string(assignor_.name); }
-  bool is_cooperative() const override { return assignor_.cooperative; }
+  explicit BuiltInStrategy(const assignors::Assignor& assignor)
+      : Strategy(assignor.name, assignor.cooperative), assignor_(assignor) {}
 
   Result<std::optional<std::string>> user_data(const std::vector<std::string>& /*topics*/,
                                                const StickyUserData& last_assignment) const override {
@@ -119,10 +117,7 @@ void withhold_until_revoked(const Group& group, Shares& shares) {
 class CustomStrategy final : public Strategy {
  public:
   explicit CustomStrategy(std::shared_ptr<ConsumerPartitionAssignor> assignor)
-      : assignor_(std::move(assignor)), name_(assignor_->name()), cooperative_(assignor_->is_cooperative()) {}
-
-  std::string name() const override { return name_; }
-  bool is_cooperative() const override { return cooperative_; }
+      : Strategy(assignor->name(), assignor->is_cooperative()), assignor_(std::move(assignor)) {}
 
   Result<std::optional<std::string>> user_data(const std::vector<std::string>& topics,
                                                const StickyUserData& /*last_assignment*/) const override {
@@ -137,7 +132,7 @@ class CustomStrategy final : public Strategy {
     Shares shares;
     BATON_TRY(guarded("assign", [&] { shares = assignor_->assign(group); }));
     if (const Status valid = check_shares(group, shares); !valid) {
-      return fail(kInvalid, "assignor {} {}", quote(name_), valid.error().message);
+      return fail(kInvalid, "assignor {} {}", quote(name()), valid.error().message);
     }
     withhold_until_revoked(group, shares);
     std::vector<ConsumerAssignment> assignments;
@@ -161,15 +156,13 @@ class CustomStrategy final : public Strategy {
       call();
       return {};
     } catch (const std::exception& error) {
-      return fail(kInvalid, "assignor {} threw in {}(): {}", quote(name_), method, printable(error.what()));
+      return fail(kInvalid, "assignor {} threw in {}(): {}", quote(name()), method, printable(error.what()));
     } catch (...) {
-      return fail(kInvalid, "assignor {} threw in {}()", quote(name_), method);
+      return fail(kInvalid, "assignor {} threw in {}()", quote(name()), method);
     }
   }
 
   std::shared_ptr<ConsumerPartitionAssignor> assignor_;
-  std::string name_;
-  bool cooperative_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "coordinator/assignors/assignor.h"
@@ -16,13 +17,11 @@ namespace baton::client {
 // wrong in the latter is a failure with kInvalidConfig.
 class Strategy {
  public:
-  Strategy() = default;
+  Strategy(std::string_view name, bool is_cooperative) : name_(name), is_cooperative_(is_cooperative) {}
   virtual ~Strategy() = default;
-  Strategy(const Strategy&) = delete;
-  Strategy& operator=(const Strategy&) = delete;
 
-  virtual std::string name() const = 0;
-  virtual bool is_cooperative() const = 0;
+  const std::string& name() const { return name_; }
+  bool is_cooperative() const { return is_cooperative_; }
 
   // For this member's subscription in a join.
   virtual Result<std::optional<std::string>> user_data(const std::vector<std::string>& topics,
@@ -36,6 +35,10 @@ class Strategy {
 
   // Reports what this member was given.
   virtual Status on_assignment(const ConsumerAssignment& assignment) const = 0;
+
+ private:
+  const std::string name_;
+  const bool is_cooperative_;
 };
 
 using StrategyPtr = std::shared_ptr<const Strategy>;
