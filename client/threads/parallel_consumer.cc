@@ -1,10 +1,10 @@
 #include <baton/parallel_consumer.h>
+#include <baton/producer.h>
 
 #include <utility>
 
 #include "base/text.h"
 #include "client/logger.h"
-#include "client/threads/dead_letters.h"
 #include "client/threads/feeder.h"
 #include "client/threads/options.h"
 #include "client/threads/thread_group.h"
@@ -14,10 +14,24 @@ namespace baton {
 namespace client {
 namespace {
 
+// A long message must not make the record too large to store.
+constexpr std::size_t kMaxErrorBytes = 1024;
+
 std::string name_of(const Record& record) {
   return fmt::format("the record at offset {} of {} with {}", record.offset(),
                      to_string(record.topic_partition()),
                      record.has_key() ? "key " + quote(record.key()) : "no key");
+}
+
+// A worker waits for each dead letter, and a write that fails is tried again with its record.
+ProducerOptions dead_letter_options(const ConsumerOptions& source) {
+  return {.brokers = source.brokers,
+          .client_id = source.client_id,
+          .max_block = source.request_timeout,
+          .delivery_timeout = source.request_timeout,
+          .request_timeout = source.request_timeout,
+          .log = source.log,
+          .security = source.security};
 }
 
 }  // namespace
@@ -28,7 +42,7 @@ class ParallelCore {
       : options_(std::move(options)),
         handler_(std::move(handler)),
         feeder_(options_, std::move(topics), board_, log_) {
-    if (options_.dead_letter_topic) dead_letters_.emplace(*options_.dead_letter_topic, options_.consumer);
+    if (options_.dead_letter_topic) dead_letters_.emplace(dead_letter_options(options_.consumer));
   }
 
   void start() {
@@ -82,7 +96,7 @@ class ParallelCore {
   std::optional<std::string> give_up(const WorkBoard::Attempt& attempt, std::string error) {
     try {
       if (dead_letters_) {
-        dead_letters_->store(attempt.record, attempt.number, error);
+        store_dead_letter(attempt.record, attempt.number, error);
         log_.warn("{} went to {} after attempt {}: {}", name_of(attempt.record),
                   quote(*options_.dead_letter_topic), attempt.number, printable(error));
         return std::nullopt;
@@ -97,10 +111,28 @@ class ParallelCore {
     return error;
   }
 
+  // Returns once the record is stored. Throws baton::Error, at the latest after two request timeouts.
+  void store_dead_letter(const Record& record, std::int64_t attempts, std::string_view error) {
+    ProducerRecord letter;
+    letter.topic = *options_.dead_letter_topic;
+    if (record.has_key()) letter.key = record.key();
+    if (record.has_value()) letter.value = record.value();
+    for (const RecordHeader& header : record.headers()) letter.headers.push_back({header.name, header.value});
+    letter.headers.insert(letter.headers.end(),
+                          {{"baton.origin.topic", record.topic()},
+                           {"baton.origin.partition", std::to_string(record.partition())},
+                           {"baton.origin.offset", std::to_string(record.offset())},
+                           {"baton.origin.timestamp", std::to_string(record.timestamp())},
+                           {"baton.origin.group", options_.consumer.group},
+                           {"baton.attempts", std::to_string(attempts)},
+                           {"baton.error", error.substr(0, kMaxErrorBytes)}});
+    dead_letters_->send(letter).get();
+  }
+
   const ParallelConsumerOptions options_;
   const Logger log_{options_.consumer.client_id, options_.consumer.log};
   RecordHandler handler_;
-  std::optional<DeadLetters> dead_letters_;
+  std::optional<Producer> dead_letters_;
   WorkBoard board_{options_, [this] { feeder_.wake(); }};
   Feeder feeder_;
   ThreadGroup threads_{log_, [this] { stop(); }};
