@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "client/errors.h"
+
 namespace baton::client {
 
 BackgroundLink::BackgroundLink(SharedState& state, const Logger& log) : state_(state) {

@@ -9,7 +9,6 @@
 
 #include "client/consumer/background.h"
 #include "client/consumer/shared_state.h"
-#include "client/errors.h"
 #include "client/logger.h"
 
 namespace baton::client {

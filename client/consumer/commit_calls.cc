@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "client/errors.h"
 
 namespace baton::client {
 namespace {

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "client/consumer/consumer_core.h"
 #include "client/consumer/group_offsets.h"
+#include "client/errors.h"
 #include "client/net/leaders.h"
 #include "client/net/metadata_lag.h"
 

@@ -1,7 +1,6 @@
 #include "client/consumer/position_finder.h"
 
 #include <algorithm>
-#include <memory>
 #include <utility>
 
 #include "client/consumer/group_offsets.h"

@@ -1,7 +1,6 @@
 #include <baton/record.h>
 
 #include <algorithm>
-#include <iterator>
 #include <utility>
 
 #include "client/consumer/poll_progress.h"

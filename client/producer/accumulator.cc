@@ -1,7 +1,9 @@
 #include "client/producer/accumulator.h"
 
 #include <algorithm>
+#include <list>
 #include <random>
+#include <unordered_map>
 
 #include "client/errors.h"
 #include "proto/partitioner.h"
