@@ -44,7 +44,7 @@ class ClassicMembership final : public Membership {
     if (state().is_settled()) join();
   }
 
-  void sign(v1::CommitOffsetsRequest& request) const override { identify(*request.mutable_member()); }
+  void sign(v1::CommitOffsetsRequest& request) const override { identify(request, member_id_, generation_); }
 
   bool on_commit_refused(const v1::CommitOffsetsRequest& request, const Failure& failure) override {
     if (failure.code == ErrorCode::kRebalanceInProgress) return true;
@@ -63,17 +63,11 @@ class ClassicMembership final : public Membership {
   }
 
  private:
-  void identify(v1::Membership& member) const {
-    member.set_member_id(member_id_);
-    member.set_generation(generation_);
-    if (options().group_instance_id) member.set_instance_id(*options().group_instance_id);
-  }
-
   template <typename Request>
   Request signed_request() const {
     Request request;
     request.set_group(options().group);
-    identify(*request.mutable_member());
+    identify(request, member_id_, generation_);
     return request;
   }
 

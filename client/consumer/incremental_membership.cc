@@ -61,12 +61,7 @@ class IncrementalMembership final : public Membership {
     if (wants_to_join && state().is_settled()) join();
   }
 
-  void sign(v1::CommitOffsetsRequest& request) const override {
-    v1::Membership& member = *request.mutable_member();
-    member.set_member_id(member_id_);
-    member.set_generation(epoch_);
-    if (options().group_instance_id) member.set_instance_id(*options().group_instance_id);
-  }
+  void sign(v1::CommitOffsetsRequest& request) const override { identify(request, member_id_, epoch_); }
 
   bool on_commit_refused(const v1::CommitOffsetsRequest& /*request*/, const Failure& failure) override {
     if (failure.code == ErrorCode::kUnknownMemberId || failure.code == ErrorCode::kFencedInstanceId)

@@ -50,6 +50,14 @@ class Membership {
     request.set_rebalance_timeout_ms(static_cast<std::int32_t>(options().max_poll_interval.count()));
   }
 
+  // Signs a request that has a `member`.
+  void identify(auto& request, const std::string& member_id, std::int32_t generation) const {
+    auto& member = *request.mutable_member();
+    member.set_member_id(member_id);
+    member.set_generation(generation);
+    if (options().group_instance_id) member.set_instance_id(*options().group_instance_id);
+  }
+
   // Whether max.poll.interval.ms has run out, and the words for that.
   bool has_stalled() const;
   std::string stall_message() const;
