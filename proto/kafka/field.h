@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <type_traits>
+#include <vector>
 
 #include "base/ids.h"
 #include "proto/bytes.h"
@@ -53,10 +54,22 @@ inline constexpr std::int32_t kOperationsOmitted = std::numeric_limits<std::int3
 template <typename Table>
 using StructOf = typename std::remove_reference_t<Table>::Struct;
 
-}  // namespace baton::kafka
-
 #define BATON_FIELD(member, ...) \
   table.field(#member, &StructOf<decltype(table)>::member, FieldRule{__VA_ARGS__})
 // These come last in a table, by ascending tag.
 #define BATON_TAGGED_FIELD(tag, member, ...) \
   table.tagged_field(tag, #member, &StructOf<decltype(table)>::member, FieldRule{__VA_ARGS__})
+
+// How most messages list the partitions of one topic.
+template <typename Partition>
+struct NamedTopic {
+  std::string name;
+  std::vector<Partition> partitions;
+
+  static void describe(auto& table) {
+    BATON_FIELD(name);
+    BATON_FIELD(partitions);
+  }
+};
+
+}  // namespace baton::kafka

@@ -30,15 +30,7 @@ struct OffsetCommitRequestPartition {
   }
 };
 
-struct OffsetCommitRequestTopic {
-  std::string name;
-  std::vector<OffsetCommitRequestPartition> partitions;
-
-  static void describe(auto& table) {
-    BATON_FIELD(name);
-    BATON_FIELD(partitions);
-  }
-};
+using OffsetCommitRequestTopic = NamedTopic<OffsetCommitRequestPartition>;
 
 struct OffsetCommitRequest {
   static constexpr Api kApi = api_of(ApiKey::kOffsetCommit);
@@ -71,15 +63,7 @@ struct OffsetCommitResponsePartition {
   }
 };
 
-struct OffsetCommitResponseTopic {
-  std::string name;
-  std::vector<OffsetCommitResponsePartition> partitions;
-
-  static void describe(auto& table) {
-    BATON_FIELD(name);
-    BATON_FIELD(partitions);
-  }
-};
+using OffsetCommitResponseTopic = NamedTopic<OffsetCommitResponsePartition>;
 
 struct OffsetCommitResponse {
   static constexpr Api kApi = api_of(ApiKey::kOffsetCommit);
@@ -156,15 +140,7 @@ struct OffsetFetchResponsePartition {
   }
 };
 
-struct OffsetFetchResponseTopic {
-  std::string name;
-  std::vector<OffsetFetchResponsePartition> partitions;
-
-  static void describe(auto& table) {
-    BATON_FIELD(name);
-    BATON_FIELD(partitions);
-  }
-};
+using OffsetFetchResponseTopic = NamedTopic<OffsetFetchResponsePartition>;
 
 struct OffsetFetchResponseGroup {
   std::string group_id;
@@ -204,15 +180,7 @@ struct OffsetDeleteRequestPartition {
   static void describe(auto& table) { BATON_FIELD(partition_index); }
 };
 
-struct OffsetDeleteRequestTopic {
-  std::string name;
-  std::vector<OffsetDeleteRequestPartition> partitions;
-
-  static void describe(auto& table) {
-    BATON_FIELD(name);
-    BATON_FIELD(partitions);
-  }
-};
+using OffsetDeleteRequestTopic = NamedTopic<OffsetDeleteRequestPartition>;
 
 struct OffsetDeleteRequest {
   static constexpr Api kApi = api_of(ApiKey::kOffsetDelete);
@@ -227,25 +195,8 @@ struct OffsetDeleteRequest {
   }
 };
 
-struct OffsetDeleteResponsePartition {
-  std::int32_t partition_index = 0;
-  ErrorCode error_code = ErrorCode::kNone;
-
-  static void describe(auto& table) {
-    BATON_FIELD(partition_index);
-    BATON_FIELD(error_code);
-  }
-};
-
-struct OffsetDeleteResponseTopic {
-  std::string name;
-  std::vector<OffsetDeleteResponsePartition> partitions;
-
-  static void describe(auto& table) {
-    BATON_FIELD(name);
-    BATON_FIELD(partitions);
-  }
-};
+using OffsetDeleteResponsePartition = OffsetCommitResponsePartition;
+using OffsetDeleteResponseTopic = NamedTopic<OffsetDeleteResponsePartition>;
 
 struct OffsetDeleteResponse {
   static constexpr Api kApi = api_of(ApiKey::kOffsetDelete);

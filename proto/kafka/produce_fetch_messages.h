@@ -171,10 +171,11 @@ struct FetchPartition {
   }
 };
 
-struct FetchTopic {
+template <typename Partition>
+struct TopicInFetch {
   std::string topic;
   Uuid topic_id;
-  std::vector<FetchPartition> partitions;
+  std::vector<Partition> partitions;
 
   static void describe(auto& table) {
     BATON_FIELD(topic, .to = 12);
@@ -183,17 +184,8 @@ struct FetchTopic {
   }
 };
 
-struct ForgottenTopic {
-  std::string topic;
-  Uuid topic_id;
-  std::vector<std::int32_t> partitions;
-
-  static void describe(auto& table) {
-    BATON_FIELD(topic, .to = 12);
-    BATON_FIELD(topic_id, .from = 13);
-    BATON_FIELD(partitions);
-  }
-};
+using FetchTopic = TopicInFetch<FetchPartition>;
+using ForgottenTopic = TopicInFetch<std::int32_t>;
 
 struct FetchRequest {
   static constexpr Api kApi = api_of(ApiKey::kFetch);
@@ -290,17 +282,7 @@ struct FetchablePartitionResponse {
   }
 };
 
-struct FetchableTopicResponse {
-  std::string topic;
-  Uuid topic_id;
-  std::vector<FetchablePartitionResponse> partitions;
-
-  static void describe(auto& table) {
-    BATON_FIELD(topic, .to = 12);
-    BATON_FIELD(topic_id, .from = 13);
-    BATON_FIELD(partitions);
-  }
-};
+using FetchableTopicResponse = TopicInFetch<FetchablePartitionResponse>;
 
 struct FetchResponse {
   static constexpr Api kApi = api_of(ApiKey::kFetch);

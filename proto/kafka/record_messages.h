@@ -28,15 +28,7 @@ struct ListOffsetsPartition {
   }
 };
 
-struct ListOffsetsTopic {
-  std::string name;
-  std::vector<ListOffsetsPartition> partitions;
-
-  static void describe(auto& table) {
-    BATON_FIELD(name);
-    BATON_FIELD(partitions);
-  }
-};
+using ListOffsetsTopic = NamedTopic<ListOffsetsPartition>;
 
 struct ListOffsetsRequest {
   static constexpr Api kApi = api_of(ApiKey::kListOffsets);
@@ -69,15 +61,7 @@ struct ListOffsetsPartitionResponse {
   }
 };
 
-struct ListOffsetsTopicResponse {
-  std::string name;
-  std::vector<ListOffsetsPartitionResponse> partitions;
-
-  static void describe(auto& table) {
-    BATON_FIELD(name);
-    BATON_FIELD(partitions);
-  }
-};
+using ListOffsetsTopicResponse = NamedTopic<ListOffsetsPartitionResponse>;
 
 struct ListOffsetsResponse {
   static constexpr Api kApi = api_of(ApiKey::kListOffsets);
@@ -107,15 +91,18 @@ struct OffsetForLeaderPartition {
   }
 };
 
-struct OffsetForLeaderTopic {
+template <typename Partition>
+struct TopicInEpochLookup {
   std::string topic;
-  std::vector<OffsetForLeaderPartition> partitions;
+  std::vector<Partition> partitions;
 
   static void describe(auto& table) {
     BATON_FIELD(topic);
     BATON_FIELD(partitions);
   }
 };
+
+using OffsetForLeaderTopic = TopicInEpochLookup<OffsetForLeaderPartition>;
 
 struct OffsetForLeaderEpochRequest {
   static constexpr Api kApi = api_of(ApiKey::kOffsetForLeaderEpoch);
@@ -144,15 +131,7 @@ struct EpochEndOffset {
   }
 };
 
-struct OffsetForLeaderTopicResult {
-  std::string topic;
-  std::vector<EpochEndOffset> partitions;
-
-  static void describe(auto& table) {
-    BATON_FIELD(topic);
-    BATON_FIELD(partitions);
-  }
-};
+using OffsetForLeaderTopicResult = TopicInEpochLookup<EpochEndOffset>;
 
 struct OffsetForLeaderEpochResponse {
   static constexpr Api kApi = api_of(ApiKey::kOffsetForLeaderEpoch);
@@ -218,15 +197,7 @@ struct DeleteRecordsPartition {
   }
 };
 
-struct DeleteRecordsTopic {
-  std::string name;
-  std::vector<DeleteRecordsPartition> partitions;
-
-  static void describe(auto& table) {
-    BATON_FIELD(name);
-    BATON_FIELD(partitions);
-  }
-};
+using DeleteRecordsTopic = NamedTopic<DeleteRecordsPartition>;
 
 struct DeleteRecordsRequest {
   static constexpr Api kApi = api_of(ApiKey::kDeleteRecords);
@@ -253,15 +224,7 @@ struct DeleteRecordsPartitionResult {
   }
 };
 
-struct DeleteRecordsTopicResult {
-  std::string name;
-  std::vector<DeleteRecordsPartitionResult> partitions;
-
-  static void describe(auto& table) {
-    BATON_FIELD(name);
-    BATON_FIELD(partitions);
-  }
-};
+using DeleteRecordsTopicResult = NamedTopic<DeleteRecordsPartitionResult>;
 
 struct DeleteRecordsResponse {
   static constexpr Api kApi = api_of(ApiKey::kDeleteRecords);

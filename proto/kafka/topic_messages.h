@@ -333,20 +333,13 @@ struct DescribeConfigsResponse {
 
 struct AlterConfigsResponse;
 
-struct AlterableConfig {
-  std::string name;
-  NullableString value = "";
+using AlterableConfig = CreatableTopicConfig;
 
-  static void describe(auto& table) {
-    BATON_FIELD(name);
-    BATON_FIELD(value);
-  }
-};
-
-struct AlterConfigsResource {
+template <typename Config>
+struct AlteredResource {
   std::int8_t resource_type = 0;
   std::string resource_name;
-  std::vector<AlterableConfig> configs;
+  std::vector<Config> configs;
 
   static void describe(auto& table) {
     BATON_FIELD(resource_type);
@@ -354,6 +347,8 @@ struct AlterConfigsResource {
     BATON_FIELD(configs);
   }
 };
+
+using AlterConfigsResource = AlteredResource<AlterableConfig>;
 
 struct AlterConfigsRequest {
   static constexpr Api kApi = api_of(ApiKey::kAlterConfigs);
@@ -411,17 +406,7 @@ struct IncrementalAlterableConfig {
   }
 };
 
-struct IncrementalAlterConfigsResource {
-  std::int8_t resource_type = 0;
-  std::string resource_name;
-  std::vector<IncrementalAlterableConfig> configs;
-
-  static void describe(auto& table) {
-    BATON_FIELD(resource_type);
-    BATON_FIELD(resource_name);
-    BATON_FIELD(configs);
-  }
-};
+using IncrementalAlterConfigsResource = AlteredResource<IncrementalAlterableConfig>;
 
 struct IncrementalAlterConfigsRequest {
   static constexpr Api kApi = api_of(ApiKey::kIncrementalAlterConfigs);
