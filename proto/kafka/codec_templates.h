@@ -9,8 +9,8 @@
 #include "proto/kafka/decoder.h"
 #include "proto/kafka/encoder.h"
 
-// The definitions of codec.h's templates. Only each family's source file includes them, so that every
-// message's code is compiled once.
+// The definitions of codec.h's templates. Only messages.cc includes them, so that every message's code is
+// compiled once.
 namespace baton::kafka {
 
 template <typename Message>

@@ -1,0 +1,47 @@
+#include "proto/kafka/messages.h"
+
+#include "proto/kafka/codec_templates.h"
+
+namespace baton::kafka {
+
+BATON_DEFINE_CODEC(SaslHandshakeRequest);
+BATON_DEFINE_CODEC(SaslAuthenticateRequest);
+BATON_DEFINE_CODEC(DescribeAclsRequest);
+BATON_DEFINE_CODEC(CreateAclsRequest);
+BATON_DEFINE_CODEC(DeleteAclsRequest);
+
+BATON_DEFINE_CODEC(ApiVersionsRequest);
+BATON_DEFINE_CODEC(MetadataRequest);
+BATON_DEFINE_CODEC(DescribeClusterRequest);
+
+BATON_DEFINE_CODEC(ConsumerGroupHeartbeatRequest);
+BATON_DEFINE_CODEC(ConsumerGroupDescribeRequest);
+
+BATON_DEFINE_CODEC(FindCoordinatorRequest);
+BATON_DEFINE_CODEC(JoinGroupRequest);
+BATON_DEFINE_CODEC(SyncGroupRequest);
+BATON_DEFINE_CODEC(HeartbeatRequest);
+BATON_DEFINE_CODEC(LeaveGroupRequest);
+BATON_DEFINE_CODEC(DescribeGroupsRequest);
+BATON_DEFINE_CODEC(ListGroupsRequest);
+BATON_DEFINE_CODEC(DeleteGroupsRequest);
+
+BATON_DEFINE_CODEC(OffsetCommitRequest);
+BATON_DEFINE_CODEC(OffsetFetchRequest);
+BATON_DEFINE_CODEC(OffsetDeleteRequest);
+
+BATON_DEFINE_CODEC(ProduceRequest);
+BATON_DEFINE_CODEC(FetchRequest);
+BATON_DEFINE_CODEC(ListOffsetsRequest);
+BATON_DEFINE_CODEC(OffsetForLeaderEpochRequest);
+BATON_DEFINE_CODEC(InitProducerIdRequest);
+BATON_DEFINE_CODEC(DeleteRecordsRequest);
+
+BATON_DEFINE_CODEC(CreateTopicsRequest);
+BATON_DEFINE_CODEC(DeleteTopicsRequest);
+BATON_DEFINE_CODEC(CreatePartitionsRequest);
+BATON_DEFINE_CODEC(DescribeConfigsRequest);
+BATON_DEFINE_CODEC(AlterConfigsRequest);
+BATON_DEFINE_CODEC(IncrementalAlterConfigsRequest);
+
+}  // namespace baton::kafka
