@@ -10,7 +10,7 @@
 #include "tools/cli/line_reader.h"
 #include "tools/cli/position.h"
 #include "tools/cli/table.h"
-#include "tools/cli/time_text.h"
+#include "tools/cli/units.h"
 
 namespace baton::test {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "tools/cli/cluster_text.h"
 #include "tools/cli/json_output.h"
 #include "tools/cli/stop_signal.h"
 #include "tools/cli/table.h"
+#include "tools/cli/text_output.h"
 
 namespace baton::cli {
 namespace {

@@ -11,7 +11,6 @@
 #include "tools/cli/access_commands.h"
 #include "tools/cli/bench_commands.h"
 #include "tools/cli/cluster_commands.h"
-#include "tools/cli/cluster_text.h"
 #include "tools/cli/consume_command.h"
 #include "tools/cli/demo_command.h"
 #include "tools/cli/dump_command.h"
@@ -19,6 +18,7 @@
 #include "tools/cli/help_text.h"
 #include "tools/cli/produce_command.h"
 #include "tools/cli/topic_commands.h"
+#include "tools/cli/units.h"
 #include "tools/cli/view_commands.h"
 
 namespace baton::cli {

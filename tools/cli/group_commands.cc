@@ -8,13 +8,12 @@
 #include "base/text.h"
 #include "tools/cli/carried_offsets.h"
 #include "tools/cli/group_inspection.h"
-#include "tools/cli/history_text.h"
 #include "tools/cli/json_output.h"
 #include "tools/cli/line_writer.h"
 #include "tools/cli/stop_signal.h"
 #include "tools/cli/table.h"
 #include "tools/cli/text_output.h"
-#include "tools/cli/time_text.h"
+#include "tools/cli/units.h"
 
 namespace baton::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "tools/cli/console.h"
 #include "tools/cli/table.h"
-#include "tools/cli/time_text.h"
+#include "tools/cli/units.h"
 
 namespace baton::cli {
 namespace {

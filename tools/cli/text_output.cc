@@ -3,19 +3,28 @@
 #include <fmt/core.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "base/text.h"
 #include "proto/compression.h"
 #include "proto/offsets_topic.h"
 #include "proto/view_settings.h"
 #include "tools/cli/table.h"
-#include "tools/cli/time_text.h"
+#include "tools/cli/units.h"
 
 namespace baton::cli {
 namespace {
 
 using enum Align;
+
+constexpr std::string_view kDryRunNote = "This was a dry run: nothing has changed.\n";
+constexpr std::int64_t kMaxRows = 20;
+
+std::string node_cell(NodeId node) { return node == kNoNode ? "" : std::to_string(node); }
+
+std::string nodes_cell(const std::vector<NodeId>& nodes) { return fmt::to_string(fmt::join(nodes, ",")); }
 
 std::string offset_cell(std::optional<Offset> offset) { return offset ? std::to_string(*offset) : ""; }
 
@@ -160,6 +169,102 @@ std::string contents_text(const RecordView& record) {
   return text;
 }
 
+std::string in_ms(Millis time) { return fmt::format("{} ms", time.count()); }
+
+std::string rebalance_heading(const Rebalance& rebalance) {
+  std::vector<std::string> facts{std::string(to_string(rebalance.protocol))};
+  if (rebalance.duration) {
+    facts.push_back("took " + in_ms(*rebalance.duration));
+    facts.push_back(counted(rebalance.member_count, "member"));
+  } else {
+    facts.emplace_back("unfinished");
+  }
+  facts.push_back(counted(rebalance.hand_off_count, "partition") + " moved");
+  if (rebalance.hand_off_count > 0) facts.push_back("longest wait " + in_ms(rebalance.longest_wait));
+  return fmt::format("Rebalance {} at {}: {}\n", rebalance.number, format_time(rebalance.start_time),
+                     joined(facts));
+}
+
+std::string rest_of(std::int64_t total, std::int64_t listed, std::string_view noun) {
+  return total > listed ? fmt::format("  and {}\n", counted(total - listed, noun)) : "";
+}
+
+std::string rebalance_text(const Rebalance& rebalance) {
+  std::string text = rebalance_heading(rebalance);
+  for (const std::string& cause : rebalance.causes) text += fmt::format("  {}\n", printable(cause));
+  text += rest_of(rebalance.cause_count, std::ssize(rebalance.causes), "other cause");
+  if (rebalance.hand_offs.empty()) return text;
+
+  Table table({{"TOPIC"}, {"PARTITION", kRight}, {"WAITED", kRight}, {"FROM"}, {"TO"}});
+  for (const auto& [where, from, to, waited] : rebalance.hand_offs) {
+    table.add_row({where.topic, std::to_string(where.partition), to.empty() ? "" : in_ms(waited), from, to});
+  }
+  const std::string rows = table.render();
+  for (const std::string_view row : split_list(rows, '\n')) text += fmt::format("  {}\n", row);
+  return text + rest_of(rebalance.hand_off_count, std::ssize(rebalance.hand_offs), "other partition");
+}
+
+std::string rate_text(std::uint64_t bytes_per_second) {
+  if (bytes_per_second == 0) return "without a limit";
+  return fmt::format("at up to {}/s from each node", format_bytes(bytes_per_second));
+}
+
+std::string rows_left_out(std::int64_t total) {
+  return total > kMaxRows ? fmt::format("... and {} more\n", total - kMaxRows) : "";
+}
+
+std::string nodes_table(const ClusterStatus& status) {
+  Table table(
+      {{"NODE", kRight}, {"ADDRESS"}, {"REPLICAS", kRight}, {"LEADERS", kRight}, {"VERSION"}, {"STATE"}});
+  for (const NodeStatus& node : status.nodes) {
+    std::vector<std::string> state{std::string(to_string(node.state))};
+    if (node.id == status.controller) state.emplace_back("controller");
+    if (node.draining) state.emplace_back(node.replica_count > 0 ? "draining" : "drained");
+    table.add_row({std::to_string(node.id), node.address, std::to_string(node.replica_count),
+                   std::to_string(node.leader_count), node.version, joined(state)});
+  }
+  return table.render();
+}
+
+// Only while an upgrade is unfinished.
+std::string upgrade_note(const ClusterStatus& status) {
+  const auto is_ahead = [&](const NodeStatus& node) { return node.feature_level > status.feature_level; };
+  if (std::ranges::none_of(status.nodes, is_ahead)) return "";
+  return fmt::format("The feature level stays at {} until every node has been upgraded.\n",
+                     status.feature_level);
+}
+
+std::string partition_counts(const ClusterStatus& status) {
+  const std::string all = counted(status.partition_count, "partition");
+  if (status.unsettled_count == 0) return all + ", all writable and in sync.\n";
+  return fmt::format("{}: {} offline, {} unwritable, {} under-replicated, {} moving{}.\n", all,
+                     status.offline_count, status.unwritable_count, status.under_replicated_count,
+                     status.moving_count,
+                     status.moving_count > 0 ? " " + rate_text(status.move_bytes_per_second) : "");
+}
+
+std::string_view trouble_of(const PartitionStatus& partition) {
+  if (partition.leader == kNoNode) return "offline";
+  if (!partition.writable) return "unwritable";
+  return partition.in_sync_replicas.size() < partition.replicas.size() ? "under-replicated" : "moving";
+}
+
+std::string unsettled_table(const ClusterStatus& status) {
+  Table table({{"TOPIC"},
+               {"PARTITION", kRight},
+               {"LEADER", kRight},
+               {"REPLICAS"},
+               {"IN-SYNC"},
+               {"MOVING-TO"},
+               {"STATE"}});
+  for (const PartitionStatus& row : status.unsettled | std::views::take(kMaxRows)) {
+    table.add_row({row.where.topic, std::to_string(row.where.partition), node_cell(row.leader),
+                   nodes_cell(row.replicas), nodes_cell(row.in_sync_replicas), nodes_cell(row.target),
+                   std::string(trouble_of(row))});
+  }
+  return table.render() + rows_left_out(status.unsettled_count);
+}
+
 }  // namespace
 
 std::string to_text(const std::vector<TopicListing>& topics) {
@@ -251,9 +356,50 @@ std::string to_text(const BatchReport& report) {
   return text;
 }
 
-std::string node_cell(NodeId node) { return node == kNoNode ? "" : std::to_string(node); }
+std::string history_text(const std::string& group, const std::vector<Rebalance>& history) {
+  if (history.empty()) return fmt::format("Group {} has had no rebalance.\n", printable(group));
+  std::string text;
+  for (const Rebalance& rebalance : history) text += (text.empty() ? "" : "\n") + rebalance_text(rebalance);
+  return text;
+}
 
-std::string nodes_cell(const std::vector<NodeId>& nodes) { return fmt::to_string(fmt::join(nodes, ",")); }
+std::string to_text(const ClusterStatus& status) {
+  std::string text = fmt::format("Cluster {}: {} of {} serving{}\n\n{}\n{}", printable(status.cluster_id),
+                                 std::ranges::count(status.nodes, NodeState::kServing, &NodeStatus::state),
+                                 counted(std::ssize(status.nodes), "node"),
+                                 status.controller == kNoNode ? ", no controller" : "", nodes_table(status),
+                                 partition_counts(status));
+  text += upgrade_note(status);
+  if (status.unsettled_count > 0) text += "\n" + unsettled_table(status);
+  return text;
+}
+
+std::string to_text(const PlanReport& report) {
+  const MovePlan& plan = report.plan;
+  if (plan.moves.empty()) return "No partition needs a new move.\n";
+  Table table({{"TOPIC"}, {"PARTITION", kRight}, {"OLD"}, {"NEW"}});
+  for (const PartitionMove& move : plan.moves | std::views::take(kMaxRows)) {
+    table.add_row(
+        {move.where.topic, std::to_string(move.where.partition), nodes_cell(move.from), nodes_cell(move.to)});
+  }
+  return fmt::format("{}{}\n{} to move, {} to copy, {} to change.\n{}", table.render(),
+                     rows_left_out(plan.move_count + plan.leader_change_count),
+                     counted(plan.move_count, "partition"), counted(plan.copy_count, "replica"),
+                     counted(plan.leader_change_count, "preferred leader"),
+                     report.is_dry_run ? kDryRunNote : "");
+}
+
+std::string progress_text(const ClusterStatus& status, std::int64_t total) {
+  std::vector<std::string> parts{
+      fmt::format("{} of {} moved", total - status.moving_count, counted(total, "partition"))};
+  if (status.moving_count == 0) return parts.front();
+  for (const NodeStatus& node : status.nodes) {
+    if (node.state == NodeState::kDown && node.replica_count > 0)
+      parts.push_back(fmt::format("node {} is down", node.id));
+  }
+  if (status.offline_count > 0) parts.push_back(fmt::format("{} offline", status.offline_count));
+  return joined(parts);
+}
 
 std::string topic_size_text(const TopicListing& topic) {
   return joined({counted(topic.partition_count, "partition"), counted(topic.replica_count, "replica")});

@@ -3,6 +3,7 @@
 #include <baton/admin.h>
 #include <baton/record.h>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,12 +21,12 @@ std::string to_text(const std::vector<ConsumerGroupListing>& groups);
 std::string to_text(const GroupReport& report, TimestampMs now);
 std::string to_text(const MoveReport& report);
 std::string to_text(const BatchReport& report);
+std::string to_text(const ClusterStatus& status);
+std::string to_text(const PlanReport& report);
+std::string history_text(const std::string& group, const std::vector<Rebalance>& history);
 
-inline constexpr std::string_view kDryRunNote = "This was a dry run: nothing has changed.\n";
-
-// For a Table: "3", or empty for kNoNode; and "3,1,2".
-std::string node_cell(NodeId node);
-std::string nodes_cell(const std::vector<NodeId>& nodes);
+// As in "12 of 40 partitions moved", with what may be holding up the rest.
+std::string progress_text(const ClusterStatus& status, std::int64_t total);
 
 // As in "6 partitions, 1 replica".
 std::string topic_size_text(const TopicListing& topic);

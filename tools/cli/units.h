@@ -2,13 +2,14 @@
 
 #include <baton/types.h>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "base/clock.h"
 
-// Times and durations as people write and read them.
+// Times, durations and sizes as people write and read them.
 namespace baton::cli {
 
 // ISO 8601: "2025-03-01", "2025-03-01T14:30", "2025-03-01 14:30:05.250+01:00". Without a zone it is local.
@@ -25,5 +26,11 @@ std::string format_duration(Millis duration);
 
 // As in "0.4s ago" or "3h05m ago".
 std::string format_age(Millis age);
+
+// A count of bytes, such as "4096" or "50M". K, M and G, also as KiB and so on, are powers of 1024.
+std::optional<std::uint64_t> parse_bytes(std::string_view text);
+
+// In the largest unit that divides it, as in "50 MiB".
+std::string format_bytes(std::uint64_t bytes);
 
 }  // namespace baton::cli

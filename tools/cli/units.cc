@@ -1,4 +1,4 @@
-#include "tools/cli/time_text.h"
+#include "tools/cli/units.h"
 
 #include <absl/time/time.h>
 #include <fmt/core.h>
@@ -8,6 +8,7 @@
 #include <array>
 #include <chrono>
 #include <ctime>
+#include <limits>
 #include <utility>
 
 #include "base/text.h"
@@ -26,6 +27,13 @@ constexpr Millis kLongestDuration = std::chrono::years(10'000);
 // "ms" comes before "m", which it starts with.
 constexpr std::array<std::pair<std::string_view, Millis>, 5> kTimeUnits{
     {{"ms", Millis(1)}, {"s", seconds(1)}, {"m", minutes(1)}, {"h", hours(1)}, {"d", days(1)}}};
+
+struct ByteUnit {
+  std::string_view name;
+  std::uint64_t bytes;
+};
+constexpr std::array<ByteUnit, 4> kByteUnits{
+    {{"GiB", 1U << 30}, {"MiB", 1U << 20}, {"KiB", 1U << 10}, {"B", 1}}};
 
 }  // namespace
 
@@ -82,5 +90,24 @@ std::string format_duration(Millis duration) {
 }
 
 std::string format_age(Millis age) { return format_duration(age) + " ago"; }
+
+std::optional<std::uint64_t> parse_bytes(std::string_view text) {
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const std::optional<std::int64_t> count = parse_integer(text.substr(0, digits));
+  const std::string_view suffix = digits < text.size() ? text.substr(digits) : "B";
+  const auto unit = std::ranges::find_if(kByteUnits, [&](const ByteUnit& each) {
+    return equals_ignoring_case(suffix, each.name) || equals_ignoring_case(suffix, each.name.substr(0, 1));
+  });
+  if (!count || unit == kByteUnits.end()) return std::nullopt;
+  const auto value = static_cast<std::uint64_t>(*count);
+  if (value > std::numeric_limits<std::int64_t>::max() / unit->bytes) return std::nullopt;
+  return value * unit->bytes;
+}
+
+std::string format_bytes(std::uint64_t bytes) {
+  const ByteUnit& unit =
+      *std::ranges::find_if(kByteUnits, [&](const ByteUnit& each) { return bytes % each.bytes == 0; });
+  return fmt::format("{} {}", bytes / unit.bytes, unit.name);
+}
 
 }  // namespace baton::cli
