@@ -1,5 +1,3 @@
-#include "tools/cli/access_commands.h"
-
 #include <termios.h>
 #include <unistd.h>
 
@@ -10,6 +8,7 @@
 #include "base/acl_rules.h"
 #include "base/credentials.h"
 #include "base/text.h"
+#include "tools/cli/commands.h"
 #include "tools/cli/json_output.h"
 #include "tools/cli/table.h"
 

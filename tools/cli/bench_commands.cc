@@ -1,6 +1,5 @@
-#include "tools/cli/bench_commands.h"
-
 #include "base/ids.h"
+#include "tools/cli/commands.h"
 #include "tools/cli/json_output.h"
 #include "tools/cli/stop_signal.h"
 #include "tools/cli/table.h"

@@ -1,7 +1,6 @@
-#include "tools/cli/cluster_commands.h"
-
 #include <algorithm>
 
+#include "tools/cli/commands.h"
 #include "tools/cli/json_output.h"
 #include "tools/cli/stop_signal.h"
 #include "tools/cli/table.h"

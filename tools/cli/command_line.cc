@@ -8,18 +8,9 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "proto/view_settings.h"
-#include "tools/cli/access_commands.h"
-#include "tools/cli/bench_commands.h"
-#include "tools/cli/cluster_commands.h"
-#include "tools/cli/consume_command.h"
-#include "tools/cli/demo_command.h"
-#include "tools/cli/dump_command.h"
-#include "tools/cli/group_commands.h"
+#include "tools/cli/commands.h"
 #include "tools/cli/help_text.h"
-#include "tools/cli/produce_command.h"
-#include "tools/cli/topic_commands.h"
 #include "tools/cli/units.h"
-#include "tools/cli/view_commands.h"
 
 namespace baton::cli {
 namespace {

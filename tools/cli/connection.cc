@@ -1,10 +1,11 @@
 #include "tools/cli/connection.h"
-#include "base/credentials.h"
 
 #include <unistd.h>
 
 #include <chrono>
 #include <cstdlib>
+
+#include "base/credentials.h"
 
 namespace baton::cli {
 namespace {

@@ -1,17 +1,16 @@
-#include "tools/cli/consume_command.h"
-
 #include <baton/consumer.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <limits>
 #include <map>
-#include <span>
+#include <set>
+#include <utility>
 
 #include "base/ids.h"
 #include "base/text.h"
 #include "proto/record_matcher.h"
-#include "tools/cli/finish_line.h"
+#include "tools/cli/commands.h"
 #include "tools/cli/json_output.h"
 #include "tools/cli/line_writer.h"
 #include "tools/cli/stop_signal.h"
@@ -23,6 +22,72 @@ namespace {
 constexpr Millis kPollTimeout{100};
 // How soon new topics and partitions are noticed without a group, and deleted ones under --until-end.
 constexpr Millis kTopicCheckInterval = std::chrono::seconds(1);
+
+// Where `consume --until-end` stops: at the end offsets seen when the first assignment came.
+class FinishLine {
+ public:
+  // `group` is empty for a consumer that has none.
+  FinishLine(Consumer& consumer, Admin& admin, std::string group)
+      : consumer_(consumer), admin_(admin), group_(std::move(group)) {}
+
+  // The first call looks up the ends of `all_partitions`, whoever owns them.
+  void on_assigned(const std::vector<TopicPartition>& added,
+                   const std::vector<TopicPartition>& all_partitions) {
+    if (!ends_) ends_ = consumer_.end_offsets(all_partitions);
+    unfinished_.insert(added.begin(), added.end());
+  }
+
+  void on_removed(const std::vector<TopicPartition>& removed) {
+    for (const TopicPartition& where : removed) unfinished_.erase(where);
+  }
+
+  bool is_beyond(const Record& record) const { return record.offset() >= end_of(record.topic_partition()); }
+
+  // Whether every assigned partition has been read to its end, and no more are on their way.
+  // May wait for a broker, and throws as the SDK does.
+  bool is_reached() {
+    if (!ends_) return false;
+    // Positions, not records, tell: compaction may have removed a partition's last offsets.
+    while (!unfinished_.empty()) {
+      const TopicPartition where = *unfinished_.begin();
+      if (consumer_.position(where) < end_of(where)) return false;
+      unfinished_.erase(where);
+    }
+    return group_.empty() || has_final_assignment();
+  }
+
+ private:
+  // 0 for a partition that was added later.
+  Offset end_of(const TopicPartition& where) const {
+    const auto found = ends_->find(where);
+    return found == ends_->end() ? 0 : found->second;
+  }
+
+  // Having nothing left to read proves little in the middle of a rebalance: an eager one takes every
+  // partition away first, and a cooperative one leaves those that move without an owner until its second
+  // round.
+  bool has_final_assignment() const {
+    ConsumerGroupDescription group = admin_.describe_consumer_group(group_);
+    if (group.state != GroupState::kStable) return false;
+
+    const std::vector<TopicPartition> mine = consumer_.assignment();
+    bool has_seen_mine = false;
+    std::set<TopicPartition> owned;
+    for (MemberDescription& member : group.members) {
+      std::ranges::sort(member.assignment);
+      has_seen_mine = has_seen_mine || member.assignment == mine;
+      owned.insert(member.assignment.begin(), member.assignment.end());
+    }
+    return has_seen_mine &&
+           std::ranges::all_of(*ends_, [&](const auto& end) { return owned.contains(end.first); });
+  }
+
+  Consumer& consumer_;
+  Admin& admin_;
+  std::string group_;
+  std::optional<PartitionOffsets> ends_;
+  std::set<TopicPartition> unfinished_;
+};
 
 // One run of the command.
 //

@@ -1,5 +1,3 @@
-#include "tools/cli/demo_command.h"
-
 #include <baton/baton.h>
 #include <unistd.h>
 
@@ -8,6 +6,7 @@
 #include <thread>
 
 #include "base/clock.h"
+#include "tools/cli/commands.h"
 #include "tools/cli/json_output.h"
 #include "tools/cli/stop_signal.h"
 

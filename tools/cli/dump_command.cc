@@ -1,10 +1,9 @@
-#include "tools/cli/dump_command.h"
-
 #include <algorithm>
 #include <cerrno>
 #include <fstream>
 #include <system_error>
 
+#include "tools/cli/commands.h"
 #include "tools/cli/json_output.h"
 #include "tools/cli/table.h"
 #include "tools/cli/text_output.h"

@@ -1,24 +1,62 @@
-#include "tools/cli/produce_command.h"
-
 #include <baton/producer.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <mutex>
+#include <utility>
 
 #include "base/ids.h"
 #include "base/text.h"
+#include "tools/cli/commands.h"
 #include "tools/cli/json_output.h"
 #include "tools/cli/line_reader.h"
 #include "tools/cli/stop_signal.h"
 #include "tools/cli/table.h"
-#include "tools/cli/text_line.h"
 
 namespace baton::cli {
 namespace {
 
+using namespace std::string_view_literals;
+
+constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf";
+// UTF-32's little-endian mark begins with UTF-16's, so it comes first.
+constexpr std::array kWideMarks{std::pair("\xff\xfe\0\0"sv, "UTF-32"), std::pair("\0\0\xfe\xff"sv, "UTF-32"),
+                                std::pair("\xff\xfe"sv, "UTF-16"), std::pair("\xfe\xff"sv, "UTF-16")};
+
 // More than this many are only counted: they are one mistake, such as the wrong separator.
 constexpr std::int64_t kMaxBadLinesShown = 1000;
+
+std::unexpected<Failure> refuse(std::string_view cause) {
+  return fail(ErrorCode::kInvalidArgument, "{}, or give --no-crlf to send every byte as it is", cause);
+}
+
+// Fails if the input's first bytes show it to be UTF-16 or UTF-32, of which no line can be read.
+Status check_encoding(std::string_view first_bytes) {
+  for (const auto& [mark, name] : kWideMarks) {
+    if (!first_bytes.starts_with(mark)) continue;
+    return refuse(fmt::format("the input is {0}; convert it with `iconv -f {0} -t UTF-8`", name));
+  }
+  if (!first_bytes.contains('\0')) return {};
+  return refuse("the input has NUL bytes, as UTF-16 has; convert it to UTF-8 with iconv");
+}
+
+// Whether it is an empty file as some editors save one.
+bool is_only_a_mark(std::string_view input) { return input == kUtf8Mark; }
+
+// The line without a byte-order mark or the CR of a CRLF. Fails unless it is one line of UTF-8.
+Result<std::string_view> clean_line(std::string_view line) {
+  // Files that were joined have a mark at the start of each.
+  if (line.starts_with(kUtf8Mark)) line.remove_prefix(kUtf8Mark.size());
+  while (line.ends_with('\r')) line.remove_suffix(1);
+  if (line.contains('\r')) return refuse("it has a CR that may end a line; use one kind of line end");
+  if (line.contains(kUtf8Mark))
+    return refuse("it has a byte-order mark inside, as where files were joined without a line end; mend it");
+  if (line.contains('\0') || !is_utf8(line)) {
+    return refuse("it is not UTF-8 text; convert it, as with `iconv -f WINDOWS-1252 -t UTF-8`");
+  }
+  return line;
+}
 
 // Whether the next line may fare better.
 bool is_fault_of_the_record(const Error& error) {
