@@ -347,14 +347,6 @@ std::string to_json(const PlanReport& report) {
                    {"partitions", array_of(report.plan.moves, move_json)}});
 }
 
-std::string to_json(const ProduceReport& report) {
-  return one_line({{"topic", report.topic},
-                   {"lines", report.lines_read},
-                   {"delivered", report.lines_delivered},
-                   {"skipped", report.lines_skipped},
-                   {"failed", report.lines_failed()}});
-}
-
 std::string to_json(const ThroughputReport& report) {
   const load::Totals& totals = report.totals;
   Json json = {{"topic", report.topic},

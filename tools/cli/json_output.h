@@ -3,6 +3,7 @@
 #include <baton/admin.h>
 #include <baton/record.h>
 
+#include <cstdint>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -24,7 +25,6 @@ std::string to_json(const std::vector<Rebalance>& history);
 std::string to_json(const MoveReport& report);
 std::string to_json(const ClusterStatus& status);
 std::string to_json(const PlanReport& report);
-std::string to_json(const ProduceReport& report);
 std::string to_json(const ThroughputReport& report);
 std::string to_json(const LatencyReport& report);
 std::string to_json(const Record& record);
@@ -32,7 +32,7 @@ std::string to_json(const BatchReport& report);
 std::string to_json(const std::vector<Acl>& acls);
 
 // An object of a few plain members, as in {"group":"billing","paused":true}.
-using FlatMember = std::pair<const char*, std::variant<std::string_view, bool, NodeId>>;
+using FlatMember = std::pair<const char*, std::variant<std::string_view, bool, std::int64_t>>;
 std::string flat_json(std::initializer_list<FlatMember> members);
 
 std::string created_topic_json(const TopicListing& topic, bool is_new);

@@ -69,6 +69,7 @@ class Deliveries {
  public:
   void delivered() { delivered_.fetch_add(1, std::memory_order_relaxed); }
 
+  // A blank line, where each needs a key.
   void skipped() { ++skipped_; }
 
   void bad_line(std::int64_t number, std::string_view cause) {
@@ -167,7 +168,7 @@ void produce(const GlobalOptions& global, const ProduceOptions& options) {
   catch_stop_signals();
   require_broker(same_cluster_as(settings));
 
-  ProduceReport report{.topic = options.topic};
+  std::int64_t lines_read = 0;
   LineReader input(STDIN_FILENO, settings.max_request_bytes, /*allows_cr=*/options.is_text);
   {
     // Closing ends a send() or a flush() that is waiting for a broker.
@@ -178,7 +179,7 @@ void produce(const GlobalOptions& global, const ProduceOptions& options) {
         if (is_only_a_mark(input.first_bytes())) break;
         require(check_encoding(input.first_bytes()));
       }
-      report.lines_read = line->number;
+      lines_read = line->number;
       if (line->is_too_long) {
         deliveries.bad_line(
             line->number, fmt::format("longer than max.request.size, {} bytes", settings.max_request_bytes));
@@ -188,16 +189,21 @@ void produce(const GlobalOptions& global, const ProduceOptions& options) {
     }
     producer.flush();
   }
-  report.lines_delivered = deliveries.delivered_count();
-  report.lines_skipped = deliveries.skipped_count();
-  if (global.json) print_line(to_json(report));
+  const std::int64_t lines_failed = lines_read - deliveries.delivered_count() - deliveries.skipped_count();
+  if (global.json) {
+    print_line(flat_json({{"topic", options.topic},
+                          {"lines", lines_read},
+                          {"delivered", deliveries.delivered_count()},
+                          {"skipped", deliveries.skipped_count()},
+                          {"failed", lines_failed}}));
+  }
 
   const bool was_cut_off = input.left_input_unread();
   if (const auto first = deliveries.first_failed_line()) {
-    fail_command("failed to deliver {} of {}, starting at line {}{}", report.lines_failed(),
-                 counted(report.lines_read, "line"), *first, was_cut_off ? "; the rest was not read" : "");
+    fail_command("failed to deliver {} of {}, starting at line {}{}", lines_failed,
+                 counted(lines_read, "line"), *first, was_cut_off ? "; the rest was not read" : "");
   }
-  if (was_cut_off) fail_command("stopped after line {}; the rest was not sent", report.lines_read);
+  if (was_cut_off) fail_command("stopped after line {}; the rest was not sent", lines_read);
 }
 
 }  // namespace baton::cli

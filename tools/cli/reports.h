@@ -105,16 +105,6 @@ struct PlanReport {
   bool is_dry_run = false;
 };
 
-struct ProduceReport {
-  std::string topic;
-  std::int64_t lines_read = 0;
-  std::int64_t lines_delivered = 0;
-  // Blank ones, where each line needs a key.
-  std::int64_t lines_skipped = 0;
-
-  std::int64_t lines_failed() const { return lines_read - lines_delivered - lines_skipped; }
-};
-
 struct ThroughputReport {
   std::string topic;
   load::Totals totals;
