@@ -7,8 +7,8 @@
 #include "broker/grpc/door.h"
 #include "broker/http/door.h"
 #include "broker/kafka/door.h"
+#include "broker/net/server.h"
 #include "broker/settings/environment.h"
-#include "broker/settings/port_check.h"
 #include "broker/settings/settings_file.h"
 
 namespace baton::broker {
@@ -61,7 +61,7 @@ struct DoorShares {
 
 Status check_ports(const std::vector<Listener>& listeners, std::string_view advice) {
   for (const Listener& listener : listeners) {
-    if (const Status usable = check_can_listen(listener.listen); !usable)
+    if (const Status usable = net::check_can_listen(listener.listen); !usable)
       return fail(usable.error().code, "{}{}", usable.error().message, advice);
   }
   return {};

@@ -1,22 +1,24 @@
 #include "broker/net/server.h"
 
 #include <pthread.h>
+#include <sys/sendfile.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <cerrno>
 #include <list>
 #include <mutex>
-#include <optional>
 #include <set>
 #include <thread>
 #include <utility>
 
 #include "base/server/log.h"
 #include "broker/net/census.h"
-#include "broker/net/wire.h"
+#include "broker/net/tls.h"
 
 namespace baton::broker::net {
 namespace {
@@ -72,32 +74,53 @@ class AsioLoop final : public Loop {
   std::thread thread_;
 };
 
+// `if_none` is what a count of 0 means.
+Transfer transfer_of(ssize_t count, std::errc if_none) {
+  if (count > 0) return static_cast<std::size_t>(count);
+  if (count == 0) return std::unexpected(std::make_error_code(if_none));
+  if (errno == EAGAIN || errno == EINTR) return 0;
+  return std::unexpected(std::error_code(errno, std::generic_category()));
+}
+
 class AsioSocket final : public Socket {
  public:
   // The census has admitted it.
-  AsioSocket(Tcp::socket socket, std::shared_ptr<Census> census, const TlsAcceptor* tls)
+  AsioSocket(Tcp::socket socket, std::shared_ptr<Census> census, const TlsContext& tls)
       : census_(std::move(census)),
         socket_(std::move(socket)),
         alarm_(socket_.get_executor()),
-        wire_(tls != nullptr ? tls->accept(socket_.native_handle()) : Wire::plain(socket_.native_handle())) {}
+        tls_(tls ? std::make_unique<TlsSession>(tls, socket_.native_handle()) : nullptr) {}
 
   ~AsioSocket() override {
     if (socket_.is_open()) census_->dismiss(socket_.native_handle());
   }
 
-  Transfer receive(std::span<char> room) override { return wire_->receive(room); }
+  Transfer receive(std::span<char> room) override {
+    if (tls_) return tls_->receive(room);
+    return transfer_of(recv(socket_.native_handle(), room.data(), room.size(), 0),
+                       std::errc::connection_reset);
+  }
+
   Transfer send(std::string_view bytes, bool more_follows) override {
-    return wire_->send(bytes, more_follows);
+    if (tls_) return tls_->send(bytes);
+    const int flags = MSG_NOSIGNAL | (more_follows ? MSG_MORE : 0);
+    return transfer_of(::send(socket_.native_handle(), bytes.data(), bytes.size(), flags),
+                       std::errc::io_error);
   }
+
   Transfer send_file(int file, std::uint64_t position, std::size_t size) override {
-    return wire_->send_file(file, position, size);
+    auto offset = static_cast<off_t>(position);
+    if (tls_) return tls_->send_file(file, offset, size);
+    // A count of 0 means that the file has become shorter.
+    return transfer_of(sendfile(socket_.native_handle(), file, &offset, size), std::errc::io_error);
   }
-  bool is_in_handshake() const override { return wire_->is_in_handshake(); }
+
+  bool is_in_handshake() const override { return tls_ && tls_->is_in_handshake(); }
   int release() override { return socket_.release(); }
 
   void await_readable(Task task) override {
-    if (wire_->holds_input()) return asio::post(socket_.get_executor(), std::move(task));
-    if (wire_->must_write_to_receive()) return await_writable(std::move(task));
+    if (tls_ && tls_->holds_input()) return asio::post(socket_.get_executor(), std::move(task));
+    if (tls_ && tls_->must_write_to_receive()) return await_writable(std::move(task));
     socket_.async_wait(Tcp::socket::wait_read, unless_cancelled(std::move(task)));
   }
 
@@ -120,7 +143,7 @@ class AsioSocket final : public Socket {
   const std::shared_ptr<Census> census_;
   Tcp::socket socket_;
   asio::steady_timer alarm_;
-  const std::unique_ptr<Wire> wire_;
+  const std::unique_ptr<TlsSession> tls_;  // Null for plain text.
 };
 
 HostPort to_host_port(const Tcp::endpoint& endpoint) {
@@ -131,30 +154,46 @@ HostPort to_host_port(const Tcp::endpoint& endpoint) {
   return {address.to_string(), endpoint.port()};
 }
 
-// One address of a listener.
-struct Port {
-  Port(asio::io_context& context, Listener of) : listener(std::move(of)), acceptor(context), pause(context) {}
+std::unexpected<Failure> cannot_listen(const HostPort& where, const SystemError& error) {
+  return fail(ErrorCode::kNetworkException, "cannot listen on {}: {}", where.to_string(), error.message());
+}
 
-  SystemError listen(const Tcp::endpoint& address) {
-    SystemError error;
-    acceptor.open(address.protocol(), error);
-    if (!error) acceptor.set_option(Tcp::acceptor::reuse_address(true), error);
-    if (!error) acceptor.bind(address, error);
-    if (!error) acceptor.listen(Tcp::acceptor::max_listen_connections, error);
-    return error;
+// Binds the host's addresses, all to one port. A name may have addresses that this machine lacks, as
+// "localhost" does without IPv6. But none may be taken, or some clients would reach another program.
+Result<std::vector<Tcp::acceptor>> bind_all(asio::io_context& context, const HostPort& where) {
+  SystemError error;
+  std::set<asio::ip::address> addresses;
+  for (const auto& found : Tcp::resolver(context).resolve(where.host, "0", Tcp::resolver::flags(), error)) {
+    addresses.insert(found.endpoint().address());
   }
 
+  std::vector<Tcp::acceptor> bound;
+  for (const asio::ip::address& address : addresses) {
+    const Tcp::endpoint endpoint(address, bound.empty() ? where.port : bound.front().local_endpoint().port());
+    Tcp::acceptor acceptor(context);
+    acceptor.open(endpoint.protocol(), error);
+    if (!error) acceptor.set_option(Tcp::acceptor::reuse_address(true), error);
+    if (!error) acceptor.bind(endpoint, error);
+    if (error == asio::error::address_in_use) return cannot_listen(where, error);
+    if (!error) bound.push_back(std::move(acceptor));
+  }
+  if (bound.empty()) return cannot_listen(where, error);
+  return bound;
+}
+
+// One address of a listener.
+struct Port {
   const Listener listener;
   Tcp::acceptor acceptor;
-  asio::steady_timer pause;
-  Tcp::endpoint peer;
+  asio::steady_timer pause{acceptor.get_executor()};
+  Tcp::endpoint peer{};
   bool failing = false;
 };
 
 // The first loop also accepts, and deals the connections out in turn.
 class AsioServer final : public Server {
  public:
-  AsioServer(const SecuritySettings& security, ServerOptions options, std::optional<TlsAcceptor> tls)
+  AsioServer(const SecuritySettings& security, ServerOptions options, TlsContext tls)
       : options_(std::move(options)),
         tls_(std::move(tls)),
         census_(std::make_shared<Census>(security, options_.max_descriptors)) {}
@@ -168,31 +207,14 @@ class AsioServer final : public Server {
 
   Status listen(const Listener& listener) {
     if (loops_.empty()) start_loops();
-    SystemError error;
-    std::set<asio::ip::address> addresses;
-    Tcp::resolver resolver(loops_.front()->context());
-    for (const auto& found : resolver.resolve(listener.listen.host, "0", Tcp::resolver::flags(), error)) {
-      addresses.insert(found.endpoint().address());
+    BATON_ASSIGN(auto acceptors, bind_all(loops_.front()->context(), listener.listen));
+    listeners_.push_back(listener.bound_to(acceptors.front().local_endpoint().port()));
+    for (Tcp::acceptor& acceptor : acceptors) {
+      SystemError error;
+      acceptor.listen(Tcp::acceptor::max_listen_connections, error);
+      if (error) return cannot_listen(listener.listen, error);
+      ports_.push_back({listener, std::move(acceptor)});
     }
-
-    // A name may have addresses that this machine lacks, as "localhost" does without IPv6.
-    const std::size_t ports_before = ports_.size();
-    std::uint16_t number = listener.listen.port;
-    for (const asio::ip::address& address : addresses) {
-      Port& port = ports_.emplace_back(loops_.front()->context(), listener);
-      error = port.listen({address, number});
-      if (error == asio::error::address_in_use) break;
-      if (error) {
-        ports_.pop_back();
-      } else {
-        number = port.acceptor.local_endpoint().port();
-      }
-    }
-    if (error == asio::error::address_in_use || ports_.size() == ports_before) {
-      return fail(ErrorCode::kNetworkException, "cannot listen on {}: {}", listener.listen.to_string(),
-                  error.message());
-    }
-    listeners_.push_back(listener.bound_to(number));
     return {};
   }
 
@@ -239,15 +261,14 @@ class AsioServer final : public Server {
       return log::refusal(fmt::format("closing the {} connection from {}: {}", options_.name,
                                       peer.address.to_string(), admitted.error().message));
     }
-    auto accepted =
-        std::make_unique<AsioSocket>(std::move(socket), census_, peer.has_tls && tls_ ? &*tls_ : nullptr);
+    auto accepted = std::make_unique<AsioSocket>(std::move(socket), census_, peer.has_tls ? tls_ : nullptr);
     loop->post([this, &loop, accepted = std::move(accepted), peer = std::move(peer)]() mutable {
       welcome_(loop, std::move(accepted), std::move(peer));
     });
   }
 
   const ServerOptions options_;
-  const std::optional<TlsAcceptor> tls_;
+  const TlsContext tls_;  // Null unless this server sets TLS up.
   const std::shared_ptr<Census> census_;
   std::vector<std::shared_ptr<AsioLoop>> loops_;
   std::list<Port> ports_;
@@ -258,11 +279,17 @@ class AsioServer final : public Server {
 
 }  // namespace
 
+Status check_can_listen(const HostPort& address) {
+  asio::io_context context;
+  BATON_TRY(bind_all(context, address));
+  return {};
+}
+
 Result<std::unique_ptr<Server>> Server::open(const std::vector<Listener>& listeners,
                                              const SecuritySettings& security, ServerOptions options) {
-  std::optional<TlsAcceptor> tls;
+  TlsContext tls;
   if (options.handles_tls && security.has_tls()) {
-    BATON_ASSIGN(tls, TlsAcceptor::create(security));
+    BATON_ASSIGN(tls, make_tls_context(security));
   }
   auto server = std::make_unique<AsioServer>(security, std::move(options), std::move(tls));
   for (const Listener& listener : listeners) BATON_TRY(server->listen(listener));

@@ -59,6 +59,10 @@ class Socket {
   virtual int release() = 0;
 };
 
+// Finds out whether a server could listen on `address`, without opening the port. A failure gives the
+// system's own reason, such as "Address already in use".
+Status check_can_listen(const HostPort& address);
+
 struct ServerOptions {
   std::string name;  // Of the door, for the log and for the threads.
   unsigned max_loops = 1;

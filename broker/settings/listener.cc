@@ -30,29 +30,6 @@ AddressKind kind_of(const std::string& host) {
   return IN6_IS_ADDR_LOOPBACK(address) ? AddressKind::kLoopback : AddressKind::kOther;
 }
 
-// Each listener advertises its own address.
-Result<std::vector<Listener>> parse_named_addresses(const std::string& setting, std::string_view list) {
-  std::vector<Listener> addresses;
-  for (const std::string_view item : split_list(list)) {
-    const std::size_t equals = item.find('=');
-    const bool named = equals != std::string_view::npos;
-    const std::string_view name = named ? trim(item.substr(0, equals)) : kDefaultListenerName;
-    const std::optional<HostPort> address = parse_host_port(named ? trim(item.substr(equals + 1)) : item);
-    if (!address || !is_ascii_word(name, "-_")) {
-      return fail(ErrorCode::kInvalidConfig,
-                  "{} cannot be {}: it takes [NAME=]HOST:PORT, such as 127.0.0.1:7092 or inner=[::1]:7093",
-                  setting, quote(item));
-    }
-    if (std::ranges::find(addresses, name, &Listener::name) != addresses.end()) {
-      return fail(ErrorCode::kInvalidConfig,
-                  "{} has two addresses named {}; give each its own name, as in NAME={}", setting,
-                  quote(name), address->to_string());
-    }
-    addresses.push_back({std::string(name), *address, *address});
-  }
-  return addresses;
-}
-
 Status check_advertised(std::string_view door, const Listener& listener) {
   if (kind_of(listener.advertised.host) != AddressKind::kWildcard) return {};
   return fail(ErrorCode::kInvalidConfig,
@@ -73,7 +50,7 @@ Listener Listener::bound_to(std::uint16_t port) const {
 
 Result<std::vector<Listener>> parse_listeners(std::string_view door, std::string_view listen,
                                               std::string_view advertise) {
-  BATON_ASSIGN(auto listeners, parse_unadvertised_listeners(door, listen));
+  BATON_ASSIGN(auto listeners, parse_named_addresses(fmt::format("{}.listen", door), listen));
   BATON_ASSIGN(const auto advertised, parse_named_addresses(fmt::format("{}.advertise", door), advertise));
 
   for (const Listener& told : advertised) {
@@ -102,8 +79,26 @@ Result<std::vector<std::string>> parse_addresses(std::string_view setting, std::
   return addresses;
 }
 
-Result<std::vector<Listener>> parse_unadvertised_listeners(std::string_view door, std::string_view listen) {
-  return parse_named_addresses(fmt::format("{}.listen", door), listen);
+Result<std::vector<Listener>> parse_named_addresses(std::string_view setting, std::string_view list) {
+  std::vector<Listener> addresses;
+  for (const std::string_view item : split_list(list)) {
+    const std::size_t equals = item.find('=');
+    const bool named = equals != std::string_view::npos;
+    const std::string_view name = named ? trim(item.substr(0, equals)) : kDefaultListenerName;
+    const std::optional<HostPort> address = parse_host_port(named ? trim(item.substr(equals + 1)) : item);
+    if (!address || !is_ascii_word(name, "-_")) {
+      return fail(ErrorCode::kInvalidConfig,
+                  "{} cannot be {}: it takes [NAME=]HOST:PORT, such as 127.0.0.1:7092 or inner=[::1]:7093",
+                  setting, quote(item));
+    }
+    if (std::ranges::find(addresses, name, &Listener::name) != addresses.end()) {
+      return fail(ErrorCode::kInvalidConfig,
+                  "{} has two addresses named {}; give each its own name, as in NAME={}", setting,
+                  quote(name), address->to_string());
+    }
+    addresses.push_back({std::string(name), *address, *address});
+  }
+  return addresses;
 }
 
 bool is_loopback(const std::string& host) {

@@ -30,8 +30,9 @@ struct Listener {
 Result<std::vector<Listener>> parse_listeners(std::string_view door, std::string_view listen,
                                               std::string_view advertise);
 
-// For a door whose address nobody is told, so that a wildcard will do.
-Result<std::vector<Listener>> parse_unadvertised_listeners(std::string_view door, std::string_view listen);
+// One such list, for a door whose address nobody is told, so that a wildcard will do. Each listener
+// advertises its own address.
+Result<std::vector<Listener>> parse_named_addresses(std::string_view setting, std::string_view list);
 
 // Whether it is "localhost" or a loopback address. Looks no name up.
 bool is_loopback(const std::string& host);

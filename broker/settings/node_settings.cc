@@ -50,11 +50,6 @@ constexpr std::array kAliases{
     Alias{"message.max.bytes", "max.message.bytes"},
 };
 
-const Alias* find_alias(std::string_view name) {
-  const auto* found = std::ranges::find(kAliases, name, &Alias::name);
-  return found == kAliases.end() ? nullptr : found;
-}
-
 // The same row, recording its value in `assigned`.
 Setting recorded(const Setting& setting, SettingMap& assigned) {
   Setting row = setting;
@@ -78,12 +73,17 @@ Setting as_node_default(const Setting& setting, const Alias& alias, SettingMap& 
   return row;
 }
 
-Setting text_setting(std::string_view name, SettingType type, std::string& field, std::string_view meaning) {
+Setting text_setting(std::string_view name, std::string& field, std::string_view meaning,
+                     SettingType type = SettingType::kText) {
   return {name, type, meaning, [&field] { return field; },
           [&field](std::string_view text) -> Status {
             field = text;
             return {};
           }};
+}
+
+Setting list_setting(std::string_view name, std::string& field, std::string_view meaning) {
+  return text_setting(name, field, meaning, SettingType::kList);
 }
 
 // The settings while they are being assigned. Some make sense only together, so finish() checks them.
@@ -142,7 +142,7 @@ class NodeDraft {
   }
 
   Status finish_doors() {
-    BATON_ASSIGN(settings_.http.listeners, parse_unadvertised_listeners("http", http_listen_));
+    BATON_ASSIGN(settings_.http.listeners, parse_named_addresses("http.listen", http_listen_));
     for (const std::string_view host : split_list(http_hosts_))
       settings_.http.allowed_hosts.emplace_back(host);
     for (auto* door : {&settings_.grpc_listeners, &settings_.kafka_listeners, &settings_.http.listeners}) {
@@ -161,9 +161,9 @@ class NodeDraft {
 
   SettingTable http_table() {
     return {
-        text_setting("http.listen", SettingType::kList, http_listen_,
+        list_setting("http.listen", http_listen_,
                      "Where the console and the metrics are served. Empty turns them off."),
-        text_setting("http.allowed.hosts", SettingType::kList, http_hosts_,
+        list_setting("http.allowed.hosts", http_hosts_,
                      "Further names by which browsers may reach the console."),
         duration_setting("metrics.lag.interval.ms", settings_.http.lag_interval, {10, kMaxInt32},
                          "How often the lag of groups is measured."),
@@ -172,32 +172,29 @@ class NodeDraft {
 
   SettingTable security_table() {
     SecuritySettings& security = settings_.security;
-    const auto file = [](std::string_view name, std::string& field, std::string_view meaning) {
-      return text_setting(name, SettingType::kText, field, meaning);
-    };
     return {
-        file("ssl.certificate.location", security.tls_paths.certificate,
-             "The node's certificate. It turns TLS on for every door."),
-        file("ssl.key.location", security.tls_paths.key, "That certificate's private key."),
-        file("ssl.ca.location", security.tls_paths.authority,
-             "Who signs the certificates of other nodes and of clients."),
+        text_setting("ssl.certificate.location", security.tls_paths.certificate,
+                     "The node's certificate. It turns TLS on for every door."),
+        text_setting("ssl.key.location", security.tls_paths.key, "That certificate's private key."),
+        text_setting("ssl.ca.location", security.tls_paths.authority,
+                     "Who signs the certificates of other nodes and of clients."),
         choice_setting<ClientAuth>("ssl.client.auth", security.client_auth,
                                    {{"none", ClientAuth::kNone},
                                     {"requested", ClientAuth::kRequested},
                                     {"required", ClientAuth::kRequired}},
                                    "Whether clients must show a certificate."),
-        text_setting("kafka.plaintext.listeners", SettingType::kList, kafka_plaintext_,
+        list_setting("kafka.plaintext.listeners", kafka_plaintext_,
                      "The Kafka listeners that do without TLS."),
-        file("etcd.ssl.ca.location", security.etcd_tls_paths.authority,
-             "Who signs etcd's certificates. It turns TLS to etcd on."),
-        file("etcd.ssl.certificate.location", security.etcd_tls_paths.certificate,
-             "The certificate to show to etcd."),
-        file("etcd.ssl.key.location", security.etcd_tls_paths.key, "That certificate's private key."),
+        text_setting("etcd.ssl.ca.location", security.etcd_tls_paths.authority,
+                     "Who signs etcd's certificates. It turns TLS to etcd on."),
+        text_setting("etcd.ssl.certificate.location", security.etcd_tls_paths.certificate,
+                     "The certificate to show to etcd."),
+        text_setting("etcd.ssl.key.location", security.etcd_tls_paths.key, "That certificate's private key."),
         boolean_setting("authentication.enable", security.authentication,
                         "Whether clients must log in, and may do only what rules allow."),
-        file("admin.password.file", security.admin_password_file, "The password of the user admin."),
-        file("cluster.secret.file", security.cluster_secret_file,
-             "The secret by which nodes know each other."),
+        text_setting("admin.password.file", security.admin_password_file, "The password of the user admin."),
+        text_setting("cluster.secret.file", security.cluster_secret_file,
+                     "The secret by which nodes know each other."),
         boolean_setting("allow.remote.unauthenticated", security.allow_remote_unauthenticated,
                         "Whether to listen beyond loopback without authentication."),
         duration_setting("authentication.timeout.ms", security.log_in_timeout, kPositive,
@@ -240,11 +237,10 @@ class NodeDraft {
   SettingTable cluster_table() {
     ClusterSettings& cluster = settings_.cluster;
     return {
-        text_setting("etcd.endpoints", SettingType::kList, etcd_endpoints_,
+        list_setting("etcd.endpoints", etcd_endpoints_,
                      "The etcd of the cluster to join. Empty runs a single node."),
-        text_setting("etcd.prefix", SettingType::kText, cluster.etcd_prefix,
-                     "What the cluster's keys in etcd begin with."),
-        text_setting("inter.broker.listener.name", SettingType::kText, cluster.peer_listener,
+        text_setting("etcd.prefix", cluster.etcd_prefix, "What the cluster's keys in etcd begin with."),
+        text_setting("inter.broker.listener.name", cluster.peer_listener,
                      "The gRPC listener that other nodes connect to. Empty is the first."),
         duration_setting("broker.session.timeout.ms", cluster.session_timeout, {1000, kMaxInt32},
                          "How long a node may be silent before it counts as dead."),
@@ -266,11 +262,10 @@ class NodeDraft {
 
   SettingTable general_table() {
     return {
-        text_setting("data.dir", SettingType::kText, settings_.data_dir,
-                     "The folder that holds everything the node stores."),
+        text_setting("data.dir", settings_.data_dir, "The folder that holds everything the node stores."),
         integer_setting("node.id", settings_.node_id, kNotNegative, "The node's number."),
-        text_setting("grpc.listen", SettingType::kList, grpc_listen_, "Where gRPC is served."),
-        text_setting("grpc.advertise", SettingType::kList, grpc_advertise_,
+        list_setting("grpc.listen", grpc_listen_, "Where gRPC is served."),
+        list_setting("grpc.advertise", grpc_advertise_,
                      "The address that each listener's clients are told to use."),
         choice_setting<log::Level>("log.level", settings_.log_level,
                                    {{"debug", log::Level::kDebug},
@@ -358,9 +353,8 @@ class NodeDraft {
   SettingTable kafka_table() {
     KafkaLimits& limits = settings_.kafka;
     return {
-        text_setting("kafka.listen", SettingType::kList, kafka_listen_,
-                     "Where Kafka's protocol is served. Empty turns it off."),
-        text_setting("kafka.advertise", SettingType::kList, kafka_advertise_,
+        list_setting("kafka.listen", kafka_listen_, "Where Kafka's protocol is served. Empty turns it off."),
+        list_setting("kafka.advertise", kafka_advertise_,
                      "The address that each Kafka listener's clients are told to use."),
         integer_setting("socket.request.max.bytes", limits.max_request_bytes, {1024, 1024 * kMiB},
                         "The largest Kafka request."),
@@ -410,8 +404,8 @@ Result<NodeSettings> resolve_node_settings(std::span<const Assignment> assignmen
 }
 
 std::string_view canonical_setting_name(std::string_view name) {
-  const Alias* alias = find_alias(name);
-  return alias == nullptr ? name : alias->topic_setting;
+  const auto* alias = std::ranges::find(kAliases, name, &Alias::name);
+  return alias == kAliases.end() ? name : alias->topic_setting;
 }
 
 std::string_view broker_level_name(std::string_view name) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <functional>
@@ -92,10 +93,9 @@ Setting choice_setting(std::string_view name, Value& field,
                        std::string_view meaning) {
   return {name, SettingType::kChoice, meaning,
           [&field, choices] {
-            for (const auto& [word, value] : choices) {
-              if (value == field) return std::string(word);
-            }
-            return std::string();
+            const auto chosen =
+                std::ranges::find(choices, field, &std::pair<std::string_view, Value>::second);
+            return std::string(chosen == choices.end() ? "" : chosen->first);
           },
           [&field, choices](std::string_view text) -> Status {
             std::vector<std::string_view> words;

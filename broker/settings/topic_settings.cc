@@ -324,10 +324,9 @@ std::vector<DescribedSetting> describe_topic_settings(const SettingMap& node_def
   std::ranges::sort(table, {}, &Setting::name);
   std::vector<DescribedSetting> described;
   for (const Setting& setting : table) {
-    DescribedSetting row = DescribedSetting::of(setting);
+    DescribedSetting& row = described.emplace_back(DescribedSetting::of(setting));
     row.overlay(node_defaults, SettingSource::kNode);
     row.overlay(overrides, SettingSource::kTopic);
-    described.push_back(std::move(row));
   }
   return described;
 }

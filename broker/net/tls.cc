@@ -1,3 +1,5 @@
+#include "broker/net/tls.h"
+
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
@@ -6,8 +8,6 @@
 #include <algorithm>
 #include <array>
 #include <vector>
-
-#include "broker/net/wire.h"
 
 namespace baton::broker::net {
 namespace {
@@ -28,70 +28,11 @@ class TlsErrors final : public std::error_category {
   }
 };
 
-class TlsWire final : public Wire {
- public:
-  TlsWire(SSL_CTX* context, int descriptor) : session_(SSL_new(context), SSL_free) {
-    BATON_CHECK(session_ && SSL_set_fd(session_.get(), descriptor) == 1);
-    SSL_set_accept_state(session_.get());
-  }
-
-  ~TlsWire() override {
-    if (!failure_ && !is_in_handshake()) SSL_shutdown(session_.get());
-    ERR_clear_error();
-  }
-
-  // Each read gives at most one record. A failure after some bytes is reported by the next call.
-  Transfer receive(std::span<char> room) override {
-    std::size_t filled = 0;
-    while (filled < room.size()) {
-      const Transfer read = attempt([&](std::size_t* count) {
-        return SSL_read_ex(session_.get(), &room[filled], room.size() - filled, count);
-      });
-      if (read.value_or(0) == 0) return filled > 0 ? filled : read;
-      filled += *read;
-    }
-    return filled;
-  }
-
-  Transfer send(std::string_view bytes, bool /*more_follows*/) override {
-    return attempt(
-        [&](std::size_t* count) { return SSL_write_ex(session_.get(), bytes.data(), bytes.size(), count); });
-  }
-
-  Transfer send_file(int file, std::uint64_t position, std::size_t size) override {
-    std::array<char, kRecordBytes> record;  // NOLINT(*-member-init): it is read into at once.
-    const ssize_t count =
-        pread(file, record.data(), std::min(size, record.size()), static_cast<off_t>(position));
-    if (count <= 0) return std::unexpected(std::make_error_code(std::errc::io_error));
-    return send({record.data(), static_cast<std::size_t>(count)}, false);
-  }
-
-  bool is_in_handshake() const override { return SSL_is_init_finished(session_.get()) == 0; }
-  bool holds_input() const override { return failure_ || SSL_pending(session_.get()) > 0; }
-  bool must_write_to_receive() const override { return SSL_want_write(session_.get()) && is_in_handshake(); }
-
- private:
-  Transfer attempt(const auto& operation) {
-    if (failure_) return std::unexpected(failure_);
-    ERR_clear_error();
-    std::size_t count = 0;
-    if (operation(&count) == 1) return count;
-    const int outcome = SSL_get_error(session_.get(), 0);
-    if (outcome == SSL_ERROR_WANT_READ || outcome == SSL_ERROR_WANT_WRITE) return 0;
-    failure_ =
-        outcome == SSL_ERROR_SSL ? protocol_failure() : std::make_error_code(std::errc::connection_reset);
-    return std::unexpected(failure_);
-  }
-
-  std::error_code protocol_failure() const {
-    static const TlsErrors category;
-    const auto verdict = static_cast<int>(SSL_get_verify_result(session_.get()));
-    return {verdict != X509_V_OK ? -verdict : std::max(ERR_GET_REASON(ERR_peek_last_error()), 1), category};
-  }
-
-  const std::unique_ptr<SSL, decltype(&SSL_free)> session_;
-  std::error_code failure_;
-};
+std::error_code protocol_failure(const SSL* session) {
+  static const TlsErrors category;
+  const auto verdict = static_cast<int>(SSL_get_verify_result(session));
+  return {verdict != X509_V_OK ? -verdict : std::max(ERR_GET_REASON(ERR_peek_last_error()), 1), category};
+}
 
 using Input = std::unique_ptr<BIO, decltype(&BIO_free)>;
 using Certificate = std::unique_ptr<X509, decltype(&X509_free)>;
@@ -133,10 +74,61 @@ int verify_mode(ClientAuth demand) {
 
 }  // namespace
 
-Result<TlsAcceptor> TlsAcceptor::create(const SecuritySettings& security) {
-  TlsAcceptor acceptor;
-  acceptor.context_.reset(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
-  SSL_CTX* context = acceptor.context_.get();
+TlsSession::TlsSession(const TlsContext& context, int descriptor)
+    : session_(SSL_new(context.get()), SSL_free) {
+  BATON_CHECK(session_ && SSL_set_fd(session_.get(), descriptor) == 1);
+  SSL_set_accept_state(session_.get());
+}
+
+TlsSession::~TlsSession() {
+  if (!failure_ && !is_in_handshake()) SSL_shutdown(session_.get());
+  ERR_clear_error();
+}
+
+Transfer TlsSession::attempt(const auto& operation) {
+  if (failure_) return std::unexpected(failure_);
+  ERR_clear_error();
+  std::size_t count = 0;
+  if (operation(&count) == 1) return count;
+  const int outcome = SSL_get_error(session_.get(), 0);
+  if (outcome == SSL_ERROR_WANT_READ || outcome == SSL_ERROR_WANT_WRITE) return 0;
+  failure_ = outcome == SSL_ERROR_SSL ? protocol_failure(session_.get())
+                                      : std::make_error_code(std::errc::connection_reset);
+  return std::unexpected(failure_);
+}
+
+// Each read gives at most one record. A failure after some bytes is reported by the next call.
+Transfer TlsSession::receive(std::span<char> room) {
+  std::size_t filled = 0;
+  while (filled < room.size()) {
+    const Transfer read = attempt([&](std::size_t* count) {
+      return SSL_read_ex(session_.get(), &room[filled], room.size() - filled, count);
+    });
+    if (read.value_or(0) == 0) return filled > 0 ? filled : read;
+    filled += *read;
+  }
+  return filled;
+}
+
+Transfer TlsSession::send(std::string_view bytes) {
+  return attempt(
+      [&](std::size_t* count) { return SSL_write_ex(session_.get(), bytes.data(), bytes.size(), count); });
+}
+
+Transfer TlsSession::send_file(int file, off_t position, std::size_t size) {
+  std::array<char, kRecordBytes> record;  // NOLINT(*-member-init): it is read into at once.
+  const ssize_t count = pread(file, record.data(), std::min(size, record.size()), position);
+  if (count <= 0) return std::unexpected(std::make_error_code(std::errc::io_error));
+  return send({record.data(), static_cast<std::size_t>(count)});
+}
+
+bool TlsSession::is_in_handshake() const { return SSL_is_init_finished(session_.get()) == 0; }
+bool TlsSession::holds_input() const { return failure_ || SSL_pending(session_.get()) > 0; }
+bool TlsSession::must_write_to_receive() const { return SSL_want_write(session_.get()) && is_in_handshake(); }
+
+Result<TlsContext> make_tls_context(const SecuritySettings& security) {
+  SSL_CTX* context = SSL_CTX_new(TLS_server_method());
+  TlsContext owner(context, SSL_CTX_free);
   if (context == nullptr || !load(context, security.tls)) {
     const char* reason = ERR_reason_error_string(ERR_get_error());
     return fail(ErrorCode::kInvalidConfig, "cannot use ssl.certificate.location: {}",
@@ -151,11 +143,7 @@ Result<TlsAcceptor> TlsAcceptor::create(const SecuritySettings& security) {
   SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
                                 SSL_MODE_RELEASE_BUFFERS);
   SSL_CTX_set_verify(context, verify_mode(security.client_auth), nullptr);
-  return acceptor;
-}
-
-std::unique_ptr<Wire> TlsAcceptor::accept(int descriptor) const {
-  return std::make_unique<TlsWire>(context_.get(), descriptor);
+  return owner;
 }
 
 }  // namespace baton::broker::net

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+
+#include "broker/net/server.h"
+
+struct ssl_ctx_st;
+struct ssl_st;
+
+namespace baton::broker::net {
+
+// The node's certificate and its demands on clients. It takes TLS 1.2 and 1.3. Threads may share it.
+using TlsContext = std::shared_ptr<ssl_ctx_st>;
+Result<TlsContext> make_tls_context(const SecuritySettings& security);
+
+// TLS over a non-blocking descriptor that outlives it. The handshake happens within receive(). Socket has the
+// contracts.
+class TlsSession {
+ public:
+  TlsSession(const TlsContext& context, int descriptor);
+  ~TlsSession();
+
+  Transfer receive(std::span<char> room);
+  Transfer send(std::string_view bytes);
+  Transfer send_file(int file, off_t position, std::size_t size);
+
+  bool is_in_handshake() const;
+  // Whether receive() has bytes that the descriptor no longer shows; and whether it must write to go on.
+  bool holds_input() const;
+  bool must_write_to_receive() const;
+
+ private:
+  Transfer attempt(const auto& operation);
+
+  const std::unique_ptr<ssl_st, void (*)(ssl_st*)> session_;
+  std::error_code failure_;
+};
+
+}  // namespace baton::broker::net
