@@ -7,34 +7,25 @@
 namespace baton::broker::grpc_door {
 namespace {
 
-v1::SetUserResponse encode_set(const Result<bool>& created) {
-  v1::SetUserResponse response;
-  if (!report_failure(created, response)) response.set_created(*created);
-  return response;
-}
-
 void set_user(const Api& api, v1::SetUserRequest& request, UnaryCall& call) {
-  api.access().set_user(request.name(), request.password(), reply_with(call, encode_set));
+  const auto fill = [](bool created, auto& response) { response.set_created(created); };
+  api.access().set_user(request.name(), request.password(), reply_result<v1::SetUserResponse>(call, fill));
 }
 
 void delete_user(const Api& api, v1::DeleteUserRequest& request, UnaryCall& call) {
-  api.access().delete_user(request.name(), reply_with(call, encode_status<v1::DeleteUserResponse>));
-}
-
-v1::ListUsersResponse encode_users(const Result<std::vector<std::string>>& names) {
-  v1::ListUsersResponse response;
-  if (!report_failure(names, response)) response.mutable_names()->Add(names->begin(), names->end());
-  return response;
+  api.access().delete_user(request.name(), reply_status<v1::DeleteUserResponse>(call));
 }
 
 void list_users(const Api& api, v1::ListUsersRequest& /*request*/, UnaryCall& call) {
-  api.access().list_users(reply_with(call, encode_users));
+  api.access().list_users(reply_result<v1::ListUsersResponse>(call, [](const auto& names, auto& response) {
+    response.mutable_names()->Add(names.begin(), names.end());
+  }));
 }
 
 void create_acls(const Api& api, v1::CreateAclsRequest& request, UnaryCall& call) {
   std::vector<Acl> acls;
   for (const v1::Acl& acl : request.acls()) acls.push_back(decode_acl(acl));
-  api.access().create_acls(std::move(acls), reply_with(call, encode_status<v1::CreateAclsResponse>));
+  api.access().create_acls(std::move(acls), reply_status<v1::CreateAclsResponse>(call));
 }
 
 template <typename Enum>
@@ -57,21 +48,18 @@ AclFilter decode_filter(const v1::AclFilter& filter) {
 }
 
 template <typename Response>
-Response encode_acls(const Result<std::vector<Acl>>& acls) {
-  Response response;
-  if (report_failure(acls, response)) return response;
-  for (const Acl& acl : *acls) encode_acl(acl, *response.add_acls());
-  return response;
+auto reply_acls(UnaryCall& call) {
+  return reply_result<Response>(call, [](const std::vector<Acl>& acls, Response& response) {
+    for (const Acl& acl : acls) encode_acl(acl, *response.add_acls());
+  });
 }
 
 void describe_acls(const Api& api, v1::DescribeAclsRequest& request, UnaryCall& call) {
-  api.access().describe_acls(decode_filter(request.filter()),
-                             reply_with(call, encode_acls<v1::DescribeAclsResponse>));
+  api.access().describe_acls(decode_filter(request.filter()), reply_acls<v1::DescribeAclsResponse>(call));
 }
 
 void delete_acls(const Api& api, v1::DeleteAclsRequest& request, UnaryCall& call) {
-  api.access().delete_acls(decode_filter(request.filter()),
-                           reply_with(call, encode_acls<v1::DeleteAclsResponse>));
+  api.access().delete_acls(decode_filter(request.filter()), reply_acls<v1::DeleteAclsResponse>(call));
 }
 
 }  // namespace

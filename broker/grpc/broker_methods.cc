@@ -91,14 +91,9 @@ void metadata(const Api& api, v1::MetadataRequest& request, UnaryCall& call) {
   call.reply(encode_metadata(api, call.listener(), request, topics));
 }
 
-v1::InitProducerResponse encode_producer_id(const Result<ProducerId>& id) {
-  v1::InitProducerResponse response;
-  if (!report_failure(id, response)) response.set_producer_id(*id);
-  return response;
-}
-
 void init_producer(const Api& api, v1::InitProducerRequest& /*request*/, UnaryCall& call) {
-  api.records().new_producer_id(reply_with(call, encode_producer_id));
+  const auto fill = [](ProducerId id, auto& response) { response.set_producer_id(id); };
+  api.records().new_producer_id(reply_result<v1::InitProducerResponse>(call, fill));
 }
 
 Result<OffsetQuery::Target> decode_target(const v1::OffsetQuery& query) {

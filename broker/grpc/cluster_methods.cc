@@ -41,32 +41,27 @@ void encode_partition(const PartitionHealth& partition, v1::PartitionStatus& out
   out.set_writable(partition.writable);
 }
 
-v1::GetClusterStatusResponse encode_health(const Api& api, std::string_view listener,
-                                           const Result<ClusterHealth>& health) {
-  v1::GetClusterStatusResponse response;
-  if (report_failure(health, response)) return response;
+void encode_health(const Api& api, std::string_view listener, const ClusterHealth& health,
+                   v1::GetClusterStatusResponse& response) {
   response.set_cluster_id(api.cluster_id().to_string());
-  response.set_controller_id(health->roster->controller);
-  response.set_revision(health->revision);
-  response.set_feature_level(health->roster->feature_level);
-  encode_members(*health, listener, response);
-  response.set_partition_count(health->partitions);
-  response.set_offline_count(health->offline);
-  response.set_unwritable_count(health->unwritable);
-  response.set_under_replicated_count(health->under_replicated);
-  response.set_moving_count(health->moving);
-  response.set_unsettled_count(health->unsettled);
-  for (const PartitionHealth& partition : health->worst)
+  response.set_controller_id(health.roster->controller);
+  response.set_revision(health.revision);
+  response.set_feature_level(health.roster->feature_level);
+  encode_members(health, listener, response);
+  response.set_partition_count(health.partitions);
+  response.set_offline_count(health.offline);
+  response.set_unwritable_count(health.unwritable);
+  response.set_under_replicated_count(health.under_replicated);
+  response.set_moving_count(health.moving);
+  response.set_unsettled_count(health.unsettled);
+  for (const PartitionHealth& partition : health.worst)
     encode_partition(partition, *response.add_unsettled());
-  response.set_move_bytes_per_second(health->roster->move_bytes_per_second);
-  return response;
+  response.set_move_bytes_per_second(health.roster->move_bytes_per_second);
 }
 
 void get_status(const Api& api, v1::GetClusterStatusRequest& /*request*/, UnaryCall& call) {
   api.cluster().status(
-      reply_with(call, [api, listener = call.listener()](const Result<ClusterHealth>& health) {
-        return encode_health(api, listener, health);
-      }));
+      reply_result<v1::GetClusterStatusResponse>(call, std::bind_front(encode_health, api, call.listener())));
 }
 
 MoveOptions decode_options(const v1::MoveOptions& options) {
@@ -75,42 +70,43 @@ MoveOptions decode_options(const v1::MoveOptions& options) {
   return decoded;
 }
 
-template <typename Response>
-Response encode_plan(const Result<MovePlan>& plan) {
-  Response response;
-  if (report_failure(plan, response)) return response;
-  v1::MovePlan& out = *response.mutable_plan();
-  out.set_move_count(plan->moved);
-  out.set_copy_count(plan->copies);
-  out.set_leader_change_count(plan->reordered);
-  out.set_revision(plan->revision);
-  for (const PlannedMove& planned : plan->listed) {
+void encode_plan(const MovePlan& plan, v1::MovePlan& out) {
+  out.set_move_count(plan.moved);
+  out.set_copy_count(plan.copies);
+  out.set_leader_change_count(plan.reordered);
+  out.set_revision(plan.revision);
+  for (const PlannedMove& planned : plan.listed) {
     v1::PartitionMove& move = *out.add_moves();
     encode_where(planned.where, move);
     encode_nodes(planned.from, *move.mutable_old_replicas());
     encode_nodes(planned.to, *move.mutable_new_replicas());
   }
-  return response;
+}
+
+template <typename Response>
+auto reply_plan(UnaryCall& call) {
+  return reply_result<Response>(
+      call, [](const MovePlan& plan, Response& response) { encode_plan(plan, *response.mutable_plan()); });
 }
 
 void drain_node(const Api& api, v1::DrainNodeRequest& request, UnaryCall& call) {
   api.cluster().drain(request.node(), decode_options(request.options()),
-                      reply_with(call, encode_plan<v1::DrainNodeResponse>));
+                      reply_plan<v1::DrainNodeResponse>(call));
 }
 
 void undrain_node(const Api& api, v1::UndrainNodeRequest& request, UnaryCall& call) {
-  api.cluster().undrain(request.node(), reply_with(call, encode_status<v1::UndrainNodeResponse>));
+  api.cluster().undrain(request.node(), reply_status<v1::UndrainNodeResponse>(call));
 }
 
 void balance_cluster(const Api& api, v1::BalanceClusterRequest& request, UnaryCall& call) {
   Balancing balancing{.options = decode_options(request.options()),
                       .topics = {request.topics().begin(), request.topics().end()}};
   if (request.has_replicas()) balancing.replicas = request.replicas();
-  api.cluster().balance(std::move(balancing), reply_with(call, encode_plan<v1::BalanceClusterResponse>));
+  api.cluster().balance(std::move(balancing), reply_plan<v1::BalanceClusterResponse>(call));
 }
 
 void cancel_moves(const Api& api, v1::CancelMovesRequest& request, UnaryCall& call) {
-  api.cluster().cancel_moves(request.validate_only(), reply_with(call, encode_plan<v1::CancelMovesResponse>));
+  api.cluster().cancel_moves(request.validate_only(), reply_plan<v1::CancelMovesResponse>(call));
 }
 
 }  // namespace

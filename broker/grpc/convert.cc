@@ -1,7 +1,6 @@
 #include "broker/grpc/convert.h"
 
 #include "base/text.h"
-#include "broker/grpc/methods.h"
 #include "broker/settings/listener.h"
 
 namespace baton::broker::grpc_door {

@@ -8,6 +8,7 @@
 #include "base/ids.h"
 #include "base/result.h"
 #include "baton/v1/common.pb.h"
+#include "broker/grpc/call.h"
 #include "broker/metadata/model.h"
 
 // Conversions that several methods need.
@@ -25,12 +26,24 @@ bool report_failure(const Result<T>& outcome, WithError& message) {
   return !outcome;
 }
 
-// A response that carries only an error, if there is one.
+// A callback for the core that replies with only an error, if there is one.
 template <typename Response>
-Response encode_status(const Status& status) {
-  Response response;
-  report_failure(status, response);
-  return response;
+auto reply_status(UnaryCall& call) {
+  return reply_with(call, [](const Status& status) {
+    Response response;
+    report_failure(status, response);
+    return response;
+  });
+}
+
+// Likewise for a Result, whose value `fill(value, response)` encodes.
+template <typename Response, typename Fill>
+auto reply_result(UnaryCall& call, Fill fill) {
+  return reply_with(call, [fill = std::move(fill)](auto outcome) {
+    Response response;
+    if (!report_failure(outcome, response)) fill(std::move(*outcome), response);
+    return response;
+  });
 }
 
 // Nothing if the node lacks a listener of that name.

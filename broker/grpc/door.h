@@ -6,14 +6,15 @@
 
 #include "base/result.h"
 #include "broker/api/api.h"
-#include "broker/grpc/call.h"
 #include "broker/grpc/methods.h"
-#include "broker/grpc/server.h"
 #include "broker/metadata/model.h"
 #include "broker/net/server.h"
-#include "broker/settings/listener.h"
 
 namespace baton::broker {
+
+namespace grpc_door {
+class Server;
+}  // namespace grpc_door
 
 // The gRPC API on all its listeners. Destroy it before stopping the broker: that closes the ports and cancels
 // every call.
@@ -21,6 +22,7 @@ class GrpcDoor {
  public:
   // Opens the ports. Calls wait until serve(), so that the node can announce its endpoints first.
   static Result<std::unique_ptr<GrpcDoor>> open(const DoorContext& context, std::size_t max_descriptors);
+  ~GrpcDoor();
 
   // These two have the ports that were bound.
   const std::vector<Listener>& listeners() const { return ports_->listeners(); }

@@ -36,13 +36,12 @@ void encode_ids(const Member& member, Out& out) {
   if (!member.instance_id.empty()) out.set_instance_id(as_text(member.instance_id));
 }
 
-// `kAdd` is the response's method that adds an Outcome.
-template <typename Response, v1::Outcome* (Response::*kAdd)()>
-Response encode_outcomes(const Result<coordinator::Outcomes>& outcomes) {
-  Response response;
-  if (report_failure(outcomes, response)) return response;
-  for (const Status& outcome : *outcomes) report_failure(outcome, *(response.*kAdd)());
-  return response;
+// `add` is the response's method that adds an Outcome.
+template <typename Response>
+auto reply_outcomes(UnaryCall& call, v1::Outcome* (Response::*add)()) {
+  return reply_result<Response>(call, [add](const coordinator::Outcomes& outcomes, Response& response) {
+    for (const Status& outcome : outcomes) report_failure(outcome, *(response.*add)());
+  });
 }
 
 Result<v1::Node> find_node(const Api& api, std::string_view group, std::string_view listener) {
@@ -59,24 +58,21 @@ void find_coordinator(const Api& api, v1::FindCoordinatorRequest& request, Unary
   call.reply(response);
 }
 
-v1::JoinGroupResponse encode_joined(Result<coordinator::JoinReply> reply) {
-  v1::JoinGroupResponse response;
-  if (report_failure(reply, response)) return response;
-  if (reply->member_id_required) {
+void encode_joined(coordinator::JoinReply reply, v1::JoinGroupResponse& response) {
+  if (reply.member_id_required) {
     encode({ErrorCode::kMemberIdRequired, "join again with the member id in this response"},
            *response.mutable_error());
   }
-  response.set_generation(reply->generation);
-  response.set_protocol_name(as_text(reply->protocol_name));
-  response.set_leader_id(as_text(reply->leader_id));
-  response.set_member_id(as_text(reply->member_id));
-  response.set_skip_assignment(reply->skip_assignment);
-  for (coordinator::JoinedMember& member : reply->members) {
+  response.set_generation(reply.generation);
+  response.set_protocol_name(as_text(reply.protocol_name));
+  response.set_leader_id(as_text(reply.leader_id));
+  response.set_member_id(as_text(reply.member_id));
+  response.set_skip_assignment(reply.skip_assignment);
+  for (coordinator::JoinedMember& member : reply.members) {
     v1::JoinedMember& out = *response.add_members();
     encode_ids(member, out);
     out.set_metadata(std::move(member.metadata));
   }
-  return response;
 }
 
 void join(const Api& api, v1::JoinGroupRequest& request, UnaryCall& call) {
@@ -92,13 +88,7 @@ void join(const Api& api, v1::JoinGroupRequest& request, UnaryCall& call) {
   for (v1::GroupProtocol& protocol : *request.mutable_protocols()) {
     decoded.protocols.push_back({protocol.name(), std::move(*protocol.mutable_metadata())});
   }
-  api.groups().submit(std::move(decoded), reply_with(call, encode_joined));
-}
-
-v1::SyncGroupResponse encode_synced(Result<coordinator::SyncReply> reply) {
-  v1::SyncGroupResponse response;
-  if (!report_failure(reply, response)) response.set_assignment(std::move(reply->assignment));
-  return response;
+  api.groups().submit(std::move(decoded), reply_result<v1::JoinGroupResponse>(call, encode_joined));
 }
 
 void sync_group(const Api& api, v1::SyncGroupRequest& request, UnaryCall& call) {
@@ -106,62 +96,54 @@ void sync_group(const Api& api, v1::SyncGroupRequest& request, UnaryCall& call) 
   for (auto& [member_id, assignment] : *request.mutable_assignments()) {
     decoded.assignments.push_back({member_id, std::move(assignment)});
   }
-  api.groups().submit(std::move(decoded), reply_with(call, encode_synced));
+  const auto fill = [](auto synced, auto& out) { out.set_assignment(std::move(synced.assignment)); };
+  api.groups().submit(std::move(decoded), reply_result<v1::SyncGroupResponse>(call, fill));
 }
 
 void heartbeat(const Api& api, v1::HeartbeatRequest& request, UnaryCall& call) {
   api.groups().submit(coordinator::HeartbeatRequest{request.group(), decode_caller(request)},
-                      reply_with(call, encode_status<v1::HeartbeatResponse>));
+                      reply_status<v1::HeartbeatResponse>(call));
 }
 
 void await_rebalance(const Api& api, v1::AwaitRebalanceRequest& request, UnaryCall& call) {
   api.groups().submit(coordinator::AwaitRebalanceRequest{request.group(), decode_caller(request)},
-                      reply_with(call, encode_status<v1::AwaitRebalanceResponse>));
+                      reply_status<v1::AwaitRebalanceResponse>(call));
 }
 
 void leave(const Api& api, v1::LeaveGroupRequest& request, UnaryCall& call) {
-  using Response = v1::LeaveGroupResponse;
   coordinator::LeaveRequest decoded{.group_id = request.group(), .eviction = request.eviction()};
   for (const v1::LeavingMember& member : request.members()) {
     decoded.members.push_back({member.member_id(), member.instance_id(), member.reason()});
   }
-  api.groups().submit(std::move(decoded),
-                      reply_with(call, encode_outcomes<Response, &Response::add_members>));
+  api.groups().submit(std::move(decoded), reply_outcomes(call, &v1::LeaveGroupResponse::add_members));
 }
 
 void commit(const Api& api, v1::CommitOffsetsRequest& request, UnaryCall& call) {
-  using Response = v1::CommitOffsetsResponse;
   coordinator::CommitRequest decoded{
       .group_id = request.group(), .caller = decode_caller(request), .is_seek = request.seek()};
   for (const v1::GroupOffset& offset : request.offsets()) decoded.offsets.push_back(decode_commit(offset));
-  api.groups().submit(std::move(decoded),
-                      reply_with(call, encode_outcomes<Response, &Response::add_offsets>));
+  api.groups().submit(std::move(decoded), reply_outcomes(call, &v1::CommitOffsetsResponse::add_offsets));
 }
 
-v1::FetchOffsetsResponse encode_offsets(const Result<coordinator::FetchedOffsets>& offsets) {
-  v1::FetchOffsetsResponse response;
-  if (report_failure(offsets, response)) return response;
-  for (const coordinator::FetchedOffset& fetched : *offsets) encode_offset(fetched, *response.add_offsets());
-  return response;
+void encode_offsets(const coordinator::FetchedOffsets& offsets, v1::FetchOffsetsResponse& response) {
+  for (const coordinator::FetchedOffset& fetched : offsets) encode_offset(fetched, *response.add_offsets());
 }
 
 void fetch_offsets(const Api& api, v1::FetchOffsetsRequest& request, UnaryCall& call) {
   coordinator::FetchOffsetsRequest decoded{.group_id = request.group(), .consuming = request.consuming()};
   if (!request.partitions().empty()) decoded.partitions = decode_partitions(request.partitions());
-  api.groups().submit(std::move(decoded), reply_with(call, encode_offsets));
+  api.groups().submit(std::move(decoded), reply_result<v1::FetchOffsetsResponse>(call, encode_offsets));
 }
 
 void delete_offsets(const Api& api, v1::DeleteOffsetsRequest& request, UnaryCall& call) {
-  using Response = v1::DeleteOffsetsResponse;
   api.groups().submit(
       coordinator::DeleteOffsetsRequest{request.group(), decode_partitions(request.partitions())},
-      reply_with(call, encode_outcomes<Response, &Response::add_partitions>));
+      reply_outcomes(call, &v1::DeleteOffsetsResponse::add_partitions));
 }
 
-v1::ListGroupsResponse encode_summaries(const Api& api, const Result<coordinator::GroupSummaries>& groups) {
-  v1::ListGroupsResponse response;
-  if (report_failure(groups, response)) return response;
-  for (const coordinator::GroupSummary& group : *groups) {
+void encode_summaries(const Api& api, const coordinator::GroupSummaries& groups,
+                      v1::ListGroupsResponse& response) {
+  for (const coordinator::GroupSummary& group : groups) {
     v1::GroupSummary& out = *response.add_groups();
     out.set_group(as_text(group.group_id));
     out.set_state(encode_state(group.state));
@@ -170,12 +152,11 @@ v1::ListGroupsResponse encode_summaries(const Api& api, const Result<coordinator
     out.set_type(encode_type(group.type));
     if (const std::optional<std::int64_t> lag = api.groups().latest_lag(group.group_id)) out.set_lag(*lag);
   }
-  return response;
 }
 
 void list_groups(const Api& api, v1::ListGroupsRequest& /*request*/, UnaryCall& call) {
   api.groups().submit(coordinator::ListGroupsRequest{},
-                      reply_with(call, std::bind_front(encode_summaries, api)));
+                      reply_result<v1::ListGroupsResponse>(call, std::bind_front(encode_summaries, api)));
 }
 
 // The bytes are the members' own business, so those that do not decode are only left out.
@@ -202,26 +183,24 @@ void encode_member(const coordinator::MemberDescription& member, v1::GroupMember
   out.set_type(encode_type(member.is_classic));
 }
 
-v1::DescribeGroupResponse encode_group(const Result<coordinator::GroupDescription>& group) {
-  v1::DescribeGroupResponse response;
-  if (report_failure(group, response)) return response;
-  response.set_state(encode_state(group->state));
-  response.set_protocol_type(as_text(group->protocol_type));
-  response.set_protocol_name(as_text(group->protocol_name));
-  response.set_generation(group->generation);
-  response.set_leader_id(as_text(group->leader_id));
-  response.set_type(encode_type(group->type));
-  response.set_paused(group->paused);
-  for (const coordinator::MemberDescription& member : group->members) {
+void encode_group(const coordinator::GroupDescription& group, v1::DescribeGroupResponse& response) {
+  response.set_state(encode_state(group.state));
+  response.set_protocol_type(as_text(group.protocol_type));
+  response.set_protocol_name(as_text(group.protocol_name));
+  response.set_generation(group.generation);
+  response.set_leader_id(as_text(group.leader_id));
+  response.set_type(encode_type(group.type));
+  response.set_paused(group.paused);
+  for (const coordinator::MemberDescription& member : group.members) {
     v1::GroupMember& out = *response.add_members();
     encode_member(member, out);
-    if (group->protocol_type == kConsumerProtocolType) encode_consumer(member, out);
+    if (group.protocol_type == kConsumerProtocolType) encode_consumer(member, out);
   }
-  return response;
 }
 
 void describe_group(const Api& api, v1::DescribeGroupRequest& request, UnaryCall& call) {
-  api.groups().submit(coordinator::DescribeGroupRequest{request.group()}, reply_with(call, encode_group));
+  api.groups().submit(coordinator::DescribeGroupRequest{request.group()},
+                      reply_result<v1::DescribeGroupResponse>(call, encode_group));
 }
 
 void encode_rebalance(const coordinator::Rebalance& rebalance, v1::Rebalance& out) {
@@ -243,22 +222,16 @@ void encode_rebalance(const coordinator::Rebalance& rebalance, v1::Rebalance& ou
   out.set_longest_wait_ms(rebalance.longest_wait.count());
 }
 
-v1::GroupHistoryResponse encode_history(const Result<std::vector<coordinator::Rebalance>>& history) {
-  v1::GroupHistoryResponse response;
-  if (report_failure(history, response)) return response;
-  for (const coordinator::Rebalance& rebalance : *history)
-    encode_rebalance(rebalance, *response.add_rebalances());
-  return response;
-}
-
 void group_history(const Api& api, v1::GroupHistoryRequest& request, UnaryCall& call) {
-  api.groups().submit(coordinator::HistoryRequest{request.group()}, reply_with(call, encode_history));
+  const auto fill = [](const std::vector<coordinator::Rebalance>& history, auto& response) {
+    for (const auto& rebalance : history) encode_rebalance(rebalance, *response.add_rebalances());
+  };
+  api.groups().submit(coordinator::HistoryRequest{request.group()},
+                      reply_result<v1::GroupHistoryResponse>(call, fill));
 }
 
-v1::MeasureLagResponse encode_lag(const Result<GroupLag>& lag) {
-  v1::MeasureLagResponse response;
-  if (report_failure(lag, response)) return response;
-  for (const PartitionLag& partition : lag->partitions) {
+void encode_lag(const GroupLag& lag, v1::MeasureLagResponse& response) {
+  for (const PartitionLag& partition : lag.partitions) {
     v1::PartitionLag& out = *response.add_partitions();
     encode_where(partition.where, out);
     if (partition.committed) out.set_committed_offset(*partition.committed);
@@ -272,27 +245,26 @@ v1::MeasureLagResponse encode_lag(const Result<GroupLag>& lag) {
       out.set_estimated_records(estimate->records);
     }
   }
-  for (const LagSample& sample : lag->samples) {
+  for (const LagSample& sample : lag.samples) {
     v1::LagSample& out = *response.add_samples();
     out.set_time_ms(sample.time);
     out.set_records(sample.records);
     out.set_delay_ms(sample.delay.count());
   }
-  return response;
 }
 
 void measure_lag(const Api& api, v1::MeasureLagRequest& request, UnaryCall& call) {
-  api.groups().measure_lag(request.group(), reply_with(call, encode_lag));
+  api.groups().measure_lag(request.group(), reply_result<v1::MeasureLagResponse>(call, encode_lag));
 }
 
 void pause_group(const Api& api, v1::PauseGroupRequest& request, UnaryCall& call) {
   api.groups().submit(coordinator::PauseRequest{request.group(), request.paused()},
-                      reply_with(call, encode_status<v1::PauseGroupResponse>));
+                      reply_status<v1::PauseGroupResponse>(call));
 }
 
 void delete_group(const Api& api, v1::DeleteGroupRequest& request, UnaryCall& call) {
   api.groups().submit(coordinator::DeleteGroupRequest{request.group()},
-                      reply_with(call, encode_status<v1::DeleteGroupResponse>));
+                      reply_status<v1::DeleteGroupResponse>(call));
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include "broker/grpc/request_limits.h"
 
-#include <google/protobuf/descriptor.h>
 #include <google/protobuf/io/coded_stream.h>
 
 #include <cstdint>

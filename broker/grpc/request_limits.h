@@ -1,15 +1,11 @@
 #pragma once
 
+#include <google/protobuf/descriptor.h>
+#include <google/protobuf/io/zero_copy_stream.h>
+
 #include <cstddef>
 
 #include "proto/compression.h"
-
-namespace google::protobuf {
-class Descriptor;
-namespace io {
-class ZeroCopyInputStream;
-}  // namespace io
-}  // namespace google::protobuf
 
 namespace baton::broker::grpc_door {
 

@@ -1,12 +1,9 @@
 #pragma once
 
+#include <google/protobuf/message.h>
 #include <grpcpp/support/byte_buffer.h>
 
 #include <memory>
-
-namespace google::protobuf {
-class Message;
-}  // namespace google::protobuf
 
 namespace baton::broker::grpc_door {
 

@@ -13,13 +13,10 @@ SettingMap decode_settings(const google::protobuf::Map<std::string, std::string>
   return decoded;
 }
 
-v1::CreateTopicResponse encode_created(const Result<TopicPtr>& topic) {
-  v1::CreateTopicResponse response;
-  if (report_failure(topic, response)) return response;
-  response.set_id(std::string((*topic)->id.raw()));
-  response.set_partitions((*topic)->partition_count);
-  response.set_replicas((*topic)->replica_count());
-  return response;
+void encode_created(const TopicPtr& topic, v1::CreateTopicResponse& response) {
+  response.set_id(std::string(topic->id.raw()));
+  response.set_partitions(topic->partition_count);
+  response.set_replicas(topic->replica_count());
 }
 
 void create_topic(const Api& api, v1::CreateTopicRequest& request, UnaryCall& call) {
@@ -28,7 +25,7 @@ void create_topic(const Api& api, v1::CreateTopicRequest& request, UnaryCall& ca
                  .validate_only = request.validate_only()};
   if (request.has_partitions()) topic.partitions = request.partitions();
   if (request.has_replicas()) topic.replicas = request.replicas();
-  api.topics().create(std::move(topic), reply_with(call, encode_created));
+  api.topics().create(std::move(topic), reply_result<v1::CreateTopicResponse>(call, encode_created));
 }
 
 v1::Setting::Source encode_source(SettingSource source) {
@@ -55,17 +52,17 @@ void configure_topic(const Api& api, v1::ConfigureTopicRequest& request, UnaryCa
                           .set = decode_settings(request.set()),
                           .reset = {request.reset().begin(), request.reset().end()},
                           .validate_only = request.validate_only()},
-                         reply_with(call, encode_status<v1::ConfigureTopicResponse>));
+                         reply_status<v1::ConfigureTopicResponse>(call));
 }
 
 void grow_topic(const Api& api, v1::GrowTopicRequest& request, UnaryCall& call) {
   api.topics().grow({request.name(), request.partitions(), request.validate_only()},
-                    reply_with(call, encode_status<v1::GrowTopicResponse>));
+                    reply_status<v1::GrowTopicResponse>(call));
 }
 
 void delete_topic(const Api& api, v1::DeleteTopicRequest& request, UnaryCall& call) {
   api.topics().remove(request.name(), decode_topic_id(request.id()),
-                      reply_with(call, encode_status<v1::DeleteTopicResponse>));
+                      reply_status<v1::DeleteTopicResponse>(call));
 }
 
 v1::DeleteRecordsResponse encode_new_starts(const std::vector<Result<Offset>>& starts) {

@@ -19,7 +19,7 @@
 #include "broker/api/api.h"
 #include "broker/grpc/call.h"
 
-// Shared by server.cc and calls.cc, the only files that see gRPC.
+// Carries calls between gRPC's completion queues and the methods. Only the door uses it.
 namespace baton::broker::grpc_door {
 
 // What to do when one operation on a completion queue ends.

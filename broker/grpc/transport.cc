@@ -1,3 +1,5 @@
+#include "broker/grpc/transport.h"
+
 #include <google/protobuf/message.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
 #include <grpcpp/server_context.h>
@@ -5,20 +7,23 @@
 #include <grpcpp/support/async_unary_call.h>
 #include <grpcpp/support/byte_buffer.h>
 #include <grpcpp/support/proto_buffer_reader.h>
+#include <pthread.h>
 
 #include "base/result.h"
 #include "base/text.h"
 #include "broker/access/authenticator.h"
-#include "broker/api/api.h"
 #include "broker/grpc/request_limits.h"
 #include "broker/grpc/sharing.h"
-#include "broker/grpc/transport.h"
+#include "broker/peers/messages.h"
 #include "broker/peers/peers.h"
 
 namespace baton::broker::grpc_door {
 namespace {
 
 using Codec = grpc::SerializationTraits<Message>;
+
+// The loop whose event this thread is handling, and which will look at its tasks next.
+thread_local const Loop* handling_event_of = nullptr;
 
 // gRPC names a peer as "ipv4:10.0.0.1:5000" or "ipv6:%5B::1%5D:5000".
 HostPort address_of_peer(std::string_view peer) {
@@ -284,6 +289,72 @@ class Stream final : public Accepted<StreamCall>, public std::enable_shared_from
 };
 
 }  // namespace
+
+RawService::RawService(const google::protobuf::ServiceDescriptor& descriptor, bool needs_log_in)
+    : descriptor_(descriptor) {
+  using grpc::internal::RpcMethod;
+  const auto unary = needs_log_in ? RpcMethod::CLIENT_STREAMING : RpcMethod::NORMAL_RPC;
+  paths_.reserve(static_cast<std::size_t>(descriptor.method_count()));
+  for (int i = 0; i < descriptor.method_count(); ++i) {
+    const google::protobuf::MethodDescriptor& method = *descriptor.method(i);
+    paths_.push_back(path_of(method));
+    const auto type = method.server_streaming() ? RpcMethod::BIDI_STREAMING : unary;
+    AddMethod(new grpc::internal::RpcServiceMethod(paths_.back().c_str(), type, nullptr));
+    MarkMethodRaw(i);
+  }
+}
+
+Loop::Loop(std::unique_ptr<grpc::ServerCompletionQueue> queue)
+    : queue_(std::move(queue)), thread_([this] { run(); }) {}
+
+Loop::~Loop() { stop(); }
+
+void Loop::post(Task task) {
+  const std::scoped_lock lock(mutex_);
+  if (stopped_) return;
+  tasks_.push_back(std::move(task));
+  if (alarm_is_set_ || handling_event_of == this) return;
+  alarm_is_set_ = true;
+  alarm_.Set(queue_.get(), gpr_time_0(GPR_CLOCK_MONOTONIC), &alarm_);
+}
+
+void Loop::stop() {
+  if (!thread_.joinable()) return;
+  post([this] { stop_wanted_ = true; });
+  thread_.join();
+}
+
+void Loop::run() {
+  pthread_setname_np(pthread_self(), "grpc-loop");
+  void* tag = nullptr;
+  bool ok = false;
+  while (queue_->Next(&tag, &ok)) {
+    handling_event_of = this;
+    if (tag == &alarm_) {
+      const std::scoped_lock lock(mutex_);
+      alarm_is_set_ = false;
+    } else {
+      static_cast<Tag*>(tag)->fire(ok);
+    }
+    handling_event_of = nullptr;
+    run_tasks();
+    if (stop_wanted_ && call_count_ == 0) close_queue();
+  }
+}
+
+void Loop::close_queue() {
+  const std::scoped_lock lock(mutex_);
+  if (!std::exchange(stopped_, true)) queue_->Shutdown();
+}
+
+void Loop::run_tasks() {
+  std::vector<Task> tasks;
+  {
+    const std::scoped_lock lock(mutex_);
+    tasks.swap(tasks_);
+  }
+  for (Task& task : tasks) task();
+}
 
 void accept_calls(const Entrance& entrance) {
   if (entrance.method.server_streaming()) {
