@@ -1,7 +1,6 @@
 #include "base/text.h"
 #include "broker/api/access_api.h"
 #include "broker/kafka/apis.h"
-#include "broker/kafka/batching.h"
 #include "proto/acl_messages.h"
 #include "proto/kafka/access_messages.h"
 
@@ -66,7 +65,7 @@ Out with_entry(const Acl& acl, Out out = {}) {
   return out;
 }
 
-void describe_acls(const Api& api, kafka::DescribeAclsRequest& request, const Context& /*context*/,
+void describe_acls(const Api& api, kafka::DescribeAclsRequest& request,
                    Reply<kafka::DescribeAclsResponse> reply) {
   api.access().describe_acls(decode_filter(request), [reply](const Result<std::vector<Acl>>& acls) {
     if (!acls) return reply(with_outcome(kafka::DescribeAclsResponse{}, acls));
@@ -83,8 +82,7 @@ void describe_acls(const Api& api, kafka::DescribeAclsRequest& request, const Co
 }
 
 // Each rule succeeds or fails alone.
-void create_acls(const Api& api, kafka::CreateAclsRequest& request, const Context& /*context*/,
-                 Reply<kafka::CreateAclsResponse> reply) {
+void create_acls(const Api& api, kafka::CreateAclsRequest& request, Reply<kafka::CreateAclsResponse> reply) {
   const auto create = [&](const kafka::AclCreation& creation, Callback<kafka::AclCreationResult> done) {
     Callback<Status> report = report_to(std::move(done), {});
     const Result<Acl> acl = decode_creation(creation);
@@ -93,8 +91,7 @@ void create_acls(const Api& api, kafka::CreateAclsRequest& request, const Contex
   answer_each(request.creations, reply, &kafka::CreateAclsResponse::results, create);
 }
 
-void delete_acls(const Api& api, kafka::DeleteAclsRequest& request, const Context& /*context*/,
-                 Reply<kafka::DeleteAclsResponse> reply) {
+void delete_acls(const Api& api, kafka::DeleteAclsRequest& request, Reply<kafka::DeleteAclsResponse> reply) {
   const auto remove = [&](const kafka::DeleteAclsFilter& filter,
                           Callback<kafka::DeleteAclsFilterResult> done) {
     api.access().delete_acls(

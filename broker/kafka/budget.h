@@ -12,7 +12,6 @@ class Budget {
  public:
   explicit Budget(std::size_t limit) : limit_(limit) {}
 
-  std::size_t limit() const { return limit_; }
   bool is_spent() const { return used_ >= limit_; }
 
  private:

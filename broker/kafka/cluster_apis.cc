@@ -1,10 +1,8 @@
-#include <algorithm>
 #include <unordered_set>
 
 #include "base/server/work_queue.h"
 #include "broker/api/topics_api.h"
 #include "broker/kafka/apis.h"
-#include "broker/kafka/operations.h"
 #include "proto/kafka/cluster_messages.h"
 
 namespace baton::broker::kafka_door {
@@ -95,13 +93,12 @@ std::vector<kafka::MetadataResponseTopic> encode_topics(const Api& api, const Wa
   return topics;
 }
 
-void metadata(const Api& api, kafka::MetadataRequest& request, const Context& context,
-              Reply<kafka::MetadataResponse> reply) {
+void metadata(const Api& api, kafka::MetadataRequest& request, Reply<kafka::MetadataResponse> reply) {
   // The response has no way to say "ask another".
   if (const Status informed = api.check_informed(); !informed)
     return reply.call().refuse(informed.error().message);
   kafka::MetadataResponse response{
-      .brokers = encode_nodes<kafka::MetadataResponseBroker>(api, context.listener),
+      .brokers = encode_nodes<kafka::MetadataResponseBroker>(api, reply.context().listener),
       .cluster_id = api.cluster_id().to_string(),
       .controller_id = api.controller_id()};
   response.cluster_authorized_operations = authorized_operations(
@@ -117,7 +114,7 @@ void metadata(const Api& api, kafka::MetadataRequest& request, const Context& co
     reply(response);
   };
 
-  if (!request.topics || (context.version == 0 && request.topics->empty())) {
+  if (!request.topics || (reply.context().version == 0 && request.topics->empty())) {
     std::vector<kafka::MetadataResponseTopic> all;
     for (const TopicPtr& topic : api.topics().all()) all.push_back(encode_topic(api, *topic));
     return finish(std::move(all));
@@ -133,7 +130,7 @@ void metadata(const Api& api, kafka::MetadataRequest& request, const Context& co
                               });
 }
 
-void describe_cluster(const Api& api, kafka::DescribeClusterRequest& request, const Context& context,
+void describe_cluster(const Api& api, kafka::DescribeClusterRequest& request,
                       Reply<kafka::DescribeClusterResponse> reply) {
   if (request.endpoint_type != kBrokerEndpoints) {
     return reply({.error_code = kUnsupportedEndpointType,
@@ -141,7 +138,7 @@ void describe_cluster(const Api& api, kafka::DescribeClusterRequest& request, co
   }
   reply({.cluster_id = api.cluster_id().to_string(),
          .controller_id = api.controller_id(),
-         .brokers = encode_nodes<kafka::DescribeClusterBroker>(api, context.listener),
+         .brokers = encode_nodes<kafka::DescribeClusterBroker>(api, reply.context().listener),
          .cluster_authorized_operations = authorized_operations(request.include_cluster_authorized_operations,
                                                                 api.rights(), ResourceType::kCluster)});
 }

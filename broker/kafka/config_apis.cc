@@ -3,7 +3,6 @@
 #include "broker/api/cluster_api.h"
 #include "broker/api/topics_api.h"
 #include "broker/kafka/apis.h"
-#include "broker/kafka/batching.h"
 #include "broker/kafka/configs.h"
 #include "proto/kafka/topic_messages.h"
 
@@ -95,7 +94,7 @@ kafka::DescribeConfigsResult describe_resource(const Api& api, const kafka::Desc
   return result;
 }
 
-void describe_configs(const Api& api, kafka::DescribeConfigsRequest& request, const Context& /*context*/,
+void describe_configs(const Api& api, kafka::DescribeConfigsRequest& request,
                       Reply<kafka::DescribeConfigsResponse> reply) {
   drop_repeats(request.resources, kResourceKey);
   kafka::DescribeConfigsResponse response;
@@ -141,7 +140,7 @@ Status check_alterable(std::int8_t resource_type) {
 }
 
 template <typename Request, typename Response = typename Request::Response>
-void alter_configs(const Api& api, Request& request, const Context& /*context*/, Reply<Response> reply) {
+void alter_configs(const Api& api, Request& request, Reply<Response> reply) {
   const auto repeated = drop_repeats(request.resources, kResourceKey);
   const auto alter = [&](const auto& resource, Callback<kafka::AlterConfigsResourceResponse> done) {
     Callback<Status> report = report_to(

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "base/server/log.h"
-#include "broker/kafka/log_in.h"
 #include "proto/kafka/headers.h"
 
 namespace baton::broker::kafka_door {

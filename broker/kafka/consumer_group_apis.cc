@@ -2,9 +2,7 @@
 #include "broker/api/groups_api.h"
 #include "broker/api/topics_api.h"
 #include "broker/kafka/apis.h"
-#include "broker/kafka/batching.h"
 #include "broker/kafka/groups.h"
-#include "broker/kafka/operations.h"
 #include "proto/kafka/consumer_group_messages.h"
 
 namespace baton::broker::kafka_door {
@@ -31,8 +29,9 @@ kafka::ConsumerGroupHeartbeatResponse encode_beat(Result<coordinator::ConsumerHe
   return response;
 }
 
-void consumer_heartbeat(const Api& api, kafka::ConsumerGroupHeartbeatRequest& request, const Context& context,
+void consumer_heartbeat(const Api& api, kafka::ConsumerGroupHeartbeatRequest& request,
                         Reply<kafka::ConsumerGroupHeartbeatResponse> reply) {
+  const Context& context = reply.context();
   coordinator::ConsumerHeartbeatRequest decoded{
       .group_id = std::move(request.group_id),
       .member_id = std::move(request.member_id),
@@ -94,21 +93,9 @@ kafka::DescribedConsumerGroup encode_consumer_group(const Api& api,
 }
 
 void describe_consumer_groups(const Api& api, kafka::ConsumerGroupDescribeRequest& request,
-                              const Context& /*context*/, Reply<kafka::ConsumerGroupDescribeResponse> reply) {
-  const auto describe = [&](const std::string& id, Callback<kafka::DescribedConsumerGroup> done) {
-    const std::int32_t operations =
-        authorized_operations(request.include_authorized_operations, api.rights(), ResourceType::kGroup, id);
-    auto answer = [api, id, operations,
-                   done = std::move(done)](Result<coordinator::GroupDescription> group) mutable {
-      kafka::DescribedConsumerGroup described = encode_consumer_group(api, std::move(group));
-      described.group_id = id;
-      described.authorized_operations = operations;
-      done(std::move(described));
-    };
-    api.groups().submit(coordinator::DescribeGroupRequest{id}, std::move(answer));
-  };
-  drop_repeats(request.group_ids);
-  answer_each(request.group_ids, reply, &kafka::ConsumerGroupDescribeResponse::groups, describe);
+                              Reply<kafka::ConsumerGroupDescribeResponse> reply) {
+  describe_each_group(api, request.group_ids, request.include_authorized_operations, reply,
+                      std::bind_front(encode_consumer_group, api));
 }
 
 }  // namespace

@@ -36,8 +36,6 @@ Result<std::unique_ptr<KafkaDoor>> KafkaDoor::open(const DoorContext& context, s
   return door;
 }
 
-const std::vector<Listener>& KafkaDoor::listeners() const { return server_->listeners(); }
-
 std::vector<Endpoint> KafkaDoor::endpoints() const {
   return advertised_endpoints(kafka_door::kDoorName, listeners());
 }

@@ -6,7 +6,7 @@
 
 #include "base/result.h"
 #include "broker/metadata/model.h"
-#include "broker/settings/listener.h"
+#include "broker/net/server.h"
 
 namespace baton::broker {
 
@@ -15,10 +15,6 @@ class DoorContext;
 namespace kafka_door {
 struct SharedState;
 }  // namespace kafka_door
-
-namespace net {
-class Server;
-}  // namespace net
 
 // Kafka's protocol on all its listeners, of which there may be none. Destroy it before stopping the broker:
 // that closes the ports and every connection.
@@ -30,7 +26,7 @@ class KafkaDoor {
   ~KafkaDoor();
 
   // These two have the ports that were bound.
-  const std::vector<Listener>& listeners() const;
+  const std::vector<Listener>& listeners() const { return server_->listeners(); }
   std::vector<Endpoint> endpoints() const;
 
   void serve();

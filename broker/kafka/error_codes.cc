@@ -19,42 +19,33 @@ struct Retried {
   kafka::Version since = 0;
 };
 
-// What an API's clients retry, and what stands for every other passing condition.
-struct Choice {
-  ErrorCode among(std::initializer_list<Retried> retried, ErrorCode otherwise) const {
-    const bool is_retried = std::ranges::any_of(
-        retried, [this](const Retried& each) { return each.code == code && version >= each.since; });
-    return is_retried ? code : otherwise;
-  }
-
-  ErrorCode code;
-  kafka::Version version;
-};
-
 }  // namespace
 
 ErrorCode code_for_clients(kafka::ApiKey api, kafka::Version version, ErrorCode code) {
   using enum ErrorCode;
   using enum kafka::ApiKey;
   if (!will_pass(code)) return code;
-  const Choice choice{code, version};
+  // What the API's clients retry, and what stands for every other passing condition.
+  const auto among = [&](std::initializer_list<Retried> retried, ErrorCode otherwise) {
+    const auto is_it = [&](const Retried& each) { return each.code == code && version >= each.since; };
+    return std::ranges::any_of(retried, is_it) ? code : otherwise;
+  };
   switch (api) {
     case kProduce:
-      return choice.among({{kRequestTimedOut}, {kNotEnoughReplicas}, {kKafkaStorageError, 4}},
-                          kNotLeaderOrFollower);
+      return among({{kRequestTimedOut}, {kNotEnoughReplicas}, {kKafkaStorageError, 4}}, kNotLeaderOrFollower);
     case kFetch:
-      return choice.among({{kKafkaStorageError, 6}, {kFencedLeaderEpoch, 9}, {kUnknownLeaderEpoch, 9}},
-                          kNotLeaderOrFollower);
+      return among({{kKafkaStorageError, 6}, {kFencedLeaderEpoch, 9}, {kUnknownLeaderEpoch, 9}},
+                   kNotLeaderOrFollower);
     case kListOffsets:
-      return choice.among({{kNotLeaderOrFollower},
-                           {kFencedLeaderEpoch, 4},
-                           {kUnknownLeaderEpoch, 4},
-                           {kOffsetNotAvailable, 5}},
-                          kLeaderNotAvailable);
+      return among({{kNotLeaderOrFollower},
+                    {kFencedLeaderEpoch, 4},
+                    {kUnknownLeaderEpoch, 4},
+                    {kOffsetNotAvailable, 5}},
+                   kLeaderNotAvailable);
     case kOffsetForLeaderEpoch:
-      return choice.among({{kFencedLeaderEpoch}, {kUnknownLeaderEpoch}}, kNotLeaderOrFollower);
+      return among({{kFencedLeaderEpoch}, {kUnknownLeaderEpoch}}, kNotLeaderOrFollower);
     case kDeleteRecords:
-      return choice.among({{kRequestTimedOut}, {kKafkaStorageError}}, kNotLeaderOrFollower);
+      return among({{kRequestTimedOut}, {kKafkaStorageError}}, kNotLeaderOrFollower);
     case kMetadata:
       return kLeaderNotAvailable;
 
@@ -65,14 +56,14 @@ ErrorCode code_for_clients(kafka::ApiKey api, kafka::Version version, ErrorCode 
     // A coordinator that is loading removes no member, so the member carries on, as on Kafka.
     case kHeartbeat:
       if (code == kCoordinatorLoadInProgress) return kNone;
-      return choice.among({{kNotCoordinator}}, kCoordinatorNotAvailable);
+      return among({{kNotCoordinator}}, kCoordinatorNotAvailable);
     case kSyncGroup:
       if (code == kCoordinatorLoadInProgress) return kRebalanceInProgress;
-      return choice.among({{kNotCoordinator}}, kCoordinatorNotAvailable);
+      return among({{kNotCoordinator}}, kCoordinatorNotAvailable);
     case kListGroups:
-      return choice.among({{kCoordinatorNotAvailable}}, kCoordinatorLoadInProgress);
+      return among({{kCoordinatorNotAvailable}}, kCoordinatorLoadInProgress);
     case kOffsetFetch:
-      return choice.among({{kNotCoordinator}, {kCoordinatorNotAvailable}}, kCoordinatorLoadInProgress);
+      return among({{kNotCoordinator}, {kCoordinatorNotAvailable}}, kCoordinatorLoadInProgress);
     case kJoinGroup:
     case kLeaveGroup:
     case kConsumerGroupHeartbeat:
@@ -81,7 +72,7 @@ ErrorCode code_for_clients(kafka::ApiKey api, kafka::Version version, ErrorCode 
     case kDeleteGroups:
     case kOffsetCommit:
     case kOffsetDelete:
-      return choice.among({{kNotCoordinator}, {kCoordinatorLoadInProgress}}, kCoordinatorNotAvailable);
+      return among({{kNotCoordinator}, {kCoordinatorLoadInProgress}}, kCoordinatorNotAvailable);
 
     // A full disk needs the operator, who should see it at once.
     case kCreateTopics:
@@ -91,7 +82,7 @@ ErrorCode code_for_clients(kafka::ApiKey api, kafka::Version version, ErrorCode 
     case kIncrementalAlterConfigs:
     case kCreateAcls:
     case kDeleteAcls:
-      return choice.among({{kKafkaStorageError}}, kNotController);
+      return among({{kKafkaStorageError}}, kNotController);
 
     // Clients retry no code here. Where one can arise, the connection is closed instead.
     case kApiVersions:

@@ -1,14 +1,157 @@
 #include <algorithm>
 #include <atomic>
 #include <limits>
+#include <unordered_map>
+#include <utility>
 
 #include "broker/api/records_api.h"
 #include "broker/api/topics_api.h"
 #include "broker/kafka/apis.h"
-#include "broker/kafka/batching.h"
-#include "broker/kafka/fetcher.h"
+#include "broker/kafka/budget.h"
+#include "broker/kafka/skip_markers.h"
+#include "broker/sessions/fetch_session.h"
+#include "proto/kafka/record_messages.h"
 
 namespace baton::broker::kafka_door {
+
+// A fetch in the core's terms.
+struct DecodedFetch {
+  FetchRequest request;
+  // The answers for topics that cannot exist or whose ids are unknown, which the core is not asked about.
+  std::vector<kafka::FetchableTopicResponse> strays;
+  // By name, in the versions that use ids.
+  std::unordered_map<std::string, TopicId> topic_ids;
+};
+
+// Serves either a single fetch, or all those of an incremental session, whose requests name only the
+// partitions that the client has changed and whose responses hold only those with news.
+//
+// Use it on one loop, for one fetch at a time. Destroying it drops a waiting fetch.
+class Fetcher {
+ public:
+  static constexpr std::int32_t kNoSession = 0;
+
+  // A session's partitions count against `room`.
+  Fetcher(std::shared_ptr<FetchSession> core, std::shared_ptr<Budget> room,
+          std::shared_ptr<SkipMarkers> markers)
+      : core_(std::move(core)), markers_(std::move(markers)), room_(std::move(room)) {}
+
+  // These two come before fetch(). They return false if the partitions do not fit: after the first, it can
+  // still serve that single fetch; after the second, nothing.
+  bool open_session(std::int32_t id, kafka::Version version, const FetchRequest& request) {
+    if (!room_.try_resize(request.seek.size())) return false;
+    id_ = id;
+    version_ = version;
+    remember(request);
+    return true;
+  }
+
+  bool continue_session(FetchRequest& request) {
+    next_epoch_ = next_epoch_ == std::numeric_limits<std::int32_t>::max() ? 1 : next_epoch_ + 1;
+    remember(request);
+    // The client counts a partition that failed as part of the session until it says otherwise.
+    for (const TopicPartition& where : std::exchange(dropped_, {})) {
+      const auto found = known_.find(where);
+      if (found != known_.end() && std::exchange(found->second.dropped, false)) {
+        request.seek.push_back(found->second.position);
+      }
+    }
+    return room_.try_resize(known_.size());
+  }
+
+  bool is_session(std::int32_t id, kafka::Version version) const { return id == id_ && version == version_; }
+  // What the session's next request must carry.
+  std::int32_t next_epoch() const { return next_epoch_; }
+
+  void fetch(DecodedFetch decoded, Reply<kafka::FetchResponse> reply) {
+    markers_->note_request(decoded.request.seek);
+    for (auto& [name, id] : decoded.topic_ids) topic_ids_[name] = id;
+    kafka::FetchResponse response{.session_id = id_, .responses = std::move(decoded.strays)};
+    core_->fetch(std::move(decoded.request),
+                 [this, response = std::move(response), reply = std::move(reply)](
+                     FetchReply fetched) mutable { answer(std::move(fetched), std::move(response), reply); });
+  }
+
+  // Answers a waiting fetch now.
+  void hurry() { core_->end_wait(); }
+
+ private:
+  // What the client of a session has asked of a partition, and what it has been told.
+  struct Known {
+    FetchPosition position;
+    std::optional<Bounds> reported{};
+    bool dropped = false;  // By the core, after a failure.
+  };
+
+  // It leaves a gap for the records.
+  static kafka::FetchablePartitionResponse encode_partition(const FetchedPartition& fetched) {
+    return {.partition_index = fetched.where.partition,
+            .error_code = error_code_of(fetched.status),
+            .high_watermark = fetched.bounds.high_watermark,
+            .last_stable_offset = fetched.bounds.last_stable,
+            .log_start_offset = fetched.bounds.start,
+            .records = {.external_bytes = fetched.read.size()}};
+  }
+
+  void remember(const FetchRequest& request) {
+    for (const TopicPartition& where : request.forget) known_.erase(where);
+    for (const FetchPosition& position : request.seek) {
+      Known& known = known_[position.partition.where];
+      known.position = position;
+      known.dropped = false;
+    }
+  }
+
+  // Returns whether the client has to hear of the partition.
+  bool note_news(const FetchedPartition& fetched) {
+    if (id_ == kNoSession) return true;
+    Known& known = known_.at(fetched.where);
+    if (!fetched.status) {
+      known.reported.reset();
+      known.dropped = true;
+      dropped_.push_back(fetched.where);
+      return true;
+    }
+    const bool has_records = fetched.read.size() > 0;
+    // Only records move the client past a gap. The core would take passing it again and again for progress,
+    // and never give the partition the first turn that a large batch needs.
+    if (!has_records) core_->move_to(fetched.where, fetched.read.next_offset);
+    return std::exchange(known.reported, fetched.bounds) != fetched.bounds || has_records;
+  }
+
+  void answer(FetchReply fetched, kafka::FetchResponse response, const Reply<kafka::FetchResponse>& reply) {
+    const kafka::Version version = reply.context().version;
+    Answer answer;
+    std::vector<kafka::FetchableTopicResponse>& topics = response.responses;
+    for (FetchedPartition& partition : fetched) {
+      if (!note_news(partition)) continue;
+      markers_->place(partition, version);
+      const std::string& name = partition.where.topic;
+      if (topics.empty() || topics.back().topic != name) {
+        const auto id = topic_ids_.find(name);
+        topics.push_back({name, id == topic_ids_.end() ? TopicId{} : id->second});
+      }
+      topics.back().partitions.push_back(encode_partition(partition));
+      if (partition.read.size() > 0) answer.splices.push_back({.records = std::move(partition.read)});
+    }
+
+    const std::vector<kafka::Gap> gaps = kafka::encode(response, version, answer.bytes, code_for_clients);
+    for (std::size_t i = 0; i < gaps.size(); ++i) answer.splices[i].position = gaps[i].position;
+    reply.call().answer(std::move(answer));
+  }
+
+  const std::shared_ptr<FetchSession> core_;
+  const std::shared_ptr<SkipMarkers> markers_;
+  std::unordered_map<std::string, TopicId> topic_ids_;
+
+  Claim room_;
+  std::int32_t id_ = kNoSession;
+  kafka::Version version_ = 0;
+  std::int32_t next_epoch_ = 1;
+  std::unordered_map<TopicPartition, Known> known_;
+  std::vector<TopicPartition> dropped_;
+};
+
 namespace {
 
 constexpr kafka::Version kFirstVersionWithTopicIds = 13;
@@ -141,9 +284,7 @@ class FetchApi {
 
 void add_fetch_apis(Routes& routes, const KafkaLimits& limits) {
   routes.add_bound<kafka::FetchRequest>(
-      [fetches = std::make_shared<FetchApi>(limits)](
-          const kafka::FetchRequest& request, const Context& /*context*/,
-          const Reply<kafka::FetchResponse>& reply) { fetches->serve(request, reply); });
+      std::bind_front(&FetchApi::serve, std::make_shared<FetchApi>(limits)));
 }
 
 }  // namespace baton::broker::kafka_door

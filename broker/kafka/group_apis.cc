@@ -3,10 +3,7 @@
 #include "base/text.h"
 #include "broker/api/groups_api.h"
 #include "broker/kafka/apis.h"
-#include "broker/kafka/batching.h"
 #include "broker/kafka/groups.h"
-#include "broker/kafka/operations.h"
-#include "broker/kafka/transactions.h"
 #include "proto/kafka/group_messages.h"
 
 namespace baton::broker::kafka_door {
@@ -49,8 +46,9 @@ Result<kafka::FoundCoordinator> locate(const Api& api, std::int8_t key_type, std
   return kafka::FoundCoordinator{.node_id = node.id, .host = endpoint->host, .port = endpoint->port};
 }
 
-void find_coordinator(const Api& api, kafka::FindCoordinatorRequest& request, const Context& context,
+void find_coordinator(const Api& api, kafka::FindCoordinatorRequest& request,
                       Reply<kafka::FindCoordinatorResponse> reply) {
+  const Context& context = reply.context();
   const auto find = [&](std::string key) {
     const Result<kafka::FoundCoordinator> located = locate(api, request.key_type, key, context);
     kafka::FoundCoordinator found = located.value_or(kafka::FoundCoordinator{.node_id = kNoNode, .port = -1});
@@ -90,8 +88,8 @@ kafka::JoinGroupResponse encode_joined(coordinator::JoinReply joined) {
   return response;
 }
 
-void join_group(const Api& api, kafka::JoinGroupRequest& request, const Context& context,
-                Reply<kafka::JoinGroupResponse> reply) {
+void join_group(const Api& api, kafka::JoinGroupRequest& request, Reply<kafka::JoinGroupResponse> reply) {
+  const Context& context = reply.context();
   coordinator::JoinRequest decoded{
       .group_id = std::move(request.group_id),
       .member_id = request.member_id,
@@ -114,8 +112,7 @@ void join_group(const Api& api, kafka::JoinGroupRequest& request, const Context&
                       });
 }
 
-void sync_group(const Api& api, kafka::SyncGroupRequest& request, const Context& /*context*/,
-                Reply<kafka::SyncGroupResponse> reply) {
+void sync_group(const Api& api, kafka::SyncGroupRequest& request, Reply<kafka::SyncGroupResponse> reply) {
   coordinator::SyncRequest decoded{.group_id = std::move(request.group_id),
                                    .caller = decode_caller(request),
                                    .protocol_type = request.protocol_type.value_or(""),
@@ -131,15 +128,13 @@ void sync_group(const Api& api, kafka::SyncGroupRequest& request, const Context&
   });
 }
 
-void heartbeat(const Api& api, kafka::HeartbeatRequest& request, const Context& /*context*/,
-               Reply<kafka::HeartbeatResponse> reply) {
+void heartbeat(const Api& api, kafka::HeartbeatRequest& request, Reply<kafka::HeartbeatResponse> reply) {
   api.groups().submit(coordinator::HeartbeatRequest{request.group_id, decode_caller(request)},
                       [reply](const Status& outcome) { reply({.error_code = error_code_of(outcome)}); });
 }
 
-void leave_group(const Api& api, kafka::LeaveGroupRequest& request, const Context& context,
-                 Reply<kafka::LeaveGroupResponse> reply) {
-  const bool batched = context.version >= kFirstBatchedLeave;
+void leave_group(const Api& api, kafka::LeaveGroupRequest& request, Reply<kafka::LeaveGroupResponse> reply) {
+  const bool batched = reply.context().version >= kFirstBatchedLeave;
   if (!batched) request.members = {{.member_id = request.member_id}};
   coordinator::LeaveRequest decoded{.group_id = std::move(request.group_id)};
   kafka::LeaveGroupResponse response;
@@ -179,28 +174,14 @@ kafka::DescribedGroup encode_group(coordinator::GroupDescription group) {
   return described;
 }
 
-kafka::DescribedGroup encode_undescribed(ErrorCode code) {
-  if (code == ErrorCode::kGroupIdNotFound) return {.group_state = "Dead"};
-  return {.error_code = code};
-}
-
-void describe_groups(const Api& api, kafka::DescribeGroupsRequest& request, const Context& /*context*/,
+void describe_groups(const Api& api, kafka::DescribeGroupsRequest& request,
                      Reply<kafka::DescribeGroupsResponse> reply) {
-  const auto describe = [&](const std::string& id, Callback<kafka::DescribedGroup> done) {
-    const std::int32_t operations =
-        authorized_operations(request.include_authorized_operations, api.rights(), ResourceType::kGroup, id);
-    api.groups().submit(
-        coordinator::DescribeGroupRequest{id},
-        [id, operations, done = std::move(done)](Result<coordinator::GroupDescription> group) mutable {
-          kafka::DescribedGroup described =
-              group ? encode_group(std::move(*group)) : encode_undescribed(group.error().code);
-          described.group_id = id;
-          described.authorized_operations = operations;
-          done(std::move(described));
-        });
+  const auto encode = [](Result<coordinator::GroupDescription> group) -> kafka::DescribedGroup {
+    if (group) return encode_group(std::move(*group));
+    if (group.error().code == ErrorCode::kGroupIdNotFound) return {.group_state = "Dead"};
+    return {.error_code = group.error().code};
   };
-  drop_repeats(request.groups);
-  answer_each(request.groups, reply, &kafka::DescribeGroupsResponse::groups, describe);
+  describe_each_group(api, request.groups, request.include_authorized_operations, reply, encode);
 }
 
 // An empty filter passes everything.
@@ -210,8 +191,7 @@ bool passes(const std::vector<std::string>& filter, std::string_view name) {
          });
 }
 
-void list_groups(const Api& api, kafka::ListGroupsRequest& request, const Context& /*context*/,
-                 Reply<kafka::ListGroupsResponse> reply) {
+void list_groups(const Api& api, kafka::ListGroupsRequest& request, Reply<kafka::ListGroupsResponse> reply) {
   coordinator::ListGroupsRequest decoded;
   for (const GroupState state :
        {GroupState::kEmpty, GroupState::kPreparingRebalance, GroupState::kCompletingRebalance,
@@ -235,7 +215,7 @@ void list_groups(const Api& api, kafka::ListGroupsRequest& request, const Contex
   api.groups().submit(std::move(decoded), std::move(answer));
 }
 
-void delete_groups(const Api& api, kafka::DeleteGroupsRequest& request, const Context& /*context*/,
+void delete_groups(const Api& api, kafka::DeleteGroupsRequest& request,
                    Reply<kafka::DeleteGroupsResponse> reply) {
   const auto remove = [&](const std::string& id, Callback<kafka::DeletableGroupResult> done) {
     api.groups().submit(coordinator::DeleteGroupRequest{id}, report_to(std::move(done), {.group_id = id}));

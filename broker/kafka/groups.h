@@ -2,7 +2,8 @@
 
 #include <string>
 
-#include "proto/kafka/field.h"
+#include "broker/api/groups_api.h"
+#include "broker/kafka/apis.h"
 
 // What the APIs of both group protocols need.
 namespace baton::broker::kafka_door {
@@ -14,5 +15,23 @@ inline kafka::NullableString null_if_empty(std::string text) {
 
 // As Java prints an address.
 inline std::string java_host(const std::string& host) { return "/" + host; }
+
+// Replies with `encode(description)` for each of the groups, once.
+template <typename Response, typename Encode>
+void describe_each_group(const Api& api, std::vector<std::string>& ids, bool with_operations,
+                         const Reply<Response>& reply, const Encode& encode) {
+  drop_repeats(ids);
+  answer_each(ids, reply, &Response::groups, [&](const std::string& id, auto done) {
+    const std::int32_t operations =
+        authorized_operations(with_operations, api.rights(), ResourceType::kGroup, id);
+    auto answer = [id, operations, encode, done = std::move(done)](auto group) mutable {
+      auto described = encode(std::move(group));
+      described.group_id = id;
+      described.authorized_operations = operations;
+      done(std::move(described));
+    };
+    api.groups().submit(coordinator::DescribeGroupRequest{id}, std::move(answer));
+  });
+}
 
 }  // namespace baton::broker::kafka_door

@@ -1,6 +1,5 @@
 #include "broker/api/groups_api.h"
 #include "broker/kafka/apis.h"
-#include "broker/kafka/batching.h"
 #include "proto/kafka/offset_messages.h"
 
 namespace baton::broker::kafka_door {
@@ -8,18 +7,6 @@ namespace {
 
 constexpr kafka::Version kFirstFetchWithGroupError = 2;
 constexpr kafka::Version kFirstBatchedFetch = 8;
-
-// A response with the request's topics and partitions, and no errors yet.
-template <typename Request>
-typename Request::Response outline_response(const Request& request) {
-  typename Request::Response response;
-  for (const auto& topic : request.topics) {
-    auto& outlined = response.topics.emplace_back();
-    outlined.name = topic.name;
-    for (const auto& partition : topic.partitions) outlined.partitions.push_back({partition.partition_index});
-  }
-  return response;
-}
 
 // A failure of the whole request goes to every partition.
 template <typename Response>
@@ -32,7 +19,7 @@ void fill_in(const Result<coordinator::Outcomes>& outcomes, Response& response) 
   }
 }
 
-void commit_offsets(const Api& api, kafka::OffsetCommitRequest& request, const Context& /*context*/,
+void commit_offsets(const Api& api, kafka::OffsetCommitRequest& request,
                     Reply<kafka::OffsetCommitResponse> reply) {
   coordinator::CommitRequest decoded{.group_id = request.group_id,
                                      .caller = {request.member_id, request.group_instance_id.value_or(""),
@@ -53,7 +40,7 @@ void commit_offsets(const Api& api, kafka::OffsetCommitRequest& request, const C
   api.groups().submit(std::move(decoded), std::move(answer));
 }
 
-void delete_offsets(const Api& api, kafka::OffsetDeleteRequest& request, const Context& /*context*/,
+void delete_offsets(const Api& api, kafka::OffsetDeleteRequest& request,
                     Reply<kafka::OffsetDeleteResponse> reply) {
   coordinator::DeleteOffsetsRequest decoded{.group_id = request.group_id};
   for (const kafka::OffsetDeleteRequestTopic& topic : request.topics) {
@@ -109,9 +96,9 @@ void fetch_one_group(const Api& api, coordinator::FetchOffsetsRequest request,
   api.groups().fetch_starting_offsets(std::move(request), std::move(answer));
 }
 
-void fetch_offsets(const Api& api, kafka::OffsetFetchRequest& request, const Context& context,
+void fetch_offsets(const Api& api, kafka::OffsetFetchRequest& request,
                    Reply<kafka::OffsetFetchResponse> reply) {
-  if (context.version < kFirstBatchedFetch) {
+  if (reply.context().version < kFirstBatchedFetch) {
     return fetch_one_group(
         api, decode_offset_fetch({.group_id = request.group_id, .topics = std::move(request.topics)}), reply);
   }

@@ -1,10 +1,7 @@
-#include <algorithm>
 #include <map>
 
 #include "broker/api/records_api.h"
 #include "broker/kafka/apis.h"
-#include "broker/kafka/batching.h"
-#include "broker/kafka/fetcher.h"
 #include "proto/kafka/record_messages.h"
 
 namespace baton::broker::kafka_door {
@@ -46,7 +43,7 @@ void fill_in(kafka::ListOffsetsResponse& response, const std::vector<Result<Foun
   }
 }
 
-void list_offsets(const Api& api, kafka::ListOffsetsRequest& request, const Context& context,
+void list_offsets(const Api& api, kafka::ListOffsetsRequest& request,
                   Reply<kafka::ListOffsetsResponse> reply) {
   std::map<std::string_view, std::map<PartitionIndex, int>> mentions;
   for (const kafka::ListOffsetsTopic& topic : request.topics) {
@@ -62,7 +59,8 @@ void list_offsets(const Api& api, kafka::ListOffsetsRequest& request, const Cont
     for (const kafka::ListOffsetsPartition& partition : topic.partitions) {
       const PartitionIndex index = partition.partition_index;
       ErrorCode& error = answers.emplace_back(index).error_code;
-      const std::optional<OffsetQuery::Target> target = decode_target(partition.timestamp, context.version);
+      const std::optional<OffsetQuery::Target> target =
+          decode_target(partition.timestamp, reply.context().version);
       if (counts[index] > 1) {
         error = ErrorCode::kInvalidRequest;
       } else if (!target) {
@@ -82,7 +80,7 @@ void list_offsets(const Api& api, kafka::ListOffsetsRequest& request, const Cont
 }
 
 void offset_for_leader_epoch(const Api& api, kafka::OffsetForLeaderEpochRequest& request,
-                             const Context& /*context*/, Reply<kafka::OffsetForLeaderEpochResponse> reply) {
+                             Reply<kafka::OffsetForLeaderEpochResponse> reply) {
   kafka::OffsetForLeaderEpochResponse response;
   for (const kafka::OffsetForLeaderTopic& topic : request.topics) {
     std::vector<EpochQuery> queries;

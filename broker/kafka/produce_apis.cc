@@ -2,8 +2,6 @@
 #include "base/text.h"
 #include "broker/api/records_api.h"
 #include "broker/kafka/apis.h"
-#include "broker/kafka/batching.h"
-#include "broker/kafka/transactions.h"
 #include "proto/kafka/record_messages.h"
 
 namespace baton::broker::kafka_door {
@@ -83,10 +81,9 @@ void answer(const kafka::ProduceRequest& request, const ProduceReply& outcomes,
   reply(response);
 }
 
-void produce(const Api& api, kafka::ProduceRequest& request, const Context& context,
-             Reply<kafka::ProduceResponse> reply) {
+void produce(const Api& api, kafka::ProduceRequest& request, Reply<kafka::ProduceResponse> reply) {
   ProduceRequest decoded = decode_request(request);
-  if (const Status valid = check_request(request, context.version); !valid) {
+  if (const Status valid = check_request(request, reply.context().version); !valid) {
     const Result<Stored> refusal = std::unexpected(valid.error());
     return answer(request, {.batches = std::vector(decoded.batches.size(), refusal)}, reply);
   }
@@ -99,8 +96,9 @@ void produce(const Api& api, kafka::ProduceRequest& request, const Context& cont
 }
 
 // A producer that names its current id gets a new one too, as in Kafka: its sequences then start afresh.
-void init_producer_id(const Api& api, kafka::InitProducerIdRequest& request, const Context& context,
+void init_producer_id(const Api& api, kafka::InitProducerIdRequest& request,
                       Reply<kafka::InitProducerIdResponse> reply) {
+  const Context& context = reply.context();
   constexpr std::int16_t kNoProducerEpoch = -1;
   if (request.transactional_id) {
     log::warn("refusing the transactional id {} of client {} at {}: transactions are unsupported",

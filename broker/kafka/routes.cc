@@ -9,13 +9,6 @@ kafka::ApiVersion range_of(const kafka::Api& api) {
   return {std::to_underlying(api.key), api.min_version, api.max_version};
 }
 
-void api_versions(const Routes& routes, kafka::ApiVersionsRequest& /*request*/, const Context& /*context*/,
-                  const Reply<kafka::ApiVersionsResponse>& reply) {
-  kafka::ApiVersionsResponse response;
-  for (const auto& [key, route] : routes.by_key()) response.api_keys.push_back(range_of(route.api));
-  reply(response);
-}
-
 // Every client can read version 0, and asks again in a version that it finds there.
 Status offer_older_api_versions(std::string_view /*body*/, const std::shared_ptr<Call>& call) {
   const kafka::ApiVersionsResponse response{.error_code = ErrorCode::kUnsupportedVersion,
@@ -28,7 +21,13 @@ Status offer_older_api_versions(std::string_view /*body*/, const std::shared_ptr
 
 }  // namespace
 
-Routes::Routes() { add_bound<kafka::ApiVersionsRequest>(std::bind_front(api_versions, std::cref(*this))); }
+Routes::Routes() {
+  add_bound<kafka::ApiVersionsRequest>([this](const auto& /*request*/, const auto& reply) {
+    kafka::ApiVersionsResponse response;
+    for (const auto& [key, route] : routes_) response.api_keys.push_back(range_of(route.api));
+    reply(response);
+  });
+}
 
 Result<const Route*> Routes::find(kafka::ApiKey key, kafka::Version version) const {
   const auto found = routes_.find(key);

@@ -16,8 +16,7 @@
 
 // How an API's code is registered with the Kafka door:
 //
-//   void heartbeat(const Api& api, kafka::HeartbeatRequest& request, const Context& context,
-//                  Reply<kafka::HeartbeatResponse> reply);
+//   void heartbeat(const Api& api, kafka::HeartbeatRequest& request, Reply<kafka::HeartbeatResponse> reply);
 //   routes.add(heartbeat);
 //
 // A handler runs on a loop thread, so it must not block. It may move from the request, which ends when the
@@ -73,12 +72,11 @@ class Routes {
   Routes& operator=(const Routes&) = delete;
 
   template <typename Request, typename Response>
-  void add(void (*handler)(const Api&, Request&, const Context&, Reply<Response>),
-           Overlap overlap = Overlap::kNone) {
+  void add(void (*handler)(const Api&, Request&, Reply<Response>), Overlap overlap = Overlap::kNone) {
     add_bound<Request>(
-        [handler](Request& request, const Context& context, Reply<Response> reply) {
+        [handler](Request& request, Reply<Response> reply) {
           const Api& api = reply.call().api();
-          handler(api, request, context, std::move(reply));
+          handler(api, request, std::move(reply));
         },
         overlap);
   }
@@ -89,7 +87,7 @@ class Routes {
     const auto serve = [handler](std::string_view body, std::shared_ptr<Call> call) -> Status {
       BATON_ASSIGN(Request request, kafka::decode<Request>(body, call->context().version));
       call->charge_for(kafka::ItemCounter::count(request));
-      handler(request, call->context(), Reply<typename Request::Response>(call));
+      handler(request, Reply<typename Request::Response>(call));
       return {};
     };
     routes_.emplace(Request::kApi.key, Route{Request::kApi, overlap, serve});
@@ -97,8 +95,6 @@ class Routes {
 
   // Fails for an API or a version that is not served. Any version of ApiVersions has a route.
   Result<const Route*> find(kafka::ApiKey key, kafka::Version version) const;
-
-  const std::map<kafka::ApiKey, Route>& by_key() const { return routes_; }
 
  private:
   std::map<kafka::ApiKey, Route> routes_;

@@ -2,8 +2,6 @@
 
 #include "base/text.h"
 #include "broker/kafka/apis.h"
-#include "broker/kafka/batching.h"
-#include "broker/kafka/log_in.h"
 #include "proto/kafka/access_messages.h"
 
 namespace baton::broker::kafka_door {
@@ -39,7 +37,7 @@ Status choose_mechanism(const Authenticator& authenticator, const std::string& n
 }
 
 void handshake(const Authenticator& authenticator, const kafka::SaslHandshakeRequest& request,
-               const Context& /*context*/, const Reply<kafka::SaslHandshakeResponse>& reply) {
+               const Reply<kafka::SaslHandshakeResponse>& reply) {
   const Status chosen = choose_mechanism(authenticator, request.mechanism, reply.call());
   kafka::SaslHandshakeResponse response{.error_code = error_code_of(chosen)};
   for (const auto& [name, mechanism] : offered_to(reply.call().peer())) {
@@ -88,7 +86,7 @@ Result<std::string> take_scram_step(Authenticator& authenticator, std::string_vi
 }
 
 void authenticate(Authenticator& authenticator, const kafka::SaslAuthenticateRequest& request,
-                  const Context& /*context*/, const AuthenticateReply& reply) {
+                  const AuthenticateReply& reply) {
   LogIn& log_in = *reply.call().sessions().log_in;
   const HostPort& peer = reply.call().peer().address;
   if (log_in.mechanism == kNone || log_in.is_done()) {

@@ -3,7 +3,6 @@
 #include "broker/api/records_api.h"
 #include "broker/api/topics_api.h"
 #include "broker/kafka/apis.h"
-#include "broker/kafka/batching.h"
 #include "broker/kafka/configs.h"
 #include "proto/kafka/record_messages.h"
 #include "proto/kafka/topic_messages.h"
@@ -54,7 +53,7 @@ kafka::CreatableTopicResult encode_created(const Api& api, const TopicInfo& topi
   return result;
 }
 
-void create_topics(const Api& api, kafka::CreateTopicsRequest& request, const Context& /*context*/,
+void create_topics(const Api& api, kafka::CreateTopicsRequest& request,
                    Reply<kafka::CreateTopicsResponse> reply) {
   using TopicResult = kafka::CreatableTopicResult;
   const auto repeated = drop_repeats(request.topics, &kafka::CreatableTopic::name);
@@ -92,7 +91,7 @@ void delete_topic(const Api& api, const kafka::DeleteTopicState& topic,
                             });
 }
 
-void delete_topics(const Api& api, kafka::DeleteTopicsRequest& request, const Context& /*context*/,
+void delete_topics(const Api& api, kafka::DeleteTopicsRequest& request,
                    Reply<kafka::DeleteTopicsResponse> reply) {
   for (std::string& name : request.topic_names) request.topics.push_back({.name = std::move(name)});
   drop_repeats(request.topics,
@@ -111,7 +110,7 @@ Growth decode_growth(kafka::CreatePartitionsTopic& topic, bool validate_only) {
   return growth;
 }
 
-void create_partitions(const Api& api, kafka::CreatePartitionsRequest& request, const Context& /*context*/,
+void create_partitions(const Api& api, kafka::CreatePartitionsRequest& request,
                        Reply<kafka::CreatePartitionsResponse> reply) {
   const auto repeated = drop_repeats(request.topics, &kafka::CreatePartitionsTopic::name);
   const auto grow = [&](kafka::CreatePartitionsTopic& topic,
@@ -123,18 +122,15 @@ void create_partitions(const Api& api, kafka::CreatePartitionsRequest& request, 
   answer_each(request.topics, reply, &kafka::CreatePartitionsResponse::results, grow);
 }
 
-void delete_records(const Api& api, kafka::DeleteRecordsRequest& request, const Context& /*context*/,
+void delete_records(const Api& api, kafka::DeleteRecordsRequest& request,
                     Reply<kafka::DeleteRecordsResponse> reply) {
   std::vector<RecordCut> cuts;
-  kafka::DeleteRecordsResponse response;
   for (const auto& topic : request.topics) {
-    response.topics.push_back({.name = topic.name});
     for (const auto& partition : topic.partitions) {
       cuts.push_back({partition_of(topic.name, partition.partition_index), partition.offset});
-      response.topics.back().partitions.push_back({.partition_index = partition.partition_index});
     }
   }
-  auto answer = [reply, response = std::move(response)](const std::vector<Result<Offset>>& starts) mutable {
+  auto answer = [reply, response = outline_response(request)](const auto& starts) mutable {
     auto start = starts.begin();
     for (auto& topic : response.topics) {
       for (auto& partition : topic.partitions) {
