@@ -113,5 +113,27 @@ TEST_CASE("a remembered clang-tidy pass holds in another checkout until a header
   }
 }
 
+TEST_CASE("clang-tidy reports on every file of a folder that it checks in one run") {
+  SKIP_UNLESS(is_installed("clang-tidy-22") || is_installed("clang-tidy-19"), "clang-tidy");
+  SKIP_UNLESS_INSTALLED("python3");
+  const TempDir cache;
+  const Checkout checkout;
+  checkout.write("code/first.cc", "int* FirstName() { return 0; }\n");
+  checkout.write("code/second.cc", "void SecondName() {}\n");
+  const auto entry = [&](const char* file) {
+    return fmt::format(R"({{"file": "{}", "command": "c++ -o code.dir/{}.o"}})", checkout.path(file).string(),
+                       file);
+  };
+  checkout.write("build/compile_commands.json",
+                 fmt::format("[{}, {}]", entry("code/first.cc"), entry("code/second.cc")));
+
+  const Outcome outcome = checkout.run({"tools/scripts/tidy.py", "--build-dir=build", "--cache-dir",
+                                        cache.path(), "code/first.cc", "code/second.cc"});
+  CHECK(outcome.exit_code == 1);
+  CHECK(outcome.out.find("code:\n") == outcome.out.rfind("code:\n"));
+  for (const char* finding : {"'FirstName'", "use nullptr", "'SecondName'"})
+    CHECK(contains(outcome.out, finding));
+}
+
 }  // namespace
 }  // namespace baton::test

@@ -4,6 +4,9 @@
 A pass is remembered under a hash of what could change it: the source, the project's and generated headers
 that it includes, the flags, .clang-tidy and clang-tidy's version. Neither the checkout's path nor the CMake
 preset is part of that, so they all share one cache.
+
+Most of the time goes on headers, so the files of one folder and target that need checking are checked in one
+run, as the release build compiles them.
 """
 
 import argparse
@@ -23,6 +26,7 @@ from pathlib import Path
 # 22 passes over system headers, which saves much of the time. Not every system offers it.
 CLANG_TIDY = shutil.which("clang-tidy-22") or "clang-tidy-19"
 INCLUDE = re.compile(rb'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
+OBJECT_FOLDER = re.compile(r" -o (\S+)/")
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,10 @@ class Project:
             for file, command in sorted(commands.items())
             if file.is_file() and not file.is_relative_to(build_dir)
         }
+        # CMake gives each folder of each target a folder of object files.
+        self.object_folders = {
+            file: found[1] for file, command in commands.items() if (found := OBJECT_FOLDER.search(command))
+        }
         version = subprocess.check_output([CLANG_TIDY, "--version"], text=True)
         self.tool = [re.findall(r"version \S+", version), Path(__file__).read_text()]
 
@@ -116,6 +124,13 @@ class Project:
                 covered.update(self.inputs(units[-1]))
         return units
 
+    def batches(self, units: list[Path]) -> list[list[Path]]:
+        """Largest first, so that no core is left alone with a long one at the end."""
+        batches: dict[object, list[Path]] = {}
+        for unit in units:
+            batches.setdefault((self.object_folders.get(unit, unit), self.flags(unit)), []).append(unit)
+        return sorted(batches.values(), key=len, reverse=True)
+
     def fingerprint(self, unit: Path) -> str:
         arguments = [self.portable(argument) for argument in self.flags(unit).arguments()]
         configs = [folder / ".clang-tidy" for folder in unit.parents if folder.is_relative_to(self.root)]
@@ -127,16 +142,19 @@ class Project:
         return text.replace(str(self.build_dir), "<build>").replace(str(self.root), "<root>")
 
 
-def passes(project: Project, unit: Path, marker: Path) -> bool:
-    command = [CLANG_TIDY, "--quiet", str(unit)]
-    command += ["--", "-xc++", "-fno-caret-diagnostics", *project.flags(unit).arguments()]
+def passes(project: Project, batch: list[Path], markers: dict[Path, Path]) -> bool:
+    *others, last = batch
+    command = [CLANG_TIDY, "--quiet", str(last)]
+    command += ["--", "-xc++", "-fno-caret-diagnostics", *project.flags(last).arguments()]
+    command += [f"--include={unit}" for unit in others]
     result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if result.returncode != 0:
-        print(f"{unit}:\n{result.stdout}{result.stderr}".replace(f"{project.root}/", ""), flush=True)
+        print(f"{last.parent}:\n{result.stdout}{result.stderr}".replace(f"{project.root}/", ""), flush=True)
         return False
-    # A file that was edited meanwhile may have passed in another form than the one that was hashed.
-    if all(file.read_bytes() == content(file) for file in project.inputs(unit)):
-        marker.touch()
+    for unit in batch:
+        # A file that was edited meanwhile may have passed in another form than the one that was hashed.
+        if all(file.read_bytes() == content(file) for file in project.inputs(unit)):
+            markers[unit].touch()
     return True
 
 
@@ -155,7 +173,7 @@ def main() -> int:
     print(f"clang-tidy: {len(pending)} to check, {len(units) - len(pending)} unchanged", flush=True)
 
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(lambda unit: passes(project, unit, markers[unit]), pending))
+        results = list(pool.map(lambda batch: passes(project, batch, markers), project.batches(pending)))
     return 0 if all(results) else 1
 
 
