@@ -35,8 +35,7 @@ std::optional<Enum> unless_any(std::int8_t number) {
   return number == kAny ? std::nullopt : std::optional(acl_enum<Enum>(number));
 }
 
-template <typename Filter>
-AclFilter decode_filter(const Filter& filter) {
+AclFilter decode_filter(const kafka::AclsFilter& filter) {
   const bool covering = filter.pattern_type_filter == kMatch;
   return {.user = filter.principal_filter.transform(decode_user),
           .resource_type = unless_any<ResourceType>(filter.resource_type_filter),
@@ -92,8 +91,7 @@ void create_acls(const Api& api, kafka::CreateAclsRequest& request, Reply<kafka:
 }
 
 void delete_acls(const Api& api, kafka::DeleteAclsRequest& request, Reply<kafka::DeleteAclsResponse> reply) {
-  const auto remove = [&](const kafka::DeleteAclsFilter& filter,
-                          Callback<kafka::DeleteAclsFilterResult> done) {
+  const auto remove = [&](const kafka::AclsFilter& filter, Callback<kafka::DeleteAclsFilterResult> done) {
     api.access().delete_acls(
         decode_filter(filter), [done = std::move(done)](const Result<std::vector<Acl>>& acls) mutable {
           kafka::DeleteAclsFilterResult result;

@@ -14,11 +14,9 @@ inline constexpr std::int8_t kLiteralPattern = 3;
 
 // ---- SaslHandshake ----
 
-struct SaslHandshakeResponse;
-
 struct SaslHandshakeRequest {
   static constexpr Api kApi = api_of(ApiKey::kSaslHandshake);
-  using Response = SaslHandshakeResponse;
+  using Response = struct SaslHandshakeResponse;
 
   std::string mechanism;
 
@@ -39,11 +37,9 @@ struct SaslHandshakeResponse {
 
 // ---- SaslAuthenticate ----
 
-struct SaslAuthenticateResponse;
-
 struct SaslAuthenticateRequest {
   static constexpr Api kApi = api_of(ApiKey::kSaslAuthenticate);
-  using Response = SaslAuthenticateResponse;
+  using Response = struct SaslAuthenticateResponse;
 
   std::string auth_bytes;
 
@@ -68,12 +64,7 @@ struct SaslAuthenticateResponse {
 
 // ---- DescribeAcls ----
 
-struct DescribeAclsResponse;
-
-struct DescribeAclsRequest {
-  static constexpr Api kApi = api_of(ApiKey::kDescribeAcls);
-  using Response = DescribeAclsResponse;
-
+struct AclsFilter {
   std::int8_t resource_type_filter = 0;
   NullableString resource_name_filter = "";
   std::int8_t pattern_type_filter = kLiteralPattern;
@@ -91,6 +82,11 @@ struct DescribeAclsRequest {
     BATON_FIELD(operation);
     BATON_FIELD(permission_type);
   }
+};
+
+struct DescribeAclsRequest : AclsFilter {
+  static constexpr Api kApi = api_of(ApiKey::kDescribeAcls);
+  using Response = struct DescribeAclsResponse;
 };
 
 struct AclDescription {
@@ -159,11 +155,9 @@ struct AclCreation {
   }
 };
 
-struct CreateAclsResponse;
-
 struct CreateAclsRequest {
   static constexpr Api kApi = api_of(ApiKey::kCreateAcls);
-  using Response = CreateAclsResponse;
+  using Response = struct CreateAclsResponse;
 
   std::vector<AclCreation> creations;
 
@@ -194,33 +188,11 @@ struct CreateAclsResponse {
 
 // ---- DeleteAcls ----
 
-struct DeleteAclsFilter {
-  std::int8_t resource_type_filter = 0;
-  NullableString resource_name_filter = "";
-  std::int8_t pattern_type_filter = kLiteralPattern;
-  NullableString principal_filter = "";
-  NullableString host_filter = "";
-  std::int8_t operation = 0;
-  std::int8_t permission_type = 0;
-
-  static void describe(auto& table) {
-    BATON_FIELD(resource_type_filter);
-    BATON_FIELD(resource_name_filter);
-    BATON_FIELD(pattern_type_filter);
-    BATON_FIELD(principal_filter);
-    BATON_FIELD(host_filter);
-    BATON_FIELD(operation);
-    BATON_FIELD(permission_type);
-  }
-};
-
-struct DeleteAclsResponse;
-
 struct DeleteAclsRequest {
   static constexpr Api kApi = api_of(ApiKey::kDeleteAcls);
-  using Response = DeleteAclsResponse;
+  using Response = struct DeleteAclsResponse;
 
-  std::vector<DeleteAclsFilter> filters;
+  std::vector<AclsFilter> filters;
 
   static void describe(auto& table) { BATON_FIELD(filters); }
 };

@@ -14,11 +14,9 @@ namespace baton::kafka {
 
 // ---- ApiVersions ----
 
-struct ApiVersionsResponse;
-
 struct ApiVersionsRequest {
   static constexpr Api kApi = api_of(ApiKey::kApiVersions);
-  using Response = ApiVersionsResponse;
+  using Response = struct ApiVersionsResponse;
 
   std::string client_software_name;
   std::string client_software_version;
@@ -91,8 +89,6 @@ struct ApiVersionsResponse {
 
 // ---- Metadata ----
 
-struct MetadataResponse;
-
 struct MetadataRequestTopic {
   Uuid topic_id;
   NullableString name = "";
@@ -105,7 +101,7 @@ struct MetadataRequestTopic {
 
 struct MetadataRequest {
   static constexpr Api kApi = api_of(ApiKey::kMetadata);
-  using Response = MetadataResponse;
+  using Response = struct MetadataResponse;
 
   // Null means all, and so does empty in version 0.
   std::optional<std::vector<MetadataRequestTopic>> topics{std::in_place};
@@ -195,11 +191,9 @@ struct MetadataResponse {
 
 // ---- DescribeCluster ----
 
-struct DescribeClusterResponse;
-
 struct DescribeClusterRequest {
   static constexpr Api kApi = api_of(ApiKey::kDescribeCluster);
-  using Response = DescribeClusterResponse;
+  using Response = struct DescribeClusterResponse;
 
   bool include_cluster_authorized_operations = false;
   // 1: brokers; 2: controllers.

@@ -13,8 +13,6 @@ namespace baton::kafka {
 
 // ---- ConsumerGroupHeartbeat ----
 
-struct ConsumerGroupHeartbeatResponse;
-
 struct HeartbeatPartitions {
   Uuid topic_id;
   std::vector<std::int32_t> partitions;
@@ -28,7 +26,7 @@ struct HeartbeatPartitions {
 // Null, and a timeout of -1, mean unchanged.
 struct ConsumerGroupHeartbeatRequest {
   static constexpr Api kApi = api_of(ApiKey::kConsumerGroupHeartbeat);
-  using Response = ConsumerGroupHeartbeatResponse;
+  using Response = struct ConsumerGroupHeartbeatResponse;
 
   std::string group_id;
   std::string member_id;
@@ -85,11 +83,9 @@ struct ConsumerGroupHeartbeatResponse {
 
 // ---- ConsumerGroupDescribe ----
 
-struct ConsumerGroupDescribeResponse;
-
 struct ConsumerGroupDescribeRequest {
   static constexpr Api kApi = api_of(ApiKey::kConsumerGroupDescribe);
-  using Response = ConsumerGroupDescribeResponse;
+  using Response = struct ConsumerGroupDescribeResponse;
 
   std::vector<std::string> group_ids;
   bool include_authorized_operations = false;

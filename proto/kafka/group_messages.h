@@ -12,11 +12,9 @@ namespace baton::kafka {
 
 // ---- FindCoordinator ----
 
-struct FindCoordinatorResponse;
-
 struct FindCoordinatorRequest {
   static constexpr Api kApi = api_of(ApiKey::kFindCoordinator);
-  using Response = FindCoordinatorResponse;
+  using Response = struct FindCoordinatorResponse;
 
   std::string key;
   // 0: a group; 1: a transactional id.
@@ -72,8 +70,6 @@ struct FindCoordinatorResponse {
 
 // ---- JoinGroup ----
 
-struct JoinGroupResponse;
-
 struct JoinGroupRequestProtocol {
   std::string name;
   std::string metadata;
@@ -86,7 +82,7 @@ struct JoinGroupRequestProtocol {
 
 struct JoinGroupRequest {
   static constexpr Api kApi = api_of(ApiKey::kJoinGroup);
-  using Response = JoinGroupResponse;
+  using Response = struct JoinGroupResponse;
 
   std::string group_id;
   std::int32_t session_timeout_ms = 0;
@@ -149,8 +145,6 @@ struct JoinGroupResponse {
 
 // ---- SyncGroup ----
 
-struct SyncGroupResponse;
-
 struct SyncGroupRequestAssignment {
   std::string member_id;
   std::string assignment;
@@ -163,7 +157,7 @@ struct SyncGroupRequestAssignment {
 
 struct SyncGroupRequest {
   static constexpr Api kApi = api_of(ApiKey::kSyncGroup);
-  using Response = SyncGroupResponse;
+  using Response = struct SyncGroupResponse;
 
   std::string group_id;
   std::int32_t generation_id = 0;
@@ -204,11 +198,9 @@ struct SyncGroupResponse {
 
 // ---- Heartbeat ----
 
-struct HeartbeatResponse;
-
 struct HeartbeatRequest {
   static constexpr Api kApi = api_of(ApiKey::kHeartbeat);
-  using Response = HeartbeatResponse;
+  using Response = struct HeartbeatResponse;
 
   std::string group_id;
   std::int32_t generation_id = 0;
@@ -237,8 +229,6 @@ struct HeartbeatResponse {
 
 // ---- LeaveGroup ----
 
-struct LeaveGroupResponse;
-
 struct MemberIdentity {
   std::string member_id;
   NullableString group_instance_id;
@@ -253,7 +243,7 @@ struct MemberIdentity {
 
 struct LeaveGroupRequest {
   static constexpr Api kApi = api_of(ApiKey::kLeaveGroup);
-  using Response = LeaveGroupResponse;
+  using Response = struct LeaveGroupResponse;
 
   std::string group_id;
   std::string member_id;
@@ -294,11 +284,9 @@ struct LeaveGroupResponse {
 
 // ---- DescribeGroups ----
 
-struct DescribeGroupsResponse;
-
 struct DescribeGroupsRequest {
   static constexpr Api kApi = api_of(ApiKey::kDescribeGroups);
-  using Response = DescribeGroupsResponse;
+  using Response = struct DescribeGroupsResponse;
 
   std::vector<std::string> groups;
   bool include_authorized_operations = false;
@@ -361,11 +349,9 @@ struct DescribeGroupsResponse {
 
 // ---- ListGroups ----
 
-struct ListGroupsResponse;
-
 struct ListGroupsRequest {
   static constexpr Api kApi = api_of(ApiKey::kListGroups);
-  using Response = ListGroupsResponse;
+  using Response = struct ListGroupsResponse;
 
   std::vector<std::string> states_filter;
   std::vector<std::string> types_filter;
@@ -406,11 +392,9 @@ struct ListGroupsResponse {
 
 // ---- DeleteGroups ----
 
-struct DeleteGroupsResponse;
-
 struct DeleteGroupsRequest {
   static constexpr Api kApi = api_of(ApiKey::kDeleteGroups);
-  using Response = DeleteGroupsResponse;
+  using Response = struct DeleteGroupsResponse;
 
   std::vector<std::string> groups_names;
 

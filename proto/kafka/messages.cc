@@ -1,6 +1,11 @@
-#include "proto/kafka/messages.h"
-
+#include "proto/kafka/access_messages.h"
+#include "proto/kafka/cluster_messages.h"
 #include "proto/kafka/codec_templates.h"
+#include "proto/kafka/consumer_group_messages.h"
+#include "proto/kafka/group_messages.h"
+#include "proto/kafka/offset_messages.h"
+#include "proto/kafka/record_messages.h"
+#include "proto/kafka/topic_messages.h"
 
 namespace baton::kafka {
 

@@ -14,8 +14,6 @@ namespace baton::kafka {
 
 // ---- OffsetCommit ----
 
-struct OffsetCommitResponse;
-
 struct OffsetCommitRequestPartition {
   std::int32_t partition_index = 0;
   std::int64_t committed_offset = 0;
@@ -34,7 +32,7 @@ using OffsetCommitRequestTopic = NamedTopic<OffsetCommitRequestPartition>;
 
 struct OffsetCommitRequest {
   static constexpr Api kApi = api_of(ApiKey::kOffsetCommit);
-  using Response = OffsetCommitResponse;
+  using Response = struct OffsetCommitResponse;
 
   std::string group_id;
   std::int32_t generation_id_or_member_epoch = -1;
@@ -79,8 +77,6 @@ struct OffsetCommitResponse {
 
 // ---- OffsetFetch ----
 
-struct OffsetFetchResponse;
-
 struct OffsetFetchRequestTopic {
   std::string name;
   std::vector<std::int32_t> partition_indexes;
@@ -108,7 +104,7 @@ struct OffsetFetchRequestGroup {
 
 struct OffsetFetchRequest {
   static constexpr Api kApi = api_of(ApiKey::kOffsetFetch);
-  using Response = OffsetFetchResponse;
+  using Response = struct OffsetFetchResponse;
 
   std::string group_id;
   // Null means all.
@@ -172,8 +168,6 @@ struct OffsetFetchResponse {
 
 // ---- OffsetDelete ----
 
-struct OffsetDeleteResponse;
-
 struct OffsetDeleteRequestPartition {
   std::int32_t partition_index = 0;
 
@@ -184,7 +178,7 @@ using OffsetDeleteRequestTopic = NamedTopic<OffsetDeleteRequestPartition>;
 
 struct OffsetDeleteRequest {
   static constexpr Api kApi = api_of(ApiKey::kOffsetDelete);
-  using Response = OffsetDeleteResponse;
+  using Response = struct OffsetDeleteResponse;
 
   std::string group_id;
   std::vector<OffsetDeleteRequestTopic> topics;

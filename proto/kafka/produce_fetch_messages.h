@@ -15,8 +15,6 @@ namespace baton::kafka {
 
 // ---- Produce ----
 
-struct ProduceResponse;
-
 struct PartitionProduceData {
   std::int32_t index = 0;
   // Borrows the bytes that the request was decoded from.
@@ -40,7 +38,7 @@ struct TopicProduceData {
 
 struct ProduceRequest {
   static constexpr Api kApi = api_of(ApiKey::kProduce);
-  using Response = ProduceResponse;
+  using Response = struct ProduceResponse;
 
   NullableString transactional_id;
   // 0: no response; 1: the leader has the records; -1: every in-sync replica has them.
@@ -140,8 +138,6 @@ struct ProduceResponse {
 
 // ---- Fetch ----
 
-struct FetchResponse;
-
 struct ReplicaState {
   std::int32_t replica_id = -1;
   std::int64_t replica_epoch = -1;
@@ -189,7 +185,7 @@ using ForgottenTopic = TopicInFetch<std::int32_t>;
 
 struct FetchRequest {
   static constexpr Api kApi = api_of(ApiKey::kFetch);
-  using Response = FetchResponse;
+  using Response = struct FetchResponse;
 
   NullableString cluster_id;
   std::int32_t replica_id = -1;

@@ -13,8 +13,6 @@ namespace baton::kafka {
 
 // ---- ListOffsets ----
 
-struct ListOffsetsResponse;
-
 struct ListOffsetsPartition {
   std::int32_t partition_index = 0;
   std::int32_t current_leader_epoch = -1;
@@ -32,7 +30,7 @@ using ListOffsetsTopic = NamedTopic<ListOffsetsPartition>;
 
 struct ListOffsetsRequest {
   static constexpr Api kApi = api_of(ApiKey::kListOffsets);
-  using Response = ListOffsetsResponse;
+  using Response = struct ListOffsetsResponse;
 
   std::int32_t replica_id = 0;
   std::int8_t isolation_level = 0;
@@ -77,8 +75,6 @@ struct ListOffsetsResponse {
 
 // ---- OffsetForLeaderEpoch ----
 
-struct OffsetForLeaderEpochResponse;
-
 struct OffsetForLeaderPartition {
   std::int32_t partition = 0;
   std::int32_t current_leader_epoch = -1;
@@ -106,7 +102,7 @@ using OffsetForLeaderTopic = TopicInEpochLookup<OffsetForLeaderPartition>;
 
 struct OffsetForLeaderEpochRequest {
   static constexpr Api kApi = api_of(ApiKey::kOffsetForLeaderEpoch);
-  using Response = OffsetForLeaderEpochResponse;
+  using Response = struct OffsetForLeaderEpochResponse;
 
   std::int32_t replica_id = -2;
   std::vector<OffsetForLeaderTopic> topics;
@@ -147,11 +143,9 @@ struct OffsetForLeaderEpochResponse {
 
 // ---- InitProducerId ----
 
-struct InitProducerIdResponse;
-
 struct InitProducerIdRequest {
   static constexpr Api kApi = api_of(ApiKey::kInitProducerId);
-  using Response = InitProducerIdResponse;
+  using Response = struct InitProducerIdResponse;
 
   NullableString transactional_id = "";
   std::int32_t transaction_timeout_ms = 0;
@@ -184,8 +178,6 @@ struct InitProducerIdResponse {
 
 // ---- DeleteRecords ----
 
-struct DeleteRecordsResponse;
-
 struct DeleteRecordsPartition {
   std::int32_t partition_index = 0;
   // The first offset to keep; -1 means the high watermark.
@@ -201,7 +193,7 @@ using DeleteRecordsTopic = NamedTopic<DeleteRecordsPartition>;
 
 struct DeleteRecordsRequest {
   static constexpr Api kApi = api_of(ApiKey::kDeleteRecords);
-  using Response = DeleteRecordsResponse;
+  using Response = struct DeleteRecordsResponse;
 
   std::vector<DeleteRecordsTopic> topics;
   std::int32_t timeout_ms = 0;

@@ -14,8 +14,6 @@ namespace baton::kafka {
 
 // ---- CreateTopics ----
 
-struct CreateTopicsResponse;
-
 struct CreatableReplicaAssignment {
   std::int32_t partition_index = 0;
   std::vector<std::int32_t> broker_ids;
@@ -54,7 +52,7 @@ struct CreatableTopic {
 
 struct CreateTopicsRequest {
   static constexpr Api kApi = api_of(ApiKey::kCreateTopics);
-  using Response = CreateTopicsResponse;
+  using Response = struct CreateTopicsResponse;
 
   std::vector<CreatableTopic> topics;
   std::int32_t timeout_ms = 60000;
@@ -119,8 +117,6 @@ struct CreateTopicsResponse {
 
 // ---- DeleteTopics ----
 
-struct DeleteTopicsResponse;
-
 struct DeleteTopicState {
   NullableString name;
   Uuid topic_id;
@@ -133,7 +129,7 @@ struct DeleteTopicState {
 
 struct DeleteTopicsRequest {
   static constexpr Api kApi = api_of(ApiKey::kDeleteTopics);
-  using Response = DeleteTopicsResponse;
+  using Response = struct DeleteTopicsResponse;
 
   std::vector<DeleteTopicState> topics;
   std::vector<std::string> topic_names;
@@ -174,8 +170,6 @@ struct DeleteTopicsResponse {
 
 // ---- CreatePartitions ----
 
-struct CreatePartitionsResponse;
-
 struct CreatePartitionsAssignment {
   std::vector<std::int32_t> broker_ids;
 
@@ -197,7 +191,7 @@ struct CreatePartitionsTopic {
 
 struct CreatePartitionsRequest {
   static constexpr Api kApi = api_of(ApiKey::kCreatePartitions);
-  using Response = CreatePartitionsResponse;
+  using Response = struct CreatePartitionsResponse;
 
   std::vector<CreatePartitionsTopic> topics;
   std::int32_t timeout_ms = 0;
@@ -236,8 +230,6 @@ struct CreatePartitionsResponse {
 
 // ---- DescribeConfigs ----
 
-struct DescribeConfigsResponse;
-
 struct DescribeConfigsResource {
   // 2: a topic; 4: a broker.
   std::int8_t resource_type = 0;
@@ -254,7 +246,7 @@ struct DescribeConfigsResource {
 
 struct DescribeConfigsRequest {
   static constexpr Api kApi = api_of(ApiKey::kDescribeConfigs);
-  using Response = DescribeConfigsResponse;
+  using Response = struct DescribeConfigsResponse;
 
   std::vector<DescribeConfigsResource> resources;
   bool include_synonyms = false;
@@ -329,9 +321,7 @@ struct DescribeConfigsResponse {
   }
 };
 
-// ---- AlterConfigs ----
-
-struct AlterConfigsResponse;
+// ---- AlterConfigs and IncrementalAlterConfigs ----
 
 using AlterableConfig = CreatableTopicConfig;
 
@@ -345,21 +335,6 @@ struct AlteredResource {
     BATON_FIELD(resource_type);
     BATON_FIELD(resource_name);
     BATON_FIELD(configs);
-  }
-};
-
-using AlterConfigsResource = AlteredResource<AlterableConfig>;
-
-struct AlterConfigsRequest {
-  static constexpr Api kApi = api_of(ApiKey::kAlterConfigs);
-  using Response = AlterConfigsResponse;
-
-  std::vector<AlterConfigsResource> resources;
-  bool validate_only = false;
-
-  static void describe(auto& table) {
-    BATON_FIELD(resources);
-    BATON_FIELD(validate_only);
   }
 };
 
@@ -377,8 +352,9 @@ struct AlterConfigsResourceResponse {
   }
 };
 
-struct AlterConfigsResponse {
-  static constexpr Api kApi = api_of(ApiKey::kAlterConfigs);
+template <ApiKey Key>
+struct AlteredConfigs {
+  static constexpr Api kApi = api_of(Key);
 
   std::int32_t throttle_time_ms = 0;
   std::vector<AlterConfigsResourceResponse> responses;
@@ -389,9 +365,19 @@ struct AlterConfigsResponse {
   }
 };
 
-// ---- IncrementalAlterConfigs ----
+template <ApiKey Key, typename Config>
+struct ConfigAlterations {
+  static constexpr Api kApi = api_of(Key);
+  using Response = AlteredConfigs<Key>;
 
-struct IncrementalAlterConfigsResponse;
+  std::vector<AlteredResource<Config>> resources;
+  bool validate_only = false;
+
+  static void describe(auto& table) {
+    BATON_FIELD(resources);
+    BATON_FIELD(validate_only);
+  }
+};
 
 struct IncrementalAlterableConfig {
   std::string name;
@@ -406,31 +392,8 @@ struct IncrementalAlterableConfig {
   }
 };
 
-using IncrementalAlterConfigsResource = AlteredResource<IncrementalAlterableConfig>;
-
-struct IncrementalAlterConfigsRequest {
-  static constexpr Api kApi = api_of(ApiKey::kIncrementalAlterConfigs);
-  using Response = IncrementalAlterConfigsResponse;
-
-  std::vector<IncrementalAlterConfigsResource> resources;
-  bool validate_only = false;
-
-  static void describe(auto& table) {
-    BATON_FIELD(resources);
-    BATON_FIELD(validate_only);
-  }
-};
-
-struct IncrementalAlterConfigsResponse {
-  static constexpr Api kApi = api_of(ApiKey::kIncrementalAlterConfigs);
-
-  std::int32_t throttle_time_ms = 0;
-  std::vector<AlterConfigsResourceResponse> responses;
-
-  static void describe(auto& table) {
-    BATON_FIELD(throttle_time_ms);
-    BATON_FIELD(responses);
-  }
-};
+using AlterConfigsRequest = ConfigAlterations<ApiKey::kAlterConfigs, AlterableConfig>;
+using IncrementalAlterConfigsRequest =
+    ConfigAlterations<ApiKey::kIncrementalAlterConfigs, IncrementalAlterableConfig>;
 
 }  // namespace baton::kafka

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "proto/kafka/messages.h"
+#include "tests/support/kafka/all_requests.h"
 #include "tests/support/kafka/raw_client.h"
 
 namespace baton::test::differential {

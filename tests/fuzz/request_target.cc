@@ -1,8 +1,8 @@
 #include <string>
 #include <string_view>
 
-#include "proto/kafka/messages.h"
 #include "tests/fuzz/targets.h"
+#include "tests/support/kafka/all_requests.h"
 
 namespace baton::kafka {
 namespace {

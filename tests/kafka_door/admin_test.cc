@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "proto/consumer_protocol.h"
-#include "proto/kafka/messages.h"
 #include "tests/kafka_door/orders_node.h"
+#include "tests/support/kafka/all_requests.h"
 
 namespace baton::kafka {
 namespace {

@@ -1,9 +1,9 @@
 #include <string>
 #include <vector>
 
-#include "proto/kafka/messages.h"
 #include "tests/kafka_protocol/hex.h"
 #include "tests/support/catch.h"
+#include "tests/support/kafka/all_requests.h"
 
 namespace baton::kafka {
 namespace {

@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include "proto/kafka/messages.h"
 #include "tests/kafka_protocol/samples.h"
 #include "tests/support/catch.h"
+#include "tests/support/kafka/all_requests.h"
 #include "tests/support/skip.h"
 
 namespace baton::kafka {

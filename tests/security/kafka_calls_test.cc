@@ -1,5 +1,5 @@
-#include "proto/kafka/messages.h"
 #include "tests/security/every_call.h"
+#include "tests/support/kafka/all_requests.h"
 #include "tests/support/kafka/records.h"
 
 namespace baton::test::security {
@@ -150,7 +150,8 @@ TEST_CASE("Kafka's ACL APIs manage the same rules as the SDK does") {
   CHECK((vault.admin.describe_acls() == std::vector{everybodys, anns}));
 
   const auto resources_for = [&](std::int8_t pattern) {
-    return client.call(DescribeAclsRequest{2, "orders", pattern, std::nullopt, std::nullopt, 1, 1}).resources;
+    return client.call(DescribeAclsRequest{{2, "orders", pattern, std::nullopt, std::nullopt, 1, 1}})
+        .resources;
   };
   CHECK(resources_for(1).size() == 1);
   CHECK(resources_for(2).size() == 2);

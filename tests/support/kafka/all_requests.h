@@ -10,7 +10,6 @@
 #include "proto/kafka/record_messages.h"
 #include "proto/kafka/topic_messages.h"
 
-// Every message. A handler needs only its own family's header.
 namespace baton::kafka {
 
 template <typename... Requests>

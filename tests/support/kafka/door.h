@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "proto/kafka/messages.h"
 #include "tests/support/broker_process.h"
+#include "tests/support/kafka/all_requests.h"
 #include "tests/support/kafka/raw_client.h"
 #include "tests/support/kafka/records.h"
 
