@@ -1,8 +1,8 @@
 #pragma once
 
-#include <baton/types.h>
-
 #include <chrono>
+
+#include "base/ids.h"
 
 namespace baton {
 

@@ -2,7 +2,6 @@
 
 #include <absl/strings/escaping.h>
 
-#include <algorithm>
 #include <random>
 
 #include "base/text.h"

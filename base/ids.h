@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/distinct.h"
 #include "base/result.h"
 
 namespace baton {
@@ -48,6 +49,28 @@ inline bool is_internal_topic(std::string_view name) { return std::ranges::count
 // Kafka's rule: 1 to 249 ASCII letters, digits, '.', '_' and '-', but neither "." nor "..".
 // A name that passes is safe as a path component.
 Status check_topic_name(std::string_view name);
+
+// Inside the server these three are distinct types. The SDK and the formats in proto/ use the plain integers
+// of <baton/types.h>, which the server's files therefore reach only through this header.
+namespace storage {
+using Offset = Distinct<struct OffsetTag, baton::Offset>;
+using LeaderEpoch = Distinct<struct LeaderEpochTag, baton::LeaderEpoch>;
+using NodeId = Distinct<struct NodeIdTag, baton::NodeId>;
+
+inline constexpr Offset kNoOffset = baton::kNoOffset;
+inline constexpr LeaderEpoch kNoEpoch = baton::kNoEpoch;
+inline constexpr NodeId kNoNode = baton::kNoNode;
+}  // namespace storage
+
+namespace coordinator {
+using storage::kNoOffset, storage::kNoEpoch, storage::kNoNode;
+using storage::Offset, storage::LeaderEpoch, storage::NodeId;
+}  // namespace coordinator
+
+namespace broker {
+using storage::kNoOffset, storage::kNoEpoch, storage::kNoNode;
+using storage::Offset, storage::LeaderEpoch, storage::NodeId;
+}  // namespace broker
 
 }  // namespace baton
 

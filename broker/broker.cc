@@ -175,8 +175,8 @@ Status Broker::stop() {
   return membership_.identity.save(settings_.data_dir);
 }
 
-// The source table knows a view for as long as the partition table does, or readers would be refused as
-// writers are.
+// A view enters the source table first and leaves it last. Otherwise a fetch could get the error that is
+// meant for writes to a view.
 void Broker::on_topic_changed(const TopicPtr& topic) {
   sources_->update(topic);
   replicas_->partitions().update(topic);

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <baton/types.h>
-
 #include <optional>
 #include <string>
 #include <vector>

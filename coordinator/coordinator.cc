@@ -34,7 +34,7 @@ bool is_brief(const CommitRequest& request) {
 }
 
 Runtime::Urgency urgency_of(const auto& request) {
-  if (is_sign_of_life(request)) return Runtime::Urgency::kSignOfLife;
+  if (is_sign_of_life(request)) return Runtime::Urgency::kHeartbeat;
   return is_brief(request) ? Runtime::Urgency::kBrief : Runtime::Urgency::kNormal;
 }
 
@@ -46,7 +46,7 @@ bool has_news(const Result<Reply>& reply) {
 bool has_news(const Status& /*reply*/) { return false; }
 bool has_news(const Result<ConsumerHeartbeatReply>& reply) { return !reply || reply->assignment; }
 
-Shard& shard_of(const Runtime::Turn& turn) { return static_cast<Shard&>(turn.machine); }
+Shard& shard_of(const Runtime::MachineAccess& access) { return static_cast<Shard&>(access.machine); }
 
 // The shard either returns the reply, or takes `done` to keep the request waiting.
 template <typename Request>
@@ -95,12 +95,12 @@ void Coordinator::submit(Request request, ReplyCallback<Request> done) {
   if (is_refused(check_group_id(request.group_id), done)) return;
   const PartitionIndex partition = partition_of(request.group_id);
   const Runtime::Urgency urgency = urgency_of(request);
-  runtime_->submit(
-      partition, urgency,
-      [request = std::move(request), done = std::move(done)](const Result<Runtime::Turn>& turn) mutable {
-        if (!turn) return done(std::unexpected(turn.error()));
-        serve(shard_of(*turn), std::move(request), std::move(done), turn->step);
-      });
+  runtime_->submit(partition, urgency,
+                   [request = std::move(request),
+                    done = std::move(done)](const Result<Runtime::MachineAccess>& access) mutable {
+                     if (!access) return done(std::unexpected(access.error()));
+                     serve(shard_of(*access), std::move(request), std::move(done), access->step);
+                   });
 }
 
 template void Coordinator::submit(AwaitRebalanceRequest, ReplyCallback<AwaitRebalanceRequest>);
@@ -134,19 +134,21 @@ void Coordinator::submit(ListGroupsRequest request, ReplyCallback<ListGroupsRequ
 void Coordinator::detach(std::string group_id, std::string member_id, std::shared_ptr<MemberLink> link) {
   if (ignores_detachments_) return;
   const PartitionIndex partition = partition_of(group_id);
-  runtime_->notify(partition,
-                   [group_id = std::move(group_id), member_id = std::move(member_id), link = std::move(link)](
-                       Runtime::Turn turn) { shard_of(turn).detach(group_id, member_id, *link, turn.step); });
+  runtime_->notify(partition, [group_id = std::move(group_id), member_id = std::move(member_id),
+                               link = std::move(link)](Runtime::MachineAccess access) {
+    shard_of(access).detach(group_id, member_id, *link, access.step);
+  });
 }
 
 void Coordinator::topic_changed(std::string name) {
-  runtime_->notify_all(
-      [name = std::move(name)](Runtime::Turn turn) { shard_of(turn).topic_changed(name, turn.step); });
+  runtime_->notify_all([name = std::move(name)](Runtime::MachineAccess access) {
+    shard_of(access).topic_changed(name, access.step);
+  });
 }
 
 void Coordinator::topic_deleted(std::string name, TopicId id) {
-  runtime_->notify_all([name = std::move(name), id](Runtime::Turn turn) {
-    shard_of(turn).topic_deleted(name, id, turn.step);
+  runtime_->notify_all([name = std::move(name), id](Runtime::MachineAccess access) {
+    shard_of(access).topic_deleted(name, id, access.step);
   });
 }
 
@@ -156,9 +158,10 @@ PartitionIndex Coordinator::partition_of(const std::string& group_id) const {
 
 void Coordinator::measure_ends(std::string group_id, std::vector<std::string> topics) {
   topics_.find_ends(std::move(topics), [this, group_id = std::move(group_id)](PartitionEnds ends) {
-    runtime_->notify(partition_of(group_id), [group_id, ends = std::move(ends)](Runtime::Turn turn) {
-      shard_of(turn).weigh(group_id, ends, turn.step);
-    });
+    runtime_->notify(partition_of(group_id),
+                     [group_id, ends = std::move(ends)](Runtime::MachineAccess access) {
+                       shard_of(access).note_end_offsets(group_id, ends, access.step);
+                     });
   });
 }
 

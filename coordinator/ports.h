@@ -1,7 +1,5 @@
 #pragma once
 
-#include <baton/types.h>
-
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -27,7 +25,7 @@ struct CatalogTopic {
 // known.
 using PartitionEnds = std::map<std::string, std::vector<Offset>>;
 
-// Asks where a group's topics end. The answer comes later, through Shard::weigh().
+// Asks where a group's topics end. The answer comes later, through Shard::note_end_offsets().
 using AskForEnds = std::function<void(std::string group_id, std::vector<std::string> topics)>;
 
 // The topics that exist. Thread-safe, and never blocks. Commits of topics that it lacks are deleted, so it

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <baton/types.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -11,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/ids.h"
 #include "base/result.h"
 #include "proto/compression.h"
 #include "proto/record_batch.h"

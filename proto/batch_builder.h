@@ -1,12 +1,11 @@
 #pragma once
 
-#include <baton/types.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string>
 
+#include "base/ids.h"
 #include "proto/bytes.h"
 #include "proto/record_batch.h"
 #include "proto/record_reader.h"

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <baton/types.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
 
+#include "base/ids.h"
 #include "proto/bytes.h"
 #include "proto/compression.h"
 #include "proto/record_batch.h"

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <baton/types.h>
-
 #include <functional>
 #include <map>
 #include <optional>
 #include <string>
 
+#include "base/ids.h"
 #include "base/result.h"
 #include "proto/record_batch.h"
 #include "proto/record_reader.h"

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <baton/types.h>
-
 #include <cstddef>
 #include <string>
 #include <string_view>
 
+#include "base/ids.h"
 #include "base/result.h"
 
 // The codecs of a record batch, framed as Kafka's clients expect. Thread-safe.

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <utility>
 
-#include "base/ids.h"
 #include "base/text.h"
 #include "proto/bytes.h"
 

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <baton/types.h>
-
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/ids.h"
 #include "base/result.h"
 
 // What the members of a classic group tell each other through join and sync, in Kafka's bytes, so that

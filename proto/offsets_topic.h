@@ -1,7 +1,6 @@
 #pragma once
 
 #include <baton/group_state.h>
-#include <baton/types.h>
 
 #include <cstdint>
 #include <optional>

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <baton/types.h>
-
 #include <cstdint>
 #include <optional>
 #include <string_view>
+
+#include "base/ids.h"
 
 // Where keys and groups live. Partitions are chosen exactly as in Kafka's Java code. Counts must be positive.
 namespace baton {

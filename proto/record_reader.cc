@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "proto/compression.h"
-
 namespace baton {
 namespace {
 

@@ -1,15 +1,13 @@
 #pragma once
 
-#include <baton/types.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 
+#include "base/ids.h"
 #include "base/result.h"
 #include "proto/bytes.h"
 #include "proto/compression.h"

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <baton/types.h>
-
 #include <cstdint>
 #include <functional>
 #include <limits>
@@ -10,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/ids.h"
 #include "base/result.h"
 #include "storage/files/file_system.h"
 #include "storage/log_config.h"

@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <utility>
-#include <vector>
 
 #include "base/server/executor.h"
 #include "broker/access/rights.h"

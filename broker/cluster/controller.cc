@@ -94,7 +94,7 @@ MetadataWriter::Steps Controller::plan_partitions(const Agenda& agenda) const {
   MetadataWriter::Steps steps =
       changes::edit_partitions(topics, [&](const TopicInfo& topic, PartitionIndex index, Revision /*seen*/) {
         const PartitionState& state = topic.partition(index);
-        PartitionState next = settle(state, *roster, rules.at(topic.id));
+        PartitionState next = next_partition_state(state, *roster, rules.at(topic.id));
         if (is_internal_topic(topic.name))
           add_replicas(*roster, next, index,
                        static_cast<std::size_t>(dependencies_.settings.offsets_replicas));
@@ -117,7 +117,7 @@ bool Controller::is_node_needed() const {
   const Replica own = roster->replica_on(self_);
   const auto is_needed_by = [&](const PartitionState& state, const ElectionRules& rules) {
     if (!state.is_in_sync(own)) return false;
-    const PartitionState next = settle(state, *roster, rules);
+    const PartitionState next = next_partition_state(state, *roster, rules);
     if (!next.is_in_sync(own) || (state.leader == self_ && next.leader != self_)) return true;
     // It counts towards the quorum, which another is catching up to join.
     return next.leader != kNoNode && std::ranges::any_of(state.replicas, [&](NodeId node) {

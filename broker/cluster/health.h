@@ -1,13 +1,12 @@
 #pragma once
 
-#include <baton/types.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <map>
 #include <memory>
 #include <vector>
 
+#include "base/ids.h"
 #include "broker/metadata/catalog.h"
 
 namespace baton::broker {

@@ -1,6 +1,5 @@
 #include "broker/cluster/joining.h"
 
-#include <algorithm>
 #include <filesystem>
 #include <thread>
 #include <utility>

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <mutex>
-#include <string>
 
 #include "base/server/failure_log.h"
 #include "base/server/strand.h"

@@ -54,7 +54,7 @@ TopicId decode_topic_id(std::string_view bytes);
 
 template <typename WithEpoch>
 LeaderEpoch decode_leader_epoch(const WithEpoch& message) {
-  return message.has_leader_epoch() ? message.leader_epoch() : kNoEpoch;
+  return message.has_leader_epoch() ? LeaderEpoch{message.leader_epoch()} : kNoEpoch;
 }
 
 template <typename WithPartition>

@@ -5,7 +5,6 @@
 #include <grpcpp/completion_queue.h>
 #include <grpcpp/impl/service_type.h>
 
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>

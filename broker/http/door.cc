@@ -5,7 +5,6 @@
 #include "base/server/log.h"
 #include "base/text.h"
 #include "broker/access/authenticator.h"
-#include "broker/api/api.h"
 #include "broker/settings/node_settings.h"
 
 namespace baton::broker {

@@ -19,8 +19,8 @@ struct Visit {
   grpc_door::LocalCalls& local_calls;
 };
 
-// The code behind each path that needs a log-in. It starts on the door's loop, and must not block. It may
-// call `done` on any thread.
+// The code behind each path that needs a log-in. It starts on the console's thread, except that /metrics
+// starts on any. It must not block, and may call `done` on any thread.
 using Page = std::function<void(const Visit& visit, Callback<Result<Response>> done)>;
 using Routes = std::map<std::string, Page>;
 

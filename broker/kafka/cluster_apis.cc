@@ -26,6 +26,8 @@ std::vector<Encoded> encode_nodes(const Api& api, std::string_view listener) {
   return nodes;
 }
 
+std::vector<std::int32_t> plain_ids(const std::vector<NodeId>& nodes) { return {nodes.begin(), nodes.end()}; }
+
 std::vector<NodeId> offline_among(std::vector<NodeId> nodes, const Roster& roster) {
   std::erase_if(nodes, [&](NodeId node) { return roster.node(node) != nullptr; });
   return nodes;
@@ -45,9 +47,9 @@ kafka::MetadataResponseTopic encode_topic(const Api& api, const TopicInfo& topic
          .partition_index = index,
          .leader_id = leader,
          .leader_epoch = state.leader_epoch,
-         .replica_nodes = state.holders(),
-         .isr_nodes = roster->working_replicas(state),
-         .offline_replicas = offline_among(state.holders(), *roster)});
+         .replica_nodes = plain_ids(state.holders()),
+         .isr_nodes = plain_ids(roster->working_replicas(state)),
+         .offline_replicas = plain_ids(offline_among(state.holders(), *roster))});
   }
   return encoded;
 }

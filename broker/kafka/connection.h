@@ -35,7 +35,7 @@ struct SharedState {
 
 // One client's requests, from their bytes to their answers'. They take effect and are answered in order.
 //
-// It lives on one loop, and is owned by the tasks that wait on its socket, of which an alarm is always one.
+// It lives on one loop. The tasks that wait on its socket own it, and a timer is always among them.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
   // `shared` must outlive the loop's thread.

@@ -18,12 +18,12 @@ std::optional<std::int32_t> unless_default(std::int32_t count) {
 Result<Placement> decode_placement(std::vector<kafka::CreatableReplicaAssignment>& assignments) {
   std::ranges::sort(assignments, {}, &kafka::CreatableReplicaAssignment::partition_index);
   Placement placement;
-  for (kafka::CreatableReplicaAssignment& assignment : assignments) {
+  for (const kafka::CreatableReplicaAssignment& assignment : assignments) {
     if (assignment.partition_index != std::ssize(placement)) {
       return fail(ErrorCode::kInvalidReplicaAssignment,
                   "the assignments must name partitions 0 to {}, once each", assignments.size() - 1);
     }
-    placement.push_back(std::move(assignment.broker_ids));
+    placement.emplace_back(assignment.broker_ids.begin(), assignment.broker_ids.end());
   }
   return placement;
 }
@@ -104,8 +104,8 @@ Growth decode_growth(kafka::CreatePartitionsTopic& topic, bool validate_only) {
   Growth growth{.topic = topic.name, .partitions = topic.count, .validate_only = validate_only};
   if (!topic.assignments || topic.assignments->empty()) return growth;
   growth.placement.emplace();
-  for (kafka::CreatePartitionsAssignment& assignment : *topic.assignments) {
-    growth.placement->push_back(std::move(assignment.broker_ids));
+  for (const kafka::CreatePartitionsAssignment& assignment : *topic.assignments) {
+    growth.placement->emplace_back(assignment.broker_ids.begin(), assignment.broker_ids.end());
   }
   return growth;
 }

@@ -1,6 +1,5 @@
 #include "broker/metadata/changes.h"
 
-#include <optional>
 #include <utility>
 
 #include "broker/metadata/schema.h"

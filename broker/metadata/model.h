@@ -1,6 +1,5 @@
 #pragma once
 
-#include <baton/types.h>
 #include <baton/view.h>
 
 #include <cstdint>
@@ -31,7 +30,7 @@ struct Endpoint {
 // Counts the times that a node's disk may have lost what it had. It starts at 1.
 using Incarnation = std::int32_t;
 // No node has it, so it marks a copy that cannot be trusted.
-inline constexpr Incarnation kVoid = 0;
+inline constexpr Incarnation kUntrusted = 0;
 
 // Counts a node's starts. A node leads only under epochs chosen for its present run, since it may have
 // handed out records that it lost when it stopped.
@@ -42,9 +41,9 @@ inline constexpr Run kNoRun = 0;
 struct Member {
   Uuid disk;
   Run run = kNoRun;
-  Incarnation incarnation = kVoid;
+  Incarnation incarnation = kUntrusted;
   // The first incarnation of this disk. Those since then ended only by unclean stops.
-  Incarnation disk_since = kVoid;
+  Incarnation disk_since = kUntrusted;
   bool draining = false;  // It gets no new replicas.
   Revision revision = kAbsent;
   NodeRelease release{};  // As of its last start.
@@ -65,7 +64,7 @@ struct NodeInfo {
 // One disk's copy of a partition.
 struct Replica {
   NodeId node = kNoNode;
-  Incarnation incarnation = kVoid;
+  Incarnation incarnation = kUntrusted;
 
   friend bool operator==(const Replica&, const Replica&) = default;
 };

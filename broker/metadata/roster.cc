@@ -68,11 +68,11 @@ Status Roster::require_level(FeatureLevel level, std::string_view feature) const
 
 Replica Roster::replica_on(NodeId node) const {
   const Member* joined = member(node);
-  return {node, joined != nullptr ? joined->incarnation : kVoid};
+  return {node, joined != nullptr ? joined->incarnation : kUntrusted};
 }
 
 bool Roster::is_intact(const Replica& replica) const {
-  return replica.incarnation != kVoid && replica == replica_on(replica.node);
+  return replica.incarnation != kUntrusted && replica == replica_on(replica.node);
 }
 
 std::vector<NodeId> Roster::open_members() const {

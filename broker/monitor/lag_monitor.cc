@@ -1,7 +1,5 @@
 #include "broker/monitor/lag_monitor.h"
 
-#include <set>
-
 #include "proto/consumer_protocol.h"
 
 namespace baton::broker {

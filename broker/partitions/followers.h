@@ -72,7 +72,7 @@ class Followers {
   };
 
   struct Follower {
-    bool is_in_sync() const { return recorded == attached.replica.incarnation && recorded != kVoid; }
+    bool is_in_sync() const { return recorded == attached.replica.incarnation && recorded != kUntrusted; }
     bool is_healthy() const { return recorded && !lagging && !absent && (feed == nullptr || is_in_sync()); }
 
     NodeId node = kNoNode;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "broker/partitions/followers.h"
@@ -26,7 +25,7 @@ class LeaderRole {
 
   // Fails if too few replicas are healthy for an append to be committed.
   Status check_quorum() const;
-  // Gives a waiter without its callback.
+  // The caller gives the result its callback, and adds it to the CommitQueue.
   Result<CommitQueue::Waiter> append(std::string_view batch, storage::FirstSequence first_sequence);
   Result<Bounds> bounds() const;
   Result<FoundOffset> earliest_offset() const;

@@ -56,7 +56,7 @@ void Partition::assign(const PartitionState& state, Revision revision, std::int3
                                                      state, revision, standing.quorum)
                                                : nullptr;
   if (is_alone != (replica_.tombstone_limit == storage::kNoLimit))
-    replica_.set_tombstone_limit(is_alone ? storage::kNoLimit : 0);
+    replica_.set_tombstone_limit(is_alone ? storage::kNoLimit : Offset{0});
   replica_.health.note_standing(standing);
   has_asked_to_propose_ = false;
   if (role != assigned_) {
@@ -144,7 +144,7 @@ Result<storage::ReadResult> Partition::read(const storage::ReadRequest& request)
   if (read || read.error().code != ErrorCode::kCorruptMessage) return read;
   const std::scoped_lock lock(mutex_);
   const auto is_sound_peer = [this](const Replica& replica) {
-    return replica.node != assigned_.leader && replica.incarnation != kVoid;
+    return replica.node != assigned_.leader && replica.incarnation != kUntrusted;
   };
   if (!replica_.assignment || std::ranges::none_of(replica_.assignment->state.in_sync, is_sound_peer))
     return read;

@@ -9,7 +9,7 @@ namespace {
 // Marks a node's copy as one that cannot be trusted. The controller then takes it out of the in-sync set.
 PartitionState with_void_copy(PartitionState state, NodeId node) {
   for (Replica& replica : state.in_sync) {
-    if (replica.node == node) replica.incarnation = kVoid;
+    if (replica.node == node) replica.incarnation = kUntrusted;
   }
   // The new epoch makes the leader forget what has been acknowledged.
   ++state.leader_epoch;

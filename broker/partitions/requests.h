@@ -1,12 +1,9 @@
 #pragma once
 
-#include <baton/types.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <string>
 #include <string_view>
 #include <vector>
 

@@ -3,9 +3,9 @@
 #include <functional>
 #include <memory>
 
+#include "base/ids.h"
 #include "base/result.h"
 #include "base/server/executor.h"
-#include "baton/types.h"
 
 namespace baton::peer {
 class Report;

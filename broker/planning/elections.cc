@@ -41,7 +41,7 @@ std::optional<NodeId> last_resort(const PartitionState& state, const Roster& ros
   // One that is merely behind has more to offer than one that is known to have lost its disk.
   const auto may_have_records = [&](NodeId node) {
     const auto entry = std::ranges::find(state.in_sync, node, &Replica::node);
-    return is_candidate(node) && (entry == state.in_sync.end() || entry->incarnation == kVoid);
+    return is_candidate(node) && (entry == state.in_sync.end() || entry->incarnation == kUntrusted);
   };
   const bool can_await_better =
       std::ranges::any_of(state.in_sync, [&](const Replica& replica) { return roster.is_intact(replica); });
@@ -97,7 +97,7 @@ void evict(PartitionState& state, std::size_t quorum, const auto& is_unfit) {
 
 }  // namespace
 
-PartitionState settle(PartitionState state, const Roster& roster, const ElectionRules& rules) {
+PartitionState next_partition_state(PartitionState state, const Roster& roster, const ElectionRules& rules) {
   const bool has_arrived = can_finish_move(state, roster, rules);
   if (has_arrived) state.finish_move();
 
@@ -115,7 +115,7 @@ PartitionState new_partition_state(std::vector<NodeId> replicas, const Roster& r
                                    std::int32_t min_in_sync_replicas) {
   PartitionState state{.replicas = std::move(replicas)};
   for (const NodeId node : state.replicas) state.in_sync.push_back(roster.replica_on(node));
-  state = settle(std::move(state), roster, {min_in_sync_replicas});
+  state = next_partition_state(std::move(state), roster, {min_in_sync_replicas});
   state.leader_epoch = 0;
   return state;
 }

@@ -18,7 +18,7 @@ struct ElectionRules {
 
 // What `state` should become, given which nodes are live: it finishes a move, replaces a leader that is dead,
 // leaving or damaged, and evicts such followers. Only a leader adds to the in-sync set.
-PartitionState settle(PartitionState state, const Roster& roster, const ElectionRules& rules);
+PartitionState next_partition_state(PartitionState state, const Roster& roster, const ElectionRules& rules);
 
 // A new partition on `replicas`. Since it has no records, all of them are in sync.
 PartitionState new_partition_state(std::vector<NodeId> replicas, const Roster& roster,

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <baton/types.h>
-
 #include <cstdint>
 #include <string>
 #include <vector>
 
+#include "base/ids.h"
 #include "base/result.h"
 
 // Decides where replicas should be. Pure, and about linear in the replicas times the nodes.

@@ -1,7 +1,6 @@
 #include "broker/sessions/record_batcher.h"
 
 #include <algorithm>
-#include <map>
 #include <random>
 #include <utility>
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <baton/types.h>
-
 #include <cstdint>
 #include <span>
 #include <string>
@@ -9,6 +7,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "base/ids.h"
 #include "base/result.h"
 #include "base/server/log.h"
 #include "broker/settings/listener.h"

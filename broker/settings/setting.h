@@ -63,12 +63,12 @@ Setting boolean_setting(std::string_view name, bool& field, std::string_view mea
 // From 0 to 1.
 Setting fraction_setting(std::string_view name, double& field, std::string_view meaning);
 
-template <std::integral Integer>
+template <typename Integer>
 Setting integer_setting(std::string_view name, Integer& field, Range range, std::string_view meaning) {
   return {name, SettingType::kInteger, meaning, [&field] { return std::to_string(field); },
           [&field, range](std::string_view text) -> Status {
             BATON_ASSIGN(const std::int64_t value, parse_in_range(text, range));
-            field = static_cast<Integer>(value);
+            field = static_cast<decltype(std::numeric_limits<Integer>::max())>(value);
             return {};
           }};
 }

@@ -18,7 +18,7 @@ struct Executors {
 
   void stop();
 
-  // Timers, and the talk with etcd. Its tasks are brief, so that it is punctual.
+  // Timers and the etcd client. Tasks must be brief, so that timers fire on time.
   ThreadPool timers;
   // Renews the node's lease, waiting for the metadata store.
   ThreadPool lease;

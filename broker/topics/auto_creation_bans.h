@@ -4,7 +4,6 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <string_view>
 
 #include "broker/metadata/writer.h"
 #include "broker/support/cluster_clock.h"

@@ -91,7 +91,8 @@ void InternalTopics::on_role_changed(const Partition& partition) {
 }
 
 void InternalTopics::on_copy_committed(const Partition& partition) const {
-  if (coordinator::Runtime* const runtime = runtime_of(partition)) runtime->follow(partition.index());
+  if (coordinator::Runtime* const runtime = runtime_of(partition))
+    runtime->on_follower_committed(partition.index());
 }
 
 void InternalTopics::stop() const {

@@ -15,7 +15,7 @@ constexpr Millis kTallyLifetime = std::chrono::minutes(5);
 constexpr std::size_t kTallyShareOfCache = 8;
 
 // A batch's range of offsets must fit 31 bits.
-constexpr Offset kLongestStretch = Offset{1} << 30;
+constexpr std::int64_t kLongestStretch = 1 << 30;
 
 // A reader takes its position's epoch from the last batch. So that batch must not be stretched into a later
 // epoch, or after a failover the reader would think that the log was truncated.
@@ -40,14 +40,14 @@ class LaneReply {
       if (batch.last_record < next_) continue;
       const BatchView header = BatchView::trusted(batch.bytes);
       if (header.base_offset() >= end_) break;
-      next_ = std::max(next_, header.base_offset());
+      next_ = std::max<Offset>(next_, header.base_offset());
       is_full_ = !has_room_for(batch);
       if (is_full_) return;
       last_batch_ = bytes_.size();
       bytes_ += batch.bytes;
       next_ = header.next_offset();
     }
-    next_ = std::max(next_, std::min(range.next, end_));
+    next_ = std::max<Offset>(next_, std::min(range.next, end_));
   }
 
   SourceRead finish(LeaderEpoch epoch) && {

@@ -1,10 +1,8 @@
 #include "client/consumer/background.h"
 
 #include <algorithm>
-#include <functional>
 #include <utility>
 
-#include "client/consumer/membership.h"
 #include "client/net/rpc.h"
 
 namespace baton::client {

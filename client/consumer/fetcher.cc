@@ -1,6 +1,5 @@
 #include "client/consumer/fetcher.h"
 
-#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <set>

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "client/net/cluster.h"
 #include "client/net/rpc.h"
 
 namespace baton::client {

@@ -4,7 +4,6 @@
 #include <exception>
 #include <map>
 #include <set>
-#include <string_view>
 #include <utility>
 
 #include "base/text.h"

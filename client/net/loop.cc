@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <csignal>
-#include <future>
 #include <thread>
 
 namespace baton::client {

@@ -1,7 +1,6 @@
 #include <baton/consumer.h>
 #include <baton/consumer_pool.h>
 
-#include <algorithm>
 #include <atomic>
 #include <deque>
 #include <mutex>

@@ -1,7 +1,5 @@
 #include "client/threads/thread_group.h"
 
-#include <utility>
-
 #include "base/text.h"
 #include "client/errors.h"
 

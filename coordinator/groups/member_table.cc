@@ -1,6 +1,5 @@
 #include "coordinator/groups/member_table.h"
 
-#include <algorithm>
 #include <limits>
 #include <utility>
 

@@ -8,6 +8,7 @@
 
 namespace baton::coordinator {
 
+// Access to a group for one call. Afterwards it updates the group's deadline, and drops an empty group.
 class Shard::GroupHandle {
  public:
   GroupHandle(Shard& shard, std::string group_id, Step& step)
@@ -181,9 +182,9 @@ void Shard::expire(Step& step) {
   }
 }
 
-void Shard::weigh(const std::string& group_id, const PartitionEnds& ends, Step& step) {
+void Shard::note_end_offsets(const std::string& group_id, const PartitionEnds& ends, Step& step) {
   const GroupHandle group(*this, group_id, step);
-  if (IncrementalGroup* members = group->incremental()) members->weigh(ends, step);
+  if (IncrementalGroup* members = group->incremental()) members->note_end_offsets(ends, step);
 }
 
 void Shard::topic_changed(const std::string& name, Step& step) {

@@ -49,7 +49,7 @@ class Shard final : public StateMachine {
   GroupSummaries list_groups(const ListGroupsRequest& request) const;
 
   // Takes the answer to AskForEnds.
-  void weigh(const std::string& group_id, const PartitionEnds& ends, Step& step);
+  void note_end_offsets(const std::string& group_id, const PartitionEnds& ends, Step& step);
   // The topic was created or has grown.
   void topic_changed(const std::string& name, Step& step);
   void topic_deleted(const std::string& name, TopicId id, Step& step);

@@ -1,7 +1,6 @@
 #include "coordinator/incremental/hand_offs.h"
 
 #include <algorithm>
-#include <utility>
 
 namespace baton::coordinator {
 namespace {

@@ -90,7 +90,7 @@ void IncrementalGroup::topic_changed(const std::string& topic, Step& step) {
   core.conclude(step);
 }
 
-void IncrementalGroup::weigh(const PartitionEnds& ends, Step& step) {
+void IncrementalGroup::note_end_offsets(const PartitionEnds& ends, Step& step) {
   if (!core.load_meter.measure(ends, core.host.offsets, core.planner, step.now)) return;
   if (!core.planner.uses_load() || core.state.group().paused || core.plan_timer.is_set()) return;
   const std::size_t moved = core.planner.relieve(step.now, core.host.options.load_cool_down);

@@ -22,7 +22,7 @@ class IncrementalGroup final : public GroupMembers {
   Outcomes seek(const std::vector<PartitionCommit>& commits, Step& step);
 
   void topic_changed(const std::string& topic, Step& step);
-  void weigh(const PartitionEnds& ends, Step& step);
+  void note_end_offsets(const PartitionEnds& ends, Step& step);
 
   void resume(Step& step) override { core.resume(step); }
   void join(JoinRequest request, std::string new_member_id, Callback<Result<JoinReply>> done,

@@ -51,28 +51,28 @@ Runtime::Runtime(Definition definition, std::unique_ptr<StateStore> store, const
   sweep_later();
 }
 
-void Runtime::submit(PartitionIndex partition, Urgency urgency, Callback<Result<Turn>> request) {
+void Runtime::submit(PartitionIndex partition, Urgency urgency, Callback<Result<MachineAccess>> request) {
   auto serve = [this, partition, urgency, request = std::move(request)](Strand::Admission admission) mutable {
     if (admission != Strand::Admission::kAdmitted) return request(refusal(admission));
     const Result<LedPartition*> loaded = find_loaded(partition);
     if (!loaded) return request(std::unexpected(loaded.error()));
-    if (urgency != Urgency::kSignOfLife && (*loaded)->is_backed_up()) {
+    if (urgency != Urgency::kHeartbeat && (*loaded)->is_backed_up()) {
       return request(fail(ErrorCode::kCoordinatorLoadInProgress, "too many requests are waiting for {}",
                           definition_.topic));
     }
-    (*loaded)->run([&](StateMachine& machine, Step& step) { request(Turn{machine, step}); });
+    (*loaded)->run([&](StateMachine& machine, Step& step) { request(MachineAccess{machine, step}); });
   };
   urgency == Urgency::kBrief ? strand_.submit_brief(std::move(serve)) : strand_.submit(std::move(serve));
 }
 
-void Runtime::notify(PartitionIndex partition, Callback<Turn> event) {
+void Runtime::notify(PartitionIndex partition, Callback<MachineAccess> event) {
   strand_.post([this, partition, event = std::move(event)]() mutable {
     if (const Result<LedPartition*> loaded = find_loaded(partition))
       (*loaded)->run([&](StateMachine& machine, Step& step) { event({machine, step}); });
   });
 }
 
-void Runtime::notify_all(std::function<void(Turn)> event) {
+void Runtime::notify_all(std::function<void(MachineAccess)> event) {
   strand_.post([this, event = std::move(event)] {
     for (auto& [partition, leadership] : led_) {
       if (leadership.loaded) {

@@ -37,19 +37,19 @@ class Runtime {
     StateLog& log;
     Scheduler& threads;   // The machines run on one of them at a time.
     Scheduler& blocking;  // For RocksDB and for reading the log, likewise.
-    // For the times that are stored, and for deciding what has expired. In doubt the first should be late and
-    // the second early.
+    // For the times that are stored, and for deciding what has expired. If the time is uncertain, the first
+    // gives the later estimate and the second the earlier, so that nothing expires early.
     std::function<TimestampMs()> clock;
     std::function<TimestampMs()> expiry_clock;
   };
 
   enum class Urgency : std::uint8_t {
     kNormal,
-    kBrief,       // Too little work to change threads for, so it may run on the caller's.
-    kSignOfLife,  // It promises nothing durable, so it is taken even while the log is far behind.
+    kBrief,      // Too little work to change threads for, so it may run on the caller's.
+    kHeartbeat,  // It promises nothing durable, so it is taken even while the log is far behind.
   };
 
-  struct Turn {
+  struct MachineAccess {
     StateMachine& machine;
     Step& step;
   };
@@ -60,11 +60,11 @@ class Runtime {
   ~Runtime() { stop(); }
 
   // Calls `request` with the partition's machine, and carries out the step afterwards.
-  void submit(PartitionIndex partition, Urgency urgency, Callback<Result<Turn>> request);
+  void submit(PartitionIndex partition, Urgency urgency, Callback<Result<MachineAccess>> request);
   // These two are for events, which have no reply and are never refused. A partition that is loading misses
   // them, and is swept afterwards to make up for that.
-  void notify(PartitionIndex partition, Callback<Turn> event);
-  void notify_all(std::function<void(Turn)> event);
+  void notify(PartitionIndex partition, Callback<MachineAccess> event);
+  void notify_all(std::function<void(MachineAccess)> event);
   // Shows `request` every machine, if all are loaded.
   void inspect_all(Callback<Result<std::vector<const StateMachine*>>> request);
 
@@ -74,7 +74,7 @@ class Runtime {
   void resign(PartitionIndex partition);
   // More of a partition that this node follows is committed. RocksDB catches up soon and compaction may
   // advance, so that a later become_leader() reads only the tail. Cheap enough to call at every commit.
-  void follow(PartitionIndex partition) { save_soon(partition); }
+  void on_follower_committed(PartitionIndex partition) { save_soon(partition); }
   // Calls back once no partition is loading, or with the first failure to load one. Loading is retried.
   void when_loaded(Callback<Status> done);
 

@@ -3,9 +3,9 @@
 #include <cstddef>
 #include <string>
 
+#include "base/ids.h"
 #include "base/result.h"
 #include "base/server/executor.h"
-#include "baton/types.h"
 
 namespace baton::coordinator {
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <baton/types.h>
-
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -11,6 +9,7 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "base/ids.h"
 #include "base/result.h"
 
 namespace baton::coordinator {

@@ -76,6 +76,7 @@ Status check_may_go_on(SharedLog& log) {
   return fail(ErrorCode::kRequestTimedOut, "replication needs {}", to_string(log.home.id));
 }
 
+// One compaction of a log. The caller holds the log's maintenance lock.
 class Pass {
  public:
   Pass(SharedLog& log, const CleaningView& view)

@@ -43,7 +43,7 @@ Result<Snapshot> take_snapshot(const std::shared_ptr<SharedLog>& log) {
   return snapshot;
 }
 
-// Call it once the snapshot's point is durable.
+// Removes and renames the segment files that waited for the snapshot's point. That point must be durable.
 Status finish_snapshot(const Snapshot& snapshot) {
   SharedLog& log = *snapshot.unflushed.log;
   // Removals come first, because a swap file takes the name of a dropped segment.

@@ -1,7 +1,5 @@
 #include "storage/files/data_folder.h"
 
-#include <limits>
-
 #include "base/text.h"
 #include "storage/files/file_io.h"
 

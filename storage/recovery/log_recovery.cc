@@ -50,7 +50,7 @@ class Recovery {
     const Offset start_offset = std::exchange(point_.state.start_offset, 0);
     BATON_TRY(settle_files());
     // Older segments may have been compacted since the journal was written.
-    BATON_TRY(replay(journal, {.base = bases_.empty() ? 0 : *bases_.rbegin()}));
+    BATON_TRY(replay(journal, {.base = bases_.empty() ? Offset{0} : *bases_.rbegin()}));
     BATON_TRY(scan_segments());
     if (!point_.segments.empty()) {
       point_.state.advance_start(std::clamp(start_offset, point_.segments.front().base, point_.end_offset()));

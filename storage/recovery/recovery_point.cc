@@ -1,7 +1,6 @@
 #include "storage/recovery/recovery_point.h"
 
 #include <algorithm>
-#include <concepts>
 #include <ranges>
 
 #include "proto/bytes.h"
@@ -19,7 +18,7 @@ void write_field(ByteWriter& out, std::uint32_t value) { out.unsigned_varint(val
 
 template <typename T>
 void write_field(ByteWriter& out, const T& value) {
-  if constexpr (std::integral<T>) {
+  if constexpr (std::numeric_limits<T>::is_integer) {
     out.varint(static_cast<std::int64_t>(value));
   } else if constexpr (std::ranges::range<T>) {
     out.compact_array_length(value.size());
@@ -35,11 +34,12 @@ void write_field(ByteWriter& out, const T& value) {
 void read_field(ByteReader& in, bool& value) { value = in.boolean(); }
 void read_field(ByteReader& in, std::int16_t& value) { value = in.int16(); }
 void read_field(ByteReader& in, std::int32_t& value) { value = in.varint(); }
+void read_field(ByteReader& in, LeaderEpoch& value) { value = in.varint(); }
 void read_field(ByteReader& in, std::uint32_t& value) { value = in.unsigned_varint(); }
 
 template <typename T>
 void read_field(ByteReader& in, T& value) {
-  if constexpr (std::integral<T>) {
+  if constexpr (std::numeric_limits<T>::is_integer) {
     value = static_cast<T>(in.varlong());
   } else if constexpr (requires { typename T::mapped_type; }) {
     for (std::size_t left = in.compact_array_length(); left > 0; --left) read_field(in, value[in.varlong()]);

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <baton/types.h>
-
 #include <algorithm>
 #include <map>
 #include <optional>
 #include <tuple>
 #include <utility>
+
+#include "base/ids.h"
 
 namespace baton::storage {
 

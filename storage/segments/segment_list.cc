@@ -16,7 +16,7 @@ std::int64_t jitter_ms(const SegmentSummary& segment, const LogConfig& config, c
   if (range == 0) return 0;
   constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
   std::uint64_t mixed = std::hash<TopicId>()(log.topic_id);
-  for (const std::int64_t part : {std::int64_t{log.partition}, segment.base})
+  for (const std::int64_t part : {std::int64_t{log.partition}, std::int64_t{segment.base}})
     mixed = std::rotl((mixed ^ static_cast<std::uint64_t>(part)) * kGoldenRatio, 32);
   return static_cast<std::int64_t>(mixed % static_cast<std::uint64_t>(range));
 }

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <baton/types.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <tuple>
 
+#include "base/ids.h"
 #include "proto/record_batch.h"
 
 namespace baton::storage {

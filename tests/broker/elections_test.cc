@@ -12,8 +12,8 @@ namespace {
 struct Elections : ThreeNodes {
   // Returns the leader. A settled partition must stay as it is.
   NodeId settled() {
-    state = settle(state, roster, rules);
-    CHECK(settle(state, roster, rules) == state);
+    state = next_partition_state(state, roster, rules);
+    CHECK(next_partition_state(state, roster, rules) == state);
     return state.leader;
   }
 };

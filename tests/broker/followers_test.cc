@@ -34,7 +34,7 @@ struct Leader : ThreeNodes {
   }
   void lose(NodeId node) {
     kill(node);
-    record(settle(state, roster, rules));
+    record(next_partition_state(state, roster, rules));
   }
 
   LeaderNow now{Instant() + 1h, 100};

@@ -24,7 +24,7 @@ struct LeadingReplica {
   std::optional<PartitionState> proposal() const {
     return health.propose({1, 1}, state, roster, /*is_isolated=*/false);
   }
-  bool steps_down() const { return proposal() && proposal()->in_sync.front().incarnation == kVoid; }
+  bool steps_down() const { return proposal() && proposal()->in_sync.front().incarnation == kUntrusted; }
 
   PartitionState state{
       .leader = 1, .leader_run = 1, .replicas = {1, 2, 3}, .in_sync = {{1, 1}, {2, 1}, {3, 1}}};

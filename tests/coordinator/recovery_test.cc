@@ -55,7 +55,7 @@ class RecoveringNode : public SimulatedNode {
   }
 
   void follow_until_saved() {
-    coordinator().runtime().follow(0);
+    coordinator().runtime().on_follower_committed(0);
     advance(kUntilSaved);
   }
 
@@ -346,7 +346,7 @@ TEST_CASE("A follower keeps RocksDB and compaction up to date and takes over wit
   for (Offset offset = 1; offset <= 100; ++offset) {
     leader.commit(0, offset);
     node.log.copy_from(leader.log);
-    node.coordinator().runtime().follow(0);
+    node.coordinator().runtime().on_follower_committed(0);
   }
   node.advance(kUntilSaved);
   CHECK(node.log.bounds_calls() - calls_before == 1);

@@ -60,7 +60,7 @@ std::set<std::string> History::run() {
     const PartitionState& state = topic_->partition(index);
     std::vector<Replica> complete = state.in_sync;
     if (awaits_an_operator(state))
-      std::erase_if(complete, [](const Replica& replica) { return replica.incarnation != kVoid; });
+      std::erase_if(complete, [](const Replica& replica) { return replica.incarnation != kUntrusted; });
     clients_.expect(!complete.empty(), "no replica is known to have the committed records");
     for (const Replica& replica : complete) clients_.check_replica(node(replica.node), index);
   }

@@ -135,7 +135,8 @@ void World::tell_ends(const std::string& group_id, const std::vector<std::string
     for (std::int32_t index = 0; index < count; ++index)
       ends[name].push_back(is_calm_ || one_in(2) ? 0 : static_cast<Offset>(pick(1000)));
   }
-  send_request(connect(), [group_id, ends](Shard& shard, Step& step) { shard.weigh(group_id, ends, step); });
+  send_request(connect(),
+               [group_id, ends](Shard& shard, Step& step) { shard.note_end_offsets(group_id, ends, step); });
 }
 
 void World::fail_over() {

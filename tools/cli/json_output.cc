@@ -2,8 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include <variant>
-
 #include "base/base64.h"
 #include "base/text.h"
 #include "proto/compression.h"
