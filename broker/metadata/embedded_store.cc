@@ -8,7 +8,6 @@
 
 #include "base/server/log.h"
 #include "base/server/strand.h"
-#include "broker/metadata/entry_database.h"
 
 namespace baton::broker {
 namespace {
@@ -196,16 +195,6 @@ class EmbeddedStore final : public MetadataStore {
 };
 
 }  // namespace
-
-Result<std::unique_ptr<MetadataStore>> open_embedded_store(const std::filesystem::path& folder,
-                                                           DiskReserve& reserve, Scheduler& threads) {
-  BATON_ASSIGN(auto database, EntryDatabase::open(folder, reserve));
-  BATON_ASSIGN(Entries stored, database->read_all());
-  auto persist = [database = std::move(database)](const Entries& changes) {
-    return database->write(changes);
-  };
-  return make_embedded_store(std::move(stored), std::move(persist), threads);
-}
 
 std::unique_ptr<MetadataStore> make_embedded_store(Entries stored, PersistEntries persist,
                                                    Scheduler& threads) {

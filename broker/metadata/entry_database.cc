@@ -1,22 +1,18 @@
-#include "broker/metadata/entry_database.h"
+// Keeps the embedded store's entries in RocksDB.
 
 #include <rocksdb/db.h>
 #include <rocksdb/write_batch.h>
 
+#include <functional>
 #include <utility>
 
+#include "broker/metadata/embedded_store.h"
 #include "proto/bytes.h"
 
 namespace baton::broker {
 namespace {
 
 constexpr std::string_view kRevisionKey;
-
-Status checked(const rocksdb::Status& status, const std::filesystem::path& folder) {
-  if (status.ok()) return {};
-  return fail(ErrorCode::kKafkaStorageError, "the metadata in {} is unusable: {}", folder.string(),
-              status.ToString());
-}
 
 std::string with_revision(Revision revision, std::string_view value) {
   std::string stored;
@@ -26,21 +22,30 @@ std::string with_revision(Revision revision, std::string_view value) {
   return stored;
 }
 
-}  // namespace
+// Each value follows its 8-byte revision; the empty key holds the store's own revision. Not thread-safe.
+class EntryDatabase {
+ public:
+  EntryDatabase(std::filesystem::path folder, DiskReserve& reserve)
+      : folder_(std::move(folder)), reserve_(reserve) {}
 
-EntryDatabase::EntryDatabase(std::filesystem::path folder, DiskReserve& reserve)
-    : folder_(std::move(folder)), reserve_(reserve) {}
+  Status open();
+  Result<Entries> read_all();
+  // Atomic, and durable on return. Of two entries with one key, the later wins.
+  Status write(const Entries& changes);
 
-EntryDatabase::~EntryDatabase() = default;
+ private:
+  Status checked(const rocksdb::Status& status) const {
+    if (status.ok()) return {};
+    return fail(ErrorCode::kKafkaStorageError, "the metadata in {} is unusable: {}", folder_.string(),
+                status.ToString());
+  }
 
-Result<std::unique_ptr<EntryDatabase>> EntryDatabase::open(const std::filesystem::path& folder,
-                                                           DiskReserve& reserve) {
-  std::unique_ptr<EntryDatabase> opened(new EntryDatabase(folder, reserve));
-  BATON_TRY(opened->reopen());
-  return opened;
-}
+  std::filesystem::path folder_;
+  DiskReserve& reserve_;
+  std::unique_ptr<rocksdb::DB> database_;
+};
 
-Status EntryDatabase::reopen() {
+Status EntryDatabase::open() {
   rocksdb::Options options;
   options.create_if_missing = true;
   options.write_buffer_size = std::size_t{4} << 20;
@@ -56,7 +61,7 @@ Status EntryDatabase::reopen() {
 
   database_.reset();
   rocksdb::DB* opened = nullptr;
-  BATON_TRY(checked(rocksdb::DB::Open(options, folder_.string(), &opened), folder_));
+  BATON_TRY(checked(rocksdb::DB::Open(options, folder_.string(), &opened)));
   database_.reset(opened);
   return {};
 }
@@ -73,7 +78,7 @@ Result<Entries> EntryDatabase::read_all() {
       all.entries.push_back({it->key().ToString(), std::string(reader.rest()), revision});
     }
   }
-  BATON_TRY(checked(it->status(), folder_));
+  BATON_TRY(checked(it->status()));
   return all;
 }
 
@@ -93,8 +98,19 @@ Status EntryDatabase::write(const Entries& changes) {
 
   // After a failure RocksDB refuses writes until it has checked its files again.
   const DiskReserve::ScopedRelease room(reserve_);
-  BATON_TRY(reopen());
-  return checked(database_->Write(synced, &batch), folder_);
+  BATON_TRY(open());
+  return checked(database_->Write(synced, &batch));
+}
+
+}  // namespace
+
+Result<std::unique_ptr<MetadataStore>> open_embedded_store(const std::filesystem::path& folder,
+                                                           DiskReserve& reserve, Scheduler& threads) {
+  EntryDatabase database(folder, reserve);
+  BATON_TRY(database.open());
+  BATON_ASSIGN(Entries stored, database.read_all());
+  return make_embedded_store(std::move(stored), std::bind_front(&EntryDatabase::write, std::move(database)),
+                             threads);
 }
 
 }  // namespace baton::broker
