@@ -71,7 +71,7 @@ class Joining {
     BATON_ASSIGN(const Entries members,
                  await(*store_, &MetadataStore::read, std::string(schema::kMembersPrefix)));
     for (const Entry& entry : members.entries) {
-      const NodeId owner = std::get<schema::MemberKey>(schema::parse_key(entry.key)).node;
+      const NodeId owner = schema::parse_key(entry.key).node;
       if (owner != settings_.node_id) return belongs_to(owner);
     }
     return {};

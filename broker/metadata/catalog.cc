@@ -38,8 +38,7 @@ struct Catalog::Update {
   std::unordered_set<TopicId> repaged;
   std::optional<Roster> roster;
   std::optional<ProducerIdBlocks> producer_ids;
-  bool has_leftovers = false;
-  bool has_clocks = false;
+  Summary summary;
 };
 
 Catalog::Catalog(MetadataStore& store, Scheduler& threads)
@@ -187,17 +186,16 @@ Status Catalog::apply(const Entries& changes) {
   for (const Entry& entry : changes.entries) BATON_TRY(stage(entry, update));
   include_dependents(update);
 
-  Summary summary{
-      .roster = update.roster.has_value(), .leftovers = update.has_leftovers, .clocks = update.has_clocks};
+  update.summary.roster = update.roster.has_value();
   if (update.roster) {
     const std::scoped_lock lock(mutex_);
     roster_ = std::make_shared<const Roster>(std::move(*update.roster));
   }
 
-  for (const auto& [name, topic] : update.topics) summary.topics.push_back(name);
+  for (const auto& [name, topic] : update.topics) update.summary.topics.push_back(name);
   BATON_TRY(apply_topics(update));
   finish_applying(changes.revision, update);
-  if (observer_ != nullptr) observer_->on_applied(summary);
+  if (observer_ != nullptr) observer_->on_applied(update.summary);
   return {};
 }
 
@@ -219,40 +217,38 @@ Status Catalog::stage(const Entry& entry, Update& update) {
   const schema::Key key = schema::parse_key(entry.key);
   const std::scoped_lock lock(mutex_);
 
-  if (const auto* topic = std::get_if<schema::TopicKey>(&key)) {
-    std::optional<TopicInfo>& staged = update.topics[topic->name];
+  if (key.kind == schema::Key::Kind::kTopic) {
+    std::optional<TopicInfo>& staged = update.topics[key.topic];
     if (!entry.value) return {};
     BATON_ASSIGN(staged, schema::decode_topic(*entry.value));
-    staged->name = topic->name;
+    staged->name = key.topic;
     staged->revision = entry.revision;
-  } else if (const auto* page = std::get_if<schema::PageKey>(&key)) {
-    update.repaged.insert(page->topic);
-    auto& pages = pages_[page->topic];
+  } else if (key.kind == schema::Key::Kind::kPage) {
+    update.repaged.insert(key.topic_id);
+    auto& pages = pages_[key.topic_id];
     if (!entry.value) {
-      pages.erase(page->page);
-      if (pages.empty()) pages_.erase(page->topic);
+      pages.erase(key.page);
+      if (pages.empty()) pages_.erase(key.topic_id);
       return {};
     }
     BATON_ASSIGN(auto partitions, schema::decode_page(*entry.value));
-    pages[page->page] =
+    pages[key.page] =
         std::make_shared<const PartitionPage>(PartitionPage{std::move(partitions), entry.revision});
-  } else if (const auto* leftovers = std::get_if<schema::LeftoversKey>(&key)) {
-    update.has_leftovers = true;
-    leftovers_.erase(leftovers->topic);
+  } else if (key.kind == schema::Key::Kind::kLeftovers) {
+    update.summary.leftovers = true;
+    leftovers_.erase(key.topic_id);
     if (!entry.value) return {};
-    BATON_ASSIGN(Leftovers decoded, schema::decode_leftovers(leftovers->topic, entry));
-    leftovers_[leftovers->topic] = std::move(decoded);
-  } else if (const auto* ban = std::get_if<schema::BanKey>(&key)) {
-    bans_.erase(ban->topic);
+    BATON_ASSIGN(leftovers_[key.topic_id], schema::decode_leftovers(key.topic_id, entry));
+  } else if (key.kind == schema::Key::Kind::kBan) {
+    bans_.erase(key.topic);
     if (!entry.value) return {};
-    BATON_ASSIGN(AutoCreationBan decoded, schema::decode_ban(entry));
-    bans_[ban->topic] = std::move(decoded);
-  } else if (const auto* clock = std::get_if<schema::ClockKey>(&key)) {
-    update.has_clocks = true;
-    clock_offsets_.erase(clock->node);
+    BATON_ASSIGN(bans_[key.topic], schema::decode_ban(entry));
+  } else if (key.kind == schema::Key::Kind::kClock) {
+    update.summary.clocks = true;
+    clock_offsets_.erase(key.node);
     if (!entry.value) return {};
     BATON_ASSIGN(const ClockReport report, schema::decode_clock(*entry.value));
-    clock_offsets_[clock->node] = {report.sure - uptime_now(), report.wall - uptime_now()};
+    clock_offsets_[key.node] = {report.sure - uptime_now(), report.wall - uptime_now()};
   } else if (entry.key == schema::kProducerIdsKey) {
     BATON_ASSIGN(const ProducerId next, schema::decode_producer_ids(entry.value.value_or("")));
     update.producer_ids = {next, entry.value ? entry.revision : kAbsent};

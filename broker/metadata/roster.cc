@@ -6,22 +6,22 @@
 namespace baton::broker {
 
 bool Roster::is_changed_by(const Entry& entry) {
-  const schema::Key key = schema::parse_key(entry.key);
-  return std::holds_alternative<schema::MemberKey>(key) || std::holds_alternative<schema::NodeKey>(key) ||
+  const schema::Key::Kind kind = schema::parse_key(entry.key).kind;
+  return kind == schema::Key::Kind::kMember || kind == schema::Key::Kind::kNode ||
          entry.key == schema::kControllerKey || entry.key == schema::kMoveRateKey ||
          entry.key == schema::kClusterKey;
 }
 
 Status Roster::apply(const Entry& entry) {
   const schema::Key key = schema::parse_key(entry.key);
-  if (const auto* joined = std::get_if<schema::MemberKey>(&key)) {
-    members.erase(joined->node);
+  if (key.kind == schema::Key::Kind::kMember) {
+    members.erase(key.node);
     if (!entry.value) return {};
-    BATON_ASSIGN(members[joined->node], schema::decode_member(entry));
-  } else if (const auto* live = std::get_if<schema::NodeKey>(&key)) {
-    nodes.erase(live->node);
+    BATON_ASSIGN(members[key.node], schema::decode_member(entry));
+  } else if (key.kind == schema::Key::Kind::kNode) {
+    nodes.erase(key.node);
     if (!entry.value) return {};
-    BATON_ASSIGN(nodes[live->node], schema::decode_node(live->node, *entry.value));
+    BATON_ASSIGN(nodes[key.node], schema::decode_node(key.node, *entry.value));
   } else if (entry.key == schema::kClusterKey) {
     BATON_ASSIGN(const schema::ClusterRecord cluster, schema::decode_cluster(*entry.value));
     feature_level = cluster.level;

@@ -52,13 +52,15 @@ Key parse_key(std::string_view key) {
   const std::optional<TopicId> id = Uuid::parse(parts[1]);
   const std::optional<std::int64_t> number = parse_integer(parts.back());
 
-  if (kind == "members" && number) return MemberKey{static_cast<NodeId>(*number)};
-  if (kind == "nodes" && number) return NodeKey{static_cast<NodeId>(*number)};
-  if (kind == "clocks" && number) return ClockKey{static_cast<NodeId>(*number)};
-  if (kind == "bans") return BanKey{std::string(parts[1])};
-  if (kind == "topics") return TopicKey{std::string(parts[1])};
-  if (kind == "pages" && id && number) return PageKey{*id, static_cast<std::int32_t>(*number)};
-  if (kind == "leftovers" && id) return LeftoversKey{*id};
+  using enum Key::Kind;
+  if (kind == "members" && number) return {.kind = kMember, .node = static_cast<NodeId>(*number)};
+  if (kind == "nodes" && number) return {.kind = kNode, .node = static_cast<NodeId>(*number)};
+  if (kind == "clocks" && number) return {.kind = kClock, .node = static_cast<NodeId>(*number)};
+  if (kind == "bans") return {.kind = kBan, .topic = std::string(parts[1])};
+  if (kind == "topics") return {.kind = kTopic, .topic = std::string(parts[1])};
+  if (kind == "pages" && id && number)
+    return {.kind = kPage, .topic_id = *id, .page = static_cast<std::int32_t>(*number)};
+  if (kind == "leftovers" && id) return {.kind = kLeftovers, .topic_id = *id};
   return {};
 }
 

@@ -4,7 +4,6 @@
 
 #include <string>
 #include <string_view>
-#include <variant>
 
 #include "broker/metadata/model.h"
 #include "broker/support/scram.h"
@@ -46,31 +45,16 @@ std::string leftovers_key(const TopicId& topic);
 std::string user_key(std::string_view name);
 std::string rule_key(const Acl& acl);
 
-struct MemberKey {
-  NodeId node;
+// What a key names. Only the fields that its kind has in the table above are set.
+struct Key {
+  enum class Kind : std::uint8_t { kOther, kMember, kNode, kClock, kTopic, kPage, kLeftovers, kBan };
+
+  Kind kind = Kind::kOther;
+  NodeId node = kNoNode;
+  std::string topic{};
+  TopicId topic_id{};
+  std::int32_t page = 0;
 };
-struct NodeKey {
-  NodeId node;
-};
-struct TopicKey {
-  std::string name;
-};
-struct PageKey {
-  TopicId topic;
-  std::int32_t page;
-};
-struct LeftoversKey {
-  TopicId topic;
-};
-struct ClockKey {
-  NodeId node;
-};
-struct BanKey {
-  std::string topic;
-};
-// Monostate stands for any other key.
-using Key =
-    std::variant<std::monostate, MemberKey, NodeKey, TopicKey, PageKey, LeftoversKey, ClockKey, BanKey>;
 
 Key parse_key(std::string_view key);
 
