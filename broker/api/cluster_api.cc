@@ -14,9 +14,10 @@ void ClusterApi::status(Callback<Result<ClusterHealth>> done) const {
   if (is_refused(rights_.on_cluster(AclOperation::kDescribe), done) ||
       is_refused(api_.check_informed(), done))
     return;
-  services_.reports.run(
-      [&node = services_] { return assess_health(node.catalog, node.settings.topic_defaults); },
-      std::move(done));
+  const auto assess = [&node = services_]() -> Result<ClusterHealth> {
+    return assess_health(node.catalog, node.settings.topic_defaults);
+  };
+  services_.reports.run(assess, std::move(done));
 }
 
 void ClusterApi::drain(NodeId node, MoveOptions options, Callback<Result<MovePlan>> done) const {

@@ -44,6 +44,6 @@ struct ClusterHealth {
 };
 
 // Looks at every partition, so not for a loop thread.
-Result<ClusterHealth> assess_health(const Catalog& catalog, const SettingMap& topic_defaults);
+ClusterHealth assess_health(const Catalog& catalog, const SettingMap& topic_defaults);
 
 }  // namespace baton::broker

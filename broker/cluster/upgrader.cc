@@ -13,28 +13,28 @@ void Upgrader::advance(Callback<Status> done) {
     MetadataWriter::Steps steps = plan_own_record();
     return steps.empty() ? plan_level() : steps;
   };
-  dependencies_.writer.update(plan, answer_with(std::move(done), [this] { return adopt_level(); }));
+  writer_.update(plan, answer_with(std::move(done), [this] { return adopt_level(); }));
 }
 
 Status Upgrader::adopt_level() {
-  const FeatureLevel level = dependencies_.catalog.roster()->feature_level;
+  const FeatureLevel level = catalog_.roster()->feature_level;
   if (level != logged_level_)
     log::info("the feature level is now {}, so older releases can no longer run here", level);
   logged_level_ = level;
   if (level < kSupportedLevel) return {};
-  BATON_TRY(dependencies_.logs.raise_format());
+  BATON_TRY(logs_.raise_format());
   is_finished_ = true;
   return {};
 }
 
 // When a node of 0.1.0 drains another, it rewrites that node's record without the fields that it lacks.
 MetadataWriter::Steps Upgrader::plan_own_record() const {
-  const auto roster = dependencies_.catalog.roster();
-  const Member* stored = roster->member(dependencies_.self);
+  const auto roster = catalog_.roster();
+  const Member* stored = roster->member(self_);
   if (stored == nullptr || stored->release == NodeRelease::current()) return {};
   Member member = *stored;
   member.release = NodeRelease::current();
-  const std::string key = schema::member_key(dependencies_.self);
+  const std::string key = schema::member_key(self_);
   return {{.guards = {{key, member.revision}}, .writes = {{key, schema::encode_member(member)}}}};
 }
 
@@ -42,13 +42,12 @@ MetadataWriter::Steps Upgrader::plan_own_record() const {
 // registered and before it serves. If an old node does so first, the guard on that key fails here; if it does
 // so later, its own guard on the cluster's key fails, and it does not start.
 MetadataWriter::Steps Upgrader::plan_level() const {
-  const Catalog& catalog = dependencies_.catalog;
-  const Revision ids_revision = catalog.producer_ids().revision;
-  const auto roster = catalog.roster();
+  const Revision ids_revision = catalog_.producer_ids().revision;
+  const auto roster = catalog_.roster();
   if (level_of_members(*roster) <= roster->feature_level) return {};
   const std::string ids_key(schema::kProducerIdsKey);
   const std::string key(schema::kClusterKey);
-  const schema::ClusterRecord raised{.id = catalog.cluster_id(), .level = level_of_members(*roster)};
+  const schema::ClusterRecord raised{.id = catalog_.cluster_id(), .level = level_of_members(*roster)};
   return MetadataWriter::Steps{{.guards = {{key, roster->cluster_revision}, {ids_key, ids_revision}},
                                 .writes = {{key, schema::encode_cluster(raised)}}}};
 }
@@ -63,7 +62,7 @@ FeatureLevel Upgrader::level_of_members(const Roster& roster) const {
 }
 
 bool Upgrader::holds_replicas(NodeId node) const {
-  for (const TopicPtr& topic : dependencies_.catalog.stored_topics()) {
+  for (const TopicPtr& topic : catalog_.stored_topics()) {
     for (PartitionIndex index = 0; index < topic->partition_count; ++index) {
       if (topic->partition(index).is_held_by(node)) return true;
     }

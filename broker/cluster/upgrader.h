@@ -12,15 +12,8 @@ namespace baton::broker {
 class Upgrader {
  public:
   // The references must outlive it.
-  struct Dependencies {
-    NodeId self = kNoNode;
-    const Catalog& catalog;
-    MetadataWriter& writer;
-    storage::LogStore& logs;
-  };
-
-  explicit Upgrader(const Dependencies& dependencies)
-      : dependencies_(dependencies), logged_level_(dependencies.catalog.roster()->feature_level) {}
+  Upgrader(NodeId self, const Catalog& catalog, MetadataWriter& writer, storage::LogStore& logs)
+      : self_(self), catalog_(catalog), writer_(writer), logs_(logs) {}
 
   // Does whatever the metadata now allows. Call it again when that changes.
   void advance(Callback<Status> done);
@@ -33,8 +26,11 @@ class Upgrader {
   FeatureLevel level_of_members(const Roster& roster) const;
   bool holds_replicas(NodeId node) const;
 
-  const Dependencies dependencies_;
-  FeatureLevel logged_level_;
+  const NodeId self_;
+  const Catalog& catalog_;
+  MetadataWriter& writer_;
+  storage::LogStore& logs_;
+  FeatureLevel logged_level_ = catalog_.roster()->feature_level;
   std::atomic<bool> is_finished_ = false;
 };
 

@@ -7,7 +7,7 @@ namespace baton::broker {
 Upkeep::Upkeep(const NodeSettings& settings, const MetadataAccess& metadata, storage::LogStore& logs,
                ClusterClock& clock)
     : writer_(metadata),
-      upgrader_({settings.node_id, metadata.catalog, writer_, logs}),
+      upgrader_(settings.node_id, metadata.catalog, writer_, logs),
       clock_reporter_(settings, metadata.catalog, writer_, clock) {}
 
 void Upkeep::start(Callback<Status> done) {

@@ -18,29 +18,24 @@ bool implies(AclOperation granted, AclOperation wanted) {
          (granted == kRead || granted == kWrite || granted == kDelete || granted == kAlter);
 }
 
-}  // namespace
-
 // What some rules say about one operation.
-class AccessTable::Verdict {
- public:
-  explicit Verdict(AclOperation operation) : operation_(operation) {}
-
+struct Verdict {
   void hear(const Acl& acl) {
-    const bool names_it = acl.operation == operation_ || acl.operation == kAll;
+    const bool names_it = acl.operation == operation || acl.operation == kAll;
     if (acl.permission == AclPermission::kAllow) {
-      is_allowed_ = is_allowed_ || names_it || implies(acl.operation, operation_);
+      is_allowed = is_allowed || names_it || implies(acl.operation, operation);
     } else {
-      is_denied_ = is_denied_ || names_it;
+      is_denied = is_denied || names_it;
     }
   }
+  bool allows() const { return is_allowed && !is_denied; }
 
-  bool allows() const { return is_allowed_ && !is_denied_; }
-
- private:
-  AclOperation operation_;
-  bool is_allowed_ = false;
-  bool is_denied_ = false;
+  AclOperation operation;
+  bool is_allowed = false;
+  bool is_denied = false;
 };
+
+}  // namespace
 
 Status AccessTable::apply(const Entries& changes) {
   std::unique_lock lock(mutex_, std::defer_lock);
@@ -121,7 +116,7 @@ void AccessTable::visit_rules(const Principal& who, ResourceType type, PatternTy
 
 bool AccessTable::allows(const Principal& who, AclOperation operation, ResourceType type,
                          std::string_view name) const {
-  Verdict verdict(operation);
+  Verdict verdict{operation};
   const auto hear = [&](const Acl& acl) {
     if (covers(acl, name)) verdict.hear(acl);
   };
@@ -134,7 +129,7 @@ bool AccessTable::allows(const Principal& who, AclOperation operation, ResourceT
 
 bool AccessTable::allows_all(const Principal& who, AclOperation operation, ResourceType type,
                              std::string_view prefix) const {
-  Verdict verdict(operation);
+  Verdict verdict{operation};
   const auto hear = [&](const Acl& acl) {
     const bool covers_all =
         acl.pattern_type == PatternType::kLiteral ? acl.name == kAclWildcard : prefix.starts_with(acl.name);
@@ -148,7 +143,7 @@ bool AccessTable::allows_all(const Principal& who, AclOperation operation, Resou
 }
 
 bool AccessTable::allows_some(const Principal& who, AclOperation operation, ResourceType type) const {
-  Verdict verdict(operation);
+  Verdict verdict{operation};
   const auto hear = [&](const Acl& acl) {
     if (acl.permission == AclPermission::kAllow) verdict.hear(acl);
   };

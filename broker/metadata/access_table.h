@@ -54,8 +54,6 @@ class AccessTable {
   bool allows_some(const Principal& who, AclOperation operation, ResourceType type) const;
 
  private:
-  class Verdict;
-
   // Calls `visit` with the rules that name `who` or everybody. With a `name`, only literal rules that equal
   // it.
   void visit_rules(const Principal& who, ResourceType type, PatternType pattern,

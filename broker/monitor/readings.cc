@@ -88,8 +88,7 @@ Readings take_readings(const NodeSettings& settings, const Catalog& catalog, con
   Readings readings;
   add_topics(readings, partitions);
   add_groups(readings, lag);
-  if (const auto health = assess_health(catalog, settings.topic_defaults))
-    add_cluster(readings, *health, settings.node_id);
+  add_cluster(readings, assess_health(catalog, settings.topic_defaults), settings.node_id);
   add_disk(readings, settings.data_dir);
   return readings;
 }

@@ -65,18 +65,18 @@ PlannedRead plan_read(const FetchPosition& position, std::shared_ptr<const Recor
   return planned;
 }
 
-bool read_all(std::span<PlannedRead> reads, ReadBudget budget, Blocking blocking,
+bool read_all(std::span<PlannedRead> reads, std::size_t max_bytes, Isolation isolation, Blocking blocking,
               const SourceTable& sources) {
   const bool may_block = blocking == Blocking::kAllowed;
-  const std::size_t share = may_block ? scan_share(reads, budget.isolation, sources.fetch_scan_bytes()) : 0;
+  const std::size_t share = may_block ? scan_share(reads, isolation, sources.fetch_scan_bytes()) : 0;
   ScanBudget scan_budget = sources.fetch_budget();
   std::size_t spent = 0;
   for (PlannedRead& planned : reads) {
     FetchedPartition& fetched = planned.fetched;
-    if (!is_behind(fetched, budget.isolation)) continue;
+    if (!is_behind(fetched, isolation)) continue;
 
-    const Offset limit = fetched.bounds.limit(budget.isolation);
-    const std::size_t left = budget.max_bytes - std::min(spent, budget.max_bytes);
+    const Offset limit = fetched.bounds.limit(isolation);
+    const std::size_t left = max_bytes - std::min(spent, max_bytes);
     const storage::ReadRequest request{.offset = fetched.fetch_offset,
                                        .limit = limit,
                                        .max_bytes = std::min(planned.max_bytes, left),

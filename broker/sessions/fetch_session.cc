@@ -11,13 +11,9 @@
 namespace baton::broker {
 namespace {
 
-ReadBudget budget_of(const FetchRequest& request) { return {request.max_bytes, request.isolation}; }
-
-ReadBudget affordable(ReadBudget budget, const std::function<bool()>& memory_is_short) {
-  if (memory_is_short && memory_is_short()) {
-    budget.max_bytes = std::min(budget.max_bytes, FetchSession::kLimitedReplyBytes);
-  }
-  return budget;
+std::size_t affordable(std::size_t max_bytes, const std::function<bool()>& memory_is_short) {
+  const bool is_short = memory_is_short && memory_is_short();
+  return is_short ? std::min(max_bytes, FetchSession::kLimitedReplyBytes) : max_bytes;
 }
 
 }  // namespace
@@ -110,8 +106,9 @@ void FetchSession::serve() {
     Call& call = calls_.front();
     if (!call.started) start(call);
     std::unique_ptr<Attempt> attempt = plan(call.request);
-    const ReadBudget budget = affordable(budget_of(call.request), memory_is_short_);
-    if (!read_all(attempt->reads, budget, Blocking::kNever, dependencies_.sources)) {
+    const std::size_t max_bytes = affordable(call.request.max_bytes, memory_is_short_);
+    if (!read_all(attempt->reads, max_bytes, call.request.isolation, Blocking::kNever,
+                  dependencies_.sources)) {
       read_off_the_loop(std::move(attempt));
       return;
     }
@@ -187,8 +184,9 @@ void FetchSession::read_off_the_loop(std::unique_ptr<Attempt> attempt) {
   const SourceTable& sources = dependencies_.sources;
   Executor& threads = sources.threads(attempt->scans()).unbounded();
   threads.post([&sources, weak = weak_from_this(), loop = loop_, attempt = std::move(attempt),
-                budget = budget_of(calls_.front().request), memory_is_short = memory_is_short_]() mutable {
-    read_all(attempt->reads, affordable(budget, memory_is_short), Blocking::kAllowed, sources);
+                max_bytes = calls_.front().request.max_bytes, isolation = calls_.front().request.isolation,
+                memory_is_short = memory_is_short_]() mutable {
+    read_all(attempt->reads, affordable(max_bytes, memory_is_short), isolation, Blocking::kAllowed, sources);
     loop->post([weak, attempt = std::move(attempt)] {
       const auto session = weak.lock();
       if (!session) return;
