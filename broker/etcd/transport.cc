@@ -47,10 +47,6 @@ std::string cause_of(const grpc::Status& status) {
   return innermost_cause(status.error_message());
 }
 
-std::unexpected<Failure> failure_of(const grpc::Status& status) {
-  return std::unexpected(Failure{code_of(status), cause_of(status)});
-}
-
 }  // namespace
 
 // The connection to one member.
@@ -63,20 +59,16 @@ class Transport::Link {
   std::shared_ptr<grpc::Channel> channel() {
     if (!channel_ || (channel_->GetState(/*try_to_connect=*/false) == GRPC_CHANNEL_TRANSIENT_FAILURE &&
                       steady_now() >= dialled_ + kRedialInterval)) {
-      dial();
+      grpc::ChannelArguments arguments;
+      arguments.SetMaxReceiveMessageSize(-1);
+      kTimeouts.add_to(arguments);
+      channel_ = direct_channel(endpoint_, credentials_, arguments);
+      dialled_ = steady_now();
     }
     return channel_;
   }
 
  private:
-  void dial() {
-    grpc::ChannelArguments arguments;
-    arguments.SetMaxReceiveMessageSize(-1);
-    kTimeouts.add_to(arguments);
-    channel_ = direct_channel(endpoint_, credentials_, arguments);
-    dialled_ = steady_now();
-  }
-
   std::string endpoint_;
   std::shared_ptr<grpc::ChannelCredentials> credentials_;
   std::shared_ptr<grpc::Channel> channel_;
@@ -104,7 +96,8 @@ auto Transport::deliver_to(CallId id) {
     if (found == calls_.end()) return;
     const std::shared_ptr<Call> call = found->second;  // The reader may cancel it.
     if (!reply || !call->is_stream) calls_.erase(found);
-    call->reader(reply ? Result<std::string>(to_bytes(*reply)) : failure_of(reply.error()));
+    if (reply) return call->reader(to_bytes(*reply));
+    call->reader(std::unexpected(Failure{code_of(reply.error()), cause_of(reply.error())}));
   });
 }
 

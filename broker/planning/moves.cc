@@ -5,16 +5,12 @@
 #include <limits>
 #include <map>
 #include <tuple>
-#include <utility>
 
 #include "base/text.h"
+#include "broker/metadata/model.h"
 
 namespace baton::broker::moves {
 namespace {
-
-bool holds(const Replicas& replicas, NodeId node) {
-  return std::ranges::find(replicas, node) != replicas.end();
-}
 
 void prefer(Replicas& replicas, NodeId leader) {
   std::iter_swap(replicas.begin(), std::ranges::find(replicas, leader));
@@ -131,7 +127,7 @@ bool hand_over(Replicas& replicas, Loads& loads, Role role, std::int64_t topic_g
   if (giver == nullptr || !is_over(*giver)) return false;
   const Load* taker = loads.lightest([&](const Load& load) {
     return is_under(load) && load.total + 1 < giver->total &&
-           holds(replicas, load.node) == (role == Role::kLeader);
+           has_node(replicas, load.node) == (role == Role::kLeader);
   });
   if (taker == nullptr || giver->in_topic - taker->in_topic < topic_gap) return false;
   role == Role::kLeader ? prefer(replicas, taker->node)
@@ -245,7 +241,7 @@ class LeaderChains {
 
 // Null if every open node has the partition.
 const Load* best_newcomer(const Replicas& replicas, const Loads& loads) {
-  return loads.lightest([&](const Load& load) { return !holds(replicas, load.node); });
+  return loads.lightest([&](const Load& load) { return !has_node(replicas, load.node); });
 }
 
 // Of equals the last goes, so that the preferred leader stays.
@@ -269,7 +265,7 @@ Status drain(Layout& layout, NodeId node, std::vector<NodeId> open) {
     leaders.turn_to(topic);
     for (std::size_t index = 0; index < topic.partitions.size(); ++index) {
       Replicas& replicas = topic.partitions[index];
-      if (!holds(replicas, node)) continue;
+      if (!has_node(replicas, node)) continue;
       const Load* taker = best_newcomer(replicas, loads);
       if (taker == nullptr) {
         return fail(
@@ -282,7 +278,8 @@ Status drain(Layout& layout, NodeId node, std::vector<NodeId> open) {
       std::ranges::replace(replicas, node, taker->node);
       loads.add(taker->node, 1);
       if (!led) continue;
-      prefer(replicas, leaders.lightest([&](const Load& load) { return holds(replicas, load.node); })->node);
+      prefer(replicas,
+             leaders.lightest([&](const Load& load) { return has_node(replicas, load.node); })->node);
       leaders.add(replicas.front(), 1);
     }
   }
