@@ -20,27 +20,22 @@ std::vector<std::string> GroupCatalog::names() const {
 void GroupCatalog::find_ends(std::vector<std::string> topics,
                              Callback<coordinator::PartitionEnds> done) const {
   strand_.post([this, topics = std::move(topics), done = std::move(done)]() mutable {
-    ask_leaders(topics, std::move(done));
-  });
-}
-
-void GroupCatalog::ask_leaders(const std::vector<std::string>& topics,
-                               Callback<coordinator::PartitionEnds> done) const {
-  coordinator::PartitionEnds ends;
-  std::vector<TopicPartition> partitions;
-  for (const std::string& name : topics) {
-    const std::optional<coordinator::CatalogTopic> topic = find(name);
-    for (PartitionIndex index = 0; topic && index < topic->partition_count; ++index) {
-      ends[name].push_back(kNoOffset);
-      partitions.push_back({name, index});
+    coordinator::PartitionEnds ends;
+    std::vector<TopicPartition> partitions;
+    for (const std::string& name : topics) {
+      const std::optional<coordinator::CatalogTopic> topic = find(name);
+      for (PartitionIndex index = 0; topic && index < topic->partition_count; ++index) {
+        ends[name].push_back(kNoOffset);
+        partitions.push_back({name, index});
+      }
     }
-  }
-  auto fill_in = [ends = std::move(ends),
-                  done = std::move(done)](const LeaderQueries::Answers<Offset>& found) mutable {
-    for (const auto& [where, end] : found) ends[where.topic][where.partition] = end;
-    done(std::move(ends));
-  };
-  leaders_.find_offsets(partitions, OffsetQuery::Target::kLatest, std::move(fill_in));
+    auto fill_in = [ends = std::move(ends),
+                    done = std::move(done)](const LeaderQueries::Answers<Offset>& found) mutable {
+      for (const auto& [where, end] : found) ends[where.topic][where.partition] = end;
+      done(std::move(ends));
+    };
+    leaders_.find_offsets(partitions, OffsetQuery::Target::kLatest, std::move(fill_in));
+  });
 }
 
 }  // namespace baton::broker

@@ -18,8 +18,6 @@ class GroupCatalog final : public coordinator::TopicCatalog {
   void find_ends(std::vector<std::string> topics, Callback<coordinator::PartitionEnds> done) const override;
 
  private:
-  void ask_leaders(const std::vector<std::string>& topics, Callback<coordinator::PartitionEnds> done) const;
-
   const Catalog& catalog_;
   const LeaderQueries& leaders_;
   mutable Strand strand_;

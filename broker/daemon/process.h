@@ -21,8 +21,6 @@ class StopSignal {
  public:
   StopSignal();
   ~StopSignal();
-  StopSignal(const StopSignal&) = delete;
-  StopSignal& operator=(const StopSignal&) = delete;
 
   // From now on a signal only ends wait().
   void defer() { deferred_ = true; }

@@ -13,17 +13,13 @@ constexpr off_t kStepBytes = off_t{256} << 10;
 
 DiskReserve::ScopedRelease::ScopedRelease(DiskReserve& reserve) : reserve_(reserve) {
   const std::scoped_lock lock(reserve_.mutex_);
-  if (reserve_.releases_++ == 0) reserve_.release();
+  std::error_code missing;
+  if (reserve_.releases_++ == 0) std::filesystem::resize_file(reserve_.file_, 0, missing);
 }
 
 DiskReserve::ScopedRelease::~ScopedRelease() {
   const std::scoped_lock lock(reserve_.mutex_);
   if (--reserve_.releases_ == 0) reserve_.take();
-}
-
-void DiskReserve::release() const {
-  std::error_code missing;
-  std::filesystem::resize_file(file_, 0, missing);
 }
 
 // A reserve that is short, or that the file system cannot make, is no reason to stop.

@@ -25,7 +25,6 @@ class DiskReserve {
   explicit DiskReserve(std::filesystem::path file) : file_(std::move(file)) {}
 
  private:
-  void release() const;
   void take() const;
 
   const std::filesystem::path file_;

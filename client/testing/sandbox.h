@@ -39,8 +39,6 @@ class Sandbox {
   // Throws std::system_error, as does spawn().
   Sandbox();
   ~Sandbox();
-  Sandbox(const Sandbox&) = delete;
-  Sandbox& operator=(const Sandbox&) = delete;
 
   const std::filesystem::path& folder() const { return folder_; }
 

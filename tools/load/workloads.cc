@@ -111,8 +111,6 @@ class PacedSource {
         rate_(static_cast<double>(plan.rate)),
         sending_(std::async(std::launch::async, [this, &plan, count] { send(plan, count); })) {}
   ~PacedSource() { abandoned_ = true; }
-  PacedSource(const PacedSource&) = delete;
-  PacedSource& operator=(const PacedSource&) = delete;
 
   std::uint32_t run() const { return source_.run(); }
   std::int64_t sent() const { return sent_; }
