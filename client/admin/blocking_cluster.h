@@ -28,8 +28,6 @@ class BlockingCluster {
   ~BlockingCluster() {
     loop_.run([this] { cluster_.reset(); });
   }
-  BlockingCluster(const BlockingCluster&) = delete;
-  BlockingCluster& operator=(const BlockingCluster&) = delete;
 
   bool has_tls() const { return cluster_->transport().has_tls(); }
 

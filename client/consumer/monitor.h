@@ -15,8 +15,6 @@ class Monitor {
  public:
   Monitor();
   ~Monitor();
-  Monitor(const Monitor&) = delete;
-  Monitor& operator=(const Monitor&) = delete;
 
   [[nodiscard]] Lock lock() { return Lock(mutex_); }
   // May return early for no reason. The deadline may be kNever.

@@ -26,8 +26,6 @@ class RecordLoop {
   // The loop would end just before the record `end`.
   RecordLoop(std::shared_ptr<PollProgress> progress, std::size_t in_hand, std::size_t end);
   ~RecordLoop();
-  RecordLoop(const RecordLoop&) = delete;
-  RecordLoop& operator=(const RecordLoop&) = delete;
 
   // The body is about to run for this record.
   void take_in_hand(std::size_t index) { in_hand_.store(index, std::memory_order_relaxed); }

@@ -17,8 +17,6 @@ class CallbackThread {
   CallbackThread() = default;
   // Runs what is queued first.
   ~CallbackThread();
-  CallbackThread(const CallbackThread&) = delete;
-  CallbackThread& operator=(const CallbackThread&) = delete;
 
   void post(std::function<void()> task);
   bool is_current() const;

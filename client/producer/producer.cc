@@ -34,9 +34,6 @@ class ProducerCore {
     loop_.run([this] { sender_.reset(); });
   }
 
-  ProducerCore(const ProducerCore&) = delete;
-  ProducerCore& operator=(const ProducerCore&) = delete;
-
   bool is_in_callback() const { return callbacks_.is_current(); }
 
   // The future is empty if there is a callback.

@@ -22,8 +22,6 @@ class ThreadGroup {
   // `stop` makes every thread end soon. It is called from any thread, any number of times.
   ThreadGroup(const Logger& log, std::function<void()> stop) : log_(log), stop_(std::move(stop)) {}
   ~ThreadGroup() { end(); }
-  ThreadGroup(const ThreadGroup&) = delete;
-  ThreadGroup& operator=(const ThreadGroup&) = delete;
 
   // Not after wait(). What `body` throws goes to fail().
   void start(std::function<void()> body);

@@ -36,8 +36,6 @@ class Segment {
   // `home` must outlive the segment.
   Segment(const LogHome& home, const SegmentSummary& summary, Origin origin);
   ~Segment();
-  Segment(const Segment&) = delete;
-  Segment& operator=(const Segment&) = delete;
 
   const LogHome& home() const { return home_; }
   Offset base() const { return base_; }
