@@ -67,6 +67,13 @@ Status check_ports(const std::vector<Listener>& listeners, std::string_view advi
   return {};
 }
 
+// Adds what a node announces for one door's listeners, once they are bound.
+void advertise(std::string_view door, const std::vector<Listener>& listeners,
+               std::vector<Endpoint>& endpoints) {
+  for (const Listener& each : listeners)
+    endpoints.push_back({std::string(door), each.name, each.advertised.host, each.advertised.port});
+}
+
 // As in " grpc=127.0.0.1:7092 grpc.inner=10.0.0.5:7093".
 std::string describe(std::string_view door, const std::vector<Listener>& listeners) {
   std::string text;
@@ -92,8 +99,9 @@ Status serve(Broker& broker, const Warnings& warnings, StopSignal& stop) {
   BATON_ASSIGN(const auto grpc, GrpcDoor::open(broker.context(), shares.each_other));
   BATON_ASSIGN(const auto kafka, KafkaDoor::open(broker.context(), shares.each_other));
   BATON_ASSIGN(const auto http, HttpDoor::open(broker.context(), shares.http));
-  std::vector<Endpoint> endpoints = grpc->endpoints();
-  std::ranges::copy(kafka->endpoints(), std::back_inserter(endpoints));
+  std::vector<Endpoint> endpoints;
+  advertise(Endpoint::kGrpcDoor, grpc->listeners(), endpoints);
+  advertise(Endpoint::kKafkaDoor, kafka->listeners(), endpoints);
   BATON_TRY(broker.announce(std::move(endpoints)));
   stop.defer();
   grpc->serve();

@@ -18,9 +18,9 @@
 
 #include "base/grpc_channel.h"
 #include "base/text.h"
-#include "broker/api/endpoints.h"
 #include "broker/grpc/request_limits.h"
 #include "broker/grpc/transport.h"
+#include "broker/metadata/model.h"
 #include "broker/monitor/request_timer.h"
 #include "broker/rpc/grpc_log.h"
 #include "broker/settings/node_settings.h"
@@ -213,10 +213,6 @@ Result<std::unique_ptr<GrpcDoor>> GrpcDoor::open(const DoorContext& context, std
     BATON_TRY(server->start(context, door->services_, door->routes_));
   }
   return door;
-}
-
-std::vector<Endpoint> GrpcDoor::endpoints() const {
-  return advertised_endpoints(Endpoint::kGrpcDoor, listeners());
 }
 
 void GrpcDoor::serve() {

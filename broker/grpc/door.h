@@ -7,7 +7,6 @@
 #include "base/result.h"
 #include "broker/api/api.h"
 #include "broker/grpc/methods.h"
-#include "broker/metadata/model.h"
 #include "broker/net/server.h"
 
 namespace baton::broker {
@@ -24,9 +23,8 @@ class GrpcDoor {
   static Result<std::unique_ptr<GrpcDoor>> open(const DoorContext& context, std::size_t max_descriptors);
   ~GrpcDoor();
 
-  // These two have the ports that were bound.
+  // With the ports that were bound.
   const std::vector<Listener>& listeners() const { return ports_->listeners(); }
-  std::vector<Endpoint> endpoints() const;
 
   void serve();
 

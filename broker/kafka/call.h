@@ -25,9 +25,6 @@ class Fetcher;
 class Budget;
 class SkipMarkers;
 
-// This door's name in an Endpoint.
-inline constexpr std::string_view kDoorName = "kafka";
-
 // What is known about a request besides its body.
 struct Context {
   std::int16_t version = 0;

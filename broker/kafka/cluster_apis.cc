@@ -19,7 +19,7 @@ std::vector<Encoded> encode_nodes(const Api& api, std::string_view listener) {
   std::vector<Encoded> nodes;
   const auto roster = api.roster();
   for (const auto& [id, node] : roster->nodes) {
-    if (const Endpoint* endpoint = node.find(kDoorName, listener)) {
+    if (const Endpoint* endpoint = node.find(Endpoint::kKafkaDoor, listener)) {
       nodes.push_back({node.id, endpoint->host, endpoint->port});
     }
   }

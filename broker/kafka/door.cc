@@ -1,7 +1,6 @@
 #include "broker/kafka/door.h"
 
 #include "broker/api/api.h"
-#include "broker/api/endpoints.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/connection.h"
 
@@ -34,10 +33,6 @@ Result<std::unique_ptr<KafkaDoor>> KafkaDoor::open(const DoorContext& context, s
   BATON_ASSIGN(door->server_, net::Server::open(settings.kafka_listeners, settings.security,
                                                 {"Kafka", kMaxLoops, max_descriptors}));
   return door;
-}
-
-std::vector<Endpoint> KafkaDoor::endpoints() const {
-  return advertised_endpoints(kafka_door::kDoorName, listeners());
 }
 
 void KafkaDoor::serve() {

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "base/result.h"
-#include "broker/metadata/model.h"
 #include "broker/net/server.h"
 
 namespace baton::broker {
@@ -25,9 +24,8 @@ class KafkaDoor {
   static Result<std::unique_ptr<KafkaDoor>> open(const DoorContext& context, std::size_t max_descriptors);
   ~KafkaDoor();
 
-  // These two have the ports that were bound.
+  // With the ports that were bound.
   const std::vector<Listener>& listeners() const { return server_->listeners(); }
-  std::vector<Endpoint> endpoints() const;
 
   void serve();
 

@@ -38,7 +38,7 @@ Result<kafka::FoundCoordinator> locate(const Api& api, std::int8_t key_type, std
     return fail(ErrorCode::kInvalidRequest, "Baton has no coordinators for keys of type {}", key_type);
   }
   BATON_ASSIGN(const NodeInfo node, api.groups().find_coordinator(key));
-  const Endpoint* endpoint = node.find(kDoorName, context.listener);
+  const Endpoint* endpoint = node.find(Endpoint::kKafkaDoor, context.listener);
   if (endpoint == nullptr) {
     return fail(ErrorCode::kCoordinatorNotAvailable, "node {} has no listener named {}", node.id,
                 quote(context.listener));

@@ -9,6 +9,7 @@
 
 #include "broker/kafka/call.h"
 #include "broker/kafka/error_codes.h"
+#include "broker/metadata/model.h"
 #include "broker/monitor/request_timer.h"
 #include "proto/kafka/codec.h"
 #include "proto/kafka/item_count.h"
@@ -54,7 +55,7 @@ struct Route {
   Overlap overlap = Overlap::kNone;
   // Fails if the body is malformed.
   std::function<Status(std::string_view body, std::shared_ptr<Call> call)> serve;
-  metrics::Timer timer = request_timer(kDoorName, api.name);
+  metrics::Timer timer = request_timer(Endpoint::kKafkaDoor, api.name);
 
   bool needs_log_in() const {
     using enum kafka::ApiKey;

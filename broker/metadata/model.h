@@ -20,6 +20,7 @@ namespace baton::broker {
 struct Endpoint {
   // The door that nodes use among themselves.
   static constexpr std::string_view kGrpcDoor = "grpc";
+  static constexpr std::string_view kKafkaDoor = "kafka";
 
   std::string door;
   std::string listener;  // The listener's name.
