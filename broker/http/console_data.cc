@@ -268,13 +268,12 @@ void group_page(const Visit& visit, Callback<Result<Response>> done) {
 }  // namespace
 
 void add_console_data(Routes& routes) {
-  const auto add = [&](const std::string& name, auto* page) { routes["/console/data/" + name] = page; };
-  add("cluster", cluster_page);
-  add("topics", topics_page);
-  add("topic", topic_page);
-  add("records", records_page);
-  add("groups", groups_page);
-  add("group", group_page);
+  routes["/console/data/cluster"] = cluster_page;
+  routes["/console/data/topics"] = topics_page;
+  routes["/console/data/topic"] = topic_page;
+  routes["/console/data/records"] = records_page;
+  routes["/console/data/groups"] = groups_page;
+  routes["/console/data/group"] = group_page;
 }
 
 }  // namespace baton::broker::http_door

@@ -15,12 +15,6 @@ namespace {
 
 constexpr std::chrono::seconds kLongestLag{20};
 
-template <typename Map>
-auto values_of(const Map& map) {
-  const auto values = std::views::values(map);
-  return std::vector(values.begin(), values.end());
-}
-
 bool is_view(const TopicPtr& topic) { return topic->view.has_value(); }
 
 // A view needs its source. Internal topics come last, since a state machine that loads takes the topics that
@@ -98,7 +92,8 @@ Result<TopicPtr> Catalog::find(const TopicId& id) const {
 
 std::vector<TopicPtr> Catalog::topics() const {
   const std::scoped_lock lock(mutex_);
-  return values_of(topics_);
+  const auto topics = std::views::values(topics_);
+  return {topics.begin(), topics.end()};
 }
 
 std::vector<TopicPtr> Catalog::stored_topics() const {

@@ -29,7 +29,9 @@ std::string find_program(const BrokerOptions& options) {
 class Broker::State {
  public:
   explicit State(BrokerOptions options) : options_(std::move(options)) {}
-  ~State() { release_port(); }
+  ~State() {
+    if (port_holder_ >= 0) close(port_holder_);
+  }
 
   const std::string& address() const { return address_; }
   std::filesystem::path data_dir() const { return sandbox_.folder() / "data"; }
@@ -98,10 +100,6 @@ class Broker::State {
   [[noreturn]] void give_up(std::string_view what_happened) {
     process_.reset();
     throw Error(kFailed, fmt::format("batond {}. Its output:\n{}", what_happened, output_of_this_run()));
-  }
-
-  void release_port() {
-    if (port_holder_ >= 0) close(std::exchange(port_holder_, -1));
   }
 
   BrokerOptions options_;
