@@ -155,15 +155,6 @@ struct AclCreation {
   }
 };
 
-struct CreateAclsRequest {
-  static constexpr Api kApi = api_of(ApiKey::kCreateAcls);
-  using Response = struct CreateAclsResponse;
-
-  std::vector<AclCreation> creations;
-
-  static void describe(auto& table) { BATON_FIELD(creations); }
-};
-
 struct AclCreationResult {
   ErrorCode error_code = ErrorCode::kNone;
   NullableString error_message;
@@ -174,16 +165,15 @@ struct AclCreationResult {
   }
 };
 
-struct CreateAclsResponse {
-  static constexpr Api kApi = CreateAclsRequest::kApi;
+using CreateAclsResponse = ResultsResponse<ApiKey::kCreateAcls, AclCreationResult>;
 
-  std::int32_t throttle_time_ms = 0;
-  std::vector<AclCreationResult> results;
+struct CreateAclsRequest {
+  static constexpr Api kApi = api_of(ApiKey::kCreateAcls);
+  using Response = CreateAclsResponse;
 
-  static void describe(auto& table) {
-    BATON_FIELD(throttle_time_ms);
-    BATON_FIELD(results);
-  }
+  std::vector<AclCreation> creations;
+
+  static void describe(auto& table) { BATON_FIELD(creations); }
 };
 
 // ---- DeleteAcls ----

@@ -60,6 +60,33 @@ using StructOf = typename std::remove_reference_t<Table>::Struct;
 #define BATON_TAGGED_FIELD(tag, member, ...) \
   table.tagged_field(tag, #member, &StructOf<decltype(table)>::member, FieldRule{__VA_ARGS__})
 
+// A response that has only a result for each thing that was asked. Kafka names the list in one of two ways.
+template <ApiKey Key, typename Result>
+struct ResultsResponse {
+  static constexpr Api kApi = api_of(Key);
+
+  std::int32_t throttle_time_ms = 0;
+  std::vector<Result> results;
+
+  static void describe(auto& table) {
+    BATON_FIELD(throttle_time_ms);
+    BATON_FIELD(results);
+  }
+};
+
+template <ApiKey Key, typename Topic>
+struct TopicsResponse {
+  static constexpr Api kApi = api_of(Key);
+
+  std::int32_t throttle_time_ms = 0;
+  std::vector<Topic> topics;
+
+  static void describe(auto& table) {
+    BATON_FIELD(throttle_time_ms);
+    BATON_FIELD(topics);
+  }
+};
+
 // How most messages list the partitions of one topic.
 template <typename Partition>
 struct NamedTopic {

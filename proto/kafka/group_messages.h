@@ -392,15 +392,6 @@ struct ListGroupsResponse {
 
 // ---- DeleteGroups ----
 
-struct DeleteGroupsRequest {
-  static constexpr Api kApi = api_of(ApiKey::kDeleteGroups);
-  using Response = struct DeleteGroupsResponse;
-
-  std::vector<std::string> groups_names;
-
-  static void describe(auto& table) { BATON_FIELD(groups_names); }
-};
-
 struct DeletableGroupResult {
   std::string group_id;
   ErrorCode error_code = ErrorCode::kNone;
@@ -411,16 +402,15 @@ struct DeletableGroupResult {
   }
 };
 
-struct DeleteGroupsResponse {
+using DeleteGroupsResponse = ResultsResponse<ApiKey::kDeleteGroups, DeletableGroupResult>;
+
+struct DeleteGroupsRequest {
   static constexpr Api kApi = api_of(ApiKey::kDeleteGroups);
+  using Response = DeleteGroupsResponse;
 
-  std::int32_t throttle_time_ms = 0;
-  std::vector<DeletableGroupResult> results;
+  std::vector<std::string> groups_names;
 
-  static void describe(auto& table) {
-    BATON_FIELD(throttle_time_ms);
-    BATON_FIELD(results);
-  }
+  static void describe(auto& table) { BATON_FIELD(groups_names); }
 };
 
 }  // namespace baton::kafka

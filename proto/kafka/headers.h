@@ -26,20 +26,10 @@ struct RequestFrame {
   std::string_view body;
 };
 
-struct ResponseFrame {
-  std::int32_t correlation_id = 0;
-  // Borrowed from the frame.
-  std::string_view body;
-};
-
 // Succeeds for an unknown API or version too, so that the caller can name or answer it. Fails with
 // kInvalidRequest on a malformed header.
 Result<RequestFrame> decode_request_header(std::string_view frame);
-// Appends to `out`. An unknown API gets a header without tags.
-void encode_request_header(const RequestHeader& header, std::string& out);
-
-// `api` and `version` are those of the request.
-Result<ResponseFrame> decode_response_header(std::string_view frame, const Api& api, Version version);
+// Appends to `out`. `api` and `version` are those of the request.
 void encode_response_header(std::int32_t correlation_id, const Api& api, Version version, std::string& out);
 
 }  // namespace baton::kafka

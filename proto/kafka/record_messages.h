@@ -100,19 +100,6 @@ struct TopicInEpochLookup {
 
 using OffsetForLeaderTopic = TopicInEpochLookup<OffsetForLeaderPartition>;
 
-struct OffsetForLeaderEpochRequest {
-  static constexpr Api kApi = api_of(ApiKey::kOffsetForLeaderEpoch);
-  using Response = struct OffsetForLeaderEpochResponse;
-
-  std::int32_t replica_id = -2;
-  std::vector<OffsetForLeaderTopic> topics;
-
-  static void describe(auto& table) {
-    BATON_FIELD(replica_id, .from = 3);
-    BATON_FIELD(topics);
-  }
-};
-
 struct EpochEndOffset {
   ErrorCode error_code = ErrorCode::kNone;
   std::int32_t partition = 0;
@@ -129,14 +116,18 @@ struct EpochEndOffset {
 
 using OffsetForLeaderTopicResult = TopicInEpochLookup<EpochEndOffset>;
 
-struct OffsetForLeaderEpochResponse {
-  static constexpr Api kApi = api_of(ApiKey::kOffsetForLeaderEpoch);
+using OffsetForLeaderEpochResponse =
+    TopicsResponse<ApiKey::kOffsetForLeaderEpoch, OffsetForLeaderTopicResult>;
 
-  std::int32_t throttle_time_ms = 0;
-  std::vector<OffsetForLeaderTopicResult> topics;
+struct OffsetForLeaderEpochRequest {
+  static constexpr Api kApi = api_of(ApiKey::kOffsetForLeaderEpoch);
+  using Response = OffsetForLeaderEpochResponse;
+
+  std::int32_t replica_id = -2;
+  std::vector<OffsetForLeaderTopic> topics;
 
   static void describe(auto& table) {
-    BATON_FIELD(throttle_time_ms);
+    BATON_FIELD(replica_id, .from = 3);
     BATON_FIELD(topics);
   }
 };
@@ -191,19 +182,6 @@ struct DeleteRecordsPartition {
 
 using DeleteRecordsTopic = NamedTopic<DeleteRecordsPartition>;
 
-struct DeleteRecordsRequest {
-  static constexpr Api kApi = api_of(ApiKey::kDeleteRecords);
-  using Response = struct DeleteRecordsResponse;
-
-  std::vector<DeleteRecordsTopic> topics;
-  std::int32_t timeout_ms = 0;
-
-  static void describe(auto& table) {
-    BATON_FIELD(topics);
-    BATON_FIELD(timeout_ms);
-  }
-};
-
 struct DeleteRecordsPartitionResult {
   std::int32_t partition_index = 0;
   std::int64_t low_watermark = 0;
@@ -218,15 +196,18 @@ struct DeleteRecordsPartitionResult {
 
 using DeleteRecordsTopicResult = NamedTopic<DeleteRecordsPartitionResult>;
 
-struct DeleteRecordsResponse {
-  static constexpr Api kApi = api_of(ApiKey::kDeleteRecords);
+using DeleteRecordsResponse = TopicsResponse<ApiKey::kDeleteRecords, DeleteRecordsTopicResult>;
 
-  std::int32_t throttle_time_ms = 0;
-  std::vector<DeleteRecordsTopicResult> topics;
+struct DeleteRecordsRequest {
+  static constexpr Api kApi = api_of(ApiKey::kDeleteRecords);
+  using Response = DeleteRecordsResponse;
+
+  std::vector<DeleteRecordsTopic> topics;
+  std::int32_t timeout_ms = 0;
 
   static void describe(auto& table) {
-    BATON_FIELD(throttle_time_ms);
     BATON_FIELD(topics);
+    BATON_FIELD(timeout_ms);
   }
 };
 

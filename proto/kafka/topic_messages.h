@@ -50,21 +50,6 @@ struct CreatableTopic {
   }
 };
 
-struct CreateTopicsRequest {
-  static constexpr Api kApi = api_of(ApiKey::kCreateTopics);
-  using Response = struct CreateTopicsResponse;
-
-  std::vector<CreatableTopic> topics;
-  std::int32_t timeout_ms = 60000;
-  bool validate_only = false;
-
-  static void describe(auto& table) {
-    BATON_FIELD(topics);
-    BATON_FIELD(timeout_ms);
-    BATON_FIELD(validate_only);
-  }
-};
-
 struct CreatableTopicConfigs {
   std::string name;
   NullableString value = "";
@@ -103,15 +88,20 @@ struct CreatableTopicResult {
   }
 };
 
-struct CreateTopicsResponse {
-  static constexpr Api kApi = api_of(ApiKey::kCreateTopics);
+using CreateTopicsResponse = TopicsResponse<ApiKey::kCreateTopics, CreatableTopicResult>;
 
-  std::int32_t throttle_time_ms = 0;
-  std::vector<CreatableTopicResult> topics;
+struct CreateTopicsRequest {
+  static constexpr Api kApi = api_of(ApiKey::kCreateTopics);
+  using Response = CreateTopicsResponse;
+
+  std::vector<CreatableTopic> topics;
+  std::int32_t timeout_ms = 60000;
+  bool validate_only = false;
 
   static void describe(auto& table) {
-    BATON_FIELD(throttle_time_ms);
     BATON_FIELD(topics);
+    BATON_FIELD(timeout_ms);
+    BATON_FIELD(validate_only);
   }
 };
 
@@ -189,21 +179,6 @@ struct CreatePartitionsTopic {
   }
 };
 
-struct CreatePartitionsRequest {
-  static constexpr Api kApi = api_of(ApiKey::kCreatePartitions);
-  using Response = struct CreatePartitionsResponse;
-
-  std::vector<CreatePartitionsTopic> topics;
-  std::int32_t timeout_ms = 0;
-  bool validate_only = false;
-
-  static void describe(auto& table) {
-    BATON_FIELD(topics);
-    BATON_FIELD(timeout_ms);
-    BATON_FIELD(validate_only);
-  }
-};
-
 struct CreatePartitionsTopicResult {
   std::string name;
   ErrorCode error_code = ErrorCode::kNone;
@@ -216,15 +191,20 @@ struct CreatePartitionsTopicResult {
   }
 };
 
-struct CreatePartitionsResponse {
-  static constexpr Api kApi = api_of(ApiKey::kCreatePartitions);
+using CreatePartitionsResponse = ResultsResponse<ApiKey::kCreatePartitions, CreatePartitionsTopicResult>;
 
-  std::int32_t throttle_time_ms = 0;
-  std::vector<CreatePartitionsTopicResult> results;
+struct CreatePartitionsRequest {
+  static constexpr Api kApi = api_of(ApiKey::kCreatePartitions);
+  using Response = CreatePartitionsResponse;
+
+  std::vector<CreatePartitionsTopic> topics;
+  std::int32_t timeout_ms = 0;
+  bool validate_only = false;
 
   static void describe(auto& table) {
-    BATON_FIELD(throttle_time_ms);
-    BATON_FIELD(results);
+    BATON_FIELD(topics);
+    BATON_FIELD(timeout_ms);
+    BATON_FIELD(validate_only);
   }
 };
 
@@ -241,21 +221,6 @@ struct DescribeConfigsResource {
     BATON_FIELD(resource_type);
     BATON_FIELD(resource_name);
     BATON_FIELD(configuration_keys);
-  }
-};
-
-struct DescribeConfigsRequest {
-  static constexpr Api kApi = api_of(ApiKey::kDescribeConfigs);
-  using Response = struct DescribeConfigsResponse;
-
-  std::vector<DescribeConfigsResource> resources;
-  bool include_synonyms = false;
-  bool include_documentation = false;
-
-  static void describe(auto& table) {
-    BATON_FIELD(resources);
-    BATON_FIELD(include_synonyms);
-    BATON_FIELD(include_documentation, .from = 3);
   }
 };
 
@@ -309,15 +274,20 @@ struct DescribeConfigsResult {
   }
 };
 
-struct DescribeConfigsResponse {
-  static constexpr Api kApi = api_of(ApiKey::kDescribeConfigs);
+using DescribeConfigsResponse = ResultsResponse<ApiKey::kDescribeConfigs, DescribeConfigsResult>;
 
-  std::int32_t throttle_time_ms = 0;
-  std::vector<DescribeConfigsResult> results;
+struct DescribeConfigsRequest {
+  static constexpr Api kApi = api_of(ApiKey::kDescribeConfigs);
+  using Response = DescribeConfigsResponse;
+
+  std::vector<DescribeConfigsResource> resources;
+  bool include_synonyms = false;
+  bool include_documentation = false;
 
   static void describe(auto& table) {
-    BATON_FIELD(throttle_time_ms);
-    BATON_FIELD(results);
+    BATON_FIELD(resources);
+    BATON_FIELD(include_synonyms);
+    BATON_FIELD(include_documentation, .from = 3);
   }
 };
 

@@ -4,6 +4,7 @@
 #include "tests/kafka_protocol/hex.h"
 #include "tests/support/catch.h"
 #include "tests/support/kafka/all_requests.h"
+#include "tests/support/kafka/client_headers.h"
 
 namespace baton::kafka {
 namespace {

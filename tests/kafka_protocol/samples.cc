@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "proto/kafka/headers.h"
 #include "tests/support/catch.h"
+#include "tests/support/kafka/client_headers.h"
 #include "tests/support/process.h"
 #include "tests/support/programs.h"
 

@@ -1,5 +1,6 @@
 #include "tests/security/every_call.h"
 #include "tests/support/kafka/all_requests.h"
+#include "tests/support/kafka/client_headers.h"
 #include "tests/support/kafka/records.h"
 
 namespace baton::test::security {

@@ -9,6 +9,7 @@
 #include "proto/kafka/headers.h"
 #include "tests/support/catch.h"
 #include "tests/support/descriptor.h"
+#include "tests/support/kafka/client_headers.h"
 
 namespace baton::test {
 
