@@ -22,12 +22,14 @@ class Distinct {
   constexpr operator Rep() const { return value_; }
 
   constexpr Distinct& operator++() { return *this += 1; }
+  constexpr Distinct& operator--() { return *this -= 1; }
   constexpr Distinct& operator+=(Rep distance) { return *this = value_ + distance; }
+  constexpr Distinct& operator-=(Rep distance) { return *this = value_ - distance; }
   friend constexpr Distinct operator+(Distinct from, std::signed_integral auto distance) {
     return from += distance;
   }
   friend constexpr Distinct operator-(Distinct from, std::signed_integral auto distance) {
-    return from += -distance;
+    return from -= distance;
   }
 
  private:

@@ -5,7 +5,6 @@
 #include "broker/api/permitted.h"
 #include "broker/api/services.h"
 #include "broker/monitor/readings.h"
-#include "broker/peers/peers.h"
 #include "broker/replication/replica_manager.h"
 
 namespace baton::broker {

@@ -1,5 +1,4 @@
 #include "base/text.h"
-#include "broker/api/groups_api.h"
 #include "broker/api/topics_api.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/groups.h"

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "broker/api/groups_api.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/groups.h"
 #include "proto/kafka/group_messages.h"

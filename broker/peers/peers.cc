@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "baton/peer/replication.pb.h"
 #include "broker/rpc/rpc_call.h"
-#include "broker/settings/listener.h"
 #include "proto/compression.h"
 
 namespace baton::broker {

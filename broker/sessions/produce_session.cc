@@ -9,7 +9,6 @@
 #include "broker/partitions/partition_table.h"
 #include "broker/sessions/record_batcher.h"
 #include "broker/sessions/refused_batches.h"
-#include "broker/support/cluster_clock.h"
 #include "broker/topics/topic_admin.h"
 #include "proto/batch_admission.h"
 

@@ -7,7 +7,6 @@
 #include "client/consumer/group_offsets.h"
 #include "client/net/leaders.h"
 #include "client/net/metadata_lag.h"
-#include "client/net/rpc.h"
 
 namespace baton {
 namespace {

@@ -149,7 +149,7 @@ std::optional<SegmentFileName> SegmentFileName::parse(std::string_view name) {
 }
 
 std::string SegmentFileName::path_in(std::string_view folder) const {
-  const std::string stem = fmt::format("{}/{:0{}}", folder, base, kOffsetDigits);
+  const std::string stem = fmt::format("{}/{:0{}}", folder, std::int64_t{base}, kOffsetDigits);
   if (kind == Kind::kSwap) return fmt::format("{}.swap-{}", stem, revision);
   return stem + (kind == Kind::kLog ? ".log" : ".index");
 }

@@ -146,7 +146,7 @@ TEST_CASE_METHOD(StoreFixture, "A huge topic appears whole or not at all and its
   }
   CHECK(code_of(catalog->find("wide")) == ErrorCode::kUnknownTopicOrPartition);
   CHECK(catalog->partition_count() == 0);
-  CHECK(catalog->leftovers_of(1).at(0).nodes == std::vector{1});
+  CHECK(catalog->leftovers_of(1).at(0).nodes == std::vector<NodeId>{1});
   commit_all(changes::clear_leftovers(catalog->leftovers_of(1).at(0), 1, catalog->page_numbers(topic.id)));
   CHECK(read("pages/").empty());
   CHECK(read("leftovers/").empty());

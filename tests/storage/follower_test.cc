@@ -157,7 +157,8 @@ TEST_CASE("Truncation removes every batch that ends after the offset for good") 
       std::erase_if(
           kept, [&](const std::string& batch) { return BatchView::trusted(batch).next_offset() > offset; });
       const Offset end = kept.empty() ? 0 : BatchView::trusted(kept.back()).next_offset();
-      const LeaderEpoch epoch = kept.empty() ? kNoEpoch : BatchView::trusted(kept.back()).leader_epoch();
+      const LeaderEpoch epoch =
+          kept.empty() ? kNoEpoch : LeaderEpoch{BatchView::trusted(kept.back()).leader_epoch()};
       REQUIRE(t.log().durable_offset() == end);
       REQUIRE(t.log().epoch_at(end) == epoch);
       t.cut_power();

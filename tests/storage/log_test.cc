@@ -65,7 +65,7 @@ TEST_CASE("Random reads return exactly the whole batches that fit their limits")
   for (int i = 0; i < 1000; ++i) {
     const auto offset = static_cast<Offset>(random() % static_cast<std::size_t>(stored.back().end));
     const ReadRequest request{.offset = offset,
-                              .limit = i % 2 == 0 ? kNoLimit : offset + static_cast<Offset>(random() % 100),
+                              .limit = i % 2 == 0 ? kNoLimit : offset + static_cast<int>(random() % 100),
                               .max_bytes = random() % (i % 3 == 0 ? 200'000 : 3000),
                               .at_least_one_batch = i % 5 != 0};
     std::string expected;

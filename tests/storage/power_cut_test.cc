@@ -150,7 +150,7 @@ class Workload {
         return live_.now - record.timestamp <= 40 * kStepMs;
       });
       if (expected.compacted) continue;
-      expected.highest_start = std::max(expected.highest_start, first_young - expected.sent.begin());
+      expected.highest_start = std::max<Offset>(expected.highest_start, first_young - expected.sent.begin());
     }
     live_.store().clean();
     for (Expectation& expected : logs_) note_removals(expected);

@@ -146,7 +146,7 @@ std::string TestStore::folder(const LogId& id) {
 }
 
 std::string TestStore::segment_path(Offset base, const std::string& suffix) {
-  return fmt::format("{}/{:020}{}", folder(), base, suffix);
+  return fmt::format("{}/{:020}{}", folder(), std::int64_t{base}, suffix);
 }
 
 Offsets TestStore::segment_files() const {

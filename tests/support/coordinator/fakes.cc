@@ -16,7 +16,7 @@ void for_each_record(std::string_view batch, const std::function<void(const Reco
 
 }  // namespace
 
-void MemoryLog::append(PartitionIndex /*partition*/, LeaderEpoch epoch, std::string batch,
+void MemoryLog::append(PartitionIndex /*partition*/, coordinator::LeaderEpoch epoch, std::string batch,
                        Callback<Status> done) {
   const std::scoped_lock lock(mutex_);
   BATON_CHECK(batch.size() <= coordinator::kMaxStateBatchBytes);
@@ -36,7 +36,8 @@ void MemoryLog::append(PartitionIndex /*partition*/, LeaderEpoch epoch, std::str
   if (!holding_) commit_held();
 }
 
-Result<std::string> MemoryLog::read(PartitionIndex /*partition*/, Offset from, std::size_t max_bytes) {
+Result<std::string> MemoryLog::read(PartitionIndex /*partition*/, coordinator::Offset from,
+                                    std::size_t max_bytes) {
   const std::scoped_lock lock(mutex_);
   if (!readable_) return fail(ErrorCode::kKafkaStorageError, "the disk cannot be read");
   std::string bytes;
@@ -54,7 +55,7 @@ Result<coordinator::LogBounds> MemoryLog::bounds(PartitionIndex /*partition*/) {
   return coordinator::LogBounds{.high_watermark = high_watermark_, .end = end(), .leads = leads_};
 }
 
-void MemoryLog::set_compaction_limit(PartitionIndex /*partition*/, Offset limit) {
+void MemoryLog::set_compaction_limit(PartitionIndex /*partition*/, coordinator::Offset limit) {
   const std::scoped_lock lock(mutex_);
   compaction_limit_ = limit;
 }

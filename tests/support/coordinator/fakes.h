@@ -18,10 +18,12 @@ namespace baton::test {
 // One partition of the offsets topic, in memory. Thread-safe.
 class MemoryLog final : public coordinator::StateLog {
  public:
-  void append(PartitionIndex partition, LeaderEpoch epoch, std::string batch, Callback<Status> done) override;
-  Result<std::string> read(PartitionIndex partition, Offset from, std::size_t max_bytes) override;
+  void append(PartitionIndex partition, coordinator::LeaderEpoch epoch, std::string batch,
+              Callback<Status> done) override;
+  Result<std::string> read(PartitionIndex partition, coordinator::Offset from,
+                           std::size_t max_bytes) override;
   Result<coordinator::LogBounds> bounds(PartitionIndex partition) override;
-  void set_compaction_limit(PartitionIndex partition, Offset limit) override;
+  void set_compaction_limit(PartitionIndex partition, coordinator::Offset limit) override;
 
   // Appends stay uncommitted from hold() until one of the next two calls.
   void hold();
