@@ -25,12 +25,16 @@ inline void encode_request_header(const RequestHeader& header, std::string& out)
   if (api != nullptr && api->is_flexible(header.api_version)) output.unsigned_varint(0);
 }
 
-// `api` and `version` are those of the request. No broker sends tags in this header, so any are an error.
+// `api` and `version` are those of the request.
 inline Result<ResponseFrame> decode_response_header(std::string_view frame, const Api& api, Version version) {
   ByteReader input(frame);
   const std::int32_t correlation_id = input.int32();
   const bool has_tag_count = api.is_flexible(version) && api.key != ApiKey::kApiVersions;
-  if ((has_tag_count && input.unsigned_varint() != 0) || !input.ok()) {
+  for (std::uint32_t tags = has_tag_count ? input.unsigned_varint() : 0; tags > 0 && input.ok(); --tags) {
+    input.unsigned_varint();
+    input.raw(input.unsigned_varint());
+  }
+  if (!input.ok()) {
     return fail(ErrorCode::kInvalidRequest, "the {} response's header is malformed or cut short", api.name);
   }
   return ResponseFrame{correlation_id, input.rest()};
