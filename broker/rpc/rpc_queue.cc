@@ -27,9 +27,10 @@ RpcQueue::~RpcQueue() { stop(); }
 void RpcQueue::begin(grpc::ClientContext& context, const Start& start, Callback<bool> done) {
   std::unique_lock lock(mutex_);
   if (is_stopping_) return;
-  const auto operation = operations_.insert(operations_.end(), {context, std::move(done)});
+  const auto operation = operations_.emplace(operations_.end(), context, std::move(done));
   operation->self = operation;
   lock.unlock();
+  const std::scoped_lock starting(operation->starting);
   start(queue_.get(), &*operation);
 }
 
@@ -54,7 +55,9 @@ void RpcQueue::run() {
     ended.splice(ended.end(), operations_, static_cast<Operation*>(tag)->self);
     if (is_stopping_ && operations_.empty()) queue_->Shutdown();
     lock.unlock();
-    ended.front().done(ok);
+    Operation& operation = ended.front();
+    std::unique_lock(operation.starting).unlock();
+    operation.done(ok);
   }
 }
 

@@ -24,8 +24,8 @@ class RpcQueue {
   explicit RpcQueue(int threads);
   ~RpcQueue();
 
-  // Calls `start`, which begins one operation of a call. `done` runs on one of the threads when that has
-  // ended, and must keep `context` alive. After stop(), neither is called.
+  // Calls `start`, which begins one operation of a call. `done` runs on one of the threads once `start` has
+  // returned and the operation has ended, and must keep `context` alive. After stop(), neither is called.
   void begin(grpc::ClientContext& context, const Start& start, Callback<bool> done);
 
   // Cancels the calls, and waits until their callbacks have run.
@@ -36,6 +36,7 @@ class RpcQueue {
     grpc::ClientContext& context;
     Callback<bool> done;
     std::list<Operation>::iterator self{};
+    std::mutex starting{};  // The operation may end before `start` has returned.
   };
 
   void run();
