@@ -95,6 +95,7 @@ TEST_CASE("Clients that know one node stay exact while their leaders and coordin
     traffic.await_progress();
     const Outcome group =
         run_baton(frozen.address() + "," + cluster.brokers(), {"group", "describe", "billing"});
+    CAPTURE(group.out, group.err);
     CHECK(contains(group.out, "Stable, 1 member"));
   }
   for (int id = 1; id <= 3; ++id) {
