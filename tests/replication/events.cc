@@ -47,18 +47,21 @@ void Process::run(TimerId id) {
 }
 
 void Channel::send(Task deliver) {
-  in_flight_.push_back(std::move(deliver));
-  if (in_flight_.size() == 1) pump();
+  std::shared_ptr<Messages> messages = in_flight_.lock();
+  if (!messages) in_flight_ = messages = std::make_shared<Messages>();
+  messages->push_back(std::move(deliver));
+  if (messages->size() == 1) pump(messages);
 }
 
-void Channel::pump() {
+void Channel::pump(std::shared_ptr<Messages> messages) {
   constexpr Millis kRetransmission{200};
-  events_.after(is_up_() ? events_.jitter(Micros(1000)) : kRetransmission, [self = shared_from_this()] {
+  const Micros delay = is_up_() ? events_.jitter(Micros(1000)) : kRetransmission;
+  events_.after(delay, [self = shared_from_this(), messages = std::move(messages)] {
     if (self->is_up_()) {
-      self->in_flight_.front()();
-      self->in_flight_.pop_front();
+      messages->front()();
+      messages->pop_front();
     }
-    if (!self->in_flight_.empty()) self->pump();
+    if (!messages->empty()) self->pump(messages);
   });
 }
 

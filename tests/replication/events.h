@@ -84,11 +84,14 @@ class Channel : public std::enable_shared_from_this<Channel> {
   void send(Task deliver);
 
  private:
-  void pump();
+  using Messages = std::deque<Task>;
+
+  void pump(std::shared_ptr<Messages> messages);
 
   Events& events_;
   const std::function<bool()> is_up_;
-  std::deque<Task> in_flight_;
+  // The next delivery owns them, since a message may own its channel.
+  std::weak_ptr<Messages> in_flight_;
 };
 
 }  // namespace baton::broker::simulation
