@@ -58,6 +58,7 @@ class HeartbeatAdapter final : public MemberAdapter {
 
  private:
   Status identify_or_admit(ConsumerHeartbeatRequest& request, Step& step);
+  std::vector<PartitionsOfTopic> first_assignment_of(const std::string& member_id) const;
   Millis interval_for(const std::string& member_id) const;
 
   GroupCore& core_;

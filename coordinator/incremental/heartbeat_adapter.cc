@@ -32,6 +32,12 @@ std::vector<PartitionsOfTopic> assignment_of(const StoredState::Grants& grants) 
   return topics;
 }
 
+bool claims_all(const Claims& claims, const StoredState::Grants& grants) {
+  return std::ranges::all_of(unrevoked(grants), [&](const auto& entry) {
+    return claims.contains({entry.second.topic_id, entry.first.partition});
+  });
+}
+
 // The response that raised the member's epoch may have been lost. So its previous epoch is accepted too, if
 // it claims only partitions that it owns.
 bool has_good_epoch(const StoredState& state, const ConsumerHeartbeatRequest& request) {
@@ -61,24 +67,30 @@ Result<ConsumerHeartbeatReply> HeartbeatAdapter::heartbeat(ConsumerHeartbeatRequ
   }
 
   core_.member_table.note_heartbeat(id, step);
+  const bool was_releasing = core_.state.is_releasing(id);
   if (request.requested != RequestedSubscription{} || request.rebalance_timeout) {
     StoredParticipant member = with_requested(core_.state.member(id), std::move(request.requested));
     member.profile.rebalance_timeout = request.rebalance_timeout.value_or(member.profile.rebalance_timeout);
     core_.revise(id, std::move(member), step);
   }
-  if (request.owned && core_.state.is_releasing(id)) {
+  if (request.owned) {
     const Claims claims = claims_in(*request.owned);
     core_.hand_offs.release_revoked(id, step, [&](const TopicPartition& where, const StoredGrant& grant) {
       return claims.contains({grant.topic_id, where.partition});
     });
+    if (!claims_all(claims, core_.state.grants_of(id))) with_news_.insert(id);
   }
   core_.conclude(step);
 
+  // What a member loses by its own change waits for its next heartbeat. A librdkafka consumer stays out of
+  // its group for good if it unsubscribes and subscribes again while a revocation awaits its poll.
+  const bool holds_back = !was_releasing && core_.state.is_releasing(id);
   const bool missed_response = request.epoch != core_.state.member(id).epoch;
-  if (with_news_.contains(id) || is_full || missed_response) {
+  if ((with_news_.contains(id) && !holds_back) || is_full || missed_response) {
     with_news_.erase(id);
     core_.hand_offs.note_told(id, request.epoch, step);
-    reply.assignment = assignment_of(core_.state.grants_of(id));
+    reply.assignment =
+        request.epoch == kJoiningEpoch ? first_assignment_of(id) : assignment_of(core_.state.grants_of(id));
     core_.conclude(step);
   }
   reply.epoch = core_.state.member(id).epoch;
@@ -114,7 +126,17 @@ Status HeartbeatAdapter::identify_or_admit(ConsumerHeartbeatRequest& request, St
   return {};
 }
 
-// A member that is waiting for a partition sends heartbeats more often.
+// As on Kafka, a member hears first of the topics that it named. Those that its pattern matches follow when
+// it reports what it owns.
+std::vector<PartitionsOfTopic> HeartbeatAdapter::first_assignment_of(const std::string& member_id) const {
+  StoredState::Grants named = core_.state.grants_of(member_id);
+  std::erase_if(named, [&](const auto& entry) {
+    return !std::ranges::binary_search(core_.state.member(member_id).topics, entry.first.topic);
+  });
+  return assignment_of(named.empty() ? core_.state.grants_of(member_id) : named);
+}
+
+// A member that is waiting for a partition, or for news, sends heartbeats more often.
 Millis HeartbeatAdapter::interval_for(const std::string& member_id) const {
   const StoredState::Grants& grants = core_.state.grants_of(member_id);
   const bool awaits_plan = core_.plan_timer.has_changes() && grants.empty();
@@ -122,8 +144,8 @@ Millis HeartbeatAdapter::interval_for(const std::string& member_id) const {
       !core_.state.group().paused &&
       !std::ranges::includes(std::views::keys(unrevoked(grants)), core_.planner.targets_of(member_id));
   const Options& options = core_.host.options;
-  return std::min(options.heartbeat_interval,
-                  awaits_plan || awaits_grant ? options.waiting_heartbeat_interval : Millis::max());
+  const bool waits = awaits_plan || awaits_grant || with_news_.contains(member_id);
+  return std::min(options.heartbeat_interval, waits ? options.waiting_heartbeat_interval : Millis::max());
 }
 
 }  // namespace baton::coordinator

@@ -442,6 +442,33 @@ TEST_CASE("The coordinator matches a pattern against whole names and skips inter
         std::vector<coordinator::PartitionsOfTopic>{{node.orders, {0}}, {second, {0}}});
 }
 
+TEST_CASE("A member that joins with names and a pattern hears of the named topics first") {
+  Billing node(1);
+  const TopicId refunds = node.topics.create("refunds", 1);
+  ConsumerHeartbeatRequest request = node.joining("alice");
+  request.requested.pattern = "ref.*";
+  const ConsumerHeartbeatReply joined = ok(node.beat(request));
+  CHECK(joined.assignment == std::vector<coordinator::PartitionsOfTopic>{{node.orders, {0}}});
+
+  if (GENERATE(false, true)) node.restart();
+  CHECK(ok(node.beat(node.owning("alice", joined.epoch, {0}))).assignment ==
+        std::vector<coordinator::PartitionsOfTopic>{{node.orders, {0}}, {refunds, {0}}});
+}
+
+TEST_CASE("A member that drops a topic hears of the revocation with a quick second heartbeat") {
+  Billing node(1);
+  const TopicId refunds = node.topics.create("refunds", 1);
+  const ConsumerHeartbeatReply joined = ok(node.beat(node.joining("alice")));
+  const ConsumerHeartbeatReply changed = ok(node.beat(
+      {.group_id = "billing", .member_id = "alice", .epoch = joined.epoch, .requested = {{{"refunds"}}}}));
+  CHECK_FALSE(changed.assignment);
+  CHECK(changed.interval == 50ms);
+
+  const ConsumerHeartbeatReply told = ok(node.beat({"billing", "alice", changed.epoch}));
+  CHECK(told.assignment == std::vector<coordinator::PartitionsOfTopic>{{refunds, {0}}});
+  CHECK(told.interval == 500ms);
+}
+
 TEST_CASE("A pause outlasts a restart and a seek overrules the owner's last commits") {
   Billing node(1);
   Streamer alice = node.join("alice");
