@@ -100,13 +100,22 @@ TEST_CASE("A ban on automatic creation ends when nobody has asked for the name f
   Stage stage({.nodes = 2, .settings = {{"default.replication.factor", "2"}}});
   WallClock first(stage.node(1));
   WallClock second(stage.node(2));
+  // A creation is answered only after node 1 has stored any renewal of the ban, and acted on all earlier
+  // changes.
+  int barriers = 0;
+  const auto settle = [&] {
+    REQUIRE(stage.door(1).create(placed_on({1}, fmt::format("barrier-{}", ++barriers))).error_code ==
+            ErrorCode::kNone);
+  };
   const auto move_on_to = [&](std::chrono::minutes time) {
+    settle();
     for (WallClock* clock : {&first, &second}) clock->shift(time);
     // A node reports as it starts, and without its last report it has no leap to doubt.
     stage.node(2).stop();
     stage.etcdctl({"del", "--prefix", "baton/clocks/"});
     stage.node(2).start();
     REQUIRE(eventually([&] { return stage.door(1).metadata().brokers.size() == 2; }));
+    settle();
   };
   REQUIRE(stage.door(1).create(placed_on({9})).error_code == ErrorCode::kInvalidReplicaAssignment);
   for (const int minutes : {50, 100}) {
