@@ -17,18 +17,10 @@ function(_baton_check_includes target files allowed)
   endforeach()
 endfunction()
 
-# Under CMAKE_UNITY_BUILD, compiles each folder of the target as one unit. Most of a file's compile time goes on
-# headers and templates that its neighbours use too. So names must differ within a folder, even private ones.
-function(baton_compile_by_folder target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
-  get_target_property(files ${target} SOURCES)
-  foreach(file IN LISTS files)
-    cmake_path(NORMAL_PATH file OUTPUT_VARIABLE folder)
-    cmake_path(GET folder PARENT_PATH folder)
-    cmake_path(GET folder FILENAME folder)
-    set_source_files_properties(${file} PROPERTIES UNITY_GROUP ${folder})
-  endforeach()
-endfunction()
+# Under CMAKE_UNITY_BUILD, this many files of a target are compiled as one unit. Most of a file's compile time goes
+# on headers and templates that its neighbours use too. So names must differ within a target, even private ones.
+# More files would take more than 2 GB of memory.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 45)
 
 # baton_library(<name> FOLDERS <folder>... MAY_INCLUDE <top folder>... [LINKS <target>...] [USES <target>...])
 #
@@ -46,7 +38,6 @@ function(baton_library name)
 
   add_library(${name} STATIC ${files})
   set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
-  baton_compile_by_folder(${name})
   target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   target_link_libraries(${name} PUBLIC ${arg_LINKS} PRIVATE ${arg_USES})
 endfunction()

@@ -49,7 +49,6 @@ function(baton_test_suite name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LINKS;NEEDS")
   file(GLOB files CONFIGURE_DEPENDS *.cc)
   add_executable(${name}_tests ${files})
-  baton_compile_by_folder(${name}_tests)
   set_target_properties(${name}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   # Optimising assertions triples the time to compile them and gains nothing.
   target_compile_options(${name}_tests PRIVATE -O0)

@@ -8,7 +8,7 @@
 namespace baton::broker {
 namespace {
 
-constexpr Millis kRetryDelay{500};
+constexpr Millis kReloadDelay{500};
 
 }  // namespace
 
@@ -81,7 +81,7 @@ Status Subscription::deliver(const Entries& changes) {
 void Subscription::load_again() {
   start([this](const Status& loaded) {
     failures_.note(loaded);
-    if (!loaded) strand_.post_after(kRetryDelay, [this] { load_again(); });
+    if (!loaded) strand_.post_after(kReloadDelay, [this] { load_again(); });
   });
 }
 

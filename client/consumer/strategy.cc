@@ -14,8 +14,6 @@ namespace {
 using Group = ConsumerPartitionAssignor::Group;
 using Shares = ConsumerPartitionAssignor::Shares;
 
-constexpr ErrorCode kInvalid = ErrorCode::kInvalidConfig;
-
 class BuiltInStrategy final : public Strategy {
  public:
   explicit BuiltInStrategy(const assignors::Assignor& assignor)
@@ -65,12 +63,12 @@ Group describe_group(std::span<const assignors::Member> members, const assignors
 Status check_gift(const Group& group, const ConsumerPartitionAssignor::Member& member,
                   const TopicPartition& where) {
   if (!std::ranges::binary_search(member.topics, where.topic)) {
-    return fail(kInvalid, "gave {} to member {}, which does not subscribe to that topic",
+    return fail(ErrorCode::kInvalidConfig, "gave {} to member {}, which does not subscribe to that topic",
                 printable(to_string(where)), quote(member.id));
   }
   const auto count = group.partition_counts.find(where.topic);
   if (count == group.partition_counts.end() || where.partition < 0 || where.partition >= count->second) {
-    return fail(kInvalid, "assigned {}, which does not exist", printable(to_string(where)));
+    return fail(ErrorCode::kInvalidConfig, "assigned {}, which does not exist", printable(to_string(where)));
   }
   return {};
 }
@@ -81,16 +79,18 @@ Status check_shares(const Group& group, const Shares& shares) {
     const auto member =
         std::ranges::lower_bound(group.members, id, {}, &ConsumerPartitionAssignor::Member::id);
     if (member == group.members.end() || member->id != id) {
-      return fail(kInvalid, "gave a share to {}, which is not a member", quote(id));
+      return fail(ErrorCode::kInvalidConfig, "gave a share to {}, which is not a member", quote(id));
     }
     for (const TopicPartition& where : share.partitions) {
       BATON_TRY(check_gift(group, *member, where));
-      if (!given.insert(where).second) return fail(kInvalid, "assigned {} twice", to_string(where));
+      if (!given.insert(where).second)
+        return fail(ErrorCode::kInvalidConfig, "assigned {} twice", to_string(where));
     }
   }
   for (const auto& [topic, count] : group.partition_counts) {
     for (TopicPartition where{topic, 0}; where.partition < count; ++where.partition) {
-      if (!given.contains(where)) return fail(kInvalid, "gave {} to nobody", to_string(where));
+      if (!given.contains(where))
+        return fail(ErrorCode::kInvalidConfig, "gave {} to nobody", to_string(where));
     }
   }
   return {};
@@ -131,7 +131,7 @@ class CustomStrategy final : public Strategy {
     Shares shares;
     BATON_TRY(guarded("assign", [&] { shares = assignor_->assign(group); }));
     if (const Status valid = check_shares(group, shares); !valid) {
-      return fail(kInvalid, "assignor {} {}", quote(name()), valid.error().message);
+      return fail(ErrorCode::kInvalidConfig, "assignor {} {}", quote(name()), valid.error().message);
     }
     withhold_until_revoked(group, shares);
     std::vector<ConsumerAssignment> assignments;
@@ -155,9 +155,10 @@ class CustomStrategy final : public Strategy {
       call();
       return {};
     } catch (const std::exception& error) {
-      return fail(kInvalid, "assignor {} threw in {}(): {}", quote(name()), method, printable(error.what()));
+      return fail(ErrorCode::kInvalidConfig, "assignor {} threw in {}(): {}", quote(name()), method,
+                  printable(error.what()));
     } catch (...) {
-      return fail(kInvalid, "assignor {} threw in {}()", quote(name()), method);
+      return fail(ErrorCode::kInvalidConfig, "assignor {} threw in {}()", quote(name()), method);
     }
   }
 

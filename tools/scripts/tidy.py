@@ -5,7 +5,7 @@ A pass is remembered under a hash of what could change it: the source, the proje
 that it includes, the flags, .clang-tidy and clang-tidy's version. Neither the checkout's path nor the CMake
 preset is part of that, so they all share one cache.
 
-Most of the time goes on headers, so the files of one folder and target that need checking are checked in one
+Most of the time goes on headers, so the files of one target that need checking are checked in one
 run, as the release build compiles them.
 """
 
@@ -26,7 +26,7 @@ from pathlib import Path
 # 22 passes over system headers, which saves much of the time. Not every system offers it.
 CLANG_TIDY = shutil.which("clang-tidy-22") or "clang-tidy-19"
 INCLUDE = re.compile(rb'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
-OBJECT_FOLDER = re.compile(r" -o (\S+)/")
+OBJECT_FOLDER = re.compile(r" -o (\S+?\.dir)/")
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Project:
             for file, command in sorted(commands.items())
             if file.is_file() and not file.is_relative_to(build_dir)
         }
-        # CMake gives each folder of each target a folder of object files.
+        # CMake gives each target a folder of object files.
         self.object_folders = {
             file: found[1] for file, command in commands.items() if (found := OBJECT_FOLDER.search(command))
         }
@@ -149,7 +149,7 @@ def passes(project: Project, batch: list[Path], markers: dict[Path, Path]) -> bo
     command += [f"--include={unit}" for unit in others]
     result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if result.returncode != 0:
-        print(f"{last.parent}:\n{result.stdout}{result.stderr}".replace(f"{project.root}/", ""), flush=True)
+        print(f"{os.path.commonpath(batch)}:\n{result.stdout}{result.stderr}".replace(f"{project.root}/", ""), flush=True)
         return False
     for unit in batch:
         # A file that was edited meanwhile may have passed in another form than the one that was hashed.
