@@ -149,7 +149,8 @@ def passes(project: Project, batch: list[Path], markers: dict[Path, Path]) -> bo
     command += [f"--include={unit}" for unit in others]
     result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if result.returncode != 0:
-        print(f"{os.path.commonpath(batch)}:\n{result.stdout}{result.stderr}".replace(f"{project.root}/", ""), flush=True)
+        findings = f"{os.path.commonpath(batch)}:\n{result.stdout}{result.stderr}"
+        print(findings.replace(f"{project.root}/", ""), flush=True)
         return False
     for unit in batch:
         # A file that was edited meanwhile may have passed in another form than the one that was hashed.
