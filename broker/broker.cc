@@ -74,6 +74,7 @@ Status Broker::open_metadata() {
 
 void Broker::open_partitions() {
   Registration& registration = *membership_.registration;
+  repairer_.emplace(*peers_, executors_.maintenance);
   replicas_.emplace(ReplicaManager::Dependencies{
       .self = membership_.self,
       .settings = settings_,
@@ -83,8 +84,11 @@ void Broker::open_partitions() {
       .open_stream = std::bind_front(&Peers::open_stream, &*peers_),
       .on_outdated = std::bind_front(&Registration::note_outdated, &registration),
       .on_role_changed = std::bind_front(&InternalTopics::on_role_changed, &internal_topics_),
-      .on_copy_committed = std::bind_front(&InternalTopics::on_copy_committed, &internal_topics_)});
+      .on_copy_committed = std::bind_front(&InternalTopics::on_copy_committed, &internal_topics_),
+      .on_damage = std::bind_front(&Repairer::note_damage, &*repairer_)});
   const PartitionTable& partitions = replicas_->partitions();
+  disks_.emplace(DiskAdmin::Dependencies{settings_.node_id, *catalog_, partitions, *logs_, *repairer_,
+                                         *peers_, disk_reads_});
   controller_.emplace(Controller::Dependencies{settings_.node_id, settings_.cluster, metadata(), partitions,
                                                std::bind_front(&Registration::lease, &registration)});
   sources_.emplace(partitions, settings_.views, disk_reads_, scans_);
@@ -118,8 +122,9 @@ void Broker::open_api() {
                                              refused_batches_,
                                              settings_.store.durability == storage::Durability::kSync};
   services_.emplace(settings_, *catalog_, *membership_.registration, *authenticator_, *access_, *topics_,
-                    *cluster_, *producer_ids_, *replicas_, *queries_, *leaders_, *peers_, *groups_, *lag_,
-                    reports_, scrapes_, produce, FetchSession::Dependencies{*sources_, executors_.timers});
+                    *cluster_, *producer_ids_, *replicas_, *disks_, *queries_, *leaders_, *peers_, *groups_,
+                    *lag_, reports_, scrapes_, produce,
+                    FetchSession::Dependencies{*sources_, executors_.timers});
 }
 
 Status Broker::announce(std::vector<Endpoint> endpoints) {
@@ -165,6 +170,7 @@ Status Broker::stop() {
     membership_.store->interrupt();
   }
   internal_topics_.stop();
+  if (repairer_) repairer_->interrupt();
   if (replicas_) replicas_->stop_tidying();
   executors_.stop();
   if (logs_) BATON_TRY(logs_->close());

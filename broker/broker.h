@@ -15,6 +15,7 @@
 #include "broker/group_catalog.h"
 #include "broker/metadata/producer_ids.h"
 #include "broker/monitor/lag_monitor.h"
+#include "broker/repair/disk_admin.h"
 #include "broker/replication/replica_manager.h"
 #include "broker/sessions/refused_batches.h"
 #include "broker/topics/internal_topics.h"
@@ -80,7 +81,9 @@ class Broker final : Catalog::Observer {
   WorkQueue disk_reads_{executors_.disk};
   WorkQueue scans_{executors_.views};
   InternalTopics internal_topics_;
+  std::optional<Repairer> repairer_;
   std::optional<ReplicaManager> replicas_;
+  std::optional<DiskAdmin> disks_;
   std::optional<Controller> controller_;
   std::optional<SourceTable> sources_;
   std::optional<RecordQueries> queries_;

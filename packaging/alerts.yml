@@ -23,6 +23,13 @@ groups:
         annotations:
           summary: "{{ $value }} partitions have a replica that is down or behind"
 
+      - alert: BatonRecordsDamaged
+        expr: baton_damaged_ranges > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has damaged records that it cannot repair; see `baton cluster status`"
+
       - alert: BatonDiskFilling
         expr: baton_disk_free_bytes / baton_disk_size_bytes < 0.15
         for: 5m

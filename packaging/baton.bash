@@ -3,7 +3,7 @@
 
 _baton_complete() {
   local command=("$1") word help choices current=${COMP_WORDS[COMP_CWORD]}
-  local list_commands='/^Commands:/,/^$/s/^  \([a-z]\+\).*/\1/p'
+  local list_commands='/^Commands:/,/^$/s/^  \([a-z][a-z-]*\).*/\1/p'
   help=$("$1" --help 2>/dev/null)
   # Only the names of commands are passed on, so that completing can never run one.
   for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do

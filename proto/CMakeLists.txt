@@ -22,7 +22,8 @@ if(BATON_BUILD_SERVER)
   baton_protobuf(baton_stored ROOT ${CMAKE_CURRENT_SOURCE_DIR} FILES ${stored_files})
 
   # What nodes say to each other.
-  baton_protobuf(baton_peer ROOT ${CMAKE_CURRENT_SOURCE_DIR} FILES ${CMAKE_CURRENT_SOURCE_DIR}/baton/peer/replication.proto)
+  file(GLOB peer_files CONFIGURE_DEPENDS baton/peer/*.proto)
+  baton_protobuf(baton_peer ROOT ${CMAKE_CURRENT_SOURCE_DIR} FILES ${peer_files} LINKS baton_api)
 
   # What the daemon says to etcd.
   baton_protobuf(baton_etcd_api ROOT ${CMAKE_CURRENT_SOURCE_DIR} FILES ${CMAKE_CURRENT_SOURCE_DIR}/etcd/etcd.proto)

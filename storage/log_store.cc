@@ -15,6 +15,7 @@
 #include "storage/durability/syncer.h"
 #include "storage/log/shared_log.h"
 #include "storage/recovery/log_recovery.h"
+#include "storage/repair/scrubber.h"
 
 namespace baton::storage {
 namespace {
@@ -34,10 +35,11 @@ class Store final : public LogStore, private BackgroundJobs {
         journal_(context_->files, context_->data_dir, context_->options.journal_bytes, retired_generation),
         sync_thread_(make_threads("baton-sync", 1)),
         checkpoint_thread_(make_threads("baton-checkpt", 1)),
-        cleaning_threads_(make_threads("baton-clean", 2)),
+        cleaning_threads_(make_threads("baton-clean", 3)),
         checkpointer_(*context_, journal_, recovery_file_),
         syncer_(*context_, journal_, sync_thread_.get(), [this] { checkpointer_.schedule(Millis(0)); }),
-        compactor_(context_->options) {
+        compactor_(context_->options),
+        scrubber_(*context_, {std::bind_front(&Store::next_log, this), [this] { return stored_bytes(); }}) {
     context_->jobs = this;
   }
 
@@ -70,6 +72,7 @@ class Store final : public LogStore, private BackgroundJobs {
     if (!stopped_cleanly) checkpointer_.erase_journal(context_->options.checkpoint_interval);
     repeat(&Store::enforce_retention);
     repeat(&Store::compact);
+    scrubber_.start(cleaning_threads_.get());
     return {};
   }
 
@@ -117,6 +120,10 @@ class Store final : public LogStore, private BackgroundJobs {
     return {};
   }
 
+  void begin_scrub() override { scrubber_.begin_pass(); }
+  ScrubStatus scrub_status() const override { return scrubber_.status(); }
+  void scrub_some() override { scrubber_.step(); }
+
   void sync() override { syncer_.sync(); }
   Status checkpoint() override { return checkpointer_.checkpoint_all(); }
 
@@ -129,6 +136,7 @@ class Store final : public LogStore, private BackgroundJobs {
     if (!stop()) return {};
     syncer_.sync();
     BATON_TRY(checkpointer_.checkpoint_all());
+    scrubber_.stop();
     for (const auto& log : list_logs()) {
       // An index that is missing is rebuilt when it is needed.
       for (const auto& segment : log->segments()) std::ignore = segment->save_index();
@@ -263,6 +271,18 @@ class Store final : public LogStore, private BackgroundJobs {
     return logs;
   }
 
+  std::shared_ptr<SharedLog> next_log(const LogId& id, bool or_equal) {
+    const std::scoped_lock lock(logs_mutex_);
+    const auto next = or_equal ? logs_.lower_bound(id) : logs_.upper_bound(id);
+    return next == logs_.end() ? nullptr : next->second.shared;
+  }
+
+  std::uint64_t stored_bytes() {
+    std::uint64_t bytes = 0;
+    for (const auto& log : list_logs()) bytes += total_bytes(log->segments());
+    return bytes;
+  }
+
   const std::shared_ptr<StoreContext> context_;
   const std::unique_ptr<FileLock> folder_lock_;
   RecoveryFile recovery_file_;
@@ -275,6 +295,7 @@ class Store final : public LogStore, private BackgroundJobs {
   Checkpointer checkpointer_;
   Syncer syncer_;
   Compactor compactor_;
+  Scrubber scrubber_;
 
   std::mutex removal_mutex_;
   std::mutex logs_mutex_;

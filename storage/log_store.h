@@ -29,6 +29,10 @@ struct StoreOptions {
   // How long after a write its log gets a new recovery point; this bounds what a crash makes us rescan.
   Millis checkpoint_interval = std::chrono::seconds(30);
 
+  // How often every log is read from the disk and verified. With 0, only on request.
+  Millis scrub_interval = std::chrono::days(7);
+  std::uint64_t scrub_bytes_per_second = std::uint64_t{8} << 20;
+
   // The size of each of the journal's two files.
   std::uint64_t journal_bytes = std::uint64_t{64} << 20;
   // A log with more than this to sync bypasses the journal. With 0, all do.
@@ -52,7 +56,7 @@ struct StoreOptions {
   // anybody reads them. For a node whose logs can be repaired from others.
   bool looks_for_missing_files = false;
 
-  // If false, nothing happens until sync(), checkpoint() or clean() is called.
+  // If false, nothing happens until sync(), checkpoint(), clean() or scrub_some() is called.
   bool background_threads = true;
   // For the times that are stored. What is stamped too early goes too early, so in doubt it should be late.
   std::function<TimestampMs()> clock = wall_now;
@@ -105,13 +109,19 @@ class LogStore {
   // The topics that have anything stored. The store never removes one by itself. Blocks.
   virtual Result<std::vector<StoredTopic>> stored_topics() = 0;
 
-  // The background threads' three jobs. Each blocks until it is done.
+  // Has every log scrubbed now, faster than usual. What that finds shows in each log's damage().
+  virtual void begin_scrub() = 0;
+  virtual ScrubStatus scrub_status() const = 0;
+
+  // The background threads' jobs. Each blocks until it is done.
   // Makes what has been appended durable, and calls the listeners.
   virtual void sync() = 0;
   // Tries to bring offline logs back, records recovery points and frees the journal.
   virtual Status checkpoint() = 0;
   // Applies retention and compaction to every open log.
   virtual void clean() = 0;
+  // One step of a scrub, if one is running or due. Only for a store without background threads.
+  virtual void scrub_some() = 0;
 
   // Refuses further appends, syncs everything and stops the threads, so that the next start scans nothing.
   // Listeners may be called until it returns. The folder stays locked until the store is destroyed.

@@ -12,6 +12,7 @@
 #include "base/result.h"
 #include "storage/files/file_system.h"
 #include "storage/log_config.h"
+#include "storage/repair/repair.h"
 
 namespace baton::storage {
 
@@ -30,12 +31,19 @@ struct Appended {
 // A range of a segment file. It stays readable while it is held, even if the segment is deleted.
 // Only if truncate_to() removes its batches can reading it fail; it never shows other bytes.
 struct FileSlice {
+  // After this long, the kernel may have dropped the bytes from memory and read them from the disk again.
+  static constexpr Millis kLongestTrust{1000};
+
   std::shared_ptr<File> file;
   std::uint64_t position = 0;
   std::size_t size = 0;
+  Instant verified_at{};
+  std::function<Result<bool>(File&)> is_sound{};
 
+  // Verifies the bytes again if they were last verified too long ago. Call it just before each use of `file`.
+  Status refresh();
   // Appends the bytes to `out`.
-  Status copy_to(std::string& out) const;
+  Status copy_to(std::string& out);
 };
 
 struct ReadRequest {
@@ -45,7 +53,7 @@ struct ReadRequest {
   std::size_t max_bytes = std::size_t{1} << 20;
   // Return the first batch even if it is larger than max_bytes.
   bool at_least_one_batch = true;
-  // If false, the read gives up rather than load an index, check old bytes or wait for the disk.
+  // If false, the read gives up rather than load an index or wait for the disk.
   bool may_block = true;
 };
 
@@ -130,8 +138,9 @@ class PartitionLog {
   // file or folder of the partition. Blocks, unless there is nothing to do. Not concurrently with appends.
   virtual Status restart_at(Offset offset) = 0;
 
-  // Fails with kOffsetOutOfRange outside [start_offset(), end_offset()], and with kCorruptMessage, naming
-  // the offsets, if the first batch is damaged. An offset at or above the limit gets an empty result.
+  // What it returns has been verified. Fails with kOffsetOutOfRange outside [start_offset(), end_offset()],
+  // and with kCorruptMessage, naming the offsets, if the first batch is damaged. An offset at or above the
+  // limit gets an empty result.
   virtual Result<ReadResult> read(const ReadRequest& request) const = 0;
 
   virtual Offset start_offset() const = 0;
@@ -146,11 +155,14 @@ class PartitionLog {
   virtual Offset committed_offset() const = 0;
   // Below it no key appears twice, and no crash changes that.
   virtual Offset compacted_offset() const = 0;
-  // Rises whenever compaction has removed records, since the log was opened.
+  // Rises whenever compaction or a repair has rewritten a segment, since the log was opened.
   virtual std::uint64_t rewrite_count() const = 0;
-  // Where the first damaged or missing records begin, once a read, recovery or compaction has met them, and
-  // until they are removed, also across restarts. truncate_to() that offset removes them.
-  virtual std::optional<Offset> first_damaged_offset() const = 0;
+  // The damaged or missing records that a read, a scrub, recovery or compaction has met. They are remembered,
+  // also across restarts, until they are repaired or removed.
+  virtual DamageList damage() const = 0;
+  // Replaces as much of that as it can with other replicas' copies, and changes no other record. Blocks.
+  // Fails with kRequestTimedOut if it must wait for a sync or has been interrupted: retry shortly.
+  virtual Result<RepairOutcome> repair(const RepairRequest& request) = 0;
 
   // Called on one of the store's threads, with none of the log's locks held, after a sync has advanced
   // durable_offset(), when damage is found, and when the log goes offline or comes back. It must be brief
@@ -184,5 +196,8 @@ class PartitionLog {
   // `offset` is negative or above durable_offset() or the high watermark. Blocks.
   virtual Result<Offset> delete_before(Offset offset) = 0;
 };
+
+// Answers another replica's RangeSource from `log`. Blocks.
+Result<RangeCopy> copy_range(const PartitionLog& log, OffsetSpan range);
 
 }  // namespace baton::storage

@@ -5,6 +5,7 @@
 #include "broker/api/permitted.h"
 #include "broker/api/services.h"
 #include "broker/monitor/readings.h"
+#include "broker/repair/disk_admin.h"
 #include "broker/replication/replica_manager.h"
 
 namespace baton::broker {
@@ -13,10 +14,14 @@ void ClusterApi::status(Callback<Result<ClusterHealth>> done) const {
   if (is_refused(rights_.on_cluster(AclOperation::kDescribe), done) ||
       is_refused(api_.check_informed(), done))
     return;
-  const auto assess = [&node = services_]() -> Result<ClusterHealth> {
-    return assess_health(node.catalog, node.settings.topic_defaults);
-  };
-  services_.reports.run(assess, std::move(done));
+  services_.disks.gather_reports([&node = services_, done = std::move(done)](DiskReports disks) mutable {
+    auto assess = [&node, disks = std::move(disks)]() -> Result<ClusterHealth> {
+      ClusterHealth health = assess_health(node.catalog, node.settings.topic_defaults);
+      health.disks = disks;
+      return health;
+    };
+    node.reports.run(std::move(assess), std::move(done));
+  });
 }
 
 void ClusterApi::drain(NodeId node, MoveOptions options, Callback<Result<MovePlan>> done) const {
@@ -39,6 +44,26 @@ void ClusterApi::cancel_moves(bool validate_only, Callback<Result<MovePlan>> don
   services_.cluster.cancel_moves(validate_only, std::move(done));
 }
 
+void ClusterApi::scrub(Callback<Status> done) const {
+  if (!is_refused(rights_.on_cluster(AclOperation::kAlter), done)) services_.disks.scrub(std::move(done));
+}
+
+void ClusterApi::accept_loss(TopicPartition where, bool force,
+                             Callback<Result<std::vector<DamagedRange>>> done) const {
+  if (is_refused(rights_.on_cluster(AclOperation::kAlter), done)) return;
+  services_.disks.accept_loss(std::move(where), force, std::move(done));
+}
+
+void ClusterApi::tend_disk(DiskOrder order, Callback<Result<DiskReport>> done) const {
+  if (!is_refused(rights_.to_replicate(), done)) services_.disks.tend(std::move(order), std::move(done));
+}
+
+void ClusterApi::copy_range(PartitionRef partition, storage::OffsetSpan range,
+                            Callback<Result<storage::RangeCopy>> done) const {
+  if (is_refused(rights_.to_replicate(), done)) return;
+  services_.disks.copy_range(std::move(partition), range, std::move(done));
+}
+
 Result<std::vector<DescribedSetting>> ClusterApi::node_settings() const {
   BATON_TRY(rights_.on_cluster(AclOperation::kDescribeConfigs));
   return describe_node_settings(services_.settings);
@@ -47,7 +72,8 @@ Result<std::vector<DescribedSetting>> ClusterApi::node_settings() const {
 void ClusterApi::render_metrics(Callback<Result<std::string>> done) const {
   if (is_refused(rights_.on_cluster(AclOperation::kDescribe), done)) return;
   const auto render = [&node = services_]() -> Result<std::string> {
-    return metrics::render(take_readings(node.settings, node.catalog, node.replicas.partitions(), node.lag));
+    return metrics::render(take_readings(node.settings, node.catalog, node.replicas.partitions(), node.lag,
+                                         node.disks.report()));
   };
   services_.scrapes.run(render, std::move(done));
 }

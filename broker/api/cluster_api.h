@@ -4,6 +4,7 @@
 
 #include "broker/api/api.h"
 #include "broker/cluster/cluster_admin.h"
+#include "broker/partitions/requests.h"
 #include "broker/peers/messages.h"
 #include "broker/settings/node_settings.h"
 
@@ -14,12 +15,19 @@ class ClusterApi : ApiArea {
  public:
   using ApiArea::ApiArea;
 
-  // From the catalogue alone, so also while etcd is away.
+  // From the catalogue and the serving nodes, so also while etcd is away.
   void status(Callback<Result<ClusterHealth>> done) const;
   void drain(NodeId node, MoveOptions options, Callback<Result<MovePlan>> done) const;
   void undrain(NodeId node, Callback<Status> done) const;
   void balance(Balancing request, Callback<Result<MovePlan>> done) const;
   void cancel_moves(bool validate_only, Callback<Result<MovePlan>> done) const;
+  void scrub(Callback<Status> done) const;
+  void accept_loss(TopicPartition where, bool force, Callback<Result<std::vector<DamagedRange>>> done) const;
+  // These two are for other nodes.
+  void tend_disk(DiskOrder order, Callback<Result<DiskReport>> done) const;
+  void copy_range(PartitionRef partition, storage::OffsetSpan range,
+                  Callback<Result<storage::RangeCopy>> done) const;
+
   Result<std::vector<DescribedSetting>> node_settings() const;
   // In Prometheus's text format.
   void render_metrics(Callback<Result<std::string>> done) const;

@@ -14,6 +14,7 @@ class AccessAdmin;
 class Authenticator;
 class Catalog;
 class ClusterAdmin;
+class DiskAdmin;
 class LagMonitor;
 class LeaderQueries;
 class Peers;
@@ -35,6 +36,7 @@ struct Services {
   ClusterAdmin& cluster;
   ProducerIds& producer_ids;
   ReplicaManager& replicas;
+  const DiskAdmin& disks;
   RecordQueries& queries;
   const LeaderQueries& leaders;
   Peers& peers;

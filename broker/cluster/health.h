@@ -8,6 +8,7 @@
 
 #include "base/ids.h"
 #include "broker/metadata/catalog.h"
+#include "broker/repair/disk_report.h"
 
 namespace baton::broker {
 
@@ -32,6 +33,7 @@ struct ClusterHealth {
   Revision revision = kAbsent;  // The rest is no older.
   std::shared_ptr<const Roster> roster;
   std::map<NodeId, NodeLoad> loads;  // Of every member.
+  DiskReports disks{};  // Of the serving nodes. assess_health() leaves it to the caller to ask them.
 
   std::int64_t partitions = 0;
   std::int64_t offline = 0;

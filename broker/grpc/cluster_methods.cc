@@ -25,6 +25,8 @@ void encode_members(const ClusterHealth& health, std::string_view listener,
     out.set_feature_level(member.release.level);
     out.set_replica_count(health.loads.at(id).replicas);
     out.set_leader_count(health.loads.at(id).leaders);
+    if (const auto disk = health.disks.find(id); disk != health.disks.end() && disk->second)
+      encode_disk(*disk->second, *out.mutable_disk());
     const NodeInfo* live = health.roster->node(id);
     if (live == nullptr) continue;
     out.set_state(encode_phase(live->phase));
@@ -109,6 +111,18 @@ void cancel_moves(const Api& api, v1::CancelMovesRequest& request, UnaryCall& ca
   api.cluster().cancel_moves(request.validate_only(), reply_plan<v1::CancelMovesResponse>(call));
 }
 
+void scrub_cluster(const Api& api, v1::ScrubClusterRequest& /*request*/, UnaryCall& call) {
+  api.cluster().scrub(reply_status<v1::ScrubClusterResponse>(call));
+}
+
+void accept_loss(const Api& api, v1::AcceptLossRequest& request, UnaryCall& call) {
+  const auto fill = [](const std::vector<DamagedRange>& ranges, v1::AcceptLossResponse& response) {
+    for (const DamagedRange& range : ranges) encode_damage(range, *response.add_ranges());
+  };
+  api.cluster().accept_loss(decode_where(request), request.force(),
+                            reply_result<v1::AcceptLossResponse>(call, fill));
+}
+
 }  // namespace
 
 void add_cluster_methods(Routes& routes) {
@@ -117,6 +131,8 @@ void add_cluster_methods(Routes& routes) {
   routes.add(undrain_node);
   routes.add(balance_cluster);
   routes.add(cancel_moves);
+  routes.add(scrub_cluster);
+  routes.add(accept_loss);
 }
 
 }  // namespace baton::broker::grpc_door

@@ -9,6 +9,7 @@ void add_broker_methods(Routes& routes);
 void add_produce_stream(Routes& routes);
 void add_fetch_stream(Routes& routes);
 void add_replication_stream(Routes& routes);
+void add_repair_methods(Routes& routes);
 void add_topic_methods(Routes& routes);
 void add_group_methods(Routes& routes);
 void add_member_stream(Routes& routes);

@@ -62,7 +62,8 @@ std::error_code Outbox::send(net::Socket& socket) {
 }
 
 std::error_code Outbox::send_from_first_piece(net::Socket& socket) {
-  const Piece& piece = pieces_.front();
+  Piece& piece = pieces_.front();
+  if (!piece.slice.refresh()) return std::make_error_code(std::errc::bad_message);
   const std::size_t left = piece.size() - sent_of_first_;
   const net::Transfer sent =
       piece.slice.file

@@ -29,7 +29,7 @@ struct Outcome<void (Object::*)(Parameters...) const> : Outcome<void (Object::*)
 }  // namespace detail
 
 // Calls an asynchronous method and blocks for its outcome: `await(store, &MetadataStore::read, "topics/")`.
-// For the main thread and the lease's, never for a task of another pool.
+// For the main thread, and for the tasks that Executors allows to wait.
 template <typename Object, typename Method, typename... Arguments>
 auto await(Object&& object, Method method, Arguments&&... arguments) {
   using T = typename detail::Outcome<Method>::type;

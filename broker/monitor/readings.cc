@@ -81,15 +81,27 @@ void add_disk(Readings& readings, const std::string& folder) {
   add_gauge(readings, "baton_disk_free_bytes", "What this node may still use of it.", space.available);
 }
 
+void add_damage(Readings& readings, const DiskReport& disk) {
+  add_gauge(readings, "baton_damaged_ranges", "Ranges of offsets that are damaged on this node.",
+            disk.damaged_count);
+  readings.push_back({"baton_repaired_ranges_total",
+                      "Ranges that this node has repaired from other replicas.",
+                      {{static_cast<double>(disk.repaired_count)}},
+                      Reading::Kind::kCounter});
+  add_gauge(readings, "baton_last_scrub_timestamp_seconds", "When this node last finished a scrub, or 0.",
+            std::max<TimestampMs>(disk.scrub.last_completed, 0) / 1000);
+}
+
 }  // namespace
 
 Readings take_readings(const NodeSettings& settings, const Catalog& catalog, const PartitionTable& partitions,
-                       const LagMonitor& lag) {
+                       const LagMonitor& lag, const DiskReport& disk) {
   Readings readings;
   add_topics(readings, partitions);
   add_groups(readings, lag);
   add_cluster(readings, assess_health(catalog, settings.topic_defaults), settings.node_id);
   add_disk(readings, settings.data_dir);
+  add_damage(readings, disk);
   return readings;
 }
 

@@ -29,7 +29,7 @@ void LocalReplica::set_tombstone_limit(Offset limit) {
 Status LocalReplica::observe_log() {
   Status online = log->status();
   health.note_log({.is_online = online.has_value(),
-                   .is_damaged = log->first_damaged_offset().has_value(),
+                   .has_damaged_tail = log->damage().reaches_past(commits.high_watermark()),
                    .durable = log->durable_offset(),
                    .end = log->end_offset()});
   return online;

@@ -55,6 +55,7 @@ struct LocalReplica {
   std::unique_ptr<const Assignment> assignment{};  // Null unless other nodes hold the partition too.
   ReplicaHealth health{};
   CommitQueue commits{log->committed_offset()};
+  storage::DamageList lost{};     // What no replica had at the last try to repair it.
   Offset tombstone_limit = 0;     // Every replica has compacted this far.
   bool is_being_changed = false;  // A thread is writing to the copy or cutting it, without the mutex.
   std::vector<PartitionWatcher*> watchers{};

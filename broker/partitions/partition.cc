@@ -142,13 +142,35 @@ Result<Bounds> Partition::local_bounds() const {
 Result<storage::ReadResult> Partition::read(const storage::ReadRequest& request) const {
   Result<storage::ReadResult> read = replica_.log->read(request);
   if (read || read.error().code != ErrorCode::kCorruptMessage) return read;
+  if (loss_met_from(request.offset)) return read;
+  return fail(ErrorCode::kNotLeaderOrFollower, "{} is being repaired at offset {}", name(), request.offset);
+}
+
+storage::DamageList Partition::lost() const {
   const std::scoped_lock lock(mutex_);
-  const auto is_sound_peer = [this](const Replica& replica) {
-    return replica.node != assigned_.leader && replica.incarnation != kUntrusted;
-  };
-  if (!replica_.assignment || std::ranges::none_of(replica_.assignment->state.in_sync, is_sound_peer))
-    return read;
-  return fail(ErrorCode::kNotLeaderOrFollower, "{}; another replica is taking over", read.error().message);
+  return replica_.assignment ? replica_.lost : replica_.log->damage();
+}
+
+std::optional<storage::OffsetSpan> Partition::loss_met_from(Offset offset) const {
+  const auto damaged = replica_.log->damage().first_from(offset);
+  return damaged ? lost().within(*damaged).range_at(std::max(offset, damaged->first)) : std::nullopt;
+}
+
+std::vector<NodeId> Partition::other_holders() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<NodeId> nodes =
+      replica_.assignment ? replica_.assignment->state.holders() : std::vector<NodeId>();
+  std::erase(nodes, replica_.node.self.replica.node);
+  return nodes;
+}
+
+Result<storage::RepairOutcome> Partition::repair(const storage::RepairRequest& request) {
+  Result<storage::RepairOutcome> outcome = replica_.log->repair(request);
+  Lock lock(mutex_);
+  if (outcome) replica_.lost = outcome->lost;
+  if (!outcome && outcome.error().code == ErrorCode::kKafkaStorageError) replica_.health.note_failed_repair();
+  finish_change(std::move(lock));
+  return outcome;
 }
 
 void Partition::watch(PartitionWatcher& watcher) {
@@ -194,21 +216,21 @@ Status Partition::cut_copy(LeaderEpoch epoch, Offset end, const CopyVerdict& ver
     return change_copy(std::move(lock), [&] { return replica_.log->restart_at(*verdict.restart_at); });
 
   const Result<Offset> cut = follower->find_cut(*verdict.shared_until);
-  if (cut) return change_copy(std::move(lock), [&] { return replica_.log->truncate_to(*cut); });
+  const bool is_in_sync = replica_.assignment->state.is_in_sync(replica_.node.self.replica);
+  const auto truncate = [&]() -> Status {
+    // A cut inside damage would take all of that, and with it committed records. So the repair comes first.
+    const auto last_kept = replica_.log->read({.offset = *cut - 1, .limit = *cut, .max_bytes = 1});
+    if (is_in_sync && !last_kept && last_kept.error().code == ErrorCode::kCorruptMessage)
+      return std::unexpected(last_kept.error());
+    return replica_.log->truncate_to(*cut);
+  };
+  if (cut) return change_copy(std::move(lock), truncate);
   finish_change(std::move(lock));
   return std::unexpected(cut.error());
 }
 
 Status Partition::tidy_copy() {
   Lock lock(mutex_);
-  if (can_repair()) {
-    return change_copy(std::move(lock), [this]() -> Status {
-      const std::optional<Offset> damage = replica_.log->first_damaged_offset();
-      if (!damage) return {};
-      log::warn("repairing {} from its leader, from offset {} on", name(), *damage);
-      return replica_.log->truncate_to(*damage);
-    });
-  }
   if (!must_erase()) return {};
   BATON_TRY(change_copy(std::move(lock), [this] { return replica_.log->restart_at(0); }));
   lock = Lock(mutex_);
@@ -220,7 +242,7 @@ Status Partition::tidy_copy() {
 
 bool Partition::needs_tidying() const {
   const std::scoped_lock lock(mutex_);
-  return can_repair() || must_erase();
+  return must_erase();
 }
 
 void Partition::on_log_changed() {
@@ -229,6 +251,7 @@ void Partition::on_log_changed() {
   const bool follows = assigned_.duty == Duty::kFollow;
   online ? finish_change(std::move(lock)) : take_role(std::move(lock), online.error());
   if (follows) observer_.on_copy_changed(*this);
+  if (!replica_.log->damage().empty()) observer_.on_damage(*this);
 }
 
 void Partition::finish_change(Lock lock) {
@@ -289,6 +312,7 @@ Status Partition::change_copy(Lock lock, const std::function<Status()>& change) 
   replica_.is_being_changed = false;
   replica_.note_write(changed);
 
+  replica_.lost.forget_from(replica_.log->end_offset());
   replica_.commits.fit_into(replica_.log->start_offset(), replica_.log->end_offset());
   replica_.log->set_high_watermark(replica_.commits.high_watermark());
   std::ignore = replica_.observe_log();
@@ -312,8 +336,6 @@ Result<FollowerRole*> Partition::find_follower(LeaderEpoch epoch) {
   if (closed_) return std::unexpected(*closed_);
   auto* follower = std::get_if<FollowerRole>(&role_);
   if (follower == nullptr || epoch != assigned_.epoch) return std::unexpected(leader_changed());
-  if (replica_.health.is_damaged())
-    return fail(ErrorCode::kCorruptMessage, "the copy is damaged, and awaits its repair");
   BATON_TRY(replica_.log->status());
   return follower;
 }

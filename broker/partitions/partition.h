@@ -45,6 +45,8 @@ class Partition : public std::enable_shared_from_this<Partition> {
     virtual void on_copy_changed(Partition& partition) = 0;
     // On a follower: the copy has all that the leader has said is committed.
     virtual void on_copy_committed(Partition& partition) = 0;
+    // The log has damage, which may be new.
+    virtual void on_damage(Partition& partition) = 0;
 
    protected:
     ~Observer() = default;
@@ -104,9 +106,16 @@ class Partition : public std::enable_shared_from_this<Partition> {
   // met, or no longer can be. On failure nothing is stored, and `done` is left alone.
   Status append(std::string_view batch, LeaderEpoch epoch, Acks acks, Callback<Result<Stored>>& done,
                 storage::FirstSequence first_sequence = storage::FirstSequence::kZero);
-  // These two work in any role. Damage that another replica can make good is kNotLeaderOrFollower.
+  // These two work in any role. Damage that awaits its repair is kNotLeaderOrFollower.
   Result<Bounds> local_bounds() const;
   Result<storage::ReadResult> read(const storage::ReadRequest& request) const;
+
+  // The damaged ranges of which no other replica has a sound copy either.
+  storage::DamageList lost() const;
+  // The one of those at which a read from `offset` has failed, if it is one.
+  std::optional<storage::OffsetSpan> loss_met_from(Offset offset) const;
+  // The other nodes that hold the partition.
+  std::vector<NodeId> other_holders() const;
 
   // A watcher hears when the bounds or the role may have changed.
   void watch(PartitionWatcher& watcher);
@@ -123,7 +132,9 @@ class Partition : public std::enable_shared_from_this<Partition> {
   Result<Offset> extend_copy(LeaderEpoch epoch, Offset end, std::string_view batches);
   // Does what the leader's verdict asks of a copy that ends at `end`.
   Status cut_copy(LeaderEpoch epoch, Offset end, const CopyVerdict& verdict);
-  // Erases a copy that has moved away, or cuts the damage off one that nobody counts on any longer.
+  // See PartitionLog::repair(). It works in any role.
+  Result<storage::RepairOutcome> repair(const storage::RepairRequest& request);
+  // Erases a copy that has moved away.
   Status tidy_copy();
   bool needs_tidying() const;
 
@@ -174,9 +185,6 @@ class Partition : public std::enable_shared_from_this<Partition> {
   Result<LeaderRole*> find_leader(LeaderEpoch epoch);
   Result<FollowerRole*> find_follower(LeaderEpoch epoch);
   Followers* followers() const;
-  bool can_repair() const {
-    return std::holds_alternative<FollowerRole>(role_) && replica_.health.may_repair();
-  }
   bool must_erase() const { return std::holds_alternative<ErasingRole>(role_) && !is_erased(); }
   bool is_erased() const;
 

@@ -20,9 +20,7 @@ PartitionState with_void_copy(PartitionState state, NodeId node) {
 }  // namespace
 
 void ReplicaHealth::note_standing(const Standing& standing) {
-  // Damage that was found at the start belongs to the first epoch.
-  if (standing.epoch != standing_.epoch)
-    epoch_ = {.found_damage = is_damaged_ && standing_.epoch == kNoEpoch};
+  if (standing.epoch != standing_.epoch) epoch_ = {};
   if (!standing.is_in_sync) is_shortened_ = false;
   standing_ = standing;
 }
@@ -31,9 +29,8 @@ void ReplicaHealth::note_log(const LogCondition& log) {
   if (!is_offline_ && !log.is_online) durable_before_failure_ = log.durable;
   if (is_offline_ && log.is_online && standing_.is_replicated && log.end < durable_before_failure_)
     is_shortened_ = true;
-  if (log.is_damaged != is_damaged_) epoch_.found_damage = log.is_damaged;
   is_offline_ = !log.is_online;
-  is_damaged_ = log.is_damaged;
+  has_damaged_tail_ = log.has_damaged_tail;
 }
 
 void ReplicaHealth::note_role_change() {
@@ -52,7 +49,8 @@ bool ReplicaHealth::note_refused_write(Instant now) {
 }
 
 bool ReplicaHealth::has_proposal() const {
-  return epoch_.distrusts_leader || must_leave_in_sync_set() || holds_up_writes() || wants_new_epoch();
+  return epoch_.distrusts_leader || must_leave_in_sync_set() || holds_up_writes() || holds_up_reads() ||
+         wants_new_epoch();
 }
 
 std::optional<PartitionState> ReplicaHealth::propose(const Replica& self, const PartitionState& state,
@@ -67,9 +65,7 @@ std::optional<PartitionState> ReplicaHealth::propose(const Replica& self, const 
 }
 
 bool ReplicaHealth::must_leave_in_sync_set() const {
-  // Within the epoch in which the damage was found, the leader may yet be admitting the copy.
-  return standing_.is_replicated && (is_offline_ || is_unsound()) &&
-         (standing_.is_in_sync || epoch_.found_damage);
+  return standing_.is_replicated && standing_.is_in_sync && (is_offline_ || is_unsound());
 }
 
 bool ReplicaHealth::holds_up_writes() const {
@@ -88,7 +84,9 @@ bool ReplicaHealth::should_step_down(NodeId self, const PartitionState& state, c
     return roster.is_intact(replica) && is_serving_peer(replica.node);
   };
   const auto is_quorum = [this](auto count) { return std::cmp_greater_equal(count, standing_.quorum); };
-  if (holds_up_writes() && is_quorum(std::ranges::count_if(state.in_sync, can_take_writes))) return true;
+  if ((holds_up_writes() || holds_up_reads()) &&
+      is_quorum(std::ranges::count_if(state.in_sync, can_take_writes)))
+    return true;
 
   const bool has_successor = std::ranges::any_of(state.in_sync, [&](const Replica& replica) {
     // A sound copy on a node that is down is better than an unsound one here.

@@ -26,7 +26,8 @@ class ReplicaHealth {
 
   struct LogCondition {
     bool is_online = true;
-    bool is_damaged = false;
+    // At or above the high watermark, where no other replica need have the records.
+    bool has_damaged_tail = false;
     Offset durable = 0;
     Offset end = 0;
   };
@@ -38,16 +39,16 @@ class ReplicaHealth {
   void note_write() { last_write_refused_ = false; }
   // The disk has refused records, as a full one does. Returns whether the copy now asks to be replaced.
   bool note_refused_write(Instant now);
+  // The copy's own disk keeps it from being repaired, so readers need another leader.
+  void note_failed_repair() { epoch_.cannot_repair = true; }
   // A follower has seen a later epoch.
   void note_fenced() { epoch_.is_fenced = true; }
   void note_leader_lacks_committed_records() { epoch_.distrusts_leader = true; }
 
   bool may_lead() const { return !epoch_.is_fenced && !epoch_.log_failed; }
-  bool is_damaged() const { return is_damaged_; }
-  // Whether the copy may lack committed records.
-  bool is_unsound() const { return is_damaged_ || is_shortened_; }
-  // Whether the damage may be cut off, since nobody counts on the copy any longer.
-  bool may_repair() const { return is_damaged_ && !is_offline_ && !must_leave_in_sync_set(); }
+  // Whether the copy may lack committed records, or as the leader's may keep followers from catching up.
+  // Other damage is repaired in place, and changes nothing here.
+  bool is_unsound() const { return is_shortened_ || (has_damaged_tail_ && standing_.is_chosen_to_lead); }
 
   // Whether propose() is likely to give a state.
   bool has_proposal() const;
@@ -62,11 +63,14 @@ class ReplicaHealth {
     bool log_failed = false;  // The log may have dropped records that followers have.
     bool distrusts_leader = false;
     bool is_unwritable = false;
-    bool found_damage = false;
+    bool cannot_repair = false;
   };
 
   bool must_leave_in_sync_set() const;
   bool holds_up_writes() const;
+  bool holds_up_reads() const {
+    return standing_.is_chosen_to_lead && standing_.is_replicated && epoch_.cannot_repair;
+  }
   bool wants_new_epoch() const;
   bool should_step_down(NodeId self, const PartitionState& state, const Roster& roster,
                         bool is_isolated) const;
@@ -74,7 +78,7 @@ class ReplicaHealth {
   Standing standing_;
   EpochFacts epoch_;
   bool is_offline_ = false;
-  bool is_damaged_ = false;
+  bool has_damaged_tail_ = false;
   bool last_write_refused_ = false;
   // Under durability=os a failed sync can take records that were acknowledged.
   bool is_shortened_ = false;

@@ -130,6 +130,7 @@ void ReplicaManager::check_partitions() {
       // Compaction gives no notice of its progress.
       if (topic->is_compacted) on_copy_changed(*partition);
       tidy_soon(*partition);
+      if (!partition->log().damage().empty()) on_damage(*partition);
     }
   }
 }

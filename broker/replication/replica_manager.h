@@ -43,6 +43,7 @@ class ReplicaManager final : Partition::Observer {
     // As in Partition::Observer.
     std::function<void(const Partition&)> on_role_changed;
     std::function<void(const Partition&)> on_copy_committed;
+    std::function<void(Partition&)> on_damage;
   };
 
   explicit ReplicaManager(Dependencies dependencies);
@@ -61,6 +62,7 @@ class ReplicaManager final : Partition::Observer {
   void on_proposal(Partition& partition) override;
   void on_copy_changed(Partition& partition) override;
   void on_copy_committed(Partition& partition) override { dependencies_.on_copy_committed(partition); }
+  void on_damage(Partition& partition) override { dependencies_.on_damage(partition); }
 
   LeaderLink& link_to(NodeId leader);  // Call it with the mutex held.
   void tidy_soon(Partition& partition);

@@ -229,7 +229,7 @@ class NodeDraft {
     if (settings_.assigned.try_emplace("default.replication.factor", "3").second)
       cluster.default_replicas = 3;
     settings_.topic_defaults.try_emplace("min.insync.replicas", "2");
-    // A replica must not be elected with files missing.
+    // Missing files are repaired before anybody needs them.
     settings_.store.looks_for_missing_files = true;
     return {};
   }
@@ -300,6 +300,11 @@ class NodeDraft {
                          "How often retention and compaction look for work."),
         duration_setting("log.flush.offset.checkpoint.interval.ms", store.checkpoint_interval, kPositive,
                          "How soon a write is covered by a recovery point."),
+        duration_setting(
+            "log.scrub.interval.ms", store.scrub_interval, {0, Millis(std::chrono::days(366)).count()},
+            "How often every replica is read from the disk and verified; 0 for only on request."),
+        integer_setting("log.scrub.bytes.per.second", store.scrub_bytes_per_second, {kMiB, 65'536 * kMiB},
+                        "How fast a scrub reads."),
         integer_setting("log.cleaner.dedupe.buffer.size", store.compaction_memory_bytes,
                         {kMiB, 65'536 * kMiB}, "Bytes of memory for the keys of one compaction pass."),
         integer_setting("log.journal.bytes", store.journal_bytes, {kMiB, 1024 * kMiB},

@@ -18,9 +18,8 @@ Result<Scanned> scan(const Partition& source, const ScanStep& step,
 
   BatchSplitter batches(bytes);
   while (const std::optional<BatchView> batch = batches.next()) {
-    BATON_TRY(batch->verify_checksum());
     BATON_ASSIGN(RecordReader records, RecordReader::open(*batch));
-    BATON_TRY(visit(*batch, records));
+    if (!batch->is_control()) BATON_TRY(visit(*batch, records));
     scanned.from = std::min<Offset>(scanned.from, batch->base_offset());
     scanned.cost_bytes += kBatchHeaderBytes + records.encoded().size();
     if (scanned.cost_bytes >= step.max_bytes || batch->next_offset() >= step.stop) {

@@ -10,8 +10,9 @@ namespace baton::broker {
 // The threads of a node's core, and the order in which they stop. The log store and each door have their own
 // besides.
 //
-// No task may wait for a task of another pool, except on `lease`. So once stop() has returned nothing runs,
-// and no part needs to be stopped before it is destroyed.
+// No task may wait for a task of another pool, except that `lease` waits for the metadata store and
+// `maintenance` for `rpc`, which stop later. So once stop() has returned nothing runs, and no part needs to
+// be stopped before it is destroyed.
 struct Executors {
   explicit Executors(bool is_clustered);
   ~Executors() { stop(); }
@@ -33,7 +34,7 @@ struct Executors {
   ThreadPool disk;
   // Scans for views.
   ThreadPool views;
-  // Cutting, trimming and erasing logs, which waits for syncs.
+  // Cutting, trimming, repairing and erasing logs, which waits for syncs.
   ThreadPool maintenance;
   // Only in a cluster.
   std::optional<RpcQueue> rpc;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/server/log.h"
 #include "broker/metadata/await.h"
 
 namespace baton::broker {
@@ -21,11 +22,19 @@ Result<std::string> InternalLog::read(PartitionIndex index, Offset from, std::si
   BATON_ASSIGN(const auto partition, find(index));
   BATON_ASSIGN(const Bounds readable, partition->local_bounds());
   while (true) {
-    BATON_ASSIGN(
-        storage::ReadResult read,
-        partition->log().read({.offset = from, .limit = readable.high_watermark, .max_bytes = max_bytes}));
-    if (read.size() > 0 || read.next_offset <= from) return std::move(read).take_bytes();
-    from = read.next_offset;
+    Result<storage::ReadResult> read =
+        partition->log().read({.offset = from, .limit = readable.high_watermark, .max_bytes = max_bytes});
+    if (read && (read->size() > 0 || read->next_offset <= from)) return std::move(*read).take_bytes();
+    if (read) {
+      from = read->next_offset;
+      continue;
+    }
+    // One lost record must not keep every user of the partition out.
+    const auto lost = partition->loss_met_from(from);
+    if (!lost || read.error().code != ErrorCode::kCorruptMessage) return std::unexpected(read.error());
+    log::error("{} is loaded without its lost offsets {} to {}", partition->name(), lost->first,
+               lost->end - 1);
+    from = lost->end;
   }
 }
 

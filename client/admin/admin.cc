@@ -30,6 +30,8 @@ BATON_METHOD(Cluster, DrainNode);
 BATON_METHOD(Cluster, UndrainNode);
 BATON_METHOD(Cluster, BalanceCluster);
 BATON_METHOD(Cluster, CancelMoves);
+BATON_METHOD(Cluster, ScrubCluster);
+BATON_METHOD(Cluster, AcceptLoss);
 
 constexpr auto kInTurn = RetryPolicy::Repeats::kInTurn;
 
@@ -60,6 +62,25 @@ MovePlan from_api(const v1::MovePlan& from) {
         {{move.topic(), move.partition()}, node_list(move.old_replicas()), node_list(move.new_replicas())});
   }
   return plan;
+}
+
+std::vector<DamagedRange> from_api(const google::protobuf::RepeatedPtrField<v1::DamagedRange>& from) {
+  std::vector<DamagedRange> ranges;
+  for (const v1::DamagedRange& range : from)
+    ranges.push_back(
+        {{range.topic(), range.partition()}, range.first_offset(), range.last_offset(), range.lost()});
+  return ranges;
+}
+
+DiskStatus from_api(const v1::DiskStatus& disk) {
+  return {.scrubbing = disk.scrubbing(),
+          .scrubbed_bytes = disk.scrubbed_bytes(),
+          .total_bytes = disk.total_bytes(),
+          .unreadable_count = disk.unreadable_count(),
+          .last_scrub = disk.has_last_scrub_ms() ? std::optional(disk.last_scrub_ms()) : std::nullopt,
+          .repaired_count = disk.repaired_count(),
+          .damage = from_api(disk.damage()),
+          .damaged_count = disk.damaged_count()};
 }
 
 template <typename Request>
@@ -254,6 +275,7 @@ ClusterStatus Admin::cluster_status() {
                             .leader_count = node.leader_count(),
                             .version = node.version(),
                             .feature_level = node.feature_level()});
+    if (node.has_disk()) status.nodes.back().disk = client::from_api(node.disk());
   }
   for (const v1::PartitionStatus& partition : response.unsettled()) {
     status.unsettled.push_back({.where = {partition.topic(), partition.partition()},
@@ -297,6 +319,16 @@ MovePlan Admin::cancel_moves(bool dry_run) {
   v1::CancelMovesRequest request;
   request.set_validate_only(dry_run);
   return client::from_api(cluster().change_at_any(client::kCancelMoves, std::move(request), kInTurn).plan());
+}
+
+void Admin::scrub_cluster() { cluster().change_at_any(client::kScrubCluster, {}, kInTurn); }
+
+std::vector<DamagedRange> Admin::accept_loss(const TopicPartition& where, bool force) {
+  v1::AcceptLossRequest request;
+  request.set_topic(checked_topic(where.topic));
+  request.set_partition(where.partition);
+  request.set_force(force);
+  return client::from_api(cluster().change_at_any(client::kAcceptLoss, std::move(request)).ranges());
 }
 
 TopicListing Admin::create_topic(const NewTopic& topic) {

@@ -213,7 +213,8 @@ class Pass {
   Status for_each_batch(Segment& segment, const auto& visit) {
     const SegmentSummary summary = segment.summary();
     BATON_ASSIGN(const auto file, segment.file());
-    BatchScanner scanner(*file, summary.start(), summary.end, summary.may_have_gaps);
+    BatchScanner scanner(*file, summary.start(), summary.end, summary.may_have_gaps,
+                         BatchScanner::End::kExact);
     const auto visit_while_usable = [&](BatchView batch) -> Status {
       BATON_TRY(check_may_go_on(log_));
       return visit(batch);

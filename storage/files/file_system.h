@@ -35,8 +35,8 @@ class File {
   // for good, whatever a later call says, and reads show what is really on the disk.
   virtual Status sync() = 0;
 
-  // Makes later reads of what has been synced come from the disk.
-  virtual void drop_cache() = 0;
+  // Makes later reads of what has been synced come from the disk. A size of 0 reaches to the end.
+  virtual void drop_cache(std::uint64_t position, std::uint64_t size) = 0;
 
   // For sendfile; -1 if the file has none.
   virtual int descriptor() const = 0;

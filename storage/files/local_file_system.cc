@@ -120,11 +120,13 @@ class LocalFile final : public File {
   Status sync() override {
     Status synced = check(::fdatasync(file_.get()), "sync", path_);
     // Linux marks the pages that it failed to write as clean, and would go on serving them.
-    if (!synced) drop_cache();
+    if (!synced) drop_cache(0, 0);
     return synced;
   }
 
-  void drop_cache() override { ::posix_fadvise(file_.get(), 0, 0, POSIX_FADV_DONTNEED); }
+  void drop_cache(std::uint64_t position, std::uint64_t size) override {
+    ::posix_fadvise(file_.get(), static_cast<off_t>(position), static_cast<off_t>(size), POSIX_FADV_DONTNEED);
+  }
 
   int descriptor() const override { return file_.get(); }
 

@@ -40,4 +40,18 @@ LeaderEpoch EpochHistory::at(Offset offset) const {
   return later == starts_.begin() ? kNoEpoch : (later - 1)->epoch;
 }
 
+EpochHistory EpochHistory::up_to(Offset end) const {
+  EpochHistory copy = *this;
+  copy.end_ = end;
+  return copy;
+}
+
+bool EpochHistory::admits(LeaderEpoch epoch, Offset last_offset) const {
+  const auto later = std::ranges::upper_bound(starts_, last_offset, {}, &Start::offset);
+  if (later == starts_.begin() || last_offset >= end_) return true;
+  const auto own = later - 1;
+  if (last_offset >= own->first_batch) return epoch == own->epoch;
+  return epoch <= own->epoch && (own == starts_.begin() || epoch >= (own - 1)->epoch);
+}
+
 }  // namespace baton::storage

@@ -18,6 +18,10 @@ class EpochHistory {
   // See PartitionLog::end_of_epoch() and epoch_at().
   EpochEnd end_of(LeaderEpoch epoch, GapOwner gap_owner, Offset log_end) const;
   LeaderEpoch at(Offset offset) const;
+  // A copy that says nothing of the offsets from `end` on, which a segment that is being cut may still hold.
+  EpochHistory up_to(Offset end) const;
+  // Whether the log can hold a batch that has this epoch and last offset.
+  bool admits(LeaderEpoch epoch, Offset last_offset) const;
 
   // What a recovery point stores, in order.
   static auto fields(auto& self) { return std::tie(self.starts_); }
@@ -34,6 +38,7 @@ class EpochHistory {
 
   // All fields rise.
   std::vector<Start> starts_;
+  Offset end_ = kNoLimit;
 };
 
 }  // namespace baton::storage

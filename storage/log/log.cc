@@ -9,6 +9,7 @@
 #include "proto/record_reader.h"
 #include "storage/log/shared_log.h"
 #include "storage/log/truncation.h"
+#include "storage/repair/log_repair.h"
 
 namespace baton::storage {
 namespace {
@@ -24,6 +25,8 @@ Status check_back_pressure(const LogCore& core) {
 Status make_room(LogCore& core, const BatchHeaderView& batch, TimestampMs now) {
   if (core.segments.empty() || core.segments.active()->is_head()) return core.roll();
   const SegmentSummary active = core.segments.active()->summary();
+  // A damaged segment is about to be rewritten, and its file may be missing.
+  if (core.state.damage.reaches_past(active.base)) return core.roll();
   const LogId& id = core.owner.home.id;
   const bool is_full =
       overflows(active, batch, *core.config, id) || has_aged_out(active, now, *core.config, id);
@@ -292,7 +295,8 @@ class Log final : public PartitionLog {
   std::uint64_t size_bytes() const override { return total_bytes(log_->lock()->segments.all()); }
   Status status() const override { return log_->lock()->status(); }
   std::uint64_t rewrite_count() const override { return log_->rewrite_count; }
-  std::optional<Offset> first_damaged_offset() const override { return log_->lock()->state.damage.first(); }
+  DamageList damage() const override { return log_->lock()->state.damage; }
+  Result<RepairOutcome> repair(const RepairRequest& request) override { return repair_log(*log_, request); }
   LeaderEpoch epoch_at(Offset offset) const override { return log_->lock()->state.epochs.at(offset); }
 
   Offset committed_offset() const override {
@@ -411,8 +415,18 @@ class Log final : public PartitionLog {
 
 }  // namespace
 
-Status FileSlice::copy_to(std::string& out) const {
+Status FileSlice::refresh() {
+  if (!file || steady_now() - verified_at < kLongestTrust) return {};
+  BATON_ASSIGN(const bool is_unchanged, is_sound(*file));
+  if (!is_unchanged)
+    return fail(ErrorCode::kKafkaStorageError, "records changed on the disk after they were read");
+  verified_at = steady_now();
+  return {};
+}
+
+Status FileSlice::copy_to(std::string& out) {
   if (size == 0) return {};
+  BATON_TRY(refresh());
   const std::size_t kept = out.size();
   const auto count = file->read(position, extend(out, size));
   if (count == size) return {};

@@ -66,6 +66,13 @@ void LogCore::restore(RecoveredLog recovered) {
   if (recovered.unflushed_base != kNoLimit || state.damage.first()) request_checkpoint();
 }
 
+void LogCore::replace_damage(OffsetSpan span, const DamageList& damage) {
+  state.damage.forget(span);
+  state.damage.add(damage);
+  request_sync();
+  request_checkpoint();
+}
+
 void LogCore::request_sync() {
   if (queued_for_sync) return;
   queued_for_sync = true;

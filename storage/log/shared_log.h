@@ -27,6 +27,8 @@ struct LogCore {
   void go_offline(const Backlog& failed);
   // Takes over what recovery found. An offline log comes back once that is checkpointed.
   void restore(RecoveredLog recovered);
+  // Makes `damage` all that is known of the offsets in `span`, and has the listener told.
+  void replace_damage(OffsetSpan span, const DamageList& damage);
   // These do nothing if the log is queued already.
   void request_sync();
   void request_checkpoint();
@@ -81,7 +83,13 @@ class MaintenanceLock {
 // Locks are taken in this order: maintenance, the checkpointer's, the log's mutex, a segment's.
 class SharedLog : public std::enable_shared_from_this<SharedLog> {
  public:
-  explicit SharedLog(LogHome place) : home(std::move(place)), core_(*this) {}
+  explicit SharedLog(LogHome place)
+      : home{std::move(place.store), std::move(place.id),
+             [this] {
+               const auto core = lock();
+               return core->state.epochs.up_to(core->durability.end_offset());
+             }},
+        core_(*this) {}
 
   LockedCore lock() { return {mutex_, core_}; }
 

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -11,6 +12,7 @@
 
 #include "storage/files/data_folder.h"
 #include "storage/files/file_cache.h"
+#include "storage/log/epoch_history.h"
 #include "storage/log_store.h"
 
 namespace baton::storage {
@@ -80,6 +82,8 @@ struct StoreContext {
 struct LogHome {
   std::shared_ptr<StoreContext> store;
   LogId id;
+  // It takes the log's mutex.
+  std::function<EpochHistory()> epochs = [] { return EpochHistory(); };
 
   std::string folder() const { return partition_folder(store->data_dir, id); }
 };

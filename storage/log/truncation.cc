@@ -167,9 +167,9 @@ Status Truncation::restart(Offset offset) {
   BATON_TRY(log_.or_go_offline(log_.checkpoint_now()));
   if (!removes_folder) return {};
 
-  const auto& [store, id] = log_.home;
-  BATON_TRY(store->files.remove(log_.home.folder()));
-  BATON_TRY(store->files.sync_folder(topic_folder(store->data_dir, topic_of(id))));
+  const StoreContext& store = *log_.home.store;
+  BATON_TRY(store.files.remove(log_.home.folder()));
+  BATON_TRY(store.files.sync_folder(topic_folder(store.data_dir, topic_of(log_.home.id))));
   log_.lock()->segments.set_has_folder(false);
   return {};
 }

@@ -203,6 +203,7 @@ class Recovery {
       BATON_TRY(scanner.skip_damage());
       if (scanner.at().offset == kNoLimit) return {};
       note_damage(point_.state, segment_path(segment.base), segment.end.offset, scanner.at().offset);
+      if (!damage_start_) damage_start_ = segment.end.offset;
       segment.end = scanner.at();
       point_.state.producers.note_gap_before(segment.end.offset);
     }
@@ -212,7 +213,9 @@ class Recovery {
     return scanner.for_each([this](BatchView batch) {
       SegmentSummary& segment = point_.segments.back();
       segment.may_have_gaps |= batch.base_offset() != segment.end.offset;
-      point_.state.record(batch, segment.end.offset, now_);
+      // A new epoch may have begun anywhere in the damage.
+      point_.state.record(batch, std::exchange(damage_start_, std::nullopt).value_or(segment.end.offset),
+                          now_);
       // At start-up the clock may be behind, and too early an append time would expire the segment too soon.
       segment.add(batch, std::max(now_, max_record_timestamp(batch)));
     });
@@ -251,6 +254,7 @@ class Recovery {
   bool is_rebuild_ = false;
   bool last_has_its_size_ = false;
   bool folder_changed_ = false;
+  std::optional<Offset> damage_start_;  // Of any since the last valid batch.
   // Of the segment files in the folder.
   std::set<Offset> bases_;
   // What the journal says, by base offset.

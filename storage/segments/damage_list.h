@@ -5,10 +5,19 @@
 #include <optional>
 #include <tuple>
 #include <utility>
+#include <vector>
 
 #include "base/ids.h"
 
 namespace baton::storage {
+
+// From `first` to just before `end`.
+struct OffsetSpan {
+  Offset first = 0;
+  Offset end = 0;
+
+  friend bool operator==(const OffsetSpan&, const OffsetSpan&) = default;
+};
 
 // The ranges of offsets whose records are known to be damaged or missing.
 class DamageList {
@@ -36,8 +45,51 @@ class DamageList {
     for (const auto& [first, end] : std::exchange(ends_, {})) add(first, std::min(end, offset));
   }
 
-  std::optional<Offset> first() const {
-    return ends_.empty() ? std::nullopt : std::optional(ends_.begin()->first);
+  void forget(OffsetSpan range) {
+    DamageList later = *this;
+    later.forget_before(range.end);
+    forget_from(range.first);
+    add(later);
+  }
+
+  DamageList within(OffsetSpan range) const {
+    DamageList part = *this;
+    part.forget_before(range.first);
+    part.forget_from(range.end);
+    return part;
+  }
+
+  bool empty() const { return ends_.empty(); }
+  std::optional<Offset> first() const { return empty() ? std::nullopt : std::optional(ends_.begin()->first); }
+  bool reaches_past(Offset offset) const {
+    return std::ranges::any_of(ends_, [offset](const auto& range) { return range.second > offset; });
+  }
+
+  // In order. Those that touch or overlap are joined.
+  std::vector<OffsetSpan> ranges() const {
+    std::vector<OffsetSpan> joined;
+    for (const auto& [first, end] : ends_) {
+      if (joined.empty() || joined.back().end < first) joined.push_back({first, end});
+      joined.back().end = std::max(joined.back().end, end);
+    }
+    return joined;
+  }
+
+  // The range that a read from `offset` meets first, even if it begins in a gap.
+  std::optional<OffsetSpan> first_from(Offset offset) const {
+    for (const OffsetSpan& range : ranges()) {
+      if (offset < range.end) return range;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<OffsetSpan> range_at(Offset offset) const {
+    const std::optional<OffsetSpan> range = first_from(offset);
+    return range && range->first <= offset ? range : std::nullopt;
+  }
+
+  friend bool operator==(const DamageList& left, const DamageList& right) {
+    return left.ranges() == right.ranges();
   }
 
   // What a recovery point stores, in order.

@@ -19,6 +19,18 @@ constexpr std::uint64_t kMaxBytesWithoutIndexFile = std::uint64_t{64} << 20;
 constexpr std::uint8_t kIdleTidyingsBeforeUnloading = 4;
 
 bool is_damaged(const Chunk& chunk) { return chunk.state == ChunkState::kDamaged; }
+bool is_doubtful(const Chunk& chunk) { return chunk.state != ChunkState::kIndexed; }
+
+// No checksum covers a batch's leader epoch, but one covers the log's history of epochs. The write needs no
+// sync: if it is lost, the next verification fails and leads here again.
+void restore_epoch(File& file, const std::string& path, BatchView batch, std::uint64_t position,
+                   LeaderEpoch epoch) {
+  const auto header = batch.stamped_header(batch.base_offset(), epoch);
+  const std::string_view field(&header[batch_layout::kLeaderEpoch], sizeof(std::int32_t));
+  const Status written = write_at(file, position + batch_layout::kLeaderEpoch, field);
+  log::warn("the batch at offset {} in {} has leader epoch {} instead of {}: {}", batch.base_offset(),
+            printable(path), batch.leader_epoch(), epoch, written ? "corrected" : written.error().message);
+}
 
 }  // namespace
 
@@ -125,6 +137,7 @@ Status Segment::write(std::span<const std::string_view> parts, const auto& heade
     ends_cleanly_ = file->truncate(position).has_value();
     return written;
   }
+  recent_writes_.note(position, now);
   for (const BatchHeaderView& header : headers) {
     summary_.add(header, now);
     index_.add(header);
@@ -141,17 +154,8 @@ void Segment::allow_gaps() {
 Result<std::shared_ptr<Segment>> Segment::head_up_to(Offset offset) {
   SegmentSummary kept = summary();
   const Boundary bound{.position = kept.size(), .offset = offset};
-  SegmentIndex index(kept);
-  Chunk last;
-  while (true) {
-    BATON_ASSIGN(auto lock, lock_loaded_index());
-    index = index_;
-    lock.unlock();
-    last = index.chunk_within(bound);
-    if (last.state != ChunkState::kUnchecked) break;
-    BATON_TRY(verify(last));
-  }
-
+  BATON_ASSIGN(SegmentIndex index, index_verified_at(bound));
+  const Chunk last = index.chunk_within(bound);
   index.cut_before(last);
   BATON_ASSIGN(const auto open, file());
   BatchScanner scanner(*open, last.start, {.position = last.end.position, .offset = offset},
@@ -165,6 +169,20 @@ Result<std::shared_ptr<Segment>> Segment::head_up_to(Offset offset) {
   head->indexed_on_disk_bytes_ = 0;
   head->is_head_ = true;
   return head;
+}
+
+Result<SegmentIndex> Segment::index_verified_at(Boundary bound) {
+  for (bool has_rescanned = false;; has_rescanned = true) {
+    BATON_ASSIGN(auto lock, lock_loaded_index());
+    SegmentIndex index = index_;
+    lock.unlock();
+    const Chunk last = index.chunk_within(bound);
+    if (is_damaged(last) || has_rescanned) return index;
+    BATON_ASSIGN(const auto open, file());
+    BATON_ASSIGN(const bool is_sound, BatchRun(*this, last.start, last.end).is_sound(*open));
+    if (is_sound) return index;
+    BATON_TRY(distrust(last.start, last.end));
+  }
 }
 
 Status Segment::cut_file() {
@@ -191,7 +209,7 @@ Status Segment::read_back_unflushed(File& file) const {
   const Boundary from{.position = flushed_bytes_.value_or(0), .offset = base_};
   const Boundary to = summary_.end;
   lock.unlock();
-  file.drop_cache();
+  file.drop_cache(0, 0);
   BatchScanner scanner(file, from, to, /*allow_gaps=*/true);
   BATON_TRY(scanner.skip_valid());
   if (scanner.finished()) return {};
@@ -253,7 +271,7 @@ Chunk Segment::chunk_within(Boundary bound) {
   const std::scoped_lock lock(mutex_);
   idle_tidyings_ = 0;
   Chunk chunk = index_.chunk_within(bound);
-  if (chunk.state == ChunkState::kSound && chunk.start.is_within(remembered_) &&
+  if (chunk.state == ChunkState::kIndexed && chunk.start.is_within(remembered_) &&
       remembered_.is_within(bound)) {
     chunk.start = remembered_;
   }
@@ -267,11 +285,12 @@ void Segment::remember(Boundary boundary) {
 
 std::optional<Chunk> Segment::first_doubtful_chunk(Offset offset, Boundary bound) const {
   const std::scoped_lock lock(mutex_);
-  return index_.find(offset, bound, [](const Chunk& chunk) { return chunk.state != ChunkState::kSound; });
+  return index_.find(offset, bound, is_doubtful);
 }
 
-Status Segment::examine(const Chunk& chunk) {
-  return chunk.state == ChunkState::kUnindexed ? load_index(chunk) : verify(chunk);
+Status Segment::load_index() {
+  BATON_TRY(lock_loaded_index());
+  return {};
 }
 
 Status Segment::load_index(const Chunk& unindexed) {
@@ -282,10 +301,14 @@ Status Segment::load_index(const Chunk& unindexed) {
   SegmentIndex head =
       SegmentIndex::decode(bytes.value_or(""), known, unindexed.end).value_or(SegmentIndex({.base = base_}));
   const std::uint64_t on_disk_bytes = head.end().position;
-  BATON_TRY(head.scan(*open, unindexed.end, known.may_have_gaps));
-  if (const auto damaged = head.find(base_, unindexed.end, is_damaged)) {
-    log::error("{}", report_damage(damaged->start.offset, damaged->end.offset).error().message);
-  }
+  const EpochHistory epochs = home_.epochs();
+  BATON_TRY(
+      head.scan(*open, unindexed.end, known.may_have_gaps, [&](BatchView batch, std::uint64_t position) {
+        if (!epochs.admits(batch.leader_epoch(), batch.last_offset()))
+          restore_epoch(*open, path(), batch, position, epochs.at(batch.last_offset()));
+      }));
+  for (const Chunk& damaged : head.damaged_chunks())
+    log::error("{}", report_damage(damaged.start.offset, damaged.end.offset).error().message);
 
   const std::scoped_lock lock(mutex_);
   index_.fill_in(head);
@@ -294,20 +317,27 @@ Status Segment::load_index(const Chunk& unindexed) {
   return {};
 }
 
-Status Segment::verify(const Chunk& unchecked) {
-  BATON_ASSIGN(const auto open, file());
-  BatchScanner scanner(*open, unchecked.start, unchecked.end, summary().may_have_gaps);
-  BATON_TRY(scanner.skip_valid());
+Status Segment::distrust(Boundary from, Boundary to) {
+  return first_doubtful_chunk(from.offset, to) ? Status() : drop_index();
+}
 
+Status Segment::drop_index() {
   const std::scoped_lock lock(mutex_);
-  if (scanner.at() == unchecked.end) {
-    index_.mark_sound(unchecked);
-    return {};
-  }
-  // Either the index or the segment is wrong. Scanning all of it afresh settles which.
   if (!retired_) BATON_TRY(home_.store->files.remove(index_path()));
   index_ = SegmentIndex(summary_);
+  remembered_ = {};
   return {};
+}
+
+Result<std::vector<Chunk>> Segment::damaged_chunks() {
+  BATON_ASSIGN(const auto lock, lock_loaded_index());
+  return index_.damaged_chunks();
+}
+
+bool Segment::was_just_written(std::uint64_t position) const {
+  const TimestampMs now = home_.store->options.clock();
+  const std::scoped_lock lock(mutex_);
+  return recent_writes_.cover(position, now);
 }
 
 Result<std::unique_lock<std::mutex>> Segment::lock_loaded_index() {

@@ -7,9 +7,11 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "storage/log/store_context.h"
 #include "storage/segments/damage_list.h"
+#include "storage/segments/recent_writes.h"
 #include "storage/segments/segment_index.h"
 #include "storage/segments/segment_summary.h"
 
@@ -86,14 +88,24 @@ class Segment {
   // Renames a swap file to the segment's proper name.
   Status take_place();
 
-  // The last chunk that starts within `bound`. If it is sound, its start may be moved up to a remembered one.
+  // The last chunk that starts within `bound`. If it is indexed, its start may be moved up to a remembered
+  // one.
   Chunk chunk_within(Boundary bound);
-  // Where a read began. The next one is likely to begin at or just after it.
+  // Where a verified read began. The next one is likely to begin at or just after it.
   void remember(Boundary boundary);
-  // The first chunk from `offset` up to `bound` that is not known to be sound.
+  // The first chunk from `offset` up to `bound` that is unindexed or damaged.
   std::optional<Chunk> first_doubtful_chunk(Offset offset, Boundary bound) const;
-  // Learns more about an unindexed or unchecked chunk, by loading, verifying or rebuilding the index.
-  Status examine(const Chunk& chunk);
+  // Reads the index file, and scans what that does not cover. A scan notes all the damage that it meets, and
+  // corrects the leader epochs that differ from the log's history.
+  Status load_index();
+  // Call it when the bytes from `from` to `to` have failed verification. Either they or the index are wrong.
+  // So unless damage is known there, the index is dropped, and the next load scans the whole segment.
+  Status distrust(Boundary from, Boundary to);
+  Status drop_index();
+  // By the index, which it loads.
+  Result<std::vector<Chunk>> damaged_chunks();
+
+  bool was_just_written(std::uint64_t position) const;
 
   // The start of the chunk that holds `position`.
   Result<Boundary> chunk_start_at(std::uint64_t position);
@@ -121,7 +133,8 @@ class Segment {
   Status write(std::span<const std::string_view> parts, const auto& headers, TimestampMs now);
   Status read_back_unflushed(File& file) const;
   Status load_index(const Chunk& unindexed);
-  Status verify(const Chunk& unchecked);
+  // The index, in which the last chunk within `bound` is verified or damaged.
+  Result<SegmentIndex> index_verified_at(Boundary bound);
   // Returns with the mutex held and the whole index in memory.
   Result<std::unique_lock<std::mutex>> lock_loaded_index();
 
@@ -132,6 +145,7 @@ class Segment {
   SegmentSummary summary_;
   SegmentIndex index_;
   Boundary remembered_;
+  RecentWrites recent_writes_;
   DamageList damage_;
   // Empty while not even the name is durable.
   std::optional<std::uint64_t> flushed_bytes_;
@@ -149,8 +163,21 @@ class Segment {
   std::atomic<bool> sync_failed_ = false;
 };
 
-// Serves a read from one segment, which must end above the request's offset. No byte from an earlier run is
-// returned before its checksum has been verified.
+// What a run of batches must be. It outlives its segment, so that a slice can be verified again.
+struct BatchRun {
+  BatchRun(Segment& segment, Boundary start, Boundary end);
+
+  // Checks the checksums, offsets and leader epochs. It reads the file unless it is given all the `bytes`.
+  Result<bool> is_sound(File& file, std::string_view bytes = {}) const;
+
+  Boundary from;
+  Boundary to;
+  bool may_have_gaps;
+  EpochHistory epochs;
+};
+
+// Serves a read from one segment, which must end above the request's offset. It verifies what it returns,
+// except for a slice that was just written.
 Result<ReadResult> read_segment(Segment& segment, const ReadRequest& request);
 
 }  // namespace baton::storage

@@ -21,7 +21,7 @@ SegmentIndex::SegmentIndex(const SegmentSummary& summary) : end_(summary.end) {
 }
 
 void SegmentIndex::add(const BatchHeaderView& batch) {
-  if (entries_.empty() || entries_.back().state != ChunkState::kSound ||
+  if (entries_.empty() || entries_.back().state != ChunkState::kIndexed ||
       end_.position - entries_.back().start.position >= kChunkBytes) {
     entries_.push_back({.start = end_});
   }
@@ -29,10 +29,14 @@ void SegmentIndex::add(const BatchHeaderView& batch) {
   end_ = end_.after(batch);
 }
 
-Status SegmentIndex::scan(File& file, Boundary to, bool allow_gaps) {
-  BatchScanner scanner(file, end_, to, allow_gaps);
+Status SegmentIndex::scan(File& file, Boundary to, bool allow_gaps,
+                          const std::function<void(BatchView, std::uint64_t)>& visit) {
+  BatchScanner scanner(file, end_, to, allow_gaps, BatchScanner::End::kExact);
   while (true) {
-    BATON_TRY(scanner.for_each([this](BatchView batch) { add(batch); }));
+    BATON_TRY(scanner.for_each([&](BatchView batch) {
+      visit(batch, end_.position);
+      add(batch);
+    }));
     if (end_ == to) return {};
     BATON_TRY(scanner.skip_damage());
     entries_.push_back({.start = end_, .state = ChunkState::kDamaged});
@@ -46,11 +50,6 @@ void SegmentIndex::fill_in(const SegmentIndex& head) {
   entries_.insert(entries_.begin(), head.entries_.begin(), head.entries_.end());
 }
 
-void SegmentIndex::mark_sound(const Chunk& chunk) {
-  Entry& entry = entries_[last_within(chunk.start)];
-  if (entry.start == chunk.start && entry.state == ChunkState::kUnchecked) entry.state = ChunkState::kSound;
-}
-
 void SegmentIndex::cut_before(const Chunk& chunk) {
   entries_.resize(last_within(chunk.start));
   end_ = chunk.start;
@@ -59,6 +58,14 @@ void SegmentIndex::cut_before(const Chunk& chunk) {
 TimestampMs SegmentIndex::max_timestamp() const {
   return entries_.empty() ? kNoTimestamp
                           : std::ranges::max(entries_, {}, &Entry::max_timestamp).max_timestamp;
+}
+
+std::vector<Chunk> SegmentIndex::damaged_chunks() const {
+  std::vector<Chunk> damaged;
+  for (std::size_t i = 0; i < entries_.size(); ++i) {
+    if (entries_[i].state == ChunkState::kDamaged) damaged.push_back(chunk(i));
+  }
+  return damaged;
 }
 
 Chunk SegmentIndex::chunk_within(Boundary bound) const { return chunk(last_within(bound)); }
@@ -71,8 +78,7 @@ std::string SegmentIndex::encode(const SegmentSummary& summary, std::uint64_t si
   out.uint32(summary.revision);
   for (std::size_t i = 0; i < entries_.size(); ++i) {
     const Chunk next = chunk(i);
-    const bool is_valid = next.state == ChunkState::kSound || next.state == ChunkState::kUnchecked;
-    if (!is_valid || next.end.position > size) break;
+    if (next.state != ChunkState::kIndexed || next.end.position > size) break;
     out.int64(static_cast<std::int64_t>(next.end.position));
     out.int64(next.end.offset);
     out.int64(next.max_timestamp);
@@ -92,8 +98,7 @@ std::optional<SegmentIndex> SegmentIndex::decode(std::string_view bytes, const S
   while (in.remaining() > 0) {
     const Boundary end{.position = static_cast<std::uint64_t>(in.int64()), .offset = in.int64()};
     if (!index.end_.is_within(end) || !end.is_within(bound)) return std::nullopt;
-    index.entries_.push_back(
-        {.start = index.end_, .max_timestamp = in.int64(), .state = ChunkState::kUnchecked});
+    index.entries_.push_back({.start = index.end_, .max_timestamp = in.int64()});
     index.end_ = end;
   }
   if (!in.ok()) return std::nullopt;

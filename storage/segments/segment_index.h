@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,8 +17,7 @@ inline constexpr std::uint64_t kChunkBytes = std::uint64_t{16} << 10;
 
 enum class ChunkState : std::uint8_t {
   kUnindexed,  // Stands for all that has not been loaded. Always the first chunk, and of any length.
-  kUnchecked,  // Known from an index file; its checksums have not been verified.
-  kSound,
+  kIndexed,    // No damage is known. Whoever reads it verifies it.
   kDamaged,
 };
 
@@ -26,7 +26,7 @@ struct Chunk {
   Boundary start;
   Boundary end;
   TimestampMs max_timestamp = kNoTimestamp;
-  ChunkState state = ChunkState::kSound;
+  ChunkState state = ChunkState::kIndexed;
 };
 
 // Divides a segment, from its start, into chunks: the sparse index of both offsets and times.
@@ -37,16 +37,17 @@ class SegmentIndex {
 
   // Extends the index over the next batch.
   void add(const BatchHeaderView& batch);
-  // Extends it up to `to` by reading the file.
-  Status scan(File& file, Boundary to, bool allow_gaps);
+  // Extends it up to `to` by reading the file. `visit` gets each valid batch and its position.
+  Status scan(File& file, Boundary to, bool allow_gaps,
+              const std::function<void(BatchView, std::uint64_t)>& visit);
   // Replaces the unindexed chunk, if `head` covers just the same.
   void fill_in(const SegmentIndex& head);
-  void mark_sound(const Chunk& chunk);
   // Ends the index where the chunk starts.
   void cut_before(const Chunk& chunk);
 
   const Boundary& end() const { return end_; }
   TimestampMs max_timestamp() const;
+  std::vector<Chunk> damaged_chunks() const;
   // The last chunk that starts within `bound`, or else the first. The segment must not be empty.
   Chunk chunk_within(Boundary bound) const;
   // The first chunk that `matches`, from the one that holds `offset` to the last that `bound` touches.
@@ -60,7 +61,7 @@ class SegmentIndex {
     return std::nullopt;
   }
 
-  // The index file's contents, for the sound and unchecked chunks with which the first `size` bytes begin.
+  // The index file's contents, for the indexed chunks with which the first `size` bytes begin.
   std::string encode(const SegmentSummary& summary, std::uint64_t size) const;
   // Nothing unless the bytes are intact, were made for this segment and reach no further than `bound`.
   static std::optional<SegmentIndex> decode(std::string_view bytes, const SegmentSummary& summary,
@@ -70,7 +71,7 @@ class SegmentIndex {
   struct Entry {
     Boundary start;
     TimestampMs max_timestamp = kNoTimestamp;
-    ChunkState state = ChunkState::kSound;
+    ChunkState state = ChunkState::kIndexed;
   };
 
   std::size_t last_within(Boundary bound) const;

@@ -1,7 +1,10 @@
 #include <algorithm>
 #include <limits>
+#include <utility>
 
+#include "base/server/log.h"
 #include "storage/files/file_io.h"
+#include "storage/segments/batch_scanner.h"
 #include "storage/segments/segment.h"
 
 namespace baton::storage {
@@ -17,6 +20,8 @@ class SegmentRead {
 
   Result<ReadResult> run() {
     auto result = read();
+    // The index has been dropped, so the second try scans the segment and learns just where the damage is.
+    if (has_distrusted_ && !gave_up_) result = read();
     if (gave_up_) return ReadResult{.next_offset = request_.offset, .would_block = true};
     return result;
   }
@@ -32,22 +37,22 @@ class SegmentRead {
   Result<ReadResult> read() {
     BATON_TRY(open());
     BATON_ASSIGN(const Stop first, find_first_batch());
-    if (first.after_next->offset > request_.limit) {
-      return ReadResult{.next_offset = std::clamp(first.next_base, request_.offset, request_.limit)};
-    }
     const std::uint64_t first_size = first.after_next->position - first.at.position;
-    if (first_size > request_.max_bytes && !request_.at_least_one_batch) {
-      return ReadResult{.next_offset = std::max(first.next_base, request_.offset)};
+    if (first.after_next->offset > request_.limit ||
+        (first_size > request_.max_bytes && !request_.at_least_one_batch)) {
+      // The reader passes over a gap on the word of the headers around it.
+      if (first.next_base > request_.offset) BATON_TRY(verify({segment_, walked_from_, *first.after_next}));
+      return ReadResult{.next_offset = std::clamp(first.next_base, request_.offset, request_.limit)};
     }
 
     const Boundary segment_end = segment_.summary().end;
     const std::uint64_t budget =
         std::clamp<std::uint64_t>(request_.max_bytes, first_size, segment_end.position - first.at.position);
     BATON_ASSIGN(const Boundary bound,
-                 sound_part_of({.position = first.at.position + budget,
-                                .offset = std::min(request_.limit, segment_end.offset)}));
+                 undamaged_part_of({.position = first.at.position + budget,
+                                    .offset = std::min(request_.limit, segment_end.offset)}));
     if (bound == segment_end) return deliver(first.at, bound);
-    BATON_ASSIGN(const Chunk last, examined_chunk_within(bound));
+    BATON_ASSIGN(const Chunk last, indexed_chunk_within(bound));
     if (last.state == ChunkState::kDamaged) return deliver(first.at, last.start);
     BATON_ASSIGN(const Stop stop, walk(last, bound));
     return deliver(first.at, stop.at);
@@ -63,36 +68,36 @@ class SegmentRead {
 
   Result<Stop> find_first_batch() {
     const Boundary bound{.position = kAnyPosition, .offset = std::max(request_.offset, segment_.base())};
-    BATON_ASSIGN(const Chunk chunk, examined_chunk_within(bound));
+    BATON_ASSIGN(const Chunk chunk, indexed_chunk_within(bound));
     if (chunk.state == ChunkState::kDamaged) return damage(chunk);
     BATON_ASSIGN(const Stop stop, walk(chunk, bound));
-    if (!stop.after_next) return damage(chunk);
-    segment_.remember(stop.at);
+    if (!stop.after_next) return suspect(chunk.start, chunk.end);
+    // A segment without gaps needs no check of the batches that were passed over.
+    walked_from_ = segment_.summary().may_have_gaps ? chunk.start : stop.at;
     return stop;
   }
 
-  // Verifies all up to `bound`, and lowers it to the first damage.
-  Result<Boundary> sound_part_of(Boundary bound) {
-    Offset offset = request_.offset;
-    while (const auto chunk = segment_.first_doubtful_chunk(offset, bound)) {
+  // Lowers `bound` to the first known damage.
+  Result<Boundary> undamaged_part_of(Boundary bound) {
+    while (const auto chunk = segment_.first_doubtful_chunk(request_.offset, bound)) {
       if (chunk->state == ChunkState::kDamaged) return chunk->start;
-      BATON_TRY(examine(*chunk));
-      offset = std::max(offset, chunk->start.offset);
+      BATON_TRY(load_index());
     }
     return bound;
   }
 
-  Result<Chunk> examined_chunk_within(Boundary bound) {
+  Result<Chunk> indexed_chunk_within(Boundary bound) {
     while (true) {
       const Chunk chunk = segment_.chunk_within(bound);
-      if (chunk.state == ChunkState::kSound || chunk.state == ChunkState::kDamaged) return chunk;
-      BATON_TRY(examine(chunk));
+      if (chunk.state != ChunkState::kUnindexed) return chunk;
+      BATON_TRY(load_index());
     }
   }
 
-  Status examine(const Chunk& chunk) {
+  Status load_index() {
     BATON_TRY(allow_blocking());
-    return segment_.examine(chunk);
+    window_.clear();  // The scan may correct these bytes.
+    return segment_.load_index();
   }
 
   // Passes over the chunk's batches for as long as they end within `bound`.
@@ -104,12 +109,14 @@ class SegmentRead {
     while (at.position < chunk.end.position) {
       const std::size_t skipped = std::min(at.position - chunk.start.position, headers.size());
       const auto header = BatchHeaderView::parse(headers.substr(skipped));
-      if (!header || !at.after(*header).is_within(chunk.end)) return damage(chunk);
+      if (!header || header->base_offset() < at.offset || !at.after(*header).is_within(chunk.end))
+        return suspect(chunk.start, chunk.end);
       if (!at.after(*header).is_within(bound)) {
         return Stop{.at = at, .after_next = at.after(*header), .next_base = header->base_offset()};
       }
       at = at.after(*header);
     }
+    if (at != chunk.end) return suspect(chunk.start, chunk.end);
     return Stop{.at = at};
   }
 
@@ -117,14 +124,39 @@ class SegmentRead {
     // A second look at the index can find damage where the first found none.
     if (to.position <= from.position) return damage({.start = from, .end = segment_.summary().end});
     const std::uint64_t size = to.position - from.position;
+    BatchRun run(segment_, walked_from_, to);
     if (size > kMaxBufferedBytes) {
-      BATON_TRY(allow_reading(from.position, size));
-      return ReadResult{.slice = {.file = file_, .position = from.position, .size = size},
+      if (segment_.was_just_written(run.from.position)) {
+        BATON_TRY(allow_reading(from.position, size));
+      } else {
+        BATON_TRY(verify(run));
+      }
+      segment_.remember(from);
+      auto verify_again = [run = std::move(run)](File& file) { return run.is_sound(file); };
+      return ReadResult{.slice = {file_, from.position, size, steady_now(), std::move(verify_again)},
                         .next_offset = to.offset};
     }
-    BATON_ASSIGN(const std::string_view bytes, bytes_at(from.position, size));
-    if (bytes.size() < size) return damage({.start = from, .end = to});
-    return ReadResult{.buffer = std::string(bytes), .next_offset = to.offset};
+    BATON_ASSIGN(const std::string_view bytes, bytes_at(run.from.position, to.position - run.from.position));
+    if (bytes.size() < to.position - run.from.position) return suspect(run.from, to);
+    BATON_TRY(verify(run, bytes));
+    segment_.remember(from);
+    return ReadResult{.buffer = std::string(bytes.substr(bytes.size() - size)), .next_offset = to.offset};
+  }
+
+  Status verify(const BatchRun& run, std::string_view bytes = {}) {
+    if (bytes.empty()) BATON_TRY(allow_reading(run.from.position, run.to.position - run.from.position));
+    BATON_ASSIGN(const bool is_sound, run.is_sound(*file_, bytes));
+    return is_sound ? Status() : suspect(run.from, run.to);
+  }
+
+  // The first time, the failure only unwinds to run().
+  std::unexpected<Failure> suspect(Boundary from, Boundary to) {
+    if (!allow_blocking()) return std::unexpected(Failure{});
+    if (std::exchange(has_distrusted_, true)) return damage({.start = from, .end = to});
+    window_.clear();
+    if (const Status dropped = segment_.distrust(from, to); !dropped)
+      log::warn("{}", dropped.error().message);
+    return std::unexpected(Failure{});
   }
 
   // A read at the tail finds all that it needs in the first window.
@@ -156,10 +188,25 @@ class SegmentRead {
   std::shared_ptr<File> file_;
   std::string window_;
   std::uint64_t window_position_ = 0;
+  Boundary walked_from_;
   bool gave_up_ = false;
+  bool has_distrusted_ = false;
 };
 
 }  // namespace
+
+BatchRun::BatchRun(Segment& segment, Boundary start, Boundary end)
+    : from(start), to(end), may_have_gaps(segment.summary().may_have_gaps), epochs(segment.home().epochs()) {}
+
+Result<bool> BatchRun::is_sound(File& file, std::string_view bytes) const {
+  BatchScanner scanner(file, from, to, may_have_gaps, BatchScanner::End::kExact);
+  scanner.preload(bytes);
+  bool has_right_epochs = true;
+  BATON_TRY(scanner.for_each([&](BatchView batch) {
+    has_right_epochs &= epochs.admits(batch.leader_epoch(), batch.last_offset());
+  }));
+  return has_right_epochs && scanner.at() == to;
+}
 
 Result<ReadResult> read_segment(Segment& segment, const ReadRequest& request) {
   return SegmentRead(segment, request).run();

@@ -33,21 +33,26 @@ struct LeadingReplica {
   const Instant start = Instant() + std::chrono::hours(1);
 };
 
-TEST_CASE_METHOD(LeadingReplica, "A damaged copy leaves the in-sync set before it is repaired") {
+TEST_CASE_METHOD(LeadingReplica, "A damaged tail makes a leader step down but keeps a follower in sync") {
   CHECK_FALSE(health.has_proposal());
-  health.note_log({.is_damaged = true});
+  health.note_log({.has_damaged_tail = true});
   CHECK(steps_down());
   CHECK(proposal()->leader_epoch == 5);
 
-  health.note_standing({.epoch = 4, .is_replicated = true});
-  CHECK_FALSE(health.may_repair());
-  health.note_standing({.epoch = 5, .is_replicated = true});
-  CHECK(health.may_repair());
+  health.note_standing({.epoch = 5, .is_replicated = true, .is_in_sync = true});
+  CHECK_FALSE(health.has_proposal());
+}
+
+TEST_CASE_METHOD(LeadingReplica, "A leader that cannot repair its copy steps down if the others suffice") {
+  health.note_failed_repair();
+  CHECK(steps_down());
+  roster.nodes.erase(3);
+  CHECK_FALSE(proposal());
 }
 
 TEST_CASE_METHOD(LeadingReplica, "The last intact copy stays in sync although it is damaged") {
   roster.members[2].incarnation = roster.members[3].incarnation = 2;
-  health.note_log({.is_damaged = true});
+  health.note_log({.has_damaged_tail = true});
   CHECK_FALSE(proposal());
 }
 

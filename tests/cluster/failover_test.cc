@@ -1,6 +1,5 @@
 // What a partition keeps, and who leads it, when nodes fail.
 #include <algorithm>
-#include <fstream>
 
 #include "tests/cluster/stage.h"
 #include "tests/support/network.h"
@@ -20,13 +19,6 @@ ClusterOptions spread_over(const Network& network, Settings settings) {
   return {.settings = std::move(settings),
           .node_hosts = {network.host(0), network.host(1), network.host(2)},
           .etcd_hosts = {network.host(kEtcdHost)}};
-}
-
-void flip_bit(const std::filesystem::path& path, std::size_t position) {
-  std::fstream file(path, std::ios::binary | std::ios::in | std::ios::out);
-  const auto where = static_cast<std::streamoff>(position);
-  const int byte = file.seekg(where).get();
-  REQUIRE(file.seekp(where).put(static_cast<char>(byte ^ 1)).flush().good());
 }
 
 TEST_CASE(
@@ -342,41 +334,6 @@ TEST_CASE("Commits wait for a follower whose admission is in flight and a wiped 
   network.heal();
   stage.await_in_sync(1, {1, 2, 3});
   CHECK(values_in(copy_on(stage.node(3))) == Values{"first", "second", "third"});
-}
-
-TEST_CASE("A replica with a flipped bit serves none of it and leads again only once it is repaired") {
-  const Values written{"first", "middle", "last"};
-  const std::string damaged = GENERATE("middle", "last");
-  CAPTURE(damaged);
-  Stage stage;
-  stage.create({1, 2, 3});
-  stage.create({1}, {}, "witness");
-  for (const std::string& value : written) stage.door(1).append(value);
-  for (const NodeId id : {2, 3, 1}) stage.node(id).stop();
-  flip_bit(segments_on(stage.node(1)).at(0), copy_on(stage.node(1)).find(damaged));
-
-  // It finds the damage when it is asked for those bytes, and would rather have no leader.
-  stage.node(1).start();
-  stage.await_leader(1);
-  const auto fetched = stage.door(1).fetch(std::ranges::find(written, damaged) - written.begin());
-  CHECK(fetched.error_code == kNotLeaderOrFollower);
-  CHECK(values_in(fetched).empty());
-  REQUIRE(eventually([&] { return stage.door(1).state().leader_id == kNoNode; }));
-  stage.node(1).stop();
-  stage.node(1).start();
-  stage.await_leader(1, "witness");
-  CHECK(stage.door(1).state().leader_id == kNoNode);
-
-  stage.node(3).start();
-  stage.await_in_sync(3, {1, 3});
-  CHECK(stage.door(3).state().leader_id == 3);
-  stage.await_copies({3, 1}, written);
-  CHECK(stage.door(3).append("later") == 3);
-  stage.node(3).stop();
-  stage.await_leader(1);
-  stage.node(2).start();
-  REQUIRE(eventually([&] { return stage.door(1).latest().offset == 4; }));
-  CHECK(stage.door(1).read() == Values{"first", "middle", "last", "later"});
 }
 
 TEST_CASE("Five resent batches are stored once and answered with their offsets only once replicated") {

@@ -115,7 +115,8 @@ class Node::Run final : Catalog::Observer {
                                                   .open_stream = std::bind_front(&Run::open_stream, this),
                                                   .on_outdated = [] {},
                                                   .on_role_changed = [](const Partition&) {},
-                                                  .on_copy_committed = [](const Partition&) {}});
+                                                  .on_copy_committed = [](const Partition&) {},
+                                                  .on_damage = [](Partition&) {}});
     controller_.emplace(Controller::Dependencies{node_.id_, node_.settings_.cluster, metadata,
                                                  replicas->partitions(), [this] { return lease_; }});
     streams_.emplace(node_.world_, node_.id_, process, *replicas);

@@ -164,6 +164,8 @@ TEST_CASE("every gRPC call needs a log-in and its own rights") {
       row("UndrainNode", "node: 9", administrator),
       row("BalanceCluster", "", administrator),
       row("CancelMoves", "", administrator),
+      row("ScrubCluster", "", administrator),
+      row("AcceptLoss", "topic: 'orders'", administrator),
       row("SetUser", "name: 'eve' password: 'x'", administrator),
       row("DeleteUser", "name: 'eve'", administrator),
       row("ListUsers", "", {on_cluster(kDescribe)}),
@@ -173,7 +175,7 @@ TEST_CASE("every gRPC call needs a log-in and its own rights") {
   };
   admin.alter_consumer_group_offsets("other", {{{"orders", 0}, {.offset = 0}}});
   std::set<std::string> calls = caller.names();
-  REQUIRE(calls.erase("Replicate") == 1);
+  for (const char* for_nodes : {"Replicate", "CopyRange", "TendDisk"}) REQUIRE(calls.erase(for_nodes) == 1);
   check_every_call(admin, calls, table);
 
   // No rule lets a user replicate, or act as another. The three-node tests show that nodes can.
@@ -181,6 +183,8 @@ TEST_CASE("every gRPC call needs a log-in and its own rights") {
   for (const std::string& user :
        {std::string("admin"), add_user(admin, {on_cluster(kAll), on_topic(kAll, "*")})}) {
     CHECK(caller.call("Replicate", "", metadata_of(user)).code == grpc::StatusCode::PERMISSION_DENIED);
+    for (const char* for_nodes : {"CopyRange", "TendDisk"})
+      CHECK(contains(caller.call(for_nodes, "", metadata_of(user)).text, "for nodes only"));
     Settings acting = metadata_of(user);
     acting["baton-acting-user"] = "admin";
     CHECK(caller.call("ListUsers", "", acting).code == grpc::StatusCode::UNAUTHENTICATED);

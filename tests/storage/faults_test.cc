@@ -47,7 +47,7 @@ TEST_CASE("A flipped bit in a synced batch is reported and the records around it
   const bool clean_stop = GENERATE(true, false);
   const Offset damaged = GENERATE(0, 2, 4);
   for (std::size_t byte = 0; byte < kSmallBatchBytes; ++byte) {
-    // Nothing can vouch for the leader epoch, and it changes no record.
+    // A wrong leader epoch is corrected without another replica.
     if (byte >= batch_layout::kLeaderEpoch && byte < batch_layout::kMagic) continue;
     CAPTURE(clean_stop, damaged, byte);
     TestStore t;

@@ -165,7 +165,7 @@ class PowerCuts {
     const Offset start = log.start_offset();
     const Offset end = log.end_offset();
     INFO("from " << start << " to " << end);
-    REQUIRE(log.first_damaged_offset() == std::nullopt);
+    REQUIRE(log.damage().first() == std::nullopt);
     if (start == coming_restart_ && end == start) return;
     REQUIRE((start == start_ || start == highest_start_));
     REQUIRE(end >= durable_end_);

@@ -82,7 +82,7 @@ TEST_CASE("Copies with gaps and empty batches survive a power cut and cost one c
   t.store().sync();
   t.cut_power();
   CHECK(batches_in(t.log()) == batches);
-  CHECK(t.log().first_damaged_offset() == std::nullopt);
+  CHECK(t.log().damage().first() == std::nullopt);
 }
 
 TEST_CASE("A batch whose torn base offset could pass for a smaller gap begins a segment") {
@@ -329,7 +329,7 @@ TEST_CASE("A tombstone at the limit stays without further rewrites and goes once
   CHECK(t.log().compacted_offset() == 0);
 }
 
-TEST_CASE("Damage is announced and remembered and is repaired by truncating and copying") {
+TEST_CASE("Damage is announced and remembered and goes with a truncation") {
   TestStore t;
   t.options.max_journaled_bytes = 0;
   t.config = kCompacted;
@@ -344,8 +344,8 @@ TEST_CASE("Damage is announced and remembered and is repaired by truncating and 
     t.close();
     flip();
     std::optional<Offset> heard;
-    t.log().set_listener([&heard, log = &t.log()] { heard = log->first_damaged_offset(); });
-    CHECK(t.log().first_damaged_offset() == std::nullopt);
+    t.log().set_listener([&heard, log = &t.log()] { heard = log->damage().first(); });
+    CHECK(t.log().damage().first() == std::nullopt);
     if (GENERATE(true, false)) {
       ok(t.log().read({.offset = 3}));
     } else {
@@ -378,16 +378,16 @@ TEST_CASE("Damage is announced and remembered and is repaired by truncating and 
     damaged = 0;
   }
 
-  CHECK(t.log().first_damaged_offset() == damaged);
+  CHECK(t.log().damage().first() == damaged);
   t.close();
-  REQUIRE(t.log().first_damaged_offset() == damaged);
+  REQUIRE(t.log().damage().first() == damaged);
   ok(t.log().truncate_to(damaged));
-  CHECK(t.log().first_damaged_offset() == std::nullopt);
+  CHECK(t.log().damage().first() == std::nullopt);
   ok(t.log().append_copy(joined({original.begin() + damaged, original.end()})));
   t.store().sync();
   t.cut_power();
   CHECK(batches_in(t.log()) == original);
-  CHECK(t.log().first_damaged_offset() == std::nullopt);
+  CHECK(t.log().damage().first() == std::nullopt);
 }
 
 TEST_CASE("Deleting damaged records clears the report") {
@@ -397,10 +397,10 @@ TEST_CASE("Deleting damaged records clears the report") {
   t.flip_bit(t.segment_path(0), (2 * kSmallBatchBytes) - 3);
   CHECK(code_of(t.log().read({.offset = 1})) == ErrorCode::kCorruptMessage);
   ok(t.log().delete_before(1));
-  CHECK(t.log().first_damaged_offset() == 1);
+  CHECK(t.log().damage().first() == 1);
   ok(t.log().delete_before(2));
   ok(t.log().read({.offset = 2}));
-  CHECK(t.log().first_damaged_offset() == std::nullopt);
+  CHECK(t.log().damage().first() == std::nullopt);
 }
 
 // Reads and deletes until told to stop. Offsets may leave the log at any time; nothing else may go wrong.
@@ -452,7 +452,7 @@ TEST_CASE("Copies and truncations run alongside reads and deletion and the store
   log = store->open_log(log_id(), config, /*cleaning_limit=*/0);
   CHECK(log->end_offset() == end);
   CHECK(read_all(*log).back().offset == end - 1);
-  CHECK(log->first_damaged_offset() == std::nullopt);
+  CHECK(log->damage().first() == std::nullopt);
 }
 
 }  // namespace

@@ -23,8 +23,20 @@ std::optional<ClusterStatus> status_since(Admin& admin, const MovePlan& plan) {
   return std::nullopt;
 }
 
+// Whether every partition that is still moving waits at records that its leader has lost.
+bool is_held_up_by_loss(const ClusterStatus& status) {
+  const auto is_held_up = [&](const PartitionStatus& partition) {
+    const auto leader = std::ranges::find(status.nodes, partition.leader, &NodeStatus::id);
+    return !partition.target.empty() && leader != status.nodes.end() && leader->disk &&
+           std::ranges::any_of(leader->disk->damage, [&](const DamagedRange& range) {
+             return range.lost && range.where == partition.where;
+           });
+  };
+  return std::ranges::count_if(status.unsettled, is_held_up) == status.moving_count;
+}
+
 // Reports progress until nothing is moving, and returns the status then. Nothing if it was told to stop.
-std::optional<ClusterStatus> follow_moves(Admin& admin, const MovePlan& plan) {
+std::optional<ClusterStatus> follow_moves(const GlobalOptions& global, Admin& admin, const MovePlan& plan) {
   catch_stop_signals();
   std::int64_t total = plan.move_count;
   std::string last_line;
@@ -36,6 +48,10 @@ std::optional<ClusterStatus> follow_moves(Admin& admin, const MovePlan& plan) {
     const std::string line = progress_text(*status, total);
     if (total > 0 && std::exchange(last_line, line) != line) print_progress(line);
     if (status->moving_count == 0) return status;
+    if (!is_held_up_by_loss(*status)) continue;
+    if (!global.json) print("\n" + damage_text(*status));
+    fail_command("{} cannot be copied past lost records; the moves go on after `baton cluster accept-loss`",
+                 counted(status->moving_count, "partition"));
   } while (wait_for(-1, 0, kProgressInterval) == Wait::kTimedOut);
   return std::nullopt;
 }
@@ -46,7 +62,7 @@ std::optional<ClusterStatus> see_through(const GlobalOptions& global, const Clus
   const PlanReport report{plan, options.moves.dry_run};
   global.json ? print_line(to_json(report)) : print(to_text(report));
   if (options.moves.dry_run || options.no_wait) return std::nullopt;
-  std::optional<ClusterStatus> status = follow_moves(admin, plan);
+  std::optional<ClusterStatus> status = follow_moves(global, admin, plan);
   if (!status) {
     fail_command(
         "stopped waiting, but the moves go on: `baton cluster status` shows them, and `baton cluster balance "

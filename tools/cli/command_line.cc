@@ -389,6 +389,14 @@ class CommandLine {
     const MoveFlags balancing = add_move_flags(balance, cluster_);
     balance->add_flag("--cancel", cluster_.cancel, "End the moves under way, a drain's too")
         ->excludes(replicas, balancing.rate);
+
+    add_command(family, "scrub", help::kClusterScrub, scrub_cluster, cluster_)
+        ->add_flag("--no-wait", cluster_.no_wait, "Return once the scrub has begun");
+
+    CLI::App* loss = add_command(family, "accept-loss", help::kClusterAcceptLoss, accept_loss, cluster_);
+    add_name(loss, "TOPIC", cluster_.topic);
+    add(loss, "PARTITION", "", number(cluster_.partition, 0), "")->required();
+    loss->add_flag("--force", cluster_.force, "Even if a replica that does not answer may have the records");
   }
 
   void add_user_commands(CLI::App* family) {

@@ -125,6 +125,10 @@ struct ClusterOptions {
   std::vector<std::string> topics;
   bool cancel = false;
 
+  std::string topic;
+  std::optional<PartitionIndex> partition;
+  bool force = false;
+
   MoveOptions moves;
   bool no_wait = false;
 };
@@ -132,6 +136,8 @@ struct ClusterOptions {
 void show_cluster(const GlobalOptions& global, const ClusterOptions& options);
 void drain_node(const GlobalOptions& global, const ClusterOptions& options);
 void balance_cluster(const GlobalOptions& global, const ClusterOptions& options);
+void scrub_cluster(const GlobalOptions& global, const ClusterOptions& options);
+void accept_loss(const GlobalOptions& global, const ClusterOptions& options);
 
 // The arguments of `baton user ...`.
 struct UserOptions {

@@ -157,7 +157,7 @@ Examples:
   baton group evict billing worker-3 --reason 'its host is down'
   baton group evict billing --all)"};
 
-inline constexpr Page kCluster{"Check the cluster's health, and move replicas between nodes", R"(Examples:
+inline constexpr Page kCluster{"Check the cluster's health, repair it, and move replicas", R"(Examples:
   baton cluster status
   baton cluster drain 3
   baton cluster balance)"};
@@ -188,6 +188,22 @@ Examples:
   baton cluster balance                        # after adding a node
   baton cluster balance --replicas 3 --topic orders
   baton cluster balance --cancel)"};
+
+inline constexpr Page kClusterScrub{
+    "Verify every replica on its disk now, and repair what is damaged",
+    R"(Each node also does this by itself, once a week. It exits with 1 if damage remains, and Ctrl-C leaves the
+scrub running.
+
+Examples:
+  baton cluster scrub
+  baton cluster scrub --no-wait)"};
+
+inline constexpr Page kClusterAcceptLoss{
+    "Give up a partition's damaged records that no replica has",
+    R"(Readers and new replicas then skip those offsets. This cannot be undone. `baton cluster status` lists them.
+
+Examples:
+  baton cluster accept-loss orders 3)"};
 
 inline constexpr Page kUser{"Manage who may log in", R"(Examples:
   baton user set billing

@@ -48,6 +48,25 @@ void add_range(Json& json, const std::optional<OffsetRange>& range) {
   json["end_offset"] = range ? Json(range->end) : Json();
 }
 
+Json damaged_range_json(const DamagedRange& range) {
+  Json json = partition_json(range.where);
+  json["first_offset"] = range.first_offset;
+  json["last_offset"] = range.last_offset;
+  json["lost"] = range.lost;
+  return json;
+}
+
+Json disk_json(const DiskStatus& disk) {
+  return {{"scrubbing", disk.scrubbing},
+          {"scrubbed_bytes", disk.scrubbed_bytes},
+          {"total_bytes", disk.total_bytes},
+          {"unreadable_count", disk.unreadable_count},
+          {"last_scrub", or_null(disk.last_scrub)},
+          {"repaired_count", disk.repaired_count},
+          {"damaged_count", disk.damaged_count},
+          {"damage", array_of(disk.damage, damaged_range_json)}};
+}
+
 Json node_status_json(const NodeStatus& node) {
   return {{"node", node.id},
           {"address", text_or_null(node.address)},
@@ -56,7 +75,8 @@ Json node_status_json(const NodeStatus& node) {
           {"feature_level", node.feature_level},
           {"draining", node.draining},
           {"replica_count", node.replica_count},
-          {"leader_count", node.leader_count}};
+          {"leader_count", node.leader_count},
+          {"disk", node.disk ? disk_json(*node.disk) : Json()}};
 }
 
 Json partition_status_json(const PartitionStatus& partition) {
@@ -329,6 +349,10 @@ std::string to_json(const ClusterStatus& status) {
                    {"unsettled_count", status.unsettled_count},
                    {"unsettled", array_of(status.unsettled, partition_status_json)},
                    {"move_bytes_per_second", status.move_bytes_per_second}});
+}
+
+std::string to_json(const std::vector<DamagedRange>& ranges) {
+  return one_line(array_of(ranges, damaged_range_json));
 }
 
 std::string to_json(const PlanReport& report) {

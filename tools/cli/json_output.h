@@ -24,6 +24,7 @@ std::string to_json(const GroupReport& report);
 std::string to_json(const std::vector<Rebalance>& history);
 std::string to_json(const MoveReport& report);
 std::string to_json(const ClusterStatus& status);
+std::string to_json(const std::vector<DamagedRange>& ranges);
 std::string to_json(const PlanReport& report);
 std::string to_json(const ThroughputReport& report);
 std::string to_json(const LatencyReport& report);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 #include <ranges>
+#include <utility>
 
 #include "base/text.h"
 #include "proto/compression.h"
@@ -371,7 +372,31 @@ std::string to_text(const ClusterStatus& status) {
                                  partition_counts(status));
   text += upgrade_note(status);
   if (status.unsettled_count > 0) text += "\n" + unsettled_table(status);
+  if (const std::string damage = damage_text(status); !damage.empty()) text += "\n" + damage;
   return text;
+}
+
+std::string damage_text(const ClusterStatus& status) {
+  Table table({{"TOPIC"}, {"PARTITION", kRight}, {"DAMAGED-OFFSETS"}, {"NODE", kRight}, {"STATE"}});
+  std::int64_t count = 0;
+  std::int64_t rows = 0;
+  std::string remedy;
+  for (const NodeStatus& node : status.nodes) {
+    if (!node.disk) continue;
+    count += node.disk->damaged_count;
+    for (const DamagedRange& range : node.disk->damage) {
+      if (range.lost && remedy.empty()) {
+        remedy =
+            fmt::format("No replica has the lost records. To give them up: baton cluster accept-loss {} {}\n",
+                        printable(range.where.topic), range.where.partition);
+      }
+      if (std::cmp_greater_equal(rows++, kMaxRows)) continue;
+      table.add_row({range.where.topic, std::to_string(range.where.partition),
+                     fmt::format("{}-{}", range.first_offset, range.last_offset), std::to_string(node.id),
+                     range.lost ? "lost" : "awaiting repair"});
+    }
+  }
+  return count == 0 ? "" : table.render() + rows_left_out(count) + remedy;
 }
 
 std::string to_text(const PlanReport& report) {

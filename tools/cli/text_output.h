@@ -25,6 +25,9 @@ std::string to_text(const ClusterStatus& status);
 std::string to_text(const PlanReport& report);
 std::string history_text(const std::string& group, const std::vector<Rebalance>& history);
 
+// The damaged ranges of all nodes, and what to do about them. Empty if there are none.
+std::string damage_text(const ClusterStatus& status);
+
 // As in "12 of 40 partitions moved", with what may be holding up the rest.
 std::string progress_text(const ClusterStatus& status, std::int64_t total);
 

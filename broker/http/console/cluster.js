@@ -37,6 +37,19 @@ function unsettledPanel({ unsettled, unsettledCount }) {
   return panel("Partitions that need attention", table(headings, unsettled, cells, Number(unsettledCount)));
 }
 
+function damagePanels({ nodes }) {
+  const ranges = nodes.flatMap((node) => (node.disk?.damage ?? []).map((range) => ({ node, range })));
+  const cells = ({ node, range }) => [
+    topicLink(range.topic),
+    range.partition,
+    `${range.firstOffset} to ${range.lastOffset}`,
+    node.id,
+    range.lost ? badge("lost", "bad") : badge("awaiting repair", "warn"),
+  ];
+  const headings = ["Topic", "#Partition", "Offsets", "#Node", "State"];
+  return ranges.length > 0 ? [panel("Damaged records", table(headings, ranges, cells))] : [];
+}
+
 export const clusterPage =
   () =>
   ({ status, self }) => {
@@ -57,5 +70,6 @@ export const clusterPage =
       ),
       nodesPanel(status, self),
       ...(status.unsettled.length > 0 ? [unsettledPanel(status)] : []),
+      ...damagePanels(status),
     ];
   };

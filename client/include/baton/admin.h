@@ -225,6 +225,14 @@ class Admin {
   // Leaves the partitions that are still being copied where they were.
   MovePlan cancel_moves(bool dry_run = false);
 
+  // These two return once the work has begun, and each node's DiskStatus tells when it has ended.
+
+  // Has every serving node read and verify all its replicas, and repair what it finds.
+  void scrub_cluster();
+  // Gives up a partition's damaged records that no replica has, and returns their ranges. Readers then skip
+  // them. With `force`, also those that a replica which does not answer may still have.
+  std::vector<DamagedRange> accept_loss(const TopicPartition& where, bool force = false);
+
   TopicListing create_topic(const NewTopic& topic);
   // Sorted by name, internal topics included.
   std::vector<TopicListing> list_topics();

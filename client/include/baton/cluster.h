@@ -3,6 +3,7 @@
 #include <baton/metadata.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,31 @@ enum class NodeState : std::uint8_t { kDown, kStarting, kServing, kLeaving };
 
 // Such as "serving".
 std::string_view to_string(NodeState state);
+
+// Records that are damaged or missing on one node.
+struct DamagedRange {
+  TopicPartition where;
+  Offset first_offset = 0;
+  Offset last_offset = 0;
+  // No other replica has a sound copy. Otherwise a repair is pending.
+  bool lost = false;
+};
+
+// What a node knows of the soundness of its replicas.
+struct DiskStatus {
+  bool scrubbing = false;
+  // Of the scrub that is running, or else of the last. The total is what the node held when that began.
+  std::uint64_t scrubbed_bytes = 0;
+  std::uint64_t total_bytes = 0;
+  // Segments that it could not read, and partitions that were offline.
+  std::int64_t unreadable_count = 0;
+  std::optional<TimestampMs> last_scrub{};
+  // Ranges that it has repaired since it started.
+  std::int64_t repaired_count = 0;
+  // Up to 1,000 of the ranges that are damaged now, and how many there are in all.
+  std::vector<DamagedRange> damage{};
+  std::int64_t damaged_count = 0;
+};
 
 struct NodeStatus {
   NodeId id = kNoNode;
@@ -29,6 +55,8 @@ struct NodeStatus {
   std::string version{};
   // The highest feature level that that release supports.
   std::int32_t feature_level = 0;
+  // Nothing if the node did not answer.
+  std::optional<DiskStatus> disk{};
 };
 
 struct PartitionStatus {

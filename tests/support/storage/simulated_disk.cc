@@ -171,7 +171,7 @@ class SimulatedDisk::OpenFile final : public File {
     disk_.begin_change();
     ++disk_.syncs;
     if (std::exchange(failures_heard_, node_->writeback_failures) != node_->writeback_failures) {
-      drop_cache();
+      drop_cache(0, 0);
       return fail(ErrorCode::kKafkaStorageError, "cannot sync {}: Input/output error", path_);
     }
     if (!disk_.fail_next_sync_of || !path_.contains(*disk_.fail_next_sync_of)) {
@@ -187,7 +187,7 @@ class SimulatedDisk::OpenFile final : public File {
     return fail(ErrorCode::kKafkaStorageError, "cannot sync {}: Input/output error", path_);
   }
 
-  void drop_cache() override {
+  void drop_cache(std::uint64_t /*position*/, std::uint64_t /*size*/) override {
     node_->bytes = node_->on_disk_once_synced();
     node_->lost_positions.clear();
   }

@@ -1,0 +1,36 @@
+#include "baton/peer/repair.pb.h"
+#include "broker/api/cluster_api.h"
+#include "broker/grpc/convert.h"
+#include "broker/grpc/methods.h"
+
+namespace baton::broker::grpc_door {
+namespace {
+
+void copy_range(const Api& api, peer::CopyRangeRequest& request, UnaryCall& call) {
+  const auto fill = [](storage::RangeCopy copy, peer::CopyRangeResponse& response) {
+    response.set_batches(std::move(copy.batches));
+    response.set_next_offset(copy.next_offset);
+    response.set_missing(copy.is_missing);
+  };
+  api.cluster().copy_range({decode_where(request), decode_topic_id(request.topic_id())},
+                           {request.first_offset(), request.end_offset()},
+                           reply_result<peer::CopyRangeResponse>(call, fill));
+}
+
+void tend_disk(const Api& api, peer::TendDiskRequest& request, UnaryCall& call) {
+  DiskOrder order{.scrub = request.scrub()};
+  for (const v1::DamagedRange& range : request.give_up()) order.give_up.push_back(decode_damage(range));
+  const auto fill = [](const DiskReport& report, peer::TendDiskResponse& response) {
+    encode_disk(report, *response.mutable_disk());
+  };
+  api.cluster().tend_disk(std::move(order), reply_result<peer::TendDiskResponse>(call, fill));
+}
+
+}  // namespace
+
+void add_repair_methods(Routes& routes) {
+  routes.add(copy_range);
+  routes.add(tend_disk);
+}
+
+}  // namespace baton::broker::grpc_door
