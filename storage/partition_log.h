@@ -127,6 +127,8 @@ class PartitionLog {
   //   kRequestTimedOut: too many bytes await a sync; retry shortly. Likewise.
   //   kKafkaStorageError: the disk is full or failing. Some leading batches may have been stored.
   virtual Status append_copy(std::string_view batches) = 0;
+  // Whether that call would wait for the disk now.
+  virtual bool copy_would_block(std::string_view batches) const = 0;
 
   // Durably removes every batch that ends after `offset`, so the end may land below it. At or below
   // start_offset() it leaves an empty log that starts at `offset`. What is removed may be damaged or missing.

@@ -20,6 +20,7 @@ constexpr Millis kDiskPause{10};
 constexpr Millis kFirstRetryDelay{5};
 constexpr Millis kLongestRetryDelay{1000};
 
+constexpr std::size_t kMaxBytesAside = std::size_t{16} << 20;
 // Of each kind, in one report.
 constexpr std::size_t kMaxReportItems = 5000;
 
@@ -56,8 +57,9 @@ struct LeaderLink::Copy {
 
   bool is_wanted = true;
   bool is_changed = false;
-  SlotId slot = 0;  // While it is open.
-  Offset end = 0;   // As the leader knows it.
+  bool is_set_aside = false;  // Another thread is appending to it, and opens it again afterwards.
+  SlotId slot = 0;            // While it is open.
+  Offset end = 0;             // As the leader knows it.
   Offset trimmed_to = 0;
   CopyProgress reported{};
   Millis retry_delay{0};
@@ -67,7 +69,8 @@ LeaderLink::LeaderLink(Dependencies dependencies, NodeId leader)
     : dependencies_(std::move(dependencies)),
       leader_(leader),
       failures_(fmt::format("cannot copy from node {}", leader)),
-      strand_(dependencies_.threads) {}
+      strand_(dependencies_.threads),
+      aside_(dependencies_.blocking) {}
 
 template <typename Action>
 auto LeaderLink::on_this_connection(Action action) {
@@ -170,7 +173,9 @@ bool LeaderLink::apply(const peer::Update::Part& part) {
   const auto found = connection_->slots.find(part.slot());
   if (found == connection_->slots.end()) return true;
   const CopyPtr copy = found->second;
-  if (part.has_records()) {
+  if (part.has_records() && copy->partition->log().copy_would_block(part.records().batches())) {
+    append_aside(copy, part.records().batches());
+  } else if (part.has_records()) {
     const Status appended = append(*copy, part);
     if (!appended && appended.error().code == ErrorCode::kRequestTimedOut) return false;
     if (!appended) reopen(copy, appended);
@@ -181,9 +186,10 @@ bool LeaderLink::apply(const peer::Update::Part& part) {
     auto start_over = strand_.bind([this, copy, slot = part.slot()](const Status& cut) {
       if (copy->slot == slot) reopen(copy, cut);
     });
-    dependencies_.cuts.post([copy, end = copy->end, verdict = decode_verdict(part), start_over]() mutable {
-      start_over(copy->partition->cut_copy(copy->epoch, end, verdict));
-    });
+    dependencies_.blocking.post(
+        [copy, end = copy->end, verdict = decode_verdict(part), start_over]() mutable {
+          start_over(copy->partition->cut_copy(copy->epoch, end, verdict));
+        });
   }
   return true;
 }
@@ -202,6 +208,23 @@ Status LeaderLink::append(Copy& copy, const peer::Update::Part& part) const {
     dependencies_.trim(copy.partition, *start);
   }
   return {};
+}
+
+// Whatever else is on its way for this copy is dropped, and sent again once the copy has been reopened.
+void LeaderLink::append_aside(const CopyPtr& copy, const std::string& batches) {
+  if (bytes_aside_ >= kMaxBytesAside)
+    return reopen(copy, fail(ErrorCode::kRequestTimedOut, "other partitions are waiting for the disk"));
+  close_slot(*copy, copy->epoch);
+  copy->is_set_aside = true;
+  bytes_aside_ += batches.size();
+  auto resume = strand_.bind([this, copy, bytes = batches.size()](const Result<Offset>& end) {
+    bytes_aside_ -= bytes;
+    copy->is_set_aside = false;
+    if (connection_) reopen(copy, end ? Status() : std::unexpected(end.error()));
+  });
+  aside_.post([copy, end = copy->end, batches, resume]() mutable {
+    resume(copy->partition->extend_copy(copy->epoch, end, batches));
+  });
 }
 
 void LeaderLink::report_soon() {
@@ -239,7 +262,7 @@ void LeaderLink::report() {
 }
 
 void LeaderLink::add_opening(const CopyPtr& copy, peer::Report& report) {
-  if (!copy->is_wanted || copy->slot != 0) return;
+  if (!copy->is_wanted || copy->slot != 0 || copy->is_set_aside) return;
   const Result<CopyEnd> end = copy->partition->as_follower(copy->epoch, &FollowerRole::copy_end);
   if (!end) return reopen(copy, std::unexpected(end.error()));
   copy->slot = ++last_slot_;

@@ -34,7 +34,7 @@ class LeaderLink {
     // Has the partition's log deleted before an offset, which blocks, on another thread.
     std::function<void(std::shared_ptr<Partition>, Offset)> trim;
     Scheduler& threads;
-    Executor& cuts;  // For cutting copies, which would hold up the others.
+    Scheduler& blocking;  // For changes to a copy that wait for the disk, and would hold up the others.
   };
 
   LeaderLink(Dependencies dependencies, NodeId leader);
@@ -77,6 +77,7 @@ class LeaderLink {
   void apply_from(const std::shared_ptr<peer::Update>& update, int first);
   bool apply(const peer::Update_Part& part);
   Status append(Copy& copy, const peer::Update_Part& part) const;
+  void append_aside(const CopyPtr& copy, const std::string& batches);
 
   void report_soon();
   void report();
@@ -95,11 +96,13 @@ class LeaderLink {
   std::uint64_t connections_ended_ = 0;
   bool is_pausing_ = false;  // Between two connections.
   SlotId last_slot_ = 0;
+  std::size_t bytes_aside_ = 0;
   FailureLog failures_;
 
   std::mutex progress_mutex_;
   std::set<PartitionId> with_progress_;  // Those that the strand has yet to hear of.
   Strand strand_;
+  Strand aside_;  // For appends that wait for the disk. They are many, so they take only one thread.
 };
 
 }  // namespace baton::broker

@@ -88,7 +88,7 @@ LeaderLink& ReplicaManager::link_to(NodeId leader) {
                                         .on_outdated = dependencies_.on_outdated,
                                         .trim = std::bind_front(&ReplicaManager::trim, this),
                                         .threads = dependencies_.threads.appends,
-                                        .cuts = dependencies_.threads.maintenance};
+                                        .blocking = dependencies_.threads.maintenance};
   return links_.try_emplace(leader, std::move(dependencies), leader).first->second;
 }
 

@@ -13,6 +13,9 @@ namespace baton::storage {
 namespace {
 
 constexpr std::size_t kWriteBufferBytes = std::size_t{1} << 20;
+// How much a pass replaces between two checkpoints.
+constexpr std::uint64_t kLeastBytesPerCheckpoint = std::uint64_t{4} << 20;
+constexpr std::uint64_t kBytesPerListedSegment = 1024;
 constexpr TimestampMs kCompactionRetryMs = 60'000;
 
 // The last offset of each key. It holds the keys themselves, so no collision of hashes can lose a record.
@@ -152,6 +155,12 @@ class Pass {
     core->request_checkpoint();
     ++log_.rewrite_count;
     core.unlock();
+
+    // The old files stay until a checkpoint, whose size grows with the log's segments and producers.
+    replaced_bytes_ += total_bytes(group);
+    if (replaced_bytes_ < std::max(kLeastBytesPerCheckpoint, view_.segments.size() * kBytesPerListedSegment))
+      return {};
+    replaced_bytes_ = 0;
     return log_.checkpoint_now();
   }
 
@@ -236,6 +245,7 @@ class Pass {
   CompactionProgress progress_;
   LatestOffsets latest_;
   std::int64_t keyless_records_ = 0;
+  std::uint64_t replaced_bytes_ = 0;  // Since the last checkpoint.
 };
 
 }  // namespace
@@ -253,7 +263,10 @@ void Compactor::compact(std::span<const std::shared_ptr<SharedLog>> logs) {
     const SegmentSpan cleanable = cleanable_segments(*view);
     if (!is_due(*view, cleanable)) continue;
     const Status compacted = Pass(*log, *view).run(cleanable);
-    if (compacted || !check_may_go_on(*log)) continue;
+    if (compacted) continue;
+    // For the segments that it did replace.
+    if (!log->lock()->segments.dropped().empty()) std::ignore = log->checkpoint_now();
+    if (!check_may_go_on(*log)) continue;
     log->collect_damage(view->segments);
     log::error("cannot compact {}: {}", to_string(log->home.id), compacted.error().message);
     retry_times_[log->home.id] = options_.clock() + kCompactionRetryMs;

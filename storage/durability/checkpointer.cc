@@ -20,6 +20,8 @@ struct Snapshot {
   // The files to remove and to rename once the point is written.
   Segments dropped;
   Segments swaps;
+  // Names the log's first segment. Nothing if it has none.
+  std::optional<SegmentFileName> start_mark{};
 };
 
 // Fails while the log awaits recovery.
@@ -32,6 +34,10 @@ Result<Snapshot> take_snapshot(const std::shared_ptr<SharedLog>& log) {
       .unflushed = {.log = log, .incarnation = core->state.incarnation, .ranges = unflushed_ranges(segments)},
       .point = begin_recovery_point(core->state),
       .dropped = core->segments.dropped()};
+  if (!segments.empty()) {
+    snapshot.start_mark = {segments.front()->base(), SegmentFileName::Kind::kStartMark,
+                           core->state.incarnation};
+  }
   std::vector<SegmentSummary> summaries;
   summaries.reserve(segments.size());
   for (const auto& segment : segments) {
@@ -41,6 +47,25 @@ Result<Snapshot> take_snapshot(const std::shared_ptr<SharedLog>& log) {
   core.unlock();
   finish_recovery_point(snapshot.point, summaries);
   return snapshot;
+}
+
+// Removes the segments that were dropped from the start of the log, although there is no room for the point
+// that says so. An empty file says it instead, whose path this returns. Nothing if there was none to remove.
+Result<std::optional<std::string>> remove_ahead_of_point(const Snapshot& snapshot) {
+  const auto is_before_start = [&](const auto& segment) {
+    return snapshot.start_mark && segment->base() < snapshot.start_mark->base && !segment->is_retired();
+  };
+  if (std::ranges::none_of(snapshot.dropped, is_before_start)) return std::nullopt;
+  const LogHome& home = snapshot.unflushed.log->home;
+  const std::string mark = snapshot.start_mark->path_in(home.folder());
+  BATON_TRY(home.store->files.create(mark));
+  BATON_TRY(home.store->files.sync_folder(home.folder()));
+  for (const auto& segment : snapshot.dropped) {
+    if (is_before_start(segment)) BATON_TRY(segment->remove());
+  }
+  // Some file systems free the space only now.
+  BATON_TRY(home.store->files.sync_folder(home.folder()));
+  return mark;
 }
 
 // Removes and renames the segment files that waited for the snapshot's point. That point must be durable.
@@ -220,8 +245,22 @@ Status Checkpointer::write_points(const Logs& logs, std::uint64_t sealed_generat
   for (Snapshot& snapshot : snapshots) {
     change.points.emplace(snapshot.unflushed.log->home.id, std::move(snapshot.point));
   }
-  const Status written = file_.write(change);
-  if (written) journal_.retire(change.retired_generation);
+  Status written = file_.write(change);
+  if (!written) {
+    const std::size_t marks_before = start_marks_.size();
+    for (const Snapshot& snapshot : snapshots) {
+      if (auto mark = remove_ahead_of_point(snapshot).value_or(std::nullopt))
+        start_marks_.emplace(snapshot.unflushed.log->home.id, std::move(*mark));
+    }
+    if (start_marks_.size() > marks_before) written = file_.write(change);
+  }
+  if (written) {
+    journal_.retire(change.retired_generation);
+    // A mark that stays behind does no harm.
+    std::erase_if(start_marks_, [&](const auto& mark) {
+      return change.points.contains(mark.first) && store_.files.remove(mark.second);
+    });
+  }
   for (const Snapshot& snapshot : snapshots) {
     if (written && !snapshot.dropped.empty()) erase_journal(store_.options.checkpoint_interval);
     const Status finished = written ? finish_snapshot(snapshot) : written;

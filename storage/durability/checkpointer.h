@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <mutex>
+#include <string>
 #include <vector>
 
 #include "base/server/executor.h"
@@ -55,6 +57,7 @@ class Checkpointer {
   // Held from a snapshot until it is finished, so that points reach the file in order.
   std::mutex file_mutex_;
   RecoveryFile& file_;
+  std::multimap<LogId, std::string> start_marks_;  // The paths of those that no point has replaced yet.
 
   std::mutex queue_mutex_;
   Logs queue_;

@@ -134,23 +134,25 @@ Result<std::vector<LogId>> list_partition_folders(FileSystem& files, const std::
 }
 
 std::optional<SegmentFileName> SegmentFileName::parse(std::string_view name) {
-  constexpr std::string_view kSwapPrefix = ".swap-";
   const Offset base = parse_integer(name.substr(0, kOffsetDigits)).value_or(kNoOffset);
   if (base < 0 || name.size() < kOffsetDigits) return std::nullopt;
   const std::string_view suffix = name.substr(kOffsetDigits);
   if (suffix == ".log") return SegmentFileName{.base = base};
   if (suffix == ".index") return SegmentFileName{.base = base, .kind = Kind::kIndex};
-  if (!suffix.starts_with(kSwapPrefix)) return std::nullopt;
+  const std::string_view prefix = suffix.substr(0, suffix.find('-') + 1);
+  if (prefix != ".swap-" && prefix != ".start-") return std::nullopt;
   const auto revision =
-      parse_plain_number(suffix.substr(kSwapPrefix.size()), std::numeric_limits<std::uint32_t>::max());
+      parse_plain_number(suffix.substr(prefix.size()), std::numeric_limits<std::uint32_t>::max());
   if (!revision) return std::nullopt;
-  return SegmentFileName{
-      .base = base, .kind = Kind::kSwap, .revision = static_cast<std::uint32_t>(*revision)};
+  return SegmentFileName{.base = base,
+                         .kind = prefix == ".swap-" ? Kind::kSwap : Kind::kStartMark,
+                         .revision = static_cast<std::uint32_t>(*revision)};
 }
 
 std::string SegmentFileName::path_in(std::string_view folder) const {
   const std::string stem = fmt::format("{}/{:0{}}", folder, std::int64_t{base}, kOffsetDigits);
   if (kind == Kind::kSwap) return fmt::format("{}.swap-{}", stem, revision);
+  if (kind == Kind::kStartMark) return fmt::format("{}.start-{}", stem, revision);
   return stem + (kind == Kind::kLog ? ".log" : ".index");
 }
 

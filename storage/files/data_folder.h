@@ -46,12 +46,13 @@ struct SegmentFileName {
   enum class Kind : std::uint8_t {
     kLog,
     kIndex,
-    kSwap,  // A compacted segment that has not yet taken its place.
+    kSwap,       // A compacted segment that has not yet taken its place.
+    kStartMark,  // Empty. It says that the segments before `base` have been deleted.
   };
 
   Offset base = 0;
   Kind kind = Kind::kLog;
-  // Only a swap file's name shows it.
+  // Only a swap file's name shows it. A start mark's shows the log's incarnation here.
   std::uint32_t revision = 0;
 
   static std::optional<SegmentFileName> parse(std::string_view name);

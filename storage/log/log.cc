@@ -214,6 +214,23 @@ class Log final : public PartitionLog {
     return {};
   }
 
+  bool copy_would_block(std::string_view bytes) const override {
+    const auto core = log_->lock();
+    const bool has_open_segment = !core->segments.empty() && open_to_gaps_.lock() == core->segments.active();
+    std::optional<SegmentSummary> open;  // As long as the batches fit into that segment.
+    if (has_open_segment) open = core->segments.active()->summary();
+    Offset end = core->durability.end_offset();
+    BatchSplitter batches(bytes);
+    while (const auto batch = batches.next()) {
+      if (open && (overflows(*open, *batch, *core->config, log_->home.id) || needs_own_segment(*batch, end)))
+        open.reset();
+      if (batch->base_offset() != end && !open) return true;
+      if (open) open->add(*batch, open->last_append_time);
+      end = batch->next_offset();
+    }
+    return false;
+  }
+
   Status truncate_to(Offset offset) override {
     auto core = log_->lock();
     BATON_TRY(core->status());
@@ -377,6 +394,7 @@ class Log final : public PartitionLog {
     active->allow_gaps();
     core.unlock();
     BATON_TRY(log_->checkpoint_now());
+    core.lock();
     open_to_gaps_ = active;
     return {};
   }
@@ -409,7 +427,7 @@ class Log final : public PartitionLog {
 
   const std::shared_ptr<SharedLog> log_;
   // A recovery point says that this segment may have gaps, so recovery will not take them for a torn tail.
-  // Only append_copy() uses it, and calls of that never overlap.
+  // The log's mutex guards it.
   std::weak_ptr<Segment> open_to_gaps_;
 };
 

@@ -160,7 +160,7 @@ Status Truncation::restart(Offset offset) {
 
   core.lock();
   BATON_TRY(core->status());
-  core->state = {.incarnation = core->state.incarnation};
+  core->state = {.incarnation = core->state.incarnation + 1};
   core->state.advance_start(offset);
   set_end(*core, offset);
   core.unlock();

@@ -26,6 +26,15 @@ void note_missing_segments(RecoveryPoint& point, const std::set<Offset>& bases, 
   }
 }
 
+// A full copy-on-write file system refuses even to overwrite, which is no loss if it has the bytes already.
+Status rewrite(File& file, std::uint64_t position, std::string_view bytes) {
+  Status written = write_at(file, position, bytes);
+  if (written) return written;
+  file.drop_cache(0, 0);
+  BATON_ASSIGN(const std::string stored, read_at(file, position, bytes.size()));
+  return stored == bytes ? Status() : written;
+}
+
 class Recovery {
  public:
   Recovery(const LogHome& home, RecoveryPoint point, Offset limit)
@@ -36,6 +45,7 @@ class Recovery {
         found_{.point = std::move(point), .volume_failures = home.store->volume.failures()} {}
 
   Result<RecoveredLog> recover(std::span<const JournalEntry> journal) {
+    BATON_TRY(follow_start_marks());
     BATON_TRY(settle_files());
     note_missing_segments(point_, bases_, folder_);
     BATON_TRY(check_last_segment_size());
@@ -60,6 +70,23 @@ class Recovery {
   }
 
  private:
+  // On a full disk, segments may have been deleted after the point was written.
+  Status follow_start_marks() {
+    BATON_ASSIGN(const auto names, files_.list(folder_));
+    const Offset recorded_start =
+        point_.segments.empty() ? point_.end_offset() : point_.segments.front().base;
+    for (const std::string& text : names) {
+      const auto name = SegmentFileName::parse(text);
+      // A truncation since then has voided the mark.
+      if (!name || name->kind != Kind::kStartMark || name->revision < point_.state.incarnation) continue;
+      if (name->base > recorded_start) marked_start_ = name->base;
+    }
+    if (marked_start_ > point_.end_offset()) point_.state.producers.note_gap_before(marked_start_);
+    std::erase_if(point_.segments, [this](const SegmentSummary& each) { return each.base < marked_start_; });
+    point_.state.advance_start(marked_start_);
+    return {};
+  }
+
   // Removes the files that the point has dropped, and renames the swap files that it has adopted.
   Status settle_files() {
     BATON_ASSIGN(const auto names, files_.list(folder_));
@@ -68,7 +95,7 @@ class Recovery {
       if (!name) continue;
       if (!belongs(*name)) {
         BATON_TRY(remove(*name));
-      } else if (name->kind != Kind::kIndex) {
+      } else if (name->kind == Kind::kLog || name->kind == Kind::kSwap) {
         bases_.insert(name->base);
         if (name->kind != Kind::kSwap) continue;
         folder_changed_ = true;
@@ -79,6 +106,8 @@ class Recovery {
   }
 
   bool belongs(const SegmentFileName& name) const {
+    if (name.kind == Kind::kStartMark) return name.base == marked_start_;
+    if (name.base < marked_start_) return false;
     // Names come in order, so a segment has been seen before its swap file.
     if (is_rebuild_) return name.kind != Kind::kSwap || !bases_.contains(name.base);
     const auto listed = std::ranges::lower_bound(point_.segments, name.base, {}, &SegmentSummary::base);
@@ -118,14 +147,15 @@ class Recovery {
     Offset file_base = kNoOffset;
     for (const JournalEntry& entry : journal) {
       if (entry.incarnation < incarnation || entry.end.offset > limit_) continue;
-      if (entry.segment_base < covered.base || entry.end.offset <= covered.end.offset) continue;
+      if (entry.segment_base < std::max(covered.base, marked_start_)) continue;
+      if (entry.end.offset <= covered.end.offset) continue;
       if (entry.segment_base != file_base) {
         BATON_TRY(files_.create_folder(folder_));
         BATON_ASSIGN(file, open_for_repair(entry.segment_base));
         file_base = entry.segment_base;
         bases_.insert(file_base);
       }
-      BATON_TRY(write_at(*file, entry.end.position - entry.bytes.size(), entry.bytes));
+      BATON_TRY(rewrite(*file, entry.end.position - entry.bytes.size(), entry.bytes));
       synced_ends_[file_base] = entry.end;
     }
     return {};
@@ -251,6 +281,7 @@ class Recovery {
   const Offset limit_;
   RecoveredLog found_;
   RecoveryPoint& point_ = found_.point;
+  Offset marked_start_ = kNoOffset;
   bool is_rebuild_ = false;
   bool last_has_its_size_ = false;
   bool folder_changed_ = false;

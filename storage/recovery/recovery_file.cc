@@ -3,16 +3,10 @@
 #include <algorithm>
 
 #include "base/server/log.h"
-#include "base/text.h"
 #include "storage/files/data_folder.h"
-#include "storage/files/file_io.h"
 
 namespace baton::storage {
 namespace {
-
-constexpr std::uint64_t kMinHeadroomBytes = std::uint64_t{256} << 10;
-// The file is rewritten when it is this many times its headroom, which is at least its live contents.
-constexpr std::uint64_t kStaleFactor = 4;
 
 std::string encode(const RecoveryRecords& records) {
   std::string bytes;
@@ -48,9 +42,7 @@ Status apply_change(std::string_view change, RecoveryRecords& records) {
   return {};
 }
 
-Result<RecoveryRecords> merge(const Frames& frames) {
-  RecoveryRecords records;
-  for (const std::string_view change : frames.payloads) BATON_TRY(apply_change(change, records));
+RecoveryRecords without_retired_removals(RecoveryRecords records) {
   std::erase_if(records.removed_topics,
                 [&](const auto& removal) { return removal.second <= records.retired_generation; });
   return records;
@@ -58,78 +50,30 @@ Result<RecoveryRecords> merge(const Frames& frames) {
 
 }  // namespace
 
-RecoveryFile::RecoveryFile(FileSystem& files, std::string data_dir)
-    : files_(files), data_dir_(std::move(data_dir)), path_(data_dir_ + "/recovery-points") {}
-
 Result<RecoveryRecords> RecoveryFile::open(std::optional<std::uint64_t> expected_bytes) {
-  BATON_ASSIGN(auto file, files_.open(path_));
-  if (!file) return RecoveryRecords{};
-  // A run that was killed may have left its last frame in the page cache only.
-  BATON_TRY(file->sync());
-  BATON_ASSIGN(const std::uint64_t size, file->size());
-  BATON_ASSIGN(const std::string bytes, read_at(*file, 0, size));
-  const Frames frames = parse_frames(bytes);
-  BATON_ASSIGN(RecoveryRecords records, merge(frames));
-  if (frames.payloads.empty() || frames.has_hole || frames.end != expected_bytes.value_or(frames.end)) {
-    log::error("{} is damaged; rebuilding it from the segments", path_);
-    return records;
-  }
-  live_bytes_ = encode(records).size();
-  BATON_ASSIGN(writer_, FrameWriter::resume(std::move(file), frames));
-  return records;
+  RecoveryRecords records;
+  BATON_TRY(
+      file_.open([&](std::string_view change) { return apply_change(change, records); }, expected_bytes));
+  if (file_.was_damaged()) log::error("{} is damaged; rebuilding it from the segments", file_.path());
+  file_.note_state_bytes(encode(records).size());
+  return without_retired_removals(std::move(records));
 }
 
 Result<RecoveryRecords> RecoveryFile::read() const {
-  BATON_ASSIGN(const auto bytes, read_file(files_, path_));
-  const Frames frames = bytes ? parse_frames(std::string_view(*bytes).substr(0, size_bytes())) : Frames{};
-  if (frames.has_hole || frames.end != size_bytes()) {
-    return fail(ErrorCode::kKafkaStorageError, "{} is damaged; a restart will rebuild it", printable(path_));
-  }
-  return merge(frames);
+  RecoveryRecords records;
+  BATON_TRY(file_.read([&](std::string_view change) { return apply_change(change, records); }));
+  return without_retired_removals(std::move(records));
 }
 
 Status RecoveryFile::write(const RecoveryRecords& change) {
-  if (!is_intact()) return replace(change);
-  BATON_TRY(sync_name());
-  BATON_TRY(writer_->append(encode(change), headroom_bytes()));
-  BATON_TRY(writer_->sync());
-  if (size_bytes() > kStaleFactor * headroom_bytes()) shrink();
-  return {};
-}
-
-Status RecoveryFile::replace(const RecoveryRecords& records) {
-  const std::string draft = path_ + ".new";
-  const std::string payload = encode(records);
-  live_bytes_ = payload.size();
-  BATON_ASSIGN(auto file, create_empty(files_, draft));
-  BATON_ASSIGN(FrameWriter writer, FrameWriter::begin(file));
-  BATON_TRY(writer.append(payload, headroom_bytes()));
-  // A full disk is no reason to trade a file with spare room for one without.
-  BATON_ASSIGN(const std::uint64_t size, file->size());
-  if (size < writer.end() + headroom_bytes()) {
-    return fail(ErrorCode::kKafkaStorageError, "cannot write {}: the disk is full", printable(draft));
-  }
-  BATON_TRY(writer.sync());
-  BATON_TRY(files_.rename(draft, path_));
-  writer_ = std::move(writer);
-  name_is_synced_ = false;
-  return sync_name();
-}
-
-Status RecoveryFile::sync_name() {
-  if (!name_is_synced_) BATON_TRY(files_.sync_folder(data_dir_));
-  name_is_synced_ = true;
-  return {};
-}
-
-void RecoveryFile::shrink() {
+  if (!is_intact()) return file_.replace(encode(change));
+  BATON_TRY(file_.append(encode(change)));
+  BATON_TRY(file_.sync());
+  if (!file_.is_mostly_stale()) return {};
   const auto records = read();
-  const Status replaced = records ? replace(*records) : std::unexpected(records.error());
-  if (replaced) return;
-  log::warn("the recovery points stay larger than they need be: {}", replaced.error().message);
-  std::ignore = files_.remove(path_ + ".new");
+  const Status replaced = records ? file_.replace(encode(*records)) : std::unexpected(records.error());
+  if (!replaced) log::warn("the recovery points stay larger than they need be: {}", replaced.error().message);
+  return {};
 }
-
-std::uint64_t RecoveryFile::headroom_bytes() const { return std::max(kMinHeadroomBytes, 2 * live_bytes_); }
 
 }  // namespace baton::storage

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "storage/files/change_file.h"
 #include "storage/files/file_system.h"
-#include "storage/files/frame_file.h"
 #include "storage/log_store.h"
 
 namespace baton::storage {
@@ -20,38 +20,28 @@ struct RecoveryRecords {
   std::uint64_t retired_generation = 0;
 };
 
-// The one file that holds every log's recovery point. Changes are appended, so a checkpoint costs only as
-// much as the logs that changed, and the file is rewritten once most of it is stale. It keeps spare room, so
-// that retention and deletion still work on a full disk. Not thread-safe.
+// The one file that holds every log's recovery point. A checkpoint costs only as much as the logs that
+// changed. Not thread-safe.
 class RecoveryFile {
  public:
-  RecoveryFile(FileSystem& files, std::string data_dir);
+  RecoveryFile(FileSystem& files, std::string data_dir)
+      : file_(files, std::move(data_dir), "recovery-points") {}
 
   // Returns whatever is readable. `expected_bytes` is size_bytes() at a clean stop.
   Result<RecoveryRecords> open(std::optional<std::uint64_t> expected_bytes);
+
   // False if open() found the file missing or damaged. The next write() then replaces it.
-  bool is_intact() const { return writer_.has_value(); }
+  bool is_intact() const { return file_.is_intact(); }
 
   // These need an intact file.
   Result<RecoveryRecords> read() const;
-  std::uint64_t size_bytes() const { return writer_->end(); }
+  std::uint64_t size_bytes() const { return file_.size_bytes(); }
 
   // Atomic and durable.
   Status write(const RecoveryRecords& change);
 
  private:
-  Status replace(const RecoveryRecords& records);
-  Status sync_name();
-  void shrink();
-  std::uint64_t headroom_bytes() const;
-
-  FileSystem& files_;
-  const std::string data_dir_;
-  const std::string path_;
-  std::optional<FrameWriter> writer_;
-  bool name_is_synced_ = true;
-  // The size of the contents when they were last read or rewritten.
-  std::uint64_t live_bytes_ = 0;
+  ChangeFile file_;
 };
 
 }  // namespace baton::storage

@@ -199,6 +199,78 @@ TEST_CASE("Retention frees a full disk") {
   CHECK(t.append({{.key = "k"}}).base_offset == 5);
 }
 
+// Their recovery point is several times the spare room of its file.
+void append_from_many_producers(TestStore& t, ProducerId count) {
+  for (ProducerId id = 1; id <= count; ++id) ok(t.log().append(batch_of({{.key = "k"}}, {id, 0, 0}), 0));
+  t.store().sync();
+}
+
+TEST_CASE("Retention and trimming free a full disk that has no room for a recovery point") {
+  TestStore t;
+  t.disk->copies_on_write = GENERATE(false, true);
+  t.options.producer_expiry = std::chrono::days(30);
+  t.config.segment_bytes = 100'000;
+  append_from_many_producers(t, 15'000);
+  t.disk->capacity_bytes = t.disk->used_bytes();
+  if (GENERATE(false, true)) {
+    t.now += t.config.retention.count() + 1;
+    t.store().clean();
+  } else {
+    CHECK(ok(t.log().delete_before(15'000)) == 15'000);
+  }
+  CHECK(t.disk->list(t.folder()).value() == std::vector<std::string>{"00000000000000015000.log"});
+  CHECK(t.append({{.key = "k"}}).base_offset == 15'000);
+}
+
+TEST_CASE("Segments that went before their recovery point are not missed after a crash") {
+  TestStore t;
+  t.config.segment_bytes = static_cast<std::int64_t>(2 * kSmallBatchBytes);
+  t.append_many(GENERATE(0, 1, 3, 7));
+  ok(t.store().checkpoint());
+  t.append_many(static_cast<int>(7 - t.log().end_offset()));
+  t.store().sync();
+  t.disk->copies_on_write = true;
+  t.disk->capacity_bytes = 0;
+  CHECK(code_of(t.log().delete_before(4)) == ErrorCode::kKafkaStorageError);
+  CHECK(t.segment_files() == Offsets{4, 6});
+
+  GENERATE(false, true) ? t.kill() : t.cut_power();
+  CHECK(t.log().damage().empty());
+  CHECK(offsets_of(read_all(t.log())) == Offsets{4, 5, 6});
+
+  // The mark is void once the log has been cut back past it.
+  t.disk->capacity_bytes.reset();
+  ok(t.log().restart_at(1));
+  t.append_many(2);
+  t.store().sync();
+  t.cut_power();
+  CHECK(offsets_of(read_all(t.log())) == Offsets{1, 2});
+}
+
+TEST_CASE("A log restarts online on a full disk that cannot overwrite") {
+  TestStore t;
+  t.append_many(3);
+  t.store().sync();
+  t.disk->copies_on_write = true;
+  t.disk->capacity_bytes = t.disk->used_bytes();
+  t.kill();
+  CHECK(offsets_of(read_all(t.log())) == Offsets{0, 1, 2});
+}
+
+TEST_CASE("Compacting many small segments writes little more than what they hold") {
+  TestStore t;
+  t.config = kCompacted;
+  t.config.segment_bytes = 1000;
+  for (int key = 0; key < 500; ++key)
+    t.append({{.key = std::to_string(key), .value = std::string(900, 'v')}});
+  t.store().sync();
+  ok(t.store().checkpoint());
+  const std::uint64_t written_before = t.disk->bytes_written;
+  t.store().clean();
+  CHECK(t.log().compacted_offset() == 499);
+  CHECK(t.disk->bytes_written - written_before < 2 * t.log().size_bytes());
+}
+
 TEST_CASE("A sync goes to the segment when there is no room for the journal") {
   TestStore t;
   t.append_many(1);

@@ -197,10 +197,12 @@ class SimulatedDisk::OpenFile final : public File {
  private:
   std::uint64_t largest_size() const {
     if (!disk_.capacity_bytes) return UINT64_MAX;
+    if (disk_.copies_on_write && disk_.used_bytes() >= *disk_.capacity_bytes) return 0;
     return node_->bytes.size() + *disk_.capacity_bytes - std::min(*disk_.capacity_bytes, disk_.used_bytes());
   }
 
   void mark(std::uint64_t from, std::uint64_t to) {
+    disk_.bytes_written += to - from;
     for (std::size_t sector = from / kSectorBytes; sector * kSectorBytes < to; ++sector) {
       node_->unsynced_sectors.insert(sector);
     }

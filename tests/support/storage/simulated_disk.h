@@ -47,11 +47,14 @@ class SimulatedDisk final : public FileSystem {
   bool failed_sync_keeps_bytes = false;
   // Writes stop, halfway if need be, where used_bytes() would pass this.
   std::optional<std::uint64_t> capacity_bytes;
+  // As on btrfs: once the disk is full, nothing can be overwritten either.
+  bool copies_on_write = false;
   bool pages_are_cached = true;
 
   std::uint64_t calls = 0;
   std::uint64_t syncs = 0;
   std::uint64_t bytes_read = 0;
+  std::uint64_t bytes_written = 0;
   std::int64_t open_files = 0;
 
   struct Node;
