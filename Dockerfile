@@ -13,17 +13,18 @@ COPY . .
 RUN cmake --preset release && cmake --build build --target batond baton
 
 FROM runtime
+# The volume is open to all, so that the image runs under any --user. What a node creates there is its user's alone.
 RUN useradd --uid 7092 --user-group --home-dir /var/lib/baton --shell /usr/sbin/nologin baton \
-    && install --directory --owner baton --group baton /var/lib/baton
+    && install --directory --owner baton --group baton --mode 1777 /var/lib/baton
+COPY packaging/image.toml /etc/baton/
 COPY LICENSE /usr/share/doc/baton/
 COPY --from=build /src/build/bin/batond /src/build/bin/baton /usr/local/bin/
 USER 7092:7092
 WORKDIR /var/lib/baton
 VOLUME /var/lib/baton
 EXPOSE 7092 8092 9092
+# These defaults give way to every BATON_ variable and flag, and a settings file of your own replaces them.
+ENV BATON_CONFIG=/etc/baton/image.toml
 # A single node where nobody logs in, so publish its ports on loopback only, as in `-p 127.0.0.1:7092:7092`.
 # docker-compose.yml runs a cluster.
-CMD ["batond", "--data-dir=/var/lib/baton/data", \
-     "--grpc-listen=0.0.0.0:7092", "--grpc-advertise=127.0.0.1:7092", \
-     "--kafka-listen=0.0.0.0:9092", "--kafka-advertise=127.0.0.1:9092", \
-     "--http-listen=0.0.0.0:8092", "--set=allow.remote.unauthenticated=true"]
+CMD ["batond", "--set=allow.remote.unauthenticated=true"]

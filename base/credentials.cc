@@ -4,6 +4,7 @@
 #include <openssl/pem.h>
 #include <openssl/x509.h>
 
+#include <ctime>
 #include <memory>
 #include <utility>
 
@@ -118,6 +119,21 @@ Result<TlsFiles> read_tls_files(const TlsFiles& paths) {
   BATON_ASSIGN(texts.key, read_text_file(paths.key));
   BATON_TRY(check_identity(paths, texts));
   return texts;
+}
+
+std::vector<Validity> validities_in(const std::string& text) {
+  const auto time_of = [](const ASN1_TIME* time) {
+    std::tm parts{};
+    ASN1_TIME_to_tm(time, &parts);
+    return TimestampMs{timegm(&parts)} * 1000;
+  };
+  const std::unique_ptr<BIO, decltype(&BIO_free)> input(
+      BIO_new_mem_buf(text.data(), static_cast<int>(text.size())), BIO_free);
+  std::vector<Validity> all;
+  while (const Certificate next{PEM_read_bio_X509(input.get(), nullptr, nullptr, nullptr), X509_free})
+    all.push_back({time_of(X509_get0_notBefore(next.get())), time_of(X509_get0_notAfter(next.get()))});
+  ERR_clear_error();
+  return all;
 }
 
 }  // namespace baton

@@ -4,7 +4,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "base/clock.h"
 #include "base/result.h"
 
 // Passwords and certificates, as clients and nodes read and send them. No message here holds a secret.
@@ -33,9 +35,19 @@ struct TlsFiles {
   std::string authority;    // Whom to trust.
   std::string certificate;  // With its chain.
   std::string key;
+
+  friend bool operator==(const TlsFiles&, const TlsFiles&) = default;
 };
 
 // Checks that each file holds what it should, and that the certificate is valid now and fits the key.
 Result<TlsFiles> read_tls_files(const TlsFiles& paths);
+
+struct Validity {
+  TimestampMs from = 0;
+  TimestampMs until = 0;
+};
+
+// Of each certificate in a PEM text.
+std::vector<Validity> validities_in(const std::string& text);
 
 }  // namespace baton

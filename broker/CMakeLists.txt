@@ -7,8 +7,8 @@ set_source_files_properties(settings/feature_level.cc PROPERTIES COMPILE_DEFINIT
 
 # The core knows no front door.
 baton_library(baton_broker
-  FOLDERS . access api cluster etcd metadata monitor partitions peers planning reading repair replication rpc
-          sessions sources support topics views
+  FOLDERS . access api cluster etcd health metadata monitor partitions peers planning reading recovery repair
+          replication rpc sessions sources support topics views
   MAY_INCLUDE base proto storage coordinator broker
   LINKS baton_settings baton_storage baton_coordinator
   USES baton_api baton_stored baton_peer baton_etcd_api gRPC::grpc++ RocksDB::rocksdb-shared OpenSSL::Crypto
@@ -18,12 +18,12 @@ baton_library(baton_net
   FOLDERS net
   MAY_INCLUDE base proto broker/net broker/settings
   LINKS baton_settings
-  USES Boost::headers OpenSSL::SSL)
+  USES Boost::headers OpenSSL::SSL absl::strings)
 
 # A door may name the core's types, but reaches the core only through broker/api.
-set(seen_by_doors base proto storage coordinator broker/access broker/api broker/metadata broker/monitor broker/net
-    broker/partitions broker/peers broker/repair broker/replication broker/rpc broker/sessions broker/settings
-    broker/support)
+set(seen_by_doors base proto storage coordinator broker/access broker/api broker/health broker/metadata broker/monitor
+    broker/net broker/partitions broker/peers broker/repair broker/replication broker/rpc broker/sessions
+    broker/settings broker/support)
 
 baton_library(baton_grpc_door
   FOLDERS grpc

@@ -56,7 +56,9 @@ Status Broker::open() {
 
 Status Broker::open_metadata() {
   BATON_ASSIGN(membership_, join_cluster(settings_, *logs_, reserve_, executors_));
-  BATON_TRY(await(catalog_.emplace(*membership_.store, executors_.control), &Catalog::load));
+  catalog_.emplace(*membership_.store, executors_.control,
+                   std::bind_front(&MetadataCopy::record, &metadata_copy_));
+  BATON_TRY(await(*catalog_, &Catalog::load));
   std::ignore = await(upkeep_.emplace(settings_, metadata(), *logs_, clock_), &Upkeep::start);
   authenticator_.emplace(settings_.security, catalog_->access(), executors_.control);
   access_.emplace(metadata());
@@ -90,7 +92,11 @@ void Broker::open_partitions() {
   disks_.emplace(DiskAdmin::Dependencies{settings_.node_id, *catalog_, partitions, *logs_, *repairer_,
                                          *peers_, disk_reads_});
   controller_.emplace(Controller::Dependencies{settings_.node_id, settings_.cluster, metadata(), partitions,
-                                               std::bind_front(&Registration::lease, &registration)});
+                                               std::bind_front(&Registration::lease, &registration),
+                                               std::bind_front(&DiskAdmin::find_log_ends, &*disks_)});
+  health_.emplace(
+      NodeInspector::Dependencies{membership_.self, settings_, metadata(), registration, *replicas_, *disks_},
+      *peers_, std::bind_front(&Registration::set_unreachable, &registration));
   sources_.emplace(partitions, settings_.views, disk_reads_, scans_);
   queries_.emplace(partitions, *sources_, deletions_);
   leaders_.emplace(settings_.node_id, *catalog_, *queries_, *peers_);
@@ -123,7 +129,7 @@ void Broker::open_api() {
                                              settings_.store.durability == storage::Durability::kSync};
   services_.emplace(settings_, *catalog_, *membership_.registration, *authenticator_, *access_, *topics_,
                     *cluster_, *producer_ids_, *replicas_, *disks_, *queries_, *leaders_, *peers_, *groups_,
-                    *lag_, reports_, scrapes_, produce,
+                    *lag_, *health_, scrapes_, std::make_shared<Budget>(settings_.max_queued_bytes), produce,
                     FetchSession::Dependencies{*sources_, executors_.timers});
 }
 
@@ -201,6 +207,7 @@ void Broker::on_applied(const Catalog::Summary& summary) {
   controller_->review(summary);
   upkeep_->on_applied(summary);
   if (summary.roster) replicas_->on_roster_changed();
+  if (summary.roster) health_->on_roster_changed();
   if (summary.roster) topics_->share_bans_soon();
   if (summary.leftovers) topics_->clear_leftovers_soon();
 }

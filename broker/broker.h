@@ -13,6 +13,8 @@
 #include "broker/cluster/joining.h"
 #include "broker/cluster/upkeep.h"
 #include "broker/group_catalog.h"
+#include "broker/health/health_monitor.h"
+#include "broker/metadata/metadata_copy.h"
 #include "broker/metadata/producer_ids.h"
 #include "broker/monitor/lag_monitor.h"
 #include "broker/repair/disk_admin.h"
@@ -67,6 +69,7 @@ class Broker final : Catalog::Observer {
   std::unique_ptr<storage::LogStore> logs_;
 
   Membership membership_;
+  MetadataCopy metadata_copy_{settings_.data_dir};
   std::optional<Catalog> catalog_;
   std::optional<Upkeep> upkeep_;
   std::optional<Authenticator> authenticator_;
@@ -95,8 +98,7 @@ class Broker final : Catalog::Observer {
   std::optional<LagMonitor> lag_;
 
   RefusedBatches refused_batches_;
-  Strand report_strand_{executors_.control};
-  WorkQueue reports_{report_strand_};
+  std::optional<HealthMonitor> health_;
   Strand scrape_strand_{executors_.control};
   WorkQueue scrapes_{scrape_strand_};
   std::optional<Services> services_;

@@ -11,9 +11,9 @@ namespace {
 
 Status run(int argc, const char* const* argv) {
   prepare_process();
-  StopSignal stop;
+  Signals signals;
   BATON_ASSIGN(const CommandLine command_line, parse_command_line(argc, argv));
-  if (!command_line.answer) return run_node(command_line, stop);
+  if (!command_line.answer) return run_node(command_line, signals);
   std::fputs(command_line.answer->c_str(), stdout);
   return {};
 }

@@ -79,9 +79,9 @@ Result<std::unique_ptr<Coordinator>> Coordinator::open(const std::filesystem::pa
                                                        const Runtime::Dependencies& dependencies) {
   BATON_CHECK(options.offsets_partitions > 0);
   std::unique_ptr<Coordinator> coordinator(new Coordinator(options, topics));
-  const auto make_shard = [self = coordinator.get()] {
+  const auto make_shard = [self = coordinator.get(), room = std::make_shared<Budget>(options.max_groups)] {
     return std::make_unique<Shard>(self->options_, self->topics_,
-                                   std::bind_front(&Coordinator::measure_ends, self));
+                                   std::bind_front(&Coordinator::measure_ends, self), room);
   };
   BATON_ASSIGN(
       coordinator->runtime_,

@@ -31,6 +31,8 @@ struct Options {
   Millis load_interval{10'000};
   // group.load.cooldown.ms: how long a partition that it has moved for congestion then stays.
   Millis load_cool_down{60'000};
+  // max.groups: on this node. It loads any number, and refuses only new ones.
+  std::size_t max_groups = 1'000'000;
   // group.max.size
   std::size_t max_group_size = 100'000;
   // offsets.retention.minutes

@@ -16,6 +16,18 @@ groups:
         annotations:
           summary: "{{ $value }} partitions refuse writes; see `baton cluster status`"
 
+      - alert: BatonProblem
+        expr: max by (kind, node) (baton_cluster_problems{kind!="records_damaged"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The cluster has the problem {{ $labels.kind }}; `baton cluster status` says how to mend it"
+      - alert: BatonMemoryShort
+        expr: baton_memory_budget_used_bytes >= baton_memory_budget_bytes
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is holding clients back for lack of memory"
       - alert: BatonPartitionsUnderReplicated
         expr: max(baton_cluster_under_replicated_partitions) > 0
         for: 10m
@@ -51,6 +63,12 @@ groups:
         annotations:
           summary: "Group {{ $labels.group }} is {{ $value | humanizeDuration }} behind"
 
+      - alert: BatonGroupLagUnknown
+        expr: max by (group) (baton_group_lag_unknown) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The lag of group {{ $labels.group }} cannot be measured"
       - alert: BatonGroupAbandoned
         expr: max by (group) (baton_group_members) == 0 and sum by (group) (baton_group_lag_records) > 0
         for: 15m

@@ -8,6 +8,7 @@
 #include <set>
 #include <thread>
 
+#include "base/server/cgroup.h"
 #include "base/server/log.h"
 #include "base/server/thread_pool.h"
 #include "storage/cleaning/cleaner.h"
@@ -188,9 +189,8 @@ class Store final : public LogStore, private BackgroundJobs {
       }
       return {};
     };
-    const unsigned threads = context_->options.background_threads
-                                 ? std::min(std::thread::hardware_concurrency(), kMostThreads)
-                                 : 1;
+    const unsigned threads =
+        context_->options.background_threads ? std::min(usable_cores(), kMostThreads) : 1;
     std::vector<std::future<Status>> others;
     while (others.size() + 1 < threads) others.push_back(std::async(std::launch::async, work));
     BATON_TRY(work());

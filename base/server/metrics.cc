@@ -5,12 +5,37 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
+#include <mutex>
+#include <set>
+
 namespace baton::metrics {
 namespace {
 
 prometheus::Registry& registry() {
   static prometheus::Registry instance;
   return instance;
+}
+
+struct Gauges {
+  std::mutex mutex;
+  std::set<const Gauge*> all;
+};
+
+Gauges& gauges() {
+  static Gauges instance;
+  return instance;
+}
+
+// One reading for each name.
+std::map<std::string, Reading> read_gauges() {
+  std::map<std::string, Reading> by_name;
+  const std::scoped_lock lock(gauges().mutex);
+  for (const Gauge* gauge : gauges().all) {
+    const Reading reading = gauge->read();
+    if (const auto [known, is_new] = by_name.try_emplace(reading.name, reading); !is_new)
+      known->second.samples.push_back(reading.samples.front());
+  }
+  return by_name;
 }
 
 prometheus::Histogram::BucketBoundaries bucket_seconds() {
@@ -48,8 +73,23 @@ Timer::Timer(const std::string& name, const std::string& help, const Labels& lab
 
 void Timer::observe(std::chrono::duration<double> duration) const { histogram_->Observe(duration.count()); }
 
+Gauge::Gauge(std::string name, std::string help, Labels labels, std::function<double()> measure)
+    : name_(std::move(name)),
+      help_(std::move(help)),
+      labels_(std::move(labels)),
+      measure_(std::move(measure)) {
+  const std::scoped_lock lock(gauges().mutex);
+  gauges().all.insert(this);
+}
+
+Gauge::~Gauge() {
+  const std::scoped_lock lock(gauges().mutex);
+  gauges().all.erase(this);
+}
+
 std::string render(const std::vector<Reading>& readings) {
   std::vector<prometheus::MetricFamily> families = registry().Collect();
+  for (const auto& [name, reading] : read_gauges()) families.push_back(family_of(reading));
   for (const Reading& reading : readings) families.push_back(family_of(reading));
   return prometheus::TextSerializer().Serialize(families);
 }

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -53,7 +54,24 @@ struct Reading {
   Kind kind = Kind::kGauge;
 };
 
-// The counters, the timers and `readings`, in Prometheus's text format.
+// A gauge that is measured at each scrape, for as long as this object exists. `measure` must be thread-safe.
+class Gauge {
+ public:
+  Gauge(std::string name, std::string help, Labels labels, std::function<double()> measure);
+  ~Gauge();
+  Gauge(const Gauge&) = delete;
+  Gauge& operator=(const Gauge&) = delete;
+
+  Reading read() const { return {name_, help_, {{measure_(), labels_}}}; }
+
+ private:
+  const std::string name_;
+  const std::string help_;
+  const Labels labels_;
+  const std::function<double()> measure_;
+};
+
+// The counters, the timers, the gauges and `readings`, in Prometheus's text format.
 std::string render(const std::vector<Reading>& readings);
 
 }  // namespace baton::metrics

@@ -7,6 +7,7 @@
 #include "broker/api/services.h"
 #include "broker/api/topics_api.h"
 #include "broker/cluster/registration.h"
+#include "broker/health/health_monitor.h"
 
 namespace baton::broker {
 
@@ -26,21 +27,13 @@ NodeId Api::controller_id() const {
   return nodes->is_serving(nodes->controller) ? nodes->controller : node_id();
 }
 
-Status Api::check_informed() const {
-  if (!services_->registration.is_cut_off()) return {};
-  return fail(ErrorCode::kBrokerNotAvailable, "node {} has lost etcd, and its metadata is out of date",
-              node_id());
-}
+Status Api::check_informed() const { return services_->registration.check_informed(); }
+
+void Api::check_ready(Callback<Status> done) const { services_->health.check_ready(std::move(done)); }
 
 const NodeSettings& DoorContext::settings() const { return services_->settings; }
 Authenticator& DoorContext::authenticator() const { return services_->authenticator; }
 
-Status DoorContext::check_ready() const {
-  const Api api = api_for(Rights::unlimited());
-  BATON_TRY(api.check_informed());
-  if (api.roster()->is_serving(api.node_id())) return {};
-  return fail(ErrorCode::kBrokerNotAvailable, "node {} is leaving the cluster, or has lost its lease",
-              api.node_id());
-}
+const std::shared_ptr<Budget>& DoorContext::memory() const { return services_->memory; }
 
 }  // namespace baton::broker

@@ -3,6 +3,7 @@
 #include <memory>
 #include <utility>
 
+#include "base/server/budget.h"
 #include "base/server/executor.h"
 #include "broker/access/rights.h"
 #include "broker/metadata/roster.h"
@@ -45,6 +46,8 @@ class Api {
   // Fails if the node has lost etcd and knows that its catalogue is out of date, so clients should ask
   // another.
   Status check_informed() const;
+  // Fails unless the node serves and has caught up, so that clients may use it and another node may stop.
+  void check_ready(Callback<Status> done) const;
 
  private:
   friend class ApiArea;
@@ -73,8 +76,8 @@ class DoorContext {
   const NodeSettings& settings() const;
   Authenticator& authenticator() const;
   Api api_for(Rights rights) const { return {*services_, std::move(rights)}; }
-  // Whether clients should be sent here.
-  Status check_ready() const;
+  // For the requests and responses that all the doors hold.
+  const std::shared_ptr<Budget>& memory() const;
 
  private:
   const Services* services_;

@@ -4,6 +4,7 @@
 
 #include "broker/api/permitted.h"
 #include "broker/api/services.h"
+#include "broker/health/health_monitor.h"
 #include "broker/monitor/readings.h"
 #include "broker/repair/disk_admin.h"
 #include "broker/replication/replica_manager.h"
@@ -14,14 +15,7 @@ void ClusterApi::status(Callback<Result<ClusterHealth>> done) const {
   if (is_refused(rights_.on_cluster(AclOperation::kDescribe), done) ||
       is_refused(api_.check_informed(), done))
     return;
-  services_.disks.gather_reports([&node = services_, done = std::move(done)](DiskReports disks) mutable {
-    auto assess = [&node, disks = std::move(disks)]() -> Result<ClusterHealth> {
-      ClusterHealth health = assess_health(node.catalog, node.settings.topic_defaults);
-      health.disks = disks;
-      return health;
-    };
-    node.reports.run(std::move(assess), std::move(done));
-  });
+  services_.health.assess(std::move(done));
 }
 
 void ClusterApi::drain(NodeId node, MoveOptions options, Callback<Result<MovePlan>> done) const {
@@ -64,6 +58,24 @@ void ClusterApi::copy_range(PartitionRef partition, storage::OffsetSpan range,
   services_.disks.copy_range(std::move(partition), range, std::move(done));
 }
 
+void ClusterApi::find_log_ends(std::vector<PartitionRef> partitions,
+                               Callback<Result<std::vector<LogEnd>>> done) const {
+  if (is_refused(rights_.to_replicate(), done)) return;
+  services_.disks.find_log_ends(api_.node_id(), std::move(partitions), std::move(done));
+}
+
+void ClusterApi::inspect(Callback<Result<NodeReport>> done) const {
+  if (!is_refused(rights_.to_replicate(), done)) services_.health.inspect(std::move(done));
+}
+
+Status ClusterApi::check_addressee(const Uuid& cluster, NodeId node) const {
+  BATON_TRY(rights_.to_replicate());
+  if (cluster == api_.cluster_id() && node == api_.node_id()) return {};
+  return fail(ErrorCode::kInvalidRequest,
+              "the address that node {} advertises leads to node {} of cluster {}", node, api_.node_id(),
+              api_.cluster_id().to_string());
+}
+
 Result<std::vector<DescribedSetting>> ClusterApi::node_settings() const {
   BATON_TRY(rights_.on_cluster(AclOperation::kDescribeConfigs));
   return describe_node_settings(services_.settings);
@@ -71,11 +83,14 @@ Result<std::vector<DescribedSetting>> ClusterApi::node_settings() const {
 
 void ClusterApi::render_metrics(Callback<Result<std::string>> done) const {
   if (is_refused(rights_.on_cluster(AclOperation::kDescribe), done)) return;
-  const auto render = [&node = services_]() -> Result<std::string> {
-    return metrics::render(take_readings(node.settings, node.catalog, node.replicas.partitions(), node.lag,
-                                         node.disks.report()));
-  };
-  services_.scrapes.run(render, std::move(done));
+  services_.health.assess([&node = services_, done = std::move(done)](Result<ClusterHealth> health) mutable {
+    auto render = [&node, health = std::move(health)]() -> Result<std::string> {
+      BATON_TRY(health);
+      return metrics::render(
+          take_readings(node.settings, *health, node.replicas.partitions(), node.lag, *node.memory));
+    };
+    node.scrapes.run(std::move(render), std::move(done));
+  });
 }
 
 void ClusterApi::ask_node(NodeId node, const google::protobuf::Message& request,

@@ -6,6 +6,7 @@
 #include "broker/cluster/cluster_admin.h"
 #include "broker/partitions/requests.h"
 #include "broker/peers/messages.h"
+#include "broker/planning/log_ends.h"
 #include "broker/settings/node_settings.h"
 
 namespace baton::broker {
@@ -23,7 +24,10 @@ class ClusterApi : ApiArea {
   void cancel_moves(bool validate_only, Callback<Result<MovePlan>> done) const;
   void scrub(Callback<Status> done) const;
   void accept_loss(TopicPartition where, bool force, Callback<Result<std::vector<DamagedRange>>> done) const;
-  // These two are for other nodes.
+  // These are for other nodes.
+  Status check_addressee(const Uuid& cluster, NodeId node) const;
+  void inspect(Callback<Result<NodeReport>> done) const;
+  void find_log_ends(std::vector<PartitionRef> partitions, Callback<Result<std::vector<LogEnd>>> done) const;
   void tend_disk(DiskOrder order, Callback<Result<DiskReport>> done) const;
   void copy_range(PartitionRef partition, storage::OffsetSpan range,
                   Callback<Result<storage::RangeCopy>> done) const;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/server/budget.h"
 #include "base/server/work_queue.h"
 #include "broker/sessions/fetch_session.h"
 #include "broker/sessions/produce_session.h"
@@ -15,6 +16,7 @@ class Authenticator;
 class Catalog;
 class ClusterAdmin;
 class DiskAdmin;
+class HealthMonitor;
 class LagMonitor;
 class LeaderQueries;
 class Peers;
@@ -42,9 +44,9 @@ struct Services {
   Peers& peers;
   coordinator::Coordinator& groups;
   LagMonitor& lag;
-  // For the cluster's status and for the metrics, which both look at every partition.
-  WorkQueue& reports;
-  WorkQueue& scrapes;
+  HealthMonitor& health;
+  WorkQueue& scrapes;  // For the metrics, which look at every partition.
+  std::shared_ptr<Budget> memory;
   ProduceSession::Dependencies produce;
   FetchSession::Dependencies fetch;
 };

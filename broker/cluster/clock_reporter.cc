@@ -28,7 +28,7 @@ ClockReporter::ClockReporter(const NodeSettings& settings, const Catalog& catalo
 
 void ClockReporter::hear_others() const {
   const auto roster = catalog_.roster();
-  if (roster->feature_level < kLevelOfRelease02) return;
+  if (roster->cluster.level < kLevelOfRelease02) return;
   const std::map<NodeId, ClockReport> reported = catalog_.clock_offsets();
   std::vector<ClusterClock::Witness> witnesses;
   bool has_others = false;
@@ -43,7 +43,7 @@ void ClockReporter::hear_others() const {
 
 void ClockReporter::report(Callback<Status> done) const {
   const auto plan = [this]() -> MetadataWriter::Steps {
-    if (catalog_.roster()->feature_level < kLevelOfRelease02 || !has_room(settings_)) return {};
+    if (catalog_.roster()->cluster.level < kLevelOfRelease02 || !has_room(settings_)) return {};
     const std::string report = schema::encode_clock({Millis(clock_.own_time()), Millis(wall_now())});
     return {{.writes = {{schema::clock_key(settings_.node_id), report}}}};
   };

@@ -26,7 +26,7 @@ std::int64_t count_newcomers(const Replicas& from, const Replicas& to) {
 
 // A target that is among the replicas is only dropping copies: perhaps those of a move that was cancelled.
 bool is_being_copied(const PartitionState& state) {
-  return count_newcomers(state.replicas, state.target) > 0;
+  return count_newcomers(state.origin(), state.target) > 0;
 }
 
 Result<std::vector<std::size_t>> select_topics(const moves::Layout& layout,
@@ -62,7 +62,7 @@ class ClusterAdmin::Draft {
       for (PartitionIndex index = 0; index < topics_[number]->partition_count; ++index) {
         const PartitionState& state = topics_[number]->partition(index);
         if (is_being_copied(state))
-          layout[number].partitions[static_cast<std::size_t>(index)] = state.replicas;
+          layout[number].partitions[static_cast<std::size_t>(index)] = state.origin();
       }
     }
   }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "broker/cluster/health.h"
+#include "broker/health/assessment.h"
 #include "broker/metadata/writer.h"
 #include "broker/planning/moves.h"
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "base/server/gather.h"
 #include "broker/metadata/changes.h"
 #include "broker/metadata/schema.h"
 #include "broker/planning/placement.h"
@@ -35,6 +36,7 @@ void Controller::add(Agenda more) {
   agenda_.everything = agenda_.everything || more.everything;
   agenda_.return_to_preferred = agenda_.return_to_preferred || more.return_to_preferred;
   agenda_.topics.merge(more.topics);
+  agenda_.log_ends.merge(more.log_ends);
 }
 
 void Controller::run_agenda() {
@@ -72,7 +74,7 @@ MetadataWriter::Steps Controller::plan_election() const {
   return {{.guards = {{key, kAbsent}}, .writes = {{key, schema::encode_controller(self_), lease}}}};
 }
 
-MetadataWriter::Steps Controller::plan_partitions(const Agenda& agenda) const {
+MetadataWriter::Steps Controller::plan_partitions(const Agenda& agenda) {
   std::vector<std::shared_ptr<const HostedTopic>> hosted;
   if (agenda.everything) {
     hosted = dependencies_.partitions.topics();
@@ -91,19 +93,49 @@ MetadataWriter::Steps Controller::plan_partitions(const Agenda& agenda) const {
     topics.push_back(topic->info);
     (rules[topic->info->id] = rules_for(*topic)).return_to_preferred = agenda.return_to_preferred;
   }
-  MetadataWriter::Steps steps =
-      changes::edit_partitions(topics, [&](const TopicInfo& topic, PartitionIndex index, Revision /*seen*/) {
-        const PartitionState& state = topic.partition(index);
-        PartitionState next = next_partition_state(state, *roster, rules.at(topic.id));
-        if (is_internal_topic(topic.name))
-          add_replicas(*roster, next, index,
-                       static_cast<std::size_t>(dependencies_.settings.offsets_replicas));
-        return next != state ? std::optional(std::move(next)) : std::nullopt;
-      });
+  LogQuestions questions;
+  MetadataWriter::Steps steps = changes::edit_partitions(topics, [&](const TopicInfo& topic,
+                                                                     PartitionIndex index,
+                                                                     Revision /*seen*/) {
+    const PartitionState& state = topic.partition(index);
+    ElectionRules own_rules = rules.at(topic.id);
+    if (const auto ends = agenda.log_ends.find({topic.id, index}); ends != agenda.log_ends.end()) {
+      own_rules.log_ends = &ends->second;
+    } else if (const auto candidates = unclean_candidates(state, *roster, own_rules); candidates.size() > 1) {
+      for (const NodeId node : candidates) questions[node].push_back({{topic.name, index}, topic.id});
+      own_rules.allow_unclean = false;
+    }
+    PartitionState next = next_partition_state(state, *roster, own_rules);
+    if (is_internal_topic(topic.name))
+      add_replicas(*roster, next, index, static_cast<std::size_t>(dependencies_.settings.offsets_replicas));
+    return next != state ? std::optional(std::move(next)) : std::nullopt;
+  });
   for (MetadataTxn& step : steps) {
     step.guards.push_back({std::string(schema::kControllerKey), roster->controller_revision});
   }
+  if (!questions.empty()) compare_logs(std::move(questions));
   return steps;
+}
+
+// The elections follow once every node has answered, or failed to.
+void Controller::compare_logs(LogQuestions questions) {
+  using Answer = Result<std::vector<LogEnd>>;
+  const auto ask = [this](const auto& question, Callback<Answer> answered) {
+    dependencies_.find_log_ends(question.first, question.second, std::move(answered));
+  };
+  gather<Answer>(questions, ask, writer_.strand().bind([this, questions](const std::vector<Answer>& answers) {
+    Agenda agenda;
+    auto answer = answers.begin();
+    for (const auto& [node, partitions] : questions) {
+      for (std::size_t i = 0; i < partitions.size(); ++i) {
+        agenda.topics.insert(partitions[i].where.topic);
+        LogEnds& ends = agenda.log_ends[{partitions[i].topic_id, partitions[i].where.partition}];
+        if (*answer && i < (*answer)->size()) ends[node] = (**answer)[i];
+      }
+      ++answer;
+    }
+    add(std::move(agenda));
+  }));
 }
 
 ElectionRules Controller::rules_for(const HostedTopic& topic) const {

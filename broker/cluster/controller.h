@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <mutex>
 #include <set>
 #include <string>
@@ -25,6 +26,9 @@ class Controller {
     MetadataAccess metadata;
     const PartitionTable& partitions;
     std::function<LeaseId()> lease;
+    // Asks a node where its logs of these partitions end.
+    std::function<void(NodeId, std::vector<PartitionRef>, Callback<Result<std::vector<LogEnd>>>)>
+        find_log_ends;
   };
 
   explicit Controller(const Dependencies& dependencies);
@@ -45,7 +49,9 @@ class Controller {
     bool everything = false;
     bool return_to_preferred = false;
     std::set<std::string> topics{};
+    std::map<PartitionId, LogEnds> log_ends{};  // Of partitions that await an unclean election.
   };
+  using LogQuestions = std::map<NodeId, std::vector<PartitionRef>>;
 
   void add(Agenda more);
   void run_agenda();
@@ -53,7 +59,8 @@ class Controller {
 
   void pass(Agenda agenda, Callback<Status> done);
   MetadataWriter::Steps plan_election() const;
-  MetadataWriter::Steps plan_partitions(const Agenda& agenda) const;
+  MetadataWriter::Steps plan_partitions(const Agenda& agenda);
+  void compare_logs(LogQuestions questions);
   ElectionRules rules_for(const HostedTopic& topic) const;
 
   const Dependencies dependencies_;

@@ -10,16 +10,14 @@
 #include "broker/metadata/await.h"
 #include "broker/metadata/changes.h"
 #include "broker/metadata/embedded_store.h"
+#include "broker/metadata/metadata_copy.h"
+#include "broker/metadata/rollback.h"
 #include "broker/metadata/schema.h"
 
 namespace baton::broker {
 namespace {
 
-using schema::ClusterRecord;
-
 constexpr Millis kPollInterval{50};
-// Beyond a lease's own time, etcd is late to end it, and later still if it has to elect a leader.
-constexpr Millis kExpiryMargin{1500};
 constexpr Millis kOwnExpiryMargin{10'000};
 constexpr Millis kLongestImport{30'000};
 // A single node's lease ends with its process.
@@ -37,6 +35,9 @@ class Joining {
   Result<Membership> run() && {
     BATON_ASSIGN(saved_, Identity::load(settings_.data_dir));
     if (saved_ && saved_->node != settings_.node_id) return belongs_to(saved_->node);
+    if (saved_) {
+      BATON_ASSIGN(copy_, MetadataCopy::read(settings_.data_dir));
+    }
     identity_ = saved_.value_or(Identity{.node = settings_.node_id});
     BATON_TRY(cluster_.is_clustered() ? open_shared_metadata() : open_own_metadata());
     return enter();
@@ -60,7 +61,7 @@ class Joining {
     }
     // No other node's release has a say, and the metadata is in the folder.
     BATON_TRY(logs_.raise_format());
-    BATON_ASSIGN(store_, open_embedded_store(embedded_folder(), reserve_, executors_.control));
+    BATON_ASSIGN(store_, open_embedded_store(embedded_folder(), reserve_, executors_.control, copy_));
     BATON_ASSIGN(const std::optional<ClusterRecord> found, read_cluster());
     if (!found) BATON_TRY(refuse_orphaned_logs("no metadata; restore its metadata folder"));
     BATON_ASSIGN(const ClusterRecord cluster,
@@ -80,15 +81,14 @@ class Joining {
   Status open_shared_metadata() {
     if (!saved_)
       BATON_TRY(refuse_orphaned_logs("no file `node` to say which cluster they are from; restore it"));
-    store_ = open_etcd_store({cluster_.etcd_endpoints, cluster_.etcd_prefix, settings_.security.etcd_tls},
-                             executors_.timers, *executors_.rpc);
+    store_ = open_etcd_store(etcd_options_of(settings_), executors_.timers, *executors_.rpc);
     Result<std::optional<ClusterRecord>> found = read_cluster();
     if (!found) found = read_cluster();
     BATON_TRY(found);
     if (!*found && identity_.clustered) {
       return fail(ErrorCode::kInvalidConfig,
                   "this data folder belongs to cluster {}, but etcd has nothing under {}; if it was wiped, "
-                  "restore it",
+                  "rebuild it with `batond --recover`",
                   identity_.cluster.to_string(), quote(cluster_.etcd_prefix));
     }
     const ClusterRecord own{saved_ ? saved_->cluster : Uuid::random(), /*importing=*/saved_.has_value(),
@@ -102,8 +102,17 @@ class Joining {
     }
     identity_.cluster = cluster.id;
     identity_.clustered = true;
-    if (!cluster.importing) return {};
+    if (!cluster.importing) return check_history();
+    if (cluster.recovery_count > 0)
+      return fail(ErrorCode::kInvalidConfig,
+                  "`batond --recover` has not finished rebuilding etcd; run it again");
     return saved_ ? import_own_metadata() : await_import();
+  }
+
+  Status check_history() {
+    if (copy_.entries.empty()) return {};
+    BATON_ASSIGN(const Entries stored, await(*store_, &MetadataStore::read, ""));
+    return check_not_behind_copy(copy_, stored);
   }
 
   // Starting would hide them, and give their producer ids out again.
@@ -118,7 +127,8 @@ class Joining {
     BATON_ASSIGN(const std::optional<Entry> entry, read_entry(*store_, guard_.key));
     if (!entry) return std::nullopt;
     guard_.revision = entry->revision;
-    return schema::decode_cluster(*entry->value);
+    BATON_ASSIGN(record_, schema::decode_cluster(*entry->value));
+    return record_;
   }
 
   // Gives the cluster that the store then has, which is another if another node was quicker.
@@ -133,12 +143,15 @@ class Joining {
 
   // It may be cut short and repeated. The embedded store stays on the disk, unused.
   Status import_own_metadata() {
-    BATON_ASSIGN(const auto embedded, open_embedded_store(embedded_folder(), reserve_, executors_.control));
+    BATON_ASSIGN(const auto embedded,
+                 open_embedded_store(embedded_folder(), reserve_, executors_.control, copy_));
     BATON_ASSIGN(Entries own, await(*embedded, &MetadataStore::read, ""));
     if (std::erase_if(own.entries, [this](const Entry& entry) { return entry.key == guard_.key; }) == 0) {
       return fail(ErrorCode::kKafkaStorageError,
                   "the data folder has no metadata to move into etcd; restore its metadata folder");
     }
+    // Its revisions are not etcd's.
+    BATON_TRY(MetadataCopy::remove(settings_.data_dir));
     BATON_TRY(identity_.save(settings_.data_dir));
     for (MetadataTxn& step : changes::copy(std::move(own.entries))) {
       step.guards.push_back(guard_);
@@ -174,17 +187,11 @@ class Joining {
   Status await_vacancy() {
     BATON_ASSIGN(const std::optional<Member> member, read_member());
     const Millis margin = member && member->disk == identity_.disk ? kOwnExpiryMargin : kExpiryMargin;
-    const Instant deadline =
-        steady_now() + std::chrono::ceil<std::chrono::seconds>(cluster_.session_timeout) + margin;
-    while (true) {
-      BATON_ASSIGN(const std::optional<Entry> live, read_entry(*store_, schema::node_key(settings_.node_id)));
-      if (!live) return {};
-      if (steady_now() > deadline) {
-        return fail(ErrorCode::kInvalidConfig,
-                    "a live node has id {} already; give this one another --node-id", settings_.node_id);
-      }
-      std::this_thread::sleep_for(kPollInterval);
-    }
+    BATON_ASSIGN(const bool has_gone,
+                 outwait_lease(*store_, settings_.node_id, cluster_.session_timeout, margin));
+    if (has_gone) return {};
+    return fail(ErrorCode::kInvalidConfig, "a live node has id {} already; give this one another --node-id",
+                settings_.node_id);
   }
 
   Result<Membership> enter() {
@@ -200,8 +207,8 @@ class Joining {
     const NodeInfo node{.id = settings_.node_id,
                         .phase = is_clustered ? NodeInfo::Phase::kStarting : NodeInfo::Phase::kServing};
     auto registration = std::make_unique<Registration>(
-        *store_, identity_.cluster, guard_.revision, node,
-        is_clustered ? cluster_.session_timeout : kEndlessLease, executors_.lease);
+        *store_, record_, guard_.revision, node, is_clustered ? cluster_.session_timeout : kEndlessLease,
+        executors_.lease);
     BATON_TRY(registration->start(member));
     if (std::exchange(identity_.unsynced, trusts_page_cache) != trusts_page_cache)
       BATON_TRY(identity_.save(settings_.data_dir));
@@ -222,9 +229,11 @@ class Joining {
   Executors& executors_;
 
   std::optional<Identity> saved_;
+  Entries copy_;
   Identity identity_;
   std::unique_ptr<MetadataStore> store_;
   MetadataTxn::Guard guard_{std::string(schema::kClusterKey), kAbsent};
+  ClusterRecord record_;  // What that key holds.
 };
 
 }  // namespace
@@ -232,6 +241,16 @@ class Joining {
 Result<Membership> join_cluster(const NodeSettings& settings, storage::LogStore& logs, DiskReserve& reserve,
                                 Executors& executors) {
   return Joining(settings, logs, reserve, executors).run();
+}
+
+Result<bool> outwait_lease(MetadataStore& store, NodeId node, Millis usual_time, Millis margin) {
+  for (const Instant began = steady_now();; std::this_thread::sleep_for(kPollInterval)) {
+    BATON_ASSIGN(const std::optional<Entry> entry, read_entry(store, schema::node_key(node)));
+    if (!entry) return true;
+    BATON_ASSIGN(const NodeInfo live, schema::decode_node(node, *entry->value));
+    const Millis lease_time = live.lease_time > Millis::zero() ? live.lease_time : usual_time;
+    if (steady_now() > began + std::chrono::ceil<std::chrono::seconds>(lease_time) + margin) return false;
+  }
 }
 
 Status report_stray_logs(const Catalog& catalog, storage::LogStore& logs) {

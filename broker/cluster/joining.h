@@ -27,6 +27,13 @@ struct Membership {
 Result<Membership> join_cluster(const NodeSettings& settings, storage::LogStore& logs, DiskReserve& reserve,
                                 Executors& executors);
 
+// Beyond a lease's own time, etcd is late to end it, and later still if it has to elect a leader.
+inline constexpr Millis kExpiryMargin{1500};
+
+// Waits until the node is not listed as live, and gives false if it outlasts its lease by `margin`.
+// `usual_time` stands for a lease whose time is not recorded.
+Result<bool> outwait_lease(MetadataStore& store, NodeId node, Millis usual_time, Millis margin);
+
 // Warns of logs that no topic owns. They are never deleted, since the metadata may be what is wrong.
 Status report_stray_logs(const Catalog& catalog, storage::LogStore& logs);
 

@@ -5,6 +5,7 @@
 
 #include "base/server/log.h"
 #include "broker/metadata/await.h"
+#include "broker/metadata/rollback.h"
 #include "broker/metadata/schema.h"
 
 namespace baton::broker {
@@ -15,8 +16,8 @@ constexpr int kMaxTriesToEnter = 5;
 
 }  // namespace
 
-Registration::Registration(MetadataStore& store, const Uuid& cluster, Revision revision, NodeInfo node,
-                           Millis time_to_live, Scheduler& threads)
+Registration::Registration(MetadataStore& store, const ClusterRecord& cluster, Revision revision,
+                           NodeInfo node, Millis time_to_live, Scheduler& threads)
     : store_(store),
       guard_(store, cluster, revision),
       time_to_live_(time_to_live),
@@ -43,6 +44,12 @@ Status Registration::start(const Member& member) {
     if (stored && stored->value == record && stored->revision != member.revision) break;
     if (entered.error().code == ErrorCode::kInvalidConfig || tries == kMaxTriesToEnter) return entered;
   }
+  if (node_.lease_time > std::chrono::ceil<std::chrono::seconds>(time_to_live_)) {
+    log::warn(
+        "broker.session.timeout.ms is {}, but etcd's shortest lease is {} ms, so a failover takes that long; "
+        "lower etcd's --election-timeout",
+        time_to_live_.count(), node_.lease_time.count());
+  }
   renew_after(strand_.now());
   return {};
 }
@@ -59,13 +66,29 @@ Result<Revision> Registration::update(NodeInfo::Phase phase, std::vector<Endpoin
   return **revision;
 }
 
+void Registration::set_unreachable(std::vector<NodeId> nodes) {
+  strand_.post([this, nodes = std::move(nodes)] {
+    const std::scoped_lock lock(mutex_);
+    node_.unreachable = nodes;
+    is_entry_current_ = false;
+  });
+}
+
 void Registration::note_outdated() {
   if (steady_now() - renewed_at_.load() > time_to_live_ * 3 / 4) is_cut_off_ = true;
 }
 
+Status Registration::check_informed() const {
+  if (!is_cut_off_) return {};
+  return fail(ErrorCode::kBrokerNotAvailable, "node {} has lost etcd, and its metadata is out of date",
+              node_.id);
+}
+
 Status Registration::enter(MetadataTxn with) {
   const std::scoped_lock lock(mutex_);
-  BATON_ASSIGN(const LeaseId lease, await(store_, &MetadataStore::grant_lease, time_to_live_));
+  BATON_ASSIGN(const Lease granted, await(store_, &MetadataStore::grant_lease, time_to_live_));
+  const LeaseId lease = granted.id;
+  node_.lease_time = granted.time_to_live;
   with.guards.push_back({schema::node_key(node_.id), kAbsent});
   with.writes.push_back(entry(lease));
   // Whoever sees the entry may use the lease at once.
@@ -83,19 +106,14 @@ Status Registration::enter(MetadataTxn with) {
 Status Registration::enter_again() {
   const std::string key = schema::member_key(node_.id);
   BATON_ASSIGN(const std::optional<Entry> stored, read_entry(store_, key));
-  if (!stored)
-    return fail(ErrorCode::kInvalidConfig,
-                "etcd no longer knows this node; it was wiped, and needs restoring");
+  if (!stored) return metadata_is_behind("it no longer knows this node");
   BATON_ASSIGN(const Member member, schema::decode_member(*stored));
   if (member.run > run_) {
     // Nothing that this process does as that node is right any longer, a clean stop included.
     log::error("another process has started as node {} while this one was out of touch", node_.id);
     std::_Exit(EXIT_FAILURE);
   }
-  if (member.run < run_) {
-    return fail(ErrorCode::kInvalidConfig, "etcd was restored to before this run of node {}; restart it",
-                node_.id);
-  }
+  if (member.run < run_) return metadata_is_behind("it is from before this node's start");
   BATON_TRY(enter({.guards = {{key, member.revision}}}));
   log::warn("node {} was out of touch for longer than its lease, and has registered again", node_.id);
   return {};

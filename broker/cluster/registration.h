@@ -15,7 +15,7 @@ class Registration {
  public:
   // The references must outlive it, and the tasks on `threads` may wait for the store. `cluster` and
   // `revision` are as for a ClusterGuard.
-  Registration(MetadataStore& store, const Uuid& cluster, Revision revision, NodeInfo node,
+  Registration(MetadataStore& store, const ClusterRecord& cluster, Revision revision, NodeInfo node,
                Millis time_to_live, Scheduler& threads);
 
   // Enters the node, and replaces its record, which had `member.revision`, by `member`. Blocks.
@@ -23,6 +23,9 @@ class Registration {
 
   // Gives the revision at which the change shows. After a failure it may still show later. Blocks.
   Result<Revision> update(NodeInfo::Phase phase, std::vector<Endpoint> endpoints);
+
+  // The next renewal publishes it.
+  void set_unreachable(std::vector<NodeId> nodes);
 
   // Ends the lease now. Otherwise it runs out by itself after the registration is destroyed. Blocks.
   void withdraw();
@@ -32,8 +35,8 @@ class Registration {
   // Another node has seen a change that this one has not. That is normal for a moment, while the lease is
   // fresh.
   void note_outdated();
-  // Whether that has happened since the store went out of reach.
-  bool is_cut_off() const { return is_cut_off_; }
+  // Fails if that has happened since the store went out of reach.
+  Status check_informed() const;
 
  private:
   Status enter(MetadataTxn with);

@@ -17,7 +17,7 @@ void Upgrader::advance(Callback<Status> done) {
 }
 
 Status Upgrader::adopt_level() {
-  const FeatureLevel level = catalog_.roster()->feature_level;
+  const FeatureLevel level = catalog_.roster()->cluster.level;
   if (level != logged_level_)
     log::info("the feature level is now {}, so older releases can no longer run here", level);
   logged_level_ = level;
@@ -44,10 +44,11 @@ MetadataWriter::Steps Upgrader::plan_own_record() const {
 MetadataWriter::Steps Upgrader::plan_level() const {
   const Revision ids_revision = catalog_.producer_ids().revision;
   const auto roster = catalog_.roster();
-  if (level_of_members(*roster) <= roster->feature_level) return {};
+  if (level_of_members(*roster) <= roster->cluster.level) return {};
   const std::string ids_key(schema::kProducerIdsKey);
   const std::string key(schema::kClusterKey);
-  const schema::ClusterRecord raised{.id = catalog_.cluster_id(), .level = level_of_members(*roster)};
+  ClusterRecord raised = roster->cluster;
+  raised.level = level_of_members(*roster);
   return MetadataWriter::Steps{{.guards = {{key, roster->cluster_revision}, {ids_key, ids_revision}},
                                 .writes = {{key, schema::encode_cluster(raised)}}}};
 }

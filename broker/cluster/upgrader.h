@@ -30,7 +30,7 @@ class Upgrader {
   const Catalog& catalog_;
   MetadataWriter& writer_;
   storage::LogStore& logs_;
-  FeatureLevel logged_level_ = catalog_.roster()->feature_level;
+  FeatureLevel logged_level_ = catalog_.roster()->cluster.level;
   std::atomic<bool> is_finished_ = false;
 };
 

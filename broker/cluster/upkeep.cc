@@ -19,8 +19,9 @@ void Upkeep::start(Callback<Status> done) {
 
 void Upkeep::on_applied(const Catalog::Summary& summary) {
   if (summary.roster || summary.clocks) clock_reporter_.hear_others();
-  if (summary.roster && !upgrader_.is_finished() && !is_round_due_.exchange(true))
-    run_round([](const Status&) {});
+  // A fresh clock report is what shows, should etcd be restored, that it lacks the new definitions.
+  const bool is_needed = summary.definitions || (summary.roster && !upgrader_.is_finished());
+  if (is_needed && !is_round_due_.exchange(true)) run_round([](const Status&) {});
 }
 
 void Upkeep::run_round(Callback<Status> done) {

@@ -67,7 +67,8 @@ std::unexpected<Failure> unknown_argument(const std::string& argument) {
   if (!argument.starts_with('-')) {
     return fail(ErrorCode::kInvalidConfig, "unexpected argument {}; see batond --help", quote(argument));
   }
-  std::vector<std::string_view> flags{"--config", "--set", "--list-settings", "--help", "--version"};
+  std::vector<std::string_view> flags{"--config",        "--set",           "--recover", "--lost-node",
+                                      "--export-folder", "--list-settings", "--help",    "--version"};
   for (const Shorthand& shorthand : kShorthands) flags.emplace_back(shorthand.flag);
   return unknown_setting("flag", argument.substr(0, argument.find('=')), flags);
 }
@@ -101,6 +102,18 @@ Result<CommandLine> parse_command_line(int argc, const char* const* argv) {
       ->type_name("FILE")
       ->envname("BATON_CONFIG");
   app.add_option("--set", sets, "Change one setting")->type_name("NAME=VALUE")->allow_extra_args(false);
+  CLI::Option* recover =
+      app.add_option(
+             "--recover", line.recovery_paths,
+             "Rebuild a wiped or outdated etcd from the stopped nodes' data folders or exports, and exit")
+          ->type_name("PATH");
+  app.add_option("--lost-node", line.lost_nodes, "Recover without this node's folder")
+      ->type_name("N")
+      ->needs(recover);
+  app.add_option("--export-folder", line.export_file,
+                 "Write what --recover needs of the data folder to a file, and exit")
+      ->type_name("FILE")
+      ->excludes(recover);
   const CLI::Option* list =
       app.add_flag("--list-settings")->description("Print every setting with its default and exit");
 

@@ -15,6 +15,11 @@ struct CommandLine {
   std::optional<std::string> settings_file{};
   // From the flags, then from --set.
   std::vector<Assignment> assignments{};
+
+  // With either of the first two, batond does that job instead of running a node.
+  std::optional<std::string> export_file{};
+  std::vector<std::string> recovery_paths{};
+  std::vector<std::int32_t> lost_nodes{};
 };
 
 Result<CommandLine> parse_command_line(int argc, const char* const* argv);

@@ -1,14 +1,21 @@
 #include "broker/daemon/node.h"
 
 #include <algorithm>
+#include <cstdio>
+#include <set>
 
+#include "base/server/cgroup.h"
 #include "base/server/log.h"
+#include "base/text.h"
 #include "broker/broker.h"
 #include "broker/grpc/door.h"
 #include "broker/http/door.h"
 #include "broker/kafka/door.h"
 #include "broker/net/server.h"
+#include "broker/recovery/folder_state.h"
+#include "broker/recovery/recovery.h"
 #include "broker/settings/environment.h"
+#include "broker/settings/fitted_defaults.h"
 #include "broker/settings/settings_file.h"
 
 namespace baton::broker {
@@ -19,8 +26,10 @@ using Warnings = std::vector<std::string>;
 
 Result<NodeSettings> load_settings(const CommandLine& command_line, Warnings& warnings) {
   std::vector<Assignment> assignments;
+  if (const auto memory = CgroupLimits::read().memory_bytes) assignments = defaults_fitted_to(*memory);
   if (command_line.settings_file) {
-    BATON_ASSIGN(assignments, read_settings_file(*command_line.settings_file));
+    BATON_ASSIGN(const std::vector<Assignment> from_file, read_settings_file(*command_line.settings_file));
+    std::ranges::copy(from_file, std::back_inserter(assignments));
   }
   BATON_ASSIGN(const EnvironmentSettings environment, read_environment_settings());
   for (const std::string& variable : environment.unknown_variables) {
@@ -93,7 +102,28 @@ void log_ready(const NodeSettings& settings, const GrpcDoor& grpc, const KafkaDo
   log::set_level(settings.log_level);
 }
 
-Status serve(Broker& broker, const Warnings& warnings, StopSignal& stop) {
+// Keeps the certificates current until the node is told to stop.
+void tend_certificates(const SecuritySettings& security, Signals& signals) {
+  constexpr Millis kCheckInterval{1000};
+  std::set<std::string> warned;
+  for (auto request = Signals::Request::kNone; request != Signals::Request::kStop;
+       request = signals.wait_for(kCheckInterval)) {
+    if (request == Signals::Request::kReload)
+      log::info("reading the certificates again; other settings need a restart");
+    for (const auto& source : security.tls_sources()) {
+      const Result<bool> is_new =
+          request == Signals::Request::kReload || source->has_changed() ? source->load() : false;
+      if (!is_new) log::warn("keeping the former certificates: {}", is_new.error().message);
+      for (const TlsSource::Certificate& certificate : source->certificates()) {
+        if (is_new.value_or(false)) log::info("loaded the certificates in {}", printable(certificate.path));
+        const Status lasts = certificate.check_lasts(wall_now());
+        if (!lasts && warned.insert(lasts.error().message).second) log::warn("{}", lasts.error().message);
+      }
+    }
+  }
+}
+
+Status serve(Broker& broker, const Warnings& warnings, Signals& signals) {
   const NodeSettings& settings = broker.context().settings();
   const DoorShares shares(settings.store);
   BATON_ASSIGN(const auto grpc, GrpcDoor::open(broker.context(), shares.each_other));
@@ -103,24 +133,32 @@ Status serve(Broker& broker, const Warnings& warnings, StopSignal& stop) {
   advertise(Endpoint::kGrpcDoor, grpc->listeners(), endpoints);
   advertise(Endpoint::kKafkaDoor, kafka->listeners(), endpoints);
   BATON_TRY(broker.announce(std::move(endpoints)));
-  stop.defer();
+  signals.defer_stop();
   grpc->serve();
   kafka->serve();
   http->serve();
   for (const std::string& warning : warnings) log::warn("{}", warning);
   log_ready(settings, *grpc, *kafka, *http);
-  stop.wait();
+  tend_certificates(settings.security, signals);
   broker.hand_over();
   return {};
 }
 
 }  // namespace
 
-Status run_node(const CommandLine& command_line, StopSignal& stop) {
+Status run_node(const CommandLine& command_line, Signals& signals) {
   Warnings warnings;
   BATON_ASSIGN(NodeSettings settings, load_settings(command_line, warnings));
   fit_open_files(settings.store, warnings);
   log::set_level(settings.log_level);
+  if (command_line.export_file) return export_folder(settings.data_dir, *command_line.export_file);
+  if (!command_line.recovery_paths.empty()) {
+    const std::vector<NodeId> lost(command_line.lost_nodes.begin(), command_line.lost_nodes.end());
+    BATON_ASSIGN(const std::string report, recover_cluster(settings, command_line.recovery_paths, lost));
+    std::fputs(report.c_str(), stdout);
+    return {};
+  }
+
   // Better to hear of a taken port now than after a long recovery.
   BATON_TRY(check_ports(settings.grpc_listeners, ""));
   BATON_TRY(check_ports(settings.kafka_listeners,
@@ -129,7 +167,7 @@ Status run_node(const CommandLine& command_line, StopSignal& stop) {
       check_ports(settings.http.listeners, "; --http-listen moves the console, or with '' turns it off"));
 
   BATON_ASSIGN(const auto broker, Broker::start(settings));
-  BATON_TRY(serve(*broker, warnings, stop));
+  BATON_TRY(serve(*broker, warnings, signals));
   BATON_TRY(broker->stop());
   log::info("stopped");
   return {};

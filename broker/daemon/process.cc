@@ -8,6 +8,7 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <utility>
 
 namespace baton::broker {
 
@@ -22,6 +23,13 @@ void keep_buffers_warm() {
   mallopt(M_MMAP_THRESHOLD, kLargestReusedBytes);
   mallopt(M_TRIM_THRESHOLD, kSpareBytesPerThread);
 #endif
+}
+
+sigset_t watched_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, number);
+  return signals;
 }
 
 }  // namespace
@@ -43,24 +51,33 @@ void prepare_process() {
 
 std::size_t open_file_limit() { return static_cast<std::size_t>(sysconf(_SC_OPEN_MAX)); }
 
-StopSignal::StopSignal() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGTERM);
-  sigaddset(&signals, SIGINT);
+Signals::Signals() {
+  const sigset_t signals = watched_signals();
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  watcher_ = std::thread([this, signals] {
-    int received = 0;
-    sigwait(&signals, &received);
-    if (!deferred_) std::_Exit(EXIT_SUCCESS);
-  });
+  watcher_ = std::thread(&Signals::watch, this);
 }
 
-StopSignal::~StopSignal() {
-  if (!watcher_.joinable()) return;
-  defer();
+Signals::~Signals() {
+  defer_stop();
   kill(getpid(), SIGTERM);
-  wait();
+  watcher_.join();
+}
+
+Signals::Request Signals::wait_for(Millis timeout) {
+  std::unique_lock lock(mutex_);
+  requested_.wait_for(lock, timeout, [this] { return request_ != Request::kNone; });
+  return std::exchange(request_, Request::kNone);
+}
+
+void Signals::watch() {
+  const sigset_t signals = watched_signals();
+  for (int received = SIGHUP; received == SIGHUP;) {
+    sigwait(&signals, &received);
+    if (received != SIGHUP && !is_stop_deferred_) std::_Exit(EXIT_SUCCESS);
+    const std::scoped_lock lock(mutex_);
+    request_ = received == SIGHUP ? Request::kReload : Request::kStop;
+    requested_.notify_one();
+  }
 }
 
 }  // namespace baton::broker

@@ -1,8 +1,13 @@
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
 #include <cstddef>
+#include <cstdint>
+#include <mutex>
 #include <thread>
+
+#include "base/clock.h"
 
 // What the daemon asks of the operating system.
 namespace baton::broker {
@@ -13,21 +18,29 @@ void prepare_process();
 
 std::size_t open_file_limit();
 
-// Receives SIGTERM and SIGINT. Make it before any other thread, so that they all leave the signals to it.
+// Receives SIGTERM, SIGINT and SIGHUP. Make it before any other thread, so that they all leave the signals to
+// it.
 //
-// Until defer() is called, a signal ends the process at once with status 0. Recovery can take long, and is
-// safe to interrupt.
-class StopSignal {
+// Until defer_stop() is called, the first two end the process at once with status 0. Recovery can take long,
+// and is safe to interrupt.
+class Signals {
  public:
-  StopSignal();
-  ~StopSignal();
+  enum class Request : std::uint8_t { kNone, kReload, kStop };
 
-  // From now on a signal only ends wait().
-  void defer() { deferred_ = true; }
-  void wait() { watcher_.join(); }
+  Signals();
+  ~Signals();
+
+  void defer_stop() { is_stop_deferred_ = true; }
+  // Gives kNone if no signal came in that time.
+  Request wait_for(Millis timeout);
 
  private:
-  std::atomic<bool> deferred_ = false;
+  void watch();
+
+  std::atomic<bool> is_stop_deferred_ = false;
+  std::mutex mutex_;
+  std::condition_variable requested_;
+  Request request_ = Request::kNone;
   std::thread watcher_;
 };
 

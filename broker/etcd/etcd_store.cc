@@ -8,6 +8,7 @@
 
 #include "base/server/strand.h"
 #include "broker/etcd/watch.h"
+#include "broker/settings/node_settings.h"
 
 namespace baton::broker {
 namespace etcd {
@@ -38,7 +39,7 @@ class EtcdStore final : public MetadataStore {
       : callbacks_(threads),
         strand_(threads),
         messages_(std::move(options.prefix)),
-        transport_(options.endpoints, options.tls, queue, strand_),
+        transport_(options.endpoints, options.tls, std::move(options.account), queue, strand_),
         client_(std::move(options.endpoints), messages_.probe(), transport_, strand_) {}
 
   ~EtcdStore() override {
@@ -78,7 +79,7 @@ class EtcdStore final : public MetadataStore {
   }
 
   // A grant that is carried out twice leaves a lease without keys, which expires.
-  void grant_lease(Millis time_to_live, Callback<Result<LeaseId>> done) override {
+  void grant_lease(Millis time_to_live, Callback<Result<Lease>> done) override {
     ask(Messages::grant(time_to_live), {}, parsed_by(Messages::parse_grant, as_callback(std::move(done))));
   }
 
@@ -94,6 +95,10 @@ class EtcdStore final : public MetadataStore {
           if (answer || Messages::is_unknown_lease(answer.error())) return done({});
           done(std::unexpected(answer.error()));
         });
+  }
+
+  void list_alarms(Callback<Result<std::vector<std::string>>> done) override {
+    ask(Messages::alarm_list(), {}, parsed_by(Messages::parse_alarms, as_callback(std::move(done))));
   }
 
   void interrupt() override {
@@ -168,6 +173,14 @@ class EtcdStore final : public MetadataStore {
 
 }  // namespace
 }  // namespace etcd
+
+EtcdOptions etcd_options_of(const NodeSettings& settings) {
+  const SecuritySettings& security = settings.security;
+  return {settings.cluster.etcd_endpoints,
+          settings.cluster.etcd_prefix,
+          security.etcd_tls,
+          {security.etcd_user, security.etcd_password}};
+}
 
 std::unique_ptr<MetadataStore> open_etcd_store(EtcdOptions options, Scheduler& threads, RpcQueue& queue) {
   return std::make_unique<etcd::EtcdStore>(std::move(options), threads, queue);

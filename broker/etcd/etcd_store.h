@@ -7,6 +7,7 @@
 #include "base/credentials.h"
 #include "broker/metadata/store.h"
 #include "broker/rpc/rpc_queue.h"
+#include "broker/settings/tls_source.h"
 
 namespace baton::broker {
 
@@ -15,9 +16,13 @@ struct EtcdOptions {
   std::vector<std::string> endpoints;
   // Goes before every key. The store's callers never see it.
   std::string prefix;
-  // What the files hold. Without any, there is no TLS.
-  TlsFiles tls{};
+  // Without any files, there is no TLS.
+  std::shared_ptr<const TlsSource> tls = std::make_shared<TlsSource>();
+  UserAndPassword account{};  // Empty for none.
 };
+
+struct NodeSettings;
+EtcdOptions etcd_options_of(const NodeSettings& settings);
 
 // The store of a cluster: etcd 3.4 or later. Connects on first use.
 //

@@ -1,8 +1,10 @@
 #include "broker/etcd/messages.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
+#include "base/text.h"
 #include "etcd/etcd.pb.h"
 
 namespace baton::broker::etcd {
@@ -130,9 +132,9 @@ Request Messages::grant(Millis time_to_live) {
   return {"/etcdserverpb.Lease/LeaseGrant", request.SerializeAsString()};
 }
 
-Result<LeaseId> Messages::parse_grant(const std::string& body) {
+Result<Lease> Messages::parse_grant(const std::string& body) {
   BATON_ASSIGN(const auto response, parse<wire::LeaseResponse>(body));
-  return LeaseId{response.lease()};
+  return Lease{LeaseId{response.lease()}, std::chrono::seconds(response.seconds())};
 }
 
 Request Messages::renewal(LeaseId lease) {
@@ -150,6 +152,28 @@ Request Messages::revocation(LeaseId lease) {
 
 bool Messages::is_unknown_lease(const Failure& failure) {
   return failure.message.ends_with("requested lease not found");
+}
+
+Request Messages::alarm_list() { return {"/etcdserverpb.Maintenance/Alarm", ""}; }
+
+Result<std::vector<std::string>> Messages::parse_alarms(const std::string& body) {
+  BATON_ASSIGN(const auto response, parse<wire::AlarmResponse>(body));
+  std::set<std::string> names;
+  for (const wire::AlarmResponse::Alarm& alarm : response.alarms())
+    names.insert(alarm.kind() == 1 ? "NOSPACE" : "CORRUPT");
+  return std::vector(names.begin(), names.end());
+}
+
+Request Messages::log_in(const UserAndPassword& account) {
+  wire::LogInRequest request;
+  request.set_user(printable(account.user));
+  request.set_password(account.password);
+  return {"/etcdserverpb.Auth/Authenticate", request.SerializeAsString()};
+}
+
+Result<std::string> Messages::parse_token(const std::string& body) {
+  BATON_ASSIGN(const auto response, parse<wire::LogInResponse>(body));
+  return response.token();
 }
 
 }  // namespace baton::broker::etcd

@@ -58,11 +58,17 @@ class Messages {
   Result<News> parse_news(const std::string& body) const;
 
   static Request grant(Millis time_to_live);
-  static Result<LeaseId> parse_grant(const std::string& body);
+  static Result<Lease> parse_grant(const std::string& body);
   static Request renewal(LeaseId lease);
   static Result<bool> parse_renewal(const std::string& body);
   static Request revocation(LeaseId lease);
   static bool is_unknown_lease(const Failure& failure);
+
+  static Request alarm_list();
+  static Result<std::vector<std::string>> parse_alarms(const std::string& body);
+
+  static Request log_in(const UserAndPassword& account);
+  static Result<std::string> parse_token(const std::string& body);
 
  private:
   std::string root_;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/grpc_channel.h"
+#include "broker/etcd/messages.h"
 #include "broker/rpc/rpc_call.h"
 
 namespace baton::broker::etcd {
@@ -52,8 +53,8 @@ std::string cause_of(const grpc::Status& status) {
 // The connection to one member.
 class Transport::Link {
  public:
-  Link(std::string endpoint, const TlsFiles& tls)
-      : endpoint_(std::move(endpoint)), credentials_(channel_credentials(tls)) {}
+  Link(std::string endpoint, std::shared_ptr<const TlsSource> tls)
+      : endpoint_(std::move(endpoint)), tls_(std::move(tls)) {}
 
   // A channel that has failed is replaced, because its back-off for looking up names cannot be shortened.
   std::shared_ptr<grpc::Channel> channel() {
@@ -62,7 +63,7 @@ class Transport::Link {
       grpc::ChannelArguments arguments;
       arguments.SetMaxReceiveMessageSize(-1);
       kTimeouts.add_to(arguments);
-      channel_ = direct_channel(endpoint_, credentials_, arguments);
+      channel_ = direct_channel(endpoint_, channel_credentials(*tls_->current()), arguments);
       dialled_ = steady_now();
     }
     return channel_;
@@ -70,7 +71,7 @@ class Transport::Link {
 
  private:
   std::string endpoint_;
-  std::shared_ptr<grpc::ChannelCredentials> credentials_;
+  std::shared_ptr<const TlsSource> tls_;
   std::shared_ptr<grpc::Channel> channel_;
   Instant dialled_;
 };
@@ -79,12 +80,14 @@ struct Transport::Call {
   CallId id = CallId::kNone;
   std::shared_ptr<RpcCall> rpc;
   Reader reader;
+  Member member = 0;
+  std::string token{};  // The one that it carries.
   bool is_stream = false;
 };
 
-Transport::Transport(const std::vector<std::string>& endpoints, const TlsFiles& tls, RpcQueue& queue,
-                     Strand& strand)
-    : queue_(queue), strand_(strand) {
+Transport::Transport(const std::vector<std::string>& endpoints, const std::shared_ptr<const TlsSource>& tls,
+                     UserAndPassword account, RpcQueue& queue, Strand& strand)
+    : queue_(queue), strand_(strand), account_(std::move(account)) {
   for (const std::string& endpoint : endpoints) links_.emplace_back(endpoint, tls);
 }
 
@@ -97,7 +100,35 @@ auto Transport::deliver_to(CallId id) {
     const std::shared_ptr<Call> call = found->second;  // The reader may cancel it.
     if (!reply || !call->is_stream) calls_.erase(found);
     if (reply) return call->reader(to_bytes(*reply));
-    call->reader(std::unexpected(Failure{code_of(reply.error()), cause_of(reply.error())}));
+    call->reader(std::unexpected(explain(*call, reply.error())));
+  });
+}
+
+Failure Transport::explain(const Call& call, const grpc::Status& status) {
+  const std::string cause = cause_of(status);
+  // Without a token, etcd takes a client certificate's name for the user.
+  const bool lacks_token =
+      cause == "user name is empty" || (cause == "permission denied" && call.token.empty());
+  if (!lacks_token && cause != "invalid auth token" && !cause.ends_with("is old"))
+    return {code_of(status), cause};
+  if (account_.user.empty())
+    return {ErrorCode::kInvalidRequest, cause + "; set etcd.user and etcd.password.file"};
+  if (call.token == token_) log_in(call.member);
+  return log_in_refusal_.value_or(Failure{ErrorCode::kBrokerNotAvailable, cause});
+}
+
+void Transport::log_in(Member member) {
+  // etcd takes long to check a password, on purpose.
+  constexpr Millis kLongestLogIn{3000};
+  if (closed_ || strand_.now() < may_log_in_at_) return;
+  may_log_in_at_ = strand_.now() + kLongestLogIn;
+  token_.clear();
+  call(member, Messages::log_in(account_), may_log_in_at_, [this](const Result<std::string>& reply) {
+    const Result<std::string> token = reply ? Messages::parse_token(*reply) : reply;
+    token_ = token.value_or("");
+    const bool is_refused = !token && token.error().code == ErrorCode::kInvalidRequest;
+    log_in_refusal_ = is_refused ? std::optional(token.error()) : std::nullopt;
+    if (!is_refused) may_log_in_at_ = {};
   });
 }
 
@@ -139,7 +170,8 @@ Transport::Call& Transport::add(Member member, const Request& request, Reader re
   const CallId id{++last_call_};
   auto rpc = std::make_shared<RpcCall>(queue_, links_[member].channel(), request.method);
   rpc->context().AddMetadata("hasleader", "true");
-  return *(calls_[id] = std::make_shared<Call>(id, std::move(rpc), std::move(reader)));
+  if (!token_.empty()) rpc->context().AddMetadata("token", token_);
+  return *(calls_[id] = std::make_shared<Call>(id, std::move(rpc), std::move(reader), member, token_));
 }
 
 }  // namespace baton::broker::etcd

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,11 @@
 #include "base/result.h"
 #include "base/server/strand.h"
 #include "broker/rpc/rpc_queue.h"
+#include "broker/settings/tls_source.h"
+
+namespace grpc {
+class Status;
+}  // namespace grpc
 
 namespace baton::broker::etcd {
 
@@ -38,7 +44,9 @@ class Transport {
   // Gets each message of a stream, and at last the failure that ended it.
   using Reader = std::move_only_function<void(Result<std::string>)>;
 
-  Transport(const std::vector<std::string>& endpoints, const TlsFiles& tls, RpcQueue& queue, Strand& strand);
+  // With an `account`, it logs in whenever etcd asks for that, and fails the call that was turned away.
+  Transport(const std::vector<std::string>& endpoints, const std::shared_ptr<const TlsSource>& tls,
+            UserAndPassword account, RpcQueue& queue, Strand& strand);
   ~Transport();
 
   CallId call(Member member, const Request& request, Instant deadline, Callback<Result<std::string>> done);
@@ -58,6 +66,8 @@ class Transport {
 
   Call& add(Member member, const Request& request, Reader reader);
   auto deliver_to(CallId id);
+  Failure explain(const Call& call, const grpc::Status& status);
+  void log_in(Member member);
 
   RpcQueue& queue_;
   Strand& strand_;
@@ -65,6 +75,11 @@ class Transport {
   std::map<CallId, std::shared_ptr<Call>> calls_;
   std::uint64_t last_call_ = 0;
   bool closed_ = false;
+
+  const UserAndPassword account_;
+  std::string token_;
+  Instant may_log_in_at_{};
+  std::optional<Failure> log_in_refusal_;
 };
 
 }  // namespace baton::broker::etcd

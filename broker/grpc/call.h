@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/server/budget.h"
 #include "base/server/executor.h"
 
 namespace google::protobuf {
@@ -38,6 +39,8 @@ class Call {
   virtual std::string peer_host() const = 0;
   // The call's thread. Others may keep it after the call has ended.
   virtual std::shared_ptr<Executor> loop() const = 0;
+  // The node's memory budget. A response counts against it for as long as it is on its way.
+  virtual const std::shared_ptr<Budget>& memory() const = 0;
 };
 
 // It is destroyed as soon as its client goes away, so hold it only by a weak pointer.
@@ -78,6 +81,9 @@ class StreamCall : public Call {
   // Ends a stream that has written nothing with PERMISSION_DENIED.
   virtual void deny(const std::string& cause) = 0;
 
+  // Has the handler's wake() called, unless such a call is due already.
+  virtual void wake_after(Millis delay) = 0;
+
   // Whether the client has said that it will send no more.
   virtual bool requests_ended() const = 0;
 };
@@ -91,6 +97,7 @@ class StreamHandler {
   virtual void take(std::unique_ptr<Message> request, std::size_t size_bytes) = 0;
   // Does what has become possible. Called at the start, after take(), and when the stream's state changes.
   virtual void advance() = 0;
+  virtual void wake() { advance(); }
 };
 
 // The code behind each method, which is found by the method's request type.

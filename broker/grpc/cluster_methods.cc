@@ -18,6 +18,7 @@ v1::NodeStatus::State encode_phase(NodeInfo::Phase phase) {
 void encode_members(const ClusterHealth& health, std::string_view listener,
                     v1::GetClusterStatusResponse& response) {
   for (const auto& [id, member] : health.roster->members) {
+    if (!health.loads.contains(id)) continue;
     v1::NodeStatus& out = *response.add_nodes();
     out.set_id(id);
     out.set_draining(member.draining);
@@ -25,11 +26,10 @@ void encode_members(const ClusterHealth& health, std::string_view listener,
     out.set_feature_level(member.release.level);
     out.set_replica_count(health.loads.at(id).replicas);
     out.set_leader_count(health.loads.at(id).leaders);
-    if (const auto disk = health.disks.find(id); disk != health.disks.end() && disk->second)
-      encode_disk(*disk->second, *out.mutable_disk());
+    if (const NodeReport* report = health.report_of(id)) encode_disk(report->disk, *out.mutable_disk());
     const NodeInfo* live = health.roster->node(id);
     if (live == nullptr) continue;
-    out.set_state(encode_phase(live->phase));
+    out.set_state(health.is_unreachable(id) ? v1::NodeStatus::STATE_UNREACHABLE : encode_phase(live->phase));
     if (const auto node = encode_node(*live, listener)) out.set_address(node->address());
   }
 }
@@ -48,7 +48,7 @@ void encode_health(const Api& api, std::string_view listener, const ClusterHealt
   response.set_cluster_id(api.cluster_id().to_string());
   response.set_controller_id(health.roster->controller);
   response.set_revision(health.revision);
-  response.set_feature_level(health.roster->feature_level);
+  response.set_feature_level(health.roster->cluster.level);
   encode_members(health, listener, response);
   response.set_partition_count(health.partitions);
   response.set_offline_count(health.offline);
@@ -58,6 +58,7 @@ void encode_health(const Api& api, std::string_view listener, const ClusterHealt
   response.set_unsettled_count(health.unsettled);
   for (const PartitionHealth& partition : health.worst)
     encode_partition(partition, *response.add_unsettled());
+  for (const Problem& problem : health.problems) encode_problem(problem, *response.add_problems());
   response.set_move_bytes_per_second(health.roster->move_bytes_per_second);
 }
 

@@ -1,6 +1,7 @@
 #include "broker/grpc/convert.h"
 
 #include "base/text.h"
+#include "broker/monitor/error_counter.h"
 #include "broker/settings/listener.h"
 
 namespace baton::broker::grpc_door {
@@ -8,6 +9,7 @@ namespace baton::broker::grpc_door {
 std::string as_text(std::string_view text) { return is_utf8(text) ? std::string(text) : printable(text); }
 
 void encode(const Failure& failure, v1::Error& error) {
+  count_error(Endpoint::kGrpcDoor, failure.code);
   error.set_code(std::to_underlying(failure.code));
   error.set_name(std::string(error_name(failure.code)));
   error.set_message(as_text(failure.message));

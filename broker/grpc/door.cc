@@ -17,7 +17,9 @@
 #include <future>
 
 #include "base/grpc_channel.h"
+#include "base/server/cgroup.h"
 #include "base/text.h"
+#include "broker/grpc/credentials.h"
 #include "broker/grpc/request_limits.h"
 #include "broker/grpc/transport.h"
 #include "broker/metadata/model.h"
@@ -52,17 +54,6 @@ class WithoutReflection final : public grpc::ServerBuilderOption {
     std::erase_if(*plugins, [](const auto& plugin) { return plugin->name() == "proto_server_reflection"; });
   }
 };
-
-std::shared_ptr<grpc::ServerCredentials> credentials_of(const SecuritySettings& security) {
-  if (!security.has_tls()) return grpc::InsecureServerCredentials();
-  constexpr std::array kDemands{GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE,
-                                GRPC_SSL_REQUEST_CLIENT_CERTIFICATE_AND_VERIFY,
-                                GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY};
-  grpc::SslServerCredentialsOptions options(kDemands.at(std::to_underlying(security.client_auth)));
-  options.pem_root_certs = security.tls.authority;
-  options.pem_key_cert_pairs.push_back({security.tls.key, security.tls.certificate});
-  return grpc::SslServerCredentials(options);
-}
 
 void configure(grpc::ServerBuilder& builder, const SecuritySettings& security) {
   builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS,
@@ -133,14 +124,15 @@ class Server {
     const SecuritySettings& security = context.settings().security;
     grpc::ServerBuilder builder;
     configure(builder, security);
+    credentials_ = credentials_of(security);
     acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
-        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, credentials_of(security));
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, credentials_);
     for (const auto* descriptor : services) {
       builder.RegisterService(
           services_.emplace_back(std::make_unique<RawService>(*descriptor, security.authentication)).get());
     }
     std::vector<std::unique_ptr<grpc::ServerCompletionQueue>> queues(
-        std::clamp(std::thread::hardware_concurrency(), 1U, kMaxLoops));
+        std::clamp(usable_cores(), 1U, kMaxLoops));
     for (auto& queue : queues) queue = builder.AddCompletionQueue();
 
     server_ = builder.BuildAndStart();
@@ -176,6 +168,7 @@ class Server {
   }
 
   const Listener listener_;
+  std::shared_ptr<grpc::ServerCredentials> credentials_;
   std::vector<std::unique_ptr<RawService>> services_;
   std::vector<std::shared_ptr<Loop>> loops_;
   std::unique_ptr<grpc::Server> server_;
@@ -190,9 +183,10 @@ GrpcDoor::GrpcDoor(const DoorContext& context) {
   std::vector names{"baton.v1.Broker",  "baton.v1.Topics", "baton.v1.Groups",
                     "baton.v1.Cluster", "baton.v1.Access", "grpc.health.v1.Health"};
   if (context.settings().cluster.is_clustered()) {
-    names.insert(names.end(), {"baton.peer.Replication", "baton.peer.Repair"});
+    names.insert(names.end(), {"baton.peer.Replication", "baton.peer.Repair", "baton.peer.NodeHealth"});
     grpc_door::add_replication_stream(routes_);
     grpc_door::add_repair_methods(routes_);
+    grpc_door::add_node_health_methods(routes_);
   }
   for (const char* name : names) {
     services_.push_back(google::protobuf::DescriptorPool::generated_pool()->FindServiceByName(name));

@@ -1,18 +1,15 @@
 #include <algorithm>
-#include <deque>
 
 #include "baton/v1/broker.pb.h"
 #include "broker/api/records_api.h"
 #include "broker/grpc/convert.h"
 #include "broker/grpc/methods.h"
+#include "broker/net/memory_pressure.h"
 #include "proto/record_reader.h"
 
 namespace baton::broker::grpc_door {
 namespace {
 
-// One request that waits, and the next, which ends that wait. So a client that does not read holds two
-// responses here and one in gRPC.
-constexpr std::size_t kMaxPendingFetches = 2;
 // Leaves room within the 4 MiB that gRPC's clients accept by default.
 constexpr std::size_t kDefaultMaxBytes = std::size_t{3} << 20;
 // Plain records are inflated, and take several times their size in memory.
@@ -56,6 +53,9 @@ class RecordEncoder {
  public:
   RecordEncoder(v1::RecordForm form, std::size_t max_bytes)
       : form_(form), budget_bytes_(std::clamp(max_bytes, kDefaultMaxBytes, kMaxPlainBytes)) {}
+
+  // For when memory is short. The first record is added whatever its size.
+  void keep_small() { budget_bytes_ = net::kSmallResponseBytes; }
 
   // Returns the offset after what it added.
   Result<Offset> add(storage::ReadResult read, v1::FetchedPartition& out) {
@@ -110,34 +110,71 @@ void encode_bounds(const FetchedPartition& fetched, v1::FetchedPartition& out) {
   if (fetched.records_behind) out.set_records_behind(*fetched.records_behind);
 }
 
+std::size_t bytes_in(const FetchReply& reply) {
+  std::size_t bytes = 0;
+  for (const FetchedPartition& fetched : reply) bytes += fetched.read.size();
+  return bytes;
+}
+
+// It holds at most three requests: one whose response is being written, one that is being fetched, and the
+// next, which ends that one's wait. A large reply stays in its files until it can be written, and there is
+// memory for it.
 class FetchStream final : public StreamHandler {
  public:
   explicit FetchStream(StreamCall& call)
-      : call_(call), session_(call.api().records().open_fetch_session(call.loop())) {}
+      : call_(call), session_(call.api().records().open_fetch_session(call.loop())) {
+    session_->limit_replies_while([memory = call.memory()] { return memory->is_spent(); });
+  }
 
   void take(std::unique_ptr<Message> message, std::size_t /*size_bytes*/) override {
-    const auto& request = static_cast<const v1::FetchRequest&>(*message);
-    FetchRequest decoded = decode_fetch(request);
-    const RecordEncoder encoder(request.form(), decoded.max_bytes);
-    ++pending_count_;
-    // The session dies with this stream, and then never calls back.
-    session_->fetch(std::move(decoded), [this, encoder](FetchReply reply) {
-      responses_.push_back(deliver(std::move(reply), encoder));
-      advance();
-    });
+    waiting_.reset(static_cast<v1::FetchRequest*>(message.release()));
+    session_->end_wait();
+    advance();
   }
 
   void advance() override {
-    if (!responses_.empty() && call_.can_write()) {
-      call_.hand_over(std::make_unique<v1::FetchResponse>(std::move(responses_.front())));
-      responses_.pop_front();
-      --pending_count_;
+    // The session may call back before it returns.
+    if (std::exchange(is_advancing_, true)) return;
+    while (respond() || fetch()) {
     }
-    if (pending_count_ < kMaxPendingFetches) call_.read();
-    if (pending_count_ == 0 && call_.requests_ended() && call_.can_write()) call_.finish();
+    is_advancing_ = false;
+    if (!waiting_) call_.read();
+    if (!waiting_ && !encoder_ && call_.requests_ended() && call_.can_write()) call_.finish();
   }
 
  private:
+  // Each of these two returns whether it moved a request on.
+
+  bool fetch() {
+    if (!waiting_ || encoder_ || (!call_.can_write() && call_.memory()->is_spent())) return false;
+    FetchRequest decoded = decode_fetch(*waiting_);
+    encoder_.emplace(waiting_->form(), decoded.max_bytes);
+    waiting_.reset();
+    // The session dies with this stream, and then never calls back.
+    session_->fetch(std::move(decoded), [this](FetchReply reply) {
+      for (const FetchedPartition& fetched : reply) held_.resize(held_.amount() + fetched.read.buffer.size());
+      reply_ = std::move(reply);
+      advance();
+    });
+    return true;
+  }
+
+  bool respond() {
+    if (!reply_ || !call_.can_write()) return false;
+    if (call_.memory()->is_spent()) {
+      encoder_->keep_small();
+      if (bytes_in(*reply_) > net::kSmallResponseBytes) {
+        call_.wake_after(net::kMemoryCheckInterval);
+        return false;
+      }
+    }
+    call_.hand_over(std::make_unique<v1::FetchResponse>(deliver(std::move(*reply_), *encoder_)));
+    reply_.reset();
+    encoder_.reset();
+    held_.resize(0);
+    return true;
+  }
+
   // Encodes the reply, and moves the session past what the response holds.
   v1::FetchResponse deliver(FetchReply reply, RecordEncoder encoder) {
     v1::FetchResponse response;
@@ -165,8 +202,11 @@ class FetchStream final : public StreamHandler {
 
   StreamCall& call_;
   std::shared_ptr<FetchSession> session_;
-  std::deque<v1::FetchResponse> responses_;
-  std::size_t pending_count_ = 0;  // Requests whose responses have not been written.
+  std::unique_ptr<v1::FetchRequest> waiting_;
+  std::optional<RecordEncoder> encoder_;  // From the start of a fetch until its response is written.
+  std::optional<FetchReply> reply_;
+  Claim held_{call_.memory()};  // For the part of the reply that is in memory.
+  bool is_advancing_ = false;
   std::size_t turn_ = 0;
 };
 

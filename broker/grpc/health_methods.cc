@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "broker/api/api.h"
 #include "broker/grpc/methods.h"
 #include "grpc/health/v1/health.pb.h"
 
@@ -12,41 +13,68 @@ namespace {
 using grpc::health::v1::HealthCheckRequest;
 using grpc::health::v1::HealthCheckResponse;
 
-HealthCheckResponse health_of(const Services& services, const std::string& name) {
-  const bool known = name.empty() || std::ranges::any_of(services, [&](const auto* service) {
-                       return service->full_name() == name;
-                     });
+bool is_known(const Services& services, const std::string& name) {
+  return name.empty() ||
+         std::ranges::any_of(services, [&](const auto* service) { return service->full_name() == name; });
+}
+
+HealthCheckResponse response_of(HealthCheckResponse::ServingStatus status) {
   HealthCheckResponse response;
-  response.set_status(known ? HealthCheckResponse::SERVING : HealthCheckResponse::SERVICE_UNKNOWN);
+  response.set_status(status);
   return response;
 }
 
-void check(const Services& services, HealthCheckRequest& request, UnaryCall& call) {
-  const HealthCheckResponse response = health_of(services, request.service());
-  if (response.status() == HealthCheckResponse::SERVING) return call.reply(response);
-  call.reply_not_found("no service " + quote(request.service()));
+HealthCheckResponse::ServingStatus status_of(const Status& ready) {
+  return ready ? HealthCheckResponse::SERVING : HealthCheckResponse::NOT_SERVING;
 }
 
-// The state never changes while the port is open, so one response is all.
-class Watch final : public StreamHandler {
+void check(const Services& services, HealthCheckRequest& request, UnaryCall& call) {
+  if (!is_known(services, request.service()))
+    return call.reply_not_found("no service " + quote(request.service()));
+  call.api().check_ready(reply_with(call, [](const Status& ready) { return response_of(status_of(ready)); }));
+}
+
+// Sends the status at once, and again whenever it has changed.
+class Watch final : public StreamHandler, public std::enable_shared_from_this<Watch> {
  public:
   Watch(const Services& services, StreamCall& call) : services_(services), call_(call) {}
 
   void take(std::unique_ptr<Message> request, std::size_t /*size_bytes*/) override {
-    call_.write(health_of(services_, static_cast<const HealthCheckRequest&>(*request).service()));
-    answered_ = true;
+    has_request_ = true;
+    if (is_known(services_, static_cast<const HealthCheckRequest&>(*request).service())) return look();
+    latest_ = HealthCheckResponse::SERVICE_UNKNOWN;
   }
 
   void advance() override {
-    if (answered_) return;
-    call_.read();
-    if (call_.requests_ended()) call_.finish();
+    if (!has_request_) return call_.requests_ended() ? call_.finish() : call_.read();
+    if (latest_ == sent_ || !call_.can_write()) return;
+    sent_ = latest_;
+    call_.write(response_of(sent_));
   }
 
+  void wake() override { look(); }
+
  private:
+  void look() {
+    call_.api().check_ready([weak = weak_from_this(), loop = call_.loop()](const Status& ready) {
+      loop->post([weak, status = status_of(ready)] {
+        if (const auto self = weak.lock()) self->note(status);
+      });
+    });
+  }
+
+  void note(HealthCheckResponse::ServingStatus status) {
+    constexpr Millis kInterval{1000};
+    latest_ = status;
+    call_.wake_after(kInterval);
+    advance();
+  }
+
   const Services& services_;
   StreamCall& call_;
-  bool answered_ = false;
+  bool has_request_ = false;
+  HealthCheckResponse::ServingStatus latest_ = HealthCheckResponse::UNKNOWN;
+  HealthCheckResponse::ServingStatus sent_ = HealthCheckResponse::UNKNOWN;
 };
 
 }  // namespace

@@ -26,6 +26,7 @@ class LocalCalls::Local : public Interface {
   const Api& api() const override { return api_; }
   std::string peer_host() const override { return ""; }
   std::shared_ptr<Executor> loop() const override { return loop_; }
+  const std::shared_ptr<Budget>& memory() const override { return memory_; }
 
   Callback<NodeReply> done;  // Empty once it has been answered.
 
@@ -37,6 +38,8 @@ class LocalCalls::Local : public Interface {
   const std::string& listener_;
   const Api api_;
   const std::shared_ptr<Executor> loop_;
+  // The page that is made of the response is what counts against the node's budget.
+  const std::shared_ptr<Budget> memory_ = std::make_shared<Budget>(SIZE_MAX);
 };
 
 class LocalCalls::LocalUnary final : public Local<UnaryCall> {
@@ -55,6 +58,7 @@ class LocalCalls::LocalStream final : public Local<StreamCall> {
   using Local::Local;
 
   void read() override {}
+  void wake_after(Millis /*delay*/) override {}
   bool requests_ended() const override { return true; }
   bool can_write() const override { return done != nullptr; }
   void write(const Message& response) override { hand_over(copy_of(response)); }
@@ -68,7 +72,8 @@ class LocalCalls::LocalStream final : public Local<StreamCall> {
 void LocalCalls::call(const Api& api, const Message& request, Callback<NodeReply> done) {
   const auto keep_until_answered = [&](const auto& call) {
     under_way_.insert(call);
-    loop_->post_at(loop_->now() + kCallTimeout, [weak = std::weak_ptr(call)] {
+    // The method may itself be waiting for another node.
+    loop_->post_at(loop_->now() + (2 * kCallTimeout), [weak = std::weak_ptr(call)] {
       if (const auto late = weak.lock())
         late->answer(fail(ErrorCode::kBrokerNotAvailable, "this node did not answer in time"));
     });

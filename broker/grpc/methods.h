@@ -10,12 +10,13 @@ void add_produce_stream(Routes& routes);
 void add_fetch_stream(Routes& routes);
 void add_replication_stream(Routes& routes);
 void add_repair_methods(Routes& routes);
+void add_node_health_methods(Routes& routes);
 void add_topic_methods(Routes& routes);
 void add_group_methods(Routes& routes);
 void add_member_stream(Routes& routes);
 void add_cluster_methods(Routes& routes);
 void add_access_methods(Routes& routes);
-// Reports the node, and each of `services`, as serving. They must outlive the routes.
+// Reports the node, and each of `services`, as serving while the node is ready. They must outlive the routes.
 void add_health_methods(Routes& routes, const Services& services);
 
 // The methods of baton.v1.

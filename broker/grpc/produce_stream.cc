@@ -10,7 +10,8 @@
 namespace baton::broker::grpc_door {
 namespace {
 
-// A stream is not read while this many of its requests, or this many bytes, are unanswered.
+// A stream is not read while this many of its requests, or this many bytes, are unanswered. While the node is
+// short of memory, it gets on with one request at a time.
 constexpr std::size_t kMaxPendingProduces = 1024;
 constexpr std::size_t kMaxPendingBytes = std::size_t{32} << 20;
 
@@ -83,7 +84,7 @@ class ProduceStream final : public StreamHandler, public std::enable_shared_from
   void take(std::unique_ptr<Message> message, std::size_t size_bytes) override {
     std::unique_ptr<v1::ProduceRequest> request(static_cast<v1::ProduceRequest*>(message.release()));
     Pending& pending = pending_.emplace_back(Pending{.size_bytes = size_bytes});
-    pending_bytes_ += size_bytes;
+    pending_bytes_.resize(pending_bytes_.amount() + size_bytes);
     if (!v1::Acks_IsValid(request->acks())) return settle(pending, *request, refuse_acks(*request));
 
     // The callback keeps the borrowed bytes alive, even if the client goes away.
@@ -101,10 +102,11 @@ class ProduceStream final : public StreamHandler, public std::enable_shared_from
     while (!pending_.empty() && pending_.front().settled && call_.can_write()) {
       const Pending& first = pending_.front();
       if (first.response) call_.write(*first.response);
-      pending_bytes_ -= first.size_bytes;
+      pending_bytes_.resize(pending_bytes_.amount() - first.size_bytes);
       pending_.pop_front();
     }
-    if (pending_.size() < kMaxPendingProduces && pending_bytes_ < kMaxPendingBytes) call_.read();
+    const bool has_room = pending_.size() < kMaxPendingProduces && pending_bytes_.amount() < kMaxPendingBytes;
+    if (pending_.empty() || (has_room && !call_.memory()->is_spent())) call_.read();
     if (pending_.empty() && call_.requests_ended() && call_.can_write()) call_.finish();
   }
 
@@ -120,17 +122,17 @@ class ProduceStream final : public StreamHandler, public std::enable_shared_from
     static const metrics::Timer timer = request_timer(Endpoint::kGrpcDoor, "Produce");
     timer.observe(steady_now() - pending.arrival);
     pending.settled = true;
-    pending_bytes_ -= std::exchange(pending.size_bytes, 0);
+    pending_bytes_.resize(pending_bytes_.amount() - std::exchange(pending.size_bytes, 0));
     if (request.acks() == v1::ACKS_NONE && is_all_stored(reply)) return;
     pending.response = encode_reply(request, reply);
     pending.size_bytes = pending.response->ByteSizeLong();
-    pending_bytes_ += pending.size_bytes;
+    pending_bytes_.resize(pending_bytes_.amount() + pending.size_bytes);
   }
 
   StreamCall& call_;
   std::shared_ptr<ProduceSession> session_;
   std::deque<Pending> pending_;  // Callbacks refer to its elements, which a deque does not move.
-  std::size_t pending_bytes_ = 0;
+  Claim pending_bytes_{call_.memory()};
 };
 
 }  // namespace

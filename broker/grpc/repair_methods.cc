@@ -26,11 +26,27 @@ void tend_disk(const Api& api, peer::TendDiskRequest& request, UnaryCall& call) 
   api.cluster().tend_disk(std::move(order), reply_result<peer::TendDiskResponse>(call, fill));
 }
 
+void find_log_ends(const Api& api, peer::FindLogEndsRequest& request, UnaryCall& call) {
+  std::vector<PartitionRef> partitions;
+  for (const auto& each : request.partitions())
+    partitions.push_back({decode_where(each), decode_topic_id(each.topic_id())});
+  const auto fill = [](const std::vector<LogEnd>& ends, peer::FindLogEndsResponse& response) {
+    for (const LogEnd& end : ends) {
+      peer::FindLogEndsResponse::End& added = *response.add_ends();
+      added.set_last_epoch(end.last_epoch);
+      added.set_end_offset(end.offset);
+      added.set_committed_offset(end.committed);
+    }
+  };
+  api.cluster().find_log_ends(std::move(partitions), reply_result<peer::FindLogEndsResponse>(call, fill));
+}
+
 }  // namespace
 
 void add_repair_methods(Routes& routes) {
   routes.add(copy_range);
   routes.add(tend_disk);
+  routes.add(find_log_ends);
 }
 
 }  // namespace baton::broker::grpc_door

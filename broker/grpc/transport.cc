@@ -9,11 +9,14 @@
 #include <grpcpp/support/proto_buffer_reader.h>
 #include <pthread.h>
 
+#include "base/grpc_channel.h"
 #include "base/result.h"
+#include "base/server/log.h"
 #include "base/text.h"
 #include "broker/access/authenticator.h"
 #include "broker/grpc/request_limits.h"
 #include "broker/grpc/sharing.h"
+#include "broker/net/memory_pressure.h"
 #include "broker/peers/messages.h"
 #include "broker/peers/peers.h"
 
@@ -69,6 +72,27 @@ std::expected<grpc::ByteBuffer, grpc::Status> serialize(const Message& response)
   return bytes;
 }
 
+// Runs a task on a loop after a delay. The task may own the timer.
+class Timer {
+ public:
+  // Does nothing while it is set.
+  void set(Loop& loop, Millis delay, Task task) {
+    if (tag_.is_armed()) return;
+    alarm_.Set(loop.queue(), grpc_deadline(steady_now() + delay),
+               tag_.arm([task = std::move(task)](bool is_due) mutable {
+                 if (is_due) task();
+               }));
+  }
+
+  void cancel() {
+    if (tag_.is_armed()) alarm_.Cancel();
+  }
+
+ private:
+  grpc::Alarm alarm_;
+  Tag tag_;
+};
+
 // What both kinds of call have. A call is owned by its armed tags: `done_` until gRPC has finished with it,
 // and one for each operation under way.
 template <typename Interface>
@@ -81,10 +105,12 @@ class Accepted : public Interface {
   const Api& api() const override { return api_.value(); }
   std::string peer_host() const override { return address_of_peer(context_.peer()).host; }
   std::shared_ptr<Executor> loop() const override { return entrance_.loop.shared_from_this(); }
+  const std::shared_ptr<Budget>& memory() const override { return entrance_.door.memory(); }
 
   static void await(const std::shared_ptr<Accepted>& call) {
     call->context_.AsyncNotifyWhenDone(call->done_.arm([call](bool /*ok*/) {
       call->is_done_ = true;
+      call->stall_timer_.cancel();
       call->end();
     }));
     call->request(call->accepted_.arm([call](bool ok) {
@@ -105,6 +131,15 @@ class Accepted : public Interface {
   const google::protobuf::Descriptor& request_type() const { return *entrance_.method.input_type(); }
   grpc::ServerContext* context() { return &context_; }
 
+  // Call these two around each write. `self` owns this call.
+  void begin_write(std::size_t bytes, const std::shared_ptr<void>& self) {
+    unsent_.resize(bytes);
+    if (bytes < net::kSmallResponseBytes) return;
+    write_began_ = steady_now();
+    watch_for_stall(self);
+  }
+  void end_write() { unsent_.resize(0); }
+
  private:
   static void log_in(const std::shared_ptr<Accepted>& call) {
     Authenticator& authenticator = call->entrance_.door.authenticator();
@@ -117,6 +152,20 @@ class Accepted : public Interface {
                                          waiting->enter(waiting->as_acting_user(rights));
                                      });
                                    });
+  }
+
+  void watch_for_stall(const std::shared_ptr<void>& self) {
+    if (is_done_) return;
+    stall_timer_.set(entrance_.loop, net::kStallCheckInterval, [this, self] {
+      if (unsent_.amount() < net::kSmallResponseBytes) return;
+      if (!memory()->is_spent() || steady_now() - write_began_ < net::kTimeoutWhenMemoryIsShort)
+        return watch_for_stall(self);
+      log::refusal(
+          fmt::format("cancelling a gRPC call from {}: the client has not read its response for {} ms "
+                      "(queued.max.request.bytes is used up)",
+                      peer_host(), net::kTimeoutWhenMemoryIsShort.count()));
+      context_.TryCancel();
+    });
   }
 
   Result<Rights> as_acting_user(const Result<Rights>& rights) const {
@@ -140,6 +189,9 @@ class Accepted : public Interface {
   std::optional<Api> api_;
   bool is_done_ = false;
   grpc::ServerContext context_;
+  Claim unsent_{entrance_.door.memory()};
+  Instant write_began_;
+  Timer stall_timer_;
   Tag accepted_;
   Tag done_;
 };
@@ -157,6 +209,7 @@ class Unary final : public Accepted<UnaryCall> {
     entrance().timer->observe(steady_now() - began_);
     const auto bytes = serialize(response);
     if (!bytes) return refuse(bytes.error());
+    begin_write(bytes->Length(), shared_from_this());
     responder_.Finish(*bytes, grpc::Status::OK, until_finished());
   }
 
@@ -195,7 +248,7 @@ class Unary final : public Accepted<UnaryCall> {
   void refuse(const grpc::Status& status) override { responder_.FinishWithError(status, until_finished()); }
 
   void* until_finished() {
-    return finished_.arm([self = shared_from_this()](bool /*ok*/) {});
+    return finished_.arm([this, self = shared_from_this()](bool /*ok*/) { end_write(); });
   }
 
   grpc::ByteBuffer received_;
@@ -228,6 +281,13 @@ class Stream final : public Accepted<StreamCall>, public std::enable_shared_from
 
   void deny(const std::string& cause) override { finish_with({grpc::StatusCode::PERMISSION_DENIED, cause}); }
 
+  void wake_after(Millis delay) override {
+    if (ended_) return;
+    wake_timer_.set(entrance().loop, delay, [self = shared_from_this()] {
+      if (!self->ended_) self->handler_->wake();
+    });
+  }
+
   bool requests_ended() const override { return requests_ended_; }
 
  private:
@@ -246,6 +306,7 @@ class Stream final : public Accepted<StreamCall>, public std::enable_shared_from
 
   void end() override {
     ended_ = true;
+    wake_timer_.cancel();
     handler_.reset();
   }
 
@@ -265,10 +326,12 @@ class Stream final : public Accepted<StreamCall>, public std::enable_shared_from
   }
 
   void send(const grpc::ByteBuffer& bytes) {
+    begin_write(bytes.Length(), shared_from_this());
     stream_.Write(bytes, written_.arm([self = shared_from_this()](bool ok) { self->on_written(ok); }));
   }
 
   void on_written(bool ok) {
+    end_write();
     if (!ok) finish_with(grpc::Status::CANCELLED);
     if (!ended_) handler_->advance();
   }
@@ -282,6 +345,7 @@ class Stream final : public Accepted<StreamCall>, public std::enable_shared_from
   grpc::ByteBuffer received_;
   Tag read_;
   Tag written_;
+  Timer wake_timer_;
   bool requests_ended_ = false;
   bool ended_ = false;
   grpc::Status refusal_;  // Of a request that could not be decoded.

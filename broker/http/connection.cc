@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/server/log.h"
+#include "broker/net/memory_pressure.h"
 
 namespace baton::broker::http_door {
 namespace {
@@ -38,16 +39,21 @@ void Connection::receive() {
 // The alarm keeps the connection meanwhile, so that it ends with the server whatever other threads hold.
 void Connection::serve(Request request) {
   close_after(kResponseTimeout, "a response took too long to make or to be read");
-  handler_(peer_, request, [weak = weak_from_this(), loop = loop_, request](Response response) {
-    loop->post([weak, request, response = std::move(response)]() mutable {
-      if (const auto self = weak.lock()) self->respond(request, std::move(response));
-    });
-  });
+  handler_({peer_, socket_->has_client_certificate()}, request,
+           [weak = weak_from_this(), loop = loop_, request](Response response) {
+             loop->post([weak, request, response = std::move(response)]() mutable {
+               if (const auto self = weak.lock()) self->respond(request, std::move(response));
+             });
+           });
 }
 
 void Connection::respond(const Request& request, Response response) {
   keep_alive_ = request.keep_alive;
+  if (response.body.size() >= net::kSmallResponseBytes && memory_->is_spent())
+    response = {HttpStatus::kUnavailable,
+                "the node is short of memory (queued.max.request.bytes); try again\n"};
   output_ = serialise(request, std::move(response));
+  output_claim_.resize(output_.size());
   sent_ = 0;
   send();
 }
@@ -60,7 +66,8 @@ void Connection::send() {
     if (*sent == 0) return socket_->await_writable([self = shared_from_this()] { self->send(); });
     sent_ += *sent;
   }
-  output_ = std::string();
+  std::string().swap(output_);
+  output_claim_.resize(0);
   if (!keep_alive_) return close("");
   close_after(kIdleTimeout, "");
   loop_->post([self = shared_from_this()] { self->receive(); });

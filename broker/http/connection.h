@@ -4,20 +4,30 @@
 #include <memory>
 #include <string>
 
+#include "base/server/budget.h"
 #include "broker/http/message.h"
 #include "broker/net/server.h"
 
 namespace baton::broker::http_door {
 
-using Handler = std::function<void(const HostPort& peer, const Request& request, Callback<Response> done)>;
+struct Client {
+  HostPort address;
+  bool has_certificate = false;  // And it is valid.
+};
+
+using Handler = std::function<void(const Client& client, const Request& request, Callback<Response> done)>;
 
 // One client's requests, one at a time. It lives on one loop, and is owned by the tasks that wait for it.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
   // `handler` must outlive the loop's thread.
   Connection(const Handler& handler, std::shared_ptr<net::Loop> loop, std::unique_ptr<net::Socket> socket,
-             HostPort peer)
-      : handler_(handler), loop_(std::move(loop)), socket_(std::move(socket)), peer_(std::move(peer)) {}
+             HostPort peer, std::shared_ptr<Budget> memory)
+      : handler_(handler),
+        loop_(std::move(loop)),
+        socket_(std::move(socket)),
+        peer_(std::move(peer)),
+        memory_(std::move(memory)) {}
 
   // The first request has `timeout` to arrive.
   void start(Millis timeout);
@@ -37,8 +47,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::unique_ptr<net::Socket> socket_;  // Null once closed.
   const HostPort peer_;
 
+  const std::shared_ptr<Budget> memory_;
   std::string input_;
   std::string output_;
+  Claim output_claim_{memory_};
   std::size_t sent_ = 0;
   bool keep_alive_ = false;
 };

@@ -50,14 +50,17 @@ HttpDoor::~HttpDoor() {
 Result<std::unique_ptr<HttpDoor>> HttpDoor::open(const DoorContext& context, std::size_t max_descriptors) {
   const NodeSettings& settings = context.settings();
   std::unique_ptr<HttpDoor> door(new HttpDoor(context));
-  BATON_ASSIGN(door->server_, net::Server::open(settings.http.listeners, settings.security,
-                                                {.name = "HTTP", .max_descriptors = max_descriptors}));
+  BATON_ASSIGN(door->server_,
+               net::Server::open(
+                   settings.http.listeners, settings.security,
+                   {.name = "HTTP", .max_descriptors = max_descriptors, .admits_without_certificate = true}));
   return door;
 }
 
 void HttpDoor::serve() {
   server_->serve([this](auto loop, auto socket, const net::Peer& peer) {
-    std::make_shared<http_door::Connection>(handler_, std::move(loop), std::move(socket), peer.address)
+    std::make_shared<http_door::Connection>(handler_, std::move(loop), std::move(socket), peer.address,
+                                            context_.memory())
         ->start(context_.settings().security.log_in_timeout);
   });
 }
@@ -74,7 +77,8 @@ bool HttpDoor::is_own_host(const std::string& host) const {
          std::ranges::any_of(settings.kafka_listeners, has_it);
 }
 
-void HttpDoor::handle(const HostPort& peer, const Request& request, Callback<Response> done) {
+void HttpDoor::handle(const http_door::Client& client, const Request& request, Callback<Response> done) {
+  const HostPort& peer = client.address;
   if (!is_own_host(request.host)) {
     const std::string cause = fmt::format(
         "the host {} is not this node's; if it is, add it to http.allowed.hosts", quote(request.host));
@@ -85,9 +89,15 @@ void HttpDoor::handle(const HostPort& peer, const Request& request, Callback<Res
     return done({HttpStatus::kMethodNotAllowed, "everything here is read-only\n"});
   if (request.path == "/healthz") return done({.body = "ok\n"});
   if (request.path == "/readyz") {
-    const Status ready = context_.check_ready();
-    return done(ready ? Response{.body = "ready\n"} : response_for(std::unexpected(ready.error())));
+    return context_.api_for(Rights::unlimited())
+        .check_ready([done = std::move(done)](const Status& ready) mutable {
+          done(ready ? Response{.body = "ready\n"} : response_for(std::unexpected(ready.error())));
+        });
   }
+  // Probes cannot show one, so the handshake does not insist.
+  if (context_.settings().security.client_auth == ClientAuth::kRequired && !client.has_certificate)
+    return done({HttpStatus::kForbidden, "this page needs a client certificate (ssl.client.auth)\n"});
+
   const auto route = routes_.find(request.path);
   if (route == routes_.end()) return done({HttpStatus::kNotFound, "there is no such page\n"});
 

@@ -27,7 +27,8 @@ class HttpDoor {
  private:
   explicit HttpDoor(const DoorContext& context);
 
-  void handle(const HostPort& peer, const http_door::Request& request, Callback<http_door::Response> done);
+  void handle(const http_door::Client& client, const http_door::Request& request,
+              Callback<http_door::Response> done);
   bool is_own_host(const std::string& host) const;
 
   const DoorContext context_;

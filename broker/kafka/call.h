@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/server/budget.h"
 #include "base/server/executor.h"
 #include "broker/access/authenticator.h"
 #include "broker/net/server.h"
@@ -22,7 +23,6 @@ class ProduceSession;
 namespace baton::broker::kafka_door {
 
 class Fetcher;
-class Budget;
 class SkipMarkers;
 
 // What is known about a request besides its body.
@@ -98,7 +98,7 @@ class Call {
   virtual const net::Peer& peer() const = 0;
   // The core, for the user who has logged in. Only for an API that needs a log-in.
   virtual const Api& api() const = 0;
-  // The door's memory. While it is spent, a large answer should be avoided.
+  // The node's memory budget. While it is spent, a large answer should be avoided.
   virtual std::shared_ptr<const Budget> memory() const = 0;
   // Counts a decoded request of so many array elements against that memory, for as long as the call lasts.
   virtual void charge_for(std::size_t items) = 0;

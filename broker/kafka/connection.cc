@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/server/log.h"
+#include "broker/net/memory_pressure.h"
 #include "proto/kafka/headers.h"
 
 namespace baton::broker::kafka_door {
@@ -24,11 +25,6 @@ constexpr std::size_t kMaxBytesBeforeLogIn = Inbox::kMaxReadBytes;
 
 // How long one connection may keep its loop before the others get a turn.
 constexpr Millis kTurn{5};
-// How long a client may stall while the door is short of memory, and how often that is checked.
-constexpr Millis kTimeoutWhenMemoryIsShort{5000};
-constexpr Millis kStallCheckInterval{1000};
-// How often a connection that is held back looks whether there is memory again.
-constexpr Millis kMemoryCheckInterval{20};
 
 }  // namespace
 
@@ -307,9 +303,9 @@ std::optional<Connection::Deadline> Connection::deadline() const {
   const KafkaLimits& limits = shared_.limits;
   const auto stalled = [this](Instant since, std::string_view cause, std::string_view setting, Millis allowed,
                               bool holds_memory) {
-    if (holds_memory && shared_.memory->is_spent() && allowed > kTimeoutWhenMemoryIsShort) {
-      return Deadline{since + kTimeoutWhenMemoryIsShort, cause, "queued.max.request.bytes is used up",
-                      kTimeoutWhenMemoryIsShort};
+    if (holds_memory && shared_.memory->is_spent() && allowed > net::kTimeoutWhenMemoryIsShort) {
+      return Deadline{since + net::kTimeoutWhenMemoryIsShort, cause, "queued.max.request.bytes is used up",
+                      net::kTimeoutWhenMemoryIsShort};
     }
     return Deadline{since + allowed, cause, setting, allowed};
   };
@@ -336,8 +332,8 @@ void Connection::keep_watch() {
   if (const std::optional<Deadline> due = deadline()) check_at = due->at;
   const bool may_hold_memory =
       !writable_ || frame_awaited_since_ || (begun_ > 0 && pending_.front().is_heavy);
-  if (may_hold_memory) check_at = std::min(check_at, now_ + kStallCheckInterval);
-  if (readable_ && pending_.empty()) check_at = std::min(check_at, now_ + kMemoryCheckInterval);
+  if (may_hold_memory) check_at = std::min(check_at, now_ + net::kStallCheckInterval);
+  if (readable_ && pending_.empty()) check_at = std::min(check_at, now_ + net::kMemoryCheckInterval);
   if (check_at >= alarm_at_) return;
   alarm_at_ = check_at;
   socket_->set_alarm(check_at, [self = shared_from_this()] { self->on_alarm(); });

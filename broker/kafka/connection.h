@@ -28,7 +28,7 @@ struct SharedState {
   Routes routes;
   // For frames, decoded requests and unsent responses. Once it is spent, a connection gets on with one small
   // request at a time.
-  const std::shared_ptr<Budget> memory = std::make_shared<Budget>(limits.max_queued_bytes);
+  const std::shared_ptr<Budget> memory = door.memory();
   // Lets one connection finish a large frame even then, or unfinished ones could hold the memory for ever.
   const std::shared_ptr<Budget> large_frame_permit = std::make_shared<Budget>(1);
 };

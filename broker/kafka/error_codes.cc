@@ -1,4 +1,6 @@
 #include "broker/kafka/error_codes.h"
+#include "broker/metadata/model.h"
+#include "broker/monitor/error_counter.h"
 
 #include <algorithm>
 #include <initializer_list>
@@ -94,6 +96,12 @@ ErrorCode code_for_clients(kafka::ApiKey api, kafka::Version version, ErrorCode 
       break;
   }
   return code;
+}
+
+ErrorCode code_to_send(kafka::ApiKey api, kafka::Version version, ErrorCode code) {
+  const ErrorCode sent = code_for_clients(api, version, code);
+  count_error(Endpoint::kKafkaDoor, sent);
+  return sent;
 }
 
 }  // namespace baton::broker::kafka_door

@@ -4,10 +4,10 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/server/budget.h"
 #include "broker/api/records_api.h"
 #include "broker/api/topics_api.h"
 #include "broker/kafka/apis.h"
-#include "broker/kafka/budget.h"
 #include "broker/kafka/skip_markers.h"
 #include "broker/sessions/fetch_session.h"
 #include "proto/kafka/record_messages.h"
@@ -135,7 +135,7 @@ class Fetcher {
       if (partition.read.size() > 0) answer.splices.push_back({.records = std::move(partition.read)});
     }
 
-    const std::vector<kafka::Gap> gaps = kafka::encode(response, version, answer.bytes, code_for_clients);
+    const std::vector<kafka::Gap> gaps = kafka::encode(response, version, answer.bytes, code_to_send);
     for (std::size_t i = 0; i < gaps.size(); ++i) answer.splices[i].position = gaps[i].position;
     reply.call().answer(std::move(answer));
   }

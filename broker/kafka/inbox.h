@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "base/result.h"
-#include "broker/kafka/budget.h"
+#include "base/server/budget.h"
 
 namespace baton::broker::kafka_door {
 

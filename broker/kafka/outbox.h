@@ -7,7 +7,7 @@
 #include <string_view>
 #include <system_error>
 
-#include "broker/kafka/budget.h"
+#include "base/server/budget.h"
 #include "broker/kafka/call.h"
 #include "broker/net/server.h"
 

@@ -39,7 +39,7 @@ class Reply {
  private:
   Answer encoded(const Response& response) const {
     Answer answer;
-    kafka::encode(response, context().version, answer.bytes, code_for_clients);
+    kafka::encode(response, context().version, answer.bytes, code_to_send);
     return answer;
   }
 

@@ -35,8 +35,10 @@ struct Catalog::Update {
   Summary summary;
 };
 
-Catalog::Catalog(MetadataStore& store, Scheduler& threads)
-    : timeouts_(threads), subscription_(store, threads, std::bind_front(&Catalog::apply, this)) {}
+Catalog::Catalog(MetadataStore& store, Scheduler& threads, std::function<void(const Entries&)> record)
+    : record_(std::move(record)),
+      timeouts_(threads),
+      subscription_(store, threads, std::bind_front(&Catalog::apply, this)) {}
 
 void Catalog::observe(Observer* observer) {
   const std::scoped_lock applying(applying_);
@@ -176,6 +178,7 @@ Status Catalog::apply(const Entries& changes) {
   for (const Entry& entry : changes.entries) {
     if (entry.key == schema::kClusterKey) BATON_TRY(check_cluster(entry));
   }
+  if (record_) record_(changes);
   BATON_TRY(access_.apply(changes));
   Update update;
   for (const Entry& entry : changes.entries) BATON_TRY(stage(entry, update));
@@ -198,18 +201,20 @@ Status Catalog::apply(const Entries& changes) {
 // cluster.
 Status Catalog::check_cluster(const Entry& entry) {
   if (entry.value) {
-    BATON_ASSIGN(const schema::ClusterRecord cluster, schema::decode_cluster(*entry.value));
+    BATON_ASSIGN(const ClusterRecord cluster, schema::decode_cluster(*entry.value));
+    const ClusterRecord known = cluster_id_.is_nil() ? cluster : roster()->cluster;
     if (cluster_id_.is_nil()) cluster_id_ = cluster.id;
-    if (cluster.id == cluster_id_ && cluster.level >= roster()->feature_level && !cluster.importing)
-      return {};
+    if (known.is_continued_by(cluster)) return {};
+    if (cluster.id == known.id && cluster.recovery_count > known.recovery_count)
+      return fail(ErrorCode::kInvalidConfig, "etcd was recovered while this node ran; restart the node");
   }
-  return fail(ErrorCode::kInvalidConfig, "etcd no longer holds cluster {}; it was wiped, and needs restoring",
-              cluster_id_.to_string());
+  return metadata_is_behind(fmt::format("it no longer holds cluster {}", cluster_id_.to_string()));
 }
 
 // Applies at once what no observer needs to hear of, and leaves the rest in `update`.
 Status Catalog::stage(const Entry& entry, Update& update) {
   const schema::Key key = schema::parse_key(entry.key);
+  if (schema::is_definition(entry.key)) update.summary.definitions = true;
   const std::scoped_lock lock(mutex_);
 
   if (key.kind == schema::Key::Kind::kTopic) {

@@ -24,6 +24,7 @@ class Catalog {
     bool roster = false;
     bool leftovers = false;
     bool clocks = false;
+    bool definitions = false;  // As in schema::is_definition().
   };
 
   // Called one change at a time, on the catalogue's strand or in observe().
@@ -40,8 +41,8 @@ class Catalog {
     ~Observer() = default;
   };
 
-  // The references must outlive it.
-  Catalog(MetadataStore& store, Scheduler& threads);
+  // The references must outlive it. `record` gets each change before it takes effect, and may block.
+  Catalog(MetadataStore& store, Scheduler& threads, std::function<void(const Entries&)> record = nullptr);
 
   // Reads the store. Until that has succeeded, the catalogue is empty.
   void load(Callback<Status> done) { subscription_.start(std::move(done)); }
@@ -53,6 +54,8 @@ class Catalog {
   // long.
   void when_applied(Revision revision, Callback<Status> done) const;
   Revision revision() const;
+  // Fails once the store has been wiped or restored. The catalogue then stays as it was.
+  Status check_history() const { return subscription_.check_history(); }
 
   // It never changes.
   const Uuid& cluster_id() const { return cluster_id_; }
@@ -99,6 +102,7 @@ class Catalog {
   void withdraw(const TopicPtr& topic);
   void publish(const TopicPtr& topic);
 
+  const std::function<void(const Entries&)> record_;
   Uuid cluster_id_;
   AccessTable access_;
 

@@ -29,9 +29,9 @@ Result<bool> ClusterGuard::follow_key(const Result<Entries>& found, Revision com
   if (found->entries.empty()) return false;
   const Entry& entry = found->entries.front();
   if (entry.key != schema::kClusterKey || entry.revision <= compared) return false;
-  BATON_ASSIGN(const schema::ClusterRecord stored, schema::decode_cluster(*entry.value));
-  if (stored.id == cluster_) *revision_ = entry.revision;
-  return stored.id == cluster_;
+  BATON_ASSIGN(const ClusterRecord stored, schema::decode_cluster(*entry.value));
+  if (cluster_.is_continued_by(stored)) *revision_ = entry.revision;
+  return cluster_.is_continued_by(stored);
 }
 
 }  // namespace baton::broker

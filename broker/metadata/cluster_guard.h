@@ -5,16 +5,17 @@
 #include <optional>
 
 #include "base/ids.h"
+#include "broker/metadata/model.h"
 #include "broker/metadata/store.h"
 
 namespace baton::broker {
 
 // Commits transactions only for as long as the store holds one cluster, so that none lands in an etcd that
-// was wiped. Each compares the key `cluster`. Thread-safe.
+// was wiped or rebuilt. Each compares the key `cluster`. Thread-safe.
 class ClusterGuard {
  public:
   // `store` must outlive it. `revision` is of that key.
-  ClusterGuard(MetadataStore& store, const Uuid& cluster, Revision revision)
+  ClusterGuard(MetadataStore& store, const ClusterRecord& cluster, Revision revision)
       : store_(store), cluster_(cluster), revision_(std::make_shared<std::atomic<Revision>>(revision)) {}
 
   // As MetadataStore::commit(). The guard need not outlive the call.
@@ -25,7 +26,7 @@ class ClusterGuard {
   Result<bool> follow_key(const Result<Entries>& found, Revision compared) const;
 
   MetadataStore& store_;
-  Uuid cluster_;
+  ClusterRecord cluster_;
   std::shared_ptr<std::atomic<Revision>> revision_;  // Shared with the copies that callbacks hold.
 };
 

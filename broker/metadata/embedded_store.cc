@@ -64,12 +64,12 @@ class EmbeddedStore final : public MetadataStore {
     strand_.post([this, watch, done = std::move(done)]() mutable { done(watches_.erase(watch) > 0); });
   }
 
-  void grant_lease(Millis time_to_live, Callback<Result<LeaseId>> done) override {
+  void grant_lease(Millis time_to_live, Callback<Result<Lease>> done) override {
     strand_.post([this, time_to_live, done = std::move(done)]() mutable {
       const LeaseId id{++last_lease_};
       leases_[id].time_to_live = time_to_live;
       extend(id);
-      done(id);
+      done(Lease{id, time_to_live});
     });
   }
 
@@ -102,7 +102,7 @@ class EmbeddedStore final : public MetadataStore {
     Watcher watcher;
   };
 
-  struct Lease {
+  struct LeaseTimer {
     Millis time_to_live{};
     Scheduler::TimerId expiry = Scheduler::TimerId::kNone;
   };
@@ -161,7 +161,7 @@ class EmbeddedStore final : public MetadataStore {
   bool extend(LeaseId id) {
     const auto found = leases_.find(id);
     if (found == leases_.end()) return false;
-    Lease& lease = found->second;
+    LeaseTimer& lease = found->second;
     strand_.cancel(lease.expiry);
     lease.expiry = strand_.post_at(strand_.now() + lease.time_to_live, [this, id] {
       if (const Status ended = end_lease(id); !ended)
@@ -188,7 +188,7 @@ class EmbeddedStore final : public MetadataStore {
   std::vector<Entry> undo_;
   std::deque<Entries> history_;
   std::map<WatchId, Watch> watches_;
-  std::map<LeaseId, Lease> leases_;
+  std::map<LeaseId, LeaseTimer> leases_;
   std::int64_t last_lease_ = 0;
   std::atomic<std::uint64_t> last_watch_ = 0;
   Strand strand_;

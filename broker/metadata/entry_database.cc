@@ -6,6 +6,7 @@
 #include <functional>
 #include <utility>
 
+#include "base/server/log.h"
 #include "broker/metadata/embedded_store.h"
 #include "proto/bytes.h"
 
@@ -105,10 +106,20 @@ Status EntryDatabase::write(const Entries& changes) {
 }  // namespace
 
 Result<std::unique_ptr<MetadataStore>> open_embedded_store(const std::filesystem::path& folder,
-                                                           DiskReserve& reserve, Scheduler& threads) {
+                                                           DiskReserve& reserve, Scheduler& threads,
+                                                           const Entries& copy) {
   EntryDatabase database(folder, reserve);
   BATON_TRY(database.open());
   BATON_ASSIGN(Entries stored, database.read_all());
+  if (stored.revision < copy.revision) {
+    log::warn("the metadata in {} went back from revision {} to {}; restoring it from the data folder's copy",
+              folder.string(), copy.revision, stored.revision);
+    Entries changes{.revision = copy.revision};
+    for (const Entry& entry : stored.entries) changes.entries.push_back({.key = entry.key});
+    changes.entries.insert(changes.entries.end(), copy.entries.begin(), copy.entries.end());
+    BATON_TRY(database.write(changes));
+    stored = copy;
+  }
   return make_embedded_store(std::move(stored), std::bind_front(&EntryDatabase::write, std::move(database)),
                              threads);
 }

@@ -32,6 +32,12 @@ std::vector<NodeId> PartitionState::holders() const {
   return nodes;
 }
 
+std::vector<NodeId> PartitionState::origin() const {
+  std::vector<NodeId> nodes = replicas;
+  std::erase_if(nodes, [this](NodeId node) { return has_node(interim, node); });
+  return nodes;
+}
+
 bool PartitionState::is_held_by(NodeId node) const {
   return has_node(replicas, node) || has_node(target, node);
 }
@@ -48,15 +54,21 @@ void PartitionState::move_to(std::vector<NodeId> nodes) {
   const std::vector<NodeId> former = holders();
   // A new copy that is in sync may be the only one with the latest commits, so it is kept until the end.
   for (const Replica& replica : in_sync) {
-    if (!has_node(nodes, replica.node) && !has_node(replicas, replica.node)) replicas.push_back(replica.node);
+    if (has_node(nodes, replica.node) || has_node(replicas, replica.node)) continue;
+    replicas.push_back(replica.node);
+    interim.push_back(replica.node);
   }
   target = std::move(nodes);
   // Only the preferred leader changes, if that.
   if (std::ranges::is_permutation(target, replicas)) replicas = std::exchange(target, {});
+  if (target.empty()) interim.clear();
   release(*this, former);
 }
 
-void PartitionState::finish_move() { release(*this, std::exchange(replicas, std::exchange(target, {}))); }
+void PartitionState::finish_move() {
+  interim.clear();
+  release(*this, std::exchange(replicas, std::exchange(target, {})));
+}
 
 const Endpoint* NodeInfo::find(std::string_view door, std::string_view listener) const {
   const auto found = std::ranges::find_if(endpoints, [&](const Endpoint& endpoint) {

@@ -16,6 +16,21 @@
 // What the cluster knows about its nodes and topics.
 namespace baton::broker {
 
+struct ClusterRecord {
+  // Whether `later` is this record with at most a higher feature level, so that the metadata goes on from it.
+  bool is_continued_by(const ClusterRecord& later) const {
+    return later.id == id && later.recovery_count == recovery_count && later.level >= level &&
+           !later.importing;
+  }
+
+  Uuid id;
+  bool importing = false;
+  FeatureLevel level = kLevelOfRelease01;
+  // How often the metadata has been rebuilt from the data folders, and the revision of the last such copy.
+  std::int32_t recovery_count = 0;
+  Revision recovered_revision = kAbsent;
+};
+
 // Where clients reach one listener of a node.
 struct Endpoint {
   // The door that nodes use among themselves.
@@ -60,6 +75,8 @@ struct NodeInfo {
   NodeId id = kNoNode;
   std::vector<Endpoint> endpoints;
   Phase phase = Phase::kServing;
+  std::vector<NodeId> unreachable{};  // Those whose advertised addresses it cannot reach.
+  Millis lease_time{};                // 0 from a node of 0.1.0.
 };
 
 // One disk's copy of a partition.
@@ -84,11 +101,13 @@ struct PartitionState {
   bool is_held_by(NodeId node) const;
   // Where the replicas will be once any move has ended.
   const std::vector<NodeId>& destination() const { return target.empty() ? replicas : target; }
+  // Where they were before it began.
+  std::vector<NodeId> origin() const;
   bool is_in_sync(const Replica& replica) const;
   // What min.insync.replicas comes to here. As in Kafka, more than the replicas means all of them.
   std::size_t quorum(std::int32_t min_in_sync_replicas) const;
 
-  // Starts, redirects or, given the present replicas, cancels a move. The controller finishes it.
+  // Starts, redirects or, given its origin(), cancels a move. The controller finishes it.
   void move_to(std::vector<NodeId> nodes);
   // Makes the target the replicas. If the leader is not among them, the partition has none.
   void finish_move();
@@ -98,10 +117,11 @@ struct PartitionState {
   NodeId leader = kNoNode;
   Run leader_run = kNoRun;
   LeaderEpoch leader_epoch = 0;
-  std::vector<NodeId> replicas;  // The preferred leader first.
-  std::vector<Replica> in_sync;  // Each holds every committed record, unless its incarnation has ended.
-  std::vector<NodeId> target;    // Empty unless the partition is moving.
-  std::vector<NodeId> erasing;   // They must delete a former copy before they may make another.
+  std::vector<NodeId> replicas;   // The preferred leader first.
+  std::vector<Replica> in_sync;   // Each holds every committed record, unless its incarnation has ended.
+  std::vector<NodeId> target;     // Empty unless the partition is moving.
+  std::vector<NodeId> erasing;    // They must delete a former copy before they may make another.
+  std::vector<NodeId> interim{};  // Those of `replicas` that an unfinished move has added.
 };
 
 // Consecutive partitions that share one key of the store.

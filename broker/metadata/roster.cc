@@ -23,8 +23,7 @@ Status Roster::apply(const Entry& entry) {
     if (!entry.value) return {};
     BATON_ASSIGN(nodes[key.node], schema::decode_node(key.node, *entry.value));
   } else if (entry.key == schema::kClusterKey) {
-    BATON_ASSIGN(const schema::ClusterRecord cluster, schema::decode_cluster(*entry.value));
-    feature_level = cluster.level;
+    BATON_ASSIGN(cluster, schema::decode_cluster(*entry.value));
     cluster_revision = entry.revision;
   } else if (entry.key == schema::kControllerKey) {
     BATON_ASSIGN(controller, entry.value ? schema::decode_controller(*entry.value) : kNoNode);
@@ -50,13 +49,22 @@ bool Roster::is_serving(NodeId id) const {
   return live != nullptr && live->phase == NodeInfo::Phase::kServing;
 }
 
+bool Roster::is_reachable(NodeId id) const {
+  int balance = 0;
+  for (const auto& [other, live] : nodes) {
+    if (other != id && live.phase == NodeInfo::Phase::kServing)
+      balance += has_node(live.unreachable, id) ? -1 : 1;
+  }
+  return balance >= 0;
+}
+
 bool Roster::has_left(NodeId id) const {
   const Member* joined = member(id);
   return joined != nullptr && joined->draining && node(id) == nullptr;
 }
 
 Status Roster::require_level(FeatureLevel level, std::string_view feature) const {
-  if (feature_level >= level) return {};
+  if (cluster.level >= level) return {};
   std::string cause = "the cluster is only just raising it; try again";
   for (const auto& [id, joined] : members) {
     if (joined.release.level >= level) continue;

@@ -19,6 +19,8 @@ struct Roster {
 
   // Whether it is live, and neither starting nor leaving.
   bool is_serving(NodeId node) const;
+  // False if most of the other serving nodes say that its advertised address does not answer.
+  bool is_reachable(NodeId node) const;
   // Whether it has been drained and then stopped, which is how a node is taken out of the cluster.
   bool has_left(NodeId node) const;
   // The node's copy, as its disk is now.
@@ -39,8 +41,8 @@ struct Roster {
 
   std::map<NodeId, Member> members;
   std::map<NodeId, NodeInfo> nodes;  // The live ones.
-  FeatureLevel feature_level = kLevelOfRelease01;
-  Revision cluster_revision = kAbsent;  // Of the key that holds the level.
+  ClusterRecord cluster;
+  Revision cluster_revision = kAbsent;
   NodeId controller = kNoNode;
   Revision controller_revision = kAbsent;
   std::uint64_t move_bytes_per_second = 0;  // From each node. 0 is no limit.

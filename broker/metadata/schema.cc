@@ -31,13 +31,13 @@ Result<Uuid> parse_id(const std::string& raw) {
 
 std::string member_key(NodeId node) { return fmt::format("{}{}", kMembersPrefix, node); }
 
-std::string node_key(NodeId node) { return fmt::format("nodes/{}", node); }
+std::string node_key(NodeId node) { return fmt::format("{}{}", kNodesPrefix, node); }
 
 std::string clock_key(NodeId node) { return fmt::format("clocks/{}", node); }
 
 std::string ban_key(std::string_view topic) { return fmt::format("bans/{}", topic); }
 
-std::string topic_key(std::string_view name) { return fmt::format("topics/{}", name); }
+std::string topic_key(std::string_view name) { return fmt::format("{}{}", kTopicsPrefix, name); }
 
 std::string page_key(const TopicId& topic, std::int32_t page) {
   return fmt::format("pages/{}/{}", topic.to_string(), page);
@@ -64,12 +64,22 @@ Key parse_key(std::string_view key) {
   return {};
 }
 
+bool is_transient(std::string_view key) {
+  return key == kBarrierKey || key == kControllerKey || key.starts_with(kNodesPrefix);
+}
+
+bool is_definition(std::string_view key) {
+  return key.starts_with(kTopicsPrefix) || key.starts_with(kUsersPrefix) || key.starts_with(kAclsPrefix);
+}
+
 std::string encode_cluster(const ClusterRecord& record) {
   stored::Cluster cluster;
   cluster.set_format_version(record.level == kLevelOfRelease01 ? kFirstFormatVersion : kFormatVersion);
   cluster.set_feature_level(record.level);
   cluster.set_id(std::string(record.id.raw()));
   cluster.set_importing(record.importing);
+  cluster.set_recovery_count(record.recovery_count);
+  cluster.set_recovered_revision(record.recovered_revision);
   return cluster.SerializeAsString();
 }
 
@@ -86,7 +96,14 @@ Result<ClusterRecord> decode_cluster(const std::string& value) {
                 cluster.feature_level(), kSupportedLevel);
   }
   BATON_ASSIGN(const Uuid id, parse_id(cluster.id()));
-  return ClusterRecord{id, cluster.importing(), cluster.feature_level()};
+  return ClusterRecord{id, cluster.importing(), cluster.feature_level(), cluster.recovery_count(),
+                       cluster.recovered_revision()};
+}
+
+Result<std::optional<ClusterRecord>> find_cluster(const Entries& entries) {
+  const Entry* entry = entries.find(kClusterKey);
+  if (entry == nullptr) return std::nullopt;
+  return decode_cluster(*entry->value);
 }
 
 std::string encode_controller(NodeId node) {
@@ -170,6 +187,8 @@ Result<ProducerId> decode_producer_ids(const std::string& value) {
 std::string encode_node(const NodeInfo& info) {
   stored::Node node;
   node.set_phase(static_cast<stored::Node::Phase>(info.phase));
+  node.mutable_unreachable()->Add(info.unreachable.begin(), info.unreachable.end());
+  node.set_lease_ms(info.lease_time.count());
   for (const Endpoint& endpoint : info.endpoints) {
     stored::Node::Endpoint& added = *node.add_endpoints();
     added.set_door(endpoint.door);
@@ -189,7 +208,11 @@ Result<NodeInfo> decode_node(NodeId id, const std::string& value) {
                          .host = endpoint.host(),
                          .port = static_cast<std::uint16_t>(endpoint.port())});
   }
-  return NodeInfo{id, std::move(endpoints), static_cast<NodeInfo::Phase>(node.phase())};
+  return NodeInfo{id,
+                  std::move(endpoints),
+                  static_cast<NodeInfo::Phase>(node.phase()),
+                  {node.unreachable().begin(), node.unreachable().end()},
+                  Millis(node.lease_ms())};
 }
 
 std::string encode_topic(const TopicInfo& topic) {
@@ -225,6 +248,7 @@ std::string encode_page(const std::vector<PartitionState>& partitions) {
     added.set_leader_run(state.leader_run);
     added.mutable_target()->Add(state.target.begin(), state.target.end());
     added.mutable_erasing()->Add(state.erasing.begin(), state.erasing.end());
+    added.mutable_interim()->Add(state.interim.begin(), state.interim.end());
   }
   return page.SerializeAsString();
 }
@@ -246,7 +270,8 @@ Result<std::vector<PartitionState>> decode_page(const std::string& value) {
                           .replicas = {state.replicas().begin(), state.replicas().end()},
                           .in_sync = std::move(in_sync),
                           .target = {state.target().begin(), state.target().end()},
-                          .erasing = {state.erasing().begin(), state.erasing().end()}});
+                          .erasing = {state.erasing().begin(), state.erasing().end()},
+                          .interim = {state.interim().begin(), state.interim().end()}});
   }
   return partitions;
 }

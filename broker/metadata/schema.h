@@ -31,6 +31,8 @@ inline constexpr std::string_view kControllerKey = "controller";
 inline constexpr std::string_view kBarrierKey = "barrier";
 inline constexpr std::string_view kMoveRateKey = "move-rate";
 inline constexpr std::string_view kMembersPrefix = "members/";
+inline constexpr std::string_view kNodesPrefix = "nodes/";
+inline constexpr std::string_view kTopicsPrefix = "topics/";
 inline constexpr std::string_view kProducerIdsKey = "producer-ids";
 inline constexpr std::string_view kUsersPrefix = "users/";
 inline constexpr std::string_view kAclsPrefix = "acls/";
@@ -58,14 +60,16 @@ struct Key {
 
 Key parse_key(std::string_view key);
 
-struct ClusterRecord {
-  Uuid id;
-  bool importing = false;
-  FeatureLevel level = kLevelOfRelease01;
-};
+// Whether the key goes with a lease, or only marks a moment, so that no copy of the metadata needs it.
+bool is_transient(std::string_view key);
+// Whether the key holds what a user has defined: a topic, a user or a rule.
+bool is_definition(std::string_view key);
 std::string encode_cluster(const ClusterRecord& cluster);
 // Fails if the metadata is in a newer format, or at a higher feature level, than this node knows.
 Result<ClusterRecord> decode_cluster(const std::string& value);
+
+// Nothing if `entries` have no such key.
+Result<std::optional<ClusterRecord>> find_cluster(const Entries& entries);
 
 std::string encode_controller(NodeId node);
 Result<NodeId> decode_controller(const std::string& value);

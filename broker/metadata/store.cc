@@ -8,6 +8,11 @@
 
 namespace baton::broker {
 
+const Entry* Entries::find(std::string_view key) const {
+  const auto found = std::ranges::lower_bound(entries, key, std::less<>(), &Entry::key);
+  return found != entries.end() && found->key == key ? &*found : nullptr;
+}
+
 Status MetadataTxn::check() const {
   if (const std::size_t operations = std::max(guards.size(), writes.size()); operations > kMaxOperations) {
     return fail(ErrorCode::kInvalidRequest, "a metadata transaction has {} operations; the limit is {}",

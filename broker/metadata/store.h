@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/result.h"
@@ -18,6 +19,12 @@ using Revision = std::int64_t;
 inline constexpr Revision kAbsent = 0;
 
 enum class LeaseId : std::int64_t { kNone = 0 };
+
+struct Lease {
+  LeaseId id = LeaseId::kNone;
+  Millis time_to_live{};  // It can be longer than was asked for.
+};
+
 enum class WatchId : std::uint64_t {};
 
 // A key as it stands, or as a transaction left it.
@@ -29,6 +36,9 @@ struct Entry {
 
 // The entries of one read, sorted by key, or the changes of one transaction.
 struct Entries {
+  // Only for those of a read. Null if there is no such key.
+  const Entry* find(std::string_view key) const;
+
   Revision revision = kAbsent;
   std::vector<Entry> entries;
 };
@@ -79,10 +89,13 @@ class MetadataStore {
   // Calls back once the watcher will not be called again, with false if the watch had ended already.
   virtual void cancel(WatchId watch, Callback<bool> done) = 0;
 
-  virtual void grant_lease(Millis time_to_live, Callback<Result<LeaseId>> done) = 0;
+  virtual void grant_lease(Millis time_to_live, Callback<Result<Lease>> done) = 0;
   // Gives false if the lease has ended.
   virtual void renew_lease(LeaseId lease, Callback<Result<bool>> done) = 0;
   virtual void revoke_lease(LeaseId lease, Callback<Status> done) = 0;
+
+  // Gives the names of the alarms that make the store refuse writes, such as "NOSPACE".
+  virtual void list_alarms(Callback<Result<std::vector<std::string>>> done) { done({}); }
 
   // Fails the calls under way, and all later reads, commits and lease calls, at once, so that shutdown never
   // waits for an absent etcd. cancel() still works. A store that has nobody to wait for does nothing.

@@ -23,19 +23,21 @@ void Subscription::start(Callback<Status> done) {
   }));
 }
 
+Status Subscription::check_history() const {
+  const std::scoped_lock lock(mutex_);
+  return history_;
+}
+
 Status Subscription::follow_from(Result<Entries> snapshot) {
   BATON_TRY(snapshot);
   const Revision revision = snapshot->revision;
-  // Following it back would reuse epochs, and erase copies that have since returned. Its revision rises
-  // again.
-  is_rolled_back_ = is_rolled_back_ || revision < delivered_revision_;
-  if (is_rolled_back_) {
-    return fail(ErrorCode::kInvalidConfig,
-                "etcd lacks changes that this node has seen: it was wiped or restored; once it is restored, "
-                "restart the node");
+  Status followed = check_not_behind(delivered_, *snapshot);
+  if (followed) followed = deliver(difference_to(std::move(*snapshot)));
+  if (!followed && followed.error().code == ErrorCode::kInvalidConfig) {
+    const std::scoped_lock lock(mutex_);
+    history_ = followed;
   }
-  BATON_TRY(deliver(difference_to(std::move(*snapshot))));
-
+  BATON_TRY(followed);
   watch_ =
       store_.watch("", revision, [this, strand = strand_.handle(), round = round_](Result<Entries> changes) {
         strand->post([this, round, changes = std::move(changes)] {
@@ -54,12 +56,12 @@ Entries Subscription::difference_to(Entries snapshot) const {
   Entries changes{.revision = snapshot.revision};
   std::unordered_set<std::string_view> present;
   for (const Entry& entry : snapshot.entries) present.insert(entry.key);
-  for (const auto& [key, revision] : delivered_) {
+  for (const auto& [key, revision] : delivered_.by_key) {
     if (!present.contains(key)) changes.entries.push_back({.key = key, .revision = snapshot.revision});
   }
   for (Entry& entry : snapshot.entries) {
-    const auto known = delivered_.find(entry.key);
-    if (known == delivered_.end() || known->second != entry.revision)
+    const auto known = delivered_.by_key.find(entry.key);
+    if (known == delivered_.by_key.end() || known->second != entry.revision)
       changes.entries.push_back(std::move(entry));
   }
   return changes;
@@ -67,21 +69,14 @@ Entries Subscription::difference_to(Entries snapshot) const {
 
 Status Subscription::deliver(const Entries& changes) {
   BATON_TRY(consume_(changes));
-  delivered_revision_ = changes.revision;
-  for (const Entry& entry : changes.entries) {
-    if (entry.value) {
-      delivered_[entry.key] = entry.revision;
-    } else {
-      delivered_.erase(entry.key);
-    }
-  }
+  delivered_.apply(changes);
   return {};
 }
 
 void Subscription::load_again() {
   start([this](const Status& loaded) {
     failures_.note(loaded);
-    if (!loaded) strand_.post_after(kReloadDelay, [this] { load_again(); });
+    if (!loaded && check_history()) strand_.post_after(kReloadDelay, [this] { load_again(); });
   });
 }
 

@@ -1,12 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <mutex>
 #include <optional>
 #include <string>
-#include <unordered_map>
 
 #include "base/server/failure_log.h"
 #include "base/server/strand.h"
+#include "broker/metadata/rollback.h"
 #include "broker/metadata/store.h"
 
 namespace baton::broker {
@@ -26,6 +27,9 @@ class Subscription {
   // Calls back once the consumer has had the present entries. After a failure nothing more happens.
   void start(Callback<Status> done);
 
+  // Fails for good once the store has been found to lack what was delivered. Thread-safe.
+  Status check_history() const;
+
  private:
   Status follow_from(Result<Entries> snapshot);
   Entries difference_to(Entries snapshot) const;
@@ -36,10 +40,11 @@ class Subscription {
   MetadataStore& store_;
   const Consumer consume_;
 
+  mutable std::mutex mutex_;
+  Status history_;
+
   // These belong to the strand.
-  std::unordered_map<std::string, Revision> delivered_;
-  Revision delivered_revision_ = kAbsent;
-  bool is_rolled_back_ = false;
+  SeenRevisions delivered_;
   std::optional<WatchId> watch_;
   std::uint64_t round_ = 0;  // Tells the present watch's changes from an earlier one's.
   FailureLog failures_{"cannot follow the metadata"};

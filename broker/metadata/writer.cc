@@ -11,10 +11,13 @@ namespace {
 // Each lost race was won by another writer, so this many mean that something is wrong.
 constexpr int kMaxPlans = 200;
 
+// To a client, the cause is the cluster's state and not its request.
+Status unavailable(const Failure& cause) { return fail(ErrorCode::kBrokerNotAvailable, "{}", cause.message); }
+
 }  // namespace
 
 MetadataWriter::MetadataWriter(const MetadataAccess& metadata)
-    : guard_(metadata.store, metadata.catalog.cluster_id(), metadata.catalog.roster()->cluster_revision),
+    : guard_(metadata.store, metadata.catalog.roster()->cluster, metadata.catalog.roster()->cluster_revision),
       catalog_(metadata.catalog),
       is_shared_(metadata.is_shared),
       strand_(metadata.threads) {}
@@ -37,9 +40,7 @@ void MetadataWriter::catch_up_and_plan() {
   if (!is_shared_) return plan();
   commit({.writes = {{std::string(schema::kBarrierKey), ""}}}, [this](bool is_committed) {
     if (is_committed) return plan();
-    finish(fail(ErrorCode::kBrokerNotAvailable,
-                "etcd no longer holds cluster {}; it was wiped, and needs restoring",
-                catalog_.cluster_id().to_string()));
+    finish(unavailable(metadata_is_behind("it no longer holds the cluster").error()));
   });
 }
 
@@ -60,6 +61,7 @@ void MetadataWriter::commit_from(Steps steps, std::size_t next) {
 }
 
 void MetadataWriter::commit(MetadataTxn step, Callback<bool> then) {
+  if (const Status current = catalog_.check_history(); !current) return finish(unavailable(current.error()));
   auto on_outcome = [this, then = std::move(then)](const Result<std::optional<Revision>>& revision) mutable {
     if (!revision) return finish(std::unexpected(revision.error()));
     if (!*revision) return then(false);

@@ -36,7 +36,8 @@ LagSample total_of(const std::vector<PartitionLag>& partitions) {
 LagMonitor::LagMonitor(Coordinator& groups, const Catalog& catalog, const LeaderQueries& leaders,
                        Millis interval, Scheduler& threads)
     : groups_(groups), catalog_(catalog), leaders_(leaders), interval_(interval), strand_(threads) {
-  survey_after(interval_);
+  survey_after(Scope::kWithMembers, interval_);
+  survey_after(Scope::kWithoutMembers, interval_);
 }
 
 void LagMonitor::measure(const std::string& group, Callback<Result<GroupLag>> done) {
@@ -88,42 +89,71 @@ std::map<std::string, LagMonitor::Standing> LagMonitor::standings() const {
 }
 
 void LagMonitor::Watched::add_sample(const std::vector<PartitionLag>& partitions) {
-  if (samples.size() == kMaxSamples) samples.pop_front();
-  samples.push_back(total_of(partitions));
+  std::map<std::string, LagSample> before = std::exchange(latest.topics, {});
+  std::set<std::string> uncertain;
   for (auto& [topic, age] : topic_ages) ++age;
   for (const PartitionLag& partition : partitions) {
     topic_ages[partition.where.topic] = 0;
     if (partition.count) add_to(latest.topics[partition.where.topic], partition);
+    if (!partition.count) uncertain.insert(partition.where.topic);
   }
   std::erase_if(topic_ages, [](const auto& entry) { return entry.second == kMaxSamples; });
+
+  // Lag that seemed to fall in an outage would clear the alerts.
+  latest.is_complete = uncertain.empty();
+  for (const auto& [topic, known] : before) {
+    if (!uncertain.contains(topic)) continue;
+    LagSample& sample = latest.topics[topic];
+    sample = {.records = std::max(sample.records, known.records),
+              .delay = std::max(sample.delay, known.delay)};
+  }
+  if (!latest.is_complete) return;
+  if (samples.size() == kMaxSamples) samples.pop_front();
+  samples.push_back(total_of(partitions));
 }
 
-void LagMonitor::survey_after(Instant::duration delay) {
-  strand_.post_at(strand_.now() + delay, [this] {
-    groups_.submit(coordinator::ListGroupsRequest{},
-                   strand_.bind([this, began = strand_.now()](Result<coordinator::GroupSummaries> groups) {
-                     continue_survey({began, std::move(groups).value_or(coordinator::GroupSummaries{})});
-                   }));
+void LagMonitor::survey_after(Scope scope, Instant::duration delay) {
+  strand_.post_at(strand_.now() + delay, [this, scope] {
+    groups_.submit(
+        coordinator::ListGroupsRequest{},
+        strand_.bind(std::bind_front(&LagMonitor::begin_survey, this, Survey{scope, strand_.now()})));
   });
 }
 
-void LagMonitor::continue_survey(Survey survey) {
-  if (survey.left.empty()) {
-    const std::scoped_lock lock(mutex_);
-    std::erase_if(watched_, [&](const auto& entry) { return !survey.measured.contains(entry.first); });
-    return survey_after(std::max<Instant::duration>(interval_, (strand_.now() - survey.began) * kRestFactor));
+void LagMonitor::begin_survey(Survey survey, Result<coordinator::GroupSummaries> groups) {
+  std::unique_lock lock(mutex_);
+  if (groups) {
+    std::erase_if(watched_, [&](const auto& entry) {
+      return !std::ranges::binary_search(*groups, entry.first, {}, &coordinator::GroupSummary::group_id);
+    });
+    survey.left = std::move(*groups);
+  } else {
+    // One partition of the offsets topic is enough to fail the list. The groups of the others can still be
+    // measured.
+    for (const auto& [group, watched] : watched_)
+      survey.left.push_back({.group_id = group, .member_count = watched.latest.member_count});
   }
+  lock.unlock();
+  std::erase_if(survey.left, [&](const coordinator::GroupSummary& group) {
+    return (group.member_count > 0) != (survey.scope == Scope::kWithMembers);
+  });
+  continue_survey(std::move(survey));
+}
+
+void LagMonitor::continue_survey(Survey survey) {
+  if (survey.left.empty())
+    return survey_after(survey.scope,
+                        std::max<Instant::duration>(interval_, (strand_.now() - survey.began) * kRestFactor));
   const coordinator::GroupSummary group = std::move(survey.left.back());
   survey.left.pop_back();
   measure_partitions(group.group_id, [this, group, survey = std::move(survey)](
                                          const Result<std::vector<PartitionLag>>& partitions) mutable {
-    if (partitions) {
-      survey.measured.insert(group.group_id);
-      const std::scoped_lock lock(mutex_);
-      Watched& watched = watched_[group.group_id];
-      watched.latest = {.member_count = group.member_count};
-      watched.add_sample(*partitions);
-    }
+    std::unique_lock lock(mutex_);
+    Watched& watched = watched_[group.group_id];
+    watched.latest.member_count = group.member_count;
+    watched.latest.is_complete = false;
+    if (partitions) watched.add_sample(*partitions);
+    lock.unlock();
     continue_survey(std::move(survey));
   });
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <list>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -49,7 +50,9 @@ class LagMonitor {
   // The latest that is known of one group.
   struct Standing {
     std::size_t member_count = 0;
+    // Where a partition could not be measured, these are no lower than they were before.
     std::map<std::string, LagSample> topics;
+    bool is_complete = true;  // The last measurement covered every partition.
   };
 
   // The references must outlive it.
@@ -63,7 +66,7 @@ class LagMonitor {
  private:
   struct Watched {
     Standing latest;
-    std::deque<LagSample> samples;
+    std::list<LagSample> samples;                   // An empty deque would take 600 bytes for each group.
     std::map<std::string, std::size_t> topic_ages;  // How many samples have come since the last to count it.
 
     void add_sample(const std::vector<PartitionLag>& partitions);
@@ -74,16 +77,20 @@ class LagMonitor {
     Callback<Result<GroupLag>> done;
   };
 
-  // One pass over all groups, which are measured one at a time.
+  // Groups without members can be very many, so they are surveyed apart from the others.
+  enum class Scope : std::uint8_t { kWithMembers, kWithoutMembers };
+
+  // One pass over the groups of a scope, which are measured one at a time.
   struct Survey {
+    Scope scope;
     Instant began;
-    coordinator::GroupSummaries left;
-    std::set<std::string> measured{};
+    coordinator::GroupSummaries left{};
   };
 
   void serve_requests();
   GroupLag with_samples(const std::string& group, std::vector<PartitionLag> partitions) const;
-  void survey_after(Instant::duration delay);
+  void survey_after(Scope scope, Instant::duration delay);
+  void begin_survey(Survey survey, Result<coordinator::GroupSummaries> groups);
   void continue_survey(Survey survey);
   // Calls back on the strand.
   void measure_partitions(const std::string& group, Callback<Result<std::vector<PartitionLag>>> done);

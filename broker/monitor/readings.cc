@@ -1,9 +1,13 @@
 #include "broker/monitor/readings.h"
 
+#include <unistd.h>
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
+#include <set>
 
-#include "broker/cluster/health.h"
+#include "base/text.h"
+#include "broker/health/assessment.h"
 
 namespace baton::broker {
 namespace {
@@ -43,7 +47,9 @@ void add_groups(Readings& readings, const LagMonitor& lag) {
   Reading members{"baton_group_members", "Members of each group that this node coordinates."};
   Reading records{"baton_group_lag_records", "Records that the group has yet to commit."};
   Reading seconds{"baton_group_lag_seconds", "The age of the oldest of those records."};
+  Reading unknown{"baton_group_lag_unknown", "1 if some of the group's lag cannot be measured now."};
   for (const auto& [group, standing] : lag.standings()) {
+    unknown.samples.push_back({standing.is_complete ? 0.0 : 1.0, {{"group", group}}});
     members.samples.push_back({static_cast<double>(standing.member_count), {{"group", group}}});
     for (const auto& [topic, sample] : standing.topics) {
       const metrics::Labels labels{{"group", group}, {"topic", topic}};
@@ -51,13 +57,14 @@ void add_groups(Readings& readings, const LagMonitor& lag) {
       seconds.samples.push_back({std::chrono::duration<double>(sample.delay).count(), labels});
     }
   }
-  for (Reading* reading : {&members, &records, &seconds}) readings.push_back(std::move(*reading));
+  for (Reading* reading : {&members, &records, &seconds, &unknown}) readings.push_back(std::move(*reading));
 }
 
 void add_cluster(Readings& readings, const ClusterHealth& health, NodeId self) {
   const Roster& roster = *health.roster;
-  const auto serving =
-      std::ranges::count_if(roster.nodes, [&](const auto& node) { return roster.is_serving(node.first); });
+  const auto serving = std::ranges::count_if(roster.nodes, [&](const auto& node) {
+    return roster.is_serving(node.first) && !health.is_unreachable(node.first);
+  });
   const NodeLoad load = health.loads.contains(self) ? health.loads.at(self) : NodeLoad{};
   add_gauge(readings, "baton_controller", "1 on the controller.", roster.controller == self);
   add_gauge(readings, "baton_node_replicas", "Replicas that this node holds.", load.replicas);
@@ -71,6 +78,13 @@ void add_cluster(Readings& readings, const ClusterHealth& health, NodeId self) {
             "Partitions with a replica that is down or behind.", health.under_replicated);
   add_gauge(readings, "baton_cluster_moving_partitions", "Partitions that are being given other nodes.",
             health.moving);
+  Reading problems{"baton_cluster_problems", "1 for each problem that `baton cluster status` lists."};
+  std::set<metrics::Labels> listed;
+  for (const Problem& problem : health.problems)
+    listed.insert(
+        {{"kind", problem.kind}, {"node", problem.node == kNoNode ? "" : std::to_string(problem.node)}});
+  for (const metrics::Labels& labels : listed) problems.samples.push_back({1, labels});
+  readings.push_back(std::move(problems));
 }
 
 void add_disk(Readings& readings, const std::string& folder) {
@@ -92,16 +106,38 @@ void add_damage(Readings& readings, const DiskReport& disk) {
             std::max<TimestampMs>(disk.scrub.last_completed, 0) / 1000);
 }
 
+void add_process(Readings& readings, const SecuritySettings& security, const Budget& memory) {
+  readings.push_back({"baton_build_info", "Always 1.", {{1, {{"version", NodeRelease::current().version}}}}});
+  add_gauge(readings, "baton_memory_budget_bytes", "What requests and responses may take.", memory.limit());
+  add_gauge(readings, "baton_memory_budget_used_bytes", "What they take now.", memory.used());
+  std::int64_t all_pages = 0;
+  std::int64_t resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> all_pages >> resident_pages;
+  add_gauge(readings, "process_resident_memory_bytes", "The memory that the process has in use.",
+            resident_pages * sysconf(_SC_PAGESIZE));
+
+  std::map<std::string, TimestampMs> expiries;
+  for (const auto& source : security.tls_sources()) {
+    for (const TlsSource::Certificate& certificate : source->certificates())
+      expiries[printable(certificate.path)] = certificate.validity.until;
+  }
+  Reading expiry{"baton_certificate_expiry_timestamp_seconds", "When each certificate in use expires."};
+  for (const auto& [file, time] : expiries)
+    expiry.samples.push_back({static_cast<double>(time) / 1000, {{"file", file}}});
+  readings.push_back(std::move(expiry));
+}
+
 }  // namespace
 
-Readings take_readings(const NodeSettings& settings, const Catalog& catalog, const PartitionTable& partitions,
-                       const LagMonitor& lag, const DiskReport& disk) {
+Readings take_readings(const NodeSettings& settings, const ClusterHealth& health,
+                       const PartitionTable& partitions, const LagMonitor& lag, const Budget& memory) {
   Readings readings;
   add_topics(readings, partitions);
   add_groups(readings, lag);
-  add_cluster(readings, assess_health(catalog, settings.topic_defaults), settings.node_id);
+  add_cluster(readings, health, settings.node_id);
   add_disk(readings, settings.data_dir);
-  add_damage(readings, disk);
+  if (const NodeReport* own = health.report_of(settings.node_id)) add_damage(readings, own->disk);
+  add_process(readings, settings.security, memory);
   return readings;
 }
 

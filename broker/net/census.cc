@@ -28,6 +28,12 @@ Status Census::admit(int descriptor, const std::string& host) {
   return {};
 }
 
+std::size_t Census::count() {
+  const std::scoped_lock lock(mutex_);
+  forget_closed();
+  return entries_.size();
+}
+
 void Census::dismiss(int descriptor) {
   const std::scoped_lock lock(mutex_);
   forget(descriptor);

@@ -20,6 +20,8 @@ class Census {
         max_per_host_(limits.max_connections_per_ip),
         max_descriptors_(max_descriptors) {}
 
+  std::size_t count();
+
   // A failure names the limit.
   Status admit(int descriptor, const std::string& host);
   // Call it before closing the descriptor. One that another owner closes unannounced is found out when it

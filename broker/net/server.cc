@@ -4,6 +4,7 @@
 #include <sys/sendfile.h>
 #include <sys/socket.h>
 
+#include <absl/strings/ascii.h>
 #include <algorithm>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
@@ -16,7 +17,9 @@
 #include <thread>
 #include <utility>
 
+#include "base/server/cgroup.h"
 #include "base/server/log.h"
+#include "base/server/metrics.h"
 #include "broker/net/census.h"
 #include "broker/net/tls.h"
 
@@ -116,6 +119,7 @@ class AsioSocket final : public Socket {
   }
 
   bool is_in_handshake() const override { return tls_ && tls_->is_in_handshake(); }
+  bool has_client_certificate() const override { return tls_ && tls_->has_client_certificate(); }
   int release() override { return socket_.release(); }
 
   void await_readable(Task task) override {
@@ -193,10 +197,25 @@ struct Port {
 // The first loop also accepts, and deals the connections out in turn.
 class AsioServer final : public Server {
  public:
-  AsioServer(const SecuritySettings& security, ServerOptions options, TlsContext tls)
+  AsioServer(const SecuritySettings& security, ServerOptions options)
       : options_(std::move(options)),
-        tls_(std::move(tls)),
-        census_(std::make_shared<Census>(security, options_.max_descriptors)) {}
+        tls_source_(security.tls),
+        client_auth_(options_.admits_without_certificate
+                         ? std::min(security.client_auth, ClientAuth::kRequested)
+                         : security.client_auth),
+        census_(std::make_shared<Census>(security, options_.max_descriptors)),
+        connections_("baton_connections", "Open connections.",
+                     {{"door", absl::AsciiStrToLower(options_.name)}},
+                     [census = census_] { return static_cast<double>(census->count()); }) {}
+
+  // Makes new connections use the latest certificates. After a failure they use the former ones.
+  Status refresh_tls() {
+    const std::shared_ptr<const TlsFiles> latest = tls_source_->current();
+    if (!options_.handles_tls || latest->certificate.empty() || std::exchange(tls_files_, latest) == latest)
+      return {};
+    BATON_ASSIGN(tls_, make_tls_context(*latest, client_auth_));
+    return {};
+  }
 
   ~AsioServer() override {
     for (const auto& loop : loops_) loop->stop();
@@ -227,7 +246,7 @@ class AsioServer final : public Server {
 
  private:
   void start_loops() {
-    loops_.resize(std::clamp(std::thread::hardware_concurrency(), 1U, options_.max_loops));
+    loops_.resize(std::clamp(usable_cores(), 1U, options_.max_loops));
     for (auto& loop : loops_) loop = std::make_shared<AsioLoop>(options_.name);
   }
 
@@ -261,6 +280,7 @@ class AsioServer final : public Server {
       return log::refusal(fmt::format("closing the {} connection from {}: {}", options_.name,
                                       peer.address.to_string(), admitted.error().message));
     }
+    if (const Status refreshed = refresh_tls(); !refreshed) log::error("{}", refreshed.error().message);
     auto accepted = std::make_unique<AsioSocket>(std::move(socket), census_, peer.has_tls ? tls_ : nullptr);
     loop->post([this, &loop, accepted = std::move(accepted), peer = std::move(peer)]() mutable {
       welcome_(loop, std::move(accepted), std::move(peer));
@@ -268,8 +288,12 @@ class AsioServer final : public Server {
   }
 
   const ServerOptions options_;
-  const TlsContext tls_;  // Null unless this server sets TLS up.
+  const std::shared_ptr<const TlsSource> tls_source_;
+  const ClientAuth client_auth_;
+  std::shared_ptr<const TlsFiles> tls_files_;
+  TlsContext tls_;  // Null unless this server sets TLS up.
   const std::shared_ptr<Census> census_;
+  const metrics::Gauge connections_;
   std::vector<std::shared_ptr<AsioLoop>> loops_;
   std::list<Port> ports_;
   std::vector<Listener> listeners_;
@@ -287,11 +311,8 @@ Status check_can_listen(const HostPort& address) {
 
 Result<std::unique_ptr<Server>> Server::open(const std::vector<Listener>& listeners,
                                              const SecuritySettings& security, ServerOptions options) {
-  TlsContext tls;
-  if (options.handles_tls && security.has_tls()) {
-    BATON_ASSIGN(tls, make_tls_context(security));
-  }
-  auto server = std::make_unique<AsioServer>(security, std::move(options), std::move(tls));
+  auto server = std::make_unique<AsioServer>(security, std::move(options));
+  BATON_TRY(server->refresh_tls());
   for (const Listener& listener : listeners) BATON_TRY(server->listen(listener));
   return server;
 }

@@ -123,13 +123,18 @@ Transfer TlsSession::send_file(int file, off_t position, std::size_t size) {
 }
 
 bool TlsSession::is_in_handshake() const { return SSL_is_init_finished(session_.get()) == 0; }
+bool TlsSession::has_client_certificate() const {
+  return SSL_get0_peer_certificate(session_.get()) != nullptr &&
+         SSL_get_verify_result(session_.get()) == X509_V_OK;
+}
+
 bool TlsSession::holds_input() const { return failure_ || SSL_pending(session_.get()) > 0; }
 bool TlsSession::must_write_to_receive() const { return SSL_want_write(session_.get()) && is_in_handshake(); }
 
-Result<TlsContext> make_tls_context(const SecuritySettings& security) {
+Result<TlsContext> make_tls_context(const TlsFiles& tls, ClientAuth client_auth) {
   SSL_CTX* context = SSL_CTX_new(TLS_server_method());
   TlsContext owner(context, SSL_CTX_free);
-  if (context == nullptr || !load(context, security.tls)) {
+  if (context == nullptr || !load(context, tls)) {
     const char* reason = ERR_reason_error_string(ERR_get_error());
     return fail(ErrorCode::kInvalidConfig, "cannot use ssl.certificate.location: {}",
                 reason != nullptr ? reason : "it is malformed");
@@ -142,7 +147,7 @@ Result<TlsContext> make_tls_context(const SecuritySettings& security) {
   SSL_CTX_set_num_tickets(context, 0);
   SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
                                 SSL_MODE_RELEASE_BUFFERS);
-  SSL_CTX_set_verify(context, verify_mode(security.client_auth), nullptr);
+  SSL_CTX_set_verify(context, verify_mode(client_auth), nullptr);
   return owner;
 }
 

@@ -13,7 +13,7 @@ namespace baton::broker::net {
 
 // The node's certificate and its demands on clients. It takes TLS 1.2 and 1.3. Threads may share it.
 using TlsContext = std::shared_ptr<ssl_ctx_st>;
-Result<TlsContext> make_tls_context(const SecuritySettings& security);
+Result<TlsContext> make_tls_context(const TlsFiles& tls, ClientAuth client_auth);
 
 // TLS over a non-blocking descriptor that outlives it. The handshake happens within receive(). Socket has the
 // contracts.
@@ -27,6 +27,7 @@ class TlsSession {
   Transfer send_file(int file, off_t position, std::size_t size);
 
   bool is_in_handshake() const;
+  bool has_client_certificate() const;
   // Whether receive() has bytes that the descriptor no longer shows; and whether it must write to go on.
   bool holds_input() const;
   bool must_write_to_receive() const;

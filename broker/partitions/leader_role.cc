@@ -11,6 +11,7 @@ namespace baton::broker {
 namespace {
 
 constexpr Millis kDeletionTimeout{20'000};
+constexpr Millis kLongestStall{3000};
 
 }  // namespace
 
@@ -18,6 +19,7 @@ LeaderRole::LeaderRole(LocalReplica& replica, LeaderEpoch epoch)
     : replica_(replica), epoch_(epoch), epoch_start_(replica.log->end_offset()) {
   BATON_CHECK(!replica.is_being_changed);
   note_assignment();
+  mark_end();
 }
 
 Status LeaderRole::check_quorum() const {
@@ -27,11 +29,32 @@ Status LeaderRole::check_quorum() const {
               replica_.index, quote(replica_.topic->name), replica_.assignment->quorum);
 }
 
+Status LeaderRole::check_commits() {
+  BATON_TRY(replica_.log->status());
+  BATON_TRY(check_quorum());
+  mark_end();
+  const Instant long_ago = replica_.node.clock.now() - kLongestStall;
+  if (refused_at_ && *refused_at_ > long_ago)
+    return fail(ErrorCode::kKafkaStorageError, "the disk refuses appends");
+  if (replica_.commits.high_watermark() >= marked_end_ || marked_at_ > long_ago) return {};
+  return fail(ErrorCode::kRequestTimedOut, "records have waited over {} ms for a disk or a follower",
+              kLongestStall.count());
+}
+
+void LeaderRole::mark_end() {
+  if (replica_.commits.high_watermark() < marked_end_ && replica_.log->end_offset() >= marked_end_) return;
+  marked_end_ = replica_.log->end_offset();
+  marked_at_ = replica_.node.clock.now();
+}
+
 Result<CommitQueue::Waiter> LeaderRole::append(std::string_view batch,
                                                storage::FirstSequence first_sequence) {
   const Result<storage::Appended> appended = replica_.log->append(batch, epoch_, first_sequence);
   replica_.note_write(appended ? Status() : std::unexpected(appended.error()));
+  const bool is_refused = !appended && appended.error().code == ErrorCode::kKafkaStorageError;
+  refused_at_ = is_refused ? std::optional(replica_.node.clock.now()) : std::nullopt;
   BATON_TRY(appended);
+  if (replica_.commits.high_watermark() >= marked_end_) mark_end();
   if (followers_) followers_->wake_feeds();
   replica_.commit_up_to(commit_limit());
 
@@ -137,6 +160,7 @@ void LeaderRole::note_assignment() {
 void LeaderRole::check_followers(const Roster& roster) {
   if (!followers_) return;
   followers_->check(roster, now());
+  mark_end();
   const Offset compacted_everywhere =
       std::min(followers_->least_compacted(), replica_.log->compacted_offset());
   if (compacted_everywhere <= replica_.tombstone_limit) return;

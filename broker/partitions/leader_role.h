@@ -25,6 +25,8 @@ class LeaderRole {
 
   // Fails if too few replicas are healthy for an append to be committed.
   Status check_quorum() const;
+  // Fails if that does, if the log refuses appends, or if commits have stood still for some seconds.
+  Status check_commits();
   // The caller gives the result its callback, and adds it to the CommitQueue.
   Result<CommitQueue::Waiter> append(std::string_view batch, storage::FirstSequence first_sequence);
   Result<Bounds> bounds() const;
@@ -64,13 +66,18 @@ class LeaderRole {
 
   CopyVerdict judge(const CopyEnd& copy) const;
   storage::EpochEnd epoch_end(LeaderEpoch epoch, storage::GapOwner gap_owner) const;
+  void mark_end();
   LeaderNow now() const { return {replica_.node.clock.now(), replica_.log->end_offset()}; }
 
   LocalReplica& replica_;
   const LeaderEpoch epoch_;
   const Offset epoch_start_;
   std::unique_ptr<Followers> followers_;
-  std::vector<Deletion> deletions_;  // Oldest first, and so by start and by deadline.
+  // Where the log ended at that time. It moves on once that has been committed.
+  Offset marked_end_ = 0;
+  Instant marked_at_;
+  std::optional<Instant> refused_at_;  // When the disk refused the last append.
+  std::vector<Deletion> deletions_;    // Oldest first, and so by start and by deadline.
 };
 
 }  // namespace baton::broker

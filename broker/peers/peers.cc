@@ -114,7 +114,7 @@ std::shared_ptr<grpc::Channel> Peers::open_channel(const std::string& address) c
   grpc::ChannelArguments arguments;
   // An update can hold a batch of the largest size from each of the leader's three queues.
   arguments.SetMaxReceiveMessageSize(static_cast<int>(4 * kMaxInflatedBytes));
-  return direct_channel(address, channel_credentials(settings_.security.tls), arguments);
+  return direct_channel(address, channel_credentials(*settings_.security.tls->current()), arguments);
 }
 
 std::shared_ptr<RpcCall> Peers::prepare(std::shared_ptr<grpc::Channel> channel,

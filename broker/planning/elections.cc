@@ -26,47 +26,51 @@ void elect(PartitionState& state, const Roster& roster, NodeId leader) {
   ++state.leader_epoch;
 }
 
+bool is_candidate(const PartitionState& state, const Roster& roster, NodeId node) {
+  return roster.is_serving(node) && !has_node(state.erasing, node);
+}
+
+// One that was in sync until it stopped uncleanly under durability=os, which loses nothing unless power
+// failed.
+std::optional<NodeId> first_that_only_stopped(const PartitionState& state, const Roster& roster) {
+  return first_holder(state, [&](NodeId node) {
+    const auto entry = std::ranges::find(state.in_sync, node, &Replica::node);
+    return is_candidate(state, roster, node) && entry != state.in_sync.end() &&
+           entry->incarnation >= roster.member(node)->disk_since;
+  });
+}
+
+bool has_working_leader(const PartitionState& state, const Roster& roster) {
+  return roster.working_leader(state) != kNoNode && state.is_in_sync(roster.replica_on(state.leader));
+}
+
 // For when no replica that is known to have every committed record is serving.
 std::optional<NodeId> last_resort(const PartitionState& state, const Roster& roster,
                                   const ElectionRules& rules) {
-  const auto is_candidate = [&](NodeId node) {
-    return roster.is_serving(node) && !has_node(state.erasing, node);
-  };
-  // It was in sync until it stopped uncleanly under durability=os, which loses nothing unless power failed.
-  const auto only_stopped = [&](NodeId node) {
-    const auto entry = std::ranges::find(state.in_sync, node, &Replica::node);
-    return is_candidate(node) && entry != state.in_sync.end() &&
-           entry->incarnation >= roster.member(node)->disk_since;
-  };
-  // One that is merely behind has more to offer than one that is known to have lost its disk.
-  const auto may_have_records = [&](NodeId node) {
-    const auto entry = std::ranges::find(state.in_sync, node, &Replica::node);
-    return is_candidate(node) && (entry == state.in_sync.end() || entry->incarnation == kUntrusted);
-  };
   const bool can_await_better =
       std::ranges::any_of(state.in_sync, [&](const Replica& replica) { return roster.is_intact(replica); });
   if (can_await_better && !rules.allow_unclean) return std::nullopt;
-  if (const auto node = first_holder(state, only_stopped)) return node;
-  if (rules.allow_unclean) {
-    const auto node = first_holder(state, may_have_records);
-    return node ? node : first_holder(state, is_candidate);
-  }
+  if (const auto node = first_that_only_stopped(state, roster)) return node;
+  if (const std::vector<NodeId> candidates = unclean_candidates(state, roster, rules); !candidates.empty())
+    return rules.log_ends != nullptr ? most_complete(candidates, *rules.log_ends) : candidates.front();
   const NodeId sole = state.replicas.front();
-  return state.replicas.size() == 1 && is_candidate(sole) ? std::optional(sole) : std::nullopt;
+  return state.replicas.size() == 1 && is_candidate(state, roster, sole) ? std::optional(sole) : std::nullopt;
 }
 
 void choose_leader(PartitionState& state, const Roster& roster, const ElectionRules& rules, bool prefer) {
   const NodeId leader = state.leader;
-  const bool works = roster.working_leader(state) != kNoNode && state.is_in_sync(roster.replica_on(leader));
-  const NodeId preferred = state.replicas.front();
-  if (works && roster.is_serving(leader)) {
-    if (prefer && leader != preferred && is_electable(state, roster, preferred))
-      elect(state, roster, preferred);
+  const bool works = has_working_leader(state, roster);
+  const auto can_lead = [&](NodeId node) { return is_electable(state, roster, node); };
+  const auto can_lead_well = [&](NodeId node) { return can_lead(node) && roster.is_reachable(node); };
+  if (works && can_lead_well(leader)) {
+    const NodeId preferred = state.replicas.front();
+    if (prefer && leader != preferred && can_lead_well(preferred)) elect(state, roster, preferred);
     return;
   }
-  if (const auto next = first_holder(state, [&](NodeId node) { return is_electable(state, roster, node); })) {
-    return elect(state, roster, *next);
-  }
+  if (const auto next = first_holder(state, can_lead_well)) return elect(state, roster, *next);
+  // Clients may reach a node that the other nodes cannot, and read from it.
+  if (works && roster.is_serving(leader)) return;
+  if (const auto next = first_holder(state, can_lead)) return elect(state, roster, *next);
   if (works) return;
   if (const auto next = last_resort(state, roster, rules)) {
     state.in_sync = {roster.replica_on(*next)};
@@ -109,6 +113,20 @@ PartitionState next_partition_state(PartitionState state, const Roster& roster, 
   evict(state, quorum, [&](const Replica& replica) { return roster.node(replica.node) == nullptr; });
   evict(state, quorum, [&](const Replica& replica) { return !roster.is_serving(replica.node); });
   return state;
+}
+
+std::vector<NodeId> unclean_candidates(const PartitionState& state, const Roster& roster,
+                                       const ElectionRules& rules) {
+  if (!rules.allow_unclean || has_working_leader(state, roster) || first_that_only_stopped(state, roster))
+    return {};
+  std::vector<NodeId> nodes = state.holders();
+  std::erase_if(nodes, [&](NodeId node) { return !is_candidate(state, roster, node); });
+  // One that is merely behind has more to offer than one that is known to have lost its disk.
+  std::ranges::stable_partition(nodes, [&](NodeId node) {
+    const auto entry = std::ranges::find(state.in_sync, node, &Replica::node);
+    return entry == state.in_sync.end() || entry->incarnation == kUntrusted;
+  });
+  return nodes;
 }
 
 PartitionState new_partition_state(std::vector<NodeId> replicas, const Roster& roster,

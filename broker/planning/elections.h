@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "broker/metadata/roster.h"
+#include "broker/planning/log_ends.h"
 
 // The controller's decisions about one partition. They are pure functions.
 namespace baton::broker {
@@ -14,11 +15,17 @@ struct ElectionRules {
   // Whether a working leader gives way to the preferred one: always, or only at the end of a move.
   bool return_to_preferred = false;
   bool prefer_after_move = false;
+  // What an unclean election goes by. Without it, the order of the replicas decides.
+  const LogEnds* log_ends = nullptr;
 };
 
 // What `state` should become, given which nodes are live: it finishes a move, replaces a leader that is dead,
-// leaving or damaged, and evicts such followers. Only a leader adds to the in-sync set.
+// leaving, unreachable or damaged, and evicts such followers. Only a leader adds to the in-sync set.
 PartitionState next_partition_state(PartitionState state, const Roster& roster, const ElectionRules& rules);
+
+// The nodes among which that would hold an unclean election, the likeliest first. Otherwise none.
+std::vector<NodeId> unclean_candidates(const PartitionState& state, const Roster& roster,
+                                       const ElectionRules& rules);
 
 // A new partition on `replicas`. Since it has no records, all of them are in sync.
 PartitionState new_partition_state(std::vector<NodeId> replicas, const Roster& roster,

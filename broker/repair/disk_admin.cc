@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "base/server/gather.h"
 #include "baton/peer/repair.pb.h"
+#include "broker/peers/ask_nodes.h"
 
 namespace baton::broker {
 namespace {
@@ -72,6 +72,37 @@ void DiskAdmin::copy_range(PartitionRef partition, storage::OffsetSpan range,
   dependencies_.disk.run(std::move(copy), std::move(done));
 }
 
+void DiskAdmin::find_log_ends(NodeId node, std::vector<PartitionRef> partitions,
+                              Callback<Result<std::vector<LogEnd>>> done) const {
+  if (node != dependencies_.self) return find_log_ends_of_other(node, partitions, std::move(done));
+  auto find = [this, partitions = std::move(partitions)]() -> Result<std::vector<LogEnd>> {
+    return outcome_of_each(partitions, [this](const PartitionRef& partition) {
+      const auto found = dependencies_.partitions.find(partition);
+      return found ? LogEnd::of((*found)->log()) : LogEnd{};
+    });
+  };
+  dependencies_.disk.run(std::move(find), std::move(done));
+}
+
+void DiskAdmin::find_log_ends_of_other(NodeId node, const std::vector<PartitionRef>& partitions,
+                                       Callback<Result<std::vector<LogEnd>>> done) const {
+  peer::FindLogEndsRequest request;
+  for (const PartitionRef& partition : partitions) {
+    peer::FindLogEndsRequest::Partition& added = *request.add_partitions();
+    added.set_topic(partition.where.topic);
+    added.set_topic_id(std::string(partition.topic_id.raw()));
+    added.set_partition(partition.where.partition);
+  }
+  dependencies_.peers.call(
+      node, request, Rights::unlimited(), [done = std::move(done)](NodeReply reply) mutable {
+        if (!reply) return done(std::unexpected(reply.error()));
+        std::vector<LogEnd> ends;
+        for (const auto& end : static_cast<const peer::FindLogEndsResponse&>(**reply).ends())
+          ends.push_back({end.last_epoch(), end.end_offset(), end.committed_offset()});
+        done(std::move(ends));
+      });
+}
+
 void DiskAdmin::scrub(Callback<Status> done) const {
   tend_all({.scrub = true}, [done = std::move(done)](const DiskReports& reports) mutable {
     for (const auto& [node, report] : reports) {
@@ -85,8 +116,8 @@ void DiskAdmin::accept_loss(TopicPartition where, bool force,
                             Callback<Result<std::vector<DamagedRange>>> done) const {
   if (const auto found = dependencies_.partitions.find({where}); !found)
     return done(std::unexpected(found.error()));
-  gather_reports([this, where = std::move(where), force,
-                  done = std::move(done)](const DiskReports& reports) mutable {
+  tend_all({}, [this, where = std::move(where), force,
+                done = std::move(done)](const DiskReports& reports) mutable {
     Result<std::vector<DamagedRange>> ranges = ranges_to_give_up(reports, where, force);
     if (!ranges) return done(std::move(ranges));
     const DiskOrder order{.give_up = *ranges};
@@ -98,20 +129,12 @@ void DiskAdmin::accept_loss(TopicPartition where, bool force,
 }
 
 void DiskAdmin::tend_all(const DiskOrder& order, Callback<DiskReports> done) const {
-  const auto roster = dependencies_.catalog.roster();
-  std::vector<NodeId> nodes{dependencies_.self};
-  for (const auto& [node, info] : roster->nodes) {
-    if (node != dependencies_.self && roster->is_serving(node)) nodes.push_back(node);
-  }
   const auto ask = [&](NodeId node, Callback<Result<DiskReport>> answered) {
     node == dependencies_.self ? tend(order, std::move(answered))
                                : tend_other(node, order, std::move(answered));
   };
-  gather<Result<DiskReport>>(nodes, ask, [nodes, done = std::move(done)](Each<DiskReport> answers) mutable {
-    DiskReports reports;
-    for (std::size_t i = 0; i < nodes.size(); ++i) reports.emplace(nodes[i], std::move(answers[i]));
-    done(std::move(reports));
-  });
+  ask_nodes<DiskReport>(self_and_serving(*dependencies_.catalog.roster(), dependencies_.self), ask,
+                        std::move(done));
 }
 
 void DiskAdmin::tend_other(NodeId node, const DiskOrder& order, Callback<Result<DiskReport>> done) const {

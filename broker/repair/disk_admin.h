@@ -4,6 +4,7 @@
 
 #include "base/server/work_queue.h"
 #include "broker/partitions/partition_table.h"
+#include "broker/planning/log_ends.h"
 #include "broker/repair/disk_report.h"
 #include "broker/repair/repairer.h"
 
@@ -32,13 +33,18 @@ class DiskAdmin {
   void copy_range(PartitionRef partition, storage::OffsetSpan range,
                   Callback<Result<storage::RangeCopy>> done) const;
 
+  // Of any one node. The ends are in the order of `partitions`.
+  void find_log_ends(NodeId node, std::vector<PartitionRef> partitions,
+                     Callback<Result<std::vector<LogEnd>>> done) const;
+
   // These concern every serving node.
-  void gather_reports(Callback<DiskReports> done) const { tend_all({}, std::move(done)); }
   void scrub(Callback<Status> done) const;
   // Returns the ranges that are being given up.
   void accept_loss(TopicPartition where, bool force, Callback<Result<std::vector<DamagedRange>>> done) const;
 
  private:
+  void find_log_ends_of_other(NodeId node, const std::vector<PartitionRef>& partitions,
+                              Callback<Result<std::vector<LogEnd>>> done) const;
   void tend_all(const DiskOrder& order, Callback<DiskReports> done) const;
   void tend_other(NodeId node, const DiskOrder& order, Callback<Result<DiskReport>> done) const;
 

@@ -92,22 +92,33 @@ void LeaderLink::unfollow(const Partition& partition, LeaderEpoch latest) {
     const CopyPtr copy = std::move(copies_.extract(id).mapped());
     copy->is_wanted = false;
     close_slot(*copy, latest);
+    if (copies_.empty()) set_status({});
   });
 }
 
 void LeaderLink::note_progress(const Partition& partition) {
-  const std::scoped_lock lock(progress_mutex_);
+  const std::scoped_lock lock(mutex_);
   const bool is_first = with_progress_.empty();
   with_progress_.insert(partition.id());
   if (!is_first) return;
   strand_.post([this] {
-    std::unique_lock relock(progress_mutex_);
+    std::unique_lock relock(mutex_);
     const std::set<PartitionId> ids = std::exchange(with_progress_, {});
     relock.unlock();
     for (const PartitionId& id : ids) {
       if (const auto found = copies_.find(id); found != copies_.end()) mark_changed(*found->second);
     }
   });
+}
+
+Status LeaderLink::status() const {
+  const std::scoped_lock lock(mutex_);
+  return status_;
+}
+
+void LeaderLink::set_status(Status status) {
+  const std::scoped_lock lock(mutex_);
+  status_ = copies_.empty() ? Status() : std::move(status);
 }
 
 void LeaderLink::connect() {
@@ -124,6 +135,7 @@ void LeaderLink::connect() {
 // `outcome` is a failure if the stream never worked, or the leader refused it.
 void LeaderLink::disconnect(const Status& outcome) {
   failures_.note(outcome);
+  set_status(outcome);
   if (connection_) {
     for (const auto& [slot, copy] : connection_->slots) copy->slot = 0;
   }
@@ -154,7 +166,7 @@ void LeaderLink::read_next() {
 void LeaderLink::take(const Result<std::shared_ptr<peer::Update>>& update) {
   if (!update) return disconnect(connection_->has_worked ? Status() : std::unexpected(update.error()));
   if ((*update)->has_error()) return disconnect(decode((*update)->error()));
-  connection_->has_worked = true;
+  if (!std::exchange(connection_->has_worked, true)) set_status({});
   connection_->awaited_since.reset();
   apply_from(*update, 0);
 }

@@ -44,6 +44,9 @@ class LeaderLink {
   void unfollow(const Partition& partition, LeaderEpoch latest);
   void note_progress(const Partition& partition);
 
+  // Fails while there is something to copy, and the last try to connect has failed.
+  Status status() const;
+
  private:
   struct Copy;
   using CopyPtr = std::shared_ptr<Copy>;
@@ -70,6 +73,7 @@ class LeaderLink {
 
   void connect();
   void disconnect(const Status& outcome);
+  void set_status(Status status);
   void watch_for_silence();
 
   void read_next();
@@ -99,7 +103,8 @@ class LeaderLink {
   std::size_t bytes_aside_ = 0;
   FailureLog failures_;
 
-  std::mutex progress_mutex_;
+  mutable std::mutex mutex_;
+  Status status_;
   std::set<PartitionId> with_progress_;  // Those that the strand has yet to hear of.
   Strand strand_;
   Strand aside_;  // For appends that wait for the disk. They are many, so they take only one thread.

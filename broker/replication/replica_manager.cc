@@ -51,6 +51,15 @@ void ReplicaManager::on_roster_changed() {
   if (!is_check_due_.exchange(true)) checks_.post([this] { check_partitions(); });
 }
 
+std::map<NodeId, Failure> ReplicaManager::failing_links() {
+  std::map<NodeId, Failure> failing;
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [leader, link] : links_) {
+    if (const Status works = link.status(); !works) failing.emplace(leader, works.error());
+  }
+  return failing;
+}
+
 void ReplicaManager::on_role_changed(Partition& partition) {
   dependencies_.on_role_changed(partition);
   tidy_soon(partition);

@@ -52,6 +52,9 @@ class ReplicaManager final : Partition::Observer {
   // For another node that copies from this one.
   std::shared_ptr<Feed> open_feed(std::shared_ptr<Executor> loop, std::function<void()> on_news);
   void on_roster_changed();
+
+  // The leaders that this node cannot copy from, and why.
+  std::map<NodeId, Failure> failing_links();
   // Waits for the copy that is being erased or trimmed, and leaves the others for the next start.
   void stop_tidying() { tidying_.close(); }
 

@@ -52,9 +52,9 @@ class FetchSession : public std::enable_shared_from_this<FetchSession> {
   void end_wait();
 
   // A fetch does not move positions: it is for the door to say how far the client has got, by a `seek` in the
-  // next request or by calling this from the callback. Ignores a partition that the session lacks.
+  // next request or by calling this before that. Ignores a partition that the session lacks.
   void move_to(const TopicPartition& where, Offset offset);
-  // Drops a partition. Like move_to(), it is for the callback of a fetch.
+  // Drops a partition. Like move_to(), it is for between two fetches.
   void forget(const TopicPartition& where);
 
   std::size_t partition_count() const { return readers_.size(); }

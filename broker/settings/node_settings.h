@@ -21,8 +21,6 @@ namespace baton::broker {
 // What the Kafka door allows its clients.
 struct KafkaLimits {
   std::size_t max_request_bytes = std::size_t{100} << 20;
-  // Of unanswered requests and unsent responses, on all connections together.
-  std::size_t max_queued_bytes = std::size_t{512} << 20;
   // Of all incremental fetch sessions together.
   std::size_t max_session_partitions = 1'000'000;
 
@@ -73,6 +71,8 @@ struct NodeSettings {
   bool auto_create_topics = true;
   // Of all topics together, and so of any one.
   std::int32_t max_partitions = 200'000;
+  // Of unanswered requests and unsent responses, on all doors together.
+  std::size_t max_queued_bytes = std::size_t{512} << 20;
   // By the topic-level names. They have passed resolve_topic_config().
   SettingMap topic_defaults;
   // The node's own settings that were assigned, as text, for describe_node_settings().

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "base/text.h"
 #include "broker/settings/node_settings.h"
 
 namespace baton::broker {
@@ -25,17 +26,37 @@ Status check_exposure(std::string_view door, const std::vector<Listener>& listen
   return {};
 }
 
+// Whoever can write to etcd can add users, and whoever can read it gets their keys.
+Status check_etcd_exposure(const NodeSettings& settings) {
+  const SecuritySettings& security = settings.security;
+  const bool has_tls = !security.etcd_tls_paths.authority.empty();
+  const bool logs_in = !security.etcd_user.empty() || !security.etcd_tls_paths.certificate.empty();
+  if (security.allow_remote_unauthenticated || (has_tls && logs_in)) return {};
+  for (const std::string& endpoint : settings.cluster.etcd_endpoints) {
+    if (is_loopback(parse_host_port(endpoint).value_or(HostPort{}).host)) continue;
+    if (logs_in)
+      return fail(kInvalid, "etcd.user needs etcd.ssl.ca.location: passwords travel only over TLS");
+    if (!security.authentication) continue;
+    return fail(kInvalid,
+                "authentication.enable is set, but the etcd at {}, which stores the users, is open to "
+                "anybody; secure it "
+                "and set etcd.ssl.certificate.location or etcd.user, or for a network that you trust, set "
+                "allow.remote.unauthenticated=true",
+                printable(endpoint));
+  }
+  return {};
+}
+
 Result<std::string> read_secret(std::string_view setting, const std::string& file, const char* variable,
-                                bool is_needed) {
+                                bool is_needed, std::string_view needed_by = "authentication.enable") {
   const char* given = std::getenv(variable);
   const bool is_in_environment = given != nullptr && *given != '\0';
   if (!is_needed) {
     if (file.empty() && !is_in_environment) return "";
-    return fail(kInvalid, "{} has no effect without authentication.enable",
-                file.empty() ? variable : setting);
+    return fail(kInvalid, "{} has no effect without {}", file.empty() ? variable : setting, needed_by);
   }
   if (file.empty() != is_in_environment) {
-    return fail(kInvalid, "authentication.enable needs either {} or the variable {}", setting, variable);
+    return fail(kInvalid, "{} needs either {} or the variable {}", needed_by, setting, variable);
   }
   if (!is_in_environment) return read_password_file(file);
   if (const Status valid = check_password(given); !valid)
@@ -63,6 +84,7 @@ Status check_security(const NodeSettings& settings) {
   if (security.etcd_tls_paths.authority.empty() && !security.etcd_tls_paths.certificate.empty()) {
     return fail(kInvalid, "etcd.ssl.certificate.location needs etcd.ssl.ca.location");
   }
+  BATON_TRY(check_etcd_exposure(settings));
   BATON_TRY(check_exposure("grpc", settings.grpc_listeners, security));
   BATON_TRY(check_exposure("kafka", settings.kafka_listeners, security));
   return check_exposure("http", settings.http.listeners, security);
@@ -70,8 +92,12 @@ Status check_security(const NodeSettings& settings) {
 
 Status load_secrets(NodeSettings& settings) {
   SecuritySettings& security = settings.security;
-  BATON_ASSIGN(security.tls, read_tls_files(security.tls_paths));
-  BATON_ASSIGN(security.etcd_tls, read_tls_files(security.etcd_tls_paths));
+  security.tls = std::make_shared<TlsSource>(security.tls_paths);
+  security.etcd_tls = std::make_shared<TlsSource>(security.etcd_tls_paths);
+  for (const auto& source : security.tls_sources()) BATON_TRY(source->load());
+  BATON_ASSIGN(security.etcd_password,
+               read_secret("etcd.password.file", security.etcd_password_file, kEtcdPasswordVariable,
+                           !security.etcd_user.empty(), "etcd.user"));
   BATON_ASSIGN(security.admin_password, read_secret("admin.password.file", security.admin_password_file,
                                                     kAdminPasswordVariable, security.authentication));
   if (security.authentication && !settings.cluster.is_clustered()) return {};

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 
 #include "base/clock.h"
 #include "base/credentials.h"
+#include "broker/settings/tls_source.h"
 
 namespace baton::broker {
 
@@ -15,17 +18,21 @@ inline constexpr std::string_view kAdminUser = "admin";
 // These hold the secrets themselves, and so are no settings.
 inline constexpr const char* kAdminPasswordVariable = "BATON_ADMIN_PASSWORD";
 inline constexpr const char* kClusterSecretVariable = "BATON_CLUSTER_SECRET";
+inline constexpr const char* kEtcdPasswordVariable = "BATON_ETCD_PASSWORD";
 
 enum class ClientAuth : std::uint8_t { kNone, kRequested, kRequired };
 
 struct SecuritySettings {
   bool has_tls() const { return !tls_paths.certificate.empty(); }
+  std::array<std::shared_ptr<TlsSource>, 2> tls_sources() const { return {tls, etcd_tls}; }
 
   TlsFiles tls_paths;
   TlsFiles etcd_tls_paths;
   ClientAuth client_auth = ClientAuth::kNone;
   bool authentication = false;
   bool allow_remote_unauthenticated = false;
+  std::string etcd_user;
+  std::string etcd_password_file;
   std::string admin_password_file;
   std::string cluster_secret_file;
 
@@ -36,8 +43,9 @@ struct SecuritySettings {
   std::size_t max_connections_per_ip = 10'000;
 
   // load_secrets() fills in the rest.
-  TlsFiles tls;
-  TlsFiles etcd_tls;
+  std::shared_ptr<TlsSource> tls = std::make_shared<TlsSource>();
+  std::shared_ptr<TlsSource> etcd_tls = std::make_shared<TlsSource>();
+  std::string etcd_password;
   std::string admin_password;
   std::string cluster_secret;
 };

@@ -1,4 +1,5 @@
 #include "broker/support/executors.h"
+#include "base/server/cgroup.h"
 
 #include <algorithm>
 #include <thread>
@@ -10,7 +11,7 @@ constexpr int kControlThreads = 6;
 constexpr int kDiskThreads = 4;
 
 int share_of_cores(int divisor, int least, int most) {
-  return std::clamp(static_cast<int>(std::thread::hardware_concurrency()) / divisor, least, most);
+  return std::clamp(static_cast<int>(usable_cores()) / divisor, least, most);
 }
 
 }  // namespace

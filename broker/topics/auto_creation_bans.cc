@@ -34,7 +34,7 @@ void AutoCreationBans::impose_with(MetadataTxn& change, const std::string& name,
     return log::warn("{} may be created automatically, as {} other names are banned already", name, kMaxBans);
   }
   const AutoCreationBan ban{std::move(reason), clock_.now()};
-  if (catalog_.roster()->feature_level < kLevelOfRelease02) {
+  if (catalog_.roster()->cluster.level < kLevelOfRelease02) {
     unstored_[name] = ban;
   } else {
     unstored_.erase(name);
@@ -43,7 +43,7 @@ void AutoCreationBans::impose_with(MetadataTxn& change, const std::string& name,
 }
 
 void AutoCreationBans::share() {
-  if (catalog_.roster()->feature_level < kLevelOfRelease02) return;
+  if (catalog_.roster()->cluster.level < kLevelOfRelease02) return;
   for (const auto& entry : std::exchange(unstored_, {})) {
     if (has_lapsed(entry.second)) continue;
     impose(entry.first, entry.second.reason, [this, entry](const Status& stored) {

@@ -47,6 +47,8 @@ NodeState from_api(v1::NodeStatus::State state) {
       return NodeState::kServing;
     case v1::NodeStatus::STATE_LEAVING:
       return NodeState::kLeaving;
+    case v1::NodeStatus::STATE_UNREACHABLE:
+      return NodeState::kUnreachable;
     default:
       return NodeState::kDown;
   }
@@ -249,6 +251,8 @@ std::string_view to_string(NodeState state) {
       return "serving";
     case NodeState::kLeaving:
       return "leaving";
+    case NodeState::kUnreachable:
+      return "unreachable";
   }
   return "unknown";
 }
@@ -285,6 +289,8 @@ ClusterStatus Admin::cluster_status() {
                                 .target = client::node_list(partition.target()),
                                 .writable = partition.writable()});
   }
+  for (const v1::Problem& problem : response.problems())
+    status.problems.push_back({problem.kind(), problem.node(), problem.cause(), problem.remedy()});
   return status;
 }
 

@@ -20,6 +20,7 @@ class Shard::GroupHandle {
     group_.leave_incremental_if_unused(step_);
     shard_.deadlines_.set(group_id_, group_.members().next_deadline());
     if (group_.holds_nothing()) shard_.groups_.erase(group_id_);
+    shard_.claim_.resize(shard_.groups_.size());
   }
 
   Group& operator*() const { return group_; }
@@ -44,9 +45,9 @@ void Shard::resume(Step& step) {
 
 void Shard::handle(JoinRequest request, std::string new_member_id, Callback<Result<JoinReply>> done,
                    Step& step) {
-  if (const Status valid = check_join(request, options_); !valid) {
-    return step.reply(done, std::unexpected(valid.error()));
-  }
+  Status valid = check_join(request, options_);
+  if (valid) valid = check_room(request.group_id);
+  if (!valid) return step.reply(done, std::unexpected(valid.error()));
   const GroupHandle group(*this, request.group_id, step);
   if (const Status ready = group->prepare_for(request, step); !ready) {
     return step.reply(done, std::unexpected(ready.error()));
@@ -73,6 +74,7 @@ void Shard::handle(const AwaitRebalanceRequest& request, Callback<Status> done, 
 
 Result<Outcomes> Shard::handle(MemberReport report, Step& step) {
   BATON_TRY(check_report(report, options_));
+  BATON_TRY(check_room(report.group_id));
   const GroupHandle group(*this, report.group_id, step);
   const bool joins = report.attachment && !report.attachment->has_joined;
   BATON_ASSIGN(IncrementalGroup* const members, group->incremental_for(report.member_id, joins, step));
@@ -87,6 +89,7 @@ void Shard::detach(const std::string& group_id, const std::string& member_id, co
 
 Result<ConsumerHeartbeatReply> Shard::handle(ConsumerHeartbeatRequest request, Step& step) {
   BATON_TRY(check_heartbeat(request));
+  BATON_TRY(check_room(request.group_id));
   const GroupHandle group(*this, request.group_id, step);
   BATON_ASSIGN(IncrementalGroup* const members,
                group->incremental_for(request.member_id, request.epoch == kJoiningEpoch, step));
@@ -98,6 +101,7 @@ Outcomes Shard::handle(const LeaveRequest& request, Step& step) {
 }
 
 Result<Outcomes> Shard::handle(CommitRequest request, Step& step) {
+  BATON_TRY(check_room(request.group_id));
   const GroupHandle group(*this, std::move(request.group_id), step);
   return group->commit(std::move(request), step);
 }
@@ -160,6 +164,7 @@ Status Shard::handle(const DeleteGroupRequest& request, Step& step) {
   group->offsets.erase_if([](const auto&...) { return true; }, step);
   group->erase(step);
   groups_.erase(request.group_id);
+  claim_.resize(groups_.size());
   deadlines_.set(request.group_id, kNever);
   return {};
 }
@@ -204,6 +209,7 @@ void Shard::topic_deleted(const std::string& name, TopicId id, Step& step) {
     group.offsets.erase_topic(name, id, step);
     next = group.holds_nothing() ? groups_.erase(next) : std::next(next);
   }
+  claim_.resize(groups_.size());
   topic_changed(name, step);
 }
 
@@ -241,6 +247,13 @@ void Shard::expire_offsets(Group& group, TimestampMs expiry_time, Step& step) co
 
 void Shard::fail_parked(const Failure& why, Step& step) {
   for (auto& [id, group] : groups_) group.members().fail_parked(why, step);
+}
+
+Status Shard::check_room(const std::string& group_id) const {
+  if (!room_->is_spent() || groups_.contains(group_id)) return {};
+  return fail(ErrorCode::kGroupMaxSizeReached,
+              "group {} cannot be created: max.groups is {}; delete unused groups", quote(group_id),
+              room_->limit());
 }
 
 Group& Shard::find_or_add(const std::string& group_id) {

@@ -3,6 +3,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "base/server/budget.h"
 #include "coordinator/api.h"
 #include "coordinator/groups/deadlines.h"
 #include "coordinator/groups/group.h"
@@ -17,9 +18,14 @@ namespace baton::coordinator {
 // members.
 class Shard final : public StateMachine {
  public:
-  // The references must outlive the shard.
-  Shard(const Options& options, const TopicCatalog& topics, AskForEnds ask_for_ends)
-      : options_(options), topics_(topics), ask_for_ends_(std::move(ask_for_ends)) {}
+  // The references must outlive the shard. Its groups count against `room`, which the node's shards share.
+  Shard(const Options& options, const TopicCatalog& topics, AskForEnds ask_for_ends,
+        std::shared_ptr<Budget> room)
+      : options_(options),
+        topics_(topics),
+        ask_for_ends_(std::move(ask_for_ends)),
+        room_(room),
+        claim_(std::move(room)) {}
 
   Status restore(std::string_view key, std::string_view value) override;
   void resume(Step& step) override;
@@ -59,6 +65,8 @@ class Shard final : public StateMachine {
   // deadline, and forgets a group that holds nothing.
   class GroupHandle;
 
+  // For a request that may create the group.
+  Status check_room(const std::string& group_id) const;
   Group& find_or_add(const std::string& group_id);
   Result<Group*> find(const std::string& group_id);
   void expire_offsets(Group& group, TimestampMs expiry_time, Step& step) const;
@@ -68,6 +76,8 @@ class Shard final : public StateMachine {
   const TopicCatalog& topics_;
   const AskForEnds ask_for_ends_;
   std::unordered_map<std::string, Group> groups_;
+  const std::shared_ptr<Budget> room_;
+  Claim claim_;  // The size of `groups_`.
   Deadlines deadlines_;
 };
 

@@ -89,12 +89,29 @@ TEST_CASE_METHOD(BrokerFixture,
   stop();
   const std::filesystem::path metadata = std::filesystem::path(settings.data_dir) / "metadata";
   std::filesystem::rename(metadata, folder.path() / "backup");
+  std::filesystem::remove(metadata.string() + "-copy");
   for (int attempt = 0; attempt < 2; ++attempt) CHECK(contains(restart().error().message, "no metadata"));
 
   std::filesystem::remove_all(metadata);
   std::filesystem::rename(folder.path() / "backup", metadata);
   ok(restart());
   CHECK(records_in(fetch({.seek = {at("orders", 0, 0)}})) == Strings{"orders/0@0=kept"});
+}
+
+TEST_CASE_METHOD(BrokerFixture,
+                 "A single node restores metadata that has gone back in time from its own copy") {
+  ok(create({.name = "orders"}));
+  ok(produce("orders", 0, "kept"));
+  stop();
+  const std::filesystem::path metadata = std::filesystem::path(settings.data_dir) / "metadata";
+  if (GENERATE(false, true)) std::filesystem::remove_all(metadata);
+  for (std::error_code missing; const auto& file : std::filesystem::directory_iterator(metadata, missing)) {
+    if (file.path().extension() == ".log") std::filesystem::resize_file(file, 0);
+  }
+  for (int start = 0; start < 2; ++start) {
+    ok(restart());
+    CHECK(records_in(fetch({.seek = {at("orders", 0, 0)}})) == Strings{"orders/0@0=kept"});
+  }
 }
 
 TEST_CASE_METHOD(BrokerFixture, "The count of offsets partitions cannot change under existing groups") {

@@ -36,6 +36,38 @@ TEST_CASE_METHOD(Elections, "A dead leader is replaced and the in-sync set never
   CHECK(settled() == 3);
 }
 
+TEST_CASE_METHOD(Elections, "A node that most others cannot reach leads only if no other can") {
+  rules.return_to_preferred = true;
+  roster.nodes.at(2).unreachable = {1};
+  CHECK(settled() == 1);
+  roster.nodes.at(3).unreachable = {1};
+  CHECK(settled() == 2);
+  roster.nodes.at(1).unreachable = {2, 3};
+  kill(3);
+  CHECK(settled() == 2);
+  roster.nodes.at(2).unreachable = {};
+  CHECK(settled() == 1);
+}
+
+TEST_CASE_METHOD(Elections, "Cancelling a move that was redirected leaves the replicas that it began with") {
+  state.move_to({1, 2, 4});
+  state.in_sync.push_back({4, 1});
+  state.move_to({1, 2, 5});
+  CHECK(state.replicas == Nodes{1, 2, 3, 4});
+  state.move_to(state.origin());
+  settled();
+  CHECK(state.holders() == Nodes{1, 2, 3});
+}
+
+TEST_CASE("The most complete log reaches what is committed and then has the latest epoch and is longest") {
+  const Nodes nodes{1, 2, 3};
+  CHECK(most_complete(nodes, {}) == 1);
+  CHECK(most_complete(nodes, {{2, {}}}) == 2);
+  CHECK(most_complete(nodes, {{1, {0, 5, 0}}, {2, {0, 9, 0}}, {3, {0, 9, 0}}}) == 2);
+  CHECK(most_complete(nodes, {{1, {0, 9, 0}}, {3, {1, 5, 0}}}) == 3);
+  CHECK(most_complete(nodes, {{1, {3, 5, 5}}, {2, {kNoEpoch, 9, 9}}}) == 2);
+}
+
 TEST_CASE_METHOD(Elections, "A leader that restarted unnoticed leads only under a new epoch") {
   restart(1);
   CHECK(settled() == 1);

@@ -92,8 +92,8 @@ TEST_CASE_METHOD(StoreFixture, "A node is listed while it is registered and retu
     ok(await(*writer, &MetadataWriter::catch_up));
     return catalog->roster();
   };
-  Registration registration(*store, catalog->cluster_id(), catalog->roster()->cluster_revision, {.id = 7},
-                            std::chrono::seconds(3), executors.lease);
+  Registration registration(*store, catalog->roster()->cluster, catalog->roster()->cluster_revision,
+                            {.id = 7}, std::chrono::seconds(3), executors.lease);
   ok(registration.start({.disk = Uuid::random(), .run = 1}));
   ok(registration.update(NodeInfo::Phase::kServing, {{"grpc", "default", "localhost", 7092}}));
   ok(await(*store, &MetadataStore::revoke_lease, registration.lease()));
@@ -101,7 +101,7 @@ TEST_CASE_METHOD(StoreFixture, "A node is listed while it is registered and retu
   CHECK(listed()->node(7)->find("grpc", "default")->port == 7092);
   CHECK(listed()->node(7)->find("grpc", "other") == nullptr);
 
-  Registration twin(*store, catalog->cluster_id(), catalog->roster()->cluster_revision, {.id = 7},
+  Registration twin(*store, catalog->roster()->cluster, catalog->roster()->cluster_revision, {.id = 7},
                     std::chrono::seconds(3), executors.lease);
   CHECK(code_of(twin.start(*listed()->member(7))) == ErrorCode::kInvalidConfig);
   registration.withdraw();

@@ -116,6 +116,24 @@ TEST_CASE("An unclean election needs its setting and shows readers where the log
   stage.await_copies({3, 2}, {"shared", "other"});
 }
 
+TEST_CASE("An unclean election picks the replica with the most records") {
+  Stage stage({.nodes = 4});
+  stage.create({2, 3, 4}, {{"min.insync.replicas", "1"}});
+  stage.door(2).append("on all");
+  stage.crash({3});
+  stage.await_in_sync(2, {2, 4});
+  stage.door(2).append("on two");
+  stage.crash({4});
+  stage.await_in_sync(2, {2});
+  stage.crash({2});
+  for (const NodeId id : {3, 4}) stage.node(id).start();
+
+  REQUIRE(stage.door(1).configure("unclean.leader.election.enable", "true") == kNone);
+  REQUIRE(eventually([&] { return stage.door(1).state().leader_id != kNoNode; }));
+  REQUIRE(stage.door(1).state().leader_id == 4);
+  stage.await_copies({4, 3}, {"on all", "on two"});
+}
+
 TEST_CASE("Commits stop below the minimum and the last survivor is not elected once it has lost its tail") {
   Stage stage;
   stage.node(1).stop();

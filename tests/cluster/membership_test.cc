@@ -12,22 +12,6 @@ Arguments member_flags(NodeId id, const EtcdCluster& etcd) {
   return {"--node-id", std::to_string(id), "--etcd", etcd.endpoints()};
 }
 
-// The stopped node must refuse to start with these flags, in one line, and keep its records.
-void expect_refusal(BrokerProcess& node, Arguments flags, std::string_view reason) {
-  const std::string records = copy_on(node);
-  const std::size_t logged = node.log().size();
-  const Arguments usual = std::exchange(node.options().flags, std::move(flags));
-  node.launch();
-  CHECK(node.wait_for_exit() == 1);
-  node.options().flags = usual;
-
-  const std::string said = node.log().substr(logged);
-  CAPTURE(said, reason);
-  CHECK(contains(said, reason));
-  CHECK(std::ranges::count(said, '\n') == 1);
-  CHECK(copy_on(node) == records);
-}
-
 TEST_CASE("A single node's folder becomes the first node of a cluster with all that it had") {
   const Settings settings{{"offsets.topic.num.partitions", "1"}, {"broker.session.timeout.ms", "60000"}};
   EtcdCluster etcd;
@@ -93,6 +77,15 @@ TEST_CASE("A node with a taken id or the wrong folder is refused in one line and
   stage.await_copies({1, 2}, {"paid"});
 }
 
+TEST_CASE("A node that was killed waits out a lease that is longer than its own setting") {
+  Stage stage({.nodes = 1, .settings = {{"broker.session.timeout.ms", "8000"}}});
+  stage.node(1).kill();
+  std::filesystem::remove_all(stage.node(1).data_dir());
+  stage.node(1).options().settings["broker.session.timeout.ms"] = "2000";
+  stage.node(1).start();
+  CHECK_FALSE(contains(stage.node(1).log(), "another --node-id"));
+}
+
 TEST_CASE("A node that was replaced while it was paused exits when it wakes") {
   Stage stage({.nodes = 1, .settings = {{"broker.session.timeout.ms", "6000"}}});
   stage.pause(1);
@@ -153,15 +146,14 @@ TEST_CASE("Nodes whose etcd is wiped say so and keep their data and refuse to st
   stage.door(1).append("before");
 
   stage.etcd().wipe();
-  for (const NodeId id : {1, 2}) stage.await_log(id, "it was wiped, and needs restoring");
-  stage.await_log(1, "etcd lacks changes that this node has seen");
+  for (const NodeId id : {1, 2}) stage.await_log(id, "etcd lacks changes that this node has seen");
   const auto refused = stage.door(2).create(placed_on({2}, "later"));
-  CHECK(contains(refused.error_message.value_or(""), "it was wiped, and needs restoring"));
+  CHECK(contains(refused.error_message.value_or(""), "batond --recover"));
   stage.door(1).append("after");
   CHECK(stage.door(1).read() == Values{"before", "after"});
 
   stage.node(2).stop();
-  expect_refusal(stage.node(2), stage.node(2).options().flags, "if it was wiped, restore it");
+  expect_refusal(stage.node(2), stage.node(2).options().flags, "if it was wiped, rebuild it");
   stage.await_copies({1, 2}, {"before", "after"});
   CHECK(stage.etcdctl({"get", "--prefix", "--keys-only", ""}).empty());
 }

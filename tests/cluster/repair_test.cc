@@ -34,11 +34,6 @@ struct Damageable : Stage {
 
   void damage(NodeId id, std::string_view value) { flip_bit(node(id), copy_on(node(id)).find(value)); }
 
-  Outcome cluster_command(Arguments arguments) {
-    arguments.insert(arguments.begin(), {baton_path(), "-b", node(1).address(), "cluster"});
-    return run_program(arguments);
-  }
-
   const Values written{"first", "middle", "last"};
 };
 

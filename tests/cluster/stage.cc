@@ -1,4 +1,5 @@
 #include "tests/cluster/stage.h"
+#include "tests/support/programs.h"
 
 #include <fmt/core.h>
 
@@ -91,6 +92,11 @@ void Stage::await_copies(const Nodes& nodes, const Values& expected) {
   }
 }
 
+Outcome Stage::cluster_command(Arguments arguments, NodeId asked) {
+  arguments.insert(arguments.begin(), {baton_path(), "-b", node(asked).address(), "cluster"});
+  return run_program(arguments);
+}
+
 std::string Stage::etcdctl(const Arguments& arguments) {
   Arguments command{"etcdctl", "--endpoints", etcd().endpoints(), "--dial-timeout=60s",
                     "--command-timeout=60s"};
@@ -106,6 +112,21 @@ std::int64_t Stage::etcd_field(const std::string& key, std::string_view field) {
   const std::string label = fmt::format("\"{}\" : ", field);
   const std::size_t start = answer.find(label);
   return start == std::string::npos ? 0 : std::stoll(answer.substr(start + label.size()));
+}
+
+void expect_refusal(BrokerProcess& node, Arguments flags, std::string_view reason) {
+  const std::string records = copy_on(node);
+  const std::size_t logged = node.log().size();
+  const Arguments usual = std::exchange(node.options().flags, std::move(flags));
+  node.launch();
+  CHECK(node.wait_for_exit() == 1);
+  node.options().flags = usual;
+
+  const std::string said = node.log().substr(logged);
+  CAPTURE(said, reason);
+  CHECK(contains(said, reason));
+  CHECK(std::ranges::count(said, '\n') == 1);
+  CHECK(copy_on(node) == records);
 }
 
 std::vector<fs::path> segments_on(const BrokerProcess& node, std::string_view topic) {

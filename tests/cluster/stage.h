@@ -40,11 +40,17 @@ class Stage : public TestCluster {
   // Until the first node's copy of "orders" has just these values, and the others' have the same bytes.
   void await_copies(const Nodes& nodes, const Values& expected);
 
+  // Runs `baton cluster` through that node.
+  Outcome cluster_command(Arguments arguments, NodeId asked = 1);
+
   // Returns its output.
   std::string etcdctl(const Arguments& arguments);
   // A number from etcd's answer about a key of the cluster, such as its "Lease". 0 if it has none.
   std::int64_t etcd_field(const std::string& key, std::string_view field);
 };
+
+// The stopped node must refuse to start with these flags, in one line, and keep its records.
+void expect_refusal(BrokerProcess& node, Arguments flags, std::string_view reason);
 
 // The segment files that a node has of a topic with one partition, in order.
 std::vector<std::filesystem::path> segments_on(const BrokerProcess& node, std::string_view topic = "orders");

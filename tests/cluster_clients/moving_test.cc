@@ -108,7 +108,8 @@ TEST_CASE("Replicas move to a fourth node and off a live and a dead one while cl
   CHECK(admin.drain_node(2).copy_count == 12);
   await_calm(admin, 3);
   CHECK(replica_counts(admin) == std::vector<std::int64_t>{12, 0, 12, 12});
-  CHECK(contains(run_baton(fourth, {"cluster", "status"}).out, "down, drained"));
+  CHECK(eventually(
+      [&] { return contains(run_baton(fourth, {"cluster", "status"}).out, "3 of 3 nodes serving"); }));
 
   CHECK(error_from([&] { admin.change_replica_count({"orders"}, 4); }).code() ==
         ErrorCode::kInvalidReplicationFactor);

@@ -73,12 +73,41 @@ TEST_CASE("the metrics follow traffic and groups and the lag of an empty group")
   CHECK(metric(broker, R"(baton_fetched_bytes_total{topic="orders"})") > 0);
 }
 
+TEST_CASE("the metrics count errors by their code and open connections by their protocol") {
+  const BrokerProcess broker;
+  std::optional<RawClient> client(broker.kafka_address());
+  client->call(kafka::MetadataRequest{.topics = {{{.name = "no/such"}}}});
+  CHECK_THROWS(Admin({.brokers = {broker.address()}}).delete_topic("missing"));
+  CHECK(metric(broker, R"(baton_errors_total{code="INVALID_TOPIC_EXCEPTION",door="kafka"})") == 1);
+  CHECK(metric(broker, R"(baton_errors_total{code="UNKNOWN_TOPIC_OR_PARTITION",door="grpc"})") == 1);
+  CHECK(metric(broker, R"(baton_connections{door="kafka"})") == 1);
+  client.reset();
+  for (const std::string door : {"kafka", "grpc"})
+    CHECK(eventually([&] { return metric(broker, "baton_connections{door=\"" + door + "\"}") == 0; }));
+  CHECK(metric(broker, "process_resident_memory_bytes") > 1e6);
+  CHECK(contains(get(broker, "/metrics").body, "baton_build_info{version=\"0."));
+}
+
+TEST_CASE("a node refuses groups beyond its limit and serves those that it has") {
+  const BrokerProcess broker({.settings = {{"max.groups", "2"}}});
+  Admin admin({.brokers = {broker.address()}});
+  admin.create_topic({.name = "orders", .partitions = 1});
+  const auto commit = [&](const std::string& group) {
+    admin.alter_consumer_group_offsets(group, {{{"orders", 0}, {.offset = 0}}});
+  };
+  for (const char* group : {"first", "second", "first"}) commit(group);
+  CHECK_THROWS_WITH(commit("third"), Catch::Contains("max.groups is 2"));
+  admin.delete_consumer_group("first");
+  commit("third");
+}
+
 TEST_CASE("promtool accepts the metrics and the alerts and the manual lists them all") {
   SKIP_UNLESS_INSTALLED("promtool");
   const BrokerProcess broker({.settings = {{"metrics.lag.interval.ms", "20"}}});
   Producer({.brokers = {broker.address()}}).send({.topic = "orders"}).get();
   Admin({.brokers = {broker.address()}})
       .alter_consumer_group_offsets("billing", {{{"orders", 0}, {.offset = 0}}});
+  CHECK_THROWS(Admin({.brokers = {broker.address()}}).describe_topic("missing"));
   std::string text;
   REQUIRE(
       eventually([&] { return contains(text = get(broker, "/metrics").body, "baton_group_lag_records{"); }));
@@ -87,7 +116,9 @@ TEST_CASE("promtool accepts the metrics and the alerts and the manual lists them
     INFO(outcome.out << outcome.err);
     CHECK(outcome.exit_code == 0);
   }
-  const std::set<std::string> served = metrics_named_in(text);
+  std::set<std::string> served = metrics_named_in(text);
+  // A sound node without TLS has no series of these.
+  served.insert({"baton_cluster_problems", "baton_certificate_expiry_timestamp_seconds"});
   CHECK(metrics_named_in(contents_of("docs/monitoring.md")) == served);
   CHECK(std::ranges::includes(served, metrics_named_in(contents_of("packaging/alerts.yml"))));
 }

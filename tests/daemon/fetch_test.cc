@@ -1,4 +1,5 @@
 #include "tests/daemon/node.h"
+#include "tests/support/web.h"
 
 namespace baton::test {
 namespace {
@@ -34,6 +35,32 @@ TEST_CASE("A fetch reports what it sought and then only the partitions that chan
 
   node.append({"orders", 2}, {"unwanted"});
   CHECK(stream->ask("forget { topic: 'orders' partition: 2 }").partitions().empty());
+}
+
+TEST_CASE("Streams that are never read stay within the memory budget and are cancelled for a reader") {
+  constexpr int kStreams = 8;
+  Node node(Settings{{"queued.max.request.bytes", "4000000"}});
+  node.create("orders");
+  for (int i = 0; i < 40; ++i) node.append(kOrders, {std::string(900'000, 'x')});
+  const auto used_bytes = [&] {
+    const std::string name = "\nbaton_memory_budget_used_bytes ";
+    const std::string page = http_get("http://" + node.process().http_address() + "/metrics").body;
+    return std::stod(page.substr(page.find(name) + name.size()));
+  };
+
+  std::vector<std::unique_ptr<FetchStream>> stalled;
+  while (std::ssize(stalled) < kStreams) {
+    stalled.push_back(node.api().open_fetch());
+    stalled.back()->send(seek(0) + "form: RECORD_FORM_BATCHES");
+    for (int i = 0; i < 20; ++i) stalled.back()->send("form: RECORD_FORM_BATCHES");
+  }
+  REQUIRE(eventually([&] { return used_bytes() >= 4'000'000; }));
+  // Each of gRPC's threads may pass the limit by one response.
+  CHECK(used_bytes() < 4'000'000 + (kStreams * 3'000'000 / 2));
+  CHECK(node.process().process().wait_for_err("the client has not read its response"));
+  CHECK(values_of(node.api().open_fetch()->ask(seek(0, "offset: 39")).partitions(0)).size() == 1);
+  stalled.clear();
+  CHECK(eventually([&] { return used_bytes() == 0; }));
 }
 
 TEST_CASE("A wait ends at its time limit or at the next request") {

@@ -258,7 +258,7 @@ TEST_CASE_METHOD(RelayedMember, "Destroying a store fails the calls that etcd ha
   PendingCommit committing;
   relayed.store->commit({.writes = {{"a", "the fateful value"}}}, committing.callback());
   REQUIRE(eventually([&] { return !store.read("a").empty(); }));
-  Pending<Result<LeaseId>> granting;
+  Pending<Result<Lease>> granting;
   relayed.store->grant_lease(Millis{2'000}, granting.callback());
 
   relayed.store.reset();

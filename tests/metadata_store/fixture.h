@@ -51,7 +51,7 @@ struct BlockingStore {
   }
 
   LeaseId grant(Millis time_to_live = std::chrono::hours(1)) const {
-    return test::ok(await(*store, &MetadataStore::grant_lease, time_to_live));
+    return test::ok(await(*store, &MetadataStore::grant_lease, time_to_live)).id;
   }
 
   Result<bool> renew(LeaseId lease) const { return await(*store, &MetadataStore::renew_lease, lease); }

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "base/server/work_queue.h"
 #include "broker/cluster/controller.h"
 #include "broker/metadata/schema.h"
 #include "tests/replication/store_client.h"
@@ -82,9 +83,9 @@ class Node::Run final : Catalog::Observer {
     const MetadataTxn::Guard unchanged{schema::member_key(node_.id_),
                                        before != nullptr ? before->revision : kAbsent};
     store_.grant_lease(
-        node_.settings_.cluster.session_timeout, [this, unchanged](const Result<LeaseId>& lease) {
+        node_.settings_.cluster.session_timeout, [this, unchanged](const Result<Lease>& lease) {
           if (!lease) return;
-          lease_ = *lease;
+          lease_ = lease->id;
           store_.commit({.guards = {unchanged, {schema::node_key(node_.id_), kAbsent}},
                          .writes = {{unchanged.key, schema::encode_member(*member_)}, own_entry()}},
                         [this](const Result<std::optional<Revision>>& revision) {
@@ -104,6 +105,14 @@ class Node::Run final : Catalog::Observer {
     return run->streams_->accept(node_.id_);
   }
 
+  void find_log_ends(NodeId asked, const std::vector<PartitionRef>& partitions,
+                     Callback<Result<std::vector<LogEnd>>> done) const {
+    done(outcome_of_each(partitions, [&](const PartitionRef& each) {
+      const auto partition = node_.find_node_(asked).partition(each.where.partition);
+      return partition ? LogEnd::of(partition->log()) : LogEnd{};
+    }));
+  }
+
   void open_partitions() {
     node_.hides_a_wipe_ = false;
     const MetadataAccess metadata{store_, catalog_, process, /*is_shared=*/true};
@@ -118,7 +127,8 @@ class Node::Run final : Catalog::Observer {
                                                   .on_copy_committed = [](const Partition&) {},
                                                   .on_damage = [](Partition&) {}});
     controller_.emplace(Controller::Dependencies{node_.id_, node_.settings_.cluster, metadata,
-                                                 replicas->partitions(), [this] { return lease_; }});
+                                                 replicas->partitions(), [this] { return lease_; },
+                                                 std::bind_front(&Run::find_log_ends, this)});
     streams_.emplace(node_.world_, node_.id_, process, *replicas);
     catalog_.observe(this);
     on_applied({.roster = true});

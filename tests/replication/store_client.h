@@ -24,7 +24,7 @@ class StoreClient final : public MetadataStore {
   void commit(MetadataTxn transaction, Callback<Result<std::optional<Revision>>> done) override {
     call(&MetadataStore::commit, std::move(transaction), std::move(done));
   }
-  void grant_lease(Millis time_to_live, Callback<Result<LeaseId>> done) override {
+  void grant_lease(Millis time_to_live, Callback<Result<Lease>> done) override {
     call(&MetadataStore::grant_lease, time_to_live, std::move(done));
   }
   void renew_lease(LeaseId lease, Callback<Result<bool>> done) override {

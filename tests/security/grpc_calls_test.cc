@@ -175,7 +175,8 @@ TEST_CASE("every gRPC call needs a log-in and its own rights") {
   };
   admin.alter_consumer_group_offsets("other", {{{"orders", 0}, {.offset = 0}}});
   std::set<std::string> calls = caller.names();
-  for (const char* for_nodes : {"Replicate", "CopyRange", "TendDisk"}) REQUIRE(calls.erase(for_nodes) == 1);
+  for (const char* for_nodes : {"Replicate", "CopyRange", "TendDisk", "FindLogEnds", "Ping", "Inspect"})
+    REQUIRE(calls.erase(for_nodes) == 1);
   check_every_call(admin, calls, table);
 
   // No rule lets a user replicate, or act as another. The three-node tests show that nodes can.
@@ -183,7 +184,7 @@ TEST_CASE("every gRPC call needs a log-in and its own rights") {
   for (const std::string& user :
        {std::string("admin"), add_user(admin, {on_cluster(kAll), on_topic(kAll, "*")})}) {
     CHECK(caller.call("Replicate", "", metadata_of(user)).code == grpc::StatusCode::PERMISSION_DENIED);
-    for (const char* for_nodes : {"CopyRange", "TendDisk"})
+    for (const char* for_nodes : {"CopyRange", "TendDisk", "FindLogEnds", "Ping", "Inspect"})
       CHECK(contains(caller.call(for_nodes, "", metadata_of(user)).text, "for nodes only"));
     Settings acting = metadata_of(user);
     acting["baton-acting-user"] = "admin";

@@ -196,6 +196,11 @@ TEST_CASE("an expired or foreign or missing client certificate is refused with t
   CHECK_FALSE(is_served(expired));
   CHECK(logs(broker, "its certificate is refused: certificate has expired"));
   CHECK_FALSE(is_served({}));
+  for (const std::string page : {"/healthz", "/readyz", "/metrics", "/"}) {
+    CHECK(http_get("https://" + broker.http_address() + page, {"--cacert", authority.certificate()}).status ==
+          (page.ends_with('z') ? 200 : 403));
+  }
+  run_program({"openssl", "s_client", "-connect", broker.kafka_address(), "-quiet"});
   CHECK(logs(broker, "peer did not return a certificate"));
 
   run_program({"openssl", "s_client", "-connect", broker.kafka_address(), "-cert", expired.certificate,

@@ -12,7 +12,8 @@ World::World(unsigned seed)
                .heartbeat_session_timeout = Millis(2000),
                .load_interval = Millis(1000),
                .load_cool_down = Millis(2000)} {
-  shard_.emplace(options_, topics_, std::bind_front(&World::tell_ends, this));
+  shard_.emplace(options_, topics_, std::bind_front(&World::tell_ends, this),
+                 std::make_shared<Budget>(options_.max_groups));
 }
 
 void World::advance(Millis time) {
@@ -145,7 +146,8 @@ void World::fail_over() {
   uncommitted_.clear();
   ++coordinator_;
   wake_at_ = coordinator::kNever;
-  shard_.emplace(options_, topics_, std::bind_front(&World::tell_ends, this));
+  shard_.emplace(options_, topics_, std::bind_front(&World::tell_ends, this),
+                 std::make_shared<Budget>(options_.max_groups));
   replayed_.emplace(kGroup);
   run([this](Shard& shard, Step& step) {
     for (const auto& [key, value] : log_) {

@@ -6,8 +6,10 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <iterator>
 #include <stdexcept>
 
 #include "client/testing/harness/harness.h"
@@ -73,14 +75,13 @@ EtcdCluster::Port::Port(const Host& host, int usual) {
 
 EtcdCluster::EtcdCluster(int members) : EtcdCluster(std::vector<Host>(static_cast<std::size_t>(members))) {}
 
-EtcdCluster::EtcdCluster(const std::vector<Host>& hosts, Arguments tls_flags)
-    : tls_flags_(std::move(tls_flags)) {
+EtcdCluster::EtcdCluster(const std::vector<Host>& hosts, Arguments tls_flags) : flags_(std::move(tls_flags)) {
   for (const Host& host : hosts) {
     members_.push_back({.name = fmt::format("etcd-{}", members_.size()),
                         .host = host,
                         .client = Port(host, kUsualClientPort),
                         .peer = Port(host, kUsualPeerPort)});
-    if (!tls_flags_.empty()) members_.back().health.emplace(host, kUsualPeerPort + 1);
+    if (!flags_.empty()) members_.back().health.emplace(host, kUsualPeerPort + 1);
   }
   for (Member& member : members_) launch(member);
   wait_until_ready();
@@ -113,39 +114,57 @@ void EtcdCluster::launch(int member) {
 }
 
 void EtcdCluster::wipe() {
-  for (Member& member : members_) {
-    member.process.reset();
-    std::filesystem::remove_all(folder_.path() / member.name);
-  }
+  erase_data();
   for (Member& member : members_) launch(member);
   wait_until_ready();
 }
 
+void EtcdCluster::restore(const std::filesystem::path& snapshot) {
+  erase_data();
+  for (Member& member : members_) {
+    Arguments command = identity_flags(member);
+    command.insert(command.begin(), {"etcdctl", "snapshot", "restore", snapshot});
+    if (const Outcome restored = run_program(command); restored.exit_code != 0)
+      throw std::runtime_error(restored.err);
+    launch(member);
+  }
+  wait_until_ready();
+}
+
+void EtcdCluster::erase_data() {
+  for (Member& member : members_) {
+    member.process.reset();
+    std::filesystem::remove_all(folder_.path() / member.name);
+  }
+}
+
 EtcdCluster::Member& EtcdCluster::at(int member) { return members_.at(static_cast<std::size_t>(member)); }
 
-void EtcdCluster::launch(Member& member) {
+Arguments EtcdCluster::identity_flags(const Member& member) const {
   std::string peers;
   for (const Member& peer : members_) {
     peers += fmt::format("{}{}=http://{}", peers.empty() ? "" : ",", peer.name, peer.peer.address);
   }
+  return {"--name=" + member.name, "--data-dir=" + (folder_.path() / member.name).string(),
+          "--initial-advertise-peer-urls=http://" + member.peer.address, "--initial-cluster=" + peers};
+}
+
+void EtcdCluster::launch(Member& member) {
   const int election_ms = size() == 1 ? kLoneElectionMs : kElectionMs;
   const std::string client_url = (member.health ? "https://" : "http://") + member.client.address;
   Arguments command{
       etcd_program(),
-      "--name=" + member.name,
-      "--data-dir=" + (folder_.path() / member.name).string(),
       "--listen-client-urls=" + client_url,
       "--advertise-client-urls=" + client_url,
       "--listen-peer-urls=http://" + member.peer.address,
-      "--initial-advertise-peer-urls=http://" + member.peer.address,
-      "--initial-cluster=" + peers,
       fmt::format("--election-timeout={}", election_ms),
       fmt::format("--heartbeat-interval={}", election_ms / kHeartbeatsPerElection),
       "--pre-vote=true",
       "--logger=zap",
       "--log-level=error",
   };
-  command.insert(command.end(), tls_flags_.begin(), tls_flags_.end());
+  std::ranges::move(identity_flags(member), std::back_inserter(command));
+  command.insert(command.end(), flags_.begin(), flags_.end());
   if (member.health) command.push_back("--listen-metrics-urls=http://" + member.health->address);
   member.process = std::make_unique<Process>(member.host.run(std::move(command)));
 }

@@ -35,8 +35,13 @@ class EtcdCluster {
   void start(int member);
   // The same without waiting.
   void launch(int member);
+  // For every later start.
+  void add_flag(std::string flag) { flags_.push_back(std::move(flag)); }
+
   // Kills every member, erases their data and starts them again.
   void wipe();
+  // The same, but they start with a snapshot that etcdctl has saved.
+  void restore(const std::filesystem::path& snapshot);
 
  private:
   struct Port {
@@ -57,10 +62,12 @@ class EtcdCluster {
   };
 
   Member& at(int member);
+  void erase_data();
+  Arguments identity_flags(const Member& member) const;
   void launch(Member& member);
   void wait_until_ready() const;
 
-  Arguments tls_flags_;
+  Arguments flags_;
   TempDir folder_;
   std::vector<Member> members_;
 };

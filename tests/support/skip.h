@@ -8,7 +8,9 @@
 
 namespace baton::test {
 
-// Prints the line that makes CTest list the test as skipped. With CI=true it fails the test instead.
+// Prints the line that makes CTest list the test as skipped.
+void print_skip(std::string_view needed);
+// The same, but with CI=true it fails the test instead.
 void report_skip(std::string_view needed);
 
 }  // namespace baton::test

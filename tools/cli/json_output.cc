@@ -79,6 +79,13 @@ Json node_status_json(const NodeStatus& node) {
           {"disk", node.disk ? disk_json(*node.disk) : Json()}};
 }
 
+Json problem_json(const ClusterProblem& problem) {
+  return {{"kind", problem.kind},
+          {"node", node_json(problem.node)},
+          {"cause", problem.cause},
+          {"remedy", problem.remedy}};
+}
+
 Json partition_status_json(const PartitionStatus& partition) {
   Json json = partition_json(partition.where);
   json["leader"] = node_json(partition.leader);
@@ -348,7 +355,8 @@ std::string to_json(const ClusterStatus& status) {
                    {"moving_count", status.moving_count},
                    {"unsettled_count", status.unsettled_count},
                    {"unsettled", array_of(status.unsettled, partition_status_json)},
-                   {"move_bytes_per_second", status.move_bytes_per_second}});
+                   {"move_bytes_per_second", status.move_bytes_per_second},
+                   {"problems", array_of(status.problems, problem_json)}});
 }
 
 std::string to_json(const std::vector<DamagedRange>& ranges) {

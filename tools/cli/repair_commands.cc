@@ -18,8 +18,9 @@ constexpr Millis kLongestStall = std::chrono::minutes(1);
 struct DiskTotals {
   explicit DiskTotals(const ClusterStatus& status) {
     for (const NodeStatus& node : status.nodes) {
-      if (node.state != NodeState::kServing && node.replica_count > 0) absent.push_back(node.id);
-      if (node.state != NodeState::kServing) continue;
+      const bool is_listed = node.state == NodeState::kServing || node.state == NodeState::kUnreachable;
+      if (!is_listed && node.replica_count > 0) absent.push_back(node.id);
+      if (!is_listed) continue;
       if (!node.disk) silent.push_back(node.id);
       if (!node.disk) continue;
       is_scrubbing |= node.disk->scrubbing;

@@ -244,6 +244,17 @@ std::string partition_counts(const ClusterStatus& status) {
                      status.moving_count > 0 ? " " + rate_text(status.move_bytes_per_second) : "");
 }
 
+std::string problems_text(const ClusterStatus& status) {
+  std::string text = "Problems:\n";
+  for (const ClusterProblem& problem : status.problems) {
+    const std::string subject =
+        problem.node == kNoNode ? "The cluster" : fmt::format("Node {}", problem.node);
+    text += fmt::format("- {}: {}.\n  To mend it: {}.\n", subject, printable(problem.cause),
+                        printable(problem.remedy));
+  }
+  return text;
+}
+
 std::string_view trouble_of(const PartitionStatus& partition) {
   if (partition.leader == kNoNode) return "offline";
   if (!partition.writable) return "unwritable";
@@ -373,6 +384,7 @@ std::string to_text(const ClusterStatus& status) {
   text += upgrade_note(status);
   if (status.unsettled_count > 0) text += "\n" + unsettled_table(status);
   if (const std::string damage = damage_text(status); !damage.empty()) text += "\n" + damage;
+  if (!status.problems.empty()) text += "\n" + problems_text(status);
   return text;
 }
 
@@ -419,8 +431,8 @@ std::string progress_text(const ClusterStatus& status, std::int64_t total) {
       fmt::format("{} of {} moved", total - status.moving_count, counted(total, "partition"))};
   if (status.moving_count == 0) return parts.front();
   for (const NodeStatus& node : status.nodes) {
-    if (node.state == NodeState::kDown && node.replica_count > 0)
-      parts.push_back(fmt::format("node {} is down", node.id));
+    if ((node.state == NodeState::kDown || node.state == NodeState::kUnreachable) && node.replica_count > 0)
+      parts.push_back(fmt::format("node {} is {}", node.id, to_string(node.state)));
   }
   if (status.offline_count > 0) parts.push_back(fmt::format("{} offline", status.offline_count));
   return joined(parts);

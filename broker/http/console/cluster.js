@@ -1,7 +1,7 @@
 import { badge, faint, figures, panel, table, title, topicLink } from "./dom.js";
 import { count, enumWords } from "./text.js";
 
-const TONES = { STATE_SERVING: "good", STATE_DOWN: "bad" };
+const TONES = { STATE_SERVING: "good", STATE_DOWN: "bad", STATE_UNREACHABLE: "bad" };
 
 function nodesPanel({ nodes, controllerId }, self) {
   const cells = (node) => [
@@ -50,6 +50,17 @@ function damagePanels({ nodes }) {
   return ranges.length > 0 ? [panel("Damaged records", table(headings, ranges, cells))] : [];
 }
 
+function problemPanels({ problems = [] }) {
+  const cells = (problem) => [
+    badge(problem.kind.replaceAll("_", " "), "bad"),
+    problem.node < 0 ? "–" : problem.node,
+    problem.cause,
+    problem.remedy,
+  ];
+  const headings = ["Problem", "#Node", "Cause", "Remedy"];
+  return problems.length > 0 ? [panel("Problems", table(headings, problems, cells))] : [];
+}
+
 export const clusterPage =
   () =>
   ({ status, self }) => {
@@ -65,9 +76,11 @@ export const clusterPage =
         ],
         ["Partitions", count(status.partitionCount)],
         watched("Offline", status.offlineCount, "bad"),
+        watched("Unwritable", status.unwritableCount, "bad"),
         watched("Under-replicated", status.underReplicatedCount, "warn"),
         watched("Moving", status.movingCount, "warn"),
       ),
+      ...problemPanels(status),
       nodesPanel(status, self),
       ...(status.unsettled.length > 0 ? [unsettledPanel(status)] : []),
       ...damagePanels(status),

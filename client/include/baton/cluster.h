@@ -11,7 +11,7 @@
 // What Admin says about a cluster's health, and about moving replicas between its nodes.
 namespace baton {
 
-enum class NodeState : std::uint8_t { kDown, kStarting, kServing, kLeaving };
+enum class NodeState : std::uint8_t { kDown, kStarting, kServing, kLeaving, kUnreachable };
 
 // Such as "serving".
 std::string_view to_string(NodeState state);
@@ -71,18 +71,29 @@ struct PartitionStatus {
   bool writable = false;
 };
 
+// One thing that is wrong with the cluster.
+struct ClusterProblem {
+  // Such as "disk_full". Later releases may add kinds.
+  std::string kind;
+  // kNoNode if it concerns no one node.
+  NodeId node = kNoNode;
+  // These two are for people.
+  std::string cause;
+  std::string remedy;
+};
+
 struct ClusterStatus {
   std::string cluster_id;
   NodeId controller = kNoNode;
   // Rises with each change to the metadata.
   std::int64_t revision = 0;
-  // Every node that has joined, by id.
+  // Every node that has joined, by id, except those that were drained and then stopped.
   std::vector<NodeStatus> nodes;
 
   std::int64_t partition_count = 0;
   // Without a leader.
   std::int64_t offline_count = 0;
-  // Offline, or with fewer working replicas than min.insync.replicas.
+  // Offline, or unable to commit a write now.
   std::int64_t unwritable_count = 0;
   // With a replica that is down or behind.
   std::int64_t under_replicated_count = 0;
@@ -95,6 +106,7 @@ struct ClusterStatus {
   std::uint64_t move_bytes_per_second = 0;
   // The least level that every node supports, which decides what may be stored. It only rises.
   std::int32_t feature_level = 0;
+  std::vector<ClusterProblem> problems{};
 };
 
 struct MoveOptions {

@@ -5,13 +5,15 @@
 #include <memory>
 #include <utility>
 
-namespace baton::broker::kafka_door {
+namespace baton {
 
-// An amount of something that all connections share. Thread-safe.
+// An amount of something that many share, such as memory. Thread-safe.
 class Budget {
  public:
   explicit Budget(std::size_t limit) : limit_(limit) {}
 
+  std::size_t limit() const { return limit_; }
+  std::size_t used() const { return used_; }
   bool is_spent() const { return used_ >= limit_; }
 
  private:
@@ -52,4 +54,4 @@ class Claim {
   std::size_t amount_ = 0;
 };
 
-}  // namespace baton::broker::kafka_door
+}  // namespace baton

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/ids.h"
+#include "broker/health/node_report.h"
 #include "broker/metadata/catalog.h"
-#include "broker/repair/disk_report.h"
 
 namespace baton::broker {
 
@@ -30,11 +30,17 @@ struct NodeLoad {
 };
 
 struct ClusterHealth {
+  // Null unless the node was asked, and answered.
+  const NodeReport* report_of(NodeId node) const;
+  // Whether the node was asked, and did not answer.
+  bool is_silent(NodeId node) const;
+  bool is_unreachable(NodeId node) const { return is_silent(node) || !roster->is_reachable(node); }
+
   Revision revision = kAbsent;  // The rest is no older.
   std::shared_ptr<const Roster> roster;
-  std::map<NodeId, NodeLoad> loads;  // Of every member.
-  DiskReports disks{};  // Of the serving nodes. assess_health() leaves it to the caller to ask them.
-
+  std::map<NodeId, NodeLoad> loads;  // Of every member that has not left the cluster.
+  NodeReports reports{};
+  std::vector<Problem> problems{};
   std::int64_t partitions = 0;
   std::int64_t offline = 0;
   std::int64_t unwritable = 0;  // The offline ones too.
@@ -45,7 +51,9 @@ struct ClusterHealth {
   std::vector<PartitionHealth> worst;  // Of those, the worst first.
 };
 
-// Looks at every partition, so not for a loop thread.
-ClusterHealth assess_health(const Catalog& catalog, const SettingMap& topic_defaults);
+// Joins what the metadata says with what the nodes have found. It looks at every partition, so it is not for
+// a loop thread.
+ClusterHealth assess_health(const Catalog& catalog, const SettingMap& topic_defaults, NodeId self,
+                            NodeReports reports);
 
 }  // namespace baton::broker
