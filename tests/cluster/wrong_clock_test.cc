@@ -113,6 +113,7 @@ TEST_CASE("A ban on automatic creation ends when nobody has asked for the name f
     // A node reports as it starts, and without its last report it has no leap to doubt.
     stage.node(2).stop();
     stage.etcdctl({"del", "--prefix", "baton/clocks/"});
+    std::filesystem::remove(stage.node(2).data_dir() / "metadata-copy");
     stage.node(2).start();
     REQUIRE(eventually([&] { return stage.door(1).metadata().brokers.size() == 2; }));
     settle();

@@ -1,1 +1,1 @@
-baton_test_suite(faults LINKS Baton::client baton_proto NEEDS batond)
+baton_test_suite(faults LINKS Baton::client baton_proto NEEDS batond clock_shim)

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "tests/faults/checker.h"
+#include "tests/faults/compacted_load.h"
 #include "tests/faults/inspector.h"
 #include "tests/faults/note.h"
 #include "tests/faults/testbed.h"
@@ -49,6 +50,7 @@ void run_seed(std::int64_t seed, std::chrono::seconds length) {
   // Small segments, so that copying and truncation cross their borders.
   Inspector inspector(testbed.cluster(), {{"segment.bytes", "16384"}});
   Workload workload({.brokers = testbed.cluster().addresses()});
+  CompactedLoad compacted(testbed.cluster());
   await_traffic(workload, inspector);
   const LeaderEpoch epochs_before = sum_of_epochs(inspector.partitions());
 
@@ -56,10 +58,15 @@ void run_seed(std::int64_t seed, std::chrono::seconds length) {
     const std::span<const Fault> wave = rest.first(std::min(kFaultsInAWave, rest.size()));
     testbed.play(wave);
     await_traffic(workload, inspector);
+    if (rest.size() == schedule.size()) {
+      testbed.restore_etcd_and_recover();
+      await_traffic(workload, inspector);
+    }
     rest = rest.subspan(wave.size());
   }
 
   const Aftermath aftermath = inspector.conclude(workload);
+  compacted.conclude();
   const History history = workload.history();
   const LeaderEpoch elections = sum_of_epochs(inspector.partitions()) - epochs_before;
   note(fmt::format("seed {}: {} faults, {} elections, {} records, {} commits, {} grants, longest wait {} ms",

@@ -10,15 +10,15 @@
 #include "tests/support/catch.h"
 
 namespace baton::test {
-namespace {
 
 namespace fs = std::filesystem;
 
 // The segments are at logs/TOPIC/TOPIC_ID/PARTITION/BASE_OFFSET.log.
-NodeLogs read_logs(const fs::path& data_dir) {
+NodeLogs read_logs(const fs::path& data_dir, std::string_view topic) {
   std::set<fs::path> segments;
-  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(data_dir / "logs")) {
-    if (entry.path().extension() == ".log" && entry.file_size() > 0) segments.insert(entry.path());
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(data_dir / "logs" / topic)) {
+    std::error_code replaced;
+    if (entry.path().extension() == ".log" && entry.file_size(replaced) > 0) segments.insert(entry.path());
   }
   NodeLogs logs;
   for (const fs::path& segment : segments) {
@@ -29,8 +29,6 @@ NodeLogs read_logs(const fs::path& data_dir) {
   }
   return logs;
 }
-
-}  // namespace
 
 Inspector::Inspector(TestCluster& cluster, std::map<std::string, std::string> topic_settings)
     : cluster_(cluster), admin_({.brokers = cluster.addresses()}) {
@@ -56,14 +54,17 @@ Aftermath Inspector::conclude(Workload& workload) {
   workload.stop_consuming();
   await_whole();
 
+  admin_.scrub_cluster();
   Aftermath aftermath;
   for (const auto& [where, commit] : admin_.list_consumer_group_offsets(kGroup)) {
     aftermath.committed[where.partition] = commit.offset;
   }
   // The group's last records may still be on their way. If the replicas never agree, the checker says where.
   std::ignore = eventually([&] {
-    for (NodeId id = 1; id <= cluster_.size(); ++id)
-      aftermath.nodes[id] = read_logs(cluster_.node(id).data_dir());
+    for (NodeId id = 1; id <= cluster_.size(); ++id) {
+      aftermath.nodes[id] = read_logs(cluster_.node(id).data_dir(), kTopic);
+      aftermath.nodes[id].merge(read_logs(cluster_.node(id).data_dir(), "__consumer_offsets"));
+    }
     return std::ranges::all_of(aftermath.nodes,
                                [&](const auto& node) { return node.second == aftermath.nodes.at(1); });
   });

@@ -33,4 +33,7 @@ class Inspector {
   Admin admin_;
 };
 
+// One topic's segments in a data folder.
+NodeLogs read_logs(const std::filesystem::path& data_dir, std::string_view topic);
+
 }  // namespace baton::test

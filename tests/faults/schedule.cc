@@ -19,6 +19,7 @@ constexpr std::array<std::string_view, kFaultKinds> kDescriptions{
     "kill node {}",
     "pause node {}",
     "stop node {}",
+    "fill the disk of node {}",
     "kill and wipe node {}",
     "kill etcd {}",
     "pause etcd {}",
@@ -28,6 +29,9 @@ constexpr std::array<std::string_view, kFaultKinds> kDescriptions{
     "cut node {} from all of etcd",
     "cut node {} from the other nodes and etcd",
     "cut etcd {} from the rest of etcd",
+    "block calls to node {}",
+    "flip a bit on node {}",
+    "put the clock of node {} ahead",
 };
 
 }  // namespace
@@ -44,7 +48,8 @@ std::vector<Fault> make_schedule(std::uint64_t seed, Millis length) {
   std::vector<Fault> schedule;
   for (int i = 0; i < std::max<std::int64_t>(kFaultKinds, length / kMeanInterval); ++i) {
     auto kind = static_cast<FaultKind>(i < kFaultKinds ? i : below(kFaultKinds));
-    if (kind == FaultKind::kWipeNode && i >= kFaultKinds) kind = FaultKind::kKillNode;
+    if ((kind == FaultKind::kWipeNode || kind == FaultKind::kLeapClock) && i >= kFaultKinds)
+      kind = FaultKind::kKillNode;
     schedule.push_back(
         {.kind = kind,
          .target = 1 + below(kServers),

@@ -15,6 +15,7 @@ enum class FaultKind : std::uint8_t {
   kKillNode,
   kPauseNode,
   kStopNode,
+  kFillDisk,
   kWipeNode,
   kKillEtcd,
   kPauseEtcd,
@@ -24,8 +25,11 @@ enum class FaultKind : std::uint8_t {
   kCutNodeFromEtcd,
   kCutNodeFromAll,
   kCutEtcdFromEtcd,
+  kHideNode,  // The other nodes cannot call it, but it can call them.
+  kFlipBit,
+  kLeapClock,
 };
-inline constexpr int kFaultKinds = static_cast<int>(FaultKind::kCutEtcdFromEtcd) + 1;
+inline constexpr int kFaultKinds = static_cast<int>(FaultKind::kLeapClock) + 1;
 
 struct Fault {
   FaultKind kind = FaultKind::kKillNode;
@@ -42,7 +46,8 @@ struct Fault {
 std::string to_string(const Fault& fault);
 
 // Faults of every kind that start within `length`, sorted by start. They overlap freely, so a majority may be
-// down. Only one disk is wiped, since no guarantee covers a second before the first is filled again.
+// down. Only one disk is wiped, since no guarantee covers a second before the first is filled again. Likewise
+// only one clock leaps.
 std::vector<Fault> make_schedule(std::uint64_t seed, Millis length);
 
 // One line for each fault.

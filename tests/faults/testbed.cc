@@ -1,12 +1,16 @@
 #include "tests/faults/testbed.h"
 
+#include <sys/resource.h>
 #include <algorithm>
+#include <fstream>
 #include <list>
 #include <optional>
 
 #include "base/text.h"
+#include "tests/faults/history.h"
 #include "tests/faults/note.h"
 #include "tests/support/catch.h"
+#include "tests/support/programs.h"
 
 namespace baton::test {
 namespace {
@@ -23,8 +27,9 @@ ClusterOptions options_on(const Network& network, const Settings& settings) {
                                       {"leader.imbalance.check.interval.seconds", "1"},
                                       {"log.flush.offset.checkpoint.interval.ms", "3000"}},
                          .etcd_hosts = {}};
-  // Each replica compacts the offsets topic in its own time, which would hide commits from the checker.
-  options.settings["log.retention.check.interval.ms"] = "2000000000";
+  options.settings["log.retention.check.interval.ms"] = "200";
+  // Compacting the offsets topic would hide commits from the checker. CompactedLoad has a topic of its own.
+  options.settings["min.compaction.lag.ms"] = "31536000000";
   for (const auto& [name, value] : settings) options.settings[name] = value;
   for (int target = 1; target <= kServers; ++target) {
     options.node_hosts.push_back(network.host(node_host(target)));
@@ -56,6 +61,25 @@ std::vector<std::pair<int, int>> links_of(const Fault& fault) {
   return links;
 }
 
+// With 0 every write fails, even an overwrite, as on a full copy-on-write file system.
+void limit_file_size(const Process& process, rlim_t bytes) {
+  const rlimit limit{.rlim_cur = bytes, .rlim_max = RLIM_INFINITY};
+  REQUIRE(prlimit(process.pid(), RLIMIT_FSIZE, &limit, nullptr) == 0);
+}
+
+// In the first record of a partition that no other node's flips touch. A node that has been wiped may lack
+// it.
+void flip_a_bit(const BrokerProcess& node, PartitionIndex partition) {
+  constexpr std::streamoff kInFirstRecord = 66;
+  std::error_code missing;
+  for (const auto& topic : std::filesystem::directory_iterator(node.data_dir() / "logs" / kTopic, missing)) {
+    std::fstream file(topic.path() / std::to_string(partition) / (std::string(20, '0') + ".log"),
+                      std::ios::binary | std::ios::in | std::ios::out);
+    const int byte = file.seekg(kInFirstRecord).get();
+    file.seekp(kInFirstRecord).put(static_cast<char>(byte ^ 1));
+  }
+}
+
 std::string_view last_line(std::string_view log) {
   const std::string_view lines = trim(log);
   return lines.substr(lines.rfind('\n') + 1);
@@ -64,7 +88,12 @@ std::string_view last_line(std::string_view log) {
 }  // namespace
 
 Testbed::Testbed(const Settings& settings)
-    : network_(2 * kServers), cluster_(options_on(network_, settings)) {}
+    : network_(2 * kServers), cluster_(options_on(network_, settings)) {
+  for (NodeId id = 1; id <= kServers; ++id) clocks_.emplace_back(cluster_.node(id));
+  REQUIRE(run_program({"etcdctl", "--endpoints", cluster_.etcd().endpoint(0), "--command-timeout=60s",
+                       "snapshot", "save", folder_.path() / "snapshot"})
+              .exit_code == 0);
+}
 
 bool Testbed::try_begin(const Fault& fault) {
   if (const std::optional<int> victim = victim_of(fault)) {
@@ -75,6 +104,7 @@ bool Testbed::try_begin(const Fault& fault) {
     network_.cut(link.first, link.second);
     cuts_.insert(link);
   }
+  set_condition(fault, true);
   note("begin: " + to_string(fault));
   return true;
 }
@@ -88,6 +118,7 @@ bool Testbed::try_end(const Fault& fault) {
     cuts_.erase(cuts_.find(link));
     if (!cuts_.contains(link)) network_.heal(link.first, link.second);
   }
+  set_condition(fault, false);
   note("end:   " + to_string(fault));
   return true;
 }
@@ -113,12 +144,13 @@ void Testbed::play(std::span<const Fault> schedule) {
 bool Testbed::harm_process(const Fault& fault) {
   BrokerProcess& node = cluster_.node(fault.target);
   const int member = fault.target - 1;
-  if (fault.kind == kStopNode && !is_ready(fault.target)) return false;
+  if ((fault.kind == kStopNode || fault.kind == kFillDisk) && !is_ready(fault.target)) return false;
 
   if (fault.kind == kKillNode || fault.kind == kWipeNode) node.kill();
   if (fault.kind == kWipeNode) REQUIRE(std::filesystem::remove_all(node.data_dir()) > 0);
   if (fault.kind == kPauseNode) node.process().signal(SIGSTOP);
   if (fault.kind == kStopNode) node.request_stop();
+  if (fault.kind == kFillDisk) limit_file_size(node.process(), 0);
   if (fault.kind == kKillEtcd) cluster_.etcd().kill(member);
   if (fault.kind == kPauseEtcd) cluster_.etcd().process(member).signal(SIGSTOP);
   return true;
@@ -132,9 +164,37 @@ bool Testbed::restore_process(const Fault& fault) {
   if (fault.kind == kStopNode) node.stop();
   if (fault.kind == kKillNode || fault.kind == kWipeNode || fault.kind == kStopNode) node.launch();
   if (fault.kind == kPauseNode) node.process().signal(SIGCONT);
+  if (fault.kind == kFillDisk) limit_file_size(node.process(), RLIM_INFINITY);
   if (fault.kind == kKillEtcd) cluster_.etcd().launch(member);
   if (fault.kind == kPauseEtcd) cluster_.etcd().process(member).signal(SIGCONT);
   return true;
+}
+
+void Testbed::set_condition(const Fault& fault, bool is_on) {
+  constexpr int kGrpcPort = 7092;
+  const int target = fault.target;
+  if (fault.kind == kHideNode)
+    network_.set_hidden(node_host(target), kGrpcPort,
+                        {node_host((target % kServers) + 1), node_host(((target + 1) % kServers) + 1)},
+                        is_on);
+  if (fault.kind == kFlipBit && is_on) flip_a_bit(cluster_.node(target), target);
+  if (fault.kind == kLeapClock)
+    clocks_.at(static_cast<std::size_t>(target - 1)).shift(std::chrono::days(is_on ? 8 : 0));
+}
+
+void Testbed::restore_etcd_and_recover() {
+  note("restore etcd");
+  cluster_.etcd().restore(folder_.path() / "snapshot");
+  Arguments recovery{batond_path(), "--etcd", cluster_.etcd().endpoints(), "--recover"};
+  for (NodeId id = 1; id <= kServers; ++id) {
+    REQUIRE(cluster_.node(id).process().wait_for_err("etcd lacks changes that this node has seen"));
+    recovery.push_back(cluster_.node(id).data_dir());
+  }
+  for (NodeId id = 1; id <= kServers; ++id) cluster_.node(id).kill();
+  const Outcome recovered = run_program(recovery);
+  INFO(recovered.out << recovered.err);
+  REQUIRE(recovered.exit_code == 0);
+  for (NodeId id = 1; id <= kServers; ++id) cluster_.node(id).start();
 }
 
 bool Testbed::is_ready(NodeId id) { return cluster_.node(id).process().err().contains(" ready "); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <set>
 #include <span>
 #include <utility>
@@ -8,6 +9,7 @@
 #include "tests/faults/schedule.h"
 #include "tests/support/cluster.h"
 #include "tests/support/network.h"
+#include "tests/support/wall_clock.h"
 
 namespace baton::test {
 
@@ -29,17 +31,24 @@ class Testbed {
   // ended and every node is ready again.
   void play(std::span<const Fault> schedule);
 
+  // Restores etcd to how it was at the start, under running nodes. Once they have noticed, it kills them,
+  // recovers etcd from their folders, and starts them again.
+  void restore_etcd_and_recover();
+
  private:
   using Link = std::pair<int, int>;
 
   bool harm_process(const Fault& fault);
   bool restore_process(const Fault& fault);
+  void set_condition(const Fault& fault, bool is_on);
   bool is_ready(NodeId id);
   // As a supervisor would: a node gives up if etcd is away for long while it starts.
   void restart_nodes_that_gave_up();
 
   Network network_;
   TestCluster cluster_;
+  std::deque<WallClock> clocks_;
+  TempDir folder_;
   // The hosts whose process is dead or paused.
   std::set<int> harmed_;
   // Each link once for every fault that cuts it.

@@ -10,6 +10,7 @@ namespace {
 
 constexpr int kProducersForEachPartition = 2;
 constexpr std::ptrdiff_t kPromisedCopies = 2;
+constexpr std::string_view kFiller = "filler";
 
 std::string value_of(ProducerId producer, std::int32_t sequence) {
   return fmt::format("{}:{}", producer, sequence);
@@ -26,7 +27,9 @@ std::map<Offset, std::string> read_records(const Partition& partition, Offset fr
     BatchSplitter batches(bytes);
     while (const std::optional<BatchView> batch = batches.next()) {
       RecordReader reader = RecordReader::open(*batch).value();
-      while (const RecordView* record = reader.next()) records[record->offset] = *record->value;
+      while (const RecordView* record = reader.next()) {
+        if (record->key != kFiller) records[record->offset] = *record->value;
+      }
     }
   }
   return records;
@@ -77,12 +80,19 @@ void Clients::produce(Producer& producer) {
     if (!leader->as_leader(kNoEpoch, &LeaderRole::check_quorum)) return;
     const std::string value = value_of(producer.id, sequence);
     BatchBuilder batch;
-    batch.append({.timestamp = world_.events.wall_time(), .value = value});
+    batch.append({.timestamp = world_.events.wall_time(), .key = value, .value = value});
     Callback<Result<Stored>> done = [this, &producer, sequence, leader](const Result<Stored>& stored) {
       if (stored) on_acknowledged(producer, sequence, *leader, stored->offset);
     };
     std::ignore = leader->append(std::move(batch).finish(Compression::kNone, {producer.id, 0, sequence}),
                                  kNoEpoch, Acks::kAll, done);
+
+    // Compaction leaves a gap where this was.
+    BatchBuilder filler;
+    filler.append({.timestamp = world_.events.wall_time(), .key = kFiller, .value = kFiller});
+    Callback<Result<Stored>> ignore = [](const Result<Stored>& /*stored*/) {};
+    std::ignore =
+        leader->append(std::move(filler).finish(Compression::kNone, {}), kNoEpoch, Acks::kAll, ignore);
   });
 }
 

@@ -6,9 +6,11 @@
 
 #include "base/server/log.h"
 #include "broker/metadata/changes.h"
+#include "broker/metadata/rollback.h"
 #include "broker/metadata/schema.h"
 #include "broker/planning/elections.h"
 #include "broker/planning/placement.h"
+#include "broker/recovery/recovery_plan.h"
 
 namespace baton::broker::simulation {
 namespace {
@@ -75,8 +77,12 @@ void History::found_cluster() {
   for (Node& each : nodes_) each.start();
   while (std::ssize(eligible_nodes(*catalog_.roster())) < kNodes) world_.events.run_for(Millis(20));
 
-  TopicInfo topic{
-      .name = kTopic, .id = id, .settings = {{"min.insync.replicas", std::to_string(kMinInSync)}}};
+  TopicInfo topic{.name = kTopic,
+                  .id = id,
+                  .settings = {{"min.insync.replicas", std::to_string(kMinInSync)},
+                               {"cleanup.policy", "compact,delete"},
+                               {"segment.bytes", "1024"},
+                               {"min.cleanable.dirty.ratio", "0.1"}}};
   if (world_.defect == Defect::kOutOfSyncReplicaMayLead)
     topic.settings["unclean.leader.election.enable"] = "true";
   std::vector<PartitionState> states;
@@ -89,6 +95,7 @@ void History::found_cluster() {
       [created = changes::with_partitions(topic, states)] { return changes::create_topic(created, 1); },
       must_succeed);
   while (!topic_) world_.events.run_for(Millis(20));
+  world_.store->read("", [this](Result<Entries> entries) { snapshot_ = std::move(entries).value(); });
 }
 
 void History::strike() {
@@ -96,7 +103,7 @@ void History::strike() {
   const NodeId leader = topic_->partition(static_cast<PartitionIndex>(events.pick(kPartitions))).leader;
   const NodeId victim = leader != kNoNode && events.one_in(3) ? leader : nodes_[events.pick(kNodes)].id();
   const Micros duration = outage();
-  switch (events.pick(12)) {
+  switch (events.pick(16)) {
     case 0:
       return cut(victim, nodes_[events.pick(kNodes)].id(), duration);
     case 1:
@@ -118,6 +125,18 @@ void History::strike() {
         events.after(outage(), [&each] { each.start(); });
       }
       return;
+    case 5:
+      note(fmt::format("node {} takes no calls", victim));
+      return events.after(duration,
+                          [this, entry = world_.hidden.insert(victim)] { world_.hidden.erase(entry); });
+    case 6:
+      return flip_a_bit(node(victim));
+    case 7:
+      note(fmt::format("the clock of node {} leaps past the retention", victim));
+      node(victim).shift_clock(std::chrono::days(8));
+      return events.after(duration, [this, victim] { node(victim).shift_clock(Millis::zero()); });
+    case 8:
+      return recover_metadata();
     default:
       return strike_node(node(victim));
   }
@@ -183,8 +202,41 @@ void History::move_a_partition() {
                          must_succeed);
 }
 
+// One fault at a time may cost a copy.
+void History::flip_a_bit(Node& victim) {
+  const auto index = static_cast<PartitionIndex>(world_.events.pick(kPartitions));
+  if (!may_lose_a_disk() || !victim.flip_a_bit(topic_->id, index)) return;
+  has_flipped_a_bit_ = true;
+  note(fmt::format("a bit of partition {} flips on node {}", index, victim.id()));
+}
+
+// As after a restore of the first snapshot, whose revision was raised.
+void History::recover_metadata() {
+  if (is_recovering_ || snapshot_.entries.empty() || std::ranges::any_of(nodes_, &Node::hides_a_wipe)) return;
+  note("the metadata is rebuilt from the folders");
+  std::vector<FolderState> folders;
+  for (Node& each : nodes_) {
+    folders.push_back(each.stop_and_read_folder(topic_->id).value());
+    world_.events.after(outage(), [&each] { each.start(); });
+    const Entries& copy = folders.back().metadata;
+    const bool has_seen_more =
+        std::ranges::max(copy.entries, {}, &Entry::revision).revision > snapshot_.revision;
+    clients_.expect(
+        check_not_behind_copy(copy, {copy.revision + 1, snapshot_.entries}).has_value() != has_seen_more,
+        "a node misjudged a restored snapshot");
+  }
+  is_recovering_ = true;
+  for (MetadataTxn& step : changes::copy(plan_recovery(folders, {}).value().entries)) {
+    world_.store->commit(std::move(step), [this](const Result<std::optional<Revision>>& revision) {
+      catalog_.when_applied(revision.value().value(),
+                            [this](const Status& /*applied*/) { is_recovering_ = false; });
+    });
+  }
+}
+
 // The guarantees hold only while an in-sync replica keeps its disk.
 bool History::may_lose_a_disk() const {
+  if (has_flipped_a_bit_ || is_recovering_) return false;
   const auto roster = catalog_.roster();
   for (PartitionIndex index = 0; index < kPartitions; ++index) {
     if (!std::ranges::all_of(topic_->partition(index).in_sync,
@@ -225,6 +277,8 @@ bool History::has_recovered() {
       if (!leader || !replica ||
           replica->local_bounds().value_or(Bounds{}).high_watermark != leader->log().end_offset())
         return false;
+      // The read finds a flipped bit, and so starts its repair.
+      if (!replica->read({})) return false;
     }
   }
   return std::ranges::all_of(nodes_, [](const Node& each) { return each.partition(0) != nullptr; });
@@ -250,7 +304,7 @@ void History::on_topic_changed(const TopicPtr& topic) {
     note(fmt::format("partition {} is led by {} in epoch {}, with{} in sync", index, now.leader,
                      now.leader_epoch, in_sync));
 
-    clients_.expect(now.leader_epoch >= before.leader_epoch, "a leader epoch went back");
+    clients_.expect(now.leader_epoch >= before.leader_epoch || is_recovering_, "a leader epoch went back");
     if (now.leader == kNoNode || now.leader_run == kNoRun ||
         (now.leader == before.leader && now.leader_run == before.leader_run))
       continue;

@@ -33,6 +33,8 @@ class History final : Catalog::Observer {
   void strike_node(Node& node);
   void cut(NodeId one, NodeId other, Micros duration);
   void move_a_partition();
+  void flip_a_bit(Node& victim);
+  void recover_metadata();
   bool may_lose_a_disk() const;
   void repair_all();
   bool awaits_an_operator(const PartitionState& state) const;
@@ -55,6 +57,9 @@ class History final : Catalog::Observer {
   TopicPtr topic_;
   std::vector<std::string> trace_;
   std::size_t elections_ = 0;
+  bool has_flipped_a_bit_ = false;
+  bool is_recovering_ = false;  // Until the rebuilt metadata shows.
+  Entries snapshot_;            // From just after the topic was made.
 };
 
 }  // namespace baton::broker::simulation

@@ -4,7 +4,9 @@
 
 #include "base/server/work_queue.h"
 #include "broker/cluster/controller.h"
+#include "broker/health/peer_prober.h"
 #include "broker/metadata/schema.h"
+#include "storage/files/data_folder.h"
 #include "tests/replication/store_client.h"
 #include "tests/replication/stream.h"
 
@@ -17,10 +19,11 @@ class Node::Run final : Catalog::Observer {
       : process(node.world_.events),
         node_(node),
         store_(node.world_, node.id_, process),
-        catalog_(store_, process) {
+        catalog_(store_, process, std::bind_front(&Run::record, this)) {
     storage::StoreOptions options{
         .journal_bytes = 16 << 10, .looks_for_missing_files = true, .background_threads = false};
-    options.clock = options.expiry_clock = [&events = node.world_.events] { return events.wall_time(); };
+    options.clock = [&node] { return node.clock_.now(); };
+    options.expiry_clock = [&node] { return node.clock_.expiry_time(); };
     logs_ = storage::LogStore::open(*node.disk_, "/data", options).value();
     node.disk_->before_change = [this] { sync_soon(); };
     checkpoint_later();
@@ -55,7 +58,42 @@ class Node::Run final : Catalog::Observer {
   void checkpoint_later() {
     after(Millis(1500), [this] {
       std::ignore = logs_->checkpoint();
+      if (replicas) logs_->clean();
       checkpoint_later();
+    });
+  }
+
+  // As MetadataCopy does.
+  void record(const Entries& changes) {
+    if (!std::exchange(has_recorded_, true)) node_.metadata_copy_.clear();
+    node_.metadata_revision_ = changes.revision;
+    for (const Entry& entry : changes.entries) {
+      node_.metadata_copy_.erase(entry.key);
+      if (entry.value && !schema::is_transient(entry.key)) node_.metadata_copy_.emplace(entry.key, entry);
+    }
+  }
+
+  // Null if a call to it would fail.
+  Run* reach(NodeId id) const {
+    Run* const run = node_.find_node_(id).run_.get();
+    const Surroundings& world = node_.world_;
+    return run != nullptr && run->streams_ && world.connects(node_.id_, id) && !world.hidden.contains(id)
+               ? run
+               : nullptr;
+  }
+
+  void repair_soon(Partition& partition) {
+    if (!being_repaired_.insert(partition.index()).second) return;
+    after(Millis(20), [this, &partition] {
+      storage::RepairRequest request;
+      for (const NodeId id : partition.other_holders()) {
+        request.sources.emplace_back([&, id](storage::OffsetSpan range) -> Result<storage::RangeCopy> {
+          if (reach(id) == nullptr) return fail(ErrorCode::kNetworkException, "no answer");
+          return storage::copy_range(node_.find_node_(id).partition(partition.index())->log(), range);
+        });
+      }
+      std::ignore = partition.repair(request);
+      being_repaired_.erase(partition.index());
     });
   }
 
@@ -96,12 +134,14 @@ class Node::Run final : Catalog::Observer {
   }
 
   MetadataTxn::Write own_entry() const {
-    return {schema::node_key(node_.id_), schema::encode_node({.id = node_.id_, .phase = phase_}), lease_};
+    return {schema::node_key(node_.id_),
+            schema::encode_node({.id = node_.id_, .phase = phase_, .unreachable = unreachable_}), lease_};
   }
 
   Result<std::unique_ptr<PeerStream>> open_stream(NodeId leader) const {
     Run* const run = node_.find_node_(leader).run_.get();
-    if (run == nullptr || !run->streams_) return fail(ErrorCode::kNetworkException, "it refuses connections");
+    if (run == nullptr || !run->streams_ || node_.world_.hidden.contains(leader))
+      return fail(ErrorCode::kNetworkException, "it refuses connections");
     return run->streams_->accept(node_.id_);
   }
 
@@ -125,11 +165,20 @@ class Node::Run final : Catalog::Observer {
                                                   .on_outdated = [] {},
                                                   .on_role_changed = [](const Partition&) {},
                                                   .on_copy_committed = [](const Partition&) {},
-                                                  .on_damage = [](Partition&) {}});
+                                                  .on_damage = std::bind_front(&Run::repair_soon, this)});
     controller_.emplace(Controller::Dependencies{node_.id_, node_.settings_.cluster, metadata,
                                                  replicas->partitions(), [this] { return lease_; },
                                                  std::bind_front(&Run::find_log_ends, this)});
     streams_.emplace(node_.world_, node_.id_, process, *replicas);
+    const auto probe = [this](NodeId id, Callback<Status> done) {
+      done(reach(id) != nullptr ? Status() : fail(ErrorCode::kNetworkException, "no answer"));
+    };
+    const auto publish = [this](std::vector<NodeId> nodes) {
+      unreachable_ = std::move(nodes);
+      set_phase(phase_);
+    };
+    prober_.emplace(PeerProber::Dependencies{node_.id_, node_.settings_.cluster.session_timeout, catalog_,
+                                             process, probe, publish});
     catalog_.observe(this);
     on_applied({.roster = true});
   }
@@ -139,6 +188,7 @@ class Node::Run final : Catalog::Observer {
   void on_applied(const Catalog::Summary& summary) override {
     controller_->review(summary);
     if (summary.roster) replicas->on_roster_changed();
+    if (summary.roster) prober_->on_roster_changed();
   }
 
   Node& node_;
@@ -149,6 +199,9 @@ class Node::Run final : Catalog::Observer {
   std::optional<Member> member_;
   LeaseId lease_ = LeaseId::kNone;
   NodeInfo::Phase phase_ = NodeInfo::Phase::kServing;
+  std::vector<NodeId> unreachable_;
+  bool has_recorded_ = false;
+  std::set<PartitionIndex> being_repaired_;
 
  public:
   std::optional<ReplicaManager> replicas;
@@ -156,6 +209,7 @@ class Node::Run final : Catalog::Observer {
  private:
   std::optional<Controller> controller_;
   std::optional<StreamServer> streams_;
+  std::optional<PeerProber> prober_;
 };
 
 Node::Node(Surroundings& world, NodeId id, FindNode find_node)
@@ -190,6 +244,41 @@ void Node::replace_disk() {
   disk_ = std::make_unique<storage::test::SimulatedDisk>();
   identity_ = {.node = id_};
   hides_a_wipe_ = true;
+  metadata_copy_.clear();
+}
+
+bool Node::flip_a_bit(const TopicId& topic, PartitionIndex index) {
+  constexpr std::size_t kInFirstRecord = 66;
+  const std::shared_ptr<Partition> hosted = partition(index);
+  if (!hosted || hosted->log().committed_offset() == 0) return false;
+  const std::string path =
+      storage::SegmentFileName{}.path_in(storage::partition_folder("/data", {kTopic, topic, index}));
+  if (!disk_->open(path).value()) return false;
+  std::string bytes = disk_->contents(path);
+  if (bytes.size() <= kInFirstRecord) return false;
+  bytes[kInFirstRecord] ^= 1;
+  disk_->set_contents(path, bytes);
+  return true;
+}
+
+std::optional<FolderState> Node::stop_and_read_folder(const TopicId& topic) {
+  kill();
+  if (metadata_copy_.empty() || identity_.run == kNoRun) return std::nullopt;
+  disk_->capacity_bytes.reset();
+  disk_->fail_next_sync_of.reset();
+  FolderState state{.node = id_,
+                    .disk = identity_.disk,
+                    .run = identity_.run,
+                    .metadata = {.revision = metadata_revision_}};
+  for (const auto& [key, entry] : metadata_copy_) state.metadata.entries.push_back(entry);
+  state.cluster = schema::find_cluster(state.metadata).value().value();
+  storage::StoreOptions options{.journal_bytes = 16 << 10, .background_threads = false};
+  options.clock = [this] { return clock_.now(); };
+  const auto logs = storage::LogStore::open(*disk_, "/data", options).value();
+  for (PartitionIndex index = 0; index < kPartitions; ++index)
+    state.logs[{topic, index}] =
+        LogEnd::of(*logs->open_log({kTopic, topic, index}, std::make_shared<storage::LogConfig>()));
+  return state;
 }
 
 void Node::begin_leaving() {

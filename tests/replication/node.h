@@ -9,6 +9,8 @@
 #include "broker/cluster/identity.h"
 #include "broker/partitions/partition.h"
 #include "broker/peers/peer_stream.h"
+#include "broker/recovery/folder_state.h"
+#include "broker/support/cluster_clock.h"
 #include "tests/replication/surroundings.h"
 #include "tests/support/storage/simulated_disk.h"
 
@@ -49,6 +51,12 @@ class Node {
   // Whether this machine's disk has ever held the record that was written at `offset` in `epoch`.
   bool has_synced(PartitionIndex index, Offset offset, LeaderEpoch epoch);
 
+  // In the first batch of its copy. Returns false if it has no such committed batch.
+  bool flip_a_bit(const TopicId& topic, PartitionIndex index);
+  void shift_clock(Millis by) { clock_shift_ = by; }
+  // Nothing if the folder is as good as empty.
+  std::optional<FolderState> stop_and_read_folder(const TopicId& topic);
+
  private:
   class Run;
 
@@ -62,6 +70,13 @@ class Node {
   Identity identity_;
   bool hides_a_wipe_ = false;
   std::map<PartitionIndex, std::set<std::pair<Offset, LeaderEpoch>>> synced_;
+  Millis clock_shift_{};
+  ClusterClock clock_{[this] {
+    const TimestampMs now = world_.events.wall_time();
+    return ClusterClock::Reading{now + clock_shift_.count(), Millis(now)};
+  }};
+  std::map<std::string, Entry> metadata_copy_;
+  Revision metadata_revision_ = kAbsent;
   std::unique_ptr<Run> run_;
 };
 

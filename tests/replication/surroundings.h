@@ -34,6 +34,7 @@ struct Surroundings {
   Events events;
   const Defect defect;
   std::multiset<std::pair<NodeId, NodeId>> cuts;
+  std::multiset<NodeId> hidden;  // They can call others, but take no new calls.
   Process store_process{events};
   std::unique_ptr<MetadataStore> store =
       make_embedded_store({}, [](const Entries&) { return Status(); }, store_process);

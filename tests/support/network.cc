@@ -88,6 +88,13 @@ void Network::heal() {
   for (const auto& [a, b] : std::exchange(cuts_, {})) change_rules("delete", a, b);
 }
 
+void Network::set_hidden(int host, int port, const std::vector<int>& from, bool is_hidden) const {
+  for (const int other : from) {
+    run_script(ip_batch(), fmt::format("rule {} from {} to {} ipproto tcp dport {} blackhole\n",
+                                       is_hidden ? "add" : "delete", address(other), address(host), port));
+  }
+}
+
 void Network::connect(int host) {
   run_script(ip_batch(), fmt::format("link add name {0} type veth peer name eth0 netns {1}\n"
                                      "address add {2} peer {3} dev {0}\n"

@@ -35,6 +35,9 @@ class Network {
 
   // Silently drops every packet between two hosts, as a broken cable does. Repeating a call changes nothing.
   void cut(int a, int b);
+  // Drops only what other hosts send to one of its TCP ports. Calls to hide and to reveal must pair up.
+  void set_hidden(int host, int port, const std::vector<int>& from, bool is_hidden) const;
+
   // Mends one link, or all of them.
   void heal(int a, int b);
   void heal();
