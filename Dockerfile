@@ -23,8 +23,6 @@ USER 7092:7092
 WORKDIR /var/lib/baton
 VOLUME /var/lib/baton
 EXPOSE 7092 8092 9092
-# These defaults give way to every BATON_ variable and flag, and a settings file of your own replaces them.
-ENV BATON_CONFIG=/etc/baton/image.toml
 # A single node where nobody logs in, so publish its ports on loopback only, as in `-p 127.0.0.1:7092:7092`.
-# docker-compose.yml runs a cluster.
-CMD ["batond", "--set=allow.remote.unauthenticated=true"]
+# Every BATON_ variable overrides these defaults. docker-compose.yml runs a cluster.
+CMD ["batond", "--defaults=/etc/baton/image.toml"]

@@ -116,6 +116,7 @@ class Store final : public LogStore, private BackgroundJobs {
 
   Status raise_format() override {
     BATON_ASSIGN(const bool was_older, raise_folder_format(context_->files, context_->data_dir));
+    context_->has_newest_format = true;
     // Format 1 left deleted records in the journal.
     if (was_older) checkpointer_.erase_journal(context_->options.checkpoint_interval);
     return {};

@@ -4,6 +4,7 @@
 
 #include "broker/api/api.h"
 #include "broker/cluster/cluster_admin.h"
+#include "broker/health/assessment.h"
 #include "broker/partitions/requests.h"
 #include "broker/peers/messages.h"
 #include "broker/planning/log_ends.h"

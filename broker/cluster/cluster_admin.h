@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "broker/health/assessment.h"
 #include "broker/metadata/writer.h"
 #include "broker/planning/moves.h"
 

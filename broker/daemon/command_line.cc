@@ -67,8 +67,9 @@ std::unexpected<Failure> unknown_argument(const std::string& argument) {
   if (!argument.starts_with('-')) {
     return fail(ErrorCode::kInvalidConfig, "unexpected argument {}; see batond --help", quote(argument));
   }
-  std::vector<std::string_view> flags{"--config",        "--set",           "--recover", "--lost-node",
-                                      "--export-folder", "--list-settings", "--help",    "--version"};
+  std::vector<std::string_view> flags{"--config",        "--defaults",  "--set",
+                                      "--recover",       "--lost-node", "--export-folder",
+                                      "--list-settings", "--help",      "--version"};
   for (const Shorthand& shorthand : kShorthands) flags.emplace_back(shorthand.flag);
   return unknown_setting("flag", argument.substr(0, argument.find('=')), flags);
 }
@@ -101,6 +102,8 @@ Result<CommandLine> parse_command_line(int argc, const char* const* argv) {
   app.add_option("--config", line.settings_file, "A TOML file of settings")
       ->type_name("FILE")
       ->envname("BATON_CONFIG");
+  app.add_option("--defaults", line.defaults_file, "A TOML file of settings that all others override")
+      ->type_name("FILE");
   app.add_option("--set", sets, "Change one setting")->type_name("NAME=VALUE")->allow_extra_args(false);
   CLI::Option* recover =
       app.add_option(

@@ -12,6 +12,7 @@ namespace baton::broker {
 struct CommandLine {
   // What to print instead of starting, for --help and --version.
   std::optional<std::string> answer{};
+  std::optional<std::string> defaults_file{};
   std::optional<std::string> settings_file{};
   // From the flags, then from --set.
   std::vector<Assignment> assignments{};

@@ -27,8 +27,9 @@ using Warnings = std::vector<std::string>;
 Result<NodeSettings> load_settings(const CommandLine& command_line, Warnings& warnings) {
   std::vector<Assignment> assignments;
   if (const auto memory = CgroupLimits::read().memory_bytes) assignments = defaults_fitted_to(*memory);
-  if (command_line.settings_file) {
-    BATON_ASSIGN(const std::vector<Assignment> from_file, read_settings_file(*command_line.settings_file));
+  for (const std::optional<std::string>& file : {command_line.defaults_file, command_line.settings_file}) {
+    if (!file) continue;
+    BATON_ASSIGN(const std::vector<Assignment> from_file, read_settings_file(*file));
     std::ranges::copy(from_file, std::back_inserter(assignments));
   }
   BATON_ASSIGN(const EnvironmentSettings environment, read_environment_settings());
@@ -41,6 +42,8 @@ Result<NodeSettings> load_settings(const CommandLine& command_line, Warnings& wa
   BATON_ASSIGN(NodeSettings settings, resolve_node_settings(assignments));
   log::set_format(settings.log_format);
   BATON_TRY(load_secrets(settings));
+  if (const Status closed = check_etcd_is_closed(settings); !closed)
+    warnings.push_back(closed.error().message);
   return settings;
 }
 
@@ -108,12 +111,16 @@ void tend_certificates(const SecuritySettings& security, Signals& signals) {
   std::set<std::string> warned;
   for (auto request = Signals::Request::kNone; request != Signals::Request::kStop;
        request = signals.wait_for(kCheckInterval)) {
-    if (request == Signals::Request::kReload)
+    if (request == Signals::Request::kReload) {
       log::info("reading the certificates again; other settings need a restart");
+      warned.clear();
+    }
     for (const auto& source : security.tls_sources()) {
       const Result<bool> is_new =
           request == Signals::Request::kReload || source->has_changed() ? source->load() : false;
-      if (!is_new) log::warn("keeping the former certificates: {}", is_new.error().message);
+      if (!is_new && warned.insert(is_new.error().message).second)
+        log::warn("keeping the former certificates: {}", is_new.error().message);
+      if (is_new.value_or(false)) warned.clear();
       for (const TlsSource::Certificate& certificate : source->certificates()) {
         if (is_new.value_or(false)) log::info("loaded the certificates in {}", printable(certificate.path));
         const Status lasts = certificate.check_lasts(wall_now());
@@ -151,6 +158,7 @@ Status run_node(const CommandLine& command_line, Signals& signals) {
   BATON_ASSIGN(NodeSettings settings, load_settings(command_line, warnings));
   fit_open_files(settings.store, warnings);
   log::set_level(settings.log_level);
+  if (command_line.export_file || !command_line.recovery_paths.empty()) signals.fail_if_stopped();
   if (command_line.export_file) return export_folder(settings.data_dir, *command_line.export_file);
   if (!command_line.recovery_paths.empty()) {
     const std::vector<NodeId> lost(command_line.lost_nodes.begin(), command_line.lost_nodes.end());

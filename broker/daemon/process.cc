@@ -73,7 +73,7 @@ void Signals::watch() {
   const sigset_t signals = watched_signals();
   for (int received = SIGHUP; received == SIGHUP;) {
     sigwait(&signals, &received);
-    if (received != SIGHUP && !is_stop_deferred_) std::_Exit(EXIT_SUCCESS);
+    if (received != SIGHUP && !is_stop_deferred_) std::_Exit(early_exit_code_);
     const std::scoped_lock lock(mutex_);
     request_ = received == SIGHUP ? Request::kReload : Request::kStop;
     requested_.notify_one();

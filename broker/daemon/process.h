@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <mutex>
 #include <thread>
 
@@ -30,6 +31,8 @@ class Signals {
   Signals();
   ~Signals();
 
+  // Makes that status 1, for a job that is of no use unless it finishes.
+  void fail_if_stopped() { early_exit_code_ = EXIT_FAILURE; }
   void defer_stop() { is_stop_deferred_ = true; }
   // Gives kNone if no signal came in that time.
   Request wait_for(Millis timeout);
@@ -38,6 +41,7 @@ class Signals {
   void watch();
 
   std::atomic<bool> is_stop_deferred_ = false;
+  std::atomic<int> early_exit_code_ = EXIT_SUCCESS;
   std::mutex mutex_;
   std::condition_variable requested_;
   Request request_ = Request::kNone;

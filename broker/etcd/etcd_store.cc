@@ -98,7 +98,14 @@ class EtcdStore final : public MetadataStore {
   }
 
   void list_alarms(Callback<Result<std::vector<std::string>>> done) override {
-    ask(Messages::alarm_list(), {}, parsed_by(Messages::parse_alarms, as_callback(std::move(done))));
+    auto ask_for_alarms = [this, done = as_callback(std::move(done))](const Result<Answer>& probed) mutable {
+      if (!probed) return done(std::unexpected(probed.error()));
+      client_.ask(Messages::alarm_list(), {}, [done = std::move(done)](const Result<Answer>& answer) mutable {
+        // Some versions show them only to root.
+        done(Messages::parse_alarms(answer ? answer->body : ""));
+      });
+    };
+    ask(messages_.probe(), {}, std::move(ask_for_alarms));
   }
 
   void interrupt() override {

@@ -30,8 +30,9 @@ EtcdOptions etcd_options_of(const NodeSettings& settings);
 // commit that fails so was not applied. A commit that fails with kRequestTimedOut may have been applied, or
 // may be yet. Calls that overlap may take effect in any order.
 //
-// A watch outlasts any absence of etcd. It ends with kOffsetOutOfRange if its revision was compacted, and
-// with kKafkaStorageError if etcd was wiped, restored or replaced.
+// A watch that has lost its member ends with kNetworkException once etcd answers again. It ends with
+// kOffsetOutOfRange if its revision was compacted, and with kKafkaStorageError if it sees that etcd was
+// wiped, restored or replaced.
 //
 // The references must outlive it. Destruction never waits for etcd: it fails the calls under way.
 std::unique_ptr<MetadataStore> open_etcd_store(EtcdOptions options, Scheduler& threads, RpcQueue& queue);

@@ -53,7 +53,11 @@ void Watch::on_probed(const Result<Answer>& answer, Revision least_revision) {
   }
   if (std::exchange(is_away_, false)) log::info("etcd answers again");
   if (const Status same = check_history(page->position, least_revision); !same) return end(same.error());
-  if (member_ != answer->member) open_stream(answer->member);
+  if (member_ == answer->member) return;
+  // etcd may have been restored meanwhile, and other writers may have raised its revision since.
+  if (std::exchange(has_opened_, true))
+    return end({ErrorCode::kNetworkException, "the watch lost its member of etcd"});
+  open_stream(answer->member);
 }
 
 Status Watch::check_history(const Position& position, Revision least_revision) {
@@ -73,7 +77,6 @@ Status Watch::check_history(const Position& position, Revision least_revision) {
 // Starts one revision early. A compaction at the very revision where a watch starts takes that revision's
 // deletions with it, and older versions of etcd do not say so.
 void Watch::open_stream(Member member) {
-  drop_stream();
   member_ = member;
   stream_ = context_.transport.open_stream(member, context_.messages.watch(prefix_, reported_),
                                            [this](const Result<std::string>& message) {

@@ -10,9 +10,9 @@
 
 namespace baton::broker::etcd {
 
-// Follows a prefix through one member after another. A silent stream says nothing about its member, so the
-// watch keeps probing, and moves to whichever member answers. It belongs to the client's strand, and stops
-// when it is destroyed.
+// Follows a prefix through one member. A silent stream says nothing about its member, so the
+// watch keeps probing, and ends once it would need another stream. It belongs to the client's strand, and
+// stops when it is destroyed.
 class Watch : public std::enable_shared_from_this<Watch> {
  public:
   struct Context {
@@ -53,6 +53,7 @@ class Watch : public std::enable_shared_from_this<Watch> {
   std::optional<Member> member_;  // Set while there is a stream.
   CallId stream_ = CallId::kNone;
   Scheduler::TimerId next_probe_ = Scheduler::TimerId::kNone;  // kNone while a probe is under way.
+  bool has_opened_ = false;
   bool is_away_ = false;
 };
 

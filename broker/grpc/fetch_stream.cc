@@ -110,9 +110,9 @@ void encode_bounds(const FetchedPartition& fetched, v1::FetchedPartition& out) {
   if (fetched.records_behind) out.set_records_behind(*fetched.records_behind);
 }
 
-std::size_t bytes_in(const FetchReply& reply) {
+std::size_t bytes_in_files(const FetchReply& reply) {
   std::size_t bytes = 0;
-  for (const FetchedPartition& fetched : reply) bytes += fetched.read.size();
+  for (const FetchedPartition& fetched : reply) bytes += fetched.read.slice.size;
   return bytes;
 }
 
@@ -163,7 +163,7 @@ class FetchStream final : public StreamHandler {
     if (!reply_ || !call_.can_write()) return false;
     if (call_.memory()->is_spent()) {
       encoder_->keep_small();
-      if (bytes_in(*reply_) > net::kSmallResponseBytes) {
+      if (bytes_in_files(*reply_) > net::kSmallResponseBytes) {
         call_.wake_after(net::kMemoryCheckInterval);
         return false;
       }

@@ -73,7 +73,7 @@ void LocalCalls::call(const Api& api, const Message& request, Callback<NodeReply
   const auto keep_until_answered = [&](const auto& call) {
     under_way_.insert(call);
     // The method may itself be waiting for another node.
-    loop_->post_at(loop_->now() + (2 * kCallTimeout), [weak = std::weak_ptr(call)] {
+    loop_->post_at(loop_->now() + (3 * kCallTimeout), [weak = std::weak_ptr(call)] {
       if (const auto late = weak.lock())
         late->answer(fail(ErrorCode::kBrokerNotAvailable, "this node did not answer in time"));
     });

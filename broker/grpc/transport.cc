@@ -134,7 +134,8 @@ class Accepted : public Interface {
   // Call these two around each write. `self` owns this call.
   void begin_write(std::size_t bytes, const std::shared_ptr<void>& self) {
     unsent_.resize(bytes);
-    if (bytes < net::kSmallResponseBytes) return;
+    // A stream sets its timer once a second at most. For each small unary call that would be costly.
+    if (bytes < net::kSmallResponseBytes && !entrance_.method.server_streaming()) return;
     write_began_ = steady_now();
     watch_for_stall(self);
   }
@@ -157,7 +158,7 @@ class Accepted : public Interface {
   void watch_for_stall(const std::shared_ptr<void>& self) {
     if (is_done_) return;
     stall_timer_.set(entrance_.loop, net::kStallCheckInterval, [this, self] {
-      if (unsent_.amount() < net::kSmallResponseBytes) return;
+      if (unsent_.amount() == 0) return;
       if (!memory()->is_spent() || steady_now() - write_began_ < net::kTimeoutWhenMemoryIsShort)
         return watch_for_stall(self);
       log::refusal(

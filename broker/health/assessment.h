@@ -12,9 +12,6 @@
 
 namespace baton::broker {
 
-// A report lists at most this many partitions. Its counts cover them all.
-inline constexpr std::size_t kMaxListedPartitions = 1000;
-
 struct PartitionHealth {
   TopicPartition where;
   NodeId leader = kNoNode;  // This and `in_sync` are the working ones.

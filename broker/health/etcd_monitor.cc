@@ -6,12 +6,14 @@ namespace baton::broker {
 namespace {
 
 std::optional<Problem> problem_from(NodeId self, const Result<std::vector<std::string>>& alarms) {
-  // An etcd that does not let this user see its alarms has still answered.
-  if (!alarms && alarms.error().code == ErrorCode::kBrokerNotAvailable) {
-    return Problem::of(Problem::kEtcdUnreachable, self, alarms.error().message,
-                       "start a majority of etcd's members; `etcdctl endpoint health` shows which work");
+  if (!alarms) {
+    return Problem::of(
+        Problem::kEtcdUnreachable, self, alarms.error().message,
+        alarms.error().code == ErrorCode::kInvalidRequest
+            ? "correct etcd.user's password or role"
+            : "start a majority of etcd's members; `etcdctl endpoint health` shows which work");
   }
-  if (!alarms || alarms->empty()) return std::nullopt;
+  if (alarms->empty()) return std::nullopt;
   return Problem::of(
       Problem::kEtcdAlarm, self,
       fmt::format("etcd refuses changes because of its alarm {}", fmt::join(*alarms, " and ")),

@@ -29,9 +29,19 @@ HealthMonitor::HealthMonitor(const NodeInspector::Dependencies& node, Peers& pee
                .threads = node.metadata.threads,
                .probe = std::bind_front(&HealthMonitor::probe, this),
                .publish_unreachable = std::move(publish_unreachable)}),
-      strand_(node.metadata.threads) {}
+      strand_(node.metadata.threads),
+      readiness_strand_(node.metadata.threads) {}
 
 void HealthMonitor::assess(Callback<Result<ClusterHealth>> done) {
+  strand_.post([this, done = std::move(done)]() mutable {
+    if (next_round_.size() >= WorkQueue::kMaxWaiting) return done(WorkQueue::too_busy());
+    next_round_.push_back(std::move(done));
+    if (this_round_.empty()) begin_round();
+  });
+}
+
+void HealthMonitor::begin_round() {
+  this_round_.swap(next_round_);
   const NodeId self = settings_.node_id;
   const auto roster = catalog_.roster();
   std::vector<NodeId> nodes = self_and_serving(*roster, self);
@@ -46,16 +56,18 @@ void HealthMonitor::assess(Callback<Result<ClusterHealth>> done) {
                   answered(decode_report(static_cast<const peer::InspectResponse&>(**reply)));
                 });
   };
-  ask_nodes<NodeReport>(nodes, ask, [this, self, done = std::move(done)](NodeReports reports) mutable {
-    auto join = [this, self, reports = std::move(reports)]() mutable -> Result<ClusterHealth> {
-      return assess_health(catalog_, settings_.topic_defaults, self, std::move(reports));
-    };
-    queue_.run(std::move(join), std::move(done));
-  });
+  ask_nodes<NodeReport>(nodes, ask, strand_.bind(std::bind_front(&HealthMonitor::end_round, this)));
+}
+
+void HealthMonitor::end_round(NodeReports reports) {
+  const ClusterHealth health =
+      assess_health(catalog_, settings_.topic_defaults, settings_.node_id, std::move(reports));
+  for (auto& done : std::exchange(this_round_, {})) done(health);
+  if (!next_round_.empty()) begin_round();
 }
 
 void HealthMonitor::inspect(Callback<Result<NodeReport>> done) {
-  queue_.run([this]() -> Result<NodeReport> { return inspector_.inspect(); }, std::move(done));
+  inspections_.run([this]() -> Result<NodeReport> { return inspector_.inspect(); }, std::move(done));
 }
 
 // Anybody may ask, so an answer is used again for ten times as long as it took.
@@ -68,7 +80,7 @@ void HealthMonitor::check_ready(Callback<Status> done) {
     }
     return readiness_;
   };
-  queue_.run(check, std::move(done));
+  readiness_checks_.run(check, std::move(done));
 }
 
 void HealthMonitor::probe(NodeId node, Callback<Status> done) {

@@ -17,7 +17,7 @@ class HealthMonitor {
   HealthMonitor(const NodeInspector::Dependencies& node, Peers& peers,
                 std::function<void(std::vector<NodeId>)> publish_unreachable);
 
-  // Asks every serving node, and so takes up to kCallTimeout.
+  // Asks every serving node, which takes up to kCallTimeout. Calls that come meanwhile share the next round.
   void assess(Callback<Result<ClusterHealth>> done);
 
   // These two are as in NodeInspector.
@@ -27,6 +27,8 @@ class HealthMonitor {
   void on_roster_changed() { prober_.on_roster_changed(); }
 
  private:
+  void begin_round();
+  void end_round(NodeReports reports);
   void probe(NodeId node, Callback<Status> done);
 
   const NodeSettings& settings_;
@@ -34,10 +36,18 @@ class HealthMonitor {
   Peers& peers_;
   const NodeInspector inspector_;
   PeerProber prober_;
-  Status readiness_;  // This and the next belong to the strand.
-  Instant readiness_expiry_{};
+
+  // These two belong to `strand_`.
+  std::vector<Callback<Result<ClusterHealth>>> this_round_;
+  std::vector<Callback<Result<ClusterHealth>>> next_round_;
   Strand strand_;
-  WorkQueue queue_{strand_};
+  WorkQueue inspections_{strand_};
+
+  // Probes must not wait for those.
+  Status readiness_;
+  Instant readiness_expiry_{};
+  Strand readiness_strand_;
+  WorkQueue readiness_checks_{readiness_strand_};
 };
 
 }  // namespace baton::broker

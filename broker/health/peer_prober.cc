@@ -19,6 +19,8 @@ void PeerProber::probe(NodeId node) {
     targets_.erase(node);
     return;
   }
+  if (const Run run = roster->member(node)->run; run != targets_[node].run)
+    targets_[node] = {.is_watched = true, .run = run};
   auto take_outcome = strand_.bind(std::bind_front(&PeerProber::note_outcome, this, node, strand_.now()));
   // A node of 0.1.0 does not know the call.
   if (roster->member(node)->release.level < kLevelOfRelease02) return take_outcome(Status());

@@ -33,6 +33,7 @@ class PeerProber {
  private:
   struct Target {
     bool is_watched = false;  // A probe is under way, or due.
+    Run run = kNoRun;         // What follows is of this one.
     bool was_reached = false;
     std::optional<Instant> failing_since{};
   };

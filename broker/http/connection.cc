@@ -49,11 +49,12 @@ void Connection::serve(Request request) {
 
 void Connection::respond(const Request& request, Response response) {
   keep_alive_ = request.keep_alive;
-  if (response.body.size() >= net::kSmallResponseBytes && memory_->is_spent())
+  if (response.body.size() >= net::kSmallResponseBytes && memory_.whole->is_spent() &&
+      memory_.share->is_spent())
     response = {HttpStatus::kUnavailable,
                 "the node is short of memory (queued.max.request.bytes); try again\n"};
   output_ = serialise(request, std::move(response));
-  output_claim_.resize(output_.size());
+  for (Claim& claim : output_claims_) claim.resize(output_.size());
   sent_ = 0;
   send();
 }
@@ -67,7 +68,7 @@ void Connection::send() {
     sent_ += *sent;
   }
   std::string().swap(output_);
-  output_claim_.resize(0);
+  for (Claim& claim : output_claims_) claim.resize(0);
   if (!keep_alive_) return close("");
   close_after(kIdleTimeout, "");
   loop_->post([self = shared_from_this()] { self->receive(); });

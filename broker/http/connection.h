@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <memory>
 #include <string>
@@ -17,12 +18,19 @@ struct Client {
 
 using Handler = std::function<void(const Client& client, const Request& request, Callback<Response> done)>;
 
+// Pages count against the node's memory. They have a share of it even when it is spent, since the metrics are
+// needed most then.
+struct PageMemory {
+  std::shared_ptr<Budget> whole;
+  std::shared_ptr<Budget> share = std::make_shared<Budget>(whole->limit() / 4);
+};
+
 // One client's requests, one at a time. It lives on one loop, and is owned by the tasks that wait for it.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
   // `handler` must outlive the loop's thread.
   Connection(const Handler& handler, std::shared_ptr<net::Loop> loop, std::unique_ptr<net::Socket> socket,
-             HostPort peer, std::shared_ptr<Budget> memory)
+             HostPort peer, PageMemory memory)
       : handler_(handler),
         loop_(std::move(loop)),
         socket_(std::move(socket)),
@@ -47,10 +55,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::unique_ptr<net::Socket> socket_;  // Null once closed.
   const HostPort peer_;
 
-  const std::shared_ptr<Budget> memory_;
+  const PageMemory memory_;
   std::string input_;
   std::string output_;
-  Claim output_claim_{memory_};
+  std::array<Claim, 2> output_claims_{Claim(memory_.whole), Claim(memory_.share)};
   std::size_t sent_ = 0;
   bool keep_alive_ = false;
 };

@@ -58,9 +58,10 @@ Result<std::unique_ptr<HttpDoor>> HttpDoor::open(const DoorContext& context, std
 }
 
 void HttpDoor::serve() {
-  server_->serve([this](auto loop, auto socket, const net::Peer& peer) {
+  server_->serve([this, memory = http_door::PageMemory{context_.memory()}](auto loop, auto socket,
+                                                                           const net::Peer& peer) {
     std::make_shared<http_door::Connection>(handler_, std::move(loop), std::move(socket), peer.address,
-                                            context_.memory())
+                                            memory)
         ->start(context_.settings().security.log_in_timeout);
   });
 }

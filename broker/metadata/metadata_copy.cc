@@ -26,6 +26,15 @@ Entries as_snapshot(const std::map<std::string, Entry>& entries, Revision revisi
   return {revision, {values.begin(), values.end()}};
 }
 
+// Only such a change waits for the disk. A failover must not.
+bool decides_deletion(const Entry& entry) {
+  if (!entry.value || schema::parse_key(entry.key).kind != schema::Key::Kind::kPage)
+    return schema::is_definition(entry.key);
+  const auto states = schema::decode_page(*entry.value);
+  return states &&
+         std::ranges::any_of(*states, [](const PartitionState& state) { return !state.erasing.empty(); });
+}
+
 std::string frame_of(const Entries& changes, Revision previous) {
   stored::MetadataChange change;
   encode_entries(changes, change);
@@ -63,22 +72,22 @@ void MetadataCopy::record(const Entries& changes) {
   std::erase_if(lasting.entries, [](const Entry& entry) { return schema::is_transient(entry.key); });
   if (lasting.entries.empty() && is_file_current_) return;
   merge_into(entries_, lasting);
-  // A failover must not wait for this disk. Whatever decides what is deleted does.
-  const bool must_sync = std::ranges::any_of(lasting.entries, [](const Entry& entry) {
-    return schema::is_definition(entry.key) || entry.key == schema::kProducerIdsKey;
-  });
+  const bool must_sync = std::ranges::any_of(lasting.entries, decides_deletion);
   const Status written = write(lasting, std::exchange(revision_, changes.revision), must_sync);
   is_file_current_ = written.has_value();
   failures_.note(written);
 }
 
 Status MetadataCopy::write(const Entries& changes, Revision previous, bool must_sync) {
-  if (is_file_current_) {
-    BATON_TRY(file_.append(frame_of(changes, previous)));
-    if (must_sync) BATON_TRY(file_.sync());
-    if (!file_.is_mostly_stale()) return {};
-  }
-  return file_.replace(frame_of(as_snapshot(entries_, revision_), kAbsent));
+  const auto write_all = [this] {
+    return file_.replace(frame_of(as_snapshot(entries_, revision_), kAbsent));
+  };
+  if (!is_file_current_) return write_all();
+  BATON_TRY(file_.append(frame_of(changes, previous)));
+  if (must_sync) BATON_TRY(file_.sync());
+  // Without room for that, the file's spare room still takes changes.
+  if (file_.is_mostly_stale()) std::ignore = write_all();
+  return {};
 }
 
 void encode_entries(const Entries& entries, stored::MetadataChange& out) {

@@ -124,6 +124,9 @@ struct PartitionState {
   std::vector<NodeId> interim{};  // Those of `replicas` that an unfinished move has added.
 };
 
+// A report lists at most this many partitions. Its counts cover them all.
+inline constexpr std::size_t kMaxListedPartitions = 1000;
+
 // Consecutive partitions that share one key of the store.
 struct PartitionPage {
   static constexpr std::int32_t kCapacity = 128;

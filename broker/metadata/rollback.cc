@@ -58,11 +58,11 @@ Status check_not_behind_copy(const Entries& copy, const Entries& stored) {
   if (now->recovery_count > then->recovery_count + 1) return {};
   for (const Entry& entry : copy.entries) {
     if (!entry.key.starts_with(schema::kTopicsPrefix) || entry.revision <= now->recovered_revision) continue;
-    return fail(
-        ErrorCode::kInvalidConfig,
-        "etcd was recovered without this data folder, which has a later change to topic {}; recover it again "
-        "with all the folders, or start this node with an empty one",
-        quote(schema::parse_key(entry.key).topic));
+    return fail(ErrorCode::kInvalidConfig,
+                "etcd was recovered without this data folder, which has a later change to topic {}; if no "
+                "node has started "
+                "since, recover again with this folder, and otherwise start this node with an empty one",
+                quote(schema::parse_key(entry.key).topic));
   }
   return {};
 }

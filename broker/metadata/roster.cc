@@ -1,5 +1,6 @@
 #include "broker/metadata/roster.h"
 
+#include <algorithm>
 #include "base/text.h"
 #include "broker/metadata/schema.h"
 
@@ -56,6 +57,11 @@ bool Roster::is_reachable(NodeId id) const {
       balance += has_node(live.unreachable, id) ? -1 : 1;
   }
   return balance >= 0;
+}
+
+bool Roster::is_reached_by_all(NodeId id) const {
+  return std::ranges::none_of(nodes,
+                              [id](const auto& other) { return has_node(other.second.unreachable, id); });
 }
 
 bool Roster::has_left(NodeId id) const {

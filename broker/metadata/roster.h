@@ -21,6 +21,8 @@ struct Roster {
   bool is_serving(NodeId node) const;
   // False if most of the other serving nodes say that its advertised address does not answer.
   bool is_reachable(NodeId node) const;
+  // Whether none does. One that has just started has yet to find out.
+  bool is_reached_by_all(NodeId node) const;
   // Whether it has been drained and then stopped, which is how a node is taken out of the cluster.
   bool has_left(NodeId node) const;
   // The node's copy, as its disk is now.

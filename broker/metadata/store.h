@@ -94,7 +94,7 @@ class MetadataStore {
   virtual void renew_lease(LeaseId lease, Callback<Result<bool>> done) = 0;
   virtual void revoke_lease(LeaseId lease, Callback<Status> done) = 0;
 
-  // Gives the names of the alarms that make the store refuse writes, such as "NOSPACE".
+  // Gives the names of the alarms that make the store refuse writes, such as "NOSPACE". Fails if reads do.
   virtual void list_alarms(Callback<Result<std::vector<std::string>>> done) { done({}); }
 
   // Fails the calls under way, and all later reads, commits and lease calls, at once, so that shutdown never

@@ -64,7 +64,8 @@ void choose_leader(PartitionState& state, const Roster& roster, const ElectionRu
   const auto can_lead_well = [&](NodeId node) { return can_lead(node) && roster.is_reachable(node); };
   if (works && can_lead_well(leader)) {
     const NodeId preferred = state.replicas.front();
-    if (prefer && leader != preferred && can_lead_well(preferred)) elect(state, roster, preferred);
+    if (prefer && leader != preferred && can_lead(preferred) && roster.is_reached_by_all(preferred))
+      elect(state, roster, preferred);
     return;
   }
   if (const auto next = first_holder(state, can_lead_well)) return elect(state, roster, *next);

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "broker/metadata/rollback.h"
 #include "broker/metadata/roster.h"
 #include "broker/metadata/schema.h"
 
@@ -112,10 +113,12 @@ class Planner {
     state.leader_epoch = last_epoch + 1;
     if (candidates.empty()) return;
     const LogEnd best = ends.at(most_complete(candidates, ends));
-    state.in_sync.clear();
+    // The others most likely have every committed record too, but must not cut the best log to match theirs.
+    for (Replica& replica : state.in_sync) replica.incarnation = kUntrusted;
     for (const NodeId node : candidates) {
-      if (ends.at(node).last_epoch == best.last_epoch && ends.at(node).offset == best.offset)
-        state.in_sync.push_back(roster_.replica_on(node));
+      if (ends.at(node).last_epoch != best.last_epoch || ends.at(node).offset != best.offset) continue;
+      std::erase_if(state.in_sync, [node](const Replica& replica) { return replica.node == node; });
+      state.in_sync.push_back(roster_.replica_on(node));
     }
   }
 
@@ -135,6 +138,15 @@ Result<RecoveryPlan> plan_recovery(std::span<const FolderState> folders,
   const FolderState& newest = *std::ranges::max_element(folders, {}, [](const FolderState& folder) {
     return std::pair(folder.cluster.recovery_count, folder.metadata.revision);
   });
+  // A revision is higher only by chance if it is of another history.
+  for (const FolderState& folder : folders) {
+    if (check_not_behind_copy(folder.metadata, newest.metadata)) continue;
+    return fail(
+        ErrorCode::kInvalidConfig,
+        "{} has changes that {} lacks, as when node {} has run on a restored or partly recovered etcd; leave "
+        "one of them out with --lost-node",
+        folder.path, newest.path, newest.node);
+  }
   return Planner(std::move(by_node), newest).run(lost_nodes);
 }
 

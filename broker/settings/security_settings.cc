@@ -26,25 +26,12 @@ Status check_exposure(std::string_view door, const std::vector<Listener>& listen
   return {};
 }
 
-// Whoever can write to etcd can add users, and whoever can read it gets their keys.
-Status check_etcd_exposure(const NodeSettings& settings) {
-  const SecuritySettings& security = settings.security;
-  const bool has_tls = !security.etcd_tls_paths.authority.empty();
-  const bool logs_in = !security.etcd_user.empty() || !security.etcd_tls_paths.certificate.empty();
-  if (security.allow_remote_unauthenticated || (has_tls && logs_in)) return {};
+// Null if all of etcd is on this machine.
+const std::string* find_remote_etcd(const NodeSettings& settings) {
   for (const std::string& endpoint : settings.cluster.etcd_endpoints) {
-    if (is_loopback(parse_host_port(endpoint).value_or(HostPort{}).host)) continue;
-    if (logs_in)
-      return fail(kInvalid, "etcd.user needs etcd.ssl.ca.location: passwords travel only over TLS");
-    if (!security.authentication) continue;
-    return fail(kInvalid,
-                "authentication.enable is set, but the etcd at {}, which stores the users, is open to "
-                "anybody; secure it "
-                "and set etcd.ssl.certificate.location or etcd.user, or for a network that you trust, set "
-                "allow.remote.unauthenticated=true",
-                printable(endpoint));
+    if (!is_loopback(parse_host_port(endpoint).value_or(HostPort{}).host)) return &endpoint;
   }
-  return {};
+  return nullptr;
 }
 
 Result<std::string> read_secret(std::string_view setting, const std::string& file, const char* variable,
@@ -84,10 +71,26 @@ Status check_security(const NodeSettings& settings) {
   if (security.etcd_tls_paths.authority.empty() && !security.etcd_tls_paths.certificate.empty()) {
     return fail(kInvalid, "etcd.ssl.certificate.location needs etcd.ssl.ca.location");
   }
-  BATON_TRY(check_etcd_exposure(settings));
+  if (!security.etcd_user.empty() && security.etcd_tls_paths.authority.empty() &&
+      find_remote_etcd(settings) != nullptr)
+    return fail(kInvalid, "etcd.user needs etcd.ssl.ca.location: passwords travel only over TLS");
+  if (!security.allow_remote_unauthenticated) BATON_TRY(check_etcd_is_closed(settings));
   BATON_TRY(check_exposure("grpc", settings.grpc_listeners, security));
   BATON_TRY(check_exposure("kafka", settings.kafka_listeners, security));
   return check_exposure("http", settings.http.listeners, security);
+}
+
+Status check_etcd_is_closed(const NodeSettings& settings) {
+  const SecuritySettings& security = settings.security;
+  const std::string* const remote = find_remote_etcd(settings);
+  const bool logs_in = !security.etcd_user.empty() || !security.etcd_tls_paths.certificate.empty();
+  if (!security.authentication || remote == nullptr || logs_in) return {};
+  return fail(kInvalid,
+              "authentication.enable is set, but the etcd at {}, which stores the users, is open to anybody; "
+              "secure it "
+              "and set etcd.ssl.certificate.location or etcd.user (only allow.remote.unauthenticated lets a "
+              "node start so)",
+              printable(*remote));
 }
 
 Status load_secrets(NodeSettings& settings) {

@@ -55,6 +55,9 @@ struct NodeSettings;
 // Fails with kInvalidConfig for settings that contradict each other, or open the node to all unasked.
 Status check_security(const NodeSettings& settings);
 
+// Fails if clients must log in, but anybody on the network could add a user to etcd.
+Status check_etcd_is_closed(const NodeSettings& settings);
+
 // Reads the files that the settings name, and the environment.
 Status load_secrets(NodeSettings& settings);
 

@@ -22,7 +22,9 @@ Result<bool> TlsSource::load() {
   for (const std::string& path : {paths_.authority, paths_.certificate, paths_.key}) {
     if (std::error_code missing; !is_first && std::filesystem::is_fifo(path, missing)) return false;
   }
+  has_failed_ = true;
   BATON_ASSIGN(TlsFiles texts, read_tls_files(paths_));
+  has_failed_ = false;
   if (texts == *current()) return false;
 
   std::vector<Certificate> certificates;

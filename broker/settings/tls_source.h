@@ -26,8 +26,8 @@ class TlsSource {
 
   // Reads the files, and returns whether they hold anything new. After a failure the former ones stay in use.
   Result<bool> load();
-  // Whether a file has been touched since the last load().
-  bool has_changed() const { return stamps() != stamps_; }
+  // Whether a file has been touched since the last load(), or that failed.
+  bool has_changed() const { return has_failed_ || stamps() != stamps_; }
 
   // What the files held. The pointer changes when they do.
   std::shared_ptr<const TlsFiles> current() const;
@@ -39,6 +39,7 @@ class TlsSource {
 
   const TlsFiles paths_;
   std::vector<std::filesystem::file_time_type> stamps_;
+  bool has_failed_ = false;
   mutable std::mutex mutex_;
   std::shared_ptr<const TlsFiles> current_ = std::make_shared<const TlsFiles>();
   std::vector<Certificate> certificates_;

@@ -27,8 +27,9 @@ Result<std::optional<TimestampMs>> first_timestamp(const Partition& partition, O
 
 Result<SourceRead> StoredSource::read(const SourceRequest& request, ScanBudget& /*budget*/) const {
   BATON_ASSIGN(storage::ReadResult read, partition_->read(request.read));
-  // A read that may block ends in memory, so that the door's thread does not meet the disk after all.
-  if (request.read.may_block && read.slice.size > 0) {
+  // A read that may block ends in memory, so that the door's thread does not meet the disk after all. A batch
+  // beyond the limit does not, since the limit may be all the memory that there is.
+  if (request.read.may_block && read.slice.size > 0 && read.slice.size <= request.read.max_bytes) {
     BATON_TRY(read.slice.copy_to(read.buffer));
     read.slice = {};
   }

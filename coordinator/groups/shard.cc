@@ -107,8 +107,9 @@ Result<Outcomes> Shard::handle(CommitRequest request, Step& step) {
 }
 
 FetchedOffsets Shard::handle(const FetchOffsetsRequest& request, Step& step) {
+  const bool may_store = check_room(request.group_id).has_value();
   const GroupHandle group(*this, request.group_id, step);
-  if (request.partitions) {
+  if (request.partitions && may_store) {
     std::vector<TopicPartition> unseen = group->offsets.in_unseen_topics(*request.partitions);
     // Kafka's clients do not say why they ask, but a member asks before it consumes.
     if (!request.consuming && !unseen.empty()) {

@@ -57,7 +57,7 @@ Result<std::optional<std::string>> remove_ahead_of_point(const Snapshot& snapsho
   };
   if (std::ranges::none_of(snapshot.dropped, is_before_start)) return std::nullopt;
   const LogHome& home = snapshot.unflushed.log->home;
-  const std::string mark = snapshot.start_mark->path_in(home.folder());
+  std::string mark = snapshot.start_mark->path_in(home.folder());
   BATON_TRY(home.store->files.create(mark));
   BATON_TRY(home.store->files.sync_folder(home.folder()));
   for (const auto& segment : snapshot.dropped) {
@@ -246,7 +246,7 @@ Status Checkpointer::write_points(const Logs& logs, std::uint64_t sealed_generat
     change.points.emplace(snapshot.unflushed.log->home.id, std::move(snapshot.point));
   }
   Status written = file_.write(change);
-  if (!written) {
+  if (!written && store_.has_newest_format) {
     const std::size_t marks_before = start_marks_.size();
     for (const Snapshot& snapshot : snapshots) {
       if (auto mark = remove_ahead_of_point(snapshot).value_or(std::nullopt))

@@ -75,6 +75,8 @@ struct StoreContext {
 
   // Once this is set the store may be gone, so only the store's own shutdown may lead to a call of `jobs`.
   std::atomic<bool> closed = false;
+  // Until it is set, the folder may hold only what older releases can read.
+  std::atomic<bool> has_newest_format = false;
   BackgroundJobs* jobs = nullptr;
 };
 

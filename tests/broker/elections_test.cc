@@ -60,7 +60,7 @@ TEST_CASE_METHOD(Elections, "Cancelling a move that was redirected leaves the re
 }
 
 TEST_CASE("The most complete log reaches what is committed and then has the latest epoch and is longest") {
-  const Nodes nodes{1, 2, 3};
+  const std::vector<NodeId> nodes{1, 2, 3};
   CHECK(most_complete(nodes, {}) == 1);
   CHECK(most_complete(nodes, {{2, {}}}) == 2);
   CHECK(most_complete(nodes, {{1, {0, 5, 0}}, {2, {0, 9, 0}}, {3, {0, 9, 0}}}) == 2);

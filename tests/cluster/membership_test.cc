@@ -188,7 +188,7 @@ TEST_CASE("A controller that was paused past its lease changes nothing and reloa
   const LeaderEpoch epoch = stage.door(3).state().leader_epoch;
 
   stage.resume(1);
-  stage.await_log(1, "are no longer kept");
+  stage.await_log(1, "reading the metadata again");
   REQUIRE(eventually([&] { return stage.door(3).metadata().brokers.size() == 3; }));
   stage.create({1}, {}, "watched");
   Door woken = stage.door(1);

@@ -2,6 +2,7 @@
 #include <fstream>
 
 #include "tests/cluster/stage.h"
+#include "tests/support/authority.h"
 #include "tests/support/programs.h"
 
 namespace baton::test {
@@ -66,7 +67,7 @@ struct Recoverable : Stage {
   TempDir files;
 };
 
-TEST_CASE("A recovery into a wiped etcd brings back every topic and record and commit and user and rule") {
+TEST_CASE("A recovery into a wiped etcd brings back every topic and view and record and commit") {
   Recoverable stage;
   stage.create({1, 2, 3}, {{"retention.bytes", "123456789"}});
   stage.create({2}, {}, "doomed");
@@ -75,12 +76,7 @@ TEST_CASE("A recovery into a wiped etcd brings back every topic and record and c
   REQUIRE(stage.door(1).remove("doomed") == kNone);
   stage.baton({"topic", "create", "wide", "-p", "130"});
   stage.baton({"view", "create", "lanes", "--from", "orders", "--lanes", "2"});
-  stage.baton({"user", "set", "ann"}, "her password\n");
-  stage.baton({"acl", "add", "ann", "read", "--topic", "orders"});
-  const auto definitions = [&] {
-    return stage.baton({"topic", "list"}) + stage.baton({"view", "list"}) + stage.baton({"acl", "list"}) +
-           stage.etcdctl({"get", "baton/users/ann"});
-  };
+  const auto definitions = [&] { return stage.baton({"topic", "list"}) + stage.baton({"view", "list"}); };
   const std::string before = definitions();
 
   // The second time, the folders' copies are of recovered metadata.
@@ -108,6 +104,33 @@ TEST_CASE("A recovery into a wiped etcd brings back every topic and record and c
   stage.await_copies({1, 2, 3}, {"paid", "shipped"});
 }
 
+TEST_CASE("A recovery into a wiped etcd brings back users and their rules") {
+  Authority authority;
+  const BrokerOptions secured = authority.secured_node();
+  TestCluster cluster({.nodes = 1, .settings = secured.settings, .environment = secured.environment});
+  const auto succeeds = [&](const std::string& user, Arguments arguments, const std::string& input = "") {
+    arguments.insert(arguments.begin(), {baton_path(), "-b", cluster.brokers(), "--ca",
+                                         authority.certificate(), "--user", user});
+    const std::string password = user == "admin" ? kAdminPassword : "her password";
+    return Process(arguments, {.input = input, .environment = {{"BATON_PASSWORD", password}}})
+               .wait()
+               .exit_code == 0;
+  };
+  for (const char* topic : {"orders", "wages"})
+    REQUIRE(succeeds("admin", {"topic", "create", topic, "-r", "1"}));
+  REQUIRE(succeeds("admin", {"user", "set", "ann"}, "her password\n"));
+  REQUIRE(succeeds("admin", {"acl", "add", "ann", "write", "--topic", "orders"}));
+
+  cluster.node(1).kill();
+  cluster.etcd().wipe();
+  REQUIRE(run_program(
+              {batond_path(), "--etcd", cluster.etcd().endpoints(), "--recover", cluster.node(1).data_dir()})
+              .exit_code == 0);
+  cluster.node(1).start();
+  CHECK(succeeds("ann", {"produce", "orders"}, "paid\n"));
+  CHECK_FALSE(succeeds("ann", {"produce", "wages"}, "raised\n"));
+}
+
 TEST_CASE("Nodes delete nothing on a restored snapshot and a recovery brings back what it lacks") {
   const bool bumps = GENERATE(false, true);
   const bool keeps_running = GENERATE(false, true);
@@ -120,9 +143,11 @@ TEST_CASE("Nodes delete nothing on a restored snapshot and a recovery brings bac
     REQUIRE(eventually([&] { return stage.door(id).setting("retention.ms") == "-1"; }));
   stage.door(1).append("kept");
 
-  if (!keeps_running) stage.kill_all();
+  // They must not see the revision while it is still low.
+  for (const NodeId id : {1, 2, 3}) keeps_running ? stage.pause(id) : stage.node(id).kill();
   stage.restore_snapshot(bumps);
   if (keeps_running) {
+    for (const NodeId id : {1, 2, 3}) stage.resume(id);
     REQUIRE(eventually([&] { return contains(stage.cluster_command({"status"}).out, "batond --recover"); }));
     CHECK(stage.door(1).setting("retention.ms") == "-1");
     CHECK(stage.door(1).read() == Values{"kept"});
@@ -148,6 +173,23 @@ TEST_CASE("A raised revision does not hide that a snapshot lacks only a new topi
   stage.kill_all();
   stage.restore_snapshot(true);
   expect_refusal(stage.node(1), stage.node(1).options().flags, "batond --recover");
+}
+
+TEST_CASE("A recovery does not take the metadata of a node that has run on the old snapshot") {
+  Recoverable stage;
+  stage.create({1, 2, 3}, {{"retention.ms", "1"}});
+  stage.node(3).stop();
+  stage.save_snapshot();
+  REQUIRE(stage.door(1).configure("retention.ms", "-1") == kNone);
+  stage.kill_all();
+  stage.restore_snapshot(true);
+  stage.node(3).start();
+  stage.node(3).stop();
+
+  stage.expect_no_recovery(stage.folders(), "node 3 has run on a restored");
+  stage.expect_recovery({stage.node(1).data_dir(), stage.node(2).data_dir(), "--lost-node", "3"});
+  stage.start_all();
+  CHECK(stage.door(3).setting("retention.ms") == "-1");
 }
 
 TEST_CASE("A recovery without the only in-sync replica says so and picks the longest log") {

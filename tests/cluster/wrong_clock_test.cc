@@ -62,6 +62,7 @@ TEST_CASE("A node that joins with its clock ahead deletes nothing") {
   stage.node(3).stop();
   // Without its last report, the node has nothing of its own to doubt the clock by.
   stage.etcdctl({"del", "baton/clocks/3"});
+  std::filesystem::remove(stage.node(3).data_dir() / "metadata-copy");
   clock.shift(kPastRetention);
   stage.node(3).start();
   await_cleaning(stage.node(3), 3);

@@ -107,7 +107,7 @@ TEST_CASE("Replicas move to a fourth node and off a live and a dead one while cl
   cluster.node(2).kill();
   CHECK(admin.drain_node(2).copy_count == 12);
   await_calm(admin, 3);
-  CHECK(replica_counts(admin) == std::vector<std::int64_t>{12, 0, 12, 12});
+  CHECK(replica_counts(admin) == std::vector<std::int64_t>{12, 12, 12});
   CHECK(eventually(
       [&] { return contains(run_baton(fourth, {"cluster", "status"}).out, "3 of 3 nodes serving"); }));
 

@@ -75,7 +75,7 @@ TEST_CASE("A group loaded from a damaged log drops a grant to nobody and never r
   MemoryCatalog topics;
   const TopicId orders = topics.create("orders", 1);
   const coordinator::Options options;
-  coordinator::Shard shard(options, topics, nullptr);
+  coordinator::Shard shard(options, topics, nullptr, std::make_shared<Budget>(1));
   restore_into(shard, offsets_topic::GrantRecord{"billing", {"orders", 0}, {{"gone", 7, orders}}});
   restore_into(shard, offsets_topic::IncrementalGroupRecord{"billing", {{.epoch = 6}}});
   coordinator::Step step;
@@ -94,7 +94,7 @@ TEST_CASE("A group loaded from a damaged log drops a grant to nobody and never r
 TEST_CASE("A classic member cannot join with a promised id that another member has taken") {
   MemoryCatalog topics;
   const coordinator::Options options;
-  coordinator::Shard shard(options, topics, nullptr);
+  coordinator::Shard shard(options, topics, nullptr, std::make_shared<Budget>(1));
   coordinator::Step step;
   const auto join_by_heartbeat = [&](const std::string& id) {
     ok(shard.handle(coordinator::ConsumerHeartbeatRequest{.group_id = "billing",

@@ -56,7 +56,7 @@ TEST_CASE("Streams that are never read stay within the memory budget and are can
   }
   REQUIRE(eventually([&] { return used_bytes() >= 4'000'000; }));
   // Each of gRPC's threads may pass the limit by one response.
-  CHECK(used_bytes() < 4'000'000 + (kStreams * 3'000'000 / 2));
+  CHECK(used_bytes() < 4'000'000 + (kStreams * 1'500'000));
   CHECK(node.process().process().wait_for_err("the client has not read its response"));
   CHECK(values_of(node.api().open_fetch()->ask(seek(0, "offset: 39")).partitions(0)).size() == 1);
   stalled.clear();

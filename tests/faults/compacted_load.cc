@@ -44,8 +44,9 @@ void CompactedLoad::conclude() {
       stored.clear();
       const std::string bytes = read_logs(cluster_.node(id).data_dir(), kName)[{kName, 0}];
       BatchSplitter batches(bytes);
-      for (Offset next = 0; const auto batch = batches.next(); next = batch->next_offset()) {
-        has_gap = has_gap || batch->base_offset() > next;
+      Offset next = 0;
+      while (const auto batch = batches.next()) {
+        has_gap = batch->base_offset() > std::exchange(next, batch->next_offset()) || has_gap;
         RecordReader records = ok(RecordReader::open(*batch));
         while (const RecordView* record = records.next()) stored[std::string(*record->key)] = *record->value;
       }

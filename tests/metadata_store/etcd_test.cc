@@ -41,7 +41,8 @@ void compact(const EtcdCluster& cluster, Revision revision) {
   const etcd::Request request{"/etcdserverpb.KV/Compact",
                               {'\x08', static_cast<char>(revision), '\x10', '\x01'}};
   Strand strand(store_threads().control);
-  etcd::Transport transport({cluster.endpoint(0)}, {}, *store_threads().rpc, strand);
+  etcd::Transport transport({cluster.endpoint(0)}, std::make_shared<TlsSource>(), {}, *store_threads().rpc,
+                            strand);
   Pending<Result<std::string>> compacted;
   strand.post([&, done = compacted.callback()]() mutable {
     transport.call(0, request, steady_now() + test::kPatience, std::move(done));

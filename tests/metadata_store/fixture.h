@@ -60,18 +60,23 @@ struct BlockingStore {
   std::unique_ptr<MetadataStore> store;
 };
 
-// A watch, and what it has reported.
+// A watch, and what it has reported. If it loses its member of etcd, another goes on from there.
 class Changes {
  public:
-  Changes(const BlockingStore& watched, const std::string& prefix, Revision after)
-      : store_(*watched.store), watch_(store_.watch(prefix, after, [this](Result<Entries> changes) {
-          const std::scoped_lock lock(mutex_);
-          reports_.push_back(std::move(changes));
-        })) {}
+  Changes(const BlockingStore& watched, std::string prefix, Revision after)
+      : store_(*watched.store), prefix_(std::move(prefix)) {
+    const std::scoped_lock lock(mutex_);
+    watch_from(after);
+  }
 
   ~Changes() { cancel(); }
 
-  bool cancel() { return await(store_, &MetadataStore::cancel, watch_); }
+  bool cancel() {
+    std::unique_lock lock(mutex_);
+    is_cancelled_ = true;
+    lock.unlock();
+    return await(store_, &MetadataStore::cancel, watch_);
+  }
 
   // Waits until there are at least `count` reports, and gives them all.
   std::vector<Result<Entries>> reports(std::size_t count) const {
@@ -95,10 +100,21 @@ class Changes {
   }
 
  private:
+  void watch_from(Revision after) {
+    watch_ = store_.watch(prefix_, after, [this, after](Result<Entries> changes) mutable {
+      const std::scoped_lock lock(mutex_);
+      if (test::code_of(changes) == ErrorCode::kNetworkException && !is_cancelled_) return watch_from(after);
+      if (changes) after = changes->revision;
+      reports_.push_back(std::move(changes));
+    });
+  }
+
   mutable std::mutex mutex_;
   std::vector<Result<Entries>> reports_;
   MetadataStore& store_;
-  WatchId watch_;
+  const std::string prefix_;
+  WatchId watch_{};
+  bool is_cancelled_ = false;
 };
 
 }  // namespace baton::broker

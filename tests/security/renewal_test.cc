@@ -38,13 +38,23 @@ TEST_CASE("Every listener takes a renewed certificate and keeps the old one unti
   if (GENERATE(false, true)) {
     overwrite(key, renewed.key);
   } else {
-    // Only the signal can tell the node of this.
+    // As when only its owner changes.
     std::filesystem::last_write_time(renewed.key, std::filesystem::last_write_time(key));
     std::filesystem::rename(renewed.key, key);
-    broker.process().signal(SIGHUP);
   }
   REQUIRE(broker.process().wait_for_err("loaded the certificates"));
   for (const std::string& address : addresses) CHECK(is_trusted_at(address, second));
+
+  // Only the signal can tell the node of files that keep their times.
+  const Authority::Issued third = first.issue();
+  for (const auto& [from, to] :
+       {std::pair(third.certificate, options.settings.at("ssl.certificate.location")),
+        std::pair(third.key, key)}) {
+    std::filesystem::last_write_time(from, std::filesystem::last_write_time(to));
+    std::filesystem::rename(from, to);
+  }
+  broker.process().signal(SIGHUP);
+  CHECK(eventually([&] { return is_trusted_at(broker.address(), first); }));
 }
 
 TEST_CASE("A certificate that is about to expire shows in the log and the status and the metrics") {

@@ -210,6 +210,7 @@ TEST_CASE("Retention and trimming free a full disk that has no room for a recove
   t.disk->copies_on_write = GENERATE(false, true);
   t.options.producer_expiry = std::chrono::days(30);
   t.config.segment_bytes = 100'000;
+  ok(t.store().raise_format());
   append_from_many_producers(t, 15'000);
   t.disk->capacity_bytes = t.disk->used_bytes();
   if (GENERATE(false, true)) {
@@ -225,6 +226,7 @@ TEST_CASE("Retention and trimming free a full disk that has no room for a recove
 TEST_CASE("Segments that went before their recovery point are not missed after a crash") {
   TestStore t;
   t.config.segment_bytes = static_cast<std::int64_t>(2 * kSmallBatchBytes);
+  ok(t.store().raise_format());
   t.append_many(GENERATE(0, 1, 3, 7));
   ok(t.store().checkpoint());
   t.append_many(static_cast<int>(7 - t.log().end_offset()));

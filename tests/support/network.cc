@@ -115,9 +115,10 @@ std::string Network::link_name(int host) const { return fmt::format("net{}host{}
 
 std::string Network::router_address() const { return fmt::format("10.77.{}.254", subnet_); }
 
+// The priority keeps a deletion from matching the rules of set_hidden().
 void Network::change_rules(std::string_view verb, int a, int b) const {
-  run_script(ip_batch(), fmt::format("rule {0} from {1} to {2} blackhole\n"
-                                     "rule {0} from {2} to {1} blackhole\n",
+  run_script(ip_batch(), fmt::format("rule {0} priority 100 from {1} to {2} blackhole\n"
+                                     "rule {0} priority 100 from {2} to {1} blackhole\n",
                                      verb, address(a), address(b)));
 }
 
