@@ -29,6 +29,8 @@ x-etcd: &etcd
     - --pre-vote=true
     - --logger=zap
     - --log-level=warn
+  # Members that stop together wait in vain for each other to take the lead. etcd loses nothing when it is killed.
+  stop_grace_period: 1s
   healthcheck:
     test: [CMD, etcdctl, endpoint, health]
     interval: 3s

@@ -52,8 +52,8 @@ Status EntryDatabase::open() {
   options.write_buffer_size = std::size_t{4} << 20;
   options.allow_fallocate = false;
   options.max_open_files = 32;
-  options.info_log_level = rocksdb::WARN_LEVEL;
-  options.keep_log_file_num = 2;
+  // RocksDB's own log is off: on a full disk, a failed write to it aborts the process.
+  options.info_log = std::make_shared<rocksdb::Logger>(rocksdb::NUM_INFO_LOG_LEVELS);
   options.max_bgerror_resume_count = 0;
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;

@@ -37,8 +37,8 @@ rocksdb::Options small_options() {
   options.write_buffer_size = std::size_t{4} << 20U;
   options.allow_fallocate = false;
   options.max_file_opening_threads = 1;
-  options.info_log_level = rocksdb::WARN_LEVEL;
-  options.keep_log_file_num = 2;
+  // RocksDB's own log is off: on a full disk, a failed write to it aborts the process.
+  options.info_log = std::make_shared<rocksdb::Logger>(rocksdb::NUM_INFO_LOG_LEVELS);
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
   return options;

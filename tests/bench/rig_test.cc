@@ -82,6 +82,11 @@ TEST_CASE_METHOD(Rig, "every case of scale runs") {
         Names{"partitions:", "data:", "connections:", "groups:", "replay:"});
 }
 
+TEST_CASE_METHOD(Rig, "every case of repair runs") {
+  CHECK(workloads_in(results("repair.py", {"--shrink", "100", "--rounds", "1"}, "repair.json")) ==
+        Names{"tail:", "scrub:", "catch-up:"});
+}
+
 TEST_CASE_METHOD(Rig, "a misspelt workload is refused before anything starts") {
   const Outcome outcome = run("versus_kafka.py", {"bluk"});
   CHECK(outcome.exit_code == 2);

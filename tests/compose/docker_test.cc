@@ -50,7 +50,8 @@ TEST_CASE("the image obeys its environment under any user and its cluster stops 
   docker(with(compose, {"exec", "-T", "broker-1", "baton", "produce", "orders"}), "paid\n");
   docker(with(compose, {"stop"}));
   CHECK_FALSE(contains(docker(with(compose, {"logs"})), "controlled.shutdown.timeout.ms"));
-  CHECK_FALSE(contains(docker(with(compose, {"ps", "--all"})), "Exited (137)"));
+  CHECK_FALSE(
+      contains(docker(with(compose, {"ps", "--all", "broker-1", "broker-2", "broker-3"})), "Exited (137)"));
 }
 
 }  // namespace

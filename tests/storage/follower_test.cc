@@ -73,9 +73,13 @@ TEST_CASE("Copies with gaps and empty batches survive a power cut and cost one c
   Batches batches;
   for (Offset offset = 1000; offset < 3000; offset += 10) batches.push_back(three_at(offset));
   batches[7] = ok(filter_batch(BatchView::trusted(batches[7]), [](const RecordView&) { return false; }));
+  CHECK(t.log().copy_would_block(batches[0]));
   ok(t.log().append_copy(batches[0]));
   const std::uint64_t syncs = t.disk->syncs;
-  for (std::size_t i = 1; i < batches.size(); ++i) ok(t.log().append_copy(batches[i]));
+  for (std::size_t i = 1; i < batches.size(); ++i) {
+    CHECK_FALSE(t.log().copy_would_block(batches[i]));
+    ok(t.log().append_copy(batches[i]));
+  }
   CHECK(t.disk->syncs == syncs);
   CHECK(t.segment_files() == Offsets{0});
 

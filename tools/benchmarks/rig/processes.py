@@ -3,10 +3,11 @@
 import contextlib
 import os
 import random
+import signal
 import socket
 import subprocess
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 PATIENCE_SECONDS = 180
@@ -52,6 +53,19 @@ class Server:
             self._process.kill()
             self._process.wait()
             self._process = None
+
+    def stop(self) -> None:
+        self._running().terminate()
+        self._running().wait()
+        self._process = None
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        self._running().send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._running().send_signal(signal.SIGCONT)
 
     def cpu_seconds(self) -> float:
         """Of all its threads, in user space and in the kernel."""

@@ -1,11 +1,14 @@
 """Collects figures, and gives them as a table or as JSON."""
 
+import json
 import os
 import platform
 import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from command_line import say
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,12 @@ class Report:
             cells = [summary(row.samples[name]) if name in row.samples else "" for name in self.contenders]
             lines.append([row.title, *cells])
         return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+    def publish(self, results: Path) -> None:
+        """Prints the table, and writes the JSON to that file."""
+        print(self.table())
+        results.write_text(json.dumps({"machine": machine(), "figures": self.as_json()}, indent=2) + "\n")
+        say(f"wrote {results}")
 
     def as_json(self) -> list[dict[str, object]]:
         return [

@@ -1,7 +1,6 @@
 """Measures how one node's cost grows with what it holds. docs/performance.md has the method."""
 
 import contextlib
-import json
 import os
 import resource
 import statistics
@@ -15,7 +14,7 @@ import clusters
 from command_line import at_least, new_parser, run_main, say, scratch_folder
 from loads import Options, Target
 from processes import BenchError
-from report import Figure, Report, machine
+from report import Figure, Report
 from workloads import Measured
 
 OPEN_FILES = 4096
@@ -143,10 +142,7 @@ def main() -> None:
             with clusters.baton(folder / case, options.bin / "batond", 1, {}, launcher) as cluster:
                 node = Node(Target(cluster, options.bin / "load_benchmark"), options.shrink)
                 report.add(f"{case}:", "Baton", CASES[case](node))
-    print(report.table())
-    results = options.out / "scale.json"
-    results.write_text(json.dumps({"machine": machine(), "figures": report.as_json()}, indent=2) + "\n")
-    say(f"wrote {results}")
+    report.publish(options.out / "scale.json")
 
 
 if __name__ == "__main__":
