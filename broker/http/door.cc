@@ -40,11 +40,11 @@ Response response_for(Result<Response> outcome) {
 HttpDoor::HttpDoor(const DoorContext& context)
     : context_(context),
       handler_(std::bind_front(&HttpDoor::handle, this)),
-      local_calls_(context.settings().cluster.peer_listener, pages_) {}
+      local_calls_(context.settings().cluster.peer_listener, pages_->thread()) {}
 
 HttpDoor::~HttpDoor() {
   server_.reset();
-  pages_->stop();
+  pages_->thread()->stop();
 }
 
 Result<std::unique_ptr<HttpDoor>> HttpDoor::open(const DoorContext& context, std::size_t max_descriptors) {
@@ -108,11 +108,9 @@ void HttpDoor::handle(const http_door::Client& client, const Request& request, C
       done(response_for(std::move(outcome)));
     };
     if (!rights) return respond(std::unexpected(rights.error()));
-    const http_door::Visit visit{context.api_for(*rights), request, pages, local_calls};
-    request.path == "/metrics" ? page(visit, std::move(respond))
-                               : pages->post([page, visit, respond = std::move(respond)]() mutable {
-                                   page(visit, std::move(respond));
-                                 });
+    http_door::Visit visit{context.api_for(*rights), request, pages->thread(), local_calls};
+    if (request.path == "/metrics") return page(visit, std::move(respond));
+    pages->make(page, std::move(visit), std::move(respond));
   };
   Authenticator& authenticator = context_.authenticator();
   if (!authenticator.is_on()) return serve(Rights::unlimited());

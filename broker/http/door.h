@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "base/server/thread_pool.h"
 #include "broker/api/api.h"
 #include "broker/http/connection.h"
+#include "broker/http/page_queue.h"
 #include "broker/http/routes.h"
 
 namespace baton::broker {
@@ -34,9 +34,8 @@ class HttpDoor {
   const DoorContext context_;
   const http_door::Routes routes_ = http_door::all_routes();
   const http_door::Handler handler_;
-  // Pages have a thread of their own, so that they delay neither the health checks nor the metrics. Log-ins
-  // that are under way share it, and may outlast the door.
-  const std::shared_ptr<ThreadPool> pages_ = std::make_shared<ThreadPool>("console", 1);
+  // Log-ins that are under way share it, and may outlast the door.
+  const std::shared_ptr<http_door::PageQueue> pages_ = std::make_shared<http_door::PageQueue>();
   grpc_door::LocalCalls local_calls_;
   std::unique_ptr<net::Server> server_;
 };

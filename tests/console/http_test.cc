@@ -140,19 +140,21 @@ TEST_CASE("a leaving node is healthy but not ready and the others report its rep
       eventually([&] { return metric(cluster.node(2), "baton_cluster_under_replicated_partitions") >= 2; }));
 }
 
-TEST_CASE("the metrics are served while pages wait for a node that hangs") {
+TEST_CASE("the metrics are served while pages wait for a node that hangs and too many pages are refused") {
   TestCluster cluster({.nodes = 2, .settings = {{"broker.session.timeout.ms", "120000"}}});
   Admin({.brokers = cluster.addresses()}).create_topic({.name = "orders", .partitions = 2, .replicas = 1});
   cluster.node(2).process().signal(SIGSTOP);
 
   // Enough that their timeouts, one after another, outlast the scrape's.
   std::list<RawClient> browsers;
-  while (browsers.size() < 64) {
+  while (browsers.size() < 350) {
     browsers.emplace_back(cluster.node(1).http_address())
         .send_bytes("GET /console/data/topic?name=orders HTTP/1.1\r\nHost: localhost\r\n\r\n");
   }
   CHECK(get(cluster.node(1), "/metrics", {"--max-time", "30"}).status == 200);
+  CHECK(cluster.node(1).process().wait_for_err("256 pages are waiting already"));
   cluster.node(2).process().signal(SIGCONT);
+  CHECK(eventually([&] { return get(cluster.node(1), "/console/data/topic?name=orders").status == 200; }));
 }
 
 TEST_CASE("a foreign Host header is refused") {
