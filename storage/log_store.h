@@ -31,7 +31,7 @@ struct StoreOptions {
 
   // How often every log is read from the disk and verified. With 0, only on request.
   Millis scrub_interval = std::chrono::days(7);
-  std::uint64_t scrub_bytes_per_second = std::uint64_t{8} << 20;
+  std::uint64_t scrub_bytes_per_second = std::uint64_t{1} << 20;
 
   // The size of each of the journal's two files.
   std::uint64_t journal_bytes = std::uint64_t{64} << 20;

@@ -37,6 +37,8 @@ class File {
 
   // Makes later reads of what has been synced come from the disk. A size of 0 reaches to the end.
   virtual void drop_cache(std::uint64_t position, std::uint64_t size) = 0;
+  // Begins to read just these bytes into the cache, so that a read of them sets off no read-ahead.
+  virtual void prefetch(std::uint64_t /*position*/, std::uint64_t /*size*/) {}
 
   // For sendfile; -1 if the file has none.
   virtual int descriptor() const = 0;

@@ -128,6 +128,10 @@ class LocalFile final : public File {
     ::posix_fadvise(file_.get(), static_cast<off_t>(position), static_cast<off_t>(size), POSIX_FADV_DONTNEED);
   }
 
+  void prefetch(std::uint64_t position, std::uint64_t size) override {
+    ::posix_fadvise(file_.get(), static_cast<off_t>(position), static_cast<off_t>(size), POSIX_FADV_WILLNEED);
+  }
+
   int descriptor() const override { return file_.get(); }
 
  private:

@@ -11,11 +11,14 @@ namespace baton::storage {
 namespace {
 
 constexpr std::string_view kScrubFileName = "scrub-position";
-constexpr std::uint64_t kScrubStepBytes = std::uint64_t{1} << 20;
+// Steps are small, since a sync that reaches the disk behind one has to wait for it.
+constexpr double kScrubStepMs = 16;
+constexpr double kSmallestScrubStep = 64 << 10;
+constexpr double kLargestScrubStep = 1 << 20;
 // Opening a file costs about as much as reading this.
 constexpr std::uint64_t kLeastBytesPerSegment = std::uint64_t{32} << 10;
 constexpr std::uint64_t kLeastBytesPerLog = 512;
-constexpr double kRequestedSpeedUp = 16;
+constexpr double kRequestedSpeedUp = 128;
 constexpr Millis kScrubPollInterval = std::chrono::minutes(1);
 constexpr Millis kScrubSaveInterval = std::chrono::minutes(1);
 
@@ -25,7 +28,7 @@ struct Scrubbed {
 };
 
 // Verifies about one step of a segment, from the chunk that holds `offset`. Damage is left with the segment.
-Result<Scrubbed> scrub_part(Segment& segment, Offset offset) {
+Result<Scrubbed> scrub_part(Segment& segment, Offset offset, std::uint64_t step_bytes) {
   BATON_ASSIGN(const auto file, segment.file());
   BATON_TRY(segment.load_index());
   const Boundary end = segment.summary().end;
@@ -33,11 +36,12 @@ Result<Scrubbed> scrub_part(Segment& segment, Offset offset) {
   Boundary to = first.end;
   if (first.state == ChunkState::kDamaged) segment.report_damage(first.start.offset, first.end.offset);
   if (first.state == ChunkState::kIndexed) {
-    to = segment.chunk_within({.position = first.start.position + kScrubStepBytes, .offset = end.offset}).end;
+    to = segment.chunk_within({.position = first.start.position + step_bytes, .offset = end.offset}).end;
     if (const auto damaged = segment.first_doubtful_chunk(offset, to)) to = damaged->start;
     const std::uint64_t size = to.position - std::min(to.position, first.start.position);
     // Before, so that it is the disk that is checked. After, so that the scrub crowds nothing out of memory.
     file->drop_cache(first.start.position, size);
+    file->prefetch(first.start.position, size);
     BATON_ASSIGN(const bool is_sound, BatchRun(segment, first.start, to).is_sound(*file));
     if (!is_sound) {
       BATON_TRY(segment.drop_index());
@@ -135,8 +139,12 @@ Millis Scrubber::step() {
   if (!position.status.is_running) return kScrubPollInterval;
   if (begins) position.status.total_bytes = logs_.total_bytes();
 
+  const double rate = bytes_per_ms(position);
+  const auto step_bytes =
+      static_cast<std::uint64_t>(std::clamp(rate * kScrubStepMs, kSmallestScrubStep, kLargestScrubStep));
   std::uint64_t cost = 0;
-  while (position.status.is_running && cost < kScrubStepBytes && !store_.closed) cost += check_next(position);
+  while (position.status.is_running && cost < step_bytes && !store_.closed)
+    cost += check_next(position, step_bytes);
   if (!position.status.is_running) {
     position.status.last_completed = store_.options.clock();
     log::info("the scrub has checked {} bytes", position.status.checked_bytes);
@@ -146,10 +154,11 @@ Millis Scrubber::step() {
     save(position);
   lock.lock();
   position_ = position;
-  return pause_after(cost, position) - std::chrono::duration_cast<Millis>(steady_now() - began);
+  const Millis pause(static_cast<std::int64_t>(static_cast<double>(cost) / rate));
+  return pause - std::chrono::duration_cast<Millis>(steady_now() - began);
 }
 
-std::uint64_t Scrubber::check_next(Position& position) {
+std::uint64_t Scrubber::check_next(Position& position, std::uint64_t step_bytes) {
   std::shared_ptr<SharedLog> log = logs_.next(position.log, /*or_equal=*/true);
   if (log && log->home.id == position.log && log_end_ && position.offset >= *log_end_)
     log = logs_.next(position.log, /*or_equal=*/false);
@@ -176,7 +185,8 @@ std::uint64_t Scrubber::check_next(Position& position) {
     return kLeastBytesPerLog;
   }
 
-  const Result<Scrubbed> scrubbed = scrub_part(*segment, std::max(position.offset, segment->base()));
+  const Result<Scrubbed> scrubbed =
+      scrub_part(*segment, std::max(position.offset, segment->base()), step_bytes);
   log->collect_damage(std::span(&segment, 1));
   if (scrubbed) {
     position.offset = scrubbed->next_offset;
@@ -190,15 +200,13 @@ std::uint64_t Scrubber::check_next(Position& position) {
 }
 
 // A node with more data than its rate covers goes faster, so that a pass ends within the interval.
-Millis Scrubber::pause_after(std::uint64_t bytes, const Position& position) const {
+double Scrubber::bytes_per_ms(const Position& position) const {
   const StoreOptions& options = store_.options;
-  double bytes_per_ms = static_cast<double>(options.scrub_bytes_per_second) / 1000;
-  if (position.is_requested) bytes_per_ms *= kRequestedSpeedUp;
-  if (options.scrub_interval > Millis::zero()) {
-    bytes_per_ms = std::max(bytes_per_ms, static_cast<double>(position.status.total_bytes) /
-                                              static_cast<double>(options.scrub_interval.count()));
-  }
-  return Millis(static_cast<std::int64_t>(static_cast<double>(bytes) / bytes_per_ms));
+  double rate = static_cast<double>(options.scrub_bytes_per_second) / 1000;
+  if (position.is_requested) rate *= kRequestedSpeedUp;
+  if (options.scrub_interval == Millis::zero()) return rate;
+  return std::max(rate, static_cast<double>(position.status.total_bytes) /
+                            static_cast<double>(options.scrub_interval.count()));
 }
 
 }  // namespace baton::storage

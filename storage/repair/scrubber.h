@@ -48,8 +48,8 @@ class Scrubber {
   void step_after(Millis delay);
   bool is_due(const Position& position) const;
   // Returns what that counts as, in bytes read.
-  std::uint64_t check_next(Position& position);
-  Millis pause_after(std::uint64_t bytes, const Position& position) const;
+  std::uint64_t check_next(Position& position, std::uint64_t step_bytes);
+  double bytes_per_ms(const Position& position) const;
   void save(const Position& position);
 
   StoreContext& store_;

@@ -59,7 +59,7 @@ class Bench:
         ):
             for target in quiet, scrubbed:
                 self._baton(target, "topic", "create", "tail", "--partitions=6")
-                old_records = {"count": 100_000 * self.rounds // self.shrink}
+                old_records = {"count": 20_000 * self.rounds // self.shrink}
                 replace(target, client="sdk").run("produce", target.create_topic(6)[0], old_records)
             # A new node's first scrub begins after a minute, which a quick try does not wait for.
             while self.shrink == 1 and not self._is_scrubbing(scrubbed):
