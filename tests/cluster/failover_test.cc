@@ -125,6 +125,7 @@ TEST_CASE("An unclean election picks the replica with the most records") {
   stage.door(2).append("on two");
   stage.crash({4});
   stage.await_in_sync(2, {2});
+  stage.door(2).append("on one");
   stage.crash({2});
   for (const NodeId id : {3, 4}) stage.node(id).start();
 

@@ -201,6 +201,7 @@ TEST_CASE("A recovery without the only in-sync replica says so and picks the lon
   stage.door(3).append("on two");
   stage.crash({1});
   stage.await_in_sync(3, {3});
+  stage.door(3).append("on one");
   stage.crash({3});
   stage.node(2).start();
   stage.node(2).stop();

@@ -44,7 +44,9 @@ class Bench:
             return measured
 
         with contextlib.ExitStack() as running:
-            targets = {name: running.enter_context(self._cluster(name, batond)) for name, batond in self._builds()}
+            targets = {
+                name: running.enter_context(self._cluster(name, batond)) for name, batond in self._builds()
+            }
             self._take_turns("tail:", targets, turn)
 
     def scrub(self) -> None:
@@ -91,7 +93,10 @@ class Bench:
                 self.report.add("catch-up:", name, measured)
 
     def _builds(self) -> list[tuple[str, Path]]:
-        return [(THIS_BUILD, self.programs / "batond"), *([(BASELINE, self.baseline)] if self.baseline else [])]
+        return [
+            (THIS_BUILD, self.programs / "batond"),
+            *([(BASELINE, self.baseline)] if self.baseline else []),
+        ]
 
     @contextlib.contextmanager
     def _cluster(
@@ -116,7 +121,9 @@ class Bench:
         return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
 
     def _is_scrubbing(self, target: Target) -> bool:
-        return bool(json.loads(self._baton(target, "cluster", "status", "--json"))["nodes"][0]["disk"]["scrubbing"])
+        return bool(
+            json.loads(self._baton(target, "cluster", "status", "--json"))["nodes"][0]["disk"]["scrubbing"]
+        )
 
 
 CASES = {"tail": Bench.tail, "scrub": Bench.scrub, "catch-up": Bench.catch_up}
@@ -124,7 +131,9 @@ CASES = {"tail": Bench.tail, "scrub": Bench.scrub, "catch-up": Bench.catch_up}
 
 def main() -> None:
     parser = new_parser("repair", __doc__, CASES)
-    parser.add_argument("--baseline", type=absolute, metavar="BATOND", help="an earlier batond to compare with")
+    parser.add_argument(
+        "--baseline", type=absolute, metavar="BATOND", help="an earlier batond to compare with"
+    )
     parser.add_argument("--rounds", type=at_least(1), default=10)
     parser.add_argument("--shrink", type=at_least(1), default=1, choices=[1, 10, 100], help="for a quick try")
     options = parser.parse_args()
