@@ -117,9 +117,9 @@ class Repair {
     for (const Chunk& chunk : damaged)
       BATON_TRY(mend(chunk, *segment, file.value_or(nullptr).get(), splice, remaining));
     if (splice.has_begun()) {
-      BATON_TRY(splice.finish(span, remaining));
+      BATON_TRY(splice.finish(span, known, remaining));
     } else if (remaining != known) {
-      log_.lock()->replace_damage(span, remaining);
+      settle_damage(*log_.lock(), span, known, remaining);
     }
 
     outcome_.lost.add(remaining);

@@ -7,6 +7,13 @@
 
 namespace baton::storage {
 
+void settle_damage(LogCore& core, OffsetSpan span, const DamageList& known, const DamageList& remaining) {
+  DamageList damage = core.state.damage.within(span);
+  for (const OffsetSpan& range : known.ranges()) damage.forget(range);
+  damage.add(remaining);
+  core.replace_damage(span, damage);
+}
+
 SegmentSplice::~SegmentSplice() {
   if (!swap_path_.empty()) std::ignore = log_.home.store->files.remove(swap_path_);
 }
@@ -79,7 +86,7 @@ Status SegmentSplice::add(std::string_view bytes) {
   return {};
 }
 
-Status SegmentSplice::finish(OffsetSpan span, const DamageList& damage) {
+Status SegmentSplice::finish(OffsetSpan span, const DamageList& known, const DamageList& remaining) {
   BATON_TRY(copy_up_to(segment_->summary().size()));
   BATON_TRY(new_file_->sync());
   BATON_TRY(log_.home.store->files.sync_folder(log_.home.folder()));
@@ -88,7 +95,7 @@ Status SegmentSplice::finish(OffsetSpan span, const DamageList& damage) {
   BATON_TRY(core->status());
   swap_path_.clear();
   core->segments.replace(std::span(&segment_, 1), summary_);
-  core->replace_damage(span, damage);
+  settle_damage(*core, span, known, remaining);
   // The other replica may have compacted less, so a key may now appear twice.
   Offset& clean_end = core->state.compaction.clean_end;
   clean_end = std::min(clean_end, summary_.base);

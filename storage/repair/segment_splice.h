@@ -9,6 +9,10 @@
 
 namespace baton::storage {
 
+// Replaces the damage that was `known` when a repair of `span` began with what is `remaining` of it.
+// Damage that a reader or the scrub has found meanwhile stays, for the next repair.
+void settle_damage(LogCore& core, OffsetSpan span, const DamageList& known, const DamageList& remaining);
+
 // Writes a segment anew with some of its chunks replaced. Nothing happens before the first replacement, and
 // nothing lasts without finish(). Hold the log's maintenance lock.
 class SegmentSplice {
@@ -30,8 +34,8 @@ class SegmentSplice {
   void allow_gaps() { summary_.may_have_gaps = true; }
 
   bool has_begun() const { return new_file_ != nullptr; }
-  // Puts the new segment into the log, and makes `damage` all that is known of the offsets in `span`.
-  Status finish(OffsetSpan span, const DamageList& damage);
+  // Puts the new segment into the log, and settles the damage in the same step.
+  Status finish(OffsetSpan span, const DamageList& known, const DamageList& remaining);
 
  private:
   Status begin();
