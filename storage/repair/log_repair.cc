@@ -110,16 +110,19 @@ class Repair {
     if (file) {
       BATON_ASSIGN(damaged, locate(*segment, span, known));
     }
-    std::ignore = segment->take_damage();
+    // The segment also holds what a reader or the scrub has found since, which must outlast this repair.
+    log_.collect_damage(std::span(&segment, 1));
+    DamageList handled = known;
+    for (const Chunk& chunk : damaged) handled.add(chunk.start.offset, chunk.end.offset);
 
     SegmentSplice splice(log_, segment, file.value_or(nullptr));
     DamageList remaining;
     for (const Chunk& chunk : damaged)
       BATON_TRY(mend(chunk, *segment, file.value_or(nullptr).get(), splice, remaining));
     if (splice.has_begun()) {
-      BATON_TRY(splice.finish(span, known, remaining));
-    } else if (remaining != known) {
-      settle_damage(*log_.lock(), span, known, remaining);
+      BATON_TRY(splice.finish(span, handled, remaining));
+    } else if (remaining != handled.within(span)) {
+      settle_damage(*log_.lock(), span, handled, remaining);
     }
 
     outcome_.lost.add(remaining);

@@ -179,6 +179,7 @@ std::uint64_t Scrubber::check_next(Position& position, std::uint64_t step_bytes)
   position.offset = std::max(position.offset, core->state.start_offset);
   const auto segment = core->status() ? core->segments.first_from(position.offset) : nullptr;
   if (!core->status() && core->health.phase() != LogHealth::kAbandoned) ++position.status.unreadable_count;
+  const std::uint64_t rewrite_count = log->rewrite_count;
   core.unlock();
   if (!segment) {
     position.offset = std::max(position.offset, *log_end_);
@@ -188,6 +189,8 @@ std::uint64_t Scrubber::check_next(Position& position, std::uint64_t step_bytes)
   const Result<Scrubbed> scrubbed =
       scrub_part(*segment, std::max(position.offset, segment->base()), step_bytes);
   log->collect_damage(std::span(&segment, 1));
+  // A repair may have replaced the segment, and copied its damage. So this part is checked again.
+  if (log->rewrite_count != rewrite_count) return kLeastBytesPerSegment;
   if (scrubbed) {
     position.offset = scrubbed->next_offset;
     position.status.checked_bytes += scrubbed->bytes;

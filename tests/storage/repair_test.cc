@@ -163,6 +163,32 @@ TEST_CASE("A hundred flipped bits in three replicas give no wrong byte and are a
   }
 }
 
+TEST_CASE("Damage that the scrub finds while a repair waits for another replica is repaired next") {
+  ThreeCopies copies(8);
+  copies.flip(0, 2);
+  scrub(copies.stores[0]);
+  const auto scrub_and_answer = [&](OffsetSpan wanted) {
+    copies.flip(0, 3);
+    scrub(copies.stores[0]);
+    return copy_range(copies.log(1), wanted);
+  };
+  ok(copies.log(0).repair({.sources = {scrub_and_answer}}));
+  CHECK(copies.log(0).damage().ranges() == Spans{{3, 4}});
+  copies.repair(0);
+  CHECK(copies.stores[0].disk->contents(TestStore::segment_path(0)) == copies.original);
+}
+
+TEST_CASE("A scrub checks a segment again if a repair replaces it meanwhile") {
+  ThreeCopies copies(8);
+  copies.flip(0, 2);
+  scrub(copies.stores[0]);
+  copies.flip(0, 0);
+  copies.stores[0].disk->before_next_read = [&] { copies.repair(0); };
+  scrub(copies.stores[0]);
+  CHECK(copies.log(0).rewrite_count() == 1);
+  CHECK(copies.log(0).damage().ranges() == Spans{{0, 1}});
+}
+
 TEST_CASE("A repair restores a shortened file and a missing file and a missing folder") {
   ThreeCopies copies(50);
   TestStore& t = copies.stores[0];

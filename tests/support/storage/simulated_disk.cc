@@ -129,6 +129,7 @@ class SimulatedDisk::OpenFile final : public File {
   ~OpenFile() override { --disk_.open_files; }
 
   Result<std::size_t> read(std::uint64_t position, std::span<char> out) override {
+    if (const auto hook = std::exchange(disk_.before_next_read, nullptr)) hook();
     ++disk_.calls;
     const std::size_t count =
         node_->bytes.copy(out.data(), out.size(), std::min(position, node_->bytes.size()));

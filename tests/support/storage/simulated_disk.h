@@ -41,6 +41,8 @@ class SimulatedDisk final : public FileSystem {
 
   // Called before each call that changes or syncs anything.
   std::function<void()> before_change;
+  // Called before the next read only.
+  std::function<void()> before_next_read;
   // The next sync of a file whose path contains this fails, and loses the file's unsynced bytes.
   std::optional<std::string> fail_next_sync_of;
   // That sync writes them all the same.
