@@ -57,6 +57,7 @@ Status check_resource_name(const Acl& acl) {
 std::string_view to_string(ResourceType type) {
   if (type == ResourceType::kTopic) return "topic";
   if (type == ResourceType::kGroup) return "group";
+  if (type == ResourceType::kTransactionalId) return "transactional-id";
   return type == ResourceType::kCluster ? "cluster" : "";
 }
 
@@ -87,7 +88,8 @@ Status check_user_name(std::string_view name) {
 
 Status check_acl(const Acl& acl) {
   if (to_string(acl.resource_type).empty())
-    return fail(ErrorCode::kInvalidRequest, "a rule is about a topic, a group or the cluster");
+    return fail(ErrorCode::kInvalidRequest,
+                "a rule is about a topic, a group, a transactional id or the cluster");
   if (to_string(acl.pattern_type).empty())
     return fail(ErrorCode::kInvalidRequest, "a rule's name is literal or a prefix");
   if (to_string(acl.permission).empty()) return fail(ErrorCode::kInvalidRequest, "a rule allows or denies");
@@ -108,10 +110,12 @@ std::span<const AclOperation> operations_on(ResourceType type) {
   static constexpr std::array kOnTopic{kRead,  kWrite,    kCreate,          kDelete,
                                        kAlter, kDescribe, kDescribeConfigs, kAlterConfigs};
   static constexpr std::array kOnGroup{kRead, kDelete, kDescribe};
+  static constexpr std::array kOnTransactionalId{kWrite, kDescribe};
   static constexpr std::array kOnCluster{kCreate,          kAlter,        kDescribe,
                                          kDescribeConfigs, kAlterConfigs, kIdempotentWrite};
   if (type == ResourceType::kTopic) return kOnTopic;
   if (type == ResourceType::kGroup) return kOnGroup;
+  if (type == ResourceType::kTransactionalId) return kOnTransactionalId;
   return kOnCluster;
 }
 

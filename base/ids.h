@@ -41,8 +41,11 @@ inline constexpr ProducerId kNoProducer = -1;
 // The compacted topic that holds every group's offsets and members.
 inline constexpr std::string_view kOffsetsTopic = "__consumer_offsets";
 
+// The compacted topic that holds the state of every transactional id. It is made on first use.
+inline constexpr std::string_view kTransactionsTopic = "__transaction_state";
+
 // The topics that hold Baton's own state.
-inline constexpr std::array kInternalTopics{kOffsetsTopic};
+inline constexpr std::array kInternalTopics{kOffsetsTopic, kTransactionsTopic};
 
 inline bool is_internal_topic(std::string_view name) { return std::ranges::count(kInternalTopics, name) > 0; }
 

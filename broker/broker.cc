@@ -36,6 +36,7 @@ Status Broker::open() {
   BATON_TRY(open_metadata());
   open_partitions();
   BATON_TRY(open_groups());
+  BATON_TRY(open_transactions());
   open_api();
   topics_->clear_leftovers_soon();
   BATON_TRY(internal_topics_.create_missing(*topics_, settings_));
@@ -50,7 +51,7 @@ Status Broker::open() {
   BATON_TRY(await(*controller_, &Controller::settle_all));
   // Topics are still served without the groups, and the runtime keeps trying.
   if (const Status loaded = internal_topics_.wait_until_loaded(); !loaded)
-    log::error("some groups are unavailable: {}", loaded.error().message);
+    log::error("some groups or transactions are unavailable: {}", loaded.error().message);
   return {};
 }
 
@@ -102,13 +103,16 @@ void Broker::open_partitions() {
   leaders_.emplace(settings_.node_id, *catalog_, *queries_, *peers_);
 }
 
+coordinator::Runtime::Dependencies Broker::runtime_on(InternalLog& log) {
+  return {.log = log,
+          .threads = executors_.machines,
+          .blocking = executors_.control,
+          .clock = [this] { return clock_.now(); },
+          .expiry_clock = [this] { return clock_.expiry_time(); }};
+}
+
 Status Broker::open_groups() {
-  const coordinator::Runtime::Dependencies dependencies{
-      .log = offsets_log_.emplace(kOffsetsTopic, replicas_->partitions()),
-      .threads = executors_.machines,
-      .blocking = executors_.control,
-      .clock = [this] { return clock_.now(); },
-      .expiry_clock = [this] { return clock_.expiry_time(); }};
+  const auto dependencies = runtime_on(offsets_log_.emplace(kOffsetsTopic, replicas_->partitions()));
   group_catalog_.emplace(*catalog_, *leaders_, executors_.control);
   const auto folder = std::filesystem::path(settings_.data_dir) / "offsets";
   BATON_ASSIGN(groups_,
@@ -119,6 +123,26 @@ Status Broker::open_groups() {
   return {};
 }
 
+Status Broker::open_transactions() {
+  markers_.emplace(MarkerWriter::Dependencies{
+      .self = settings_.node_id,
+      .catalog = *catalog_,
+      .partitions = replicas_->partitions(),
+      .clock = [this] { return clock_.now(); },
+      .settle_offsets = std::bind_front(&coordinator::Coordinator::end_transaction, groups_.get()),
+      .send = std::bind_front(send_markers, std::ref(*peers_))});
+  const auto dependencies =
+      runtime_on(transactions_log_.emplace(kTransactionsTopic, replicas_->partitions()));
+  const auto folder = std::filesystem::path(settings_.data_dir) / "transactions";
+  BATON_ASSIGN(transactions_, coordinator::TransactionCoordinator::open(
+                                  folder, settings_.transactions, *group_catalog_,
+                                  std::bind_front(&MarkerWriter::write, &*markers_), dependencies));
+  internal_topics_.add({.name = kTransactionsTopic, .runtime = transactions_->runtime()});
+  transaction_router_.emplace(
+      TransactionRouter::Dependencies{settings_, *catalog_, *topics_, *peers_, *transactions_, *markers_});
+  return {};
+}
+
 void Broker::open_api() {
   const ProduceSession::Dependencies produce{replicas_->partitions(),
                                              *topics_,
@@ -126,10 +150,12 @@ void Broker::open_api() {
                                              executors_.appends,
                                              clock_,
                                              refused_batches_,
+                                             *transaction_router_,
                                              settings_.store.durability == storage::Durability::kSync};
   services_.emplace(settings_, *catalog_, *membership_.registration, *authenticator_, *access_, *topics_,
                     *cluster_, *producer_ids_, *replicas_, *disks_, *queries_, *leaders_, *peers_, *groups_,
-                    *lag_, *health_, scrapes_, std::make_shared<Budget>(settings_.max_queued_bytes), produce,
+                    *transactions_, *transaction_router_, *markers_, *lag_, *health_, scrapes_,
+                    std::make_shared<Budget>(settings_.max_queued_bytes), produce,
                     FetchSession::Dependencies{*sources_, executors_.timers});
 }
 

@@ -21,6 +21,7 @@
 #include "broker/replication/replica_manager.h"
 #include "broker/sessions/refused_batches.h"
 #include "broker/topics/internal_topics.h"
+#include "broker/transactions/transaction_router.h"
 
 namespace baton::broker {
 
@@ -52,6 +53,8 @@ class Broker final : Catalog::Observer {
   Status open_metadata();
   void open_partitions();
   Status open_groups();
+  Status open_transactions();
+  coordinator::Runtime::Dependencies runtime_on(InternalLog& log);
   void open_api();
   MetadataAccess metadata() { return {*membership_.store, *catalog_, executors_.control, is_clustered()}; }
   bool is_clustered() const { return settings_.cluster.is_clustered(); }
@@ -96,6 +99,11 @@ class Broker final : Catalog::Observer {
   std::optional<GroupCatalog> group_catalog_;
   std::unique_ptr<coordinator::Coordinator> groups_;
   std::optional<LagMonitor> lag_;
+
+  std::optional<InternalLog> transactions_log_;
+  std::optional<MarkerWriter> markers_;
+  std::unique_ptr<coordinator::TransactionCoordinator> transactions_;
+  std::optional<TransactionRouter> transaction_router_;
 
   RefusedBatches refused_batches_;
   std::optional<HealthMonitor> health_;

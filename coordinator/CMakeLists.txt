@@ -1,5 +1,5 @@
 baton_library(baton_coordinator
-  FOLDERS . classic groups incremental runtime
+  FOLDERS . classic groups incremental runtime transactions
   MAY_INCLUDE base proto coordinator
   LINKS baton_base_server baton_proto
   USES baton_assignors PkgConfig::baton_re2 RocksDB::rocksdb-shared)

@@ -9,6 +9,7 @@
 #include "base/result.h"
 #include "base/server/executor.h"
 #include "proto/offsets_topic.h"
+#include "proto/transaction_marker.h"
 
 // What the front doors ask of the coordinator, and its answers. An empty string stands for Kafka's null.
 namespace baton::coordinator {
@@ -136,6 +137,12 @@ struct PartitionCommit {
   std::string metadata;
 };
 
+// The open transaction of a producer, which its coordinator has said includes the group.
+struct VerifiedTransaction {
+  ProducerId producer_id = kNoProducer;
+  TransactionNumber number = kNoTransaction;
+};
+
 // With a negative generation the group must have no members, and is created if need be. That is how
 // administrators and consumers with a manual assignment commit. Some of those give a member id all the same.
 //
@@ -149,6 +156,9 @@ struct CommitRequest {
   std::vector<PartitionCommit> offsets;
   // Lets an administrator commit to a live incremental group, whose members then start again from there.
   bool is_seek = false;
+  // The offsets are pending until this transaction ends. Such a commit needs no member, since older clients
+  // cannot name one, and a stale member gets kIllegalGeneration.
+  VerifiedTransaction transaction{};
 };
 
 // An unknown group has no offsets; that is not an error.
@@ -159,12 +169,15 @@ struct FetchOffsetsRequest {
   // The caller is about to consume `partitions`, so the group notes how many each topic has, unless it has
   // before.
   bool consuming = false;
+  // Without `partitions`, it adds those whose only offset is in an open transaction.
+  bool with_pending = false;
 };
 
 struct FetchedOffset {
   TopicPartition where;
   CommittedOffset committed;  // Its offset is kNoOffset if there is no commit.
   bool added_later = false;   // It has no commit, and was added after the group began consuming its topic.
+  ProducerId pending_for = kNoProducer;  // A transaction of this producer may be about to change it.
 };
 
 using FetchedOffsets = std::vector<FetchedOffset>;

@@ -131,6 +131,15 @@ void Coordinator::submit(ListGroupsRequest request, ReplyCallback<ListGroupsRequ
   });
 }
 
+void Coordinator::end_transaction(PartitionIndex partition, const Marker& marker, Callback<Status> done) {
+  runtime_->submit(partition, Runtime::Urgency::kNormal,
+                   [marker, done = std::move(done)](const Result<Runtime::MachineAccess>& access) mutable {
+                     if (!access) return done(std::unexpected(access.error()));
+                     shard_of(*access).end_transaction(marker, access->step);
+                     access->step.reply(done, Status());
+                   });
+}
+
 void Coordinator::detach(std::string group_id, std::string member_id, std::shared_ptr<MemberLink> link) {
   if (ignores_detachments_) return;
   const PartitionIndex partition = partition_of(group_id);
@@ -152,7 +161,7 @@ void Coordinator::topic_deleted(std::string name, TopicId id) {
   });
 }
 
-PartitionIndex Coordinator::partition_of(const std::string& group_id) const {
+PartitionIndex Coordinator::partition_of(std::string_view group_id) const {
   return partition_for_group(group_id, options_.offsets_partitions);
 }
 

@@ -33,6 +33,11 @@ class Coordinator {
   // Lists the groups of this node only.
   void submit(ListGroupsRequest request, ReplyCallback<ListGroupsRequest> done);
 
+  // What a marker is to a partition of the offsets topic: it settles the offsets that the transaction has
+  // there.
+  void end_transaction(PartitionIndex partition, const Marker& marker, Callback<Status> done);
+  PartitionIndex partition_of(std::string_view group_id) const;
+
   // The member's stream has closed.
   void detach(std::string group_id, std::string member_id, std::shared_ptr<MemberLink> link);
   // The node is about to close its streams itself, which must not count against their members.
@@ -46,7 +51,6 @@ class Coordinator {
  private:
   Coordinator(const Options& options, const TopicCatalog& topics) : options_(options), topics_(topics) {}
 
-  PartitionIndex partition_of(const std::string& group_id) const;
   void measure_ends(std::string group_id, std::vector<std::string> topics);
 
   const Options options_;

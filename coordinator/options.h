@@ -43,4 +43,15 @@ struct Options {
   std::size_t max_offset_metadata_bytes = 4096;
 };
 
+struct TransactionOptions {
+  // transaction.max.timeout.ms
+  Millis max_timeout = std::chrono::hours(1);
+  // transactional.id.expiration.ms: how long an id is kept after its last transaction.
+  Millis id_expiry = std::chrono::days(7);
+  // max.transactional.ids: on this node. It loads any number, and refuses only new ones.
+  std::size_t max_ids = 1'000'000;
+  // max.partitions.per.transaction: with more, a transaction's record might not fit into a batch.
+  std::size_t max_partitions = 50'000;
+};
+
 }  // namespace baton::coordinator

@@ -76,6 +76,13 @@ groups:
         annotations:
           summary: "Group {{ $labels.group }} has records to read and no members"
 
+      - alert: BatonTransactionOpenTooLong
+        expr: max by (topic) (baton_oldest_open_transaction_seconds) > 300
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "A transaction has held up the readers of {{ $labels.topic }} for {{ $value | humanizeDuration }}; see `baton txn list`"
+
       - alert: BatonRebalancingOften
         expr: sum(increase(baton_rebalance_duration_seconds_count[15m])) > 100
         labels: {severity: warning}

@@ -42,6 +42,8 @@ Status check_header(BatchView batch) {
   if (batch.is_control()) return fail(ErrorCode::kInvalidRecord, "only a broker may write a control batch");
   if (batch.delete_horizon())
     return fail(ErrorCode::kInvalidRecord, "only a broker may set a batch's delete horizon");
+  if (batch.is_transactional() && !batch.has_producer())
+    return fail(ErrorCode::kInvalidRecord, "a transactional batch needs a producer id");
   if (batch.has_producer() && (batch.base_sequence() < 0 || batch.producer_epoch() < 0)) {
     return fail(ErrorCode::kInvalidRecord,
                 "the batch of producer {} has epoch {} and sequence {}; neither may be negative",

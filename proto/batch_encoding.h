@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -57,7 +58,7 @@ void append_record(std::string& batch, const Record& record, Deltas deltas) {
 }
 
 // Gives the attribute bits in `mask` the values that they have in `bits`.
-inline void set_attributes(std::string& batch, std::uint16_t mask, std::uint16_t bits) {
+inline void set_attributes(std::span<char> batch, std::uint16_t mask, std::uint16_t bits) {
   char* field = &batch[batch_layout::kAttributes];
   store_big_endian(field, static_cast<std::uint16_t>((load_big_endian<std::uint16_t>(field) & ~mask) | bits));
 }

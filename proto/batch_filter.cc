@@ -90,7 +90,8 @@ Result<std::string> filter_batch(BatchView batch, const RecordPredicate& keep,
   const Selection selection = select(records, keep);
   BATON_TRY(records.status());
 
-  if (!selection.keeps_tombstone || batch.delete_horizon()) delete_horizon.reset();
+  const bool may_expire = selection.keeps_tombstone || batch.is_control();
+  if (!may_expire || batch.delete_horizon()) delete_horizon.reset();
   if (selection.kept_count == batch.record_count() && !delete_horizon) return std::string(batch.bytes());
   if (selection.kept_count == 0) return bare_header(batch);
 

@@ -23,9 +23,9 @@ using RecordPredicate = std::function<bool(const RecordView&)>;
 // largest timestamp and has no codec or delete horizon. Records that outgrow kMaxInflatedBytes lose the
 // codec.
 //
-// `delete_horizon` is recorded if a tombstone (a null value) survives and the batch has no horizon yet. So a
-// compactor always passes now plus delete.retention.ms, and drops the tombstones of a batch whose
-// delete_horizon() has come.
+// `delete_horizon` is recorded if a tombstone (a null value) or a marker survives and the batch has no
+// horizon yet. So a compactor always passes now plus delete.retention.ms, and drops the tombstones of a batch
+// whose delete_horizon() has come.
 //
 // Fails if the batch is damaged, so that a new checksum never vouches for bad bytes.
 Result<std::string> filter_batch(BatchView batch, const RecordPredicate& keep,

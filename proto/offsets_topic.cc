@@ -13,8 +13,8 @@ namespace baton::offsets_topic {
 namespace {
 
 // In the order of Record's alternatives.
-constexpr std::array<std::int16_t, std::variant_size_v<Record>> kKeyVersions{1,    1000, 1001, 1002,
-                                                                             1003, 1004, 1005, 1006};
+constexpr std::array<std::int16_t, std::variant_size_v<Record>> kKeyVersions{1,    1000, 1001, 1002, 1003,
+                                                                             1004, 1005, 1006, 1007, 1008};
 
 // Kafka's for a commit, and 0 for all the records that are Baton's own.
 template <typename Kind>
@@ -42,6 +42,12 @@ auto key_fields(OneOf<TopicRecord> auto& record) { return std::tie(record.group_
 
 auto key_fields(OneOf<RebalanceRecord> auto& record) { return std::tie(record.group_id, record.number); }
 
+auto key_fields(OneOf<PendingOffsetRecord> auto& record) {
+  return std::tie(record.group_id, record.where, record.producer_id);
+}
+
+auto key_fields(OneOf<ProducerRecord> auto& record) { return std::tie(record.producer_id); }
+
 auto fields(OneOf<TopicPartition> auto& where) { return std::tie(where.topic, where.partition); }
 
 auto fields(OneOf<GroupProtocol> auto& protocol) { return std::tie(protocol.name, protocol.metadata); }
@@ -50,6 +56,12 @@ auto fields(OneOf<GroupProtocol> auto& protocol) { return std::tie(protocol.name
 auto fields(OneOf<CommittedOffset> auto& commit) {
   return std::tie(commit.offset, commit.leader_epoch, commit.metadata, commit.commit_time);
 }
+
+auto fields(OneOf<PendingOffset> auto& pending) {
+  return std::tuple_cat(fields(pending.committed), std::tie(pending.committed.topic_id, pending.serial));
+}
+
+auto fields(OneOf<LastTransaction> auto& last) { return std::tie(last.number, last.end_time); }
 
 auto fields(OneOf<StoredGroup> auto& group) {
   return std::tie(group.state, group.state_time, group.generation, group.protocol_type, group.protocol_name,
@@ -178,6 +190,9 @@ struct FieldReader {
   bool is_key = false;
 };
 
+std::string owner_of(const auto& record) { return "group " + quote(record.group_id); }
+std::string owner_of(const ProducerRecord& record) { return fmt::format("producer {}", record.producer_id); }
+
 // `key` is past its version.
 template <typename Kind>
 Result<Record> decode_as(FieldReader key, NullableBytes value) {
@@ -189,14 +204,13 @@ Result<Record> decode_as(FieldReader key, NullableBytes value) {
 
   FieldReader reader{ByteReader(*value)};
   if (const std::int16_t found = reader.in.int16(); reader.in.ok() && found != kValueVersion<Kind>) {
-    return fail(ErrorCode::kUnsupportedVersion, "a record of group {} has value version {}, not {}",
-                quote(record.group_id), found, kValueVersion<Kind>);
+    return fail(ErrorCode::kUnsupportedVersion, "a record of {} has value version {}, not {}",
+                owner_of(record), found, kValueVersion<Kind>);
   }
   reader.read_all(fields(record.value.emplace()));
   if constexpr (std::same_as<Kind, OffsetRecord>) reader.read_tags(*record.value);
   if (!reader.in.done() || !is_valid(*record.value)) {
-    return fail(ErrorCode::kCorruptMessage, "a record of group {} has a malformed value",
-                quote(record.group_id));
+    return fail(ErrorCode::kCorruptMessage, "a record of {} has a malformed value", owner_of(record));
   }
   return record;
 }

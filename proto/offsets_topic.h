@@ -46,6 +46,23 @@ struct CommittedOffset {
   friend bool operator==(const CommittedOffset&, const CommittedOffset&) = default;
 };
 
+// A commit that takes effect only if its transaction does.
+struct PendingOffset {
+  CommittedOffset committed;
+  // Higher for a later commit to the same partition, which wins whichever transaction ends first.
+  std::int64_t serial = 0;
+
+  friend bool operator==(const PendingOffset&, const PendingOffset&) = default;
+};
+
+// The last of a producer's transactions to end in one partition of the offsets topic.
+struct LastTransaction {
+  std::int32_t number = 0;
+  TimestampMs end_time = kNoTimestamp;
+
+  friend bool operator==(const LastTransaction&, const LastTransaction&) = default;
+};
+
 struct StoredGroup {
   GroupState state = GroupState::kEmpty;
   TimestampMs state_time = kNoTimestamp;  // When it entered `state`.
@@ -212,8 +229,27 @@ struct RebalanceRecord {
   friend bool operator==(const RebalanceRecord&, const RebalanceRecord&) = default;
 };
 
-using Record = std::variant<OffsetRecord, GroupRecord, MemberRecord, TopicRecord, IncrementalGroupRecord,
-                            ParticipantRecord, GrantRecord, RebalanceRecord>;
+// One offset in an open transaction. Key version 1007.
+struct PendingOffsetRecord {
+  std::string group_id;
+  TopicPartition where;
+  ProducerId producer_id = kNoProducer;
+  std::optional<PendingOffset> value;
+
+  friend bool operator==(const PendingOffsetRecord&, const PendingOffsetRecord&) = default;
+};
+
+// It takes the place of a marker, and belongs to no group. Key version 1008.
+struct ProducerRecord {
+  ProducerId producer_id = kNoProducer;
+  std::optional<LastTransaction> value;
+
+  friend bool operator==(const ProducerRecord&, const ProducerRecord&) = default;
+};
+
+using Record =
+    std::variant<OffsetRecord, GroupRecord, MemberRecord, TopicRecord, IncrementalGroupRecord,
+                 ParticipantRecord, GrantRecord, RebalanceRecord, PendingOffsetRecord, ProducerRecord>;
 
 struct EncodedRecord {
   std::string key;

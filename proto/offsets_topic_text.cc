@@ -35,6 +35,21 @@ std::string value_text(const CommittedOffset& committed) {
                      committed.topic_id.to_string());
 }
 
+std::string key_text(const PendingOffsetRecord& record) {
+  return fmt::format("pending group={} partition={} producer={}", record.group_id,
+                     baton::to_string(record.where), record.producer_id);
+}
+
+std::string value_text(const PendingOffset& pending) { return value_text(pending.committed); }
+
+std::string key_text(const ProducerRecord& record) {
+  return fmt::format("producer id={}", record.producer_id);
+}
+
+std::string value_text(const LastTransaction& last) {
+  return fmt::format("last_transaction={} end_time={}", last.number, last.end_time);
+}
+
 std::string value_text(const StoredGroup& group) {
   return fmt::format("state={} since={} generation={} protocol_type={} protocol={} leader={}",
                      to_string(group.state), group.state_time, group.generation, group.protocol_type,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "proto/batch_encoding.h"
 #include "proto/crc32c.h"
 
 namespace baton {
@@ -99,6 +100,8 @@ void stamp_producer(std::span<char> batch, const ProducerStamp& producer) {
   store_big_endian(&batch[layout::kProducerId], producer.id);
   store_big_endian(&batch[layout::kProducerEpoch], producer.epoch);
   store_big_endian(&batch[layout::kBaseSequence], producer.base_sequence);
+  batch_encoding::set_attributes(batch, layout::kTransactionalBit,
+                                 producer.is_transactional ? layout::kTransactionalBit : 0);
   seal_batch(batch);
 }
 

@@ -53,6 +53,7 @@ struct ProducerStamp {
   ProducerId id = kNoProducer;
   std::int16_t epoch = -1;
   std::int32_t base_sequence = -1;
+  bool is_transactional = false;
 
   friend bool operator==(const ProducerStamp&, const ProducerStamp&) = default;
 };
@@ -60,6 +61,12 @@ struct ProducerStamp {
 // The sequence number `count` records later. Sequences wrap from INT32_MAX to 0.
 constexpr std::int32_t advance_sequence(std::int32_t sequence, std::int32_t count) {
   return static_cast<std::int32_t>((std::int64_t{sequence} + count) & 0x7fffffff);
+}
+
+// Since sequences wrap, half of the others count as later.
+constexpr bool is_at_or_after(std::int32_t sequence, std::int32_t than) {
+  constexpr std::int32_t kHalfOfSequences = 1 << 30;
+  return advance_sequence(sequence, -than) < kHalfOfSequences;
 }
 
 // The whole size of the batch that starts with `prefix`. Fails with kCorruptMessage if there are fewer

@@ -51,6 +51,8 @@ struct StoreOptions {
   Millis producer_expiry = std::chrono::days(1);
   // Beyond this many producers, a log forgets those that have been quiet longest.
   std::size_t max_producers_per_log = 20'000;
+  // How many aborted transactions a log moves from its recovery point into one file.
+  std::size_t aborted_page_size = 1024;
 
   // After a clean stop, list every partition's folder, so that missing segments count as damage before
   // anybody reads them. For a node whose logs can be repaired from others.

@@ -7,9 +7,12 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
+#include <vector>
 
 #include "base/ids.h"
 #include "base/result.h"
+#include "proto/transaction_marker.h"
 #include "storage/files/file_system.h"
 #include "storage/log_config.h"
 #include "storage/repair/repair.h"
@@ -46,6 +49,23 @@ struct FileSlice {
   Status copy_to(std::string& out);
 };
 
+// The batches of this producer from `first_offset` to its marker.
+struct AbortedTransaction {
+  ProducerId producer_id = kNoProducer;
+  Offset first_offset = 0;
+  Offset marker_offset = 0;
+
+  friend bool operator==(const AbortedTransaction&, const AbortedTransaction&) = default;
+  static auto fields(auto& self) { return std::tie(self.producer_id, self.first_offset, self.marker_offset); }
+};
+
+// What a read does about the batches of aborted transactions.
+enum class AbortedBatches : std::uint8_t {
+  kKeep,
+  kList,  // It keeps them, and names their transactions, as Kafka's clients expect.
+  kDrop,
+};
+
 struct ReadRequest {
   Offset offset = 0;
   // Only batches that end at or below this offset are returned.
@@ -55,6 +75,7 @@ struct ReadRequest {
   bool at_least_one_batch = true;
   // If false, the read gives up rather than load an index or wait for the disk.
   bool may_block = true;
+  AbortedBatches aborted = AbortedBatches::kKeep;
 };
 
 // Whole batches from one segment, in `buffer` if they are few and otherwise in `slice`; never in both.
@@ -67,6 +88,8 @@ struct ReadResult {
   Offset next_offset = kNoOffset;
   // Nothing was read: repeat the request with may_block, on a thread that may wait.
   bool would_block = false;
+  // Under AbortedBatches::kList, those that overlap the batches, by first offset.
+  std::vector<AbortedTransaction> aborted{};
 
   std::size_t size() const { return buffer.size() + slice.size; }
   // The bytes, wherever they are.
@@ -98,6 +121,40 @@ enum class FirstSequence : std::uint8_t {
   kAny,   // The caller knows that the producer has no earlier batch to send.
 };
 
+// What the caller of an append knows that the log cannot.
+struct AppendRules {
+  FirstSequence first_sequence = FirstSequence::kZero;
+  // Lets a batch begin this transaction here. The coordinator has said that it includes the partition.
+  TransactionNumber verified = kNoTransaction;
+  // For an administrator's marker. It ends whatever transaction its producer has open, but no other may have
+  // ended since the one whose number it carries.
+  bool is_forced = false;
+};
+
+// A transaction whose marker the log lacks.
+struct OpenTransaction {
+  ProducerId producer_id = kNoProducer;
+  std::int16_t producer_epoch = 0;
+  Offset first_offset = 0;
+  Offset end_offset = 0;                  // Of its last batch.
+  TimestampMs start_time = kNoTimestamp;  // When its first batch was stored here.
+
+  static auto fields(auto& self) {
+    return std::tie(self.producer_id, self.producer_epoch, self.first_offset, self.end_offset,
+                    self.start_time);
+  }
+};
+
+// What a log remembers of a producer.
+struct ProducerState {
+  ProducerId id = kNoProducer;
+  std::int16_t epoch = 0;
+  std::int32_t last_sequence = -1;
+  TimestampMs last_write_time = kNoTimestamp;
+  TransactionNumber last_transaction = kNoTransaction;  // The last that has ended here.
+  Offset open_since = kNoOffset;                        // The first offset of its open transaction.
+};
+
 // One partition's records. Thread-safe. Only the calls that say so can wait for the disk.
 //
 // After a failed sync the log is offline: status(), appends and reads fail with kKafkaStorageError. The
@@ -109,13 +166,15 @@ class PartitionLog {
   virtual ~PartitionLog() = default;
 
   // Stores exactly one batch, which the caller has validated, under the next offsets and `leader_epoch`.
-  // Keeps no reference to it, and never waits for a sync. After a failure nothing is stored:
+  // Keeps no reference to it, and never waits for a sync. The marker of a transaction that has ended here is
+  // a duplicate. After a failure nothing is stored:
   //   kOutOfOrderSequenceNumber, kInvalidProducerEpoch: an idempotent producer broke the rules.
-  //   kUnknownProducerId: an unknown one began where `first_sequence` does not allow.
+  //   kUnknownProducerId: an unknown one began where `rules` do not allow.
+  //   kInvalidTxnState: the batch is not part of its producer's transaction here.
   //   kRequestTimedOut: too many bytes await a sync; retry shortly.
   //   kKafkaStorageError: the disk is full or failing.
   virtual Result<Appended> append(std::string_view batch, LeaderEpoch leader_epoch,
-                                  FirstSequence first_sequence = FirstSequence::kZero) = 0;
+                                  const AppendRules& rules = {}) = 0;
 
   // A follower's append: stores whole batches from the leader byte for byte, and records their epochs and
   // producers without checking them. Offsets may be skipped before any batch, as compaction leaves them.
@@ -166,13 +225,28 @@ class PartitionLog {
   // Fails with kRequestTimedOut if it must wait for a sync or has been interrupted: retry shortly.
   virtual Result<RepairOutcome> repair(const RepairRequest& request) = 0;
 
+  // The first offset of the oldest transaction that has no marker below the high watermark, or kNoLimit.
+  virtual Offset first_unstable_offset() const = 0;
+  // Rises whenever the log has learnt its transactions anew, which can move that offset. The listener is
+  // told.
+  virtual std::uint64_t reindex_count() const = 0;
+  virtual std::optional<OpenTransaction> oldest_open_transaction() const = 0;
+  virtual bool has_open_transaction(ProducerId producer, std::int16_t epoch) const = 0;
+  // Whether append() would now take the marker under AppendRules::is_forced.
+  virtual Status check_forced(const Marker& marker) const = 0;
+  // Only markers and aborted records follow it. Nothing if the log has never held a transaction.
+  virtual std::optional<Offset> end_of_records() const = 0;
+  // By id.
+  virtual std::vector<ProducerState> producers() const = 0;
+
   // Called on one of the store's threads, with none of the log's locks held, after a sync has advanced
   // durable_offset(), when damage is found, and when the log goes offline or comes back. It must be brief
   // and must not block. Appends never call it, so under Durability::kOs the appender has to notice the
   // advance itself. A call may still be running when the listener is replaced: capture a weak_ptr.
   virtual void set_listener(std::function<void()> listener) = 0;
 
-  // Retention and compaction touch nothing at or above the lowest of these two and durable_offset().
+  // Retention and compaction touch nothing at or above the lowest of these two, durable_offset() and
+  // first_unstable_offset().
   // The high watermark starts as kNoLimit; LogStore::open_log() gives the cleaning limit its first value.
   virtual void set_high_watermark(Offset offset) = 0;
   virtual void set_cleaning_limit(Offset offset) = 0;
@@ -190,9 +264,11 @@ class PartitionLog {
   virtual LeaderEpoch epoch_at(Offset offset) const = 0;
 
   // The first record below `limit` whose timestamp is at least `time`. May block.
-  virtual Result<std::optional<TimedOffset>> offset_for_time(TimestampMs time, Offset limit) const = 0;
+  virtual Result<std::optional<TimedOffset>> offset_for_time(
+      TimestampMs time, Offset limit, AbortedBatches aborted = AbortedBatches::kKeep) const = 0;
   // The first record with the largest timestamp below `limit`. May block.
-  virtual Result<std::optional<TimedOffset>> offset_of_max_timestamp(Offset limit) const = 0;
+  virtual Result<std::optional<TimedOffset>> offset_of_max_timestamp(
+      Offset limit, AbortedBatches aborted = AbortedBatches::kKeep) const = 0;
 
   // Raises start_offset() to `offset`, durably, and returns the new start. Fails with kOffsetOutOfRange if
   // `offset` is negative or above durable_offset() or the high watermark. Blocks.

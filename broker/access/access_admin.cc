@@ -78,6 +78,10 @@ void AccessAdmin::create_acls(std::vector<Acl> acls, Callback<Status> done) {
     if (is_refused(check_acl(acl), done) ||
         (acl.user != kAclWildcard && is_refused(check_stored_user(acl.user), done)))
       return;
+    if (acl.resource_type == ResourceType::kTransactionalId &&
+        is_refused(catalog_.roster()->require_level(kLevelOfRelease02, "a rule about transactional ids"),
+                   done))
+      return;
   }
   std::ranges::sort(acls);
   acls.erase(std::ranges::unique(acls).begin(), acls.end());

@@ -15,7 +15,7 @@ class AccessAdmin {
   static constexpr std::size_t kMaxAcls = 100'000;
 
   explicit AccessAdmin(const MetadataAccess& metadata)
-      : table_(metadata.catalog.access()), writer_(metadata) {}
+      : catalog_(metadata.catalog), table_(metadata.catalog.access()), writer_(metadata) {}
 
   // Gives whether the user is new. Setting the same password again changes nothing.
   void set_user(std::string name, std::string password, Callback<Result<bool>> done);
@@ -30,6 +30,7 @@ class AccessAdmin {
  private:
   using Steps = MetadataWriter::Steps;
 
+  const Catalog& catalog_;
   const AccessTable& table_;
   MetadataWriter writer_;
 };

@@ -17,6 +17,7 @@ const metrics::Counter kDenials("baton_denied_requests_total",
 
 ErrorCode refusal_code(ResourceType type) {
   if (type == ResourceType::kTopic) return ErrorCode::kTopicAuthorizationFailed;
+  if (type == ResourceType::kTransactionalId) return ErrorCode::kTransactionalIdAuthorizationFailed;
   return type == ResourceType::kGroup ? ErrorCode::kGroupAuthorizationFailed
                                       : ErrorCode::kClusterAuthorizationFailed;
 }

@@ -34,6 +34,9 @@ class Rights {
   Status on_group(AclOperation operation, std::string_view id) const {
     return check(operation, ResourceType::kGroup, id);
   }
+  Status on_transactional_id(AclOperation operation, std::string_view id) const {
+    return check(operation, ResourceType::kTransactionalId, id);
+  }
   Status on_cluster(AclOperation operation) const {
     return check(operation, ResourceType::kCluster, kClusterResource);
   }

@@ -6,6 +6,7 @@
 #include "broker/api/records_api.h"
 #include "broker/api/services.h"
 #include "broker/api/topics_api.h"
+#include "broker/api/transactions_api.h"
 #include "broker/cluster/registration.h"
 #include "broker/health/health_monitor.h"
 
@@ -14,6 +15,7 @@ namespace baton::broker {
 TopicsApi Api::topics() const { return TopicsApi(*this); }
 RecordsApi Api::records() const { return RecordsApi(*this); }
 GroupsApi Api::groups() const { return GroupsApi(*this); }
+TransactionsApi Api::transactions() const { return TransactionsApi(*this); }
 ClusterApi Api::cluster() const { return ClusterApi(*this); }
 AccessApi Api::access() const { return AccessApi(*this); }
 
@@ -33,6 +35,7 @@ void Api::check_ready(Callback<Status> done) const { services_->health.check_rea
 
 const NodeSettings& DoorContext::settings() const { return services_->settings; }
 Authenticator& DoorContext::authenticator() const { return services_->authenticator; }
+FeatureLevel DoorContext::feature_level() const { return services_->catalog.roster()->cluster.level; }
 
 const std::shared_ptr<Budget>& DoorContext::memory() const { return services_->memory; }
 

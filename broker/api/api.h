@@ -16,6 +16,7 @@ class ClusterApi;
 class GroupsApi;
 class RecordsApi;
 class TopicsApi;
+class TransactionsApi;
 struct NodeSettings;
 struct Services;
 
@@ -31,6 +32,7 @@ class Api {
   TopicsApi topics() const;
   RecordsApi records() const;
   GroupsApi groups() const;
+  TransactionsApi transactions() const;
   ClusterApi cluster() const;
   AccessApi access() const;
 
@@ -75,6 +77,7 @@ class DoorContext {
 
   const NodeSettings& settings() const;
   Authenticator& authenticator() const;
+  FeatureLevel feature_level() const;
   Api api_for(Rights rights) const { return {*services_, std::move(rights)}; }
   // For the requests and responses that all the doors hold.
   const std::shared_ptr<Budget>& memory() const;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "broker/api/permitted.h"
 #include "broker/api/services.h"
+#include "broker/api/transactions_api.h"
 #include "proto/partitioner.h"
 
 namespace baton::broker {
@@ -74,6 +75,29 @@ void hide_topics(const Rights& rights, GroupLag& lag) {
   const std::size_t hidden =
       std::erase_if(lag.partitions, [&](const PartitionLag& each) { return is_hidden(each.where.topic); });
   if (hidden + std::erase_if(lag.sampled_topics, is_hidden) > 0) lag.samples = {total_of(lag.partitions)};
+}
+
+// The lag stands even if the coordinators do not answer.
+void name_transactions(const Api& api, GroupLag lag, Callback<Result<GroupLag>> done) {
+  ListTransactionsRequest request;
+  for (const PartitionLag& partition : lag.partitions) {
+    if (partition.held_up_by) request.producer_ids.push_back(partition.held_up_by->producer_id);
+  }
+  if (request.producer_ids.empty()) return done(std::move(lag));
+  api.transactions().list_everywhere(request, [lag = std::move(lag), done = std::move(done)](
+                                                  Result<TransactionsApi::Listed> listed) mutable {
+    std::map<ProducerId, TransactionDescription> by_producer;
+    for (TransactionDescription& each : std::move(listed).value_or(TransactionsApi::Listed()))
+      by_producer.emplace(each.producer.id, each);
+    for (PartitionLag& partition : lag.partitions) {
+      std::optional<AwaitedTransaction>& awaited = partition.held_up_by;
+      const auto found = awaited ? by_producer.find(awaited->producer_id) : by_producer.end();
+      if (found == by_producer.end()) continue;
+      awaited->transactional_id = found->second.transactional_id;
+      if (awaited->start_time == kNoTimestamp) awaited->start_time = found->second.start_time;
+    }
+    done(std::move(lag));
+  });
 }
 
 bool may_list_group(const Rights& rights, std::string_view group) {
@@ -185,9 +209,10 @@ void GroupsApi::fetch_starting_offsets(FetchOffsetsRequest request,
 
 void GroupsApi::measure_lag(const std::string& group, Callback<Result<GroupLag>> done) const {
   if (is_refused(rights_.on_group(AclOperation::kDescribe, group), done)) return;
-  services_.lag.measure(group, [rights = rights_, done = std::move(done)](Result<GroupLag> lag) mutable {
-    if (lag) hide_topics(rights, *lag);
-    done(std::move(lag));
+  services_.lag.measure(group, [api = api_, done = std::move(done)](Result<GroupLag> lag) mutable {
+    if (!lag) return done(std::move(lag));
+    hide_topics(api.rights(), *lag);
+    name_transactions(api, std::move(*lag), std::move(done));
   });
 }
 

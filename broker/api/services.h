@@ -7,6 +7,7 @@
 
 namespace baton::coordinator {
 class Coordinator;
+class TransactionCoordinator;
 }  // namespace baton::coordinator
 
 namespace baton::broker {
@@ -19,6 +20,7 @@ class DiskAdmin;
 class HealthMonitor;
 class LagMonitor;
 class LeaderQueries;
+class MarkerWriter;
 class Peers;
 class ProducerIds;
 class RecordQueries;
@@ -43,6 +45,9 @@ struct Services {
   const LeaderQueries& leaders;
   Peers& peers;
   coordinator::Coordinator& groups;
+  coordinator::TransactionCoordinator& transactions;
+  const TransactionRouter& transaction_router;
+  const MarkerWriter& markers;
   LagMonitor& lag;
   HealthMonitor& health;
   WorkQueue& scrapes;  // For the metrics, which look at every partition.

@@ -125,7 +125,6 @@ v1::ListOffsetsResponse encode_found_offsets(const std::vector<Result<FoundOffse
 }
 
 void list_offsets(const Api& api, v1::ListOffsetsRequest& request, UnaryCall& call) {
-  const bool committed = request.isolation() == v1::ISOLATION_READ_COMMITTED;
   std::vector<OffsetQuery> queries;
   for (const v1::OffsetQuery& query : request.queries()) {
     const Result<OffsetQuery::Target> target = decode_target(query);
@@ -138,7 +137,7 @@ void list_offsets(const Api& api, v1::ListOffsetsRequest& request, UnaryCall& ca
         {.partition = {decode_where(query), decode_topic_id(query.topic_id()), decode_leader_epoch(query)},
          .target = *target,
          .time = query.has_timestamp_ms() ? query.timestamp_ms() : kNoTimestamp,
-         .isolation = committed ? Isolation::kReadCommitted : Isolation::kReadUncommitted});
+         .isolation = decode_isolation(request.isolation())});
   }
   api.records().list_offsets(std::move(queries), reply_with(call, encode_found_offsets));
 }
@@ -172,6 +171,7 @@ v1::CountRecordsResponse encode_counts(const std::vector<Result<RecordCount>>& c
     }
     if (count->first_timestamp) out.set_first_timestamp_ms(*count->first_timestamp);
     out.set_high_watermark(count->high_watermark);
+    if (count->open_transaction) encode_awaited(*count->open_transaction, *out.mutable_open_transaction());
   }
   return response;
 }

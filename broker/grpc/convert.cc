@@ -25,6 +25,12 @@ std::optional<v1::Node> encode_node(const NodeInfo& node, std::string_view liste
   return encoded;
 }
 
+void encode_awaited(const AwaitedTransaction& awaited, v1::OpenTransaction& out) {
+  out.set_producer_id(awaited.producer_id);
+  out.set_transactional_id(awaited.transactional_id);
+  if (awaited.start_time != kNoTimestamp) out.set_start_time_ms(awaited.start_time);
+}
+
 TopicId decode_topic_id(std::string_view bytes) {
   if (bytes.empty()) return {};
   TopicId of_no_topic;

@@ -7,9 +7,10 @@
 
 #include "base/ids.h"
 #include "base/result.h"
-#include "baton/v1/common.pb.h"
+#include "baton/v1/broker.pb.h"
 #include "broker/grpc/call.h"
 #include "broker/metadata/model.h"
+#include "broker/partitions/requests.h"
 
 // Conversions that several methods need.
 namespace baton::broker::grpc_door {
@@ -48,6 +49,14 @@ auto reply_result(UnaryCall& call, Fill fill) {
 
 // Nothing if the node lacks a listener of that name.
 std::optional<v1::Node> encode_node(const NodeInfo& node, std::string_view listener);
+
+void encode_awaited(const AwaitedTransaction& awaited, v1::OpenTransaction& out);
+
+// Only a reader that asks for them sees uncommitted records.
+inline Isolation decode_isolation(v1::Isolation isolation) {
+  return isolation == v1::ISOLATION_READ_UNCOMMITTED ? Isolation::kReadUncommitted
+                                                     : Isolation::kReadCommitted;
+}
 
 // No bytes are the nil id. Any other wrong length gives an id that no topic has.
 TopicId decode_topic_id(std::string_view bytes);

@@ -16,11 +16,10 @@ constexpr std::size_t kDefaultMaxBytes = std::size_t{3} << 20;
 constexpr std::size_t kMaxPlainBytes = std::size_t{16} << 20;
 
 FetchRequest decode_fetch(const v1::FetchRequest& request) {
-  const bool committed = request.isolation() == v1::ISOLATION_READ_COMMITTED;
   FetchRequest decoded{.forget = decode_partitions(request.forget()),
                        .max_wait = Millis(request.max_wait_ms()),
                        .max_bytes = kDefaultMaxBytes,
-                       .isolation = committed ? Isolation::kReadCommitted : Isolation::kReadUncommitted};
+                       .isolation = decode_isolation(request.isolation())};
   if (request.min_bytes() > 0) decoded.min_bytes = request.min_bytes();
   if (request.max_bytes() > 0) decoded.max_bytes = request.max_bytes();
   for (const v1::FetchPosition& seek : request.seek()) {

@@ -1,8 +1,10 @@
 #include "base/text.h"
 #include "broker/api/groups_api.h"
+#include "broker/api/transactions_api.h"
 #include "broker/grpc/group_convert.h"
 #include "broker/grpc/methods.h"
 #include "broker/monitor/lag_monitor.h"
+#include "broker/transactions/transaction_messages.h"
 #include "proto/consumer_protocol.h"
 
 namespace baton::broker::grpc_door {
@@ -44,18 +46,23 @@ auto reply_outcomes(UnaryCall& call, v1::Outcome* (Response::*add)()) {
   });
 }
 
-Result<v1::Node> find_node(const Api& api, std::string_view group, std::string_view listener) {
-  BATON_ASSIGN(const NodeInfo node, api.groups().find_coordinator(group));
-  if (auto encoded = encode_node(node, listener)) return std::move(*encoded);
-  return fail(ErrorCode::kCoordinatorNotAvailable, "node {} has no listener named {}", node.id,
+Result<v1::Node> address_of(const Result<NodeInfo>& node, std::string_view listener) {
+  BATON_TRY(node);
+  if (auto encoded = encode_node(*node, listener)) return std::move(*encoded);
+  return fail(ErrorCode::kCoordinatorNotAvailable, "node {} has no listener named {}", node->id,
               quote(listener));
 }
 
 void find_coordinator(const Api& api, v1::FindCoordinatorRequest& request, UnaryCall& call) {
-  const Result<v1::Node> node = find_node(api, request.group(), call.listener());
-  v1::FindCoordinatorResponse response;
-  if (!report_failure(node, response)) *response.mutable_node() = *node;
-  call.reply(response);
+  const auto encode_found = [listener = call.listener()](const Result<NodeInfo>& found) {
+    const Result<v1::Node> node = address_of(found, listener);
+    v1::FindCoordinatorResponse response;
+    if (!report_failure(node, response)) *response.mutable_node() = *node;
+    return response;
+  };
+  if (!request.has_transactional_id())
+    return call.reply(encode_found(api.groups().find_coordinator(request.group())));
+  api.transactions().find_coordinator(request.transactional_id(), reply_with(call, encode_found));
 }
 
 void encode_joined(coordinator::JoinReply reply, v1::JoinGroupResponse& response) {
@@ -122,17 +129,38 @@ void commit(const Api& api, v1::CommitOffsetsRequest& request, UnaryCall& call) 
   coordinator::CommitRequest decoded{
       .group_id = request.group(), .caller = decode_caller(request), .is_seek = request.seek()};
   for (const v1::GroupOffset& offset : request.offsets()) decoded.offsets.push_back(decode_commit(offset));
-  api.groups().submit(std::move(decoded), reply_outcomes(call, &v1::CommitOffsetsResponse::add_offsets));
+  auto reply = reply_outcomes(call, &v1::CommitOffsetsResponse::add_offsets);
+  if (!request.has_transaction()) return api.groups().submit(std::move(decoded), std::move(reply));
+  api.transactions().commit_offsets(
+      {request.transaction().transactional_id(), decode_producer(request.transaction())}, std::move(decoded),
+      std::move(reply));
 }
 
-void encode_offsets(const coordinator::FetchedOffsets& offsets, v1::FetchOffsetsResponse& response) {
-  for (const coordinator::FetchedOffset& fetched : offsets) encode_offset(fetched, *response.add_offsets());
+// Every release of the SDK retries this code.
+Status check_stable(const coordinator::FetchedOffsets& offsets) {
+  for (const coordinator::FetchedOffset& fetched : offsets) {
+    if (fetched.pending_for == kNoProducer) continue;
+    return fail(ErrorCode::kCoordinatorLoadInProgress, "an open transaction has an offset for {}",
+                to_string(fetched.where));
+  }
+  return {};
+}
+
+v1::FetchOffsetsResponse encode_offsets(bool must_be_stable,
+                                        const Result<coordinator::FetchedOffsets>& offsets) {
+  v1::FetchOffsetsResponse response;
+  if (report_failure(offsets, response) ||
+      (must_be_stable && report_failure(check_stable(*offsets), response)))
+    return response;
+  for (const coordinator::FetchedOffset& fetched : *offsets) encode_offset(fetched, *response.add_offsets());
+  return response;
 }
 
 void fetch_offsets(const Api& api, v1::FetchOffsetsRequest& request, UnaryCall& call) {
   coordinator::FetchOffsetsRequest decoded{.group_id = request.group(), .consuming = request.consuming()};
   if (!request.partitions().empty()) decoded.partitions = decode_partitions(request.partitions());
-  api.groups().submit(std::move(decoded), reply_result<v1::FetchOffsetsResponse>(call, encode_offsets));
+  api.groups().submit(std::move(decoded),
+                      reply_with(call, std::bind_front(encode_offsets, request.consuming())));
 }
 
 void delete_offsets(const Api& api, v1::DeleteOffsetsRequest& request, UnaryCall& call) {
@@ -235,6 +263,7 @@ void encode_lag(const GroupLag& lag, v1::MeasureLagResponse& response) {
     v1::PartitionLag& out = *response.add_partitions();
     encode_where(partition.where, out);
     if (partition.committed) out.set_committed_offset(*partition.committed);
+    if (partition.held_up_by) encode_awaited(*partition.held_up_by, *out.mutable_held_up_by());
     if (!partition.count) continue;
     out.set_records(partition.count->records);
     out.set_delay_ms(partition.delay.count());

@@ -14,6 +14,8 @@ void add_node_health_methods(Routes& routes);
 void add_topic_methods(Routes& routes);
 void add_group_methods(Routes& routes);
 void add_member_stream(Routes& routes);
+void add_transaction_methods(Routes& routes);
+void add_peer_transaction_methods(Routes& routes);
 void add_cluster_methods(Routes& routes);
 void add_access_methods(Routes& routes);
 // Reports the node, and each of `services`, as serving while the node is ready. They must outlive the routes.
@@ -28,6 +30,7 @@ inline Routes api_routes() {
   add_topic_methods(routes);
   add_group_methods(routes);
   add_member_stream(routes);
+  add_transaction_methods(routes);
   add_cluster_methods(routes);
   add_access_methods(routes);
   return routes;

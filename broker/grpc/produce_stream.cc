@@ -6,6 +6,7 @@
 #include "broker/grpc/convert.h"
 #include "broker/grpc/methods.h"
 #include "broker/monitor/request_timer.h"
+#include "broker/transactions/transaction_messages.h"
 
 namespace baton::broker::grpc_door {
 namespace {
@@ -32,6 +33,8 @@ ProducedRecord decode_record(const v1::ProducedRecord& record) {
 ProduceRequest decode_produce(const v1::ProduceRequest& request) {
   ProduceRequest decoded{.acks = request.acks() == v1::ACKS_ALL ? Acks::kAll : Acks::kLeader};
   if (request.timeout_ms() > 0) decoded.timeout = Millis(request.timeout_ms());
+  if (request.has_transaction())
+    decoded.transaction = {request.transaction().transactional_id(), decode_producer(request.transaction())};
   for (const v1::ProducedBatch& batch : request.batches()) {
     decoded.batches.push_back({batch.topic(), batch.partition(), batch.batch()});
   }

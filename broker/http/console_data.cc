@@ -203,6 +203,7 @@ Status add_to_page(v1::FetchedPartition& page, const NodeReply& reply) {
   if (fetched.has_error())
     return fail(static_cast<ErrorCode>(fetched.error().code()), "{}", fetched.error().message());
   page.set_high_watermark(fetched.high_watermark());
+  page.set_last_stable_offset(fetched.last_stable_offset());
   page.set_next_offset(fetched.next_offset());
   for (v1::Record& record : *fetched.mutable_records()) {
     if (page.records_size() == kPageRecords) {
@@ -225,7 +226,7 @@ void continue_search(const std::shared_ptr<RecordSearch>& search, Callback<Resul
   ask(search->visit, search->leader, fetch, [search, done = std::move(done)](const NodeReply& reply) mutable {
     v1::FetchedPartition& page = search->page;
     if (const Status added = add_to_page(page, reply); !added) return done(std::unexpected(added.error()));
-    if (page.records_size() < kPageRecords && page.next_offset() < page.high_watermark() &&
+    if (page.records_size() < kPageRecords && page.next_offset() < page.last_stable_offset() &&
         steady_now() < search->deadline)
       return continue_search(search, std::move(done));
     done(json_response({{"page", to_json(page)}}));

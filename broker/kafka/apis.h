@@ -24,6 +24,7 @@ void add_position_apis(Routes& routes);
 void add_group_apis(Routes& routes);
 void add_consumer_group_apis(Routes& routes);
 void add_offset_apis(Routes& routes);
+void add_transaction_apis(Routes& routes);
 void add_topic_apis(Routes& routes);
 void add_config_apis(Routes& routes);
 void add_acl_apis(Routes& routes);

@@ -31,6 +31,7 @@ struct Context {
   std::string_view client_id;  // Empty if the client gave none.
   std::string_view peer_host;  // The client's IP address.
   std::string_view listener;   // The name of the listener on which it arrived.
+  Instant connected_at{};      // It also tells one connection from another.
 };
 
 // The body of a response.

@@ -39,7 +39,8 @@ class Connection::Exchange final : public Call {
         frame_(std::move(frame)),
         decoded_(connection.shared_.memory),
         client_id_(std::move(header.client_id).value_or("")),
-        context_{header.api_version, client_id_, peer_->address.host, peer_->listener} {}
+        context_{header.api_version, client_id_, peer_->address.host, peer_->listener,
+                 connection.opened_at_} {}
 
   const Context& context() const override { return context_; }
   void release_frame() { frame_ = {}; }

@@ -20,7 +20,10 @@ namespace baton::broker::kafka_door {
 // What all of a door's connections share.
 struct SharedState {
   explicit SharedState(const DoorContext& context)
-      : door(context), security(context.settings().security), limits(context.settings().kafka) {}
+      : door(context),
+        security(context.settings().security),
+        limits(context.settings().kafka),
+        routes(context) {}
 
   DoorContext door;
   const SecuritySettings& security;

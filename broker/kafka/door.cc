@@ -18,6 +18,7 @@ KafkaDoor::KafkaDoor(const DoorContext& context)
   add_group_apis(routes);
   add_consumer_group_apis(routes);
   add_offset_apis(routes);
+  add_transaction_apis(routes);
   add_topic_apis(routes);
   add_config_apis(routes);
   add_acl_apis(routes);

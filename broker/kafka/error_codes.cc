@@ -16,6 +16,19 @@ bool will_pass(ErrorCode code) {
          code != ErrorCode::kUnknownTopicId;
 }
 
+// Two codes are unknown to the earlier versions of the APIs that producers use.
+ErrorCode code_for_producers(kafka::ApiKey api, kafka::Version version, ErrorCode code) {
+  using enum kafka::ApiKey;
+  const auto is_since = [&](kafka::ApiKey key, kafka::Version first) {
+    return api == key && version >= first;
+  };
+  if (code == ErrorCode::kInvalidTxnState && (is_since(kProduce, 11) || is_since(kTxnOffsetCommit, 4)))
+    return ErrorCode::kTransactionAbortable;
+  const bool knows_fencing = is_since(kInitProducerId, 4) || is_since(kAddPartitionsToTxn, 2) ||
+                             is_since(kAddOffsetsToTxn, 2) || is_since(kEndTxn, 2);
+  return code == ErrorCode::kProducerFenced && !knows_fencing ? ErrorCode::kInvalidProducerEpoch : code;
+}
+
 struct Retried {
   ErrorCode code;
   kafka::Version since = 0;
@@ -26,7 +39,7 @@ struct Retried {
 ErrorCode code_for_clients(kafka::ApiKey api, kafka::Version version, ErrorCode code) {
   using enum ErrorCode;
   using enum kafka::ApiKey;
-  if (!will_pass(code)) return code;
+  if (!will_pass(code)) return code_for_producers(api, version, code);
   // What the API's clients retry, and what stands for every other passing condition.
   const auto among = [&](std::initializer_list<Retried> retried, ErrorCode otherwise) {
     const auto is_it = [&](const Retried& each) { return each.code == code && version >= each.since; };
@@ -54,7 +67,14 @@ ErrorCode code_for_clients(kafka::ApiKey api, kafka::Version version, ErrorCode 
     case kFindCoordinator:
       return kCoordinatorNotAvailable;
     case kInitProducerId:
-      return kCoordinatorLoadInProgress;
+    case kAddPartitionsToTxn:
+    case kAddOffsetsToTxn:
+    case kEndTxn:
+      return among({{kNotCoordinator}, {kCoordinatorNotAvailable}, {kConcurrentTransactions}},
+                   kCoordinatorLoadInProgress);
+    case kWriteTxnMarkers:
+    case kDescribeProducers:
+      return kNotLeaderOrFollower;
     // A coordinator that is loading removes no member, so the member carries on, as on Kafka.
     case kHeartbeat:
       if (code == kCoordinatorLoadInProgress) return kNone;
@@ -63,9 +83,11 @@ ErrorCode code_for_clients(kafka::ApiKey api, kafka::Version version, ErrorCode 
       if (code == kCoordinatorLoadInProgress) return kRebalanceInProgress;
       return among({{kNotCoordinator}}, kCoordinatorNotAvailable);
     case kListGroups:
+    case kListTransactions:
       return among({{kCoordinatorNotAvailable}}, kCoordinatorLoadInProgress);
     case kOffsetFetch:
-      return among({{kNotCoordinator}, {kCoordinatorNotAvailable}}, kCoordinatorLoadInProgress);
+      return among({{kNotCoordinator}, {kCoordinatorNotAvailable}, {kUnstableOffsetCommit, 7}},
+                   kCoordinatorLoadInProgress);
     case kJoinGroup:
     case kLeaveGroup:
     case kConsumerGroupHeartbeat:
@@ -74,6 +96,8 @@ ErrorCode code_for_clients(kafka::ApiKey api, kafka::Version version, ErrorCode 
     case kDeleteGroups:
     case kOffsetCommit:
     case kOffsetDelete:
+    case kTxnOffsetCommit:
+    case kDescribeTransactions:
       return among({{kNotCoordinator}, {kCoordinatorLoadInProgress}}, kCoordinatorNotAvailable);
 
     // A full disk needs the operator, who should see it at once.

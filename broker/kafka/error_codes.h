@@ -6,10 +6,6 @@
 
 namespace baton::broker::kafka_door {
 
-// How a transactional producer is refused. No error means "unsupported", and this is the one that every
-// client reports at once, without retrying.
-inline constexpr ErrorCode kTransactionalIdAuthorizationFailed{53};
-
 // The code to send for one of the core's. Kafka's clients retry different codes in each API and version, and
 // give up on any other, so a condition that will pass must get one of those.
 ErrorCode code_for_clients(kafka::ApiKey api, kafka::Version version, ErrorCode code);

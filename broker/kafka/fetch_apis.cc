@@ -85,11 +85,15 @@ class Fetcher {
 
   // It leaves a gap for the records.
   static kafka::FetchablePartitionResponse encode_partition(const FetchedPartition& fetched) {
+    std::vector<kafka::AbortedTransaction> aborted;
+    for (const storage::AbortedTransaction& each : fetched.read.aborted)
+      aborted.push_back({each.producer_id, each.first_offset});
     return {.partition_index = fetched.where.partition,
             .error_code = error_code_of(fetched.status),
             .high_watermark = fetched.bounds.high_watermark,
             .last_stable_offset = fetched.bounds.last_stable,
             .log_start_offset = fetched.bounds.start,
+            .aborted_transactions = std::move(aborted),
             .records = {.external_bytes = fetched.read.size()}};
   }
 
@@ -184,7 +188,8 @@ DecodedFetch decode_fetch(const Api& api, const kafka::FetchRequest& request, co
   DecodedFetch decoded{.request = {.max_wait = Millis(request.max_wait_ms),
                                    .min_bytes = decode_size(request.min_bytes),
                                    .max_bytes = decode_size(request.max_bytes),
-                                   .isolation = decode_isolation(request.isolation_level)}};
+                                   .isolation = decode_isolation(request.isolation_level),
+                                   .client_drops_aborted = true}};
 
   const bool by_id = call.context().version >= kFirstVersionWithTopicIds;
   for (const kafka::FetchTopic& topic : request.topics) {

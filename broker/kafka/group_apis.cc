@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "broker/api/transactions_api.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/groups.h"
 #include "proto/kafka/group_messages.h"
@@ -21,50 +22,41 @@ coordinator::Caller decode_caller(const Request& request) {
   return {request.member_id, request.group_instance_id.value_or(""), request.generation_id};
 }
 
-// librdkafka, which asks in old versions, retries after any error but an authorization failure. Java, which
-// asks in new ones, hides the message of that error and shows the message of others.
-ErrorCode fatal_to_transactions(kafka::Version version) {
-  return version < kFirstBatchedFindCoordinator ? kTransactionalIdAuthorizationFailed
-                                                : ErrorCode::kUnsupportedVersion;
-}
-
-Result<kafka::FoundCoordinator> locate(const Api& api, std::int8_t key_type, std::string_view key,
-                                       const Context& context) {
-  if (key_type == kTransactionKey) {
-    return fail(fatal_to_transactions(context.version), "Baton does not support transactions");
-  }
-  if (key_type != kGroupKey) {
-    return fail(ErrorCode::kInvalidRequest, "Baton has no coordinators for keys of type {}", key_type);
-  }
-  BATON_ASSIGN(const NodeInfo node, api.groups().find_coordinator(key));
-  const Endpoint* endpoint = node.find(Endpoint::kKafkaDoor, context.listener);
-  if (endpoint == nullptr) {
-    return fail(ErrorCode::kCoordinatorNotAvailable, "node {} has no listener named {}", node.id,
-                quote(context.listener));
-  }
-  return kafka::FoundCoordinator{.node_id = node.id, .host = endpoint->host, .port = endpoint->port};
+Result<kafka::FoundCoordinator> endpoint_of(const Result<NodeInfo>& node, std::string_view listener) {
+  BATON_TRY(node);
+  const Endpoint* endpoint = node->find(Endpoint::kKafkaDoor, listener);
+  if (endpoint == nullptr)
+    return fail(ErrorCode::kCoordinatorNotAvailable, "node {} has no listener named {}", node->id,
+                quote(listener));
+  return kafka::FoundCoordinator{.node_id = node->id, .host = endpoint->host, .port = endpoint->port};
 }
 
 void find_coordinator(const Api& api, kafka::FindCoordinatorRequest& request,
                       Reply<kafka::FindCoordinatorResponse> reply) {
-  const Context& context = reply.context();
-  const auto find = [&](std::string key) {
-    const Result<kafka::FoundCoordinator> located = locate(api, request.key_type, key, context);
-    kafka::FoundCoordinator found = located.value_or(kafka::FoundCoordinator{.node_id = kNoNode, .port = -1});
-    found.key = std::move(key);
-    return with_outcome(std::move(found), located);
+  const auto find = [&](const std::string& key, Callback<kafka::FoundCoordinator> done) {
+    // The reply keeps the context alive.
+    auto encode = [key = key, reply, done = std::move(done)](const Result<NodeInfo>& node) mutable {
+      const Result<kafka::FoundCoordinator> located = endpoint_of(node, reply.context().listener);
+      kafka::FoundCoordinator found =
+          located.value_or(kafka::FoundCoordinator{.node_id = kNoNode, .port = -1});
+      found.key = std::move(key);
+      done(with_outcome(std::move(found), located));
+    };
+    if (request.key_type == kGroupKey) return encode(api.groups().find_coordinator(key));
+    if (request.key_type == kTransactionKey)
+      return api.transactions().find_coordinator(key, std::move(encode));
+    encode(
+        fail(ErrorCode::kInvalidRequest, "Baton has no coordinators for keys of type {}", request.key_type));
   };
-  if (context.version < kFirstBatchedFindCoordinator) {
-    const kafka::FoundCoordinator found = find(std::move(request.key));
-    return reply({.error_code = found.error_code,
-                  .error_message = found.error_message,
-                  .node_id = found.node_id,
-                  .host = found.host,
-                  .port = found.port});
-  }
-  kafka::FindCoordinatorResponse response;
-  for (std::string& key : request.coordinator_keys) response.coordinators.push_back(find(std::move(key)));
-  reply(response);
+  if (reply.context().version >= kFirstBatchedFindCoordinator)
+    return answer_each(request.coordinator_keys, reply, &kafka::FindCoordinatorResponse::coordinators, find);
+  find(request.key, [reply](const kafka::FoundCoordinator& found) {
+    reply({.error_code = found.error_code,
+           .error_message = found.error_message,
+           .node_id = found.node_id,
+           .host = found.host,
+           .port = found.port});
+  });
 }
 
 kafka::JoinGroupResponse refuse_join(ErrorCode code, std::string member_id) {

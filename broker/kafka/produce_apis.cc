@@ -1,6 +1,6 @@
 #include "base/server/log.h"
-#include "base/text.h"
 #include "broker/api/records_api.h"
+#include "broker/api/transactions_api.h"
 #include "broker/kafka/apis.h"
 #include "proto/kafka/record_messages.h"
 
@@ -10,6 +10,8 @@ namespace {
 // Earlier versions carry the message formats that preceded record batches. They are advertised only because
 // librdkafka would otherwise not compress.
 constexpr kafka::Version kFirstVersionWithBatches = 3;
+
+constexpr kafka::Version kFirstProduceThatAddsPartitions = 12;
 
 constexpr std::int16_t kAcksNone = 0;
 constexpr std::int16_t kAcksLeader = 1;
@@ -31,8 +33,12 @@ Acks decode_acks(std::int16_t acks) {
 }
 
 // The result borrows from `request`, and stays valid if that is moved.
-ProduceRequest decode_request(const kafka::ProduceRequest& request) {
+ProduceRequest decode_request(const kafka::ProduceRequest& request, kafka::Version version) {
   ProduceRequest decoded{.acks = decode_acks(request.acks), .may_resume_sequences = true};
+  // Some clients send an empty id for none.
+  if (request.transactional_id.value_or("") != "")
+    decoded.transaction = {.transactional_id = request.transactional_id,
+                           .verify_only = version < kFirstProduceThatAddsPartitions};
   if (request.timeout_ms > 0) decoded.timeout = Millis(request.timeout_ms);
   for (const kafka::TopicProduceData& topic : request.topic_data) {
     for (const kafka::PartitionProduceData& partition : topic.partition_data) {
@@ -82,7 +88,7 @@ void answer(const kafka::ProduceRequest& request, const ProduceReply& outcomes,
 }
 
 void produce(const Api& api, kafka::ProduceRequest& request, Reply<kafka::ProduceResponse> reply) {
-  ProduceRequest decoded = decode_request(request);
+  ProduceRequest decoded = decode_request(request, reply.context().version);
   if (const Status valid = check_request(request, reply.context().version); !valid) {
     const Result<Stored> refusal = std::unexpected(valid.error());
     return answer(request, {.batches = std::vector(decoded.batches.size(), refusal)}, reply);
@@ -95,16 +101,26 @@ void produce(const Api& api, kafka::ProduceRequest& request, Reply<kafka::Produc
   });
 }
 
-// A producer that names its current id gets a new one too, as in Kafka: its sequences then start afresh.
+void init_transactional_producer(const Api& api, kafka::InitProducerIdRequest& request,
+                                 const Reply<kafka::InitProducerIdResponse>& reply) {
+  api.transactions().init_producer({std::move(*request.transactional_id),
+                                    Millis(request.transaction_timeout_ms),
+                                    {request.producer_id, request.producer_epoch}},
+                                   [reply](const Result<coordinator::ProducerIdentity>& outcome) {
+                                     const coordinator::ProducerIdentity producer =
+                                         outcome.value_or(coordinator::ProducerIdentity{});
+                                     reply({.error_code = error_code_of(outcome),
+                                            .producer_id = producer.id,
+                                            .producer_epoch = producer.epoch});
+                                   });
+}
+
+// An idempotent producer that names its current id gets a new one too, as in Kafka: its sequences start
+// afresh.
 void init_producer_id(const Api& api, kafka::InitProducerIdRequest& request,
                       Reply<kafka::InitProducerIdResponse> reply) {
-  const Context& context = reply.context();
   constexpr std::int16_t kNoProducerEpoch = -1;
-  if (request.transactional_id) {
-    log::warn("refusing the transactional id {} of client {} at {}: transactions are unsupported",
-              quote(*request.transactional_id), quote(context.client_id), context.peer_host);
-    return reply({.error_code = kTransactionalIdAuthorizationFailed, .producer_epoch = kNoProducerEpoch});
-  }
+  if (request.transactional_id) return init_transactional_producer(api, request, reply);
   api.records().new_producer_id([reply](const Result<ProducerId>& id) {
     if (id) return reply({.producer_id = *id});
     if (id.error().code == ErrorCode::kClusterAuthorizationFailed) {

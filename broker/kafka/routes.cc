@@ -9,6 +9,16 @@ kafka::ApiVersion range_of(const kafka::Api& api) {
   return {std::to_underlying(api.key), api.min_version, api.max_version};
 }
 
+// Clients use the second version of the transaction protocol only if it is finalized.
+void add_features(FeatureLevel level, kafka::ApiVersionsResponse& response) {
+  constexpr const char* kFeature = "transaction.version";
+  constexpr std::int16_t kVersion = 2;
+  if (level < kLevelOfRelease02) return;
+  response.supported_features = {{kFeature, 1, kVersion}};
+  response.finalized_features_epoch = level;
+  response.finalized_features = {{kFeature, kVersion, kVersion}};
+}
+
 // Every client can read version 0, and asks again in a version that it finds there.
 Status offer_older_api_versions(std::string_view /*body*/, const std::shared_ptr<Call>& call) {
   const kafka::ApiVersionsResponse response{.error_code = ErrorCode::kUnsupportedVersion,
@@ -21,10 +31,11 @@ Status offer_older_api_versions(std::string_view /*body*/, const std::shared_ptr
 
 }  // namespace
 
-Routes::Routes() {
-  add_bound<kafka::ApiVersionsRequest>([this](const auto& /*request*/, const auto& reply) {
+Routes::Routes(const DoorContext& context) {
+  add_bound<kafka::ApiVersionsRequest>([this, context](const auto& /*request*/, const auto& reply) {
     kafka::ApiVersionsResponse response;
     for (const auto& [key, route] : routes_) response.api_keys.push_back(range_of(route.api));
+    add_features(context.feature_level(), response);
     reply(response);
   });
 }

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include "broker/api/api.h"
 #include "broker/kafka/call.h"
 #include "broker/kafka/error_codes.h"
 #include "broker/metadata/model.h"
@@ -67,7 +68,7 @@ struct Route {
 class Routes {
  public:
   // Serves only ApiVersions.
-  Routes();
+  explicit Routes(const DoorContext& context);
   Routes(const Routes&) = delete;
   Routes& operator=(const Routes&) = delete;
 

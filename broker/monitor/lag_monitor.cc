@@ -167,7 +167,8 @@ void LagMonitor::measure_partitions(const std::string& group,
                        done = std::move(done)](const Result<coordinator::FetchedOffsets>& commits) mutable {
       commits ? count_behind(described, *commits, std::move(done)) : done(std::unexpected(commits.error()));
     };
-    groups_.submit(coordinator::FetchOffsetsRequest{group}, strand_.bind(std::move(on_fetched)));
+    groups_.submit(coordinator::FetchOffsetsRequest{.group_id = group, .with_pending = true},
+                   strand_.bind(std::move(on_fetched)));
   };
   groups_.submit(coordinator::DescribeGroupRequest{group}, strand_.bind(std::move(on_described)));
 }
@@ -175,25 +176,31 @@ void LagMonitor::measure_partitions(const std::string& group,
 void LagMonitor::count_behind(const coordinator::GroupDescription& group,
                               const coordinator::FetchedOffsets& commits,
                               Callback<Result<std::vector<PartitionLag>>> done) {
-  std::map<TopicPartition, std::optional<Offset>> places;
+  std::map<TopicPartition, PartitionLag> places;
   for (const std::string& name : subscribed_topics(group)) {
     const Result<TopicPtr> topic = catalog_.find(name);
     for (PartitionIndex index = 0; topic && index < (*topic)->partition_count; ++index) places[{name, index}];
   }
-  for (const coordinator::FetchedOffset& commit : commits) places[commit.where] = commit.committed.offset;
+  for (const coordinator::FetchedOffset& commit : commits) {
+    PartitionLag& place = places[commit.where];
+    if (commit.committed.offset != kNoOffset) place.committed = commit.committed.offset;
+    if (commit.pending_for != kNoProducer) place.held_up_by = AwaitedTransaction{commit.pending_for};
+  }
 
   std::vector<CountQuery> queries;
   queries.reserve(places.size());
-  for (const auto& [where, committed] : places) queries.push_back({where, committed.value_or(0)});
+  for (const auto& [where, place] : places) queries.push_back({where, place.committed.value_or(0)});
   auto on_counted = [places = std::move(places),
                      done = std::move(done)](const LeaderQueries::Answers<RecordCount>& counts) mutable {
     const TimestampMs now = wall_now();
     std::vector<PartitionLag> partitions;
-    for (const auto& [where, committed] : places) {
-      PartitionLag& partition = partitions.emplace_back(where, committed);
+    for (const auto& [where, place] : places) {
+      PartitionLag& partition = partitions.emplace_back(place);
+      partition.where = where;
       const auto count = counts.find(where);
       if (count == counts.end()) continue;
       partition.count = count->second;
+      if (count->second.open_transaction) partition.held_up_by = count->second.open_transaction;
       partition.delay = Millis(std::max<TimestampMs>(now - count->second.first_timestamp.value_or(now), 0));
     }
     done(std::move(partitions));

@@ -21,6 +21,8 @@ struct PartitionLag {
   std::optional<Offset> committed{};
   std::optional<RecordCount> count{};  // Absent if the leader did not answer.
   Millis delay{};                      // The age of the first record that is counted.
+  // The partition's oldest open transaction, or else one that has an offset for it.
+  std::optional<AwaitedTransaction> held_up_by{};
 };
 
 struct LagSample {

@@ -43,6 +43,23 @@ void add_topics(Readings& readings, const PartitionTable& partitions) {
       [](Partition& each) { return each.log().size_bytes(); });
 }
 
+void add_open_transactions(Readings& readings, const PartitionTable& partitions) {
+  Reading ages{"baton_oldest_open_transaction_seconds",
+               "The age of the oldest open transaction in the partitions that this node leads."};
+  for (const auto& topic : partitions.topics()) {
+    std::optional<TimestampMs> oldest;
+    for (const auto& partition : *topic->partitions) {
+      const auto open = partition->log().oldest_open_transaction();
+      if (open && partition->role().duty == Partition::Duty::kLead)
+        oldest = std::min(open->start_time, oldest.value_or(open->start_time));
+    }
+    if (!oldest) continue;
+    const auto age_ms = static_cast<double>(std::max<TimestampMs>(wall_now() - *oldest, 0));
+    ages.samples.push_back({age_ms / 1000, {{"topic", topic->info->name}}});
+  }
+  readings.push_back(std::move(ages));
+}
+
 void add_groups(Readings& readings, const LagMonitor& lag) {
   Reading members{"baton_group_members", "Members of each group that this node coordinates."};
   Reading records{"baton_group_lag_records", "Records that the group has yet to commit."};
@@ -133,6 +150,7 @@ Readings take_readings(const NodeSettings& settings, const ClusterHealth& health
                        const PartitionTable& partitions, const LagMonitor& lag, const Budget& memory) {
   Readings readings;
   add_topics(readings, partitions);
+  add_open_transactions(readings, partitions);
   add_groups(readings, lag);
   add_cluster(readings, health, settings.node_id);
   add_disk(readings, settings.data_dir);

@@ -47,9 +47,8 @@ void LeaderRole::mark_end() {
   marked_at_ = replica_.node.clock.now();
 }
 
-Result<CommitQueue::Waiter> LeaderRole::append(std::string_view batch,
-                                               storage::FirstSequence first_sequence) {
-  const Result<storage::Appended> appended = replica_.log->append(batch, epoch_, first_sequence);
+Result<CommitQueue::Waiter> LeaderRole::append(std::string_view batch, const storage::AppendRules& rules) {
+  const Result<storage::Appended> appended = replica_.log->append(batch, epoch_, rules);
   replica_.note_write(appended ? Status() : std::unexpected(appended.error()));
   const bool is_refused = !appended && appended.error().code == ErrorCode::kKafkaStorageError;
   refused_at_ = is_refused ? std::optional(replica_.node.clock.now()) : std::nullopt;

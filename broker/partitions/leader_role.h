@@ -28,7 +28,7 @@ class LeaderRole {
   // Fails if that does, if the log refuses appends, or if commits have stood still for some seconds.
   Status check_commits();
   // The caller gives the result its callback, and adds it to the CommitQueue.
-  Result<CommitQueue::Waiter> append(std::string_view batch, storage::FirstSequence first_sequence);
+  Result<CommitQueue::Waiter> append(std::string_view batch, const storage::AppendRules& rules);
   Result<Bounds> bounds() const;
   Result<FoundOffset> earliest_offset() const;
   Result<FoundOffset> latest_offset(Isolation isolation) const;

@@ -8,8 +8,9 @@ namespace baton::broker {
 
 Bounds LocalReplica::bounds() const {
   const Offset committed = commits.high_watermark();
-  return {.start = std::min(log->start_offset(), committed),
-          .last_stable = committed,
+  const Offset start = std::min(log->start_offset(), committed);
+  return {.start = start,
+          .last_stable = std::clamp(log->first_unstable_offset(), start, committed),
           .high_watermark = committed};
 }
 

@@ -115,13 +115,14 @@ void Partition::check(const Roster& roster) {
 }
 
 Status Partition::append(std::string_view batch, LeaderEpoch epoch, Acks acks, Callback<Result<Stored>>& done,
-                         storage::FirstSequence first_sequence) {
+                         const storage::AppendRules& rules) {
   // The mutex spans the append and the wait's registration. Otherwise a failed sync could drop the batch in
   // between, and other records at its offsets would then pass for its commit.
   Lock lock(mutex_);
   BATON_ASSIGN(LeaderRole* const leader, find_leader(epoch));
-  BATON_ASSIGN(CommitQueue::Waiter appended, leader->append(batch, first_sequence));
-  traffic_.records_in += static_cast<std::uint64_t>(BatchView::trusted(batch).record_count());
+  BATON_ASSIGN(CommitQueue::Waiter appended, leader->append(batch, rules));
+  if (const BatchView view = BatchView::trusted(batch); !view.is_control())
+    traffic_.records_in += static_cast<std::uint64_t>(view.record_count());
   traffic_.bytes_in += batch.size();
   if (acks == Acks::kAll && appended.end_offset > replica_.commits.high_watermark()) {
     appended.done = std::move(done);
@@ -249,6 +250,9 @@ void Partition::on_log_changed() {
   Lock lock(mutex_);
   const Status online = replica_.observe_log();
   const bool follows = assigned_.duty == Duty::kFollow;
+  // The last stable offset also moves when the log has indexed its transactions anew.
+  if (std::exchange(reindex_count_, replica_.log->reindex_count()) != replica_.log->reindex_count())
+    replica_.notify_watchers();
   online ? finish_change(std::move(lock)) : take_role(std::move(lock), online.error());
   if (follows) observer_.on_copy_changed(*this);
   if (!replica_.log->damage().empty()) observer_.on_damage(*this);

@@ -105,7 +105,7 @@ class Partition : public std::enable_shared_from_this<Partition> {
   // Stores a batch that admit_batch() has passed. On success it takes `done` and calls it when `acks` are
   // met, or no longer can be. On failure nothing is stored, and `done` is left alone.
   Status append(std::string_view batch, LeaderEpoch epoch, Acks acks, Callback<Result<Stored>>& done,
-                storage::FirstSequence first_sequence = storage::FirstSequence::kZero);
+                const storage::AppendRules& rules = {});
   // These two work in any role. Damage that awaits its repair is kNotLeaderOrFollower.
   Result<Bounds> local_bounds() const;
   Result<storage::ReadResult> read(const storage::ReadRequest& request) const;
@@ -197,6 +197,7 @@ class Partition : public std::enable_shared_from_this<Partition> {
   std::variant<IdleRole, LeaderRole, FollowerRole, ErasingRole> role_;
   std::unique_ptr<const Failure> closed_;
   bool has_asked_to_propose_ = false;
+  std::uint64_t reindex_count_ = 0;  // The log's, when it last changed.
 };
 
 }  // namespace baton::broker

@@ -12,6 +12,7 @@
 #include "base/result.h"
 #include "proto/batch_admission.h"
 #include "proto/batch_builder.h"
+#include "proto/transactions_topic.h"
 #include "storage/partition_log.h"
 
 // What the front doors ask of partitions, and what they get back.
@@ -47,6 +48,15 @@ struct ProducedRecord {
   std::vector<HeaderView> headers;
 };
 
+// The transaction that a request writes in.
+struct ProducerTransaction {
+  std::optional<std::string> transactional_id{};
+  // For plain records. A batch names its producer itself.
+  transactions_topic::ProducerIdentity producer{};
+  // The first version of Kafka's protocol, in which the producer has to add each partition before it writes.
+  bool verify_only = false;
+};
+
 // Borrows its bytes, which must stay valid until it is answered.
 struct ProduceRequest {
   Acks acks = Acks::kAll;
@@ -57,6 +67,7 @@ struct ProduceRequest {
   // Lets a producer that a partition does not know carry on from any sequence, as RefusedBatches describes.
   // Otherwise that is kOutOfOrderSequenceNumber, which ends some of Kafka's clients.
   bool may_resume_sequences = false;
+  ProducerTransaction transaction{};
 };
 
 struct Stored {
@@ -75,6 +86,15 @@ struct ProduceReply {
 };
 
 enum class Isolation : std::uint8_t { kReadUncommitted, kReadCommitted };
+
+inline storage::AbortedBatches aborted_batches_for(Isolation isolation) {
+  return isolation == Isolation::kReadCommitted ? storage::AbortedBatches::kDrop
+                                                : storage::AbortedBatches::kKeep;
+}
+
+inline Isolation isolation_of(storage::AbortedBatches aborted) {
+  return aborted == storage::AbortedBatches::kKeep ? Isolation::kReadUncommitted : Isolation::kReadCommitted;
+}
 
 // The part of a partition that can be read.
 struct Bounds {
@@ -106,6 +126,8 @@ struct FetchRequest {
   std::size_t min_bytes = 1;
   std::size_t max_bytes = std::size_t{4} << 20;  // The reply's first batch may be larger.
   Isolation isolation = Isolation::kReadUncommitted;
+  // The client drops aborted batches itself, if it is told their transactions. A view drops them in any case.
+  bool client_drops_aborted = false;
 };
 
 struct FetchedPartition {
@@ -146,6 +168,13 @@ struct CountQuery {
   Offset from = 0;
 };
 
+// An open transaction that a reader has to wait for.
+struct AwaitedTransaction {
+  ProducerId producer_id = kNoProducer;
+  TimestampMs start_time = kNoTimestamp;
+  std::string transactional_id{};  // Only its coordinator knows it.
+};
+
 // What a reader has yet to read.
 struct RecordCount {
   struct Estimate {
@@ -153,10 +182,11 @@ struct RecordCount {
     std::int64_t records = 0;
   };
 
-  std::int64_t records = 0;            // In a view, those that match; otherwise offsets.
+  std::int64_t records = 0;            // In a view, those that match; otherwise mostly offsets.
   std::optional<Estimate> estimate{};  // The part of them that was not counted.
   std::optional<TimestampMs> first_timestamp{};
   Offset high_watermark = kNoOffset;
+  std::optional<AwaitedTransaction> open_transaction{};  // The partition's oldest.
 };
 
 struct RecordCut {

@@ -44,6 +44,9 @@ struct CountQuestion {
     RecordCount count{.records = found.records(), .high_watermark = found.high_watermark()};
     if (found.has_estimated_from()) count.estimate = {found.estimated_from(), found.estimated_records()};
     if (found.has_first_timestamp_ms()) count.first_timestamp = found.first_timestamp_ms();
+    if (found.has_open_transaction())
+      count.open_transaction = {found.open_transaction().producer_id(),
+                                found.open_transaction().start_time_ms()};
     return count;
   }
 };
@@ -107,7 +110,8 @@ void LeaderQueries::find_offsets(const std::vector<TopicPartition>& partitions, 
                                  Callback<Answers<Offset>> done) const {
   std::vector<OffsetQuery> queries;
   queries.reserve(partitions.size());
-  for (const TopicPartition& where : partitions) queries.push_back({.partition = {where}, .target = target});
+  for (const TopicPartition& where : partitions)
+    queries.push_back({.partition = {where}, .target = target, .isolation = Isolation::kReadCommitted});
   ask<OffsetQuestion>(queries, std::move(done));
 }
 

@@ -20,7 +20,7 @@ class LeaderQueries {
   LeaderQueries(NodeId self, const Catalog& catalog, RecordQueries& local, Peers& peers)
       : self_(self), catalog_(catalog), local_(local), peers_(peers) {}
 
-  // `target` is kEarliest or kLatest.
+  // `target` is kEarliest or kLatest, which is the last stable offset.
   void find_offsets(const std::vector<TopicPartition>& partitions, OffsetQuery::Target target,
                     Callback<Answers<Offset>> done) const;
   void count_records(const std::vector<CountQuery>& queries, Callback<Answers<RecordCount>> done) const;

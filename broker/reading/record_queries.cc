@@ -60,12 +60,26 @@ void RecordQueries::count_records(std::vector<CountQuery> queries, Callback<Each
     // This fails on a new leader that might answer with less than the one before it.
     BATON_TRY(source->find_offset({}, budget));
     BATON_ASSIGN(const Bounds bounds, source->bounds(kNoEpoch));
-    return source->count(std::clamp(query.from, bounds.start, bounds.high_watermark), bounds.high_watermark,
-                         budget);
+    BATON_ASSIGN(RecordCount counted,
+                 source->count(std::clamp(query.from, bounds.start, bounds.high_watermark), bounds, budget));
+    if (const auto open = source->partition().log().oldest_open_transaction())
+      counted.open_transaction = {open->producer_id, open->start_time};
+    return counted;
   };
   const bool scans = std::ranges::any_of(
       queries, [this](const CountQuery& query) { return sources_.scans(query.where.topic); });
   sources_.threads(scans).run_each(std::move(queries), count, std::move(done));
+}
+
+void RecordQueries::describe_producers(std::vector<TopicPartition> partitions,
+                                       Callback<Each<std::vector<storage::ProducerState>>> done) {
+  const auto describe = [this](const TopicPartition& where) -> Result<std::vector<storage::ProducerState>> {
+    BATON_ASSIGN(const auto source, sources_.find({where}));
+    BATON_TRY(source->bounds(kNoEpoch));
+    // Nobody writes to a view.
+    return source->scans() ? std::vector<storage::ProducerState>() : source->partition().log().producers();
+  };
+  sources_.threads(/*for_scans=*/false).run_each(std::move(partitions), describe, std::move(done));
 }
 
 void RecordQueries::delete_records(std::vector<RecordCut> cuts, Callback<Each<Offset>> done) {

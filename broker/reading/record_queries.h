@@ -17,6 +17,8 @@ class RecordQueries {
   void list_offsets(std::vector<OffsetQuery> queries, Callback<Each<FoundOffset>> done);
   Each<storage::EpochEnd> find_epoch_ends(const std::vector<EpochQuery>& queries);
   void count_records(std::vector<CountQuery> queries, Callback<Each<RecordCount>> done);
+  void describe_producers(std::vector<TopicPartition> partitions,
+                          Callback<Each<std::vector<storage::ProducerState>>> done);
   // The outcome is the partition's new start.
   void delete_records(std::vector<RecordCut> cuts, Callback<Each<Offset>> done);
 

@@ -48,6 +48,11 @@ Result<bool> fill(PlannedRead& planned, const SourceRequest& request, ScanBudget
 
 }  // namespace
 
+storage::AbortedBatches aborted_batches_for(const FetchRequest& request) {
+  const bool lists = request.isolation == Isolation::kReadCommitted && request.client_drops_aborted;
+  return lists ? storage::AbortedBatches::kList : aborted_batches_for(request.isolation);
+}
+
 PlannedRead plan_read(const FetchPosition& position, std::shared_ptr<const RecordSource> source,
                       const Result<Bounds>& bounds) {
   PlannedRead planned{.source = std::move(source), .max_bytes = position.max_bytes};
@@ -65,8 +70,9 @@ PlannedRead plan_read(const FetchPosition& position, std::shared_ptr<const Recor
   return planned;
 }
 
-bool read_all(std::span<PlannedRead> reads, std::size_t max_bytes, Isolation isolation, Blocking blocking,
-              const SourceTable& sources) {
+bool read_all(std::span<PlannedRead> reads, std::size_t max_bytes, storage::AbortedBatches aborted,
+              Blocking blocking, const SourceTable& sources) {
+  const Isolation isolation = isolation_of(aborted);
   const bool may_block = blocking == Blocking::kAllowed;
   const std::size_t share = may_block ? scan_share(reads, isolation, sources.fetch_scan_bytes()) : 0;
   ScanBudget scan_budget = sources.fetch_budget();
@@ -81,7 +87,8 @@ bool read_all(std::span<PlannedRead> reads, std::size_t max_bytes, Isolation iso
                                        .limit = limit,
                                        .max_bytes = std::min(planned.max_bytes, left),
                                        .at_least_one_batch = spent == 0,
-                                       .may_block = may_block};
+                                       .may_block = may_block,
+                                       .aborted = aborted};
     const Result<bool> is_filled = fill(planned, {request, planned.skipped_to, share}, scan_budget);
     if (!is_filled) {
       fetched.status = std::unexpected(is_filled.error());

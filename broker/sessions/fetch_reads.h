@@ -22,14 +22,16 @@ struct PlannedRead {
 
 enum class Blocking : bool { kNever, kAllowed };
 
+storage::AbortedBatches aborted_batches_for(const FetchRequest& request);
+
 // `source` may be null if `bounds` is a failure.
 PlannedRead plan_read(const FetchPosition& position, std::shared_ptr<const RecordSource> source,
                       const Result<Bounds>& bounds);
 
 // Fills the reads in order until `max_bytes` are spent. The first to find records gets a batch
 // whatever its size. Returns false if it would have had to block; call it again with Blocking::kAllowed.
-bool read_all(std::span<PlannedRead> reads, std::size_t max_bytes, Isolation isolation, Blocking blocking,
-              const SourceTable& sources);
+bool read_all(std::span<PlannedRead> reads, std::size_t max_bytes, storage::AbortedBatches aborted,
+              Blocking blocking, const SourceTable& sources);
 
 // Whether the reads are worth sending before the request's time is up. A reader hears at once that it can
 // skip to the end of a view, but once it waits there, records that do not match do not wake it.

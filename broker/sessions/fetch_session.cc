@@ -107,7 +107,7 @@ void FetchSession::serve() {
     if (!call.started) start(call);
     std::unique_ptr<Attempt> attempt = plan(call.request);
     const std::size_t max_bytes = affordable(call.request.max_bytes, memory_is_short_);
-    if (!read_all(attempt->reads, max_bytes, call.request.isolation, Blocking::kNever,
+    if (!read_all(attempt->reads, max_bytes, aborted_batches_for(call.request), Blocking::kNever,
                   dependencies_.sources)) {
       read_off_the_loop(std::move(attempt));
       return;
@@ -184,9 +184,10 @@ void FetchSession::read_off_the_loop(std::unique_ptr<Attempt> attempt) {
   const SourceTable& sources = dependencies_.sources;
   Executor& threads = sources.threads(attempt->scans()).unbounded();
   threads.post([&sources, weak = weak_from_this(), loop = loop_, attempt = std::move(attempt),
-                max_bytes = calls_.front().request.max_bytes, isolation = calls_.front().request.isolation,
+                max_bytes = calls_.front().request.max_bytes,
+                aborted = aborted_batches_for(calls_.front().request),
                 memory_is_short = memory_is_short_]() mutable {
-    read_all(attempt->reads, affordable(max_bytes, memory_is_short), isolation, Blocking::kAllowed, sources);
+    read_all(attempt->reads, affordable(max_bytes, memory_is_short), aborted, Blocking::kAllowed, sources);
     loop->post([weak, attempt = std::move(attempt)] {
       const auto session = weak.lock();
       if (!session) return;

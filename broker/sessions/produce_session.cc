@@ -9,7 +9,9 @@
 #include "broker/partitions/partition_table.h"
 #include "broker/sessions/record_batcher.h"
 #include "broker/sessions/refused_batches.h"
+#include "broker/sessions/transactional_write.h"
 #include "broker/topics/topic_admin.h"
+#include "broker/transactions/transaction_router.h"
 #include "proto/batch_admission.h"
 
 namespace baton::broker {
@@ -105,6 +107,8 @@ class ProduceSession::Call : public std::enable_shared_from_this<Call> {
   bool awaits_helper = false;
   bool topics_requested = false;
   TopicFailures refused_topics;
+  bool coordinator_asked = false;
+  TransactionalWrite transaction{request, request.batches.size()};
 
  private:
   enum class Stage : std::uint8_t { kAppending, kAwaitingCommits, kOver };
@@ -167,7 +171,7 @@ void ProduceSession::serve() {
       call->add(BatchedRecords(call->request.records, dependencies_.partitions, call->refused_topics,
                                dependencies_.clock.now()));
     }
-    if (!append_batches(call, turn_ends)) return;
+    if (await_coordinator(call) || !append_batches(call, turn_ends)) return;
     calls_.pop_front();
     call->await_commits();
   }
@@ -196,6 +200,19 @@ bool ProduceSession::await_topics(const std::shared_ptr<Call>& call) {
         for (std::size_t i = 0; i < names.size(); ++i) {
           if (!topics[i]) call->refused_topics.emplace(names[i], topics[i].error());
         }
+        resume();
+      });
+  return true;
+}
+
+// Returns true if the transaction's coordinator must answer first, after which serve() resumes.
+bool ProduceSession::await_coordinator(const std::shared_ptr<Call>& call) {
+  if (std::exchange(call->coordinator_asked, true)) return false;
+  auto question = call->transaction.question(dependencies_.partitions, rights_);
+  if (!question) return false;
+  dependencies_.transactions.add_partitions(
+      std::move(*question), [call, resume = resumption()](Result<TransactionNumber> answer) mutable {
+        call->transaction.note_answer(std::move(answer));
         resume();
       });
   return true;
@@ -291,19 +308,32 @@ Status ProduceSession::append(const std::shared_ptr<Call>& call, std::size_t ind
       call->set_record_errors(index, find_record_errors(produced.bytes, topic->admission, now));
     return std::unexpected(batch.error());
   }
-  if (batch->view().is_transactional())
-    return fail(ErrorCode::kInvalidRecord, "Baton does not support transactions");
+  std::string_view bytes = batch->bytes();
+  std::string stamped;
+  if (const std::optional<ProducerStamp> stamp = call->transaction.missing_stamp(index)) {
+    stamped = bytes;
+    stamp_producer(stamped, *stamp);
+    bytes = stamped;
+  }
+  storage::AppendRules rules;
+  if (BatchView::trusted(bytes).is_transactional()) {
+    BATON_ASSIGN(rules.verified, call->transaction.admit(index, rights_));
+  }
+
   Callback<Result<Stored>> done = [call, index](Result<Stored> outcome) {
     call->set_outcome(index, std::move(outcome));
   };
-  Status appended = partition->append(batch->bytes(), kNoEpoch, acks, done);
+  Status appended = partition->append(bytes, kNoEpoch, acks, done, rules);
   const bool resumes = !appended && appended.error().code == ErrorCode::kUnknownProducerId &&
                        dependencies_.refused_batches.is_earliest_refused(produced);
   if (!resumes) return appended;
-  return partition->append(batch->bytes(), kNoEpoch, acks, done, storage::FirstSequence::kAny);
+  rules.first_sequence = storage::FirstSequence::kAny;
+  return partition->append(bytes, kNoEpoch, acks, done, rules);
 }
 
 Acks ProduceSession::acks_for(const ProduceRequest& request, const HostedTopic& topic) const {
+  // A commit must not rest on records that can still be lost.
+  if (request.transaction.transactional_id) return Acks::kAll;
   if (request.acks != Acks::kLeaderIfAllowed) return request.acks;
   return dependencies_.syncs_writes && topic.has_strict_acks ? Acks::kAll : Acks::kLeader;
 }

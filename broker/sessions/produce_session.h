@@ -13,6 +13,7 @@ class ClusterClock;
 class PartitionTable;
 class RefusedBatches;
 class TopicAdmin;
+class TransactionRouter;
 struct HostedTopic;
 
 // One connection's writes. Each partition's are appended in the order given, normally before produce()
@@ -31,6 +32,7 @@ class ProduceSession : public std::enable_shared_from_this<ProduceSession> {
     Executor& helpers;
     const ClusterClock& clock;
     RefusedBatches& refused_batches;
+    const TransactionRouter& transactions;
     bool syncs_writes = true;  // durability=sync
   };
 
@@ -44,6 +46,7 @@ class ProduceSession : public std::enable_shared_from_this<ProduceSession> {
 
   void serve();
   bool await_topics(const std::shared_ptr<Call>& call);
+  bool await_coordinator(const std::shared_ptr<Call>& call);
   bool append_batches(const std::shared_ptr<Call>& call, Instant turn_ends);
   void give_half_to_helpers(const std::shared_ptr<Call>& call);
   bool append_subset(const std::shared_ptr<Call>& call, BatchSubset& subset, Instant turn_ends);

@@ -91,8 +91,8 @@ class NodeDraft {
  public:
   SettingTable own_table() {
     SettingTable table = general_table();
-    for (const SettingTable& part :
-         {storage_table(), group_table(), kafka_table(), http_table(), security_table(), cluster_table()}) {
+    for (const SettingTable& part : {storage_table(), group_table(), transaction_table(), kafka_table(),
+                                     http_table(), security_table(), cluster_table()}) {
       table.insert(table.end(), part.begin(), part.end());
     }
     return table;
@@ -253,7 +253,7 @@ class NodeDraft {
         integer_setting("default.replication.factor", cluster.default_replicas, kReplicaCount,
                         "The replicas of a topic that is created without a count; 3 in a cluster."),
         integer_setting("offsets.topic.replication.factor", cluster.offsets_replicas, kReplicaCount,
-                        "The replicas that __consumer_offsets grows to as nodes join."),
+                        "The replicas that each internal topic grows to as nodes join."),
         boolean_setting("auto.leader.rebalance.enable", cluster.return_to_preferred_leaders,
                         "Whether partitions return to their preferred leaders."),
         duration_setting<std::chrono::seconds>("leader.imbalance.check.interval.seconds",
@@ -351,13 +351,27 @@ class NodeDraft {
                         "A node that coordinates this many groups refuses new ones."),
         integer_setting("group.max.size", groups.max_group_size, kPositive, "The most members of one group."),
         integer_setting("offsets.topic.num.partitions", groups.offsets_partitions, {1, 10'000},
-                        "The partitions of __consumer_offsets, fixed at the first start."),
+                        "The partitions of each internal topic, fixed at the first start."),
         duration_setting<std::chrono::minutes>("offsets.retention.minutes", groups.offsets_retention,
                                                kPositive, "How long offsets stay after their group empties."),
         duration_setting("offsets.retention.check.interval.ms", groups.retention_check_interval, kPositive,
                          "How often expired offsets are looked for."),
         integer_setting("offset.metadata.max.bytes", groups.max_offset_metadata_bytes, {0, kMaxStringBytes},
                         "The longest note that a commit may carry."),
+    };
+  }
+
+  SettingTable transaction_table() {
+    coordinator::TransactionOptions& transactions = settings_.transactions;
+    return {
+        duration_setting("transaction.max.timeout.ms", transactions.max_timeout, kPositive,
+                         "The longest transaction timeout that a producer may ask for."),
+        duration_setting("transactional.id.expiration.ms", transactions.id_expiry, kPositive,
+                         "How long a transactional id is kept after its last transaction."),
+        integer_setting("max.transactional.ids", transactions.max_ids, kPositive,
+                        "A node that coordinates this many transactional ids refuses new ones."),
+        integer_setting("max.partitions.per.transaction", transactions.max_partitions, {1, 50'000},
+                        "The most partitions that one transaction may write to."),
     };
   }
 

@@ -80,6 +80,7 @@ struct NodeSettings {
 
   storage::StoreOptions store;
   coordinator::Options coordinator;
+  coordinator::TransactionOptions transactions;
 
   log::Level log_level = log::Level::kInfo;
   log::Format log_format = log::Format::kText;

@@ -8,8 +8,10 @@ namespace baton::broker {
 Result<Scanned> scan(const Partition& source, const ScanStep& step,
                      const std::function<Status(BatchView, RecordReader&)>& visit) {
   constexpr std::size_t kLeastCostBytes = 256;
-  BATON_ASSIGN(storage::ReadResult read,
-               source.read({.offset = step.from, .limit = step.limit, .max_bytes = step.max_bytes}));
+  BATON_ASSIGN(storage::ReadResult read, source.read({.offset = step.from,
+                                                      .limit = step.limit,
+                                                      .max_bytes = step.max_bytes,
+                                                      .aborted = aborted_batches_for(step.isolation)}));
   if (read.next_offset <= step.from) {
     return fail(ErrorCode::kNotLeaderOrFollower, "the partition changed while it was read");
   }

@@ -73,8 +73,8 @@ class RecordSource {
   // These two block if the request or the query says that they may.
   virtual Result<SourceRead> read(const SourceRequest& request, ScanBudget& budget) const = 0;
   virtual Result<FoundOffset> find_offset(const OffsetQuery& query, ScanBudget& budget) const = 0;
-  // Counts the records from one offset to before another, both within the bounds. Blocks.
-  virtual Result<RecordCount> count(Offset from, Offset end, ScanBudget& budget) const = 0;
+  // Counts the records from an offset within `bounds` on, without those that were aborted. Blocks.
+  virtual Result<RecordCount> count(Offset from, const Bounds& bounds, ScanBudget& budget) const = 0;
 };
 
 }  // namespace baton::broker

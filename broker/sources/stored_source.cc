@@ -1,5 +1,6 @@
 #include "broker/sources/stored_source.h"
 
+#include <algorithm>
 #include "broker/sources/batch_scan.h"
 
 namespace baton::broker {
@@ -21,6 +22,30 @@ Result<std::optional<TimestampMs>> first_timestamp(const Partition& partition, O
     next = scanned.next;
   }
   return found;
+}
+
+// The first part of a backlog, which is counted exactly.
+struct Head {
+  Offset first_record = 0;
+  Offset end = 0;
+  std::int64_t records = 0;
+};
+
+Result<Head> measure_head(const Partition& partition, Offset from, Offset limit) {
+  constexpr std::size_t kHeadBytes = std::size_t{256} << 10;
+  BATON_ASSIGN(storage::ReadResult read, partition.read({.offset = from,
+                                                         .limit = limit,
+                                                         .max_bytes = kHeadBytes,
+                                                         .aborted = storage::AbortedBatches::kDrop}));
+  Head head{read.next_offset, read.next_offset};
+  BATON_ASSIGN(const std::string bytes, std::move(read).take_bytes());
+  BatchSplitter batches(bytes);
+  while (const std::optional<BatchView> batch = batches.next()) {
+    if (batch->is_control()) continue;
+    head.first_record = std::clamp<Offset>(batch->base_offset(), from, head.first_record);
+    head.records += std::min<std::int64_t>(batch->record_count(), batch->next_offset() - from);
+  }
+  return head;
 }
 
 }  // namespace
@@ -45,17 +70,23 @@ Result<FoundOffset> StoredSource::find_offset(const OffsetQuery& query, ScanBudg
                partition_->as_leader(epoch, &LeaderRole::latest_offset, query.isolation));
   if (query.target == Target::kLatest) return latest;
   const storage::PartitionLog& log = partition_->log();
+  const storage::AbortedBatches aborted = aborted_batches_for(query.isolation);
   BATON_ASSIGN(const auto found, query.target == Target::kTime
-                                     ? log.offset_for_time(query.time, latest.offset)
-                                     : log.offset_of_max_timestamp(latest.offset));
+                                     ? log.offset_for_time(query.time, latest.offset, aborted)
+                                     : log.offset_of_max_timestamp(latest.offset, aborted));
   return found.value_or(FoundOffset{});
 }
 
-Result<RecordCount> StoredSource::count(Offset from, Offset end, ScanBudget& /*budget*/) const {
-  // The count stands even if the first record cannot be read.
-  return RecordCount{.records = end - from,
-                     .first_timestamp = first_timestamp(*partition_, from, end).value_or(std::nullopt),
-                     .high_watermark = end};
+Result<RecordCount> StoredSource::count(Offset from, const Bounds& bounds, ScanBudget& /*budget*/) const {
+  const std::optional<Offset> end_of_records = partition_->log().end_of_records();
+  const Offset end = std::clamp(end_of_records.value_or(storage::kNoLimit), from, bounds.high_watermark);
+  // The count stands even if the first records cannot be read.
+  const Head head =
+      end_of_records ? measure_head(*partition_, from, end).value_or(Head{from, from}) : Head{from, from};
+  return RecordCount{
+      .records = head.records + (end - std::min(head.end, end)),
+      .first_timestamp = first_timestamp(*partition_, head.first_record, end).value_or(std::nullopt),
+      .high_watermark = bounds.high_watermark};
 }
 
 }  // namespace baton::broker

@@ -24,7 +24,7 @@ class StoredSource final : public RecordSource {
 
   Result<SourceRead> read(const SourceRequest& request, ScanBudget& budget) const override;
   Result<FoundOffset> find_offset(const OffsetQuery& query, ScanBudget& budget) const override;
-  Result<RecordCount> count(Offset from, Offset end, ScanBudget& budget) const override;
+  Result<RecordCount> count(Offset from, const Bounds& bounds, ScanBudget& budget) const override;
 
  private:
   std::shared_ptr<Partition> partition_;

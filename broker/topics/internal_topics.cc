@@ -57,6 +57,14 @@ Result<std::shared_ptr<Partition>> InternalLog::find(PartitionIndex index) const
   return topic->partition(index);
 }
 
+NewTopic new_internal_topic(std::string_view name) {
+  constexpr int kSegmentBytes = 32 << 20;  // Small, since only closed segments are compacted.
+  return {.name = std::string(name),
+          .settings = {{"cleanup.policy", "compact"},
+                       {"segment.bytes", std::to_string(kSegmentBytes)},
+                       {"max.message.bytes", std::to_string(coordinator::kMaxStateBatchBytes)}}};
+}
+
 void InternalTopics::add(const InternalTopic& topic) {
   BATON_CHECK(is_internal_topic(topic.name));
   topics_.push_back(topic);
@@ -64,14 +72,10 @@ void InternalTopics::add(const InternalTopic& topic) {
 
 // Each begins on one node, and the controller gives it more replicas.
 Status InternalTopics::create_missing(TopicAdmin& admin, const NodeSettings& settings) const {
-  constexpr int kSegmentBytes = 32 << 20;  // Small, since only closed segments are compacted.
   for (const InternalTopic& topic : topics_) {
-    const NewTopic request{
-        .name = std::string(topic.name),
-        .settings = {{"cleanup.policy", "compact"},
-                     {"segment.bytes", std::to_string(kSegmentBytes)},
-                     {"max.message.bytes", std::to_string(coordinator::kMaxStateBatchBytes)}},
-        .placement = Placement(static_cast<std::size_t>(topic.partitions), {settings.node_id})};
+    if (topic.partitions == 0) continue;
+    NewTopic request = new_internal_topic(topic.name);
+    request.placement = Placement(static_cast<std::size_t>(topic.partitions), {settings.node_id});
     BATON_ASSIGN(const TopicPtr found, await(admin, &TopicAdmin::ensure_topic, request));
     if (found->partition_count == topic.partitions) continue;
     return fail(ErrorCode::kInvalidConfig, "{} is {}, but this {} fixed it at {}", topic.partitions_setting,

@@ -29,10 +29,13 @@ class InternalLog final : public coordinator::StateLog {
   const PartitionTable& partitions_;
 };
 
+// The settings of an internal topic. The caller says how many partitions it has, and where.
+NewTopic new_internal_topic(std::string_view name);
+
 // A topic whose partitions each hold a replicated state machine. Its name must be among kInternalTopics.
 struct InternalTopic {
   std::string_view name;
-  std::int32_t partitions = 0;
+  std::int32_t partitions = 0;          // With none, the topic is left for its first user to create.
   std::string_view partitions_setting;  // The setting that gave that count.
   coordinator::Runtime& runtime;
 };

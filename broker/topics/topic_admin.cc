@@ -65,6 +65,7 @@ void TopicAdmin::share_bans_soon() {
 }
 
 void TopicAdmin::create_topic(NewTopic topic, Callback<Result<TopicPtr>> done) {
+  if (!catalog_.find(topic.name) && is_refused(refuse_internal_topic(topic.name), done)) return;
   create(std::move(topic), Origin::kExplicit, std::move(done));
 }
 
@@ -144,6 +145,7 @@ void TopicAdmin::find_or_create(std::vector<std::string> names,
   // One turn for all of them, so that they count as one request.
   writer_.take_turn([this, names = std::move(names), done = std::move(done)](const Status& turn) mutable {
     const auto ensure = [&](const std::string& name, Callback<Result<TopicPtr>> found) {
+      if (is_internal_topic(name)) return found(catalog_.find(name));
       turn ? ensure_topic({.name = name}, std::move(found)) : found(std::unexpected(turn.error()));
     };
     gather<Result<TopicPtr>>(names, ensure, std::move(done));

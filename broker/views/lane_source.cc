@@ -101,7 +101,8 @@ Result<std::shared_ptr<const Range>> LaneSource::range_at(RangeCache<Range>& cac
                                                           ScanStep step, ScanBudget& budget) const {
   Partition& source = partition();
   step.max_bytes = std::min(step.max_bytes, cache_.max_step_bytes);
-  const RangeOwner owner{view_->id(), source.index(), source.role().epoch, source.log().rewrite_count()};
+  const RangeOwner owner{view_->id(), source.index(), source.role().epoch, source.log().rewrite_count(),
+                         step.isolation == Isolation::kReadCommitted};
   if (!budget.take_look_up()) return nullptr;
   if (!budget.may_scan()) return cache.find(owner, step.from);
   return cache.find_or_scan(owner, step.from, [&](Offset stop) {
@@ -112,9 +113,11 @@ Result<std::shared_ptr<const Range>> LaneSource::range_at(RangeCache<Range>& cac
   });
 }
 
-Result<std::shared_ptr<const Sifted>> LaneSource::sifted_at(Offset offset, Offset limit,
+Result<std::shared_ptr<const Sifted>> LaneSource::sifted_at(Offset offset, Offset limit, Isolation isolation,
                                                             ScanBudget& budget) const {
-  return range_at(cache_.sifted, sift, {.from = offset, .limit = limit, .max_bytes = kSiftStepBytes}, budget);
+  return range_at(cache_.sifted, sift,
+                  {.from = offset, .limit = limit, .max_bytes = kSiftStepBytes, .isolation = isolation},
+                  budget);
 }
 
 Result<Bounds> LaneSource::bounds(LeaderEpoch epoch) const {
@@ -128,7 +131,8 @@ Result<SourceRead> LaneSource::read(const SourceRequest& request, ScanBudget& bu
   const LeaderEpoch epoch = log.epoch_at(request.read.offset);
   LaneReply reply(request, end_of_stretch(log, request.read, epoch));
   for (std::size_t covered = 0; reply.wants_more() && covered < request.max_scan_bytes;) {
-    BATON_ASSIGN(const auto range, sifted_at(reply.next(), request.read.limit, budget));
+    BATON_ASSIGN(const auto range,
+                 sifted_at(reply.next(), request.read.limit, isolation_of(request.read.aborted), budget));
     if (!range) break;
     covered += range->cost_bytes;
     reply.take(*range, lane_);
@@ -140,8 +144,9 @@ Result<FoundOffset> LaneSource::find_offset(const OffsetQuery& query, ScanBudget
   BATON_ASSIGN(const FoundOffset in_source, stored_.find_offset(query, budget));
   if (query.target != OffsetQuery::Target::kTime || in_source.offset == kNoOffset) return in_source;
   BATON_ASSIGN(const Bounds readable, bounds(kNoEpoch));
-  for (Offset from = in_source.offset; from < readable.high_watermark;) {
-    BATON_ASSIGN(const auto range, sifted_at(from, readable.high_watermark, budget));
+  const Offset limit = readable.limit(query.isolation);
+  for (Offset from = in_source.offset; from < limit;) {
+    BATON_ASSIGN(const auto range, sifted_at(from, limit, query.isolation, budget));
     if (!range) return FoundOffset{from, query.time, partition().log().epoch_at(from)};
     BATON_ASSIGN(const auto found, find_time_in(range->batches_of(lane_), query.time, from));
     if (found) return *found;
@@ -150,7 +155,9 @@ Result<FoundOffset> LaneSource::find_offset(const OffsetQuery& query, ScanBudget
   return FoundOffset{};
 }
 
-Result<RecordCount> LaneSource::count(Offset from, Offset end, ScanBudget& budget) const {
+// What is cached must be final, so the records of open transactions are not counted.
+Result<RecordCount> LaneSource::count(Offset from, const Bounds& bounds, ScanBudget& budget) const {
+  const Offset end = bounds.last_stable;
   RecordCount count;
   while (from < end) {
     BATON_ASSIGN(
@@ -163,7 +170,7 @@ Result<RecordCount> LaneSource::count(Offset from, Offset end, ScanBudget& budge
     }
     from = range->next;
   }
-  count.high_watermark = std::max(end, from);  // Another request may have seen more.
+  count.high_watermark = std::max(bounds.high_watermark, from);  // Another request may have seen more.
   if (from < end) count.estimate = {from, view_->estimate_records(end - from)};
   if (count.estimate) count.records += count.estimate->records;
   return count;

@@ -39,14 +39,15 @@ class LaneSource final : public RecordSource {
   // If the budget runs out in a search by time, it gives the offset that was reached: a reader there misses
   // nothing.
   Result<FoundOffset> find_offset(const OffsetQuery& query, ScanBudget& budget) const override;
-  Result<RecordCount> count(Offset from, Offset end, ScanBudget& budget) const override;
+  Result<RecordCount> count(Offset from, const Bounds& bounds, ScanBudget& budget) const override;
 
  private:
   // These two give null if the budget does not reach.
   template <typename Range, typename Scan>
   Result<std::shared_ptr<const Range>> range_at(RangeCache<Range>& cache, const Scan& scan, ScanStep step,
                                                 ScanBudget& budget) const;
-  Result<std::shared_ptr<const Sifted>> sifted_at(Offset offset, Offset limit, ScanBudget& budget) const;
+  Result<std::shared_ptr<const Sifted>> sifted_at(Offset offset, Offset limit, Isolation isolation,
+                                                  ScanBudget& budget) const;
 
   const StoredSource stored_;
   const std::shared_ptr<View> view_;

@@ -24,6 +24,7 @@ struct RangeOwner {
   PartitionIndex partition = 0;
   LeaderEpoch leader_epoch = kNoEpoch;
   std::uint64_t rewrite_count = 0;
+  bool drops_aborted = true;
 };
 
 // Remembers what scans have found in ranges of offsets, and drops the oldest first. Thread-safe.

@@ -382,11 +382,13 @@ void ClassicGroup::await_rebalance(const Caller& caller, Callback<Status> done, 
   member_table_.park_watch(caller.member_id, std::move(done), step);
 }
 
-Status ClassicGroup::admit_commit(const Caller& caller, const Step& step) {
-  BATON_ASSIGN(Member* const member, authenticate(caller));
+Status ClassicGroup::admit_commit(const CommitRequest& request, const Step& step) {
+  BATON_ASSIGN(Member* const member, authenticate(request.caller));
   // Nobody owns a partition in the new generation until its assignment is out. While joins are collected,
-  // members may still commit their progress in the old one.
-  if (status_.state == GroupState::kCompletingRebalance) return rebalancing();
+  // members may still commit their progress in the old one. A transactional producer could not retry, and the
+  // next owner waits for its offsets.
+  if (status_.state == GroupState::kCompletingRebalance && request.transaction.producer_id == kNoProducer)
+    return rebalancing();
   member_table_.note_commit(member->id, step);
   if (!member->is_waiting()) member_table_.renew_session(member->id, step);
   return {};

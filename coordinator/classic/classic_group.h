@@ -39,7 +39,7 @@ class ClassicGroup final : public GroupMembers {
   void record_emptying(Step& step);
 
   // Whether the member may commit offsets now. Counts as a sign of life.
-  Status admit_commit(const Caller& caller, const Step& step);
+  Status admit_commit(const CommitRequest& request, const Step& step);
 
   // Changing the protocol. adopt() takes members over, and has them join again.
   ClassicMembers members() const;

@@ -16,9 +16,11 @@ void Group::restore(offsets_topic::Record record) {
       classic_.restore(std::move(kind.member_id), std::move(*kind.value));
     } else if constexpr (std::is_same_v<Kind, offsets_topic::RebalanceRecord>) {
       history.restore(std::move(*kind.value));
+    } else if constexpr (std::is_same_v<Kind, offsets_topic::PendingOffsetRecord>) {
+      offsets.pending.apply(kind);
     } else if constexpr (requires { offsets.apply(kind); }) {
       offsets.apply(kind);
-    } else {
+    } else if constexpr (requires { kind.group_id; }) {
       make_incremental().core.state.apply(std::move(kind));
     }
   };
@@ -58,7 +60,9 @@ Status Group::prepare_for(const JoinRequest& request, Step& step) {
   return {};
 }
 
-void Group::leave_incremental_if_unused(Step& step) {
+void Group::conclude(Step& step) {
+  const std::vector<TopicPartition> settled = offsets.pending.take_settled();
+  if (incremental_ && !settled.empty()) incremental_->offsets_settled(settled, step);
   if (incremental_ && incremental_->could_be_classic()) become_classic(step);
 }
 
@@ -66,15 +70,16 @@ Result<Outcomes> Group::commit(CommitRequest request, Step& step) {
   const bool has_members = members().member_count() > 0;
   const bool is_from_member =
       request.caller.generation >= 0 || (has_members && !request.caller.member_id.empty());
+  const ProducerId producer = request.transaction.producer_id;
   if (is_from_member) {
     if (incremental_) return incremental_->commit(std::move(request), step);
-    BATON_TRY(classic_.admit_commit(request.caller, step));
-  } else if (has_members) {
+    BATON_TRY(classic_.admit_commit(request, step));
+  } else if (has_members && producer == kNoProducer) {
     if (incremental_ && request.is_seek) return incremental_->seek(request.offsets, step);
     return fail(ErrorCode::kUnknownMemberId, "group {} has members, and only they may commit its offsets",
                 quote(id_));
   }
-  return offsets.commit(std::move(request.offsets), step);
+  return offsets.commit(std::move(request.offsets), step, producer);
 }
 
 Status Group::pause(bool paused, Step& step) {

@@ -38,8 +38,9 @@ class Group {
   // Before a classic join. It makes an empty group classic, unless it asks for the `load` assignor, which
   // makes any group incremental.
   Status prepare_for(const JoinRequest& request, Step& step);
-  // After any request.
-  void leave_incremental_if_unused(Step& step);
+  // After any request. It grants the partitions that waited for a transaction, and makes the group classic if
+  // no member needs it to be incremental.
+  void conclude(Step& step);
 
   Result<Outcomes> commit(CommitRequest request, Step& step);
   Status pause(bool paused, Step& step);

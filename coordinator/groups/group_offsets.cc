@@ -98,7 +98,7 @@ void GroupOffsets::note_sight(const std::string& topic, TimestampMs time, Step& 
     write_sight(topic, {{unseen->id, unseen->partition_count, time}}, step);
 }
 
-Outcomes GroupOffsets::commit(std::vector<PartitionCommit> commits, Step& step) {
+Outcomes GroupOffsets::commit(std::vector<PartitionCommit> commits, Step& step, ProducerId producer) {
   TopicLookup lookup(topics_);
   Outcomes outcomes;
   outcomes.reserve(commits.size());
@@ -108,7 +108,12 @@ Outcomes GroupOffsets::commit(std::vector<PartitionCommit> commits, Step& step) 
       const auto sight = first_sights_.find(commit.where.topic);
       if (sight == first_sights_.end() || sight->second.topic_id != committed->topic_id)
         note_sight(commit.where.topic, step.wall_time, step);
-      write(std::move(commit.where), std::move(*committed), step);
+      if (producer == kNoProducer) {
+        pending.drop(commit.where, step);
+        write(std::move(commit.where), std::move(*committed), step);
+      } else {
+        pending.add(commit.where, producer, std::move(*committed), step);
+      }
       outcomes.emplace_back();
     } else {
       outcomes.emplace_back(std::unexpected(std::move(committed).error()));
@@ -117,26 +122,48 @@ Outcomes GroupOffsets::commit(std::vector<PartitionCommit> commits, Step& step) 
   return outcomes;
 }
 
+void GroupOffsets::end_transaction(const Marker& marker, Step& step) {
+  if (marker.is_commit) {
+    TopicLookup lookup(topics_);
+    for (auto& [where, committed] : pending.supersede_with(marker.producer_id, step)) {
+      committed.commit_time = step.wall_time;
+      if (lookup.is_current(where, committed)) write(where, std::move(committed), step);
+    }
+  }
+  pending.drop(marker.producer_id, step);
+}
+
+void GroupOffsets::add_only_pending(FetchedOffsets& fetched) const {
+  for (const TopicPartition& where : pending.partitions()) {
+    if (!offsets_.contains(where))
+      fetched.push_back({.where = where, .pending_for = pending.producer_of(where)});
+  }
+}
+
 FetchedOffsets GroupOffsets::fetch(const std::optional<std::vector<TopicPartition>>& partitions) const {
   TopicLookup lookup(topics_);
   FetchedOffsets fetched;
   if (!partitions) {
     for (const auto& [where, committed] : offsets_) {
-      if (lookup.is_current(where, committed)) fetched.push_back({where, committed});
+      if (lookup.is_current(where, committed))
+        fetched.push_back(
+            {.where = where, .committed = committed, .pending_for = pending.producer_of(where)});
     }
     return fetched;
   }
   for (const TopicPartition& where : *partitions) {
     const auto found = offsets_.find(where);
     if (found != offsets_.end() && lookup.is_current(where, found->second)) {
-      fetched.push_back({where, found->second});
+      fetched.push_back(
+          {.where = where, .committed = found->second, .pending_for = pending.producer_of(where)});
       continue;
     }
     const auto sight = first_sights_.find(where.topic);
     const bool added_later = sight != first_sights_.end() &&
                              where.partition >= sight->second.partition_count &&
                              lookup.id_of(where) == sight->second.topic_id;
-    fetched.push_back({.where = where, .added_later = added_later});
+    fetched.push_back(
+        {.where = where, .added_later = added_later, .pending_for = pending.producer_of(where)});
   }
   return fetched;
 }
@@ -151,6 +178,7 @@ bool GroupOffsets::has_any_from(TimestampMs time) const {
 
 Status GroupOffsets::erase(const TopicPartition& where, Step& step) {
   BATON_TRY(TopicLookup(topics_).id_of(where));
+  pending.drop(where, step);
   if (offsets_.contains(where)) write(where, std::nullopt, step);
   if (first_sights_.contains(where.topic) && !has_commits_in(where.topic))
     write_sight(where.topic, std::nullopt, step);

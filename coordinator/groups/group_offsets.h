@@ -5,6 +5,7 @@
 #include <string>
 
 #include "coordinator/api.h"
+#include "coordinator/groups/pending_offsets.h"
 #include "coordinator/ports.h"
 #include "coordinator/runtime/step.h"
 
@@ -19,7 +20,10 @@ class GroupOffsets {
 
   // `topics` must outlive this.
   GroupOffsets(std::string group_id, const TopicCatalog& topics, std::size_t max_metadata_bytes)
-      : group_id_(std::move(group_id)), topics_(topics), max_metadata_bytes_(max_metadata_bytes) {}
+      : pending(group_id),
+        group_id_(std::move(group_id)),
+        topics_(topics),
+        max_metadata_bytes_(max_metadata_bytes) {}
 
   void apply(const offsets_topic::OffsetRecord& record);
   void apply(const offsets_topic::TopicRecord& record);
@@ -29,9 +33,14 @@ class GroupOffsets {
   // that were stored by release 0.1.0, which did so only for the SDK.
   void note_committed_topics(Step& step);
   void begin_consuming(const std::vector<TopicPartition>& partitions, Step& step);
-  Outcomes commit(std::vector<PartitionCommit> commits, Step& step);
+  // With a `producer`, they are pending. Otherwise they override what is, as the later commit.
+  Outcomes commit(std::vector<PartitionCommit> commits, Step& step, ProducerId producer = kNoProducer);
+  // Makes the pending offsets of the marker's producer take effect, or drops them.
+  void end_transaction(const Marker& marker, Step& step);
   // Hides the commits of a deleted topic even before they are erased.
   FetchedOffsets fetch(const std::optional<std::vector<TopicPartition>>& partitions) const;
+  // Appends the partitions that have a pending offset and no commit.
+  void add_only_pending(FetchedOffsets& fetched) const;
 
   // Fails if there is no such partition.
   Status erase(const TopicPartition& where, Step& step);
@@ -42,7 +51,9 @@ class GroupOffsets {
 
   // Whether erase_if() could find anything from `time` or before.
   bool has_any_from(TimestampMs time) const;
-  bool empty() const { return offsets_.empty() && first_sights_.empty(); }
+  bool empty() const { return offsets_.empty() && first_sights_.empty() && pending.empty(); }
+
+  PendingOffsets pending;
 
  private:
   // Nothing if there is no such topic, or the group has seen it.

@@ -10,8 +10,8 @@
 #include <unordered_map>
 
 #include "coordinator/api.h"
-#include "coordinator/groups/deadlines.h"
 #include "coordinator/options.h"
+#include "coordinator/runtime/deadlines.h"
 #include "coordinator/runtime/step.h"
 
 namespace baton::coordinator {

@@ -70,6 +70,10 @@ Status check_requested(const RequestedSubscription& requested) {
 
 }  // namespace
 
+Status check_transactional_id(std::string_view id) {
+  return check_name(id, "transactional id", ErrorCode::kInvalidRequest);
+}
+
 Status check_group_id(std::string_view group_id) {
   return check_name(group_id, "group id", ErrorCode::kInvalidGroupId);
 }

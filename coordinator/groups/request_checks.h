@@ -16,6 +16,7 @@ inline constexpr std::size_t kMaxProtocols = 64;
 // and must fit in a batch.
 inline constexpr std::size_t kMaxMemberDataBytes = std::size_t{7} << 20U;
 
+Status check_transactional_id(std::string_view id);
 Status check_group_id(std::string_view group_id);
 Status check_join(const JoinRequest& request, const Options& options);
 Status check_sync(const SyncRequest& request);

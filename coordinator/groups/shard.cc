@@ -7,6 +7,15 @@
 #include "coordinator/groups/request_checks.h"
 
 namespace baton::coordinator {
+namespace {
+
+// Transactional clients take the errors of an incremental group for fatal, and abort after this one.
+void speak_of_generations(Failure& failure) {
+  if (failure.code == ErrorCode::kStaleMemberEpoch || failure.code == ErrorCode::kRebalanceInProgress)
+    failure.code = ErrorCode::kIllegalGeneration;
+}
+
+}  // namespace
 
 // Access to a group for one call. Afterwards it updates the group's deadline, and drops an empty group.
 class Shard::GroupHandle {
@@ -17,7 +26,7 @@ class Shard::GroupHandle {
   GroupHandle& operator=(const GroupHandle&) = delete;
 
   ~GroupHandle() {
-    group_.leave_incremental_if_unused(step_);
+    group_.conclude(step_);
     shard_.deadlines_.set(group_id_, group_.members().next_deadline());
     if (group_.holds_nothing()) shard_.groups_.erase(group_id_);
     shard_.claim_.resize(shard_.groups_.size());
@@ -35,7 +44,16 @@ class Shard::GroupHandle {
 
 Status Shard::restore(std::string_view key, std::string_view value) {
   BATON_ASSIGN(offsets_topic::Record record, offsets_topic::decode(key, value));
-  find_or_add(std::visit([](const auto& kind) { return kind.group_id; }, record)).restore(std::move(record));
+  if (const auto* pending = std::get_if<offsets_topic::PendingOffsetRecord>(&record))
+    producers_.note_pending(pending->producer_id, pending->group_id);
+  const auto take = [&](const auto& kind) {
+    if constexpr (requires { kind.group_id; }) {
+      find_or_add(kind.group_id).restore(std::move(record));
+    } else {
+      producers_.restore(kind);
+    }
+  };
+  std::visit(take, record);
   return {};
 }
 
@@ -102,8 +120,31 @@ Outcomes Shard::handle(const LeaveRequest& request, Step& step) {
 
 Result<Outcomes> Shard::handle(CommitRequest request, Step& step) {
   BATON_TRY(check_room(request.group_id));
-  const GroupHandle group(*this, std::move(request.group_id), step);
-  return group->commit(std::move(request), step);
+  const ProducerId producer = request.transaction.producer_id;
+  if (producer == kNoProducer)
+    return GroupHandle(*this, std::move(request.group_id), step)->commit(std::move(request), step);
+
+  // The marker has overtaken the commit. A retry learns from the transaction's coordinator what has happened.
+  if (producers_.has_ended(request.transaction))
+    return fail(ErrorCode::kCoordinatorLoadInProgress, "the transaction has just ended");
+  producers_.note_pending(producer, request.group_id);
+  Result<Outcomes> outcomes =
+      GroupHandle(*this, std::move(request.group_id), step)->commit(std::move(request), step);
+  if (!outcomes) {
+    speak_of_generations(outcomes.error());
+    return outcomes;
+  }
+  for (Status& outcome : *outcomes) {
+    if (!outcome) speak_of_generations(outcome.error());
+  }
+  return outcomes;
+}
+
+void Shard::end_transaction(const Marker& marker, Step& step) {
+  if (producers_.has_ended({marker.producer_id, marker.number})) return;
+  for (const std::string& id : producers_.take_groups(marker.producer_id))
+    GroupHandle(*this, id, step)->offsets.end_transaction(marker, step);
+  producers_.note_end(marker, step);
 }
 
 FetchedOffsets Shard::handle(const FetchOffsetsRequest& request, Step& step) {
@@ -118,7 +159,9 @@ FetchedOffsets Shard::handle(const FetchOffsetsRequest& request, Step& step) {
     }
     group->offsets.begin_consuming(unseen, step);
   }
-  return group->offsets.fetch(request.partitions);
+  FetchedOffsets fetched = group->offsets.fetch(request.partitions);
+  if (request.with_pending) group->offsets.add_only_pending(fetched);
+  return fetched;
 }
 
 Result<Outcomes> Shard::handle(const DeleteOffsetsRequest& request, Step& step) {
@@ -162,6 +205,7 @@ Status Shard::handle(const DeleteGroupRequest& request, Step& step) {
     return fail(ErrorCode::kNonEmptyGroup, "group {} still has {} member{}", quote(request.group_id), count,
                 count == 1 ? "" : "s");
   }
+  group->offsets.pending.drop_all(step);
   group->offsets.erase_if([](const auto&...) { return true; }, step);
   group->erase(step);
   groups_.erase(request.group_id);
@@ -215,6 +259,7 @@ void Shard::topic_deleted(const std::string& name, TopicId id, Step& step) {
 }
 
 void Shard::sweep(TimestampMs expiry_time, Step& step) {
+  producers_.sweep(expiry_time, step);
   for (const std::string& id : group_ids()) {
     const GroupHandle group(*this, id, step);
     group->record_emptying(step);

@@ -5,10 +5,11 @@
 
 #include "base/server/budget.h"
 #include "coordinator/api.h"
-#include "coordinator/groups/deadlines.h"
+#include "coordinator/groups/committing_producers.h"
 #include "coordinator/groups/group.h"
 #include "coordinator/options.h"
 #include "coordinator/ports.h"
+#include "coordinator/runtime/deadlines.h"
 #include "coordinator/runtime/state_machine.h"
 #include "coordinator/runtime/step.h"
 
@@ -54,6 +55,8 @@ class Shard final : public StateMachine {
   // In no order.
   GroupSummaries list_groups(const ListGroupsRequest& request) const;
 
+  // Settles the offsets that the transaction has here. A repeat changes nothing.
+  void end_transaction(const Marker& marker, Step& step);
   // Takes the answer to AskForEnds.
   void note_end_offsets(const std::string& group_id, const PartitionEnds& ends, Step& step);
   // The topic was created or has grown.
@@ -78,6 +81,7 @@ class Shard final : public StateMachine {
   std::unordered_map<std::string, Group> groups_;
   const std::shared_ptr<Budget> room_;
   Claim claim_;  // The size of `groups_`.
+  CommittingProducers producers_;
   Deadlines deadlines_;
 };
 

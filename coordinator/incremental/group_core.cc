@@ -37,7 +37,7 @@ GroupCore::GroupCore(std::string group_id, const GroupHost& group_host, Adapters
       member_table(id, GroupType::kIncremental, host.options),
       planner(host.topics),
       load_meter(id, host.options.load_interval, host.ask_for_ends),
-      hand_offs(state, planner, host.history),
+      hand_offs(state, planner, host.offsets.pending, host.history),
       adapters_(std::move(adapters)) {}
 
 // Targets are not stored. Each partition's owner is its target until the next plan.

@@ -57,7 +57,12 @@ void HandOffs::advance(PartitionSet retargeted, const Step& step) {
         revoke(where, step);
       }
     }
-    if (target && !state_.grants().contains(where)) grant(where, *target, next_epoch, step);
+    const bool is_free = target && !state_.grants().contains(where);
+    if (is_free && pending_.producer_of(where) != kNoProducer) {
+      in_transit_.insert(where);
+      continue;
+    }
+    if (is_free) grant(where, *target, next_epoch, step);
     update_in_transit(where);
   }
 }

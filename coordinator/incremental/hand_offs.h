@@ -7,11 +7,12 @@
 #include <utility>
 #include <vector>
 
-#include "coordinator/groups/deadlines.h"
 #include "coordinator/groups/history.h"
+#include "coordinator/groups/pending_offsets.h"
 #include "coordinator/incremental/api.h"
 #include "coordinator/incremental/planner.h"
 #include "coordinator/incremental/stored_state.h"
+#include "coordinator/runtime/deadlines.h"
 
 namespace baton::coordinator {
 
@@ -29,12 +30,13 @@ struct News {
 //
 //   granted to A  ->  revoked, and still A's  ->  released  ->  granted to B
 //
-// A revocation is never cancelled, so it is always clear which one a release answers.
+// A revocation is never cancelled, so it is always clear which one a release answers. A released partition
+// waits while a transaction has an offset for it, since only the outcome says where B must start.
 class HandOffs {
  public:
   // Each must outlive it.
-  HandOffs(StoredState& state, const Planner& planner, History& history)
-      : state_(state), planner_(planner), history_(history) {}
+  HandOffs(StoredState& state, const Planner& planner, const PendingOffsets& pending, History& history)
+      : state_(state), planner_(planner), pending_(pending), history_(history) {}
 
   // Follows recovery. It restarts the release deadlines, and repairs what a log that was cut short lacks.
   void resume(const Step& step);
@@ -78,9 +80,10 @@ class HandOffs {
 
   StoredState& state_;
   const Planner& planner_;
+  const PendingOffsets& pending_;
   History& history_;
   PartitionSet to_review_;
-  PartitionSet in_transit_;  // Revoked, or granted to a running member that has not been told yet.
+  PartitionSet in_transit_;  // Revoked, waiting, or granted to a member that has not been told yet.
   Deadlines release_deadlines_;
   std::map<std::string, News> news_;
 };

@@ -44,7 +44,7 @@ Result<Outcomes> IncrementalGroup::commit(CommitRequest request, Step& step) {
     positions.push_back(outcomes.size() - 1);
     accepted.push_back(std::move(commit));
   }
-  Outcomes stored = core.host.offsets.commit(std::move(accepted), step);
+  Outcomes stored = core.host.offsets.commit(std::move(accepted), step, request.transaction.producer_id);
   for (std::size_t i = 0; i < stored.size(); ++i) outcomes[positions[i]] = std::move(stored[i]);
   return outcomes;
 }
@@ -76,6 +76,11 @@ Outcomes IncrementalGroup::seek(const std::vector<PartitionCommit>& commits, Ste
   }
   core.conclude(step);
   return outcomes;
+}
+
+void IncrementalGroup::offsets_settled(const std::vector<TopicPartition>& partitions, Step& step) {
+  for (const TopicPartition& where : partitions) core.hand_offs.review(where);
+  core.conclude(step);
 }
 
 void IncrementalGroup::topic_changed(const std::string& topic, Step& step) {

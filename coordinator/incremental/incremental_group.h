@@ -21,6 +21,8 @@ class IncrementalGroup final : public GroupMembers {
   Result<Outcomes> commit(CommitRequest request, Step& step);
   Outcomes seek(const std::vector<PartitionCommit>& commits, Step& step);
 
+  // These partitions no longer have an offset in an open transaction.
+  void offsets_settled(const std::vector<TopicPartition>& partitions, Step& step);
   void topic_changed(const std::string& topic, Step& step);
   void note_end_offsets(const PartitionEnds& ends, Step& step);
 

@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "coordinator/groups/deadlines.h"
 #include "coordinator/groups/group_offsets.h"
 #include "coordinator/incremental/planner.h"
+#include "coordinator/runtime/deadlines.h"
 
 namespace baton::coordinator {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "coordinator/groups/deadlines.h"
+#include "coordinator/runtime/deadlines.h"
 
 namespace baton::coordinator {
 

@@ -70,6 +70,7 @@ Status Materializer::save(const std::set<PartitionIndex>& partitions) {
 }
 
 Status Materializer::with_repair(const std::function<Status()>& action) {
+  BATON_TRY(store_->open());
   Status outcome =
       store_->broken() ? fail(ErrorCode::kKafkaStorageError, "the state store failed") : action();
   for (const auto medium : {StateStore::Medium::kDisk, StateStore::Medium::kMemory}) {

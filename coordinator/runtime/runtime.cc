@@ -33,7 +33,8 @@ std::unexpected<Failure> refusal(Strand::Admission admission) {
 Result<std::unique_ptr<Runtime>> Runtime::open(const std::filesystem::path& folder, Definition definition,
                                                const Dependencies& dependencies) {
   BATON_CHECK(definition.sweep_interval > Millis::zero());
-  BATON_ASSIGN(auto store, StateStore::open(folder));
+  auto store = std::make_unique<StateStore>(folder);
+  if (!definition.is_optional) BATON_TRY(store->open());
   return std::unique_ptr<Runtime>(new Runtime(std::move(definition), std::move(store), dependencies));
 }
 

@@ -30,6 +30,8 @@ class Runtime {
     std::string topic;
     std::function<std::unique_ptr<StateMachine>()> make_machine;
     Millis sweep_interval;
+    // Its topic is made on first use, and so is its store.
+    bool is_optional = false;
   };
 
   // Each must outlive the runtime.

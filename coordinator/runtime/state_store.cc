@@ -58,7 +58,7 @@ struct StateStore::Summary {
   std::uint64_t digest = 0;
 };
 
-StateStore::StateStore(std::string folder) : folder_(std::move(folder)) {}
+StateStore::StateStore(const std::filesystem::path& folder) : folder_(folder.string()) {}
 
 StateStore::~StateStore() = default;
 
@@ -71,20 +71,21 @@ Status StateStore::check(const RocksStatus& status) {
               printable(status.ToString()));
 }
 
-Result<std::unique_ptr<StateStore>> StateStore::open(const std::filesystem::path& folder) {
+Status StateStore::open() {
+  if (is_open_) return {};
   std::error_code reported_by_rocksdb;
-  std::filesystem::create_directories(folder, reported_by_rocksdb);
-  std::unique_ptr<StateStore> store(new StateStore(folder.string()));
-
-  const Status first_try = store->connect(Medium::kDisk);
-  if (first_try) return store;
-  if (!store->broken_) return std::unexpected(first_try.error());
-  if (const Status replaced = store->reset(Medium::kDisk); !replaced) {
-    if (!store->disk_full_) return std::unexpected(replaced.error());
-    BATON_TRY(store->reset(Medium::kMemory));
+  std::filesystem::create_directories(folder_, reported_by_rocksdb);
+  database_.reset();
+  if (const Status first_try = connect(Medium::kDisk); !first_try) {
+    if (!broken_) return first_try;
+    if (const Status replaced = reset(Medium::kDisk); !replaced) {
+      if (!disk_full_) return replaced;
+      BATON_TRY(reset(Medium::kMemory));
+    }
+    log::warn("{}; rebuilding it from the log", first_try.error().message);
   }
-  log::warn("{}; rebuilding it from the log", first_try.error().message);
-  return store;
+  is_open_ = true;
+  return {};
 }
 
 Status StateStore::reset(Medium medium) {

@@ -32,10 +32,13 @@ class StateStore {
 
   enum class Medium : std::uint8_t { kDisk, kMemory };
 
-  // Replaces a database that cannot be read, and uses memory if the disk is full. Fails if the folder is
-  // locked, unwritable or of a newer format.
-  static Result<std::unique_ptr<StateStore>> open(const std::filesystem::path& folder);
+  // Touches nothing until open().
+  explicit StateStore(const std::filesystem::path& folder);
   ~StateStore();
+
+  // Replaces a database that cannot be read, and uses memory if the disk is full. Fails if the folder is
+  // locked, unwritable or of a newer format. Does nothing once it has succeeded.
+  Status open();
 
   // Nothing if the partition is empty.
   Result<std::optional<Checkpoint>> checkpoint(PartitionIndex partition);
@@ -56,8 +59,6 @@ class StateStore {
   struct Database;
   struct Summary;
 
-  explicit StateStore(std::string folder);
-
   Status connect(Medium medium);
   Status check_format();
   Result<std::optional<std::string>> get(std::string_view key);
@@ -67,6 +68,7 @@ class StateStore {
 
   std::string folder_;
   std::unique_ptr<Database> database_;
+  bool is_open_ = false;
   bool broken_ = false;
   bool disk_full_ = false;
 };

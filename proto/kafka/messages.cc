@@ -6,6 +6,7 @@
 #include "proto/kafka/offset_messages.h"
 #include "proto/kafka/record_messages.h"
 #include "proto/kafka/topic_messages.h"
+#include "proto/kafka/transaction_messages.h"
 
 namespace baton::kafka {
 
@@ -48,5 +49,14 @@ BATON_DEFINE_CODEC(CreatePartitionsRequest);
 BATON_DEFINE_CODEC(DescribeConfigsRequest);
 BATON_DEFINE_CODEC(AlterConfigsRequest);
 BATON_DEFINE_CODEC(IncrementalAlterConfigsRequest);
+
+BATON_DEFINE_CODEC(AddPartitionsToTxnRequest);
+BATON_DEFINE_CODEC(AddOffsetsToTxnRequest);
+BATON_DEFINE_CODEC(EndTxnRequest);
+BATON_DEFINE_CODEC(WriteTxnMarkersRequest);
+BATON_DEFINE_CODEC(TxnOffsetCommitRequest);
+BATON_DEFINE_CODEC(DescribeProducersRequest);
+BATON_DEFINE_CODEC(DescribeTransactionsRequest);
+BATON_DEFINE_CODEC(ListTransactionsRequest);
 
 }  // namespace baton::kafka

@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <memory_resource>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/server/log.h"
 #include "proto/batch_filter.h"
+#include "proto/batch_skipping.h"
 #include "proto/record_reader.h"
 #include "storage/cleaning/cleaner.h"
 #include "storage/files/file_io.h"
@@ -90,6 +92,8 @@ class Pass {
         progress_{.clean_end = view.compaction.clean_end} {}
 
   Status run(SegmentSpan cleanable) {
+    // A Kafka client that is told of an aborted transaction needs its marker, so the index forgets it first.
+    log_.lock()->state.transactions.aborted.forget_before(cleaned_everywhere());
     for (const auto& segment : cleanable) BATON_TRY(learn_keys(*segment));
     while (!cleanable.empty() && cleanable.front()->base() < progress_.clean_end) {
       const SegmentSpan group = next_group(cleanable);
@@ -110,13 +114,16 @@ class Pass {
  private:
   bool is_memory_full() const { return latest_.memory_bytes() > store_.options.compaction_memory_bytes; }
 
+  // No replica has aborted records below it.
+  Offset cleaned_everywhere() const { return std::min(view_.compaction.clean_end, view_.tombstone_limit); }
+
   // Moves progress_.clean_end over the batches whose keys it has learnt.
   Status learn_keys(Segment& segment) {
     if (segment.summary().end.offset <= progress_.clean_end || is_memory_full()) return {};
     return for_each_batch(segment, [this](BatchView batch) -> Status {
       if (batch.next_offset() <= progress_.clean_end || is_memory_full()) return {};
       progress_.clean_end = batch.next_offset();
-      if (batch.is_control()) return {};
+      if (batch.is_control() || aborted_.contains(batch)) return {};
       BATON_ASSIGN(auto records, RecordReader::open(batch));
       while (const RecordView* record = records.next()) {
         if (record->key) latest_.put(*record->key, record->offset);
@@ -186,25 +193,35 @@ class Pass {
 
   // What stays of the batch; empty if nothing does.
   Result<std::string> clean(BatchView batch) {
-    if (batch.base_offset() >= progress_.clean_end || batch.is_control()) return std::string(batch.bytes());
+    if (batch.base_offset() >= progress_.clean_end || is_skip_marker(batch))
+      return std::string(batch.bytes());
+    if (aborted_.contains(batch)) return "";
+    // A replica that copies a transaction's records needs its marker too.
+    if (batch.is_control() && unmarked_.erase(batch.producer_id()) > 0) return std::string(batch.bytes());
 
     const TimestampMs retention_ms = std::min(view_.config->delete_retention.count(), kLongestRetentionMs);
     const TimestampMs horizon = batch.delete_horizon().value_or(now_ + retention_ms);
     // The first pass over a tombstone only sets its horizon, so the older records of its key go before it
-    // does.
-    const bool tombstones_expired = batch.delete_horizon() && horizon <= view_.now;
+    // does. A marker whose records are gone is treated likewise.
+    const bool is_expired = batch.delete_horizon() && horizon <= view_.now;
     const auto keep = [&](const RecordView& record) {
+      if (batch.is_control()) {
+        return keeps_tombstone(record.offset, is_expired, horizon) || record.offset >= cleaned_everywhere() ||
+               batch.next_offset() >= view_.end_offset;
+      }
       if (record.offset < view_.start_offset) return false;
       if (!record.key) {
         ++keyless_records_;
         return false;
       }
       if (latest_.supersedes(*record.key, record.offset)) return false;
-      return record.value || keeps_tombstone(record.offset, tombstones_expired, horizon);
+      return record.value || keeps_tombstone(record.offset, is_expired, horizon);
     };
     BATON_ASSIGN(std::string kept, filter_batch(batch, keep, horizon));
     // The log's last batch stays even when empty, so that every kind of client can reach the end offset.
     if (BatchView::trusted(kept).record_count() == 0 && batch.next_offset() < view_.end_offset) kept.clear();
+    if (!kept.empty() && batch.is_transactional() && !batch.is_control())
+      unmarked_.insert(batch.producer_id());
     return kept;
   }
 
@@ -221,6 +238,8 @@ class Pass {
 
   Status for_each_batch(Segment& segment, const auto& visit) {
     const SegmentSummary summary = segment.summary();
+    BATON_ASSIGN(auto aborted, find_aborted(log_, {summary.base, summary.end.offset}, /*may_block=*/true));
+    aborted_ = AbortedSet(std::move(*aborted));
     BATON_ASSIGN(const auto file, segment.file());
     BatchScanner scanner(*file, summary.start(), summary.end, summary.may_have_gaps,
                          BatchScanner::End::kExact);
@@ -244,6 +263,8 @@ class Pass {
   const TimestampMs now_;
   CompactionProgress progress_;
   LatestOffsets latest_;
+  AbortedSet aborted_{{}};                   // Of the segment that is being read.
+  std::unordered_set<ProducerId> unmarked_;  // They have kept records since their last markers.
   std::int64_t keyless_records_ = 0;
   std::uint64_t replaced_bytes_ = 0;  // Since the last checkpoint.
 };

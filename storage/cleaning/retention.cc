@@ -2,6 +2,7 @@
 
 #include "base/server/log.h"
 #include "storage/cleaning/cleaner.h"
+#include "storage/transactions/reindexing.h"
 
 namespace baton::storage {
 namespace {
@@ -41,6 +42,16 @@ std::optional<Expiry> find_expired(const CleaningView& view) {
   return expiry;
 }
 
+// A producer's last marker stays for as long as a write or a marker that it must stop could be on its way.
+bool forget_quiet_producers(LogState& state, TimestampMs now, const StoreOptions& options) {
+  constexpr Millis kLongestDelay = std::chrono::minutes(10);
+  const bool is_crowded = state.transactions.marker_count() > options.max_producers_per_log;
+  const Millis marker_expiry = is_crowded ? kLongestDelay : std::max(kLongestDelay, options.producer_expiry);
+  const bool forgot_markers = state.transactions.forget_markers_before(now - marker_expiry.count());
+  return state.producers.forget_quiet_since(now - options.producer_expiry.count(), state.transactions) ||
+         forgot_markers;
+}
+
 }  // namespace
 
 std::optional<CleaningView> begin_cleaning(SharedLog& log) {
@@ -49,15 +60,14 @@ std::optional<CleaningView> begin_cleaning(SharedLog& log) {
   if (core->segments.empty() || !core->config || !core->status()) return std::nullopt;
 
   const TimestampMs now = options.expiry_clock();
-  if (core->state.producers.forget_quiet_since(now - options.producer_expiry.count()))
-    core->request_checkpoint();
+  if (forget_quiet_producers(core->state, now, options)) core->request_checkpoint();
   const SegmentSummary active = core->segments.active()->summary();
   const LogConfig& config = *core->config;
   // If the disk has no room for a new file, the older segments still need cleaning.
   if (has_aged_out(active, now, config, log.home.id) || is_overdue_for_compaction(active, now, config))
     std::ignore = core->roll();
-  const Offset limit =
-      std::min({core->durability.durable_offset(), core->high_watermark, core->cleaning_limit});
+  const Offset limit = std::min({core->durability.durable_offset(), core->high_watermark,
+                                 core->cleaning_limit, core->state.transactions.first_unstable_offset()});
   return CleaningView{.now = now,
                       .config = core->config,
                       .segments = core->segments.all(),
@@ -83,6 +93,10 @@ bool apply_retention(SharedLog& log) {
       log::debug("an index was not saved: {}", tidied.error().message);
     }
   }
+  Status tidied = reindex_if_in_doubt(log);
+  if (tidied) tidied = log.aborted_pages.tidy();
+  if (!tidied)
+    log::debug("the transactions of {} were not indexed: {}", to_string(log.home.id), tidied.error().message);
   log.collect_damage(view->segments);
   return dropped;
 }

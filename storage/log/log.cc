@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "proto/record_reader.h"
+#include "storage/log/log_reading.h"
 #include "storage/log/shared_log.h"
 #include "storage/log/truncation.h"
 #include "storage/repair/log_repair.h"
@@ -34,10 +35,11 @@ Status make_room(LogCore& core, const BatchHeaderView& batch, TimestampMs now) {
 }
 
 // For each batch that has been written to the active segment.
-void record_batch(LogCore& core, const BatchHeaderView& batch, TimestampMs now) {
+void record_batch(LogCore& core, const BatchHeaderView& batch, const std::optional<Marker>& marker,
+                  TimestampMs now) {
   const StoreContext& store = *core.owner.home.store;
-  core.state.record(batch, core.durability.end_offset(), now);
-  core.state.producers.shrink_to(store.options.max_producers_per_log);
+  core.state.record(batch, marker, core.durability.end_offset(), now);
+  core.state.producers.shrink_to(store.options.max_producers_per_log, core.state.transactions);
   const auto sync_delay = core.durability.add_batch(batch.next_offset(), batch.record_count(), *core.config);
   if (sync_delay == Millis::zero()) {
     core.request_sync();
@@ -95,8 +97,9 @@ class TimeSearch {
  public:
   enum class Goal : std::uint8_t { kFirst, kLargest };
 
-  TimeSearch(const PartitionLog& log, SharedLog& shared, Goal goal, TimestampMs threshold, Offset limit)
-      : log_(log), shared_(shared), goal_(goal), threshold_(threshold), limit_(limit) {}
+  TimeSearch(const PartitionLog& log, SharedLog& shared, Goal goal, TimestampMs threshold, Offset limit,
+             AbortedBatches aborted)
+      : log_(log), shared_(shared), goal_(goal), threshold_(threshold), limit_(limit), aborted_(aborted) {}
 
   Result<std::optional<TimedOffset>> run() {
     BATON_TRY(log_.status());
@@ -119,7 +122,8 @@ class TimeSearch {
       offset_ = candidate;
       return {};
     }
-    BATON_ASSIGN(ReadResult read, log_.read({.offset = offset_, .max_bytes = kChunkBytes}));
+    BATON_ASSIGN(ReadResult read,
+                 log_.read({.offset = offset_, .max_bytes = kChunkBytes, .aborted = aborted_}));
     const Offset next_offset = read.next_offset;
     BATON_ASSIGN(const std::string bytes, std::move(read).take_bytes());
     BatchSplitter batches(bytes);
@@ -129,7 +133,7 @@ class TimeSearch {
   }
 
   Status search(BatchView batch) {
-    if (done_ || batch.max_timestamp() < threshold_) return {};
+    if (done_ || batch.is_control() || batch.max_timestamp() < threshold_) return {};
     BATON_ASSIGN(auto records, RecordReader::open(batch));
     while (const RecordView* record = records.next()) {
       if (record->offset < offset_ || record->offset >= limit_ || record->timestamp < threshold_) continue;
@@ -147,6 +151,7 @@ class TimeSearch {
   const Goal goal_;
   TimestampMs threshold_;
   const Offset limit_;
+  const AbortedBatches aborted_;
   Offset offset_ = 0;
   std::optional<TimedOffset> found_;
   bool done_ = false;
@@ -157,7 +162,7 @@ class Log final : public PartitionLog {
   explicit Log(std::shared_ptr<SharedLog> log) : log_(std::move(log)) {}
 
   Result<Appended> append(std::string_view bytes, LeaderEpoch leader_epoch,
-                          FirstSequence first_sequence) override {
+                          const AppendRules& rules) override {
     BATON_ASSIGN(const BatchView batch, BatchView::parse(bytes));
     if (batch.size_bytes() != bytes.size()) {
       return fail(ErrorCode::kInvalidRecord, "an append takes exactly one batch");
@@ -167,12 +172,13 @@ class Log final : public PartitionLog {
                   kMaxStoredBatchBytes);
     }
     const TimestampMs now = log_->home.store->options.clock();
+    const std::optional<Marker> marker = read_marker(batch);
 
     const auto core = log_->lock();
     BATON_TRY(core->status());
-    BATON_ASSIGN(const auto original, core->state.producers.check(batch, first_sequence));
+    BATON_ASSIGN(const auto original, core->state.check(batch, marker, rules));
     if (original) return *original;
-    BATON_TRY(check_back_pressure(*core));
+    if (!marker) BATON_TRY(check_back_pressure(*core));
 
     const auto stamped = batch.stamped_header(core->durability.end_offset(), leader_epoch);
     BATON_ASSIGN(const BatchHeaderView header, BatchHeaderView::parse({stamped.data(), stamped.size()}));
@@ -181,7 +187,7 @@ class Log final : public PartitionLog {
     const Boundary before = active.summary().end;
     BATON_TRY(active.append(header, batch.payload(), now));
 
-    record_batch(*core, header, now);
+    record_batch(*core, header, marker, now);
     record_write(*core, before.position, before.after(header));
     return Appended{.base_offset = header.base_offset(),
                     .end_offset = header.next_offset(),
@@ -265,33 +271,15 @@ class Log final : public PartitionLog {
     return start_offset();
   }
 
-  Result<ReadResult> read(const ReadRequest& request) const override {
-    while (true) {
-      auto core = log_->lock();
-      BATON_TRY(core->status());
-      const Offset end = core->durability.end_offset();
-      if (request.offset < core->state.start_offset || request.offset > end) {
-        return fail(ErrorCode::kOffsetOutOfRange, "offset {} is outside {}, which runs from {} to {}",
-                    request.offset, to_string(log_->home.id), core->state.start_offset, end);
-      }
-      const Offset limit = std::min(request.limit, end);
-      if (request.offset >= limit) return ReadResult{.next_offset = request.offset};
-      const auto segment = core->segments.first_from(request.offset);
-      if (!segment || segment->base() >= limit) return ReadResult{.next_offset = limit};
-      core.unlock();
+  Result<ReadResult> read(const ReadRequest& request) const override { return read_log(*log_, request); }
 
-      auto result = read_segment(*segment, request);
-      log_->collect_damage(std::span(&segment, 1));
-      // The segment may have been dropped or replaced in the meantime.
-      if (result || !segment->is_retired()) return result;
-    }
+  Result<std::optional<TimedOffset>> offset_for_time(TimestampMs time, Offset limit,
+                                                     AbortedBatches aborted) const override {
+    return search(TimeSearch::Goal::kFirst, time, std::min(limit, end_offset()), aborted);
   }
 
-  Result<std::optional<TimedOffset>> offset_for_time(TimestampMs time, Offset limit) const override {
-    return search(TimeSearch::Goal::kFirst, time, std::min(limit, end_offset()));
-  }
-
-  Result<std::optional<TimedOffset>> offset_of_max_timestamp(Offset limit) const override {
+  Result<std::optional<TimedOffset>> offset_of_max_timestamp(Offset limit,
+                                                             AbortedBatches aborted) const override {
     limit = std::min(limit, end_offset());
     const Offset start = start_offset();
     // The indexes give a floor for the answer, which leaves only a few chunks to read.
@@ -300,10 +288,10 @@ class Log final : public PartitionLog {
       if (segment->base() >= limit) break;
       floor = std::max(floor, segment->max_timestamp_within(start, limit).value_or(kNoTimestamp));
     }
-    BATON_ASSIGN(const auto found, search(TimeSearch::Goal::kLargest, floor, limit));
+    BATON_ASSIGN(const auto found, search(TimeSearch::Goal::kLargest, floor, limit, aborted));
     if (found || floor == 0) return found;
-    // The record that set the floor has been removed since.
-    return search(TimeSearch::Goal::kLargest, 0, limit);
+    // The record that set the floor has been removed since, or is a marker or was aborted.
+    return search(TimeSearch::Goal::kLargest, 0, limit, aborted);
   }
 
   Offset start_offset() const override { return log_->lock()->state.start_offset; }
@@ -312,6 +300,7 @@ class Log final : public PartitionLog {
   std::uint64_t size_bytes() const override { return total_bytes(log_->lock()->segments.all()); }
   Status status() const override { return log_->lock()->status(); }
   std::uint64_t rewrite_count() const override { return log_->rewrite_count; }
+  std::uint64_t reindex_count() const override { return log_->reindex_count; }
   DamageList damage() const override { return log_->lock()->state.damage; }
   Result<RepairOutcome> repair(const RepairRequest& request) override { return repair_log(*log_, request); }
   LeaderEpoch epoch_at(Offset offset) const override { return log_->lock()->state.epochs.at(offset); }
@@ -331,6 +320,28 @@ class Log final : public PartitionLog {
     return core->state.epochs.end_of(epoch, gap_owner, core->durability.end_offset());
   }
 
+  Offset first_unstable_offset() const override {
+    return log_->lock()->state.transactions.first_unstable_offset();
+  }
+  std::optional<Offset> end_of_records() const override {
+    return log_->lock()->state.transactions.end_of_records();
+  }
+  std::vector<ProducerState> producers() const override { return log_->lock()->state.describe_producers(); }
+
+  std::optional<OpenTransaction> oldest_open_transaction() const override {
+    return log_->lock()->state.transactions.oldest_open();
+  }
+
+  Status check_forced(const Marker& marker) const override {
+    return log_->lock()->state.transactions.check_forced(marker);
+  }
+
+  bool has_open_transaction(ProducerId producer, std::int16_t epoch) const override {
+    const auto core = log_->lock();
+    const OpenTransaction* open = core->state.transactions.find_open(producer);
+    return open != nullptr && open->producer_epoch == epoch;
+  }
+
   void set_cleaning_limit(Offset offset) override { log_->lock()->cleaning_limit = offset; }
   void set_tombstone_limit(Offset offset) override { log_->lock()->tombstone_limit = offset; }
 
@@ -345,6 +356,7 @@ class Log final : public PartitionLog {
     core->high_watermark = offset;
     const Offset before = std::exchange(core->state.committed_offset, offset);
     const Offset end = core->durability.end_offset();
+    core->state.transactions.commit_up_to(offset);
     if (std::min(before, end) != std::min(offset, end) && core->status()) core->request_checkpoint();
   }
 
@@ -381,7 +393,7 @@ class Log final : public PartitionLog {
     if (count == 0) return count;
 
     BATON_TRY(active->append(batches.first(count), now));
-    for (const BatchView& batch : batches.first(count)) record_batch(*core, batch, now);
+    for (const BatchView& batch : batches.first(count)) record_batch(*core, batch, read_marker(batch), now);
     record_write(*core, before.position, after.end);
     return count;
   }
@@ -408,7 +420,7 @@ class Log final : public PartitionLog {
     auto core = log_->lock();
     BATON_TRY(core->status());
     BATON_TRY(core->segments.start_with(batch, now));
-    record_batch(*core, batch, now);
+    record_batch(*core, batch, read_marker(batch), now);
     core.unlock();
 
     BATON_TRY(log_->or_go_offline(log_->checkpoint_now()));
@@ -418,9 +430,9 @@ class Log final : public PartitionLog {
     return {};
   }
 
-  Result<std::optional<TimedOffset>> search(TimeSearch::Goal goal, TimestampMs threshold,
-                                            Offset limit) const {
-    auto found = TimeSearch(*this, *log_, goal, threshold, limit).run();
+  Result<std::optional<TimedOffset>> search(TimeSearch::Goal goal, TimestampMs threshold, Offset limit,
+                                            AbortedBatches aborted) const {
+    auto found = TimeSearch(*this, *log_, goal, threshold, limit, aborted).run();
     log_->collect_damage(log_->segments());
     return found;
   }

@@ -12,12 +12,6 @@ Result<std::optional<Appended>> expect_sequence(const BatchHeaderView& batch, st
               batch.producer_id(), batch.base_sequence(), expected);
 }
 
-// Sequences wrap, so half of the others count as later.
-bool is_later(std::int32_t sequence, std::int32_t than) {
-  constexpr std::int32_t kHalfOfSequences = 1 << 30;
-  return advance_sequence(sequence, -than) < kHalfOfSequences;
-}
-
 bool is_idempotent(const BatchHeaderView& batch) {
   return batch.has_producer() && batch.base_sequence() >= 0;
 }
@@ -55,7 +49,7 @@ Result<std::optional<Appended>> ProducerTable::check(const BatchHeaderView& batc
     }
   }
   const std::int32_t next = advance_sequence(advance_sequence(last.base_sequence, last.last_offset_delta), 1);
-  if (may_skip && is_later(batch.base_sequence(), next)) return std::nullopt;
+  if (may_skip && is_at_or_after(batch.base_sequence(), next)) return std::nullopt;
   return expect_sequence(batch, next);
 }
 
@@ -90,24 +84,37 @@ void ProducerTable::note_gap_before(Offset offset) {
   accept_any_first_sequence();
 }
 
-bool ProducerTable::forget_quiet_since(TimestampMs time) {
-  const auto is_quiet = [time](const auto& entry) { return entry.second.last_write_time <= time; };
+bool ProducerTable::forget_quiet_since(TimestampMs time, const TransactionIndex& transactions) {
+  const auto is_quiet = [&](const auto& entry) {
+    return entry.second.last_write_time <= time && transactions.find_open(entry.first) == nullptr;
+  };
   if (std::erase_if(producers_, is_quiet) == 0) return false;
   accept_any_first_sequence();
   return true;
 }
 
-void ProducerTable::shrink_to(std::size_t limit) {
-  if (producers_.size() <= limit) return;
+void ProducerTable::shrink_to(std::size_t limit, const TransactionIndex& transactions) {
+  if (producers_.size() <= limit + transactions.open_count()) return;
   std::vector<std::pair<Offset, ProducerId>> by_last_write;
   by_last_write.reserve(producers_.size());
   for (const auto& [id, producer] : producers_) {
-    by_last_write.emplace_back(producer.batches.back().base_offset, id);
+    if (transactions.find_open(id) == nullptr)
+      by_last_write.emplace_back(producer.batches.back().base_offset, id);
   }
   std::ranges::sort(by_last_write);
-  by_last_write.resize(producers_.size() - limit + (limit / 10));
+  by_last_write.resize(by_last_write.size() - limit + (limit / 10));
   for (const auto& [offset, id] : by_last_write) producers_.erase(id);
   accept_any_first_sequence();
+}
+
+std::map<ProducerId, ProducerState> ProducerTable::describe() const {
+  std::map<ProducerId, ProducerState> described;
+  for (const auto& [id, producer] : producers_) {
+    const StoredBatch& last = producer.batches.back();
+    described[id] = {id, producer.epoch, advance_sequence(last.base_sequence, last.last_offset_delta),
+                     producer.last_write_time};
+  }
+  return described;
 }
 
 }  // namespace baton::storage

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "proto/record_batch.h"
-#include "storage/partition_log.h"
+#include "storage/transactions/transaction_index.h"
 
 namespace baton::storage {
 
@@ -33,10 +33,12 @@ class ProducerTable {
 
   // An unknown producer must start at sequence 0, until the log may have lost track of one.
   void accept_any_first_sequence() { accepts_any_first_sequence_ = true; }
-  // Returns whether it forgot any.
-  bool forget_quiet_since(TimestampMs time);
+  // These two spare the producers that have a transaction open. The first returns whether it forgot any.
+  bool forget_quiet_since(TimestampMs time, const TransactionIndex& transactions);
   // If there are more than `limit`, forgets the quietest tenth or so.
-  void shrink_to(std::size_t limit);
+  void shrink_to(std::size_t limit, const TransactionIndex& transactions);
+
+  std::map<ProducerId, ProducerState> describe() const;
 
   // What a recovery point stores, in order.
   static auto fields(auto& self) {

@@ -63,6 +63,7 @@ void LogCore::restore(RecoveredLog recovered) {
   segments.restore(recovered);
   durability.reset(end);
   state = std::move(found);
+  state.transactions.commit_up_to(state.committed_offset);
   if (recovered.unflushed_base != kNoLimit || state.damage.first()) request_checkpoint();
 }
 

@@ -8,6 +8,7 @@
 
 #include "storage/log/durability_state.h"
 #include "storage/log/log_health.h"
+#include "storage/transactions/aborted_pages.h"
 
 namespace baton::storage {
 
@@ -108,6 +109,8 @@ class SharedLog : public std::enable_shared_from_this<SharedLog> {
   const LogHome home;
   MaintenanceLock maintenance;
   std::atomic<std::uint64_t> rewrite_count = 0;
+  std::atomic<std::uint64_t> reindex_count = 0;
+  AbortedPages aborted_pages{*this};
 
  private:
   std::mutex mutex_;

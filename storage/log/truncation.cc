@@ -8,6 +8,7 @@
 
 #include "storage/durability/flush.h"
 #include "storage/segments/batch_scanner.h"
+#include "storage/transactions/reindexing.h"
 
 namespace baton::storage {
 namespace {
@@ -119,6 +120,9 @@ Status Truncation::cut_tail(Offset offset) {
   core->state.is_being_cut = false;
   core->request_checkpoint();
   core->request_sync();
+  core.unlock();
+  // The cleaner tries again if this fails.
+  std::ignore = reindex_if_in_doubt(log_);
   return {};
 }
 

@@ -81,7 +81,10 @@ class Recovery {
       if (!name || name->kind != Kind::kStartMark || name->revision < point_.state.incarnation) continue;
       if (name->base > recorded_start) marked_start_ = name->base;
     }
-    if (marked_start_ > point_.end_offset()) point_.state.producers.note_gap_before(marked_start_);
+    if (marked_start_ > point_.end_offset()) {
+      point_.state.producers.note_gap_before(marked_start_);
+      point_.state.transactions.doubt_from(0);
+    }
     std::erase_if(point_.segments, [this](const SegmentSummary& each) { return each.base < marked_start_; });
     point_.state.advance_start(marked_start_);
     return {};
@@ -233,6 +236,7 @@ class Recovery {
       BATON_TRY(scanner.skip_damage());
       if (scanner.at().offset == kNoLimit) return {};
       note_damage(point_.state, segment_path(segment.base), segment.end.offset, scanner.at().offset);
+      point_.state.transactions.doubt_from(segment.end.offset);
       if (!damage_start_) damage_start_ = segment.end.offset;
       segment.end = scanner.at();
       point_.state.producers.note_gap_before(segment.end.offset);
@@ -244,8 +248,8 @@ class Recovery {
       SegmentSummary& segment = point_.segments.back();
       segment.may_have_gaps |= batch.base_offset() != segment.end.offset;
       // A new epoch may have begun anywhere in the damage.
-      point_.state.record(batch, std::exchange(damage_start_, std::nullopt).value_or(segment.end.offset),
-                          now_);
+      point_.state.record(batch, read_marker(batch),
+                          std::exchange(damage_start_, std::nullopt).value_or(segment.end.offset), now_);
       // At start-up the clock may be behind, and too early an append time would expire the segment too soon.
       segment.add(batch, std::max(now_, max_record_timestamp(batch)));
     });

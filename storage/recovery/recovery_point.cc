@@ -8,7 +8,9 @@
 namespace baton::storage {
 namespace {
 
-constexpr std::int8_t kPointVersion = 1;
+// The second adds transactions. A log without any keeps to the first, which release 0.1.0 can read.
+constexpr std::int8_t kPlainVersion = 1;
+constexpr std::int8_t kTransactionalVersion = 2;
 
 // A field's type decides its encoding, so changing one changes the format. Integers without an overload of
 // their own are zigzag varints, and a class lists its parts in fields().
@@ -56,10 +58,23 @@ void read_field(ByteReader& in, T& value) {
 
 }  // namespace
 
-void LogState::record(const BatchHeaderView& batch, Offset previous_end, TimestampMs now) {
+Result<std::optional<Appended>> LogState::check(const BatchHeaderView& batch,
+                                                const std::optional<Marker>& marker,
+                                                const AppendRules& rules) const {
+  // A retry is a duplicate even after its transaction's marker. Otherwise being fenced says more than a
+  // sequence.
+  Result<std::optional<Appended>> by_sequence = producers.check(batch, rules.first_sequence);
+  if (by_sequence && *by_sequence) return by_sequence;
+  Result<std::optional<Appended>> by_transaction = transactions.check(batch, marker, rules);
+  return by_transaction && !by_sequence ? by_sequence : by_transaction;
+}
+
+void LogState::record(const BatchHeaderView& batch, const std::optional<Marker>& marker, Offset previous_end,
+                      TimestampMs now) {
   epochs.record(batch.leader_epoch(), previous_end, batch.base_offset());
   if (batch.base_offset() > previous_end) producers.note_gap_before(batch.base_offset());
   producers.record(batch, now);
+  transactions.record(batch, marker, now);
 }
 
 void LogState::advance_start(Offset offset) {
@@ -67,6 +82,7 @@ void LogState::advance_start(Offset offset) {
   start_offset = offset;
   epochs.forget_before(offset);
   damage.forget_before(offset);
+  transactions.aborted.forget_before(offset);
   producers.accept_any_first_sequence();
 }
 
@@ -76,13 +92,23 @@ void LogState::lower_end(Offset offset) {
   if (compaction.first_held_tombstone >= offset) compaction.first_held_tombstone = kNoLimit;
   epochs.forget_from(offset);
   damage.forget_from(offset);
+  transactions.forget_from(offset);
+}
+
+std::vector<ProducerState> LogState::describe_producers() const {
+  std::map<ProducerId, ProducerState> described = producers.describe();
+  transactions.describe(described);
+  const auto states = std::views::values(described);
+  return {states.begin(), states.end()};
 }
 
 std::string begin_recovery_point(const LogState& state) {
   std::string bytes;
   ByteWriter out(bytes);
-  out.int8(kPointVersion);
+  const bool has_transactions = state.transactions.is_used() || state.transactions.is_in_doubt();
+  out.int8(has_transactions ? kTransactionalVersion : kPlainVersion);
   write_field(out, state);
+  if (has_transactions) write_field(out, state.transactions);
   return bytes;
 }
 
@@ -93,12 +119,14 @@ void finish_recovery_point(std::string& bytes, std::span<const SegmentSummary> s
 
 Result<RecoveryPoint> decode_recovery_point(std::string_view bytes) {
   ByteReader in(bytes);
-  if (const int version = static_cast<std::uint8_t>(in.int8()); version != kPointVersion) {
+  const int version = static_cast<std::uint8_t>(in.int8());
+  if (version != kPlainVersion && version != kTransactionalVersion) {
     return fail(ErrorCode::kKafkaStorageError, "a recovery point has version {}, from a newer Baton",
                 version);
   }
   RecoveryPoint point;
   read_field(in, point.state);
+  if (version == kTransactionalVersion) read_field(in, point.state.transactions);
   read_field(in, point.segments);
   if (!in.done()) return fail(ErrorCode::kKafkaStorageError, "a recovery point is malformed");
   point.state.committed_offset = std::min(point.state.committed_offset, point.end_offset());

@@ -40,14 +40,21 @@ struct LogState {
   EpochHistory epochs;
   ProducerTable producers;
   DamageList damage;
+  TransactionIndex transactions;
 
+  // The original if the batch is a duplicate; nothing if it may be appended.
+  Result<std::optional<Appended>> check(const BatchHeaderView& batch, const std::optional<Marker>& marker,
+                                        const AppendRules& rules) const;
   // For each batch of the log, in order, with the offset at which the log ended before it.
-  void record(const BatchHeaderView& batch, Offset previous_end, TimestampMs now);
+  void record(const BatchHeaderView& batch, const std::optional<Marker>& marker, Offset previous_end,
+              TimestampMs now);
   void advance_start(Offset offset);
   // For a log that now ends at `offset`. Leaves the producers to the caller.
   void lower_end(Offset offset);
 
-  // What a recovery point stores, in order.
+  std::vector<ProducerState> describe_producers() const;
+
+  // What every recovery point stores, in order.
   static auto fields(auto& self) {
     return std::tie(self.incarnation, self.is_being_cut, self.start_offset, self.committed_offset,
                     self.compaction.clean_end, self.compaction.next_tombstone_expiry,

@@ -7,6 +7,7 @@
 #include "proto/batch_skipping.h"
 #include "storage/repair/segment_splice.h"
 #include "storage/segments/batch_scanner.h"
+#include "storage/transactions/reindexing.h"
 
 namespace baton::storage {
 namespace {
@@ -24,8 +25,8 @@ class Replicas {
       Result<RangeCopy> copy = source ? source(wanted) : std::unexpected(Failure{});
       if (!copy) source = nullptr;
       if (!copy || !keep_usable_part(*copy, wanted, lowest_base)) continue;
-      // A marker may stand for records that this source gave up, and that another still has.
-      if (!copy->is_missing && (copy->batches.empty() || !BatchView::trusted(copy->batches).is_control()))
+      // A skip marker may stand for records that this source gave up, and that another still has.
+      if (!copy->is_missing && (copy->batches.empty() || !is_skip_marker(BatchView::trusted(copy->batches))))
         return std::move(*copy);
       if (best.is_missing && (!copy->is_missing || copy->next_offset < best.next_offset))
         best = std::move(*copy);
@@ -39,7 +40,7 @@ class Replicas {
   const EpochHistory& epochs() const { return epochs_; }
 
  private:
-  // Two logs that hold one offset under one epoch have the same batch there. A marker stays on its own.
+  // Two logs that hold one offset under one epoch have the same batch there. A skip marker stays on its own.
   bool keep_usable_part(RangeCopy& copy, OffsetSpan wanted, Offset lowest_base) const {
     if (!copy.batches.empty()) {
       std::size_t size = 0;
@@ -47,10 +48,10 @@ class Replicas {
       while (const auto batch = splitter.next()) {
         const bool fits = batch->base_offset() >= lowest_base && batch->next_offset() <= wanted.end &&
                           epochs_.admits(batch->leader_epoch(), batch->last_offset());
-        if (!fits || !batch->verify_checksum() || (size > 0 && batch->is_control())) break;
+        if (!fits || !batch->verify_checksum() || (size > 0 && is_skip_marker(*batch))) break;
         size += batch->size_bytes();
         lowest_base = batch->next_offset();
-        if (batch->is_control()) break;
+        if (is_skip_marker(*batch)) break;
       }
       // What follows an unusable batch may still serve.
       const Result<BatchView> first = BatchView::parse(copy.batches);
@@ -98,6 +99,8 @@ class Repair {
       const DamageList known = log_.lock()->state.damage.within(span);
       if (!known.empty()) BATON_TRY(repair(segments[i], span, known));
     }
+    // The cleaner tries again if this fails.
+    std::ignore = reindex_if_in_doubt(log_);
     if (!replicas_.have_all_answered()) outcome_.lost = {};
     return std::move(outcome_);
   }

@@ -36,10 +36,8 @@ class RecoveringNode : public SimulatedNode {
 
   Commits commits() {
     Commits found;
-    for (const auto& [where, committed, added_later] :
-         ok(call(coordinator::FetchOffsetsRequest{"billing"}))) {
-      found[where.partition] = committed.offset;
-    }
+    for (const auto& each : ok(call(coordinator::FetchOffsetsRequest{"billing"})))
+      found[each.where.partition] = each.committed.offset;
     return found;
   }
 
@@ -223,7 +221,8 @@ TEST_CASE("A store that has moved to memory serves without its folder") {
   node.commit(0, 1);
   node.commit(1, 2);
   node.stop();
-  auto store = ok(coordinator::StateStore::open(node.store_folder()));
+  auto store = std::make_unique<coordinator::StateStore>(node.store_folder());
+  ok(store->open());
   ok(store->reset(coordinator::StateStore::Medium::kMemory));
   fs::remove_all(node.store_folder());
 

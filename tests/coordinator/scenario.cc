@@ -233,7 +233,7 @@ class Player {
     node_.coordinator().submit(request,
                                report<coordinator::FetchedOffsets>("offsets", [](const auto& fetched) {
                                  std::string text;
-                                 for (const auto& [where, committed, added_later] : fetched) {
+                                 for (const auto& [where, committed, added_later, pending_for] : fetched) {
                                    text += fmt::format(" {}:{}{}", to_string(where), committed.offset,
                                                        added_later ? "(added later)" : "");
                                  }

@@ -109,7 +109,7 @@ TEST_CASE("A full journal file asks for a checkpoint but a checkpoint under way 
   const auto log = make_partition_log(std::make_shared<SharedLog>(LogHome{.store = context, .id = log_id()}));
   log->reconfigure(std::make_shared<LogConfig>());
   const auto write_over_half_a_file = [&] {
-    ok(log->append(batch_of({{.key = "k", .value = std::string(2500, 'v')}}), 0, FirstSequence::kZero));
+    ok(log->append(batch_of({{.key = "k", .value = std::string(2500, 'v')}}), 0));
     syncer.sync();
   };
 

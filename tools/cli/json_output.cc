@@ -256,6 +256,21 @@ Json decoded_json(const offsets_topic::TopicRecord& record) {
   return json;
 }
 
+Json decoded_json(const offsets_topic::PendingOffsetRecord& record) {
+  offsets_topic::OffsetRecord offset{record.group_id, record.where};
+  if (record.value) offset.value = record.value->committed;
+  Json json = decoded_json(offset);
+  json["type"] = "pending_offset";
+  json["producer_id"] = record.producer_id;
+  return json;
+}
+
+Json decoded_json(const offsets_topic::ProducerRecord& record) {
+  Json json{{"type", "producer"}, {"producer_id", record.producer_id}, {"deleted", !record.value}};
+  if (record.value) json["last_transaction"] = record.value->number;
+  return json;
+}
+
 // Null for a record that this version cannot read.
 Json group_record_json(NullableBytes key, NullableBytes value) {
   const auto decoded = offsets_topic::decode(key.value_or(""), value);

@@ -9,7 +9,7 @@
 // Access rules, as Kafka has them. The numbers are Kafka's too.
 namespace baton {
 
-enum class ResourceType : std::uint8_t { kTopic = 2, kGroup = 3, kCluster = 4 };
+enum class ResourceType : std::uint8_t { kTopic = 2, kGroup = 3, kCluster = 4, kTransactionalId = 5 };
 
 enum class PatternType : std::uint8_t { kLiteral = 3, kPrefixed = 4 };
 

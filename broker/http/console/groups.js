@@ -70,6 +70,24 @@ function rebalanceEntry(rebalance, opened) {
   );
 }
 
+// One row for each open transaction, however many partitions it holds up.
+function transactionsPanel(partitions, now) {
+  const byProducer = new Map();
+  for (const { heldUpBy, topic, partition } of partitions.filter((each) => each.heldUpBy)) {
+    const row = byProducer.get(heldUpBy.producerId) ?? { ...heldUpBy, partitions: [] };
+    row.partitions.push(`${topic}/${partition}`);
+    byProducer.set(heldUpBy.producerId, row);
+  }
+  const cells = ({ transactionalId, producerId, startTimeMs, partitions: [first, ...others] }) => [
+    transactionalId || `Producer ${producerId}`,
+    first + (others.length > 0 ? ` and ${counted(others.length, "other partition")}` : ""),
+    startTimeMs === undefined ? "–" : duration(Math.max(0, now - Number(startTimeMs))),
+  ];
+  const rows = [...byProducer.values()];
+  if (rows.length === 0) return [];
+  return [panel("Waiting for transactions", table(["Transaction", "Holds up", "#Open for"], rows, cells))];
+}
+
 export function groupPage({ id }) {
   const chart = new LagChart();
   const opened = new Set();
@@ -97,6 +115,7 @@ export function groupPage({ id }) {
       timeline.replaceChildren(...(entries.length > 0 ? entries : [nothing]));
     }
     const uncounted = (lag.partitions ?? []).filter((each) => each.records === undefined).length;
+    const now = Number(latest?.timeMs ?? Date.now());
     const facts = [
       `${enumWords(group.type)} protocol`,
       group.protocolName && `${group.protocolName} assignor`,
@@ -122,8 +141,9 @@ export function groupPage({ id }) {
           "Partitions by member ",
           html("small", {}, faint("solid: just arrived · dashed: being handed over")),
         ],
-        partitionMap(group.members, lag.partitions ?? [], rebalances, Number(latest?.timeMs ?? Date.now())),
+        partitionMap(group.members, lag.partitions ?? [], rebalances, now),
       ),
+      ...transactionsPanel(lag.partitions ?? [], now),
       lower,
     ];
   };

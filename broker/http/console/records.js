@@ -19,6 +19,12 @@ function recordCells(record) {
   ];
 }
 
+// Says why a partition's last page ends before the partition does.
+function withheld({ lastStableOffset, highWatermark }) {
+  if (lastStableOffset === highWatermark) return [];
+  return [empty(`An open transaction holds back the records from offset ${count(lastStableOffset)} on.`)];
+}
+
 // Pages through one partition at a time. It reads only when asked to.
 export class RecordBrowser {
   #topic;
@@ -78,9 +84,10 @@ export class RecordBrowser {
     if (request !== this.#latestRequest) return;
     const page = outcome.page;
     this.#nextOffset = page?.nextOffset;
-    this.#next.disabled = !page || Number(page.nextOffset) >= Number(page.highWatermark);
+    this.#next.disabled = !page || Number(page.nextOffset) >= Number(page.lastStableOffset);
     this.#records.replaceChildren(
       html("div", {}, page ? this.#pageContents(page, offset) : problem(outcome.message)),
+      ...(page && this.#next.disabled ? withheld(page) : []),
     );
   }
 

@@ -9,6 +9,7 @@
 #include "proto/kafka/offset_messages.h"
 #include "proto/kafka/record_messages.h"
 #include "proto/kafka/topic_messages.h"
+#include "proto/kafka/transaction_messages.h"
 
 namespace baton::kafka {
 
@@ -24,10 +25,12 @@ using AllRequests =
                 OffsetFetchRequest, FindCoordinatorRequest, JoinGroupRequest, HeartbeatRequest,
                 LeaveGroupRequest, SyncGroupRequest, DescribeGroupsRequest, ListGroupsRequest,
                 SaslHandshakeRequest, ApiVersionsRequest, CreateTopicsRequest, DeleteTopicsRequest,
-                DeleteRecordsRequest, InitProducerIdRequest, OffsetForLeaderEpochRequest, DescribeAclsRequest,
-                CreateAclsRequest, DeleteAclsRequest, DescribeConfigsRequest, AlterConfigsRequest,
-                SaslAuthenticateRequest, CreatePartitionsRequest, DeleteGroupsRequest,
-                IncrementalAlterConfigsRequest, OffsetDeleteRequest, DescribeClusterRequest,
-                ConsumerGroupHeartbeatRequest, ConsumerGroupDescribeRequest>;
+                DeleteRecordsRequest, InitProducerIdRequest, OffsetForLeaderEpochRequest,
+                AddPartitionsToTxnRequest, AddOffsetsToTxnRequest, EndTxnRequest, WriteTxnMarkersRequest,
+                TxnOffsetCommitRequest, DescribeAclsRequest, CreateAclsRequest, DeleteAclsRequest,
+                DescribeConfigsRequest, AlterConfigsRequest, SaslAuthenticateRequest, CreatePartitionsRequest,
+                DeleteGroupsRequest, IncrementalAlterConfigsRequest, OffsetDeleteRequest,
+                DescribeClusterRequest, DescribeProducersRequest, DescribeTransactionsRequest,
+                ListTransactionsRequest, ConsumerGroupHeartbeatRequest, ConsumerGroupDescribeRequest>;
 
 }  // namespace baton::kafka
