@@ -26,7 +26,7 @@ struct KafkaProperty {
 constexpr std::string_view kBytesAdvice =
     "keys and values are bytes; remove it, and convert them in the application";
 
-constexpr std::array<KafkaProperty, 22> kKafkaProperties{{
+constexpr std::array<KafkaProperty, 20> kKafkaProperties{{
     {.names = "key.serializer, value.serializer",
      .accepted = "org.apache.kafka.common.serialization.StringSerializer,"
                  "org.apache.kafka.common.serialization.ByteArraySerializer,"
@@ -50,12 +50,6 @@ constexpr std::array<KafkaProperty, 22> kKafkaProperties{{
     {.names = "ssl., sasl.",
      .advice = "give PEM files in ssl.ca.location, ssl.certificate.location and ssl.key.location, and a user "
                "in sasl.username and sasl.password"},
-    // Without transactions the two levels read the same records.
-    {.names = "isolation.level",
-     .accepted = "read_uncommitted, read_committed",
-     .advice = "set read_uncommitted or read_committed",
-     .consumers_only = true},
-    {.names = "transactional.id, transaction.", .advice = "there are no transactions; remove it"},
     {.names = "allow.auto.create.topics",
      .accepted = "false",
      .advice = "consumers wait for a topic and never create it; remove it, or set false",

@@ -108,8 +108,8 @@ PropertyTable properties_of(AdminOptions& options);
 PropertyTable properties_of(ConsumerOptions& options);
 PropertyTable properties_of(ProducerOptions& options);
 
-// `options`, with what was left open decided: enable_auto_commit and group_protocol, or enable_idempotence.
-// Both throw kInvalidConfig for a bad value or a contradiction.
+// `options`, with what was left open decided: enable_auto_commit and group_protocol, or enable_idempotence
+// and transaction_timeout. Both throw kInvalidConfig for a bad value or a contradiction.
 ConsumerOptions checked(ConsumerOptions options);
 ProducerOptions checked(ProducerOptions options);
 

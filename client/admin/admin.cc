@@ -471,10 +471,10 @@ std::map<TopicPartition, RecordCount> Admin::count_records(const std::map<TopicP
 }
 
 std::map<TopicPartition, OffsetAndTimestamp> Admin::list_offsets(
-    const std::map<TopicPartition, OffsetSpec>& specs) {
+    const std::map<TopicPartition, OffsetSpec>& specs, IsolationLevel isolation) {
   return client::await_answers<client::OffsetLookup, OffsetAndTimestamp>(
-      cluster(), specs, [this](Cluster& view, const auto& lookups, auto done) {
-        return client::list_offsets(view, lookups, cluster().deadline(), std::move(done));
+      cluster(), specs, [this, isolation](Cluster& view, const auto& lookups, auto done) {
+        return client::list_offsets(view, lookups, isolation, cluster().deadline(), std::move(done));
       });
 }
 

@@ -74,6 +74,14 @@ class BlockingCluster {
     });
   }
 
+  template <typename Request, typename Response>
+  Response call_transaction_coordinator(Method<Request, Response> method, Request request) {
+    return call<Response>([&](Cluster& cluster, Callback<Response> done) {
+      return cluster.call_transaction_coordinator(request.transactional_id(), method, request, deadline(),
+                                                  std::move(done));
+    });
+  }
+
   // The same, for changes. A harmless question goes first, so that a stale connection or a silent node is
   // found out while retrying is still safe.
   template <typename Request, typename Response>

@@ -71,9 +71,17 @@ Rebalance from_api(const v1::Rebalance& told) {
   return rebalance;
 }
 
+OpenTransaction from_api(const v1::OpenTransaction& told) {
+  OpenTransaction open{.producer_id = told.producer_id()};
+  if (!told.transactional_id().empty()) open.transactional_id = told.transactional_id();
+  if (told.has_start_time_ms()) open.start_time = told.start_time_ms();
+  return open;
+}
+
 PartitionLag from_api(const v1::PartitionLag& told) {
   PartitionLag lag{.where = {told.topic(), told.partition()}};
   if (told.has_committed_offset()) lag.committed = told.committed_offset();
+  if (told.has_held_up_by()) lag.held_up_by = from_api(told.held_up_by());
   if (!told.has_records()) return lag;
   lag.count = {.records = told.records(), .estimated_records = told.estimated_records()};
   if (told.has_estimated_from()) lag.count->estimated_from = told.estimated_from();

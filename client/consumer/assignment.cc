@@ -64,7 +64,7 @@ void Assignment::look_up(const PartitionPtr& partition, Need need) {
   partition->failure.reset();
   partition->need = need;
   partition->granted.reset();
-  if (std::exchange(partition->backlog, std::nullopt)) partition->high_watermark = kNoOffset;
+  if (std::exchange(partition->backlog, std::nullopt)) partition->end_offset = kNoOffset;
   mark_changed(partition);
 }
 
@@ -85,7 +85,7 @@ void Assignment::start_over(const PartitionPtr& partition) {
   partition->leader_epoch = kNoEpoch;
   partition->finished.reset();
   partition->committed = kNoOffset;
-  partition->high_watermark = kNoOffset;
+  partition->end_offset = kNoOffset;
   look_up(partition, Need::kCommit);
 }
 

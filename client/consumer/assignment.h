@@ -87,7 +87,8 @@ struct Partition {
   std::size_t explicit_commits = 0;
   // What the coordinator is known to hold.
   Offset committed = kNoOffset;
-  Offset high_watermark = kNoOffset;
+  // The end of what isolation.level lets the consumer see.
+  Offset end_offset = kNoOffset;
   std::optional<ViewBacklog> backlog{};
 
   // Fetched, and not yet returned by poll().
@@ -115,9 +116,9 @@ struct Partition {
   }
   // As of the last fetch.
   std::optional<std::int64_t> lag() const {
-    if (!has_position() || high_watermark == kNoOffset) return std::nullopt;
+    if (!has_position() || end_offset == kNoOffset) return std::nullopt;
     if (backlog) return backlog->fetched + backlog->unfetched;
-    return std::max<std::int64_t>(0, high_watermark - position.offset);
+    return std::max<std::int64_t>(0, end_offset - position.offset);
   }
   Offset fetch_offset() const { return chunks.empty() ? position.offset : chunks.back()->end_offset(); }
 };

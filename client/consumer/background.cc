@@ -86,6 +86,23 @@ void Background::end_membership() {
   })();
 }
 
+ConsumerGroupMetadata Background::group_metadata() const {
+  const Lock lock = context_.state.monitor.lock();
+  ConsumerGroupMetadata metadata{.group = context_.options.group};
+  for (const auto& [where, partition] : context_.state.assignment.all()) {
+    if (!partition->delivered_from.is_nil())
+      metadata.topic_ids.emplace(where, partition->delivered_from.raw());
+  }
+  if (!membership_) return metadata;
+  v1::CommitOffsetsRequest request;
+  membership_->sign(request);
+  metadata.member_id = request.member().member_id();
+  // A member that has dropped out has no generation, and must not pass for a reader that never had one.
+  metadata.generation = std::max(request.member().generation(), 0);
+  metadata.instance_id = context_.options.group_instance_id;
+  return metadata;
+}
+
 // A node that is cut off from the others may still answer fetches and heartbeats, though it has been
 // replaced. So no answer is ever overdue, and only the others can tell.
 void Background::schedule_liveness_check() {

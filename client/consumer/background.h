@@ -33,6 +33,7 @@ class Background {
   // As Membership::leave(). Follow it with end_membership().
   void leave(Parting parting, Instant deadline, Callback<void> done);
   void end_membership();
+  ConsumerGroupMetadata group_metadata() const;
 
  private:
   void set_topics(std::vector<std::string> topics);

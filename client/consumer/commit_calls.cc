@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "client/consumer/group_offsets.h"
 #include "client/errors.h"
 
 namespace baton::client {
@@ -11,19 +12,6 @@ namespace {
 
 // At a commit's deadline the committer fails it and says why, unless it is still busy with an earlier one.
 constexpr Millis kGraceForCause{20};
-
-void check_offsets(const Offsets& offsets) {
-  for (const auto& [where, value] : offsets) {
-    value_or_raise(check_topic_name(where.topic));
-    if (value.offset < 0) {
-      raise(ErrorCode::kInvalidArgument, "cannot commit the negative offset {} for {}", value.offset,
-            to_string(where));
-    }
-    if (!is_utf8(value.metadata)) {
-      raise(ErrorCode::kInvalidArgument, "the metadata to commit for {} is not UTF-8", to_string(where));
-    }
-  }
-}
 
 // The topic that an offset from the application belongs to. If the topic has been made again, that is still
 // the deleted one, until the application has seen records or the position of the new one.

@@ -59,7 +59,8 @@ std::map<TopicPartition, OffsetAndTimestamp> find_offsets(const Use& core,
   const Instant deadline = core->link().call_deadline();
   const Found found =
       value_or_raise(core->link().await<Found>([&](Background& background, Callback<Found> done) {
-        return client::list_offsets(background.cluster(), lookups, deadline, std::move(done));
+        return client::list_offsets(background.cluster(), lookups, core->state().options.isolation_level,
+                                    deadline, std::move(done));
       }));
   std::map<TopicPartition, OffsetAndTimestamp> offsets;
   for (std::size_t index = 0; index < lookups.size(); ++index) {
@@ -181,6 +182,19 @@ Offsets Consumer::committed(const std::vector<TopicPartition>& partitions) {
     if (stored[index].value.offset != kNoOffset) offsets.emplace(partitions[index], stored[index].value);
   }
   return offsets;
+}
+
+ConsumerGroupMetadata Consumer::group_metadata() {
+  const Use use(core());
+  const ConsumerOptions& options = use->state().options;
+  if (options.group.empty()) raise(ErrorCode::kInvalidGroupId, "group_metadata() needs a group.id");
+  if (*options.enable_auto_commit) {
+    raise(ErrorCode::kIllegalState,
+          "a consumer whose offsets go into transactions needs enable.auto.commit=false");
+  }
+  ConsumerGroupMetadata metadata;
+  use->link().run([&](Background& background) { metadata = background.group_metadata(); });
+  return metadata;
 }
 
 Offset Consumer::position(const TopicPartition& where) {

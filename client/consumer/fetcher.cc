@@ -96,6 +96,7 @@ class Fetcher::Session {
     const ConsumerOptions& options = context_.options;
     v1::FetchRequest request;
     request.set_form(v1::RECORD_FORM_BATCHES);
+    request.set_isolation(rpc::to_api(options.isolation_level));
     request.set_max_wait_ms(static_cast<std::int32_t>(options.fetch_max_wait.count()));
     request.set_min_bytes(static_cast<std::int32_t>(options.fetch_min_bytes));
     asked_bytes_ = has_backlog_ ? (options.fetch_max_bytes + 1) / 2 : options.fetch_max_bytes;
@@ -147,11 +148,12 @@ class Fetcher::Session {
   }
 
   void store(const PartitionPtr& partition, v1::FetchedPartition& news) {
-    partition->high_watermark = news.high_watermark();
+    const bool sees_all = context_.options.isolation_level == IsolationLevel::kReadUncommitted;
+    partition->end_offset = sees_all ? news.high_watermark() : news.last_stable_offset();
     if (news.has_records_behind()) update_backlog(*partition, news);
     if (news.next_offset() <= partition->fetch_offset()) return;
     // Asking ahead would cut short a wait for fetch.min.bytes.
-    if (news.next_offset() < news.high_watermark() && context_.options.fetch_min_bytes <= 1)
+    if (news.next_offset() < partition->end_offset && context_.options.fetch_min_bytes <= 1)
       has_backlog_ = true;
     context_.state.totals.bytes_fetched_total += std::ssize(news.batches());
     context_.state.assignment.append(

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "base/text.h"
+#include "client/errors.h"
 #include "client/net/rpc.h"
 
 namespace baton::client {
@@ -17,6 +19,19 @@ Result<std::vector<StoredOffset>> read_commits(const Result<v1::FetchOffsetsResp
 }
 
 }  // namespace
+
+void check_offsets(const Offsets& offsets) {
+  for (const auto& [where, value] : offsets) {
+    value_or_raise(check_topic_name(where.topic));
+    if (value.offset < 0) {
+      raise(ErrorCode::kInvalidArgument, "cannot commit the negative offset {} for {}", value.offset,
+            to_string(where));
+    }
+    if (!is_utf8(value.metadata)) {
+      raise(ErrorCode::kInvalidArgument, "the metadata to commit for {} is not UTF-8", to_string(where));
+    }
+  }
+}
 
 StoredOffset read_stored(const v1::GroupOffset& stored) {
   return {.value = {.offset = stored.offset(),

@@ -12,6 +12,9 @@
 
 namespace baton::client {
 
+// Throws kInvalidArgument or kInvalidTopicException for offsets that cannot be committed.
+void check_offsets(const Offsets& offsets);
+
 StoredOffset read_stored(const v1::GroupOffset& stored);
 void write_commit(const Commit::Entry& entry, v1::GroupOffset& offset);
 

@@ -158,6 +158,9 @@ PropertyTable properties_of(ConsumerOptions& options) {
   table.add_choice(
       "auto.offset.reset", options.auto_offset_reset,
       {{"earliest", OffsetReset::kEarliest}, {"latest", OffsetReset::kLatest}, {"none", OffsetReset::kNone}});
+  table.add_choice("isolation.level", options.isolation_level,
+                   {{"read_committed", IsolationLevel::kReadCommitted},
+                    {"read_uncommitted", IsolationLevel::kReadUncommitted}});
   table.add_choice("enable.auto.commit", options.enable_auto_commit, {{"true", true}, {"false", false}});
   table.add("auto.commit.interval.ms", options.auto_commit_interval, Millis(1));
   table.add_custom(

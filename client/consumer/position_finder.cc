@@ -134,8 +134,8 @@ Pending PositionFinder::find_ends(Questions questions) {
     }
     if (!beginnings.entries.empty()) context_.state.commits.push(std::move(beginnings));
   };
-  return list_offsets(context_.cluster, std::move(lookups), deadline(), context_.step(std::move(on_answer)),
-                      Rounds::kOne);
+  return list_offsets(context_.cluster, std::move(lookups), context_.options.isolation_level, deadline(),
+                      context_.step(std::move(on_answer)), Rounds::kOne);
 }
 
 Pending PositionFinder::validate(Questions questions) {

@@ -133,18 +133,18 @@ class WatchedCall : public Work {
 
 }  // namespace
 
-// Finds a group's coordinator, unless it is known, and asks it once.
+// Finds a coordinator, unless it is known, and asks it once.
 class Cluster::CoordinatorTry : public Work {
  public:
-  CoordinatorTry(Cluster& cluster, std::string group, Exchange exchange, RetryPolicy policy,
+  CoordinatorTry(Cluster& cluster, CoordinatorKey key, Exchange exchange, RetryPolicy policy,
                  Callback<void> done)
       : cluster_(cluster),
-        group_(std::move(group)),
+        key_(std::move(key)),
         exchange_(std::move(exchange)),
         policy_(policy),
         done_(std::move(done)) {
-    if (const Node* known = cluster.coordinator(group_)) {
-      ask(*known);
+    if (const auto known = cluster.coordinators_.find(key_); known != cluster.coordinators_.end()) {
+      ask(known->second);
     } else {
       find();
     }
@@ -153,28 +153,28 @@ class Cluster::CoordinatorTry : public Work {
  private:
   void find() {
     v1::FindCoordinatorRequest request;
-    request.set_group(group_);
+    key_.is_transactional ? request.set_transactional_id(key_.id) : request.set_group(key_.id);
     const auto found = std::make_shared<v1::FindCoordinatorResponse>();
     step_ = cluster_.try_any(
         cluster_.exchange(rpc::kFindCoordinator, std::move(request), found), policy_.deadline,
         [this, found](Status status) {
           if (status) status = status_of(*found);
           if (!status) return finish(done_, std::move(status));
-          ask(cluster_.coordinators_[group_] = Node{found->node().id(), found->node().address()});
+          ask(cluster_.coordinators_[key_] = Node{found->node().id(), found->node().address()});
         });
   }
 
   void ask(Node node) {
     step_ = exchange_(node, end_of_try(policy_, cluster_.request_timeout()), [this](Status status) {
       if (!status && status.error().code != ErrorCode::kCoordinatorLoadInProgress) {
-        cluster_.coordinators_.erase(group_);
+        cluster_.coordinators_.erase(key_);
       }
       finish(done_, std::move(status));
     });
   }
 
   Cluster& cluster_;
-  std::string group_;
+  CoordinatorKey key_;
   Exchange exchange_;
   RetryPolicy policy_;
   Callback<void> done_;
@@ -254,7 +254,7 @@ const Node* Cluster::leader(std::string_view topic, PartitionIndex partition) co
 }
 
 const Node* Cluster::coordinator(const std::string& group) const {
-  const auto found = coordinators_.find(group);
+  const auto found = coordinators_.find({group});
   return found == coordinators_.end() ? nullptr : &found->second;
 }
 

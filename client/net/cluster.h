@@ -33,6 +33,7 @@ class ParticipateResponse;
 class ProduceRequest;
 class ProduceResponse;
 class TopicMetadata;
+class TransactionalProducer;
 }  // namespace baton::v1
 
 namespace baton::client {
@@ -171,7 +172,7 @@ class Cluster {
     return watched(node, call, deliver(answer, std::move(done)));
   }
 
-  // The two calls below deliver a response whose `error` is absent or not worth a retry: see status_of().
+  // The three calls below deliver a response whose `error` is absent or not worth a retry: see status_of().
 
   // Asks whichever node answers.
   template <typename Request, typename Response>
@@ -184,8 +185,16 @@ class Cluster {
   template <typename Request, typename Response>
   Pending call_coordinator(Method<Request, Response> method, Request request, RetryPolicy policy,
                            std::type_identity_t<Callback<Response>> done) {
-    Target target = request.group();
-    return call(std::move(target), method, std::move(request), policy, std::move(done));
+    CoordinatorKey key{.id = request.group()};
+    return call(std::move(key), method, std::move(request), policy, std::move(done));
+  }
+
+  // The same for the coordinator of a transactional id.
+  template <typename Request, typename Response>
+  Pending call_transaction_coordinator(std::string id, Method<Request, Response> method, Request request,
+                                       RetryPolicy policy, std::type_identity_t<Callback<Response>> done) {
+    CoordinatorKey key{.id = std::move(id), .is_transactional = true};
+    return call(std::move(key), method, std::move(request), policy, std::move(done));
   }
 
   // Retries any operation by the rules above.
@@ -197,8 +206,15 @@ class Cluster {
   const std::string& last_retried_cause() const { return last_retried_cause_; }
 
  private:
-  // A group, for its coordinator; or nothing, for any node.
-  using Target = std::optional<std::string>;
+  // A group or a transactional id.
+  struct CoordinatorKey {
+    std::string id;
+    bool is_transactional = false;
+
+    friend auto operator<=>(const CoordinatorKey&, const CoordinatorKey&) = default;
+  };
+  // Nothing means any node.
+  using Target = std::optional<CoordinatorKey>;
   // One try at one node.
   using Exchange = std::function<Pending(const Node&, Instant deadline, Callback<void>)>;
   class CoordinatorTry;
@@ -250,7 +266,7 @@ class Cluster {
   // Whether any entry point could be reached when they were last tried.
   bool is_in_touch_ = false;
   std::map<std::string, TopicPtr, std::less<>> topics_;
-  std::map<std::string, Node> coordinators_;
+  std::map<CoordinatorKey, Node> coordinators_;
   Instant next_warning_{};
   std::string last_retried_cause_ = "no answer";
 

@@ -158,10 +158,14 @@ Pending ask_leaders(Cluster& cluster, std::vector<TopicPartition> partitions, In
                                 : cluster.retry(deadline, round, std::move(report));
 }
 
-Pending list_offsets(Cluster& cluster, std::vector<OffsetLookup> lookups, Instant deadline,
-                     AnswersCallback<OffsetAndTimestamp> done, Rounds rounds) {
+Pending list_offsets(Cluster& cluster, std::vector<OffsetLookup> lookups, IsolationLevel isolation,
+                     Instant deadline, AnswersCallback<OffsetAndTimestamp> done, Rounds rounds) {
+  const auto add = [isolation](v1::ListOffsetsRequest& request, const OffsetLookup& lookup) {
+    request.set_isolation(rpc::to_api(isolation));
+    add_offset_query(request, lookup);
+  };
   return ask_about_each<OffsetAndTimestamp>(
-      cluster, rpc::kListOffsets, std::move(lookups), deadline, add_offset_query,
+      cluster, rpc::kListOffsets, std::move(lookups), deadline, add,
       [](const v1::ListOffsetsResponse& response) -> const auto& { return response.offsets(); },
       [](const v1::FoundOffset& found) {
         return OffsetAndTimestamp{found.offset(), found.timestamp_ms(), found.leader_epoch()};

@@ -81,7 +81,8 @@ struct OffsetLookup {
 };
 
 // Reports one result for each look-up, in order.
-Pending list_offsets(Cluster& cluster, std::vector<OffsetLookup> lookups, Instant deadline,
-                     AnswersCallback<OffsetAndTimestamp> done, Rounds rounds = Rounds::kUntilDeadline);
+Pending list_offsets(Cluster& cluster, std::vector<OffsetLookup> lookups, IsolationLevel isolation,
+                     Instant deadline, AnswersCallback<OffsetAndTimestamp> done,
+                     Rounds rounds = Rounds::kUntilDeadline);
 
 }  // namespace baton::client

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <baton/metadata.h>
+
 #include "baton/v1/broker.pb.h"
 #include "baton/v1/groups.pb.h"
 #include "baton/v1/topics.pb.h"
+#include "baton/v1/transactions.pb.h"
 #include "client/net/transport.h"
 
 // Defines a Method such as kFetch, by the names that the .proto files give to it and its messages.
@@ -45,5 +48,17 @@ BATON_METHOD(Groups, GroupHistory);
 BATON_METHOD(Groups, MeasureLag);
 BATON_METHOD(Groups, PauseGroup);
 BATON_METHOD(Groups, DeleteGroup);
+
+BATON_METHOD(Transactions, InitTransactions);
+BATON_METHOD(Transactions, EndTransaction);
+BATON_METHOD(Transactions, DescribeTransaction);
+BATON_METHOD(Transactions, ListTransactions);
+BATON_METHOD(Transactions, AbortTransaction);
+
+// A node of release 0.1.0 knows no transactions, and takes any value.
+inline v1::Isolation to_api(IsolationLevel level) {
+  return level == IsolationLevel::kReadCommitted ? v1::ISOLATION_READ_COMMITTED
+                                                 : v1::ISOLATION_READ_UNCOMMITTED;
+}
 
 }  // namespace baton::client::rpc

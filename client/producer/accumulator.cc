@@ -101,7 +101,9 @@ std::optional<Accumulator::Appended> Accumulator::append(const Destination& dest
 
 void Accumulator::await_room(std::unique_lock<std::mutex>& lock, std::size_t bytes, Waiting waiting) {
   const std::size_t limit = waiting.overdraw_instead ? 2 * buffer_bytes_ : buffer_bytes_;
-  const auto may_go_on = [&] { return closed_ || used_bytes_ == 0 || used_bytes_ + bytes <= limit; };
+  const auto may_go_on = [&] {
+    return closed_ || refusal_ || used_bytes_ == 0 || used_bytes_ + bytes <= limit;
+  };
   if (!may_go_on()) {
     const Millis longest_wait = waiting.overdraw_instead ? Millis(0) : waiting.at_most;
     ++waiters_;
@@ -114,6 +116,7 @@ void Accumulator::await_room(std::unique_lock<std::mutex>& lock, std::size_t byt
     }
   }
   if (closed_) raise(ErrorCode::kClosed, "the producer is closed");
+  if (refusal_) raise(*refusal_);
 }
 
 Accumulator::Topic* Accumulator::find(std::string_view name) {
@@ -181,6 +184,12 @@ bool Accumulator::drain(Instant deadline) {
   const bool drained = wait_until(released_, lock, deadline, is_drained);
   --waiters_;
   return drained;
+}
+
+void Accumulator::set_refusal(std::optional<Failure> refusal) {
+  const std::lock_guard lock(mutex_);
+  refusal_ = std::move(refusal);
+  released_.notify_all();
 }
 
 void Accumulator::close() {

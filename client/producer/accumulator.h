@@ -55,12 +55,14 @@ class Accumulator {
   ~Accumulator();
 
   // Nothing if the topic or the partition is not known yet; otherwise it takes `callback`, if that is set.
-  // Throws kClosed or kBufferFull.
+  // Throws kClosed, kBufferFull, or the refusal.
   std::optional<Appended> append(const Destination& destination, const NewRecord& record,
                                  SendCallback& callback, Waiting waiting);
   // Whether every batch begun before this call was released by `deadline`. Meanwhile nothing lingers.
   bool drain(Instant deadline);
-  // Refuses further records.
+  // While there is a refusal, append() throws it.
+  void set_refusal(std::optional<Failure> refusal);
+  // Refuses further records for good.
   void close();
   std::size_t used_bytes() const;
 
@@ -109,6 +111,7 @@ class Accumulator {
   std::size_t used_bytes_ = 0;
   // Threads that wait for a release.
   int waiters_ = 0;
+  std::optional<Failure> refusal_;
   bool closed_ = false;
 };
 

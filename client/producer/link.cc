@@ -30,6 +30,7 @@ Link::Link(Cluster& cluster, Node node, const ProducerOptions& options,
     : cluster_(cluster),
       node_(std::move(node)),
       acks_(options.acks),
+      transactional_id_(options.transactional_id),
       max_in_flight_(static_cast<std::size_t>(options.max_in_flight)),
       on_loss_(std::move(on_loss)) {}
 
@@ -66,6 +67,7 @@ void Link::send_request() {
   if (!parts.empty()) {
     request.set_id(next_id_++);
     request.set_acks(to_api(acks_));
+    if (transactional_id_) request.mutable_transaction()->set_transactional_id(*transactional_id_);
     write(request);
     for (int index = 0; std::string * lender : lenders)
       request.mutable_batches(index++)->mutable_batch()->swap(*lender);

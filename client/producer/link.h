@@ -62,6 +62,7 @@ class Link {
   Cluster& cluster_;
   Node node_;
   Acks acks_;
+  std::optional<std::string> transactional_id_;
   std::size_t max_in_flight_;
   std::function<void(const Failure&)> on_loss_;
 

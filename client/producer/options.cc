@@ -12,6 +12,16 @@ namespace {
 constexpr int kMaxInFlight = 5;
 constexpr auto kMaxBatchBytes = static_cast<std::int64_t>(kMaxInflatedBytes);
 constexpr std::int64_t kMaxBufferBytes = std::int64_t{1} << 40;
+constexpr Millis kDefaultTransactionTimeout = std::chrono::seconds(60);
+
+void check_transactional(const ProducerOptions& options) {
+  constexpr ErrorCode kInvalid = ErrorCode::kInvalidConfig;
+  if (options.transaction_timeout == Millis(0)) raise(kInvalid, "transaction.timeout.ms must not be 0");
+  if (!options.transactional_id) return;
+  if (options.transactional_id->empty()) raise(kInvalid, "transactional.id must not be empty");
+  if (options.acks != Acks::kAll) raise(kInvalid, "transactional.id needs acks=all");
+  if (options.enable_idempotence == false) raise(kInvalid, "transactional.id needs enable.idempotence=true");
+}
 
 }  // namespace
 
@@ -34,6 +44,8 @@ PropertyTable properties_of(ProducerOptions& options) {
   table.add("max.block.ms", options.max_block, Millis(0), Millis::max());
   table.add("delivery.timeout.ms", options.delivery_timeout, Millis(1));
   table.add("metadata.max.age.ms", options.metadata_max_age);
+  table.add("transactional.id", options.transactional_id);
+  table.add("transaction.timeout.ms", options.transaction_timeout);
   return table;
 }
 
@@ -46,6 +58,8 @@ ProducerOptions checked(ProducerOptions options) {
     raise(ErrorCode::kInvalidConfig, "linger.ms ({}) must be less than delivery.timeout.ms ({})",
           options.linger.count(), options.delivery_timeout.count());
   }
+  check_transactional(options);
+  if (!options.transaction_timeout) options.transaction_timeout = kDefaultTransactionTimeout;
   if (!options.enable_idempotence) options.enable_idempotence = options.acks != Acks::kNone;
   return options;
 }

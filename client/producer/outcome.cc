@@ -47,6 +47,11 @@ std::int32_t Outcome::failure_count() const {
   return count;
 }
 
+const Failure* Outcome::first_failure() const {
+  const auto run = std::ranges::find_if(runs_, [](const Run& each) { return !each.result; });
+  return run == runs_.end() ? nullptr : &run->result.error();
+}
+
 bool Outcome::wait_until(Instant deadline) const {
   std::unique_lock lock(mutex_);
   return client::wait_until(changed_, lock, deadline, [this] { return published_; });

@@ -49,6 +49,8 @@ class Outcome {
   // Of the records that have been settled.
   std::int32_t record_count() const { return runs_.empty() ? 0 : runs_.back().end; }
   std::int32_t failure_count() const;
+  // Null if none has failed.
+  const Failure* first_failure() const;
 
   // Whether it was published by `deadline`.
   bool wait_until(Instant deadline) const;

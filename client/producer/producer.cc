@@ -1,5 +1,6 @@
 #include <baton/producer.h>
 
+#include <atomic>
 #include <future>
 #include <thread>
 #include <utility>
@@ -10,10 +11,14 @@
 #include "client/net/loop.h"
 #include "client/producer/accumulator.h"
 #include "client/producer/sender.h"
+#include "client/producer/transaction_manager.h"
 #include "client/properties.h"
 
 namespace baton {
 namespace client {
+
+// An abort only spares readers the transaction's timeout, so it is not worth a long wait.
+constexpr Millis kAbortOnCloseTimeout = std::chrono::seconds(5);
 
 // The half of a producer that runs on the application's threads.
 class ProducerCore {
@@ -23,7 +28,9 @@ class ProducerCore {
         log_(options_.client_id, options_.log),
         accumulator_(options_, [this] { loop_.post([this] { sender_->stir(); }); }),
         sender_(std::make_unique<Sender>(loop_, options_, accumulator_, totals_,
-                                         [this](OutcomePtr outcome) { finish(std::move(outcome)); })) {}
+                                         [this](OutcomePtr outcome) { finish(std::move(outcome)); })) {
+    if (options_.transactional_id) transactions_.emplace(options_, loop_, accumulator_, *sender_);
+  }
 
   ~ProducerCore() {
     try {
@@ -71,9 +78,18 @@ class ProducerCore {
     value_or_raise(failures_.report());
   }
 
+  // `call` is the name of the application's call.
+  TransactionManager& transactions(std::string_view call) {
+    refuse_in_callback(call);
+    if (!transactions_) raise(ErrorCode::kIllegalState, "{}() needs a transactional.id", call);
+    if (is_closed_) raise(ErrorCode::kClosed, "the producer is closed");
+    return *transactions_;
+  }
+
   void close(Instant deadline) {
     refuse_in_callback("close");
     accumulator_.close();
+    if (!is_closed_.exchange(true) && transactions_) abort_open_transaction(deadline);
     if (accumulator_.drain(deadline) && options_.acks == Acks::kNone) await_receipt(deadline);
     loop_.run([this] { sender_->stop(); });
     accumulator_.drain(kNever);
@@ -126,6 +142,12 @@ class ProducerCore {
     }
   }
 
+  void abort_open_transaction(Instant deadline) {
+    const Status aborted = transactions_->close(std::min(deadline, deadline_after(kAbortOnCloseTimeout)));
+    if (!aborted && aborted.error().code != ErrorCode::kProducerFenced)
+      log_.warn("the open transaction is left to its timeout: {}", aborted.error().describe());
+  }
+
   // Ending a stream discards what the node has not read yet.
   void await_receipt(Instant deadline) {
     const auto received = std::make_shared<std::promise<void>>();
@@ -139,8 +161,10 @@ class ProducerCore {
     const std::int32_t failed = outcome->failure_count();
     totals_.records_failed += failed;
     totals_.records_delivered += outcome->record_count() - failed;
+    // The commit reports a transaction's failures.
+    if (transactions_) transactions_->note(*outcome);
     outcome->publish();
-    if (outcome->has_failures()) failures_.add(outcome);
+    if (outcome->has_failures() && !transactions_) failures_.add(outcome);
     if (!outcome->has_callbacks()) return accumulator_.release(*outcome);
     callbacks_.post([this, outcome = std::move(outcome)] {
       outcome->run_callbacks(log_);
@@ -156,6 +180,8 @@ class ProducerCore {
   FailureLedger failures_;
   CallbackThread callbacks_;
   std::unique_ptr<Sender> sender_;
+  std::optional<TransactionManager> transactions_;
+  std::atomic<bool> is_closed_ = false;
 };
 
 }  // namespace client
@@ -186,6 +212,18 @@ SendFuture Producer::send(const ProducerRecord& record) {
 void Producer::send(const ProducerRecord& record, SendCallback callback) { core().send(record, callback); }
 
 void Producer::flush() { core().flush(); }
+
+void Producer::init_transactions() { core().transactions("init_transactions").init(); }
+
+void Producer::begin_transaction() { core().transactions("begin_transaction").begin(); }
+
+void Producer::send_offsets_to_transaction(const Offsets& offsets, const ConsumerGroupMetadata& group) {
+  core().transactions("send_offsets_to_transaction").add_offsets(offsets, group);
+}
+
+void Producer::commit_transaction() { core().transactions("commit_transaction").commit(); }
+
+void Producer::abort_transaction() { core().transactions("abort_transaction").abort(); }
 
 void Producer::close() { core().close(client::kNever); }
 

@@ -18,7 +18,8 @@ Window::Settings window_settings(const ProducerOptions& options) {
   const bool may_pipeline = idempotent || options.acks == Acks::kNone;
   return {.size = may_pipeline ? options.max_in_flight : 1,
           .idempotent = idempotent,
-          .compression = options.compression};
+          .compression = options.compression,
+          .transactional = options.transactional_id.has_value()};
 }
 
 }  // namespace
@@ -41,6 +42,7 @@ class Sender::Lane final : public BatchSource {
     if (!expiry_.is_active()) watch_expiry(window_.oldest() ? *window_.oldest() : waiting->begun);
     if (state_ != State::kFree) return;
 
+    follow_transaction();
     if (window_.needs_producer_id() && !adopt_identity()) return;
     if (!window_.can_send()) {
       if (!waiting || !window_.can_add()) return;
@@ -82,6 +84,7 @@ class Sender::Lane final : public BatchSource {
 
   std::optional<Window::Sending> take_turn() override {
     if (state_ != State::kInLine) return std::nullopt;
+    follow_transaction();
     if (window_.can_add() && sender_.accumulator_.oldest(queue_)) {
       window_.add(sender_.accumulator_.take_oldest(queue_));
     }
@@ -124,8 +127,15 @@ class Sender::Lane final : public BatchSource {
     kWaiting,        // For the end of a pause, for metadata, or for the producer's id.
   };
 
+  // Each transaction has an identity of its own, under which its batches are numbered from 0.
+  void follow_transaction() {
+    if (!sender_.options_.transactional_id) return;
+    const auto [id, epoch] = sender_.identity_.value();
+    if (id != window_.producer_id() || epoch != window_.producer_epoch()) window_.set_producer_id(id, epoch);
+  }
+
   bool adopt_identity() {
-    const std::optional<Identity>& identity = sender_.identity_;
+    const std::optional<ProducerIdentity>& identity = sender_.identity_;
     if (identity && identity->id != window_.producer_id()) {
       window_.set_producer_id(identity->id, identity->epoch);
       return true;
@@ -234,7 +244,7 @@ void Sender::stir() {
 
 void Sender::look_up(const std::string& topic, Instant deadline, Callback<TopicPtr> done) {
   if (stopped_) return done(fail(ErrorCode::kClosed, "the producer is closed"));
-  if (options_.enable_idempotence.value() && !identity_) request_identity();
+  if (options_.enable_idempotence.value() && !options_.transactional_id && !identity_) request_identity();
 
   const auto found = std::make_shared<TopicPtr>();
   const auto attempt = [this, topic, deadline, found](Callback<void> tried) {
@@ -265,14 +275,18 @@ void Sender::confirm_receipt(const std::function<void()>& done) {
   count_down();
 }
 
+void Sender::give_up(const Failure& why) {
+  stir();
+  for (const auto& [queue, lane] : lanes_) lane->give_up(kNever, why);
+}
+
 void Sender::stop() {
   const Failure closed{ErrorCode::kClosed, "the producer was closed first"};
-  stir();
+  give_up(closed);
   stopped_ = true;
   identity_request_.cancel();
   refresh_.cancel();
   links_.clear();
-  for (const auto& [queue, lane] : lanes_) lane->give_up(kNever, closed);
   lanes_.clear();
   for (const Lookup& lookup : std::exchange(lookups_, {})) lookup.done(std::unexpected(closed));
 }

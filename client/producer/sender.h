@@ -29,6 +29,12 @@ struct ProducerTotals {
   std::atomic<std::int64_t> batch_retries = 0;
 };
 
+// Who a producer is to the brokers.
+struct ProducerIdentity {
+  ProducerId id = kNoProducer;
+  std::int16_t epoch = 0;
+};
+
 // The half of a producer that lives on a loop: it carries the accumulator's batches to their leaders, until
 // each is settled or its time is up. Construct it anywhere; use and destroy it on its loop.
 class Sender {
@@ -45,15 +51,16 @@ class Sender {
   void look_up(const std::string& topic, Instant deadline, Callback<TopicPtr> done);
   // Reports once the nodes have read all that was sent. For Acks::kNone, which leaves that in doubt.
   void confirm_receipt(const std::function<void()>& done);
+  // For a transactional producer, between its transactions: the identity of the batches that follow.
+  void set_identity(ProducerIdentity identity) { identity_ = identity; }
+  // Fails every batch that is not settled. The accumulator must be refusing records.
+  void give_up(const Failure& why);
+  Cluster& cluster() { return cluster_; }
   // Fails all that is left with kClosed, and closes the streams. The accumulator must be closed.
   void stop();
 
  private:
   class Lane;
-  struct Identity {
-    ProducerId id;
-    std::int16_t epoch;
-  };
   struct Lookup {
     Callback<TopicPtr> done;
     Pending work;
@@ -82,7 +89,7 @@ class Sender {
   Instant next_loss_warning_{};
   Instant next_stall_warning_{};
 
-  std::optional<Identity> identity_;
+  std::optional<ProducerIdentity> identity_;
   std::vector<Lane*> awaiting_identity_;
   Pending identity_request_;
 

@@ -48,7 +48,7 @@ std::string build(std::span<const RecordView> records, Compression codec, const 
 }  // namespace
 
 void Window::set_producer_id(ProducerId id, std::int16_t epoch) {
-  next_stamp_ = {id, epoch, 0};
+  next_stamp_ = {id, epoch, 0, settings_.transactional};
   has_stamp_ = true;
   renumber();
 }
@@ -121,9 +121,9 @@ Window::Advice Window::on_refusal(Batches::iterator batch, Failure why) {
   if (is_retriable(why.code)) return {.pause = true};
   if (settings_.idempotent && is_sequence_error(why.code)) {
     if (batch != batches_.begin()) return {};
-    needs_new_epoch_ = true;
+    needs_new_epoch_ = !settings_.transactional;
     // Renumbering cannot be expected to help a batch that already starts an epoch.
-    return {.pause = BatchView::trusted(batch->bytes).base_sequence() == 0};
+    if (needs_new_epoch_) return {.pause = BatchView::trusted(batch->bytes).base_sequence() == 0};
   }
   if (const auto size = split(batch, why.code)) return {.refused_bytes = is_size_error(why.code) ? *size : 0};
   batch->result = std::unexpected(std::move(why));
@@ -141,7 +141,8 @@ std::optional<std::size_t> Window::split(Batches::iterator batch, ErrorCode why)
   // The halves keep their records' sequence numbers, so the batches after them stay valid.
   const std::span<const RecordView> records = all;
   const std::int32_t half = whole.record_count() / 2;
-  const ProducerStamp first{whole.producer_id(), whole.producer_epoch(), whole.base_sequence()};
+  const ProducerStamp first{whole.producer_id(), whole.producer_epoch(), whole.base_sequence(),
+                            settings_.transactional};
   ProducerStamp second = first;
   if (settings_.idempotent) second.base_sequence = advance_sequence(first.base_sequence, half);
 

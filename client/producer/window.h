@@ -17,7 +17,8 @@ namespace baton::client {
 // A broker stores an idempotent producer's batches only in sequence, and recognises the last five. So a batch
 // whose fate is unknown is resent unchanged. If the oldest batch is out of sequence, it is certainly not
 // stored, nor is any after it: the one before it failed, or the broker has forgotten the producer. Then all
-// are numbered again from 0 in a new epoch, which also fences stragglers from the old one.
+// are numbered again from 0 in a new epoch, which also fences stragglers from the old one. In a
+// transaction the epoch is not the window's to choose, so there the batch fails.
 class Window {
  public:
   using BatchId = std::uint64_t;
@@ -27,6 +28,7 @@ class Window {
     int size = 1;
     bool idempotent = false;
     Compression compression = Compression::kNone;
+    bool transactional = false;
   };
 
   struct Sending {
@@ -51,6 +53,7 @@ class Window {
   bool needs_producer_id() const { return settings_.idempotent && !has_stamp_; }
   // The id that it has or has used up.
   ProducerId producer_id() const { return next_stamp_.id; }
+  std::int16_t producer_epoch() const { return next_stamp_.epoch; }
   void set_producer_id(ProducerId id, std::int16_t epoch);
 
   bool can_add() const;

@@ -10,26 +10,11 @@
 
 #include "client/logger.h"
 #include "client/threads/options.h"
+#include "client/threads/polling.h"
 #include "client/threads/thread_group.h"
 
 namespace baton {
 namespace client {
-namespace {
-
-// Records and stop() both end a poll at once, so its length does not matter.
-constexpr Millis kPollTimeout = std::chrono::minutes(1);
-
-// Moves each partition back to its first record in `unfinished`, so that no commit covers those.
-void rewind(Consumer& consumer, std::span<const Record> unfinished) {
-  const TopicPartition* previous = nullptr;
-  for (const Record& record : unfinished) {
-    const TopicPartition& where = record.topic_partition();
-    if (previous == nullptr || *previous != where) consumer.seek(where, record.offset());
-    previous = &where;
-  }
-}
-
-}  // namespace
 
 class PoolCore {
  public:
@@ -87,9 +72,9 @@ class PoolCore {
 
   Records poll(Consumer& consumer) {
     try {
-      return consumer.poll(kPollTimeout);
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::kWakeup) threads_.fail(std::current_exception());
+      return poll_until_woken(consumer);
+    } catch (const Error&) {
+      threads_.fail(std::current_exception());
       return {};
     }
   }

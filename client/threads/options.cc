@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "client/errors.h"
 #include "client/properties.h"
+#include "proto/consumer_protocol.h"
 
 namespace baton::client {
 namespace {
@@ -15,6 +16,8 @@ constexpr ErrorCode kInvalid = ErrorCode::kInvalidConfig;
 constexpr int kMaxThreadsPerTopic = 1000;
 constexpr int kMaxWorkers = 10'000;
 constexpr Millis kDefaultRevokeTimeout = std::chrono::seconds(10);
+// Readers wait this long for a processor that has died. Its group does too, by default.
+constexpr Millis kProcessorTransactionTimeout = std::chrono::seconds(10);
 
 PropertyTable table_of(ParallelConsumerOptions& options) {
   PropertyTable table;
@@ -32,14 +35,19 @@ PropertyTable table_of(ParallelConsumerOptions& options) {
   return table;
 }
 
-void check_common(std::string_view type, const ConsumerOptions& options, bool has_topics,
-                  const RecordHandler& handler) {
+PropertyTable table_of(ProcessorOptions& options) {
+  PropertyTable table;
+  table.add("commit.interval.ms", options.commit_interval);
+  return table;
+}
+
+void check_common(std::string_view type, const ConsumerOptions& options, bool has_topics, bool has_handler) {
   if (options.group.empty()) raise(kInvalid, "a {} needs a group.id", type);
   if (!*checked(options).enable_auto_commit) {
     raise(kInvalid, "a {} commits by itself, which contradicts enable.auto.commit=false", type);
   }
   if (!has_topics) raise(kInvalid, "a {} needs at least one topic", type);
-  if (!handler) raise(kInvalid, "a {} needs a handler", type);
+  if (!has_handler) raise(kInvalid, "a {} needs a handler", type);
 }
 
 void check_dead_letter_topic(const std::string& name, const std::vector<std::string>& topics) {
@@ -55,7 +63,7 @@ void check_dead_letter_topic(const std::string& name, const std::vector<std::str
 
 ConsumerOptions checked(ConsumerOptions options, const std::map<std::string, int>& threads,
                         const RecordHandler& handler) {
-  check_common("ConsumerPool", options, !threads.empty(), handler);
+  check_common("ConsumerPool", options, !threads.empty(), handler != nullptr);
   for (const auto& [topic, count] : threads) {
     if (count >= 1 && count <= kMaxThreadsPerTopic) continue;
     raise(kInvalid, "the thread count of topic {} is {}, which is not between 1 and {}", quote(topic), count,
@@ -79,7 +87,7 @@ ConsumerOptions member_options(ConsumerOptions pool, const std::string& topic, i
 
 ParallelConsumerOptions checked(ParallelConsumerOptions options, const std::vector<std::string>& topics,
                                 const RecordHandler& handler) {
-  check_common("ParallelConsumer", options.consumer, !topics.empty(), handler);
+  check_common("ParallelConsumer", options.consumer, !topics.empty(), handler != nullptr);
   table_of(options).check();
   if (options.dead_letter_topic) check_dead_letter_topic(*options.dead_letter_topic, topics);
   if (options.retry_backoff > options.retry_backoff_max) {
@@ -96,6 +104,31 @@ ParallelConsumerOptions checked(ParallelConsumerOptions options, const std::vect
   return options;
 }
 
+ProcessorOptions checked(ProcessorOptions options, const std::vector<std::string>& topics,
+                         const ProcessorHandler& handler) {
+  ConsumerOptions& consumer = options.consumer;
+  ProducerOptions& producer = options.producer;
+  check_common("Processor", consumer, !topics.empty(), handler != nullptr);
+  table_of(options).check();
+  if (producer.brokers != ProducerOptions().brokers && producer.brokers != consumer.brokers)
+    raise(kInvalid, "a Processor reads and writes one cluster; name the brokers for its consumer alone");
+  consumer.enable_auto_commit = false;
+  producer.brokers = consumer.brokers;
+  producer.security = consumer.security;
+  producer.log = consumer.log;
+  if (!producer.transactional_id) {
+    producer.transactional_id = consumer.group_instance_id
+                                    ? consumer.group + "-" + *consumer.group_instance_id
+                                    : new_member_id(consumer.group);
+  }
+  if (!producer.transaction_timeout) producer.transaction_timeout = kProcessorTransactionTimeout;
+  if (options.commit_interval >= *producer.transaction_timeout) {
+    raise(kInvalid, "commit.interval.ms ({}) must be below transaction.timeout.ms ({})",
+          options.commit_interval.count(), producer.transaction_timeout->count());
+  }
+  return options;
+}
+
 Millis retry_pause(const ParallelConsumerOptions& options, std::int64_t attempts) {
   // Enough to pass any maximum, and too few to overflow.
   constexpr std::int64_t kMaxDoublings = 31;
@@ -108,4 +141,12 @@ Millis retry_pause(const ParallelConsumerOptions& options, std::int64_t attempts
 void baton::ParallelConsumerOptions::set(std::string_view name, std::string_view value) {
   if (!trim(name).starts_with("parallel.")) return consumer.set(name, value);
   client::table_of(*this).set(name, value);
+}
+
+void baton::ProcessorOptions::set(std::string_view name, std::string_view value) {
+  constexpr std::string_view kProducerPrefix = "producer.";
+  name = trim(name);
+  if (name.starts_with(kProducerPrefix)) return producer.set(name.substr(kProducerPrefix.size()), value);
+  const client::PropertyTable own = client::table_of(*this);
+  own.has(name) ? own.set(name, value) : consumer.set(name, value);
 }

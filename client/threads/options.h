@@ -1,6 +1,7 @@
 #pragma once
 
 #include <baton/parallel_consumer.h>
+#include <baton/processor.h>
 
 #include <cstdint>
 #include <map>
@@ -22,6 +23,10 @@ ConsumerOptions member_options(ConsumerOptions pool, const std::string& topic, i
 // `options`, with revoke_timeout decided and the consumer's own automatic commits turned off.
 ParallelConsumerOptions checked(ParallelConsumerOptions options, const std::vector<std::string>& topics,
                                 const RecordHandler& handler);
+
+// `options`, with the producer's completed and the consumer's own automatic commits turned off.
+ProcessorOptions checked(ProcessorOptions options, const std::vector<std::string>& topics,
+                         const ProcessorHandler& handler);
 
 // The pause after a record's failure number `attempts`.
 Millis retry_pause(const ParallelConsumerOptions& options, std::int64_t attempts);

@@ -6,6 +6,7 @@
 #include <baton/error.h>
 #include <baton/group_state.h>
 #include <baton/metadata.h>
+#include <baton/transaction_state.h>
 #include <baton/view.h>
 
 #include <chrono>
@@ -68,9 +69,18 @@ struct TopicDescription : TopicListing {
   std::vector<PartitionInfo> partitions;
 };
 
+// A transaction that readers of committed records wait for.
+struct OpenTransaction {
+  std::int64_t producer_id = -1;
+  // Known only in a group's lag, and there only if the caller may describe the id.
+  std::optional<std::string> transactional_id{};
+  std::optional<TimestampMs> start_time{};
+};
+
 // What a reader at some offset has yet to read.
 struct RecordCount {
-  // In a view, the records that match. In any other topic, the offsets up to the end.
+  // In a view, the records that match. In any other topic, the offsets up to the end, less the markers and
+  // aborted records at the end and in the first 256 KiB.
   std::int64_t records = 0;
   // Set if a view has more to scan than one call may: where the counting stopped. Ask again from there.
   std::optional<Offset> estimated_from{};
@@ -186,6 +196,22 @@ struct PartitionLag {
   std::optional<RecordCount> count{};
   // The age of the first of those records: zero if there is none, and absent if it was not found.
   std::optional<std::chrono::milliseconds> delay{};
+  // The partition's oldest open transaction, or one that has an offset of the group for it.
+  std::optional<OpenTransaction> held_up_by{};
+};
+
+// A transactional id, and its latest transaction.
+struct TransactionDescription {
+  std::string transactional_id;
+  TransactionState state = TransactionState::kEmpty;
+  std::int64_t producer_id = -1;
+  std::int32_t producer_epoch = -1;
+  std::chrono::milliseconds timeout{};
+  std::optional<TimestampMs> start_time{};
+  // Of an unfinished transaction. A group counts as its partition of __consumer_offsets.
+  std::int32_t partition_count = 0;
+  // Those of them whose topics the caller may describe. Left out of a list.
+  std::vector<TopicPartition> partitions{};
 };
 
 // Either id is enough.
@@ -194,7 +220,7 @@ struct MemberToRemove {
   std::optional<std::string> instance_id{};
 };
 
-// Manages topics, groups, users and the placement of replicas, through any node. Thread-safe.
+// Manages topics, groups, transactions, users and the placement of replicas, through any node. Thread-safe.
 //
 // Every call waits for its answer and throws Error: the broker's refusal, or kTimedOut. A call about several
 // partitions or members throws the first failure, though other parts may have succeeded.
@@ -250,7 +276,8 @@ class Admin {
   // Removes the records below each offset, or all for kNoOffset. Returns each partition's new first offset.
   std::map<TopicPartition, Offset> delete_records(const std::map<TopicPartition, Offset>& before);
   std::map<TopicPartition, OffsetAndTimestamp> list_offsets(
-      const std::map<TopicPartition, OffsetSpec>& specs);
+      const std::map<TopicPartition, OffsetSpec>& specs,
+      IsolationLevel isolation = IsolationLevel::kReadCommitted);
   // Counts from each offset on.
   std::map<TopicPartition, RecordCount> count_records(const std::map<TopicPartition, Offset>& from);
 
@@ -290,6 +317,14 @@ class Admin {
   void remove_members_from_consumer_group(const std::string& group,
                                           const std::vector<MemberToRemove>& members,
                                           const std::string& reason = "removed by an administrator");
+
+  // The ids in these states, or all, that the caller may describe. Sorted.
+  std::vector<TransactionDescription> list_transactions(const std::vector<TransactionState>& states = {});
+  // Throws kTransactionalIdNotFound.
+  TransactionDescription describe_transaction(const std::string& transactional_id);
+  // Aborts the id's open transaction, as its timeout would, and returns it as it was. Throws
+  // kTransactionalIdNotFound, or kInvalidTxnState if none is open.
+  TransactionDescription abort_transaction(const std::string& transactional_id);
 
   // The rest throw kSecurityDisabled unless the broker has authentication.enable.
 

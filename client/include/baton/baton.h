@@ -6,5 +6,6 @@
 #include <baton/consumer_pool.h>
 #include <baton/error.h>
 #include <baton/parallel_consumer.h>
+#include <baton/processor.h>
 #include <baton/producer.h>
 #include <baton/properties.h>

@@ -24,9 +24,6 @@ namespace client {
 class ConsumerCore;
 }
 
-// For each partition, the next offset to read: that of the last finished record, plus one.
-using Offsets = std::map<TopicPartition, OffsetAndMetadata>;
-
 // Told when a group moves partitions. Any of the three may be left out.
 //
 // They run on the application's thread, inside poll(), unsubscribe() or close(), and may call anything on
@@ -133,6 +130,9 @@ class Consumer {
   void commit_async(const Offsets& offsets, CommitCallback callback = {});
   // The group's commits. Partitions that have none are left out.
   Offsets committed(const std::vector<TopicPartition>& partitions);
+  // For committing in a producer's transaction. Ask again for each one. Throws kInvalidGroupId without a
+  // group, and kIllegalState under automatic commits, which would also cover a transaction that aborts.
+  ConsumerGroupMetadata group_metadata();
 
   // These, down to current_lag(), throw kIllegalState for a partition that is not assigned.
 
@@ -154,7 +154,7 @@ class Consumer {
   // These three take any partitions, assigned or not.
 
   std::map<TopicPartition, Offset> beginning_offsets(const std::vector<TopicPartition>& partitions);
-  // The offset after the last committed record.
+  // The offset after the last record that isolation.level lets this consumer see.
   std::map<TopicPartition, Offset> end_offsets(const std::vector<TopicPartition>& partitions);
   // The first record stamped at or after each time. Partitions that have none are left out.
   std::map<TopicPartition, OffsetAndTimestamp> offsets_for_times(

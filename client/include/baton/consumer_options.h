@@ -78,6 +78,8 @@ struct ConsumerOptions {
   std::chrono::milliseconds request_timeout = std::chrono::seconds(30);
   LogHook log{};
   SecurityOptions security{};
+  // isolation.level: read_committed or read_uncommitted.
+  IsolationLevel isolation_level = IsolationLevel::kReadCommitted;
 
   void set(std::string_view name, std::string_view value);
 };

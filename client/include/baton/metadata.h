@@ -2,6 +2,9 @@
 
 #include <baton/types.h>
 
+#include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,6 +33,12 @@ enum class GroupProtocol : std::uint8_t {
   kIncremental,  // The coordinator assigns, and hands each partition over on its own.
 };
 
+// Which records of transactions a reader sees.
+enum class IsolationLevel : std::uint8_t {
+  kReadCommitted,    // Those of committed transactions. The reader stops where the oldest open one begins.
+  kReadUncommitted,  // All, at once, even if their transactions abort.
+};
+
 // A group's place in a partition.
 struct OffsetAndMetadata {
   // The next offset to read.
@@ -40,6 +49,21 @@ struct OffsetAndMetadata {
   LeaderEpoch leader_epoch = kNoEpoch;
 
   friend bool operator==(const OffsetAndMetadata&, const OffsetAndMetadata&) = default;
+};
+
+// For each partition, the next offset to read: that of the last finished record, plus one.
+using Offsets = std::map<TopicPartition, OffsetAndMetadata>;
+
+// Who a consumer is in its group, for Producer::send_offsets_to_transaction(). With only `group` set, it
+// stands for a reader that is no member, which may commit while the group has none.
+struct ConsumerGroupMetadata {
+  std::string group;
+  std::string member_id{};
+  std::int32_t generation = -1;
+  std::optional<std::string> instance_id{};
+  // The id of the topic that each partition's records came from. It keeps their offsets out of a topic that
+  // has been deleted and made again.
+  std::map<TopicPartition, std::string> topic_ids{};
 };
 
 // An offset that was looked up.
@@ -55,7 +79,7 @@ struct OffsetAndTimestamp {
 struct OffsetSpec {
   enum class Kind : std::uint8_t { kLatest, kEarliest, kMaxTimestamp, kTimestamp };
 
-  // The offset after the last committed record.
+  // The offset after the last record that the reader may see.
   static OffsetSpec latest() { return {Kind::kLatest}; }
   static OffsetSpec earliest() { return {Kind::kEarliest}; }
   // The record with the largest timestamp.

@@ -61,6 +61,12 @@ struct ProducerOptions {
   std::chrono::milliseconds metadata_max_age = std::chrono::seconds(5);
   LogHook log{};
   SecurityOptions security{};
+  // transactional.id: makes the producer write in transactions. Keep it across restarts, and give it to one
+  // producer at a time.
+  std::optional<std::string> transactional_id{};
+  // transaction.timeout.ms: the broker aborts a transaction that is open for this long. 60 s, or 10 s in a
+  // Processor.
+  std::optional<std::chrono::milliseconds> transaction_timeout{};
 
   void set(std::string_view name, std::string_view value);
 };
@@ -105,15 +111,44 @@ class Producer {
   //
   // Throws if it does not take the record: kMessageTooLarge, kInvalidTopicException, kInvalidArgument,
   // kUnknownTopicOrPartition or kClosed; or after max_block, kBufferFull or kTimedOut. Otherwise the
-  // outcome goes to the future or the callback, exactly once.
+  // outcome goes to the future or the callback, exactly once. With a transactional id it also throws
+  // kIllegalState outside a transaction, and what commit_transaction() would once that is bound to fail.
   SendFuture send(const ProducerRecord& record);
   void send(const ProducerRecord& record, SendCallback callback);
 
   // Waits until every record sent before it has its outcome, and its callback has returned. Then throws,
-  // once, if records have failed that had no callback and on whose futures get() was not called.
+  // once, if records have failed that had no callback and on whose futures get() was not called. In a
+  // transaction, commit_transaction() does that.
   void flush();
 
-  // Stops taking records, and flushes. Records still undelivered after `timeout` fail with kClosed.
+  // Transactions, for a producer with a transactional id. The records and offsets of one take effect
+  // together or not at all. Any thread may send(), but make these five calls from one thread at a time.
+  //
+  //   producer.init_transactions();
+  //   producer.begin_transaction();
+  //   producer.send({.topic = "debits", .value = "ann 5"});
+  //   producer.send({.topic = "credits", .value = "bob 5"});
+  //   producer.commit_transaction();
+  //
+  // Each waits for at most max.block.ms. What it throws says how to go on:
+  // - kTimedOut: make the same call again.
+  // - kTransactionAbortable: call abort_transaction(). The same work may then succeed in a new transaction.
+  // - kProducerFenced: another producer has taken the id. Close this one.
+  // - Anything else, such as kMessageTooLarge: abort. The same work would fail again.
+
+  // Call it once, first. It fences the id's earlier producer, and aborts the transaction that was left open.
+  void init_transactions();
+  void begin_transaction();
+  // Commits a group's offsets if the transaction commits. Fails if the partitions have gone to another
+  // member.
+  void send_offsets_to_transaction(const Offsets& offsets, const ConsumerGroupMetadata& group);
+  // Waits for the transaction's records first, and fails if any of them has.
+  void commit_transaction();
+  // Records that are still undelivered fail with kInvalidTxnState.
+  void abort_transaction();
+
+  // Stops taking records, and flushes. Records still undelivered after `timeout` fail with kClosed. An open
+  // transaction is aborted.
   void close();
   void close(std::chrono::milliseconds timeout);
 

@@ -1,0 +1,24 @@
+#include "client/threads/polling.h"
+
+namespace baton::client {
+
+Records poll_until_woken(Consumer& consumer) {
+  try {
+    // Records and a wakeup both end a poll at once, so its length does not matter.
+    return consumer.poll(std::chrono::minutes(1));
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kWakeup) throw;
+    return {};
+  }
+}
+
+void rewind(Consumer& consumer, std::span<const Record> unfinished) {
+  const TopicPartition* previous = nullptr;
+  for (const Record& record : unfinished) {
+    const TopicPartition& where = record.topic_partition();
+    if (previous == nullptr || *previous != where) consumer.seek(where, record.offset());
+    previous = &where;
+  }
+}
+
+}  // namespace baton::client
