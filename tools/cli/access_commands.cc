@@ -63,6 +63,7 @@ std::vector<Acl> resources_in(const AclOptions& options) {
   };
   for (const std::string& topic : options.topics) add(ResourceType::kTopic, topic);
   for (const std::string& group : options.groups) add(ResourceType::kGroup, group);
+  for (const std::string& id : options.transactional_ids) add(ResourceType::kTransactionalId, id);
   if (options.cluster) add(ResourceType::kCluster, kClusterResource);
   return resources;
 }
@@ -70,7 +71,8 @@ std::vector<Acl> resources_in(const AclOptions& options) {
 // Each operation on each resource that has it.
 std::vector<Acl> rules_in(const AclOptions& options) {
   const std::vector<Acl> resources = resources_in(options);
-  if (resources.empty()) fail_usage("say what the rule is about, with --topic, --group or --cluster");
+  if (resources.empty())
+    fail_usage("say what the rule is about, with --topic, --group, --transactional-id or --cluster");
   std::vector<Acl> rules;
   for (const std::string& name : options.operations) {
     const AclOperation operation = parse_operation(name);

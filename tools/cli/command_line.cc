@@ -192,6 +192,7 @@ class CommandLine {
     add_produce();
     add_consume();
     add_group_commands(add_family("group", help::kGroup));
+    add_transaction_commands(add_family("txn", help::kTxn));
     add_cluster_commands(add_family("cluster", help::kCluster));
     add_user_commands(add_family("user", help::kUser));
     add_acl_commands(add_family("acl", help::kAcl));
@@ -314,6 +315,7 @@ class CommandLine {
                       "Read UTF-8 text with any system's line ends (the default), or keep every byte but LF");
     add_many(command, "-H,--header", "NAME=VALUE", named_values(produce_.headers),
              "A header for every record");
+    command->add_flag("--atomic", produce_.is_atomic, "Store all of the input or none, in one transaction");
     add_properties(command, "producer", produce_.properties);
   }
 
@@ -369,6 +371,15 @@ class CommandLine {
     add(evict, "--reason", "TEXT", text(group_.reason), "For the member and the broker's log");
   }
 
+  void add_transaction_commands(CLI::App* family) {
+    add_command(family, "list", help::kTxnList, list_transactions, transaction_)
+        ->add_flag("-a,--all", transaction_.all, "Include the ids whose transactions have finished");
+    add_name(add_command(family, "describe", help::kTxnDescribe, describe_transaction, transaction_), "ID",
+             transaction_.id);
+    add_name(add_command(family, "abort", help::kTxnAbort, abort_transaction, transaction_), "ID",
+             transaction_.id);
+  }
+
   void add_cluster_commands(CLI::App* family) {
     CLI::App* status = add_command(family, "status", help::kClusterStatus, show_cluster, cluster_);
     status->add_flag("--check", cluster_.check, "Exit with 1 unless every partition is writable");
@@ -414,6 +425,8 @@ class CommandLine {
       add_many(command, "-t,--topic", "NAME", texts(acl_.topics),
                "A topic or view; end it in * for a prefix");
       add_many(command, "-g,--group", "NAME", texts(acl_.groups), "A group; likewise");
+      add_many(command, "--transactional-id", "NAME", texts(acl_.transactional_ids),
+               "A transactional id; likewise");
       command->add_flag("--cluster", acl_.cluster, "The cluster as a whole");
       command->add_flag("--deny", acl_.deny, "Deny, whatever other rules allow");
       add(command, "--host", "IP", nonempty_text(acl_.host), "Only for clients at this address");
@@ -492,6 +505,7 @@ class CommandLine {
   ProduceOptions produce_;
   ConsumeOptions consume_;
   GroupOptions group_;
+  TransactionOptions transaction_;
   ClusterOptions cluster_;
   UserOptions user_;
   AclOptions acl_;

@@ -62,6 +62,8 @@ struct ProduceOptions {
   // Whether the input is UTF-8 text as any system saves it. Otherwise every byte but LF is data.
   bool is_text = true;
   NamedValues headers;
+  // In one transaction, which the first bad line aborts.
+  bool is_atomic = false;
   ClientProperties properties;
 };
 
@@ -113,6 +115,16 @@ void seek_group(const GlobalOptions& global, const GroupOptions& options);
 void delete_group(const GlobalOptions& global, const GroupOptions& options);
 void evict_members(const GlobalOptions& global, const GroupOptions& options);
 
+// The arguments of `baton txn ...`.
+struct TransactionOptions {
+  std::string id;
+  bool all = false;
+};
+
+void list_transactions(const GlobalOptions& global, const TransactionOptions& options);
+void describe_transaction(const GlobalOptions& global, const TransactionOptions& options);
+void abort_transaction(const GlobalOptions& global, const TransactionOptions& options);
+
 // The arguments of `baton cluster ...`.
 struct ClusterOptions {
   bool check = false;
@@ -152,6 +164,7 @@ struct AclOptions {
   // A name that ends in `*` is a prefix.
   std::vector<std::string> topics;
   std::vector<std::string> groups;
+  std::vector<std::string> transactional_ids;
   bool cluster = false;
   bool deny = false;
   std::optional<std::string> host;

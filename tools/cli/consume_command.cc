@@ -101,6 +101,7 @@ class Printer {
         matcher_(std::move(matcher)),
         as_json_(global.json),
         has_group_(!settings.group.empty()),
+        isolation_(settings.isolation_level),
         records_left_(options.count.value_or(std::numeric_limits<std::int64_t>::max())),
         consumer_(make_client<Consumer>(settings)),
         admin_(connect(same_cluster_as(settings))) {
@@ -123,7 +124,7 @@ class Printer {
  private:
   void start() {
     const std::vector<TopicPartition> found = find_new_partitions();
-    if (options_.from) starts_ = resolve(admin_, *options_.from, look_up_ranges(admin_, found));
+    if (options_.from) starts_ = resolve(admin_, *options_.from, look_up_ranges(admin_, found, isolation_));
     if (has_group_) return subscribe();
 
     for (const auto& [topic, count] : partition_counts_) {
@@ -227,8 +228,8 @@ class Printer {
     std::string& text = lines_.text();
     if (as_json_) {
       text += to_json(record);
-    } else if (record.topic() == kOffsetsTopic) {
-      text += group_record_text(key_of(record), value_of(record));
+    } else if (is_internal_topic(record.topic())) {
+      text += internal_record_text(record.topic(), key_of(record), value_of(record));
     } else {
       if (options_.key_separator) {
         text += key_of(record).value_or(options_.null_marker);
@@ -243,6 +244,7 @@ class Printer {
   const RecordMatcher matcher_;
   const bool as_json_;
   const bool has_group_;
+  const IsolationLevel isolation_;
   std::int64_t records_left_;
   LineWriter output_{STDOUT_FILENO};
   LineBuffer lines_;

@@ -57,9 +57,13 @@ class SegmentFile {
 };
 
 // Segments do not name their topic, but the folders that hold them do.
-bool is_in_offsets_topic(const std::filesystem::path& file) {
-  return std::ranges::any_of(std::filesystem::absolute(file).lexically_normal().parent_path(),
-                             [](const auto& folder) { return folder.native().starts_with(kOffsetsTopic); });
+std::string_view internal_topic_of(const std::filesystem::path& file) {
+  for (const auto& folder : std::filesystem::absolute(file).lexically_normal().parent_path()) {
+    for (const std::string_view topic : {kOffsetsTopic, kTransactionsTopic}) {
+      if (folder.native().starts_with(topic)) return topic;
+    }
+  }
+  return {};
 }
 
 // The records borrow from the reader that this returns.
@@ -75,11 +79,11 @@ Result<RecordReader> read_records(BatchView batch, std::vector<RecordView>& reco
 
 void dump(const GlobalOptions& global, const DumpOptions& options) {
   SegmentFile file(options.file);
-  const bool holds_group_records = is_in_offsets_topic(options.file);
+  const std::string_view internal_topic = internal_topic_of(options.file);
   std::int64_t damaged_batches = 0;
   while (!file.at_end()) {
     BatchReport report{
-        .file_position = file.position(), .batch = file.next(), .holds_group_records = holds_group_records};
+        .file_position = file.position(), .batch = file.next(), .internal_topic = internal_topic};
     const Result<RecordReader> reader = read_records(report.batch, report.records);
     if (!reader) {
       report.damage = reader.error().message;

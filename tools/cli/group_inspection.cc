@@ -91,10 +91,10 @@ GroupReport inspect_group(Admin& admin, const std::string& group) {
   }
   refine_estimates(admin, lags);
 
-  for (const auto& [where, committed, count, delay] : lags) {
+  for (const auto& [where, committed, count, delay, held_up_by] : lags) {
     if (!std::ranges::binary_search(partitions, where)) continue;
-    PartitionProgress& row =
-        report.partitions.emplace_back(PartitionProgress{.where = where, .committed = committed});
+    PartitionProgress& row = report.partitions.emplace_back(
+        PartitionProgress{.where = where, .committed = committed, .held_up_by = held_up_by});
     if (const auto owner = owners.find(where); owner != owners.end()) row.owner = owner->second;
     if (!count || !ranges.contains(where)) continue;
     row.range = ranges.at(where);

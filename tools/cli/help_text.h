@@ -88,11 +88,12 @@ inline constexpr Page kProduce{
     "Send each line of standard input as a record",
     R"(The input is UTF-8 text. Line ends and byte-order marks are dropped, whichever system saved it.
 A bad line is reported by number and the others are still sent.
-The exit code is 0 only if no line failed.
+The exit code is 0 only if no line failed. With --atomic, nothing is stored unless every line is.
 
 Examples:
   echo hello | baton produce greetings
   baton produce orders --key-separator $'\t' -H source=import < orders.tsv
+  baton produce prices --atomic < prices.txt
   tail -F app.log | baton produce logs -X compression.type=zstd
   echo user-7:NULL | baton produce profiles --key-separator : --null-marker NULL   # a tombstone)"};
 
@@ -107,6 +108,7 @@ Examples:
   baton consume orders --from 15m --json | jq .value
   baton consume orders --match 'key=eu.#'      # filters here; a view filters at the broker
   baton consume orders -p 3 --from 1500 -n 1
+  baton consume orders -X isolation.level=read_uncommitted   # open and aborted transactions too
   baton consume __consumer_offsets             # commits and members, decoded)"};
 
 inline constexpr Page kGroup{"Inspect and manage consumer groups", R"(Examples:
@@ -156,6 +158,24 @@ inline constexpr Page kGroupEvict{"Remove members now, instead of waiting for th
 Examples:
   baton group evict billing worker-3 --reason 'its host is down'
   baton group evict billing --all)"};
+
+inline constexpr Page kTxn{"Inspect and abort transactions", R"(Examples:
+  baton txn list
+  baton txn abort billing-1)"};
+
+inline constexpr Page kTxnList{"List the unfinished transactions", R"(Examples:
+  baton txn list
+  baton txn list --all --json | jq -r '.[].transactional_id')"};
+
+inline constexpr Page kTxnDescribe{"Show a transactional id's producer, state and partitions", R"(Examples:
+  baton txn describe billing-1)"};
+
+inline constexpr Page kTxnAbort{
+    "Abort an open transaction now, instead of waiting for its timeout",
+    R"(Its records and offsets are dropped, and readers go on. Its producer can no longer commit it.
+
+Examples:
+  baton txn abort billing-1)"};
 
 inline constexpr Page kCluster{"Check the cluster's health, repair it, and move replicas", R"(Examples:
   baton cluster status
@@ -228,13 +248,14 @@ inline constexpr Page kAcl{"Manage what users may do", R"(Examples:
   baton acl list)"};
 
 inline constexpr Page kAclAdd{
-    "Allow or deny operations on topics, groups or the cluster",
+    "Allow or deny operations on topics, groups, transactional ids or the cluster",
     R"(OPERATION is read, write, create, delete, alter, describe, describe-configs, alter-configs, idempotent-write or all.
 A user may do what some rule allows and none denies.
 
 Examples:
   baton acl add billing read --topic orders --group billing
   baton acl add shop write create --topic 'shop-*'
+  baton acl add billing write --topic invoices --transactional-id 'billing-*'
   baton acl add ops describe --cluster --topic '*' --group '*'
   baton acl add '*' all --topic salaries --deny)"};
 

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "proto/compression.h"
 #include "proto/offsets_topic.h"
+#include "proto/transactions_topic.h"
 #include "proto/view_settings.h"
 #include "tools/cli/text_output.h"
 
@@ -163,6 +164,19 @@ Json rebalance_json(const Rebalance& rebalance) {
           {"longest_wait_ms", rebalance.longest_wait.count()}};
 }
 
+Json open_transaction_json(const OpenTransaction& open) {
+  return {{"transactional_id", or_null(open.transactional_id)},
+          {"producer_id", open.producer_id},
+          {"start_time", or_null(open.start_time)}};
+}
+
+Json transaction_json(const TransactionDescription& transaction) {
+  return {{"transactional_id", transaction.transactional_id}, {"state", to_string(transaction.state)},
+          {"producer_id", transaction.producer_id},           {"producer_epoch", transaction.producer_epoch},
+          {"timeout_ms", transaction.timeout.count()},        {"start_time", or_null(transaction.start_time)},
+          {"partition_count", transaction.partition_count}};
+}
+
 Json progress_json(const GroupReport& report, const PartitionProgress& progress) {
   Json json = partition_json(progress.where);
   json["owner"] = progress.owner ? Json(report.group.members[*progress.owner].member_id) : Json();
@@ -171,6 +185,7 @@ Json progress_json(const GroupReport& report, const PartitionProgress& progress)
   json["lag"] = or_null(progress.lag);
   json["lag_estimated"] = progress.lag_is_estimated;
   json["lag_seconds"] = seconds_json(progress.delay);
+  json["held_up_by"] = progress.held_up_by ? open_transaction_json(*progress.held_up_by) : Json();
   return json;
 }
 
@@ -271,10 +286,32 @@ Json decoded_json(const offsets_topic::ProducerRecord& record) {
   return json;
 }
 
+Json decoded_json(const transactions_topic::Record& record) {
+  Json json{
+      {"type", "transaction"}, {"transactional_id", record.transactional_id}, {"deleted", !record.value}};
+  if (!record.value) return json;
+  json["state"] = to_string(record.value->state);
+  json["producer_id"] = record.value->producer.id;
+  json["producer_epoch"] = record.value->producer.epoch;
+  json["timeout_ms"] = record.value->timeout.count();
+  json["partitions"] = array_of(record.value->partitions, partition_json);
+  return json;
+}
+
 // Null for a record that this version cannot read.
-Json group_record_json(NullableBytes key, NullableBytes value) {
+Json internal_record_json(std::string_view topic, NullableBytes key, NullableBytes value) {
+  if (topic == kTransactionsTopic) {
+    const auto decoded = transactions_topic::decode(key.value_or(""), value);
+    return decoded ? decoded_json(*decoded) : Json();
+  }
   const auto decoded = offsets_topic::decode(key.value_or(""), value);
   return decoded ? std::visit([](const auto& record) { return decoded_json(record); }, *decoded) : Json();
+}
+
+Json marker_json(const BatchReport& report) {
+  const std::optional<Marker> marker = report.damage ? std::nullopt : read_marker(report.batch);
+  if (!marker) return nullptr;
+  return {{"outcome", marker->is_commit ? "commit" : "abort"}, {"transaction", marker->number}};
 }
 
 template <typename Headers>
@@ -358,6 +395,16 @@ std::string to_json(const MoveReport& report) {
   return one_line({{"dry_run", report.is_dry_run}, {"partitions", array_of(report.moves, move_json)}});
 }
 
+std::string to_json(const TransactionDescription& transaction) {
+  Json json = transaction_json(transaction);
+  json["partitions"] = array_of(transaction.partitions, partition_json);
+  return one_line(json);
+}
+
+std::string to_json(const std::vector<TransactionDescription>& transactions) {
+  return one_line(array_of(transactions, transaction_json));
+}
+
 std::string to_json(const ClusterStatus& status) {
   return one_line({{"cluster_id", status.cluster_id},
                    {"controller", node_json(status.controller)},
@@ -419,7 +466,8 @@ std::string to_json(const Record& record) {
   json["timestamp"] = record.timestamp();
   json["timestamp_type"] = timestamp_type_name(record.timestamp_type());
   add_contents(json, key_of(record), value_of(record), record.headers());
-  if (record.topic() == kOffsetsTopic) json["decoded"] = group_record_json(key_of(record), value_of(record));
+  if (is_internal_topic(record.topic()))
+    json["decoded"] = internal_record_json(record.topic(), key_of(record), value_of(record));
   return one_line(json);
 }
 
@@ -427,7 +475,8 @@ std::string to_json(const BatchReport& report) {
   const auto record_json = [&](const RecordView& record) {
     Json json{{"offset", record.offset}, {"timestamp", record.timestamp}};
     add_contents(json, record.key, record.value, record.headers);
-    if (report.holds_group_records) json["decoded"] = group_record_json(record.key, record.value);
+    if (!report.internal_topic.empty())
+      json["decoded"] = internal_record_json(report.internal_topic, record.key, record.value);
     return json;
   };
   const BatchView& batch = report.batch;
@@ -445,6 +494,7 @@ std::string to_json(const BatchReport& report) {
                    {"base_sequence", batch.base_sequence()},
                    {"transactional", batch.is_transactional()},
                    {"control", batch.is_control()},
+                   {"marker", marker_json(report)},
                    {"damage", or_null(report.damage)},
                    {"records", array_of(report.records, record_json)}});
 }

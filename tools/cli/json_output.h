@@ -23,6 +23,8 @@ std::string to_json(const std::vector<ConsumerGroupListing>& groups);
 std::string to_json(const GroupReport& report);
 std::string to_json(const std::vector<Rebalance>& history);
 std::string to_json(const MoveReport& report);
+std::string to_json(const TransactionDescription& transaction);
+std::string to_json(const std::vector<TransactionDescription>& transactions);
 std::string to_json(const ClusterStatus& status);
 std::string to_json(const std::vector<DamagedRange>& ranges);
 std::string to_json(const PlanReport& report);

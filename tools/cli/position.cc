@@ -11,12 +11,14 @@
 namespace baton::cli {
 namespace {
 
-PartitionOffsets look_up(Admin& admin, const OffsetRanges& partitions, OffsetSpec spec) {
+PartitionOffsets look_up(Admin& admin, const OffsetRanges& partitions, OffsetSpec spec,
+                         IsolationLevel isolation = IsolationLevel::kReadCommitted) {
   if (partitions.empty()) return {};
   std::map<TopicPartition, OffsetSpec> specs;
   for (const auto& [where, range] : partitions) specs.emplace(where, spec);
   PartitionOffsets offsets;
-  for (const auto& [where, found] : admin.list_offsets(specs)) offsets.emplace(where, found.offset);
+  for (const auto& [where, found] : admin.list_offsets(specs, isolation))
+    offsets.emplace(where, found.offset);
   return offsets;
 }
 
@@ -77,14 +79,15 @@ std::vector<TopicPartition> select_partitions(const std::string& topic, std::int
   return partitions;
 }
 
-OffsetRanges look_up_ranges(Admin& admin, const std::vector<TopicPartition>& partitions) {
+OffsetRanges look_up_ranges(Admin& admin, const std::vector<TopicPartition>& partitions,
+                            IsolationLevel isolation) {
   OffsetRanges ranges;
   for (const TopicPartition& where : partitions) ranges.emplace(where, OffsetRange{});
   // Both only rise, so this order keeps each start at or below its end, unless the topic is made anew.
   for (const auto& [where, start] : look_up(admin, ranges, OffsetSpec::earliest())) {
     ranges[where].start = start;
   }
-  for (const auto& [where, end] : look_up(admin, ranges, OffsetSpec::latest())) {
+  for (const auto& [where, end] : look_up(admin, ranges, OffsetSpec::latest(), isolation)) {
     ranges[where] = {.start = std::min(ranges[where].start, end), .end = end};
   }
   return ranges;
@@ -98,7 +101,7 @@ OffsetRanges look_up_online_ranges(Admin& admin, std::vector<TopicPartition> par
     const std::vector<PartitionInfo>& described = topics.at(where.topic).partitions;
     return where.partition >= std::ssize(described) || described[where.partition].leader == kNoNode;
   });
-  return look_up_ranges(admin, partitions);
+  return look_up_ranges(admin, partitions, IsolationLevel::kReadUncommitted);
 }
 
 PartitionOffsets resolve(Admin& admin, const Position& position, const OffsetRanges& ranges) {

@@ -40,7 +40,8 @@ using OffsetRanges = std::map<TopicPartition, OffsetRange>;
 std::vector<TopicPartition> select_partitions(const std::string& topic, std::int32_t count,
                                               const std::vector<PartitionIndex>& chosen = {});
 
-OffsetRanges look_up_ranges(Admin& admin, const std::vector<TopicPartition>& partitions);
+OffsetRanges look_up_ranges(Admin& admin, const std::vector<TopicPartition>& partitions,
+                            IsolationLevel isolation = IsolationLevel::kReadCommitted);
 // The same, but leaves out the partitions that are offline instead of waiting for them.
 OffsetRanges look_up_online_ranges(Admin& admin, std::vector<TopicPartition> partitions);
 

@@ -8,6 +8,7 @@
 
 #include "base/ids.h"
 #include "base/text.h"
+#include "proto/consumer_protocol.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/json_output.h"
 #include "tools/cli/line_reader.h"
@@ -26,6 +27,10 @@ constexpr std::array kWideMarks{std::pair("\xff\xfe\0\0"sv, "UTF-32"), std::pair
 
 // More than this many are only counted: they are one mistake, such as the wrong separator.
 constexpr std::int64_t kMaxBadLinesShown = 1000;
+
+// Long enough for a large file. If the command is killed outright, readers wait that long for its
+// transaction.
+constexpr Millis kAtomicTimeout = std::chrono::minutes(15);
 
 std::unexpected<Failure> refuse(std::string_view cause) {
   return fail(ErrorCode::kInvalidArgument, "{}, or give --no-crlf to send every byte as it is", cause);
@@ -67,6 +72,9 @@ bool is_fault_of_the_record(const Error& error) {
 // What became of each line. Thread-safe.
 class Deliveries {
  public:
+  // If it `is_atomic`, any failure ends the command, and is left for the caller to print.
+  explicit Deliveries(bool is_atomic) : is_atomic_(is_atomic) {}
+
   void delivered() { delivered_.fetch_add(1, std::memory_order_relaxed); }
 
   // A blank line, where each needs a key.
@@ -74,16 +82,20 @@ class Deliveries {
 
   void bad_line(std::int64_t number, std::string_view cause) {
     const std::scoped_lock lock(mutex_);
-    note_failure(number);
+    note_failure(number, cause);
+    if (is_atomic_) return request_stop();
     if (++bad_lines_ <= kMaxBadLinesShown) print_error(fmt::format("line {}: {}", number, cause));
     if (bad_lines_ == kMaxBadLinesShown + 1) print_error("further bad lines are only counted");
   }
 
   // An error that every later line would meet too ends the command.
   void failed(std::int64_t number, const Error& error) {
-    if (is_fault_of_the_record(error)) return bad_line(number, error.what());
+    // These two only follow from an abort.
+    if (is_atomic_ && (error.code() == ErrorCode::kClosed || error.code() == ErrorCode::kInvalidTxnState))
+      return;
+    if (is_atomic_ || is_fault_of_the_record(error)) return bad_line(number, error.what());
     const std::scoped_lock lock(mutex_);
-    note_failure(number);
+    note_failure(number, error.what());
     if (!std::exchange(has_given_up_, true)) print_error(fmt::format("line {}: {}", number, error.what()));
     request_stop();
   }
@@ -91,20 +103,26 @@ class Deliveries {
   std::int64_t delivered_count() const { return delivered_; }
   std::int64_t skipped_count() const { return skipped_; }
 
-  std::optional<std::int64_t> first_failed_line() const {
+  struct FailedLine {
+    std::int64_t number;
+    std::string cause;
+  };
+
+  std::optional<FailedLine> first_failed() const {
     const std::scoped_lock lock(mutex_);
-    return first_failed_line_;
+    return first_failed_;
   }
 
  private:
-  void note_failure(std::int64_t number) {
-    first_failed_line_ = std::min(number, first_failed_line_.value_or(number));
+  void note_failure(std::int64_t number, std::string_view cause) {
+    if (!first_failed_ || number < first_failed_->number) first_failed_ = {number, std::string(cause)};
   }
 
+  const bool is_atomic_;
   std::atomic<std::int64_t> delivered_ = 0;
   std::atomic<std::int64_t> skipped_ = 0;
   mutable std::mutex mutex_;
-  std::optional<std::int64_t> first_failed_line_;
+  std::optional<FailedLine> first_failed_;
   std::int64_t bad_lines_ = 0;
   bool has_given_up_ = false;
 };
@@ -158,50 +176,91 @@ class LineSender {
   ProducerRecord record_;
 };
 
+ProducerOptions producer_options(const GlobalOptions& global, const ProduceOptions& options) {
+  auto settings = client_options<ProducerOptions>(global, options.properties);
+  if (!options.is_atomic) {
+    if (settings.transactional_id) fail_usage("transactional.id needs --atomic");
+    return settings;
+  }
+  if (!settings.transactional_id) settings.transactional_id = new_member_id("baton-produce");
+  if (!settings.transaction_timeout) settings.transaction_timeout = kAtomicTimeout;
+  return settings;
+}
+
+// Returns how many lines it has read.
+std::int64_t send_lines(LineReader& input, const ProduceOptions& options, std::size_t max_line_bytes,
+                        Producer& producer, Deliveries& deliveries) {
+  std::int64_t lines_read = 0;
+  LineSender sender(options, producer, deliveries);
+  while (const std::optional<Line> line = input.next()) {
+    if (line->number == 1 && options.is_text) {
+      if (is_only_a_mark(input.first_bytes())) break;
+      require(check_encoding(input.first_bytes()));
+    }
+    lines_read = line->number;
+    if (line->is_too_long) {
+      deliveries.bad_line(line->number,
+                          fmt::format("longer than max.request.size, {} bytes", max_line_bytes));
+    } else {
+      sender.send(line->number, line->text);
+    }
+  }
+  producer.flush();
+  return lines_read;
+}
+
+// Commits, unless a line has failed or the command was stopped. Then it fails with the cause.
+Status commit(Producer& producer, const Deliveries& deliveries) {
+  if (const auto first = deliveries.first_failed())
+    return fail(ErrorCode::kInvalidTxnState, "line {}: {}", first->number, first->cause);
+  if (stop_requested()) return fail(ErrorCode::kInvalidTxnState, "the command was stopped");
+  try {
+    producer.commit_transaction();
+    return {};
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kTimedOut) return fail(error.code(), "{}", error.what());
+    fail_command("either all lines were stored or none, but the commit was not answered: {}", error.what());
+  }
+}
+
 }  // namespace
 
 void produce(const GlobalOptions& global, const ProduceOptions& options) {
-  const auto settings = client_options<ProducerOptions>(global, options.properties);
-  Deliveries deliveries;
+  const ProducerOptions settings = producer_options(global, options);
+  Deliveries deliveries(options.is_atomic);
   auto producer = make_client<Producer>(settings);
   require(check_topic_name(options.topic));
   catch_stop_signals();
   require_broker(same_cluster_as(settings));
+  if (options.is_atomic) {
+    producer.init_transactions();
+    producer.begin_transaction();
+  }
 
   std::int64_t lines_read = 0;
+  Status committed;
   LineReader input(STDIN_FILENO, settings.max_request_bytes, /*allows_cr=*/options.is_text);
   {
-    // Closing ends a send() or a flush() that is waiting for a broker.
+    // Closing ends a send() or a flush() that is waiting for a broker, and aborts an open transaction.
     const StopWatcher closer([&] { producer.close(kStopGrace); });
-    LineSender sender(options, producer, deliveries);
-    while (const std::optional<Line> line = input.next()) {
-      if (line->number == 1 && options.is_text) {
-        if (is_only_a_mark(input.first_bytes())) break;
-        require(check_encoding(input.first_bytes()));
-      }
-      lines_read = line->number;
-      if (line->is_too_long) {
-        deliveries.bad_line(
-            line->number, fmt::format("longer than max.request.size, {} bytes", settings.max_request_bytes));
-      } else {
-        sender.send(line->number, line->text);
-      }
-    }
-    producer.flush();
+    lines_read = send_lines(input, options, settings.max_request_bytes, producer, deliveries);
+    if (options.is_atomic) committed = commit(producer, deliveries);
   }
-  const std::int64_t lines_failed = lines_read - deliveries.delivered_count() - deliveries.skipped_count();
+  const std::int64_t lines_delivered = committed ? deliveries.delivered_count() : 0;
+  const std::int64_t lines_failed = lines_read - lines_delivered - deliveries.skipped_count();
   if (global.json) {
     print_line(flat_json({{"topic", options.topic},
                           {"lines", lines_read},
-                          {"delivered", deliveries.delivered_count()},
+                          {"delivered", lines_delivered},
                           {"skipped", deliveries.skipped_count()},
                           {"failed", lines_failed}}));
   }
 
+  if (!committed) fail_command("nothing was stored: {}", committed.error().message);
   const bool was_cut_off = input.left_input_unread();
-  if (const auto first = deliveries.first_failed_line()) {
+  if (const auto first = deliveries.first_failed()) {
     fail_command("failed to deliver {} of {}, starting at line {}{}", lines_failed,
-                 counted(lines_read, "line"), *first, was_cut_off ? "; the rest was not read" : "");
+                 counted(lines_read, "line"), first->number, was_cut_off ? "; the rest was not read" : "");
   }
   if (was_cut_off) fail_command("stopped after line {}; the rest was not sent", lines_read);
 }

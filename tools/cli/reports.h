@@ -43,6 +43,7 @@ struct PartitionProgress {
   bool lag_is_estimated = false;
   // The age of the first of those records; absent if that could not be read.
   std::optional<Millis> delay;
+  std::optional<OpenTransaction> held_up_by;
 };
 
 // A view with enough lanes for every member that subscribes to `topic`.
@@ -123,8 +124,8 @@ struct BatchReport {
   std::uint64_t file_position = 0;
   BatchView batch;
   std::vector<RecordView> records;
-  // Whether the records are those of __consumer_offsets.
-  bool holds_group_records = false;
+  // The internal topic that the records belong to, if any.
+  std::string_view internal_topic;
   // What is wrong with the batch, if anything.
   std::optional<std::string> damage;
 };

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "proto/compression.h"
 #include "proto/offsets_topic.h"
+#include "proto/transactions_topic.h"
 #include "proto/view_settings.h"
 #include "tools/cli/table.h"
 #include "tools/cli/units.h"
@@ -117,7 +118,28 @@ std::string suggestion_text(const std::string& group, const ViewSuggestion& sugg
       shell_word(group));
 }
 
-std::string group_notes(const GroupReport& report, const std::vector<std::string>& names) {
+// One line for each transaction, however many partitions it holds up.
+std::string transaction_notes(const GroupReport& report, TimestampMs now) {
+  std::map<ProducerId, std::vector<const PartitionProgress*>> by_producer;
+  for (const PartitionProgress& row : report.partitions) {
+    if (row.held_up_by) by_producer[row.held_up_by->producer_id].push_back(&row);
+  }
+  std::string notes;
+  for (const auto& [producer, rows] : by_producer) {
+    const OpenTransaction& open = *rows.front()->held_up_by;
+    const std::int64_t others = std::ssize(rows) - 1;
+    notes += fmt::format(
+        "The open transaction of {}{} holds up {}{}. See `baton txn {}`.\n",
+        open.transactional_id ? printable(*open.transactional_id) : fmt::format("producer {}", producer),
+        open.start_time ? fmt::format(", begun {},", age_cell(open.start_time, now)) : "",
+        printable(to_string(rows.front()->where)),
+        others > 0 ? " and " + counted(others, "other partition") : "",
+        open.transactional_id ? "describe " + shell_word(*open.transactional_id) : "list");
+  }
+  return notes;
+}
+
+std::string group_notes(const GroupReport& report, const std::vector<std::string>& names, TimestampMs now) {
   std::string notes = report.group.paused ? "The group is paused. See `baton group resume`.\n" : "";
   for (const std::string& topic : report.missing_topics) {
     notes += fmt::format("The group is waiting for topic {}, which does not exist.\n", printable(topic));
@@ -137,6 +159,7 @@ std::string group_notes(const GroupReport& report, const std::vector<std::string
                            printable(names[i]), what_waits_for(member));
     }
   }
+  notes += transaction_notes(report, now);
   for (const ViewSuggestion& suggestion : report.suggestions)
     notes += suggestion_text(report.group.group, suggestion);
   return notes;
@@ -345,7 +368,7 @@ std::string to_text(const GroupReport& report, TimestampMs now) {
   std::string text = group_heading(report);
   if (!names.empty()) text += "\n" + members_table(report.group, now);
   if (!report.partitions.empty()) text += "\n" + progress_table(report, names);
-  if (const std::string notes = group_notes(report, names); !notes.empty()) text += "\n" + notes;
+  if (const std::string notes = group_notes(report, names, now); !notes.empty()) text += "\n" + notes;
   return text;
 }
 
@@ -360,11 +383,15 @@ std::string to_text(const MoveReport& report) {
 
 std::string to_text(const BatchReport& report) {
   std::string text = batch_heading(report) + "\n";
-  for (const RecordView& record : report.records) {
-    text += fmt::format(
-        "  {} {} {}\n", record.offset, format_time(record.timestamp),
-        report.holds_group_records ? group_record_text(record.key, record.value) : contents_text(record));
-  }
+  const std::optional<Marker> marker = report.damage ? std::nullopt : read_marker(report.batch);
+  const auto meaning_of = [&](const RecordView& record) {
+    if (marker)
+      return fmt::format("{} transaction={}", marker->is_commit ? "commit" : "abort", marker->number);
+    if (report.internal_topic.empty()) return contents_text(record);
+    return internal_record_text(report.internal_topic, record.key, record.value);
+  };
+  for (const RecordView& record : report.records)
+    text += fmt::format("  {} {} {}\n", record.offset, format_time(record.timestamp), meaning_of(record));
   return text;
 }
 
@@ -442,10 +469,13 @@ std::string topic_size_text(const TopicListing& topic) {
   return joined({counted(topic.partition_count, "partition"), counted(topic.replica_count, "replica")});
 }
 
-std::string group_record_text(NullableBytes key, NullableBytes value) {
-  const auto decoded = offsets_topic::decode(key.value_or(""), value);
-  if (decoded) return offsets_topic::to_string(*decoded);
-  return fmt::format("unreadable key={}: {}", bytes_text(key), printable(decoded.error().message));
+std::string internal_record_text(std::string_view topic, NullableBytes key, NullableBytes value) {
+  const auto in_words = [key](const auto& decoded) {
+    if (decoded) return to_string(*decoded);
+    return fmt::format("unreadable key={}: {}", bytes_text(key), printable(decoded.error().message));
+  };
+  return topic == kOffsetsTopic ? in_words(offsets_topic::decode(key.value_or(""), value))
+                                : in_words(transactions_topic::decode(key.value_or(""), value));
 }
 
 std::string_view source_name(ConfigEntry::Source source) {

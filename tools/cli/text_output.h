@@ -34,8 +34,8 @@ std::string progress_text(const ClusterStatus& status, std::int64_t total);
 // As in "6 partitions, 1 replica".
 std::string topic_size_text(const TopicListing& topic);
 
-// A record of __consumer_offsets in words, without a newline.
-std::string group_record_text(NullableBytes key, NullableBytes value);
+// A record of an internal topic in words, without a newline.
+std::string internal_record_text(std::string_view topic, NullableBytes key, NullableBytes value);
 
 // The words that text and JSON share.
 std::string_view source_name(ConfigEntry::Source source);
