@@ -7,10 +7,13 @@
 #include "tests/faults/inspector.h"
 #include "tests/faults/note.h"
 #include "tests/faults/testbed.h"
+#include "tests/faults/transactional_load.h"
 #include "tests/support/catch.h"
 
 namespace baton::test {
 namespace {
+
+using enum AttemptedTransaction::Outcome;
 
 // After so many, the cluster must serve again before more come. Otherwise most could hit one that is down.
 constexpr std::size_t kFaultsInAWave = 6;
@@ -51,6 +54,7 @@ void run_seed(std::int64_t seed, std::chrono::seconds length) {
   Inspector inspector(testbed.cluster(), {{"segment.bytes", "16384"}});
   Workload workload({.brokers = testbed.cluster().addresses()});
   CompactedLoad compacted(testbed.cluster());
+  TransactionalLoad transactions(testbed.cluster().addresses());
   await_traffic(workload, inspector);
   const LeaderEpoch epochs_before = sum_of_epochs(inspector.partitions());
 
@@ -65,6 +69,9 @@ void run_seed(std::int64_t seed, std::chrono::seconds length) {
     rest = rest.subspan(wave.size());
   }
 
+  const std::size_t committed = transactions.count(kCommitted);
+  CHECK(eventually([&] { return transactions.count(kCommitted) > committed; }));
+  CHECK(transactions.conclude() == std::vector<std::string>{});
   const Aftermath aftermath = inspector.conclude(workload);
   compacted.conclude();
   const History history = workload.history();
@@ -72,6 +79,9 @@ void run_seed(std::int64_t seed, std::chrono::seconds length) {
   note(fmt::format("seed {}: {} faults, {} elections, {} records, {} commits, {} grants, longest wait {} ms",
                    seed, schedule.size(), elections, history.acknowledged.size(), history.commits.size(),
                    history.resumptions.size(), workload.take_longest_wait().count()));
+  note(fmt::format("seed {}: {} transactions committed, {} aborted, {} in doubt", seed,
+                   transactions.count(kCommitted), transactions.count(kAborted),
+                   transactions.count(kUnknown)));
   CHECK(elections > 0);
   REQUIRE(find_violations(history, aftermath) == std::vector<std::string>{});
 }
@@ -107,6 +117,48 @@ TEST_CASE("the checker catches records that only their leader had when they were
   const std::vector<std::string> violations = find_violations(workload.history(), aftermath);
   CAPTURE(violations);
   CHECK(std::ranges::any_of(violations, [](const auto& line) { return line.starts_with("lost record:"); }));
+}
+
+TEST_CASE("the checker catches a reader that is given the records of aborted transactions") {
+  const BrokerProcess broker;
+  TransactionalLoad transactions({broker.address()}, IsolationLevel::kReadUncommitted);
+  REQUIRE(eventually([&] { return transactions.count(kCommitted) > 30; }));
+  const std::vector<std::string> violations = transactions.conclude();
+  CAPTURE(violations);
+  CHECK_FALSE(violations.empty());
+  CHECK(std::ranges::all_of(violations, [](const auto& line) { return line.starts_with("aborted read:"); }));
+}
+
+TEST_CASE("the checker catches each kind of broken transaction") {
+  TransactionHistory history{.attempts = {{{"a1", "a2"}, kCommitted},
+                                          {{"b1", "b2"}, kAborted},
+                                          {{"c1", "c2"}, kUnknown},
+                                          {{"d1", "d2"}, kUnknown}},
+                             .delivered = {"a1", "c2"},
+                             .stored = {"a1", "a2", "c1", "c2"}};
+  std::vector<std::string> expected;
+  SECTION("none") {}
+  SECTION("an aborted record is stored") {
+    history.stored.insert({"b1", "b2"});
+    expected = {"aborted read: b1", "aborted read: b2"};
+  }
+  SECTION("a record is read before its transaction fails") {
+    history.delivered.insert("d1");
+    expected = {"aborted read: d1"};
+  }
+  SECTION("half of a transaction in doubt is stored") {
+    history.stored.erase("c1");
+    expected = {"torn transaction: the one that wrote c1"};
+  }
+  SECTION("a committed transaction is gone") {
+    history.stored = {"c1", "c2"};
+    expected = {"lost write: a1", "lost write: a2"};
+  }
+  SECTION("a record is stored twice") {
+    history.stored.insert("a2");
+    expected = {"repeated record: a2"};
+  }
+  CHECK(find_violations(history) == expected);
 }
 
 TEST_CASE("a node stops although it is in the middle of a write to a peer that has vanished") {

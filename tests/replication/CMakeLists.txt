@@ -1,1 +1,1 @@
-baton_test_suite(replication LINKS baton_broker baton_peer baton_storage_test_support)
+baton_test_suite(replication LINKS baton_broker baton_peer baton_storage_test_support baton_coordinator_test_support)

@@ -3,51 +3,36 @@
 #include <algorithm>
 
 #include "proto/batch_builder.h"
-#include "proto/record_reader.h"
+#include "tests/replication/records.h"
 
 namespace baton::broker::simulation {
 namespace {
 
 constexpr int kProducersForEachPartition = 2;
 constexpr std::ptrdiff_t kPromisedCopies = 2;
-constexpr std::string_view kFiller = "filler";
 
 std::string value_of(ProducerId producer, std::int32_t sequence) {
   return fmt::format("{}:{}", producer, sequence);
 }
 
-// As far as it can be read.
+// Those outside transactions.
 std::map<Offset, std::string> read_records(const Partition& partition, Offset from, Offset limit) {
-  std::map<Offset, std::string> records;
-  while (from < limit) {
-    Result<storage::ReadResult> read = partition.read({.offset = from, .limit = limit});
-    if (!read || read->next_offset <= from) break;
-    from = read->next_offset;
-    const std::string bytes = std::move(*read).take_bytes().value();
-    BatchSplitter batches(bytes);
-    while (const std::optional<BatchView> batch = batches.next()) {
-      RecordReader reader = RecordReader::open(*batch).value();
-      while (const RecordView* record = reader.next()) {
-        if (record->key != kFiller) records[record->offset] = *record->value;
-      }
-    }
-  }
-  return records;
+  return read_values(partition, {.offset = from, .limit = limit}, /*transactional=*/false);
 }
 
 }  // namespace
 
 Clients::Clients(Surroundings& world, std::deque<Node>& nodes) : world_(world), nodes_(nodes) {
-  for (PartitionIndex index = 0; index < kPartitions * kProducersForEachPartition; ++index)
-    producers_.push_back({.id = index + 1, .partition = index % kPartitions});
+  for (PartitionIndex index = 0; index < kStatePartition * kProducersForEachPartition; ++index)
+    producers_.push_back({.id = index + 1, .partition = index % kStatePartition});
 }
 
 void Clients::act() {
   for (Producer& producer : producers_) {
     if (producer.is_waiting || (adds_records_ && world_.events.one_in(2))) produce(producer);
   }
-  const auto index = static_cast<PartitionIndex>(world_.events.pick(kPartitions));
-  if (Node* node = pick_leader(index)) {
+  const auto index = static_cast<PartitionIndex>(world_.events.pick(kStatePartition));
+  if (Node* node = pick_leader(nodes_, index, world_.events)) {
     world_.events.after(world_.events.up_to(Millis(5)), [this, node, index] {
       node->serve([this, node, index] {
         if (const auto partition = node->partition(index)) consume(*partition);
@@ -62,18 +47,9 @@ bool Clients::are_all_answered(PartitionIndex index) const {
   });
 }
 
-Node* Clients::pick_leader(PartitionIndex index) {
-  std::vector<Node*> leaders;
-  for (Node& node : nodes_) {
-    const auto partition = node.partition(index);
-    if (partition && partition->role().duty == Partition::Duty::kLead) leaders.push_back(&node);
-  }
-  return leaders.empty() ? nullptr : leaders[world_.events.pick(leaders.size())];
-}
-
 void Clients::produce(Producer& producer) {
   producer.is_waiting = true;
-  Node* const node = pick_leader(producer.partition);
+  Node* const node = pick_leader(nodes_, producer.partition, world_.events);
   if (node == nullptr) return;
   node->serve([this, node, &producer, sequence = producer.acknowledged] {
     Partition* const leader = node->partition(producer.partition).get();

@@ -37,7 +37,6 @@ class Clients {
     bool is_waiting = false;
   };
 
-  Node* pick_leader(PartitionIndex index);
   void produce(Producer& producer);
   void on_acknowledged(Producer& producer, std::int32_t sequence, const Partition& leader, Offset offset);
   void consume(Partition& partition);

@@ -24,14 +24,18 @@ TEST_CASE("replication keeps its guarantees through seeded histories of faults")
   const unsigned count = from_environment("BATON_SIMULATOR_SEEDS", kHistories);
   log::set_level(count == 1 ? log::Level::kInfo : log::Level::kOff);
   std::size_t committed = 0;
+  std::size_t transactions = 0;
   std::size_t elections = 0;
   for (unsigned seed = first; seed < first + count; ++seed) {
     History history(seed);
     for (const std::string& problem : history.run()) FAIL_CHECK("seed " << seed << ": " << problem);
     committed += history.committed_count();
+    transactions += history.transaction_count();
     elections += history.election_count();
   }
-  fmt::print("{} histories, {} elections, {} committed records\n", count, elections, committed);
+  fmt::print("{} histories, {} elections, {} committed records, {} committed transactions\n", count,
+             elections, committed, transactions);
+  CHECK(transactions > 2 * std::size_t{count});
   CHECK(committed > 10 * std::size_t{count});
   CHECK(elections >= count);
 }
@@ -41,7 +45,11 @@ TEST_CASE("the replication simulation finds each planted defect") {
       table<Defect, std::string>({{Defect::kFollowerReportsUnsynced, "acknowledged before two disks had it"},
                                   {Defect::kWipedNodePassesForIntact, "a committed record is lost"},
                                   {Defect::kOutOfSyncReplicaMayLead, "not in sync became the leader"},
-                                  {Defect::kLeaderServesUncommitted, "read before two disks had it"}}));
+                                  {Defect::kLeaderServesUncommitted, "read before two disks had it"},
+                                  {Defect::kLeaderServesOpenTransactions, "aborted read"},
+                                  {Defect::kAnyConnectionEndsTransaction, "torn transaction"},
+                                  {Defect::kRemoteMarkersAreDropped, "lost write"},
+                                  {Defect::kRetriesAreRenumbered, "repeated record"}}));
   log::set_level(log::Level::kOff);
   std::string problems;
   for (unsigned seed = 1; seed <= 1000 && !test::contains(problems, symptom); ++seed) {

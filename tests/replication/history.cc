@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/server/log.h"
 #include "broker/metadata/changes.h"
@@ -40,8 +41,10 @@ History::~History() {
 std::set<std::string> History::run() {
   Events& events = world_.events;
   found_cluster();
+  transactions_.start();
   for (int round = 0; round < kRounds; ++round) {
     clients_.act();
+    transactions_.read();
     // While those records are on their way.
     events.run_for(events.up_to(Millis(6)));
     if (events.one_in(4)) strike();
@@ -50,6 +53,7 @@ std::set<std::string> History::run() {
 
   // The faults' own repairs come first.
   clients_.stop_adding_records();
+  transactions_.finish();
   events.run_for(Millis(5000));
   repair_all();
   const Instant deadline = events.now() + kLongestRecovery;
@@ -66,7 +70,28 @@ std::set<std::string> History::run() {
     clients_.expect(!complete.empty(), "no replica is known to have the committed records");
     for (const Replica& replica : complete) clients_.check_replica(node(replica.node), index);
   }
+  if (is_whole()) check_transactions();
   return clients_.problems();
+}
+
+// Each replica in turn, since any may come to lead.
+void History::check_transactions() {
+  for (std::size_t turn = 0; turn < kReplicas; ++turn) {
+    std::vector<std::shared_ptr<Partition>> replicas;
+    for (PartitionIndex index = 0; index < kStatePartition; ++index) {
+      const auto replica = node(topic_->partition(index).replicas.at(turn)).partition(index);
+      if (!replica || !replica->local_bounds()) return;
+      replicas.push_back(replica);
+    }
+    for (const std::string& violation : transactions_.check(replicas)) clients_.expect(false, violation);
+  }
+}
+
+// Otherwise transactions cannot end.
+bool History::is_whole() const {
+  return std::ranges::none_of(std::views::iota(0, kPartitions), [this](PartitionIndex index) {
+    return awaits_an_operator(topic_->partition(index));
+  });
 }
 
 void History::found_cluster() {
@@ -262,6 +287,7 @@ bool History::awaits_an_operator(const PartitionState& state) const {
 }
 
 bool History::has_recovered() {
+  if (is_whole() && !transactions_.have_finished()) return false;
   const auto roster = catalog_.roster();
   for (PartitionIndex index = 0; index < kPartitions; ++index) {
     const PartitionState& state = topic_->partition(index);
@@ -277,6 +303,7 @@ bool History::has_recovered() {
       if (!leader || !replica ||
           replica->local_bounds().value_or(Bounds{}).high_watermark != leader->log().end_offset())
         return false;
+      if (is_whole() && replica->local_bounds()->last_stable != leader->log().end_offset()) return false;
       // The read finds a flipped bit, and so starts its repair.
       if (!replica->read({})) return false;
     }

@@ -8,12 +8,13 @@
 
 #include "broker/metadata/writer.h"
 #include "tests/replication/clients.h"
+#include "tests/replication/transactional_clients.h"
 
 namespace baton::broker::simulation {
 
 // One seeded run of a cluster of four nodes with a topic of three replicas. Faults strike while clients write
-// and read. Then all is repaired, the cluster must recover by itself, and its replicas are compared with what
-// the clients were told.
+// and read, some of them in transactions. Then all is repaired, the cluster must recover by itself, and its
+// replicas are compared with what the clients were told.
 class History final : Catalog::Observer {
  public:
   explicit History(unsigned seed, Defect defect = Defect::kNone);
@@ -25,6 +26,7 @@ class History final : Catalog::Observer {
   // The faults and elections, each with its time and the number of events before it.
   const std::vector<std::string>& trace() const { return trace_; }
   std::size_t committed_count() const { return clients_.seen().size(); }
+  std::size_t transaction_count() const { return transactions_.committed_count(); }
   std::size_t election_count() const { return elections_; }
 
  private:
@@ -39,6 +41,8 @@ class History final : Catalog::Observer {
   void repair_all();
   bool awaits_an_operator(const PartitionState& state) const;
   bool has_recovered();
+  bool is_whole() const;
+  void check_transactions();
 
   Node& node(NodeId id) { return nodes_.at(static_cast<std::size_t>(id - 1)); }
   Micros outage();
@@ -54,6 +58,7 @@ class History final : Catalog::Observer {
   std::optional<MetadataWriter> administrator_;
   std::deque<Node> nodes_;
   Clients clients_{world_, nodes_};
+  TransactionalClients transactions_{world_, nodes_};
   TopicPtr topic_;
   std::vector<std::string> trace_;
   std::size_t elections_ = 0;

@@ -9,6 +9,7 @@
 #include "storage/files/data_folder.h"
 #include "tests/replication/store_client.h"
 #include "tests/replication/stream.h"
+#include "tests/replication/transaction_service.h"
 
 namespace baton::broker::simulation {
 
@@ -80,6 +81,17 @@ class Node::Run final : Catalog::Observer {
     return run != nullptr && run->streams_ && world.connects(node_.id_, id) && !world.hidden.contains(id)
                ? run
                : nullptr;
+  }
+
+  // Now and then it takes longer than any timeout.
+  static void visit(Node& from, NodeId to, Callback<TransactionService&> task) {
+    Surroundings& world = from.world_;
+    if (!world.connects(from.id_, to) || world.hidden.contains(to)) return;
+    world.events.after(
+        world.events.one_in(100) ? world.events.up_to(Millis(4000)) : world.events.jitter(Micros(300)),
+        [&node = from.find_node_(to), task = std::move(task)]() mutable {
+          node.serve_transactions(std::move(task));
+        });
   }
 
   void repair_soon(Partition& partition) {
@@ -156,16 +168,20 @@ class Node::Run final : Catalog::Observer {
   void open_partitions() {
     node_.hides_a_wipe_ = false;
     const MetadataAccess metadata{store_, catalog_, process, /*is_shared=*/true};
-    replicas.emplace(ReplicaManager::Dependencies{.self = {{node_.id_, member_->incarnation}, member_->run},
-                                                  .settings = node_.settings_,
-                                                  .metadata = metadata,
-                                                  .logs = *logs_,
-                                                  .threads = {process, process, process, process},
-                                                  .open_stream = std::bind_front(&Run::open_stream, this),
-                                                  .on_outdated = [] {},
-                                                  .on_role_changed = [](const Partition&) {},
-                                                  .on_copy_committed = [](const Partition&) {},
-                                                  .on_damage = std::bind_front(&Run::repair_soon, this)});
+    replicas.emplace(ReplicaManager::Dependencies{
+        .self = {{node_.id_, member_->incarnation}, member_->run},
+        .settings = node_.settings_,
+        .metadata = metadata,
+        .logs = *logs_,
+        .threads = {process, process, process, process},
+        .open_stream = std::bind_front(&Run::open_stream, this),
+        .on_outdated = [] {},
+        .on_role_changed = [this](const Partition& partition) { transactions->on_role_changed(partition); },
+        .on_copy_committed = [](const Partition&) {},
+        .on_damage = std::bind_front(&Run::repair_soon, this)});
+    transactions.emplace(TransactionService::Dependencies{node_.world_, node_.id_, process, catalog_,
+                                                          replicas->partitions(),
+                                                          std::bind_front(visit, std::ref(node_))});
     controller_.emplace(Controller::Dependencies{node_.id_, node_.settings_.cluster, metadata,
                                                  replicas->partitions(), [this] { return lease_; },
                                                  std::bind_front(&Run::find_log_ends, this)});
@@ -204,6 +220,8 @@ class Node::Run final : Catalog::Observer {
   std::set<PartitionIndex> being_repaired_;
 
  public:
+  // It outlives the replicas, which answer its appends as they close.
+  std::optional<TransactionService> transactions;
   std::optional<ReplicaManager> replicas;
 
  private:
@@ -300,6 +318,12 @@ std::shared_ptr<Partition> Node::partition(PartitionIndex index) const {
 
 void Node::serve(Task request) {
   if (run_) run_->process.post(std::move(request));
+}
+
+void Node::serve_transactions(Callback<TransactionService&> request) {
+  serve([this, request = std::move(request)]() mutable {
+    if (run_->transactions) request(*run_->transactions);
+  });
 }
 
 bool Node::has_synced(PartitionIndex index, Offset offset, LeaderEpoch epoch) {

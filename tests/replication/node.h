@@ -16,8 +16,7 @@
 
 namespace baton::broker::simulation {
 
-inline constexpr const char* kTopic = "orders";
-inline constexpr PartitionIndex kPartitions = 2;
+class TransactionService;
 
 // A machine with a disk. While it is up, it runs the real log store, catalogue, controller and replica
 // manager.
@@ -48,6 +47,7 @@ class Node {
   std::shared_ptr<Partition> partition(PartitionIndex index) const;
   // Runs a client's request on the node's threads, unless it dies first.
   void serve(Task request);
+  void serve_transactions(Callback<TransactionService&> request);
   // Whether this machine's disk has ever held the record that was written at `offset` in `epoch`.
   bool has_synced(PartitionIndex index, Offset offset, LeaderEpoch epoch);
 

@@ -10,6 +10,11 @@
 
 namespace baton::broker::simulation {
 
+inline constexpr const char* kTopic = "orders";
+inline constexpr PartitionIndex kPartitions = 3;
+// It holds the state of the transaction coordinator. Clients write to the partitions before it.
+inline constexpr PartitionIndex kStatePartition = kPartitions - 1;
+
 // A defect that is built into a simulation, to show that its checks find it.
 enum class Defect : std::uint8_t {
   kNone,
@@ -17,6 +22,10 @@ enum class Defect : std::uint8_t {
   kWipedNodePassesForIntact,
   kOutOfSyncReplicaMayLead,
   kLeaderServesUncommitted,
+  kLeaderServesOpenTransactions,
+  kAnyConnectionEndsTransaction,  // So a delayed request can end the next one.
+  kRemoteMarkersAreDropped,
+  kRetriesAreRenumbered,
 };
 
 // What all nodes share: time, the network and the metadata store.
