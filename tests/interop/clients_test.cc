@@ -164,16 +164,6 @@ void check_view(const std::string& client, const std::string& assignor, const Co
   site.expect_finished_by({&first, &second});
 }
 
-void check_transactions_are_refused(const std::string& client) {
-  const Driver driver = prepare_driver(client);
-  SKIP_UNLESS(driver.lacks.empty(), driver.lacks);
-  const Site site;
-  const Outcome outcome = run_program(driver.with({"transact", site.address_for(driver)}));
-  INFO(outcome.err);
-  CHECK(outcome.exit_code == 1);
-  CHECK(contains(outcome.err, "does not support transactions"));
-}
-
 TEST_CASE("kcat produces and rebalances and resumes") { check_client("kcat", "range"); }
 TEST_CASE("confluent-kafka produces and rebalances and resumes") {
   check_client("confluent-kafka", "cooperative-sticky");
@@ -249,13 +239,6 @@ TEST_CASE("a producer of any client goes on when its topic is deleted and create
   INFO(outcome.err);
   CHECK(outcome.exit_code == 0);
   CHECK(stored() == 2);
-}
-
-TEST_CASE("confluent-kafka is told at once that transactions are unsupported") {
-  check_transactions_are_refused("confluent-kafka");
-}
-TEST_CASE("the Java client is told at once that transactions are unsupported") {
-  check_transactions_are_refused("java");
 }
 
 }  // namespace

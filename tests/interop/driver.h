@@ -23,8 +23,16 @@
 //         revoked PARTITION...
 //         lost PARTITION...
 //         record PARTITION OFFSET KEY VALUE HEADER=TEXT
-//   transact BROKER
-//       Starts a transactional producer, with a timeout that no test waits for. Java and confluent-kafka.
+//   transact BROKER TOPIC ID
+//       Starts a transactional producer. Then it makes one call for each input line:
+//         begin, commit, abort
+//         send VALUE       to partition 0, and waits until that is stored
+//         offset GROUP N   commits N in partition 0. franz-go can do that only for a member.
+//       After the start and after each call it prints "ok", or "failed: " and the cause.
+//   read BROKER TOPIC
+//       Prints the values of partition 0 under read_committed, and exits with 0 after the value "end".
+//
+// kcat and kafka-go lack the last two.
 //
 // The Java driver also takes a properties file's text from the variable DRIVER_PROPERTIES.
 namespace baton::test::interop {

@@ -50,6 +50,35 @@ func (f franzGo) trickler(broker, topic string) func([]byte) error {
 	}
 }
 
+func (f franzGo) transactor(broker, topic, id string) calls {
+	ctx := context.Background()
+	producer := f.connect(broker, kgo.TransactionalID(id), kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	_, _, err := producer.ProducerID(ctx)
+	check(err)
+	return calls{
+		"begin":  func([]string) error { return producer.BeginTransaction() },
+		"commit": func([]string) error { return producer.EndTransaction(ctx, kgo.TryCommit) },
+		"abort":  func([]string) error { return producer.EndTransaction(ctx, kgo.TryAbort) },
+		"send": func(operands []string) error {
+			return producer.ProduceSync(ctx, &kgo.Record{Topic: topic, Value: []byte(operands[0])}).FirstErr()
+		},
+	}
+}
+
+func (f franzGo) read(broker, topic string, report func([]byte) bool) {
+	consumer := f.connect(broker, kgo.ConsumeTopics(topic), kgo.FetchIsolationLevel(kgo.ReadCommitted()))
+	defer consumer.Close()
+	for {
+		fetches := consumer.PollFetches(context.Background())
+		check(fetches.Err())
+		for _, r := range fetches.Records() {
+			if !report(r.Value) {
+				return
+			}
+		}
+	}
+}
+
 func (f franzGo) consume(ctx context.Context, broker string, m member) {
 	assignors := map[string]kgo.GroupBalancer{
 		"range":              kgo.RangeBalancer(),

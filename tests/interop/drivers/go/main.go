@@ -29,6 +29,15 @@ type client interface {
 	consume(ctx context.Context, broker string, m member)
 }
 
+// A transactional producer. Each call's operands are the words that follow its name.
+type calls map[string]func(operands []string) error
+
+type transactionalClient interface {
+	transactor(broker, topic, id string) calls
+	// Passes on each committed value until `report` returns false.
+	read(broker, topic string, report func(value []byte) bool)
+}
+
 func main() {
 	chosen := map[string]client{"franz-go": franzGo{}, "sarama": saramaGo{}, "kafka-go": kafkaGo{}}[os.Args[1]]
 	command, broker, operands := os.Args[2], os.Args[3], os.Args[4:]
@@ -42,8 +51,27 @@ func main() {
 		}
 	case "consume":
 		chosen.consume(untilEndOfInput(), broker, member{operands[0], operands[1], operands[2], operands[3]})
+	case "transact":
+		answer(chosen.(transactionalClient).transactor(broker, operands[0], operands[1]))
+	case "read":
+		chosen.(transactionalClient).read(broker, operands[0], func(value []byte) bool {
+			fmt.Printf("%s\n", value)
+			return string(value) != "end"
+		})
 	default:
 		log.Fatalf("unknown command %q", command)
+	}
+}
+
+func answer(producer calls) {
+	fmt.Println("ok")
+	for input := bufio.NewScanner(os.Stdin); input.Scan(); {
+		words := strings.Fields(input.Text())
+		if err := producer[words[0]](words[1:]); err != nil {
+			fmt.Println("failed:", strings.ReplaceAll(err.Error(), "\n", " "))
+		} else {
+			fmt.Println("ok")
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"strconv"
 
 	"github.com/IBM/sarama"
 )
@@ -39,6 +40,41 @@ func (saramaGo) trickler(broker, topic string) func([]byte) error {
 	return func(value []byte) error {
 		_, _, err := producer.SendMessage(&sarama.ProducerMessage{Topic: topic, Value: sarama.ByteEncoder(value)})
 		return err
+	}
+}
+
+func (saramaGo) transactor(broker, topic, id string) calls {
+	config := sarama.NewConfig()
+	config.Producer.Return.Successes = true
+	config.Producer.RequiredAcks = sarama.WaitForAll
+	config.Producer.Idempotent = true
+	config.Producer.Partitioner = sarama.NewManualPartitioner
+	config.Producer.Transaction.ID = id
+	config.Net.MaxOpenRequests = 1
+	producer := must(sarama.NewSyncProducer([]string{broker}, config))
+	return calls{
+		"begin":  func([]string) error { return producer.BeginTxn() },
+		"commit": func([]string) error { return producer.CommitTxn() },
+		"abort":  func([]string) error { return producer.AbortTxn() },
+		"send": func(operands []string) error {
+			_, _, err := producer.SendMessage(&sarama.ProducerMessage{Topic: topic, Value: sarama.StringEncoder(operands[0])})
+			return err
+		},
+		"offset": func(operands []string) error {
+			offset := &sarama.PartitionOffsetMetadata{Offset: must(strconv.ParseInt(operands[1], 10, 64))}
+			return producer.AddOffsetsToTxn(map[string][]*sarama.PartitionOffsetMetadata{topic: {offset}}, operands[0])
+		},
+	}
+}
+
+func (saramaGo) read(broker, topic string, report func([]byte) bool) {
+	config := sarama.NewConfig()
+	config.Consumer.IsolationLevel = sarama.ReadCommitted
+	consumer := must(sarama.NewConsumer([]string{broker}, config))
+	for message := range must(consumer.ConsumePartition(topic, 0, sarama.OffsetOldest)).Messages() {
+		if !report(message.Value) {
+			return
+		}
 	}
 }
 

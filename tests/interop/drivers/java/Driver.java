@@ -11,10 +11,12 @@ import java.util.Scanner;
 import java.util.StringJoiner;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
+import org.apache.kafka.clients.consumer.ConsumerGroupMetadata;
 import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.CooperativeStickyAssignor;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.consumer.RangeAssignor;
 import org.apache.kafka.clients.consumer.RoundRobinAssignor;
 import org.apache.kafka.clients.producer.KafkaProducer;
@@ -39,7 +41,8 @@ public class Driver {
     switch (args[0]) {
       case "produce" -> produce(settings, args[2], args[3]);
       case "trickle" -> trickle(settings, args[2]);
-      case "transact" -> transact(settings);
+      case "transact" -> transact(settings, args[2], args[3]);
+      case "read" -> read(settings, args[2]);
       case "consume" -> consume(settings, args[2], args[3], args[4], args[5]);
       default -> throw new IllegalArgumentException("unknown command " + args[0]);
     }
@@ -67,11 +70,48 @@ public class Driver {
     }
   }
 
-  private static void transact(Properties settings) {
-    settings.put("transactional.id", "interop");
-    settings.put("max.block.ms", "600000");
+  private static void transact(Properties settings, String topic, String id) {
+    settings.put("transactional.id", id);
     try (var producer = new KafkaProducer<>(settings, new StringSerializer(), new StringSerializer())) {
       producer.initTransactions();
+      System.out.println("ok");
+      for (var input = new Scanner(System.in); input.hasNextLine(); ) {
+        try {
+          call(producer, topic, input.nextLine().split(" "));
+          System.out.println("ok");
+        } catch (Exception error) {
+          System.out.println("failed: " + error);
+        }
+      }
+    }
+  }
+
+  @SuppressWarnings("removal") // The constructor is the only way to commit for a group from outside it.
+  private static void call(KafkaProducer<String, String> producer, String topic, String[] words)
+      throws Exception {
+    switch (words[0]) {
+      case "begin" -> producer.beginTransaction();
+      case "commit" -> producer.commitTransaction();
+      case "abort" -> producer.abortTransaction();
+      case "send" -> producer.send(new ProducerRecord<>(topic, 0, null, words[1])).get();
+      default ->
+          producer.sendOffsetsToTransaction(
+              Map.of(new TopicPartition(topic, 0), new OffsetAndMetadata(Long.parseLong(words[2]))),
+              new ConsumerGroupMetadata(words[1]));
+    }
+  }
+
+  private static void read(Properties settings, String topic) {
+    settings.put("isolation.level", "read_committed");
+    settings.put("auto.offset.reset", "earliest");
+    try (var consumer = new KafkaConsumer<>(settings, new StringDeserializer(), new StringDeserializer())) {
+      consumer.assign(List.of(new TopicPartition(topic, 0)));
+      while (true) {
+        for (var record : consumer.poll(Duration.ofMillis(100))) {
+          System.out.println(record.value());
+          if (record.value().equals("end")) return;
+        }
+      }
     }
   }
 

@@ -46,6 +46,53 @@ async function trickle(broker, topic) {
   await producer.disconnect();
 }
 
+async function transact(broker, topic, transactionalId) {
+  const producer = connect(broker).producer({
+    createPartitioner: Partitioners.DefaultPartitioner,
+    transactionalId,
+    maxInFlightRequests: 1,
+    idempotent: true,
+  });
+  await producer.connect();
+  let open;
+  const calls = {
+    begin: async () => {
+      open = await producer.transaction();
+    },
+    commit: () => open.commit(),
+    abort: () => open.abort(),
+    send: (value) => open.send({ topic, messages: [{ value, partition: 0 }] }),
+    offset: (consumerGroupId, offset) =>
+      open.sendOffsets({ consumerGroupId, topics: [{ topic, partitions: [{ partition: 0, offset }] }] }),
+  };
+  report("ok");
+  for await (const line of createInterface({ input: process.stdin })) {
+    const [name, ...words] = line.split(" ");
+    try {
+      await calls[name](...words);
+      report("ok");
+    } catch (error) {
+      report("failed:", error.type, error.message);
+    }
+  }
+  await producer.disconnect();
+}
+
+async function read(broker, topic) {
+  const consumer = connect(broker).consumer({ groupId: "reader", maxWaitTimeInMs: 100 });
+  await consumer.connect();
+  await consumer.subscribe({ topics: [topic], fromBeginning: true });
+  await new Promise((resolve) => {
+    consumer.run({
+      eachMessage: async ({ message }) => {
+        report(message.value);
+        if (String(message.value) === "end") resolve();
+      },
+    });
+  });
+  await consumer.disconnect();
+}
+
 async function consume(broker, topic, groupId, assignor, clientId) {
   const consumer = connect(broker, clientId).consumer({
     groupId,
@@ -79,4 +126,4 @@ function fail(error) {
 }
 
 const [command, ...operands] = process.argv.slice(2);
-({ produce, trickle, consume })[command](...operands).catch(fail);
+({ produce, trickle, transact, read, consume })[command](...operands).catch(fail);

@@ -1,7 +1,7 @@
 import sys
 
 import lines
-from confluent_kafka import Consumer, KafkaException, Producer
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Producer, TopicPartition
 
 
 def on_delivery(error, _message):
@@ -23,8 +23,32 @@ def trickle(broker, topic):
         producer.flush()
 
 
-def transact(broker):
-    Producer({"bootstrap.servers": broker, "transactional.id": "interop"}).init_transactions(600)
+def transact(broker, topic, transactional_id):
+    producer = Producer({"bootstrap.servers": broker, "transactional.id": transactional_id})
+
+    def send(value):
+        producer.produce(topic, value, partition=0, on_delivery=on_delivery)
+        producer.flush()
+
+    def offset(group, number):
+        outsider = Consumer({"group.id": group}).consumer_group_metadata()
+        producer.send_offsets_to_transaction([TopicPartition(topic, 0, int(number))], outsider)
+
+    producer.init_transactions()
+    lines.answer_calls(
+        begin=producer.begin_transaction,
+        commit=producer.commit_transaction,
+        abort=producer.abort_transaction,
+        send=send,
+        offset=offset,
+    )
+
+
+def read(broker, topic):
+    consumer = Consumer({"bootstrap.servers": broker, "group.id": "unused", "enable.auto.commit": False})
+    consumer.assign([TopicPartition(topic, 0, OFFSET_BEGINNING)])
+    lines.report_until_end(record.value() for record in iter(consumer.poll, None))
+    consumer.close()
 
 
 def consume(broker, topic, group, assignor, client_id):
@@ -58,4 +82,4 @@ def consume(broker, topic, group, assignor, client_id):
     consumer.close()
 
 
-lines.run(produce, trickle, transact, consume)
+lines.run(produce, trickle, transact, read, consume)

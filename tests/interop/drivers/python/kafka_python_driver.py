@@ -2,7 +2,7 @@ import logging
 import sys
 
 import lines
-from kafka import ConsumerRebalanceListener, KafkaConsumer, KafkaProducer
+from kafka import ConsumerRebalanceListener, KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition
 from kafka.coordinator.assignors.range import RangePartitionAssignor
 
 ASSIGNORS = {"range": RangePartitionAssignor}
@@ -35,6 +35,29 @@ def trickle(broker, topic):
     producer.close()
 
 
+def transact(broker, topic, transactional_id):
+    producer = KafkaProducer(bootstrap_servers=broker, transactional_id=transactional_id)
+
+    def offset(group, number):
+        producer.send_offsets_to_transaction({TopicPartition(topic, 0): OffsetAndMetadata(int(number), "", -1)}, group)
+
+    producer.init_transactions()
+    lines.answer_calls(
+        begin=producer.begin_transaction,
+        commit=producer.commit_transaction,
+        abort=producer.abort_transaction,
+        send=lambda value: producer.send(topic, value.encode(), partition=0).get(),
+        offset=offset,
+    )
+
+
+def read(broker, topic):
+    consumer = KafkaConsumer(bootstrap_servers=broker, isolation_level="read_committed", auto_offset_reset="earliest")
+    consumer.assign([TopicPartition(topic, 0)])
+    lines.report_until_end(record.value for record in consumer)
+    consumer.close()
+
+
 def consume(broker, topic, group, assignor, client_id):
     consumer = KafkaConsumer(
         bootstrap_servers=broker,
@@ -55,4 +78,4 @@ def consume(broker, topic, group, assignor, client_id):
 
 
 logging.basicConfig(level=logging.WARNING)
-lines.run(produce, trickle, consume)
+lines.run(produce, trickle, transact, read, consume)

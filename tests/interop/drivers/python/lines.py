@@ -28,5 +28,23 @@ def report_record(partition, offset, key, value, headers):
     print("record", partition, offset, key.decode(), value.decode(), labels, flush=True)
 
 
+def answer_calls(**calls):
+    print("ok", flush=True)
+    for line in sys.stdin:
+        name, *operands = line.split()
+        try:
+            calls[name](*operands)
+            print("ok", flush=True)
+        except Exception as error:  # noqa: BLE001 - The test judges the cause.
+            print(f"failed: {error!r}", flush=True)
+
+
+def report_until_end(values):
+    for value in values:
+        print(value.decode(), flush=True)
+        if value == b"end":
+            return
+
+
 def run(*commands):
     {command.__name__: command for command in commands}[sys.argv[1]](*sys.argv[2:])
