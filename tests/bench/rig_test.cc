@@ -47,10 +47,12 @@ Names workloads_in(const nlohmann::json& results) {
 }
 
 TEST_CASE_METHOD(Rig, "every workload runs on Baton through both clients and leaves only its results") {
+  SKIP_UNLESS_INSTALLED("java");
+  SKIP_UNLESS_INSTALLED("mvn");
   const auto found =
       results("versus_kafka.py", {"--only", "Baton os", "--rounds", "1", "--ms", "50"}, "kafka-1.json");
-  CHECK(workloads_in(found) ==
-        Names{"bulk", "small", "lz4", "wide", "requests", "commits", "latency", "footprint"});
+  CHECK(workloads_in(found) == Names{"bulk", "small", "lz4", "wide", "requests", "commits", "latency",
+                                     "txn-v1", "txn-v2", "footprint"});
   CHECK(found["figures"][0]["results"]["Baton os, SDK"]["median"] > 0);
   CHECK(files() == Names{"kafka-1.json", "kafka-1.svg"});
 }

@@ -153,7 +153,8 @@ std::int64_t records_to_time(const Plan& plan) {
   return std::min(in_time, plan.count.value_or(kUnlimited));
 }
 
-// Has one thread for each client repeat `call(client)`, after one call each that is not counted.
+}  // namespace
+
 Totals in_lockstep(const Plan& plan, const std::function<void(std::size_t client)>& call) {
   const auto on_all = [&plan](const std::function<std::int64_t(std::size_t)>& work) {
     std::vector<std::future<std::int64_t>> threads;
@@ -177,8 +178,6 @@ Totals in_lockstep(const Plan& plan, const std::function<void(std::size_t client
   });
   return {.records = calls, .elapsed = steady_now() - began};
 }
-
-}  // namespace
 
 Totals produce(Clients& clients, const Plan& plan) {
   Source source(clients, plan);

@@ -97,4 +97,7 @@ Totals await_each_record(Clients& clients, const Plan& plan);
 // The same with a commit, each client in a group of its own. The last ones are then read back.
 Totals await_each_commit(Clients& clients, const Plan& plan);
 
+// Has one thread for each client repeat `call(client)`, after one call each that is not counted.
+Totals in_lockstep(const Plan& plan, const std::function<void(std::size_t client)>& call);
+
 }  // namespace baton::load

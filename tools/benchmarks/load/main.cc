@@ -93,6 +93,8 @@ std::string run(const Job& job) {
     return {};
   }
   const Plan plan = plan_of(job);
+  if (job.workload == "transactions")
+    return members_of(rdkafka::commit_transactions(job.topic, job.properties, plan));
   const std::unique_ptr<Clients> clients = clients_of(job);
   if (job.workload == "produce") return members_of(produce(*clients, plan));
   if (job.workload == "latency") return members_of(measure_latency(*clients, plan));

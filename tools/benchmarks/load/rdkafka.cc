@@ -4,6 +4,7 @@
 #include <librdkafka/rdkafka.h>
 
 #include <array>
+#include <deque>
 #include <exception>
 #include <span>
 #include <stdexcept>
@@ -230,6 +231,52 @@ class RdCommitter final : public Committer {
   const Partitions first_;
 };
 
+class RdTransactor {
+ public:
+  // `id` is also the name of its group.
+  RdTransactor(const std::string& topic, Properties properties, const std::string& id,
+               std::size_t value_bytes)
+      : value_(value_bytes, 'v'),
+        group_(rd_kafka_consumer_group_metadata_new(id.c_str())),
+        offsets_(first_partitions(topic, 1, 0)) {
+    properties["transactional.id"] = id;
+    client_ = make_client(RD_KAFKA_PRODUCER, properties);
+    topic_.reset(rd_kafka_topic_new(client_.get(), topic.c_str(), nullptr));
+    look_up(client_.get(), topic, RD_KAFKA_OFFSET_END);
+    check_call(rd_kafka_init_transactions(client_.get(), kTimeoutMs));
+  }
+
+  void transact() {
+    constexpr int kRecords = 10;
+    constexpr int kPartitions = 3;
+    check_call(rd_kafka_begin_transaction(client_.get()));
+    for (int number = 0; number < kRecords; ++number) {
+      if (rd_kafka_produce(topic_.get(), number % kPartitions, 0, value_.data(), value_.size(), nullptr, 0,
+                           nullptr) != 0)
+        check(rd_kafka_last_error(), "send");
+    }
+    ++offsets_->elems->offset;
+    check_call(rd_kafka_send_offsets_to_transaction(client_.get(), offsets_.get(), group_.get(), kTimeoutMs));
+    check_call(rd_kafka_commit_transaction(client_.get(), kTimeoutMs));
+  }
+
+  Offset count() const { return offsets_->elems->offset; }
+
+ private:
+  static void check_call(rd_kafka_error_t* outcome) {
+    const std::unique_ptr<rd_kafka_error_t, Destroyer<rd_kafka_error_destroy>> error(outcome);
+    if (error) throw std::runtime_error(rd_kafka_error_string(error.get()));
+  }
+
+  std::string value_;
+  const std::unique_ptr<rd_kafka_consumer_group_metadata_t,
+                        Destroyer<rd_kafka_consumer_group_metadata_destroy>>
+      group_;
+  const Partitions offsets_;
+  Client client_;
+  Topic topic_;
+};
+
 class RdClients final : public Clients {
  public:
   RdClients(std::string topic, Properties properties)
@@ -279,6 +326,19 @@ void delete_topic(const Properties& properties, const std::string& topic) {
 
 std::unique_ptr<Clients> clients(std::string topic, Properties properties) {
   return std::make_unique<RdClients>(std::move(topic), std::move(properties));
+}
+
+Totals commit_transactions(const std::string& topic, const Properties& properties, const Plan& plan) {
+  const auto id_of = [&topic](std::size_t client) { return fmt::format("{}-{}", topic, client); };
+  std::deque<RdTransactor> producers;
+  while (std::ssize(producers) < plan.clients)
+    producers.emplace_back(topic, properties, id_of(producers.size()), plan.value_bytes);
+  const Totals totals = in_lockstep(plan, [&producers](std::size_t client) { producers[client].transact(); });
+  for (std::size_t client = 0; client < producers.size(); ++client) {
+    if (RdClients(topic, properties).committer(id_of(client))->committed() != producers[client].count())
+      throw std::runtime_error("a group lacks the offset of its last transaction");
+  }
+  return totals;
 }
 
 }  // namespace baton::load::rdkafka

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "tools/load/clients.h"
+#include "tools/load/workloads.h"
 
 // Topics and the workloads' clients through librdkafka. Failures are exceptions.
 namespace baton::load::rdkafka {
@@ -17,5 +17,8 @@ void delete_topic(const Properties& properties, const std::string& topic);
 
 // Clients ignore the properties of the other kind.
 std::unique_ptr<Clients> clients(std::string topic, Properties properties);
+
+// Each client commits one transaction after another: 10 records over 3 partitions, and its group's offset.
+Totals commit_transactions(const std::string& topic, const Properties& properties, const Plan& plan);
 
 }  // namespace baton::load::rdkafka

@@ -173,9 +173,13 @@ def kafka_version() -> str:
     return next(fetch_kafka().glob("kafka-clients-*.jar")).stem.removeprefix("kafka-clients-")
 
 
+def java() -> list[str]:
+    """The start of a command that can use Apache Kafka's classes."""
+    return ["java", "-classpath", f"{fetch_kafka()}/*", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
+
+
 def kafka(folder: Path, nodes: int, settings: Settings) -> Cluster:
     """Each node is a broker and a controller."""
-    java = ["java", "-classpath", f"{fetch_kafka()}/*", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
     ports = free_ports(2 * nodes)
     cluster, controller_ports = Cluster(folder, ports[:nodes]), ports[nodes:]
     cluster_id = base64.urlsafe_b64encode(b"\0" + uuid.uuid4().bytes[1:]).decode().rstrip("=")
@@ -191,14 +195,16 @@ def kafka(folder: Path, nodes: int, settings: Settings) -> Cluster:
             "controller.quorum.voters": voters,
             "log.dirs": f"node-{node}",
             "offsets.topic.replication.factor": nodes,
+            "transaction.state.log.replication.factor": nodes,
             "min.insync.replicas": nodes // 2 + 1,
+            "transaction.state.log.min.isr": nodes // 2 + 1,
             # A deleted topic goes at once, and not during somebody else's turn.
             "log.segment.delete.delay.ms": 0,
             "log.initial.task.delay.ms": 0,
             **settings,
         }
         # Paths are relative, so that none has to be written in the syntax of a properties file.
-        file, in_folder = f"node-{node}.properties", ["env", f"--chdir={folder}", *java]
+        file, in_folder = f"node-{node}.properties", ["env", f"--chdir={folder}", *java()]
         (folder / file).write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
         formatting = [*in_folder, "kafka.tools.StorageTool", "format", "-t", cluster_id, "-c", file]
         subprocess.run(formatting, stdout=subprocess.DEVNULL, check=True)

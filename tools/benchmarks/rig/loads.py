@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from clusters import Cluster, loopback
+from clusters import Cluster, java, loopback
 from processes import BenchError
 
 Client = Literal["librdkafka", "sdk"]
@@ -65,11 +65,19 @@ class Target:
         return [str(self.program), self.client, workload, loopback(ports), topic, *words]
 
     def run(self, workload: str, topic: str, options: Options | None = None) -> Outcome:
+        return self._measure(f"{workload} through {self.client}", self.command(workload, topic, options or {}))
+
+    def run_java_transactions(self, topic: str, clients: int, size: int, ms: int) -> Outcome:
+        # The quick compiler alone is warm within a second, and then leaves the cores to the load.
+        command = [*java(), "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", str(Path(__file__).with_name("Transactions.java"))]
+        operands = (loopback(self.cluster.kafka_ports), topic, clients, size, ms)
+        return self._measure("transactions through Java", [*command, *map(str, operands)])
+
+    def _measure(self, name: str, command: list[str]) -> Outcome:
         before = self.cluster.cpu_seconds()
-        command = self.command(workload, topic, options or {})
         ended = subprocess.run(command, capture_output=True, text=True, check=False)
         if ended.returncode != 0:
-            raise BenchError(f"{workload} through {self.client} failed: {ended.stderr.strip()}")
+            raise BenchError(f"{name} failed: {ended.stderr.strip()}")
         return Outcome(json.loads(ended.stdout), self.cluster.cpu_seconds() - before)
 
     def read_back(self, topic: str, expected: int) -> Outcome:

@@ -47,6 +47,19 @@ def lockstep(workload: str, target: Target, ms: int) -> Measured:
     }
 
 
+def transactions(version: int, target: Target, ms: int) -> Measured:
+    """librdkafka has only the first version of the protocol, and the Java client picks the second."""
+    measured = {}
+    for name, clients in {"1 producer": 1, f"{CLIENTS} producers": CLIENTS}.items():
+        with target.topic(3) as topic:
+            if version == 1:
+                outcome = target.run("transactions", topic, {"ms": ms, "size": 200, "clients": clients, "linger.ms": 0})
+            else:
+                outcome = target.run_java_transactions(topic, clients, 200, ms)
+        measured[Figure(name, "commits/s", more_is_better=True)] = outcome.per_second("records")
+    return measured
+
+
 def latency(target: Target, ms: int) -> Measured:
     with target.topic(6) as topic:
         outcome = target.run("latency", topic, {"ms": ms, "size": 200, "rate": 2000, "linger.ms": 0})
@@ -73,6 +86,8 @@ WORKLOADS: dict[str, Callable[[Target, int], Measured]] = {
     "requests": lambda target, ms: lockstep("requests", target, ms),
     "commits": lambda target, ms: lockstep("commits", target, ms),
     "latency": latency,
+    "txn-v1": lambda target, ms: transactions(1, target, ms),
+    "txn-v2": lambda target, ms: transactions(2, target, ms),
 }
 
 # The others would measure the client's threads more than its protocol.
