@@ -26,27 +26,33 @@ constexpr std::int16_t kStateValueVersion = 1;
 // The first two are Kafka's. Its readers skip the others.
 enum Tag : std::uint16_t { kPreviousIdTag = 0, kNextIdTag = 1, kPreviousEpochTag = 1000, kNumberTag = 1001 };
 
-void write_partitions(ByteWriter& out, const std::set<TopicPartition>& partitions) {
-  std::map<std::string_view, std::vector<PartitionIndex>> topics;
-  for (const TopicPartition& where : partitions) topics[where.topic].push_back(where.partition);
+// Of an entry in the list of topics.
+constexpr std::uint32_t kTopicIdTag = 1000;
+
+void write_topics(ByteWriter& out, const StoredTransaction& value) {
+  std::map<std::string, std::vector<PartitionIndex>> topics;
+  for (const TopicPartition& where : value.partitions) topics[where.topic].push_back(where.partition);
   out.compact_array_length(topics.size());
   for (const auto& [topic, indexes] : topics) {
     out.compact_bytes(topic);
     out.compact_array_length(indexes.size());
     for (const PartitionIndex index : indexes) out.int32(index);
-    out.unsigned_varint(0);
+    const std::string_view id = value.topic_ids.at(topic).raw();
+    out.unsigned_varint(1);
+    out.unsigned_varint(kTopicIdTag);
+    out.unsigned_varint(static_cast<std::uint32_t>(id.size()));
+    out.raw(id);
   }
 }
 
-std::set<TopicPartition> read_partitions(ByteReader& in) {
-  std::set<TopicPartition> partitions;
+void read_topics(ByteReader& in, StoredTransaction& value) {
   for (std::size_t topics = in.compact_array_length(); topics > 0 && in.ok(); --topics) {
     const std::string topic(in.compact_bytes());
     for (std::size_t left = in.compact_array_length(); left > 0; --left)
-      partitions.insert({topic, in.int32()});
-    if (in.unsigned_varint() != 0) in.fail();
+      value.partitions.insert({topic, in.int32()});
+    if (in.unsigned_varint() != 1 || in.unsigned_varint() != kTopicIdTag) in.fail();
+    value.topic_ids[topic] = TopicId::from_bytes(in.raw(in.unsigned_varint())).value_or(TopicId{});
   }
-  return partitions;
 }
 
 void write_tags(ByteWriter& out, const StoredTransaction& value) {
@@ -90,7 +96,7 @@ offsets_topic::EncodedRecord encode(const Record& record) {
   out.int16(value.producer.epoch);
   out.int32(static_cast<std::int32_t>(value.timeout.count()));
   out.int8(static_cast<std::int8_t>(value.state));
-  write_partitions(out, value.partitions);
+  write_topics(out, value);
   out.int64(value.update_time);
   out.int64(value.start_time);
   write_tags(out, value);
@@ -110,10 +116,10 @@ Result<Record> decode(std::string_view key, NullableBytes value) {
   if (value) {
     record.value = {.producer = {in.int64(), in.int16()},
                     .timeout = Millis(in.int32()),
-                    .state = static_cast<TransactionState>(in.int8()),
-                    .partitions = read_partitions(in),
-                    .update_time = in.int64(),
-                    .start_time = in.int64()};
+                    .state = static_cast<TransactionState>(in.int8())};
+    read_topics(in, *record.value);
+    record.value->update_time = in.int64();
+    record.value->start_time = in.int64();
     read_tags(in, *record.value);
     if (record.value->state > TransactionState::kCompleteAbort) in.fail();
   }

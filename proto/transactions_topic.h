@@ -3,6 +3,7 @@
 #include <baton/transaction_state.h>
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -36,6 +37,8 @@ struct StoredTransaction {
   ProducerIdentity previous{};
   // The id that it goes on with once the markers are written, if its epochs are used up.
   ProducerId next_producer_id = kNoProducer;
+  // Of each topic in `partitions`, by name.
+  std::map<std::string, TopicId> topic_ids{};
 
   friend bool operator==(const StoredTransaction&, const StoredTransaction&) = default;
 };

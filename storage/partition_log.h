@@ -117,7 +117,7 @@ enum class GapOwner : std::uint8_t {
 
 // Where an idempotent producer that the log does not know may begin.
 enum class FirstSequence : std::uint8_t {
-  kZero,  // Anywhere else only if the log may have forgotten producers.
+  kZero,  // Anywhere else only if the log may have forgotten producers, and not in a transaction.
   kAny,   // The caller knows that the producer has no earlier batch to send.
 };
 

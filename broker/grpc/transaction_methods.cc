@@ -44,8 +44,9 @@ void list_transactions(const Api& api, v1::ListTransactionsRequest& request, Una
       call, [](const TransactionsApi::Listed& listed, auto& response) {
         for (const auto& each : listed) encode_transaction(each, *response.add_transactions());
       });
-  if (request.this_node_only()) return api.transactions().list_here(std::move(decoded), std::move(reply));
-  api.transactions().list_everywhere(decoded, std::move(reply));
+  if (request.led_partitions() == 0) return api.transactions().list_everywhere(decoded, std::move(reply));
+  decoded.led_partitions = request.led_partitions();
+  api.transactions().list_here(std::move(decoded), std::move(reply));
 }
 
 void abort_transaction(const Api& api, v1::AbortTransactionRequest& request, UnaryCall& call) {

@@ -10,6 +10,16 @@ namespace {
 
 constexpr kafka::Version kFirstEndThatRaisesEpoch = 5;
 
+// Kafka's tools hand a producer's "coordinator epoch" back in order to abort, but make 0 of a negative one.
+// So it is one more than the number of the producer's last transaction.
+std::int32_t to_coordinator_epoch(TransactionNumber last) {
+  return last == kNoTransaction ? 0 : advance_sequence(last, 1);
+}
+
+TransactionNumber from_coordinator_epoch(std::int32_t epoch) {
+  return epoch <= 0 ? kNoTransaction : epoch - 1;
+}
+
 void add_partitions_to_txn(const Api& api, kafka::AddPartitionsToTxnRequest& request,
                            Reply<kafka::AddPartitionsToTxnResponse> reply) {
   coordinator::AddPartitionsRequest decoded{
@@ -77,7 +87,7 @@ void write_txn_markers(const Api& api, kafka::WriteTxnMarkersRequest& request,
   const auto write = [&](const kafka::WritableTxnMarker& asked,
                          Callback<kafka::WritableTxnMarkerResult> done) {
     const Marker marker{asked.producer_id, asked.producer_epoch, asked.transaction_result,
-                        asked.coordinator_epoch};
+                        from_coordinator_epoch(asked.coordinator_epoch)};
     const std::vector<TopicPartition> partitions = distinct_partitions(asked.topics);
     const auto abort = [&](const TopicPartition& where, Callback<Status> aborted) {
       api.transactions().abort_in_partition(where, marker, std::move(aborted));
@@ -105,7 +115,7 @@ void describe_producers(const Api& api, kafka::DescribeProducersRequest& request
           if (!outcomes[i]) continue;
           for (const storage::ProducerState& each : *outcomes[i]) {
             entry.active_producers.push_back({each.id, each.epoch, each.last_sequence, each.last_write_time,
-                                              each.last_transaction, each.open_since});
+                                              to_coordinator_epoch(each.last_transaction), each.open_since});
           }
         }
         reply(response);

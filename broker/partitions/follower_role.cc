@@ -32,7 +32,8 @@ Result<Offset> FollowerRole::find_cut(const storage::EpochEnd& shared) {
 
 std::optional<Offset> FollowerRole::adopt(const LeaderBounds& bounds) {
   leader_high_watermark_ = bounds.high_watermark;
-  if (bounds.tombstone_limit > replica_.tombstone_limit) replica_.set_tombstone_limit(bounds.tombstone_limit);
+  if (bounds.tombstone_limit != replica_.tombstone_limit)
+    replica_.set_tombstone_limit(bounds.tombstone_limit);
   const Offset start = std::min({bounds.start, bounds.high_watermark, replica_.log->durable_offset()});
   return start > replica_.log->start_offset() ? std::optional(start) : std::nullopt;
 }

@@ -162,7 +162,8 @@ void LeaderRole::check_followers(const Roster& roster) {
   mark_end();
   const Offset compacted_everywhere =
       std::min(followers_->least_compacted(), replica_.log->compacted_offset());
-  if (compacted_everywhere <= replica_.tombstone_limit) return;
+  // It falls when a replica joins, which may copy a transaction's records long before it copies their marker.
+  if (compacted_everywhere == replica_.tombstone_limit) return;
   replica_.set_tombstone_limit(compacted_everywhere);
   followers_->wake_feeds();
 }

@@ -1,7 +1,6 @@
 #include "broker/transactions/transaction_router.h"
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "base/server/gather.h"
@@ -94,32 +93,36 @@ void TransactionRouter::add_partitions(coordinator::AddPartitionsRequest request
   call_node(dependencies_.peers, node->id, encode_addition(request), std::move(done), read_number);
 }
 
-Result<std::vector<NodeId>> TransactionRouter::all_coordinators() const {
-  std::set<NodeId> nodes;
+Result<std::map<NodeId, std::int32_t>> TransactionRouter::all_coordinators() const {
+  std::map<NodeId, std::int32_t> nodes;
   const Result<TopicPtr> topic = dependencies_.catalog.find(kTransactionsTopic);
   for (PartitionIndex index = 0; topic && index < (*topic)->partition_count; ++index)
-    nodes.insert(dependencies_.catalog.leader_of({(*topic)->name, index}));
+    ++nodes[dependencies_.catalog.leader_of({(*topic)->name, index})];
   if (nodes.contains(kNoNode))
     return fail(ErrorCode::kCoordinatorNotAvailable, "a partition of {} has no leader", kTransactionsTopic);
-  return std::vector(nodes.begin(), nodes.end());
+  return nodes;
 }
 
 void TransactionRouter::list(const coordinator::ListTransactionsRequest& request,
                              Callback<Result<Listed>> done) const {
-  const Result<std::vector<NodeId>> nodes = all_coordinators();
+  const auto nodes = all_coordinators();
   if (!nodes) return done(std::unexpected(nodes.error()));
   v1::ListTransactionsRequest encoded;
-  encoded.set_this_node_only(true);
   for (const TransactionState state : request.states)
     encoded.add_states(static_cast<v1::TransactionState>(state));
   for (const ProducerId id : request.producer_ids) encoded.add_producer_ids(id);
 
-  const auto ask = [&](NodeId node, Callback<Result<Listed>> answered) {
-    if (node == dependencies_.settings.node_id)
-      return dependencies_.local.submit(request, std::move(answered));
-    call_node(dependencies_.peers, node, encoded, std::move(answered), read_listed);
+  const auto ask = [&](const auto& share, Callback<Result<Listed>> answered) {
+    const auto [node, led_partitions] = share;
+    encoded.set_led_partitions(led_partitions);
+    if (node != dependencies_.settings.node_id)
+      return call_node(dependencies_.peers, node, encoded, std::move(answered), read_listed);
+    coordinator::ListTransactionsRequest own = request;
+    own.led_partitions = led_partitions;
+    dependencies_.local.submit(std::move(own), std::move(answered));
   };
-  gather<Result<Listed>>(*nodes, ask, [done = std::move(done)](std::vector<Result<Listed>> lists) mutable {
+  const std::vector shares(nodes->begin(), nodes->end());
+  gather<Result<Listed>>(shares, ask, [done = std::move(done)](std::vector<Result<Listed>> lists) mutable {
     done(join_lists(std::move(lists)));
   });
 }

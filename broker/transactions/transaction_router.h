@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -42,7 +43,8 @@ class TransactionRouter {
 
  private:
   Result<NodeInfo> coordinator_of(std::string_view id) const;
-  Result<std::vector<NodeId>> all_coordinators() const;
+  // With how many partitions each leads.
+  Result<std::map<NodeId, std::int32_t>> all_coordinators() const;
   void abort(const coordinator::AbortTransactionRequest& request, Callback<Status> done) const;
 
   const Dependencies dependencies_;

@@ -16,6 +16,20 @@
 namespace baton {
 namespace client {
 
+namespace {
+
+// Moves each partition back to its first record in `unfinished`, so that no commit covers those.
+void rewind(Consumer& consumer, std::span<const Record> unfinished) {
+  const TopicPartition* previous = nullptr;
+  for (const Record& record : unfinished) {
+    const TopicPartition& where = record.topic_partition();
+    if (previous == nullptr || *previous != where) consumer.seek(where, record.offset());
+    previous = &where;
+  }
+}
+
+}  // namespace
+
 class PoolCore {
  public:
   PoolCore(const ConsumerOptions& options, const std::map<std::string, int>& threads, RecordHandler handler)

@@ -12,13 +12,4 @@ Records poll_until_woken(Consumer& consumer) {
   }
 }
 
-void rewind(Consumer& consumer, std::span<const Record> unfinished) {
-  const TopicPartition* previous = nullptr;
-  for (const Record& record : unfinished) {
-    const TopicPartition& where = record.topic_partition();
-    if (previous == nullptr || *previous != where) consumer.seek(where, record.offset());
-    previous = &where;
-  }
-}
-
 }  // namespace baton::client

@@ -28,7 +28,10 @@ class ProcessorCore {
         handler_(std::move(handler)),
         consumer_(options.consumer),
         producer_(options.producer) {
-    consumer_.subscribe(std::move(topics));
+    RebalanceListener listener;
+    if (options.consumer.auto_offset_reset == OffsetReset::kLatest)
+      listener.on_partitions_assigned = [this](const auto& partitions) { commit_starts(partitions); };
+    consumer_.subscribe(std::move(topics), std::move(listener));
   }
 
   void start() {
@@ -64,8 +67,28 @@ class ProcessorCore {
         if (committed == 0) break;
         unfinished = unfinished.subspan(committed);
       }
-      rewind(consumer_, unfinished);
+      if (!stopping_) read_again(unfinished);
     }
+  }
+
+  // Without a commit, a partition's next owner would start at a later end, and skip what lies between.
+  void commit_starts(const std::vector<TopicPartition>& partitions) try {
+    Offsets starts;
+    for (const TopicPartition& where : partitions) starts[where] = {consumer_.position(where)};
+    for (const auto& [where, commit] : consumer_.committed(partitions)) starts.erase(where);
+    if (!starts.empty()) consumer_.commit_sync(starts);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kCommitFailed) throw;
+  }
+
+  // A partition whose position has fallen belongs to a topic that was made again, and stays where it is.
+  void read_again(std::span<const Record> records) try {
+    for (const Record& record : records) {
+      const TopicPartition& where = record.topic_partition();
+      if (consumer_.position(where) > record.offset()) consumer_.seek(where, record.offset());
+    }
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kWakeup) throw;
   }
 
   // Returns how many of the records it has committed, which is 0 after an abort.
@@ -85,12 +108,16 @@ class ProcessorCore {
                                              .leader_epoch = record.leader_epoch()};
       } while (count < records.size() && !stopping_ && steady_now() < began + commit_interval_);
     } catch (const Error& error) {
-      return abort_after(error, handling);
+      // These two come from a send() during an outage, which is no fault of the handler.
+      const bool is_outage = error.code() == ErrorCode::kTimedOut || error.code() == ErrorCode::kBufferFull;
+      if (!is_outage && error.code() != ErrorCode::kTransactionAbortable) throw;
+      return abort_after(error, is_outage ? Millis(0) : handling);
     }
     try {
       producer_.send_offsets_to_transaction(offsets, consumer_.group_metadata());
       persist([this] { producer_.commit_transaction(); });
     } catch (const Error& error) {
+      if (error.code() != ErrorCode::kTransactionAbortable) throw;
       return abort_after(error, handling);
     }
     timeouts_in_a_row_ = 0;
@@ -98,9 +125,7 @@ class ProcessorCore {
     return count;
   }
 
-  // Call it while `error` is being handled, which it throws again unless a retry can help.
   std::size_t abort_after(const Error& error, Millis handling) {
-    if (error.code() != ErrorCode::kTransactionAbortable) throw;
     persist([this] { producer_.abort_transaction(); });
     timeouts_in_a_row_ = handling >= timeout_ ? timeouts_in_a_row_ + 1 : 0;
     if (timeouts_in_a_row_ == kMaxTimeoutsInARow) {

@@ -100,6 +100,8 @@ struct ListTransactionsRequest {
   std::vector<ProducerId> producer_ids{};
   std::optional<TimestampMs> started_before{};
   std::string pattern{};  // In RE2's syntax, for whole ids.
+  // Fails with kNotCoordinator unless the node leads this many partitions, so that a list of all misses none.
+  std::optional<std::int32_t> led_partitions{};
 };
 
 // The outcome of a transaction, for the partitions that may lack its marker.

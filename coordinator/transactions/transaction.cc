@@ -55,6 +55,12 @@ Result<TransactionNumber> Transaction::add(const AddPartitionsRequest& request, 
   std::set<TopicPartition> added;
   for (const TransactionPartition& each : request.partitions) {
     if (!is_open() || !stored_.partitions.contains(each.where)) added.insert(each.where);
+    // The new topic would get only the transaction's later records.
+    const auto known = stored_.topic_ids.find(each.where.topic);
+    if (is_open() && known != stored_.topic_ids.end() && known->second != each.topic_id) {
+      return fail(ErrorCode::kInvalidTxnState,
+                  "topic {} was deleted and created again during the transaction", quote(each.where.topic));
+    }
   }
   if (added.empty()) return stored_.number;
   if (request.verify_only) {
@@ -76,6 +82,7 @@ Result<TransactionNumber> Transaction::add(const AddPartitionsRequest& request, 
     opening_connection_ = request.connection;
   }
   stored_.partitions.merge(added);
+  for (const auto& [where, topic_id] : request.partitions) stored_.topic_ids[where.topic] = topic_id;
   save(step);
   return stored_.number;
 }
@@ -122,6 +129,7 @@ void Transaction::complete() {
   stored_.producer = identity();
   stored_.next_producer_id = kNoProducer;
   stored_.partitions.clear();
+  stored_.topic_ids.clear();
   if (is_finishing())
     stored_.state = marker().is_commit ? TransactionState::kCompleteCommit : TransactionState::kCompleteAbort;
   is_saved_ = false;

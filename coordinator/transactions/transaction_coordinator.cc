@@ -85,6 +85,8 @@ void TransactionCoordinator::submit(ListTransactionsRequest request,
   runtime_->inspect_all([request = std::move(request), pattern = std::move(pattern), done = std::move(done)](
                             const Result<std::vector<const StateMachine*>>& shards) mutable {
     if (!shards) return done(std::unexpected(shards.error()));
+    if (request.led_partitions && request.led_partitions != std::ssize(*shards))
+      return done(fail(ErrorCode::kNotCoordinator, "the coordinators of transactions are changing"));
     std::vector<TransactionDescription> listed;
     for (const StateMachine* shard : *shards) {
       static_cast<const TransactionShard*>(shard)->for_each([&](const Transaction& transaction) {

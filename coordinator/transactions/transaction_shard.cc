@@ -116,7 +116,7 @@ Result<ProducerIdentity> TransactionShard::create(const InitProducerRequest& req
 
 void TransactionShard::handle(AddPartitionsRequest request, ReplyCallback<AddPartitionsRequest> done,
                               Step& step) {
-  if (const Status exist = check_exist(request.partitions); !exist)
+  if (const Status exist = identify(request.partitions); !exist)
     return step.reply(done, std::unexpected(exist.error()));
   const Result<Entry*> entry = find(request.transactional_id, ErrorCode::kInvalidProducerIdMapping);
   if (!entry) return step.reply(done, std::unexpected(entry.error()));
@@ -125,13 +125,14 @@ void TransactionShard::handle(AddPartitionsRequest request, ReplyCallback<AddPar
 }
 
 // A partition that this node knows of now, and no longer when the markers are due, has been deleted.
-Status TransactionShard::check_exist(const std::vector<TransactionPartition>& partitions) const {
-  for (const auto& [where, topic_id] : partitions) {
+Status TransactionShard::identify(std::vector<TransactionPartition>& partitions) const {
+  for (auto& [where, topic_id] : partitions) {
     const std::optional<CatalogTopic> topic = topics_.find(where.topic);
     if (!topic || topic->is_view || where.partition < 0 || where.partition >= topic->partition_count)
       return fail(ErrorCode::kUnknownTopicOrPartition, "there is no partition {}", quote(to_string(where)));
     if (!topic_id.is_nil() && topic_id != topic->id)
       return fail(ErrorCode::kUnknownTopicId, "topic {} was deleted and created again", quote(where.topic));
+    topic_id = topic->id;
   }
   return {};
 }

@@ -75,7 +75,8 @@ class TransactionShard final : public StateMachine {
 
   Result<Entry*> find(const std::string& id, ErrorCode otherwise);
   Result<ProducerIdentity> create(const InitProducerRequest& request, Step& step);
-  Status check_exist(const std::vector<TransactionPartition>& partitions) const;
+  // Fills in the topic ids. Fails unless each partition exists.
+  Status identify(std::vector<TransactionPartition>& partitions) const;
   // Replies, or has the request handled again once the transaction has finished.
   template <typename Request>
   void reply_or_retry(Entry& entry, Request request, Result<typename Request::Reply> outcome,

@@ -22,6 +22,8 @@ struct CleaningView {
   Offset end_offset = 0;
   // Nothing at or above it may be touched.
   Offset limit = 0;
+  // Retention goes on while the transactions are in doubt, or the damage that causes that would never expire.
+  Offset retention_limit = 0;
   Offset tombstone_limit = kNoLimit;
   CompactionProgress compaction;
 };

@@ -29,7 +29,8 @@ std::optional<Expiry> find_expired(const CleaningView& view) {
         config.retention >= Millis(0) && view.now - summary.newest_time() > config.retention.count();
     const bool is_surplus =
         config.retention_bytes >= 0 && std::cmp_greater_equal(remaining_bytes, config.retention_bytes);
-    const bool is_expired = config.delete_old && (is_old || is_surplus) && summary.end.offset <= view.limit;
+    const bool is_expired =
+        config.delete_old && (is_old || is_surplus) && summary.end.offset <= view.retention_limit;
     const bool is_readable = summary.end.offset > view.start_offset;
     if (!is_expired && is_readable) break;
     if (!expiry) expiry.emplace();
@@ -66,14 +67,17 @@ std::optional<CleaningView> begin_cleaning(SharedLog& log) {
   // If the disk has no room for a new file, the older segments still need cleaning.
   if (has_aged_out(active, now, config, log.home.id) || is_overdue_for_compaction(active, now, config))
     std::ignore = core->roll();
-  const Offset limit = std::min({core->durability.durable_offset(), core->high_watermark,
-                                 core->cleaning_limit, core->state.transactions.first_unstable_offset()});
+  const TransactionIndex& transactions = core->state.transactions;
+  const Offset committed =
+      std::min({core->durability.durable_offset(), core->high_watermark, core->cleaning_limit});
+  const Offset limit = std::min(committed, transactions.first_unstable_offset());
   return CleaningView{.now = now,
                       .config = core->config,
                       .segments = core->segments.all(),
                       .start_offset = core->state.start_offset,
                       .end_offset = core->durability.end_offset(),
                       .limit = limit,
+                      .retention_limit = transactions.is_in_doubt() ? committed : limit,
                       .tombstone_limit = core->tombstone_limit,
                       .compaction = core->state.compaction};
 }

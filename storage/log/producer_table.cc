@@ -21,13 +21,17 @@ bool is_idempotent(const BatchHeaderView& batch) {
 Result<std::optional<Appended>> ProducerTable::check(const BatchHeaderView& batch,
                                                      FirstSequence first_sequence) const {
   if (!is_idempotent(batch)) return std::nullopt;
-  const auto found = producers_.find(batch.producer_id());
-  if (found == producers_.end()) {
-    if (batch.base_sequence() == 0 || first_sequence == FirstSequence::kAny || accepts_any_first_sequence_)
+  // For a batch whose predecessors the log may have forgotten. In a transaction the one before it may instead
+  // have been refused a moment ago, for want of an answer from the coordinator.
+  const auto skip_from = [&](std::int32_t expected, bool may_guess) -> Result<std::optional<Appended>> {
+    if (batch.base_sequence() == expected || first_sequence == FirstSequence::kAny ||
+        (may_guess && !batch.is_transactional()))
       return std::nullopt;
-    return fail(ErrorCode::kUnknownProducerId, "producer {} sent sequence {}, but 0 comes next",
-                batch.producer_id(), batch.base_sequence());
-  }
+    return fail(ErrorCode::kUnknownProducerId, "producer {} sent sequence {}, but {} comes next",
+                batch.producer_id(), batch.base_sequence(), expected);
+  };
+  const auto found = producers_.find(batch.producer_id());
+  if (found == producers_.end()) return skip_from(0, accepts_any_first_sequence_);
 
   const Producer& producer = found->second;
   if (batch.producer_epoch() < producer.epoch) {
@@ -37,7 +41,7 @@ Result<std::optional<Appended>> ProducerTable::check(const BatchHeaderView& batc
   const StoredBatch& last = producer.batches.back();
   const bool may_skip = last.base_offset < last_gap_end_;
   if (batch.producer_epoch() > producer.epoch)
-    return expect_sequence(batch, may_skip ? batch.base_sequence() : 0);
+    return may_skip ? skip_from(0, /*may_guess=*/true) : expect_sequence(batch, 0);
 
   for (const StoredBatch& stored : producer.batches) {
     if (stored.base_sequence == batch.base_sequence() &&
@@ -49,7 +53,7 @@ Result<std::optional<Appended>> ProducerTable::check(const BatchHeaderView& batc
     }
   }
   const std::int32_t next = advance_sequence(advance_sequence(last.base_sequence, last.last_offset_delta), 1);
-  if (may_skip && is_at_or_after(batch.base_sequence(), next)) return std::nullopt;
+  if (may_skip && is_at_or_after(batch.base_sequence(), next)) return skip_from(next, /*may_guess=*/true);
   return expect_sequence(batch, next);
 }
 

@@ -256,6 +256,9 @@ class Recovery {
   }
 
   Result<RecoveredLog> finish() {
+    // The point of a log that has shown no transaction keeps no doubt, but the damage may hide the first.
+    if (LogState& state = point_.state; !state.transactions.is_used() && !state.damage.empty())
+      state.transactions.doubt_from(state.damage.ranges().front().first);
     if (folder_changed_) BATON_TRY(files_.sync_folder(folder_));
     return std::move(found_);
   }

@@ -105,7 +105,7 @@ std::vector<ProducerState> LogState::describe_producers() const {
 std::string begin_recovery_point(const LogState& state) {
   std::string bytes;
   ByteWriter out(bytes);
-  const bool has_transactions = state.transactions.is_used() || state.transactions.is_in_doubt();
+  const bool has_transactions = state.transactions.is_used();
   out.int8(has_transactions ? kTransactionalVersion : kPlainVersion);
   write_field(out, state);
   if (has_transactions) write_field(out, state.transactions);

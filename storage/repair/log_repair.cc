@@ -7,6 +7,7 @@
 #include "proto/batch_skipping.h"
 #include "storage/repair/segment_splice.h"
 #include "storage/segments/batch_scanner.h"
+#include "storage/transactions/aborted_pages.h"
 #include "storage/transactions/reindexing.h"
 
 namespace baton::storage {
@@ -191,9 +192,24 @@ class Repair {
   RangeCopy or_marker(RangeCopy copy, OffsetSpan wanted) {
     const auto expendable = request_.expendable.range_at(wanted.first);
     if (!copy.is_missing || !expendable) return copy;
-    copy = marker_for({wanted.first, std::min(copy.next_offset, expendable->end)});
+    copy = stand_in_for({wanted.first, std::min(copy.next_offset, expendable->end)});
     outcome_.given_up.add(wanted.first, copy.next_offset);
     return copy;
+  }
+
+  // For the start of a range that is given up. An abort marker in it is written again, or a replica that
+  // learns its transactions from the batches would show the aborted records.
+  RangeCopy stand_in_for(OffsetSpan range) const {
+    const auto aborted = find_aborted(log_, range, /*may_block=*/true).value_or(std::nullopt);
+    for (const AbortedTransaction& each : aborted.value_or(std::vector<AbortedTransaction>())) {
+      if (each.marker_offset > range.first) range.end = std::min(range.end, each.marker_offset);
+      if (each.marker_offset != range.first) continue;
+      std::string marker =
+          marker_batch({.producer_id = each.producer_id, .number = kNoTransaction}, kNoTimestamp);
+      stamp_position(marker, range.first, replicas_.epochs().at(range.first));
+      return {.batches = std::move(marker), .next_offset = range.first + 1};
+    }
+    return marker_for(range);
   }
 
   // For as much of the range as lies in one leader epoch, and fits into one batch.

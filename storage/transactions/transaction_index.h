@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <map>
 #include <optional>
@@ -40,8 +41,11 @@ class TransactionIndex {
   // Whether the log has ever held a transaction. Until then the index is empty.
   bool is_used() const { return is_used_; }
   void mark_used() { is_used_ = true; }
-  // The index may have missed batches from `offset` on. Until it is built anew, nothing there is stable.
-  void doubt_from(Offset offset) { doubtful_from_ = std::min(doubtful_from_, offset); }
+  // The index may have missed batches from `offset` on. Until it is built anew, nothing there is stable, nor
+  // is any transaction that is unstable now, whose marker may be among them.
+  void doubt_from(Offset offset) {
+    doubtful_from_ = std::min({doubtful_from_, offset, first_unstable_offset()});
+  }
   Offset first_doubtful_offset() const { return doubtful_from_; }
   bool is_in_doubt() const { return doubtful_from_ != kNoLimit; }
 

@@ -62,7 +62,7 @@ class TransactionHistory {
  public:
   TransactionHistory(unsigned seed, bool is_compacted) : random_(seed), is_compacted_(is_compacted) {
     live_.options.aborted_page_size = 3;
-    live_.config = is_compacted ? kCompacted : LogConfig{};
+    live_.config = is_compacted ? kCompacted : LogConfig{.segment_age = kCompacted.segment_age};
     live_.config.segment_bytes = 400;
     live_.config.delete_retention = Millis(5000);
   }
@@ -201,6 +201,56 @@ TEST_CASE("Neither a delayed write nor a delayed marker touches the next transac
   CHECK(log.first_unstable_offset() == 2);
 }
 
+// An aborted transaction of one record, and a committed one, all synced.
+void write_two_transactions(TestStore& node) {
+  node.options.max_journaled_bytes = 0;
+  for (const TransactionNumber number : {0, 1}) {
+    ok(node.log().append(batch_of({{"k", std::to_string(number)}}, {1, 0, number, true}), 0,
+                         {.verified = number}));
+    ok(node.log().append(marker_batch({1, 0, number == 1, number}, node.now), 0));
+  }
+  node.store().sync();
+  node.log().set_high_watermark(4);
+  node.now += 1000;
+}
+
+void damage_the_abort_marker(const TestStore& node) {
+  node.flip_bit(TestStore::segment_path(0), batch_of({{"k", "0"}}).size() + kBatchHeaderBytes + 4);
+}
+
+TEST_CASE("A replica that copies a log whose abort marker was given up still hides the aborted records") {
+  TestStore node;
+  write_two_transactions(node);
+  ok(node.store().checkpoint());
+  damage_the_abort_marker(node);
+  REQUIRE(code_of(node.log().read({.offset = 1})) == ErrorCode::kCorruptMessage);
+  RepairRequest request;
+  request.expendable.add(0, 4);
+  REQUIRE_FALSE(ok(node.log().repair(request)).given_up.empty());
+
+  TestStore replica;
+  for (const std::string& batch : batches_in(node.log())) ok(replica.log().append_copy(batch));
+  replica.log().set_high_watermark(4);
+  CHECK(offsets_of(read_committed(replica.log())) == Offsets{2});
+}
+
+TEST_CASE("Damage that hides a marker from recovery holds readers back until retention removes it") {
+  TestStore node;
+  write_two_transactions(node);
+  node.kill();
+  damage_the_abort_marker(node);
+  node.log().set_high_watermark(4);
+  REQUIRE_FALSE(node.log().damage().empty());
+  CHECK(read_committed(node.log()).empty());
+
+  node.now += 2 * node.config.retention.count();
+  node.roll_and_clean();
+  node.append({{"k", "new", node.now}});
+  node.log().set_high_watermark(5);
+  node.store().clean();
+  CHECK(offsets_of(read_committed(node.log())) == Offsets{4});
+}
+
 TEST_CASE("Compaction removes aborted records and in time the markers that nothing needs") {
   TestStore node;
   node.config = kCompacted;
@@ -217,7 +267,7 @@ TEST_CASE("Compaction removes aborted records and in time the markers that nothi
   }
   CHECK(read_committed(node.log()).at(0).value == "8");
   const auto is_marker = [](const std::string& batch) { return BatchView::trusted(batch).is_control(); };
-  CHECK(std::ranges::count_if(batches_in(node.log()), is_marker) == 2);
+  CHECK(std::ranges::count_if(batches_in(node.log()), is_marker) == 1);
 }
 
 }  // namespace

@@ -97,6 +97,23 @@ TEST_CASE("A write that arrives after its abort is refused and holds up nobody")
   CHECK(read_committed(ledger.broker) == Values{"plain"});
 }
 
+TEST_CASE(
+    "A batch cannot overtake the first of its transaction in a partition that has forgotten producers") {
+  Ledger ledger;
+  WireProducer producer = ledger.wire_producer(either_protocol());
+  producer.door->append("old");
+  ledger.admin.delete_records({{kFirst, 1}});
+  const std::string first = producer.next_batch("a");
+  ++producer.sequences[0];
+  const std::string second = producer.next_batch("b");
+  REQUIRE(producer.add() == kNone);
+  CHECK(is_retriable(producer.send(second)));
+  CHECK(producer.send(first) == kNone);
+  CHECK(producer.send(second) == kNone);
+  REQUIRE(producer.end(true) == kNone);
+  CHECK(read_committed(ledger.broker, 0, 1) == Values{"a", "b"});
+}
+
 TEST_CASE("An abandoned transaction aborts at its timeout and its producer can start again") {
   Ledger ledger;
   WireProducer producer = ledger.wire_producer(either_protocol(), "teller", Millis(1500));
@@ -295,6 +312,7 @@ TEST_CASE("Kafka's tools can list and describe and abort a transaction") {
                                            .active_producers.at(0);
   CHECK(active.producer_id == producer.producer_id);
   CHECK(active.current_txn_start_offset == 1);
+  CHECK(active.coordinator_epoch >= 0);
   const auto write_marker = [&](bool is_commit) {
     const kafka::WriteTxnMarkersRequest request{
         {{active.producer_id, producer.epoch, is_commit, {{"orders", {0}}}, active.coordinator_epoch}}};

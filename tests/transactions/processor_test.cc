@@ -101,6 +101,18 @@ TEST_CASE_METHOD(Office, "A processor that has been evicted commits nothing and 
   CHECK(log.has("will be read again"));
 }
 
+TEST_CASE_METHOD(Office,
+                 "A processor that starts at the end skips nothing that came before its first commit") {
+  ProcessorOptions from_now = options();
+  from_now.consumer.auto_offset_reset = OffsetReset::kLatest;
+  Processor failing(from_now, {"orders"}, [](const Record&, Output&) { throw std::logic_error("a crash"); });
+  REQUIRE(eventually([&] { return admin.list_consumer_group_offsets("billing").size() == 2; }));
+  take_orders(10);
+  CHECK_THROWS_WITH(failing.wait(), "a crash");
+  const Processor successor(from_now, {"orders"}, bill);
+  expect_all_billed();
+}
+
 TEST_CASE_METHOD(Office, "A processor stops if a retry cannot help") {
   take_orders(1);
   SECTION("its output is refused") {

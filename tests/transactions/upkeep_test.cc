@@ -119,6 +119,21 @@ TEST_CASE("A transaction ends although one of its topics has been deleted") {
   if (is_made_again) CHECK(ledger.committed({"doomed", 0}).empty());
 }
 
+TEST_CASE("A transaction cannot go on in a topic that was made again meanwhile") {
+  Ledger ledger;
+  WireProducer producer = ledger.wire_producer(Protocol::kSecond);
+  producer.write("a");
+  ledger.admin.delete_topic("orders");
+  ledger.admin.create_topic({.name = "orders", .partitions = 2});
+  restart(ledger.broker, /*is_clean=*/false);
+  producer.reconnect();
+  for (const PartitionIndex index : {0, 1})
+    CHECK(producer.send(producer.next_batch("b", index), index) == kTransactionAbortable);
+  REQUIRE(producer.end(false) == kNone);
+  producer.transact("c", true);
+  CHECK(ledger.committed() == Values{"c"});
+}
+
 TEST_CASE("An idle id expires and its producer goes on") {
   Ledger ledger(Settings{{"transactional.id.expiration.ms", "1000"}});
   Producer producer = ledger.producer();

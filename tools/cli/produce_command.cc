@@ -218,8 +218,9 @@ Status commit(Producer& producer, const Deliveries& deliveries) {
     producer.commit_transaction();
     return {};
   } catch (const Error& error) {
-    if (error.code() != ErrorCode::kTimedOut) return fail(error.code(), "{}", error.what());
-    fail_command("either all lines were stored or none, but the commit was not answered: {}", error.what());
+    if (error.code() != ErrorCode::kTimedOut && error.code() != ErrorCode::kProducerFenced)
+      return fail(error.code(), "{}", error.what());
+    fail_command("either all lines were stored or none, but the commit was not confirmed: {}", error.what());
   }
 }
 

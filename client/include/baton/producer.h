@@ -133,7 +133,7 @@ class Producer {
   // Each waits for at most max.block.ms. What it throws says how to go on:
   // - kTimedOut: make the same call again.
   // - kTransactionAbortable: call abort_transaction(). The same work may then succeed in a new transaction.
-  // - kProducerFenced: another producer has taken the id. Close this one.
+  // - kProducerFenced: another producer has taken the id. Close this one. A commit may have come first.
   // - Anything else, such as kMessageTooLarge: abort. The same work would fail again.
 
   // Call it once, first. It fences the id's earlier producer, and aborts the transaction that was left open.
