@@ -41,7 +41,7 @@ TEST_CASE_METHOD(Group, "A group without members shows its offsets and lag") {
   out({"topic", "trim", "t", "--before", "10"});
   CHECK(
       json_at(out({"group", "describe", "g", "--json"}), "/partitions") ==
-      R"([{"end_offset":10,"lag":0,"lag_estimated":false,"lag_seconds":0.0,"offset":4,"owner":null,"partition":0,"start_offset":10,"topic":"t"}])");
+      R"([{"end_offset":10,"held_up_by":null,"lag":0,"lag_estimated":false,"lag_seconds":0.0,"offset":4,"owner":null,"partition":0,"start_offset":10,"topic":"t"}])");
   CHECK(contains(failure({"group", "describe", "nobody"}), "nobody"));
 }
 

@@ -56,6 +56,9 @@ TEST_CASE("A cluster is upgraded one node at a time under traffic", "[.upgrade]"
 
   CHECK(through_node_1({"topic", "create", "refused", "-c", "segment.jitter.ms=1"}).exit_code == 1);
 
+  const auto write_atomically = [&] { return through_node_1({"produce", "orders", "--atomic"}); };
+  CHECK(contains(write_atomically().err, "node 3 has version 0.1.0; upgrade it first"));
+
   // A node that is only down may come back as it was.
   cluster.node(3).stop();
   CHECK(contains(set_new_setting().what(), "node 3 has version 0.1.0; upgrade it first"));
@@ -69,6 +72,7 @@ TEST_CASE("A cluster is upgraded one node at a time under traffic", "[.upgrade]"
         run_program({"etcdctl", "--endpoints", cluster.etcd().endpoints(), "get", "baton/bans/refused"}).out,
         "needs feature level 1");
   }));
+  CHECK(eventually([&] { return write_atomically().exit_code == 0; }));
   traffic.await_progress();
   traffic.finish();
   CHECK(admin.list_views().size() == 1);
@@ -85,6 +89,32 @@ TEST_CASE("A cluster is upgraded one node at a time under traffic", "[.upgrade]"
     CHECK(contains(cluster.node(3).log(),
                    is_wiped ? "the metadata has format version 2" : "has format 2, from a newer Baton"));
   }
+}
+
+TEST_CASE("A consumer built with the previous SDK gets only committed records", "[.upgrade]") {
+  const BrokerProcess broker;
+  Admin admin = admin_at({broker.address()});
+  admin.create_topic({.name = "orders", .partitions = 1});
+  admin.create_view("keyed", {.source = "orders", .match = {"key=k"}});
+  const std::string previous_baton = std::filesystem::path(previous_batond()).replace_filename("baton");
+  const auto start_reading = [&](const std::string& topic, const std::string& group) {
+    return Process({previous_baton, "-b", broker.address(), "consume", topic, "-g", group, "-n", "100"});
+  };
+  const Process live = start_reading("orders", "live");
+
+  Producer producer({.brokers = {broker.address()}, .transactional_id = "teller"});
+  producer.init_transactions();
+  std::string expected;
+  for (int number = 0; number < 200; ++number) {
+    const bool is_commit = number % 2 == 1;
+    producer.begin_transaction();
+    producer.send({.topic = "orders", .key = "k", .value = std::to_string(number)}).get();
+    is_commit ? producer.commit_transaction() : producer.abort_transaction();
+    if (is_commit) expected += fmt::format("{}\n", number);
+    if (number == 1) REQUIRE(live.wait_for_out("\n"));
+  }
+  CHECK(live.wait().out == expected);
+  for (const char* topic : {"orders", "keyed"}) CHECK(start_reading(topic, "later").wait().out == expected);
 }
 
 }  // namespace

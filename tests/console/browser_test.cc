@@ -75,6 +75,22 @@ TEST_CASE("the console says when there is nothing to show and why it cannot show
   check_shows(page_at(broker, "/nowhere"), {"There is no such page"});
 }
 
+TEST_CASE("the console names the transaction that holds a group and a partition up") {
+  SKIP_UNLESS_INSTALLED("chromium");
+  const BrokerProcess broker;
+  Producer producer(
+      {.brokers = {broker.address()}, .transactional_id = "<b>teller", .transaction_timeout = 2 * kPatience});
+  producer.init_transactions();
+  producer.begin_transaction();
+  producer.send({.topic = "orders", .value = "undecided", .partition = 0}).get();
+  Admin({.brokers = {broker.address()}}).alter_consumer_group_offsets("billing", {{{"orders", 0}, {0}}});
+  check_shows(page_at(broker, "/group?id=billing"),
+              {"Waiting for transactions", "&lt;b&gt;teller", "Open for"});
+  const std::string topic = page_at(broker, "/topic?name=orders");
+  check_shows(topic, {"An open transaction holds back the records from offset 0 on."});
+  CHECK_FALSE(contains(topic, "undecided"));
+}
+
 TEST_CASE("one node's console covers the whole cluster and shows what is down") {
   SKIP_UNLESS_INSTALLED("chromium");
   TestCluster cluster;

@@ -80,7 +80,7 @@ struct AdminFixture {
   test::RawClient client{broker.kafka_address()};
 };
 
-TEST_CASE_METHOD(AdminFixture, "Every version finds a group's coordinator and refuses transactions") {
+TEST_CASE_METHOD(AdminFixture, "Every version finds the coordinator of a group and of a transactional id") {
   for (const Version version : versions_from<FindCoordinatorRequest>()) {
     CAPTURE(version);
     FindCoordinatorRequest request{.key = "a", .coordinator_keys = {"b", "a"}};
@@ -97,9 +97,8 @@ TEST_CASE_METHOD(AdminFixture, "Every version finds a group's coordinator and re
 
     request.key_type = 1;
     const FoundCoordinator transaction = find();
-    CHECK(std::to_underlying(transaction.error_code) == (version < 4 ? 53 : 35));
-    CHECK(transaction.error_message == "Baton does not support transactions");
-    CHECK(transaction.node_id == kNoNode);
+    CHECK(transaction.error_code == kNone);
+    CHECK(transaction.node_id == 1);
     request.key_type = 2;
     CHECK(find().error_code == kInvalidRequest);
   }

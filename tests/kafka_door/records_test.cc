@@ -132,8 +132,7 @@ TEST_CASE_METHOD(OrdersNode, "A produce has an outcome for each partition") {
   CHECK(end_of(0) == 0);
 }
 
-TEST_CASE_METHOD(OrdersNode,
-                 "An idempotent producer's repeat is stored once and a transactional one is refused") {
+TEST_CASE_METHOD(OrdersNode, "An idempotent producer's repeat is stored once") {
   const auto first = client.call(kafka::InitProducerIdRequest{.transactional_id = std::nullopt});
   const std::string batch = batch_of("once", 1, {first.producer_id, first.producer_epoch, 0});
   for (int i = 0; i < 2; ++i) CHECK(outcome_of(client.call(producing(0, batch))).base_offset == 0);
@@ -142,9 +141,6 @@ TEST_CASE_METHOD(OrdersNode,
   CHECK(second.producer_id != first.producer_id);
   const std::string afresh = batch_of("again", 1, {second.producer_id, second.producer_epoch, 0});
   CHECK(outcome_of(client.call(producing(0, afresh))).base_offset == 1);
-
-  CHECK(client.call(kafka::InitProducerIdRequest{.transactional_id = "billing"}).error_code == ErrorCode{53});
-  CHECK(broker.process().wait_for_err("transactions are unsupported"));
 }
 
 TEST_CASE_METHOD(OrdersNode, "Offsets are found by landmark and by time and by epoch") {

@@ -133,7 +133,7 @@ public class Oracle {
       if (holder == byte.class) return (byte) number;
       if (holder == short.class) return (short) number;
       if (holder == int.class || holder == Integer.class) return (int) number;
-      if (holder == long.class) return number;
+      if (holder == long.class || holder == Long.class) return number;
       if (holder == Uuid.class) return new Uuid(number, number * 31);
       if (holder == String.class) return new String(bytes(), StandardCharsets.ISO_8859_1);
       if (holder == byte[].class) return bytes();

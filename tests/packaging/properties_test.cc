@@ -125,14 +125,14 @@ TEST_CASE("a Kafka property that Baton cannot honour is refused with advice") {
   check_says(complaint("security.protocol=SASL_PLAINTEXT"), "not one of PLAINTEXT, SSL, SASL_SSL");
   check_says(complaint("value.deserializer=com.example.Avro"), "convert them in the application");
   check_says(complaint("allow.auto.create.topics=true"), "never create it");
-  check_says(complaint("isolation.level=serializable"), "set read_uncommitted or read_committed");
+  check_says(complaint("isolation.level=serializable"), "not one of read_committed, read_uncommitted");
   check_says(complaint("interceptor.classes=com.example.Spy"), "loads no Java classes");
   check_says(complaint("acks=all"), "'acks' is a property of producers");
   check_says(complaint("fail.fast=true"), "'fail.fast' is a property of admin clients");
   check_says(complaint<ProducerOptions>("group.id=a"), "'group.id' is a property of consumers");
   check_says(complaint<ProducerOptions>("allow.auto.create.topics=false"), "a property of consumers");
   check_says(complaint<ProducerOptions>("retries=0"), "set delivery.timeout.ms");
-  check_says(complaint<ProducerOptions>("transactional.id=t"), "there are no transactions");
+  check_says(complaint("transactional.id=t"), "is a property of producers");
 
   const std::string about_secret = complaint("ssl.key.password=hunter2");
   check_says(about_secret, "'ssl.key.password' is not supported");

@@ -55,6 +55,7 @@ Status TransactionService::load() {
     BatchSplitter batches(bytes);
     while (const std::optional<BatchView> batch = batches.next()) {
       next = batch->next_offset();
+      if (batch->is_control()) continue;
       RecordReader reader = RecordReader::open(*batch).value();
       while (const RecordView* record = reader.next()) latest[std::string(*record->key)] = *record->value;
     }

@@ -159,6 +159,11 @@ TEST_CASE("every gRPC call needs a log-in and its own rights") {
       row("GroupHistory", group, observer),
       row("MeasureLag", group, {on_group(kDescribe), on_topic(kDescribe)}, "orders"),
       row("DeleteGroup", "group: 'gone'", {on_group(kDelete, "gone")}),
+      row("InitTransactions", "transactional_id: 'teller'", {on_id(kWrite)}),
+      row("EndTransaction", "producer { transactional_id: 'teller' }", {on_id(kWrite)}),
+      row("AbortTransaction", "transactional_id: 'teller'", {on_id(kWrite)}),
+      row("DescribeTransaction", "transactional_id: 'teller'", {on_id(kDescribe)}),
+      row("ListTransactions", "", {on_id(kDescribe)}, "teller"),
       row("GetClusterStatus", "", {on_cluster(kDescribe)}),
       row("DrainNode", "node: 9", administrator),
       row("UndrainNode", "node: 9", administrator),
@@ -175,8 +180,10 @@ TEST_CASE("every gRPC call needs a log-in and its own rights") {
   };
   admin.alter_consumer_group_offsets("other", {{{"orders", 0}, {.offset = 0}}});
   std::set<std::string> calls = caller.names();
-  for (const char* for_nodes : {"Replicate", "CopyRange", "TendDisk", "FindLogEnds", "Ping", "Inspect"})
-    REQUIRE(calls.erase(for_nodes) == 1);
+  const auto peer_calls = {"CopyRange", "TendDisk",      "FindLogEnds", "Ping",
+                           "Inspect",   "AddPartitions", "WriteMarkers"};
+  REQUIRE(calls.erase("Replicate") == 1);
+  for (const char* for_nodes : peer_calls) REQUIRE(calls.erase(for_nodes) == 1);
   check_every_call(admin, calls, table);
 
   // No rule lets a user replicate, or act as another. The three-node tests show that nodes can.
@@ -184,7 +191,7 @@ TEST_CASE("every gRPC call needs a log-in and its own rights") {
   for (const std::string& user :
        {std::string("admin"), add_user(admin, {on_cluster(kAll), on_topic(kAll, "*")})}) {
     CHECK(caller.call("Replicate", "", metadata_of(user)).code == grpc::StatusCode::PERMISSION_DENIED);
-    for (const char* for_nodes : {"CopyRange", "TendDisk", "FindLogEnds", "Ping", "Inspect"})
+    for (const char* for_nodes : peer_calls)
       CHECK(contains(caller.call(for_nodes, "", metadata_of(user)).text, "for nodes only"));
     Settings acting = metadata_of(user);
     acting["baton-acting-user"] = "admin";

@@ -1,3 +1,5 @@
+#include <array>
+
 #include "tests/security/every_call.h"
 #include "tests/support/kafka/all_requests.h"
 #include "tests/support/kafka/client_headers.h"
@@ -36,7 +38,8 @@ bool has_denial(const T& value) {
     return search.found;
   } else if constexpr (
       requires { value.front().error_code; } || requires { value.front().partitions; } ||
-      requires { value.front().partition_responses; }) {
+      requires { value.front().partition_responses; } || requires { value.front().results_by_partition; } ||
+      requires { value.front().partition_error_code; } || requires { value.front().topics; }) {
     return std::ranges::any_of(value, [](const auto& item) { return has_denial(item); });
   } else {
     return false;
@@ -119,6 +122,16 @@ TEST_CASE("every Kafka API needs a log-in and its own rights") {
           Needs{on_group(kDescribe), on_topic(kDescribe)}),
       row(OffsetDeleteRequest{.group_id = "other", .topics = {{"orders", {{0}}}}},
           Needs{on_group(kDelete, "other"), on_topic(kRead)}),
+      row(AddPartitionsToTxnRequest{"teller", 0, 0, {{"orders", {0}}}},
+          Needs{on_id(kWrite), on_topic(kWrite)}),
+      row(AddOffsetsToTxnRequest{"teller", 0, 0, "billing"}, Needs{on_id(kWrite), on_group(kRead)}),
+      row(TxnOffsetCommitRequest{"teller", "billing", 0, 0, -1, "", {}, {{"orders", {{0, 0}}}}},
+          Needs{on_id(kWrite), on_group(kRead)}),
+      row(EndTxnRequest{"teller"}, Needs{on_id(kWrite)}),
+      row(WriteTxnMarkersRequest{{{.topics = {{"orders", {0}}}}}}, administrator),
+      row(DescribeProducersRequest{{{"orders", {0}}}}, Needs{on_topic(kRead)}),
+      row(DescribeTransactionsRequest{{"teller"}}, Needs{on_id(kDescribe)}),
+      row(ListTransactionsRequest{}, Needs{on_id(kDescribe)}, "teller"),
       row(DescribeAclsRequest{}, Needs{on_cluster(kDescribe)}),
       row(CreateAclsRequest{{{.principal = "User:eve"}}}, administrator),
       row(DeleteAclsRequest{{{.principal_filter = "User:eve"}}}, administrator),
@@ -128,6 +141,42 @@ TEST_CASE("every Kafka API needs a log-in and its own rights") {
     calls.emplace(find_api(static_cast<ApiKey>(api.api_key))->name);
   }
   check_every_call(vault.admin, calls, table);
+}
+
+TEST_CASE("a transaction needs rights on its id and on all that it touches") {
+  Vault vault(kPlainKafka);
+  const Needs all{on_id(kWrite), on_topic(kWrite), on_topic(kRead), on_group(kRead)};
+  const std::array refusals{ErrorCode::kTransactionalIdAuthorizationFailed,
+                            ErrorCode::kTopicAuthorizationFailed, ErrorCode::kTopicAuthorizationFailed,
+                            ErrorCode::kGroupAuthorizationFailed, ErrorCode::kNone};
+  for (std::size_t lacking = 0; lacking < refusals.size(); ++lacking) {
+    CAPTURE(lacking);
+    Needs rules = all;
+    if (lacking < all.size()) rules.erase(rules.begin() + static_cast<std::ptrdiff_t>(lacking));
+    auto options = vault.options_of<ProducerOptions>(add_user(vault.admin, rules));
+    options.transactional_id = "teller";
+    Producer producer(options);
+    const Error error = error_from([&] {
+      producer.init_transactions();
+      producer.begin_transaction();
+      producer.send({.topic = "orders", .value = "x"});
+      producer.send_offsets_to_transaction({{{"orders", 0}, {1}}}, {.group = "billing"});
+      producer.commit_transaction();
+    });
+    CHECK(error.code() == refusals[lacking]);
+  }
+
+  RawClient client(vault.broker.kafka_address());
+  REQUIRE(scram_log_in(client, add_user(vault.admin, {on_topic(kWrite), on_cluster(kIdempotentWrite)})) ==
+          ErrorCode::kNone);
+  CHECK(has_denial(client.call(InitProducerIdRequest{"teller", 1000})));
+  CHECK(has_denial(client.call(FindCoordinatorRequest{.key_type = 1, .coordinator_keys = {"teller"}})));
+  const TransactionDescription teller = vault.admin.describe_transaction("teller");
+  const std::string batch = batch_of(
+      "x", wall_now(), {teller.producer_id, static_cast<std::int16_t>(teller.producer_epoch), 0, true});
+  ProduceRequest request = producing(0, batch);
+  request.transactional_id = "teller";
+  CHECK(has_denial(client.call(request)));
 }
 
 TEST_CASE("Kafka's ACL APIs manage the same rules as the SDK does") {

@@ -66,7 +66,7 @@ TEST_CASE("writing creates a topic only for a user who may create it") {
   Vault vault;
   CHECK(write_as(vault, add_user(vault.admin, {on_topic(kWrite, "fresh")}), "fresh") ==
         kTopicAuthorizationFailed);
-  CHECK(vault.admin.list_topics().size() == 2);
+  CHECK(error_from([&] { vault.admin.describe_topic("fresh"); }).code() == kUnknownTopicOrPartition);
   CHECK(write_as(vault, add_user(vault.admin, {on_topic(kWrite, "fresh"), on_topic(kCreate, "fresh")}),
                  "fresh") == kNone);
 }
