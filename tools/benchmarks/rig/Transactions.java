@@ -21,6 +21,7 @@ import org.apache.kafka.common.serialization.ByteArraySerializer;
 public class Transactions {
   private static final int RECORDS = 10;
   private static final int PARTITIONS = 3;
+  private static final long PATIENCE_NANOSECONDS = 60_000_000_000L;
 
   private final String id;
   private final TopicPartition first;
@@ -55,9 +56,15 @@ public class Transactions {
     return count - before;
   }
 
+  /** Kafka may still be writing the last markers, and until then leaves the offset out. */
   private void checkOffset(Admin admin) throws Exception {
     var stable = new ListConsumerGroupOffsetsOptions().requireStable(true);
-    if (admin.listConsumerGroupOffsets(id, stable).partitionsToOffsetAndMetadata().get().get(first).offset() != count) {
+    long deadline = System.nanoTime() + PATIENCE_NANOSECONDS;
+    OffsetAndMetadata stored;
+    do {
+      stored = admin.listConsumerGroupOffsets(id, stable).partitionsToOffsetAndMetadata().get().get(first);
+    } while (stored == null && System.nanoTime() < deadline);
+    if (stored == null || stored.offset() != count) {
       throw new IllegalStateException("a group lacks the offset of its last transaction");
     }
   }
