@@ -13,7 +13,7 @@ namespace {
 
 // Whether the same work could succeed in another transaction. A refused epoch means a timeout or another
 // producer, and only the abort tells which.
-bool is_passing(ErrorCode code) {
+bool may_succeed_next_time(ErrorCode code) {
   using enum ErrorCode;
   constexpr std::array kCodes{kTimedOut,          kTransactionAbortable,     kInvalidTxnState,
                               kProducerFenced,    kInvalidProducerEpoch,     kInvalidProducerIdMapping,
@@ -144,7 +144,7 @@ void TransactionManager::enter(State state) {
 void TransactionManager::doom(const Failure& cause) {
   const std::lock_guard lock(mutex_);
   if (doom_) return;
-  doom_ = {is_passing(cause.code) ? ErrorCode::kTransactionAbortable : cause.code,
+  doom_ = {may_succeed_next_time(cause.code) ? ErrorCode::kTransactionAbortable : cause.code,
            "the transaction has failed, and must be aborted: " + cause.message};
   accumulator_.set_refusal(refusal());
 }

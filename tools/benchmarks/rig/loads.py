@@ -65,11 +65,18 @@ class Target:
         return [str(self.program), self.client, workload, loopback(ports), topic, *words]
 
     def run(self, workload: str, topic: str, options: Options | None = None) -> Outcome:
-        return self._measure(f"{workload} through {self.client}", self.command(workload, topic, options or {}))
+        return self._measure(
+            f"{workload} through {self.client}", self.command(workload, topic, options or {})
+        )
 
     def run_java_transactions(self, topic: str, clients: int, size: int, ms: int) -> Outcome:
         # The quick compiler alone is warm within a second, and then leaves the cores to the load.
-        command = [*java(), "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", str(Path(__file__).with_name("Transactions.java"))]
+        command = [
+            *java(),
+            "-XX:TieredStopAtLevel=1",
+            "-XX:+UseSerialGC",
+            str(Path(__file__).with_name("Transactions.java")),
+        ]
         operands = (loopback(self.cluster.kafka_ports), topic, clients, size, ms)
         return self._measure("transactions through Java", [*command, *map(str, operands)])
 

@@ -53,7 +53,9 @@ def transactions(version: int, target: Target, ms: int) -> Measured:
     for name, clients in {"1 producer": 1, f"{CLIENTS} producers": CLIENTS}.items():
         with target.topic(3) as topic:
             if version == 1:
-                outcome = target.run("transactions", topic, {"ms": ms, "size": 200, "clients": clients, "linger.ms": 0})
+                outcome = target.run(
+                    "transactions", topic, {"ms": ms, "size": 200, "clients": clients, "linger.ms": 0}
+                )
             else:
                 outcome = target.run_java_transactions(topic, clients, 200, ms)
         measured[Figure(name, "commits/s", more_is_better=True)] = outcome.per_second("records")

@@ -39,7 +39,9 @@ def transact(broker, topic, transactional_id):
     producer = KafkaProducer(bootstrap_servers=broker, transactional_id=transactional_id)
 
     def offset(group, number):
-        producer.send_offsets_to_transaction({TopicPartition(topic, 0): OffsetAndMetadata(int(number), "", -1)}, group)
+        producer.send_offsets_to_transaction(
+            {TopicPartition(topic, 0): OffsetAndMetadata(int(number), "", -1)}, group
+        )
 
     producer.init_transactions()
     lines.answer_calls(
@@ -52,7 +54,9 @@ def transact(broker, topic, transactional_id):
 
 
 def read(broker, topic):
-    consumer = KafkaConsumer(bootstrap_servers=broker, isolation_level="read_committed", auto_offset_reset="earliest")
+    consumer = KafkaConsumer(
+        bootstrap_servers=broker, isolation_level="read_committed", auto_offset_reset="earliest"
+    )
     consumer.assign([TopicPartition(topic, 0)])
     lines.report_until_end(record.value for record in consumer)
     consumer.close()
