@@ -31,13 +31,14 @@ void MemberStream::open(Node coordinator) {
       {.on_response = context_.step([this](v1::ParticipateResponse& response) { on_response(response); }),
        .on_end = context_.step([this](const Failure& failure) { on_failure(failure); })});
   silent_since_.reset();
+  session_.open_stream();
   handlers_.on_opened();
 }
 
 std::int64_t MemberStream::write(v1::ParticipateRequest& request) {
-  last_sent_ = std::max(steady_now(), last_sent_ + Instant::duration(1));
-  if (!silent_since_) silent_since_ = last_sent_;
-  request.set_token(last_sent_.time_since_epoch().count());
+  const Instant now = steady_now();
+  if (!silent_since_) silent_since_ = now;
+  request.set_token(session_.send(now));
   stream_.write(request);
   return request.token();
 }
@@ -59,11 +60,8 @@ void MemberStream::on_response(const v1::ParticipateResponse& response) {
   if (const Status status = status_of(response); !status) return on_failure(status.error());
   backoff_.reset();
   silent_since_.reset();
-  if (response.token() != 0) {
-    // The session runs from some time after the request was sent, however late the answer is seen.
-    last_answered_ = std::clamp(Instant(Instant::duration(response.token())), last_answered_, last_sent_);
-    context_.state.owned_until = last_answered_ + context_.options.session_timeout;
-  }
+  session_.receive(response.token());
+  context_.state.owned_until = session_.renewed_at() + context_.options.session_timeout;
   // A copy, since it may destroy this object.
   const auto handler = handlers_.on_response;
   handler(response);

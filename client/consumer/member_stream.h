@@ -5,11 +5,12 @@
 #include <optional>
 
 #include "client/consumer/context.h"
+#include "client/consumer/session_clock.h"
 
 namespace baton::client {
 
 // A member's stream to its group's coordinator. While it exists it follows the coordinator, reopens the
-// stream after any passing failure, and renews SharedState::owned_until with each answer.
+// stream after any passing failure, and renews SharedState::owned_until with each response.
 class MemberStream {
  public:
   // They run with the state locked. The last two may destroy this object.
@@ -42,9 +43,7 @@ class MemberStream {
   Pending connecting_;
   Backoff backoff_;
 
-  // A request's token is the time at which it was sent.
-  Instant last_sent_{};
-  Instant last_answered_{};
+  SessionClock session_;
   std::optional<Instant> silent_since_;
 };
 

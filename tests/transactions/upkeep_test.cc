@@ -1,4 +1,5 @@
 // Transactions through restarts, retention, compaction, topic deletion, failovers and replica moves.
+#include <algorithm>
 #include <filesystem>
 
 #include "tests/support/cluster.h"
@@ -12,6 +13,11 @@ const Settings kEagerCleaning = {{"log.retention.check.interval.ms", "20"}};
 void restart(BrokerProcess& node, bool is_clean) {
   is_clean ? node.stop() : node.kill();
   node.start();
+}
+
+bool has_segment(const BrokerProcess& node, std::string_view name) {
+  return std::ranges::any_of(std::filesystem::recursive_directory_iterator(node.data_dir() / "logs/orders"),
+                             [name](const auto& file) { return file.path().filename() == name; });
 }
 
 Offset start_of(Ledger& ledger) {
@@ -45,10 +51,8 @@ TEST_CASE("A transaction that outlives its node still times out") {
 }
 
 TEST_CASE("Compaction keeps a committed value under an aborted or an open one") {
-  Ledger ledger(kEagerCleaning, {{"cleanup.policy", "compact"},
-                                 {"segment.ms", "1"},
-                                 {"min.cleanable.dirty.ratio", "0"},
-                                 {"delete.retention.ms", "0"}});
+  Ledger ledger(kEagerCleaning,
+                {{"segment.ms", "1"}, {"min.cleanable.dirty.ratio", "0"}, {"delete.retention.ms", "0"}});
   WireProducer producer = ledger.wire_producer(GENERATE(Protocol::kFirst, Protocol::kSecond));
   const auto stored = [&] {
     Values values;
@@ -60,8 +64,11 @@ TEST_CASE("Compaction keeps a committed value under an aborted or an open one") 
   };
   producer.transact("k0", true);
   producer.transact("k1", true);
+  // Compaction leaves alone the whole segment in which an open transaction begins.
+  REQUIRE(eventually([&] { return has_segment(ledger.broker, "00000000000000000004.log"); }));
   producer.write("k2");
   producer.write("k3");
+  ledger.admin.incremental_alter_configs("orders", {.set = {{"cleanup.policy", "compact"}}});
   REQUIRE(eventually([&] { return stored() == Values{"k1", "k2", "k3"}; }));
   CHECK(read_committed(ledger.broker) == Values{"k1"});
 
