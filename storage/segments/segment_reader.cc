@@ -38,10 +38,11 @@ class SegmentRead {
     BATON_TRY(open());
     BATON_ASSIGN(const Stop first, find_first_batch());
     const std::uint64_t first_size = first.after_next->position - first.at.position;
-    if (first.after_next->offset > request_.limit ||
-        (first_size > request_.max_bytes && !request_.at_least_one_batch)) {
-      // The reader passes over a gap on the word of the headers around it.
-      if (first.next_base > request_.offset) BATON_TRY(verify({segment_, walked_from_, *first.after_next}));
+    const bool passes_limit = first.after_next->offset > request_.limit;
+    if (passes_limit || (first_size > request_.max_bytes && !request_.at_least_one_batch)) {
+      // Only headers say that there is a gap, or nothing below the limit, and a damaged one can say either.
+      if (passes_limit || first.next_base > request_.offset)
+        BATON_TRY(verify({segment_, walked_from_, *first.after_next}));
       return ReadResult{.next_offset = std::clamp(first.next_base, request_.offset, request_.limit)};
     }
 

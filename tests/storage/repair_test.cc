@@ -331,5 +331,19 @@ TEST_CASE("A scrub comes by itself once a week and resumes after a restart") {
   CHECK(t.log().damage().ranges() == Spans{{45, 46}});
 }
 
+TEST_CASE("A replica gives a sound batch whichever bit has flipped in the header of a neighbour") {
+  const std::size_t neighbour = GENERATE(0, 1, 3);
+  for (std::size_t bit = 0; bit < kBatchHeaderBytes * 8; ++bit) {
+    CAPTURE(neighbour, bit);
+    TestStore node;
+    for (int count = 0; count < 8; ++count) node.append({{"k", "v"}});
+    const std::string sound = ok(copy_range(node.log(), {2, 3})).batches;
+    ok(node.store().checkpoint());
+    node.flip_bit(TestStore::segment_path(0), (neighbour * sound.size()) + (bit / 8),
+                  static_cast<int>(bit % 8));
+    REQUIRE(ok(copy_range(node.log(), {2, 3})).batches == sound);
+  }
+}
+
 }  // namespace
 }  // namespace baton::storage::test

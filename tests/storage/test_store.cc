@@ -157,9 +157,9 @@ Offsets TestStore::segment_files() const {
   return bases;
 }
 
-void TestStore::flip_bit(const std::string& path, std::size_t position) const {
+void TestStore::flip_bit(const std::string& path, std::size_t position, int bit) const {
   std::string bytes = disk->contents(path);
-  bytes.at(position) ^= 0x04;
+  bytes.at(position) = static_cast<char>(bytes.at(position) ^ (1 << bit));
   disk->set_contents(path, bytes);
 }
 

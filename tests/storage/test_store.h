@@ -87,7 +87,7 @@ class TestStore {
   static std::string segment_path(Offset base, const std::string& suffix = ".log");
   // The base offsets of the default log's segment files.
   Offsets segment_files() const;
-  void flip_bit(const std::string& path, std::size_t position) const;
+  void flip_bit(const std::string& path, std::size_t position, int bit = 2) const;
 
   std::unique_ptr<SimulatedDisk> disk = std::make_unique<SimulatedDisk>();
   StoreOptions options;
