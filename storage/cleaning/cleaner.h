@@ -22,7 +22,7 @@ struct CleaningView {
   Offset end_offset = 0;
   // Nothing at or above it may be touched.
   Offset limit = 0;
-  // Retention goes on while the transactions are in doubt, or the damage that causes that would never expire.
+  // Retention passes the transactions that damage leaves in doubt, or that damage would never expire.
   Offset retention_limit = 0;
   Offset tombstone_limit = kNoLimit;
   CompactionProgress compaction;

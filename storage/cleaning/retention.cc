@@ -71,15 +71,19 @@ std::optional<CleaningView> begin_cleaning(SharedLog& log) {
   const Offset committed =
       std::min({core->durability.durable_offset(), core->high_watermark, core->cleaning_limit});
   const Offset limit = std::min(committed, transactions.first_unstable_offset());
-  return CleaningView{.now = now,
-                      .config = core->config,
-                      .segments = core->segments.all(),
-                      .start_offset = core->state.start_offset,
-                      .end_offset = core->durability.end_offset(),
-                      .limit = limit,
-                      .retention_limit = transactions.is_in_doubt() ? committed : limit,
-                      .tombstone_limit = core->tombstone_limit,
-                      .compaction = core->state.compaction};
+  const std::vector<OffsetSpan> damaged = core->state.damage.ranges();
+  const Offset surely_open =
+      transactions.first_unstable_from(damaged.empty() ? Offset{0} : damaged.back().end);
+  return CleaningView{
+      .now = now,
+      .config = core->config,
+      .segments = core->segments.all(),
+      .start_offset = core->state.start_offset,
+      .end_offset = core->durability.end_offset(),
+      .limit = limit,
+      .retention_limit = transactions.is_in_doubt() ? std::min(committed, surely_open) : limit,
+      .tombstone_limit = core->tombstone_limit,
+      .compaction = core->state.compaction};
 }
 
 bool apply_retention(SharedLog& log) {

@@ -236,7 +236,7 @@ class Recovery {
       BATON_TRY(scanner.skip_damage());
       if (scanner.at().offset == kNoLimit) return {};
       note_damage(point_.state, segment_path(segment.base), segment.end.offset, scanner.at().offset);
-      point_.state.transactions.doubt_from(segment.end.offset);
+      point_.state.transactions.note_unseen(segment.end.offset);
       if (!damage_start_) damage_start_ = segment.end.offset;
       segment.end = scanner.at();
       point_.state.producers.note_gap_before(segment.end.offset);
@@ -256,9 +256,9 @@ class Recovery {
   }
 
   Result<RecoveredLog> finish() {
-    // The point of a log that has shown no transaction keeps no doubt, but the damage may hide the first.
+    // The point of a log that has shown no transaction does not say which damage its index has seen.
     if (LogState& state = point_.state; !state.transactions.is_used() && !state.damage.empty())
-      state.transactions.doubt_from(state.damage.ranges().front().first);
+      state.transactions.note_unseen(state.damage.ranges().front().first);
     if (folder_changed_) BATON_TRY(files_.sync_folder(folder_));
     return std::move(found_);
   }

@@ -8,6 +8,7 @@
 #include "storage/repair/segment_splice.h"
 #include "storage/segments/batch_scanner.h"
 #include "storage/transactions/aborted_pages.h"
+#include "storage/transactions/lost_markers.h"
 #include "storage/transactions/reindexing.h"
 
 namespace baton::storage {
@@ -160,7 +161,7 @@ class Repair {
         return file != nullptr && is_replaced && !owes_damage ? salvage(*file, chunk, next).value_or("") : "";
       };
       const OffsetSpan wanted{next, chunk.end.offset};
-      const RangeCopy copy = or_marker(replicas_.fetch(wanted, written_end, own), wanted);
+      BATON_ASSIGN(const RangeCopy copy, or_marker(replicas_.fetch(wanted, written_end, own), wanted));
       if (copy.is_missing) {
         remaining.add(next, copy.next_offset);
         owes_damage = true;
@@ -189,27 +190,26 @@ class Repair {
     return splice.add_batches(marker_for({chunk.end.offset - 1, chunk.end.offset}).batches);
   }
 
-  RangeCopy or_marker(RangeCopy copy, OffsetSpan wanted) {
+  Result<RangeCopy> or_marker(RangeCopy copy, OffsetSpan wanted) {
     const auto expendable = request_.expendable.range_at(wanted.first);
     if (!copy.is_missing || !expendable) return copy;
-    copy = stand_in_for({wanted.first, std::min(copy.next_offset, expendable->end)});
+    BATON_ASSIGN(copy, stand_in_for({wanted.first, std::min(copy.next_offset, expendable->end)}));
     outcome_.given_up.add(wanted.first, copy.next_offset);
     return copy;
   }
 
-  // For the start of a range that is given up. An abort marker in it is written again, or a replica that
-  // learns its transactions from the batches would show the aborted records.
-  RangeCopy stand_in_for(OffsetSpan range) const {
-    const auto aborted = find_aborted(log_, range, /*may_block=*/true).value_or(std::nullopt);
-    for (const AbortedTransaction& each : aborted.value_or(std::vector<AbortedTransaction>())) {
-      if (each.marker_offset > range.first) range.end = std::min(range.end, each.marker_offset);
-      if (each.marker_offset != range.first) continue;
-      std::string marker =
-          marker_batch({.producer_id = each.producer_id, .number = kNoTransaction}, kNoTimestamp);
-      stamp_position(marker, range.first, replicas_.epochs().at(range.first));
-      return {.batches = std::move(marker), .next_offset = range.first + 1};
+  // For the start of a range that is given up.
+  Result<RangeCopy> stand_in_for(OffsetSpan range) {
+    if (range.first >= markers_end_) {
+      BATON_ASSIGN(markers_, replace_lost_markers(log_, range));
+      markers_end_ = range.end;
     }
-    return marker_for(range);
+    const auto next = markers_.lower_bound(range.first);
+    if (next == markers_.end()) return marker_for(range);
+    if (next->first > range.first) return marker_for({range.first, std::min(range.end, next->first)});
+    std::string marker = marker_batch(next->second, kNoTimestamp);
+    stamp_position(marker, range.first, replicas_.epochs().at(range.first));
+    return RangeCopy{.batches = std::move(marker), .next_offset = range.first + 1};
   }
 
   // For as much of the range as lies in one leader epoch, and fits into one batch.
@@ -239,6 +239,9 @@ class Repair {
   Replicas replicas_;
   const Offset start_offset_;
   RepairOutcome outcome_;
+  // The transaction markers for the range that is being given up, and where that ends.
+  std::map<Offset, Marker> markers_;
+  Offset markers_end_ = 0;
 };
 
 }  // namespace

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "proto/batch_skipping.h"
 #include "storage/files/file_io.h"
 
 namespace baton::storage {
@@ -76,8 +75,7 @@ Status SegmentSplice::add_batches(std::string_view batches) {
   BatchSplitter splitter(batches);
   while (const auto batch = splitter.next()) {
     summary_.max_timestamp = std::max(summary_.max_timestamp, max_record_timestamp(*batch));
-    // If the index has missed the log's first transaction, its doubt must count before the batch can be read.
-    if (batch->is_transactional() && !is_skip_marker(*batch)) log_.lock()->state.transactions.mark_used();
+    log_.lock()->state.transactions.note_repaired(*batch);
   }
   return add(batches);
 }

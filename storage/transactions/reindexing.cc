@@ -9,25 +9,30 @@
 namespace baton::storage {
 namespace {
 
-// Shows `index` the next batches of `range`, and returns where the rest begins.
 Result<Offset> index_some(SharedLog& log, OffsetSpan range, TransactionIndex& index) {
+  const TimestampMs now = log.home.store->options.clock();
+  return visit_some(log, range, [&](BatchView batch) { index.record(batch, read_marker(batch), now); });
+}
+
+}  // namespace
+
+Result<Offset> visit_some(SharedLog& log, OffsetSpan range, const std::function<void(BatchView)>& visit) {
   const Offset first = std::max(range.first, log.lock()->state.start_offset);
   BATON_ASSIGN(ReadResult read, read_log(log, {.offset = first, .limit = range.end}));
   const Offset next = read.next_offset;
   if (next <= first && first < range.end)
     return fail(ErrorCode::kKafkaStorageError, "{} ends before offset {}", to_string(log.home.id), range.end);
   BATON_ASSIGN(const std::string bytes, std::move(read).take_bytes());
-  const TimestampMs now = log.home.store->options.clock();
   BatchSplitter batches(bytes);
-  while (const auto batch = batches.next()) index.record(*batch, read_marker(*batch), now);
+  while (const auto batch = batches.next()) visit(*batch);
   return next;
 }
 
-}  // namespace
-
 Status reindex_if_in_doubt(SharedLog& log) {
   auto core = log.lock();
-  if (!core->state.transactions.is_in_doubt() || !core->state.damage.empty()) return {};
+  if (!core->state.damage.empty()) return {};
+  core->state.transactions.forget_unseen();
+  if (!core->state.transactions.is_in_doubt()) return {};
   TransactionIndex index;
   if (core->state.transactions.is_used()) {
     log::info("reading all of {} to learn its transactions", to_string(log.home.id));

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "proto/batch_skipping.h"
+
 namespace baton::storage {
 namespace {
 
@@ -114,6 +116,22 @@ void TransactionIndex::forget_from(Offset offset) {
   for (auto& [first, each] : unstable_) each.end_offset = std::min(each.end_offset, offset);
   settled_end_ = std::min(settled_end_, offset);
   aborted.forget_from(offset);
+}
+
+void TransactionIndex::note_unseen(Offset offset) {
+  unseen_from_ = std::min(unseen_from_, offset);
+  if (!unstable_.empty()) doubt_from(offset);
+}
+
+void TransactionIndex::note_repaired(const BatchHeaderView& batch) {
+  if (!batch.is_transactional() || is_skip_marker(batch) || batch.base_offset() < unseen_from_) return;
+  mark_used();
+  doubt_from(batch.base_offset());
+}
+
+Offset TransactionIndex::first_unstable_from(Offset offset) const {
+  const auto first = unstable_.lower_bound(offset);
+  return first == unstable_.end() ? kNoLimit : first->first;
 }
 
 bool TransactionIndex::forget_markers_before(TimestampMs time) {

@@ -46,13 +46,22 @@ class TransactionIndex {
   void doubt_from(Offset offset) {
     doubtful_from_ = std::min({doubtful_from_, offset, first_unstable_offset()});
   }
+  // The index has not seen the damaged batches at `offset`. That matters at once only to the transactions
+  // that are unstable now, and otherwise when a repair brings transactional batches back.
+  void note_unseen(Offset offset);
+  void note_repaired(const BatchHeaderView& batch);
+  // No damage is left.
+  void forget_unseen() { unseen_from_ = kNoLimit; }
+  // The oldest transaction that begins at or after `offset` and is unstable, or kNoLimit.
+  Offset first_unstable_from(Offset offset) const;
   Offset first_doubtful_offset() const { return doubtful_from_; }
   bool is_in_doubt() const { return doubtful_from_ != kNoLimit; }
 
   // What a recovery point stores, in order.
   static auto fields(auto& self) {
-    return std::tie(self.is_used_, self.doubtful_from_, self.unstable_, self.open_, self.endings_,
-                    self.committed_marker_, self.last_markers_, self.settled_end_, self.aborted);
+    return std::tie(self.is_used_, self.doubtful_from_, self.unseen_from_, self.unstable_, self.open_,
+                    self.endings_, self.committed_marker_, self.last_markers_, self.settled_end_,
+                    self.aborted);
   }
 
   AbortedIndex aborted;
@@ -84,6 +93,7 @@ class TransactionIndex {
 
   bool is_used_ = false;
   Offset doubtful_from_ = kNoLimit;
+  Offset unseen_from_ = kNoLimit;
   // By first offset, the transactions that are open or whose markers are not committed.
   std::map<Offset, OpenTransaction> unstable_;
   std::map<ProducerId, Offset> open_;    // Gives the key in `unstable_`.

@@ -201,44 +201,77 @@ TEST_CASE("Neither a delayed write nor a delayed marker touches the next transac
   CHECK(log.first_unstable_offset() == 2);
 }
 
-// An aborted transaction of one record, and a committed one, all synced.
-void write_two_transactions(TestStore& node) {
+// Two transactions of one record each, of which one commits. All is synced.
+void write_two_transactions(TestStore& node, TransactionNumber committed = 1) {
   node.options.max_journaled_bytes = 0;
   for (const TransactionNumber number : {0, 1}) {
     ok(node.log().append(batch_of({{"k", std::to_string(number)}}, {1, 0, number, true}), 0,
                          {.verified = number}));
-    ok(node.log().append(marker_batch({1, 0, number == 1, number}, node.now), 0));
+    ok(node.log().append(marker_batch({1, 0, number == committed, number}, node.now), 0));
   }
   node.store().sync();
   node.log().set_high_watermark(4);
   node.now += 1000;
 }
 
-void damage_the_abort_marker(const TestStore& node) {
+void damage_the_first_marker(const TestStore& node) {
   node.flip_bit(TestStore::segment_path(0), batch_of({{"k", "0"}}).size() + kBatchHeaderBytes + 4);
 }
 
-TEST_CASE("A replica that copies a log whose abort marker was given up still hides the aborted records") {
+TEST_CASE("A transaction whose marker is given up keeps its outcome on a replica that copies the log") {
+  const auto [committed, is_hidden_from_recovery] =
+      GENERATE(std::pair(0, false), std::pair(1, false), std::pair(1, true));
   TestStore node;
-  write_two_transactions(node);
-  ok(node.store().checkpoint());
-  damage_the_abort_marker(node);
+  write_two_transactions(node, committed);
+  is_hidden_from_recovery ? node.kill() : ok(node.store().checkpoint());
+  damage_the_first_marker(node);
+  node.log().set_high_watermark(4);
   REQUIRE(code_of(node.log().read({.offset = 1})) == ErrorCode::kCorruptMessage);
   RepairRequest request;
   request.expendable.add(0, 4);
   REQUIRE_FALSE(ok(node.log().repair(request)).given_up.empty());
+  CHECK(offsets_of(read_committed(node.log())) == Offsets{2 * committed});
 
   TestStore replica;
   for (const std::string& batch : batches_in(node.log())) ok(replica.log().append_copy(batch));
   replica.log().set_high_watermark(4);
-  CHECK(offsets_of(read_committed(replica.log())) == Offsets{2});
+  CHECK(offsets_of(read_committed(replica.log())) == Offsets{2 * committed});
+}
+
+TEST_CASE("Damage from before the first transaction of a log does not hold its readers back") {
+  TestStore node;
+  node.append({{"k", "0"}});
+  node.append({{"k", "1"}});
+  ok(node.store().checkpoint());
+  node.flip_bit(TestStore::segment_path(0), kBatchHeaderBytes + 4);
+  REQUIRE(code_of(node.log().read({.offset = 0})) == ErrorCode::kCorruptMessage);
+  ok(node.store().checkpoint());
+  node.kill();
+  REQUIRE_FALSE(node.log().damage().empty());
+  ok(node.log().append(batch_of({{"k"}}, {1, 0, 0, true}), 0, {.verified = 0}));
+  ok(node.log().append(marker_batch({1, 0, true, 0}, node.now), 0));
+  node.log().set_high_watermark(4);
+  CHECK(node.log().first_unstable_offset() == kNoLimit);
+}
+
+TEST_CASE("Retention stops at an open transaction that follows damage") {
+  TestStore node;
+  write_two_transactions(node);
+  node.kill();
+  damage_the_first_marker(node);
+  node.roll_and_clean();
+  ok(node.log().append(batch_of({{"k", "open", node.now}}, {2, 0, 0, true}), 0, {.verified = 0}));
+  node.log().set_high_watermark(5);
+  node.now += 2 * node.config.retention.count();
+  node.roll_and_clean();
+  CHECK(node.log().start_offset() <= 4);
 }
 
 TEST_CASE("Damage that hides a marker from recovery holds readers back until retention removes it") {
   TestStore node;
   write_two_transactions(node);
   node.kill();
-  damage_the_abort_marker(node);
+  damage_the_first_marker(node);
   node.log().set_high_watermark(4);
   REQUIRE_FALSE(node.log().damage().empty());
   CHECK(read_committed(node.log()).empty());
