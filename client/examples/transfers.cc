@@ -10,7 +10,7 @@
 
 namespace {
 
-// A reader sees both postings or neither, although they go to different partitions.
+// Both postings are committed or neither, although they go to different partitions.
 void post(const baton::Record& transfer, baton::Output& out) {
   const std::string_view order = transfer.value();
   const std::string_view payee = order.substr(0, order.find(' '));

@@ -44,7 +44,7 @@ class ProducerCore {
   bool is_in_callback() const { return callbacks_.is_current(); }
 
   // The future is empty if there is a callback.
-  SendFuture send(const ProducerRecord& record, SendCallback& callback) {
+  SendFuture send(const ProducerRecord& record, SendCallback& callback) try {
     const Accumulator::Destination destination{record.topic.bytes().value_or(""), record.partition};
     std::vector<HeaderView> headers;
     const NewRecord content = checked_content(record, headers);
@@ -61,6 +61,9 @@ class ProducerCore {
       }
       waiting.at_most -= std::chrono::duration_cast<Millis>(steady_now() - began);
     }
+  } catch (const Error& error) {
+    if (transactions_) transactions_->note_unsent({error.code(), error.what()});
+    throw;
   }
 
   TopicPtr look_up(std::string_view topic) {

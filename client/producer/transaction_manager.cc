@@ -15,10 +15,17 @@ namespace {
 // producer, and only the abort tells which.
 bool may_succeed_next_time(ErrorCode code) {
   using enum ErrorCode;
-  constexpr std::array kCodes{kTimedOut,          kTransactionAbortable,     kInvalidTxnState,
-                              kProducerFenced,    kInvalidProducerEpoch,     kInvalidProducerIdMapping,
-                              kUnknownProducerId, kOutOfOrderSequenceNumber, kIllegalGeneration,
-                              kUnknownMemberId};
+  constexpr std::array kCodes{kTimedOut,
+                              kTransactionAbortable,
+                              kInvalidTxnState,
+                              kProducerFenced,
+                              kInvalidProducerEpoch,
+                              kInvalidProducerIdMapping,
+                              kUnknownProducerId,
+                              kOutOfOrderSequenceNumber,
+                              kIllegalGeneration,
+                              kUnknownMemberId,
+                              kBufferFull};
   return std::ranges::find(kCodes, code) != kCodes.end();
 }
 
@@ -139,6 +146,13 @@ void TransactionManager::enter(State state) {
     doom_.reset();
   }
   accumulator_.set_refusal(refusal());
+}
+
+void TransactionManager::note_unsent(const Failure& cause) {
+  std::unique_lock lock(mutex_);
+  if (state_ != State::kOpen) return;
+  lock.unlock();
+  doom(cause);
 }
 
 void TransactionManager::doom(const Failure& cause) {

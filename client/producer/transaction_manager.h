@@ -29,6 +29,8 @@ class TransactionManager {
   // left to the broker.
   Status close(Instant deadline);
 
+  // A send() has thrown, so the open transaction lacks a record.
+  void note_unsent(const Failure& cause);
   // On the loop, for each batch that has been settled.
   void note(const Outcome& outcome);
 

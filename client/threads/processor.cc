@@ -30,7 +30,9 @@ class ProcessorCore {
         producer_(options.producer) {
     RebalanceListener listener;
     if (options.consumer.auto_offset_reset == OffsetReset::kLatest)
-      listener.on_partitions_assigned = [this](const auto& partitions) { commit_starts(partitions); };
+      listener.on_partitions_assigned = [this](const auto& partitions) {
+        persist([&] { commit_starts(partitions); });
+      };
     consumer_.subscribe(std::move(topics), std::move(listener));
   }
 
@@ -98,9 +100,9 @@ class ProcessorCore {
     Offsets offsets;
     std::size_t count = 0;
     Millis handling{};
+    Output output(producer_);
     try {
       const absl::Cleanup measure = [&] { handling = std::chrono::ceil<Millis>(steady_now() - began); };
-      Output output(producer_);
       do {
         const Record& record = records[count++];
         handler_(record, output);
@@ -110,7 +112,7 @@ class ProcessorCore {
     } catch (const Error& error) {
       // These two come from a send() during an outage, which is no fault of the handler.
       const bool is_outage = error.code() == ErrorCode::kTimedOut || error.code() == ErrorCode::kBufferFull;
-      if (!is_outage && error.code() != ErrorCode::kTransactionAbortable) throw;
+      if (!output.has_thrown_ || (!is_outage && error.code() != ErrorCode::kTransactionAbortable)) throw;
       return abort_after(error, is_outage ? Millis(0) : handling);
     }
     try {
@@ -162,6 +164,11 @@ class ProcessorCore {
 };
 
 }  // namespace client
+
+void Output::send(const ProducerRecord& record) try { producer_.send(record); } catch (const Error&) {
+  has_thrown_ = true;
+  throw;
+}
 
 Processor::Processor(ProcessorOptions options, std::vector<std::string> topics, ProcessorHandler handler) {
   options = client::checked(std::move(options), topics, handler);

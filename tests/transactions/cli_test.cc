@@ -59,6 +59,20 @@ TEST_CASE("produce --atomic stores nothing if it is interrupted") {
   CHECK(all_in(ledger).empty());
 }
 
+TEST_CASE("produce --atomic has an exit code of its own for a commit that is not confirmed") {
+  Ledger ledger;
+  Process command({baton_path(), "-b", ledger.broker.address(), "produce", "orders", "--atomic", "-X",
+                   "transactional.id=import"},
+                  {.input = "1\n", .keep_input_open = true});
+  REQUIRE(
+      eventually([&] { return all_in(ledger, {"-X", "isolation.level=read_uncommitted"}) == Values{"1"}; }));
+  ledger.producer("import");
+  command.close_input();
+  const Outcome outcome = command.wait();
+  CHECK(outcome.exit_code == 3);
+  CHECK(contains(outcome.err, "the commit was not confirmed"));
+}
+
 TEST_CASE("produce needs --atomic for a transactional id") {
   const Outcome outcome = run_program({baton_path(), "produce", "orders", "-X", "transactional.id=import"});
   CHECK(outcome.exit_code == 2);

@@ -73,6 +73,13 @@ TEST_CASE_METHOD(Office, "A handler that throws stops its processor and its outp
   expect_all_billed();
 }
 
+TEST_CASE_METHOD(Office, "A timeout of a handler's own stops its processor") {
+  take_orders(1);
+  Processor failing(options(), {"orders"},
+                    [](const Record&, Output&) { throw Error(kTimedOut, "the price list does not answer"); });
+  CHECK_THROWS_WITH(failing.wait(), "the price list does not answer");
+}
+
 TEST_CASE_METHOD(Office, "A processor reads again what was in a transaction that was aborted") {
   take_orders(10);
   std::atomic<bool> was_aborted = false;

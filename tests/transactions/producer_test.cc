@@ -274,5 +274,17 @@ TEST_CASE("A consumer that commits by itself cannot take part in transactions") 
   refusal(kInvalidGroupId, [] { Consumer().group_metadata(); });
 }
 
+TEST_CASE("A transaction whose send has thrown cannot commit") {
+  Ledger ledger;
+  Producer producer = ledger.producer();
+  producer.begin_transaction();
+  store(producer, "debit");
+  const std::string credit(std::size_t{8} << 20, 'x');
+  CHECK(error_from([&] { producer.send({.topic = "orders", .value = credit}); }).code() == kMessageTooLarge);
+  CHECK(error_from([&] { producer.commit_transaction(); }).code() == kMessageTooLarge);
+  producer.abort_transaction();
+  CHECK(ledger.committed().empty());
+}
+
 }  // namespace
 }  // namespace baton::test::transacting

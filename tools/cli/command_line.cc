@@ -17,6 +17,7 @@ namespace {
 
 constexpr int kExitFailure = 1;
 constexpr int kExitUsage = 2;
+constexpr int kExitUnknownOutcome = 3;
 
 // Turns one argument into a value and stores it, or throws UsageError. CLI11's own conversions would read
 // "010" as octal and an empty argument as an absent one.
@@ -523,6 +524,9 @@ int run_command_line(int argc, const char* const* argv) {
   } catch (const UsageError& error) {
     print_error(error.what());
     return kExitUsage;
+  } catch (const UnknownOutcome& error) {
+    print_error(error.what());
+    return kExitUnknownOutcome;
   } catch (const std::exception& error) {
     print_error(error.what());
     return kExitFailure;

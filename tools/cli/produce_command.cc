@@ -220,7 +220,8 @@ Status commit(Producer& producer, const Deliveries& deliveries) {
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kTimedOut && error.code() != ErrorCode::kProducerFenced)
       return fail(error.code(), "{}", error.what());
-    fail_command("either all lines were stored or none, but the commit was not confirmed: {}", error.what());
+    throw UnknownOutcome(fmt::format(
+        "either all lines were stored or none, but the commit was not confirmed: {}", error.what()));
   }
 }
 

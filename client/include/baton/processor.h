@@ -38,13 +38,14 @@ class Output {
   Output& operator=(const Output&) = delete;
 
   // As Producer::send(). Let what it throws leave the handler.
-  void send(const ProducerRecord& record) { producer_.send(record); }
+  void send(const ProducerRecord& record);
 
  private:
   friend class client::ProcessorCore;
   explicit Output(Producer& producer) : producer_(producer) {}
 
   Producer& producer_;
+  bool has_thrown_ = false;
 };
 
 // Processes one record, which has failed if it throws.

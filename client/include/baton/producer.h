@@ -135,6 +135,7 @@ class Producer {
   // - kTransactionAbortable: call abort_transaction(). The same work may then succeed in a new transaction.
   // - kProducerFenced: another producer has taken the id. Close this one. A commit may have come first.
   // - Anything else, such as kMessageTooLarge: abort. The same work would fail again.
+  // If a send() throws, the transaction can no longer commit.
 
   // Call it once, first. It fences the id's earlier producer, and aborts the transaction that was left open.
   void init_transactions();
