@@ -109,7 +109,7 @@ Status check_acl(const Acl& acl) {
 std::span<const AclOperation> operations_on(ResourceType type) {
   static constexpr std::array kOnTopic{kRead,  kWrite,    kCreate,          kDelete,
                                        kAlter, kDescribe, kDescribeConfigs, kAlterConfigs};
-  static constexpr std::array kOnGroup{kRead, kDelete, kDescribe};
+  static constexpr std::array kOnGroup{kRead, kDelete, kDescribe, kDescribeConfigs, kAlterConfigs};
   static constexpr std::array kOnTransactionalId{kWrite, kDescribe};
   static constexpr std::array kOnCluster{kCreate,          kAlter,        kDescribe,
                                          kDescribeConfigs, kAlterConfigs, kIdempotentWrite};

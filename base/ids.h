@@ -44,8 +44,11 @@ inline constexpr std::string_view kOffsetsTopic = "__consumer_offsets";
 // The compacted topic that holds the state of every transactional id. It is made on first use.
 inline constexpr std::string_view kTransactionsTopic = "__transaction_state";
 
+// The compacted topic that holds the unfinished jobs of every queue. It is made on first use.
+inline constexpr std::string_view kQueuesTopic = "__queue_state";
+
 // The topics that hold Baton's own state.
-inline constexpr std::array kInternalTopics{kOffsetsTopic, kTransactionsTopic};
+inline constexpr std::array kInternalTopics{kOffsetsTopic, kTransactionsTopic, kQueuesTopic};
 
 inline bool is_internal_topic(std::string_view name) { return std::ranges::count(kInternalTopics, name) > 0; }
 

@@ -61,12 +61,12 @@ class Rewriter {
 
   bool keeps_all() const { return kept_count_ == batch_.record_count(); }
 
-  std::string finish() && {
+  std::string finish(bool keeps_codec = true) && {
     store_big_endian(&result_[layout::kBaseTimestamp], base_timestamp_);
     store_big_endian(&result_[layout::kMaxTimestamp], max_timestamp_);
     store_big_endian(&result_[layout::kRecordCount], kept_count_);
     // Longer deltas must not push a compressed batch past what can be inflated again.
-    const bool inflatable = result_.size() - kBatchHeaderBytes <= kMaxInflatedBytes;
+    const bool inflatable = keeps_codec && result_.size() - kBatchHeaderBytes <= kMaxInflatedBytes;
     if (!inflatable) encoding::set_attributes(result_, layout::kCodecBits, 0);
     encoding::apply_codec(result_, inflatable ? batch_.compression() : Compression::kNone);
     seal_batch(result_);
@@ -102,6 +102,13 @@ Result<std::string> filter_batch(BatchView batch, const RecordPredicate& keep,
     if (kept) rewriter.keep(record);
   }
   return std::move(rewriter).finish();
+}
+
+std::string pick_records(BatchView batch, std::span<const RecordView* const> records) {
+  if (std::ssize(records) == batch.record_count()) return std::string(batch.bytes());
+  Rewriter rewriter(batch);
+  for (const RecordView* record : records) rewriter.keep(*record);
+  return std::move(rewriter).finish(/*keeps_codec=*/false);
 }
 
 Result<std::map<std::int32_t, std::string>> split_batch(BatchView batch, RecordReader& records,

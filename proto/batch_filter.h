@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "base/ids.h"
@@ -30,6 +31,10 @@ using RecordPredicate = std::function<bool(const RecordView&)>;
 // Fails if the batch is damaged, so that a new checksum never vouches for bad bytes.
 Result<std::string> filter_batch(BatchView batch, const RecordPredicate& keep,
                                  std::optional<TimestampMs> delete_horizon = std::nullopt);
+
+// The same for some of the batch's records, which the caller has read already. A part of a batch is not
+// compressed again. The caller has verified the checksum.
+std::string pick_records(BatchView batch, std::span<const RecordView* const> records);
 
 // Gives the part that a record belongs to, or kNoPart. Called once for each record, in order.
 using RecordSorter = std::function<std::int32_t(const RecordView&)>;

@@ -48,14 +48,15 @@ PartitionIndex partition_for_group(std::string_view group_id, std::int32_t parti
   return (hash < 0 ? -hash : hash) % partition_count;
 }
 
+std::uint64_t key_hash(std::string_view key) { return XXH64(key.data(), key.size(), 0); }
+
 std::int32_t lane_of(std::optional<std::string_view> key, Offset offset, std::int32_t lanes) {
   if (lanes == 1) return 0;
   // Not the offset itself: records without a key can come at regular intervals.
   std::array<char, sizeof(Offset)> offset_bytes{};
   store_big_endian(offset_bytes.data(), offset);
   const std::string_view hashed = key.value_or(std::string_view(offset_bytes.data(), offset_bytes.size()));
-  return static_cast<std::int32_t>(XXH64(hashed.data(), hashed.size(), 0) %
-                                   static_cast<std::uint64_t>(lanes));
+  return static_cast<std::int32_t>(key_hash(hashed) % static_cast<std::uint64_t>(lanes));
 }
 
 }  // namespace baton

@@ -20,6 +20,9 @@ std::int32_t java_string_hash(std::string_view utf8);
 // The partition of the offsets topic that holds a group.
 PartitionIndex partition_for_group(std::string_view group_id, std::int32_t partition_count);
 
+// XXH64. It is stored, so it never changes.
+std::uint64_t key_hash(std::string_view key);
+
 // The lane of a view that a record is in: by its key, or without one by its offset. The hash is XXH64, which
 // owes nothing to the partitioner's, or a partition's keys would crowd into a few lanes. Groups' offsets
 // depend on it, so it never changes.

@@ -54,6 +54,13 @@ enum class ApiKey : std::int16_t {
   kListTransactions = 66,
   kConsumerGroupHeartbeat = 68,
   kConsumerGroupDescribe = 69,
+  kShareGroupHeartbeat = 76,
+  kShareGroupDescribe = 77,
+  kShareFetch = 78,
+  kShareAcknowledge = 79,
+  kDescribeShareGroupOffsets = 90,
+  kAlterShareGroupOffsets = 91,
+  kDeleteShareGroupOffsets = 92,
 };
 
 struct Api {
@@ -110,6 +117,13 @@ inline constexpr Api kApis[] = {
     {ApiKey::kListTransactions, "ListTransactions", 0, 2, 0},
     {ApiKey::kConsumerGroupHeartbeat, "ConsumerGroupHeartbeat", 0, 1, 0},
     {ApiKey::kConsumerGroupDescribe, "ConsumerGroupDescribe", 0, 1, 0},
+    {ApiKey::kShareGroupHeartbeat, "ShareGroupHeartbeat", 1, 1, 0},
+    {ApiKey::kShareGroupDescribe, "ShareGroupDescribe", 1, 1, 0},
+    {ApiKey::kShareFetch, "ShareFetch", 1, 2, 0},
+    {ApiKey::kShareAcknowledge, "ShareAcknowledge", 1, 2, 0},
+    {ApiKey::kDescribeShareGroupOffsets, "DescribeShareGroupOffsets", 0, 1, 0},
+    {ApiKey::kAlterShareGroupOffsets, "AlterShareGroupOffsets", 0, 0, 0},
+    {ApiKey::kDeleteShareGroupOffsets, "DeleteShareGroupOffsets", 0, 0, 0},
 };
 
 // Null for a key that is not listed, as one from the wire may be.

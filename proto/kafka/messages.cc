@@ -5,6 +5,7 @@
 #include "proto/kafka/group_messages.h"
 #include "proto/kafka/offset_messages.h"
 #include "proto/kafka/record_messages.h"
+#include "proto/kafka/share_messages.h"
 #include "proto/kafka/topic_messages.h"
 #include "proto/kafka/transaction_messages.h"
 
@@ -42,6 +43,14 @@ BATON_DEFINE_CODEC(ListOffsetsRequest);
 BATON_DEFINE_CODEC(OffsetForLeaderEpochRequest);
 BATON_DEFINE_CODEC(InitProducerIdRequest);
 BATON_DEFINE_CODEC(DeleteRecordsRequest);
+
+BATON_DEFINE_CODEC(ShareGroupHeartbeatRequest);
+BATON_DEFINE_CODEC(ShareGroupDescribeRequest);
+BATON_DEFINE_CODEC(ShareFetchRequest);
+BATON_DEFINE_CODEC(ShareAcknowledgeRequest);
+BATON_DEFINE_CODEC(DescribeShareGroupOffsetsRequest);
+BATON_DEFINE_CODEC(AlterShareGroupOffsetsRequest);
+BATON_DEFINE_CODEC(DeleteShareGroupOffsetsRequest);
 
 BATON_DEFINE_CODEC(CreateTopicsRequest);
 BATON_DEFINE_CODEC(DeleteTopicsRequest);

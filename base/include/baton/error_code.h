@@ -84,6 +84,9 @@ enum class ErrorCode : std::int16_t {
   kUnsupportedAssignor = 112,
   kStaleMemberEpoch = 113,
   kTransactionAbortable = 120,
+  kInvalidRecordState = 121,
+  kShareSessionNotFound = 122,
+  kInvalidShareSessionEpoch = 123,
   kInvalidRegularExpression = 128,
 
   // Raised by the SDK itself; a broker never sends these.
