@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/ids.h"
 #include "base/result.h"
 #include "base/server/executor.h"
@@ -25,6 +26,12 @@ struct CatalogTopic {
 // known.
 using PartitionEnds = std::map<std::string, std::vector<Offset>>;
 
+// What a consumer group's own settings say, in place of the node's.
+struct GroupTimeouts {
+  std::optional<Millis> session_timeout{};
+  std::optional<Millis> heartbeat_interval{};
+};
+
 // Asks where a group's topics end. The answer comes later, through Shard::note_end_offsets().
 using AskForEnds = std::function<void(std::string group_id, std::vector<std::string> topics)>;
 
@@ -37,6 +44,9 @@ class TopicCatalog {
   virtual std::optional<CatalogTopic> find(std::string_view name) const = 0;
   // Without the views, which patterns skip.
   virtual std::vector<std::string> names() const = 0;
+  virtual GroupTimeouts timeouts_of(std::string_view group_id) const = 0;
+  // A consumer group may not take a queue's name.
+  virtual bool is_queue(std::string_view group_id) const = 0;
   // Wherever the partitions are led. `done` must be called before the coordinator is destroyed, or never.
   virtual void find_ends(std::vector<std::string> topics, Callback<PartitionEnds> done) const = 0;
 };

@@ -78,6 +78,10 @@ Status check_group_id(std::string_view group_id) {
   return check_name(group_id, "group id", ErrorCode::kInvalidGroupId);
 }
 
+Status check_member_id(std::string_view member_id) {
+  return check_name(member_id, "member id", ErrorCode::kInvalidRequest);
+}
+
 Status check_join(const JoinRequest& request, const Options& options) {
   BATON_TRY(check_session_timeout(request.session_timeout, options));
   BATON_TRY(check_identity(request.instance_id, request.client_id));
@@ -85,7 +89,7 @@ Status check_join(const JoinRequest& request, const Options& options) {
 }
 
 Status check_report(const MemberReport& report, const Options& options) {
-  BATON_TRY(check_name(report.member_id, "member id", ErrorCode::kInvalidRequest));
+  BATON_TRY(check_member_id(report.member_id));
   BATON_TRY(check_requested(report.requested));
   if (!report.attachment) return {};
   const Attachment& attachment = *report.attachment;
@@ -97,7 +101,7 @@ Status check_report(const MemberReport& report, const Options& options) {
 
 Status check_heartbeat(const ConsumerHeartbeatRequest& request) {
   constexpr ErrorCode kCode = ErrorCode::kInvalidRequest;
-  BATON_TRY(check_name(request.member_id, "member id", kCode));
+  BATON_TRY(check_member_id(request.member_id));
   BATON_TRY(check_identity(request.instance_id, request.client_id));
   BATON_TRY(check_requested(request.requested));
   if (request.epoch < kParkingEpoch) return fail(kCode, "there is no member epoch {}", request.epoch);

@@ -18,6 +18,7 @@ inline constexpr std::size_t kMaxMemberDataBytes = std::size_t{7} << 20U;
 
 Status check_transactional_id(std::string_view id);
 Status check_group_id(std::string_view group_id);
+Status check_member_id(std::string_view member_id);
 Status check_join(const JoinRequest& request, const Options& options);
 Status check_sync(const SyncRequest& request);
 Status check_report(const MemberReport& report, const Options& options);

@@ -296,7 +296,12 @@ void Shard::fail_parked(const Failure& why, Step& step) {
 }
 
 Status Shard::check_room(const std::string& group_id) const {
-  if (!room_->is_spent() || groups_.contains(group_id)) return {};
+  if (groups_.contains(group_id)) return {};
+  if (topics_.is_queue(group_id)) {
+    return fail(ErrorCode::kInconsistentGroupProtocol,
+                "{} is a queue (a share group), so a consumer group needs another name", quote(group_id));
+  }
+  if (!room_->is_spent()) return {};
   return fail(ErrorCode::kGroupMaxSizeReached,
               "group {} cannot be created: max.groups is {}; delete unused groups", quote(group_id),
               room_->limit());

@@ -101,10 +101,11 @@ Result<ConsumerHeartbeatReply> HeartbeatAdapter::heartbeat(ConsumerHeartbeatRequ
 Status HeartbeatAdapter::identify_or_admit(ConsumerHeartbeatRequest& request, Step& step) {
   const std::string& id = request.member_id;
   if (request.epoch == kJoiningEpoch && !core_.state.members().contains(id)) {
-    const StoredParticipant member{
-        .kind = MemberKind::kHeartbeat,
-        .profile = {request.instance_id, request.client_id, request.client_host,
-                    core_.host.options.heartbeat_session_timeout, *request.rebalance_timeout}};
+    const Millis session_timeout = core_.host.topics.timeouts_of(core_.id).session_timeout.value_or(
+        core_.host.options.heartbeat_session_timeout);
+    const StoredParticipant member{.kind = MemberKind::kHeartbeat,
+                                   .profile = {request.instance_id, request.client_id, request.client_host,
+                                               session_timeout, *request.rebalance_timeout}};
     return core_.admit(id, with_requested(member, std::exchange(request.requested, {})), step);
   }
   BATON_TRY(core_.member_table.identify(id, request.instance_id));
@@ -145,7 +146,9 @@ Millis HeartbeatAdapter::interval_for(const std::string& member_id) const {
       !std::ranges::includes(std::views::keys(unrevoked(grants)), core_.planner.targets_of(member_id));
   const Options& options = core_.host.options;
   const bool waits = awaits_plan || awaits_grant || with_news_.contains(member_id);
-  return std::min(options.heartbeat_interval, waits ? options.waiting_heartbeat_interval : Millis::max());
+  const Millis usual =
+      core_.host.topics.timeouts_of(core_.id).heartbeat_interval.value_or(options.heartbeat_interval);
+  return std::min(usual, waits ? options.waiting_heartbeat_interval : Millis::max());
 }
 
 }  // namespace baton::coordinator

@@ -75,6 +75,8 @@ class MemoryCatalog final : public coordinator::TopicCatalog {
  public:
   std::optional<coordinator::CatalogTopic> find(std::string_view name) const override;
   std::vector<std::string> names() const override;
+  coordinator::GroupTimeouts timeouts_of(std::string_view /*group_id*/) const override { return {}; }
+  bool is_queue(std::string_view /*group_id*/) const override { return false; }
   void find_ends(std::vector<std::string> topics, Callback<coordinator::PartitionEnds> done) const override;
 
   Offset& end_of(const TopicPartition& where) { return ends_[where]; }
