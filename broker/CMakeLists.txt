@@ -2,13 +2,13 @@ baton_library(baton_settings
   FOLDERS settings
   MAY_INCLUDE base proto storage coordinator broker/settings
   LINKS baton_base_server baton_proto
-  USES tomlplusplus::tomlplusplus)
+  USES tomlplusplus::tomlplusplus PkgConfig::baton_re2)
 set_source_files_properties(settings/feature_level.cc PROPERTIES COMPILE_DEFINITIONS BATON_VERSION="${PROJECT_VERSION}")
 
 # The core knows no front door.
 baton_library(baton_broker
-  FOLDERS . access api cluster etcd health metadata monitor partitions peers planning reading recovery repair
-          replication rpc sessions sources support topics transactions views
+  FOLDERS . access api cluster etcd health metadata monitor partitions peers planning queues reading recovery
+          repair replication rpc sessions sources support topics transactions views
   MAY_INCLUDE base proto storage coordinator broker
   LINKS baton_settings baton_storage baton_coordinator
   USES baton_api baton_stored baton_peer baton_etcd_api gRPC::grpc++ RocksDB::rocksdb-shared OpenSSL::Crypto
@@ -22,7 +22,7 @@ baton_library(baton_net
 
 # A door may name the core's types, but reaches the core only through broker/api.
 set(seen_by_doors base proto storage coordinator broker/access broker/api broker/health broker/metadata broker/monitor
-    broker/net broker/partitions broker/peers broker/repair broker/replication broker/rpc broker/sessions
+    broker/net broker/partitions broker/peers broker/queues broker/repair broker/replication broker/rpc broker/sessions
     broker/settings broker/support broker/transactions)
 
 baton_library(baton_grpc_door

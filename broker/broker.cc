@@ -6,6 +6,7 @@
 
 #include "base/server/log.h"
 #include "broker/metadata/await.h"
+#include "broker/queues/queues.h"
 
 namespace baton::broker {
 namespace {
@@ -22,6 +23,8 @@ Result<std::unique_ptr<Broker>> Broker::start(NodeSettings settings) {
   return broker;
 }
 
+Broker::Broker(NodeSettings settings) : settings_(std::move(settings)) {}
+
 Broker::~Broker() {
   if (const Status stopped = stop(); !stopped) log::error("cannot stop cleanly: {}", stopped.error().message);
 }
@@ -37,12 +40,14 @@ Status Broker::open() {
   open_partitions();
   BATON_TRY(open_groups());
   BATON_TRY(open_transactions());
+  BATON_TRY(open_queues());
   open_api();
   topics_->clear_leftovers_soon();
   BATON_TRY(internal_topics_.create_missing(*topics_, settings_));
   BATON_TRY(report_stray_logs(*catalog_, *logs_));
 
   catalog_->observe(this);
+  queues_->table.refresh_soon();
   if (is_clustered()) {
     // For what changed before there was an observer.
     on_applied({.roster = true, .leftovers = true});
@@ -51,7 +56,7 @@ Status Broker::open() {
   BATON_TRY(await(*controller_, &Controller::settle_all));
   // Topics are still served without the groups, and the runtime keeps trying.
   if (const Status loaded = internal_topics_.wait_until_loaded(); !loaded)
-    log::error("some groups or transactions are unavailable: {}", loaded.error().message);
+    log::error("some groups, transactions or queues are unavailable: {}", loaded.error().message);
   return {};
 }
 
@@ -86,7 +91,7 @@ void Broker::open_partitions() {
       .threads = {executors_.timers, executors_.appends, executors_.disk, executors_.maintenance},
       .open_stream = std::bind_front(&Peers::open_stream, &*peers_),
       .on_outdated = std::bind_front(&Registration::note_outdated, &registration),
-      .on_role_changed = std::bind_front(&InternalTopics::on_role_changed, &internal_topics_),
+      .on_role_changed = std::bind_front(&Broker::on_role_changed, this),
       .on_copy_committed = std::bind_front(&InternalTopics::on_copy_committed, &internal_topics_),
       .on_damage = std::bind_front(&Repairer::note_damage, &*repairer_)});
   const PartitionTable& partitions = replicas_->partitions();
@@ -143,19 +148,35 @@ Status Broker::open_transactions() {
   return {};
 }
 
+Status Broker::open_queues() {
+  const auto dependencies = runtime_on(queues_log_.emplace(kQueuesTopic, replicas_->partitions()));
+  const auto folder = std::filesystem::path(settings_.data_dir) / "queues";
+  BATON_ASSIGN(auto keeper,
+               QueueStateKeeper::open(folder, settings_.node_id, *catalog_, *peers_, dependencies));
+  internal_topics_.add({.name = kQueuesTopic, .runtime = keeper->runtime()});
+  queues_ = std::make_unique<Queues>(
+      Queues::Dependencies{settings_, metadata(), *topics_, *peers_, *sources_, *queries_, *groups_,
+                           for_producing(), executors_.machines, dependencies.clock},
+      std::move(keeper));
+  return {};
+}
+
+ProduceSession::Dependencies Broker::for_producing() {
+  return {replicas_->partitions(),
+          *topics_,
+          executors_.timers,
+          executors_.appends,
+          clock_,
+          refused_batches_,
+          *transaction_router_,
+          settings_.store.durability == storage::Durability::kSync};
+}
+
 void Broker::open_api() {
-  const ProduceSession::Dependencies produce{replicas_->partitions(),
-                                             *topics_,
-                                             executors_.timers,
-                                             executors_.appends,
-                                             clock_,
-                                             refused_batches_,
-                                             *transaction_router_,
-                                             settings_.store.durability == storage::Durability::kSync};
   services_.emplace(settings_, *catalog_, *membership_.registration, *authenticator_, *access_, *topics_,
                     *cluster_, *producer_ids_, *replicas_, *disks_, *queries_, *leaders_, *peers_, *groups_,
-                    *transactions_, *transaction_router_, *markers_, *lag_, *health_, scrapes_,
-                    std::make_shared<Budget>(settings_.max_queued_bytes), produce,
+                    *transactions_, *transaction_router_, *markers_, *queues_, *lag_, *health_, scrapes_,
+                    std::make_shared<Budget>(settings_.max_queued_bytes), for_producing(),
                     FetchSession::Dependencies{*sources_, executors_.timers});
 }
 
@@ -174,6 +195,7 @@ Status Broker::announce(std::vector<Endpoint> endpoints) {
 void Broker::hand_over() {
   if (is_clustered()) leave_partitions_to_others();
   groups_->ignore_detachments();
+  queues_->table.ignore_disconnections();
 }
 
 void Broker::leave_partitions_to_others() {
@@ -213,6 +235,11 @@ Status Broker::stop() {
   return membership_.identity.save(settings_.data_dir);
 }
 
+void Broker::on_role_changed(const Partition& partition) {
+  internal_topics_.on_role_changed(partition);
+  queues_->table.refresh_soon();
+}
+
 // A view enters the source table first and leaves it last. Otherwise a fetch could get the error that is
 // meant for writes to a view.
 void Broker::on_topic_changed(const TopicPtr& topic) {
@@ -228,6 +255,7 @@ void Broker::on_topic_removed(const TopicInfo& topic) {
 
 void Broker::on_applied(const Catalog::Summary& summary) {
   for (const std::string& topic : summary.topics) groups_->topic_changed(topic);
+  if (summary.groups || !summary.topics.empty()) queues_->table.refresh_soon();
   // A single node's partitions are settled at its start and at their creation, and stay so.
   if (!is_clustered()) return;
   controller_->review(summary);

@@ -25,6 +25,8 @@
 
 namespace baton::broker {
 
+struct Queues;
+
 // One node's core: what it is made of, how it starts and stops, and how one part hears of another's changes.
 // Requests reach it only through an Api.
 //
@@ -47,19 +49,22 @@ class Broker final : Catalog::Observer {
   Status stop();
 
  private:
-  explicit Broker(NodeSettings settings) : settings_(std::move(settings)) {}
+  explicit Broker(NodeSettings settings);
 
   Status open();
   Status open_metadata();
   void open_partitions();
   Status open_groups();
   Status open_transactions();
+  Status open_queues();
+  ProduceSession::Dependencies for_producing();
   coordinator::Runtime::Dependencies runtime_on(InternalLog& log);
   void open_api();
   MetadataAccess metadata() { return {*membership_.store, *catalog_, executors_.control, is_clustered()}; }
   bool is_clustered() const { return settings_.cluster.is_clustered(); }
   void leave_partitions_to_others();
 
+  void on_role_changed(const Partition& partition);
   void on_topic_changed(const TopicPtr& topic) override;
   void on_topic_removed(const TopicInfo& topic) override;
   void on_applied(const Catalog::Summary& summary) override;
@@ -106,6 +111,9 @@ class Broker final : Catalog::Observer {
   std::optional<TransactionRouter> transaction_router_;
 
   RefusedBatches refused_batches_;
+  std::optional<InternalLog> queues_log_;
+  std::unique_ptr<Queues> queues_;
+
   std::optional<HealthMonitor> health_;
   Strand scrape_strand_{executors_.control};
   WorkQueue scrapes_{scrape_strand_};

@@ -16,6 +16,15 @@ std::vector<std::string> GroupCatalog::names() const {
   return names;
 }
 
+coordinator::GroupTimeouts GroupCatalog::timeouts_of(std::string_view group_id) const {
+  const GroupPtr group = catalog_.find_group(group_id);
+  return group ? group->config.consumer : coordinator::GroupTimeouts{};
+}
+
+bool GroupCatalog::is_queue(std::string_view group_id) const {
+  return catalog_.find_queue(group_id).has_value();
+}
+
 // The caller runs every group, and must not wait for work that grows with the partitions.
 void GroupCatalog::find_ends(std::vector<std::string> topics,
                              Callback<coordinator::PartitionEnds> done) const {

@@ -82,6 +82,12 @@ void AccessAdmin::create_acls(std::vector<Acl> acls, Callback<Status> done) {
         is_refused(catalog_.roster()->require_level(kLevelOfRelease02, "a rule about transactional ids"),
                    done))
       return;
+    const bool is_about_settings =
+        acl.operation == AclOperation::kDescribeConfigs || acl.operation == AclOperation::kAlterConfigs;
+    if (acl.resource_type == ResourceType::kGroup && is_about_settings &&
+        is_refused(catalog_.roster()->require_level(kLevelOfRelease02, "a rule about a group's settings"),
+                   done))
+      return;
   }
   std::ranges::sort(acls);
   acls.erase(std::ranges::unique(acls).begin(), acls.end());

@@ -41,6 +41,11 @@ class Rights {
     return check(operation, ResourceType::kCluster, kClusterResource);
   }
 
+  bool may_list_group(std::string_view id) const {
+    return allows(AclOperation::kDescribe, ResourceType::kGroup, id) ||
+           allows(AclOperation::kDescribe, ResourceType::kCluster, kClusterResource);
+  }
+
   Status to_create_topic(std::string_view name) const;
   // Every topic that the regular expression could ever match.
   Status to_subscribe_by_pattern(const std::string& expression) const;

@@ -3,6 +3,7 @@
 #include "broker/api/access_api.h"
 #include "broker/api/cluster_api.h"
 #include "broker/api/groups_api.h"
+#include "broker/api/queues_api.h"
 #include "broker/api/records_api.h"
 #include "broker/api/services.h"
 #include "broker/api/topics_api.h"
@@ -15,6 +16,7 @@ namespace baton::broker {
 TopicsApi Api::topics() const { return TopicsApi(*this); }
 RecordsApi Api::records() const { return RecordsApi(*this); }
 GroupsApi Api::groups() const { return GroupsApi(*this); }
+QueuesApi Api::queues() const { return QueuesApi(*this); }
 TransactionsApi Api::transactions() const { return TransactionsApi(*this); }
 ClusterApi Api::cluster() const { return ClusterApi(*this); }
 AccessApi Api::access() const { return AccessApi(*this); }

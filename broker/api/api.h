@@ -14,6 +14,7 @@ class AccessApi;
 class Authenticator;
 class ClusterApi;
 class GroupsApi;
+class QueuesApi;
 class RecordsApi;
 class TopicsApi;
 class TransactionsApi;
@@ -32,6 +33,7 @@ class Api {
   TopicsApi topics() const;
   RecordsApi records() const;
   GroupsApi groups() const;
+  QueuesApi queues() const;
   TransactionsApi transactions() const;
   ClusterApi cluster() const;
   AccessApi access() const;

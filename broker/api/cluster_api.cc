@@ -6,6 +6,7 @@
 #include "broker/api/services.h"
 #include "broker/health/health_monitor.h"
 #include "broker/monitor/readings.h"
+#include "broker/queues/queues.h"
 #include "broker/repair/disk_admin.h"
 #include "broker/replication/replica_manager.h"
 
@@ -84,12 +85,15 @@ Result<std::vector<DescribedSetting>> ClusterApi::node_settings() const {
 void ClusterApi::render_metrics(Callback<Result<std::string>> done) const {
   if (is_refused(rights_.on_cluster(AclOperation::kDescribe), done)) return;
   services_.health.assess([&node = services_, done = std::move(done)](Result<ClusterHealth> health) mutable {
-    auto render = [&node, health = std::move(health)]() -> Result<std::string> {
-      BATON_TRY(health);
-      return metrics::render(
-          take_readings(node.settings, *health, node.replicas.partitions(), node.lag, *node.memory));
-    };
-    node.scrapes.run(std::move(render), std::move(done));
+    node.queues.table.answer({}, [&node, health = std::move(health),
+                                  done = std::move(done)](QueueReports queues) mutable {
+      auto render = [&node, health = std::move(health), queues = std::move(queues)]() -> Result<std::string> {
+        BATON_TRY(health);
+        return metrics::render(take_readings(node.settings, *health, node.replicas.partitions(), node.lag,
+                                             queues, *node.memory));
+      };
+      node.scrapes.run(std::move(render), std::move(done));
+    });
   });
 }
 

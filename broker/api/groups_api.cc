@@ -6,6 +6,8 @@
 #include "broker/api/permitted.h"
 #include "broker/api/services.h"
 #include "broker/api/transactions_api.h"
+#include "broker/queues/queues.h"
+#include "coordinator/groups/request_checks.h"
 #include "proto/partitioner.h"
 
 namespace baton::broker {
@@ -100,11 +102,6 @@ void name_transactions(const Api& api, GroupLag lag, Callback<Result<GroupLag>> 
   });
 }
 
-bool may_list_group(const Rights& rights, std::string_view group) {
-  return rights.allows(AclOperation::kDescribe, ResourceType::kGroup, group) ||
-         rights.allows(AclOperation::kDescribe, ResourceType::kCluster, kClusterResource);
-}
-
 // For a request that is allowed as a whole, these take the parts that the caller may not touch out of it, or
 // those that it may not see out of its reply.
 template <typename Request>
@@ -141,7 +138,7 @@ void restrict_parts(const Rights& rights, ListGroupsRequest& /*request*/,
   done = [rights, done = std::move(done)](Result<GroupSummaries> groups) mutable {
     if (groups)
       std::erase_if(*groups,
-                    [&](const GroupSummary& group) { return !may_list_group(rights, group.group_id); });
+                    [&](const GroupSummary& group) { return !rights.may_list_group(group.group_id); });
     done(std::move(groups));
   };
 }
@@ -207,6 +204,32 @@ void GroupsApi::fetch_starting_offsets(FetchOffsetsRequest request,
          });
 }
 
+Result<std::vector<DescribedSetting>> GroupsApi::describe_settings(const std::string& group) const {
+  BATON_TRY(rights_.on_group(AclOperation::kDescribeConfigs, group));
+  BATON_TRY(check_group_id(group));
+  const GroupPtr stored = services_.catalog.find_group(group);
+  return describe_group_settings(group, services_.settings.coordinator,
+                                 stored ? stored->settings : SettingMap());
+}
+
+// Dead letters take the records of the queue's topics to another.
+Status GroupsApi::check_may_configure(const std::string& group, const SettingMap& set) const {
+  BATON_TRY(rights_.on_group(AclOperation::kAlterConfigs, group));
+  const auto topic = set.find(kDeadLetterTopicSetting);
+  if (topic == set.end() || trim(topic->second).empty()) return {};
+  BATON_TRY(rights_.on_topic(AclOperation::kWrite, trim(topic->second)));
+  if (const Result<GroupPtr> queue = services_.catalog.find_queue(group)) {
+    for (const auto& [name, subscription] : (*queue)->queue->topics)
+      BATON_TRY(rights_.on_topic(AclOperation::kRead, name));
+  }
+  return {};
+}
+
+void GroupsApi::configure(SettingChanges changes, bool must_be_queue, Callback<Status> done) const {
+  if (is_refused(check_may_configure(changes.topic, changes.set), done)) return;
+  services_.queues.admin.configure(std::move(changes), must_be_queue, std::move(done));
+}
+
 void GroupsApi::measure_lag(const std::string& group, Callback<Result<GroupLag>> done) const {
   if (is_refused(rights_.on_group(AclOperation::kDescribe, group), done)) return;
   services_.lag.measure(group, [api = api_, done = std::move(done)](Result<GroupLag> lag) mutable {
@@ -217,7 +240,7 @@ void GroupsApi::measure_lag(const std::string& group, Callback<Result<GroupLag>>
 }
 
 std::optional<std::int64_t> GroupsApi::latest_lag(const std::string& group) const {
-  const auto standing = may_list_group(rights_, group) ? services_.lag.standing(group) : std::nullopt;
+  const auto standing = rights_.may_list_group(group) ? services_.lag.standing(group) : std::nullopt;
   if (!standing) return std::nullopt;
   std::int64_t records = 0;
   for (const auto& [topic, lag] : standing->topics) {

@@ -26,6 +26,11 @@ class GroupsApi : ApiArea {
   void fetch_starting_offsets(coordinator::FetchOffsetsRequest request,
                               Callback<Result<coordinator::FetchedOffsets>> done) const;
 
+  // The settings of any group, a queue too, whether or not it exists yet. The changes' `topic` is its name.
+  Result<std::vector<DescribedSetting>> describe_settings(const std::string& group) const;
+  Status check_may_configure(const std::string& group, const SettingMap& set) const;
+  void configure(SettingChanges changes, bool must_be_queue, Callback<Status> done) const;
+
   void measure_lag(const std::string& group, Callback<Result<GroupLag>> done) const;
   std::optional<std::int64_t> latest_lag(const std::string& group) const;
 };

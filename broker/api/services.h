@@ -28,6 +28,7 @@ class Registration;
 class ReplicaManager;
 class TopicAdmin;
 struct NodeSettings;
+struct Queues;
 
 // The parts of the core that the API calls. They do whatever they are asked, so no door may see this.
 struct Services {
@@ -48,6 +49,7 @@ struct Services {
   coordinator::TransactionCoordinator& transactions;
   const TransactionRouter& transaction_router;
   const MarkerWriter& markers;
+  Queues& queues;
   LagMonitor& lag;
   HealthMonitor& health;
   WorkQueue& scrapes;  // For the metrics, which look at every partition.

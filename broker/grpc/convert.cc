@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "broker/monitor/error_counter.h"
+#include "broker/peers/messages.h"
 #include "broker/settings/listener.h"
 
 namespace baton::broker::grpc_door {
@@ -10,10 +11,7 @@ std::string as_text(std::string_view text) { return is_utf8(text) ? std::string(
 
 void encode(const Failure& failure, v1::Error& error) {
   count_error(Endpoint::kGrpcDoor, failure.code);
-  error.set_code(std::to_underlying(failure.code));
-  error.set_name(std::string(error_name(failure.code)));
-  error.set_message(as_text(failure.message));
-  error.set_retriable(is_retriable(failure.code));
+  encode_failure(failure, error);
 }
 
 std::optional<v1::Node> encode_node(const NodeInfo& node, std::string_view listener) {
@@ -29,6 +27,38 @@ void encode_awaited(const AwaitedTransaction& awaited, v1::OpenTransaction& out)
   out.set_producer_id(awaited.producer_id);
   out.set_transactional_id(awaited.transactional_id);
   if (awaited.start_time != kNoTimestamp) out.set_start_time_ms(awaited.start_time);
+}
+
+v1::Record encode_record(const RecordView& record, LeaderEpoch epoch) {
+  v1::Record out;
+  out.set_offset(record.offset);
+  out.set_timestamp_ms(record.timestamp);
+  if (record.key) out.set_key(std::string(*record.key));
+  if (record.value) out.set_value(std::string(*record.value));
+  for (const HeaderView& header : record.headers) {
+    v1::Header& added = *out.add_headers();
+    added.set_name(as_text(header.name));
+    if (header.value) added.set_value(std::string(*header.value));
+  }
+  out.set_leader_epoch(epoch);
+  return out;
+}
+
+void encode_settings(const std::vector<DescribedSetting>& settings,
+                     google::protobuf::RepeatedPtrField<v1::Setting>& out) {
+  for (const DescribedSetting& setting : settings) {
+    v1::Setting& added = *out.Add();
+    added.set_name(std::string(setting.name));
+    added.set_value(as_text(setting.value));
+    added.set_source(static_cast<v1::Setting::Source>(setting.source));
+    added.set_has_no_effect(!setting.has_effect);
+  }
+}
+
+SettingMap decode_settings(const google::protobuf::Map<std::string, std::string>& settings) {
+  SettingMap decoded;
+  for (const auto& [name, value] : settings) decoded.emplace(name, value);
+  return decoded;
 }
 
 TopicId decode_topic_id(std::string_view bytes) {

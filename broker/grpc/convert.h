@@ -8,6 +8,7 @@
 #include "base/ids.h"
 #include "base/result.h"
 #include "baton/v1/broker.pb.h"
+#include "baton/v1/topics.pb.h"
 #include "broker/grpc/call.h"
 #include "broker/metadata/model.h"
 #include "broker/partitions/requests.h"
@@ -51,6 +52,12 @@ auto reply_result(UnaryCall& call, Fill fill) {
 std::optional<v1::Node> encode_node(const NodeInfo& node, std::string_view listener);
 
 void encode_awaited(const AwaitedTransaction& awaited, v1::OpenTransaction& out);
+
+v1::Record encode_record(const RecordView& record, LeaderEpoch epoch);
+
+void encode_settings(const std::vector<DescribedSetting>& settings,
+                     google::protobuf::RepeatedPtrField<v1::Setting>& out);
+SettingMap decode_settings(const google::protobuf::Map<std::string, std::string>& settings);
 
 // Only a reader that asks for them sees uncommitted records.
 inline Isolation decode_isolation(v1::Isolation isolation) {

@@ -31,21 +31,6 @@ FetchRequest decode_fetch(const v1::FetchRequest& request) {
   return decoded;
 }
 
-v1::Record encode_record(const RecordView& record, LeaderEpoch epoch) {
-  v1::Record out;
-  out.set_offset(record.offset);
-  out.set_timestamp_ms(record.timestamp);
-  if (record.key) out.set_key(std::string(*record.key));
-  if (record.value) out.set_value(std::string(*record.value));
-  for (const HeaderView& header : record.headers) {
-    v1::Header& added = *out.add_headers();
-    added.set_name(as_text(header.name));
-    if (header.value) added.set_value(std::string(*header.value));
-  }
-  out.set_leader_epoch(epoch);
-  return out;
-}
-
 // Puts what was read into one response, in the form that was asked for. A small batch can inflate to many
 // plain records, so these have a budget of their own, and those beyond it are left for the next response.
 class RecordEncoder {

@@ -296,9 +296,25 @@ void delete_group(const Api& api, v1::DeleteGroupRequest& request, UnaryCall& ca
                       reply_status<v1::DeleteGroupResponse>(call));
 }
 
+void describe_group_settings(const Api& api, v1::DescribeGroupSettingsRequest& request, UnaryCall& call) {
+  const auto settings = api.groups().describe_settings(request.group());
+  v1::DescribeGroupSettingsResponse response;
+  if (!report_failure(settings, response)) encode_settings(*settings, *response.mutable_settings());
+  call.reply(response);
+}
+
+void configure_group(const Api& api, v1::ConfigureGroupRequest& request, UnaryCall& call) {
+  api.groups().configure({.topic = request.group(),
+                          .set = decode_settings(request.set()),
+                          .reset = {request.reset().begin(), request.reset().end()}},
+                         request.must_be_queue(), reply_status<v1::ConfigureGroupResponse>(call));
+}
+
 }  // namespace
 
 void add_group_methods(Routes& routes) {
+  routes.add(describe_group_settings);
+  routes.add(configure_group);
   routes.add(find_coordinator);
   routes.add(join);
   routes.add(sync_group);

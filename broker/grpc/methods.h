@@ -14,6 +14,9 @@ void add_node_health_methods(Routes& routes);
 void add_topic_methods(Routes& routes);
 void add_group_methods(Routes& routes);
 void add_member_stream(Routes& routes);
+void add_queue_methods(Routes& routes);
+void add_work_stream(Routes& routes);
+void add_peer_queue_methods(Routes& routes);
 void add_transaction_methods(Routes& routes);
 void add_peer_transaction_methods(Routes& routes);
 void add_cluster_methods(Routes& routes);
@@ -30,6 +33,8 @@ inline Routes api_routes() {
   add_topic_methods(routes);
   add_group_methods(routes);
   add_member_stream(routes);
+  add_queue_methods(routes);
+  add_work_stream(routes);
   add_transaction_methods(routes);
   add_cluster_methods(routes);
   add_access_methods(routes);

@@ -7,12 +7,6 @@
 namespace baton::broker::grpc_door {
 namespace {
 
-SettingMap decode_settings(const google::protobuf::Map<std::string, std::string>& settings) {
-  SettingMap decoded;
-  for (const auto& [name, value] : settings) decoded.emplace(name, value);
-  return decoded;
-}
-
 void encode_created(const TopicPtr& topic, v1::CreateTopicResponse& response) {
   response.set_id(std::string(topic->id.raw()));
   response.set_partitions(topic->partition_count);
@@ -28,22 +22,10 @@ void create_topic(const Api& api, v1::CreateTopicRequest& request, UnaryCall& ca
   api.topics().create(std::move(topic), reply_result<v1::CreateTopicResponse>(call, encode_created));
 }
 
-v1::Setting::Source encode_source(SettingSource source) {
-  if (source == SettingSource::kTopic) return v1::Setting::SOURCE_TOPIC;
-  return source == SettingSource::kNode ? v1::Setting::SOURCE_NODE : v1::Setting::SOURCE_DEFAULT;
-}
-
 void describe_settings(const Api& api, v1::DescribeTopicSettingsRequest& request, UnaryCall& call) {
   const auto settings = api.topics().describe_settings(request.name());
   v1::DescribeTopicSettingsResponse response;
-  if (report_failure(settings, response)) return call.reply(response);
-  for (const DescribedSetting& setting : *settings) {
-    v1::Setting& out = *response.add_settings();
-    out.set_name(std::string(setting.name));
-    out.set_value(as_text(setting.value));
-    out.set_source(encode_source(setting.source));
-    out.set_has_no_effect(!setting.has_effect);
-  }
+  if (!report_failure(settings, response)) encode_settings(*settings, *response.mutable_settings());
   call.reply(response);
 }
 

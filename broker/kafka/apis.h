@@ -23,6 +23,8 @@ void add_fetch_apis(Routes& routes, const KafkaLimits& limits);
 void add_position_apis(Routes& routes);
 void add_group_apis(Routes& routes);
 void add_consumer_group_apis(Routes& routes);
+void add_share_group_apis(Routes& routes);
+void add_share_fetch_apis(Routes& routes, const KafkaLimits& limits);
 void add_offset_apis(Routes& routes);
 void add_transaction_apis(Routes& routes);
 void add_topic_apis(Routes& routes);

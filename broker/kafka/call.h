@@ -23,6 +23,7 @@ class ProduceSession;
 namespace baton::broker::kafka_door {
 
 class Fetcher;
+class ShareSession;
 class SkipMarkers;
 
 // What is known about a request besides its body.
@@ -74,6 +75,7 @@ struct Sessions {
   std::shared_ptr<ProduceSession> produce;
   std::shared_ptr<Fetcher> fetch;
   std::shared_ptr<SkipMarkers> skip_markers;
+  std::shared_ptr<ShareSession> share;
 };
 
 // One request, from its arrival to its answer. It keeps the request's bytes alive.

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "broker/api/cluster_api.h"
+#include "broker/api/groups_api.h"
 #include "broker/api/topics_api.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/configs.h"
@@ -11,6 +12,7 @@ namespace {
 
 constexpr std::int8_t kTopicResource = 2;
 constexpr std::int8_t kBrokerResource = 4;
+constexpr std::int8_t kGroupResource = 32;
 
 // Kafka's numbers.
 enum class Operation : std::int8_t { kSet = 0, kDelete = 1, kAppend = 2, kSubtract = 3 };
@@ -38,14 +40,15 @@ ConfigType encode_type(SettingType type) {
 }
 
 std::unexpected<Failure> no_such_resource_type(std::int8_t type) {
-  return fail(ErrorCode::kInvalidRequest, "only topics and brokers have settings, not resources of type {}",
-              type);
+  return fail(ErrorCode::kInvalidRequest,
+              "only topics, groups and brokers have settings, not resources of type {}", type);
 }
 
 Result<std::vector<DescribedSetting>> find_settings(const Api& api,
                                                     const kafka::DescribeConfigsResource& resource) {
   const std::string& name = resource.resource_name;
   if (resource.resource_type == kTopicResource) return api.topics().describe_settings(name);
+  if (resource.resource_type == kGroupResource) return api.groups().describe_settings(name);
   if (resource.resource_type != kBrokerResource) return no_such_resource_type(resource.resource_type);
   // No name asks for what has been set on all brokers while they run, and nothing can be.
   if (name.empty()) return std::vector<DescribedSetting>();
@@ -133,7 +136,7 @@ Result<SettingChanges> decode_changes(const std::vector<kafka::IncrementalAltera
 }
 
 Status check_alterable(std::int8_t resource_type) {
-  if (resource_type == kTopicResource) return {};
+  if (resource_type == kTopicResource || resource_type == kGroupResource) return {};
   if (resource_type != kBrokerResource) return no_such_resource_type(resource_type);
   return fail(ErrorCode::kInvalidRequest,
               "a broker's settings change only when batond is started with others");
@@ -153,6 +156,8 @@ void alter_configs(const Api& api, Request& request, Reply<Response> reply) {
     changes->topic = resource.resource_name;
     changes->may_reset_unknown = true;
     changes->validate_only = request.validate_only;
+    if (resource.resource_type == kGroupResource)
+      return api.groups().configure(std::move(*changes), /*must_be_queue=*/false, std::move(report));
     api.topics().configure(std::move(*changes), std::move(report));
   };
   answer_each(request.resources, reply, &Response::responses, alter);

@@ -16,7 +16,9 @@ inline std::int8_t encode_source(SettingSource source) {
   constexpr std::int8_t kDynamicTopicConfig = 1;
   constexpr std::int8_t kStaticBrokerConfig = 4;
   constexpr std::int8_t kDefaultConfig = 5;
+  constexpr std::int8_t kDynamicGroupConfig = 8;
   if (source == SettingSource::kTopic) return kDynamicTopicConfig;
+  if (source == SettingSource::kGroup) return kDynamicGroupConfig;
   return source == SettingSource::kNode ? kStaticBrokerConfig : kDefaultConfig;
 }
 
@@ -33,7 +35,7 @@ Result<SettingMap> decode_settings(const std::vector<Config>& configs) {
   return settings;
 }
 
-// For a request that would change one topic twice.
+// For a request that would change one topic or group twice.
 inline Status named_twice(std::string_view topic) {
   return fail(ErrorCode::kInvalidRequest, "the request names topic {} more than once", quote(topic));
 }

@@ -17,6 +17,8 @@ KafkaDoor::KafkaDoor(const DoorContext& context)
   add_position_apis(routes);
   add_group_apis(routes);
   add_consumer_group_apis(routes);
+  add_share_group_apis(routes);
+  add_share_fetch_apis(routes, context.settings().kafka);
   add_offset_apis(routes);
   add_transaction_apis(routes);
   add_topic_apis(routes);

@@ -61,6 +61,9 @@ ErrorCode code_for_clients(kafka::ApiKey api, kafka::Version version, ErrorCode 
       return among({{kFencedLeaderEpoch}, {kUnknownLeaderEpoch}}, kNotLeaderOrFollower);
     case kDeleteRecords:
       return among({{kRequestTimedOut}, {kKafkaStorageError}}, kNotLeaderOrFollower);
+    case kShareFetch:
+    case kShareAcknowledge:
+      return among({{kShareSessionNotFound}, {kInvalidShareSessionEpoch}}, kNotLeaderOrFollower);
     case kMetadata:
       return kLeaderNotAvailable;
 
@@ -92,6 +95,11 @@ ErrorCode code_for_clients(kafka::ApiKey api, kafka::Version version, ErrorCode 
     case kLeaveGroup:
     case kConsumerGroupHeartbeat:
     case kConsumerGroupDescribe:
+    case kShareGroupHeartbeat:
+    case kShareGroupDescribe:
+    case kDescribeShareGroupOffsets:
+    case kAlterShareGroupOffsets:
+    case kDeleteShareGroupOffsets:
     case kDescribeGroups:
     case kDeleteGroups:
     case kOffsetCommit:

@@ -190,11 +190,17 @@ void list_groups(const Api& api, kafka::ListGroupsRequest& request, Reply<kafka:
     if (passes(request.states_filter, to_string(state))) decoded.states.push_back(state);
   }
   if (decoded.states.empty()) return reply({});
-  auto answer = [reply, types = std::move(request.types_filter)](Result<coordinator::GroupSummaries> groups) {
+  kafka::ListGroupsResponse response;
+  for (const QueueReport& queue : api.queues().list_coordinated()) {
+    if (passes(request.types_filter, "share") && std::ranges::count(decoded.states, state_of(queue)) > 0)
+      response.groups.push_back(
+          {queue.queue->name, "share", std::string(to_string(state_of(queue))), "share"});
+  }
+  auto answer = [reply, types = std::move(request.types_filter),
+                 response = std::move(response)](Result<coordinator::GroupSummaries> groups) mutable {
     if (!groups) return reply({.error_code = groups.error().code});
     const bool wants_classic = passes(types, "classic");
     const bool wants_incremental = passes(types, "consumer");
-    kafka::ListGroupsResponse response;
     for (coordinator::GroupSummary& group : *groups) {
       const bool is_classic = group.type == coordinator::GroupType::kClassic;
       if (!(is_classic ? wants_classic : wants_incremental)) continue;
@@ -209,7 +215,10 @@ void list_groups(const Api& api, kafka::ListGroupsRequest& request, Reply<kafka:
 void delete_groups(const Api& api, kafka::DeleteGroupsRequest& request,
                    Reply<kafka::DeleteGroupsResponse> reply) {
   const auto remove = [&](const std::string& id, Callback<kafka::DeletableGroupResult> done) {
-    api.groups().submit(coordinator::DeleteGroupRequest{id}, report_to(std::move(done), {.group_id = id}));
+    Callback<Status> report = report_to(std::move(done), {.group_id = id});
+    // As in Kafka, a group's settings outlast it.
+    if (api.queues().exists(id)) return api.queues().remove(id, /*keeps_settings=*/true, std::move(report));
+    api.groups().submit(coordinator::DeleteGroupRequest{id}, std::move(report));
   };
   drop_repeats(request.groups_names);
   answer_each(request.groups_names, reply, &kafka::DeleteGroupsResponse::results, remove);

@@ -3,9 +3,10 @@
 #include <string>
 
 #include "broker/api/groups_api.h"
+#include "broker/api/queues_api.h"
 #include "broker/kafka/apis.h"
 
-// What the APIs of both group protocols need.
+// What the APIs of the group protocols need.
 namespace baton::broker::kafka_door {
 
 inline kafka::NullableString null_if_empty(std::string text) {
@@ -15,6 +16,10 @@ inline kafka::NullableString null_if_empty(std::string text) {
 
 // As Java prints an address.
 inline std::string java_host(const std::string& host) { return "/" + host; }
+
+inline GroupState state_of(const QueueReport& queue) {
+  return queue.members.empty() ? GroupState::kEmpty : GroupState::kStable;
+}
 
 // Replies with `encode(description)` for each of the groups, once.
 template <typename Response, typename Encode>

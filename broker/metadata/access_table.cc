@@ -19,7 +19,7 @@ bool implies(AclOperation granted, AclOperation wanted) {
 }
 
 // What some rules say about one operation.
-struct Verdict {
+struct RuleTally {
   void hear(const Acl& acl) {
     const bool names_it = acl.operation == operation || acl.operation == kAll;
     if (acl.permission == AclPermission::kAllow) {
@@ -116,7 +116,7 @@ void AccessTable::visit_rules(const Principal& who, ResourceType type, PatternTy
 
 bool AccessTable::allows(const Principal& who, AclOperation operation, ResourceType type,
                          std::string_view name) const {
-  Verdict verdict{operation};
+  RuleTally verdict{operation};
   const auto hear = [&](const Acl& acl) {
     if (covers(acl, name)) verdict.hear(acl);
   };
@@ -129,7 +129,7 @@ bool AccessTable::allows(const Principal& who, AclOperation operation, ResourceT
 
 bool AccessTable::allows_all(const Principal& who, AclOperation operation, ResourceType type,
                              std::string_view prefix) const {
-  Verdict verdict{operation};
+  RuleTally verdict{operation};
   const auto hear = [&](const Acl& acl) {
     const bool covers_all =
         acl.pattern_type == PatternType::kLiteral ? acl.name == kAclWildcard : prefix.starts_with(acl.name);
@@ -143,7 +143,7 @@ bool AccessTable::allows_all(const Principal& who, AclOperation operation, Resou
 }
 
 bool AccessTable::allows_some(const Principal& who, AclOperation operation, ResourceType type) const {
-  Verdict verdict{operation};
+  RuleTally verdict{operation};
   const auto hear = [&](const Acl& acl) {
     if (acl.permission == AclPermission::kAllow) verdict.hear(acl);
   };

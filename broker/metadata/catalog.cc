@@ -124,6 +124,32 @@ NodeId Catalog::leader_of(const TopicPartition& where) const {
   return roster()->working_leader((*topic)->partition(where.partition));
 }
 
+GroupPtr Catalog::find_group(std::string_view name) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = groups_.find(name);
+  return found == groups_.end() ? nullptr : found->second;
+}
+
+Result<GroupPtr> Catalog::find_queue(std::string_view name) const {
+  GroupPtr group = find_group(name);
+  if (!group || !group->queue) return no_such_queue(name);
+  return group;
+}
+
+std::vector<GroupPtr> Catalog::queues() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<GroupPtr> found;
+  for (const auto& [name, group] : groups_) {
+    if (group->queue) found.push_back(group);
+  }
+  return found;
+}
+
+std::size_t Catalog::group_count() const {
+  const std::scoped_lock lock(mutex_);
+  return groups_.size();
+}
+
 std::shared_ptr<const Roster> Catalog::roster() const {
   const std::scoped_lock lock(mutex_);
   return roster_;
@@ -249,6 +275,13 @@ Status Catalog::stage(const Entry& entry, Update& update) {
     if (!entry.value) return {};
     BATON_ASSIGN(const ClockReport report, schema::decode_clock(*entry.value));
     clock_offsets_[key.node] = {report.sure - uptime_now(), report.wall - uptime_now()};
+  } else if (entry.key.starts_with(schema::kGroupsPrefix)) {
+    update.summary.groups = true;
+    const std::string name = entry.key.substr(schema::kGroupsPrefix.size());
+    groups_.erase(name);
+    if (!entry.value) return {};
+    BATON_ASSIGN(GroupInfo group, schema::decode_group(entry));
+    groups_[name] = std::make_shared<const GroupInfo>(std::move(group));
   } else if (entry.key == schema::kProducerIdsKey) {
     BATON_ASSIGN(const ProducerId next, schema::decode_producer_ids(entry.value.value_or("")));
     update.producer_ids = {next, entry.value ? entry.revision : kAbsent};

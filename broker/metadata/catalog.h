@@ -24,6 +24,7 @@ class Catalog {
     bool roster = false;
     bool leftovers = false;
     bool clocks = false;
+    bool groups = false;
     bool definitions = false;  // As in schema::is_definition().
   };
 
@@ -68,6 +69,11 @@ class Catalog {
   std::int64_t partition_count() const;
   // kNoNode if the partition is offline or unknown.
   NodeId leader_of(const TopicPartition& where) const;
+  // Null unless it is a queue or has settings.
+  GroupPtr find_group(std::string_view name) const;
+  Result<GroupPtr> find_queue(std::string_view name) const;
+  std::vector<GroupPtr> queues() const;  // Sorted by name.
+  std::size_t group_count() const;
   std::shared_ptr<const Roster> roster() const;
   // A roster that is read afterwards shows every change that was made before this reservation.
   ProducerIdBlocks producer_ids() const;
@@ -121,6 +127,7 @@ class Catalog {
   std::int64_t partition_count_ = 0;
   std::unordered_map<TopicId, std::map<std::int32_t, std::shared_ptr<const PartitionPage>>> pages_;
   std::shared_ptr<const Roster> roster_ = std::make_shared<Roster>();
+  std::map<std::string, GroupPtr, std::less<>> groups_;
   std::map<TopicId, Leftovers> leftovers_;
   std::map<std::string, AutoCreationBan, std::less<>> bans_;
   std::map<NodeId, ClockReport> clock_offsets_;

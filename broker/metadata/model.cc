@@ -88,6 +88,10 @@ Status refuse_internal_topic(std::string_view name) {
               quote(name));
 }
 
+std::unexpected<Failure> no_such_queue(std::string_view name) {
+  return fail(ErrorCode::kGroupIdNotFound, "there is no queue {}", quote(name));
+}
+
 Status check_topic_id(const TopicInfo& topic, const TopicId& expected) {
   if (expected.is_nil() || expected == topic.id) return {};
   return fail(ErrorCode::kUnknownTopicId, "topic {} has been deleted and made again", quote(topic.name));

@@ -11,7 +11,7 @@
 
 #include "base/ids.h"
 #include "broker/metadata/store.h"
-#include "broker/settings/topic_settings.h"
+#include "broker/settings/group_settings.h"
 
 // What the cluster knows about its nodes and topics.
 namespace baton::broker {
@@ -179,6 +179,36 @@ Status refuse_internal_topic(std::string_view name);
 
 // Fails for a view, with `consequence` as the end of the sentence.
 Status refuse_view(const TopicInfo& topic, ErrorCode code, std::string_view consequence);
+
+// One topic or view that a queue reads. The queue also reads any later topic of that name.
+struct QueueTopic {
+  friend bool operator==(const QueueTopic&, const QueueTopic&) = default;
+
+  Uuid id;  // New each time that the topic is added, so that the queue starts afresh.
+  // As they were then. Nil and 0 if the topic did not exist.
+  TopicId topic_id;
+  std::int32_t partition_count = 0;
+};
+
+struct QueueDefinition {
+  friend bool operator==(const QueueDefinition&, const QueueDefinition&) = default;
+
+  std::map<std::string, QueueTopic, std::less<>> topics;
+  bool is_paused = false;
+};
+
+// A queue, or the settings of a group that is none. Shared and immutable.
+struct GroupInfo {
+  std::string name;
+  SettingMap settings{};  // Only those given for this group.
+  GroupConfig config;
+  std::optional<QueueDefinition> queue{};
+  Revision revision = kAbsent;
+};
+
+using GroupPtr = std::shared_ptr<const GroupInfo>;
+
+std::unexpected<Failure> no_such_queue(std::string_view name);
 
 // What a node has said of its time: as stored, since 1970; in the catalogue, less this node's uptime when it
 // heard.

@@ -69,7 +69,8 @@ bool is_transient(std::string_view key) {
 }
 
 bool is_definition(std::string_view key) {
-  return key.starts_with(kTopicsPrefix) || key.starts_with(kUsersPrefix) || key.starts_with(kAclsPrefix);
+  return key.starts_with(kTopicsPrefix) || key.starts_with(kGroupsPrefix) || key.starts_with(kUsersPrefix) ||
+         key.starts_with(kAclsPrefix);
 }
 
 std::string encode_cluster(const ClusterRecord& record) {
@@ -288,6 +289,38 @@ Result<Leftovers> decode_leftovers(const TopicId& id, const Entry& entry) {
   // The name becomes part of a path that is deleted.
   BATON_TRY(check_topic_name(message.topic()));
   return Leftovers{id, message.topic(), {message.nodes().begin(), message.nodes().end()}, entry.revision};
+}
+
+std::string group_key(std::string_view name) { return fmt::format("{}{}", kGroupsPrefix, name); }
+
+std::string encode_group(const GroupInfo& group) {
+  stored::Group message;
+  for (const auto& [name, setting] : group.settings) (*message.mutable_settings())[name] = setting;
+  if (!group.queue) return message.SerializeAsString();
+  message.mutable_queue()->set_paused(group.queue->is_paused);
+  for (const auto& [name, subscription] : group.queue->topics) {
+    stored::Group::Subscription& added = (*message.mutable_queue()->mutable_topics())[name];
+    added.set_id(std::string(subscription.id.raw()));
+    added.set_topic_id(std::string(subscription.topic_id.raw()));
+    added.set_partition_count(subscription.partition_count);
+  }
+  return message.SerializeAsString();
+}
+
+Result<GroupInfo> decode_group(const Entry& entry) {
+  BATON_ASSIGN(const auto message, parse<stored::Group>(*entry.value));
+  GroupInfo group{.name = entry.key.substr(kGroupsPrefix.size()), .revision = entry.revision};
+  for (const auto& setting : message.settings()) group.settings.emplace(setting.first, setting.second);
+  group.config = read_group_config(group.name, group.settings);
+  if (!message.has_queue()) return group;
+  group.queue.emplace().is_paused = message.queue().paused();
+  for (const auto& topic : message.queue().topics()) {
+    QueueTopic& subscription = group.queue->topics[topic.first];
+    BATON_ASSIGN(subscription.id, parse_id(topic.second.id()));
+    BATON_ASSIGN(subscription.topic_id, parse_id(topic.second.topic_id()));
+    subscription.partition_count = topic.second.partition_count();
+  }
+  return group;
 }
 
 std::string user_key(std::string_view name) { return fmt::format("{}{}", kUsersPrefix, name); }

@@ -22,6 +22,7 @@
 //   pages/<topic id>/<n>    PartitionPage
 //   leftovers/<topic id>    Leftovers
 //   bans/<topic name>       AutoCreationBan
+//   groups/<name>           Group
 //   users/<name>            User
 //   acls/<its fields>       Acl
 namespace baton::broker::schema {
@@ -34,6 +35,7 @@ inline constexpr std::string_view kMembersPrefix = "members/";
 inline constexpr std::string_view kNodesPrefix = "nodes/";
 inline constexpr std::string_view kTopicsPrefix = "topics/";
 inline constexpr std::string_view kProducerIdsKey = "producer-ids";
+inline constexpr std::string_view kGroupsPrefix = "groups/";
 inline constexpr std::string_view kUsersPrefix = "users/";
 inline constexpr std::string_view kAclsPrefix = "acls/";
 
@@ -44,6 +46,7 @@ std::string ban_key(std::string_view topic);
 std::string topic_key(std::string_view name);
 std::string page_key(const TopicId& topic, std::int32_t page);
 std::string leftovers_key(const TopicId& topic);
+std::string group_key(std::string_view name);
 std::string user_key(std::string_view name);
 std::string rule_key(const Acl& acl);
 
@@ -101,6 +104,9 @@ Result<std::vector<PartitionState>> decode_page(const std::string& value);
 
 std::string encode_leftovers(const Leftovers& leftovers);
 Result<Leftovers> decode_leftovers(const TopicId& id, const Entry& entry);
+
+std::string encode_group(const GroupInfo& group);
+Result<GroupInfo> decode_group(const Entry& entry);
 
 std::string encode_user(const Credential& credential);
 Result<Credential> decode_user(const std::string& value);

@@ -77,6 +77,46 @@ void add_groups(Readings& readings, const LagMonitor& lag) {
   for (Reading* reading : {&members, &records, &seconds, &unknown}) readings.push_back(std::move(*reading));
 }
 
+void add_queues(Readings& readings, const QueueReports& queues) {
+  constexpr auto kCounter = Reading::Kind::kCounter;
+  Reading jobs{"baton_queue_jobs", "The unfinished jobs in the partitions that this node leads, by state."};
+  Reading age{"baton_queue_oldest_job_seconds", "The age of the oldest of them."};
+  Reading dead{"baton_queue_dead_letters", "Dead letters of those partitions that have not been redriven."};
+  Reading accepted{"baton_queue_accepted_jobs_total", "Their jobs that workers have accepted.", {}, kCounter};
+  Reading removed{
+      "baton_queue_removed_jobs_total", "Their jobs whose records were deleted first.", {}, kCounter};
+  Reading stalled{"baton_queue_stalled_partitions",
+                  "Those that have no job to hand out and can track no more."};
+  Reading troubled{"baton_queue_failing_partitions",
+                   "Those that cannot load, read jobs or store dead letters."};
+  for (const auto& [name, report] : queues) {
+    if (report.partitions.empty()) continue;
+    JobCounts total;
+    for (const QueuePartitionReport& partition : report.partitions) total += partition.counts;
+    const auto add = [&name](Reading& reading, auto value) {
+      reading.samples.push_back({static_cast<double>(value), {{"queue", name}}});
+    };
+    for (const auto& [state, count] : {std::pair("waiting", total.waiting),
+                                       {"held", total.held},
+                                       {"retrying", total.retrying},
+                                       {"failed", total.failed}}) {
+      add(jobs, count);
+      jobs.samples.back().labels["state"] = state;
+    }
+    add(age,
+        static_cast<double>(std::max<TimestampMs>(total.oldest ? wall_now() - *total.oldest : 0, 0)) / 1000);
+    add(dead, total.dead);
+    add(accepted, total.accepted);
+    add(removed, total.removed);
+    add(stalled, std::ranges::count_if(report.partitions, &QueuePartitionReport::is_stalled));
+    add(troubled, std::ranges::count_if(report.partitions, [](const auto& each) {
+          return !each.status || !each.problem.empty();
+        }));
+  }
+  for (Reading* reading : {&jobs, &age, &dead, &accepted, &removed, &stalled, &troubled})
+    readings.push_back(std::move(*reading));
+}
+
 void add_cluster(Readings& readings, const ClusterHealth& health, NodeId self) {
   const Roster& roster = *health.roster;
   const auto serving = std::ranges::count_if(roster.nodes, [&](const auto& node) {
@@ -147,11 +187,13 @@ void add_process(Readings& readings, const SecuritySettings& security, const Bud
 }  // namespace
 
 Readings take_readings(const NodeSettings& settings, const ClusterHealth& health,
-                       const PartitionTable& partitions, const LagMonitor& lag, const Budget& memory) {
+                       const PartitionTable& partitions, const LagMonitor& lag, const QueueReports& queues,
+                       const Budget& memory) {
   Readings readings;
   add_topics(readings, partitions);
   add_open_transactions(readings, partitions);
   add_groups(readings, lag);
+  add_queues(readings, queues);
   add_cluster(readings, health, settings.node_id);
   add_disk(readings, settings.data_dir);
   if (const NodeReport* own = health.report_of(settings.node_id)) add_damage(readings, own->disk);

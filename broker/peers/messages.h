@@ -12,12 +12,25 @@ class Message;
 class MethodDescriptor;
 }  // namespace google::protobuf
 
+namespace baton::v1 {
+class Error;
+}  // namespace baton::v1
+
 namespace baton::broker {
 
 // The response to a request of the gRPC API. If it has an `error` of its own, that is the failure instead.
 using NodeReply = Result<std::shared_ptr<google::protobuf::Message>>;
 
 inline constexpr Millis kCallTimeout{2000};
+
+void encode_failure(const Failure& failure, v1::Error& error);
+Failure decode_failure(const v1::Error& error);
+
+// The `error` field of a part of a response.
+template <typename Part>
+Status status_in(const Part& part) {
+  return part.has_error() ? std::unexpected(decode_failure(part.error())) : Status();
+}
 
 NodeReply as_reply(std::shared_ptr<google::protobuf::Message> response);
 

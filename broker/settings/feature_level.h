@@ -10,8 +10,8 @@ namespace baton::broker {
 using FeatureLevel = std::int32_t;
 
 inline constexpr FeatureLevel kLevelOfRelease01 = 0;
-// Adds transactions, all of Kafka's topic settings, view.tombstones, the nodes' clocks and bans on automatic
-// creation.
+// Adds transactions, queues, group settings, all of Kafka's topic settings, view.tombstones, the nodes'
+// clocks and bans on automatic creation.
 inline constexpr FeatureLevel kLevelOfRelease02 = 1;
 inline constexpr FeatureLevel kSupportedLevel = kLevelOfRelease02;
 

@@ -58,6 +58,16 @@ Setting gzip_level_setting(int& level) {
   return setting;
 }
 
+Setting dead_letters_of_setting(std::string& queue) {
+  return {kDeadLettersOfSetting, SettingType::kText, "The queue for whose dead letters the topic was made.",
+          [&queue] { return queue; },
+          [&queue](std::string_view text) -> Status {
+            if (!is_utf8(text)) return fail(ErrorCode::kInvalidConfig, "a queue's name");
+            queue = text;
+            return {};
+          }};
+}
+
 // Kafka 3's one limit for both directions.
 Setting timestamp_difference_setting(std::optional<std::int64_t>& limit) {
   return {"message.timestamp.difference.max.ms", SettingType::kInteger,
@@ -218,6 +228,7 @@ SettingTable topic_setting_table(TopicConfig& config) {
                        "The most by which a segment's span is randomly shortened."),
       duration_setting("segment.ms", log.segment_age, {.min = 1},
                        "The span of time after which a new segment file is begun."),
+      dead_letters_of_setting(config.dead_letters_of),
       boolean_setting("strict.acks.enable", config.has_strict_acks,
                       "Whether a Kafka client's acks=1 waits as acks=all does, under durability=sync."),
       boolean_setting("unclean.leader.election.enable", config.unclean_election,

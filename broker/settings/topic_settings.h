@@ -18,6 +18,8 @@ namespace baton::broker {
 // Values as text, by the setting's name.
 using SettingMap = std::map<std::string, std::string, std::less<>>;
 
+inline constexpr std::string_view kDeadLettersOfSetting = "dead.letters.of";
+
 // What a topic's settings add up to.
 struct TopicConfig {
   storage::LogConfig log;
@@ -25,6 +27,7 @@ struct TopicConfig {
   std::int32_t min_in_sync_replicas = 1;
   bool unclean_election = false;
   bool has_strict_acks = true;
+  std::string dead_letters_of{};
 };
 
 // Baton's defaults, under the node's, under the topic's own. Fails with kInvalidConfig, naming the setting
@@ -61,7 +64,8 @@ struct SettingChanges {
 Result<SettingMap> apply_changes(const SettingMap& node_defaults, const SettingMap& overrides,
                                  const SettingChanges& changes);
 
-enum class SettingSource : std::uint8_t { kDefault, kNode, kTopic };
+// The numbers are those of the gRPC API.
+enum class SettingSource : std::uint8_t { kDefault, kNode, kTopic, kGroup };
 
 struct OverriddenValue {
   std::string value;

@@ -26,7 +26,7 @@ struct Executors {
   // The control plane: the catalogue, the controller, admin requests, log-ins, lag and the state stores. Each
   // has a Strand, and so takes at most one thread.
   ThreadPool control;
-  // The replicated state machines, such as the groups.
+  // The replicated state machines, such as the groups, and the partitions of queues.
   ThreadPool machines;
   // Appends: followers' copies, and half of each produce request that has many batches.
   ThreadPool appends;

@@ -65,6 +65,14 @@ NewTopic new_internal_topic(std::string_view name) {
                        {"max.message.bytes", std::to_string(coordinator::kMaxStateBatchBytes)}}};
 }
 
+NewTopic new_optional_topic(std::string_view name, const NodeSettings& settings, const Roster& roster) {
+  NewTopic topic = new_internal_topic(name);
+  topic.partitions = settings.coordinator.offsets_partitions;
+  topic.replicas =
+      std::min(settings.cluster.offsets_replicas, static_cast<std::int32_t>(roster.open_members().size()));
+  return topic;
+}
+
 void InternalTopics::add(const InternalTopic& topic) {
   BATON_CHECK(is_internal_topic(topic.name));
   topics_.push_back(topic);

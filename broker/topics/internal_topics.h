@@ -32,6 +32,9 @@ class InternalLog final : public coordinator::StateLog {
 // The settings of an internal topic. The caller says how many partitions it has, and where.
 NewTopic new_internal_topic(std::string_view name);
 
+// For one that its first user creates. It has all its replicas from the start, since it is used at once.
+NewTopic new_optional_topic(std::string_view name, const NodeSettings& settings, const Roster& roster);
+
 // A topic whose partitions each hold a replicated state machine. Its name must be among kInternalTopics.
 struct InternalTopic {
   std::string_view name;

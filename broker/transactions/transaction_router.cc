@@ -57,11 +57,7 @@ void TransactionRouter::find_coordinator(std::string id, Callback<Result<NodeInf
     return done(std::unexpected(allowed.error()));
   }
 
-  // It has all its replicas from the start, since it is used at once.
-  NewTopic topic = new_internal_topic(kTransactionsTopic);
-  topic.partitions = dependencies_.settings.coordinator.offsets_partitions;
-  topic.replicas = std::min(dependencies_.settings.cluster.offsets_replicas,
-                            static_cast<std::int32_t>(roster->open_members().size()));
+  NewTopic topic = new_optional_topic(kTransactionsTopic, dependencies_.settings, *roster);
   dependencies_.topics.ensure_topic(std::move(topic), [this, id = std::move(id), done = std::move(done)](
                                                           const Result<TopicPtr>& created) mutable {
     if (!created) {

@@ -1,0 +1,155 @@
+#include "broker/queues/group_admin.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/server/log.h"
+#include "base/text.h"
+#include "baton/v1/groups.pb.h"
+#include "broker/metadata/schema.h"
+#include "broker/queues/dead_letters.h"
+#include "broker/topics/internal_topics.h"
+#include "coordinator/groups/request_checks.h"
+
+namespace baton::broker {
+
+void GroupAdmin::configure(SettingChanges changes, bool must_be_queue, Callback<Status> done) {
+  const std::string name = changes.topic;
+  const std::string_view deed = changes.validate_only ? "" : "changed the settings of group";
+  const Edit change = std::bind_front(&GroupAdmin::apply, this, std::move(changes));
+  must_be_queue ? edit_queue(name, deed, change, std::move(done)) : edit(name, deed, change, std::move(done));
+}
+
+Status GroupAdmin::apply(const SettingChanges& changes, GroupInfo& group) const {
+  BATON_ASSIGN(group.settings, apply_group_changes(settings_.coordinator, group.settings, changes));
+  const GroupConfig before = std::exchange(group.config, read_group_config(group.name, group.settings));
+  if (before.dead_letter_topic == group.config.dead_letter_topic) return {};
+  return check_dead_letter_topic(group, catalog_, settings_);
+}
+
+void GroupAdmin::create_queue(NewQueue queue, Callback<Status> done) {
+  const Result<GroupPtr> known = catalog_.find_queue(queue.name);
+  const auto is_known = [&](const std::string& topic) { return (*known)->queue->topics.contains(topic); };
+  if (known && !queue.is_explicit && std::ranges::all_of(queue.topics, is_known)) return done({});
+  if (is_refused(coordinator::check_group_id(queue.name), done) ||
+      is_refused(catalog_.roster()->require_level(kLevelOfRelease02, "a queue"), done)) {
+    return;
+  }
+  const std::string name = queue.name;
+  auto store = [this, queue = std::move(queue), done = std::move(done)](const Status& is_free) mutable {
+    if (is_refused(is_free, done)) return;
+    topics_.ensure_topic(
+        new_optional_topic(kQueuesTopic, settings_, *catalog_.roster()),
+        [this, queue = std::move(queue), done = std::move(done)](const Result<TopicPtr>& state) mutable {
+          if (!state) return done(std::unexpected(state.error()));
+          edit(queue.name, "defined queue", std::bind_front(&GroupAdmin::define, this, queue),
+               std::move(done));
+        });
+  };
+  known ? store({}) : refuse_consumer_group(name, std::move(store));
+}
+
+Status GroupAdmin::define(const NewQueue& request, GroupInfo& group) const {
+  if (request.is_explicit && group.queue)
+    return fail(ErrorCode::kTopicAlreadyExists, "queue {} already exists", quote(group.name));
+  if (!group.queue) group.queue.emplace();
+  for (const std::string& name : request.topics) {
+    BATON_TRY(check_topic_name(name));
+    if (is_internal_topic(name))
+      return fail(ErrorCode::kInvalidTopicException, "topic {} is Baton's own, and no queue can read it",
+                  quote(name));
+    const Result<TopicPtr> topic = catalog_.find(name);
+    if (request.is_explicit) BATON_TRY(topic);
+    group.queue->topics.try_emplace(name, Uuid::random(), topic ? (*topic)->id : TopicId{},
+                                    topic ? (*topic)->partition_count : 0);
+  }
+  if (group.queue->topics.size() > kMaxQueueTopics)
+    return fail(ErrorCode::kInvalidRequest, "a queue can read at most {} topics", kMaxQueueTopics);
+  BATON_TRY(apply({.topic = group.name, .set = request.settings}, group));
+  return check_dead_letter_topic(group, catalog_, settings_);
+}
+
+void GroupAdmin::refuse_consumer_group(const std::string& name, Callback<Status> done) const {
+  auto conclude = [name, done = std::move(done)](const auto& described) mutable {
+    if (described) {
+      return done(fail(ErrorCode::kInconsistentGroupProtocol,
+                       "{} is a consumer group, so a queue (a share group) needs another name", quote(name)));
+    }
+    done(described.error().code == ErrorCode::kGroupIdNotFound ? Status()
+                                                               : std::unexpected(described.error()));
+  };
+  const NodeId coordinator = catalog_.leader_of({std::string(kOffsetsTopic), groups_.partition_of(name)});
+  if (coordinator == settings_.node_id)
+    return groups_.submit(coordinator::DescribeGroupRequest{name}, std::move(conclude));
+  v1::DescribeGroupRequest request;
+  request.set_group(name);
+  peers_.call(coordinator, request, Rights::unlimited(), std::move(conclude));
+}
+
+void GroupAdmin::pause_queue(std::string name, bool is_paused, Callback<Status> done) {
+  const auto pause = [is_paused](GroupInfo& group) {
+    group.queue->is_paused = is_paused;
+    return Status();
+  };
+  edit_queue(std::move(name), is_paused ? "paused queue" : "resumed queue", pause, std::move(done));
+}
+
+void GroupAdmin::remove_topics(std::string name, std::vector<std::string> topics, Callback<Status> done) {
+  auto remove = [topics = std::move(topics)](GroupInfo& group) {
+    for (const std::string& topic : topics) group.queue->topics.erase(topic);
+    return Status();
+  };
+  edit_queue(std::move(name), "removed topics from queue", std::move(remove), std::move(done));
+}
+
+void GroupAdmin::delete_queue(std::string name, bool keeps_settings, Callback<Status> done) {
+  const auto remove = [keeps_settings](GroupInfo& group) {
+    group.queue.reset();
+    if (!keeps_settings) group.settings.clear();
+    return Status();
+  };
+  edit_queue(std::move(name), "deleted queue", remove, std::move(done));
+}
+
+void GroupAdmin::find_queue(std::string name, Callback<Result<GroupPtr>> done) {
+  if (Result<GroupPtr> queue = catalog_.find_queue(name)) return done(std::move(queue));
+  writer_.catch_up([this, name = std::move(name), done = std::move(done)](
+                       const Status& /*caught_up*/) mutable { done(catalog_.find_queue(name)); });
+}
+
+void GroupAdmin::edit_queue(std::string name, std::string_view deed, Edit edit, Callback<Status> done) {
+  auto if_queue = [edit = std::move(edit)](GroupInfo& group) -> Status {
+    return group.queue ? edit(group) : no_such_queue(group.name);
+  };
+  this->edit(std::move(name), deed, std::move(if_queue), std::move(done));
+}
+
+void GroupAdmin::edit(std::string name, std::string_view deed, Edit edit, Callback<Status> done) {
+  if (is_refused(coordinator::check_group_id(name), done)) return;
+  const auto has_changed = std::make_shared<bool>();
+  auto plan = [this, name, deed, has_changed, edit = std::move(edit)]() -> Result<MetadataWriter::Steps> {
+    const GroupPtr before = catalog_.find_group(name);
+    GroupInfo after = before ? *before : GroupInfo{.name = name, .config = read_group_config(name, {})};
+    BATON_TRY(edit(after));
+    const bool is_needed = after.queue || !after.settings.empty();
+    if (is_needed) BATON_TRY(catalog_.roster()->require_level(kLevelOfRelease02, "a group's settings"));
+    if (is_needed && !before && catalog_.group_count() >= kMaxGroups) {
+      return fail(ErrorCode::kGroupMaxSizeReached,
+                  "there are {} queues and groups with settings, which is the limit", kMaxGroups);
+    }
+    *has_changed = !deed.empty() &&
+                   (before ? before->settings != after.settings || before->queue != after.queue : is_needed);
+    if (!*has_changed) return MetadataWriter::Steps();
+    const std::string key = schema::group_key(name);
+    return MetadataWriter::Steps{
+        {.guards = {{key, after.revision}},
+         .writes = {{key, is_needed ? std::optional(schema::encode_group(after)) : std::nullopt}}}};
+  };
+  writer_.update_from_latest(std::move(plan),
+                             answer_with(std::move(done), [name = std::move(name), deed, has_changed] {
+                               if (*has_changed) log::info("{} {}", deed, quote(name));
+                               return Status();
+                             }));
+}
+
+}  // namespace baton::broker
