@@ -1,6 +1,6 @@
 # The SDK. Only include/ is meant for applications.
 baton_library(baton_client
-  FOLDERS . include/baton net producer admin consumer threads
+  FOLDERS . include/baton net producer admin consumer queues threads
   MAY_INCLUDE base proto coordinator/assignors client
   USES baton_proto baton_api baton_assignors gRPC::grpc++ PkgConfig::baton_re2)
 add_library(Baton::client ALIAS baton_client)

@@ -18,6 +18,7 @@ namespace baton {
 struct AdminOptions;
 struct ConsumerOptions;
 struct ProducerOptions;
+struct QueueConsumerOptions;
 struct SecurityOptions;
 }  // namespace baton
 
@@ -107,6 +108,7 @@ class PropertyTable {
 PropertyTable properties_of(AdminOptions& options);
 PropertyTable properties_of(ConsumerOptions& options);
 PropertyTable properties_of(ProducerOptions& options);
+PropertyTable properties_of(QueueConsumerOptions& options);
 
 // `options`, with what was left open decided: enable_auto_commit and group_protocol, or enable_idempotence
 // and transaction_timeout. Both throw kInvalidConfig for a bad value or a contradiction.

@@ -7,6 +7,7 @@
 #include "baton/v1/access.pb.h"
 #include "baton/v1/cluster.pb.h"
 #include "client/admin/blocking_cluster.h"
+#include "client/admin/settings.h"
 #include "client/net/leaders.h"
 #include "client/net/metadata_lag.h"
 #include "client/net/rpc.h"
@@ -95,17 +96,6 @@ Request request_with(const MoveOptions& options) {
 
 std::string id_text(const std::string& bytes) {
   return TopicId::from_bytes(bytes).value_or(TopicId{}).to_string();
-}
-
-void copy_settings(const std::map<std::string, std::string>& from,
-                   google::protobuf::Map<std::string, std::string>& to) {
-  for (const auto& [name, value] : from) to[checked_text("setting", name)] = checked_text("value", value);
-}
-
-ConfigEntry::Source source_of(const v1::Setting& setting) {
-  if (setting.source() == v1::Setting::SOURCE_TOPIC) return ConfigEntry::Source::kTopic;
-  return setting.source() == v1::Setting::SOURCE_NODE ? ConfigEntry::Source::kNode
-                                                      : ConfigEntry::Source::kDefault;
 }
 
 TopicPtr look_up(BlockingCluster& cluster, const std::string& name) {
@@ -397,19 +387,13 @@ std::vector<ConfigEntry> Admin::describe_configs(const std::string& topic) {
     };
     return client::outwait_lag<Response>(view, ask, client::says_topic_is_missing<Response>, std::move(done));
   });
-  std::vector<ConfigEntry> entries;
-  for (const v1::Setting& setting : response.settings()) {
-    entries.push_back(
-        {setting.name(), setting.value(), client::source_of(setting), !setting.has_no_effect()});
-  }
-  return entries;
+  return client::entries_of(response.settings());
 }
 
 void Admin::incremental_alter_configs(const std::string& topic, const ConfigChanges& changes) {
   v1::ConfigureTopicRequest request;
   request.set_name(checked_topic(topic));
-  client::copy_settings(changes.set, *request.mutable_set());
-  for (const std::string& name : changes.reset) request.add_reset(client::checked_text("setting", name));
+  client::copy_changes(changes, request);
   cluster().change_at_any(rpc::kConfigureTopic, std::move(request), kInTurn);
 }
 

@@ -24,6 +24,7 @@ class Directory {
   // Null unless the last answer listed it.
   const Node* find(NodeId id) const;
   bool is_live(const Node& node) const;
+  const std::map<NodeId, Node>& live() const { return live_; }
   // Whether any answer has listed more than one node.
   bool is_cluster() const { return is_cluster_; }
   // Whether there is another entry point to turn to.

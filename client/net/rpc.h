@@ -4,6 +4,7 @@
 
 #include "baton/v1/broker.pb.h"
 #include "baton/v1/groups.pb.h"
+#include "baton/v1/queues.pb.h"
 #include "baton/v1/topics.pb.h"
 #include "baton/v1/transactions.pb.h"
 #include "client/net/transport.h"
@@ -48,6 +49,17 @@ BATON_METHOD(Groups, GroupHistory);
 BATON_METHOD(Groups, MeasureLag);
 BATON_METHOD(Groups, PauseGroup);
 BATON_METHOD(Groups, DeleteGroup);
+BATON_METHOD(Groups, DescribeGroupSettings);
+BATON_METHOD(Groups, ConfigureGroup);
+
+BATON_METHOD(Queues, Work);
+BATON_METHOD(Queues, CreateQueue);
+BATON_METHOD(Queues, ListQueues);
+BATON_METHOD(Queues, DescribeQueue);
+BATON_METHOD(Queues, SeekQueue);
+BATON_METHOD(Queues, PauseQueue);
+BATON_METHOD(Queues, RedriveQueue);
+BATON_METHOD(Queues, DeleteQueue);
 
 BATON_METHOD(Transactions, InitTransactions);
 BATON_METHOD(Transactions, EndTransaction);

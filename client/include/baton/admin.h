@@ -6,6 +6,7 @@
 #include <baton/error.h>
 #include <baton/group_state.h>
 #include <baton/metadata.h>
+#include <baton/queue.h>
 #include <baton/transaction_state.h>
 #include <baton/view.h>
 
@@ -92,9 +93,9 @@ struct RecordCount {
   Offset end_offset = kNoOffset;
 };
 
-// A topic setting and its value in force.
+// A setting of a topic or a group, and its value in force.
 struct ConfigEntry {
-  enum class Source : std::uint8_t { kDefault, kNode, kTopic };
+  enum class Source : std::uint8_t { kDefault, kNode, kTopic, kGroup };
 
   std::string name;
   std::string value;
@@ -220,7 +221,8 @@ struct MemberToRemove {
   std::optional<std::string> instance_id{};
 };
 
-// Manages topics, groups, transactions, users and the placement of replicas, through any node. Thread-safe.
+// Manages topics, groups, queues, transactions, users and the placement of replicas, through any node.
+// Thread-safe.
 //
 // Every call waits for its answer and throws Error: the broker's refusal, or kTimedOut. A call about several
 // partitions or members throws the first failure, though other parts may have succeeded.
@@ -317,6 +319,30 @@ class Admin {
   void remove_members_from_consumer_group(const std::string& group,
                                           const std::vector<MemberToRemove>& members,
                                           const std::string& reason = "removed by an administrator");
+
+  // Every setting of a consumer group or a queue, sorted by name. Neither call needs the group to exist yet.
+  std::vector<ConfigEntry> describe_group_configs(const std::string& group);
+  // Makes all of the changes or none, and leaves other settings as they are.
+  void configure_group(const std::string& group, const ConfigChanges& changes);
+
+  // Optional, since a queue's first worker creates it too. Throws kTopicAlreadyExists if the queue exists, or
+  // kInconsistentGroupProtocol if a consumer group has its name.
+  void create_queue(const NewQueue& queue);
+  // Sorted by name.
+  std::vector<QueueListing> list_queues();
+  // Every record before an offset becomes finished, and every record from there on a new job. It creates the
+  // queue, and adds the topics to it, if need be.
+  void seek_queue(const std::string& queue, const std::map<TopicPartition, Offset>& offsets);
+  // The next six throw kGroupIdNotFound if there is no such queue.
+  QueueDescription describe_queue(const std::string& queue);
+  void configure_queue(const std::string& queue, const ConfigChanges& changes);
+  // A paused queue hands out no jobs. Workers can still acknowledge those that they hold.
+  void pause_queue(const std::string& queue);
+  void resume_queue(const std::string& queue);
+  // Offers each dead letter once more, to this queue alone, and returns how many there are.
+  std::int64_t redrive_queue(const std::string& queue);
+  // It must have no workers. Its settings go with it, and its dead letters stay.
+  void delete_queue(const std::string& queue);
 
   // The ids in these states, or all, that the caller may describe. Sorted.
   std::vector<TransactionDescription> list_transactions(const std::vector<TransactionState>& states = {});

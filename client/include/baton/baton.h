@@ -9,3 +9,5 @@
 #include <baton/processor.h>
 #include <baton/producer.h>
 #include <baton/properties.h>
+#include <baton/queue_consumer.h>
+#include <baton/worker_pool.h>
