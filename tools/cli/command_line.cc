@@ -1,9 +1,12 @@
 #include "tools/cli/command_line.h"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
+#include <array>
 #include <cstdio>
 #include <functional>
 #include <limits>
+#include <span>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -157,6 +160,12 @@ void add_dry_run(CLI::App* command, bool& target) {
   command->add_flag("--dry-run", target, "Show the new offsets, and change nothing");
 }
 
+template <typename Options>
+void add_setting_changes(CLI::App* command, Options& target) {
+  add_many(command, "-c,--config", "NAME=VALUE", named_values(target.settings), "Change a setting");
+  add_many(command, "--reset", "NAME", texts(target.settings_to_reset), "Return a setting to its default");
+}
+
 struct MoveFlags {
   CLI::Option* rate;
   CLI::Option* dry_run;
@@ -193,6 +202,7 @@ class CommandLine {
     add_produce();
     add_consume();
     add_group_commands(add_family("group", help::kGroup));
+    add_queue_commands(add_family("queue", help::kQueue));
     add_transaction_commands(add_family("txn", help::kTxn));
     add_cluster_commands(add_family("cluster", help::kCluster));
     add_user_commands(add_family("user", help::kUser));
@@ -204,6 +214,14 @@ class CommandLine {
 
   // Throws what the command throws.
   int run(int argc, const char* const* argv) {
+    // What follows `--` in `queue work` is the command to run, whatever it looks like.
+    const std::vector<std::string_view> words(argv, argv + argc);
+    const auto dashes = std::ranges::find(words, "--");
+    constexpr std::array<std::string_view, 2> kWork{"queue", "work"};
+    if (dashes != words.end() && !std::ranges::search(std::span(words.begin(), dashes), kWork).empty()) {
+      queue_.command.assign(dashes + 1, words.end());
+      argc = static_cast<int>(dashes - words.begin());
+    }
     try {
       app_.parse(argc, argv);
     } catch (const CLI::Success& help_or_version) {
@@ -272,8 +290,7 @@ class CommandLine {
     CLI::App* alter = add_command(family, "alter", help::kTopicAlter, alter_topic, topic_);
     add_name(alter, "NAME", topic_.topic);
     add(alter, "-p,--partitions", "N", number(topic_.partition_count, 1), "Grow to this many in all");
-    add_many(alter, "-c,--config", "NAME=VALUE", named_values(topic_.settings), "Change a setting");
-    add_many(alter, "--reset", "NAME", texts(topic_.settings_to_reset), "Return a setting to its default");
+    add_setting_changes(alter, topic_);
 
     CLI::App* trim = add_command(family, "trim", help::kTopicTrim, trim_topic, topic_);
     add_name(trim, "NAME", topic_.topic);
@@ -349,6 +366,10 @@ class CommandLine {
     add_name(add_command(family, "pause", help::kGroupPause, pause_group, group_), "GROUP", group_.group);
     add_name(add_command(family, "resume", help::kGroupResume, resume_group, group_), "GROUP", group_.group);
 
+    CLI::App* configure = add_command(family, "configure", help::kGroupConfigure, configure_group, group_);
+    add_name(configure, "GROUP", group_.group);
+    add_setting_changes(configure, group_);
+
     CLI::App* seek = add_command(family, "seek", help::kGroupSeek, seek_group, group_);
     add_name(seek, "GROUP", group_.group);
     CLI::Option* to = add(seek, "--to", "POSITION", position(group_.to), "The next record to read");
@@ -370,6 +391,42 @@ class CommandLine {
     add_names(evict, "MEMBER", group_.members, "A client id, member id or instance id");
     evict->add_flag("--all", group_.all_members, "Every member");
     add(evict, "--reason", "TEXT", text(group_.reason), "For the member and the broker's log");
+  }
+
+  void add_queue_commands(CLI::App* family) {
+    const auto add_about_queue = [&](const std::string& name, const help::Page& page, auto* function) {
+      CLI::App* command = add_command(family, name, page, function, queue_);
+      add_name(command, "NAME", queue_.name);
+      return command;
+    };
+    CLI::App* create = add_about_queue("create", help::kQueueCreate, create_queue);
+    add_names(create, "-t,--topic", queue_.topics, "The topics or views to read")->take_all()->required();
+    add(create, "--order", "none|key", text(queue_.order),
+        "With key, the jobs of a key run one at a time, in order");
+    add_many(create, "-c,--config", "NAME=VALUE", named_values(queue_.settings), "A group setting");
+    create->add_flag("--if-not-exists", queue_.if_not_exists,
+                     "Leave an existing queue as it is, and succeed");
+
+    add_command(family, "list", help::kQueueList, list_queues, queue_);
+    add_about_queue("describe", help::kQueueDescribe, describe_queue);
+    add_setting_changes(add_about_queue("configure", help::kQueueConfigure, configure_queue), queue_);
+
+    CLI::App* seek = add_about_queue("seek", help::kQueueSeek, seek_queue);
+    add(seek, "--to", "POSITION", position(queue_.to), "The first record to be a job")->required();
+    add_many(seek, "-t,--topic", "TOPIC", texts(queue_.topics), "This topic, not all that the queue reads");
+    add_partitions(seek, queue_.partitions);
+    add_dry_run(seek, queue_.dry_run);
+
+    add_about_queue("pause", help::kQueuePause, pause_queue);
+    add_about_queue("resume", help::kQueueResume, resume_queue);
+    add_about_queue("redrive", help::kQueueRedrive, redrive_queue);
+    add_about_queue("delete", help::kQueueDelete, delete_queue)
+        ->add_flag("--if-exists", queue_.if_exists, "Succeed if there is no such queue");
+
+    CLI::App* work = add_about_queue("work", help::kQueueWork, work_on_queue);
+    add_names(work, "TOPIC", queue_.topics, "")->required();
+    add(work, "--workers", "N", number(queue_.workers, 1), "How many commands to run at once; 1 by default");
+    add_properties(work, "worker", queue_.properties);
   }
 
   void add_transaction_commands(CLI::App* family) {
@@ -506,6 +563,7 @@ class CommandLine {
   ProduceOptions produce_;
   ConsumeOptions consume_;
   GroupOptions group_;
+  QueueOptions queue_;
   TransactionOptions transaction_;
   ClusterOptions cluster_;
   UserOptions user_;

@@ -100,6 +100,9 @@ struct GroupOptions {
   std::vector<PartitionIndex> partitions;
   bool dry_run = false;
 
+  NamedValues settings;
+  std::vector<std::string> settings_to_reset;
+
   // Each a member id, an instance id or a client id.
   std::vector<std::string> members;
   bool all_members = false;
@@ -114,6 +117,38 @@ void resume_group(const GlobalOptions& global, const GroupOptions& options);
 void seek_group(const GlobalOptions& global, const GroupOptions& options);
 void delete_group(const GlobalOptions& global, const GroupOptions& options);
 void evict_members(const GlobalOptions& global, const GroupOptions& options);
+void configure_group(const GlobalOptions& global, const GroupOptions& options);
+
+// The arguments of `baton queue ...`.
+struct QueueOptions {
+  std::string name;
+  std::vector<std::string> topics;
+  std::optional<std::string> order;
+  NamedValues settings;
+  std::vector<std::string> settings_to_reset;
+  bool if_not_exists = false;
+  bool if_exists = false;
+
+  Position to;
+  std::vector<PartitionIndex> partitions;
+  bool dry_run = false;
+
+  std::optional<int> workers;
+  std::vector<std::string> command;
+  ClientProperties properties;
+};
+
+void create_queue(const GlobalOptions& global, const QueueOptions& options);
+void list_queues(const GlobalOptions& global, const QueueOptions& options);
+void describe_queue(const GlobalOptions& global, const QueueOptions& options);
+void configure_queue(const GlobalOptions& global, const QueueOptions& options);
+void seek_queue(const GlobalOptions& global, const QueueOptions& options);
+void pause_queue(const GlobalOptions& global, const QueueOptions& options);
+void resume_queue(const GlobalOptions& global, const QueueOptions& options);
+void redrive_queue(const GlobalOptions& global, const QueueOptions& options);
+void delete_queue(const GlobalOptions& global, const QueueOptions& options);
+// Runs a command for each job until it is told to stop. It then lets the commands finish.
+void work_on_queue(const GlobalOptions& global, const QueueOptions& options);
 
 // The arguments of `baton txn ...`.
 struct TransactionOptions {

@@ -3,6 +3,7 @@
 #include <baton/admin.h>
 #include <baton/properties.h>
 
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -36,6 +37,11 @@ GlobalOptions same_cluster_as(const Options& options) {
 
 // The arguments of a repeated NAME=VALUE flag, in order.
 using NamedValues = std::vector<std::pair<std::string, std::string>>;
+
+// The last value of a name wins.
+inline std::map<std::string, std::string> by_name(const NamedValues& values) {
+  return {values.rbegin(), values.rend()};
+}
 
 // What --properties and -X say.
 struct ClientProperties {

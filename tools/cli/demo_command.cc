@@ -16,6 +16,7 @@ namespace {
 constexpr const char* kTopic = "demo-orders";
 constexpr const char* kView = "demo-payments";
 constexpr const char* kGroup = "demo-billing";
+constexpr const char* kQueue = "demo-receipts";
 constexpr std::int32_t kPartitions = 12;
 constexpr int kDefaultSeconds = 600;
 
@@ -35,6 +36,12 @@ void send_order(Producer& producer, int number) {
                  .key = fmt::format("customer-{}", order % kCustomers),
                  .value = fmt::format(R"({{"order": {}, "event": "{}"}})", order, kind),
                  .headers = {{"type", kind}}});
+}
+
+// One customer's mailbox is full, so that key waits for its retries while the others go on.
+void send_receipt(const Job& job) {
+  std::this_thread::sleep_for(kHandlerTime);
+  if (job.key() == "customer-13") throw std::runtime_error("the mailbox is full");
 }
 
 // The group's members. The oldest leaves first.
@@ -94,12 +101,18 @@ void run_demo(const GlobalOptions& global, const DemoOptions& options) {
   const ViewDefinition view{.source = kTopic, .match = {"header.type=order.paid"}};
   succeeds([&] { admin.create_topic(topic); }, ErrorCode::kTopicAlreadyExists);
   succeeds([&] { admin.create_view(kView, view); }, ErrorCode::kTopicAlreadyExists);
+  const NewQueue queue{kQueue, {kView}, {{"share.order", "key"}, {"share.delivery.count.limit", "3"}}};
+  succeeds([&] { admin.create_queue(queue); }, ErrorCode::kTopicAlreadyExists);
   catch_stop_signals();
   print_progress(fmt::format(
       "watch at http://localhost:8092/#/group?id={}, or wherever the console is; Ctrl-C stops", kGroup));
 
   auto producer = make_client<Producer>(client_options<ProducerOptions>(global, {}));
   Crew crew(global);
+  WorkerPoolOptions mailers{client_options<QueueConsumerOptions>(global, {}), 2};
+  mailers.consumer.queue = kQueue;
+  mailers.consumer.default_api_timeout = kStopGrace;
+  const WorkerPool pool(mailers, {kView}, send_receipt);
   const Instant end = steady_now() + std::chrono::seconds(options.seconds.value_or(kDefaultSeconds));
   for (int tick = 0; steady_now() < end && wait_for(STDOUT_FILENO, 0, kTick) == Wait::kTimedOut; ++tick) {
     crew.resize(kMembersByStep.at(tick / kTicksEachStep % kMembersByStep.size()));
@@ -107,8 +120,10 @@ void run_demo(const GlobalOptions& global, const DemoOptions& options) {
   }
   crew.resize(0);
   producer.close(kStopGrace);
-  print_progress(fmt::format("to tidy up: baton group delete {}; baton view delete {}; baton topic delete {}",
-                             kGroup, kView, kTopic));
+  print_progress(
+      fmt::format("to tidy up: baton group delete {0}; baton queue delete {1}; baton topic delete dlq.{1}; "
+                  "baton view delete {2}; baton topic delete {3}",
+                  kGroup, kQueue, kView, kTopic));
 }
 
 }  // namespace baton::cli

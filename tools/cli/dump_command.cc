@@ -59,7 +59,7 @@ class SegmentFile {
 // Segments do not name their topic, but the folders that hold them do.
 std::string_view internal_topic_of(const std::filesystem::path& file) {
   for (const auto& folder : std::filesystem::absolute(file).lexically_normal().parent_path()) {
-    for (const std::string_view topic : {kOffsetsTopic, kTransactionsTopic}) {
+    for (const std::string_view topic : kInternalTopics) {
       if (folder.native().starts_with(topic)) return topic;
     }
   }

@@ -159,6 +159,75 @@ Examples:
   baton group evict billing worker-3 --reason 'its host is down'
   baton group evict billing --all)"};
 
+inline constexpr Page kGroupConfigure{"Show or change a group's settings", R"(The group need not exist yet.
+
+Examples:
+  baton group configure billing
+  baton group configure billing -c consumer.session.timeout.ms=10000)"};
+
+inline constexpr Page kQueue{"Run job queues, with key order, retries and dead letters", R"(Examples:
+  baton queue create mailer -t mails --order key
+  baton queue work mailer mails --workers 8 -- ./send-mail
+  baton queue describe mailer)"};
+
+inline constexpr Page kQueueCreate{"Create a queue",
+                                   R"(This is optional: a queue's first worker creates it too.
+
+Examples:
+  baton queue create mailer -t mails --order key
+  baton queue create thumbnails -t uploads -c share.delivery.count.limit=10)"};
+
+inline constexpr Page kQueueList{"List the queues", R"(Examples:
+  baton queue list
+  baton queue list --json | jq -r '.[] | select(.dead > 0) | .queue')"};
+
+inline constexpr Page kQueueDescribe{"Show a queue's jobs, blocked keys and workers", R"(Examples:
+  baton queue describe mailer)"};
+
+inline constexpr Page kQueueConfigure{"Show or change a queue's settings", R"(Examples:
+  baton queue configure mailer
+  baton queue configure mailer -c share.retry.backoff.ms=5000 --reset share.order)"};
+
+inline constexpr Page kQueueSeek{
+    "Skip jobs, or run them again",
+    R"(Every record before the position is then finished, and every record from there on is a new job.
+
+Examples:
+  baton queue seek mailer --to 2h --dry-run
+  baton queue seek mailer --to latest)"};
+
+inline constexpr Page kQueuePause{"Stop handing out a queue's jobs",
+                                  R"(Workers finish the jobs that they hold.
+
+Examples:
+  baton queue pause mailer)"};
+
+inline constexpr Page kQueueResume{"Hand out a paused queue's jobs again", R"(Examples:
+  baton queue resume mailer)"};
+
+inline constexpr Page kQueueRedrive{
+    "Offer a queue's dead letters to its workers again",
+    R"(Each gets a fresh count of deliveries. No other reader of the topic sees it again.
+
+Examples:
+  baton queue redrive mailer)"};
+
+inline constexpr Page kQueueDelete{"Delete a queue that has no workers",
+                                   R"(Its topics and its dead letters stay.
+
+Examples:
+  baton queue delete mailer)"};
+
+inline constexpr Page kQueueWork{
+    "Run a command for each job",
+    R"(Give the command after --. It gets the job's value on its standard input, and the rest in the variables
+BATON_JOB_KEY, BATON_JOB_HEADER_<NAME>, BATON_JOB_TOPIC, BATON_JOB_PARTITION, BATON_JOB_OFFSET,
+BATON_JOB_TIMESTAMP and BATON_JOB_DELIVERY_COUNT. The exit code 0 accepts the job, and any other
+releases it for a retry.
+
+Examples:
+  baton queue work mailer mails --workers 8 -- ./send-mail --html)"};
+
 inline constexpr Page kTxn{"Inspect and abort transactions", R"(Examples:
   baton txn list
   baton txn abort billing-1)"};

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "proto/compression.h"
 #include "proto/offsets_topic.h"
+#include "proto/queue_topic.h"
 #include "proto/transactions_topic.h"
 #include "proto/view_settings.h"
 #include "tools/cli/text_output.h"
@@ -177,6 +178,60 @@ Json transaction_json(const TransactionDescription& transaction) {
           {"partition_count", transaction.partition_count}};
 }
 
+Json settings_json(const std::vector<ConfigEntry>& settings) {
+  Json json = Json::object();
+  for (const ConfigEntry& setting : settings) {
+    json[setting.name] = {{"value", setting.value},
+                          {"source", source_name(setting.source)},
+                          {"has_effect", setting.has_effect}};
+  }
+  return json;
+}
+
+void add_job_counts(Json& json, const JobCounts& jobs) {
+  json.update({{"waiting", jobs.waiting},
+               {"held", jobs.held},
+               {"retrying", jobs.retrying},
+               {"failed", jobs.failed},
+               {"dead", jobs.dead},
+               {"accepted", jobs.accepted},
+               {"removed", jobs.removed},
+               {"oldest_timestamp", or_null(jobs.oldest)}});
+}
+
+Json queue_json(const QueueListing& queue) {
+  Json json{{"queue", queue.name},
+            {"topics", queue.topics},
+            {"order", queue.key_order ? "key" : "none"},
+            {"paused", queue.paused},
+            {"dead_letter_topic", text_or_null(queue.dead_letter_topic)},
+            {"worker_count", queue.worker_count},
+            {"troubled_partitions", queue.troubled_partitions}};
+  add_job_counts(json, queue.jobs);
+  return json;
+}
+
+Json queue_partition_json(const QueuePartition& partition) {
+  Json json = partition_json(partition.where);
+  add_range(json, partition.is_known
+                      ? std::optional(OffsetRange{partition.start_offset, partition.end_offset})
+                      : std::nullopt);
+  add_job_counts(json, partition.jobs);
+  json["stalled"] = partition.stalled;
+  json["problem"] = text_or_null(partition.problem);
+  json["blocked_keys"] = array_of(partition.blocked_keys, [](const BlockedKey& blocked) {
+    return Json{{"key", bytes_json(blocked.key)},
+                {"waiting", blocked.waiting},
+                {"offset", blocked.offset},
+                {"state", to_string(blocked.state)},
+                {"delivery_count", blocked.delivery_count},
+                {"time_left_ms", blocked.time_left.count()},
+                {"worker", text_or_null(blocked.worker)},
+                {"reason", text_or_null(blocked.reason)}};
+  });
+  return json;
+}
+
 Json progress_json(const GroupReport& report, const PartitionProgress& progress) {
   Json json = partition_json(progress.where);
   json["owner"] = progress.owner ? Json(report.group.members[*progress.owner].member_id) : Json();
@@ -300,6 +355,10 @@ Json decoded_json(const transactions_topic::Record& record) {
 
 // Null for a record that this version cannot read.
 Json internal_record_json(std::string_view topic, NullableBytes key, NullableBytes value) {
+  if (topic == kQueuesTopic) {
+    const auto described = queue_topic::describe(key.value_or(""), value);
+    return described ? Json{{"type", "queue"}, {"text", *described}} : Json();
+  }
   if (topic == kTransactionsTopic) {
     const auto decoded = transactions_topic::decode(key.value_or(""), value);
     return decoded ? decoded_json(*decoded) : Json();
@@ -340,12 +399,7 @@ std::string to_json(const TopicReport& report) {
     add_range(row, report.range_of(partition.partition));
     return row;
   });
-  json["settings"] = Json::object();
-  for (const ConfigEntry& setting : report.settings) {
-    json["settings"][setting.name] = {{"value", setting.value},
-                                      {"source", source_name(setting.source)},
-                                      {"has_effect", setting.has_effect}};
-  }
+  json["settings"] = settings_json(report.settings);
   return one_line(json);
 }
 
@@ -403,6 +457,23 @@ std::string to_json(const TransactionDescription& transaction) {
 
 std::string to_json(const std::vector<TransactionDescription>& transactions) {
   return one_line(array_of(transactions, transaction_json));
+}
+
+std::string to_json(const std::vector<QueueListing>& queues) {
+  return one_line(array_of(queues, queue_json));
+}
+
+std::string to_json(const QueueDescription& queue) {
+  Json json = queue_json(queue);
+  json["partitions"] = array_of(queue.partitions, queue_partition_json);
+  json["workers"] = array_of(queue.workers, [](const QueueWorker& worker) {
+    return Json{{"worker", worker.id}, {"client_id", worker.client_id}, {"host", worker.host}};
+  });
+  return one_line(json);
+}
+
+std::string group_settings_json(const std::string& group, const std::vector<ConfigEntry>& settings) {
+  return one_line({{"group", group}, {"settings", settings_json(settings)}});
 }
 
 std::string to_json(const ClusterStatus& status) {

@@ -25,6 +25,8 @@ std::string to_json(const std::vector<Rebalance>& history);
 std::string to_json(const MoveReport& report);
 std::string to_json(const TransactionDescription& transaction);
 std::string to_json(const std::vector<TransactionDescription>& transactions);
+std::string to_json(const std::vector<QueueListing>& queues);
+std::string to_json(const QueueDescription& queue);
 std::string to_json(const ClusterStatus& status);
 std::string to_json(const std::vector<DamagedRange>& ranges);
 std::string to_json(const PlanReport& report);
@@ -41,6 +43,7 @@ std::string flat_json(std::initializer_list<FlatMember> members);
 std::string created_topic_json(const TopicListing& topic, bool is_new);
 std::string deleted_offsets_json(const std::string& group, const std::vector<TopicPartition>& partitions);
 std::string evicted_json(const std::string& group, const std::vector<MemberDescription>& members);
+std::string group_settings_json(const std::string& group, const std::vector<ConfigEntry>& settings);
 std::string users_json(const std::vector<std::string>& users);
 
 }  // namespace baton::cli

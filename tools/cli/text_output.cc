@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "proto/compression.h"
 #include "proto/offsets_topic.h"
+#include "proto/queue_topic.h"
 #include "proto/transactions_topic.h"
 #include "proto/view_settings.h"
 #include "tools/cli/table.h"
@@ -93,14 +94,6 @@ std::string what_waits_for(const MemberDescription& member) {
   const std::int64_t others = std::ssize(member.releasing) - 1;
   return "the hand-off of " + printable(to_string(member.releasing.front())) +
          (others > 0 ? " and " + counted(others, "other partition") : "");
-}
-
-// As one word of a shell command.
-std::string shell_word(std::string_view text) {
-  if (is_ascii_word(text, "._-=")) return std::string(text);
-  std::string word = "'";
-  for (const char c : printable(text)) word += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
-  return word + "'";
 }
 
 std::string suggestion_text(const std::string& group, const ViewSuggestion& suggestion) {
@@ -342,17 +335,21 @@ std::string to_text(const TopicReport& report) {
                         nodes_cell(partition.in_sync_replicas), range ? std::to_string(range->start) : "",
                         range ? std::to_string(range->end) : ""});
   }
+  const std::string title = topic.view ? fmt::format("View {} of topic {}", topic.name, topic.view->source)
+                                       : "Topic " + printable(topic.name);
+  return fmt::format("{}: {}, id {}\n\n{}\n{}", title, topic_size_text(topic), topic.id, partitions.render(),
+                     settings_text(report.settings));
+}
+
+std::string settings_text(const std::vector<ConfigEntry>& entries) {
   Table settings({{"SETTING"}, {"VALUE"}, {"SOURCE"}});
-  for (const ConfigEntry& setting : report.settings) {
+  for (const ConfigEntry& setting : entries) {
     // The defaults of settings without effect would only bury the others.
     if (!setting.has_effect && setting.source == ConfigEntry::Source::kDefault) continue;
     const std::string_view note = setting.has_effect ? "" : " (no effect in Baton)";
     settings.add_row({setting.name, setting.value, fmt::format("{}{}", source_name(setting.source), note)});
   }
-  const std::string title = topic.view ? fmt::format("View {} of topic {}", topic.name, topic.view->source)
-                                       : "Topic " + printable(topic.name);
-  return fmt::format("{}: {}, id {}\n\n{}\n{}", title, topic_size_text(topic), topic.id, partitions.render(),
-                     settings.render());
+  return settings.render();
 }
 
 std::string to_text(const std::vector<ConsumerGroupListing>& groups) {
@@ -471,15 +468,39 @@ std::string topic_size_text(const TopicListing& topic) {
 
 std::string internal_record_text(std::string_view topic, NullableBytes key, NullableBytes value) {
   const auto in_words = [key](const auto& decoded) {
-    if (decoded) return to_string(*decoded);
+    if constexpr (std::is_same_v<decltype(decoded), const Result<std::string>&>) {
+      if (decoded) return *decoded;
+    } else if (decoded) {
+      return to_string(*decoded);
+    }
     return fmt::format("unreadable key={}: {}", bytes_text(key), printable(decoded.error().message));
   };
+  if (topic == kQueuesTopic) return in_words(queue_topic::describe(key.value_or(""), value));
   return topic == kOffsetsTopic ? in_words(offsets_topic::decode(key.value_or(""), value))
                                 : in_words(transactions_topic::decode(key.value_or(""), value));
 }
 
+std::string changed_settings_text(const std::vector<ConfigEntry>& settings, const ConfigChanges& changes) {
+  std::string text;
+  for (const ConfigEntry& setting : settings) {
+    const bool was_reset = std::ranges::find(changes.reset, setting.name) != changes.reset.end();
+    if (!was_reset && !changes.set.contains(setting.name)) continue;
+    text +=
+        fmt::format("{} {} to {}.\n", was_reset ? "Reset" : "Set", setting.name, printable(setting.value));
+  }
+  return text;
+}
+
+std::string shell_word(std::string_view text) {
+  if (is_ascii_word(text, "._-=")) return std::string(text);
+  std::string word = "'";
+  for (const char c : printable(text)) word += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
+  return word + "'";
+}
+
 std::string_view source_name(ConfigEntry::Source source) {
   if (source == ConfigEntry::Source::kTopic) return "topic";
+  if (source == ConfigEntry::Source::kGroup) return "group";
   return source == ConfigEntry::Source::kNode ? "node" : "default";
 }
 

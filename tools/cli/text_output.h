@@ -34,6 +34,13 @@ std::string progress_text(const ClusterStatus& status, std::int64_t total);
 // As in "6 partitions, 1 replica".
 std::string topic_size_text(const TopicListing& topic);
 
+std::string settings_text(const std::vector<ConfigEntry>& entries);
+// The values that the changes have left in force.
+std::string changed_settings_text(const std::vector<ConfigEntry>& settings, const ConfigChanges& changes);
+
+// As one word of a shell command.
+std::string shell_word(std::string_view text);
+
 // A record of an internal topic in words, without a newline.
 std::string internal_record_text(std::string_view topic, NullableBytes key, NullableBytes value);
 

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <functional>
-#include <map>
 
 #include "base/text.h"
 #include "proto/view_settings.h"
@@ -12,11 +11,6 @@
 namespace baton::cli {
 namespace {
 
-// The last value of a name wins.
-std::map<std::string, std::string> by_name(const NamedValues& values) {
-  return {values.rbegin(), values.rend()};
-}
-
 // Seeing a topic and seeing its settings are different rights.
 std::vector<ConfigEntry> visible_settings(Admin& admin, const std::string& topic) {
   try {
@@ -26,17 +20,6 @@ std::vector<ConfigEntry> visible_settings(Admin& admin, const std::string& topic
     print_warning(error.what());
     return {};
   }
-}
-
-std::string changed_settings_text(const std::vector<ConfigEntry>& settings, const ConfigChanges& changes) {
-  std::string text;
-  for (const ConfigEntry& setting : settings) {
-    const bool was_reset = std::ranges::find(changes.reset, setting.name) != changes.reset.end();
-    if (!was_reset && !changes.set.contains(setting.name)) continue;
-    text +=
-        fmt::format("{} {} to {}.\n", was_reset ? "Reset" : "Set", setting.name, printable(setting.value));
-  }
-  return text;
 }
 
 // Deleting cannot be undone, so an offset that was meant for another partition must not empty this one.
