@@ -59,6 +59,11 @@ class Rewriter {
                              static_cast<std::int32_t>(record.offset - batch_.base_offset())});
   }
 
+  void end_at(const RecordView& last) {
+    store_big_endian(&result_[layout::kLastOffsetDelta],
+                     static_cast<std::int32_t>(last.offset - batch_.base_offset()));
+  }
+
   bool keeps_all() const { return kept_count_ == batch_.record_count(); }
 
   std::string finish(bool keeps_codec = true) && {
@@ -108,6 +113,7 @@ std::string pick_records(BatchView batch, std::span<const RecordView* const> rec
   if (std::ssize(records) == batch.record_count()) return std::string(batch.bytes());
   Rewriter rewriter(batch);
   for (const RecordView* record : records) rewriter.keep(*record);
+  rewriter.end_at(*records.back());
   return std::move(rewriter).finish(/*keeps_codec=*/false);
 }
 

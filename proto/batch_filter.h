@@ -33,7 +33,8 @@ Result<std::string> filter_batch(BatchView batch, const RecordPredicate& keep,
                                  std::optional<TimestampMs> delete_horizon = std::nullopt);
 
 // The same for some of the batch's records, which the caller has read already. A part of a batch is not
-// compressed again. The caller has verified the checksum.
+// compressed again, and ends at its last record, so that clients also read a further part that follows it.
+// The caller has verified the checksum.
 std::string pick_records(BatchView batch, std::span<const RecordView* const> records);
 
 // Gives the part that a record belongs to, or kNoPart. Called once for each record, in order.

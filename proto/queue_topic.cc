@@ -17,6 +17,7 @@ constexpr std::int16_t kQueueValueVersion = 0;
 constexpr std::uint8_t kStateBits = 0x03;
 constexpr std::uint8_t kSuspectBit = 0x04;
 constexpr std::uint8_t kRedrivenBit = 0x08;
+constexpr std::uint8_t kHolderFollowsBit = 0x10;
 
 Uuid read_id(ByteReader& in) { return Uuid::from_bytes(in.raw(sizeof(Uuid))).value_or(Uuid{}); }
 
@@ -138,9 +139,9 @@ std::string encode_page(Offset first, const std::vector<Run>& runs) {
     const Attempts& attempts = run.attempts;
     out.varint(run.first - std::exchange(end, run.first + run.count));
     out.varint(run.count);
-    out.int8(static_cast<std::int8_t>(std::to_underlying(attempts.state) |
-                                      (attempts.is_suspect ? kSuspectBit : 0) |
-                                      (run.redriven ? kRedrivenBit : 0)));
+    out.int8(static_cast<std::int8_t>(
+        std::to_underlying(attempts.state) | (attempts.is_suspect ? kSuspectBit : 0) |
+        (attempts.holder_follows ? kHolderFollowsBit : 0) | (run.redriven ? kRedrivenBit : 0)));
     out.varint(attempts.deliveries);
     if (attempts.state == JobState::kHeld) {
       const bool is_same = std::exchange(holder, attempts.holder) == attempts.holder;
@@ -174,7 +175,8 @@ Result<std::vector<Run>> decode_page(Offset first, std::string_view bytes) {
     Attempts& attempts = run.attempts;
     attempts = {.state = static_cast<JobState>(flags & kStateBits),
                 .deliveries = static_cast<std::int16_t>(in.varint()),
-                .is_suspect = (flags & kSuspectBit) != 0};
+                .is_suspect = (flags & kSuspectBit) != 0,
+                .holder_follows = (flags & kHolderFollowsBit) != 0};
     if (attempts.state == JobState::kHeld)
       attempts.holder = holder = in.varint_nullable_bytes().value_or(holder);
     if (attempts.state == JobState::kRetrying) attempts.retry_time = in.varlong();

@@ -68,10 +68,11 @@ struct Redriven {
 struct Attempts {
   JobState state = JobState::kWaiting;
   std::int16_t deliveries = 0;
-  bool is_suspect = false;     // Its last worker went silent or away, so the job may be what stopped it.
-  TimestampMs retry_time = 0;  // Only while it is retrying.
-  std::string holder{};        // Only while it is held.
-  std::string reason{};        // Only once it has failed.
+  bool is_suspect = false;      // Its last worker went silent or away, so the job may be what stopped it.
+  TimestampMs retry_time = 0;   // Only while it is retrying.
+  std::string holder{};         // Only while it is held.
+  std::string reason{};         // Only once it has failed.
+  bool holder_follows = false;  // It would take its acknowledgement to a new leader.
 
   friend bool operator==(const Attempts&, const Attempts&) = default;
 };

@@ -212,22 +212,9 @@ Result<std::vector<DescribedSetting>> GroupsApi::describe_settings(const std::st
                                  stored ? stored->settings : SettingMap());
 }
 
-// Dead letters take the records of the queue's topics to another.
-Status GroupsApi::check_may_configure(const std::string& group, const SettingMap& set) const {
-  BATON_TRY(rights_.on_group(AclOperation::kAlterConfigs, group));
-  const auto topic = set.find(kDeadLetterTopicSetting);
-  if (topic == set.end() || trim(topic->second).empty()) return {};
-  BATON_TRY(rights_.on_topic(AclOperation::kWrite, trim(topic->second)));
-  if (const Result<GroupPtr> queue = services_.catalog.find_queue(group)) {
-    for (const auto& [name, subscription] : (*queue)->queue->topics)
-      BATON_TRY(rights_.on_topic(AclOperation::kRead, name));
-  }
-  return {};
-}
-
 void GroupsApi::configure(SettingChanges changes, bool must_be_queue, Callback<Status> done) const {
-  if (is_refused(check_may_configure(changes.topic, changes.set), done)) return;
-  services_.queues.admin.configure(std::move(changes), must_be_queue, std::move(done));
+  if (is_refused(rights_.on_group(AclOperation::kAlterConfigs, changes.topic), done)) return;
+  services_.queues.admin.configure(std::move(changes), must_be_queue, rights_, std::move(done));
 }
 
 void GroupsApi::measure_lag(const std::string& group, Callback<Result<GroupLag>> done) const {

@@ -28,7 +28,6 @@ class GroupsApi : ApiArea {
 
   // The settings of any group, a queue too, whether or not it exists yet. The changes' `topic` is its name.
   Result<std::vector<DescribedSetting>> describe_settings(const std::string& group) const;
-  Status check_may_configure(const std::string& group, const SettingMap& set) const;
   void configure(SettingChanges changes, bool must_be_queue, Callback<Status> done) const;
 
   void measure_lag(const std::string& group, Callback<Result<GroupLag>> done) const;

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "base/text.h"
-#include "broker/api/groups_api.h"
 #include "broker/api/permitted.h"
 #include "broker/api/services.h"
 #include "broker/queues/queues.h"
@@ -68,10 +67,11 @@ void QueuesApi::heartbeat(ShareHeartbeat heartbeat, Callback<Result<ShareHeartbe
   if (!heartbeat.names_topics || member.epoch == ShareHeartbeat::kLeaving)
     return done(queues.members.heartbeat(std::move(heartbeat)));
   NewQueue wanted{heartbeat.queue, member.topics};
-  queues.admin.create_queue(std::move(wanted), [&queues, heartbeat = std::move(heartbeat),
-                                                done = std::move(done)](const Status& created) mutable {
-    if (!is_refused(created, done)) done(queues.members.heartbeat(std::move(heartbeat)));
-  });
+  queues.admin.create_queue(
+      std::move(wanted), rights_,
+      [&queues, heartbeat = std::move(heartbeat), done = std::move(done)](const Status& created) mutable {
+        if (!is_refused(created, done)) done(queues.members.heartbeat(std::move(heartbeat)));
+      });
 }
 
 void QueuesApi::join(std::string queue, QueueMember member,
@@ -83,14 +83,16 @@ void QueuesApi::join(std::string queue, QueueMember member,
   auto attach = [&members = services_.queues.members, queue = std::move(queue), member = std::move(member)] {
     return members.attach(queue, member);
   };
-  services_.queues.admin.create_queue(std::move(wanted), answer_with(std::move(done), std::move(attach)));
+  services_.queues.admin.create_queue(std::move(wanted), rights_,
+                                      answer_with(std::move(done), std::move(attach)));
 }
 
-Result<std::unique_ptr<QueueSession>> QueuesApi::open_session(std::string queue, std::string member) const {
+Result<std::unique_ptr<QueueSession>> QueuesApi::open_session(std::string queue, std::string member,
+                                                              bool follows_leader) const {
   BATON_TRY(check_worker(rights_, queue, {member}, AclOperation::kRead));
   QueueTable& table = services_.queues.table;
-  return std::make_unique<QueueSession>(table,
-                                        table.new_worker(std::move(queue), std::move(member), rights_));
+  return std::make_unique<QueueSession>(
+      table, table.new_worker({std::move(queue), std::move(member), rights_, follows_leader}));
 }
 
 Millis QueuesApi::lock_duration(std::string_view queue) const {
@@ -108,13 +110,12 @@ void QueuesApi::create(NewQueue queue, Callback<Status> done) const {
   for (const std::string& topic : queue.topics) {
     if (is_refused(rights_.on_topic(AclOperation::kRead, topic), done)) return;
   }
-  if (!queue.settings.empty() &&
-      is_refused(api_.groups().check_may_configure(queue.name, queue.settings), done))
+  if (!queue.settings.empty() && is_refused(rights_.on_group(AclOperation::kAlterConfigs, queue.name), done))
     return;
   if (queue.topics.empty()) return done(fail(ErrorCode::kInvalidRequest, "a queue needs at least one topic"));
   queue.is_explicit = true;
   Callback<Status> then = after_leaders(queue.name, std::move(done));
-  services_.queues.admin.create_queue(std::move(queue), std::move(then));
+  services_.queues.admin.create_queue(std::move(queue), rights_, std::move(then));
 }
 
 void QueuesApi::list(Callback<QueueReports> done) const {
@@ -177,10 +178,10 @@ void QueuesApi::seek(std::string queue, std::vector<std::pair<TopicPartition, Of
       report ? done(outcomes_of_seeks(positions, *report)) : done(std::unexpected(report.error()));
     });
   };
-  auto define = [&admin = services_.queues.admin, wanted = std::move(wanted),
+  auto define = [&admin = services_.queues.admin, rights = rights_, wanted = std::move(wanted),
                  move = std::move(move)](const Status& idle) mutable {
     if (!idle && idle.error().code != ErrorCode::kGroupIdNotFound) return move(idle);
-    admin.create_queue(std::move(wanted), std::move(move));
+    admin.create_queue(std::move(wanted), rights, std::move(move));
   };
   must_be_idle ? when_idle(queue, std::move(define)) : define({});
 }
@@ -263,6 +264,10 @@ void QueuesApi::when_idle(const std::string& queue, Callback<Status> done) const
   survey({.queue = queue}, [done = std::move(done)](const Result<QueueReport>& report) mutable {
     if (!report) return done(std::unexpected(report.error()));
     const std::size_t count = report->members.size();
+    if (count == 0 && report->may_lack_members)
+      return done(fail(ErrorCode::kCoordinatorNotAvailable,
+                       "a node that may know workers of queue {} does not answer",
+                       quote(report->queue->name)));
     if (count == 0) return done({});
     done(fail(ErrorCode::kNonEmptyGroup, "queue {} still has {} worker{}", quote(report->queue->name), count,
               count == 1 ? "" : "s"));

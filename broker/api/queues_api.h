@@ -22,7 +22,8 @@ class QueuesApi : ApiArea {
   void heartbeat(ShareHeartbeat heartbeat, Callback<Result<ShareHeartbeatReply>> done) const;
   // The same for a worker without heartbeats, which is a member for as long as it holds the result.
   void join(std::string queue, QueueMember member, Callback<Result<std::shared_ptr<const void>>> done) const;
-  Result<std::unique_ptr<QueueSession>> open_session(std::string queue, std::string member) const;
+  Result<std::unique_ptr<QueueSession>> open_session(std::string queue, std::string member,
+                                                     bool follows_leader) const;
   // For a worker that has a session.
   Millis lock_duration(std::string_view queue) const;
 

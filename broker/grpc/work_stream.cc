@@ -22,6 +22,7 @@ Result<PartitionAcknowledgements> decode_acknowledgement(v1::Acknowledgement& to
   Acknowledgement decoded{told.offset(), told.offset(),
                           static_cast<Verdict>(told.type() - v1::Acknowledgement::TYPE_ACCEPT)};
   if (told.has_delay_ms()) decoded.delay = Millis(told.delay_ms());
+  decoded.deliveries = told.delivery_count();
   decoded.reason = std::move(*told.mutable_reason());
   return PartitionAcknowledgements{
       decode_where(told), decode_topic_id(told.topic_id()), {std::move(decoded)}};
@@ -101,7 +102,8 @@ class WorkStream final : public StreamHandler, public std::enable_shared_from_th
  private:
   Status finish_join(const v1::WorkRequest::Join& join, Result<std::shared_ptr<const void>> membership) {
     BATON_ASSIGN(membership_, std::move(membership));
-    BATON_ASSIGN(session_, call_.api().queues().open_session(join.queue(), join.worker()));
+    BATON_ASSIGN(session_,
+                 call_.api().queues().open_session(join.queue(), join.worker(), /*follows_leader=*/true));
     queue_ = join.queue();
     Interest interest;
     for (const std::string& topic : join.topics()) interest[topic];

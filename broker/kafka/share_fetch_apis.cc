@@ -30,7 +30,7 @@ Status as_retriable(Status outcome) {
 Result<Acknowledgement> decode_type(std::int8_t type, Offset first, Offset last) {
   constexpr std::int8_t kLastType = 4;
   if (type == 0)
-    return Acknowledgement{first, last, Verdict::kReject, {}, "its worker found no record at its offset"};
+    return Acknowledgement{first, last, Verdict::kRelease, {}, "its worker found no record at its offset"};
   if (type < 0 || type > kLastType)
     return fail(ErrorCode::kInvalidRequest, "there is no acknowledgement type {}", type);
   return Acknowledgement{first, last, static_cast<Verdict>(type - 1)};
@@ -181,10 +181,8 @@ Result<ShareSession::Partitions> change_partitions(ShareSession& session,
 
 // Neither acquire mode exceeds the limit on records, since a worker is sent only the records that it gets.
 Demand decode_demand(const kafka::ShareFetchRequest& request, const Call& call) {
-  constexpr std::int32_t kDefaultMaxRecords = 500;
   const auto max_bytes = static_cast<std::size_t>(std::max(request.max_bytes, 0));
-  return {.max_jobs =
-              static_cast<std::size_t>(request.max_records > 0 ? request.max_records : kDefaultMaxRecords),
+  return {.max_jobs = static_cast<std::size_t>(request.max_records),
           .max_bytes = call.memory()->is_spent() ? std::min(max_bytes, net::kSmallResponseBytes) : max_bytes,
           .max_wait = Millis(request.max_wait_ms)};
 }
@@ -211,7 +209,8 @@ void share_fetch(const std::shared_ptr<ShareSessions>& sessions, const kafka::Sh
     outcome->note_acknowledged(std::move(outcomes));
     finish_part();
   };
-  if (!exchange.closes && !request.is_renew_ack) {
+  // Under record_limit, Java asks all nodes but one for no records.
+  if (!exchange.closes && !request.is_renew_ack && request.max_records > 0) {
     ++outcome->parts_due;
     exchange.demand = decode_demand(request, call);
     exchange.demand.interest = outcome->name_topics(api, std::move(*partitions));

@@ -44,7 +44,8 @@ Result<ShareSession::Partitions> ShareSession::change(const Partitions& added, c
 
 Result<std::shared_ptr<ShareSession>> ShareSessions::open(const std::string& queue, const std::string& member,
                                                           Call& call) {
-  BATON_ASSIGN(std::unique_ptr<QueueSession> core, call.api().queues().open_session(queue, member));
+  BATON_ASSIGN(std::unique_ptr<QueueSession> core,
+               call.api().queues().open_session(queue, member, /*follows_leader=*/false));
   const Key key = key_of(queue, member, call);
   const auto forget = [table = shared_from_this(), key](ShareSession* ended) {
     const std::unique_ptr<ShareSession> owned(ended);

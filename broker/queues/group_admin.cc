@@ -13,10 +13,12 @@
 
 namespace baton::broker {
 
-void GroupAdmin::configure(SettingChanges changes, bool must_be_queue, Callback<Status> done) {
+void GroupAdmin::configure(SettingChanges changes, bool must_be_queue, const Rights& rights,
+                           Callback<Status> done) {
   const std::string name = changes.topic;
   const std::string_view deed = changes.validate_only ? "" : "changed the settings of group";
-  const Edit change = std::bind_front(&GroupAdmin::apply, this, std::move(changes));
+  const Edit change =
+      guarding_dead_letters(std::bind_front(&GroupAdmin::apply, this, std::move(changes)), rights);
   must_be_queue ? edit_queue(name, deed, change, std::move(done)) : edit(name, deed, change, std::move(done));
 }
 
@@ -27,7 +29,7 @@ Status GroupAdmin::apply(const SettingChanges& changes, GroupInfo& group) const 
   return check_dead_letter_topic(group, catalog_, settings_);
 }
 
-void GroupAdmin::create_queue(NewQueue queue, Callback<Status> done) {
+void GroupAdmin::create_queue(NewQueue queue, const Rights& rights, Callback<Status> done) {
   const Result<GroupPtr> known = catalog_.find_queue(queue.name);
   const auto is_known = [&](const std::string& topic) { return (*known)->queue->topics.contains(topic); };
   if (known && !queue.is_explicit && std::ranges::all_of(queue.topics, is_known)) return done({});
@@ -36,13 +38,16 @@ void GroupAdmin::create_queue(NewQueue queue, Callback<Status> done) {
     return;
   }
   const std::string name = queue.name;
-  auto store = [this, queue = std::move(queue), done = std::move(done)](const Status& is_free) mutable {
+  auto store = [this, rights, queue = std::move(queue),
+                done = std::move(done)](const Status& is_free) mutable {
     if (is_refused(is_free, done)) return;
     topics_.ensure_topic(
         new_optional_topic(kQueuesTopic, settings_, *catalog_.roster()),
-        [this, queue = std::move(queue), done = std::move(done)](const Result<TopicPtr>& state) mutable {
+        [this, rights, queue = std::move(queue),
+         done = std::move(done)](const Result<TopicPtr>& state) mutable {
           if (!state) return done(std::unexpected(state.error()));
-          edit(queue.name, "defined queue", std::bind_front(&GroupAdmin::define, this, queue),
+          edit(queue.name, "defined queue",
+               guarding_dead_letters(std::bind_front(&GroupAdmin::define, this, queue), rights),
                std::move(done));
         });
   };
@@ -115,6 +120,27 @@ void GroupAdmin::find_queue(std::string name, Callback<Result<GroupPtr>> done) {
   if (Result<GroupPtr> queue = catalog_.find_queue(name)) return done(std::move(queue));
   writer_.catch_up([this, name = std::move(name), done = std::move(done)](
                        const Status& /*caught_up*/) mutable { done(catalog_.find_queue(name)); });
+}
+
+// Dead letters take records from the queue's topics to another. Whoever opens such a path to a topic that was
+// not made for the queue must have the right to copy the records there.
+GroupAdmin::Edit GroupAdmin::guarding_dead_letters(Edit edit, const Rights& rights) {
+  return [edit = std::move(edit), rights](GroupInfo& group) -> Status {
+    const GroupInfo before = group;
+    BATON_TRY(edit(group));
+    const std::string& target = group.config.dead_letter_topic;
+    if (!group.settings.contains(kDeadLetterTopicSetting) || target.empty()) return {};
+    const bool is_new_target =
+        !before.settings.contains(kDeadLetterTopicSetting) || before.config.dead_letter_topic != target;
+    if (is_new_target) BATON_TRY(rights.on_topic(AclOperation::kWrite, target));
+    if (!group.queue) return {};
+    for (const auto& [name, subscription] : group.queue->topics) {
+      if (!is_new_target && before.queue && before.queue->topics.contains(name)) continue;
+      BATON_TRY(rights.on_topic(AclOperation::kRead, name));
+      BATON_TRY(rights.on_topic(AclOperation::kWrite, target));
+    }
+    return {};
+  };
 }
 
 void GroupAdmin::edit_queue(std::string name, std::string_view deed, Edit edit, Callback<Status> done) {

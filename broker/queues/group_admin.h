@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "broker/access/rights.h"
 #include "broker/peers/peers.h"
 #include "broker/queues/requests.h"
 #include "broker/topics/topic_admin.h"
@@ -28,10 +29,11 @@ class GroupAdmin {
         peers_(peers),
         writer_(metadata) {}
 
-  // The changes' `topic` is the group's name.
-  void configure(SettingChanges changes, bool must_be_queue, Callback<Status> done);
+  // The next two check the caller's rights only as far as dead letters go. The changes' `topic` is the
+  // group's name.
+  void configure(SettingChanges changes, bool must_be_queue, const Rights& rights, Callback<Status> done);
   // If there is nothing to do, it calls back before returning.
-  void create_queue(NewQueue queue, Callback<Status> done);
+  void create_queue(NewQueue queue, const Rights& rights, Callback<Status> done);
   void pause_queue(std::string name, bool is_paused, Callback<Status> done);
   // The queue forgets what it has done with their records.
   void remove_topics(std::string name, std::vector<std::string> topics, Callback<Status> done);
@@ -42,6 +44,7 @@ class GroupAdmin {
  private:
   using Edit = std::function<Status(GroupInfo&)>;
 
+  static Edit guarding_dead_letters(Edit edit, const Rights& rights);
   // `deed` is as in "paused queue", for the log. Without one, nothing is stored.
   void edit(std::string name, std::string_view deed, Edit edit, Callback<Status> done);
   void edit_queue(std::string name, std::string_view deed, Edit edit, Callback<Status> done);

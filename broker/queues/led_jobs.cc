@@ -120,11 +120,13 @@ void LedJobs::restore(const coordinator::StateWrite& stored) {
   store_soon();
 }
 
-// All the records of a partition that is newer than the subscription are jobs.
+// All the records of a partition that is newer than the subscription are jobs. A view that is made again has
+// old records, though.
 void LedJobs::begin_at_start() {
   using Target = OffsetQuery::Target;
-  const bool is_newer =
-      subscription_.topic_id != key_.topic_id || key_.partition >= subscription_.partition_count;
+  const bool is_newer = subscription_.topic_id == key_.topic_id
+                            ? key_.partition >= subscription_.partition_count
+                            : !records_.topic->view;
   const std::optional<Millis> age = is_newer ? std::nullopt : records_.queue->config.start_age;
   const PartitionRef partition{records_.where(), key_.topic_id, records_.source.epoch};
   std::vector<OffsetQuery> queries{{.partition = partition,
@@ -203,10 +205,15 @@ void LedJobs::write_letters() {
           forget(written->missing);
           jobs_->finish_failed(offsets, written->letters);
           store_soon();
+        } else {
+          jobs_->put_off_failed(offsets.front());
         }
         end_chore(dead_lettering_, "write the dead letters", without_value(written));
       });
-  records_.write_letters(std::move(failed), std::move(finish));
+  when_stored(store_soon(),
+              [this, failed = std::move(failed), finish = std::move(finish)](const Status& stored) mutable {
+                if (stored) records_.write_letters(std::move(failed), std::move(finish));
+              });
 }
 
 void LedJobs::read_letters() {
@@ -271,9 +278,9 @@ void LedJobs::note_stored(std::int64_t write, const Status& outcome) {
     awaiting_writes_.extract(awaiting_writes_.begin()).mapped()({});
 }
 
-std::vector<AcquiredJob> LedJobs::acquire(std::string_view member, coordinator::Appetite& appetite,
+std::vector<AcquiredJob> LedJobs::acquire(const coordinator::Holder& holder, coordinator::Appetite& appetite,
                                           const std::function<bool()>& takes_suspect) {
-  return jobs_->acquire(member, appetite, takes_suspect, now());
+  return jobs_->acquire(holder, appetite, takes_suspect, now());
 }
 
 void LedJobs::deliver(std::string member, std::vector<AcquiredJob> jobs, Callback<Delivery> done) {

@@ -45,7 +45,8 @@ class LedJobs final : public std::enable_shared_from_this<LedJobs>, PartitionWat
   bool has_ready() const { return jobs_ && !is_closed_ && jobs_->has_ready(); }
   bool holds_suspect(std::string_view member) const { return jobs_ && jobs_->holds_suspect(member); }
   // Pass what this gives to deliver().
-  std::vector<coordinator::AcquiredJob> acquire(std::string_view member, coordinator::Appetite& appetite,
+  std::vector<coordinator::AcquiredJob> acquire(const coordinator::Holder& holder,
+                                                coordinator::Appetite& appetite,
                                                 const std::function<bool()>& takes_suspect);
   // The delivery lacks the jobs that could not be read or stored.
   void deliver(std::string member, std::vector<coordinator::AcquiredJob> jobs, Callback<Delivery> done);

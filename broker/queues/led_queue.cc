@@ -44,6 +44,7 @@ void LedQueue::refresh(GroupPtr queue) {
       refresh_topic(*topic, subscription, before);
   }
   for (const auto& [where, partition] : before) partition->close();
+  std::erase_if(ready_, [](const auto& partition) { return partition->is_closed(); });
   // So that those who have named a partition hear that it has gone.
   if (!before.empty()) end_waits_if([](const Waiting&) { return true; });
   if (!ready_.empty()) dispatch_soon();
@@ -155,7 +156,11 @@ void LedQueue::remove(const Worker& worker, coordinator::Departure departure) {
   const auto latest = latest_sessions_.find(worker.member);
   if (latest == latest_sessions_.end() || latest->second != worker.serial) return;
   latest_sessions_.erase(latest);
-  for (const auto& [where, partition] : partitions_) partition->take_back(worker.member, departure);
+  // Anybody who may use the queue can claim a member's id.
+  for (const auto& [where, partition] : partitions_) {
+    if (worker.rights.allows(AclOperation::kRead, ResourceType::kTopic, where.topic))
+      partition->take_back(worker.member, departure);
+  }
 }
 
 void LedQueue::note_ready(LedJobs& partition) {
@@ -201,7 +206,7 @@ bool LedQueue::serve(Waiting& waiting) {
     const std::shared_ptr<LedJobs> partition = ready_.front();
     if (partition->has_ready() && is_wanted(*waiting.demand.interest, partition->records()) &&
         worker.rights.allows(AclOperation::kRead, ResourceType::kTopic, partition->records().topic->name)) {
-      auto jobs = partition->acquire(worker.member, appetite, takes_suspect);
+      auto jobs = partition->acquire({worker.member, worker.follows_leader}, appetite, takes_suspect);
       if (!jobs.empty()) taken.emplace_back(partition, std::move(jobs));
     }
     partition->is_listed_as_ready = partition->has_ready();

@@ -9,9 +9,13 @@
 
 namespace baton::broker {
 
+NodeId QueueMembers::coordinator_of(std::string_view queue) const {
+  return catalog_.leader_of(
+      {std::string(kOffsetsTopic), partition_for_group(queue, options_.offsets_partitions)});
+}
+
 Status QueueMembers::check_coordinates(std::string_view queue) const {
-  const PartitionIndex index = partition_for_group(queue, options_.offsets_partitions);
-  if (catalog_.leader_of({std::string(kOffsetsTopic), index}) == self_) return {};
+  if (coordinator_of(queue) == self_) return {};
   return fail(ErrorCode::kNotCoordinator, "this node does not coordinate queue {}", quote(queue));
 }
 

@@ -18,6 +18,7 @@ class QueueMembers {
   QueueMembers(NodeId self, const Catalog& catalog, const coordinator::Options& options)
       : self_(self), catalog_(catalog), options_(options) {}
 
+  NodeId coordinator_of(std::string_view queue) const;
   // Fails with kNotCoordinator.
   Status check_coordinates(std::string_view queue) const;
 

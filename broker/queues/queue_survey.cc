@@ -1,5 +1,6 @@
 #include "broker/queues/queue_survey.h"
 
+#include <algorithm>
 #include <ranges>
 #include <utility>
 
@@ -67,7 +68,10 @@ QueueReport QueueSurvey::merge(GroupPtr queue, std::map<NodeId, Result<QueueRepo
         known->second = std::move(report);
     }
   }
+  const NodeId coordinator = members_.coordinator_of(queue->name);
   QueueReport merged{std::move(queue)};
+  merged.may_lack_members = !answers.contains(coordinator) ||
+                            std::ranges::any_of(answers, [](const auto& answer) { return !answer.second; });
   std::ranges::move(std::views::values(partitions), std::back_inserter(merged.partitions));
   std::ranges::move(std::views::values(members), std::back_inserter(merged.members));
   return merged;

@@ -105,9 +105,9 @@ void QueueTable::refresh_soon() {
   for (const auto& shard : shards_) shard->refresh_soon();
 }
 
-std::shared_ptr<const Worker> QueueTable::new_worker(std::string queue, std::string member, Rights rights) {
-  return std::make_shared<const Worker>(std::move(queue), std::move(member), std::move(rights),
-                                        ++workers_made_);
+std::shared_ptr<const Worker> QueueTable::new_worker(Worker worker) {
+  worker.serial = ++workers_made_;
+  return std::make_shared<const Worker>(std::move(worker));
 }
 
 void QueueTable::exchange(std::shared_ptr<const Worker> worker, Exchange exchange) {

@@ -25,7 +25,7 @@ class QueueTable {
   // The node is about to close its connections itself, which must not cost workers their jobs.
   void ignore_disconnections() { ignores_disconnections_ = true; }
 
-  std::shared_ptr<const Worker> new_worker(std::string queue, std::string member, Rights rights);
+  std::shared_ptr<const Worker> new_worker(Worker worker);
   // Without such a queue, each part fails with kGroupIdNotFound.
   void exchange(std::shared_ptr<const Worker> worker, Exchange exchange);
   void end_waits(std::shared_ptr<const Worker> worker);

@@ -127,6 +127,7 @@ struct QueueReport {
   GroupPtr queue{};
   std::vector<QueuePartitionReport> partitions{};  // Sorted.
   std::vector<QueueMember> members{};
+  bool may_lack_members = false;  // A node has not answered.
 };
 
 // By the queue's name.

@@ -13,7 +13,8 @@ struct Worker {
   std::string queue;
   std::string member;
   Rights rights;
-  std::uint64_t serial = 0;  // Higher for a later session.
+  bool follows_leader = false;  // As in coordinator::Holder.
+  std::uint64_t serial = 0;     // Higher for a later session.
 };
 
 }  // namespace baton::broker

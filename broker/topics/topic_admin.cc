@@ -117,11 +117,16 @@ void TopicAdmin::delete_topic_by_id(TopicId id, Callback<Result<TopicPtr>> done)
 }
 
 void TopicAdmin::ensure_topic(NewTopic topic, Callback<Result<TopicPtr>> done) {
-  writer_.take_turn([this, topic = std::move(topic), done = std::move(done)](const Status& turn) mutable {
+  create_if_missing(std::move(topic), Origin::kOwn, std::move(done));
+}
+
+void TopicAdmin::create_if_missing(NewTopic topic, Origin origin, Callback<Result<TopicPtr>> done) {
+  writer_.take_turn([this, origin, topic = std::move(topic),
+                     done = std::move(done)](const Status& turn) mutable {
     if (is_refused(turn, done)) return;
     if (Result<TopicPtr> found = catalog_.find(topic.name)) return done(std::move(found));
     // Asking the store each time would let a waiting producer keep it busy.
-    if (const Status allowed = bans_.check(topic.name); !allowed) {
+    if (const Status allowed = bans_.check(topic.name); !allowed && origin == Origin::kAutomatic) {
       bans_.note_asked_for(topic.name);
       return done(std::unexpected(allowed.error()));
     }
@@ -129,7 +134,7 @@ void TopicAdmin::ensure_topic(NewTopic topic, Callback<Result<TopicPtr>> done) {
       const bool was_overtaken = !created && created.error().code == ErrorCode::kTopicAlreadyExists;
       done(was_overtaken ? catalog_.find(name) : created);
     };
-    create(std::move(topic), Origin::kAutomatic, std::move(finish));
+    create(std::move(topic), origin, std::move(finish));
   });
 }
 
@@ -146,7 +151,8 @@ void TopicAdmin::find_or_create(std::vector<std::string> names,
   writer_.take_turn([this, names = std::move(names), done = std::move(done)](const Status& turn) mutable {
     const auto ensure = [&](const std::string& name, Callback<Result<TopicPtr>> found) {
       if (is_internal_topic(name)) return found(catalog_.find(name));
-      turn ? ensure_topic({.name = name}, std::move(found)) : found(std::unexpected(turn.error()));
+      turn ? create_if_missing({.name = name}, Origin::kAutomatic, std::move(found))
+           : found(std::unexpected(turn.error()));
     };
     gather<Result<TopicPtr>>(names, ensure, std::move(done));
   });
@@ -204,7 +210,7 @@ Result<TopicPtr> TopicAdmin::finish_creation(const Creation& creation) const {
 void TopicAdmin::note_refusal(const Creation& creation, const Failure& cause) {
   const std::string& name = creation.request.name;
   log::refusal(fmt::format("refusing to create topic {}: {}", name, cause.message));
-  if (creation.origin == Origin::kAutomatic || is_internal_topic(name)) return;
+  if (creation.origin != Origin::kExplicit || is_internal_topic(name)) return;
   bans_.impose(name, "its creation was refused: " + cause.message, [name](const Status& banned) {
     if (!banned) log::warn("topic {} may yet be created automatically: {}", name, banned.error().message);
   });

@@ -38,7 +38,8 @@ class TopicAdmin {
   // Gives the topic as it was.
   void delete_topic_by_id(TopicId id, Callback<Result<TopicPtr>> done);
 
-  // Gives the topic, after creating it if it is missing, even if auto.create.topics.enable is off.
+  // Gives a topic that the node itself needs, after creating it if it is missing. Neither a ban nor
+  // auto.create.topics.enable prevents that.
   void ensure_topic(NewTopic topic, Callback<Result<TopicPtr>> done);
   // Gives each topic, in order, after creating the missing ones if auto.create.topics.enable allows and
   // their names are not banned: see AutoCreationBans.
@@ -47,9 +48,10 @@ class TopicAdmin {
 
  private:
   using Steps = MetadataWriter::Steps;
-  enum class Origin : std::uint8_t { kExplicit, kAutomatic };
+  enum class Origin : std::uint8_t { kExplicit, kAutomatic, kOwn };
   struct Creation;
 
+  void create_if_missing(NewTopic topic, Origin origin, Callback<Result<TopicPtr>> done);
   void create(NewTopic request, Origin origin, Callback<Result<TopicPtr>> done);
   Result<Steps> plan_creation(Creation& creation);
   Result<TopicPtr> finish_creation(const Creation& creation) const;

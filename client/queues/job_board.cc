@@ -15,13 +15,14 @@ constexpr int kRenewalsPerLock = 3;
 
 std::vector<Job> JobBoard::end_poll(std::size_t count, bool takes_jobs, Instant now) {
   wanted_ -= count;
+  --polls_;
   std::vector<Job> jobs;
   for (; takes_jobs && !arrived_.empty() && jobs.size() < count; arrived_.pop_front()) {
     Arrived& next = arrived_.front();
     // The worker was paused for so long that the job may have gone to another.
     if (now - next.time >= lock_duration) continue;
     const std::shared_ptr<const JobOrigin>& origin = JobOrigin::of(next.job);
-    taken_[{origin.get(), next.job.offset()}] = {origin, next.time};
+    taken_[{origin.get(), next.job.offset()}] = {origin, next.job.delivery_count(), next.time};
     jobs.push_back(std::move(next.job));
   }
   standing_wish_ = jobs.empty() ? count : 0;
@@ -46,13 +47,26 @@ void JobBoard::stop_taking(Instant now) {
   while (!arrived_.empty()) give_back_first(now);
 }
 
+void JobBoard::give_back(const Job& job, Instant now) {
+  add({JobOrigin::of(job), job.offset(), job.delivery_count(), Type::kUnused}, now, /*is_automatic=*/true);
+}
+
 void JobBoard::give_back_first(Instant now) {
-  const Job& job = arrived_.front().job;
-  add({JobOrigin::of(job), job.offset(), Type::kUnused}, now, /*is_automatic=*/true);
+  give_back(arrived_.front().job, now);
   arrived_.pop_front();
 }
 
+void JobBoard::give_back_from(NodeId node, Instant now) {
+  std::erase_if(arrived_, [&](const Arrived& each) {
+    const bool is_from_there = JobOrigin::of(each.job)->node == node;
+    if (is_from_there) give_back(each.job, now);
+    return is_from_there;
+  });
+}
+
 std::size_t JobBoard::jobs_wanted() const {
+  // Topping a poll up would join a job that has to go alone with others.
+  if (arrived_.size() >= std::max<std::size_t>(polls_, 1)) return 0;
   const std::size_t wanted = is_taking_ ? std::max(wanted_, standing_wish_) : 0;
   return wanted - std::min(wanted, arrived_.size());
 }
@@ -80,7 +94,7 @@ int JobBoard::tend(Instant now, std::string_view cause) {
   for (auto& [id, job] : taken_) {
     if (!renews_locks_ || now - job.locked < renewal) continue;
     job.locked = now;
-    add({job.origin, id.second, Type::kRenew}, now, /*is_automatic=*/true);
+    add({job.origin, id.second, job.delivery_count, Type::kRenew}, now, /*is_automatic=*/true);
   }
   int timed_out = 0;
   while (!unsettled_.empty() && unsettled_.begin()->second.deadline <= now) {
@@ -89,11 +103,6 @@ int JobBoard::tend(Instant now, std::string_view cause) {
       ++timed_out;
   }
   return timed_out;
-}
-
-void JobBoard::renew_all_soon() {
-  if (!renews_locks_) return;
-  for (auto& [id, job] : taken_) job.locked = {};
 }
 
 }  // namespace baton::client

@@ -29,6 +29,7 @@ struct JobAcknowledgement {
 
   std::shared_ptr<const JobOrigin> origin;
   Offset offset = kNoOffset;
+  int delivery_count = 0;
   Type type = Type::kAccept;
   std::string reason{};
   std::optional<Millis> delay{};
@@ -55,7 +56,10 @@ class JobBoard {
   // For the application's threads.
 
   // A poll begins or ends. One that ends without jobs leaves its wish standing, so that the next finds some.
-  void begin_poll(std::size_t count) { wanted_ += count; }
+  void begin_poll(std::size_t count) {
+    wanted_ += count;
+    ++polls_;
+  }
   std::vector<Job> end_poll(std::size_t count, bool takes_jobs, Instant now);
   bool has_jobs() const { return !arrived_.empty(); }
   void acknowledge(JobAcknowledgement acknowledgement, Instant now);
@@ -80,8 +84,8 @@ class JobBoard {
   // Renews locks, gives back the jobs that have lain too long, and returns how many acknowledgements have
   // timed out for `cause`.
   int tend(Instant now, std::string_view cause);
-  // A new leader keeps a lock only briefly, unless it hears from the holder.
-  void renew_all_soon();
+  // The stream to the node has broken, so the jobs from there that nobody has taken may go to other workers.
+  void give_back_from(NodeId node, Instant now);
   bool needs_tending() const { return !arrived_.empty() || !taken_.empty() || !unsettled_.empty(); }
 
  private:
@@ -93,6 +97,7 @@ class JobBoard {
   };
   struct Taken {
     std::shared_ptr<const JobOrigin> origin;
+    int delivery_count = 0;
     Instant locked;
   };
   struct Unsettled {
@@ -101,10 +106,12 @@ class JobBoard {
   };
 
   void add(JobAcknowledgement acknowledgement, Instant now, bool is_automatic);
+  void give_back(const Job& job, Instant now);
   void give_back_first(Instant now);
 
   const bool renews_locks_;
   const Millis timeout_;
+  std::size_t polls_ = 0;
   std::size_t wanted_ = 0;
   std::size_t standing_wish_ = 0;
   bool is_taking_ = true;

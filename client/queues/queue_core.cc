@@ -15,7 +15,8 @@ constexpr std::size_t kMaxReasonBytes = 1000;
 // A node that has not seen the close by then takes the end of the connection for a crash.
 constexpr Millis kLongestFarewell{2000};
 
-QueueConsumerOptions checked_for_worker(QueueConsumerOptions options, const std::vector<std::string>& topics) {
+QueueConsumerOptions checked_for_worker(QueueConsumerOptions options,
+                                        const std::vector<std::string>& topics) {
   properties_of(options).check();
   if (options.queue.empty()) raise(ErrorCode::kInvalidConfig, "a worker needs a queue (group.id)");
   if (topics.empty()) raise(ErrorCode::kInvalidConfig, "a worker needs at least one topic");
@@ -75,7 +76,7 @@ void QueueCore::acknowledge(const Job& job, JobAcknowledgement::Type type, std::
   reason = reason.substr(0, kMaxReasonBytes);
   const Lock lock = board_.monitor.lock();
   if (is_closed_) raise(ErrorCode::kClosed, "the consumer is closed");
-  board_.acknowledge({JobOrigin::of(job), job.offset(), type,
+  board_.acknowledge({JobOrigin::of(job), job.offset(), job.delivery_count(), type,
                       is_utf8(reason) ? std::string(reason) : printable(reason), delay},
                      steady_now());
   stir();

@@ -141,6 +141,7 @@ void WorkStreams::write(Link& link, std::vector<JobAcknowledgement> acknowledgem
     v1::Acknowledgement& added = set_partition(*request.add_acknowledgements(), each.origin->where);
     added.set_topic_id(each.origin->topic_id);
     added.set_offset(each.offset);
+    added.set_delivery_count(each.delivery_count);
     added.set_type(static_cast<v1::Acknowledgement::Type>(each.type));
     if (!each.reason.empty()) added.set_reason(each.reason);
     if (each.delay) added.set_delay_ms(each.delay->count());
@@ -204,7 +205,6 @@ Status WorkStreams::on_received(Link& link, v1::WorkResponse& response) {
   if (!response.deliveries().empty()) {
     backoff_.reset();
   } else if (answered && steady_now() - answered.mapped().sent < kReceiveWait / 2) {
-    board_.renew_all_soon();
     find_nodes_after(backoff_.next());
   }
   return {};
@@ -238,7 +238,7 @@ void WorkStreams::on_failure(NodeId node, const Failure& failure) {
   cluster_.ask_elsewhere();
   find_nodes_after(backoff_.next());
   const Lock lock = board_.monitor.lock();
-  board_.renew_all_soon();
+  board_.give_back_from(node, steady_now());
 }
 
 void WorkStreams::reroute(JobAcknowledgement acknowledgement) {

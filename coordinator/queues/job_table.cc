@@ -17,6 +17,7 @@ queue_topic::Attempts attempts_of(const JobTable::Job& job) {
   queue_topic::Attempts attempts{job.state, job.deliveries, job.is_suspect};
   if (job.state == JobState::kRetrying) attempts.retry_time = job.deadline;
   if (job.state == JobState::kHeld) attempts.holder = *job.text;
+  attempts.holder_follows = job.state == JobState::kHeld && job.holder_follows;
   if (job.state == JobState::kFailed) attempts.reason = *job.text;
   return attempts;
 }
@@ -31,7 +32,8 @@ Status JobTable::restore(const queue_topic::Pages& pages) {
       Job job{.deadline = attempts.retry_time,
               .deliveries = attempts.deliveries,
               .state = attempts.state,
-              .is_suspect = attempts.is_suspect};
+              .is_suspect = attempts.is_suspect,
+              .holder_follows = attempts.holder_follows};
       if (job.state == JobState::kHeld) job.text = std::make_shared<std::string>(attempts.holder);
       if (job.state == JobState::kFailed) job.text = std::make_shared<std::string>(attempts.reason);
       if (run.redriven) set_summary(job, run.redriven->summary);

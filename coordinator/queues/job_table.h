@@ -25,6 +25,7 @@ class JobTable {
     std::int16_t deliveries = 0;
     JobState state = JobState::kWaiting;
     bool is_suspect = false;
+    bool holder_follows = false;
   };
 
   // Adding or erasing a job invalidates every iterator and reference.

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/ids.h"
@@ -28,6 +29,12 @@ struct AcquiredJob {
 
 struct FailedJob : AcquiredJob {
   std::string reason;
+};
+
+struct Holder {
+  std::string_view member;
+  // Whether it takes its acknowledgements to a new leader. Kafka's clients drop them.
+  bool follows_leader = false;
 };
 
 // What a worker still has room for.
@@ -56,6 +63,7 @@ struct Acknowledgement {
   Verdict verdict = Verdict::kAccept;
   std::optional<Millis> delay{};  // In place of the queue's pause before a retry.
   std::string reason{};
+  std::int32_t deliveries = 0;  // Unless 0, it is about that delivery alone.
 };
 
 enum class Departure : std::uint8_t { kClosed, kDisconnected };

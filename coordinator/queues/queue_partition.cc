@@ -1,6 +1,7 @@
 #include "coordinator/queues/queue_partition.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "base/text.h"
@@ -12,7 +13,7 @@ namespace {
 constexpr std::size_t kReadAheadJobs = 2000;
 // About what a dead letter's own headers take.
 constexpr std::size_t kLabelBytes = 512;
-// Without key order, a new leader waits only this long for a job's holder to find it.
+// Without key order, a new leader waits only this long for a holder that may not follow it.
 constexpr Millis kUnorderedLockAfterRestore{2000};
 
 std::shared_ptr<const std::string> shared_text(std::string_view text) {
@@ -29,9 +30,13 @@ std::int64_t letter_count(const std::vector<DeadLetterSpan>& spans) {
   return count;
 }
 
-void add_letters(std::vector<DeadLetterSpan>& spans, const DeadLetterSpan& added) {
+// A redrive takes all of the partition's letters in a span. So a span covers a gap only once there are many,
+// as when partitions share one of the dead-letter topic, and never a gap that may hold a second copy.
+void add_letters(std::vector<DeadLetterSpan>& spans, const DeadLetterSpan& added, bool may_follow_strays) {
+  constexpr std::size_t kExactSpans = 16;
+  const bool may_cover_gap = spans.size() >= kExactSpans && !may_follow_strays;
   if (spans.empty() || spans.back().topic_id != added.topic_id || spans.back().partition != added.partition ||
-      spans.back().end > added.first) {
+      spans.back().end > added.first || (spans.back().end < added.first && !may_cover_gap)) {
     return spans.push_back(added);
   }
   spans.back().end = added.end;
@@ -52,9 +57,10 @@ Result<QueuePartition> QueuePartition::restore(const QueuePolicy& policy, const 
   for (Iterator job = restored.jobs_.first_from(restored.progress_.end); job != restored.jobs_.end();)
     job = restored.jobs_.erase(job);
   // A whole lock from now outlasts any that the leader before has granted or renewed.
-  const Millis lock = policy.keeps_key_order ? policy.lock_duration
-                                             : std::min(policy.lock_duration, kUnorderedLockAfterRestore);
   for (auto& [offset, job] : restored.jobs_) {
+    const Millis lock = policy.keeps_key_order || job.holder_follows
+                            ? policy.lock_duration
+                            : std::min(policy.lock_duration, kUnorderedLockAfterRestore);
     job.deadline = job.state == JobState::kHeld
                        ? now + lock.count()
                        : std::min(job.deadline, now + Acknowledgement::kMaxDelay.count());
@@ -161,37 +167,36 @@ bool QueuePartition::holds_suspect(std::string_view member) const {
                              [&](Offset offset) { return is_held_by(jobs_.all().at(offset), member); });
 }
 
-std::vector<AcquiredJob> QueuePartition::acquire(std::string_view member, Appetite& appetite,
+std::vector<AcquiredJob> QueuePartition::acquire(const Holder& holder, Appetite& appetite,
                                                  const std::function<bool()>& takes_suspect,
                                                  TimestampMs now) {
   std::vector<AcquiredJob> acquired;
   if (appetite.jobs == 0 || !has_ready()) return acquired;
-  const Text holder = std::make_shared<const std::string>(member);
+  const auto hold = [&, member = std::make_shared<const std::string>(holder.member)](Iterator job) {
+    move(job, JobState::kHeld, now + policy_.lock_duration.count());
+    job->second.text = member;
+    job->second.holder_follows = holder.follows_leader;
+    return AcquiredJob{job->first, ++job->second.deliveries, jobs_.letter_of(job->first)};
+  };
   const Offsets& alone =
       appetite.is_empty && !ready_suspects_.empty() && takes_suspect() ? ready_suspects_ : ready_alone_;
   if (appetite.is_empty && !alone.empty()) {
     appetite = {.is_empty = false};
-    return {hold(jobs_.find(*alone.begin()), holder, now)};
+    return {hold(jobs_.find(*alone.begin()))};
   }
   while (appetite.jobs > 0 && !ready_.empty() && jobs_.count(JobState::kHeld) < policy_.max_held) {
     const Iterator job = jobs_.find(*ready_.begin());
     if (job->second.size_bytes > appetite.bytes && !appetite.is_empty) break;
     appetite = {appetite.jobs - 1,
                 appetite.bytes - std::min<std::size_t>(appetite.bytes, job->second.size_bytes), false};
-    acquired.push_back(hold(job, holder, now));
+    acquired.push_back(hold(job));
   }
   return acquired;
 }
 
-AcquiredJob QueuePartition::hold(Iterator job, const Text& member, TimestampMs now) {
-  move(job, JobState::kHeld, now + policy_.lock_duration.count());
-  job->second.text = member;
-  return {job->first, ++job->second.deliveries, jobs_.letter_of(job->first)};
-}
-
 Status QueuePartition::acknowledge(std::string_view member, const Acknowledgement& acknowledgement,
                                    TimestampMs now) {
-  const auto& [first, last, verdict, delay, reason] = acknowledgement;
+  const auto& [first, last, verdict, delay, reason, deliveries] = acknowledgement;
   if (first < 0 || last < first)
     return fail(ErrorCode::kInvalidRequest, "there are no offsets from {} to {}", first, last);
   if (delay && (*delay < Millis::zero() || *delay > Acknowledgement::kMaxDelay))
@@ -208,7 +213,7 @@ Status QueuePartition::acknowledge(std::string_view member, const Acknowledgemen
   std::optional<Offset> not_held;
   Offset expected = first;
   for (Iterator job = jobs_.first_from(first); job != jobs_.end() && job->first <= last;) {
-    if (!is_held_by(job->second, member)) {
+    if (!is_held_by(job->second, member) || (deliveries != 0 && deliveries != job->second.deliveries)) {
       ++job;
       continue;
     }
@@ -276,7 +281,9 @@ std::vector<FailedJob> QueuePartition::failed_jobs(std::size_t max_bytes) const 
   std::vector<FailedJob> found;
   if (is_rescanning()) return found;
   std::size_t bytes = 0;
-  for (const Offset offset : failed_) {
+  const auto first = failed_.lower_bound(next_failed_);
+  for (const Offset offset :
+       std::ranges::subrange(first == failed_.end() ? failed_.begin() : first, failed_.end())) {
     const JobTable::Job& job = jobs_.all().at(offset);
     const std::optional<DeadLetterSpan> letter = jobs_.letter_of(offset);
     bytes += job.size_bytes + job.text->size() + kLabelBytes;
@@ -286,12 +293,17 @@ std::vector<FailedJob> QueuePartition::failed_jobs(std::size_t max_bytes) const 
   return found;
 }
 
+void QueuePartition::put_off_failed(Offset first) {
+  next_failed_ = first + 1;
+  may_have_stray_letters_ = true;
+}
+
 void QueuePartition::finish_failed(std::span<const Offset> offsets,
                                    const std::optional<DeadLetterSpan>& letters) {
   for (const Offset offset : offsets) {
     if (failed_.contains(offset)) remove(jobs_.find(offset));
   }
-  if (letters) add_letters(progress_.dead, *letters);
+  if (letters) add_letters(progress_.dead, *letters, std::exchange(may_have_stray_letters_, false));
 }
 
 std::int64_t QueuePartition::begin_redrive() {

@@ -54,7 +54,7 @@ class QueuePartition {
   bool holds_suspect(std::string_view member) const;
   // Sorted by offset. It lowers `appetite` by what it gives. A job that has failed more than once goes alone,
   // and a suspect only if the member `takes_suspect`, so that such a job takes no other to the dead letters.
-  std::vector<AcquiredJob> acquire(std::string_view member, Appetite& appetite,
+  std::vector<AcquiredJob> acquire(const Holder& holder, Appetite& appetite,
                                    const std::function<bool()>& takes_suspect, TimestampMs now);
   // It applies to those of the jobs that the member holds. If that is not all, it fails with
   // kInvalidRecordState.
@@ -65,8 +65,11 @@ class QueuePartition {
 
   // Dead letters.
 
-  // The first of the jobs that await theirs: about `max_bytes` of records, or one redriven job.
+  // Jobs that await theirs: about `max_bytes` of records, or one redriven job. The leader writes the letters
+  // only once the changes so far are stored, so that no later leader has one of these jobs accepted.
   std::vector<FailedJob> failed_jobs(std::size_t max_bytes) const;
+  // Writing the letters from this job on has failed, though they may have been stored. Other jobs come first.
+  void put_off_failed(Offset first);
   // The letters of these jobs are stored in `letters`. Without that, the queue keeps none.
   void finish_failed(std::span<const Offset> offsets, const std::optional<DeadLetterSpan>& letters);
   // Returns how many dead letters will become jobs again.
@@ -121,7 +124,6 @@ class QueuePartition {
   void make_ready(Iterator job);
   void withdraw(Offset offset);
 
-  AcquiredJob hold(Iterator job, const Text& member, TimestampMs now);
   void set_back(Iterator job, const Setback& setback, TimestampMs now);
   Millis pause_after(std::int16_t deliveries) const;
 
@@ -130,6 +132,9 @@ class QueuePartition {
   std::optional<queue_topic::Progress> stored_progress_;
   Offset scan_position_ = 0;
   Offset log_start_ = 0;
+  Offset next_failed_ = 0;
+  // The dead-letter topic may have letters, after the last known span, whose write was never confirmed.
+  bool may_have_stray_letters_ = true;
   JobTable jobs_;
 
   // These follow from the jobs.
