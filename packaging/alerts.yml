@@ -83,6 +83,40 @@ groups:
         annotations:
           summary: "A transaction has held up the readers of {{ $labels.topic }} for {{ $value | humanizeDuration }}; see `baton txn list`"
 
+      - alert: BatonQueueFailing
+        expr: sum by (queue) (baton_queue_failing_partitions) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "Queue {{ $labels.queue }} cannot read jobs or store dead letters; see `baton queue describe`"
+
+      - alert: BatonQueueStalled
+        expr: sum by (queue) (baton_queue_stalled_partitions) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A blocked key holds up queue {{ $labels.queue }}; `baton queue describe` names it"
+
+      - alert: BatonQueueBehind
+        expr: max by (queue) (baton_queue_oldest_job_seconds) > 900
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The oldest job of queue {{ $labels.queue }} is {{ $value | humanizeDuration }} old"
+
+      - alert: BatonQueueHasDeadLetters
+        expr: sum by (queue) (baton_queue_dead_letters) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Queue {{ $labels.queue }} has {{ $value }} dead letters; `baton queue redrive` offers them again"
+
+      - alert: BatonQueueLosingJobs
+        expr: sum by (queue) (increase(baton_queue_removed_jobs_total[15m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Retention has deleted jobs that queue {{ $labels.queue }} had not finished"
+
       - alert: BatonRebalancingOften
         expr: sum(increase(baton_rebalance_duration_seconds_count[15m])) > 100
         labels: {severity: warning}

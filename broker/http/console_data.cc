@@ -7,6 +7,7 @@
 #include "baton/v1/broker.pb.h"
 #include "baton/v1/cluster.pb.h"
 #include "baton/v1/groups.pb.h"
+#include "baton/v1/queues.pb.h"
 #include "baton/v1/topics.pb.h"
 #include "broker/api/cluster_api.h"
 #include "broker/api/groups_api.h"
@@ -266,6 +267,20 @@ void group_page(const Visit& visit, Callback<Result<Response>> done) {
       std::move(done));
 }
 
+void queues_page(const Visit& visit, Callback<Result<Response>> done) {
+  respond_with(
+      {asked_field("list", visit, visit.api.node_id(), v1::ListQueuesRequest(), Field::Need::kRequired)},
+      std::move(done));
+}
+
+void queue_page(const Visit& visit, Callback<Result<Response>> done) {
+  v1::DescribeQueueRequest question;
+  question.set_name(visit.request.parameter("name"));
+  if (!is_utf8(question.name())) return done(fail(ErrorCode::kInvalidRequest, "a queue's name is UTF-8"));
+  respond_with({asked_field("described", visit, visit.api.node_id(), question, Field::Need::kRequired)},
+               std::move(done));
+}
+
 }  // namespace
 
 void add_console_data(Routes& routes) {
@@ -275,6 +290,8 @@ void add_console_data(Routes& routes) {
   routes["/console/data/records"] = records_page;
   routes["/console/data/groups"] = groups_page;
   routes["/console/data/group"] = group_page;
+  routes["/console/data/queues"] = queues_page;
+  routes["/console/data/queue"] = queue_page;
 }
 
 }  // namespace baton::broker::http_door

@@ -71,6 +71,7 @@ TEST_CASE("the console says when there is nothing to show and why it cannot show
   const BrokerProcess broker;
   check_shows(page_at(broker, "/topics"), {"No topics yet", "No views"});
   check_shows(page_at(broker, "/groups"), {"No groups yet"});
+  check_shows(page_at(broker, "/queues"), {"No queues yet"});
   check_shows(page_at(broker, "/topic?name=missing"), {"This page cannot be shown", "'missing'"});
   check_shows(page_at(broker, "/nowhere"), {"There is no such page"});
 }
@@ -89,6 +90,27 @@ TEST_CASE("the console names the transaction that holds a group and a partition 
   const std::string topic = page_at(broker, "/topic?name=orders");
   check_shows(topic, {"An open transaction holds back the records from offset 0 on."});
   CHECK_FALSE(contains(topic, "undecided"));
+}
+
+TEST_CASE("the console shows a queue's dead letters and which key is blocked and why") {
+  SKIP_UNLESS_INSTALLED("chromium");
+  const BrokerProcess broker;
+  Admin admin({.brokers = {broker.address()}});
+  admin.create_topic({.name = "mails", .partitions = 1});
+  admin.create_queue({"<s>mailer", {"mails"}, {{"share.order", "key"}}});
+  Producer producer({.brokers = {broker.address()}});
+  for (const char* key : {"<b>ann", "<b>ann", "bob"}) producer.send({.topic = "mails", .key = key}).get();
+  QueueConsumer worker({.brokers = {broker.address()}, .queue = "<s>mailer", .client_id = "<u>postman"},
+                       {"mails"});
+  const std::vector<Job> jobs = worker.poll(kPatience);
+  worker.release(jobs.at(0), "<i>busy", std::chrono::hours(1));
+  worker.reject(jobs.at(1));
+  REQUIRE(eventually([&] { return admin.describe_queue("<s>mailer").jobs.dead == 1; }));
+
+  check_shows(page_at(broker, "/queues"), {"&lt;s&gt;mailer", ">running<", "/queue?name=%3Cs%3Emailer"});
+  check_shows(page_at(broker, "/queue?name=%3Cs%3Emailer"),
+              {"&lt;b&gt;ann", "mails/0@0", "retry in 60 min: &lt;i&gt;busy", "&lt;u&gt;postman",
+               "The dead letters are in"});
 }
 
 TEST_CASE("one node's console covers the whole cluster and shows what is down") {
@@ -125,6 +147,9 @@ TEST_CASE("the demo hands partitions over within seconds and stops cleanly") {
     const std::string page =
         http_get("http://" + broker.http_address() + "/console/data/group?id=demo-billing").body;
     return contains(page, R"("toMemberId":"worker-3)");
+  }));
+  CHECK(eventually([&] {
+    return Admin({.brokers = {broker.address()}}).describe_queue("demo-receipts").jobs.accepted > 0;
   }));
   CHECK(demo.stop().exit_code == 0);
   CHECK(Admin({.brokers = {broker.address()}}).describe_consumer_group("demo-billing").members.empty());

@@ -20,11 +20,8 @@ WebReply get(const BrokerProcess& broker, const std::string& path, Arguments fla
   return http_get("http://" + broker.http_address() + path, std::move(flags));
 }
 
-// -1 if there is no such series.
 double metric(const BrokerProcess& broker, const std::string& series) {
-  const std::string text = get(broker, "/metrics").body;
-  const std::size_t found = text.find("\n" + series + " ");
-  return found == std::string::npos ? -1 : std::stod(text.substr(found + series.size() + 2, 32));
+  return metric_of(broker.http_address(), series);
 }
 
 std::set<std::string> metrics_named_in(const std::string& text) {
@@ -107,6 +104,7 @@ TEST_CASE("promtool accepts the metrics and the alerts and the manual lists them
   Producer({.brokers = {broker.address()}}).send({.topic = "orders"}).get();
   Admin({.brokers = {broker.address()}})
       .alter_consumer_group_offsets("billing", {{{"orders", 0}, {.offset = 0}}});
+  Admin({.brokers = {broker.address()}}).create_queue({"packing", {"orders"}});
   CHECK_THROWS(Admin({.brokers = {broker.address()}}).describe_topic("missing"));
   std::string text;
   REQUIRE(
@@ -176,6 +174,8 @@ TEST_CASE("the HTTP door changes nothing and refuses what it cannot read") {
   CHECK(get(broker, "/../etc/passwd", {"--path-as-is"}).status == 404);
   CHECK(get(broker, "/console/data/topic?name=%ff%").status == 400);
   CHECK(get(broker, "/console/data/group?id=nobody").status == 404);
+  CHECK(get(broker, "/console/data/queue?name=nobody").status == 404);
+  CHECK(get(broker, "/console/data/queue?name=%ff").status == 400);
   CHECK(get(broker, "/console/data/records?topic=orders&partition=x&offset=0").status == 400);
   CHECK(contains(get(broker, "/console/data/records?topic=orders&partition=0&offset=9").body, "offset 9"));
   CHECK(contains(get(broker, "/", {"--head"}).body, "Content-Security-Policy: default-src 'none'"));

@@ -19,4 +19,11 @@ inline WebReply http_get(const std::string& url, Arguments flags = {}) {
   return {std::stoi(outcome.err), outcome.out};
 }
 
+// The value of one series of a node's metrics, or -1 if there is none.
+inline double metric_of(const std::string& http_address, const std::string& series) {
+  const std::string text = http_get("http://" + http_address + "/metrics").body;
+  const std::size_t found = text.find("\n" + series + " ");
+  return found == std::string::npos ? -1 : std::stod(text.substr(found + series.size() + 2, 32));
+}
+
 }  // namespace baton::test

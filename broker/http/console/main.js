@@ -3,6 +3,7 @@ import { ask } from "./ask.js";
 import { clusterPage } from "./cluster.js";
 import { empty, html, panel, problem } from "./dom.js";
 import { groupPage, groupsPage } from "./groups.js";
+import { queuePage, queuesPage } from "./queues.js";
 import { topicPage, topicsPage } from "./topics.js";
 
 // `open(parameters)` gives the function that turns the data into elements.
@@ -12,6 +13,8 @@ const PAGES = new Map([
   ["/topic", { section: "topics", data: "topic", everyMs: 3000, open: topicPage }],
   ["/groups", { section: "groups", data: "groups", everyMs: 2000, open: groupsPage }],
   ["/group", { section: "groups", data: "group", everyMs: 1000, open: groupPage }],
+  ["/queues", { section: "queues", data: "queues", everyMs: 2000, open: queuesPage }],
+  ["/queue", { section: "queues", data: "queue", everyMs: 1000, open: queuePage }],
 ]);
 
 const main = document.querySelector("main");
