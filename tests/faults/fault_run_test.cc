@@ -6,6 +6,7 @@
 #include "tests/faults/compacted_load.h"
 #include "tests/faults/inspector.h"
 #include "tests/faults/note.h"
+#include "tests/faults/queue_load.h"
 #include "tests/faults/testbed.h"
 #include "tests/faults/transactional_load.h"
 #include "tests/support/catch.h"
@@ -55,6 +56,7 @@ void run_seed(std::int64_t seed, std::chrono::seconds length) {
   Workload workload({.brokers = testbed.cluster().addresses()});
   CompactedLoad compacted(testbed.cluster());
   TransactionalLoad transactions(testbed.cluster().addresses());
+  QueueLoad queue(testbed.cluster().addresses());
   await_traffic(workload, inspector);
   const LeaderEpoch epochs_before = sum_of_epochs(inspector.partitions());
 
@@ -72,6 +74,9 @@ void run_seed(std::int64_t seed, std::chrono::seconds length) {
   const std::size_t committed = transactions.count(kCommitted);
   CHECK(eventually([&] { return transactions.count(kCommitted) > committed; }));
   CHECK(transactions.conclude() == std::vector<std::string>{});
+  const std::size_t accepted = queue.accepted_count();
+  CHECK(eventually([&] { return queue.accepted_count() > accepted; }));
+  CHECK(queue.conclude() == std::vector<std::string>{});
   const Aftermath aftermath = inspector.conclude(workload);
   compacted.conclude();
   const History history = workload.history();
@@ -82,6 +87,7 @@ void run_seed(std::int64_t seed, std::chrono::seconds length) {
   note(fmt::format("seed {}: {} transactions committed, {} aborted, {} in doubt", seed,
                    transactions.count(kCommitted), transactions.count(kAborted),
                    transactions.count(kUnknown)));
+  note(fmt::format("seed {}: {} jobs accepted", seed, queue.accepted_count()));
   CHECK(elections > 0);
   REQUIRE(find_violations(history, aftermath) == std::vector<std::string>{});
 }
@@ -127,6 +133,16 @@ TEST_CASE("the checker catches a reader that is given the records of aborted tra
   CAPTURE(violations);
   CHECK_FALSE(violations.empty());
   CHECK(std::ranges::all_of(violations, [](const auto& line) { return line.starts_with("aborted read:"); }));
+}
+
+TEST_CASE("the checker catches a queue that keeps no order") {
+  const BrokerProcess broker;
+  QueueLoad queue({broker.address()}, "none");
+  REQUIRE(eventually([&] { return queue.accepted_count() > 100; }));
+  const std::vector<std::string> violations = queue.conclude();
+  CAPTURE(violations);
+  CHECK_FALSE(violations.empty());
+  CHECK(std::ranges::all_of(violations, [](const auto& line) { return line.starts_with("out of order:"); }));
 }
 
 TEST_CASE("the checker catches each kind of broken transaction") {

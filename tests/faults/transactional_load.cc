@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "tests/faults/client_thread.h"
 #include "tests/support/catch.h"
 #include "tests/support/eventually.h"
 
@@ -16,8 +17,6 @@ constexpr std::array kTellers{"teller-1", "teller-2"};
 // Shorter than many faults.
 constexpr Millis kTellerTimeout{4000};
 
-void say_nothing(LogLevel /*level*/, std::string_view /*message*/) {}
-
 std::string entry_of(std::string_view id, Offset number, PartitionIndex partition) {
   return fmt::format("{}:{}:{}", id, number, partition);
 }
@@ -28,19 +27,10 @@ TransactionalLoad::TransactionalLoad(std::vector<std::string> brokers, Isolation
     : brokers_(std::move(brokers)), admin_({.brokers = brokers_}) {
   admin_.create_topic({.name = "ledger", .partitions = 3, .configs = {{"segment.bytes", "4096"}}});
   for (const char* id : kTellers)
-    threads_.push_back(spawn([this, id](const std::stop_token& stop) { produce(stop, id); }));
-  threads_.push_back(spawn([this, isolation](const std::stop_token& stop) { consume(stop, isolation); }));
-}
-
-std::jthread TransactionalLoad::spawn(std::function<void(const std::stop_token&)> work) {
-  return std::jthread([this, work = std::move(work)](const std::stop_token& stop) {
-    try {
-      work(stop);
-    } catch (const Error& error) {
-      const std::scoped_lock lock(mutex_);
-      errors_.push_back(fmt::format("client error: {}", error.what()));
-    }
-  });
+    threads_.push_back(
+        client_thread([this, id](const std::stop_token& stop) { produce(stop, id); }, mutex_, errors_));
+  threads_.push_back(client_thread(
+      [this, isolation](const std::stop_token& stop) { consume(stop, isolation); }, mutex_, errors_));
 }
 
 void TransactionalLoad::produce(const std::stop_token& stop, const std::string& id) {

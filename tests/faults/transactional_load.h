@@ -33,7 +33,6 @@ class TransactionalLoad {
   bool transact(Producer& producer, const std::string& id, Offset number);
   void consume(const std::stop_token& stop, IsolationLevel isolation);
   void read_stored();
-  std::jthread spawn(std::function<void(const std::stop_token&)> work);
 
   const std::vector<std::string> brokers_;
   Admin admin_;

@@ -1,0 +1,1 @@
+baton_test_suite(queue_simulation LINKS baton_coordinator)
