@@ -271,5 +271,23 @@ TEST_CASE("the sliding window example keeps each key's order and dead-letters a 
   CHECK(letters[0].key() == "reader-7");
 }
 
+TEST_CASE("the queue example keeps a busy address's mails in order and dead-letters a bad one") {
+  Stage stage;
+  stage.admin.create_topic({.name = "mails", .partitions = 1});
+  stage.admin.create_queue({"mailer", {"mails"}, {{"share.order", "key"}}});
+  stage.producer.send({.topic = "mails", .key = "nobody", .value = "lost"});
+  const Histories mails{{"ann@busy.example", {"1", "2"}}, {"bob@home.example", {"1", "2", "3"}}};
+  for (const auto& [address, texts] : mails) {
+    for (const std::string& text : texts)
+      stage.producer.send({.topic = "mails", .key = address, .value = text});
+  }
+  stage.producer.flush();
+
+  Process mailer(command_of(stage, "mail_queue", {"mailer", "mails"}));
+  wait_for_lines(mailer, 5);
+  CHECK(histories_in(stop_cleanly(mailer)) == mails);
+  CHECK(eventually([&] { return stage.admin.describe_queue("mailer").jobs.dead == 1; }));
+}
+
 }  // namespace
 }  // namespace baton::test::examples

@@ -31,8 +31,12 @@
 //       After the start and after each call it prints "ok", or "failed: " and the cause.
 //   read BROKER TOPIC
 //       Prints the values of partition 0 under read_committed, and exits with 0 after the value "end".
+//   work BROKER TOPIC QUEUE
+//       Takes jobs as a share consumer until its input ends. It releases those whose value is "fail", accepts
+//       the others, and prints for each:
+//         KEY VALUE DELIVERY_COUNT MILLISECONDS_SINCE_1970
 //
-// kcat and kafka-go lack the last two.
+// kcat and kafka-go lack transact and read. Only Java, franz-go and confluent-kafka have work.
 //
 // The Java driver also takes a properties file's text from the variable DRIVER_PROPERTIES.
 namespace baton::test::interop {

@@ -119,6 +119,7 @@ TEST_CASE("every gRPC call needs a log-in and its own rights") {
   };
   const std::string place = "{ topic: 'orders' partition: 0 }";
   const std::string group = "group: 'billing' ";
+  const std::string queue = "name: 'packing' ";
   const Needs member{on_group(kRead)};
   const Needs observer{on_group(kDescribe)};
   const Needs administrator{on_cluster(kAlter)};
@@ -159,6 +160,18 @@ TEST_CASE("every gRPC call needs a log-in and its own rights") {
       row("GroupHistory", group, observer),
       row("MeasureLag", group, {on_group(kDescribe), on_topic(kDescribe)}, "orders"),
       row("DeleteGroup", "group: 'gone'", {on_group(kDelete, "gone")}),
+      row("DescribeGroupSettings", group, {on_group(kDescribeConfigs)}),
+      row("ConfigureGroup", group, {on_group(kAlterConfigs)}),
+      row("Work", "join { queue: 'live-queue' worker: 'w' topics: 'orders' } receive {}",
+          {on_group(kRead, "live-queue"), on_topic(kRead)}),
+      row("CreateQueue", "name: 'new' topics: 'orders' settings { key: 'share.order' value: 'key' }",
+          {on_group(kRead, "new"), on_group(kAlterConfigs, "new"), on_topic(kRead)}),
+      row("ListQueues", "", {on_queue(kDescribe)}, "packing"),
+      row("DescribeQueue", queue, {on_queue(kDescribe), on_topic(kDescribe)}, "orders"),
+      row("SeekQueue", queue + "positions " + place, {on_queue(kRead), on_topic(kRead)}),
+      row("PauseQueue", queue, {on_queue(kRead)}),
+      row("RedriveQueue", queue, {on_queue(kRead), on_topic(kRead, "dlq.packing")}),
+      row("DeleteQueue", "name: 'gone'", {on_group(kDelete, "gone")}),
       row("InitTransactions", "transactional_id: 'teller'", {on_id(kWrite)}),
       row("EndTransaction", "producer { transactional_id: 'teller' }", {on_id(kWrite)}),
       row("AbortTransaction", "transactional_id: 'teller'", {on_id(kWrite)}),
@@ -180,8 +193,8 @@ TEST_CASE("every gRPC call needs a log-in and its own rights") {
   };
   admin.alter_consumer_group_offsets("other", {{{"orders", 0}, {.offset = 0}}});
   std::set<std::string> calls = caller.names();
-  const auto peer_calls = {"CopyRange", "TendDisk",      "FindLogEnds", "Ping",
-                           "Inspect",   "AddPartitions", "WriteMarkers"};
+  const auto peer_calls = {"CopyRange",     "TendDisk",     "FindLogEnds",    "Ping",     "Inspect",
+                           "AddPartitions", "WriteMarkers", "KeepQueueState", "AskQueues"};
   REQUIRE(calls.erase("Replicate") == 1);
   for (const char* for_nodes : peer_calls) REQUIRE(calls.erase(for_nodes) == 1);
   check_every_call(admin, calls, table);

@@ -38,6 +38,8 @@ TEST_CASE("every HTTP path but the health checks needs a log-in and its own righ
       row("/console/data/records", "?topic=orders&partition=0&offset=0", {on_topic(kRead)}, "cGFpZA=="),
       row("/console/data/groups", "", {on_group(kDescribe)}, "billing"),
       row("/console/data/group", "?id=billing", {on_group(kDescribe), on_topic(kDescribe)}, "orders"),
+      row("/console/data/queues", "", {on_queue(kDescribe)}, "packing"),
+      row("/console/data/queue", "?name=packing", {on_queue(kDescribe), on_topic(kDescribe)}, "orders"),
   };
   broker::http_door::Routes files;
   broker::http_door::add_console_files(files);

@@ -67,6 +67,11 @@ std::pair<std::string, Row> row_for(const Vault& vault, const Request& request, 
 TEST_CASE("every Kafka API needs a log-in and its own rights") {
   Vault vault(kPlainKafka);
   vault.admin.alter_consumer_group_offsets("other", {{{"orders", 0}, {.offset = 0}}});
+  vault.admin.create_queue({"spare", {"orders"}});
+  RawClient administrators(vault.broker.kafka_address());
+  REQUIRE(scram_log_in(administrators, "admin", kAdminPassword) == ErrorCode::kNone);
+  const Uuid orders_id =
+      administrators.call(MetadataRequest{.topics = {{{.name = "orders"}}}}).topics.at(0).topic_id;
   const auto row = [&](const auto&... arguments) { return row_for(vault, arguments...); };
   const auto for_anybody = [](std::pair<std::string, Row> entry) {
     entry.second.is_for_anybody = true;
@@ -76,7 +81,7 @@ TEST_CASE("every Kafka API needs a log-in and its own rights") {
   const Needs member{on_group(kRead)};
   const Needs observer{on_group(kDescribe)};
   const Needs describer{on_topic(kDescribe)};
-  const Needs configurer{on_topic(kAlterConfigs)};
+  const Needs configurer{on_topic(kAlterConfigs), on_group(kAlterConfigs)};
   const Needs administrator{on_cluster(kAlter)};
   constexpr std::int8_t kTopicResource = 2;
   const std::map<std::string, Row> table{
@@ -101,10 +106,11 @@ TEST_CASE("every Kafka API needs a log-in and its own rights") {
       row(DeleteTopicsRequest{.topics = {{.name = "view"}}}, Needs{on_topic(kDelete, "view")}),
       row(CreatePartitionsRequest{.topics = {{.name = "orders", .count = 2}}, .validate_only = true},
           Needs{on_topic(kAlter)}),
-      row(DescribeConfigsRequest{.resources = {{kTopicResource, "orders"}, {4, "1"}}},
-          Needs{on_topic(kDescribeConfigs), on_cluster(kDescribeConfigs)}),
-      row(AlterConfigsRequest{.resources = {{kTopicResource, "orders"}}}, configurer),
-      row(IncrementalAlterConfigsRequest{.resources = {{kTopicResource, "orders"}}}, configurer),
+      row(DescribeConfigsRequest{.resources = {{kTopicResource, "orders"}, {4, "1"}, {32, "billing"}}},
+          Needs{on_topic(kDescribeConfigs), on_cluster(kDescribeConfigs), on_group(kDescribeConfigs)}),
+      row(AlterConfigsRequest{.resources = {{kTopicResource, "orders"}, {32, "billing"}}}, configurer),
+      row(IncrementalAlterConfigsRequest{.resources = {{kTopicResource, "orders"}, {32, "billing"}}},
+          configurer),
       row(FindCoordinatorRequest{.coordinator_keys = {"billing"}}, observer),
       row(JoinGroupRequest{.group_id = "billing"}, member),
       row(SyncGroupRequest{.group_id = "billing"}, member),
@@ -132,6 +138,20 @@ TEST_CASE("every Kafka API needs a log-in and its own rights") {
       row(DescribeProducersRequest{{{"orders", {0}}}}, Needs{on_topic(kRead)}),
       row(DescribeTransactionsRequest{{"teller"}}, Needs{on_id(kDescribe)}),
       row(ListTransactionsRequest{}, Needs{on_id(kDescribe)}, "teller"),
+      row(ShareGroupHeartbeatRequest{"live", "m", 0, {}, {{"orders"}}},
+          Needs{on_group(kRead, "live"), on_topic(kDescribe)}),
+      row(ShareGroupDescribeRequest{{"packing"}}, Needs{on_queue(kDescribe)}),
+      row(
+          ShareFetchRequest{
+              .group_id = "packing", .member_id = "m", .max_records = 1, .topics = {{orders_id, {{0}}}}},
+          Needs{on_queue(kRead), on_topic(kRead)}),
+      row(ShareAcknowledgeRequest{"packing", "m", 1}, Needs{on_queue(kRead)}),
+      row(DescribeShareGroupOffsetsRequest{{{"packing", {{{"orders", {0}}}}}}},
+          Needs{on_queue(kDescribe), on_topic(kDescribe)}),
+      row(AlterShareGroupOffsetsRequest{"packing", {{"orders", {{0, 0}}}}},
+          Needs{on_queue(kRead), on_topic(kRead)}),
+      row(DeleteShareGroupOffsetsRequest{"spare", {{"orders"}}},
+          Needs{on_group(kDelete, "spare"), on_topic(kRead)}),
       row(DescribeAclsRequest{}, Needs{on_cluster(kDescribe)}),
       row(CreateAclsRequest{{{.principal = "User:eve"}}}, administrator),
       row(DeleteAclsRequest{{{.principal_filter = "User:eve"}}}, administrator),

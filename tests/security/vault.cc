@@ -45,6 +45,7 @@ void furnish(Admin& admin, const ProducerOptions& producer) {
   admin.create_topic({.name = "orders", .partitions = 1, .replicas = 1});
   Producer(producer).send({.topic = "orders", .value = "paid"}).get();
   admin.alter_consumer_group_offsets("billing", {{{"orders", 0}, {.offset = 0}}});
+  admin.create_queue({"packing", {"orders"}});
   ProducerOptions teller = producer;
   teller.transactional_id = "teller";
   Producer(teller).init_transactions();

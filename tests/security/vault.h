@@ -27,6 +27,7 @@ inline Acl on_topic(AclOperation operation, std::string name = "orders") {
 inline Acl on_group(AclOperation operation, std::string name = "billing") {
   return {.resource_type = ResourceType::kGroup, .name = std::move(name), .operation = operation};
 }
+inline Acl on_queue(AclOperation operation) { return on_group(operation, "packing"); }
 inline Acl on_id(AclOperation operation) {
   return {.resource_type = ResourceType::kTransactionalId, .name = "teller", .operation = operation};
 }
@@ -39,8 +40,8 @@ SecurityOptions log_in_as(const Authority& authority, const std::string& user);
 // Creates a user with kPassword and exactly these rules, and returns its name.
 std::string add_user(Admin& admin, Needs rules, std::string name = "");
 
-// The topic "orders" with one record, the group "billing" with a commit in it, and the transactional id
-// "teller".
+// The topic "orders" with one record, the group "billing" with a commit in it, the queue "packing" on it,
+// and the transactional id "teller".
 void furnish(Admin& admin, const ProducerOptions& producer);
 
 // A furnished node with TLS and authentication.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -115,6 +116,25 @@ func (f franzGo) consume(ctx context.Context, broker string, m member) {
 		}
 		fetches.EachRecord(f.report)
 		consumer.AllowRebalance()
+	}
+}
+
+func (f franzGo) work(ctx context.Context, broker, topic, queue string) {
+	worker := f.connect(broker, kgo.ShareGroup(queue), kgo.ConsumeTopics(topic), kgo.FetchMaxWait(interval))
+	defer worker.Close()
+	for ctx.Err() == nil {
+		fetches := worker.PollFetches(ctx)
+		if err := fetches.Err(); !errors.Is(err, context.Canceled) {
+			check(err)
+		}
+		fetches.EachRecord(func(job *kgo.Record) {
+			fmt.Printf("%s %s %d %d\n", job.Key, job.Value, job.DeliveryCount(), time.Now().UnixMilli())
+			if string(job.Value) == "fail" {
+				job.Ack(kgo.AckRelease)
+			} else {
+				job.Ack(kgo.AckAccept)
+			}
+		})
 	}
 }
 

@@ -58,6 +58,8 @@ func main() {
 			fmt.Printf("%s\n", value)
 			return string(value) != "end"
 		})
+	case "work":
+		chosen.(franzGo).work(untilEndOfInput(), broker, operands[0], operands[1])
 	default:
 		log.Fatalf("unknown command %q", command)
 	}

@@ -11,11 +11,13 @@ import java.util.Scanner;
 import java.util.StringJoiner;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
+import org.apache.kafka.clients.consumer.AcknowledgeType;
 import org.apache.kafka.clients.consumer.ConsumerGroupMetadata;
 import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.CooperativeStickyAssignor;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.consumer.KafkaShareConsumer;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.consumer.RangeAssignor;
 import org.apache.kafka.clients.consumer.RoundRobinAssignor;
@@ -44,6 +46,7 @@ public class Driver {
       case "transact" -> transact(settings, args[2], args[3]);
       case "read" -> read(settings, args[2]);
       case "consume" -> consume(settings, args[2], args[3], args[4], args[5]);
+      case "work" -> work(settings, args[2], args[3]);
       default -> throw new IllegalArgumentException("unknown command " + args[0]);
     }
   }
@@ -132,6 +135,22 @@ public class Driver {
     try (var consumer = new KafkaConsumer<>(settings, new StringDeserializer(), new StringDeserializer())) {
       consumer.subscribe(List.of(topic), new Listener(consumer));
       while (!endOfInput.isDone()) consumer.poll(Duration.ofMillis(100)).forEach(Driver::report);
+    }
+  }
+
+  private static void work(Properties settings, String topic, String queue) {
+    settings.put("group.id", queue);
+    settings.put("share.acknowledgement.mode", "explicit");
+    Future<?> endOfInput = CompletableFuture.runAsync(Driver::inputLines);
+    try (var worker = new KafkaShareConsumer<>(settings, new StringDeserializer(), new StringDeserializer())) {
+      worker.subscribe(List.of(topic));
+      while (!endOfInput.isDone()) {
+        for (var job : worker.poll(Duration.ofMillis(100))) {
+          System.out.println(
+              "%s %s %s %s".formatted(job.key(), job.value(), job.deliveryCount().get(), System.currentTimeMillis()));
+          worker.acknowledge(job, job.value().equals("fail") ? AcknowledgeType.RELEASE : AcknowledgeType.ACCEPT);
+        }
+      }
     }
   }
 

@@ -1,7 +1,16 @@
 import sys
+import time
 
 import lines
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Producer, TopicPartition
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    AcknowledgeType,
+    Consumer,
+    KafkaException,
+    Producer,
+    ShareConsumer,
+    TopicPartition,
+)
 
 
 def on_delivery(error, _message):
@@ -82,4 +91,18 @@ def consume(broker, topic, group, assignor, client_id):
     consumer.close()
 
 
-lines.run(produce, trickle, transact, read, consume)
+def work(broker, topic, queue):
+    settings = {"bootstrap.servers": broker, "group.id": queue, "share.acknowledgement.mode": "explicit"}
+    ended = lines.end_of_input()
+    with ShareConsumer(settings) as worker:
+        worker.subscribe([topic])
+        while not ended.is_set():
+            for job in worker.poll(0.1):
+                if job.error():
+                    raise KafkaException(job.error())
+                key, value = job.key().decode(), job.value().decode()
+                print(key, value, job.delivery_count(), time.time_ns() // 1_000_000, flush=True)
+                worker.acknowledge(job, AcknowledgeType.RELEASE if value == "fail" else AcknowledgeType.ACCEPT)
+
+
+lines.run(produce, trickle, transact, read, consume, work)

@@ -1,0 +1,3 @@
+baton_test_suite(queues
+  LINKS baton_sdk_test_support baton_kafka_test_support nlohmann_json::nlohmann_json
+  NEEDS baton batond)
