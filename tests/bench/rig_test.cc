@@ -52,7 +52,7 @@ TEST_CASE_METHOD(Rig, "every workload runs on Baton through both clients and lea
   const auto found =
       results("versus_kafka.py", {"--only", "Baton os", "--rounds", "1", "--ms", "50"}, "kafka-1.json");
   CHECK(workloads_in(found) == Names{"bulk", "small", "lz4", "wide", "requests", "commits", "latency",
-                                     "txn-v1", "txn-v2", "footprint"});
+                                     "txn-v1", "txn-v2", "queue", "queue-key", "footprint"});
   CHECK(found["figures"][0]["results"]["Baton os, SDK"]["median"] > 0);
   CHECK(files() == Names{"kafka-1.json", "kafka-1.svg"});
 }
@@ -81,7 +81,7 @@ TEST_CASE_METHOD(Rig, "a workload runs on three nodes") {
 
 TEST_CASE_METHOD(Rig, "every case of scale runs") {
   CHECK(workloads_in(results("scale.py", {"--shrink", "100"}, "scale.json")) ==
-        Names{"partitions:", "data:", "connections:", "groups:", "replay:"});
+        Names{"partitions:", "data:", "connections:", "groups:", "backlog:", "queues:", "replay:"});
 }
 
 TEST_CASE_METHOD(Rig, "every case of repair runs") {

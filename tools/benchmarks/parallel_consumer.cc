@@ -45,24 +45,16 @@ double measure(const std::string& broker, int records, decltype(consume_plainly)
   return run.records_per_second();
 }
 
+void compare() {
+  const baton::testing::Broker broker;
+  const double plain = measure(broker.address(), kPlainRecords, consume_plainly);
+  fmt::print("Consumer:         {:6.0f} records/s\n", plain);
+  const double parallel = measure(broker.address(), kParallelRecords, consume_in_parallel);
+  fmt::print("ParallelConsumer: {:6.0f} records/s\n", parallel);
+  fmt::print("{:.1f} times as fast; every record was handled once, and each key in order\n",
+             parallel / plain);
+}
+
 }  // namespace
 
-int main(int argc, char** /*argv*/) {
-  if (argc != 1) {
-    fmt::print(stderr, "parallel_consumer_benchmark takes no arguments\n");
-    return 2;
-  }
-  try {
-    const baton::testing::Broker broker;
-    const double plain = measure(broker.address(), kPlainRecords, consume_plainly);
-    fmt::print("Consumer:         {:6.0f} records/s\n", plain);
-    const double parallel = measure(broker.address(), kParallelRecords, consume_in_parallel);
-    fmt::print("ParallelConsumer: {:6.0f} records/s\n", parallel);
-    fmt::print("{:.1f} times as fast; every record was handled once, and each key in order\n",
-               parallel / plain);
-    return 0;
-  } catch (const std::exception& error) {
-    fmt::print(stderr, "parallel_consumer_benchmark: {}\n", error.what());
-    return 1;
-  }
-}
+int main(int argc, char** /*argv*/) { return baton::benchmark::run_main("parallel_consumer", argc, compare); }

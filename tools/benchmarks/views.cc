@@ -126,16 +126,8 @@ void measure_scan() {
 }  // namespace baton::benchmark
 
 int main(int argc, char** /*argv*/) {
-  if (argc != 1) {
-    fmt::print(stderr, "views_benchmark takes no arguments\n");
-    return 2;
-  }
-  try {
+  return baton::benchmark::run_main("views", argc, [] {
     baton::benchmark::measure_lanes();
     baton::benchmark::measure_scan();
-    return 0;
-  } catch (const std::exception& error) {
-    fmt::print(stderr, "views_benchmark: {}\n", error.what());
-    return 1;
-  }
+  });
 }

@@ -65,11 +65,14 @@ class Meter {
 class Source {
  public:
   Source(Clients& clients, const Plan& plan)
-      : writer_(clients.writer()), payloads_(plan.value_bytes), keyed_(plan.keyed) {}
+      : writer_(clients.writer()),
+        payloads_(plan.value_bytes),
+        keyed_(plan.keyed),
+        key_count_(plan.key_count) {}
 
   void send() {
     std::array<char, sizeof(std::uint64_t)> key{};
-    store_big_endian(key.data(), payloads_.count());
+    store_big_endian(key.data(), payloads_.count() % key_count_);
     writer_->send(keyed_ ? std::optional(std::string_view(key.data(), key.size())) : std::nullopt,
                   payloads_.next());
   }
@@ -82,6 +85,7 @@ class Source {
   const std::unique_ptr<Writer> writer_;
   Payloads payloads_;
   const bool keyed_;
+  const std::uint64_t key_count_;
 };
 
 // Fails a reader that has had nothing for too long.

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -37,6 +38,8 @@ struct Plan {
   std::size_t value_bytes = 1000;
   // Gives each record a key of its own, which spreads them over all partitions at once.
   bool keyed = false;
+  // If so many, the keys come round again.
+  std::uint64_t key_count = std::numeric_limits<std::uint64_t>::max();
   // A workload ends at whichever of these two comes first. All but consume() need one.
   std::optional<std::int64_t> count{};
   std::optional<Seconds> duration{};

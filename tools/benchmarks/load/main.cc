@@ -53,6 +53,7 @@ Job parse_job(std::span<char*> words) {
 Plan plan_of(const Job& job) {
   Plan plan{.keyed = job.number("keyed") == 1, .count = job.number("count")};
   plan.value_bytes = static_cast<std::size_t>(job.number("size").value_or(plan.value_bytes));
+  if (const auto keys = job.number("keys")) plan.key_count = static_cast<std::uint64_t>(*keys);
   plan.rate = job.number("rate").value_or(plan.rate);
   plan.reading_rate = job.number("rate");
   plan.clients = static_cast<int>(job.number("clients").value_or(plan.clients));

@@ -196,6 +196,8 @@ def kafka(folder: Path, nodes: int, settings: Settings) -> Cluster:
             "log.dirs": f"node-{node}",
             "offsets.topic.replication.factor": nodes,
             "transaction.state.log.replication.factor": nodes,
+            "share.coordinator.state.topic.replication.factor": nodes,
+            "share.coordinator.state.topic.min.isr": nodes // 2 + 1,
             "min.insync.replicas": nodes // 2 + 1,
             "transaction.state.log.min.isr": nodes // 2 + 1,
             # A deleted topic goes at once, and not during somebody else's turn.

@@ -69,16 +69,10 @@ class Target:
             f"{workload} through {self.client}", self.command(workload, topic, options or {})
         )
 
-    def run_java_transactions(self, topic: str, clients: int, size: int, ms: int) -> Outcome:
+    def run_java(self, source: str, topic: str, *operands: object) -> Outcome:
         # The quick compiler alone is warm within a second, and then leaves the cores to the load.
-        command = [
-            *java(),
-            "-XX:TieredStopAtLevel=1",
-            "-XX:+UseSerialGC",
-            str(Path(__file__).with_name("Transactions.java")),
-        ]
-        operands = (loopback(self.cluster.kafka_ports), topic, clients, size, ms)
-        return self._measure("transactions through Java", [*command, *map(str, operands)])
+        command = [*java(), "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", str(Path(__file__).with_name(source))]
+        return self._measure(source, [*command, loopback(self.cluster.kafka_ports), topic, *map(str, operands)])
 
     def _measure(self, name: str, command: list[str]) -> Outcome:
         before = self.cluster.cpu_seconds()

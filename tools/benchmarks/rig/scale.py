@@ -1,6 +1,7 @@
 """Measures how one node's cost grows with what it holds. docs/performance.md has the method."""
 
 import contextlib
+import json
 import os
 import resource
 import statistics
@@ -47,10 +48,7 @@ class Node:
             Figure("restart after a kill", "s"): self.cluster.restart_after_kill(),
         }
         self.sdk.read_back(topic, produced.records)
-        time.sleep(CHECKPOINT_SECONDS / self.shrink)
-        before, idle_seconds = self.cluster.cpu_seconds(), 30 / self.shrink
-        time.sleep(idle_seconds)
-        measured[Figure("idle", "% of a core")] = 100 * (self.cluster.cpu_seconds() - before) / idle_seconds
+        measured[Figure("idle", "% of a core")] = self._idle_percent()
         return measured
 
     def data(self) -> Measured:
@@ -80,6 +78,32 @@ class Node:
 
         return self._growth("groups", 1000, commit)
 
+    def backlog(self) -> Measured:
+        """A queue in key order tracks as many jobs as it may, since they all have one key."""
+        topic, _ = self.target.create_topic(1)
+        self._baton("queue", "create", "doers", "-t", topic, "--order", "key")
+
+        def store(before: int, jobs: int) -> None:
+            self.sdk.run("produce", topic, {"count": jobs - before, "size": 100, "keyed": 1, "keys": 1})
+            self.cluster.await_quiet()
+            if self._baton("queue", "describe", "doers")["waiting"] != jobs:
+                raise BenchError(f"the queue does not have {jobs} jobs waiting")
+
+        return self._growth("jobs", 1_000_000, store)
+
+    def queues(self) -> Measured:
+        count, (topic, _) = 1000 // self.shrink, self.target.create_topic(6)
+        with contextlib.ExitStack() as held:
+            for number in range(count):
+                self._baton("queue", "create", f"queue-{number}", "-t", topic)
+            measured = {Figure(f"{count:,} idle", "% of a core"): self._idle_percent()}
+            for number in range(count // 10):
+                worker = subprocess.Popen(self._baton_command("queue", "work", f"queue-{number}", topic, "--", "true"))
+                held.enter_context(worker)
+                held.callback(worker.kill)
+            measured[Figure(f"with a worker on {count // 10:,} of them", "% of a core")] = self._idle_percent()
+        return measured | {Figure("memory", "MiB"): self.cluster.memory_mib()}
+
     def replay(self) -> Measured:
         old, tail = self.target.create_topic(6)[0], self.target.create_topic(6)[0]
         self.sdk.run("produce", old, {"count": 4_000_000 // self.shrink})
@@ -96,6 +120,19 @@ class Node:
                 with beside():
                     rounds[name].append(self.target.run("latency", tail, options).reported["p99"])
         return {Figure(f"p99 at the tail, {name}", "ms"): statistics.median(rounds[name]) for name in company}
+
+    def _idle_percent(self) -> float:
+        time.sleep(CHECKPOINT_SECONDS / self.shrink)
+        before, idle_seconds = self.cluster.cpu_seconds(), 30 / self.shrink
+        time.sleep(idle_seconds)
+        return 100 * (self.cluster.cpu_seconds() - before) / idle_seconds
+
+    def _baton_command(self, *words: str) -> list[str]:
+        program = str(self.target.program.with_name("baton"))
+        return [program, "--json", "-b", clusters.loopback(self.cluster.grpc_ports), *words]
+
+    def _baton(self, *words: str) -> dict[str, object]:
+        return dict(json.loads(subprocess.run(self._baton_command(*words), stdout=subprocess.PIPE, check=True).stdout))
 
     def _growth(self, what: str, amount: int, grow: Callable[[int, int], None]) -> Measured:
         """`grow(before, after)` takes the node from one amount to the next."""
@@ -123,7 +160,7 @@ class Node:
 
 
 CASES = {
-    case.__name__: case for case in (Node.partitions, Node.data, Node.connections, Node.groups, Node.replay)
+    case.__name__: case for case in (Node.partitions, Node.data, Node.connections, Node.groups, Node.backlog, Node.queues, Node.replay)
 }
 
 

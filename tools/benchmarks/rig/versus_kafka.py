@@ -12,7 +12,7 @@ from command_line import at_least, new_parser, run_main, say, scratch_folder
 from loads import Target
 from processes import BenchError
 from report import Report, machine, number
-from workloads import SDK_WORKLOADS, WORKLOADS, Measured, footprint
+from workloads import BATON_WORKLOADS, SDK_WORKLOADS, WORKLOADS, Measured, footprint
 
 CASES = [*WORKLOADS, "footprint"]
 
@@ -58,12 +58,16 @@ def show(turn: str, contender: str, measured: Measured) -> None:
     say(f"{turn}: {contender}: {', '.join(figures)}")
 
 
+def can_run(target: Target, case: str) -> bool:
+    if target.client == "sdk":
+        return case in SDK_WORKLOADS
+    return bool(target.cluster.grpc_ports) or case not in BATON_WORKLOADS
+
+
 def compare(options: argparse.Namespace, contenders: dict[str, Target]) -> Report:
     report, cases = Report(list(contenders)), options.cases or CASES
     for case in (case for case in WORKLOADS if case in cases):
-        entered = [
-            name for name, target in contenders.items() if target.client != "sdk" or case in SDK_WORKLOADS
-        ]
+        entered = [name for name, target in contenders.items() if can_run(target, case)]
         for warm_up in range(1, options.warm_ups + 1):
             for name in (name for name in entered if name.startswith("Kafka")):
                 show(f"{case}, warm-up {warm_up}", name, WORKLOADS[case](contenders[name], options.ms))

@@ -57,9 +57,24 @@ def transactions(version: int, target: Target, ms: int) -> Measured:
                     "transactions", topic, {"ms": ms, "size": 200, "clients": clients, "linger.ms": 0}
                 )
             else:
-                outcome = target.run_java_transactions(topic, clients, 200, ms)
+                outcome = target.run_java("Transactions.java", topic, clients, 200, ms)
         measured[Figure(name, "commits/s", more_is_better=True)] = outcome.per_second("records")
     return measured
+
+
+def queue(order: str, target: Target, ms: int) -> Measured:
+    """Four of Java's share consumers work off a backlog."""
+    jobs, settings = 1000 * ms, ["share.auto.offset.reset=earliest"]
+    if order != "none":
+        settings.append(f"share.order={order}")
+    with target.topic(6) as topic:
+        target.run("produce", topic, {"count": jobs, "size": 200, "keyed": 1, "keys": 10_000, "batch.size": 16 << 10})
+        target.cluster.await_quiet()
+        outcome = target.run_java("Workers.java", topic, 4, jobs, *settings)
+    return {
+        Figure("", "jobs/s", more_is_better=True): outcome.per_second("timed"),
+        Figure("", "CPU µs/job"): outcome.cpu_seconds_per("records") * 1e6,
+    }
 
 
 def latency(target: Target, ms: int) -> Measured:
@@ -90,7 +105,12 @@ WORKLOADS: dict[str, Callable[[Target, int], Measured]] = {
     "latency": latency,
     "txn-v1": lambda target, ms: transactions(1, target, ms),
     "txn-v2": lambda target, ms: transactions(2, target, ms),
+    "queue": lambda target, ms: queue("none", target, ms),
+    "queue-key": lambda target, ms: queue("key", target, ms),
 }
 
 # The others would measure the client's threads more than its protocol.
 SDK_WORKLOADS = {"bulk", "small", "latency"}
+
+# Kafka has no key order.
+BATON_WORKLOADS = {"queue-key"}
