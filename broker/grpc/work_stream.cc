@@ -153,6 +153,8 @@ class WorkStream final : public StreamHandler, public std::enable_shared_from_th
           --stream.receives_;
           if (!received) return stream.end_with(id, std::unexpected(received.error()));
           auto response = std::make_unique<v1::WorkResponse>();
+          response->set_lock_duration_ms(
+              static_cast<std::int32_t>(stream.call_.api().queues().lock_duration(stream.queue_).count()));
           for (Delivery& delivery : received->deliveries) {
             const Status encoded = encode_delivery(std::move(delivery), form, *response->add_deliveries());
             if (!encoded) return stream.end_with(id, encoded);
@@ -163,9 +165,6 @@ class WorkStream final : public StreamHandler, public std::enable_shared_from_th
 
   void respond(std::uint64_t id, std::unique_ptr<v1::WorkResponse> response) {
     response->set_id(id);
-    if (session_)
-      response->set_lock_duration_ms(
-          static_cast<std::int32_t>(call_.api().queues().lock_duration(queue_).count()));
     const std::size_t bytes = response->ByteSizeLong();
     held_.resize(held_.amount() + bytes);
     responses_.emplace_back(std::move(response), bytes);

@@ -165,7 +165,7 @@ struct ShareFetchRequest {
   using Response = struct ShareFetchResponse;
 
   NullableString group_id;
-  NullableString member_id;
+  NullableString member_id = "";
   std::int32_t share_session_epoch = 0;
   std::int32_t max_wait_ms = 0;
   std::int32_t min_bytes = 0;
@@ -246,7 +246,7 @@ struct ShareFetchedPartition {
     BATON_FIELD(acknowledge_error_code);
     BATON_FIELD(acknowledge_error_message);
     BATON_FIELD(current_leader);
-    BATON_FIELD(records);
+    BATON_FIELD(records, .nullable_from = kNoVersion);
     BATON_FIELD(acquired_records);
   }
 };
@@ -286,7 +286,7 @@ struct ShareAcknowledgeRequest {
   using Response = struct ShareAcknowledgeResponse;
 
   NullableString group_id;
-  NullableString member_id;
+  NullableString member_id = "";
   std::int32_t share_session_epoch = 0;
   bool is_renew_ack = false;
   std::vector<ShareTopic> topics;
@@ -359,7 +359,7 @@ struct ShareOffsetsTopic {
 // Null topics mean all.
 struct ShareOffsetsGroup {
   std::string group_id;
-  std::optional<std::vector<ShareOffsetsTopic>> topics;
+  std::optional<std::vector<ShareOffsetsTopic>> topics{std::in_place};
 
   static void describe(auto& table) {
     BATON_FIELD(group_id);

@@ -325,7 +325,7 @@ TEST_CASE_METHOD(AdminFixture, "Every version describes the settings of a topic 
                     {kBroker, ""},
                     {kBroker, "2"},
                     {kTopic, "none"},
-                    {32, "billing"}},
+                    {16, "metrics"}},
       .include_synonyms = true,
       .include_documentation = true};
   for (const Version version : versions_from<DescribeConfigsRequest>()) {

@@ -38,8 +38,7 @@ public class Oracle {
 
     // Baton writes these as empty instead.
     boolean isFetchedRecords() {
-      return name.equals("records")
-          && member.getDeclaringClass().getEnclosingClass() == FetchResponseData.class;
+      return name.equals("records") && member.getDeclaringClass().getName().contains("FetchResponseData");
     }
 
     Class<?> elementClass() {
@@ -130,7 +129,7 @@ public class Oracle {
       long number = shape == Shape.EMPTY ? 0 : random.nextLong();
       if (type instanceof Schema schema) return fill(create(holder), schema);
       if (holder == boolean.class) return shape == Shape.FULL || number < 0;
-      if (holder == byte.class) return (byte) number;
+      if (holder == byte.class || holder == Byte.class) return (byte) number;
       if (holder == short.class) return (short) number;
       if (holder == int.class || holder == Integer.class) return (int) number;
       if (holder == long.class || holder == Long.class) return number;

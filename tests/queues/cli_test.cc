@@ -143,7 +143,7 @@ TEST_CASE("Dump shows the stored state of a queue") {
   terminal.broker.stop();
   std::string text;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(terminal.broker.data_dir())) {
-    if (contains(entry.path().string(), "queue") && entry.path().extension() == ".log")
+    if (contains(entry.path().string(), "__queue_state") && entry.path().extension() == ".log")
       text += terminal.run({"dump", entry.path()});
   }
   INFO(text);

@@ -189,7 +189,7 @@ TEST_CASE("Kafka's admin calls describe and move and delete a queue's offsets") 
   office.post({"a1", "b1", "c1"});
   WireWorker worker(office, "m1");
   const auto described = [&] {
-    return worker.client.call(DescribeShareGroupOffsetsRequest{{{"mailer"}}}).groups.at(0);
+    return worker.client.call(DescribeShareGroupOffsetsRequest{{{"mailer", std::nullopt}}}).groups.at(0);
   };
   const auto alter = [&] {
     return worker.client.call(AlterShareGroupOffsetsRequest{"mailer", {{"mails", {{0, 3}}}}});
