@@ -45,8 +45,8 @@ Result<T> if_whole(const ByteReader& in, T decoded) {
 
 Result<std::string> describe_header(std::string_view value) {
   BATON_ASSIGN(const Header header, decode_header(value));
-  const std::string text = fmt::format(" queue={} leader_epoch={} session={}", printable(header.queue),
-                                       header.fence.leader_epoch, header.fence.session);
+  std::string text = fmt::format(" queue={} leader_epoch={} session={}", printable(header.queue),
+                                 header.fence.leader_epoch, header.fence.session);
   if (header.progress.empty()) return text;
   BATON_ASSIGN(const Progress progress, decode_progress(header.progress));
   return fmt::format("{} end={} accepted={} removed={}", text, progress.end, progress.accepted,

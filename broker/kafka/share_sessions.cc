@@ -53,7 +53,7 @@ Result<std::shared_ptr<ShareSession>> ShareSessions::open(const std::string& que
     const auto listed = table->sessions_.find(key);
     if (listed != table->sessions_.end() && listed->second.expired()) table->sessions_.erase(listed);
   };
-  const std::shared_ptr<ShareSession> session(new ShareSession(std::move(core), room_), forget);
+  std::shared_ptr<ShareSession> session(new ShareSession(std::move(core), room_), forget);
   // The core must know the new session before the old one ends, or it would take the member's jobs back.
   session->core().exchange({.on_acknowledged = [](const Each<void>& /*none*/) {}});
   call.sessions().share = session;

@@ -225,12 +225,11 @@ Status WorkStreams::take_delivery(NodeId node, v1::Delivery& delivery) {
   return {};
 }
 
-void WorkStreams::on_failure(NodeId node, const Failure& failure) {
-  const Failure why = failure;  // The stream may own it.
+void WorkStreams::on_failure(NodeId node, const Failure& why) {
   for (auto& [id, acknowledgements] : std::exchange(links_.at(node).acknowledging, {})) {
     for (JobAcknowledgement& each : acknowledgements) reroute(std::move(each));
   }
-  links_.erase(node);
+  const auto ended = links_.extract(node);  // Its stream may own `why`.
   if (is_closing_) return links_.empty() && on_closed_ ? std::exchange(on_closed_, nullptr)({}) : void();
   // A queue that was deleted is made again.
   if (!Cluster::is_worth_retrying(why) && why.code != ErrorCode::kGroupIdNotFound) return give_up(why);

@@ -57,7 +57,7 @@ class WorkStreams {
   void on_acknowledged(Link& link, const v1::WorkResponse& response);
   Status on_received(Link& link, v1::WorkResponse& response);
   Status take_delivery(NodeId node, v1::Delivery& delivery);
-  void on_failure(NodeId node, const Failure& failure);
+  void on_failure(NodeId node, const Failure& why);
   void reroute(JobAcknowledgement acknowledgement);
   void give_up(const Failure& failure);
   void tend_later();

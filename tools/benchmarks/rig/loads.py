@@ -71,8 +71,15 @@ class Target:
 
     def run_java(self, source: str, topic: str, *operands: object) -> Outcome:
         # The quick compiler alone is warm within a second, and then leaves the cores to the load.
-        command = [*java(), "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", str(Path(__file__).with_name(source))]
-        return self._measure(source, [*command, loopback(self.cluster.kafka_ports), topic, *map(str, operands)])
+        command = [
+            *java(),
+            "-XX:TieredStopAtLevel=1",
+            "-XX:+UseSerialGC",
+            str(Path(__file__).with_name(source)),
+        ]
+        return self._measure(
+            source, [*command, loopback(self.cluster.kafka_ports), topic, *map(str, operands)]
+        )
 
     def _measure(self, name: str, command: list[str]) -> Outcome:
         before = self.cluster.cpu_seconds()

@@ -98,10 +98,14 @@ class Node:
                 self._baton("queue", "create", f"queue-{number}", "-t", topic)
             measured = {Figure(f"{count:,} idle", "% of a core"): self._idle_percent()}
             for number in range(count // 10):
-                worker = subprocess.Popen(self._baton_command("queue", "work", f"queue-{number}", topic, "--", "true"))
+                worker = subprocess.Popen(
+                    self._baton_command("queue", "work", f"queue-{number}", topic, "--", "true")
+                )
                 held.enter_context(worker)
                 held.callback(worker.kill)
-            measured[Figure(f"with a worker on {count // 10:,} of them", "% of a core")] = self._idle_percent()
+            measured[Figure(f"with a worker on {count // 10:,} of them", "% of a core")] = (
+                self._idle_percent()
+            )
         return measured | {Figure("memory", "MiB"): self.cluster.memory_mib()}
 
     def replay(self) -> Measured:
@@ -132,7 +136,9 @@ class Node:
         return [program, "--json", "-b", clusters.loopback(self.cluster.grpc_ports), *words]
 
     def _baton(self, *words: str) -> dict[str, object]:
-        return dict(json.loads(subprocess.run(self._baton_command(*words), stdout=subprocess.PIPE, check=True).stdout))
+        return dict(
+            json.loads(subprocess.run(self._baton_command(*words), stdout=subprocess.PIPE, check=True).stdout)
+        )
 
     def _growth(self, what: str, amount: int, grow: Callable[[int, int], None]) -> Measured:
         """`grow(before, after)` takes the node from one amount to the next."""
@@ -160,7 +166,16 @@ class Node:
 
 
 CASES = {
-    case.__name__: case for case in (Node.partitions, Node.data, Node.connections, Node.groups, Node.backlog, Node.queues, Node.replay)
+    case.__name__: case
+    for case in (
+        Node.partitions,
+        Node.data,
+        Node.connections,
+        Node.groups,
+        Node.backlog,
+        Node.queues,
+        Node.replay,
+    )
 }
 
 

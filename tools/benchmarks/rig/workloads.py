@@ -68,7 +68,9 @@ def queue(order: str, target: Target, ms: int) -> Measured:
     if order != "none":
         settings.append(f"share.order={order}")
     with target.topic(6) as topic:
-        target.run("produce", topic, {"count": jobs, "size": 200, "keyed": 1, "keys": 10_000, "batch.size": 16 << 10})
+        target.run(
+            "produce", topic, {"count": jobs, "size": 200, "keyed": 1, "keys": 10_000, "batch.size": 16 << 10}
+        )
         target.cluster.await_quiet()
         outcome = target.run_java("Workers.java", topic, 4, jobs, *settings)
     return {

@@ -102,7 +102,9 @@ def work(broker, topic, queue):
                     raise KafkaException(job.error())
                 key, value = job.key().decode(), job.value().decode()
                 print(key, value, job.delivery_count(), time.time_ns() // 1_000_000, flush=True)
-                worker.acknowledge(job, AcknowledgeType.RELEASE if value == "fail" else AcknowledgeType.ACCEPT)
+                worker.acknowledge(
+                    job, AcknowledgeType.RELEASE if value == "fail" else AcknowledgeType.ACCEPT
+                )
 
 
 lines.run(produce, trickle, transact, read, consume, work)
