@@ -309,8 +309,9 @@ Status ClassicGroup::check_sync_fits(const SyncRequest& request) const {
   const auto fits = [](const std::string& given, const std::string& actual) {
     return given.empty() || given == actual;
   };
+  // A group that has just become classic has no protocol yet, but a member may have joined while it was not.
   if (!fits(request.protocol_type, status_.protocol_type) ||
-      !fits(request.protocol_name, status_.protocol_name)) {
+      (!status_.protocol_name.empty() && !fits(request.protocol_name, status_.protocol_name))) {
     return fail(ErrorCode::kInconsistentGroupProtocol, "group {} uses protocol {} of type {}", quote(id_),
                 quote(status_.protocol_name), quote(status_.protocol_type));
   }
