@@ -16,9 +16,9 @@ std::vector<std::string> GroupCatalog::names() const {
   return names;
 }
 
-coordinator::GroupTimeouts GroupCatalog::timeouts_of(std::string_view group_id) const {
+coordinator::ConsumerGroupSettings GroupCatalog::settings_of(std::string_view group_id) const {
   const GroupPtr group = catalog_.find_group(group_id);
-  return group ? group->config.consumer : coordinator::GroupTimeouts{};
+  return group ? group->config.consumer : coordinator::ConsumerGroupSettings{};
 }
 
 bool GroupCatalog::is_queue(std::string_view group_id) const {

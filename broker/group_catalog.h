@@ -15,7 +15,7 @@ class GroupCatalog final : public coordinator::TopicCatalog {
 
   std::optional<coordinator::CatalogTopic> find(std::string_view name) const override;
   std::vector<std::string> names() const override;
-  coordinator::GroupTimeouts timeouts_of(std::string_view group_id) const override;
+  coordinator::ConsumerGroupSettings settings_of(std::string_view group_id) const override;
   bool is_queue(std::string_view group_id) const override;
   void find_ends(std::vector<std::string> topics, Callback<coordinator::PartitionEnds> done) const override;
 

@@ -115,6 +115,16 @@ struct AwaitRebalanceRequest {
   Caller caller;
 };
 
+// What a door has seen of a member's connection, for consumer.disconnect.grace.ms. It is not answered.
+struct ConnectionNews {
+  enum class Event : std::uint8_t { kUsed, kClosedByClient, kClosedByNode };
+
+  std::string group_id;
+  std::string member_id;
+  Instant connection;  // When it was opened, which tells it from the member's others.
+  Event event = Event::kUsed;
+};
+
 // Either id will do. If both are given, they must belong together.
 struct LeavingMember {
   std::string member_id;
@@ -126,7 +136,8 @@ struct LeaveRequest {
   using Reply = Outcomes;
   std::string group_id;
   std::vector<LeavingMember> members;
-  bool eviction = false;  // An administrator is asking. Implied for a member named only by instance id.
+  bool eviction = false;       // An administrator is asking. Implied for a member named only by instance id.
+  bool disconnection = false;  // Their grace has run out. Static members stay.
 };
 
 struct PartitionCommit {
@@ -248,6 +259,8 @@ struct GroupDescription {
   std::vector<MemberDescription> members;  // Sorted by member id.
   GroupType type = GroupType::kClassic;
   bool paused = false;
+  // Its members need their own assignor, so the coordinator cannot assign for them.
+  bool assigns_itself = false;
 };
 
 // The latest rebalances, oldest first. Fails with kGroupIdNotFound.

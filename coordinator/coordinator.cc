@@ -149,6 +149,13 @@ void Coordinator::detach(std::string group_id, std::string member_id, std::share
   });
 }
 
+void Coordinator::note_connection(ConnectionNews news) {
+  const PartitionIndex partition = partition_of(news.group_id);
+  runtime_->notify(partition, [news = std::move(news)](Runtime::MachineAccess access) {
+    shard_of(access).note_connection(news, access.step);
+  });
+}
+
 void Coordinator::topic_changed(std::string name) {
   runtime_->notify_all([name = std::move(name)](Runtime::MachineAccess access) {
     shard_of(access).topic_changed(name, access.step);

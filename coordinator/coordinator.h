@@ -40,6 +40,7 @@ class Coordinator {
 
   // The member's stream has closed.
   void detach(std::string group_id, std::string member_id, std::shared_ptr<MemberLink> link);
+  void note_connection(ConnectionNews news);
   // The node is about to close its streams itself, which must not count against their members.
   void ignore_detachments() { ignores_detachments_ = true; }
 

@@ -26,10 +26,14 @@ struct CatalogTopic {
 // known.
 using PartitionEnds = std::map<std::string, std::vector<Offset>>;
 
-// What a consumer group's own settings say, in place of the node's.
-struct GroupTimeouts {
+// What a consumer group's own settings say. The timeouts take the place of the node's.
+struct ConsumerGroupSettings {
   std::optional<Millis> session_timeout{};
   std::optional<Millis> heartbeat_interval{};
+  // A built-in assignor's name, with which the coordinator assigns to members of every kind; or empty.
+  std::string_view assignor{};
+  // How long a Kafka client's member may be without a connection. 0 is its whole session.
+  Millis disconnect_grace{};
 };
 
 // Asks where a group's topics end. The answer comes later, through Shard::note_end_offsets().
@@ -44,7 +48,7 @@ class TopicCatalog {
   virtual std::optional<CatalogTopic> find(std::string_view name) const = 0;
   // Without the views, which patterns skip.
   virtual std::vector<std::string> names() const = 0;
-  virtual GroupTimeouts timeouts_of(std::string_view group_id) const = 0;
+  virtual ConsumerGroupSettings settings_of(std::string_view group_id) const = 0;
   // A consumer group may not take a queue's name.
   virtual bool is_queue(std::string_view group_id) const = 0;
   // Wherever the partitions are led. `done` must be called before the coordinator is destroyed, or never.

@@ -8,6 +8,7 @@
 #include "broker/api/transactions_api.h"
 #include "broker/queues/queues.h"
 #include "coordinator/groups/request_checks.h"
+#include "proto/consumer_protocol.h"
 #include "proto/partitioner.h"
 
 namespace baton::broker {
@@ -65,6 +66,18 @@ Status check(const Rights& rights, const OneOf<DescribeGroupRequest, HistoryRequ
 
 Status check(const Rights& rights, const OneOf<DeleteGroupRequest, DeleteOffsetsRequest> auto& request) {
   return rights.on_group(AclOperation::kDelete, request.group_id);
+}
+
+// As check_membership(), for a classic member of a group in which the coordinator assigns.
+Status check_assigned_topics(const Rights& rights, const JoinRequest& request, const Catalog& catalog) {
+  const GroupPtr group = catalog.find_group(request.group_id);
+  if (!group || group->config.consumer.assignor.empty() || request.protocol_type != kConsumerProtocolType)
+    return {};
+  for (const GroupProtocol& offer : request.protocols) {
+    if (Result<ConsumerSubscription> subscription = decode_subscription(offer.metadata))
+      BATON_TRY(check_membership(rights, request.group_id, {.topics = std::move(subscription->topics)}));
+  }
+  return {};
 }
 
 bool may_see_topic(const Rights& rights, std::string_view topic) {
@@ -158,6 +171,9 @@ Result<NodeInfo> GroupsApi::find_coordinator(std::string_view group) const {
 template <typename Request>
 void GroupsApi::submit(Request request, ReplyCallback<Request> done) const {
   if (is_refused(check(rights_, request), done)) return;
+  if constexpr (std::is_same_v<Request, JoinRequest>) {
+    if (is_refused(check_assigned_topics(rights_, request, services_.catalog), done)) return;
+  }
   restrict_parts(rights_, request, done);
   services_.groups.submit(std::move(request), std::move(done));
 }
@@ -202,6 +218,19 @@ void GroupsApi::fetch_starting_offsets(FetchOffsetsRequest request,
            };
            leaders.find_offsets(added, OffsetQuery::Target::kEarliest, std::move(add_starts));
          });
+}
+
+bool GroupsApi::note_connection(ConnectionNews news) const {
+  if (news.event == ConnectionNews::Event::kUsed) {
+    const GroupPtr group = services_.catalog.find_group(news.group_id);
+    if (!group || group->config.consumer.disconnect_grace == Millis::zero() ||
+        !check_member_id(news.member_id) ||
+        !rights_.allows(AclOperation::kRead, ResourceType::kGroup, news.group_id)) {
+      return false;
+    }
+  }
+  services_.groups.note_connection(std::move(news));
+  return true;
 }
 
 Result<std::vector<DescribedSetting>> GroupsApi::describe_settings(const std::string& group) const {

@@ -21,6 +21,8 @@ class GroupsApi : ApiArea {
   void submit(Request request, coordinator::ReplyCallback<Request> done) const;
   // Has an effect only for the link of an attachment that was allowed.
   void detach(std::string group, std::string member, std::shared_ptr<coordinator::MemberLink> link) const;
+  // Returns whether the group cares, so that the door must also tell of the connection's end.
+  bool note_connection(coordinator::ConnectionNews news) const;
   // For clients that know only commits. A partition that was added after the group began consuming its topic
   // has its first offset in place of one, so that a consumer which would start at the end skips nothing.
   void fetch_starting_offsets(coordinator::FetchOffsetsRequest request,

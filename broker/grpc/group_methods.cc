@@ -219,6 +219,7 @@ void encode_group(const coordinator::GroupDescription& group, v1::DescribeGroupR
   response.set_leader_id(as_text(group.leader_id));
   response.set_type(encode_type(group.type));
   response.set_paused(group.paused);
+  response.set_assigns_itself(group.assigns_itself);
   for (const coordinator::MemberDescription& member : group.members) {
     v1::GroupMember& out = *response.add_members();
     encode_member(member, out);

@@ -5,8 +5,10 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/server/budget.h"
@@ -76,6 +78,9 @@ struct Sessions {
   std::shared_ptr<Fetcher> fetch;
   std::shared_ptr<SkipMarkers> skip_markers;
   std::shared_ptr<ShareSession> share;
+  // Those whose groups must hear of the connection's end, as group and member id.
+  std::set<std::pair<std::string, std::string>> members;
+  bool has_departed = false;  // The client has closed its side.
 };
 
 // One request, from its arrival to its answer. It keeps the request's bytes alive.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/server/log.h"
+#include "broker/api/groups_api.h"
 #include "broker/net/memory_pressure.h"
 #include "proto/kafka/headers.h"
 
@@ -163,7 +164,8 @@ void Connection::receive() {
   }
   if (!result) {
     input_ended_ = true;
-    if (!net::is_departure(result.error())) return refuse_input(result.error().message());
+    sessions_.has_departed = net::is_departure(result.error());
+    if (!sessions_.has_departed) return refuse_input(result.error().message());
     if (inbox_.partial_bytes() == 0) return;
     return refuse_input(fmt::format("the client left {} bytes into a request", inbox_.partial_bytes()));
   }
@@ -289,6 +291,7 @@ void Connection::send() {
       self->advance();
     });
   } else if (error) {
+    sessions_.has_departed = sessions_.has_departed || net::is_departure(error);
     if (!net::is_departure(error)) refuse_input("cannot send a response: " + error.message());
     close();
   }
@@ -363,6 +366,10 @@ void Connection::on_alarm() {
 void Connection::close() {
   socket_.reset();
   pending_.clear();
+  using Event = coordinator::ConnectionNews::Event;
+  for (const auto& [group, member] : sessions_.members)
+    api_->groups().note_connection(
+        {group, member, opened_at_, sessions_.has_departed ? Event::kClosedByClient : Event::kClosedByNode});
   sessions_ = {};
 }
 

@@ -31,6 +31,7 @@ kafka::ConsumerGroupHeartbeatResponse encode_beat(Result<coordinator::ConsumerHe
 void consumer_heartbeat(const Api& api, kafka::ConsumerGroupHeartbeatRequest& request,
                         Reply<kafka::ConsumerGroupHeartbeatResponse> reply) {
   const Context& context = reply.context();
+  note_member(reply.call(), request.group_id, request.member_id);
   coordinator::ConsumerHeartbeatRequest decoded{
       .group_id = std::move(request.group_id),
       .member_id = std::move(request.member_id),

@@ -81,6 +81,7 @@ kafka::JoinGroupResponse encode_joined(coordinator::JoinReply joined) {
 
 void join_group(const Api& api, kafka::JoinGroupRequest& request, Reply<kafka::JoinGroupResponse> reply) {
   const Context& context = reply.context();
+  note_member(reply.call(), request.group_id, request.member_id);
   coordinator::JoinRequest decoded{
       .group_id = std::move(request.group_id),
       .member_id = request.member_id,
@@ -104,6 +105,7 @@ void join_group(const Api& api, kafka::JoinGroupRequest& request, Reply<kafka::J
 }
 
 void sync_group(const Api& api, kafka::SyncGroupRequest& request, Reply<kafka::SyncGroupResponse> reply) {
+  note_member(reply.call(), request.group_id, request.member_id);
   coordinator::SyncRequest decoded{.group_id = std::move(request.group_id),
                                    .caller = decode_caller(request),
                                    .protocol_type = request.protocol_type.value_or(""),
@@ -120,6 +122,7 @@ void sync_group(const Api& api, kafka::SyncGroupRequest& request, Reply<kafka::S
 }
 
 void heartbeat(const Api& api, kafka::HeartbeatRequest& request, Reply<kafka::HeartbeatResponse> reply) {
+  note_member(reply.call(), request.group_id, request.member_id);
   api.groups().submit(coordinator::HeartbeatRequest{request.group_id, decode_caller(request)},
                       [reply](const Status& outcome) { reply({.error_code = error_code_of(outcome)}); });
 }

@@ -21,6 +21,19 @@ inline GroupState state_of(const QueueReport& queue) {
   return queue.members.empty() ? GroupState::kEmpty : GroupState::kStable;
 }
 
+// Call it for each request that shows a member to be running. Beyond a limit, the members of a connection
+// wait for their sessions to end.
+inline void note_member(Call& call, const std::string& group, const std::string& member) {
+  constexpr std::size_t kMostMembers = 256;
+  Sessions& sessions = call.sessions();
+  std::pair id(group, member);
+  // A request that was queued when its client gave up on the connection shows nothing.
+  if (sessions.has_departed || (sessions.members.size() >= kMostMembers && !sessions.members.contains(id)))
+    return;
+  if (call.api().groups().note_connection({group, member, call.context().connected_at}))
+    sessions.members.insert(std::move(id));
+}
+
 // Replies with `encode(description)` for each of the groups, once.
 template <typename Response, typename Encode>
 void describe_each_group(const Api& api, std::vector<std::string>& ids, bool with_operations,

@@ -17,9 +17,23 @@ void GroupAdmin::configure(SettingChanges changes, bool must_be_queue, const Rig
                            Callback<Status> done) {
   const std::string name = changes.topic;
   const std::string_view deed = changes.validate_only ? "" : "changed the settings of group";
+  const auto assignor = changes.set.find(kAssignorSetting);
+  const bool imposes_assignor =
+      assignor != changes.set.end() && !read_group_config(name, {*assignor}).consumer.assignor.empty();
   const Edit change =
       guarding_dead_letters(std::bind_front(&GroupAdmin::apply, this, std::move(changes)), rights);
-  must_be_queue ? edit_queue(name, deed, change, std::move(done)) : edit(name, deed, change, std::move(done));
+  auto store = [this, name, deed, change, must_be_queue,
+                done = std::move(done)](const Result<Kind>& kind) mutable {
+    if (!kind) return done(std::unexpected(kind.error()));
+    if (kind == Kind::kAssignsItself) {
+      return done(fail(ErrorCode::kInvalidConfig,
+                       "{} cannot be set: the members of group {} exchange data through their own assignor",
+                       kAssignorSetting, quote(name)));
+    }
+    must_be_queue ? edit_queue(name, deed, change, std::move(done))
+                  : edit(name, deed, change, std::move(done));
+  };
+  imposes_assignor ? ask_coordinator(name, std::move(store)) : store(Kind::kUnknown);
 }
 
 Status GroupAdmin::apply(const SettingChanges& changes, GroupInfo& group) const {
@@ -39,8 +53,13 @@ void GroupAdmin::create_queue(NewQueue queue, const Rights& rights, Callback<Sta
   }
   const std::string name = queue.name;
   auto store = [this, rights, queue = std::move(queue),
-                done = std::move(done)](const Status& is_free) mutable {
-    if (is_refused(is_free, done)) return;
+                done = std::move(done)](const Result<Kind>& kind) mutable {
+    if (!kind) return done(std::unexpected(kind.error()));
+    if (kind != Kind::kUnknown) {
+      return done(fail(ErrorCode::kInconsistentGroupProtocol,
+                       "{} is a consumer group, so a queue (a share group) needs another name",
+                       quote(queue.name)));
+    }
     topics_.ensure_topic(
         new_optional_topic(kQueuesTopic, settings_, *catalog_.roster()),
         [this, rights, queue = std::move(queue),
@@ -51,7 +70,7 @@ void GroupAdmin::create_queue(NewQueue queue, const Rights& rights, Callback<Sta
                std::move(done));
         });
   };
-  known ? store({}) : refuse_consumer_group(name, std::move(store));
+  known ? store(Kind::kUnknown) : ask_coordinator(name, std::move(store));
 }
 
 Status GroupAdmin::define(const NewQueue& request, GroupInfo& group) const {
@@ -74,21 +93,27 @@ Status GroupAdmin::define(const NewQueue& request, GroupInfo& group) const {
   return check_dead_letter_topic(group, catalog_, settings_);
 }
 
-void GroupAdmin::refuse_consumer_group(const std::string& name, Callback<Status> done) const {
-  auto conclude = [name, done = std::move(done)](const auto& described) mutable {
-    if (described) {
-      return done(fail(ErrorCode::kInconsistentGroupProtocol,
-                       "{} is a consumer group, so a queue (a share group) needs another name", quote(name)));
-    }
-    done(described.error().code == ErrorCode::kGroupIdNotFound ? Status()
-                                                               : std::unexpected(described.error()));
+void GroupAdmin::ask_coordinator(const std::string& name, Callback<Result<Kind>> done) const {
+  auto conclude = [done = std::move(done)](const Result<bool>& assigns_itself) mutable {
+    if (assigns_itself) return done(*assigns_itself ? Kind::kAssignsItself : Kind::kConsumerGroup);
+    if (assigns_itself.error().code == ErrorCode::kGroupIdNotFound) return done(Kind::kUnknown);
+    done(std::unexpected(assigns_itself.error()));
   };
   const NodeId coordinator = catalog_.leader_of({std::string(kOffsetsTopic), groups_.partition_of(name)});
-  if (coordinator == settings_.node_id)
-    return groups_.submit(coordinator::DescribeGroupRequest{name}, std::move(conclude));
+  if (coordinator == settings_.node_id) {
+    return groups_.submit(
+        coordinator::DescribeGroupRequest{name},
+        [conclude = std::move(conclude)](const Result<coordinator::GroupDescription>& group) mutable {
+          group ? conclude(group->assigns_itself) : conclude(std::unexpected(group.error()));
+        });
+  }
   v1::DescribeGroupRequest request;
   request.set_group(name);
-  peers_.call(coordinator, request, Rights::unlimited(), std::move(conclude));
+  peers_.call(coordinator, request, Rights::unlimited(),
+              [conclude = std::move(conclude)](const NodeReply& reply) mutable {
+                if (!reply) return conclude(std::unexpected(reply.error()));
+                conclude(static_cast<const v1::DescribeGroupResponse&>(**reply).assigns_itself());
+              });
 }
 
 void GroupAdmin::pause_queue(std::string name, bool is_paused, Callback<Status> done) {

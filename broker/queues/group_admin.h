@@ -43,6 +43,8 @@ class GroupAdmin {
 
  private:
   using Edit = std::function<Status(GroupInfo&)>;
+  // What the coordinator of consumer groups knows under a name.
+  enum class Kind : std::uint8_t { kUnknown, kConsumerGroup, kAssignsItself };
 
   static Edit guarding_dead_letters(Edit edit, const Rights& rights);
   // `deed` is as in "paused queue", for the log. Without one, nothing is stored.
@@ -50,7 +52,7 @@ class GroupAdmin {
   void edit_queue(std::string name, std::string_view deed, Edit edit, Callback<Status> done);
   Status apply(const SettingChanges& changes, GroupInfo& group) const;
   Status define(const NewQueue& request, GroupInfo& group) const;
-  void refuse_consumer_group(const std::string& name, Callback<Status> done) const;
+  void ask_coordinator(const std::string& name, Callback<Result<Kind>> done) const;
 
   const Catalog& catalog_;
   const NodeSettings& settings_;

@@ -66,6 +66,17 @@ class GroupDraft {
     coordinator::QueuePolicy& policy = config_.policy;
     config_.dead_letter_topic = default_dead_letter_topic(group);
     table_ = {
+        choice_setting<std::string_view>(
+            kAssignorSetting, config_.consumer.assignor,
+            {{"none", ""},
+             {"sticky", "sticky"},
+             {"range", "range"},
+             {"roundrobin", "roundrobin"},
+             {"load", "load"}},
+            "The assignor with which the coordinator assigns, whatever the members offer."),
+        duration_setting(
+            "consumer.disconnect.grace.ms", config_.consumer.disconnect_grace, {0, kMaxInt32},
+            "How soon a Kafka client's member that has closed its connection is removed; 0 is never."),
         duration_setting("consumer.heartbeat.interval.ms", heartbeat_interval_, {1, kMaxInt32},
                          "How often Kafka's clients with group.protocol=consumer send a heartbeat."),
         duration_setting("consumer.session.timeout.ms", session_timeout_, sessions,

@@ -11,6 +11,7 @@
 
 namespace baton::broker {
 
+inline constexpr std::string_view kAssignorSetting = "consumer.assignor";
 inline constexpr std::string_view kDeadLetterTopicSetting = "errors.deadletterqueue.topic.name";
 
 // What the settings of a queue or a consumer group add up to.
@@ -24,7 +25,7 @@ struct GroupConfig {
   Millis share_session_timeout{45'000};
   Millis share_heartbeat_interval{500};
 
-  coordinator::GroupTimeouts consumer;
+  coordinator::ConsumerGroupSettings consumer;
 };
 
 // A setting that this node cannot read keeps its default.

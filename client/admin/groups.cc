@@ -188,6 +188,7 @@ ConsumerGroupDescription Admin::describe_consumer_group(const std::string& group
   description.leader_id = response.leader_id();
   description.protocol = from_api(response.type());
   description.paused = response.paused();
+  description.assigns_itself = response.assigns_itself();
   for (const v1::GroupMember& member : response.members()) description.members.push_back(from_api(member));
   return description;
 }

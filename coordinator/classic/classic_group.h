@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <ranges>
@@ -43,6 +44,9 @@ class ClassicGroup final : public GroupMembers {
 
   // Changing the protocol. adopt() takes members over, and has them join again.
   ClassicMembers members() const;
+  bool any_member(const auto& is_wanted) const {
+    return std::ranges::any_of(std::views::values(members_), is_wanted, &Member::stored);
+  }
   void adopt(ClassicMembers members, Step& step);
 
   void resume(Step& step) override;

@@ -1,5 +1,6 @@
 #include "coordinator/groups/group.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/text.h"
@@ -44,7 +45,48 @@ const GroupMembers& Group::members() const {
   return incremental_ ? static_cast<const GroupMembers&>(*incremental_) : classic_;
 }
 
+GroupDescription Group::describe() const {
+  GroupDescription description = members().describe();
+  description.assigns_itself = assigns_itself();
+  return description;
+}
+
+Instant Group::next_deadline() const {
+  return std::min(members().next_deadline(), connections_ ? connections_->next_deadline() : kNever);
+}
+
+void Group::expire(Step& step) {
+  members().expire(step);
+  // Without a grace, no door says that a member is back.
+  if (connections_ && settings().disconnect_grace == Millis::zero()) connections_.reset();
+  if (!connections_) return;
+  while (const std::optional<std::string> id = connections_->take_overdue(step.now))
+    members().leave({.group_id = id_, .members = {{*id}}, .disconnection = true}, step);
+}
+
+bool Group::assigns_itself() const {
+  const bool is_of_consumers = classic_.status().protocol_type == kConsumerProtocolType;
+  return classic_.any_member([&](const offsets_topic::StoredMember& member) {
+    return !is_of_consumers || ClassicAdapter::assigns_itself(member.protocols, member.assignment);
+  });
+}
+
+void Group::follow_settings(Step& step) {
+  const std::string_view assignor = settings().assignor;
+  // Not during a rebalance, since clients report the failure of a parked join to their applications.
+  if (!assignor.empty() && classic_.member_count() > 0 && classic_.status().state == GroupState::kStable &&
+      !assigns_itself())
+    std::ignore = become_incremental(step);
+  if (incremental_) incremental_->core.impose_assignor(assignor, step);
+}
+
+void Group::note_connection(const ConnectionNews& news, const Step& step) {
+  if (!connections_) connections_ = std::make_unique<Connections>();
+  connections_->note(news, settings().disconnect_grace, step.now);
+}
+
 Result<IncrementalGroup*> Group::incremental_for(const std::string& member_id, bool joins, Step& step) {
+  follow_settings(step);
   if (!incremental_ && !joins)
     return fail(ErrorCode::kUnknownMemberId, "{}", about_member(member_id, kNotInGroup));
   BATON_TRY(become_incremental(step));
@@ -52,9 +94,13 @@ Result<IncrementalGroup*> Group::incremental_for(const std::string& member_id, b
 }
 
 Status Group::prepare_for(const JoinRequest& request, Step& step) {
-  if (request.protocol_type == kConsumerProtocolType &&
-      request.protocols.front().name == assignors::kLoadAssignor)
-    return become_incremental(step);
+  follow_settings(step);
+  if (request.protocol_type == kConsumerProtocolType) {
+    const bool follows_setting = !settings().assignor.empty() && classic_.member_count() == 0 &&
+                                 !ClassicAdapter::assigns_itself(request.protocols);
+    if (follows_setting || request.protocols.front().name == assignors::kLoadAssignor)
+      return become_incremental(step);
+  }
   if (incremental_ && incremental_->member_count() == 0 && !incremental_->core.state.group().paused)
     become_classic(step);
   return {};
@@ -67,6 +113,7 @@ void Group::conclude(Step& step) {
 }
 
 Result<Outcomes> Group::commit(CommitRequest request, Step& step) {
+  if (request.is_seek) follow_settings(step);
   const bool has_members = members().member_count() > 0;
   const bool is_from_member =
       request.caller.generation >= 0 || (has_members && !request.caller.member_id.empty());
@@ -83,11 +130,12 @@ Result<Outcomes> Group::commit(CommitRequest request, Step& step) {
 }
 
 Status Group::pause(bool paused, Step& step) {
+  follow_settings(step);
   if (!incremental_ && !paused) return {};
   if (!incremental_ && classic_.member_count() > 0) {
     return fail(ErrorCode::kInconsistentGroupProtocol,
                 "group {} uses the classic protocol, whose members decide for themselves; only an "
-                "incremental group can be paused",
+                "incremental group can be paused, and consumer.assignor makes it one",
                 quote(id_));
   }
   BATON_TRY(become_incremental(step));
@@ -113,7 +161,9 @@ Status Group::become_incremental(Step& step) {
                 quote(id_), quote(classic_.status().protocol_type));
   }
   ClassicMembers members = classic_.members();
-  for (const auto& [id, member] : members.members) BATON_TRY(ClassicAdapter::read_offer(member.protocols));
+  const bool is_imposed = !settings().assignor.empty();
+  for (const auto& [id, member] : members.members)
+    BATON_TRY(ClassicAdapter::check_assignable(member.protocols, is_imposed));
   make_incremental().classic.adopt(std::move(members), step);
   classic_.erase(step);
   return {};

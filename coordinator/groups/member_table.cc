@@ -78,19 +78,26 @@ std::unexpected<Failure> MemberTable::remove(const std::string& member_id, Error
 Outcomes MemberTable::leave(const LeaveRequest& request, Step& step, const Remove& remove) {
   Outcomes outcomes;
   for (const LeavingMember& leaving : request.members) {
-    outcomes.push_back(leave_one(leaving, request.eviction || leaving.member_id.empty(), step, remove));
+    outcomes.push_back(leave_one(leaving, request, step, remove));
   }
   return outcomes;
 }
 
-Status MemberTable::leave_one(const LeavingMember& leaving, bool eviction, Step& step, const Remove& remove) {
+Status MemberTable::leave_one(const LeavingMember& leaving, const LeaveRequest& request, Step& step,
+                              const Remove& remove) {
   if (end_promise(leaving.member_id)) return {};
   const std::optional<std::string> member_id =
       leaving.member_id.empty() ? holder_of(leaving.instance_id) : leaving.member_id;
   if (!member_id)
     return fail(ErrorCode::kUnknownMemberId, "no member has instance id {}", quote(leaving.instance_id));
   BATON_TRY(identify(*member_id, leaving.instance_id));
-  remove(*member_id, with_reason(eviction ? "was evicted" : "left", leaving.reason), step, std::nullopt);
+  if (!request.disconnection) {
+    const bool is_evicted = request.eviction || leaving.member_id.empty();
+    remove(*member_id, with_reason(is_evicted ? "was evicted" : "left", leaving.reason), step, std::nullopt);
+  } else if (members_.at(*member_id).instance_id.empty()) {
+    remove(*member_id, "closed its connection, and was not back within consumer.disconnect.grace.ms", step,
+           last_heartbeat(*member_id));
+  }
   return {};
 }
 

@@ -95,7 +95,8 @@ class MemberTable {
   };
 
   void withdraw_offers(Entry& member);
-  Status leave_one(const LeavingMember& leaving, bool eviction, Step& step, const Remove& remove);
+  Status leave_one(const LeavingMember& leaving, const LeaveRequest& request, Step& step,
+                   const Remove& remove);
 
   const std::string group_id_;
   const GroupType type_;

@@ -27,7 +27,7 @@ class Shard::GroupHandle {
 
   ~GroupHandle() {
     group_.conclude(step_);
-    shard_.deadlines_.set(group_id_, group_.members().next_deadline());
+    shard_.deadlines_.set(group_id_, group_.next_deadline());
     if (group_.holds_nothing()) shard_.groups_.erase(group_id_);
     shard_.claim_.resize(shard_.groups_.size());
   }
@@ -81,7 +81,9 @@ void Shard::handle(SyncRequest request, Callback<Result<SyncReply>> done, Step& 
 }
 
 Status Shard::handle(const HeartbeatRequest& request, Step& step) {
-  return GroupHandle(*this, request.group_id, step)->members().heartbeat(request.caller, step);
+  const GroupHandle group(*this, request.group_id, step);
+  group->follow_settings(step);
+  return group->members().heartbeat(request.caller, step);
 }
 
 void Shard::handle(const AwaitRebalanceRequest& request, Callback<Status> done, Step& step) {
@@ -103,6 +105,10 @@ void Shard::detach(const std::string& group_id, const std::string& member_id, co
                    Step& step) {
   const GroupHandle group(*this, group_id, step);
   if (IncrementalGroup* members = group->incremental()) members->streams.detach(member_id, link, step);
+}
+
+void Shard::note_connection(const ConnectionNews& news, Step& step) {
+  GroupHandle(*this, news.group_id, step)->note_connection(news, step);
 }
 
 Result<ConsumerHeartbeatReply> Shard::handle(ConsumerHeartbeatRequest request, Step& step) {
@@ -186,7 +192,7 @@ Result<Outcomes> Shard::handle(const DeleteOffsetsRequest& request, Step& step) 
 
 Result<GroupDescription> Shard::handle(const DescribeGroupRequest& request, Step& /*step*/) {
   BATON_ASSIGN(const Group* group, find(request.group_id));
-  return group->members().describe();
+  return group->describe();
 }
 
 Result<std::vector<Rebalance>> Shard::handle(const HistoryRequest& request, Step& /*step*/) {
@@ -228,7 +234,7 @@ GroupSummaries Shard::list_groups(const ListGroupsRequest& request) const {
 
 void Shard::expire(Step& step) {
   while (std::optional<std::string> id = deadlines_.take_due(step.now)) {
-    GroupHandle(*this, std::move(*id), step)->members().expire(step);
+    GroupHandle(*this, std::move(*id), step)->expire(step);
   }
 }
 

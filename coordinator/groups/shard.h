@@ -57,6 +57,7 @@ class Shard final : public StateMachine {
 
   // Settles the offsets that the transaction has here. A repeat changes nothing.
   void end_transaction(const Marker& marker, Step& step);
+  void note_connection(const ConnectionNews& news, Step& step);
   // Takes the answer to AskForEnds.
   void note_end_offsets(const std::string& group_id, const PartitionEnds& ends, Step& step);
   // The topic was created or has grown.

@@ -75,12 +75,18 @@ class ClassicAdapter final : public MemberAdapter {
     RequestedSubscription requested;
     std::vector<TopicPartition> owned;  // Sorted.
   };
-  // Fails with kInconsistentGroupProtocol unless it is a consumer that offers a built-in assignor.
+  // Of the first built-in assignor, or else of the first. Fails with kInconsistentGroupProtocol if that is
+  // not a consumer's.
   static Result<Offer> read_offer(const std::vector<GroupProtocol>& protocols);
+  // Whether the member needs its own assignor, because that exchanges more than topics and partitions.
+  static bool assigns_itself(const std::vector<GroupProtocol>& protocols, const std::string& assignment = "");
+  // Fails with kInconsistentGroupProtocol unless the coordinator may assign to such a member: it must offer a
+  // built-in assignor, or one of its own that an assignor which `is_imposed` can replace.
+  static Status check_assignable(const std::vector<GroupProtocol>& protocols, bool is_imposed);
 
   explicit ClassicAdapter(GroupCore& core) : core_(core) {}
 
-  // Takes over the members of a classic group, which have passed read_offer().
+  // Takes over the members of a classic group, which have passed check_assignable().
   void adopt(ClassicMembers members, Step& step);
   // For a classic group to take over.
   ClassicMembers members() const;
@@ -94,7 +100,7 @@ class ClassicAdapter final : public MemberAdapter {
   std::unexpected<Failure> rebalancing() const;
 
   void notify(const std::string& member_id, News news, Step& step) override;
-  void dismiss(const std::string& member_id, const Failure&, Step&) override { with_news_.erase(member_id); }
+  void dismiss(const std::string& member_id, const Failure& why, Step& step) override;
   // A classic member does not say when it stops.
   bool is_running(const std::string&) const override { return false; }
 
@@ -103,6 +109,8 @@ class ClassicAdapter final : public MemberAdapter {
 
   GroupCore& core_;
   std::unordered_set<std::string> with_news_;  // As in HeartbeatAdapter.
+  // By member, the partitions that a seek has moved and that its last sync has left out. Sorted.
+  std::map<std::string, std::vector<TopicPartition>> moved_and_left_out_;
 };
 
 }  // namespace baton::coordinator

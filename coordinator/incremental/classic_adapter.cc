@@ -9,16 +9,35 @@
 
 namespace baton::coordinator {
 
-Result<ClassicAdapter::Offer> ClassicAdapter::read_offer(const std::vector<GroupProtocol>& protocols) {
-  const auto offer = std::ranges::find_if(protocols, [](const GroupProtocol& protocol) {
-    return Planner::canonical_assignor(protocol.name).has_value();
-  });
-  if (offer == protocols.end()) {
-    return fail(ErrorCode::kInconsistentGroupProtocol,
-                "the assignor {} cannot share a group with the incremental protocol; give every member "
-                "group.protocol=classic",
-                quote(protocols.front().name));
+namespace {
+
+bool is_built_in(const GroupProtocol& offer) { return Planner::canonical_assignor(offer.name).has_value(); }
+
+}  // namespace
+
+bool ClassicAdapter::assigns_itself(const std::vector<GroupProtocol>& protocols,
+                                    const std::string& assignment) {
+  const Result<ConsumerSubscription> subscription = decode_subscription(protocols.front().metadata);
+  if (!subscription) return true;
+  if (is_built_in(protocols.front())) return false;
+  const ConsumerAssignment given = decode_assignment(assignment).value_or(ConsumerAssignment{});
+  return !subscription->user_data.value_or("").empty() || !given.user_data.value_or("").empty();
+}
+
+Status ClassicAdapter::check_assignable(const std::vector<GroupProtocol>& protocols, bool is_imposed) {
+  if (std::ranges::none_of(protocols, is_built_in) && (!is_imposed || assigns_itself(protocols))) {
+    return fail(ErrorCode::kInconsistentGroupProtocol, "the assignor {} cannot share a group {}",
+                quote(protocols.front().name),
+                is_imposed ? "in which the coordinator assigns; reset consumer.assignor"
+                           : "with the incremental protocol; give every member group.protocol=classic");
   }
+  BATON_TRY(read_offer(protocols));
+  return {};
+}
+
+Result<ClassicAdapter::Offer> ClassicAdapter::read_offer(const std::vector<GroupProtocol>& protocols) {
+  const auto built_in = std::ranges::find_if(protocols, is_built_in);
+  const auto offer = built_in != protocols.end() ? built_in : protocols.begin();
   Result<ConsumerSubscription> subscription = decode_subscription(offer->metadata);
   if (!subscription) return fail(ErrorCode::kInconsistentGroupProtocol, "{}", subscription.error().message);
   // Only `load` counts as a vote. Any other assignor was chosen for a classic group, often by default.
@@ -74,6 +93,9 @@ Result<JoinReply> ClassicAdapter::join(JoinRequest request, const std::string& n
     return fail(ErrorCode::kInconsistentGroupProtocol, "group {} is one of consumers, not of type {}",
                 quote(core_.id), quote(request.protocol_type));
   }
+  // A member may stay although the setting that let it in has gone, or its assignor has gained data.
+  if (!core_.state.members().contains(request.member_id))
+    BATON_TRY(check_assignable(request.protocols, core_.planner.is_imposed()));
   BATON_ASSIGN(const Offer offered, read_offer(request.protocols));
   if (MemberTable::asks_for_id(request)) {
     BATON_TRY(core_.member_table.check_room(core_.member_table.promised_ids().size()));
@@ -94,9 +116,13 @@ Result<JoinReply> ClassicAdapter::join(JoinRequest request, const std::string& n
     core_.revise(id, std::move(member), step);
   }
   core_.member_table.note_heartbeat(id, step);
-  // Before it joins, an eager member gives up everything, and a cooperative one what it was asked for.
-  core_.hand_offs.release_revoked(id, step, [&](const TopicPartition& where, const StoredGrant&) {
-    return std::ranges::binary_search(offered.owned, where);
+  // Before it joins, an eager member gives up everything, and a cooperative one what it was asked for. But
+  // kafka-python keeps its position in a partition that it gets straight back, which would undo a seek.
+  const auto left_out = moved_and_left_out_.extract(id);
+  core_.hand_offs.release_revoked(id, step, [&](const TopicPartition& where, const StoredGrant& grant) {
+    const bool keeps_position =
+        grant.superseded && !(left_out && std::ranges::binary_search(left_out.mapped(), where));
+    return keeps_position || std::ranges::binary_search(offered.owned, where);
   });
   core_.conclude(step);
   return JoinReply{.member_id = id,
@@ -112,6 +138,8 @@ Result<SyncReply> ClassicAdapter::sync(const SyncRequest& request, Step& step) {
   with_news_.erase(id);
   core_.hand_offs.note_told(id, core_.state.member(id).epoch, step);
   core_.conclude(step);
+  if (auto moved = core_.state.partitions_of(id, &StoredGrant::superseded); !moved.empty())
+    moved_and_left_out_[id] = std::move(moved);
   const Offer offered = *read_offer(core_.state.member(id).profile.protocols);
   return SyncReply{
       std::string(kConsumerProtocolType),
@@ -135,6 +163,11 @@ void ClassicAdapter::await_rebalance(const Caller& caller, Callback<Status> done
 void ClassicAdapter::notify(const std::string& member_id, News /*news*/, Step& step) {
   with_news_.insert(member_id);
   core_.member_table.answer_watch(member_id, rebalancing(), step);
+}
+
+void ClassicAdapter::dismiss(const std::string& member_id, const Failure& /*why*/, Step& /*step*/) {
+  with_news_.erase(member_id);
+  moved_and_left_out_.erase(member_id);
 }
 
 Status ClassicAdapter::authenticate(const Caller& caller) const {

@@ -38,7 +38,9 @@ GroupCore::GroupCore(std::string group_id, const GroupHost& group_host, Adapters
       planner(host.topics),
       load_meter(id, host.options.load_interval, host.ask_for_ends),
       hand_offs(state, planner, host.offsets.pending, host.history),
-      adapters_(std::move(adapters)) {}
+      adapters_(std::move(adapters)) {
+  planner.impose(host.topics.settings_of(id).assignor);
+}
 
 // Targets are not stored. Each partition's owner is its target until the next plan.
 void GroupCore::resume(Step& step) {
@@ -184,6 +186,14 @@ void GroupCore::find_idle_members() {
     hand_offs.news_for(member_id).is_idle = true;
     return true;
   });
+}
+
+void GroupCore::impose_assignor(std::string_view assignor, Step& step) {
+  const std::string_view before = planner.assignor();
+  planner.impose(assignor);
+  if (planner.assignor() == before || state.members().empty()) return;
+  note_change(fmt::format("consumer.assignor has changed its assignor to {}", planner.assignor()), step);
+  conclude(step);
 }
 
 void GroupCore::set_paused(bool paused, Step& step) {

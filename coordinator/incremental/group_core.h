@@ -67,6 +67,8 @@ class GroupCore {
   void conclude(Step& step);
   // Has conclude() tell the member if it is to have no partitions, once no plan is pending.
   void report_if_idle(const std::string& member_id);
+  // As for Planner::impose().
+  void impose_assignor(std::string_view assignor, Step& step);
   void set_paused(bool paused, Step& step);
   void flush(Step& step);
 

@@ -101,7 +101,7 @@ Result<ConsumerHeartbeatReply> HeartbeatAdapter::heartbeat(ConsumerHeartbeatRequ
 Status HeartbeatAdapter::identify_or_admit(ConsumerHeartbeatRequest& request, Step& step) {
   const std::string& id = request.member_id;
   if (request.epoch == kJoiningEpoch && !core_.state.members().contains(id)) {
-    const Millis session_timeout = core_.host.topics.timeouts_of(core_.id).session_timeout.value_or(
+    const Millis session_timeout = core_.host.topics.settings_of(core_.id).session_timeout.value_or(
         core_.host.options.heartbeat_session_timeout);
     const StoredParticipant member{.kind = MemberKind::kHeartbeat,
                                    .profile = {request.instance_id, request.client_id, request.client_host,
@@ -147,7 +147,7 @@ Millis HeartbeatAdapter::interval_for(const std::string& member_id) const {
   const Options& options = core_.host.options;
   const bool waits = awaits_plan || awaits_grant || with_news_.contains(member_id);
   const Millis usual =
-      core_.host.topics.timeouts_of(core_.id).heartbeat_interval.value_or(options.heartbeat_interval);
+      core_.host.topics.settings_of(core_.id).heartbeat_interval.value_or(options.heartbeat_interval);
   return std::min(usual, waits ? options.waiting_heartbeat_interval : Millis::max());
 }
 

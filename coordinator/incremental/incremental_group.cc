@@ -19,10 +19,14 @@ IncrementalGroup::IncrementalGroup(std::string id, const GroupHost& host)
 
 // Only classic members offer protocols, so all members are classic if all offer the same one.
 bool IncrementalGroup::could_be_classic() const {
-  if (member_count() == 0 || is_expecting_members() || core.planner.uses_load()) return false;
+  if (member_count() == 0 || is_expecting_members() || core.planner.uses_load() || core.planner.is_imposed())
+    return false;
+  // A classic group would let the owner's commit undo a seek.
+  const auto is_moved = [](const auto& grant) { return grant.second.superseded; };
   return std::ranges::any_of(
-      core.state.members().begin()->second.profile.protocols,
-      [this](const GroupProtocol& offer) { return core.member_table.all_offer(offer.name); });
+             core.state.members().begin()->second.profile.protocols,
+             [this](const GroupProtocol& offer) { return core.member_table.all_offer(offer.name); }) &&
+         std::ranges::none_of(core.state.grants(), is_moved);
 }
 
 Result<Outcomes> IncrementalGroup::commit(CommitRequest request, Step& step) {

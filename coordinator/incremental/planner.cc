@@ -70,6 +70,7 @@ std::optional<std::string> Planner::target_of(const TopicPartition& where) const
 
 // A tie goes to the last name in alphabetical order, which is `sticky` if that is among them.
 std::string_view Planner::assignor() const {
+  if (imposed_) return *imposed_;
   std::pair<std::size_t, std::string_view> winner{0, kSticky};
   for (const auto& [name, count] : votes_) {
     if (count > 0) winner = std::max(winner, {count, name});

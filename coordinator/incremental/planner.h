@@ -43,6 +43,10 @@ class Planner {
   // Does nothing if there is no such partition.
   void set_target(const TopicPartition& where, const std::string& member_id);
 
+  // This assignor is used whatever the members vote for. Empty for none.
+  void impose(std::string_view assignor) { imposed_ = canonical_assignor(assignor); }
+  bool is_imposed() const { return imposed_.has_value(); }
+
   void topic_changed(const std::string& topic) { subscriptions_.topic_changed(topic); }
   // Brings the partitions in line with the subscriptions and the catalogue. plan() begins with it.
   void update_partitions();
@@ -99,6 +103,7 @@ class Planner {
   std::map<std::pair<std::size_t, std::uint64_t>, Member*> by_load_;  // By count of targets, then ordinal.
   std::uint64_t last_ordinal_ = 0;
   std::map<std::string_view, std::size_t> votes_;
+  std::optional<std::string_view> imposed_;
   std::map<TopicPartition, Partition> partitions_;
   PartitionSet untargeted_;
   PartitionSet changed_;

@@ -15,6 +15,7 @@ constexpr int kTicksAtRest = 5;
 
 const std::array<std::string, 3> kTopics{"a", "b", "c"};
 const std::array<std::string, 5> kAssignors{"", "", "range", "roundrobin", "load"};
+const std::array<std::string_view, 5> kImposedAssignors{"", "sticky", "sticky", "range", "load"};
 const std::array kKinds{make_stream_member, make_heartbeat_member, make_classic_member};
 
 // Up to six members of one to three kinds, of which the first two are static, and what befalls them.
@@ -78,7 +79,7 @@ class History {
     const std::size_t slot = world_.pick(members_.size());
     std::unique_ptr<Member>& member = members_[slot];
     if (!member) return start(slot);
-    switch (world_.pick(13)) {
+    switch (world_.pick(14)) {
       case 0:
         return member.reset();
       case 1:
@@ -111,6 +112,9 @@ class History {
                   .group_id = kGroup, .offsets = {{.where = {"a", 0}, .offset = 0}}, .is_seek = true},
               step);
         });
+      case 11:
+        world_.settings().assignor = kImposedAssignors[world_.pick(kImposedAssignors.size())];
+        return;
       default:
         return member->lose_connection();
     }

@@ -76,6 +76,8 @@ class World {
   // Another node loads the group from the log, which keeps some of what was not yet committed.
   void fail_over();
 
+  coordinator::ConsumerGroupSettings& settings() { return topics_.settings; }
+
   // Creates, grows or deletes it.
   void change_topic(const std::string& name);
   std::map<std::string, std::int32_t, std::less<>> partition_counts() const;

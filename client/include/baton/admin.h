@@ -154,6 +154,8 @@ struct ConsumerGroupDescription {
   std::vector<MemberDescription> members;
   GroupProtocol protocol = GroupProtocol::kClassic;
   bool paused = false;
+  // Its members need their own assignor, as those of Kafka Streams do, so consumer.assignor does not apply.
+  bool assigns_itself = false;
 };
 
 // One partition that changed hands.

@@ -75,7 +75,9 @@ class MemoryCatalog final : public coordinator::TopicCatalog {
  public:
   std::optional<coordinator::CatalogTopic> find(std::string_view name) const override;
   std::vector<std::string> names() const override;
-  coordinator::GroupTimeouts timeouts_of(std::string_view /*group_id*/) const override { return {}; }
+  coordinator::ConsumerGroupSettings settings_of(std::string_view /*group_id*/) const override {
+    return settings;
+  }
   bool is_queue(std::string_view /*group_id*/) const override { return false; }
   void find_ends(std::vector<std::string> topics, Callback<coordinator::PartitionEnds> done) const override;
 
@@ -83,6 +85,9 @@ class MemoryCatalog final : public coordinator::TopicCatalog {
   TopicId create(const std::string& name, std::int32_t partition_count);
   void add_partition(const std::string& name) { ++topics_.at(name).partition_count; }
   TopicId remove(const std::string& name);
+
+  // Of every group.
+  coordinator::ConsumerGroupSettings settings;
 
  private:
   std::map<std::string, coordinator::CatalogTopic, std::less<>> topics_;
