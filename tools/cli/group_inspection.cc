@@ -33,6 +33,19 @@ void refine_estimates(Admin& admin, std::vector<PartitionLag>& lags) {
   }
 }
 
+// An eager rebalance stops every partition.
+std::int64_t count_needless_stops(Admin& admin, const ConsumerGroupDescription& group,
+                                  std::int64_t partitions) {
+  if (group.protocol != GroupProtocol::kClassic || group.assigns_itself ||
+      group.assignor.contains("cooperative") || group.members.size() < 2) {
+    return 0;
+  }
+  return std::ranges::count_if(admin.consumer_group_history(group.group), [&](const Rebalance& each) {
+    return each.protocol == GroupProtocol::kClassic && each.duration && each.member_count > 0 &&
+           each.hand_off_count < partitions;
+  });
+}
+
 std::vector<ViewSuggestion> suggest_views(const GroupReport& report,
                                           const std::vector<TopicListing>& topics) {
   std::map<std::string_view, std::int32_t> subscribers;
@@ -104,6 +117,7 @@ GroupReport inspect_group(Admin& admin, const std::string& group) {
     row.delay = delay;
   }
   report.suggestions = suggest_views(report, topics);
+  report.needless_stops = count_needless_stops(admin, report.group, std::ssize(owners));
   return report;
 }
 

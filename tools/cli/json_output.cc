@@ -431,6 +431,7 @@ std::string to_json(const GroupReport& report) {
       {"partitions",
        array_of(report.partitions, [&](const auto& row) { return progress_json(report, row); })},
       {"missing_topics", report.missing_topics},
+      {"needless_stops", report.needless_stops},
       {"suggested_views", array_of(report.suggestions, suggestion_json)},
   });
 }

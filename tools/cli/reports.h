@@ -61,6 +61,8 @@ struct GroupReport {
   std::vector<std::string> missing_topics;
   // For the topics of idle members.
   std::vector<ViewSuggestion> suggestions;
+  // The past rebalances that stopped partitions which did not move, if consumer.assignor would prevent that.
+  std::int64_t needless_stops = 0;
 
   std::int64_t lag() const {
     std::int64_t total = 0;

@@ -155,6 +155,12 @@ std::string group_notes(const GroupReport& report, const std::vector<std::string
   notes += transaction_notes(report, now);
   for (const ViewSuggestion& suggestion : report.suggestions)
     notes += suggestion_text(report.group.group, suggestion);
+  if (report.needless_stops > 0) {
+    notes += fmt::format(
+        "{} stopped partitions that did not move. To stop only the members whose partitions change:\n"
+        "  baton group configure {} -c consumer.assignor=sticky\n",
+        counted(report.needless_stops, "rebalance"), shell_word(report.group.group));
+  }
   return notes;
 }
 
