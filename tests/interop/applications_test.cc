@@ -77,6 +77,10 @@ TEST_CASE("Kafka Streams counts and joins with and without exactly-once") {
   const Worker worker(streams.with({broker.kafka_address(), guarantee, state.path()}));
   bank.audit_postings();
   bank.audit_tables();
+  Admin admin = sdk::admin_of(broker);
+  CHECK_THROWS_WITH(admin.configure_group(admin.list_consumer_groups().at(0).group,
+                                          {.set = {{"consumer.assignor", "sticky"}}}),
+                    Catch::Contains("their own assignor"));
   CHECK(sdk::admin_of(broker).list_transactions().empty() == (guarantee == "at_least_once"));
 }
 

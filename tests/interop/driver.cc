@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <chrono>
 #include <exception>
 #include <sstream>
@@ -67,6 +68,16 @@ std::vector<std::string> Member::records() const {
     if (line.starts_with(kPrefix)) records.push_back(line.substr(kPrefix.size()));
   }
   return records;
+}
+
+std::size_t Member::revocation_count() const {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(lines(), [](const std::string& line) { return line.starts_with("revoked "); }));
+}
+
+void Member::kill() {
+  stopped_ = true;
+  process_.stop(SIGKILL);
 }
 
 void Member::stop() {

@@ -69,9 +69,12 @@ class Member {
   Partitions owned() const;
   // The `record` lines, without that word.
   std::vector<std::string> records() const;
+  // How often it has had to give partitions up.
+  std::size_t revocation_count() const;
 
   // Fails the test unless the driver ends cleanly.
   void stop();
+  void kill();
 
  private:
   std::vector<std::string> lines() const;

@@ -35,6 +35,7 @@ class Site {
   // write() takes turns with `codecs`.
   explicit Site(const std::vector<Compression>& codecs = {Compression::kNone}, Kind kind = Kind::kTopic);
 
+  Admin& admin() { return admin_; }
   // Where this client connects.
   std::string address_for(const Driver& driver) const;
   Member join(const Driver& driver, const std::string& assignor, const std::string& client_id) const;

@@ -1,7 +1,8 @@
-#include "proto/kafka/share_messages.h"
+#include <sys/wait.h>
+
 #include "tests/queues/post_office.h"
 #include "tests/support/cluster.h"
-#include "tests/support/kafka/raw_client.h"
+#include "tests/support/kafka/door.h"
 
 namespace baton::test::queueing {
 namespace {
@@ -42,10 +43,13 @@ TEST_CASE("A queue is not deleted while a node that may know its workers is sile
   Admin admin({.brokers = cluster.addresses()});
   admin.create_topic({.name = "mails", .partitions = 1});
   admin.create_queue({"mailer", {"mails"}});
+  Door door(cluster.node(1));
+  REQUIRE(eventually([&] { return door.metadata().brokers.size() == 3; }));
   cluster.node(3).process().signal(SIGSTOP);
-  CHECK(RawClient(cluster.node(1).kafka_address())
-            .call(kafka::DeleteShareGroupOffsetsRequest{"mailer", {{"mails"}}})
-            .error_code == kCoordinatorNotAvailable);
+  siginfo_t stopped{};
+  REQUIRE(waitid(P_PID, cluster.node(3).process().pid(), &stopped, WSTOPPED | WNOWAIT) == 0);
+  CHECK(door.call(kafka::DeleteShareGroupOffsetsRequest{"mailer", {{"mails"}}}).error_code ==
+        kCoordinatorNotAvailable);
   cluster.node(3).process().signal(SIGCONT);
   admin.delete_queue("mailer");
 }

@@ -1,5 +1,6 @@
 #include <array>
 
+#include "proto/consumer_protocol.h"
 #include "tests/security/every_call.h"
 #include "tests/support/kafka/all_requests.h"
 #include "tests/support/kafka/client_headers.h"
@@ -229,6 +230,23 @@ TEST_CASE("Kafka's ACL APIs manage the same rules as the SDK does") {
                            .filter_results.at(0);
   CHECK(deleted.matching_acls.at(0).resource_name == "ord");
   CHECK((vault.admin.describe_acls() == std::vector{everybodys}));
+}
+
+TEST_CASE("the coordinator assigns to a classic member only topics that its user may know of") {
+  Vault vault(kPlainKafka);
+  vault.admin.configure_group("billing", {.set = {{"consumer.assignor", "sticky"}}});
+  RawClient client(vault.broker.kafka_address());
+  REQUIRE(scram_log_in(client, add_user(vault.admin, {on_group(kRead), on_topic(kRead)})) ==
+          ErrorCode::kNone);
+  const auto is_denied = [&](const std::string& topic) {
+    return has_denial(
+        client.call(JoinGroupRequest{.group_id = "billing",
+                                     .session_timeout_ms = 10'000,
+                                     .protocol_type = "consumer",
+                                     .protocols = {{"range", encode_subscription({{topic}})}}}));
+  };
+  CHECK_FALSE(is_denied("orders"));
+  CHECK(is_denied("salaries"));
 }
 
 TEST_CASE("a pattern is accepted only if its user may know of every topic that it could match") {

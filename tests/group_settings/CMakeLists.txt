@@ -1,0 +1,1 @@
+baton_test_suite(group_settings LINKS baton_sdk_test_support baton_kafka_test_support NEEDS baton batond)
