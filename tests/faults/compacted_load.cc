@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "proto/record_batch.h"
+#include "proto/record_reader.h"
 #include "tests/faults/inspector.h"
 #include "tests/support/catch.h"
 #include "tests/support/eventually.h"
