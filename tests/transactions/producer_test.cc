@@ -276,10 +276,13 @@ TEST_CASE("A consumer that commits by itself cannot take part in transactions") 
 
 TEST_CASE("A transaction whose send has thrown cannot commit") {
   Ledger ledger;
-  Producer producer = ledger.producer();
+  ProducerOptions options = ledger.producer_options();
+  options.max_request_bytes = 1000;
+  Producer producer(options);
+  producer.init_transactions();
   producer.begin_transaction();
   store(producer, "debit");
-  const std::string credit(std::size_t{8} << 20, 'x');
+  const std::string credit(2000, 'x');
   CHECK(error_from([&] { producer.send({.topic = "orders", .value = credit}); }).code() == kMessageTooLarge);
   CHECK(error_from([&] { producer.commit_transaction(); }).code() == kMessageTooLarge);
   producer.abort_transaction();
