@@ -44,26 +44,14 @@ class ProducerCore {
   bool is_in_callback() const { return callbacks_.is_current(); }
 
   // The future is empty if there is a callback.
-  SendFuture send(const ProducerRecord& record, SendCallback& callback) try {
-    const Accumulator::Destination destination{record.topic.bytes().value_or(""), record.partition};
-    std::vector<HeaderView> headers;
-    const NewRecord content = checked_content(record, headers);
-    Accumulator::Waiting waiting{.at_most = options_.max_block, .overdraw_instead = is_in_callback()};
-    for (;;) {
-      if (auto appended = accumulator_.append(destination, content, callback, waiting)) {
-        return {std::move(appended->outcome), appended->index, content.timestamp};
-      }
-      const Instant began = steady_now();
-      const TopicPtr topic = look_up(destination.topic);
-      if (record.partition.value_or(0) >= std::ssize(topic->partitions)) {
-        raise(ErrorCode::kUnknownTopicOrPartition, "topic {} has {} partitions, so none is numbered {}",
-              quote(topic->name), topic->partitions.size(), *record.partition);
-      }
-      waiting.at_most -= std::chrono::duration_cast<Millis>(steady_now() - began);
+  SendFuture send(const ProducerRecord& record, SendCallback& callback) {
+    const std::uint64_t transaction = transactions_ ? transactions_->open_number() : 0;
+    try {
+      return enqueue(record, callback);
+    } catch (const Error& error) {
+      if (transactions_) transactions_->note_unsent(transaction, {error.code(), error.what()});
+      throw;
     }
-  } catch (const Error& error) {
-    if (transactions_) transactions_->note_unsent({error.code(), error.what()});
-    throw;
   }
 
   TopicPtr look_up(std::string_view topic) {
@@ -109,6 +97,25 @@ class ProducerCore {
   }
 
  private:
+  SendFuture enqueue(const ProducerRecord& record, SendCallback& callback) {
+    const Accumulator::Destination destination{record.topic.bytes().value_or(""), record.partition};
+    std::vector<HeaderView> headers;
+    const NewRecord content = checked_content(record, headers);
+    Accumulator::Waiting waiting{.at_most = options_.max_block, .overdraw_instead = is_in_callback()};
+    for (;;) {
+      if (auto appended = accumulator_.append(destination, content, callback, waiting)) {
+        return {std::move(appended->outcome), appended->index, content.timestamp};
+      }
+      const Instant began = steady_now();
+      const TopicPtr topic = look_up(destination.topic);
+      if (record.partition.value_or(0) >= std::ssize(topic->partitions)) {
+        raise(ErrorCode::kUnknownTopicOrPartition, "topic {} has {} partitions, so none is numbered {}",
+              quote(topic->name), topic->partitions.size(), *record.partition);
+      }
+      waiting.at_most -= std::chrono::duration_cast<Millis>(steady_now() - began);
+    }
+  }
+
   // The result refers to `record` and to `headers`, which it fills.
   NewRecord checked_content(const ProducerRecord& record, std::vector<HeaderView>& headers) const {
     if (record.partition.value_or(0) < 0) {

@@ -146,17 +146,21 @@ void TransactionManager::enter(State state) {
     doom_.reset();
   }
   accumulator_.set_refusal(refusal());
+  // In this order, a send() that finds the new number is not refused for want of a transaction.
+  open_number_ = state == State::kOpen ? ++begun_count_ : 0;
 }
 
-void TransactionManager::note_unsent(const Failure& cause) {
-  std::unique_lock lock(mutex_);
-  if (state_ != State::kOpen) return;
-  lock.unlock();
-  doom(cause);
+void TransactionManager::note_unsent(std::uint64_t transaction, const Failure& cause) {
+  const std::lock_guard lock(mutex_);
+  if (transaction != 0 && transaction == open_number_) set_doom(cause);
 }
 
 void TransactionManager::doom(const Failure& cause) {
   const std::lock_guard lock(mutex_);
+  set_doom(cause);
+}
+
+void TransactionManager::set_doom(const Failure& cause) {
   if (doom_) return;
   doom_ = {may_succeed_next_time(cause.code) ? ErrorCode::kTransactionAbortable : cause.code,
            "the transaction has failed, and must be aborted: " + cause.message};

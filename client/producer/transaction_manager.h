@@ -2,6 +2,7 @@
 
 #include <baton/producer.h>
 
+#include <atomic>
 #include <cstdint>
 #include <mutex>
 #include <optional>
@@ -29,8 +30,10 @@ class TransactionManager {
   // left to the broker.
   Status close(Instant deadline);
 
-  // A send() has thrown, so the open transaction lacks a record.
-  void note_unsent(const Failure& cause);
+  // A number that is new for each transaction, or 0 while none takes records.
+  std::uint64_t open_number() const { return open_number_; }
+  // A send() that began in that transaction has thrown, so it lacks a record. A later one is not affected.
+  void note_unsent(std::uint64_t transaction, const Failure& cause);
   // On the loop, for each batch that has been settled.
   void note(const Outcome& outcome);
 
@@ -51,7 +54,8 @@ class TransactionManager {
   // Keeps the transaction from committing. Only the first cause counts.
   void doom(const Failure& cause);
   void raise_if_doomed() const;
-  // These two need `mutex_`.
+  // These three need `mutex_`.
+  void set_doom(const Failure& cause);
   std::optional<Failure> refusal() const;
   std::string_view describe_state() const;
 
@@ -70,6 +74,8 @@ class TransactionManager {
 
   mutable std::mutex mutex_;
   State state_ = State::kNew;
+  std::uint64_t begun_count_ = 0;
+  std::atomic<std::uint64_t> open_number_ = 0;
   // Whether a broker may have heard of the transaction.
   bool has_content_ = false;
   std::optional<Failure> doom_;

@@ -192,11 +192,13 @@ TEST_CASE("A record that another thread sends is in a transaction or is refused"
         ++accepted;
     }
   });
-  for (int turn = 0; turn < 20; ++turn) {
-    producer.begin_transaction();
-    store(producer, "a", kSecond);
-    producer.commit_transaction();
-  }
+  CHECK_NOTHROW([&] {
+    for (int turn = 0; turn < 20; ++turn) {
+      producer.begin_transaction();
+      store(producer, "a", kSecond);
+      producer.commit_transaction();
+    }
+  }());
   is_over = true;
   sending.get();
   CHECK(ledger.committed().size() == accepted);
