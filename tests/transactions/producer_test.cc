@@ -187,9 +187,13 @@ TEST_CASE("A record that another thread sends is in a transaction or is refused"
   std::atomic<std::size_t> accepted = 0;
   auto sending = std::async(std::launch::async, [&] {
     while (!is_over && accepted < 100'000) {
-      if (error_from([&] { producer.send({.topic = "orders", .value = "v", .partition = 0}); }).code() ==
-          kNone)
+      // Catch's macros, which error_from() uses, are for one thread only.
+      try {
+        producer.send({.topic = "orders", .value = "v", .partition = 0});
         ++accepted;
+      } catch (const Error& error) {
+        if (error.code() != kIllegalState) throw;
+      }
     }
   });
   CHECK_NOTHROW([&] {
