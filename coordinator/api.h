@@ -23,6 +23,7 @@ using offsets_topic::Rebalance;
 struct FetchedOffset;
 struct GroupDescription;
 struct GroupSummary;
+struct HeartbeatReply;
 struct JoinReply;
 struct SyncReply;
 
@@ -58,6 +59,9 @@ struct JoinRequest {
   bool supports_member_id_required = true;
   // Whether the client understands JoinReply::skip_assignment: JoinGroup 9 and later.
   bool supports_skip_assignment = true;
+  // The member offers only kCooperativeAssignor, and its client is known to be safe with held syncs, which
+  // ClassicGroup describes.
+  bool may_hold_sync = false;
 };
 
 struct JoinedMember {
@@ -102,9 +106,25 @@ struct SyncReply {
 
 // Fails with kRebalanceInProgress when the member must join again.
 struct HeartbeatRequest {
-  using Reply = void;
+  using Reply = HeartbeatReply;
   std::string group_id;
   Caller caller;
+};
+
+// What a door needs in order to hold a heartbeat's answer back until there is news.
+struct HeartbeatReply {
+  Millis session_timeout{};
+  bool may_be_held = false;
+};
+
+// A member cannot wait for an answer that is held back. If it is that to a sync, it is given now.
+struct EndHoldRequest {
+  using Reply = void;
+  std::string group_id;
+  std::string member_id;
+  // The client has closed its connection, perhaps after a timeout, so nothing of its is held for a long
+  // while.
+  bool hung_up = false;
 };
 
 // Answered with kRebalanceInProgress as soon as a classic member must join again, or with success when the

@@ -33,8 +33,11 @@ bool is_brief(const CommitRequest& request) {
   return request.offsets.size() <= kFewOffsets && !request.is_seek;
 }
 
-Runtime::Urgency urgency_of(const auto& request) {
-  if (is_sign_of_life(request)) return Runtime::Urgency::kHeartbeat;
+template <typename Request>
+Runtime::Urgency urgency_of(const Request& request) {
+  constexpr bool kAddsNoRecords =
+      std::same_as<Request, AwaitRebalanceRequest> || std::same_as<Request, EndHoldRequest>;
+  if (kAddsNoRecords || is_sign_of_life(request)) return Runtime::Urgency::kHeartbeat;
   return is_brief(request) ? Runtime::Urgency::kBrief : Runtime::Urgency::kNormal;
 }
 
@@ -43,7 +46,7 @@ template <typename Reply>
 bool has_news(const Result<Reply>& reply) {
   return !reply;
 }
-bool has_news(const Status& /*reply*/) { return false; }
+bool has_news(const Result<HeartbeatReply>& /*reply*/) { return false; }
 bool has_news(const Result<ConsumerHeartbeatReply>& reply) { return !reply || reply->assignment; }
 
 Shard& shard_of(const Runtime::MachineAccess& access) { return static_cast<Shard&>(access.machine); }
@@ -109,6 +112,7 @@ template void Coordinator::submit(ConsumerHeartbeatRequest, ReplyCallback<Consum
 template void Coordinator::submit(DeleteGroupRequest, ReplyCallback<DeleteGroupRequest>);
 template void Coordinator::submit(DeleteOffsetsRequest, ReplyCallback<DeleteOffsetsRequest>);
 template void Coordinator::submit(DescribeGroupRequest, ReplyCallback<DescribeGroupRequest>);
+template void Coordinator::submit(EndHoldRequest, ReplyCallback<EndHoldRequest>);
 template void Coordinator::submit(FetchOffsetsRequest, ReplyCallback<FetchOffsetsRequest>);
 template void Coordinator::submit(HeartbeatRequest, ReplyCallback<HeartbeatRequest>);
 template void Coordinator::submit(HistoryRequest, ReplyCallback<HistoryRequest>);

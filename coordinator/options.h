@@ -14,6 +14,8 @@ struct Options {
   std::int32_t offsets_partitions = 50;
   // group.initial.rebalance.delay.ms: how long an empty group waits after each join for another.
   Millis initial_rebalance_delay{250};
+  // group.max.hold.ms: how long the answer to a classic member's heartbeat or sync may wait for news.
+  Millis max_hold{10'000};
   // group.min.session.timeout.ms
   Millis min_session_timeout{500};
   // group.max.session.timeout.ms

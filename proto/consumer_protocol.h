@@ -18,6 +18,9 @@ namespace baton {
 
 // The protocol type of groups whose members exchange these messages.
 inline constexpr std::string_view kConsumerProtocolType = "consumer";
+// The assignor whose members keep consuming during a rebalance, and rejoin once they have given up a
+// partition.
+inline constexpr std::string_view kCooperativeAssignor = "cooperative-sticky";
 inline constexpr std::int16_t kConsumerProtocolVersion = 3;
 inline constexpr std::int32_t kNoGeneration = -1;
 

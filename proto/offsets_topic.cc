@@ -20,6 +20,9 @@ constexpr std::array<std::int16_t, std::variant_size_v<Record>> kKeyVersions{1, 
 template <typename Kind>
 constexpr std::int16_t kValueVersion = std::same_as<Kind, OffsetRecord> ? 4 : 0;
 
+// A member's record has this version only if it ends with a kept generation, which release 0.1 cannot read.
+constexpr std::int16_t kVersionWithKeptGeneration = 1;
+
 constexpr std::uint32_t kTopicIdTag = 0;
 
 // Const or not.
@@ -102,6 +105,9 @@ auto fields(OneOf<Rebalance> auto& rebalance) {
                   rebalance.member_count, rebalance.causes, rebalance.cause_count, rebalance.moves,
                   rebalance.move_count, rebalance.longest_wait);
 }
+
+auto& kept_generation_of(OneOf<StoredMember> auto& member) { return member.kept_generation; }
+auto& kept_generation_of(OneOf<StoredParticipant> auto& member) { return member.profile.kept_generation; }
 
 // What a layout alone does not rule out.
 bool is_valid(const auto& /*value*/) { return true; }
@@ -203,11 +209,17 @@ Result<Record> decode_as(FieldReader key, NullableBytes value) {
   if (!value) return record;
 
   FieldReader reader{ByteReader(*value)};
-  if (const std::int16_t found = reader.in.int16(); reader.in.ok() && found != kValueVersion<Kind>) {
+  constexpr bool kIsMember = OneOf<Kind, MemberRecord, ParticipantRecord>;
+  const std::int16_t version = reader.in.int16();
+  const bool has_kept_generation = kIsMember && version == kVersionWithKeptGeneration;
+  if (reader.in.ok() && version != kValueVersion<Kind> && !has_kept_generation) {
     return fail(ErrorCode::kUnsupportedVersion, "a record of {} has value version {}, not {}",
-                owner_of(record), found, kValueVersion<Kind>);
+                owner_of(record), version, kValueVersion<Kind>);
   }
   reader.read_all(fields(record.value.emplace()));
+  if constexpr (kIsMember) {
+    if (has_kept_generation) reader.read(kept_generation_of(*record.value).emplace());
+  }
   if constexpr (std::same_as<Kind, OffsetRecord>) reader.read_tags(*record.value);
   if (!reader.in.done() || !is_valid(*record.value)) {
     return fail(ErrorCode::kCorruptMessage, "a record of {} has a malformed value", owner_of(record));
@@ -230,8 +242,11 @@ EncodedRecord encode(const Record& record) {
     key.write_all(key_fields(kind));
     if (!kind.value) return;
     FieldWriter value{ByteWriter(encoded.value.emplace())};
-    value.out.int16(kValueVersion<Kind>);
+    std::optional<Generation> kept;
+    if constexpr (OneOf<Kind, MemberRecord, ParticipantRecord>) kept = kept_generation_of(*kind.value);
+    value.out.int16(kept ? kVersionWithKeptGeneration : kValueVersion<Kind>);
     value.write_all(fields(*kind.value));
+    if (kept) value.write(*kept);
     if constexpr (std::same_as<Kind, OffsetRecord>) value.write_tags(*kind.value);
   };
   std::visit(write_kind, record);

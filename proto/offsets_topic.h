@@ -82,6 +82,8 @@ struct StoredMember {
   Millis rebalance_timeout{};
   std::vector<GroupProtocol> protocols;
   std::string assignment;
+  // The generation that the member goes by, if the group has begun a later one without having it join.
+  std::optional<Generation> kept_generation{};
 
   friend bool operator==(const StoredMember&, const StoredMember&) = default;
 };

@@ -55,8 +55,8 @@ template <typename Request, typename... Requests>
 concept OneOf = (std::is_same_v<Request, Requests> || ...);
 
 Status check(const Rights& rights,
-             const OneOf<JoinRequest, SyncRequest, HeartbeatRequest, AwaitRebalanceRequest, LeaveRequest,
-                         PauseRequest, CommitRequest> auto& request) {
+             const OneOf<JoinRequest, SyncRequest, HeartbeatRequest, AwaitRebalanceRequest, EndHoldRequest,
+                         LeaveRequest, PauseRequest, CommitRequest> auto& request) {
   return rights.on_group(AclOperation::kRead, request.group_id);
 }
 
@@ -173,6 +173,8 @@ void GroupsApi::submit(Request request, ReplyCallback<Request> done) const {
   if (is_refused(check(rights_, request), done)) return;
   if constexpr (std::is_same_v<Request, JoinRequest>) {
     if (is_refused(check_assigned_topics(rights_, request, services_.catalog), done)) return;
+    // A member that keeps its generation is stored in a way that older nodes cannot read.
+    if (services_.catalog.roster()->cluster.level < kLevelOfRelease02) request.may_hold_sync = false;
   }
   restrict_parts(rights_, request, done);
   services_.groups.submit(std::move(request), std::move(done));
@@ -184,6 +186,7 @@ template void GroupsApi::submit(ConsumerHeartbeatRequest, ReplyCallback<Consumer
 template void GroupsApi::submit(DeleteGroupRequest, ReplyCallback<DeleteGroupRequest>) const;
 template void GroupsApi::submit(DeleteOffsetsRequest, ReplyCallback<DeleteOffsetsRequest>) const;
 template void GroupsApi::submit(DescribeGroupRequest, ReplyCallback<DescribeGroupRequest>) const;
+template void GroupsApi::submit(EndHoldRequest, ReplyCallback<EndHoldRequest>) const;
 template void GroupsApi::submit(FetchOffsetsRequest, ReplyCallback<FetchOffsetsRequest>) const;
 template void GroupsApi::submit(HeartbeatRequest, ReplyCallback<HeartbeatRequest>) const;
 template void GroupsApi::submit(HistoryRequest, ReplyCallback<HistoryRequest>) const;

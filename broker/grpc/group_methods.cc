@@ -108,8 +108,9 @@ void sync_group(const Api& api, v1::SyncGroupRequest& request, UnaryCall& call) 
 }
 
 void heartbeat(const Api& api, v1::HeartbeatRequest& request, UnaryCall& call) {
-  api.groups().submit(coordinator::HeartbeatRequest{request.group(), decode_caller(request)},
-                      reply_status<v1::HeartbeatResponse>(call));
+  api.groups().submit(
+      coordinator::HeartbeatRequest{request.group(), decode_caller(request)},
+      reply_result<v1::HeartbeatResponse>(call, [](const auto& /*reply*/, auto& /*response*/) {}));
 }
 
 void await_rebalance(const Api& api, v1::AwaitRebalanceRequest& request, UnaryCall& call) {

@@ -22,6 +22,7 @@ void add_produce_apis(Routes& routes);
 void add_fetch_apis(Routes& routes, const KafkaLimits& limits);
 void add_position_apis(Routes& routes);
 void add_group_apis(Routes& routes);
+void add_classic_member_apis(Routes& routes);
 void add_consumer_group_apis(Routes& routes);
 void add_share_group_apis(Routes& routes);
 void add_share_fetch_apis(Routes& routes, const KafkaLimits& limits);

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <set>
@@ -14,6 +15,7 @@
 #include "base/server/budget.h"
 #include "base/server/executor.h"
 #include "broker/access/authenticator.h"
+#include "broker/kafka/holds.h"
 #include "broker/net/server.h"
 #include "storage/partition_log.h"
 
@@ -81,6 +83,18 @@ struct Sessions {
   // Those whose groups must hear of the connection's end, as group and member id.
   std::set<std::pair<std::string, std::string>> members;
   bool has_departed = false;  // The client has closed its side.
+  ClientTraits client;
+  std::shared_ptr<HeartbeatPace> pace;  // If the client takes held heartbeats.
+  bool sync_may_be_held = false;        // As of the latest join.
+};
+
+// Why an answer that waits for news can wait no longer.
+enum class Release : std::uint8_t { kTimeIsUp, kNextRequest, kHangUp };
+
+struct Hold {
+  Instant until = Instant::max();
+  // Runs on the loop, at most once. It must see to it that the call is answered.
+  std::function<void(Release)> release;
 };
 
 // One request, from its arrival to its answer. It keeps the request's bytes alive.
@@ -97,6 +111,10 @@ class Call {
   virtual void answer_and_close(Answer answer) = 0;
   // Closes the connection once the requests before this one are answered, and logs `cause`.
   virtual void refuse(std::string cause) = 0;
+
+  // Says that the answer is waiting for news. Later requests overtake it if the client allows that, and
+  // release it otherwise. Call it on the loop, at most once, while the call is unanswered.
+  virtual void hold(Hold hold) = 0;
 
   // The rest may be called only before the handler returns.
 

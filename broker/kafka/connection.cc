@@ -53,6 +53,12 @@ class Connection::Exchange final : public Call {
   void answer_and_close(Answer answer) override { settle({.answer = std::move(answer), .refusal = ""}); }
   void answer_nothing() override { settle({}); }
   void refuse(std::string cause) override { settle({.refusal = std::move(cause)}); }
+  void hold(Hold hold) override {
+    const auto connection = connection_.lock();
+    if (!connection || !connection->socket_) return;
+    connection->held_ = std::make_unique<Held>(Held{number_, std::move(hold)});
+    connection->advance_soon();
+  }
 
   std::shared_ptr<Executor> loop() const override { return loop_; }
   Sessions& sessions() override { return connection_.lock()->sessions_; }
@@ -118,6 +124,7 @@ void Connection::advance() {
       retire_settled();
       if (!has_time()) break;
     }
+    if (held_) review_hold();
     if (is_impatient()) {
       pending_.front().hurried = true;
       pending_.front().hurry();
@@ -131,7 +138,7 @@ void Connection::advance() {
 
   // The time for which the connection is held back is not the client's fault.
   if (readable_ && !can_receive()) frame_awaited_since_.reset();
-  if (input_ended_ && pending_.empty() && outbox_.unsent_bytes() == 0) return close();
+  if (input_ended_ && pending_.empty() && !held_ && outbox_.unsent_bytes() == 0) return close();
   if (unfinished) advance_soon();
   keep_watch();
 }
@@ -195,6 +202,7 @@ Status Connection::enqueue(Frame frame) {
   BATON_ASSIGN(kafka::RequestFrame request, kafka::decode_request_header(frame.bytes));
   kafka::RequestHeader& header = request.header;
   BATON_ASSIGN(const Route* route, shared_.routes.find(header.api_key, header.api_version));
+  if (sessions_.pace) sessions_.pace->note_request(header.api_key, held_ || !pending_.empty(), now_);
   const std::uint64_t number = retired_ + pending_.size();
   Pending& added = pending_.emplace_back(
       Pending{route, header.api_version, header.correlation_id, frame.bytes.size(), request.body, now_});
@@ -223,8 +231,9 @@ bool Connection::can_begin() const {
   if (begun_ == pending_.size()) return false;
   const bool memory_is_short = shared_.memory->is_spent();
   if (outbox_.unsent_bytes() > (memory_is_short ? 0 : kMaxUnsentBytes)) return false;
-  if (begun_ == 0) return true;
   const Route* route = pending_[begun_].route;
+  if (held_ && is_about_membership(route->api.key)) return false;
+  if (begun_ == 0) return true;
   return route->overlap == Overlap::kSameApi && route == pending_.front().route;
 }
 
@@ -257,26 +266,55 @@ void Connection::settle(std::uint64_t number, Outcome outcome) {
     refuse_input(*outcome.refusal);
     for (; pending_.size() > begun_; pending_.pop_back()) pending_bytes_ -= pending_.back().frame_bytes;
   }
-  pending(number).outcome = std::move(outcome);
+  const bool was_overtaken = held_ && held_->number == number && held_->overtaken;
+  (was_overtaken ? *held_->overtaken : pending(number)).outcome = std::move(outcome);
   advance_soon();
 }
 
 void Connection::retire_settled() {
-  while (begun_ > 0 && pending_.front().outcome) {
-    Pending& first = pending_.front();
-    if (std::optional<Answer>& answer = first.outcome->answer) {
-      std::string header;
-      kafka::encode_response_header(first.correlation_id, first.route->api, first.version, header);
-      outbox_.add(header, std::move(*answer));
-    }
-    first.route->timer.observe(steady_now() - first.arrival);
-    pending_bytes_ -= first.frame_bytes;
-    pending_.pop_front();
-    --begun_;
-    ++retired_;
-    large_frame_permit_.resize(0);
-    active_at_ = now_;
+  if (held_ && held_->overtaken && held_->overtaken->outcome) {
+    retire(*held_->overtaken);
+    held_.reset();
   }
+  while (begun_ > 0 && pending_.front().outcome) {
+    if (held_ && held_->number == retired_) held_.reset();
+    retire(pending_.front());
+    drop_first();
+  }
+}
+
+void Connection::retire(Pending& request) {
+  if (std::optional<Answer>& answer = request.outcome->answer) {
+    std::string header;
+    kafka::encode_response_header(request.correlation_id, request.route->api, request.version, header);
+    outbox_.add(header, std::move(*answer));
+  }
+  request.route->timer.observe(steady_now() - request.arrival);
+  active_at_ = now_;
+}
+
+void Connection::drop_first() {
+  pending_bytes_ -= pending_.front().frame_bytes;
+  pending_.pop_front();
+  --begun_;
+  ++retired_;
+  large_frame_permit_.resize(0);
+}
+
+void Connection::review_hold() {
+  if (sessions_.client.takes_any_order && !held_->overtaken) {
+    held_->overtaken = std::move(pending_.front());
+    drop_first();
+  }
+  if (!held_->hold.release) return;
+  const bool is_in_the_way =
+      begun_ < pending_.size() && (!held_->overtaken || is_about_membership(pending_[begun_].route->api.key));
+  if (!is_in_the_way && !input_ended_ && now_ < held_->hold.until) return;
+  const Release why = is_in_the_way  ? Release::kNextRequest
+                      : input_ended_ ? Release::kHangUp
+                                     : Release::kTimeIsUp;
+  std::exchange(held_->hold, {}).release(why);
+  retire_settled();
 }
 
 void Connection::send() {
@@ -325,7 +363,7 @@ std::optional<Connection::Deadline> Connection::deadline() const {
                 limits.receive_timeout, inbox_.is_in_large_frame());
     if (!first || frame.at < first->at) first = frame;
   }
-  if (first || readable_ || !pending_.empty()) return first;
+  if (first || readable_ || !pending_.empty() || held_) return first;
   return Deadline{active_at_ + limits.idle_timeout, "has been idle", "connections.max.idle.ms",
                   limits.idle_timeout};
 }
@@ -338,6 +376,7 @@ void Connection::keep_watch() {
       !writable_ || frame_awaited_since_ || (begun_ > 0 && pending_.front().is_heavy);
   if (may_hold_memory) check_at = std::min(check_at, now_ + net::kStallCheckInterval);
   if (readable_ && pending_.empty()) check_at = std::min(check_at, now_ + net::kMemoryCheckInterval);
+  if (held_) check_at = std::min(check_at, held_->hold.until);
   if (check_at >= alarm_at_) return;
   alarm_at_ = check_at;
   socket_->set_alarm(check_at, [self = shared_from_this()] { self->on_alarm(); });
@@ -366,6 +405,7 @@ void Connection::on_alarm() {
 void Connection::close() {
   socket_.reset();
   pending_.clear();
+  held_.reset();
   using Event = coordinator::ConnectionNews::Event;
   for (const auto& [group, member] : sessions_.members)
     api_->groups().note_connection(

@@ -71,6 +71,13 @@ class Connection : public std::enable_shared_from_this<Connection> {
     std::optional<Outcome> outcome{};
   };
 
+  // The request whose answer is waiting for news.
+  struct Held {
+    std::uint64_t number = 0;
+    Hold hold;
+    std::optional<Pending> overtaken{};  // Once it has left `pending_`, so that others can begin.
+  };
+
   // When the connection is to be closed unless its client does something, and why.
   struct Deadline {
     Instant at;
@@ -97,6 +104,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool is_impatient() const;
   void settle(std::uint64_t number, Outcome outcome);
   void retire_settled();
+  void retire(Pending& request);
+  void drop_first();
+  void review_hold();
   Pending& pending(std::uint64_t number) { return pending_[number - retired_]; }
 
   void send();
@@ -124,6 +134,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::size_t pending_bytes_ = 0;
   std::size_t begun_ = 0;      // So many at the front of `pending_`.
   std::uint64_t retired_ = 0;  // Also the number of the first in `pending_`.
+  std::unique_ptr<Held> held_;
 
   Outbox outbox_;
   bool writable_ = true;

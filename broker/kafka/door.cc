@@ -16,6 +16,7 @@ KafkaDoor::KafkaDoor(const DoorContext& context)
   add_fetch_apis(routes, context.settings().kafka);
   add_position_apis(routes);
   add_group_apis(routes);
+  add_classic_member_apis(routes);
   add_consumer_group_apis(routes);
   add_share_group_apis(routes);
   add_share_fetch_apis(routes, context.settings().kafka);

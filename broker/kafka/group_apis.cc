@@ -13,14 +13,6 @@ constexpr std::int8_t kGroupKey = 0;
 constexpr std::int8_t kTransactionKey = 1;
 
 constexpr kafka::Version kFirstBatchedFindCoordinator = 4;
-constexpr kafka::Version kFirstJoinWithMemberIdRequired = 4;
-constexpr kafka::Version kFirstJoinWithSkipAssignment = 9;
-constexpr kafka::Version kFirstBatchedLeave = 3;
-
-template <typename Request>
-coordinator::Caller decode_caller(const Request& request) {
-  return {request.member_id, request.group_instance_id.value_or(""), request.generation_id};
-}
 
 Result<kafka::FoundCoordinator> endpoint_of(const Result<NodeInfo>& node, std::string_view listener) {
   BATON_TRY(node);
@@ -57,96 +49,6 @@ void find_coordinator(const Api& api, kafka::FindCoordinatorRequest& request,
            .host = found.host,
            .port = found.port});
   });
-}
-
-kafka::JoinGroupResponse refuse_join(ErrorCode code, std::string member_id) {
-  return {.error_code = code, .protocol_name = std::nullopt, .member_id = std::move(member_id)};
-}
-
-kafka::JoinGroupResponse encode_joined(coordinator::JoinReply joined) {
-  if (joined.member_id_required)
-    return refuse_join(ErrorCode::kMemberIdRequired, std::move(joined.member_id));
-  kafka::JoinGroupResponse response{.generation_id = joined.generation,
-                                    .protocol_type = std::move(joined.protocol_type),
-                                    .protocol_name = std::move(joined.protocol_name),
-                                    .leader = std::move(joined.leader_id),
-                                    .skip_assignment = joined.skip_assignment,
-                                    .member_id = std::move(joined.member_id)};
-  for (coordinator::JoinedMember& member : joined.members) {
-    response.members.push_back({std::move(member.member_id), null_if_empty(std::move(member.instance_id)),
-                                std::move(member.metadata)});
-  }
-  return response;
-}
-
-void join_group(const Api& api, kafka::JoinGroupRequest& request, Reply<kafka::JoinGroupResponse> reply) {
-  const Context& context = reply.context();
-  note_member(reply.call(), request.group_id, request.member_id);
-  coordinator::JoinRequest decoded{
-      .group_id = std::move(request.group_id),
-      .member_id = request.member_id,
-      .instance_id = request.group_instance_id.value_or(""),
-      .client_id = std::string(context.client_id),
-      .client_host = std::string(context.peer_host),
-      .session_timeout = Millis(request.session_timeout_ms),
-      .rebalance_timeout = Millis(request.rebalance_timeout_ms),
-      .protocol_type = std::move(request.protocol_type),
-      .reason = request.reason.value_or(""),
-      .supports_member_id_required = context.version >= kFirstJoinWithMemberIdRequired,
-      .supports_skip_assignment = context.version >= kFirstJoinWithSkipAssignment};
-  for (kafka::JoinGroupRequestProtocol& protocol : request.protocols) {
-    decoded.protocols.push_back({std::move(protocol.name), std::move(protocol.metadata)});
-  }
-  api.groups().submit(std::move(decoded),
-                      [reply, member_id = request.member_id](Result<coordinator::JoinReply> joined) {
-                        if (!joined) return reply(refuse_join(joined.error().code, member_id));
-                        reply(encode_joined(std::move(*joined)));
-                      });
-}
-
-void sync_group(const Api& api, kafka::SyncGroupRequest& request, Reply<kafka::SyncGroupResponse> reply) {
-  note_member(reply.call(), request.group_id, request.member_id);
-  coordinator::SyncRequest decoded{.group_id = std::move(request.group_id),
-                                   .caller = decode_caller(request),
-                                   .protocol_type = request.protocol_type.value_or(""),
-                                   .protocol_name = request.protocol_name.value_or("")};
-  for (kafka::SyncGroupRequestAssignment& share : request.assignments) {
-    decoded.assignments.push_back({std::move(share.member_id), std::move(share.assignment)});
-  }
-  api.groups().submit(std::move(decoded), [reply](Result<coordinator::SyncReply> synced) {
-    if (!synced) return reply({.error_code = synced.error().code});
-    reply({.protocol_type = std::move(synced->protocol_type),
-           .protocol_name = std::move(synced->protocol_name),
-           .assignment = std::move(synced->assignment)});
-  });
-}
-
-void heartbeat(const Api& api, kafka::HeartbeatRequest& request, Reply<kafka::HeartbeatResponse> reply) {
-  note_member(reply.call(), request.group_id, request.member_id);
-  api.groups().submit(coordinator::HeartbeatRequest{request.group_id, decode_caller(request)},
-                      [reply](const Status& outcome) { reply({.error_code = error_code_of(outcome)}); });
-}
-
-void leave_group(const Api& api, kafka::LeaveGroupRequest& request, Reply<kafka::LeaveGroupResponse> reply) {
-  const bool batched = reply.context().version >= kFirstBatchedLeave;
-  if (!batched) request.members = {{.member_id = request.member_id}};
-  coordinator::LeaveRequest decoded{.group_id = std::move(request.group_id)};
-  kafka::LeaveGroupResponse response;
-  for (const kafka::MemberIdentity& member : request.members) {
-    decoded.members.push_back(
-        {member.member_id, member.group_instance_id.value_or(""), member.reason.value_or("")});
-    response.members.push_back({member.member_id, member.group_instance_id});
-  }
-  auto answer = [reply, batched,
-                 response = std::move(response)](const Result<coordinator::Outcomes>& outcomes) mutable {
-    if (!outcomes) return reply({.error_code = outcomes.error().code});
-    if (!batched) return reply({.error_code = error_code_of(outcomes->front())});
-    for (std::size_t i = 0; i < outcomes->size(); ++i) {
-      response.members[i].error_code = error_code_of((*outcomes)[i]);
-    }
-    reply(response);
-  };
-  api.groups().submit(std::move(decoded), std::move(answer));
 }
 
 // As in Kafka, a classic group shows its protocol, subscriptions and assignments only while it is stable.
@@ -231,10 +133,6 @@ void delete_groups(const Api& api, kafka::DeleteGroupsRequest& request,
 
 void add_group_apis(Routes& routes) {
   routes.add(find_coordinator);
-  routes.add(join_group);
-  routes.add(sync_group);
-  routes.add(heartbeat);
-  routes.add(leave_group);
   routes.add(describe_groups);
   routes.add(list_groups);
   routes.add(delete_groups);

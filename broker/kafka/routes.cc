@@ -19,6 +19,12 @@ void add_features(FeatureLevel level, kafka::ApiVersionsResponse& response) {
   response.finalized_features = {{kFeature, kVersion, kVersion}};
 }
 
+void recognise_client(const kafka::ApiVersionsRequest& request, Millis max_hold, Sessions& sessions) {
+  if (max_hold == Millis::zero()) return;
+  sessions.client = traits_of(request.client_software_name, request.client_software_version);
+  sessions.pace = sessions.client.takes_held_heartbeats ? std::make_shared<HeartbeatPace>(max_hold) : nullptr;
+}
+
 // Every client can read version 0, and asks again in a version that it finds there.
 Status offer_older_api_versions(std::string_view /*body*/, const std::shared_ptr<Call>& call) {
   const kafka::ApiVersionsResponse response{.error_code = ErrorCode::kUnsupportedVersion,
@@ -32,7 +38,8 @@ Status offer_older_api_versions(std::string_view /*body*/, const std::shared_ptr
 }  // namespace
 
 Routes::Routes(const DoorContext& context) {
-  add_bound<kafka::ApiVersionsRequest>([this, context](const auto& /*request*/, const auto& reply) {
+  add_bound<kafka::ApiVersionsRequest>([this, context](const auto& request, const auto& reply) {
+    recognise_client(request, context.settings().coordinator.max_hold, reply.call().sessions());
     kafka::ApiVersionsResponse response;
     for (const auto& [key, route] : routes_) response.api_keys.push_back(range_of(route.api));
     add_features(context.feature_level(), response);

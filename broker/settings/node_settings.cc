@@ -331,6 +331,8 @@ class NodeDraft {
     return {
         duration_setting("group.initial.rebalance.delay.ms", groups.initial_rebalance_delay, kNotNegative,
                          "How long an empty group waits after each join for another."),
+        duration_setting("group.max.hold.ms", groups.max_hold, kNotNegative,
+                         "How long the answer to a classic member's heartbeat or sync may wait for news."),
         duration_setting("group.min.session.timeout.ms", groups.min_session_timeout, kPositive,
                          "The shortest session timeout that a member may ask for."),
         duration_setting("group.max.session.timeout.ms", groups.max_session_timeout, kPositive,

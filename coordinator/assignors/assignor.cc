@@ -14,7 +14,7 @@ constexpr std::array kAssignors{
     Assignor{.name = "range", .assign = assign_range},
     Assignor{.name = "roundrobin", .assign = assign_round_robin},
     Assignor{.name = "sticky", .assign = assign_sticky},
-    Assignor{.name = "cooperative-sticky", .assign = assign_sticky, .cooperative = true},
+    Assignor{.name = kCooperativeAssignor, .assign = assign_sticky, .cooperative = true},
     Assignor{.name = "uniform", .assign = assign_sticky, .cooperative = true},
     Assignor{.name = kLoadAssignor, .assign = assign_load, .cooperative = true},
 };

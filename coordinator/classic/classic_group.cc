@@ -9,6 +9,12 @@
 #include "proto/consumer_protocol.h"
 
 namespace baton::coordinator {
+namespace {
+
+// A member that takes longer than this to give up its partitions is not waited for in a sync.
+constexpr Millis kLongestSyncHold{1000};
+
+}  // namespace
 
 const std::string& ClassicGroup::Member::metadata_for(std::string_view protocol) const {
   const auto offer = std::ranges::find(stored.protocols, protocol, &GroupProtocol::name);
@@ -124,15 +130,17 @@ void ClassicGroup::add_newcomer(JoinRequest request, const std::string& member_i
     gather_until_ = step.now + options_.initial_rebalance_delay;
   }
   begin_rebalance(about_member(member.id, "joined", request.reason), step);
-  park_join(member, std::move(done), step);
+  park_join(member, request.may_hold_sync, std::move(done), step);
 }
 
 void ClassicGroup::rejoin(Member& member, JoinRequest request, Callback<Result<JoinReply>> done, Step& step) {
+  release_sync(member, step);
   const bool same_protocols = member.stored.protocols == request.protocols;
   // A stable group's leader rejoins to have it rebalanced, as when a topic has grown.
   const bool only_lost_its_reply = status_.state == GroupState::kCompletingRebalance ||
                                    (status_.state == GroupState::kStable && member.id != status_.leader_id);
   if (same_protocols && only_lost_its_reply) {
+    keep_generation(member, std::nullopt, step);
     heard_from(member, step);
     return step.reply(done, join_reply(member));
   }
@@ -149,7 +157,7 @@ void ClassicGroup::rejoin(Member& member, JoinRequest request, Callback<Result<J
   const bool only_follows = status_.state == GroupState::kPreparingRebalance &&
                             member.topics_for(status_.protocol_name) == topics_before;
   if (!only_follows) begin_rebalance(about_member(member.id, "rejoined", request.reason), step);
-  park_join(member, std::move(done), step);
+  park_join(member, request.may_hold_sync, std::move(done), step);
 }
 
 void ClassicGroup::replace_static(Member& old, JoinRequest request, const std::string& member_id,
@@ -162,7 +170,7 @@ void ClassicGroup::replace_static(Member& old, JoinRequest request, const std::s
 
   if (status_.state != GroupState::kStable || !keeps_assignment(predecessor, member)) {
     begin_rebalance(about_member(member.id, "restarted", request.reason), step);
-    return park_join(member, std::move(done), step);
+    return park_join(member, request.may_hold_sync, std::move(done), step);
   }
   record_member(member, step);
   if (leads) record_status(step);
@@ -186,8 +194,13 @@ bool ClassicGroup::keeps_assignment(const Member& old, const Member& successor) 
          old.topics_for(status_.protocol_name) == successor.topics_for(status_.protocol_name);
 }
 
-void ClassicGroup::park_join(Member& member, Callback<Result<JoinReply>> done, Step& step) {
+void ClassicGroup::park_join(Member& member, bool may_hold_sync, Callback<Result<JoinReply>> done,
+                             Step& step) {
   BATON_CHECK(status_.state == GroupState::kPreparingRebalance);
+  member.may_hold_sync = may_hold_sync && member_table_.may_be_held(member.id, step);
+  member.is_awaited = false;
+  // It might lead, and distrust the others for being a generation behind.
+  if (!member.may_hold_sync) release_syncs(step);
   if (member.parked_join) {
     step.reply(member.parked_join, rebalancing());
   } else {
@@ -206,6 +219,7 @@ void ClassicGroup::begin_rebalance(std::string reason, Step& step) {
   step.events.push_back(fmt::format("group {} is rebalancing: {}", quote(id_), rebalance_reason_));
   member_table_.fail_watches(rebalancing().error(), step);
   for (Member& member : all_members()) {
+    if (is_held(member)) continue;
     member.owes_sync = false;
     if (!member.parked_sync) continue;
     step.reply(member.parked_sync, rebalancing());
@@ -218,14 +232,16 @@ void ClassicGroup::begin_rebalance(std::string reason, Step& step) {
 void ClassicGroup::end_joins_if_complete(Step& step) {
   if (status_.state != GroupState::kPreparingRebalance) return;
   if (gather_until_ && (*gather_until_ <= step.now || members_.empty())) gather_until_.reset();
-  if (!gather_until_ && parked_joins_ == members_.size()) begin_generation(step);
+  if (gather_until_ || parked_joins_ + held_syncs_.size() < members_.size()) return;
+  if (parked_joins_ == 0 && !members_.empty()) return release_syncs(step);  // Nobody is there to assign.
+  begin_generation(step);
 }
 
 // A static member that has not rejoined stays for as long as its session, and is assigned to as usual.
 void ClassicGroup::expire_joins(Step& step) {
   gather_until_.reset();
-  const auto is_late = [](const Member& member) {
-    return !member.parked_join && member.stored.instance_id.empty();
+  const auto is_late = [this](const Member& member) {
+    return !member.parked_join && !is_held(member) && member.stored.instance_id.empty();
   };
   remove_late("rejoin", is_late, step);
   if (parked_joins_ == 0 && !members_.empty()) {
@@ -237,6 +253,11 @@ void ClassicGroup::expire_joins(Step& step) {
 
 void ClassicGroup::begin_generation(Step& step) {
   BATON_CHECK(status_.state == GroupState::kPreparingRebalance && (members_.empty() || parked_joins_ > 0));
+  for (Member& member : all_members()) {
+    const Generation known = member.stored.kept_generation.value_or(status_.generation);
+    keep_generation(member, is_held(member) ? std::optional(known) : std::nullopt, step);
+    member.is_awaited = false;
+  }
   ++status_.generation;
   if (members_.empty()) {
     status_.protocol_name.clear();
@@ -294,15 +315,21 @@ void ClassicGroup::sync(SyncRequest request, Callback<Result<SyncReply>> done, S
     return step.reply(done, std::unexpected(fits.error()));
 
   Member& member = **caller;
+  // If another member has begun the second round, an awaited one must still learn what to give up.
+  const bool is_answered =
+      !is_held(member) && (std::exchange(member.is_awaited, false) || status_.state == GroupState::kStable);
+  if (status_.state == GroupState::kPreparingRebalance && !is_answered && !is_held(member))
+    return step.reply(done, rebalancing());
   member.owes_sync = false;
-  if (status_.state == GroupState::kStable) {
+  if (is_answered) {
     heard_from(member, step);
     return step.reply(done, sync_reply(member));
   }
   if (member.parked_sync) step.reply(member.parked_sync, rebalancing());
   member.parked_sync = std::move(done);
   heard_from(member, step);
-  if (member.id == status_.leader_id) accept_assignment(std::move(request.assignments), step);
+  if (member.id == status_.leader_id && !is_held(member))
+    accept_assignment(std::move(request.assignments), step);
 }
 
 Status ClassicGroup::check_sync_fits(const SyncRequest& request) const {
@@ -315,7 +342,6 @@ Status ClassicGroup::check_sync_fits(const SyncRequest& request) const {
     return fail(ErrorCode::kInconsistentGroupProtocol, "group {} uses protocol {} of type {}", quote(id_),
                 quote(status_.protocol_name), quote(status_.protocol_type));
   }
-  if (status_.state == GroupState::kPreparingRebalance) return rebalancing();
   return {};
 }
 
@@ -347,13 +373,67 @@ void ClassicGroup::accept_assignment(std::vector<MemberAssignment> assignments, 
       member.stored.assignment = std::move(share);
       record_member(member, step);
     }
-    if (!member.parked_sync) continue;
+    if (is_waiting(member)) member_table_.renew_session(member.id, step);
+  }
+  hold_syncs(step);
+  for (Member& member : all_members()) {
+    if (!member.parked_sync || is_held(member)) continue;
     step.reply(member.parked_sync, sync_reply(member));
-    member_table_.renew_session(member.id, step);
+    member.is_awaited = false;
   }
   enter(GroupState::kStable, step);
   step.events.push_back(fmt::format("group {} is stable: generation {}, assignor {}, members {}", quote(id_),
                                     status_.generation, quote(status_.protocol_name), members_.size()));
+}
+
+void ClassicGroup::hold_syncs(const Step& step) {
+  const bool is_safe = std::ranges::all_of(all_members(), &Member::may_hold_sync);
+  for (Member& member : all_members())
+    member.is_awaited = is_safe && member.is_syncing() && must_give_up_partitions(member);
+  const bool has_second_round = std::ranges::any_of(all_members(), &Member::is_awaited);
+  for (const Member& member : all_members()) {
+    if (!has_second_round || member.is_awaited) {
+      held_syncs_.set(member.id, kNever);
+    } else if (member.is_syncing() && !is_held(member)) {
+      held_syncs_.set(member.id, step.now + std::min({kLongestSyncHold, options_.max_hold,
+                                                      member.stored.session_timeout / 3}));
+    }
+  }
+}
+
+bool ClassicGroup::must_give_up_partitions(const Member& member) const {
+  const std::vector<TopicPartition> given = partitions_in(member.stored.assignment);
+  const auto subscription = decode_subscription(member.metadata_for(status_.protocol_name));
+  return subscription && std::ranges::any_of(flatten(subscription->owned), [&](const TopicPartition& where) {
+           return !std::ranges::binary_search(given, where);
+         });
+}
+
+void ClassicGroup::release_sync(Member& member, Step& step) {
+  if (!is_held(member)) return;
+  held_syncs_.set(member.id, kNever);
+  if (status_.state == GroupState::kPreparingRebalance) member.owes_sync = false;
+  if (!member.parked_sync) return;
+  if (status_.state == GroupState::kStable) return step.reply(member.parked_sync, sync_reply(member));
+  step.reply(member.parked_sync, rebalancing());
+}
+
+void ClassicGroup::release_syncs(Step& step) {
+  while (held_syncs_.size() > 0) release_sync(members_.at(held_syncs_.earliest()), step);
+}
+
+void ClassicGroup::keep_generation(Member& member, std::optional<Generation> generation, Step& step) {
+  if (std::exchange(member.stored.kept_generation, generation) == generation) return;
+  member_table_.put(member.id, member.stored);
+  record_member(member, step);
+}
+
+void ClassicGroup::end_hold(const EndHoldRequest& request, Step& step) {
+  const auto found = members_.find(request.member_id);
+  if (found == members_.end()) return;
+  if (request.hung_up) member_table_.note_hang_up(request.member_id, step);
+  found->second.may_hold_sync = false;
+  release_sync(found->second, step);
 }
 
 // Sorted. None unless the group is one of consumers.
@@ -369,11 +449,11 @@ SyncReply ClassicGroup::sync_reply(const Member& member) const {
   return {status_.protocol_type, status_.protocol_name, member.stored.assignment};
 }
 
-Status ClassicGroup::heartbeat(const Caller& caller, Step& step) {
+Result<HeartbeatReply> ClassicGroup::heartbeat(const Caller& caller, Step& step) {
   BATON_ASSIGN(Member* const member, authenticate(caller));
   heard_from(*member, step);
   if (status_.state == GroupState::kPreparingRebalance) return rebalancing();
-  return {};
+  return member_table_.heartbeat_reply(member->id, step);
 }
 
 void ClassicGroup::await_rebalance(const Caller& caller, Callback<Status> done, Step& step) {
@@ -387,11 +467,13 @@ Status ClassicGroup::admit_commit(const CommitRequest& request, const Step& step
   BATON_ASSIGN(Member* const member, authenticate(request.caller));
   // Nobody owns a partition in the new generation until its assignment is out. While joins are collected,
   // members may still commit their progress in the old one. A transactional producer could not retry, and the
-  // next owner waits for its offsets.
-  if (status_.state == GroupState::kCompletingRebalance && request.transaction.producer_id == kNoProducer)
+  // next owner waits for its offsets. A cooperative member that waits in its sync still owns what it had.
+  const bool still_owns = member->parked_sync && status_.protocol_name == kCooperativeAssignor;
+  if (status_.state == GroupState::kCompletingRebalance && request.transaction.producer_id == kNoProducer &&
+      !still_owns)
     return rebalancing();
   member_table_.note_commit(member->id, step);
-  if (!member->is_waiting()) member_table_.renew_session(member->id, step);
+  if (!is_waiting(*member)) member_table_.renew_session(member->id, step);
   return {};
 }
 
@@ -408,10 +490,12 @@ Outcomes ClassicGroup::leave(const LeaveRequest& request, Step& step) {
 }
 
 Instant ClassicGroup::next_deadline() const {
-  return std::min({member_table_.next_deadline(), phase_deadline_, gather_until_.value_or(kNever)});
+  return std::min(
+      {member_table_.next_deadline(), phase_deadline_, gather_until_.value_or(kNever), held_syncs_.next()});
 }
 
 void ClassicGroup::expire(Step& step) {
+  while (held_syncs_.next() <= step.now) release_sync(members_.at(held_syncs_.earliest()), step);
   member_table_.expire(step, std::bind_front(&ClassicGroup::remove, this));
   if (phase_deadline_ <= step.now && status_.state == GroupState::kPreparingRebalance) {
     expire_joins(step);
@@ -423,7 +507,8 @@ void ClassicGroup::expire(Step& step) {
 }
 
 // The late members are listed first, since removing one begins a rebalance, which clears what they owe.
-void ClassicGroup::remove_late(std::string_view duty, bool (*is_late)(const Member&), Step& step) {
+void ClassicGroup::remove_late(std::string_view duty, const std::function<bool(const Member&)>& is_late,
+                               Step& step) {
   std::vector<std::string> late;
   for (const Member& member : all_members()) {
     if (is_late(member)) late.push_back(member.id);
@@ -439,6 +524,7 @@ ClassicGroup::Member ClassicGroup::dismiss(Member& member, ErrorCode code, std::
     --parked_joins_;
   }
   if (member.parked_sync) step.reply(member.parked_sync, failure);
+  held_syncs_.set(member.id, kNever);
   if (member.in_log) step.append(offsets_topic::MemberRecord{id_, member.id, std::nullopt});
   return std::move(members_.extract(member.id).mapped());
 }
@@ -462,6 +548,7 @@ void ClassicGroup::fail_parked(const Failure& why, Step& step) {
   for (Member& member : all_members()) {
     if (member.parked_join) step.reply(member.parked_join, std::unexpected(why));
     if (member.parked_sync) step.reply(member.parked_sync, std::unexpected(why));
+    held_syncs_.set(member.id, kNever);
   }
   member_table_.fail_watches(why, step);
   parked_joins_ = 0;
@@ -518,7 +605,8 @@ std::optional<TopicNames> ClassicGroup::subscribed_topics() const {
 GroupDescription ClassicGroup::describe() const {
   GroupDescription description = describe_status(id_, rebalance_reason_);
   for (const Member& member : all_members()) {
-    const bool owes_join = status_.state == GroupState::kPreparingRebalance && !member.parked_join;
+    const bool owes_join =
+        status_.state == GroupState::kPreparingRebalance && !member.parked_join && !is_held(member);
     const bool owes_assignment =
         status_.state == GroupState::kCompletingRebalance && member.id == status_.leader_id;
     MemberDescription& described =
@@ -532,7 +620,7 @@ GroupDescription ClassicGroup::describe() const {
 
 void ClassicGroup::heard_from(const Member& member, const Step& step) {
   member_table_.note_heartbeat(member.id, step);
-  if (member.is_waiting()) member_table_.suspend_session(member.id);
+  if (is_waiting(member)) member_table_.suspend_session(member.id);
 }
 
 Millis ClassicGroup::longest_rebalance_timeout() const {

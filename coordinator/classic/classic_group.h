@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <optional>
 #include <ranges>
@@ -22,6 +23,12 @@ namespace baton::coordinator {
 //
 // A join, a departure or a timeout leads back to PreparingRebalance. Every change of state is recorded, and
 // members are recorded before the Stable that includes them, so any prefix of the records restores safely.
+//
+// A cooperative rebalance has two rounds: the first takes partitions away, and the second hands them on. Held
+// syncs shorten the second. Only the members that must give something up get the first round's assignment.
+// The others wait in their syncs, so their joins are still true, and count for the second round too. One of
+// those that rejoin leads it, and the held syncs are answered with its assignment. Their members never hear
+// of the new generation, and keep the one that they joined.
 class ClassicGroup final : public GroupMembers {
  public:
   // The references must outlive the group.
@@ -53,7 +60,8 @@ class ClassicGroup final : public GroupMembers {
   void join(JoinRequest request, std::string new_member_id, Callback<Result<JoinReply>> done,
             Step& step) override;
   void sync(SyncRequest request, Callback<Result<SyncReply>> done, Step& step) override;
-  Status heartbeat(const Caller& caller, Step& step) override;
+  Result<HeartbeatReply> heartbeat(const Caller& caller, Step& step) override;
+  void end_hold(const EndHoldRequest& request, Step& step) override;
   void await_rebalance(const Caller& caller, Callback<Status> done, Step& step) override;
   Outcomes leave(const LeaveRequest& request, Step& step) override;
   Instant next_deadline() const override;
@@ -74,14 +82,16 @@ class ClassicGroup final : public GroupMembers {
     const std::string& metadata_for(std::string_view protocol) const;
     // The topics in that metadata, read as a consumer's. Nothing if it is malformed.
     std::optional<TopicNames> topics_for(std::string_view protocol) const;
-    // Such a member cannot send heartbeats, so its session is suspended.
-    bool is_waiting() const { return parked_join || parked_sync; }
+    bool is_syncing() const { return owes_sync || parked_sync; }
 
     std::string id;
     offsets_topic::StoredMember stored;
     bool in_log = false;
     bool changed = true;  // Since it was last recorded.
     bool owes_sync = false;
+    bool may_hold_sync = false;
+    // Others' syncs are held for it, and it has not yet been told what to give up.
+    bool is_awaited = false;
     Callback<Result<JoinReply>> parked_join{};
     Callback<Result<SyncReply>> parked_sync{};
   };
@@ -98,7 +108,7 @@ class ClassicGroup final : public GroupMembers {
   void replace_static(Member& old, JoinRequest request, const std::string& member_id,
                       Callback<Result<JoinReply>> done, Step& step);
   bool keeps_assignment(const Member& old, const Member& successor);
-  void park_join(Member& member, Callback<Result<JoinReply>> done, Step& step);
+  void park_join(Member& member, bool may_hold_sync, Callback<Result<JoinReply>> done, Step& step);
   void begin_rebalance(std::string reason, Step& step);
   void end_joins_if_complete(Step& step);
   void expire_joins(Step& step);
@@ -112,13 +122,26 @@ class ClassicGroup final : public GroupMembers {
   void accept_assignment(std::vector<MemberAssignment> assignments, Step& step);
   std::vector<TopicPartition> partitions_in(const std::string& assignment) const;
   SyncReply sync_reply(const Member& member) const;
-  void remove_late(std::string_view duty, bool (*is_late)(const Member&), Step& step);
+  void remove_late(std::string_view duty, const std::function<bool(const Member&)>& is_late, Step& step);
   // Takes the member out of the group and out of the log, and fails what it has parked with `code`.
   Member dismiss(Member& member, ErrorCode code, std::string_view why, Step& step);
   // dismiss(), and a rebalance. Follow it with end_joins_if_complete().
   void remove(const std::string& member_id, const std::string& why, Step& step,
               std::optional<TimestampMs> stopped_at = std::nullopt);
 
+  // Decides, for a new assignment, whose syncs wait for the next.
+  void hold_syncs(const Step& step);
+  bool must_give_up_partitions(const Member& member) const;
+  bool is_held(const Member& member) const { return held_syncs_.contains(member.id); }
+  // Answers as if the sync had not been held.
+  void release_sync(Member& member, Step& step);
+  void release_syncs(Step& step);
+  void keep_generation(Member& member, std::optional<Generation> generation, Step& step);
+
+  // Such a member cannot send heartbeats, so its session is suspended. A hold is too short to need that.
+  bool is_waiting(const Member& member) const {
+    return member.parked_join || (member.parked_sync && !is_held(member));
+  }
   void heard_from(const Member& member, const Step& step);
   Millis longest_rebalance_timeout() const;
   std::unexpected<Failure> rebalancing() const;
@@ -137,6 +160,7 @@ class ClassicGroup final : public GroupMembers {
   std::string rebalance_reason_;
 
   std::size_t parked_joins_ = 0;
+  Deadlines held_syncs_;  // Some may have yet to arrive.
   // While joins are collected, when that ends; afterwards, when every member must have synced.
   Instant phase_deadline_ = kNever;
   // Set while a group that was empty waits for further members.

@@ -34,7 +34,8 @@ class GroupMembers {
   virtual void join(JoinRequest request, std::string new_member_id, Callback<Result<JoinReply>> done,
                     Step& step) = 0;
   virtual void sync(SyncRequest request, Callback<Result<SyncReply>> done, Step& step) = 0;
-  virtual Status heartbeat(const Caller& caller, Step& step) = 0;
+  virtual Result<HeartbeatReply> heartbeat(const Caller& caller, Step& step) = 0;
+  virtual void end_hold(const EndHoldRequest& request, Step& step) = 0;
   virtual void await_rebalance(const Caller& caller, Callback<Status> done, Step& step) = 0;
   virtual Outcomes leave(const LeaveRequest& request, Step& step) = 0;
 

@@ -11,6 +11,9 @@ namespace {
 constexpr std::size_t kRememberedRemovals = 1024;
 // The most that a client can ask for. It also keeps deadlines from overflowing.
 constexpr Millis kMaxRebalanceTimeout{std::numeric_limits<std::int32_t>::max()};
+// A client whose request timeout is shorter than a hold reconnects this often. One that only lost its network
+// gets its holds back.
+constexpr std::chrono::hours kNoHoldsAfterHangUp{1};
 
 }  // namespace
 
@@ -44,6 +47,7 @@ void MemberTable::put(const std::string& member_id, const offsets_topic::StoredM
   member.instance_id = profile.instance_id;
   member.client_host = profile.client_host;
   member.session_timeout = profile.session_timeout;
+  member.kept_generation = profile.kept_generation;
   withdraw_offers(member);
   for (const GroupProtocol& protocol : profile.protocols) member.protocols.insert(protocol.name);
   for (const std::string& protocol : member.protocols) ++offers_[protocol];
@@ -134,7 +138,8 @@ Status MemberTable::check_room(std::size_t taken) const {
 }
 
 Status MemberTable::check_generation(const Caller& caller, Generation current) const {
-  if (caller.generation == current) return {};
+  if (caller.generation == current || caller.generation == members_.at(caller.member_id).kept_generation)
+    return {};
   return fail(ErrorCode::kIllegalGeneration, "group {} is in generation {}, not {}", quote(group_id_),
               current, caller.generation);
 }
@@ -197,6 +202,19 @@ void MemberTable::answer_watch(const std::string& member_id, const Status& answe
 
 void MemberTable::fail_watches(const Failure& why, Step& step) {
   for (const auto& [id, member] : members_) answer_watch(id, std::unexpected(why), step);
+}
+
+void MemberTable::note_hang_up(const std::string& member_id, const Step& step) {
+  if (const auto member = members_.find(member_id); member != members_.end())
+    member->second.unheld_until = step.now + kNoHoldsAfterHangUp;
+}
+
+bool MemberTable::may_be_held(const std::string& member_id, const Step& step) const {
+  return members_.at(member_id).unheld_until <= step.now;
+}
+
+HeartbeatReply MemberTable::heartbeat_reply(const std::string& member_id, const Step& step) const {
+  return {members_.at(member_id).session_timeout, may_be_held(member_id, step)};
 }
 
 MemberDescription MemberTable::describe(const std::string& member_id,

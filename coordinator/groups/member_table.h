@@ -55,6 +55,7 @@ class MemberTable {
   // Whether every member offers `protocol`, leaving out the one with the id `except`.
   bool all_offer(const std::string& protocol, const std::string& except = "") const;
   Status check_room(std::size_t taken) const;
+  // For a caller that identify() accepts. Its kept generation will do too.
   Status check_generation(const Caller& caller, Generation current) const;
 
   // A classic newcomer first asks for a member id, and then joins with it. It delays nobody in between.
@@ -80,6 +81,11 @@ class MemberTable {
   void answer_watch(const std::string& member_id, const Status& answer, Step& step);
   void fail_watches(const Failure& why, Step& step);
 
+  // The member has closed its connection while an answer was held back. An unknown id is ignored.
+  void note_hang_up(const std::string& member_id, const Step& step);
+  bool may_be_held(const std::string& member_id, const Step& step) const;
+  HeartbeatReply heartbeat_reply(const std::string& member_id, const Step& step) const;
+
   // Fills in the fields that do not depend on the protocol.
   MemberDescription describe(const std::string& member_id, const offsets_topic::StoredMember& profile) const;
 
@@ -89,6 +95,8 @@ class MemberTable {
     std::string client_host;
     Millis session_timeout{};
     std::set<std::string> protocols;
+    std::optional<Generation> kept_generation;
+    Instant unheld_until{};
     std::optional<TimestampMs> last_heartbeat_time;
     TimestampMs last_commit_time = kNoTimestamp;
     Callback<Status> watch;

@@ -80,10 +80,15 @@ void Shard::handle(SyncRequest request, Callback<Result<SyncReply>> done, Step& 
   group->members().sync(std::move(request), std::move(done), step);
 }
 
-Status Shard::handle(const HeartbeatRequest& request, Step& step) {
+Result<HeartbeatReply> Shard::handle(const HeartbeatRequest& request, Step& step) {
   const GroupHandle group(*this, request.group_id, step);
   group->follow_settings(step);
   return group->members().heartbeat(request.caller, step);
+}
+
+Status Shard::handle(const EndHoldRequest& request, Step& step) {
+  GroupHandle(*this, request.group_id, step)->members().end_hold(request, step);
+  return {};
 }
 
 void Shard::handle(const AwaitRebalanceRequest& request, Callback<Status> done, Step& step) {

@@ -39,7 +39,8 @@ class Shard final : public StateMachine {
   // Each request's group id has passed check_group_id().
   void handle(JoinRequest request, std::string new_member_id, Callback<Result<JoinReply>> done, Step& step);
   void handle(SyncRequest request, Callback<Result<SyncReply>> done, Step& step);
-  Status handle(const HeartbeatRequest& request, Step& step);
+  Result<HeartbeatReply> handle(const HeartbeatRequest& request, Step& step);
+  Status handle(const EndHoldRequest& request, Step& step);
   void handle(const AwaitRebalanceRequest& request, Callback<Status> done, Step& step);
   Result<Outcomes> handle(MemberReport report, Step& step);
   void detach(const std::string& group_id, const std::string& member_id, const MemberLink& link, Step& step);

@@ -93,7 +93,7 @@ class ClassicAdapter final : public MemberAdapter {
 
   Result<JoinReply> join(JoinRequest request, const std::string& new_member_id, Step& step);
   Result<SyncReply> sync(const SyncRequest& request, Step& step);
-  Status heartbeat(const Caller& caller, const Step& step);
+  Result<HeartbeatReply> heartbeat(const Caller& caller, const Step& step);
   void await_rebalance(const Caller& caller, Callback<Status> done, Step& step);
   Status authenticate(const Caller& caller) const;
   // The answer that tells a member to join again.

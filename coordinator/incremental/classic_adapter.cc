@@ -147,10 +147,11 @@ Result<SyncReply> ClassicAdapter::sync(const SyncRequest& request, Step& step) {
       encode_assignment({group_by_topic(core_.state.partitions_of(id, std::not_fn(&StoredGrant::revoked)))})};
 }
 
-Status ClassicAdapter::heartbeat(const Caller& caller, const Step& step) {
+Result<HeartbeatReply> ClassicAdapter::heartbeat(const Caller& caller, const Step& step) {
   BATON_TRY(authenticate(caller));
   core_.member_table.note_heartbeat(caller.member_id, step);
-  return check_up_to_date(caller.member_id);
+  BATON_TRY(check_up_to_date(caller.member_id));
+  return core_.member_table.heartbeat_reply(caller.member_id, step);
 }
 
 void ClassicAdapter::await_rebalance(const Caller& caller, Callback<Status> done, Step& step) {

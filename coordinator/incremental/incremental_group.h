@@ -34,7 +34,12 @@ class IncrementalGroup final : public GroupMembers {
   void sync(SyncRequest request, Callback<Result<SyncReply>> done, Step& step) override {
     step.reply(done, classic.sync(request, step));
   }
-  Status heartbeat(const Caller& caller, Step& step) override { return classic.heartbeat(caller, step); }
+  Result<HeartbeatReply> heartbeat(const Caller& caller, Step& step) override {
+    return classic.heartbeat(caller, step);
+  }
+  void end_hold(const EndHoldRequest& request, Step& step) override {
+    if (request.hung_up) core.member_table.note_hang_up(request.member_id, step);
+  }
   void await_rebalance(const Caller& caller, Callback<Status> done, Step& step) override {
     classic.await_rebalance(caller, std::move(done), step);
   }

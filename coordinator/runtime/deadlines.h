@@ -40,11 +40,13 @@ class Deadlines {
   bool contains(const std::string& name) const { return by_name_.contains(name); }
   std::size_t size() const { return by_name_.size(); }
   Instant next() const { return by_time_.empty() ? kNever : by_time_.begin()->first; }
+  // The name that next() belongs to. There must be one.
+  std::string earliest() const { return std::string(by_time_.begin()->second); }
 
   // Clears the earliest deadline and returns its name, if it has come.
   std::optional<std::string> take_due(Instant now) {
     if (by_time_.empty() || next() > now) return std::nullopt;
-    std::string name(by_time_.begin()->second);
+    std::string name = earliest();
     set(name, kNever);
     return name;
   }

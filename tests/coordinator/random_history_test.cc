@@ -159,7 +159,7 @@ class History {
   void work(Client& client) {
     if (!client.owner)
       return node_.coordinator().submit(coordinator::HeartbeatRequest{"billing", client.self},
-                                        expect<void>(client, nullptr));
+                                        expect<coordinator::HeartbeatReply>(client, nullptr));
     const auto on_success = [this, offset = ++last_sent_,
                              superseded = client.self.generation < newest_generation_](const auto&) {
       if (superseded) violations_.insert("a stale owner committed");
@@ -169,7 +169,7 @@ class History {
         coordinator::CommitRequest{"billing", client.self, {{{"orders", 0}, {}, last_sent_}}},
         expect<coordinator::Outcomes>(client, on_success));
     node_.coordinator().submit(coordinator::HeartbeatRequest{"billing", client.self},
-                               expect<void>(client, nullptr));
+                               expect<coordinator::HeartbeatReply>(client, nullptr));
   }
 
   // Makes the client wait for a reply, and treats a failure as a consumer would.

@@ -198,8 +198,9 @@ class Player {
 
   void heartbeat(Command& command) {
     const std::string name = command.take_word();
-    node_.coordinator().submit(coordinator::HeartbeatRequest{group_, caller(name, command)},
-                               report_status(name + " heartbeat"));
+    node_.coordinator().submit(
+        coordinator::HeartbeatRequest{group_, caller(name, command)},
+        report<coordinator::HeartbeatReply>(name + " heartbeat", [](const auto&) { return "ok"; }));
   }
 
   void leave(Command& command) { remove_members(command, false); }

@@ -21,12 +21,18 @@ const std::array kKinds{make_stream_member, make_heartbeat_member, make_classic_
 // Up to six members of one to three kinds, of which the first two are static, and what befalls them.
 class History {
  public:
-  explicit History(unsigned seed, bool members_lie = false)
-      : world_(seed), members_lie_(members_lie), assignor_(kAssignors[world_.pick(kAssignors.size())]) {
+  enum class Cast : std::uint8_t { kAny, kLiars, kOnlyClassic };
+
+  explicit History(unsigned seed, Cast cast = Cast::kAny)
+      : world_(seed), cast_(cast), assignor_(kAssignors[world_.pick(kAssignors.size())]) {
     for (const auto kind : kKinds) {
       if (world_.one_in(2)) kinds_.push_back(kind);
     }
     if (kinds_.empty()) kinds_.push_back(make_stream_member);
+    if (cast == Cast::kOnlyClassic) {
+      kinds_ = {make_classic_member};
+      assignor_.clear();
+    }
     world_.change_topic("a");
     world_.change_topic("b");
     for (std::size_t slot = 0; slot < 3; ++slot) start(slot);
@@ -66,7 +72,7 @@ class History {
                  .instance_id = slot < 2 ? fmt::format("static{}", slot) : "",
                  .assignor = assignor_,
                  .topics = some_topics(),
-                 .lies = members_lie_});
+                 .lies = cast_ == Cast::kLiars});
   }
 
   void set_paused(bool paused) {
@@ -159,7 +165,7 @@ class History {
   }
 
   World world_;
-  bool members_lie_;
+  Cast cast_;
   std::string assignor_;
   std::vector<decltype(&make_stream_member)> kinds_;
   std::array<std::unique_ptr<Member>, 6> members_;
@@ -172,13 +178,14 @@ unsigned number_from(const char* variable, unsigned otherwise) {
   return text == nullptr ? otherwise : static_cast<unsigned>(std::stoul(text));
 }
 
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+constexpr unsigned kUsualCount = 200;  // Instrumented and unoptimised, each takes ten times as long.
+#else
+constexpr unsigned kUsualCount = 2000;
+#endif
+
 TEST_CASE(
     "in thousands of histories no partition has two owners and no stale commit lands and the group settles") {
-#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
-  constexpr unsigned kUsualCount = 200;  // Instrumented and unoptimised, each takes ten times as long.
-#else
-  constexpr unsigned kUsualCount = 2000;
-#endif
   const unsigned first = number_from("BATON_SIMULATOR_SEED", 1);
   const unsigned count = number_from("BATON_SIMULATOR_SEEDS", kUsualCount);
   std::size_t turns = 0;
@@ -193,6 +200,18 @@ TEST_CASE(
   CHECK(commits > count);
 }
 
+TEST_CASE("the same holds for groups of only classic members whose syncs are held") {
+  const unsigned first = number_from("BATON_SIMULATOR_SEED", 1);
+  const unsigned count = number_from("BATON_SIMULATOR_SEEDS", kUsualCount);
+  std::size_t kept_generations = 0;
+  for (unsigned seed = first; seed < first + count; ++seed) {
+    History history(seed, History::Cast::kOnlyClassic);
+    for (const std::string& problem : history.run()) FAIL_CHECK("seed " << seed << ": " << problem);
+    kept_generations += history.world().kept_generation_count();
+  }
+  CHECK(kept_generations > count / 4);
+}
+
 TEST_CASE("after every step a replay of an incremental group's records gives the live group") {
   for (unsigned seed = 1; seed <= 100; ++seed) {
     History history(seed);
@@ -205,7 +224,7 @@ TEST_CASE("after every step a replay of an incremental group's records gives the
 TEST_CASE("the simulator catches members that go on consuming what they have released") {
   std::string problems;
   for (unsigned seed = 1; seed <= 10; ++seed) {
-    for (const std::string& problem : History(seed, /*members_lie=*/true).run()) problems += problem;
+    for (const std::string& problem : History(seed, History::Cast::kLiars).run()) problems += problem;
   }
   CHECK(contains(problems, "two owners"));
 }

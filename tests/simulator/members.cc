@@ -270,7 +270,7 @@ class ClassicMember final : public Member {
       connection_ = world_.connect();
       if (std::exchange(is_joining_, false)) must_join_ = true;
     }
-    if (is_joining_) return;
+    if (is_joining_) return wait_in_sync();
     if (!revoked_.empty()) {
       if (world_.one_in(2)) return;
       for (const TopicPartition& where : std::exchange(revoked_, {})) stop(where);
@@ -278,14 +278,23 @@ class ClassicMember final : public Member {
     }
     if (must_join_ || (counts_assigned_ && counts_assigned_ != world_.partition_counts())) return join();
     if (world_.one_in(4)) commit(connection_, generation_);
-    world_.ask<void>(
+    const auto on_answer = [this, round = round_](const auto& answer) {
+      if (!answer && round == round_) on_failure(answer.error());
+    };
+    world_.ask<coordinator::HeartbeatReply>(
         connection_,
         [who = caller()](Shard& shard, Step& step) {
           return shard.handle(coordinator::HeartbeatRequest{kGroup, who}, step);
         },
-        [this, round = round_](const Status& status) {
-          if (!status && round == round_) on_failure(status.error());
-        });
+        on_answer);
+    if (!is_recognised_) return;
+    // As a door does when it holds a heartbeat.
+    world_.ask_parked<void>(
+        connection_,
+        [who = caller()](Shard& shard, auto done, Step& step) {
+          shard.handle(coordinator::AwaitRebalanceRequest{kGroup, who}, std::move(done), step);
+        },
+        on_answer);
   }
 
   void leave() override {
@@ -307,22 +316,35 @@ class ClassicMember final : public Member {
     return profile_.assignor == assignors::kLoadAssignor ? profile_.assignor : "cooperative-sticky";
   }
 
+  // A commit either overtakes the sync, or ends its hold.
+  void wait_in_sync() {
+    if (!is_syncing_ || !is_recognised_) return;
+    if (world_.one_in(2)) return commit(connection_, generation_);
+    if (!world_.one_in(8)) return;
+    world_.send_request(connection_, [id = id_](Shard& shard, Step& step) {
+      std::ignore = shard.handle(coordinator::EndHoldRequest{kGroup, id}, step);
+    });
+  }
+
   void join() {
     if (!has_id_) take_new_id();
+    is_syncing_ = false;
     ++round_;
     is_joining_ = true;
     must_join_ = false;
     counts_assigned_.reset();
     const std::string subscription = encode_subscription(
         {.topics = profile_.topics, .owned = group_by_topic(consumed()), .generation = generation_});
-    const coordinator::JoinRequest request{.group_id = kGroup,
-                                           .member_id = has_id_ ? id_ : "",
-                                           .instance_id = profile_.instance_id,
-                                           .session_timeout = kSessionTimeout,
-                                           .rebalance_timeout = kRebalanceTimeout,
-                                           .protocol_type = std::string(kConsumerProtocolType),
-                                           .protocols = {{protocol(), subscription}},
-                                           .supports_skip_assignment = false};
+    const coordinator::JoinRequest request{
+        .group_id = kGroup,
+        .member_id = has_id_ ? id_ : "",
+        .instance_id = profile_.instance_id,
+        .session_timeout = kSessionTimeout,
+        .rebalance_timeout = kRebalanceTimeout,
+        .protocol_type = std::string(kConsumerProtocolType),
+        .protocols = {{protocol(), subscription}},
+        .supports_skip_assignment = false,
+        .may_hold_sync = is_recognised_ && protocol() == kCooperativeAssignor};
     world_.ask_parked<coordinator::JoinReply>(
         connection_,
         [request, id = id_](Shard& shard, auto done, Step& step) {
@@ -336,6 +358,7 @@ class ClassicMember final : public Member {
   }
 
   void sync(const coordinator::JoinReply& joined) {
+    is_syncing_ = true;
     generation_ = joined.generation;
     coordinator::SyncRequest request{kGroup, caller()};
     std::vector<assignors::Member> members;
@@ -379,9 +402,11 @@ class ClassicMember final : public Member {
     if (is_out(failure)) has_id_ = false;
   }
 
+  const bool is_recognised_ = !world_.one_in(8);
   bool has_id_ = false;
   bool must_join_ = true;
   bool is_joining_ = false;
+  bool is_syncing_ = false;  // The second half of joining.
   int round_ = 0;
   Generation generation_ = kNoGeneration;
   std::vector<TopicPartition> revoked_;

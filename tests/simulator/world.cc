@@ -202,6 +202,8 @@ void World::end_turn(const std::string& member_id, const TopicPartition& where) 
 void World::check_commits(const std::vector<coordinator::StateRecord>& records) {
   for (const auto& [key, value] : records) {
     const offsets_topic::Record record = offsets_topic::decode(key, value).value();
+    if (const auto* member = std::get_if<offsets_topic::MemberRecord>(&record))
+      kept_generation_count_ += member->value && member->value->kept_generation ? 1 : 0;
     const auto* commit = std::get_if<offsets_topic::OffsetRecord>(&record);
     if (commit == nullptr || !commit->value || commit->value->metadata.empty()) continue;
     ++commit_count_;

@@ -89,6 +89,8 @@ class World {
   const std::set<std::string>& violations() const { return violations_; }
   std::size_t turn_count() const { return turn_count_; }
   std::size_t commit_count() const { return commit_count_; }
+  // How often a member has been left in its generation while its sync was held.
+  std::size_t kept_generation_count() const { return kept_generation_count_; }
 
  private:
   struct Append {
@@ -125,6 +127,7 @@ class World {
   std::map<TopicPartition, Offset> turns_;
   std::size_t turn_count_ = 0;
   std::size_t commit_count_ = 0;
+  std::size_t kept_generation_count_ = 0;
   std::set<std::string> violations_;
 };
 

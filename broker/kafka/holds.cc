@@ -1,0 +1,101 @@
+#include "broker/kafka/holds.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "base/text.h"
+
+namespace baton::broker::kafka_door {
+namespace {
+
+// An answer must be back at the client before its next heartbeat is due.
+constexpr Millis kMarginForRoundTrip{100};
+// For a member's first heartbeat, when its pace is unknown. Its first OffsetFetch shows whether it pipelines.
+constexpr Millis kFirstHold{1000};
+// A request that comes this soon after an answer may have been waiting for it.
+constexpr Millis kAtOnce{250};
+// So that one early heartbeat does not shorten the holds for good.
+constexpr Millis kMostGrowth{10};
+
+using MajorMinor = std::pair<std::int64_t, std::int64_t>;
+
+// Zeros if it does not begin like "4.1" or "v1.22".
+MajorMinor parse_major_minor(std::string_view version) {
+  if (version.starts_with('v')) version.remove_prefix(1);
+  const std::vector<std::string_view> parts = split_list(version, '.');
+  if (parts.size() < 2) return {};
+  return {parse_integer(parts[0]).value_or(0), parse_integer(parts[1]).value_or(0)};
+}
+
+}  // namespace
+
+ClientTraits traits_of(std::string_view software_name, std::string_view software_version) {
+  const auto is_from = [&](MajorMinor first) { return parse_major_minor(software_version) >= first; };
+  if (software_name == "librdkafka" || software_name.starts_with("confluent-kafka-")) {
+    // A wrapper with versions of its own adds librdkafka's, as in "1.4.0-librdkafka-2.11.0".
+    constexpr std::string_view kInner = "rdkafka-";
+    if (const std::size_t at = software_version.find(kInner); at != std::string_view::npos)
+      software_version.remove_prefix(at + kInner.size());
+    if (is_from({2, 0}))
+      return {.takes_held_heartbeats = true, .takes_held_syncs = true, .takes_any_order = true};
+  }
+  // Before 3.5, its assignor took the partitions of a member that had missed a generation (KAFKA-14016).
+  if (software_name == "apache-kafka-java" && is_from({3, 5}))
+    return {.takes_held_heartbeats = true, .takes_held_syncs = true};
+  // franz-go's transactions wait for a heartbeat before they commit. kafka-python may be set to send one
+  // request at a time, and gives no sign of that before its first commit.
+  if ((software_name == "kgo" && is_from({1, 20})) || (software_name == "kafka-python" && is_from({3, 0})))
+    return {.takes_held_syncs = true};
+  return {};
+}
+
+bool is_about_membership(kafka::ApiKey key) {
+  using enum kafka::ApiKey;
+  return key == kJoinGroup || key == kSyncGroup || key == kHeartbeat || key == kLeaveGroup;
+}
+
+void HeartbeatPace::note_request(kafka::ApiKey key, bool is_pipelined, Instant now) {
+  const std::optional<Instant> released_at = std::exchange(time_was_up_at_, std::nullopt);
+  if (is_pipelined) {
+    pipelining_ = Pipelining::kSeen;
+  } else if (pipelining_ == Pipelining::kUnknown && !is_about_membership(key) && released_at &&
+             now < *released_at + kAtOnce) {
+    pipelining_ = Pipelining::kUnlikely;
+  }
+  if (key == kafka::ApiKey::kSyncGroup) synced_at_ = now;
+  if (key == kafka::ApiKey::kHeartbeat) note_heartbeat(now);
+}
+
+// The gap between two heartbeats is longer than the interval if a rebalance came between them, or if the
+// first was held for so long that one was skipped.
+void HeartbeatPace::note_heartbeat(Instant now) {
+  if (heartbeat_at_) {
+    const Duration gap = now - *heartbeat_at_;
+    if (interval_ && gap < *interval_ * 3 / 2) {
+      interval_ = std::min<Duration>(gap, *interval_ + kMostGrowth);
+    } else if (!synced_at_) {
+      interval_ = gap > 2 * held_for_ ? std::optional(gap) : std::nullopt;
+    }
+  }
+  follows_sync_ = synced_at_ && now < *synced_at_ + kAtOnce;
+  synced_at_.reset();
+  heartbeat_at_ = now;
+  held_for_ = {};
+}
+
+Instant HeartbeatPace::hold_until(Millis session_timeout) const {
+  if (!heartbeat_at_ || pipelining_ == Pipelining::kUnlikely || !(interval_ || follows_sync_)) return {};
+  const Duration interval = interval_.value_or(kAtOnce);
+  const Duration wanted = interval_ ? interval - kMarginForRoundTrip : kFirstHold;
+  // The client has a session timer of its own, which runs from one answer to the next.
+  const Duration spare = (session_timeout - interval) / 2;
+  return *heartbeat_at_ + std::min<Duration>({wanted, spare, session_timeout / 3, max_hold_});
+}
+
+void HeartbeatPace::note_answer(bool time_was_up, Instant now) {
+  held_for_ = now - heartbeat_at_.value_or(now);
+  if (time_was_up) time_was_up_at_ = now;
+}
+
+}  // namespace baton::broker::kafka_door
