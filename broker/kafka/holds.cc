@@ -11,8 +11,10 @@ namespace {
 
 // An answer must be back at the client before its next heartbeat is due.
 constexpr Millis kMarginForRoundTrip{100};
-// For a member's first heartbeat, when its pace is unknown. Its first OffsetFetch shows whether it pipelines.
-constexpr Millis kFirstHold{1000};
+// librdkafka's first heartbeat comes straight after its sync, and its default interval is assumed. A shorter
+// one would not show, so after some heartbeats one is held briefly enough to measure it.
+constexpr Millis kAssumedInterval{3000};
+constexpr int kHeartbeatsOnAssumption = 20;
 // A request that comes this soon after an answer may have been waiting for it.
 constexpr Millis kAtOnce{250};
 // So that one early heartbeat does not shorten the holds for good.
@@ -71,25 +73,30 @@ void HeartbeatPace::note_request(kafka::ApiKey key, bool is_pipelined, Instant n
 // first was held for so long that one was skipped.
 void HeartbeatPace::note_heartbeat(Instant now) {
   if (heartbeat_at_) {
-    const Duration gap = now - *heartbeat_at_;
-    if (interval_ && gap < *interval_ * 3 / 2) {
-      interval_ = std::min<Duration>(gap, *interval_ + kMostGrowth);
+    gap_ = now - *heartbeat_at_;
+    const bool is_exact = !synced_at_ && gap_ > 2 * held_for_;
+    if (interval_ && gap_ < *interval_ * 3 / 2 && !(is_exact && assumed_for_)) {
+      interval_ = std::min<Duration>(gap_, *interval_ + kMostGrowth);
     } else if (!synced_at_) {
-      interval_ = gap > 2 * held_for_ ? std::optional(gap) : std::nullopt;
+      interval_ = is_exact ? std::optional(gap_) : std::nullopt;
+      assumed_for_.reset();
     }
+  } else if (synced_at_ && now < *synced_at_ + kAtOnce) {
+    interval_ = kAssumedInterval;
+    assumed_for_ = 0;
   }
-  follows_sync_ = synced_at_ && now < *synced_at_ + kAtOnce;
+  if (assumed_for_) ++*assumed_for_;
   synced_at_.reset();
   heartbeat_at_ = now;
   held_for_ = {};
 }
 
 Instant HeartbeatPace::hold_until(Millis session_timeout) const {
-  if (!heartbeat_at_ || pipelining_ == Pipelining::kUnlikely || !(interval_ || follows_sync_)) return {};
-  const Duration interval = interval_.value_or(kAtOnce);
-  const Duration wanted = interval_ ? interval - kMarginForRoundTrip : kFirstHold;
+  if (!interval_ || pipelining_ == Pipelining::kUnlikely) return {};
+  const Duration wanted =
+      assumed_for_ > kHeartbeatsOnAssumption ? *interval_ / 3 : *interval_ - kMarginForRoundTrip;
   // The client has a session timer of its own, which runs from one answer to the next.
-  const Duration spare = (session_timeout - interval) / 2;
+  const Duration spare = (session_timeout - std::max(*interval_, gap_)) / 2;
   return *heartbeat_at_ + std::min<Duration>({wanted, spare, session_timeout / 3, max_hold_});
 }
 

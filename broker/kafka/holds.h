@@ -52,11 +52,13 @@ class HeartbeatPace {
   const Millis max_hold_;
   Pipelining pipelining_ = Pipelining::kUnknown;
   std::optional<Duration> interval_;
+  std::optional<int> assumed_for_;  // So many heartbeats, until the interval has been measured.
+  // The latest heartbeat: when it came, how long after the one before, and how long it was held.
   std::optional<Instant> heartbeat_at_;
-  Duration held_for_{};                    // The latest heartbeat.
+  Duration gap_{};
+  Duration held_for_{};
   std::optional<Instant> time_was_up_at_;  // Until the next request.
   std::optional<Instant> synced_at_;       // Until the next heartbeat.
-  bool follows_sync_ = false;              // The latest heartbeat came straight after one.
 };
 
 }  // namespace baton::broker::kafka_door

@@ -56,7 +56,7 @@ TEST_CASE("a heartbeat is held until just before the next is due") {
   Ticker client;
   const bool has_synced = GENERATE(true, false);
   if (has_synced) client.sync();
-  CHECK(client.beat() == Millis(has_synced ? 1000 : 0));
+  CHECK(client.beat() == Millis(has_synced ? 2900 : 0));
   CHECK(client.beat() == Millis(2900));
 
   SECTION("after a long rebalance") {
@@ -74,20 +74,20 @@ TEST_CASE("a heartbeat is held until just before the next is due") {
   CHECK(client.beat() == Millis(2900));
 }
 
-TEST_CASE("at any interval and session no hold costs a session or more than the first few heartbeats") {
+TEST_CASE("at any interval and session no hold costs a session and soon none costs a heartbeat") {
   for (const int session_ms : {500, 1000, 6000, 10'000, 45'000, 1'800'000}) {
     for (const int percent : {1, 5, 20, 33, 50, 75, 99}) {
       Ticker client{.interval = Millis(session_ms * percent / 100), .session = Millis(session_ms)};
       CAPTURE(session_ms, percent);
       client.sync();
       Instant answered_at = client.now;
-      for (int count = 0; count < 20; ++count) {
+      for (int count = 0; count < 40; ++count) {
         const Instant sent_at = client.now;
         const Millis held = client.beat();
         CHECK(held <= std::min(client.session / 3, Millis(10'000)));
         CHECK(client.now - sent_at < client.session);
         CHECK(sent_at + held - std::exchange(answered_at, sent_at + held) < client.session);
-        if (count > 0) CHECK(held < client.interval);
+        if (count > 25) CHECK(held < client.interval);
       }
     }
   }
@@ -103,7 +103,7 @@ TEST_CASE("nothing more is held for a client whose request seems to have waited 
   CHECK((client.beat() > Millis::zero()) == is_pipelined);
 }
 
-// The only member of a group. Its first heartbeat is held for a second, if at all.
+// The only member of a group. Its first heartbeat is held for about three seconds, if at all.
 struct LoneMember {
   LoneMember(const BrokerProcess& broker, const std::string& name, const std::string& version)
       : client(broker.kafka_address()) {
@@ -136,7 +136,7 @@ struct LoneMember {
 };
 
 struct HoldingNode {
-  // A slow machine may miss the second for which a first heartbeat is held, so each try has a new member.
+  // A slow machine may miss the time for which a first heartbeat is held, so each try has a new member.
   template <typename Try>
   bool happens(const std::string& name, const Try& attempt) {
     return eventually([&] {
