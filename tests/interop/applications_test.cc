@@ -3,9 +3,12 @@
 
 #include <array>
 #include <fstream>
+#include <functional>
 #include <optional>
+#include <set>
 
 #include "tests/interop/bank.h"
+#include "tests/interop/churn.h"
 #include "tests/interop/driver.h"
 #include "tests/support/catch.h"
 #include "tests/support/cluster.h"
@@ -32,6 +35,12 @@ class Worker {
 
   std::string log() const { return process_->err(); }
 
+  // As an operator stops it. It must have logged no error.
+  void stop() {
+    CHECK_THAT(log(), !Catch::Contains(" ERROR "));
+    process_->stop(SIGTERM);
+  }
+
   void kill_and_restart() {
     REQUIRE(process_->stop(SIGKILL).exit_code == 128 + SIGKILL);
     process_.emplace(command_);
@@ -41,6 +50,36 @@ class Worker {
   const Arguments command_;
   std::optional<Process> process_;
 };
+
+// Returns the ids of its members.
+std::set<std::string> await_stable_group(Admin& admin, const std::string& name, std::size_t size) {
+  std::set<std::string> ids;
+  REQUIRE(eventually([&] {
+    if (std::ranges::count(admin.list_consumer_groups(), name, &ConsumerGroupListing::group) == 0)
+      return false;
+    const ConsumerGroupDescription group = admin.describe_consumer_group(name);
+    ids.clear();
+    for (const MemberDescription& member : group.members) ids.insert(member.member_id);
+    return group.state == GroupState::kStable && ids.size() == size;
+  }));
+  return ids;
+}
+
+// Starts and stops a second worker in turn. The first must keep its place throughout.
+void come_and_go_beside(Admin& admin, const std::string& group, const Arguments& command,
+                        const std::function<void()>& work) {
+  const std::set<std::string> first = await_stable_group(admin, group, 1);
+  Churn churn(1);
+  while (churn.next()) {
+    Worker second(command);
+    CHECK(std::ranges::includes(await_stable_group(admin, group, 2), first));
+    work();
+    second.stop();
+    CHECK(await_stable_group(admin, group, 1) == first);
+    work();
+  }
+  fmt::print("{} joins and as many leaves\n", churn.changes());
+}
 
 // Each kill comes while transfers are being processed.
 void kill_everything_in_turn(TestCluster& cluster, Bank& bank, std::array<Worker, 2>& workers) {
@@ -99,6 +138,23 @@ TEST_CASE("Kafka Streams keeps exact balances while workers and nodes are killed
   bank.audit_tables();
 }
 
+TEST_CASE("Kafka Streams workers come and go") {
+  const Driver streams = prepare_driver("streams");
+  SKIP_UNLESS(streams.lacks.empty(), streams.lacks);
+  const BrokerProcess broker({.settings = kQuickGroups});
+  Admin admin = sdk::admin_of(broker);
+  Bank bank({broker.address()});
+  const std::array<TempDir, 2> states;
+  Worker first(streams.with({broker.kafka_address(), "exactly_once_v2", states[0].path()}));
+  bank.await_progress();
+  come_and_go_beside(admin, admin.list_consumer_groups().at(0).group,
+                     streams.with({broker.kafka_address(), "exactly_once_v2", states[1].path()}),
+                     [&] { bank.await_progress(); });
+  bank.audit_postings();
+  bank.audit_tables();
+  first.stop();
+}
+
 TEST_CASE("Processors keep exact balances while workers and nodes are killed") {
   TestCluster cluster({.settings = kQuickGroups});
   Bank bank(cluster.addresses());
@@ -134,7 +190,7 @@ heartbeat.interval.ms=500
 scheduled.rebalance.max.delay.ms=0
 )",
         broker_.kafka_address(), is_exactly_once ? "enabled" : "disabled");
-    Arguments command = connect.with({folder_.path() / "worker.properties"});
+    command = connect.with({folder_.path() / "worker.properties"});
     // Its log is the only place that names the port.
     command.insert(command.begin() + 1,
                    "-Dorg.slf4j.simpleLogger.log.org.apache.kafka.connect.runtime.rest=info");
@@ -177,6 +233,8 @@ scheduled.rebalance.max.delay.ms=0
   int written_ = 0;
 
  public:
+  Admin admin = sdk::admin_of(broker_);
+  Arguments command;
   std::optional<Worker> worker;
 };
 
@@ -201,6 +259,21 @@ TEST_CASE("Kafka Connect copies a file with and without exactly-once") {
   lines = site.write_lines(1000);
   REQUIRE(eventually([&] { return site.stored().back() == lines.back(); }));
   CHECK((site.stored() == lines));
+}
+
+TEST_CASE("Kafka Connect workers come and go") {
+  const Driver connect = prepare_driver("connect");
+  SKIP_UNLESS(connect.lacks.empty(), connect.lacks);
+  ConnectSite site(connect, /*is_exactly_once=*/true);
+  site.write_lines(100);
+  site.add_connector("Source", "in", "topic");
+  site.add_connector("Sink", "out", "topics");
+  come_and_go_beside(site.admin, "connect", site.command, [&] {
+    const std::vector<std::string> lines = site.write_lines(100);
+    REQUIRE(eventually([&] { return site.stored().size() >= lines.size(); }));
+    CHECK((site.stored() == lines));
+  });
+  site.worker->stop();
 }
 
 }  // namespace

@@ -141,16 +141,21 @@ ConsumerGroupDescription Site::write_until_shared_by(Members members) {
 }
 
 void Site::expect_read_once_by(Members members) const {
+  const std::vector<std::string> repeated_or_wrong = expect_read_by(members);
+  CAPTURE(repeated_or_wrong);
+  REQUIRE(repeated_or_wrong.empty());
+}
+
+std::vector<std::string> Site::expect_read_by(Members members) const {
   std::multiset<std::string> read;
   const bool complete = eventually([&] {
     read = read_by(members);
     return std::ranges::includes(read, written_);
   });
-  const std::vector<std::string> repeated_or_wrong = difference(read, written_);
   const std::vector<std::string> missing = difference(written_, read);
-  CAPTURE(repeated_or_wrong, missing);
+  CAPTURE(missing);
   REQUIRE(complete);
-  REQUIRE(repeated_or_wrong.empty());
+  return difference(read, written_);
 }
 
 void Site::expect_finished_by(Members members) {

@@ -3,7 +3,6 @@
 #include <baton/baton.h>
 
 #include <cstddef>
-#include <initializer_list>
 #include <map>
 #include <set>
 #include <string>
@@ -18,7 +17,7 @@ inline const std::string kTopic = "orders";
 inline const std::string kGroup = "billing";
 inline constexpr PartitionIndex kPartitionCount = 6;
 
-using Members = std::initializer_list<const Member*>;
+using Members = const std::vector<const Member*>&;
 
 // A value that every codec shrinks: some clients send a batch uncompressed if that is smaller.
 std::string compressible_value(std::size_t number);
@@ -49,8 +48,10 @@ class Site {
   ConsumerGroupDescription write_until_shared_by(Members members);
   // Waits until the members, which may have stopped, have between them read each record exactly once.
   void expect_read_once_by(Members members) const;
-  // The same for members that have all stopped, and checks that they committed everything. Then forgets
-  // those records, so that later members must read only what is written from now on.
+  // The same, but it allows repeats, and returns them.
+  std::vector<std::string> expect_read_by(Members members) const;
+  // As expect_read_once_by(), for members that have all stopped, and checks that they committed everything.
+  // Then forgets those records, so that later members must read only what is written from now on.
   void expect_finished_by(Members members);
 
   // Every record as "KEY VALUE HEADER=TEXT".

@@ -95,7 +95,7 @@ func (f franzGo) consume(ctx context.Context, broker string, m member) {
 		kgo.ConsumerGroup(m.group),
 		kgo.ClientID(m.clientID),
 		assigning,
-		kgo.HeartbeatInterval(interval),
+		kgo.HeartbeatInterval(heartbeatInterval()),
 		kgo.FetchMaxWait(interval),
 		kgo.BlockRebalanceOnPoll(),
 		kgo.OnPartitionsAssigned(func(_ context.Context, _ *kgo.Client, moved map[string][]int32) {

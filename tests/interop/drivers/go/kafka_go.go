@@ -46,7 +46,7 @@ func (k kafkaGo) consume(ctx context.Context, broker string, m member) {
 		ID:                m.group,
 		Dialer:            &kafka.Dialer{ClientID: m.clientID},
 		GroupBalancers:    []kafka.GroupBalancer{assignors[m.assignor]},
-		HeartbeatInterval: interval,
+		HeartbeatInterval: heartbeatInterval(),
 		ErrorLogger:       log.Default(),
 	}))
 	for {

@@ -14,8 +14,15 @@ import (
 	"time"
 )
 
-// Between heartbeats, and the longest that a fetch waits.
+// The longest that a fetch waits.
 const interval = 100 * time.Millisecond
+
+func heartbeatInterval() time.Duration {
+	if given, err := time.ParseDuration(os.Getenv("DRIVER_HEARTBEAT_MS") + "ms"); err == nil {
+		return given
+	}
+	return interval
+}
 
 type record struct{ key, value []byte }
 

@@ -84,7 +84,7 @@ func (saramaGo) consume(ctx context.Context, broker string, m member) {
 	config.ClientID = m.clientID
 	config.Consumer.Group.Rebalance.GroupStrategies = []sarama.BalanceStrategy{assignors[m.assignor]}
 	config.Consumer.Group.Session.Timeout = 300 * interval
-	config.Consumer.Group.Heartbeat.Interval = interval
+	config.Consumer.Group.Heartbeat.Interval = heartbeatInterval()
 	config.Consumer.MaxWaitTime = interval
 	config.Consumer.Offsets.Initial = sarama.OffsetOldest
 	config.Consumer.Return.Errors = true

@@ -127,7 +127,7 @@ public class Driver {
     } else {
       settings.put("group.protocol", "classic");
       settings.put("partition.assignment.strategy", ASSIGNORS.get(assignor).getName());
-      settings.put("heartbeat.interval.ms", "100");
+      settings.put("heartbeat.interval.ms", System.getenv().getOrDefault("DRIVER_HEARTBEAT_MS", "100"));
     }
     settings.put("auto.offset.reset", "earliest");
     settings.put("fetch.max.wait.ms", "100");

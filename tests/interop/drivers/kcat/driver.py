@@ -35,7 +35,7 @@ def consume(broker, topic, group, assignor, client_id):
         f"client.id={client_id}",
         f"partition.assignment.strategy={assignor}",
         "auto.offset.reset=earliest",
-        "heartbeat.interval.ms=100",
+        f"heartbeat.interval.ms={os.environ.get('DRIVER_HEARTBEAT_MS', '100')}",
         "fetch.wait.max.ms=100",
     ):
         flags += ["-X", setting]

@@ -97,7 +97,7 @@ async function consume(broker, topic, groupId, assignor, clientId) {
   const consumer = connect(broker, clientId).consumer({
     groupId,
     partitionAssigners: [ASSIGNORS[assignor]],
-    heartbeatInterval: 100,
+    heartbeatInterval: Number(process.env.DRIVER_HEARTBEAT_MS ?? 100),
     maxWaitTimeInMs: 100,
   });
   // kafkajs announces only whole assignments.

@@ -64,7 +64,7 @@ def consume(broker, topic, group, assignor, client_id):
     def reporter(event):
         return lambda _consumer, partitions: lines.report_partitions(event, partitions)
 
-    classic = {"partition.assignment.strategy": assignor, "heartbeat.interval.ms": 100}
+    classic = {"partition.assignment.strategy": assignor, "heartbeat.interval.ms": lines.HEARTBEAT_MS}
     consumer = Consumer(
         {
             "bootstrap.servers": broker,

@@ -3,9 +3,10 @@ import sys
 
 import lines
 from kafka import ConsumerRebalanceListener, KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition
+from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
 from kafka.coordinator.assignors.range import RangePartitionAssignor
 
-ASSIGNORS = {"range": RangePartitionAssignor}
+ASSIGNORS = {"range": RangePartitionAssignor, "cooperative-sticky": CooperativeStickyAssignor}
 
 
 class Reporter(ConsumerRebalanceListener):
@@ -69,7 +70,7 @@ def consume(broker, topic, group, assignor, client_id):
         client_id=client_id,
         partition_assignment_strategy=[ASSIGNORS[assignor]],
         auto_offset_reset="earliest",
-        heartbeat_interval_ms=100,
+        heartbeat_interval_ms=lines.HEARTBEAT_MS,
         fetch_max_wait_ms=100,
     )
     consumer.subscribe([topic], listener=Reporter())

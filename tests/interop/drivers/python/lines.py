@@ -1,7 +1,10 @@
 """The input and output that every driver has; tests/interop/driver.h describes them."""
 
+import os
 import sys
 import threading
+
+HEARTBEAT_MS = int(os.environ.get("DRIVER_HEARTBEAT_MS", "100"))
 
 
 def input_records():
