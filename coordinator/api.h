@@ -283,6 +283,13 @@ struct GroupDescription {
   bool assigns_itself = false;
 };
 
+// What the members of a group of consumers subscribe to, sorted. It takes the coordinator far less time than
+// a description, during which the group's hand-offs would wait. Fails with kGroupIdNotFound.
+struct SubscribedTopicsRequest {
+  using Reply = std::vector<std::string>;
+  std::string group_id;
+};
+
 // The latest rebalances, oldest first. Fails with kGroupIdNotFound.
 struct HistoryRequest {
   using Reply = std::vector<Rebalance>;

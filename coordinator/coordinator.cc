@@ -120,6 +120,7 @@ template void Coordinator::submit(JoinRequest, ReplyCallback<JoinRequest>);
 template void Coordinator::submit(LeaveRequest, ReplyCallback<LeaveRequest>);
 template void Coordinator::submit(MemberReport, ReplyCallback<MemberReport>);
 template void Coordinator::submit(PauseRequest, ReplyCallback<PauseRequest>);
+template void Coordinator::submit(SubscribedTopicsRequest, ReplyCallback<SubscribedTopicsRequest>);
 template void Coordinator::submit(SyncRequest, ReplyCallback<SyncRequest>);
 
 void Coordinator::submit(ListGroupsRequest request, ReplyCallback<ListGroupsRequest> done) {

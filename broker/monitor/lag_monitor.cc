@@ -1,7 +1,5 @@
 #include "broker/monitor/lag_monitor.h"
 
-#include "proto/consumer_protocol.h"
-
 namespace baton::broker {
 namespace {
 
@@ -9,16 +7,6 @@ using coordinator::Coordinator;
 
 // A node with very many groups or partitions rests this many times as long as a survey took.
 constexpr int kRestFactor = 10;
-
-std::set<std::string> subscribed_topics(const coordinator::GroupDescription& group) {
-  std::set<std::string> topics;
-  if (group.protocol_type != kConsumerProtocolType) return topics;
-  for (const coordinator::MemberDescription& member : group.members) {
-    if (const auto subscription = decode_subscription(member.subscription))
-      topics.insert(subscription->topics.begin(), subscription->topics.end());
-  }
-  return topics;
-}
 
 void add_to(LagSample& sample, const PartitionLag& partition) {
   if (partition.count) sample.records += partition.count->records;
@@ -160,24 +148,23 @@ void LagMonitor::continue_survey(Survey survey) {
 
 void LagMonitor::measure_partitions(const std::string& group,
                                     Callback<Result<std::vector<PartitionLag>>> done) {
-  auto on_described = [this, group,
-                       done = std::move(done)](Result<coordinator::GroupDescription> described) mutable {
-    if (!described) return done(std::unexpected(described.error()));
-    auto on_fetched = [this, described = std::move(*described),
+  auto on_topics = [this, group, done = std::move(done)](Result<std::vector<std::string>> topics) mutable {
+    if (!topics) return done(std::unexpected(topics.error()));
+    auto on_fetched = [this, topics = std::move(*topics),
                        done = std::move(done)](const Result<coordinator::FetchedOffsets>& commits) mutable {
-      commits ? count_behind(described, *commits, std::move(done)) : done(std::unexpected(commits.error()));
+      commits ? count_behind(topics, *commits, std::move(done)) : done(std::unexpected(commits.error()));
     };
     groups_.submit(coordinator::FetchOffsetsRequest{.group_id = group, .with_pending = true},
                    strand_.bind(std::move(on_fetched)));
   };
-  groups_.submit(coordinator::DescribeGroupRequest{group}, strand_.bind(std::move(on_described)));
+  groups_.submit(coordinator::SubscribedTopicsRequest{group}, strand_.bind(std::move(on_topics)));
 }
 
-void LagMonitor::count_behind(const coordinator::GroupDescription& group,
+void LagMonitor::count_behind(const std::vector<std::string>& subscribed,
                               const coordinator::FetchedOffsets& commits,
                               Callback<Result<std::vector<PartitionLag>>> done) {
   std::map<TopicPartition, PartitionLag> places;
-  for (const std::string& name : subscribed_topics(group)) {
+  for (const std::string& name : subscribed) {
     const Result<TopicPtr> topic = catalog_.find(name);
     for (PartitionIndex index = 0; topic && index < (*topic)->partition_count; ++index) places[{name, index}];
   }

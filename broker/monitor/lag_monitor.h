@@ -96,7 +96,7 @@ class LagMonitor {
   void continue_survey(Survey survey);
   // Calls back on the strand.
   void measure_partitions(const std::string& group, Callback<Result<std::vector<PartitionLag>>> done);
-  void count_behind(const coordinator::GroupDescription& group, const coordinator::FetchedOffsets& commits,
+  void count_behind(const std::vector<std::string>& subscribed, const coordinator::FetchedOffsets& commits,
                     Callback<Result<std::vector<PartitionLag>>> done);
 
   coordinator::Coordinator& groups_;

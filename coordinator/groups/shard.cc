@@ -200,6 +200,12 @@ Result<GroupDescription> Shard::handle(const DescribeGroupRequest& request, Step
   return group->describe();
 }
 
+Result<std::vector<std::string>> Shard::handle(const SubscribedTopicsRequest& request, Step& /*step*/) {
+  BATON_ASSIGN(const Group* group, find(request.group_id));
+  const TopicNames topics = group->members().subscribed_topics().value_or(TopicNames());
+  return std::vector(topics.begin(), topics.end());
+}
+
 Result<std::vector<Rebalance>> Shard::handle(const HistoryRequest& request, Step& /*step*/) {
   BATON_ASSIGN(const Group* group, find(request.group_id));
   return group->history.entries();

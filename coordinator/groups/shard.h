@@ -50,6 +50,7 @@ class Shard final : public StateMachine {
   FetchedOffsets handle(const FetchOffsetsRequest& request, Step& step);
   Result<Outcomes> handle(const DeleteOffsetsRequest& request, Step& step);
   Result<GroupDescription> handle(const DescribeGroupRequest& request, Step& step);
+  Result<std::vector<std::string>> handle(const SubscribedTopicsRequest& request, Step& step);
   Result<std::vector<Rebalance>> handle(const HistoryRequest& request, Step& step);
   Status handle(const PauseRequest& request, Step& step);
   Status handle(const DeleteGroupRequest& request, Step& step);

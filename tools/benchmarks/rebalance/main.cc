@@ -186,7 +186,8 @@ void large_group(const std::string& broker) {
   sleep_for(5s);
 
   std::vector<double> times;
-  for (int round = 0; round < 20; ++round) {
+  // Long enough to meet the broker's periodic work: measuring lag, and checkpoints.
+  for (int round = 0; round < 100; ++round) {
     times.push_back(settled_after(stage, stage.add_member().subscribed_at()).count());
     sleep_for(300ms);
     stage.remove_oldest();
