@@ -84,6 +84,16 @@ TEST_CASE_METHOD(Rig, "every case of scale runs") {
         Names{"partitions:", "data:", "connections:", "groups:", "backlog:", "queues:", "replay:"});
 }
 
+TEST_CASE_METHOD(Rig, "stock clients rebalance on Apache Kafka and on Baton") {
+  SKIP_UNLESS_INSTALLED("java");
+  SKIP_UNLESS_INSTALLED("mvn");
+  const auto found = results("stock.py", {"cooperative", "assigned", "--members", "1", "--rounds", "1"},
+                             "stock-confluent-kafka.json");
+  CHECK(workloads_in(found) == Names{"cooperative", "assigned"});
+  for (const std::string name : {"Kafka", "Baton"})
+    CHECK(found["figures"][2]["results"][name]["median"] == 24);
+}
+
 TEST_CASE_METHOD(Rig, "every case of repair runs") {
   CHECK(workloads_in(results("repair.py", {"--shrink", "100", "--rounds", "1"}, "repair.json")) ==
         Names{"tail:", "scrub:", "catch-up:"});
