@@ -62,6 +62,8 @@ struct JoinRequest {
   // The member offers only kCooperativeAssignor, and its client is known to be safe with held syncs, which
   // ClassicGroup describes.
   bool may_hold_sync = false;
+  // A newcomer with this client sends a heartbeat as soon as its first sync is answered.
+  bool heartbeats_at_once = false;
 };
 
 struct JoinedMember {

@@ -53,7 +53,8 @@ void join_group(const Api& api, kafka::JoinGroupRequest& request, Reply<kafka::J
       .reason = request.reason.value_or(""),
       .supports_member_id_required = context.version >= kFirstJoinWithMemberIdRequired,
       .supports_skip_assignment = context.version >= kFirstJoinWithSkipAssignment,
-      .may_hold_sync = sessions.sync_may_be_held};
+      .may_hold_sync = sessions.sync_may_be_held,
+      .heartbeats_at_once = sessions.client.heartbeats_at_once};
   for (kafka::JoinGroupRequestProtocol& protocol : request.protocols) {
     decoded.protocols.push_back({std::move(protocol.name), std::move(protocol.metadata)});
   }

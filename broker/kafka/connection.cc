@@ -307,8 +307,11 @@ void Connection::review_hold() {
     drop_first();
   }
   if (!held_->hold.release) return;
+  // While memory is short, a request is not even read until those before it have been answered.
+  const bool is_unread = readable_ && !input_ended_ && !can_receive();
   const bool is_in_the_way =
-      begun_ < pending_.size() && (!held_->overtaken || is_about_membership(pending_[begun_].route->api.key));
+      held_->overtaken ? begun_ < pending_.size() && is_about_membership(pending_[begun_].route->api.key)
+                       : begun_ < pending_.size() || is_unread;
   if (!is_in_the_way && !input_ended_ && now_ < held_->hold.until) return;
   const Release why = is_in_the_way  ? Release::kNextRequest
                       : input_ended_ ? Release::kHangUp

@@ -36,7 +36,8 @@ struct SharedState {
   const std::shared_ptr<Budget> large_frame_permit = std::make_shared<Budget>(1);
 };
 
-// One client's requests, from their bytes to their answers'. They take effect and are answered in order.
+// One client's requests, from their bytes to their answers'. They take effect in order, and are answered in
+// order unless the client lets a held answer be overtaken.
 //
 // It lives on one loop. The tasks that wait on its socket own it, and a timer is always among them.
 class Connection : public std::enable_shared_from_this<Connection> {

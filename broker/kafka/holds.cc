@@ -39,16 +39,19 @@ ClientTraits traits_of(std::string_view software_name, std::string_view software
     constexpr std::string_view kInner = "rdkafka-";
     if (const std::size_t at = software_version.find(kInner); at != std::string_view::npos)
       software_version.remove_prefix(at + kInner.size());
-    if (is_from({2, 0}))
-      return {.takes_held_heartbeats = true, .takes_held_syncs = true, .takes_any_order = true};
+    if (is_from({2, 0})) {
+      return {.takes_held_heartbeats = true,
+              .takes_held_syncs = true,
+              .takes_any_order = true,
+              .heartbeats_at_once = true};
+    }
   }
   // Before 3.5, its assignor took the partitions of a member that had missed a generation (KAFKA-14016).
   if (software_name == "apache-kafka-java" && is_from({3, 5}))
     return {.takes_held_heartbeats = true, .takes_held_syncs = true};
-  // franz-go's transactions wait for a heartbeat before they commit. kafka-python may be set to send one
-  // request at a time, and gives no sign of that before its first commit.
-  if ((software_name == "kgo" && is_from({1, 20})) || (software_name == "kafka-python" && is_from({3, 0})))
-    return {.takes_held_syncs = true};
+  // franz-go's transactions wait for a heartbeat before they commit.
+  if (software_name == "kgo" && is_from({1, 20})) return {.takes_held_syncs = true};
+  // kafka-python may be set to send one request at a time, and waits a whole interval after its sync.
   return {};
 }
 
@@ -78,7 +81,9 @@ void HeartbeatPace::note_heartbeat(Instant now) {
     if (interval_ && gap_ < *interval_ * 3 / 2 && !(is_exact && assumed_for_)) {
       interval_ = std::min<Duration>(gap_, *interval_ + kMostGrowth);
     } else if (!synced_at_) {
-      interval_ = is_exact ? std::optional(gap_) : std::nullopt;
+      // One long gap may be a skipped heartbeat, so it is measured again with nothing held.
+      const bool has_grown = interval_ && gap_ >= *interval_ * 3 / 2;
+      interval_ = is_exact && !has_grown ? std::optional(gap_) : std::nullopt;
       assumed_for_.reset();
     }
   } else if (synced_at_ && now < *synced_at_ + kAtOnce) {

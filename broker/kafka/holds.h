@@ -19,6 +19,8 @@ struct ClientTraits {
   bool takes_held_syncs = false;
   // It matches answers to requests by their ids, so others may overtake one that is held.
   bool takes_any_order = false;
+  // A new member sends its first heartbeat as soon as its sync is answered.
+  bool heartbeats_at_once = false;
 
   friend bool operator==(const ClientTraits&, const ClientTraits&) = default;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <iterator>
+#include <tuple>
 #include <unordered_map>
 
 #include "base/text.h"
@@ -125,6 +126,7 @@ void ClassicGroup::add_newcomer(JoinRequest request, const std::string& member_i
                                 Callback<Result<JoinReply>> done, Step& step) {
   member_table_.end_promise(member_id);
   Member& member = add(member_id, take_profile(request));
+  member.heartbeats_at_once = request.heartbeats_at_once;
   if (status_.state == GroupState::kEmpty) status_.leader_id = member.id;
   if (status_.state == GroupState::kEmpty || gather_until_) {
     gather_until_ = step.now + options_.initial_rebalance_delay;
@@ -253,6 +255,7 @@ void ClassicGroup::expire_joins(Step& step) {
 
 void ClassicGroup::begin_generation(Step& step) {
   BATON_CHECK(status_.state == GroupState::kPreparingRebalance && (members_.empty() || parked_joins_ > 0));
+  if (!members_.empty()) choose_leader();
   for (Member& member : all_members()) {
     const Generation known = member.stored.kept_generation.value_or(status_.generation);
     keep_generation(member, is_held(member) ? std::optional(known) : std::nullopt, step);
@@ -267,20 +270,29 @@ void ClassicGroup::begin_generation(Step& step) {
     return enter(GroupState::kEmpty, step);
   }
 
-  const auto has_joined = [](const Member& member) { return member.parked_join != nullptr; };
-  if (!members_.contains(status_.leader_id) || !has_joined(members_.at(status_.leader_id)))
-    status_.leader_id = (*std::ranges::find_if(all_members(), has_joined)).id;
   status_.protocol_name = vote();
   phase_deadline_ = step.now + longest_rebalance_timeout();
   enter(GroupState::kCompletingRebalance, step);
 
   parked_joins_ = 0;
   for (Member& member : all_members()) {
-    if (!has_joined(member)) continue;
+    if (!member.parked_join) continue;
     step.reply(member.parked_join, join_reply(member));
     member.owes_sync = true;
     member_table_.renew_session(member.id, step);
   }
+}
+
+// An unknown client might give away at once the partitions of members that report an earlier generation.
+void ClassicGroup::choose_leader() {
+  const auto is_behind = [](const Member& member) { return member.stored.kept_generation.has_value(); };
+  const bool generations_differ = std::ranges::any_of(all_members(), is_behind);
+  const auto fitness = [&](const Member& member) {
+    if (!member.parked_join) return std::tuple(false, false, false);
+    return std::tuple(true, generations_differ && (member.may_hold_sync || is_behind(member)),
+                      member.id == status_.leader_id);
+  };
+  status_.leader_id = (*std::ranges::max_element(all_members(), {}, fitness)).id;
 }
 
 std::string ClassicGroup::vote() const {
@@ -391,7 +403,9 @@ void ClassicGroup::hold_syncs(const Step& step) {
   for (Member& member : all_members())
     member.is_awaited = is_safe && member.is_syncing() && must_give_up_partitions(member);
   const bool has_second_round = std::ranges::any_of(all_members(), &Member::is_awaited);
-  for (const Member& member : all_members()) {
+  for (Member& member : all_members()) {
+    // It hears of the second round at once without a hold, and gets the callbacks that it gets from Kafka.
+    if (has_second_round && member.heartbeats_at_once && member.is_syncing()) member.is_awaited = true;
     if (!has_second_round || member.is_awaited) {
       held_syncs_.set(member.id, kNever);
     } else if (member.is_syncing() && !is_held(member)) {
@@ -407,6 +421,14 @@ bool ClassicGroup::must_give_up_partitions(const Member& member) const {
   return subscription && std::ranges::any_of(flatten(subscription->owned), [&](const TopicPartition& where) {
            return !std::ranges::binary_search(given, where);
          });
+}
+
+// Once the second round's leader is assigning, the member waits for it as any other does. To send it away
+// would cost a third round.
+void ClassicGroup::expire_hold(Member& member, Step& step) {
+  if (status_.state != GroupState::kCompletingRebalance) return release_sync(member, step);
+  held_syncs_.set(member.id, kNever);
+  if (is_waiting(member)) member_table_.suspend_session(member.id);
 }
 
 void ClassicGroup::release_sync(Member& member, Step& step) {
@@ -452,6 +474,7 @@ SyncReply ClassicGroup::sync_reply(const Member& member) const {
 Result<HeartbeatReply> ClassicGroup::heartbeat(const Caller& caller, Step& step) {
   BATON_ASSIGN(Member* const member, authenticate(caller));
   heard_from(*member, step);
+  member->heartbeats_at_once = false;
   if (status_.state == GroupState::kPreparingRebalance) return rebalancing();
   return member_table_.heartbeat_reply(member->id, step);
 }
@@ -495,7 +518,7 @@ Instant ClassicGroup::next_deadline() const {
 }
 
 void ClassicGroup::expire(Step& step) {
-  while (held_syncs_.next() <= step.now) release_sync(members_.at(held_syncs_.earliest()), step);
+  while (held_syncs_.next() <= step.now) expire_hold(members_.at(held_syncs_.earliest()), step);
   member_table_.expire(step, std::bind_front(&ClassicGroup::remove, this));
   if (phase_deadline_ <= step.now && status_.state == GroupState::kPreparingRebalance) {
     expire_joins(step);
@@ -567,6 +590,8 @@ ClassicMembers ClassicGroup::members() const {
 void ClassicGroup::erase(Step& step) {
   while (!members_.empty()) {
     Member& member = all_members().front();
+    // A stable group's members carry on, so a held heartbeat must not make them rejoin.
+    if (status_.state == GroupState::kStable) member_table_.answer_watch(member.id, {}, step);
     dismiss(member, member.in_log ? ErrorCode::kRebalanceInProgress : ErrorCode::kUnknownMemberId,
             "is in a group that has become incremental", step);
   }

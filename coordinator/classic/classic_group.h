@@ -90,7 +90,8 @@ class ClassicGroup final : public GroupMembers {
     bool changed = true;  // Since it was last recorded.
     bool owes_sync = false;
     bool may_hold_sync = false;
-    // Others' syncs are held for it, and it has not yet been told what to give up.
+    bool heartbeats_at_once = false;  // Until its first heartbeat.
+    // Others' syncs are held for it, and its own has not been answered yet.
     bool is_awaited = false;
     Callback<Result<JoinReply>> parked_join{};
     Callback<Result<SyncReply>> parked_sync{};
@@ -111,6 +112,7 @@ class ClassicGroup final : public GroupMembers {
   void park_join(Member& member, bool may_hold_sync, Callback<Result<JoinReply>> done, Step& step);
   void begin_rebalance(std::string reason, Step& step);
   void end_joins_if_complete(Step& step);
+  void choose_leader();
   void expire_joins(Step& step);
   void begin_generation(Step& step);
   // Each member votes for its favourite among the protocols that all offer. The leader breaks ties.
@@ -133,6 +135,7 @@ class ClassicGroup final : public GroupMembers {
   void hold_syncs(const Step& step);
   bool must_give_up_partitions(const Member& member) const;
   bool is_held(const Member& member) const { return held_syncs_.contains(member.id); }
+  void expire_hold(Member& member, Step& step);
   // Answers as if the sync had not been held.
   void release_sync(Member& member, Step& step);
   void release_syncs(Step& step);

@@ -12,6 +12,7 @@ struct Cooperator {
   coordinator::Caller self;
   Share owned;
   bool is_recognised = true;
+  bool heartbeats_at_once = false;
   Pending<coordinator::JoinReply> join;
   Pending<coordinator::SyncReply> sync;
 
@@ -28,7 +29,7 @@ struct Cooperator {
 // Ann has partition 0, and Bob has 1 to 3. Cy has just joined, and Ann leads that generation, the second.
 class CooperativeGroup : public SimulatedNode {
  public:
-  explicit CooperativeGroup(bool recognises_cy = true) {
+  explicit CooperativeGroup(Cooperator newcomer = {}) : cy(std::move(newcomer)) {
     topics.create("orders", 4);
     start();
     join(ann);
@@ -38,7 +39,6 @@ class CooperativeGroup : public SimulatedNode {
     sync(bob);
     ann.owned = ann.given();
     bob.owned = bob.given();
-    cy.is_recognised = recognises_cy;
     for (Cooperator* member : {&cy, &ann, &bob}) join(*member);
   }
 
@@ -48,6 +48,7 @@ class CooperativeGroup : public SimulatedNode {
     request.protocols = {{std::string(kCooperativeAssignor),
                           encode_subscription({.topics = {"orders"}, .owned = {{"orders", member.owned}}})}};
     request.may_hold_sync = member.is_recognised;
+    request.heartbeats_at_once = member.heartbeats_at_once;
     member.join = send(request);
     settle();
   }
@@ -166,8 +167,53 @@ TEST_CASE_METHOD(CooperativeGroup, "Held members join again if nobody is left to
   CHECK(code_of(cy.sync->value()) == ErrorCode::kRebalanceInProgress);
 }
 
+TEST_CASE_METHOD(CooperativeGroup,
+                 "A client that is not recognised does not lead members of two generations") {
+  sync_first_round();
+  rejoin_bob();
+  assign_second_round();
+  bob.is_recognised = false;
+  cy.owned = cy.given();
+  for (Cooperator* member : {&cy, &ann, &bob}) join(*member);
+  CHECK(ok(bob.join->value()).leader_id != bob.self.member_id);
+}
+
+TEST_CASE_METHOD(CooperativeGroup,
+                 "A hold that ends while the second round is assigned costs no third round") {
+  sync_first_round();
+  rejoin_bob();
+  advance(Millis(1000));
+  assign_second_round();
+  CHECK(cy.given() == Share{3});
+  CHECK(beat(cy) == ErrorCode::kNone);
+}
+
+TEST_CASE_METHOD(CooperativeGroup,
+                 "A held heartbeat tells of no rebalance when a stable group becomes incremental") {
+  sync(ann, {{&ann, {0}}, {&bob, {1, 2, 3}}});
+  sync(bob);
+  const auto news = send(coordinator::AwaitRebalanceRequest{"billing", bob.self});
+  settle();
+  topics.settings.assignor = "sticky";
+  CHECK(beat(ann) == ErrorCode::kNone);
+  CHECK(code_of(news->value()) == ErrorCode::kNone);
+}
+
+TEST_CASE("A newcomer that heartbeats at once takes part in both rounds") {
+  CooperativeGroup group({.heartbeats_at_once = true});
+  group.assign_first_round();
+  group.sync(group.bob);
+  group.rejoin_bob();
+  group.sync(group.cy);
+  CHECK(group.cy.given().empty());
+  CHECK(group.beat(group.cy) == ErrorCode::kRebalanceInProgress);
+  group.join(group.cy);
+  CHECK(group.ann.is_waiting());
+  CHECK(ok(group.cy.join->value()).generation == group.cy.self.generation + 1);
+}
+
 TEST_CASE("No sync is held in a group with a client that is not recognised") {
-  CooperativeGroup group(/*recognises_cy=*/false);
+  CooperativeGroup group({.is_recognised = false});
   group.sync_first_round();
   CHECK(group.ann.given() == Share{0});
 }

@@ -54,6 +54,8 @@ void come_and_go(const std::string& client, const std::string& assignor) {
     const TimestampMs rest_ends = wall_now() + (churn.is_long() ? churn.changes() * 1700 % 7000 : 0);
     REQUIRE(eventually([&] { return heard_after(rest_ends); }));
     site.write(1);
+    // kcat commits the record that it has in hand when it is told to stop, without having printed it.
+    if (client == "kcat") site.expect_read_by(all);
   }
   const std::size_t repeats = site.expect_read_by(all).size();
   fmt::print("{} changes, {} repeated records\n", churn.changes(), repeats);

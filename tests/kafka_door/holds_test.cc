@@ -17,17 +17,17 @@ using kafka::ApiKey;
 using kafka::HeartbeatRequest;
 
 TEST_CASE("clients are recognised by their names and versions") {
-  const ClientTraits librdkafka{true, true, true};
+  const ClientTraits librdkafka{true, true, true, true};
   CHECK(traits_of("librdkafka", "2.0.2") == librdkafka);
   CHECK(traits_of("confluent-kafka-python", "2.16.1-rdkafka-2.16.1") == librdkafka);
   CHECK(traits_of("confluent-kafka-javascript", "1.4.0-librdkafka-2.11.0") == librdkafka);
   CHECK(traits_of("apache-kafka-java", "3.10.0") == ClientTraits{true, true});
   CHECK(traits_of("kgo", "v1.22.3") == ClientTraits{.takes_held_syncs = true});
-  CHECK(traits_of("kafka-python", "3.0.12") == ClientTraits{.takes_held_syncs = true});
   const auto [name, version] = GENERATE(table<std::string, std::string>({{"librdkafka", "1.9.2"},
                                                                          {"apache-kafka-java", "3.4.0"},
                                                                          {"kgo", "unknown"},
                                                                          {"sarama", "v1.62.0"},
+                                                                         {"kafka-python", "3.0.12"},
                                                                          {"librdkafka", "..."},
                                                                          {"", ""}}));
   CHECK(traits_of(name, version) == ClientTraits{});
@@ -66,9 +66,10 @@ TEST_CASE("a heartbeat is held until just before the next is due") {
   SECTION("after a heartbeat that came early") {
     client.now -= Millis(2000);
     client.beat();
+    CHECK(client.beat() == Millis::zero());
   }
   SECTION("after a stall") {
-    client.now += Millis(2000);
+    client.now += Millis(GENERATE(2000, 3000, 10'000));
     client.beat();
   }
   CHECK(client.beat() == Millis(2900));

@@ -344,7 +344,8 @@ class ClassicMember final : public Member {
         .protocol_type = std::string(kConsumerProtocolType),
         .protocols = {{protocol(), subscription}},
         .supports_skip_assignment = false,
-        .may_hold_sync = is_recognised_ && protocol() == kCooperativeAssignor};
+        .may_hold_sync = is_recognised_ && protocol() == kCooperativeAssignor,
+        .heartbeats_at_once = id_.back() % 2 == 0};
     world_.ask_parked<coordinator::JoinReply>(
         connection_,
         [request, id = id_](Shard& shard, auto done, Step& step) {

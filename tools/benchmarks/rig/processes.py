@@ -74,8 +74,14 @@ class Server:
 
     def memory_mib(self, field: str = "VmRSS") -> float:
         """Resident now, or with VmHWM at its peak."""
+        return self._status(field) / 1024
+
+    def threads(self) -> int:
+        return self._status("Threads")
+
+    def _status(self, field: str) -> int:
         status = dict(line.split(":", 1) for line in self._proc("status").splitlines())
-        return int(status[field].split()[0]) / 1024
+        return int(status[field].split()[0])
 
     def _running(self) -> subprocess.Popen[bytes]:
         assert self._process, "the server has not been started"

@@ -12,6 +12,7 @@ from dataclasses import replace
 from functools import partial
 
 import clusters
+from bare_member import BareMember
 from command_line import at_least, new_parser, run_main, say, scratch_folder
 from loads import Options, Target
 from processes import BenchError
@@ -77,6 +78,28 @@ class Node:
                 self.sdk.run("commits", topic, {"clients": min(250, count - first), "ms": 0})
 
         return self._growth("groups", 1000, commit)
+
+    def heartbeats(self) -> Measured:
+        """Each member has its own connection. Its first heartbeat is held for 2.9 s."""
+        (broker,), port = self.cluster.brokers, self.cluster.kafka_ports[0]
+        with contextlib.ExitStack() as stack:
+            members = [
+                stack.enter_context(contextlib.closing(BareMember(port, f"group-{number}")))
+                for number in range(10_000 // self.shrink)
+            ]
+            for member in members:
+                member.await_join()
+            memory, threads = broker.memory_mib(), broker.threads()
+            for member in members:
+                member.sync_and_heartbeat()
+            for member in members:
+                member.await_answer()
+            self.cluster.await_quiet()
+            return {
+                Figure("more memory", "MiB"): broker.memory_mib() - memory,
+                Figure("more threads", "threads"): broker.threads() - threads,
+                Figure("held", "heartbeats"): sum(not member.has_answer() for member in members),
+            }
 
     def backlog(self) -> Measured:
         """A queue in key order tracks as many jobs as it may, since they all have one key."""
@@ -172,6 +195,7 @@ CASES = {
         Node.data,
         Node.connections,
         Node.groups,
+        Node.heartbeats,
         Node.backlog,
         Node.queues,
         Node.replay,

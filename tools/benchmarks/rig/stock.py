@@ -7,6 +7,7 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,7 +64,7 @@ class Member:
     def leave(self) -> None:
         assert self._process.stdin
         self._process.stdin.close()
-        if self._process.wait() != 0:
+        if self._process.wait(PATIENCE_SECONDS) != 0:
             raise BenchError("a member has failed")
 
     def kill(self) -> None:
@@ -136,13 +137,13 @@ class Group:
                 subprocess.run(command, input="".join(lines), text=True, check=True)
                 self._sent += len(lines)
 
-        feeder = threading.Thread(target=feed)
-        feeder.start()
-        try:
-            yield
-        finally:
-            ended.set()
-            feeder.join()
+        with ThreadPoolExecutor() as pool:
+            feeder = pool.submit(feed)
+            try:
+                yield
+            finally:
+                ended.set()
+            feeder.result()
 
     def count_repeats(self) -> int:
         """Fails unless every record has been read."""
@@ -169,6 +170,8 @@ def main() -> None:
     parser.add_argument("--members", type=at_least(1), default=12)
     parser.add_argument("--rounds", type=at_least(1), default=7, help="of one join and one leave")
     options = parser.parse_args()
+    if options.members >= PARTITIONS:
+        parser.error(f"--members must be under {PARTITIONS}, or a newcomer would get no partition")
 
     report = Report(["Kafka", "Baton"])
     with scratch_folder(options.out) as folder:
