@@ -490,8 +490,8 @@ Status ClassicGroup::admit_commit(const CommitRequest& request, const Step& step
   BATON_ASSIGN(Member* const member, authenticate(request.caller));
   // Nobody owns a partition in the new generation until its assignment is out. While joins are collected,
   // members may still commit their progress in the old one. A transactional producer could not retry, and the
-  // next owner waits for its offsets. A cooperative member that waits in its sync still owns what it had.
-  const bool still_owns = member->parked_sync && status_.protocol_name == kCooperativeAssignor;
+  // next owner waits for its offsets. A cooperative member still owns what it had, and may be closing.
+  const bool still_owns = status_.protocol_name == kCooperativeAssignor;
   if (status_.state == GroupState::kCompletingRebalance && request.transaction.producer_id == kNoProducer &&
       !still_owns)
     return rebalancing();

@@ -199,6 +199,13 @@ TEST_CASE_METHOD(CooperativeGroup,
   CHECK(code_of(news->value()) == ErrorCode::kNone);
 }
 
+TEST_CASE_METHOD(CooperativeGroup,
+                 "A cooperative member that closes between its join and its sync can still commit") {
+  bob.self.generation = ok(bob.join->value()).generation;
+  CHECK(describe().state == GroupState::kCompletingRebalance);
+  CHECK(commit(bob.self, 3) == ErrorCode::kNone);
+}
+
 TEST_CASE("A newcomer that heartbeats at once takes part in both rounds") {
   CooperativeGroup group({.heartbeats_at_once = true});
   group.assign_first_round();

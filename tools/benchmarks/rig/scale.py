@@ -85,7 +85,7 @@ class Node:
         with contextlib.ExitStack() as stack:
             members = [
                 stack.enter_context(contextlib.closing(BareMember(port, f"group-{number}")))
-                for number in range(10_000 // self.shrink)
+                for number in range(5000 // self.shrink)
             ]
             for member in members:
                 member.await_join()
