@@ -1,4 +1,4 @@
-"""Times rebalances of Kafka's own clients, on Baton and on Apache Kafka. docs/performance.md has the method."""
+"""Times rebalances of Kafka's own clients on Baton and on Kafka. docs/performance.md has the method."""
 
 import contextlib
 import os
@@ -37,7 +37,9 @@ CASES = {
 
 
 def driver_of(client: str) -> list[str]:
-    return subprocess.run([PREPARE, client], stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines()
+    return subprocess.run(
+        [PREPARE, client], stdout=subprocess.PIPE, text=True, check=True
+    ).stdout.splitlines()
 
 
 def wait_for(what: str, holds: Callable[[], bool]) -> None:
@@ -87,7 +89,15 @@ class Group:
     def __init__(self, target: Target, client: str, assignor: str) -> None:
         self.name, _ = target.create_topic(PARTITIONS)
         self._address = clusters.loopback(target.cluster.kafka_ports)
-        self._command = [*driver_of(client), "consume", self._address, self.name, self.name, assignor, "member"]
+        self._command = [
+            *driver_of(client),
+            "consume",
+            self._address,
+            self.name,
+            self.name,
+            assignor,
+            "member",
+        ]
         self._running: list[Member] = []
         self._all: list[Member] = []
         self._sent = 0
@@ -129,7 +139,10 @@ class Group:
     @contextlib.contextmanager
     def fed(self) -> Iterator[None]:
         """Records keep coming, so that the members have something to commit."""
-        command, ended = [*driver_of("confluent-kafka"), "produce", self._address, self.name, "none"], threading.Event()
+        command, ended = (
+            [*driver_of("confluent-kafka"), "produce", self._address, self.name, "none"],
+            threading.Event(),
+        )
         lines = [f"{key} value\n" for key in range(20 * PARTITIONS)]
 
         def feed() -> None:
@@ -147,7 +160,9 @@ class Group:
 
     def count_repeats(self) -> int:
         """Fails unless every record has been read."""
-        wait_for("every record", lambda: len({r for member in self._all for r in member.records}) == self._sent)
+        wait_for(
+            "every record", lambda: len({r for member in self._all for r in member.records}) == self._sent
+        )
         return sum(len(member.records) for member in self._all) - self._sent
 
 
@@ -166,7 +181,9 @@ def measure(group: Group, members: int, rounds: int) -> Iterator[dict[Figure, fl
 
 def main() -> None:
     parser = new_parser("rebalance stock", __doc__, CASES)
-    parser.add_argument("--client", default="confluent-kafka", choices=["confluent-kafka", "java", "franz-go"])
+    parser.add_argument(
+        "--client", default="confluent-kafka", choices=["confluent-kafka", "java", "franz-go"]
+    )
     parser.add_argument("--members", type=at_least(1), default=12)
     parser.add_argument("--rounds", type=at_least(1), default=7, help="of one join and one leave")
     options = parser.parse_args()
