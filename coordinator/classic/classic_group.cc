@@ -399,14 +399,17 @@ void ClassicGroup::accept_assignment(std::vector<MemberAssignment> assignments, 
 }
 
 void ClassicGroup::hold_syncs(const Step& step) {
-  const bool is_safe = std::ranges::all_of(all_members(), &Member::may_hold_sync);
   for (Member& member : all_members())
-    member.is_awaited = is_safe && member.is_syncing() && must_give_up_partitions(member);
-  const bool has_second_round = std::ranges::any_of(all_members(), &Member::is_awaited);
+    member.is_awaited = member.is_syncing() && must_give_up_partitions(member);
+  const bool shortens = std::ranges::any_of(all_members(), &Member::is_awaited) &&
+                        std::ranges::all_of(all_members(), &Member::may_hold_sync);
+  // If only newcomers that would hear of the second round at once could be spared it, both rounds run in
+  // full, and every member gets the callbacks that it gets from Kafka.
+  const bool runs_in_full = std::ranges::all_of(
+      all_members(), [](const Member& member) { return member.is_awaited || member.heartbeats_at_once; });
   for (Member& member : all_members()) {
-    // It hears of the second round at once without a hold, and gets the callbacks that it gets from Kafka.
-    if (has_second_round && member.heartbeats_at_once && member.is_syncing()) member.is_awaited = true;
-    if (!has_second_round || member.is_awaited) {
+    if (shortens && runs_in_full) member.is_awaited = member.is_syncing();
+    if (!shortens || member.is_awaited) {
       held_syncs_.set(member.id, kNever);
     } else if (member.is_syncing() && !is_held(member)) {
       held_syncs_.set(member.id, step.now + std::min({kLongestSyncHold, options_.max_hold,

@@ -91,7 +91,7 @@ class ClassicGroup final : public GroupMembers {
     bool owes_sync = false;
     bool may_hold_sync = false;
     bool heartbeats_at_once = false;  // Until its first heartbeat.
-    // Others' syncs are held for it, and its own has not been answered yet.
+    // It takes part in a second round, and its sync of the first has not been answered yet.
     bool is_awaited = false;
     Callback<Result<JoinReply>> parked_join{};
     Callback<Result<SyncReply>> parked_sync{};

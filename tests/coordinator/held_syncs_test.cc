@@ -126,13 +126,13 @@ TEST_CASE_METHOD(CooperativeGroup,
   CHECK(cy.given() == Share{3});
 }
 
-TEST_CASE_METHOD(CooperativeGroup,
-                 "A member learns what to give up although another has begun the second round") {
-  sync(ann, {{&bob, {1, 2}}});
-  ann.owned = ann.given();
-  join(ann);
-  sync(bob);
-  CHECK(bob.given() == Share{1, 2});
+TEST_CASE("A member learns what to give up although another has begun the second round") {
+  CooperativeGroup group({.is_recognised = GENERATE(false, true)});
+  group.sync(group.ann, {{&group.bob, {1, 2}}});
+  group.ann.owned = group.ann.given();
+  group.join(group.ann);
+  group.sync(group.bob);
+  CHECK(group.bob.given() == Share{1, 2});
 }
 
 TEST_CASE_METHOD(CooperativeGroup, "Syncs are held for at most a second and do not lengthen a session") {
@@ -206,17 +206,15 @@ TEST_CASE_METHOD(CooperativeGroup,
   CHECK(commit(bob.self, 3) == ErrorCode::kNone);
 }
 
-TEST_CASE("A newcomer that heartbeats at once takes part in both rounds") {
+TEST_CASE("A newcomer that heartbeats at once is held only together with an older member") {
   CooperativeGroup group({.heartbeats_at_once = true});
-  group.assign_first_round();
+  const bool spares_ann = GENERATE(false, true);
+  group.sync(group.ann, {{&group.ann, spares_ann ? Share{0} : Share{}}, {&group.bob, {1, 2}}});
   group.sync(group.bob);
   group.rejoin_bob();
   group.sync(group.cy);
-  CHECK(group.cy.given().empty());
-  CHECK(group.beat(group.cy) == ErrorCode::kRebalanceInProgress);
-  group.join(group.cy);
-  CHECK(group.ann.is_waiting());
-  CHECK(ok(group.cy.join->value()).generation == group.cy.self.generation + 1);
+  CHECK(group.cy.is_waiting() == spares_ann);
+  if (!spares_ann) CHECK(group.cy.given().empty());
 }
 
 TEST_CASE("No sync is held in a group with a client that is not recognised") {
