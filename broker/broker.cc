@@ -69,6 +69,7 @@ Status Broker::open_metadata() {
   authenticator_.emplace(settings_.security, catalog_->access(), executors_.control);
   access_.emplace(metadata());
   cluster_.emplace(metadata());
+  settings_admin_.emplace(metadata(), settings_);
   topics_.emplace(metadata(), settings_, clock_, [this](const Leftovers& leftovers) {
     const DiskReserve::ScopedRelease room(reserve_);
     return logs_->remove_topic(leftovers.topic, leftovers.id);
@@ -173,11 +174,12 @@ ProduceSession::Dependencies Broker::for_producing() {
 }
 
 void Broker::open_api() {
-  services_.emplace(settings_, *catalog_, *membership_.registration, *authenticator_, *access_, *topics_,
-                    *cluster_, *producer_ids_, *replicas_, *disks_, *queries_, *leaders_, *peers_, *groups_,
-                    *transactions_, *transaction_router_, *markers_, *queues_, *lag_, *health_, scrapes_,
-                    std::make_shared<Budget>(settings_.max_queued_bytes), for_producing(),
-                    FetchSession::Dependencies{*sources_, executors_.timers});
+  services_.emplace(
+      settings_, *catalog_, *membership_.registration, *authenticator_, *access_, *topics_, *cluster_,
+      *settings_admin_, *controller_, throttles_, *producer_ids_, *replicas_, *disks_, *queries_, *leaders_,
+      *peers_, *groups_, *transactions_, *transaction_router_, *markers_, *queues_, *lag_, *health_, scrapes_,
+      std::make_shared<Budget>(settings_.max_queued_bytes), for_producing(),
+      FetchSession::Dependencies{*sources_, executors_.timers, *catalog_, settings_.cluster.rack});
 }
 
 Status Broker::announce(std::vector<Endpoint> endpoints) {
@@ -244,7 +246,7 @@ void Broker::on_role_changed(const Partition& partition) {
 // meant for writes to a view.
 void Broker::on_topic_changed(const TopicPtr& topic) {
   sources_->update(topic);
-  replicas_->partitions().update(topic);
+  replicas_->partitions().update(topic, catalog_->roster()->live);
 }
 
 void Broker::on_topic_removed(const TopicInfo& topic) {
@@ -256,6 +258,7 @@ void Broker::on_topic_removed(const TopicInfo& topic) {
 void Broker::on_applied(const Catalog::Summary& summary) {
   for (const std::string& topic : summary.topics) groups_->topic_changed(topic);
   if (summary.groups || !summary.topics.empty()) queues_->table.refresh_soon();
+  if (summary.settings) log::set_level(catalog_->roster()->live.log_level(settings_.log_level));
   // A single node's partitions are settled at its start and at their creation, and stay so.
   if (!is_clustered()) return;
   controller_->review(summary);

@@ -6,11 +6,13 @@
 
 #include "broker/access/access_admin.h"
 #include "broker/access/authenticator.h"
+#include "broker/access/throttles.h"
 #include "broker/api/api.h"
 #include "broker/api/services.h"
 #include "broker/cluster/cluster_admin.h"
 #include "broker/cluster/controller.h"
 #include "broker/cluster/joining.h"
+#include "broker/cluster/settings_admin.h"
 #include "broker/cluster/upkeep.h"
 #include "broker/group_catalog.h"
 #include "broker/health/health_monitor.h"
@@ -83,6 +85,8 @@ class Broker final : Catalog::Observer {
   std::optional<Authenticator> authenticator_;
   std::optional<AccessAdmin> access_;
   std::optional<ClusterAdmin> cluster_;
+  std::optional<SettingsAdmin> settings_admin_;
+  Throttles throttles_;
   std::optional<TopicAdmin> topics_;
   std::optional<ProducerIds> producer_ids_;
   std::optional<Peers> peers_;

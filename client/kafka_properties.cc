@@ -75,7 +75,7 @@ constexpr std::array<KafkaProperty, 20> kKafkaProperties{{
      .accepted = "false",
      .advice = "the SDK sends its counters nowhere; remove it"},
     {.names = "metrics.", .advice = "the SDK keeps plain counters, with nothing to tune; remove it"},
-    {.names = "client.rack", .accepted = "", .advice = "consumers read from a partition's leader; remove it"},
+    {.names = "client.rack", .accepted = "", .advice = "only a Consumer reads from followers; remove it"},
     {.names = "client.dns.lookup",
      .accepted = "use_all_dns_ips",
      .advice = "every address of a host is tried; remove it"},

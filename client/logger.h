@@ -14,6 +14,8 @@ class Logger {
  public:
   Logger(std::string client_id, LogHook hook) : client_id_(std::move(client_id)), hook_(std::move(hook)) {}
 
+  const std::string& client_id() const { return client_id_; }
+
   void write(LogLevel level, std::string_view message) const;
 
   template <typename... Args>

@@ -112,7 +112,7 @@ void PropertyTable::add_security(SecurityOptions& member) {
     return Status();
   };
   add_custom("sasl.password", set_password, [&member] {
-    Identity::of(member);
+    Identity::of(member, "");
     return Status();
   });
 }

@@ -19,6 +19,22 @@ Status check_stored_user(std::string_view name) {
               "the user admin is defined by each node's admin.password.file, and no rule applies to it");
 }
 
+Result<Credential::Keys> keys_of(Hash hash, const SaltedPassword& password) {
+  // Kafka's range. More would make each log-in with a whole password slow.
+  constexpr std::int32_t kFewestIterations = 4096;
+  constexpr std::int32_t kMostIterations = 16'384;
+  constexpr std::size_t kMaxSaltBytes = 1024;
+  constexpr ErrorCode kUnacceptable = ErrorCode::kUnacceptableCredential;
+  if (password.iterations < kFewestIterations || password.iterations > kMostIterations)
+    return fail(kUnacceptable, "a credential takes {} to {} iterations, not {}", kFewestIterations,
+                kMostIterations, password.iterations);
+  if (password.salt.empty() || password.salt.size() > kMaxSaltBytes)
+    return fail(kUnacceptable, "a salt has 1 to {} bytes", kMaxSaltBytes);
+  if (password.bytes.size() != digest(hash, "").size())
+    return fail(kUnacceptable, "the salted password has the wrong size for its mechanism");
+  return Credential::Keys::of_salted_password(hash, password.bytes, password.salt, password.iterations);
+}
+
 // Many rules take several transactions. Their order never allows more than both the start and the end do.
 MetadataWriter::Steps write_acls(std::vector<Acl> acls, Change change) {
   const AclPermission first = change == Change::kAdd ? AclPermission::kDeny : AclPermission::kAllow;
@@ -41,18 +57,67 @@ void AccessAdmin::set_user(std::string name, std::string password, Callback<Resu
   auto plan = [this, name, password = std::move(password), is_new]() -> Result<Steps> {
     const std::optional<AccessTable::User> before = table_.find_user(name);
     *is_new = !before;
-    if (before && before->credential.fits(password)) return Steps();
-    if (!before && table_.user_count() >= kMaxUsers) {
-      return fail(ErrorCode::kInvalidRequest, "there are {} users, which is the limit", kMaxUsers);
-    }
-    const std::string key = schema::user_key(name);
-    return Steps{{.guards = {{key, before ? before->revision : kAbsent}},
-                  .writes = {{key, schema::encode_user(Credential::of(password))}}}};
+    const auto fits = [&](Hash hash) {
+      Credential part;
+      part.keys(hash) = before->credential.keys(hash);
+      return part.keys(hash).is_set() && part.fits(password);
+    };
+    if (before && fits(Hash::kSha256) && fits(Hash::kSha512)) return Steps();
+    return write_user(name, before, Credential::of(password));
   };
   writer_.update_from_latest(std::move(plan), answer_with(std::move(done), [name = std::move(name), is_new] {
                                log::info("{} user {}", *is_new ? "created" : "set the password of", name);
                                return *is_new;
                              }));
+}
+
+Result<AccessAdmin::Steps> AccessAdmin::write_user(const std::string& name,
+                                                   const std::optional<AccessTable::User>& before,
+                                                   const Credential& credential) const {
+  if (!before && table_.user_count() >= kMaxUsers)
+    return fail(ErrorCode::kInvalidRequest, "there are {} users, which is the limit", kMaxUsers);
+  const std::string key = schema::user_key(name);
+  const bool stays = credential.sha256.is_set() || credential.sha512.is_set();
+  return Steps{{.guards = {{key, before ? before->revision : kAbsent}},
+                .writes = {{key, stays ? std::optional(schema::encode_user(credential)) : std::nullopt}}}};
+}
+
+void AccessAdmin::alter_credentials(std::string name, CredentialChanges changes, Callback<Status> done) {
+  if (const Status valid = check_stored_user(name); !valid)
+    return done(fail(ErrorCode::kUnacceptableCredential, "{}", valid.error().message));
+  auto plan = [this, name, changes = std::move(changes)]() -> Result<Steps> {
+    BATON_TRY(catalog_.roster()->require_level(kLevelOfRelease02, "a credential for one mechanism"));
+    const std::optional<AccessTable::User> before = table_.find_user(name);
+    Credential credential = before ? before->credential : Credential{};
+    // Keys with one salt stand for one password, of which nothing may be left once it is replaced.
+    const bool has_one_password = credential.sha256.salt == credential.sha512.salt;
+    const bool replaces_it = changes.size() == 1 && changes.begin()->second;
+    if (has_one_password && replaces_it) credential = {};
+    for (const auto& [hash, password] : changes) {
+      if (!password && !credential.keys(hash).is_set())
+        return fail(ErrorCode::kResourceNotFound, "user {} has no credential for that mechanism",
+                    quote(name));
+      BATON_ASSIGN(credential.keys(hash), password ? keys_of(hash, *password) : Credential::Keys{});
+    }
+    return write_user(name, before, credential);
+  };
+  writer_.update_from_latest(std::move(plan), answer_with(std::move(done), [name = std::move(name)] {
+                               log::info("changed the credentials of user {}", name);
+                               return Status();
+                             }));
+}
+
+void AccessAdmin::list_credentials(Callback<Result<CredentialListing>> done) {
+  writer_.take_turn(answer_with(std::move(done), [this] {
+    CredentialListing listing;
+    for (const std::string& name : table_.user_names()) {
+      const Credential credential = table_.find_user(name).value_or(AccessTable::User{}).credential;
+      for (const Hash hash : {Hash::kSha256, Hash::kSha512}) {
+        if (credential.keys(hash).is_set()) listing[name][hash] = credential.keys(hash).iterations;
+      }
+    }
+    return listing;
+  }));
 }
 
 void AccessAdmin::delete_user(std::string name, Callback<Status> done) {

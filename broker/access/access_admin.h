@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "broker/access/credential_changes.h"
 #include "broker/metadata/writer.h"
 
 namespace baton::broker {
@@ -19,6 +20,9 @@ class AccessAdmin {
 
   // Gives whether the user is new. Setting the same password again changes nothing.
   void set_user(std::string name, std::string password, Callback<Result<bool>> done);
+  // Makes all of the changes or none. A user is created with its first credential, and deleted with its last.
+  void alter_credentials(std::string name, CredentialChanges changes, Callback<Status> done);
+  void list_credentials(Callback<Result<CredentialListing>> done);
   void delete_user(std::string name, Callback<Status> done);
   void list_users(Callback<Result<std::vector<std::string>>> done);
 
@@ -29,6 +33,9 @@ class AccessAdmin {
 
  private:
   using Steps = MetadataWriter::Steps;
+
+  Result<Steps> write_user(const std::string& name, const std::optional<AccessTable::User>& before,
+                           const Credential& credential) const;
 
   const Catalog& catalog_;
   const AccessTable& table_;

@@ -113,7 +113,7 @@ Result<Authenticator::Challenge> Authenticator::begin_scram(const HostPort& peer
                                                             std::string_view client_first) {
   Result<ScramExchange> exchange = ScramExchange::begin(hash, client_first);
   if (!exchange) return refuse_log_in(peer, exchange.error().message);
-  Account account = find_account(exchange->user(), peer.host);
+  Account account = find_account(exchange->user(), peer.host, hash);
   std::string message = exchange->challenge(account.credential, to_base64(random_bytes(kNonceBytes)));
   return Challenge{std::move(*exchange), std::move(account.who), std::move(account.credential),
                    std::move(message)};
@@ -136,12 +136,16 @@ Result<Rights> Authenticator::act_for(const Rights& caller, const std::string& u
   return Rights(table_, *who);
 }
 
-Authenticator::Account Authenticator::find_account(const std::string& user, const std::string& host) const {
+Authenticator::Account Authenticator::find_account(const std::string& user, const std::string& host,
+                                                   std::optional<Hash> hash) const {
   if (user == kAdminUser) return {Principal{Principal::Role::kAdmin, user, host}, admin_};
   if (const std::optional<AccessTable::User> stored = table_.find_user(user)) {
-    return {Principal{Principal::Role::kUser, user, host, stored->credential.salt}, stored->credential};
+    const Hash used = hash.value_or(stored->credential.plain_hash());
+    if (const Credential::Keys& keys = stored->credential.keys(used); keys.is_set())
+      return {Principal{Principal::Role::kUser, user, host, keys.stored, used}, stored->credential};
   }
-  return {std::nullopt, {.salt = hmac(Hash::kSha256, own_key_, user).substr(0, Credential::kSaltBytes)}};
+  const Credential::Keys decoy{.salt = hmac(Hash::kSha256, own_key_, user).substr(0, Credential::kSaltBytes)};
+  return {std::nullopt, {decoy, decoy}};
 }
 
 Status Authenticator::check_attempts(const HostPort& peer, const std::optional<Principal>& who) {

@@ -66,7 +66,9 @@ class Authenticator {
     Rights rights;
   };
 
-  Account find_account(const std::string& user, const std::string& host) const;
+  // Without a `hash`, it is for a password that is sent whole. A user without keys for it counts as unknown.
+  Account find_account(const std::string& user, const std::string& host,
+                       std::optional<Hash> hash = std::nullopt) const;
   Status check_attempts(const HostPort& peer, const std::optional<Principal>& who);
   std::unexpected<Failure> note_failure(const HostPort& peer, const std::optional<Principal>& who);
   Result<Rights> verify(const HostPort& peer, const UserAndPassword& given);

@@ -20,6 +20,16 @@ void AccessApi::set_user(std::string name, std::string password, Callback<Result
   services_.access.set_user(std::move(name), std::move(password), std::move(done));
 }
 
+void AccessApi::alter_credentials(std::string name, CredentialChanges changes, Callback<Status> done) const {
+  if (is_refused(to_manage_access(AclOperation::kAlter), done)) return;
+  services_.access.alter_credentials(std::move(name), std::move(changes), std::move(done));
+}
+
+void AccessApi::list_credentials(Callback<Result<CredentialListing>> done) const {
+  if (is_refused(to_manage_access(AclOperation::kDescribe), done)) return;
+  services_.access.list_credentials(std::move(done));
+}
+
 void AccessApi::delete_user(std::string name, Callback<Status> done) const {
   if (is_refused(to_manage_access(AclOperation::kAlter), done)) return;
   services_.access.delete_user(std::move(name), std::move(done));

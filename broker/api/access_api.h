@@ -3,6 +3,7 @@
 #include <string>
 
 #include "baton/acl.h"
+#include "broker/access/credential_changes.h"
 #include "broker/api/api.h"
 
 namespace baton::broker {
@@ -13,6 +14,8 @@ class AccessApi : ApiArea {
   using ApiArea::ApiArea;
 
   void set_user(std::string name, std::string password, Callback<Result<bool>> done) const;
+  void alter_credentials(std::string name, CredentialChanges changes, Callback<Status> done) const;
+  void list_credentials(Callback<Result<CredentialListing>> done) const;
   void delete_user(std::string name, Callback<Status> done) const;
   void list_users(Callback<Result<std::vector<std::string>>> done) const;
   void create_acls(std::vector<Acl> acls, Callback<Status> done) const;

@@ -1,5 +1,6 @@
 #include "broker/api/api.h"
 
+#include "broker/access/throttles.h"
 #include "broker/api/access_api.h"
 #include "broker/api/cluster_api.h"
 #include "broker/api/groups_api.h"
@@ -12,6 +13,13 @@
 #include "broker/health/health_monitor.h"
 
 namespace baton::broker {
+namespace {
+
+std::string_view user_of(const Rights& rights) {
+  return rights.principal() != nullptr ? rights.principal()->user : Throttles::kAnonymous;
+}
+
+}  // namespace
 
 TopicsApi Api::topics() const { return TopicsApi(*this); }
 RecordsApi Api::records() const { return RecordsApi(*this); }
@@ -34,6 +42,21 @@ NodeId Api::controller_id() const {
 Status Api::check_informed() const { return services_->registration.check_informed(); }
 
 void Api::check_ready(Callback<Status> done) const { services_->health.check_ready(std::move(done)); }
+
+Instant Api::charge(std::string_view client_id, Usage usage, double amount) const {
+  const Principal* who = rights_.principal();
+  if (!services_->catalog.has_quotas() || (who != nullptr && who->role == Principal::Role::kNode)) return {};
+  return services_->throttles.charge(*services_->catalog.quotas(), user_of(rights_), client_id, usage, amount,
+                                     steady_now());
+}
+
+std::size_t Api::limit_fetch(std::string_view client_id, std::size_t max_bytes) const {
+  if (!services_->catalog.has_quotas()) return max_bytes;
+  const auto quota =
+      Throttles::find(*services_->catalog.quotas(), user_of(rights_), client_id, Usage::kBytesOut);
+  return quota && quota->first < static_cast<double>(max_bytes) ? static_cast<std::size_t>(quota->first)
+                                                                : max_bytes;
+}
 
 const NodeSettings& DoorContext::settings() const { return services_->settings; }
 Authenticator& DoorContext::authenticator() const { return services_->authenticator; }

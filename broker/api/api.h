@@ -6,6 +6,7 @@
 #include "base/server/budget.h"
 #include "base/server/executor.h"
 #include "broker/access/rights.h"
+#include "broker/access/usage.h"
 #include "broker/metadata/roster.h"
 
 namespace baton::broker {
@@ -52,6 +53,12 @@ class Api {
   Status check_informed() const;
   // Fails unless the node serves and has caught up, so that clients may use it and another node may stop.
   void check_ready(Callback<Status> done) const;
+
+  // Counts what a client has used against its quota, if it has one. Returns until when the door must begin no
+  // further request of that client, which has usually passed.
+  Instant charge(std::string_view client_id, Usage usage, double amount) const;
+  // Lowers the size of a fetch to what the client's quota allows in a second, so that its waits stay short.
+  std::size_t limit_fetch(std::string_view client_id, std::size_t max_bytes) const;
 
  private:
   friend class ApiArea;

@@ -62,7 +62,8 @@ Result<std::vector<DescribedSetting>> TopicsApi::describe_settings(std::string_v
 
 std::vector<DescribedSetting> TopicsApi::settings_of(const TopicInfo& topic) const {
   if (!rights_.allows(AclOperation::kDescribeConfigs, ResourceType::kTopic, topic.name)) return {};
-  return describe_topic_settings(services_.settings.topic_defaults, topic.settings);
+  return describe_topic_settings(services_.settings.topic_defaults, topic.settings,
+                                 api_.roster()->live.values);
 }
 
 void TopicsApi::configure(SettingChanges request, Callback<Status> done) const {
@@ -75,8 +76,14 @@ void TopicsApi::grow(Growth growth, Callback<Status> done) const {
   services_.topics.grow_topic(std::move(growth), std::move(done));
 }
 
+Status TopicsApi::check_may_delete() const {
+  if (services_.settings.allows_topic_deletion) return {};
+  return fail(ErrorCode::kTopicDeletionDisabled, "node {} has delete.topic.enable=false", api_.node_id());
+}
+
 void TopicsApi::remove(std::string name, TopicId id, Callback<Status> done) const {
-  if (is_refused(rights_.on_topic(AclOperation::kDelete, name), done)) return;
+  if (is_refused(rights_.on_topic(AclOperation::kDelete, name), done) || is_refused(check_may_delete(), done))
+    return;
   services_.topics.delete_topic(std::move(name), id, std::move(done));
 }
 
@@ -87,6 +94,7 @@ void TopicsApi::remove_by_id(TopicId id, Callback<Result<TopicPtr>> done) const 
     if (!topic) return done(topic);
     if (is_refused(rights_.on_topic(AclOperation::kDelete, (*topic)->name), done)) return;
   }
+  if (is_refused(check_may_delete(), done)) return;
   services_.topics.delete_topic_by_id(id, std::move(done));
 }
 

@@ -30,6 +30,9 @@ class TopicsApi : ApiArea {
   void remove_by_id(TopicId id, Callback<Result<TopicPtr>> done) const;
   // It needs no right, since only a client that was told the topic's id can ask.
   std::optional<std::string> name_of(const TopicId& id) const;
+
+ private:
+  Status check_may_delete() const;
 };
 
 }  // namespace baton::broker

@@ -42,6 +42,29 @@ Result<std::vector<std::size_t>> select_topics(const moves::Layout& layout,
   return selected;
 }
 
+MetadataWriter::Steps steps_to_move_rate(const Roster& roster, std::uint64_t bytes_per_second) {
+  if (bytes_per_second == roster.move_bytes_per_second) return {};
+  return {{.writes = {{std::string(schema::kMoveRateKey), schema::encode_move_rate(bytes_per_second)}}}};
+}
+
+Result<Replicas> destination_of(const Reassignment& wanted, const PartitionState& state,
+                                const Roster& roster) {
+  if (!wanted.replicas) {
+    if (is_being_copied(state)) return state.origin();
+    return fail(ErrorCode::kNoReassignmentInProgress, "{} is not being copied anywhere",
+                to_string(wanted.where));
+  }
+  BATON_TRY(check_replicas(roster, *wanted.replicas));
+  for (const NodeId node : *wanted.replicas) {
+    if (roster.member(node)->draining && !state.is_held_by(node))
+      return fail(ErrorCode::kInvalidReplicaAssignment,
+                  "node {} is drained; `baton cluster drain {} --undo` lets it have replicas", node, node);
+  }
+  if (wanted.may_resize || wanted.replicas->size() == state.destination().size()) return *wanted.replicas;
+  return fail(ErrorCode::kInvalidReplicationFactor, "{} has {} replicas, and the request does not allow {}",
+              to_string(wanted.where), state.destination().size(), wanted.replicas->size());
+}
+
 }  // namespace
 
 // Where every partition was going at one moment, and a layout to make of that.
@@ -65,6 +88,19 @@ class ClusterAdmin::Draft {
           layout[number].partitions[static_cast<std::size_t>(index)] = state.origin();
       }
     }
+  }
+
+  Status reassign(const Reassignment& wanted, const Catalog& catalog) {
+    BATON_ASSIGN(const TopicPtr found, catalog.find(wanted.where.topic));
+    BATON_TRY(refuse_view(*found, ErrorCode::kInvalidRequest, "it has that topic's replicas"));
+    const auto number = indexes_.find(found->id);
+    if (number == indexes_.end()) return no_such_topic(found->name);
+    const TopicInfo& topic = *topics_[number->second];
+    const PartitionIndex index = wanted.where.partition;
+    BATON_TRY(check_partition(topic, index));
+    BATON_ASSIGN(Replicas replicas, destination_of(wanted, topic.partition(index), *catalog.roster()));
+    layout[number->second].partitions[static_cast<std::size_t>(index)] = std::move(replicas);
+    return {};
   }
 
   MovePlan summary() const {
@@ -147,16 +183,51 @@ void ClusterAdmin::cancel_moves(bool validate_only, Callback<Result<MovePlan>> d
   });
 }
 
+void ClusterAdmin::reassign(std::vector<Reassignment> wanted, Callback<Result<Each<void>>> done) {
+  writer_.catch_up([this, wanted = std::move(wanted),
+                    done = std::move(done)](const Status& caught_up) mutable {
+    if (is_refused(caught_up, done)) return;
+    Draft draft(catalog_);
+    Each<void> outcomes;
+    for (const Reassignment& each : wanted) outcomes.push_back(draft.reassign(each, catalog_));
+    carry_out(std::move(draft), {catalog_.roster()->move_bytes_per_second},
+              [outcomes = std::move(outcomes), done = std::move(done)](const Result<MovePlan>& plan) mutable {
+                plan ? done(std::move(outcomes)) : done(std::unexpected(plan.error()));
+              });
+  });
+}
+
+void ClusterAdmin::list_moves(PartitionSelection selection, Callback<Result<MovingPartitions>> done) {
+  writer_.catch_up(answer_with(std::move(done), [this, selection = std::move(selection)] {
+    MovingPartitions moving;
+    for (const TopicPtr& topic : catalog_.stored_topics()) {
+      for (PartitionIndex index = 0; index < topic->partition_count; ++index) {
+        const PartitionState& state = topic->partition(index);
+        if (!state.target.empty() && (!selection || selection->contains({topic->name, index})))
+          moving.emplace(TopicPartition{topic->name, index}, state);
+      }
+    }
+    return moving;
+  }));
+}
+
+void ClusterAdmin::set_move_rate(std::uint64_t bytes_per_second, Callback<Status> done) {
+  writer_.update_from_latest(
+      [this, bytes_per_second] { return steps_to_move_rate(*catalog_.roster(), bytes_per_second); },
+      std::move(done));
+}
+
 Result<ClusterAdmin::Draft> ClusterAdmin::draft_drain(NodeId node) const {
   const std::shared_ptr<const Roster> roster = catalog_.roster();
   BATON_TRY(find_member(*roster, node));
   Draft draft(catalog_);
-  BATON_TRY(moves::drain(draft.layout, node, eligible_nodes(*roster)));
+  BATON_TRY(moves::drain(draft.layout, node, eligible_nodes(*roster), roster->racks()));
   return draft;
 }
 
 Result<ClusterAdmin::Draft> ClusterAdmin::draft_balance(const Balancing& request) const {
   const std::vector<NodeId> open = eligible_nodes(*catalog_.roster());
+  const Racks racks = catalog_.roster()->racks();
   Draft draft(catalog_);
   if (request.replicas) {
     for (const std::string& name : request.topics) {
@@ -164,9 +235,9 @@ Result<ClusterAdmin::Draft> ClusterAdmin::draft_balance(const Balancing& request
       BATON_TRY(refuse_view(*topic, ErrorCode::kInvalidRequest, "it has that topic's replicas"));
     }
     BATON_ASSIGN(const std::vector<std::size_t> topics, select_topics(draft.layout, request.topics));
-    BATON_TRY(moves::resize(draft.layout, topics, *request.replicas, open));
+    BATON_TRY(moves::resize(draft.layout, topics, *request.replicas, open, racks));
   }
-  moves::balance(draft.layout, open);
+  moves::balance(draft.layout, open, racks);
   return draft;
 }
 
@@ -181,12 +252,8 @@ void ClusterAdmin::carry_out(Result<Draft> draft, const MoveOptions& options,
   };
   auto plan_steps = [this, options, draft = std::move(*draft)]() -> MetadataWriter::Steps {
     if (options.validate_only) return {};
-    MetadataWriter::Steps steps = draft.steps(catalog_);
-    if (options.bytes_per_second != catalog_.roster()->move_bytes_per_second) {
-      const MetadataTxn::Write rate{std::string(schema::kMoveRateKey),
-                                    schema::encode_move_rate(options.bytes_per_second)};
-      steps.insert(steps.begin(), MetadataTxn{.writes = {rate}});
-    }
+    MetadataWriter::Steps steps = steps_to_move_rate(*catalog_.roster(), options.bytes_per_second);
+    std::ranges::move(draft.steps(catalog_), std::back_inserter(steps));
     return steps;
   };
   writer_.update(std::move(plan_steps), answer_with(std::move(done), std::move(answer)));

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "broker/cluster/requests.h"
 #include "broker/metadata/writer.h"
 #include "broker/planning/moves.h"
 
@@ -51,6 +52,10 @@ class ClusterAdmin {
   void undrain(NodeId node, Callback<Status> done) { set_draining(node, false, std::move(done)); }
   void balance(Balancing request, Callback<Result<MovePlan>> done);
   void cancel_moves(bool validate_only, Callback<Result<MovePlan>> done);
+  // Each succeeds or fails alone. The move rate stays as it is.
+  void reassign(std::vector<Reassignment> wanted, Callback<Result<Each<void>>> done);
+  void list_moves(PartitionSelection selection, Callback<Result<MovingPartitions>> done);
+  void set_move_rate(std::uint64_t bytes_per_second, Callback<Status> done);
 
  private:
   class Draft;

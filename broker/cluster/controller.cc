@@ -113,29 +113,97 @@ MetadataWriter::Steps Controller::plan_partitions(const Agenda& agenda) {
   for (MetadataTxn& step : steps) {
     step.guards.push_back({std::string(schema::kControllerKey), roster->controller_revision});
   }
-  if (!questions.empty()) compare_logs(std::move(questions));
+  if (questions.empty()) return steps;
+  Agenda later;
+  for (const auto& [node, partitions] : questions) {
+    for (const PartitionRef& partition : partitions) later.topics.insert(partition.where.topic);
+  }
+  compare_logs(std::move(questions), [this, later = std::move(later)](EndsByPartition ends) mutable {
+    later.log_ends = std::move(ends);
+    add(std::move(later));
+  });
   return steps;
 }
 
-// The elections follow once every node has answered, or failed to.
-void Controller::compare_logs(LogQuestions questions) {
+void Controller::compare_logs(LogQuestions questions, Callback<EndsByPartition> done) {
   using Answer = Result<std::vector<LogEnd>>;
   const auto ask = [this](const auto& question, Callback<Answer> answered) {
     dependencies_.find_log_ends(question.first, question.second, std::move(answered));
   };
-  gather<Answer>(questions, ask, writer_.strand().bind([this, questions](const std::vector<Answer>& answers) {
-    Agenda agenda;
+  auto collect = [questions, done = std::move(done)](const std::vector<Answer>& answers) mutable {
+    EndsByPartition all;
     auto answer = answers.begin();
     for (const auto& [node, partitions] : questions) {
       for (std::size_t i = 0; i < partitions.size(); ++i) {
-        agenda.topics.insert(partitions[i].where.topic);
-        LogEnds& ends = agenda.log_ends[{partitions[i].topic_id, partitions[i].where.partition}];
+        LogEnds& ends = all[{partitions[i].topic_id, partitions[i].where.partition}];
         if (*answer && i < (*answer)->size()) ends[node] = (**answer)[i];
       }
       ++answer;
     }
-    add(std::move(agenda));
-  }));
+    done(std::move(all));
+  };
+  gather<Answer>(questions, ask, writer_.strand().bind(std::move(collect)));
+}
+
+void Controller::elect(Election kind, PartitionSelection selection, Callback<Result<ElectionOutcomes>> done) {
+  writer_.catch_up([this, kind, selection = std::move(selection),
+                    done = std::move(done)](const Status& caught_up) mutable {
+    if (is_refused(caught_up, done)) return;
+    LogQuestions questions;
+    ElectionOutcomes unused;
+    plan_requested(kind, selection, nullptr, questions, unused);
+    compare_logs(std::move(questions),
+                 [this, kind, selection, done = std::move(done)](EndsByPartition ends) mutable {
+                   const auto outcomes = std::make_shared<ElectionOutcomes>();
+                   auto plan = [this, kind, selection, ends = std::move(ends), outcomes] {
+                     LogQuestions late;
+                     return plan_requested(kind, selection, &ends, late, *outcomes);
+                   };
+                   writer_.update(std::move(plan),
+                                  answer_with(std::move(done), [outcomes] { return std::move(*outcomes); }));
+                 });
+  });
+}
+
+MetadataWriter::Steps Controller::plan_requested(Election kind, const PartitionSelection& selection,
+                                                 const EndsByPartition* ends, LogQuestions& questions,
+                                                 ElectionOutcomes& outcomes) const {
+  std::vector<TopicPtr> topics;
+  std::map<TopicId, ElectionRules> rules;
+  for (const auto& topic : dependencies_.partitions.topics()) {
+    topics.push_back(topic->info);
+    rules[topic->info->id] = rules_for(*topic);
+  }
+  const auto roster = catalog_.roster();
+  auto steps = changes::edit_partitions(
+      topics,
+      [&](const TopicInfo& topic, PartitionIndex index, Revision /*seen*/) -> std::optional<PartitionState> {
+        const TopicPartition where{topic.name, index};
+        if (selection && !selection->contains(where)) return std::nullopt;
+        const PartitionState& state = topic.partition(index);
+        ElectionRules own_rules = rules.at(topic.id);
+        own_rules.allow_unclean = kind == Election::kUnclean;
+        if (ends != nullptr && ends->contains({topic.id, index}))
+          own_rules.log_ends = &ends->at({topic.id, index});
+        if (const auto candidates = unclean_candidates(state, *roster, own_rules);
+            candidates.size() > 1 && own_rules.log_ends == nullptr) {
+          for (const NodeId node : candidates) questions[node].push_back({where, topic.id});
+          own_rules.allow_unclean = false;
+        }
+        Result<PartitionState> next = kind == Election::kPreferred
+                                          ? elect_preferred(state, *roster, own_rules)
+                                          : elect_any(state, *roster, own_rules);
+        // After a lost race it is planned again, and then finds its own earlier elections.
+        const bool is_needless = !next && next.error().code == ErrorCode::kElectionNotNeeded;
+        if (is_needless && (!selection || (outcomes.contains(where) && outcomes.at(where))))
+          return std::nullopt;
+        outcomes[where] = next ? Status() : std::unexpected(next.error());
+        return next ? std::optional(std::move(*next)) : std::nullopt;
+      });
+  for (const TopicPartition& where : selection.value_or(std::set<TopicPartition>()))
+    outcomes.try_emplace(where, fail(ErrorCode::kUnknownTopicOrPartition, "there is no stored partition {}",
+                                     to_string(where)));
+  return steps;
 }
 
 ElectionRules Controller::rules_for(const HostedTopic& topic) const {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/server/failure_log.h"
+#include "broker/cluster/requests.h"
 #include "broker/metadata/writer.h"
 #include "broker/partitions/partition_table.h"
 #include "broker/planning/elections.h"
@@ -38,10 +39,16 @@ class Controller {
   // Looks at what has changed, soon.
   void review(const Catalog::Summary& changed);
 
+  // Holds elections that an operator has asked for, whether or not this node is the controller. Without a
+  // selection, the outcomes leave out the partitions that needed none.
+  void elect(Election kind, PartitionSelection selection, Callback<Result<ElectionOutcomes>> done);
+
   // Whether a partition would be better off if this node, which is leaving, stayed a little longer.
   bool is_node_needed() const;
 
  private:
+  using EndsByPartition = std::map<PartitionId, LogEnds>;
+
   // What the next pass is to look at.
   struct Agenda {
     bool is_empty() const { return !everything && topics.empty(); }
@@ -49,7 +56,7 @@ class Controller {
     bool everything = false;
     bool return_to_preferred = false;
     std::set<std::string> topics{};
-    std::map<PartitionId, LogEnds> log_ends{};  // Of partitions that await an unclean election.
+    EndsByPartition log_ends{};  // Of partitions that await an unclean election.
   };
   using LogQuestions = std::map<NodeId, std::vector<PartitionRef>>;
 
@@ -60,7 +67,12 @@ class Controller {
   void pass(Agenda agenda, Callback<Status> done);
   MetadataWriter::Steps plan_election() const;
   MetadataWriter::Steps plan_partitions(const Agenda& agenda);
-  void compare_logs(LogQuestions questions);
+  // Calls back on the writer's strand, once every node has answered or failed to.
+  void compare_logs(LogQuestions questions, Callback<EndsByPartition> done);
+  // Without `ends` it only finds out whom to ask for them.
+  MetadataWriter::Steps plan_requested(Election kind, const PartitionSelection& selection,
+                                       const EndsByPartition* ends, LogQuestions& questions,
+                                       ElectionOutcomes& outcomes) const;
   ElectionRules rules_for(const HostedTopic& topic) const;
 
   const Dependencies dependencies_;

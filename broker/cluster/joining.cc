@@ -198,7 +198,8 @@ class Joining {
     const bool is_clustered = cluster_.is_clustered();
     if (is_clustered) BATON_TRY(await_vacancy());
     BATON_ASSIGN(const std::optional<Member> before, read_member());
-    const Member member = identity_.begin_run(before);
+    Member member = identity_.begin_run(before);
+    member.rack = cluster_.rack;
     const bool trusts_page_cache = settings_.store.durability == storage::Durability::kOs;
     identity_.unsynced = identity_.unsynced || trusts_page_cache;
     BATON_TRY(identity_.save(settings_.data_dir));

@@ -67,9 +67,9 @@ std::unexpected<Failure> unknown_argument(const std::string& argument) {
   if (!argument.starts_with('-')) {
     return fail(ErrorCode::kInvalidConfig, "unexpected argument {}; see batond --help", quote(argument));
   }
-  std::vector<std::string_view> flags{"--config",        "--defaults",  "--set",
-                                      "--recover",       "--lost-node", "--export-folder",
-                                      "--list-settings", "--help",      "--version"};
+  std::vector<std::string_view> flags{"--config",    "--defaults",      "--set",           "--recover",
+                                      "--lost-node", "--export-folder", "--list-settings", "--check",
+                                      "--help",      "--version"};
   for (const Shorthand& shorthand : kShorthands) flags.emplace_back(shorthand.flag);
   return unknown_setting("flag", argument.substr(0, argument.find('=')), flags);
 }
@@ -117,6 +117,9 @@ Result<CommandLine> parse_command_line(int argc, const char* const* argv) {
                  "Write what --recover needs of the data folder to a file, and exit")
       ->type_name("FILE")
       ->excludes(recover);
+  app.add_flag("--check", line.only_checks, "Check the settings and the files that they name, and exit")
+      ->excludes(recover)
+      ->excludes("--export-folder");
   const CLI::Option* list =
       app.add_flag("--list-settings")->description("Print every setting with its default and exit");
 

@@ -17,7 +17,8 @@ struct CommandLine {
   // From the flags, then from --set.
   std::vector<Assignment> assignments{};
 
-  // With either of the first two, batond does that job instead of running a node.
+  // With any of the first three, batond does that job instead of running a node.
+  bool only_checks = false;
   std::optional<std::string> export_file{};
   std::vector<std::string> recovery_paths{};
   std::vector<std::int32_t> lost_nodes{};

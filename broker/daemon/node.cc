@@ -97,12 +97,16 @@ std::string describe(std::string_view door, const std::vector<Listener>& listene
 }
 
 // Scripts wait for this line, so no log level hides it.
-void log_ready(const NodeSettings& settings, const GrpcDoor& grpc, const KafkaDoor& kafka,
+void log_ready(const DoorContext& context, const GrpcDoor& grpc, const KafkaDoor& kafka,
                const HttpDoor& http) {
-  log::set_level(std::min(settings.log_level, log::Level::kInfo));
+  const NodeSettings& settings = context.settings();
+  const auto level = [&] {
+    return context.api_for(Rights::unlimited()).roster()->live.log_level(settings.log_level);
+  };
+  log::set_level(std::min(level(), log::Level::kInfo));
   log::info("ready node={}{}{}{} data={}", settings.node_id, describe("grpc", grpc.listeners()),
             describe("kafka", kafka.listeners()), describe("http", http.listeners()), settings.data_dir);
-  log::set_level(settings.log_level);
+  log::set_level(level());
 }
 
 // Keeps the certificates current until the node is told to stop.
@@ -145,7 +149,7 @@ Status serve(Broker& broker, const Warnings& warnings, Signals& signals) {
   kafka->serve();
   http->serve();
   for (const std::string& warning : warnings) log::warn("{}", warning);
-  log_ready(settings, *grpc, *kafka, *http);
+  log_ready(broker.context(), *grpc, *kafka, *http);
   tend_certificates(settings.security, signals);
   broker.hand_over();
   return {};
@@ -157,6 +161,11 @@ Status run_node(const CommandLine& command_line, Signals& signals) {
   Warnings warnings;
   BATON_ASSIGN(NodeSettings settings, load_settings(command_line, warnings));
   fit_open_files(settings.store, warnings);
+  if (command_line.only_checks) {
+    for (const std::string& warning : warnings) log::warn("{}", warning);
+    std::fputs("The settings are valid.\n", stdout);
+    return {};
+  }
   log::set_level(settings.log_level);
   if (command_line.export_file || !command_line.recovery_paths.empty()) signals.fail_if_stopped();
   if (command_line.export_file) return export_folder(settings.data_dir, *command_line.export_file);

@@ -35,6 +35,8 @@ class Call {
   virtual const std::string& listener() const = 0;
   // The core, for the user who is calling.
   virtual const Api& api() const = 0;
+  // Empty if the client gave none.
+  virtual const std::string& client_id() const = 0;
   // The client's IP address.
   virtual std::string peer_host() const = 0;
   // The call's thread. Others may keep it after the call has ended.

@@ -1,7 +1,9 @@
+#include <algorithm>
 #include "baton/v1/cluster.pb.h"
 #include "broker/api/cluster_api.h"
 #include "broker/grpc/convert.h"
 #include "broker/grpc/methods.h"
+#include "proto/quota_messages.h"
 
 namespace baton::broker::grpc_door {
 namespace {
@@ -21,6 +23,7 @@ void encode_members(const ClusterHealth& health, std::string_view listener,
     if (!health.loads.contains(id)) continue;
     v1::NodeStatus& out = *response.add_nodes();
     out.set_id(id);
+    out.set_rack(member.rack);
     out.set_draining(member.draining);
     out.set_version(as_text(member.release.version));
     out.set_feature_level(member.release.level);
@@ -124,9 +127,52 @@ void accept_loss(const Api& api, v1::AcceptLossRequest& request, UnaryCall& call
                             reply_result<v1::AcceptLossResponse>(call, fill));
 }
 
+void describe_cluster_settings(const Api& api, v1::DescribeClusterSettingsRequest& /*request*/,
+                               UnaryCall& call) {
+  Result<std::vector<DescribedSetting>> settings = api.cluster().node_settings();
+  v1::DescribeClusterSettingsResponse response;
+  if (report_failure(settings, response)) return call.reply(response);
+  std::erase_if(*settings,
+                [](const DescribedSetting& setting) { return !LiveSettings::includes(setting.name); });
+  for (DescribedSetting& setting : *settings) setting.name = canonical_setting_name(setting.name);
+  std::ranges::sort(*settings, {}, &DescribedSetting::name);
+  encode_settings(*settings, *response.mutable_settings());
+  call.reply(response);
+}
+
+void configure_cluster(const Api& api, v1::ConfigureClusterRequest& request, UnaryCall& call) {
+  api.cluster().configure(
+      {.set = decode_settings(request.set()), .reset = {request.reset().begin(), request.reset().end()}},
+      reply_status<v1::ConfigureClusterResponse>(call));
+}
+
+void list_quotas(const Api& api, v1::ListQuotasRequest& /*request*/, UnaryCall& call) {
+  const Result<std::vector<Quota>> quotas = api.cluster().quotas();
+  v1::ListQuotasResponse response;
+  if (report_failure(quotas, response)) return call.reply(response);
+  for (const Quota& quota : *quotas) {
+    v1::Quota& out = *response.add_quotas();
+    encode_quota_entity(quota.entity, out);
+    out.mutable_limits()->insert(quota.limits.begin(), quota.limits.end());
+  }
+  call.reply(response);
+}
+
+void alter_quota(const Api& api, v1::AlterQuotaRequest& request, UnaryCall& call) {
+  const auto& limits = request.quota().limits();
+  api.cluster().alter_quota({decode_quota_entity(request.quota()),
+                             {limits.begin(), limits.end()},
+                             {request.remove().begin(), request.remove().end()}},
+                            /*validate_only=*/false, reply_status<v1::AlterQuotaResponse>(call));
+}
+
 }  // namespace
 
 void add_cluster_methods(Routes& routes) {
+  routes.add(describe_cluster_settings);
+  routes.add(configure_cluster);
+  routes.add(list_quotas);
+  routes.add(alter_quota);
   routes.add(get_status);
   routes.add(drain_node);
   routes.add(undrain_node);

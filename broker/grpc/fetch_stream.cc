@@ -19,7 +19,8 @@ FetchRequest decode_fetch(const v1::FetchRequest& request) {
   FetchRequest decoded{.forget = decode_partitions(request.forget()),
                        .max_wait = Millis(request.max_wait_ms()),
                        .max_bytes = kDefaultMaxBytes,
-                       .isolation = decode_isolation(request.isolation())};
+                       .isolation = decode_isolation(request.isolation()),
+                       .rack = request.rack()};
   if (request.min_bytes() > 0) decoded.min_bytes = request.min_bytes();
   if (request.max_bytes() > 0) decoded.max_bytes = request.max_bytes();
   for (const v1::FetchPosition& seek : request.seek()) {
@@ -91,6 +92,7 @@ void encode_bounds(const FetchedPartition& fetched, v1::FetchedPartition& out) {
   out.set_start_offset(fetched.bounds.start);
   out.set_high_watermark(fetched.bounds.high_watermark);
   out.set_last_stable_offset(fetched.bounds.last_stable);
+  if (fetched.nearer_replica != kNoNode) out.set_nearer_replica(fetched.nearer_replica);
   if (fetched.records_behind) out.set_records_behind(*fetched.records_behind);
 }
 
@@ -132,6 +134,7 @@ class FetchStream final : public StreamHandler {
   bool fetch() {
     if (!waiting_ || encoder_ || (!call_.can_write() && call_.memory()->is_spent())) return false;
     FetchRequest decoded = decode_fetch(*waiting_);
+    decoded.max_bytes = call_.api().limit_fetch(call_.client_id(), decoded.max_bytes);
     encoder_.emplace(waiting_->form(), decoded.max_bytes);
     waiting_.reset();
     // The session dies with this stream, and then never calls back.

@@ -24,6 +24,7 @@ class LocalCalls::Local : public Interface {
 
   const std::string& listener() const override { return listener_; }
   const Api& api() const override { return api_; }
+  const std::string& client_id() const override { return client_id_; }
   std::string peer_host() const override { return ""; }
   std::shared_ptr<Executor> loop() const override { return loop_; }
   const std::shared_ptr<Budget>& memory() const override { return memory_; }
@@ -36,6 +37,7 @@ class LocalCalls::Local : public Interface {
 
  private:
   const std::string& listener_;
+  const std::string client_id_;
   const Api api_;
   const std::shared_ptr<Executor> loop_;
   // The page that is made of the response is what counts against the node's budget.

@@ -19,6 +19,7 @@
 #include "broker/net/memory_pressure.h"
 #include "broker/peers/messages.h"
 #include "broker/peers/peers.h"
+#include "proto/quota_messages.h"
 
 namespace baton::broker::grpc_door {
 namespace {
@@ -103,6 +104,7 @@ class Accepted : public Interface {
 
   const std::string& listener() const override { return entrance_.listener; }
   const Api& api() const override { return api_.value(); }
+  const std::string& client_id() const override { return client_id_; }
   std::string peer_host() const override { return address_of_peer(context_.peer()).host; }
   std::shared_ptr<Executor> loop() const override { return entrance_.loop.shared_from_this(); }
   const std::shared_ptr<Budget>& memory() const override { return entrance_.door.memory(); }
@@ -111,6 +113,7 @@ class Accepted : public Interface {
     call->context_.AsyncNotifyWhenDone(call->done_.arm([call](bool /*ok*/) {
       call->is_done_ = true;
       call->stall_timer_.cancel();
+      call->throttle_timer_.cancel();
       call->end();
     }));
     call->request(call->accepted_.arm([call](bool ok) {
@@ -140,6 +143,22 @@ class Accepted : public Interface {
     watch_for_stall(self);
   }
   void end_write() { unsent_.resize(0); }
+
+  // Quotas are for clients, and not for what nodes ask of each other.
+  Instant charge(Usage usage, double amount) {
+    return is_for_clients_ ? api().charge(client_id_, usage, amount) : Instant();
+  }
+  void charge_time_since(Instant began) {
+    charge(Usage::kRequestSeconds, std::chrono::duration<double>(steady_now() - began).count());
+  }
+  // If the client must wait, it returns true, and runs `retry` afterwards.
+  bool defers(Usage usage, const auto& retry) {
+    const Instant until = std::max(charge(Usage::kRequestSeconds, 0), charge(usage, 0));
+    if (until == Instant() || until <= steady_now()) return false;
+    const Millis wait = std::min(std::chrono::ceil<Millis>(until - steady_now()), kQuotaCheckInterval);
+    if (!is_done_) throttle_timer_.set(entrance_.loop, wait, retry);
+    return true;
+  }
 
  private:
   static void log_in(const std::shared_ptr<Accepted>& call) {
@@ -183,11 +202,15 @@ class Accepted : public Interface {
                      rights.error().message});
     }
     api_ = entrance_.door.api_for(*rights);
+    client_id_ = metadata_value(context_, kClientIdKey);
     begin();
   }
 
   Entrance entrance_;
   std::optional<Api> api_;
+  const bool is_for_clients_ = entrance_.method.file()->package() == "baton.v1";
+  std::string client_id_;
+  Timer throttle_timer_;
   bool is_done_ = false;
   grpc::ServerContext context_;
   Claim unsent_{entrance_.door.memory()};
@@ -230,6 +253,10 @@ class Unary final : public Accepted<UnaryCall> {
   }
 
   void begin() override {
+    if (!defers(Usage::kRequestSeconds, [this, self = shared_from_this()] { begin(); })) read_and_serve();
+  }
+
+  void read_and_serve() {
     if constexpr (kIsLazy) {
       responder_.Read(&received_, read_.arm([this, self = shared_from_this()](bool ok) {
         ok ? serve() : refuse({grpc::StatusCode::INVALID_ARGUMENT, "the call has no request"});
@@ -244,6 +271,7 @@ class Unary final : public Accepted<UnaryCall> {
     const auto request = decode(received_, request_type());
     if (!request) return refuse(request.error());
     entrance().routes.unary (&request_type())(**request, *this);
+    charge_time_since(began_);
   }
 
   void refuse(const grpc::Status& status) override { responder_.FinishWithError(status, until_finished()); }
@@ -265,6 +293,7 @@ class Stream final : public Accepted<StreamCall>, public std::enable_shared_from
 
   void read() override {
     if (read_.is_armed() || requests_ended_ || ended_) return;
+    if (defers(usage(), [self = shared_from_this()] { self->read(); })) return;
     stream_.Read(&received_, read_.arm([self = shared_from_this()](bool ok) { self->on_read(ok); }));
   }
 
@@ -313,7 +342,9 @@ class Stream final : public Accepted<StreamCall>, public std::enable_shared_from
 
   void on_read(bool ok) {
     if (ended_) return;
+    const Instant began = steady_now();
     const std::size_t size_bytes = received_.Length();
+    if (usage() == Usage::kBytesIn) charge(Usage::kBytesIn, static_cast<double>(size_bytes));
     if (!ok) {
       requests_ended_ = true;
     } else if (auto request = decode(received_, request_type())) {
@@ -324,9 +355,18 @@ class Stream final : public Accepted<StreamCall>, public std::enable_shared_from
       refusal_ = std::move(request.error());
     }
     handler_->advance();
+    charge_time_since(began);
+  }
+
+  // What the stream uses most of.
+  Usage usage() const {
+    const std::string_view name = entrance().method.name();
+    if (name == "Produce") return Usage::kBytesIn;
+    return name == "Fetch" || name == "Work" ? Usage::kBytesOut : Usage::kRequestSeconds;
   }
 
   void send(const grpc::ByteBuffer& bytes) {
+    if (usage() == Usage::kBytesOut) charge(Usage::kBytesOut, static_cast<double>(bytes.Length()));
     begin_write(bytes.Length(), shared_from_this());
     stream_.Write(bytes, written_.arm([self = shared_from_this()](bool ok) { self->on_written(ok); }));
   }

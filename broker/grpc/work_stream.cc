@@ -144,9 +144,11 @@ class WorkStream final : public StreamHandler, public std::enable_shared_from_th
   void add_demand(std::uint64_t id, const v1::WorkRequest::Receive& receive, Exchange& exchange) {
     ++owed_;
     ++receives_;
-    exchange.demand = {interest_, static_cast<std::size_t>(std::max(receive.max_jobs(), 1)),
-                       call_.memory()->is_spent() ? net::kSmallResponseBytes : kDeliveryBytes,
-                       Millis(receive.max_wait_ms())};
+    exchange.demand = {
+        interest_, static_cast<std::size_t>(std::max(receive.max_jobs(), 1)),
+        call_.api().limit_fetch(call_.client_id(),
+                                call_.memory()->is_spent() ? net::kSmallResponseBytes : kDeliveryBytes),
+        Millis(receive.max_wait_ms())};
     exchange.on_received =
         on_loop([id, form = receive.form()](WorkStream& stream, Result<Received> received) {
           --stream.owed_;

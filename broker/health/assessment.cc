@@ -79,6 +79,25 @@ void list_problems(ClusterHealth& health) {
                   first.topic)));
 }
 
+std::optional<Problem> problem_of_zones(const std::vector<TopicPtr>& topics, const Roster& roster) {
+  const Racks racks = roster.racks();
+  if (racks.by_node.empty()) return std::nullopt;
+  const std::vector<NodeId> open = roster.open_members();
+  std::int64_t count = 0;
+  TopicPartition first;
+  for (const TopicPtr& topic : topics) {
+    for (PartitionIndex index = 0; index < topic->partition_count; ++index) {
+      if (racks.could_be_spread(topic->partition(index).destination(), open) && count++ == 0)
+        first = {topic->name, index};
+    }
+  }
+  if (count == 0) return std::nullopt;
+  return Problem::of(Problem::kZonesUneven, kNoNode,
+                     fmt::format("partitions with more replicas in one zone than need be: {}, such as {}",
+                                 count, to_string(first)),
+                     "run `baton cluster balance` while every node is serving");
+}
+
 }  // namespace
 
 const NodeReport* ClusterHealth::report_of(NodeId node) const {
@@ -102,8 +121,10 @@ ClusterHealth assess_health(const Catalog& catalog, const SettingMap& topic_defa
     if (!health.roster->has_left(id)) health.loads[id];
   }
 
-  for (const TopicPtr& topic : catalog.stored_topics()) {
-    const TopicConfig config = read_stored_config(topic_defaults, topic->settings).config;
+  const std::vector<TopicPtr> topics = catalog.stored_topics();
+  const SettingMap defaults = health.roster->live.over(topic_defaults);
+  for (const TopicPtr& topic : topics) {
+    const TopicConfig config = read_stored_config(defaults, topic->settings).config;
     for (PartitionIndex index = 0; index < topic->partition_count; ++index) {
       const PartitionState& state = topic->partition(index);
       const NodeId leader = health.roster->working_leader(state);
@@ -137,6 +158,7 @@ ClusterHealth assess_health(const Catalog& catalog, const SettingMap& topic_defa
     std::ranges::move(partitions, std::back_inserter(health.worst));
   }
   list_problems(health);
+  if (auto problem = problem_of_zones(topics, *health.roster)) health.problems.push_back(std::move(*problem));
   return health;
 }
 

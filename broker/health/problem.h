@@ -24,6 +24,7 @@ struct Problem {
   static constexpr std::string_view kCertificateExpiring = "certificate_expiring";
   static constexpr std::string_view kPartitionsOffline = "partitions_offline";
   static constexpr std::string_view kCommitsBlocked = "commits_blocked";
+  static constexpr std::string_view kZonesUneven = "zones_uneven";
 
   static Problem of(std::string_view kind, NodeId node, std::string cause, std::string remedy) {
     return {std::string(kind), node, std::move(cause), std::move(remedy)};

@@ -30,7 +30,10 @@ void add_offset_apis(Routes& routes);
 void add_transaction_apis(Routes& routes);
 void add_topic_apis(Routes& routes);
 void add_config_apis(Routes& routes);
+void add_replica_apis(Routes& routes);
 void add_acl_apis(Routes& routes);
+void add_user_apis(Routes& routes);
+void add_quota_apis(Routes& routes);
 void add_sasl_apis(Routes& routes, Authenticator& authenticator);
 
 // Keeps the first item with each key, and returns the keys that had more. A request that names one large
@@ -67,6 +70,10 @@ inline TopicPartition partition_of(std::string_view topic, PartitionIndex index)
   return {std::string(topic.substr(0, kOverlongNameBytes)), index};
 }
 
+inline std::vector<std::int32_t> plain_ids(const std::vector<NodeId>& nodes) {
+  return {nodes.begin(), nodes.end()};
+}
+
 template <typename T>
 ErrorCode error_code_of(const Result<T>& outcome) {
   return outcome ? ErrorCode::kNone : outcome.error().code;
@@ -97,6 +104,7 @@ typename Request::Response outline_response(const Request& request) {
   for (const auto& topic : request.topics) {
     auto& outlined = response.topics.emplace_back();
     outlined.name = topic.name;
+    if constexpr (requires { topic.topic_id; }) outlined.topic_id = topic.topic_id;
     for (const auto& partition : topic.partitions) outlined.partitions.push_back({partition.partition_index});
   }
   return response;

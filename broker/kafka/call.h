@@ -37,6 +37,7 @@ struct Context {
   std::string_view peer_host;  // The client's IP address.
   std::string_view listener;   // The name of the listener on which it arrived.
   Instant connected_at{};      // It also tells one connection from another.
+  Millis throttle_time{};      // How long the client's quotas make it wait after this request.
 };
 
 // The body of a response.

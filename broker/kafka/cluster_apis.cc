@@ -1,9 +1,12 @@
+#include <algorithm>
 #include <unordered_set>
 
 #include "base/server/work_queue.h"
 #include "broker/api/topics_api.h"
 #include "broker/kafka/apis.h"
+#include "broker/kafka/leader_hints.h"
 #include "proto/kafka/cluster_messages.h"
+#include "proto/kafka/replica_messages.h"
 
 namespace baton::broker::kafka_door {
 namespace {
@@ -19,39 +22,41 @@ std::vector<Encoded> encode_nodes(const Api& api, std::string_view listener) {
   std::vector<Encoded> nodes;
   const auto roster = api.roster();
   for (const auto& [id, node] : roster->nodes) {
-    if (const Endpoint* endpoint = node.find(Endpoint::kKafkaDoor, listener)) {
-      nodes.push_back({node.id, endpoint->host, endpoint->port});
-    }
+    if (auto encoded = encode_node<Encoded>(*roster, id, listener)) nodes.push_back(std::move(*encoded));
   }
   return nodes;
 }
-
-std::vector<std::int32_t> plain_ids(const std::vector<NodeId>& nodes) { return {nodes.begin(), nodes.end()}; }
 
 std::vector<NodeId> offline_among(std::vector<NodeId> nodes, const Roster& roster) {
   std::erase_if(nodes, [&](NodeId node) { return roster.node(node) != nullptr; });
   return nodes;
 }
 
-kafka::MetadataResponseTopic encode_topic(const Api& api, const TopicInfo& topic) {
-  const auto roster = api.roster();
+// With the partitions from `first` to before `end`.
+template <typename Encoded>
+Encoded encode_part_of_topic(const Roster& roster, const TopicInfo& topic, PartitionIndex first,
+                             PartitionIndex end) {
   // A pattern that skips internal topics then does not read a record twice, in its topic and in a view.
-  kafka::MetadataResponseTopic encoded{
+  Encoded encoded{
       .name = topic.name, .topic_id = topic.id, .is_internal = is_internal_topic(topic.name) || topic.view};
-  encoded.partitions.reserve(static_cast<std::size_t>(topic.partition_count));
-  for (PartitionIndex index = 0; index < topic.partition_count; ++index) {
+  encoded.partitions.reserve(static_cast<std::size_t>(end - first));
+  for (PartitionIndex index = first; index < end; ++index) {
     const PartitionState& state = topic.partition(index);
-    const NodeId leader = roster->working_leader(state);
+    const NodeId leader = roster.working_leader(state);
     encoded.partitions.push_back(
         {.error_code = leader == kNoNode ? ErrorCode::kLeaderNotAvailable : ErrorCode::kNone,
          .partition_index = index,
          .leader_id = leader,
          .leader_epoch = state.leader_epoch,
          .replica_nodes = plain_ids(state.holders()),
-         .isr_nodes = plain_ids(roster->working_replicas(state)),
-         .offline_replicas = plain_ids(offline_among(state.holders(), *roster))});
+         .isr_nodes = plain_ids(roster.working_replicas(state)),
+         .offline_replicas = plain_ids(offline_among(state.holders(), roster))});
   }
   return encoded;
+}
+
+kafka::MetadataResponseTopic encode_topic(const Api& api, const TopicInfo& topic) {
+  return encode_part_of_topic<kafka::MetadataResponseTopic>(*api.roster(), topic, 0, topic.partition_count);
 }
 
 // The topics that a request asks for, each once: repeats would let a short request have an enormous answer.
@@ -132,6 +137,53 @@ void metadata(const Api& api, kafka::MetadataRequest& request, Reply<kafka::Meta
                               });
 }
 
+// Sorted, and from the cursor on.
+std::vector<std::string> names_to_describe(const Api& api,
+                                           const kafka::DescribeTopicPartitionsRequest& request) {
+  std::vector<std::string> names;
+  for (const kafka::TopicToDescribe& topic : request.topics) names.push_back(topic.name);
+  if (request.topics.empty()) {
+    for (const TopicPtr& topic : api.topics().all()) names.push_back(topic->name);
+  }
+  drop_repeats(names);
+  std::ranges::sort(names);
+  if (request.cursor) names.erase(names.begin(), std::ranges::lower_bound(names, request.cursor->topic_name));
+  return names;
+}
+
+void describe_topic_partitions(const Api& api, kafka::DescribeTopicPartitionsRequest& request,
+                               Reply<kafka::DescribeTopicPartitionsResponse> reply) {
+  if (const Status informed = api.check_informed(); !informed)
+    return reply.call().refuse(informed.error().message);
+  kafka::DescribeTopicPartitionsResponse response;
+  PartitionIndex room = std::max(request.response_partition_limit, 1);
+  for (const std::string& name : names_to_describe(api, request)) {
+    const Result<TopicPtr> topic = api.topics().find(name);
+    if (!topic) {
+      response.topics.push_back({.error_code = topic.error().code, .name = name});
+      continue;
+    }
+    const PartitionIndex count = (*topic)->partition_count;
+    const bool resumes = request.cursor && request.cursor->topic_name == name;
+    const PartitionIndex first = resumes ? std::clamp(request.cursor->partition_index, 0, count) : 0;
+    const PartitionIndex end = first + std::min(room, count - first);
+    if (room > 0) {
+      auto& described = response.topics.emplace_back(
+          encode_part_of_topic<kafka::DescribedTopic>(*api.roster(), **topic, first, end));
+      described.topic_authorized_operations =
+          authorized_operations(true, api.rights(), ResourceType::kTopic, name);
+      // Baton's in-sync set never shrinks below a quorum, so it needs no further list of eligible replicas.
+      for (kafka::DescribedPartition& partition : described.partitions)
+        partition.last_known_elr = partition.eligible_leader_replicas.emplace();
+    }
+    room -= end - first;
+    if (end == count) continue;
+    response.next_cursor = {name, end};
+    break;
+  }
+  reply(response);
+}
+
 void describe_cluster(const Api& api, kafka::DescribeClusterRequest& request,
                       Reply<kafka::DescribeClusterResponse> reply) {
   if (request.endpoint_type != kBrokerEndpoints) {
@@ -149,6 +201,7 @@ void describe_cluster(const Api& api, kafka::DescribeClusterRequest& request,
 
 void add_cluster_apis(Routes& routes) {
   routes.add(metadata);
+  routes.add(describe_topic_partitions);
   routes.add(describe_cluster);
 }
 

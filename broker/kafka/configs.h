@@ -14,11 +14,13 @@ namespace baton::broker::kafka_door {
 // Kafka's ConfigSource.
 inline std::int8_t encode_source(SettingSource source) {
   constexpr std::int8_t kDynamicTopicConfig = 1;
+  constexpr std::int8_t kDynamicDefaultBrokerConfig = 3;
   constexpr std::int8_t kStaticBrokerConfig = 4;
   constexpr std::int8_t kDefaultConfig = 5;
   constexpr std::int8_t kDynamicGroupConfig = 8;
   if (source == SettingSource::kTopic) return kDynamicTopicConfig;
   if (source == SettingSource::kGroup) return kDynamicGroupConfig;
+  if (source == SettingSource::kCluster) return kDynamicDefaultBrokerConfig;
   return source == SettingSource::kNode ? kStaticBrokerConfig : kDefaultConfig;
 }
 

@@ -6,6 +6,7 @@
 #include "base/server/log.h"
 #include "broker/api/groups_api.h"
 #include "broker/net/memory_pressure.h"
+#include "proto/bytes.h"
 #include "proto/kafka/headers.h"
 
 namespace baton::broker::kafka_door {
@@ -27,6 +28,10 @@ constexpr std::size_t kMaxBytesBeforeLogIn = Inbox::kMaxReadBytes;
 // How long one connection may keep its loop before the others get a turn.
 constexpr Millis kTurn{5};
 
+bool reads_records(kafka::ApiKey key) {
+  return key == kafka::ApiKey::kFetch || key == kafka::ApiKey::kShareFetch;
+}
+
 }  // namespace
 
 // The handlers' end of a request. It touches the connection only on the connection's loop.
@@ -44,6 +49,7 @@ class Connection::Exchange final : public Call {
                  connection.opened_at_} {}
 
   const Context& context() const override { return context_; }
+  void set_throttle_time(Millis time) { context_.throttle_time = time; }
   void release_frame() { frame_ = {}; }
 
   void answer(Answer answer) override {
@@ -87,7 +93,7 @@ class Connection::Exchange final : public Call {
   Frame frame_;
   Claim decoded_;
   const std::string client_id_;
-  const Context context_;
+  Context context_;
 };
 
 Connection::Connection(const SharedState& shared, std::shared_ptr<net::Loop> loop,
@@ -119,7 +125,7 @@ void Connection::advance() {
   do {
     if (can_receive()) receive();
     retire_settled();
-    while (can_begin()) {
+    while (can_begin() && is_within_quotas()) {
       begin_next();
       retire_settled();
       if (!has_time()) break;
@@ -149,7 +155,7 @@ void Connection::advance_soon() {
 }
 
 bool Connection::can_receive() const {
-  if (!readable_ || input_ended_) return false;
+  if (!readable_ || input_ended_ || (is_throttled() && begun_ < pending_.size())) return false;
   if (!shared_.memory->is_spent()) {
     return pending_.size() < kMaxPendingRequests && pending_bytes_ < kMaxPendingBytes;
   }
@@ -228,7 +234,7 @@ bool Connection::is_stranger() const {
 }
 
 bool Connection::can_begin() const {
-  if (begun_ == pending_.size()) return false;
+  if (begun_ == pending_.size() || is_throttled()) return false;
   const bool memory_is_short = shared_.memory->is_spent();
   if (outbox_.unsent_bytes() > (memory_is_short ? 0 : kMaxUnsentBytes)) return false;
   const Route* route = pending_[begun_].route;
@@ -246,7 +252,12 @@ void Connection::begin_next() {
     return settle(number, {.refusal = fmt::format("the client sent {} without having logged in by SASL",
                                                   next.route->api.name)});
   }
+  exchange->set_throttle_time(std::max(
+      borrows_frame ? charge(Usage::kBytesIn, static_cast<double>(next.frame_bytes)) : Millis::zero(),
+      charge(Usage::kRequestSeconds, std::chrono::duration<double>(uncharged_time_).count())));
+  const Instant began = steady_now();
   const Status served = next.route->serve(next.body, exchange);
+  uncharged_time_ = steady_now() - began;
   // A fetch or a join can wait for minutes, which must not keep memory from the other connections.
   if (!borrows_frame) exchange->release_frame();
   if (!borrows_frame && !next.is_heavy) large_frame_permit_.resize(0);
@@ -285,6 +296,7 @@ void Connection::retire_settled() {
 
 void Connection::retire(Pending& request) {
   if (std::optional<Answer>& answer = request.outcome->answer) {
+    if (reads_records(request.route->api.key)) charge_for_records(*answer);
     std::string header;
     kafka::encode_response_header(request.correlation_id, request.route->api, request.version, header);
     outbox_.add(header, std::move(*answer));
@@ -318,6 +330,31 @@ void Connection::review_hold() {
                                      : Release::kTimeIsUp;
   std::exchange(held_->hold, {}).release(why);
   retire_settled();
+}
+
+// What the client owes may come from its other connections.
+bool Connection::is_within_quotas() {
+  const Pending& next = pending_[begun_];
+  client_id_ = next.call->context().client_id;
+  Millis wait = charge(Usage::kRequestSeconds, 0);
+  if (next.route->api.key == kafka::ApiKey::kProduce) wait = std::max(wait, charge(Usage::kBytesIn, 0));
+  if (reads_records(next.route->api.key)) wait = std::max(wait, charge(Usage::kBytesOut, 0));
+  throttled_until_ = now_ + std::min(wait, kQuotaCheckInterval);
+  return !is_throttled();
+}
+
+Millis Connection::charge(Usage usage, double amount) {
+  const Instant until = api_ ? api_->charge(client_id_, usage, amount) : Instant();
+  return until > now_ ? std::chrono::ceil<Millis>(until - now_) : Millis::zero();
+}
+
+// The size is known only once the answer has been encoded. In both kinds of fetch it begins with its throttle
+// time.
+void Connection::charge_for_records(Answer& answer) {
+  std::size_t size = answer.bytes.size();
+  for (const Answer::Splice& splice : answer.splices) size += splice.records.size();
+  const Millis wait = charge(Usage::kBytesOut, static_cast<double>(size));
+  store_big_endian(answer.bytes.data(), static_cast<std::int32_t>(wait.count()));
 }
 
 void Connection::send() {
@@ -379,6 +416,7 @@ void Connection::keep_watch() {
       !writable_ || frame_awaited_since_ || (begun_ > 0 && pending_.front().is_heavy);
   if (may_hold_memory) check_at = std::min(check_at, now_ + net::kStallCheckInterval);
   if (readable_ && pending_.empty()) check_at = std::min(check_at, now_ + net::kMemoryCheckInterval);
+  if (is_throttled()) check_at = std::min(check_at, throttled_until_);
   if (held_) check_at = std::min(check_at, held_->hold.until);
   if (check_at >= alarm_at_) return;
   alarm_at_ = check_at;

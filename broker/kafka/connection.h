@@ -108,6 +108,13 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void retire(Pending& request);
   void drop_first();
   void review_hold();
+
+  bool is_throttled() const { return now_ < throttled_until_; }
+  // For the next request. If not, the connection is throttled for a while.
+  bool is_within_quotas();
+  // Returns how long the client must wait now, for this or an earlier excess.
+  Millis charge(Usage usage, double amount);
+  void charge_for_records(Answer& answer);
   Pending& pending(std::uint64_t number) { return pending_[number - retired_]; }
 
   void send();
@@ -136,6 +143,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::size_t begun_ = 0;      // So many at the front of `pending_`.
   std::uint64_t retired_ = 0;  // Also the number of the first in `pending_`.
   std::unique_ptr<Held> held_;
+
+  // For quotas.
+  std::string client_id_;  // Of the latest request to begin.
+  Instant::duration uncharged_time_{};
+  Instant throttled_until_{};
 
   Outbox outbox_;
   bool writable_ = true;

@@ -24,7 +24,10 @@ KafkaDoor::KafkaDoor(const DoorContext& context)
   add_transaction_apis(routes);
   add_topic_apis(routes);
   add_config_apis(routes);
+  add_replica_apis(routes);
   add_acl_apis(routes);
+  add_user_apis(routes);
+  add_quota_apis(routes);
   add_sasl_apis(routes, context.authenticator());
 }
 

@@ -34,17 +34,21 @@ struct Retried {
   kafka::Version since = 0;
 };
 
+// The result takes what an API's clients retry, and what stands for every other passing condition.
+auto chooser_for(ErrorCode code, kafka::Version version) {
+  return [code, version](std::initializer_list<Retried> retried, ErrorCode otherwise) {
+    const auto is_it = [&](const Retried& each) { return each.code == code && version >= each.since; };
+    return std::ranges::any_of(retried, is_it) ? code : otherwise;
+  };
+}
+
 }  // namespace
 
 ErrorCode code_for_clients(kafka::ApiKey api, kafka::Version version, ErrorCode code) {
   using enum ErrorCode;
   using enum kafka::ApiKey;
   if (!will_pass(code)) return code_for_producers(api, version, code);
-  // What the API's clients retry, and what stands for every other passing condition.
-  const auto among = [&](std::initializer_list<Retried> retried, ErrorCode otherwise) {
-    const auto is_it = [&](const Retried& each) { return each.code == code && version >= each.since; };
-    return std::ranges::any_of(retried, is_it) ? code : otherwise;
-  };
+  const auto among = chooser_for(code, version);
   switch (api) {
     case kProduce:
       return among({{kRequestTimedOut}, {kNotEnoughReplicas}, {kKafkaStorageError, 4}}, kNotLeaderOrFollower);
@@ -66,7 +70,6 @@ ErrorCode code_for_clients(kafka::ApiKey api, kafka::Version version, ErrorCode 
       return among({{kShareSessionNotFound}, {kInvalidShareSessionEpoch}}, kNotLeaderOrFollower);
     case kMetadata:
       return kLeaderNotAvailable;
-
     case kFindCoordinator:
       return kCoordinatorNotAvailable;
     case kInitProducerId:
@@ -116,6 +119,11 @@ ErrorCode code_for_clients(kafka::ApiKey api, kafka::Version version, ErrorCode 
     case kIncrementalAlterConfigs:
     case kCreateAcls:
     case kDeleteAcls:
+    case kAlterPartitionReassignments:
+    case kElectLeaders:
+    case kAlterClientQuotas:
+    case kAlterUserScramCredentials:
+    case kListPartitionReassignments:
       return among({{kKafkaStorageError}}, kNotController);
 
     // Clients retry no code here. Where one can arise, the connection is closed instead.
@@ -125,6 +133,13 @@ ErrorCode code_for_clients(kafka::ApiKey api, kafka::Version version, ErrorCode 
     case kDescribeAcls:
     case kDescribeCluster:
     case kDescribeConfigs:
+    case kListConfigResources:
+    case kDescribeClientQuotas:
+    case kDescribeUserScramCredentials:
+    case kDescribeLogDirs:
+    case kAlterReplicaLogDirs:
+    case kDescribeQuorum:
+    case kDescribeTopicPartitions:
       break;
   }
   return code;

@@ -8,6 +8,7 @@
 #include "broker/api/records_api.h"
 #include "broker/api/topics_api.h"
 #include "broker/kafka/apis.h"
+#include "broker/kafka/leader_hints.h"
 #include "broker/kafka/skip_markers.h"
 #include "broker/sessions/fetch_session.h"
 #include "proto/kafka/record_messages.h"
@@ -32,9 +33,9 @@ class Fetcher {
   static constexpr std::int32_t kNoSession = 0;
 
   // A session's partitions count against `room`.
-  Fetcher(std::shared_ptr<FetchSession> core, std::shared_ptr<Budget> room,
+  Fetcher(Api api, std::shared_ptr<FetchSession> core, std::shared_ptr<Budget> room,
           std::shared_ptr<SkipMarkers> markers)
-      : core_(std::move(core)), markers_(std::move(markers)), room_(std::move(room)) {}
+      : api_(std::move(api)), core_(std::move(core)), markers_(std::move(markers)), room_(std::move(room)) {}
 
   // These two come before fetch(). They return false if the partitions do not fit: after the first, it can
   // still serve that single fetch; after the second, nothing.
@@ -88,13 +89,15 @@ class Fetcher {
     std::vector<kafka::AbortedTransaction> aborted;
     for (const storage::AbortedTransaction& each : fetched.read.aborted)
       aborted.push_back({each.producer_id, each.first_offset});
-    return {.partition_index = fetched.where.partition,
-            .error_code = error_code_of(fetched.status),
-            .high_watermark = fetched.bounds.high_watermark,
-            .last_stable_offset = fetched.bounds.last_stable,
-            .log_start_offset = fetched.bounds.start,
-            .aborted_transactions = std::move(aborted),
-            .records = {.external_bytes = fetched.read.size()}};
+    return {
+        .partition_index = fetched.where.partition,
+        .error_code = fetched.nearer_replica != kNoNode ? ErrorCode::kNone : error_code_of(fetched.status),
+        .high_watermark = fetched.bounds.high_watermark,
+        .last_stable_offset = fetched.bounds.last_stable,
+        .log_start_offset = fetched.bounds.start,
+        .aborted_transactions = std::move(aborted),
+        .preferred_read_replica = fetched.nearer_replica,
+        .records = {.external_bytes = fetched.read.size()}};
   }
 
   void remember(const FetchRequest& request) {
@@ -136,6 +139,8 @@ class Fetcher {
         topics.push_back({name, id == topic_ids_.end() ? TopicId{} : id->second});
       }
       topics.back().partitions.push_back(encode_partition(partition));
+      hint_at_leader(api_, reply.context().listener, partition.where, topics.back().partitions.back(),
+                     response.node_endpoints);
       if (partition.read.size() > 0) answer.splices.push_back({.records = std::move(partition.read)});
     }
 
@@ -144,6 +149,7 @@ class Fetcher {
     reply.call().answer(std::move(answer));
   }
 
+  const Api api_;
   const std::shared_ptr<FetchSession> core_;
   const std::shared_ptr<SkipMarkers> markers_;
   std::unordered_map<std::string, TopicId> topic_ids_;
@@ -185,11 +191,13 @@ kafka::FetchableTopicResponse encode_stray(const kafka::FetchTopic& topic, bool 
 }
 
 DecodedFetch decode_fetch(const Api& api, const kafka::FetchRequest& request, const Call& call) {
-  DecodedFetch decoded{.request = {.max_wait = Millis(request.max_wait_ms),
-                                   .min_bytes = decode_size(request.min_bytes),
-                                   .max_bytes = decode_size(request.max_bytes),
-                                   .isolation = decode_isolation(request.isolation_level),
-                                   .client_drops_aborted = true}};
+  DecodedFetch decoded{
+      .request = {.max_wait = Millis(request.max_wait_ms),
+                  .min_bytes = decode_size(request.min_bytes),
+                  .max_bytes = api.limit_fetch(call.context().client_id, decode_size(request.max_bytes)),
+                  .isolation = decode_isolation(request.isolation_level),
+                  .client_drops_aborted = true,
+                  .rack = request.rack_id}};
 
   const bool by_id = call.context().version >= kFirstVersionWithTopicIds;
   for (const kafka::FetchTopic& topic : request.topics) {
@@ -253,7 +261,7 @@ class FetchApi {
     core->limit_replies_while([memory = call.memory()] { return memory->is_spent(); });
     std::shared_ptr<SkipMarkers>& markers = call.sessions().skip_markers;
     if (!markers) markers = std::make_shared<SkipMarkers>();
-    auto fetcher = std::make_shared<Fetcher>(std::move(core), room_, markers);
+    auto fetcher = std::make_shared<Fetcher>(call.api(), std::move(core), room_, markers);
     if (decoded.request.seek.empty() || !decoded.strays.empty()) {
       decoded.request.max_wait = Millis::zero();
     } else if (wants_session && fetcher->open_session(new_id(), call.context().version, decoded.request)) {

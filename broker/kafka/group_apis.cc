@@ -13,6 +13,7 @@ constexpr std::int8_t kGroupKey = 0;
 constexpr std::int8_t kTransactionKey = 1;
 
 constexpr kafka::Version kFirstBatchedFindCoordinator = 4;
+constexpr kafka::Version kFirstDescribeWithGroupIdNotFound = 6;
 
 Result<kafka::FoundCoordinator> endpoint_of(const Result<NodeInfo>& node, std::string_view listener) {
   BATON_TRY(node);
@@ -72,10 +73,12 @@ kafka::DescribedGroup encode_group(coordinator::GroupDescription group) {
 
 void describe_groups(const Api& api, kafka::DescribeGroupsRequest& request,
                      Reply<kafka::DescribeGroupsResponse> reply) {
-  const auto encode = [](Result<coordinator::GroupDescription> group) -> kafka::DescribedGroup {
+  const auto encode = [version = reply.context().version](Result<coordinator::GroupDescription> group) {
     if (group) return encode_group(std::move(*group));
-    if (group.error().code == ErrorCode::kGroupIdNotFound) return {.group_state = "Dead"};
-    return {.error_code = group.error().code};
+    const bool is_unknown = group.error().code == ErrorCode::kGroupIdNotFound;
+    const kafka::DescribedGroup described{.group_state = is_unknown ? "Dead" : ""};
+    return is_unknown && version < kFirstDescribeWithGroupIdNotFound ? described
+                                                                     : with_outcome(described, group);
   };
   describe_each_group(api, request.groups, request.include_authorized_operations, reply, encode);
 }

@@ -1,6 +1,7 @@
 #include "broker/api/groups_api.h"
 #include "broker/api/transactions_api.h"
 #include "broker/kafka/apis.h"
+#include "broker/kafka/topic_ids.h"
 #include "proto/kafka/offset_messages.h"
 #include "proto/kafka/transaction_messages.h"
 
@@ -10,14 +11,16 @@ namespace {
 constexpr kafka::Version kFirstFetchWithGroupError = 2;
 constexpr kafka::Version kFirstBatchedFetch = 8;
 constexpr kafka::Version kFirstCommitThatAddsItsGroup = 5;
+constexpr kafka::Version kFirstOffsetsWithTopicIds = 10;
 
 // A failure of the whole request goes to every partition.
 template <typename Response>
-void fill_in(const Result<coordinator::Outcomes>& outcomes, Response& response) {
+void fill_in(const Result<coordinator::Outcomes>& outcomes, Response& response, bool has_ids = false) {
   std::size_t next = 0;
   for (auto& topic : response.topics) {
     for (auto& partition : topic.partitions) {
-      partition.error_code = outcomes ? error_code_of((*outcomes)[next++]) : outcomes.error().code;
+      partition.error_code = outcomes ? unless_unnamed(topic, has_ids, error_code_of((*outcomes)[next++]))
+                                      : outcomes.error().code;
     }
   }
 }
@@ -33,22 +36,25 @@ coordinator::CommitRequest decode_commit(auto& request) {
                                  .offset = partition.committed_offset,
                                  .leader_epoch = partition.committed_leader_epoch,
                                  .metadata = std::move(partition.committed_metadata).value_or("")});
+      if constexpr (requires { topic.topic_id; }) decoded.offsets.back().topic_id = topic.topic_id;
     }
   }
   return decoded;
 }
 
-auto answer_commit(const auto& request, const auto& reply) {
-  return
-      [reply, response = outline_response(request)](const Result<coordinator::Outcomes>& outcomes) mutable {
-        fill_in(outcomes, response);
-        reply(response);
-      };
+auto answer_commit(const auto& request, const auto& reply, bool has_ids = false) {
+  return [reply, has_ids,
+          response = outline_response(request)](const Result<coordinator::Outcomes>& outcomes) mutable {
+    fill_in(outcomes, response, has_ids);
+    reply(response);
+  };
 }
 
 void commit_offsets(const Api& api, kafka::OffsetCommitRequest& request,
                     Reply<kafka::OffsetCommitResponse> reply) {
-  api.groups().submit(decode_commit(request), answer_commit(request, reply));
+  const bool has_ids = reply.context().version >= kFirstOffsetsWithTopicIds;
+  if (has_ids) name_topics(api, request.topics);
+  api.groups().submit(decode_commit(request), answer_commit(request, reply, has_ids));
 }
 
 void commit_in_transaction(const Api& api, kafka::TxnOffsetCommitRequest& request,
@@ -104,39 +110,77 @@ std::vector<kafka::OffsetFetchResponseTopic> encode_offsets(coordinator::Fetched
   return topics;
 }
 
-void fetch_one_group(const Api& api, coordinator::FetchOffsetsRequest request, bool require_stable,
-                     const Reply<kafka::OffsetFetchResponse>& reply) {
+// Takes the topics that cannot be asked about out of the request, and returns the answers for them.
+std::vector<kafka::OffsetFetchResponseTopic> set_aside_refused(const Api& api,
+                                                               kafka::OffsetFetchRequestGroup& group,
+                                                               bool has_ids) {
+  std::vector<kafka::OffsetFetchResponseTopic> refused;
+  if (!group.topics) return refused;
+  if (has_ids) name_topics(api, *group.topics);
+  std::erase_if(*group.topics, [&](const kafka::OffsetFetchRequestTopic& topic) {
+    const ErrorCode code = has_ids && topic.name.empty()
+                               ? ErrorCode::kUnknownTopicId
+                               : error_code_of(api.rights().on_topic(AclOperation::kDescribe, topic.name));
+    if (code == ErrorCode::kNone) return false;
+    refused.push_back({.name = topic.name, .topic_id = topic.topic_id});
+    for (const PartitionIndex index : topic.partition_indexes)
+      refused.back().partitions.push_back(
+          {.partition_index = index, .committed_offset = kNoOffset, .error_code = code});
+    return true;
+  });
+  return refused;
+}
+
+// A topic that has gone since keeps the id that it was asked about by, or is left out.
+void add_topic_ids(const Api& api, const kafka::OffsetFetchRequestGroup& asked,
+                   std::vector<kafka::OffsetFetchResponseTopic>& topics) {
+  std::map<std::string_view, TopicId> ids;
+  if (asked.topics) {
+    for (const kafka::OffsetFetchRequestTopic& topic : *asked.topics) ids.emplace(topic.name, topic.topic_id);
+  }
+  for (kafka::OffsetFetchResponseTopic& topic : topics) {
+    if (asked.topics) {
+      topic.topic_id = ids[topic.name];
+    } else if (const Result<TopicPtr> found = api.topics().find(topic.name)) {
+      topic.topic_id = (*found)->id;
+    }
+  }
+  std::erase_if(topics, [](const auto& topic) { return topic.topic_id.is_nil(); });
+}
+
+void fetch_group(const Api& api, kafka::Version version, bool require_stable,
+                 kafka::OffsetFetchRequestGroup group, Callback<kafka::OffsetFetchResponseGroup> done) {
+  const bool has_ids = version >= kFirstOffsetsWithTopicIds;
+  auto refused = set_aside_refused(api, group, has_ids);
+  coordinator::FetchOffsetsRequest request = decode_offset_fetch(group);
   // The oldest version has no error for the group, so each partition must carry it.
   coordinator::FetchedOffsets carriers;
-  if (reply.context().version < kFirstFetchWithGroupError) {
+  if (version < kFirstFetchWithGroupError) {
     for (const TopicPartition& where : *request.partitions) carriers.push_back({.where = where});
   }
-  auto answer = [reply, require_stable,
-                 carriers = std::move(carriers)](Result<coordinator::FetchedOffsets> offsets) mutable {
+  auto answer = [api, has_ids, require_stable, group = std::move(group), refused = std::move(refused),
+                 carriers = std::move(carriers),
+                 done = std::move(done)](Result<coordinator::FetchedOffsets> offsets) mutable {
     const ErrorCode code = error_code_of(offsets);
-    reply({.topics = encode_offsets(std::move(offsets ? *offsets : carriers), require_stable, code),
-           .error_code = code});
+    auto topics = encode_offsets(std::move(offsets ? *offsets : carriers), require_stable, code);
+    if (has_ids) add_topic_ids(api, group, topics);
+    if (offsets || !topics.empty()) std::ranges::move(refused, std::back_inserter(topics));
+    done({group.group_id, std::move(topics), code});
   };
   api.groups().fetch_starting_offsets(std::move(request), std::move(answer));
 }
 
 void fetch_offsets(const Api& api, kafka::OffsetFetchRequest& request,
                    Reply<kafka::OffsetFetchResponse> reply) {
+  const auto fetch =
+      std::bind_front(fetch_group, std::cref(api), reply.context().version, request.require_stable);
   if (reply.context().version < kFirstBatchedFetch) {
-    return fetch_one_group(
-        api, decode_offset_fetch({.group_id = request.group_id, .topics = std::move(request.topics)}),
-        request.require_stable, reply);
-  }
-  const auto fetch = [&](const kafka::OffsetFetchRequestGroup& group,
-                         Callback<kafka::OffsetFetchResponseGroup> done) {
-    api.groups().fetch_starting_offsets(
-        decode_offset_fetch(group),
-        [id = group.group_id, require_stable = request.require_stable,
-         done = std::move(done)](Result<coordinator::FetchedOffsets> offsets) mutable {
-          if (!offsets) return done({.group_id = id, .error_code = offsets.error().code});
-          done({.group_id = id, .topics = encode_offsets(std::move(*offsets), require_stable)});
+    return fetch(
+        kafka::OffsetFetchRequestGroup{.group_id = request.group_id, .topics = std::move(request.topics)},
+        [reply](kafka::OffsetFetchResponseGroup group) {
+          reply({.topics = std::move(group.topics), .error_code = group.error_code});
         });
-  };
+  }
   drop_repeats(request.groups, &kafka::OffsetFetchRequestGroup::group_id);
   answer_each(request.groups, reply, &kafka::OffsetFetchResponse::groups, fetch);
 }

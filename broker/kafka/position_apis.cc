@@ -1,3 +1,4 @@
+#include <limits>
 #include <map>
 
 #include "broker/api/records_api.h"
@@ -10,7 +11,15 @@ namespace {
 constexpr std::int64_t kLatestTimestamp = -1;
 constexpr std::int64_t kEarliestTimestamp = -2;
 constexpr std::int64_t kMaxTimestamp = -3;
+// Baton has no tiered storage, so every record is local, and the next two have no offset.
+constexpr std::int64_t kEarliestLocalTimestamp = -4;
+constexpr std::int64_t kLatestTieredTimestamp = -5;
+constexpr std::int64_t kEarliestPendingUploadTimestamp = -6;
+
 constexpr kafka::Version kFirstVersionWithMaxTimestamp = 7;
+constexpr kafka::Version kFirstVersionWithEarliestLocal = 8;
+constexpr kafka::Version kFirstVersionWithLatestTiered = 9;
+constexpr kafka::Version kFirstVersionWithPendingUpload = 11;
 
 PartitionRef decode_partition(const std::string& topic, PartitionIndex index, LeaderEpoch leader_epoch) {
   return {.where = partition_of(topic, index), .leader_epoch = leader_epoch};
@@ -23,7 +32,14 @@ std::optional<OffsetQuery::Target> decode_target(std::int64_t timestamp, kafka::
   if (timestamp == kMaxTimestamp && version >= kFirstVersionWithMaxTimestamp) {
     return OffsetQuery::Target::kMaxTimestamp;
   }
+  if (timestamp == kEarliestLocalTimestamp && version >= kFirstVersionWithEarliestLocal)
+    return OffsetQuery::Target::kEarliest;
   return std::nullopt;
+}
+
+bool is_about_tiers(std::int64_t timestamp, kafka::Version version) {
+  return (timestamp == kLatestTieredTimestamp && version >= kFirstVersionWithLatestTiered) ||
+         (timestamp == kEarliestPendingUploadTimestamp && version >= kFirstVersionWithPendingUpload);
 }
 
 // Each partition of `response` that has no error yet takes the next of `outcomes`.
@@ -63,6 +79,10 @@ void list_offsets(const Api& api, kafka::ListOffsetsRequest& request,
           decode_target(partition.timestamp, reply.context().version);
       if (counts[index] > 1) {
         error = ErrorCode::kInvalidRequest;
+      } else if (is_about_tiers(partition.timestamp, reply.context().version)) {
+        // A search for a time that no record has checks the right and the leader, and finds nothing.
+        queries.push_back({decode_partition(topic.name, index, partition.current_leader_epoch),
+                           OffsetQuery::Target::kTime, std::numeric_limits<TimestampMs>::max()});
       } else if (!target) {
         error = ErrorCode::kUnsupportedVersion;
       } else {

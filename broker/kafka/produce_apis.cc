@@ -2,6 +2,8 @@
 #include "broker/api/records_api.h"
 #include "broker/api/transactions_api.h"
 #include "broker/kafka/apis.h"
+#include "broker/kafka/leader_hints.h"
+#include "broker/kafka/topic_ids.h"
 #include "proto/kafka/record_messages.h"
 
 namespace baton::broker::kafka_door {
@@ -12,6 +14,7 @@ namespace {
 constexpr kafka::Version kFirstVersionWithBatches = 3;
 
 constexpr kafka::Version kFirstProduceThatAddsPartitions = 12;
+constexpr kafka::Version kFirstProduceWithTopicIds = 13;
 
 constexpr std::int16_t kAcksNone = 0;
 constexpr std::int16_t kAcksLeader = 1;
@@ -43,6 +46,7 @@ ProduceRequest decode_request(const kafka::ProduceRequest& request, kafka::Versi
   for (const kafka::TopicProduceData& topic : request.topic_data) {
     for (const kafka::PartitionProduceData& partition : topic.partition_data) {
       decoded.batches.push_back({topic.name, partition.index, partition.records.value_or("")});
+      if (version >= kFirstProduceWithTopicIds) decoded.batches.back().topic_id = topic.topic_id;
     }
   }
   return decoded;
@@ -66,7 +70,7 @@ kafka::PartitionProduceResponse encode_stored(PartitionIndex index, const Produc
 }
 
 // `outcomes` has one for each partition of the request.
-void answer(const kafka::ProduceRequest& request, const ProduceReply& outcomes,
+void answer(const Api& api, const kafka::ProduceRequest& request, const ProduceReply& outcomes,
             const Reply<kafka::ProduceResponse>& reply) {
   if (request.acks == kAcksNone) {
     // Closing the connection is the only way to make such a producer look at its metadata again.
@@ -79,26 +83,34 @@ void answer(const kafka::ProduceRequest& request, const ProduceReply& outcomes,
   kafka::ProduceResponse response;
   std::size_t batch = 0;
   for (const kafka::TopicProduceData& topic : request.topic_data) {
-    auto& partitions = response.responses.emplace_back(topic.name).partition_responses;
+    response.responses.push_back({.name = topic.name, .topic_id = topic.topic_id});
     for (const kafka::PartitionProduceData& partition : topic.partition_data) {
-      partitions.push_back(encode_stored(partition.index, outcomes, batch++));
+      auto& stored = response.responses.back().partition_responses.emplace_back(
+          encode_stored(partition.index, outcomes, batch++));
+      if (stored.error_code == ErrorCode::kNone) continue;
+      stored.error_code =
+          unless_unnamed(topic, reply.context().version >= kFirstProduceWithTopicIds, stored.error_code);
+      hint_at_leader(api, reply.context().listener, partition_of(topic.name, partition.index), stored,
+                     response.node_endpoints);
     }
   }
   reply(response);
 }
 
 void produce(const Api& api, kafka::ProduceRequest& request, Reply<kafka::ProduceResponse> reply) {
+  if (reply.context().version >= kFirstProduceWithTopicIds) name_topics(api, request.topic_data);
   ProduceRequest decoded = decode_request(request, reply.context().version);
   if (const Status valid = check_request(request, reply.context().version); !valid) {
     const Result<Stored> refusal = std::unexpected(valid.error());
-    return answer(request, {.batches = std::vector(decoded.batches.size(), refusal)}, reply);
+    return answer(api, request, {.batches = std::vector(decoded.batches.size(), refusal)}, reply);
   }
 
   std::shared_ptr<ProduceSession>& session = reply.call().sessions().produce;
   if (!session) session = api.records().open_produce_session(reply.call().loop());
-  session->produce(std::move(decoded), [request = std::move(request), reply](const ProduceReply& stored) {
-    answer(request, stored, reply);
-  });
+  session->produce(std::move(decoded),
+                   [api, request = std::move(request), reply](const ProduceReply& stored) {
+                     answer(api, request, stored, reply);
+                   });
 }
 
 void init_transactional_producer(const Api& api, kafka::InitProducerIdRequest& request,

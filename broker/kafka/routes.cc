@@ -11,12 +11,12 @@ kafka::ApiVersion range_of(const kafka::Api& api) {
 
 // Clients use the second version of the transaction protocol only if it is finalized.
 void add_features(FeatureLevel level, kafka::ApiVersionsResponse& response) {
-  constexpr const char* kFeature = "transaction.version";
-  constexpr std::int16_t kVersion = 2;
   if (level < kLevelOfRelease02) return;
-  response.supported_features = {{kFeature, 1, kVersion}};
+  response.supported_features = {
+      {"transaction.version", 1, 2}, {"group.version", 1, 1}, {"share.version", 1, 1}};
   response.finalized_features_epoch = level;
-  response.finalized_features = {{kFeature, kVersion, kVersion}};
+  for (const kafka::SupportedFeatureKey& feature : response.supported_features)
+    response.finalized_features.push_back({feature.name, feature.max_version, feature.max_version});
 }
 
 void recognise_client(const kafka::ApiVersionsRequest& request, Millis max_hold, Sessions& sessions) {

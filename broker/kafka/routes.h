@@ -39,6 +39,13 @@ class Reply {
 
  private:
   Answer encoded(const Response& response) const {
+    if constexpr (requires { response.throttle_time_ms; }) {
+      if (response.throttle_time_ms < context().throttle_time.count()) {
+        Response throttled = response;
+        throttled.throttle_time_ms = static_cast<std::int32_t>(context().throttle_time.count());
+        return encoded(throttled);
+      }
+    }
     Answer answer;
     kafka::encode(response, context().version, answer.bytes, code_to_send);
     return answer;

@@ -181,7 +181,8 @@ Result<ShareSession::Partitions> change_partitions(ShareSession& session,
 
 // Neither acquire mode exceeds the limit on records, since a worker is sent only the records that it gets.
 Demand decode_demand(const kafka::ShareFetchRequest& request, const Call& call) {
-  const auto max_bytes = static_cast<std::size_t>(std::max(request.max_bytes, 0));
+  const std::size_t max_bytes = call.api().limit_fetch(
+      call.context().client_id, static_cast<std::size_t>(std::max(request.max_bytes, 0)));
   return {.max_jobs = static_cast<std::size_t>(request.max_records),
           .max_bytes = call.memory()->is_spent() ? std::min(max_bytes, net::kSmallResponseBytes) : max_bytes,
           .max_wait = Millis(request.max_wait_ms)};

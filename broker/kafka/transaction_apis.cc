@@ -76,8 +76,8 @@ std::vector<TopicPartition> distinct_partitions(const std::vector<kafka::Indexed
 }
 
 // Adds an entry for the partition, under the last of `topics` if that is its topic.
-template <typename Partition>
-Partition& add_entry(std::vector<kafka::NamedTopic<Partition>>& topics, const TopicPartition& where) {
+template <typename Topic>
+auto& add_entry(std::vector<Topic>& topics, const TopicPartition& where) {
   if (topics.empty() || topics.back().name != where.topic) topics.push_back({where.topic});
   return topics.back().partitions.emplace_back(where.partition);
 }

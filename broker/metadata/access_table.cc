@@ -98,7 +98,9 @@ bool AccessTable::has(const Acl& acl) const {
 bool AccessTable::is_current(const Principal& who) const {
   const std::shared_lock lock(mutex_);
   const auto found = users_.find(who.user);
-  return found != users_.end() && found->second.credential.salt == who.salt;
+  if (found == users_.end()) return false;
+  const Credential::Keys& keys = found->second.credential.keys(who.hash);
+  return keys.is_set() && keys.stored == who.stored_key;
 }
 
 void AccessTable::visit_rules(const Principal& who, ResourceType type, PatternType pattern,

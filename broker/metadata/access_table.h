@@ -22,7 +22,8 @@ struct Principal {
   std::string user;
   std::string host;
   // Of the password with which a stored user logged in. The rights end when that does.
-  std::string salt{};
+  std::string stored_key{};
+  Hash hash = Hash::kSha256;
 };
 
 // The catalogue's users and rules. Thread-safe.

@@ -24,6 +24,16 @@ int turn_to_publish(const TopicInfo* topic) {
   return topic->view ? 1 : 0;
 }
 
+Status apply_quota(const Entry& entry, QuotaTable& quotas) {
+  if (!entry.value) {
+    std::erase_if(quotas, [&](const auto& quota) { return schema::quota_key(quota.first) == entry.key; });
+    return {};
+  }
+  BATON_ASSIGN(Quota quota, schema::decode_quota(*entry.value));
+  quotas[quota.entity] = {std::move(quota.limits), entry.revision};
+  return {};
+}
+
 }  // namespace
 
 // What one transaction does.
@@ -32,6 +42,7 @@ struct Catalog::Update {
   std::unordered_set<TopicId> repaged;
   std::optional<Roster> roster;
   std::optional<ProducerIdBlocks> producer_ids;
+  std::optional<QuotaTable> quotas;
   Summary summary;
 };
 
@@ -150,6 +161,17 @@ std::size_t Catalog::group_count() const {
   return groups_.size();
 }
 
+std::vector<std::string> Catalog::group_names() const {
+  const std::scoped_lock lock(mutex_);
+  const auto names = std::views::keys(groups_);
+  return {names.begin(), names.end()};
+}
+
+std::shared_ptr<const QuotaTable> Catalog::quotas() const {
+  const std::scoped_lock lock(mutex_);
+  return quotas_;
+}
+
 std::shared_ptr<const Roster> Catalog::roster() const {
   const std::scoped_lock lock(mutex_);
   return roster_;
@@ -214,6 +236,11 @@ Status Catalog::apply(const Entries& changes) {
   if (update.roster) {
     const std::scoped_lock lock(mutex_);
     roster_ = std::make_shared<const Roster>(std::move(*update.roster));
+  }
+  if (update.quotas) {
+    const std::scoped_lock lock(mutex_);
+    quotas_ = std::make_shared<const QuotaTable>(std::move(*update.quotas));
+    has_quotas_ = !quotas_->empty();
   }
 
   for (const auto& [name, topic] : update.topics) update.summary.topics.push_back(name);
@@ -285,15 +312,22 @@ Status Catalog::stage(const Entry& entry, Update& update) {
   } else if (entry.key == schema::kProducerIdsKey) {
     BATON_ASSIGN(const ProducerId next, schema::decode_producer_ids(entry.value.value_or("")));
     update.producer_ids = {next, entry.value ? entry.revision : kAbsent};
+  } else if (entry.key.starts_with(schema::kQuotasPrefix)) {
+    if (!update.quotas) update.quotas = *quotas_;
+    return apply_quota(entry, *update.quotas);
   } else if (Roster::is_changed_by(entry)) {
+    if (entry.key == schema::kSettingsKey) update.summary.settings = true;
     if (!update.roster) update.roster = *roster_;
     return update.roster->apply(entry);
   }
   return {};
 }
 
-// A topic changes with its pages, and a view with its source.
+// A topic changes with its pages and with the cluster's defaults, and a view with its source.
 void Catalog::include_dependents(Update& update) const {
+  if (update.summary.settings) {
+    for (const TopicPtr& topic : stored_topics()) update.topics.try_emplace(topic->name, *topic);
+  }
   for (const TopicId& id : update.repaged) {
     if (const auto topic = find(id)) update.topics.try_emplace((*topic)->name, **topic);
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <baton/quota.h>
+#include <atomic>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -15,6 +17,12 @@
 
 namespace baton::broker {
 
+struct StoredQuota {
+  std::map<std::string, double> limits;
+  Revision revision = kAbsent;
+};
+using QuotaTable = std::map<QuotaEntity, StoredQuota>;
+
 // This node's copy of the cluster's metadata, which follows the store. Thread-safe; only observe() blocks.
 class Catalog {
  public:
@@ -25,6 +33,7 @@ class Catalog {
     bool leftovers = false;
     bool clocks = false;
     bool groups = false;
+    bool settings = false;
     bool definitions = false;  // As in schema::is_definition().
   };
 
@@ -74,6 +83,10 @@ class Catalog {
   Result<GroupPtr> find_queue(std::string_view name) const;
   std::vector<GroupPtr> queues() const;  // Sorted by name.
   std::size_t group_count() const;
+  std::vector<std::string> group_names() const;  // Of those that find_group() knows, sorted.
+  // The first takes no lock, for the usual cluster that has none.
+  bool has_quotas() const { return has_quotas_; }
+  std::shared_ptr<const QuotaTable> quotas() const;
   std::shared_ptr<const Roster> roster() const;
   // A roster that is read afterwards shows every change that was made before this reservation.
   ProducerIdBlocks producer_ids() const;
@@ -128,6 +141,8 @@ class Catalog {
   std::unordered_map<TopicId, std::map<std::int32_t, std::shared_ptr<const PartitionPage>>> pages_;
   std::shared_ptr<const Roster> roster_ = std::make_shared<Roster>();
   std::map<std::string, GroupPtr, std::less<>> groups_;
+  std::shared_ptr<const QuotaTable> quotas_ = std::make_shared<QuotaTable>();
+  std::atomic<bool> has_quotas_ = false;
   std::map<TopicId, Leftovers> leftovers_;
   std::map<std::string, AutoCreationBan, std::less<>> bans_;
   std::map<NodeId, ClockReport> clock_offsets_;

@@ -62,7 +62,9 @@ struct Member {
   Incarnation disk_since = kUntrusted;
   bool draining = false;  // It gets no new replicas.
   Revision revision = kAbsent;
-  NodeRelease release{};  // As of its last start.
+  // As of its last start.
+  NodeRelease release{};
+  std::string rack{};
 };
 
 // A live node.

@@ -10,7 +10,7 @@ bool Roster::is_changed_by(const Entry& entry) {
   const schema::Key::Kind kind = schema::parse_key(entry.key).kind;
   return kind == schema::Key::Kind::kMember || kind == schema::Key::Kind::kNode ||
          entry.key == schema::kControllerKey || entry.key == schema::kMoveRateKey ||
-         entry.key == schema::kClusterKey;
+         entry.key == schema::kClusterKey || entry.key == schema::kSettingsKey;
 }
 
 Status Roster::apply(const Entry& entry) {
@@ -26,6 +26,9 @@ Status Roster::apply(const Entry& entry) {
   } else if (entry.key == schema::kClusterKey) {
     BATON_ASSIGN(cluster, schema::decode_cluster(*entry.value));
     cluster_revision = entry.revision;
+  } else if (entry.key == schema::kSettingsKey) {
+    BATON_ASSIGN(live, schema::decode_live_settings(entry.value.value_or("")));
+    live_revision = entry.value ? entry.revision : kAbsent;
   } else if (entry.key == schema::kControllerKey) {
     BATON_ASSIGN(controller, entry.value ? schema::decode_controller(*entry.value) : kNoNode);
     controller_revision = entry.value ? entry.revision : kAbsent;
@@ -87,6 +90,28 @@ Replica Roster::replica_on(NodeId node) const {
 
 bool Roster::is_intact(const Replica& replica) const {
   return replica.incarnation != kUntrusted && replica == replica_on(replica.node);
+}
+
+std::string_view Roster::rack_of(NodeId node) const {
+  const Member* joined = member(node);
+  return joined != nullptr ? joined->rack : std::string_view();
+}
+
+Racks Roster::racks() const {
+  Racks all;
+  for (const auto& [id, joined] : members) {
+    if (!joined.rack.empty()) all.by_node.emplace(id, joined.rack);
+  }
+  return all;
+}
+
+NodeId Roster::nearer_replica(const PartitionState& state, std::string_view rack) const {
+  if (rack.empty() || rack_of(state.leader) == rack) return kNoNode;
+  const auto found = std::ranges::find_if(state.in_sync, [&](const Replica& replica) {
+    return rack_of(replica.node) == rack && is_intact(replica) && is_serving(replica.node) &&
+           is_reachable(replica.node);
+  });
+  return found == state.in_sync.end() ? kNoNode : found->node;
 }
 
 std::vector<NodeId> Roster::open_members() const {

@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "broker/metadata/model.h"
+#include "broker/metadata/racks.h"
+#include "broker/settings/live_settings.h"
 
 namespace baton::broker {
 
@@ -30,6 +32,12 @@ struct Roster {
   // Whether the disk that made the copy still has it. The node need not be live.
   bool is_intact(const Replica& replica) const;
 
+  // Empty if it has none.
+  std::string_view rack_of(NodeId node) const;
+  Racks racks() const;
+  // A serving in-sync replica in that zone, if the leader is in another. Otherwise kNoNode.
+  NodeId nearer_replica(const PartitionState& state, std::string_view rack) const;
+
   // The members that may be given replicas, live or not, sorted.
   std::vector<NodeId> open_members() const;
 
@@ -48,6 +56,8 @@ struct Roster {
   NodeId controller = kNoNode;
   Revision controller_revision = kAbsent;
   std::uint64_t move_bytes_per_second = 0;  // From each node. 0 is no limit.
+  LiveSettings live;
+  Revision live_revision = kAbsent;
 };
 
 }  // namespace baton::broker

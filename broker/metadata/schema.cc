@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "baton/stored/metadata.pb.h"
 #include "proto/acl_messages.h"
+#include "proto/quota_messages.h"
 #include "proto/view_settings.h"
 
 namespace baton::broker::schema {
@@ -70,7 +71,7 @@ bool is_transient(std::string_view key) {
 
 bool is_definition(std::string_view key) {
   return key.starts_with(kTopicsPrefix) || key.starts_with(kGroupsPrefix) || key.starts_with(kUsersPrefix) ||
-         key.starts_with(kAclsPrefix);
+         key.starts_with(kAclsPrefix) || key.starts_with(kQuotasPrefix) || key == kSettingsKey;
 }
 
 std::string encode_cluster(const ClusterRecord& record) {
@@ -129,6 +130,37 @@ Result<std::uint64_t> decode_move_rate(const std::string& value) {
   return rate.bytes_per_second();
 }
 
+std::string encode_live_settings(const LiveSettings& live) {
+  stored::LiveSettings message;
+  message.mutable_values()->insert(live.values.begin(), live.values.end());
+  return message.SerializeAsString();
+}
+
+Result<LiveSettings> decode_live_settings(const std::string& value) {
+  BATON_ASSIGN(const auto message, parse<stored::LiveSettings>(value));
+  return LiveSettings{{message.values().begin(), message.values().end()}};
+}
+
+// A length keeps the two names apart, whatever they hold.
+std::string quota_key(const QuotaEntity& entity) {
+  const auto part = [](const std::optional<std::string>& name) {
+    return name ? fmt::format("{}:{}", name->size(), *name) : "-";
+  };
+  return fmt::format("{}{}/{}", kQuotasPrefix, part(entity.user), part(entity.client_id));
+}
+
+std::string encode_quota(const Quota& quota) {
+  stored::Quota message;
+  encode_quota_entity(quota.entity, message);
+  message.mutable_limits()->insert(quota.limits.begin(), quota.limits.end());
+  return message.SerializeAsString();
+}
+
+Result<Quota> decode_quota(const std::string& value) {
+  BATON_ASSIGN(const auto message, parse<stored::Quota>(value));
+  return Quota{decode_quota_entity(message), {message.limits().begin(), message.limits().end()}};
+}
+
 std::string encode_member(const Member& member) {
   stored::Member message;
   message.set_disk(std::string(member.disk.raw()));
@@ -138,6 +170,7 @@ std::string encode_member(const Member& member) {
   message.set_draining(member.draining);
   message.set_version(member.release.version);
   message.set_feature_level(member.release.level);
+  message.set_rack(member.rack);
   return message.SerializeAsString();
 }
 
@@ -147,6 +180,7 @@ Result<Member> decode_member(const Entry& entry) {
   Member member{disk,          message.run(), message.incarnation(), message.disk_since(), message.draining(),
                 entry.revision};
   if (!message.version().empty()) member.release = {message.version(), message.feature_level()};
+  member.rack = message.rack();
   return member;
 }
 
@@ -332,25 +366,31 @@ std::string rule_key(const Acl& acl) {
                      acl.name);
 }
 
+// Release 0.1.0 reads only the salt and the count that both keys share.
 std::string encode_user(const Credential& credential) {
-  const auto encode_keys = [](const Credential::Keys& keys, stored::User::Keys& out) {
+  const auto encode_keys = [&](const Credential::Keys& keys, stored::User::Keys& out) {
     out.set_stored_key(keys.stored);
     out.set_server_key(keys.server);
+    if (keys.salt != credential.sha256.salt) out.set_salt(keys.salt);
+    if (keys.iterations != credential.sha256.iterations) out.set_iterations(keys.iterations);
   };
   stored::User message;
-  message.set_salt(credential.salt);
-  message.set_iterations(credential.iterations);
-  encode_keys(credential.sha256, *message.mutable_sha256());
-  encode_keys(credential.sha512, *message.mutable_sha512());
+  message.set_salt(credential.sha256.salt);
+  message.set_iterations(credential.sha256.iterations);
+  if (credential.sha256.is_set()) encode_keys(credential.sha256, *message.mutable_sha256());
+  if (credential.sha512.is_set()) encode_keys(credential.sha512, *message.mutable_sha512());
   return message.SerializeAsString();
 }
 
 Result<Credential> decode_user(const std::string& value) {
   BATON_ASSIGN(const auto message, parse<stored::User>(value));
-  return Credential{message.salt(),
-                    message.iterations(),
-                    {message.sha256().stored_key(), message.sha256().server_key()},
-                    {message.sha512().stored_key(), message.sha512().server_key()}};
+  const auto decode_keys = [&](const stored::User::Keys& keys) -> Credential::Keys {
+    if (keys.stored_key().empty()) return {};
+    return {keys.salt().empty() ? message.salt() : keys.salt(),
+            keys.iterations() == 0 ? message.iterations() : keys.iterations(), keys.stored_key(),
+            keys.server_key()};
+  };
+  return Credential{decode_keys(message.sha256()), decode_keys(message.sha512())};
 }
 
 std::string encode_rule(const Acl& acl) {

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <baton/acl.h>
+#include <baton/quota.h>
 
 #include <string>
 #include <string_view>
 
 #include "broker/metadata/model.h"
+#include "broker/settings/live_settings.h"
 #include "broker/support/scram.h"
 
 // The metadata store's keys and values. proto/baton/stored/metadata.proto defines the values.
@@ -14,6 +16,7 @@
 //   controller              Controller
 //   barrier                 empty; written to learn the latest revision
 //   move-rate               MoveRate
+//   settings                LiveSettings
 //   producer-ids            ProducerIds
 //   members/<id>            Member
 //   nodes/<id>              Node
@@ -25,12 +28,15 @@
 //   groups/<name>           Group
 //   users/<name>            User
 //   acls/<its fields>       Acl
+//   quotas/<whose it is>    Quota
 namespace baton::broker::schema {
 
 inline constexpr std::string_view kClusterKey = "cluster";
 inline constexpr std::string_view kControllerKey = "controller";
 inline constexpr std::string_view kBarrierKey = "barrier";
 inline constexpr std::string_view kMoveRateKey = "move-rate";
+inline constexpr std::string_view kSettingsKey = "settings";
+inline constexpr std::string_view kQuotasPrefix = "quotas/";
 inline constexpr std::string_view kMembersPrefix = "members/";
 inline constexpr std::string_view kNodesPrefix = "nodes/";
 inline constexpr std::string_view kTopicsPrefix = "topics/";
@@ -65,7 +71,7 @@ Key parse_key(std::string_view key);
 
 // Whether the key goes with a lease, or only marks a moment, so that no copy of the metadata needs it.
 bool is_transient(std::string_view key);
-// Whether the key holds what a user has defined: a topic, a user or a rule.
+// Whether the key holds what a user has defined, such as a topic, a user or a rule.
 bool is_definition(std::string_view key);
 std::string encode_cluster(const ClusterRecord& cluster);
 // Fails if the metadata is in a newer format, or at a higher feature level, than this node knows.
@@ -79,6 +85,13 @@ Result<NodeId> decode_controller(const std::string& value);
 
 std::string encode_move_rate(std::uint64_t bytes_per_second);
 Result<std::uint64_t> decode_move_rate(const std::string& value);
+
+std::string encode_live_settings(const LiveSettings& live);
+Result<LiveSettings> decode_live_settings(const std::string& value);
+
+std::string quota_key(const QuotaEntity& entity);
+std::string encode_quota(const Quota& quota);
+Result<Quota> decode_quota(const std::string& value);
 
 std::string encode_member(const Member& member);
 Result<Member> decode_member(const Entry& entry);

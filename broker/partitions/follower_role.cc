@@ -13,6 +13,11 @@ Result<CopyEnd> FollowerRole::copy_end() const {
   return CopyEnd{end, end > reached.start ? replica_.log->epoch_at(end - 1) : kNoEpoch, reached};
 }
 
+Result<Bounds> FollowerRole::bounds() const {
+  if (replica_.assignment->state.is_in_sync(replica_.node.self.replica)) return replica_.bounds();
+  return fail(ErrorCode::kNotLeaderOrFollower, "this node's copy is not in sync");
+}
+
 Result<Offset> FollowerRole::find_cut(const storage::EpochEnd& shared) {
   const storage::EpochEnd own = replica_.log->end_of_epoch(shared.epoch, storage::GapOwner::kLaterEpoch);
   const Offset cut = std::max<Offset>(std::min(shared.end_offset, own.end_offset), 0);

@@ -14,6 +14,9 @@ class FollowerRole {
 
   // Fails while the copy is being changed.
   Result<CopyEnd> copy_end() const;
+  // What consumers may read here. Fails unless the copy is in sync, since another may have records that an
+  // unclean election has undone.
+  Result<Bounds> bounds() const;
   CopyProgress progress() const { return replica_.progress(); }
 
   // Where to cut the copy, given the leader's last epoch that it may share. If that would drop committed

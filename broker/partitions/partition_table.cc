@@ -40,7 +40,7 @@ std::vector<std::shared_ptr<const HostedTopic>> PartitionTable::topics() const {
   return {all.begin(), all.end()};
 }
 
-void PartitionTable::update(const TopicPtr& topic) {
+void PartitionTable::update(const TopicPtr& topic, const LiveSettings& live) {
   if (topic->view) {
     const std::scoped_lock lock(mutex_);
     views_[topic->name] = topic;
@@ -49,7 +49,9 @@ void PartitionTable::update(const TopicPtr& topic) {
   const std::shared_ptr<const HostedTopic> previous = find_topic(topic->name).value_or(nullptr);
   const auto hosted = previous ? std::make_shared<HostedTopic>(*previous) : std::make_shared<HostedTopic>();
   hosted->info = topic;
-  const bool is_reconfigured = !previous || previous->info->settings != topic->settings;
+  hosted->live = live;
+  const bool is_reconfigured =
+      !previous || previous->info->settings != topic->settings || previous->live != live;
   if (is_reconfigured || previous->info->partition_count != topic->partition_count) {
     apply_settings(*hosted, is_reconfigured);
   }
@@ -82,8 +84,8 @@ void PartitionTable::remove(const TopicInfo& topic) {
   for (const auto& partition : *removed.mapped()->partitions) partition->close(reason);
 }
 
-TopicConfig PartitionTable::config_of(const TopicInfo& topic) const {
-  const StoredConfig stored = read_stored_config(topic_defaults_, topic.settings);
+TopicConfig PartitionTable::config_of(const TopicInfo& topic, const LiveSettings& live) const {
+  const StoredConfig stored = read_stored_config(live.over(topic_defaults_), topic.settings);
   for (const Failure& problem : stored.problems)
     log::error("topic {} has a setting that this node cannot apply: {}", quote(topic.name), problem.message);
   return stored.config;
@@ -92,7 +94,7 @@ TopicConfig PartitionTable::config_of(const TopicInfo& topic) const {
 // Also opens the partitions that the topic lacks.
 void PartitionTable::apply_settings(HostedTopic& topic, bool have_changed) {
   const TopicInfo& info = *topic.info;
-  TopicConfig config = config_of(info);
+  TopicConfig config = config_of(info, topic.live);
   // A refused append would make a state machine reload, so producers must not crowd it out.
   config.log.back_pressure = !is_internal_topic(info.name);
   const auto log_config = std::make_shared<const storage::LogConfig>(config.log);

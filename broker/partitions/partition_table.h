@@ -8,6 +8,7 @@
 
 #include "broker/metadata/model.h"
 #include "broker/partitions/partition.h"
+#include "broker/settings/live_settings.h"
 #include "storage/log_store.h"
 
 namespace baton::broker {
@@ -17,6 +18,7 @@ struct HostedTopic {
   Result<std::shared_ptr<Partition>> partition(PartitionIndex index) const;
 
   TopicPtr info;
+  LiveSettings live;  // Those that the rest was worked out with.
   AdmissionPolicy admission;
   std::int32_t min_in_sync_replicas = 1;
   bool unclean_election = false;
@@ -39,12 +41,12 @@ class PartitionTable {
   std::vector<std::shared_ptr<const HostedTopic>> topics() const;
 
   // Opens the topic's new partitions, and passes its settings and states on to the others.
-  void update(const TopicPtr& topic);
+  void update(const TopicPtr& topic, const LiveSettings& live = {});
   // Closes the topic's partitions. Their files stay.
   void remove(const TopicInfo& topic);
 
  private:
-  TopicConfig config_of(const TopicInfo& topic) const;
+  TopicConfig config_of(const TopicInfo& topic, const LiveSettings& live) const;
   void apply_settings(HostedTopic& topic, bool have_changed);
 
   const ReplicaNode& node_;

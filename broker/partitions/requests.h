@@ -37,6 +37,7 @@ struct ProducedBatch {
   std::string_view topic;
   PartitionIndex partition = 0;
   std::string_view bytes;
+  std::optional<TopicId> topic_id{};  // If given, the batch is not for a later topic of that name.
 };
 
 struct ProducedRecord {
@@ -128,6 +129,8 @@ struct FetchRequest {
   Isolation isolation = Isolation::kReadUncommitted;
   // The client drops aborted batches itself, if it is told their transactions. A view drops them in any case.
   bool client_drops_aborted = false;
+  // The client's zone. A follower there serves it, and a leader elsewhere names that follower.
+  std::string rack{};
 };
 
 struct FetchedPartition {
@@ -140,6 +143,8 @@ struct FetchedPartition {
   // Only for a view: whether `read` holds just a skip marker, and about how many records follow it.
   bool is_skip = false;
   std::optional<std::int64_t> records_behind;
+  // With kNotLeaderOrFollower: the follower in the client's zone, from which it should read instead.
+  NodeId nearer_replica = kNoNode;
 };
 
 using FetchReply = std::vector<FetchedPartition>;

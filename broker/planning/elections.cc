@@ -116,6 +116,26 @@ PartitionState next_partition_state(PartitionState state, const Roster& roster, 
   return state;
 }
 
+Result<PartitionState> elect_preferred(const PartitionState& state, const Roster& roster,
+                                       ElectionRules rules) {
+  const NodeId preferred = state.replicas.front();
+  if (roster.working_leader(state) == preferred)
+    return fail(ErrorCode::kElectionNotNeeded, "node {} leads already", preferred);
+  rules.return_to_preferred = true;
+  PartitionState next = next_partition_state(state, roster, rules);
+  if (next.leader == next.replicas.front()) return next;
+  return fail(ErrorCode::kPreferredLeaderNotAvailable, "node {} is not serving, or not in sync", preferred);
+}
+
+Result<PartitionState> elect_any(const PartitionState& state, const Roster& roster,
+                                 const ElectionRules& rules) {
+  if (has_working_leader(state, roster))
+    return fail(ErrorCode::kElectionNotNeeded, "node {} leads", state.leader);
+  PartitionState next = next_partition_state(state, roster, rules);
+  if (next.leader != kNoNode) return next;
+  return fail(ErrorCode::kEligibleLeadersNotAvailable, "no node with a replica is serving");
+}
+
 std::vector<NodeId> unclean_candidates(const PartitionState& state, const Roster& roster,
                                        const ElectionRules& rules) {
   if (!rules.allow_unclean || has_working_leader(state, roster) || first_that_only_stopped(state, roster))

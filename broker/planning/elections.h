@@ -23,7 +23,15 @@ struct ElectionRules {
 // leaving, unreachable or damaged, and evicts such followers. Only a leader adds to the in-sync set.
 PartitionState next_partition_state(PartitionState state, const Roster& roster, const ElectionRules& rules);
 
-// The nodes among which that would hold an unclean election, the likeliest first. Otherwise none.
+// As next_partition_state(), for an operator who wants the preferred replica to lead, or any at all. They
+// fail if that is so already, or cannot be.
+Result<PartitionState> elect_preferred(const PartitionState& state, const Roster& roster,
+                                       ElectionRules rules);
+Result<PartitionState> elect_any(const PartitionState& state, const Roster& roster,
+                                 const ElectionRules& rules);
+
+// The nodes among which next_partition_state() would hold an unclean election, the likeliest first. Otherwise
+// none.
 std::vector<NodeId> unclean_candidates(const PartitionState& state, const Roster& roster,
                                        const ElectionRules& rules);
 

@@ -121,13 +121,14 @@ bool is_under(const Load& load) { return load.total < load.share; }
 constexpr std::int64_t kTopicGaps[] = {2, 1, std::numeric_limits<std::int64_t>::min()};
 
 // Hands one role in one partition from a node over its share to one under it. False if there is no such pair.
-bool hand_over(Replicas& replicas, Loads& loads, Role role, std::int64_t topic_gap) {
+bool hand_over(Replicas& replicas, Loads& loads, Role role, std::int64_t topic_gap, const Racks& racks) {
   const Load* giver =
       role == Role::kLeader ? loads.find(replicas.front()) : loads.heaviest(replicas, is_over);
   if (giver == nullptr || !is_over(*giver)) return false;
   const Load* taker = loads.lightest([&](const Load& load) {
     return is_under(load) && load.total + 1 < giver->total &&
-           has_node(replicas, load.node) == (role == Role::kLeader);
+           has_node(replicas, load.node) == (role == Role::kLeader) &&
+           (role == Role::kLeader || !racks.is_worsened_by(replicas, giver->node, load.node));
   });
   if (taker == nullptr || giver->in_topic - taker->in_topic < topic_gap) return false;
   role == Role::kLeader ? prefer(replicas, taker->node)
@@ -137,15 +138,16 @@ bool hand_over(Replicas& replicas, Loads& loads, Role role, std::int64_t topic_g
   return true;
 }
 
-// For replicas this always reaches every share: a node with more has a partition that one with fewer lacks.
-void even_out(Layout& layout, const std::vector<NodeId>& open, Role role) {
+// For replicas in one zone this always reaches every share: a node with more has a partition that one with
+// fewer lacks.
+void even_out(Layout& layout, const std::vector<NodeId>& open, Role role, const Racks& racks = {}) {
   Loads loads(layout, open, role);
   for (const std::int64_t topic_gap : kTopicGaps) {
     for (TopicLayout& topic : layout) {
       if (std::ranges::none_of(loads.all(), is_over)) return;
       loads.turn_to(topic);
       for (Replicas& replicas : topic.partitions) {
-        while (hand_over(replicas, loads, role, topic_gap)) {
+        while (hand_over(replicas, loads, role, topic_gap, racks)) {
         }
       }
     }
@@ -239,24 +241,62 @@ class LeaderChains {
   std::map<NodeId, Leader> leaders_;
 };
 
-// Null if every open node has the partition.
-const Load* best_newcomer(const Replicas& replicas, const Loads& loads) {
-  return loads.lightest([&](const Load& load) { return !has_node(replicas, load.node); });
+// In place of the replica on `leaver`, if there is one. Null if every open node has the partition.
+const Load* best_newcomer(const Replicas& replicas, const Loads& loads, const Racks& racks,
+                          NodeId leaver = kNoNode) {
+  const Load* best = nullptr;
+  for (std::ptrdiff_t most = 0; best == nullptr && most <= std::ssize(replicas); ++most) {
+    best = loads.lightest([&](const Load& load) {
+      return !has_node(replicas, load.node) && racks.crowding(replicas, load.node, leaver) <= most;
+    });
+  }
+  return best;
 }
 
-// Of equals the last goes, so that the preferred leader stays.
-void remove_one(Replicas& replicas, Loads& loads) {
+// The heaviest of the open ones in the most crowded zone. Of equals it is the last, so that the preferred
+// leader stays. Null if none is open.
+const Load* best_leaver(const Replicas& replicas, Loads& loads, const Racks& racks) {
+  const Load* best = nullptr;
+  for (std::ptrdiff_t least = std::ssize(replicas); best == nullptr && least >= 0; --least)
+    best = loads.heaviest(replicas,
+                          [&](const Load& load) { return racks.crowding(replicas, load.node) >= least; });
+  return best;
+}
+
+void remove_one(Replicas& replicas, Loads& loads, const Racks& racks) {
   const auto closed =
       std::ranges::find_if(replicas, [&](NodeId node) { return loads.find(node) == nullptr; });
-  const NodeId leaver =
-      closed != replicas.end() ? *closed : loads.heaviest(replicas, [](const Load&) { return true; })->node;
+  const NodeId leaver = closed != replicas.end() ? *closed : best_leaver(replicas, loads, racks)->node;
   std::erase(replicas, leaver);
   loads.add(leaver, -1);
 }
 
+void spread_over_zones(Layout& layout, const std::vector<NodeId>& open, const Racks& racks) {
+  Loads loads(layout, open, Role::kReplica);
+  for (TopicLayout& topic : layout) {
+    loads.turn_to(topic);
+    for (Replicas& replicas : topic.partitions) {
+      while (const Load* giver = best_leaver(replicas, loads, racks)) {
+        const Load* taker = best_newcomer(replicas, loads, racks, giver->node);
+        if (taker == nullptr || !racks.is_improved_by(replicas, giver->node, taker->node)) break;
+        std::ranges::replace(replicas, giver->node, taker->node);
+        loads.add(giver->node, -1);
+        loads.add(taker->node, 1);
+      }
+    }
+  }
+}
+
+// Zones of different sizes keep the cluster from being even, but the nodes of each zone can be.
+void even_out_each_zone(Layout& layout, const std::vector<NodeId>& open, const Racks& racks) {
+  std::map<std::string_view, std::vector<NodeId>> zones;
+  for (const NodeId node : open) zones[racks.of(node)].push_back(node);
+  for (const auto& [zone, nodes] : zones) even_out(layout, nodes, Role::kReplica);
+}
+
 }  // namespace
 
-Status drain(Layout& layout, NodeId node, std::vector<NodeId> open) {
+Status drain(Layout& layout, NodeId node, std::vector<NodeId> open, const Racks& racks) {
   std::erase(open, node);
   Loads loads(layout, open, Role::kReplica);
   Loads leaders(layout, open, Role::kLeader);
@@ -266,7 +306,7 @@ Status drain(Layout& layout, NodeId node, std::vector<NodeId> open) {
     for (std::size_t index = 0; index < topic.partitions.size(); ++index) {
       Replicas& replicas = topic.partitions[index];
       if (!has_node(replicas, node)) continue;
-      const Load* taker = best_newcomer(replicas, loads);
+      const Load* taker = best_newcomer(replicas, loads, racks, node);
       if (taker == nullptr) {
         return fail(
             ErrorCode::kInvalidReplicationFactor,
@@ -287,7 +327,7 @@ Status drain(Layout& layout, NodeId node, std::vector<NodeId> open) {
 }
 
 Status resize(Layout& layout, const std::vector<std::size_t>& topics, std::int32_t count,
-              const std::vector<NodeId>& open) {
+              const std::vector<NodeId>& open, const Racks& racks) {
   if (count < 1) {
     return fail(ErrorCode::kInvalidReplicationFactor, "a partition needs at least 1 replica, not {}", count);
   }
@@ -296,9 +336,9 @@ Status resize(Layout& layout, const std::vector<std::size_t>& topics, std::int32
     TopicLayout& topic = layout[index];
     loads.turn_to(topic);
     for (Replicas& replicas : topic.partitions) {
-      while (std::ssize(replicas) > count) remove_one(replicas, loads);
+      while (std::ssize(replicas) > count) remove_one(replicas, loads, racks);
       while (std::ssize(replicas) < count) {
-        const Load* taker = best_newcomer(replicas, loads);
+        const Load* taker = best_newcomer(replicas, loads, racks);
         if (taker == nullptr) {
           return fail(
               ErrorCode::kInvalidReplicationFactor,
@@ -313,8 +353,11 @@ Status resize(Layout& layout, const std::vector<std::size_t>& topics, std::int32
   return {};
 }
 
-void balance(Layout& layout, const std::vector<NodeId>& open) {
-  even_out(layout, open, Role::kReplica);
+void balance(Layout& layout, const std::vector<NodeId>& open, const Racks& racks) {
+  const bool has_zones = !racks.by_node.empty();
+  if (has_zones) spread_over_zones(layout, open, racks);
+  even_out(layout, open, Role::kReplica, racks);
+  if (has_zones) even_out_each_zone(layout, open, racks);
   even_out(layout, open, Role::kLeader);
   LeaderChains(layout, open).even_out();
 }

@@ -67,7 +67,8 @@ Status check_dead_letter_topic(const GroupInfo& queue, const Catalog& catalog, c
   if (!topic)
     return name == default_dead_letter_topic(queue.name) ? Status() : refuse("which does not exist");
   if ((*topic)->view) return refuse("which is a view");
-  const TopicConfig config = read_stored_config(settings.topic_defaults, (*topic)->settings).config;
+  const TopicConfig config =
+      read_stored_config(catalog.roster()->live.over(settings.topic_defaults), (*topic)->settings).config;
   if (config.log.compact) return refuse("which is compacted, and would keep only one letter of each key");
   // Whoever names the topic in the queue's settings has to have the right to write there.
   const bool is_allowed = !settings.security.authentication || config.dead_letters_of == trim(queue.name) ||

@@ -5,6 +5,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "broker/metadata/catalog.h"
 #include "broker/reading/source_table.h"
 #include "broker/sessions/fetch_reads.h"
 
@@ -34,7 +35,30 @@ struct FetchSession::Reader final : PartitionWatcher {
   Result<Bounds> bounds() const {
     BATON_TRY(session.rights_.on_topic(AclOperation::kRead, position.partition.where.topic));
     BATON_TRY(source);
-    return (*source)->bounds(position.partition.leader_epoch);
+    const LeaderEpoch epoch = position.partition.leader_epoch;
+    Result<Bounds> led = (*source)->bounds(epoch);
+    if (led || led.error().code != ErrorCode::kNotLeaderOrFollower || !is_in_own_zone()) return led;
+    // Only the leader may say that an offset is out of range, which makes the client start elsewhere.
+    Result<Bounds> copied = (*source)->follower_bounds(epoch);
+    const bool has_it = copied && position.offset >= copied->start &&
+                        position.offset <= (*source)->partition().log().end_offset();
+    return has_it ? copied : led;
+  }
+
+  bool is_in_own_zone() const {
+    return !session.client_rack_.empty() && session.client_rack_ == session.dependencies_.rack;
+  }
+
+  void redirect_if_far(FetchedPartition& fetched) const {
+    if (session.client_rack_.empty() || is_in_own_zone() || !fetched.status) return;
+    const Catalog& catalog = session.dependencies_.catalog;
+    const Result<TopicPtr> topic = catalog.find((*source)->topic_id());
+    if (!topic || !(*topic)->has_partition(fetched.where.partition)) return;
+    fetched.nearer_replica =
+        catalog.roster()->nearer_replica((*topic)->partition(fetched.where.partition), session.client_rack_);
+    if (fetched.nearer_replica == kNoNode) return;
+    fetched.status = fail(ErrorCode::kNotLeaderOrFollower,
+                          "node {} serves the partition in the client's zone", fetched.nearer_replica);
   }
 
   FetchSession& session;
@@ -52,6 +76,7 @@ struct FetchSession::Attempt {
     readers.push_back(&reader);
     reads.push_back(plan_read(reader.position, reader.source.value_or(nullptr), bounds));
     reads.back().skipped_to = reader.skipped_to;
+    reader.redirect_if_far(reads.back().fetched);
   }
 
   bool scans() const {
@@ -119,6 +144,7 @@ void FetchSession::serve() {
 
 void FetchSession::start(Call& call) {
   call.started = true;
+  client_rack_ = std::move(call.request.rack);
   call.out_of_time = call.request.max_wait <= Millis::zero();
   for (const TopicPartition& where : std::exchange(call.request.forget, {})) forget(where);
   for (const FetchPosition& position : call.request.seek) seek(position);

@@ -14,6 +14,7 @@
 
 namespace baton::broker {
 
+class Catalog;
 class SourceTable;
 
 // One reader's partitions and its position in each. A fetch looks only at the partitions that have changed
@@ -26,6 +27,8 @@ class FetchSession : public std::enable_shared_from_this<FetchSession> {
   struct Dependencies {
     SourceTable& sources;
     Scheduler& timers;
+    const Catalog& catalog;
+    std::string_view rack;  // This node's.
   };
 
   // A fetch reads no more partitions than this, besides those that it seeks, so that its cost does not grow
@@ -90,6 +93,7 @@ class FetchSession : public std::enable_shared_from_this<FetchSession> {
   const Rights rights_;
   const std::shared_ptr<Executor> loop_;
   std::function<bool()> memory_is_short_;
+  std::string client_rack_;  // As of the latest request.
 
   std::unordered_map<TopicPartition, std::unique_ptr<Reader>> readers_;
   std::list<Reader*> candidates_;  // Those that may have news, in the order in which they are served.

@@ -297,6 +297,8 @@ Status ProduceSession::append(const std::shared_ptr<Call>& call, std::size_t ind
   BATON_TRY(rights_.on_topic(AclOperation::kWrite, produced.topic));
   BATON_TRY(refuse_internal_topic(produced.topic));
   BATON_ASSIGN(const auto topic, dependencies_.partitions.find_topic(produced.topic));
+  if (produced.topic_id && *produced.topic_id != topic->info->id)
+    return fail(ErrorCode::kUnknownTopicId, "the topic has been deleted and created again");
   BATON_ASSIGN(const auto partition, topic->partition(produced.partition));
   const Acks acks = acks_for(call->request, *topic);
   if (acks == Acks::kAll) BATON_TRY(partition->as_leader(kNoEpoch, &LeaderRole::check_quorum));

@@ -15,6 +15,8 @@ constexpr std::int64_t kMiB = 1 << 20;
 constexpr std::int64_t kMinuteMs = 60'000;
 constexpr std::int64_t kHourMs = 60 * kMinuteMs;
 
+constexpr std::size_t kMaxRackBytes = 255;
+
 constexpr Range kNotNegative{0, kMaxInt32};
 constexpr Range kPositive{1, kMaxInt32};
 constexpr Range kReplicaCount{1, std::numeric_limits<std::int16_t>::max()};
@@ -112,6 +114,8 @@ class NodeDraft {
     }
     return table;
   }
+
+  const NodeSettings& settings() const { return settings_; }
 
   Result<NodeSettings> finish() {
     BATON_ASSIGN(settings_.grpc_listeners, parse_listeners("grpc", grpc_listen_, grpc_advertise_));
@@ -211,6 +215,9 @@ class NodeDraft {
   Status finish_cluster() {
     ClusterSettings& cluster = settings_.cluster;
     BATON_ASSIGN(cluster.etcd_endpoints, parse_addresses("etcd.endpoints", etcd_endpoints_));
+    if (printable(cluster.rack) != cluster.rack || cluster.rack.size() > kMaxRackBytes)
+      return fail(ErrorCode::kInvalidConfig, "broker.rack takes up to {} bytes of text, not {}",
+                  kMaxRackBytes, quote(cluster.rack));
     if (!cluster.etcd_prefix.ends_with('/')) {
       return fail(ErrorCode::kInvalidConfig, "etcd.prefix must end with '/', as in {}",
                   quote(cluster.etcd_prefix + "/"));
@@ -244,6 +251,8 @@ class NodeDraft {
         text_setting("etcd.prefix", cluster.etcd_prefix, "What the cluster's keys in etcd begin with."),
         text_setting("inter.broker.listener.name", cluster.peer_listener,
                      "The gRPC listener that other nodes connect to. Empty is the first."),
+        text_setting("broker.rack", cluster.rack,
+                     "The node's zone. Each partition's replicas are spread over the zones."),
         duration_setting("broker.session.timeout.ms", cluster.session_timeout, {1000, kMaxInt32},
                          "How long a node may be silent before it counts as dead."),
         duration_setting("replica.lag.time.max.ms", cluster.max_replica_lag, {100, kMaxInt32},
@@ -269,17 +278,14 @@ class NodeDraft {
         list_setting("grpc.listen", grpc_listen_, "Where gRPC is served."),
         list_setting("grpc.advertise", grpc_advertise_,
                      "The address that each listener's clients are told to use."),
-        choice_setting<log::Level>("log.level", settings_.log_level,
-                                   {{"debug", log::Level::kDebug},
-                                    {"info", log::Level::kInfo},
-                                    {"warn", log::Level::kWarn},
-                                    {"error", log::Level::kError}},
-                                   "The least severe messages that are logged."),
+        log_level_setting(settings_.log_level),
         choice_setting<log::Format>("log.format", settings_.log_format,
                                     {{"text", log::Format::kText}, {"json", log::Format::kJson}},
                                     "How each line of the log is written."),
         boolean_setting("auto.create.topics.enable", settings_.auto_create_topics,
                         "Whether a missing topic is created when a client first uses it."),
+        boolean_setting("delete.topic.enable", settings_.allows_topic_deletion,
+                        "Whether clients may delete topics through this node."),
         integer_setting("num.partitions", settings_.num_partitions, kPartitionCount,
                         "The partitions of a topic that is created without a count."),
         integer_setting("max.partitions", settings_.max_partitions, kPartitionCount,
@@ -439,6 +445,18 @@ std::string_view broker_level_name(std::string_view name) {
   return found == kAliases.end() ? name : found->name;
 }
 
+Result<Assignment> as_live_setting(const std::string& name, const std::string& value) {
+  NodeDraft draft;
+  BATON_TRY(assign(draft.whole_table(), {name, value}));
+  const SettingMap& made =
+      name == kLogLevelSetting ? draft.settings().assigned : draft.settings().topic_defaults;
+  if (!made.empty()) return Assignment{made.begin()->first, made.begin()->second};
+  return fail(
+      ErrorCode::kInvalidConfig,
+      "{} changes only when batond is started with another value; topic defaults and {} change while it runs",
+      name, kLogLevelSetting);
+}
+
 std::vector<std::string_view> node_setting_names() { return names_in(NodeDraft().whole_table()); }
 
 std::vector<DescribedSetting> describe_node_defaults() {
@@ -448,10 +466,13 @@ std::vector<DescribedSetting> describe_node_defaults() {
   return described;
 }
 
-std::vector<DescribedSetting> describe_node_settings(const NodeSettings& settings) {
+std::vector<DescribedSetting> describe_node_settings(const NodeSettings& settings, const LiveSettings& live) {
   std::vector<DescribedSetting> described = describe_node_defaults();
-  for (DescribedSetting& setting : described) setting.overlay(settings.assigned, SettingSource::kNode);
-  for (DescribedSetting& setting : describe_topic_settings(settings.topic_defaults, {})) {
+  for (DescribedSetting& setting : described) {
+    setting.overlay(settings.assigned, SettingSource::kNode);
+    setting.overlay(live.values, SettingSource::kCluster);
+  }
+  for (DescribedSetting& setting : describe_topic_settings(settings.topic_defaults, {}, live.values)) {
     if (!setting.has_effect) continue;
     setting.name = broker_level_name(setting.name);
     described.push_back(std::move(setting));

@@ -11,6 +11,7 @@
 #include "base/result.h"
 #include "base/server/log.h"
 #include "broker/settings/listener.h"
+#include "broker/settings/live_settings.h"
 #include "broker/settings/security_settings.h"
 #include "broker/settings/topic_settings.h"
 #include "coordinator/options.h"
@@ -51,6 +52,7 @@ struct ClusterSettings {
   std::vector<std::string> etcd_endpoints;  // None for a single node.
   std::string etcd_prefix = "baton/";
   std::string peer_listener;  // The gRPC listener that followers connect to.
+  std::string rack;           // The node's zone. May be empty.
   Millis session_timeout{2000};
   Millis max_replica_lag{10'000};
   Millis hand_over_timeout{10'000};
@@ -69,6 +71,7 @@ struct NodeSettings {
   // Of a topic that is created without a count.
   std::int32_t num_partitions = 6;
   bool auto_create_topics = true;
+  bool allows_topic_deletion = true;
   // Of all topics together, and so of any one.
   std::int32_t max_partitions = 200'000;
   // Of unanswered requests and unsent responses, on all doors together.
@@ -112,6 +115,10 @@ std::string_view canonical_setting_name(std::string_view name);
 // The reverse: Kafka's broker-level name for a topic setting, in the same unit, if there is one.
 std::string_view broker_level_name(std::string_view name);
 
+// A topic default or log.level, by any of its names, as LiveSettings stores it. Fails with kInvalidConfig for
+// a bad value, an unknown setting, or one that needs a restart.
+Result<Assignment> as_live_setting(const std::string& name, const std::string& value);
+
 // Every name that resolve_node_settings() takes.
 std::vector<std::string_view> node_setting_names();
 
@@ -119,6 +126,7 @@ std::vector<std::string_view> node_setting_names();
 std::vector<DescribedSetting> describe_node_defaults();
 
 // Every setting with its value in force on the node, sorted by broker-level name.
-std::vector<DescribedSetting> describe_node_settings(const NodeSettings& settings);
+std::vector<DescribedSetting> describe_node_settings(const NodeSettings& settings,
+                                                     const LiveSettings& live = {});
 
 }  // namespace baton::broker

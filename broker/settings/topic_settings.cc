@@ -323,7 +323,8 @@ void DescribedSetting::overlay(const SettingMap& layer, SettingSource layer_sour
 }
 
 std::vector<DescribedSetting> describe_topic_settings(const SettingMap& node_defaults,
-                                                      const SettingMap& overrides) {
+                                                      const SettingMap& overrides,
+                                                      const SettingMap& cluster_defaults) {
   if (defines_view(overrides)) return describe_view_settings(overrides);
   TopicConfig defaults;
   SettingTable table = topic_setting_table(defaults);
@@ -337,6 +338,7 @@ std::vector<DescribedSetting> describe_topic_settings(const SettingMap& node_def
   for (const Setting& setting : table) {
     DescribedSetting& row = described.emplace_back(DescribedSetting::of(setting));
     row.overlay(node_defaults, SettingSource::kNode);
+    row.overlay(cluster_defaults, SettingSource::kCluster);
     row.overlay(overrides, SettingSource::kTopic);
   }
   return described;

@@ -65,7 +65,7 @@ Result<SettingMap> apply_changes(const SettingMap& node_defaults, const SettingM
                                  const SettingChanges& changes);
 
 // The numbers are those of the gRPC API.
-enum class SettingSource : std::uint8_t { kDefault, kNode, kTopic, kGroup };
+enum class SettingSource : std::uint8_t { kDefault, kNode, kTopic, kGroup, kCluster };
 
 struct OverriddenValue {
   std::string value;
@@ -90,7 +90,8 @@ struct DescribedSetting {
 
 // Every topic setting with its value in force, sorted by name. A view has only those that define it.
 std::vector<DescribedSetting> describe_topic_settings(const SettingMap& node_defaults,
-                                                      const SettingMap& overrides);
+                                                      const SettingMap& overrides,
+                                                      const SettingMap& cluster_defaults = {});
 
 // The table of topic settings, sorted by name, as Kafka 4 has them. Its rows read and write `config`.
 SettingTable topic_setting_table(TopicConfig& config);

@@ -67,6 +67,8 @@ class RecordSource {
 
   // Fails unless this node leads the partition in `epoch`.
   virtual Result<Bounds> bounds(LeaderEpoch epoch) const = 0;
+  // Fails unless this node follows it in `epoch`, and is in sync. kNoEpoch stands for any.
+  virtual Result<Bounds> follower_bounds(LeaderEpoch epoch) const = 0;
   // About how many records lie among so many offsets. Nothing if each offset is one.
   virtual std::optional<std::int64_t> estimate_records(std::int64_t offsets) const = 0;
 

@@ -18,6 +18,10 @@ class StoredSource final : public RecordSource {
   Result<Bounds> bounds(LeaderEpoch epoch) const override {
     return partition_->as_leader(epoch, &LeaderRole::bounds);
   }
+  Result<Bounds> follower_bounds(LeaderEpoch epoch) const override {
+    return partition_->as_follower(epoch == kNoEpoch ? partition_->role().epoch : epoch,
+                                   &FollowerRole::bounds);
+  }
   std::optional<std::int64_t> estimate_records(std::int64_t /*offsets*/) const override {
     return std::nullopt;
   }

@@ -25,12 +25,12 @@ const unsigned char* input(std::string_view bytes) {
 }
 int length(std::string_view bytes) { return static_cast<int>(bytes.size()); }
 
-Credential::Keys derive(Hash hash, std::string_view password, const Credential& credential) {
+Credential::Keys derive(Hash hash, std::string_view password, const std::string& salt,
+                        std::int32_t iterations) {
   std::string salted = room_for(hash);
-  BATON_CHECK(PKCS5_PBKDF2_HMAC(password.data(), length(password), input(credential.salt),
-                                length(credential.salt), credential.iterations, algorithm(hash),
-                                length(salted), output(salted)) == 1);
-  return {digest(hash, hmac(hash, salted, "Client Key")), hmac(hash, salted, "Server Key")};
+  BATON_CHECK(PKCS5_PBKDF2_HMAC(password.data(), length(password), input(salt), length(salt), iterations,
+                                algorithm(hash), length(salted), output(salted)) == 1);
+  return Credential::Keys::of_salted_password(hash, salted, salt, iterations);
 }
 
 std::vector<std::string_view> fields_of(std::string_view message) {
@@ -68,15 +68,22 @@ bool equals_in_constant_time(std::string_view a, std::string_view b) {
   return a.size() == b.size() && CRYPTO_memcmp(a.data(), b.data(), a.size()) == 0;
 }
 
+Credential::Keys Credential::Keys::of_salted_password(Hash hash, std::string_view salted, std::string salt,
+                                                      std::int32_t iterations) {
+  return {std::move(salt), iterations, digest(hash, hmac(hash, salted, "Client Key")),
+          hmac(hash, salted, "Server Key")};
+}
+
 Credential Credential::of(std::string_view password) {
-  Credential credential{.salt = random_bytes(kSaltBytes)};
-  credential.sha256 = derive(Hash::kSha256, password, credential);
-  credential.sha512 = derive(Hash::kSha512, password, credential);
-  return credential;
+  const std::string salt = random_bytes(kSaltBytes);
+  return {derive(Hash::kSha256, password, salt, kIterations),
+          derive(Hash::kSha512, password, salt, kIterations)};
 }
 
 bool Credential::fits(std::string_view password) const {
-  return equals_in_constant_time(derive(Hash::kSha256, password, *this).stored, sha256.stored);
+  const Keys& known = keys(plain_hash());
+  return equals_in_constant_time(derive(plain_hash(), password, known.salt, known.iterations).stored,
+                                 known.stored);
 }
 
 // "n,[a=USER],n=USER,r=NONCE[,...]". No user's name has a character that needs escaping.
@@ -99,8 +106,8 @@ Result<ScramExchange> ScramExchange::begin(Hash hash, std::string_view client_fi
 
 std::string ScramExchange::challenge(const Credential& credential, std::string_view server_nonce) {
   nonce_ += server_nonce;
-  std::string message =
-      fmt::format("r={},s={},i={}", nonce_, to_base64(credential.salt), credential.iterations);
+  std::string message = fmt::format("r={},s={},i={}", nonce_, to_base64(credential.keys(hash_).salt),
+                                    credential.keys(hash_).iterations);
   transcript_ += "," + message;
   return message;
 }

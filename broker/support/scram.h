@@ -23,19 +23,28 @@ struct Credential {
   static constexpr std::int32_t kIterations = 8192;
   static constexpr std::size_t kSaltBytes = 24;
 
+  // For one hash function.
   struct Keys {
-    std::string stored;
-    std::string server;
+    // From the output of PBKDF2, which is what Kafka's tools send.
+    static Keys of_salted_password(Hash hash, std::string_view salted, std::string salt,
+                                   std::int32_t iterations);
+    bool is_set() const { return !stored.empty(); }
+
+    std::string salt{};  // New with each password.
+    std::int32_t iterations = kIterations;
+    std::string stored{};
+    std::string server{};
   };
 
   // These two take milliseconds, by design.
   static Credential of(std::string_view password);
   bool fits(std::string_view password) const;
 
+  // The one by which fits() goes.
+  Hash plain_hash() const { return sha512.is_set() && !sha256.is_set() ? Hash::kSha512 : Hash::kSha256; }
   const Keys& keys(Hash hash) const { return hash == Hash::kSha256 ? sha256 : sha512; }
+  Keys& keys(Hash hash) { return hash == Hash::kSha256 ? sha256 : sha512; }
 
-  std::string salt;  // New with each password.
-  std::int32_t iterations = kIterations;
   Keys sha256{};
   Keys sha512{};
 };

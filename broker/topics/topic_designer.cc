@@ -42,7 +42,7 @@ Result<TopicInfo> TopicDesigner::design_topic(const NewTopic& request) const {
   if (count < 1)
     return fail(ErrorCode::kInvalidPartitions, "a topic needs at least 1 partition, not {}", count);
   if (!is_internal_topic(request.name)) BATON_TRY(check_room_for(count));
-  BATON_TRY(resolve_topic_config(settings_.topic_defaults, request.settings));
+  BATON_TRY(resolve_topic_config(defaults(), request.settings));
 
   const TopicInfo empty{.name = request.name, .id = Uuid::random(), .settings = request.settings};
   if (request.placement) {
@@ -110,7 +110,7 @@ Result<TopicInfo> TopicDesigner::design_settings(const TopicInfo& current,
                                                  const SettingChanges& request) const {
   BATON_TRY(refuse_view(current, ErrorCode::kInvalidConfig, "its settings are fixed; make another view"));
   TopicInfo topic = current;
-  BATON_ASSIGN(topic.settings, apply_changes(settings_.topic_defaults, current.settings, request));
+  BATON_ASSIGN(topic.settings, apply_changes(defaults(), current.settings, request));
   BATON_TRY(check_level(topic.settings));
   if (!config_of(current).log.compact) {
     for (const TopicPtr& view : catalog_.views_of(topic.name)) BATON_TRY(check_tombstones(*view, topic));
@@ -135,17 +135,11 @@ TopicInfo TopicDesigner::with_partitions(const TopicInfo& topic, const Placement
 Status TopicDesigner::check_placement(const Placement& placement, std::size_t replicas) const {
   const auto roster = catalog_.roster();
   for (const std::vector<NodeId>& nodes : placement) {
-    if (nodes.empty() || nodes.size() != replicas ||
-        std::set(nodes.begin(), nodes.end()).size() != replicas) {
+    BATON_TRY(check_replicas(*roster, nodes));
+    if (nodes.size() != replicas)
       return fail(ErrorCode::kInvalidReplicaAssignment,
-                  "each partition must be assigned to {} different node{}",
-                  std::max<std::size_t>(replicas, 1), replicas > 1 ? "s" : "");
-    }
-    for (const NodeId node : nodes) {
-      if (roster->member(node) == nullptr) {
-        return fail(ErrorCode::kInvalidReplicaAssignment, "the cluster has no node {}", node);
-      }
-    }
+                  "each partition must be assigned to {} different node{}", replicas,
+                  replicas > 1 ? "s" : "");
   }
   return {};
 }

@@ -46,8 +46,9 @@ class TopicDesigner {
 
  private:
   TopicConfig config_of(const TopicInfo& topic) const {
-    return read_stored_config(settings_.topic_defaults, topic.settings).config;
+    return read_stored_config(defaults(), topic.settings).config;
   }
+  SettingMap defaults() const { return catalog_.roster()->live.over(settings_.topic_defaults); }
   TopicInfo with_partitions(const TopicInfo& topic, const Placement& placement) const;
   Status check_placement(const Placement& placement, std::size_t replicas) const;
   Status check_tombstones(const TopicInfo& view, const TopicInfo& source) const;

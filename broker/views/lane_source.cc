@@ -125,6 +125,11 @@ Result<Bounds> LaneSource::bounds(LeaderEpoch epoch) const {
   return stored_.bounds(epoch);
 }
 
+Result<Bounds> LaneSource::follower_bounds(LeaderEpoch epoch) const {
+  BATON_TRY(view_->check_exists());
+  return stored_.follower_bounds(epoch);
+}
+
 Result<SourceRead> LaneSource::read(const SourceRequest& request, ScanBudget& budget) const {
   if (!request.read.may_block) return SourceRead{.read = {.would_block = true}};
   const storage::PartitionLog& log = partition().log();

@@ -31,6 +31,7 @@ class LaneSource final : public RecordSource {
   const TopicId& topic_id() const override { return view_->id(); }
   bool scans() const override { return true; }
   Result<Bounds> bounds(LeaderEpoch epoch) const override;
+  Result<Bounds> follower_bounds(LeaderEpoch epoch) const override;
   std::optional<std::int64_t> estimate_records(std::int64_t offsets) const override {
     return view_->estimate_records(offsets);
   }

@@ -268,7 +268,8 @@ ClusterStatus Admin::cluster_status() {
                             .replica_count = node.replica_count(),
                             .leader_count = node.leader_count(),
                             .version = node.version(),
-                            .feature_level = node.feature_level()});
+                            .feature_level = node.feature_level(),
+                            .rack = node.rack()});
     if (node.has_disk()) status.nodes.back().disk = client::from_api(node.disk());
   }
   for (const v1::PartitionStatus& partition : response.unsettled()) {

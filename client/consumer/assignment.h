@@ -68,6 +68,8 @@ struct Partition {
   TopicId delivered_from{};
   // Of the leader that the position and the chunks were last checked against.
   LeaderEpoch leader_epoch = kNoEpoch;
+  // The follower in the consumer's zone that the leader has just named. It is tried once.
+  NodeId nearer_replica = kNoNode;
 
   Need need = Need::kCommit;
   // The group's commit, if it came with the partition. It meets the first Need::kCommit.

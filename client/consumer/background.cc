@@ -141,7 +141,9 @@ void Background::route(const PartitionPtr& partition) {
 
   context_.state.assignment.follow_leader(partition, topic->partitions[index].leader_epoch);
   if (partition->need != Need::kNothing) return positions_.add(partition);
-  if (!partition->is_stopped()) fetcher_.add(partition, *leader);
+  if (partition->is_stopped()) return;
+  const Node* nearer = cluster_.directory().find(std::exchange(partition->nearer_replica, kNoNode));
+  fetcher_.add(partition, nearer != nullptr ? *nearer : *leader);
 }
 
 }  // namespace baton::client

@@ -97,6 +97,7 @@ class Fetcher::Session {
     v1::FetchRequest request;
     request.set_form(v1::RECORD_FORM_BATCHES);
     request.set_isolation(rpc::to_api(options.isolation_level));
+    request.set_rack(options.rack);
     request.set_max_wait_ms(static_cast<std::int32_t>(options.fetch_max_wait.count()));
     request.set_min_bytes(static_cast<std::int32_t>(options.fetch_min_bytes));
     asked_bytes_ = has_backlog_ ? (options.fetch_max_bytes + 1) / 2 : options.fetch_max_bytes;
@@ -139,6 +140,7 @@ class Fetcher::Session {
       const Reader& reader = found->second;
       if (reader.sought_by > answered_ || !reader.is_current()) continue;
       if (const Status status = status_of(news); !status) {
+        if (news.has_nearer_replica()) reader.partition->nearer_replica = news.nearer_replica();
         on_error(reader.partition, status.error());
         readers_.erase(found);
       } else {

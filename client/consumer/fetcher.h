@@ -8,7 +8,7 @@
 
 namespace baton::client {
 
-// Prefetches records into the assignment while that has room, over one stream for each leader.
+// Prefetches records into the assignment while that has room, over one stream for each node.
 class Fetcher {
  public:
   Fetcher(Context& context, TopicWatch& watch);

@@ -161,6 +161,7 @@ PropertyTable properties_of(ConsumerOptions& options) {
   table.add_choice("isolation.level", options.isolation_level,
                    {{"read_committed", IsolationLevel::kReadCommitted},
                     {"read_uncommitted", IsolationLevel::kReadUncommitted}});
+  table.add("client.rack", options.rack);
   table.add_choice("enable.auto.commit", options.enable_auto_commit, {{"true", true}, {"false", false}});
   table.add("auto.commit.interval.ms", options.auto_commit_interval, Millis(1));
   table.add_custom(

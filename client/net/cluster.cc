@@ -237,7 +237,7 @@ Cluster::Cluster(Loop& loop, ClusterOptions options, Logger log)
     : loop_(loop),
       options_(std::move(options)),
       log_(std::move(log)),
-      transport_(loop, Identity::of(options_.security)),
+      transport_(loop, Identity::of(options_.security, log_.client_id())),
       directory_(options_.brokers) {}
 
 TopicPtr Cluster::topic(std::string_view name) const {

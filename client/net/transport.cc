@@ -14,6 +14,7 @@
 #include "base/grpc_channel.h"
 #include "base/text.h"
 #include "client/errors.h"
+#include "proto/quota_messages.h"
 
 namespace baton::client {
 namespace {
@@ -75,6 +76,8 @@ std::string_view tls_fault(std::string_view message) {
 
 void sign(grpc::ClientContext& context, const Identity& identity) {
   if (!identity.authorization.empty()) context.AddMetadata("authorization", identity.authorization);
+  // gRPC limits the size of a call's metadata, and a longer id has no quota of its own.
+  context.AddMetadata(kClientIdKey, identity.client_id.substr(0, kMaxQuotaNameBytes + 1));
 }
 
 std::unexpected<Failure> failure_of(const grpc::Status& status, const Node& node, grpc::Channel& channel) {
@@ -305,7 +308,7 @@ void Poller::wake() {
   state_->alarm.Set(&state_->queue, gpr_inf_past(GPR_CLOCK_MONOTONIC), &state_->alarm);
 }
 
-Identity Identity::of(const SecurityOptions& options) {
+Identity Identity::of(const SecurityOptions& options, std::string client_id) {
   constexpr ErrorCode kInvalid = ErrorCode::kInvalidConfig;
   const bool has_user = !options.user.empty() || !options.password.empty();
   const bool needs_tls =
@@ -315,7 +318,8 @@ Identity Identity::of(const SecurityOptions& options) {
   }
   Identity identity{
       .has_tls = options.tls.value_or(needs_tls),
-      .tls = value_or_raise(read_tls_files({options.ca_file, options.certificate_file, options.key_file}))};
+      .tls = value_or_raise(read_tls_files({options.ca_file, options.certificate_file, options.key_file})),
+      .client_id = std::move(client_id)};
   if (!has_user) return identity;
   if (const Status named = check_user_name(options.user); !named)
     raise(kInvalid, "bad value for sasl.username: {}", named.error().message);

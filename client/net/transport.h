@@ -37,11 +37,12 @@ struct Method {
 // A client's SecurityOptions, ready for use.
 struct Identity {
   // Reads the files. Throws kInvalidConfig.
-  static Identity of(const SecurityOptions& options);
+  static Identity of(const SecurityOptions& options, std::string client_id);
 
   bool has_tls = false;
   TlsFiles tls;
   std::string authorization;  // Empty for nobody.
+  std::string client_id;
 };
 
 class Connection;

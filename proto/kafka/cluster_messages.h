@@ -178,6 +178,7 @@ struct MetadataResponse {
   std::int32_t controller_id = -1;
   std::vector<MetadataResponseTopic> topics;
   std::int32_t cluster_authorized_operations = kOperationsOmitted;
+  ErrorCode error_code = ErrorCode::kNone;
 
   static void describe(auto& table) {
     BATON_FIELD(throttle_time_ms, .from = 3);
@@ -186,6 +187,7 @@ struct MetadataResponse {
     BATON_FIELD(controller_id, .from = 1);
     BATON_FIELD(topics);
     BATON_FIELD(cluster_authorized_operations, .from = 8, .to = 10);
+    BATON_FIELD(error_code, .from = 13);
   }
 };
 

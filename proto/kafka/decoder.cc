@@ -1,5 +1,6 @@
 #include "proto/kafka/decoder.h"
 
+#include <bit>
 #include <utility>
 
 namespace baton::kafka {
@@ -15,6 +16,10 @@ void Decoder::read(std::int8_t& value, FieldRule /*rule*/) { value = input_.int8
 void Decoder::read(std::int16_t& value, FieldRule /*rule*/) { value = input_.int16(); }
 void Decoder::read(std::int32_t& value, FieldRule /*rule*/) { value = input_.int32(); }
 void Decoder::read(std::int64_t& value, FieldRule /*rule*/) { value = input_.int64(); }
+void Decoder::read(std::uint16_t& value, FieldRule /*rule*/) {
+  value = static_cast<std::uint16_t>(input_.int16());
+}
+void Decoder::read(double& value, FieldRule /*rule*/) { value = std::bit_cast<double>(input_.int64()); }
 void Decoder::read(ErrorCode& value, FieldRule /*rule*/) { value = static_cast<ErrorCode>(input_.int16()); }
 
 void Decoder::read(Uuid& value, FieldRule /*rule*/) {

@@ -78,6 +78,8 @@ class Decoder {
   void read(std::int16_t& value, FieldRule rule);
   void read(std::int32_t& value, FieldRule rule);
   void read(std::int64_t& value, FieldRule rule);
+  void read(std::uint16_t& value, FieldRule rule);
+  void read(double& value, FieldRule rule);
   void read(ErrorCode& value, FieldRule rule);
   void read(Uuid& value, FieldRule rule);
   void read(std::string& value, FieldRule rule);

@@ -1,5 +1,6 @@
 #include "proto/kafka/encoder.h"
 
+#include <bit>
 #include <limits>
 
 namespace baton::kafka {
@@ -9,6 +10,10 @@ void Encoder::write(std::int8_t value, FieldRule /*rule*/) { output_.int8(value)
 void Encoder::write(std::int16_t value, FieldRule /*rule*/) { output_.int16(value); }
 void Encoder::write(std::int32_t value, FieldRule /*rule*/) { output_.int32(value); }
 void Encoder::write(std::int64_t value, FieldRule /*rule*/) { output_.int64(value); }
+void Encoder::write(std::uint16_t value, FieldRule /*rule*/) {
+  output_.int16(static_cast<std::int16_t>(value));
+}
+void Encoder::write(double value, FieldRule /*rule*/) { output_.int64(std::bit_cast<std::int64_t>(value)); }
 void Encoder::write(ErrorCode value, FieldRule /*rule*/) {
   if (value != ErrorCode::kNone && errors_ != nullptr) value = errors_(key_, version_, value);
   output_.int16(std::to_underlying(value));

@@ -70,6 +70,8 @@ class Encoder {
   void write(std::int16_t value, FieldRule rule);
   void write(std::int32_t value, FieldRule rule);
   void write(std::int64_t value, FieldRule rule);
+  void write(std::uint16_t value, FieldRule rule);
+  void write(double value, FieldRule rule);
   void write(ErrorCode value, FieldRule rule);
   void write(const Uuid& value, FieldRule rule);
   void write(const std::string& value, FieldRule rule);

@@ -323,9 +323,11 @@ struct DescribedGroup {
   std::string protocol_data;
   std::vector<DescribedGroupMember> members;
   std::int32_t authorized_operations = kOperationsOmitted;
+  NullableString error_message;
 
   static void describe(auto& table) {
     BATON_FIELD(error_code);
+    BATON_FIELD(error_message, .from = 6);
     BATON_FIELD(group_id);
     BATON_FIELD(group_state);
     BATON_FIELD(protocol_type);
@@ -395,10 +397,12 @@ struct ListGroupsResponse {
 struct DeletableGroupResult {
   std::string group_id;
   ErrorCode error_code = ErrorCode::kNone;
+  NullableString error_message;
 
   static void describe(auto& table) {
     BATON_FIELD(group_id);
     BATON_FIELD(error_code);
+    BATON_FIELD(error_message, .from = 3);
   }
 };
 

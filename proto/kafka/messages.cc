@@ -5,9 +5,11 @@
 #include "proto/kafka/group_messages.h"
 #include "proto/kafka/offset_messages.h"
 #include "proto/kafka/record_messages.h"
+#include "proto/kafka/replica_messages.h"
 #include "proto/kafka/share_messages.h"
 #include "proto/kafka/topic_messages.h"
 #include "proto/kafka/transaction_messages.h"
+#include "proto/kafka/user_messages.h"
 
 namespace baton::kafka {
 
@@ -58,6 +60,20 @@ BATON_DEFINE_CODEC(CreatePartitionsRequest);
 BATON_DEFINE_CODEC(DescribeConfigsRequest);
 BATON_DEFINE_CODEC(AlterConfigsRequest);
 BATON_DEFINE_CODEC(IncrementalAlterConfigsRequest);
+BATON_DEFINE_CODEC(ListConfigResourcesRequest);
+
+BATON_DEFINE_CODEC(DescribeLogDirsRequest);
+BATON_DEFINE_CODEC(AlterReplicaLogDirsRequest);
+BATON_DEFINE_CODEC(AlterPartitionReassignmentsRequest);
+BATON_DEFINE_CODEC(ListPartitionReassignmentsRequest);
+BATON_DEFINE_CODEC(ElectLeadersRequest);
+BATON_DEFINE_CODEC(DescribeTopicPartitionsRequest);
+BATON_DEFINE_CODEC(DescribeQuorumRequest);
+
+BATON_DEFINE_CODEC(DescribeUserScramCredentialsRequest);
+BATON_DEFINE_CODEC(AlterUserScramCredentialsRequest);
+BATON_DEFINE_CODEC(DescribeClientQuotasRequest);
+BATON_DEFINE_CODEC(AlterClientQuotasRequest);
 
 BATON_DEFINE_CODEC(AddPartitionsToTxnRequest);
 BATON_DEFINE_CODEC(AddOffsetsToTxnRequest);

@@ -12,6 +12,20 @@
 // The messages for groups' committed offsets. field.h explains the tables.
 namespace baton::kafka {
 
+// From version 10 a topic has an id in place of its name.
+template <typename Partition>
+struct TopicOfOffsets {
+  std::string name;
+  std::vector<Partition> partitions;
+  Uuid topic_id;
+
+  static void describe(auto& table) {
+    BATON_FIELD(name, .to = 9);
+    BATON_FIELD(topic_id, .from = 10);
+    BATON_FIELD(partitions);
+  }
+};
+
 // ---- OffsetCommit ----
 
 struct OffsetCommitRequestPartition {
@@ -28,7 +42,7 @@ struct OffsetCommitRequestPartition {
   }
 };
 
-using OffsetCommitRequestTopic = NamedTopic<OffsetCommitRequestPartition>;
+using OffsetCommitRequestTopic = TopicOfOffsets<OffsetCommitRequestPartition>;
 
 struct OffsetCommitRequest {
   static constexpr Api kApi = api_of(ApiKey::kOffsetCommit);
@@ -61,7 +75,7 @@ struct OffsetCommitResponsePartition {
   }
 };
 
-using OffsetCommitResponseTopic = NamedTopic<OffsetCommitResponsePartition>;
+using OffsetCommitResponseTopic = TopicOfOffsets<OffsetCommitResponsePartition>;
 
 struct OffsetCommitResponse {
   static constexpr Api kApi = api_of(ApiKey::kOffsetCommit);
@@ -80,9 +94,11 @@ struct OffsetCommitResponse {
 struct OffsetFetchRequestTopic {
   std::string name;
   std::vector<std::int32_t> partition_indexes;
+  Uuid topic_id;
 
   static void describe(auto& table) {
-    BATON_FIELD(name);
+    BATON_FIELD(name, .to = 9);
+    BATON_FIELD(topic_id, .from = 10);
     BATON_FIELD(partition_indexes);
   }
 };
@@ -136,7 +152,7 @@ struct OffsetFetchResponsePartition {
   }
 };
 
-using OffsetFetchResponseTopic = NamedTopic<OffsetFetchResponsePartition>;
+using OffsetFetchResponseTopic = TopicOfOffsets<OffsetFetchResponsePartition>;
 
 struct OffsetFetchResponseGroup {
   std::string group_id;

@@ -29,9 +29,11 @@ struct PartitionProduceData {
 struct TopicProduceData {
   std::string name;
   std::vector<PartitionProduceData> partition_data;
+  Uuid topic_id;
 
   static void describe(auto& table) {
-    BATON_FIELD(name);
+    BATON_FIELD(name, .to = 12);
+    BATON_FIELD(topic_id, .from = 13);
     BATON_FIELD(partition_data);
   }
 };
@@ -100,9 +102,11 @@ struct PartitionProduceResponse {
 struct TopicProduceResponse {
   std::string name;
   std::vector<PartitionProduceResponse> partition_responses;
+  Uuid topic_id;
 
   static void describe(auto& table) {
-    BATON_FIELD(name);
+    BATON_FIELD(name, .to = 12);
+    BATON_FIELD(topic_id, .from = 13);
     BATON_FIELD(partition_responses);
   }
 };
@@ -156,6 +160,9 @@ struct FetchPartition {
   std::int32_t last_fetched_epoch = -1;
   std::int64_t log_start_offset = -1;
   std::int32_t partition_max_bytes = 0;
+  // Only Kafka's own controllers send these two.
+  Uuid replica_directory_id;
+  std::int64_t high_watermark = std::numeric_limits<std::int64_t>::max();
 
   static void describe(auto& table) {
     BATON_FIELD(partition);
@@ -164,6 +171,8 @@ struct FetchPartition {
     BATON_FIELD(last_fetched_epoch, .from = 12);
     BATON_FIELD(log_start_offset, .from = 5);
     BATON_FIELD(partition_max_bytes);
+    BATON_TAGGED_FIELD(0, replica_directory_id, .from = 17);
+    BATON_TAGGED_FIELD(1, high_watermark, .from = 18);
   }
 };
 

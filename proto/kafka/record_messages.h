@@ -35,11 +35,13 @@ struct ListOffsetsRequest {
   std::int32_t replica_id = 0;
   std::int8_t isolation_level = 0;
   std::vector<ListOffsetsTopic> topics;
+  std::int32_t timeout_ms = 0;
 
   static void describe(auto& table) {
     BATON_FIELD(replica_id);
     BATON_FIELD(isolation_level, .from = 2);
     BATON_FIELD(topics);
+    BATON_FIELD(timeout_ms, .from = 10);
   }
 };
 

@@ -366,4 +366,39 @@ using AlterConfigsRequest = ConfigAlterations<ApiKey::kAlterConfigs, AlterableCo
 using IncrementalAlterConfigsRequest =
     ConfigAlterations<ApiKey::kIncrementalAlterConfigs, IncrementalAlterableConfig>;
 
+// ---- ListConfigResources ----
+
+struct ListConfigResourcesRequest {
+  static constexpr Api kApi = api_of(ApiKey::kListConfigResources);
+  using Response = struct ListConfigResourcesResponse;
+
+  std::vector<std::int8_t> resource_types;
+
+  static void describe(auto& table) { BATON_FIELD(resource_types, .from = 1); }
+};
+
+struct ConfigResource {
+  std::string resource_name;
+  std::int8_t resource_type = 16;
+
+  static void describe(auto& table) {
+    BATON_FIELD(resource_name);
+    BATON_FIELD(resource_type, .from = 1);
+  }
+};
+
+struct ListConfigResourcesResponse {
+  static constexpr Api kApi = api_of(ApiKey::kListConfigResources);
+
+  std::int32_t throttle_time_ms = 0;
+  ErrorCode error_code = ErrorCode::kNone;
+  std::vector<ConfigResource> config_resources;
+
+  static void describe(auto& table) {
+    BATON_FIELD(throttle_time_ms);
+    BATON_FIELD(error_code);
+    BATON_FIELD(config_resources);
+  }
+};
+
 }  // namespace baton::kafka

@@ -1,1 +1,1 @@
-baton_test_suite(cluster LINKS baton_kafka_test_support NEEDS baton batond clock_shim)
+baton_test_suite(cluster LINKS baton_client baton_kafka_test_support NEEDS baton batond clock_shim)

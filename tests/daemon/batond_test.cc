@@ -49,6 +49,14 @@ TEST_CASE("batond prints its help and version and settings") {
   CHECK(contains(listed, "\ngroup.consumer.waiting.heartbeat.interval.ms  50 "));
 }
 
+TEST_CASE("batond checks its settings without starting") {
+  const TempDir folder;
+  const std::filesystem::path data = folder.path() / "data";
+  CHECK(run_batond({"--check", "--data-dir", data}).exit_code == 0);
+  CHECK_FALSE(std::filesystem::exists(data));
+  check_refused({"--check", "--set", "num.partitons=3"}, "num.partitions");
+}
+
 TEST_CASE("A bad flag or setting is one line and nothing is made") {
   const TempDir folder;
   const auto refuse = [&](Arguments arguments, std::string_view cause) {

@@ -1,1 +1,1 @@
-baton_test_suite(kafka_door LINKS baton_kafka_door baton_kafka_test_support baton_harness NEEDS batond)
+baton_test_suite(kafka_door LINKS baton_client baton_kafka_door baton_kafka_test_support baton_harness NEEDS batond)

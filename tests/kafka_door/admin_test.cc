@@ -33,7 +33,7 @@ struct AdminFixture {
   // A version beyond the API's last means the last.
   template <typename Request>
   typename Request::Response ask(const Request& request, Version version = kNoVersion) {
-    return client.call(request, std::min(version, Request::kApi.max_version));
+    return client.call(request, std::min(version, test::usual_version(Request::kApi)));
   }
 
   CreatableTopicResult create(const CreatableTopic& topic) {
@@ -168,7 +168,7 @@ TEST_CASE_METHOD(AdminFixture, "Groups are described and listed and deleted in b
   for (const Version version : versions_from<DescribeGroupsRequest>()) {
     CAPTURE(version);
     const auto groups = ask(DescribeGroupsRequest{{"live", "none", "live", ""}}, version).groups;
-    REQUIRE(codes_of(groups) == Codes{kNone, kNone, kInvalidGroupId});
+    REQUIRE(codes_of(groups) == Codes{kNone, version < 6 ? kNone : kGroupIdNotFound, kInvalidGroupId});
     CHECK(groups[0].group_state == "Stable");
     CHECK(groups[0].protocol_data == "range");
     CHECK(groups[0].members.at(0).member_id == id);
@@ -336,7 +336,7 @@ TEST_CASE_METHOD(AdminFixture, "Every version describes the settings of a topic 
     std::string shown;
     for (const DescribeConfigsResult& result : results) {
       for (const DescribeConfigsResourceResult& config : result.configs) {
-        CHECK(config.read_only == (result.resource_type == kBroker));
+        CHECK(config.read_only == (result.resource_type == kBroker && config.name != "log.retention.ms"));
         CHECK(config.documentation->empty() == (version < 3));
         for (const auto& [name, value, source] : config.synonyms) {
           shown += fmt::format("{}={}@{} ", name, *value, source);
@@ -356,7 +356,7 @@ TEST_CASE_METHOD(AdminFixture, "Every version of AlterConfigs replaces all of a 
     CAPTURE(version);
     REQUIRE(change({{"retention.ms", 0, "5"}}).error_code == kNone);
     AlterConfigsRequest request{.resources = {{kTopic, "orders", {{"segment.ms", "7"}}},
-                                              {kBroker, "1"},
+                                              {kBroker, "1", {{"log.retention.ms", "7"}}},
                                               {kTopic, "__consumer_offsets"}},
                                 .validate_only = true};
     CHECK(codes_of(ask(request, version).responses) == Codes{kNone, kInvalidRequest, kInvalidConfig});

@@ -159,7 +159,7 @@ TEST_CASE_METHOD(OrdersNode, "Bad input closes its own connection with a line th
       {size_field(-5), "the negative size -5"},
       {size_field(0), "too short for a header"},
       {framer.frame_body(ApiKey{999}, 0, ""), "API key 999 is not supported"},
-      {framer.frame_body(ApiKey::kFetch, 3, ""), "Fetch version 3 is not supported, only 4 to 16"},
+      {framer.frame_body(ApiKey::kFetch, 3, ""), "Fetch version 3 is not supported, only 4 to 18"},
       {framer.frame_body(ApiKey::kMetadata, 1, size_field(2'000'000'000)), "claims a length of 2000000000"},
       {framer.frame_body(ApiKey::kProduce, 7, "\xff\xff"), "Produce version 7"},
       {"\x16\x03\x01\x02\x20\x01", "speaks TLS"},

@@ -38,7 +38,7 @@ kafka::FetchRequest fetching(const OrdersNode& node, std::vector<kafka::FetchPar
 template <typename Request>
 std::vector<kafka::Version> versions_from(kafka::Version first = Request::kApi.min_version) {
   std::vector<kafka::Version> versions;
-  while (first <= Request::kApi.max_version) versions.push_back(first++);
+  while (first <= usual_version(Request::kApi)) versions.push_back(first++);
   return versions;
 }
 

@@ -156,7 +156,9 @@ TEST_CASE_METHOD(OrdersNode, "Offsets are found by landmark and by time and by e
     CHECK(find(150, version).timestamp == 300);
     CHECK(find(301, version).offset == -1);
     CHECK(find(-3, version).error_code == (version < 7 ? kUnsupportedVersion : kNone));
-    CHECK(find(-4, version).error_code == kUnsupportedVersion);
+    CHECK(find(-4, version).error_code == (version < 8 ? kUnsupportedVersion : kNone));
+    CHECK(find(-4, version).offset == (version < 8 ? -1 : 0));
+    CHECK(find(-5, version).offset == -1);
   }
   CHECK(find(-3, 7).offset == 1);
   const LeaderEpoch epoch = find(-1, 7).leader_epoch;

@@ -131,6 +131,8 @@ public class Oracle {
       if (holder == boolean.class) return shape == Shape.FULL || number < 0;
       if (holder == byte.class || holder == Byte.class) return (byte) number;
       if (holder == short.class) return (short) number;
+      if (type == Type.UINT16) return (int) number & 0xffff;
+      if (holder == double.class) return number / 7.0;
       if (holder == int.class || holder == Integer.class) return (int) number;
       if (holder == long.class || holder == Long.class) return number;
       if (holder == Uuid.class) return new Uuid(number, number * 31);
@@ -164,6 +166,7 @@ public class Oracle {
       for (Object item : items) text.append(text(item, type.arrayElementType().get())).append(' ');
       return text + "]";
     }
+    if (value instanceof Double number) return "" + Double.doubleToRawLongBits(number);
     if (value instanceof Number || value instanceof Boolean || value instanceof Uuid) return value.toString();
     if (value instanceof String string) return text(string.getBytes(StandardCharsets.UTF_8), type);
     if (value instanceof byte[] bytes) return "'" + HEX.formatHex(bytes) + "'";

@@ -110,7 +110,7 @@ TEST_CASE("bytes after a message are ignored") {
 
 TEST_CASE("a version outside the range is refused") {
   CHECK(code_of(decode<FetchRequest>("", 3)) == ErrorCode::kUnsupportedVersion);
-  CHECK(decode<FetchRequest>("", 17).error().message == "Fetch version 17 is not supported, only 4 to 16");
+  CHECK(decode<FetchRequest>("", 19).error().message == "Fetch version 19 is not supported, only 4 to 18");
 }
 
 TEST_CASE("a malformed body is refused with its field and cause") {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -44,6 +45,7 @@ class MessageText {
   }
 
   static std::string of(bool value) { return value ? "true" : "false"; }
+  static std::string of(double value) { return std::to_string(std::bit_cast<std::int64_t>(value)); }
   static std::string of(ErrorCode code) { return std::to_string(std::to_underlying(code)); }
   static std::string of(const Uuid& id) { return id.to_string(); }
   static std::string of(std::string_view bytes) { return "'" + to_hex(bytes) + "'"; }

@@ -1,5 +1,6 @@
 #include <array>
 
+#include "base/base64.h"
 #include "proto/consumer_protocol.h"
 #include "tests/security/every_call.h"
 #include "tests/support/kafka/all_requests.h"
@@ -51,7 +52,7 @@ bool has_denial(const T& value) {
 template <typename Request>
 std::pair<std::string, Row> row_for(const Vault& vault, const Request& request, Needs needs,
                                     const std::string& shown = "",
-                                    Version version = Request::kApi.max_version) {
+                                    Version version = usual_version(Request::kApi)) {
   const auto try_as = [&vault, request, shown, version](const std::string& user) {
     RawClient client(vault.broker.kafka_address());
     if (!user.empty()) REQUIRE(scram_log_in(client, user) == ErrorCode::kNone);
@@ -84,6 +85,7 @@ TEST_CASE("every Kafka API needs a log-in and its own rights") {
   const Needs describer{on_topic(kDescribe)};
   const Needs configurer{on_topic(kAlterConfigs), on_group(kAlterConfigs)};
   const Needs administrator{on_cluster(kAlter)};
+  const Needs inspector{on_cluster(kDescribe)};
   constexpr std::int8_t kTopicResource = 2;
   const std::map<std::string, Row> table{
       for_anybody(row(ApiVersionsRequest{}, Needs{})),
@@ -153,6 +155,18 @@ TEST_CASE("every Kafka API needs a log-in and its own rights") {
           Needs{on_queue(kRead), on_topic(kRead)}),
       row(DeleteShareGroupOffsetsRequest{"spare", {{"orders"}}},
           Needs{on_group(kDelete, "spare"), on_topic(kRead)}),
+      row(DescribeTopicPartitionsRequest{{{"orders"}}}, describer),
+      row(DescribeLogDirsRequest{}, inspector),
+      row(AlterReplicaLogDirsRequest{{{"/elsewhere", {{"orders", {0}}}}}}, administrator),
+      row(AlterPartitionReassignmentsRequest{}, administrator),
+      row(ListPartitionReassignmentsRequest{}, inspector),
+      row(ElectLeadersRequest{}, administrator),
+      row(DescribeQuorumRequest{}, inspector),
+      row(ListConfigResourcesRequest{}, Needs{on_cluster(kDescribeConfigs)}),
+      row(DescribeClientQuotasRequest{}, Needs{on_cluster(kDescribeConfigs)}),
+      row(AlterClientQuotasRequest{{{{{"user", "eve"}}}}}, Needs{on_cluster(kAlterConfigs)}),
+      row(DescribeUserScramCredentialsRequest{}, inspector),
+      row(AlterUserScramCredentialsRequest{{{"eve", 1}}}, administrator),
       row(DescribeAclsRequest{}, Needs{on_cluster(kDescribe)}),
       row(CreateAclsRequest{{{.principal = "User:eve"}}}, administrator),
       row(DeleteAclsRequest{{{.principal_filter = "User:eve"}}}, administrator),
@@ -162,6 +176,55 @@ TEST_CASE("every Kafka API needs a log-in and its own rights") {
     calls.emplace(find_api(static_cast<ApiKey>(api.api_key))->name);
   }
   check_every_call(vault.admin, calls, table);
+}
+
+TEST_CASE("only a user who may configure the cluster changes the brokers' settings") {
+  Vault vault(kPlainKafka);
+  const auto [name, row] =
+      row_for(vault, IncrementalAlterConfigsRequest{.resources = {{4, ""}}}, {on_cluster(kAlterConfigs)});
+  check_every_call(vault.admin, {name}, {{name, row}});
+}
+
+TEST_CASE("Kafka's SCRAM calls manage a user's credential for each mechanism") {
+  Vault vault(kPlainKafka);
+  const std::string user = add_user(vault.admin, {});
+  RawClient client(vault.broker.kafka_address());
+  REQUIRE(scram_log_in(client, "admin", kAdminPassword) == ErrorCode::kNone);
+  const auto alter = [&](const AlterUserScramCredentialsRequest& request) {
+    return client.call(request).results.at(0).error_code;
+  };
+  const auto logs_in = [&](const std::string& password) {
+    RawClient other(vault.broker.kafka_address());
+    return scram_log_in(other, user, password) == ErrorCode::kNone;
+  };
+  CHECK(alter({.deletions = {{user, 1}}}) == ErrorCode::kNone);
+  CHECK_FALSE(logs_in(kPassword));
+  CHECK(client.call(DescribeUserScramCredentialsRequest{{{{user}}}})
+            .results.at(0)
+            .credential_infos.at(0)
+            .mechanism == 2);
+
+  // The example of RFC 7677, whose password is "pencil".
+  ScramCredentialUpsertion pencil{user, 1, 4096, from_base64("W22ZaJ0SNY7soEsUEjb6gQ==").value(),
+                                  from_base64("xKSVEDI6tPlSysH6mUQZOeeOp01r6B3fcJbodRPcYV0=").value()};
+  CHECK(alter({.upsertions = {pencil}}) == ErrorCode::kNone);
+  CHECK(logs_in("pencil"));
+
+  vault.admin.set_user(user, "leaked");
+  CHECK(alter({.upsertions = {{user, 2, 4096, "salt", std::string(64, 'x')}}}) == ErrorCode::kNone);
+  CHECK_FALSE(logs_in("leaked"));
+
+  CHECK(alter({.upsertions = {pencil}}) == ErrorCode::kNone);
+  RawClient earlier(vault.broker.kafka_address());
+  REQUIRE(scram_log_in(earlier, user, "pencil") == ErrorCode::kNone);
+  vault.admin.create_acls({{.user = user, .name = "orders"}});
+  const MetadataRequest about_orders{.topics = {{{.name = "orders"}}}};
+  CHECK_FALSE(has_denial(earlier.call(about_orders)));
+  pencil.salted_password.back() ^= 1;
+  CHECK(alter({.upsertions = {pencil}}) == ErrorCode::kNone);
+  CHECK(has_denial(earlier.call(about_orders)));
+  pencil.iterations = 1;
+  CHECK(alter({.upsertions = {pencil}}) == ErrorCode::kUnacceptableCredential);
 }
 
 TEST_CASE("a transaction needs rights on its id and on all that it touches") {

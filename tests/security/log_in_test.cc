@@ -27,9 +27,8 @@ bool logs(BrokerProcess& broker, const std::string& text) { return broker.proces
 TEST_CASE("SCRAM gives the messages of the example in RFC 7677") {
   auto exchange = ok(broker::ScramExchange::begin(broker::Hash::kSha256, "n,,n=user,r=rOprNGfwEbeRWgbNEkqO"));
   const broker::Credential credential{
-      .salt = from_base64("W22ZaJ0SNY7soEsUEjb6gQ==").value(),
-      .iterations = 4096,
-      .sha256 = {from_base64("WG5d8oPm3OtcPnkdi4Uo7BkeZkBFzpcXkuLmtbsT4qY=").value(),
+      .sha256 = {from_base64("W22ZaJ0SNY7soEsUEjb6gQ==").value(), 4096,
+                 from_base64("WG5d8oPm3OtcPnkdi4Uo7BkeZkBFzpcXkuLmtbsT4qY=").value(),
                  from_base64("wfPLwcE6nTWhTAmQ7tl2KeoiWGPlZqQxSrmfPwDl2dU=").value()}};
   CHECK(credential.fits("pencil"));
   CHECK_FALSE(credential.fits("pencils"));

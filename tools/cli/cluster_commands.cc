@@ -120,4 +120,18 @@ void balance_cluster(const GlobalOptions& global, const ClusterOptions& options)
   see_through(global, options, admin, plan);
 }
 
+void configure_cluster(const GlobalOptions& global, const ClusterOptions& options) {
+  Admin admin = connect(global);
+  const ConfigChanges changes{.set = by_name(options.settings), .reset = options.settings_to_reset};
+  const bool has_changes = !changes.set.empty() || !changes.reset.empty();
+  if (has_changes) admin.configure_cluster(changes);
+  std::vector<ConfigEntry> settings = admin.describe_cluster_configs();
+  if (global.json) return print_line(cluster_settings_json(settings));
+  // A setting may have been changed under another of its names, so all that the cluster sets are shown.
+  if (has_changes)
+    std::erase_if(settings,
+                  [](const ConfigEntry& each) { return each.source != ConfigEntry::Source::kCluster; });
+  print(settings.empty() ? "Each node has its own settings.\n" : settings_text(settings));
+}
+
 }  // namespace baton::cli

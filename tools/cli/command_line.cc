@@ -104,7 +104,8 @@ Store tombstones(std::optional<ViewTombstones>& target) {
   };
 }
 
-Store bytes(std::uint64_t& target) {
+template <typename Target>
+Store bytes(Target& target) {
   return [&target](const std::string& argument) {
     const std::optional<std::uint64_t> parsed = parse_bytes(argument);
     if (!parsed) fail_usage("{} is not a number of bytes, such as 4096, 500K, 50M or 1G", quote(argument));
@@ -205,6 +206,7 @@ class CommandLine {
     add_queue_commands(add_family("queue", help::kQueue));
     add_transaction_commands(add_family("txn", help::kTxn));
     add_cluster_commands(add_family("cluster", help::kCluster));
+    add_quota_commands(add_family("quota", help::kQuota));
     add_user_commands(add_family("user", help::kUser));
     add_acl_commands(add_family("acl", help::kAcl));
     add_demo();
@@ -466,6 +468,28 @@ class CommandLine {
     add_name(loss, "TOPIC", cluster_.topic);
     add(loss, "PARTITION", "", number(cluster_.partition, 0), "")->required();
     loss->add_flag("--force", cluster_.force, "Even if a replica that does not answer may have the records");
+
+    add_setting_changes(
+        add_command(family, "configure", help::kClusterConfigure, configure_cluster, cluster_), cluster_);
+  }
+
+  void add_quota_commands(CLI::App* family) {
+    const auto add_about_quota = [&](const std::string& name, const help::Page& page, auto* function) {
+      CLI::App* command = add_command(family, name, page, function, quota_);
+      add(command, "--for-user", "NAME", nonempty_text(quota_.entity.user),
+          "A user, or '*' for each without a quota");
+      add(command, "--for-client-id", "ID", nonempty_text(quota_.entity.client_id), "A client id; likewise");
+      return command;
+    };
+    CLI::App* set = add_about_quota("set", help::kQuotaSet, set_quota);
+    add(set, "--produce", "BYTES_PER_S", bytes(quota_.produce_rate),
+        "The most that it may write to each node");
+    add(set, "--consume", "BYTES_PER_S", bytes(quota_.consume_rate),
+        "The most that it may read from each node");
+    add(set, "--request-time", "PERCENT", number(quota_.request_percentage, 1),
+        "Its share of one thread on each node");
+    add_command(family, "list", help::kQuotaList, list_quotas, quota_);
+    add_about_quota("delete", help::kQuotaDelete, delete_quota);
   }
 
   void add_user_commands(CLI::App* family) {
@@ -566,6 +590,7 @@ class CommandLine {
   QueueOptions queue_;
   TransactionOptions transaction_;
   ClusterOptions cluster_;
+  QuotaOptions quota_;
   UserOptions user_;
   AclOptions acl_;
   DemoOptions demo_;

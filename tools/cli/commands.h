@@ -1,5 +1,6 @@
 #pragma once
 
+#include <baton/quota.h>
 #include <baton/view.h>
 
 #include <cstdint>
@@ -178,6 +179,9 @@ struct ClusterOptions {
 
   MoveOptions moves;
   bool no_wait = false;
+
+  NamedValues settings;
+  std::vector<std::string> settings_to_reset;
 };
 
 void show_cluster(const GlobalOptions& global, const ClusterOptions& options);
@@ -185,6 +189,19 @@ void drain_node(const GlobalOptions& global, const ClusterOptions& options);
 void balance_cluster(const GlobalOptions& global, const ClusterOptions& options);
 void scrub_cluster(const GlobalOptions& global, const ClusterOptions& options);
 void accept_loss(const GlobalOptions& global, const ClusterOptions& options);
+void configure_cluster(const GlobalOptions& global, const ClusterOptions& options);
+
+// The arguments of `baton quota ...`.
+struct QuotaOptions {
+  QuotaEntity entity;
+  std::optional<std::uint64_t> produce_rate;
+  std::optional<std::uint64_t> consume_rate;
+  std::optional<std::int32_t> request_percentage;
+};
+
+void set_quota(const GlobalOptions& global, const QuotaOptions& options);
+void list_quotas(const GlobalOptions& global, const QuotaOptions& options);
+void delete_quota(const GlobalOptions& global, const QuotaOptions& options);
 
 // The arguments of `baton user ...`.
 struct UserOptions {

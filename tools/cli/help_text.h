@@ -294,6 +294,32 @@ inline constexpr Page kClusterAcceptLoss{
 Examples:
   baton cluster accept-loss orders 3)"};
 
+inline constexpr Page kClusterConfigure{
+    "Show or change the topic defaults and the log level of every node",
+    R"(A change takes effect at once, and overrides the nodes' own settings.
+
+Examples:
+  baton cluster configure
+  baton cluster configure -c retention.ms=86400000 -c log.level=debug
+  baton cluster configure --reset log.level)"};
+
+inline constexpr Page kQuota{"Limit how fast users and clients may write and read", R"(Examples:
+  baton quota set --for-user reports --consume 10M
+  baton quota list)"};
+
+inline constexpr Page kQuotaSet{"Set limits for a user, a client id or both",
+                                R"(The quota's other limits stay as they are.
+
+Examples:
+  baton quota set --for-user reports --consume 10M
+  baton quota set --for-client-id '*' --produce 50M --request-time 50)"};
+
+inline constexpr Page kQuotaList{"List the quotas", R"(Examples:
+  baton quota list)"};
+
+inline constexpr Page kQuotaDelete{"Remove all limits of a quota", R"(Examples:
+  baton quota delete --for-user reports)"};
+
 inline constexpr Page kUser{"Manage who may log in", R"(Examples:
   baton user set billing
   baton acl add billing read --topic orders --group billing)"};

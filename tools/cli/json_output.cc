@@ -75,6 +75,7 @@ Json node_status_json(const NodeStatus& node) {
           {"state", to_string(node.state)},
           {"version", node.version},
           {"feature_level", node.feature_level},
+          {"rack", text_or_null(node.rack)},
           {"draining", node.draining},
           {"replica_count", node.replica_count},
           {"leader_count", node.leader_count},
@@ -475,6 +476,18 @@ std::string to_json(const QueueDescription& queue) {
 
 std::string group_settings_json(const std::string& group, const std::vector<ConfigEntry>& settings) {
   return one_line({{"group", group}, {"settings", settings_json(settings)}});
+}
+
+std::string cluster_settings_json(const std::vector<ConfigEntry>& settings) {
+  return one_line({{"settings", settings_json(settings)}});
+}
+
+std::string to_json(const std::vector<Quota>& quotas) {
+  return one_line(array_of(quotas, [](const Quota& quota) {
+    return Json{{"user", text_or_null(quota.entity.user.value_or(""))},
+                {"client_id", text_or_null(quota.entity.client_id.value_or(""))},
+                {"limits", quota.limits}};
+  }));
 }
 
 std::string to_json(const ClusterStatus& status) {

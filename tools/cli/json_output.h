@@ -35,6 +35,7 @@ std::string to_json(const LatencyReport& report);
 std::string to_json(const Record& record);
 std::string to_json(const BatchReport& report);
 std::string to_json(const std::vector<Acl>& acls);
+std::string to_json(const std::vector<Quota>& quotas);
 
 // An object of a few plain members, as in {"group":"billing","paused":true}.
 using FlatMember = std::pair<const char*, std::variant<std::string_view, bool, std::int64_t>>;
@@ -44,6 +45,7 @@ std::string created_topic_json(const TopicListing& topic, bool is_new);
 std::string deleted_offsets_json(const std::string& group, const std::vector<TopicPartition>& partitions);
 std::string evicted_json(const std::string& group, const std::vector<MemberDescription>& members);
 std::string group_settings_json(const std::string& group, const std::vector<ConfigEntry>& settings);
+std::string cluster_settings_json(const std::vector<ConfigEntry>& settings);
 std::string users_json(const std::vector<std::string>& users);
 
 }  // namespace baton::cli

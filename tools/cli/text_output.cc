@@ -241,6 +241,7 @@ std::string nodes_table(const ClusterStatus& status) {
       {{"NODE", kRight}, {"ADDRESS"}, {"REPLICAS", kRight}, {"LEADERS", kRight}, {"VERSION"}, {"STATE"}});
   for (const NodeStatus& node : status.nodes) {
     std::vector<std::string> state{std::string(to_string(node.state))};
+    if (!node.rack.empty()) state.push_back("in " + node.rack);
     if (node.id == status.controller) state.emplace_back("controller");
     if (node.draining) state.emplace_back(node.replica_count > 0 ? "draining" : "drained");
     table.add_row({std::to_string(node.id), node.address, std::to_string(node.replica_count),
@@ -507,6 +508,7 @@ std::string shell_word(std::string_view text) {
 std::string_view source_name(ConfigEntry::Source source) {
   if (source == ConfigEntry::Source::kTopic) return "topic";
   if (source == ConfigEntry::Source::kGroup) return "group";
+  if (source == ConfigEntry::Source::kCluster) return "cluster";
   return source == ConfigEntry::Source::kNode ? "node" : "default";
 }
 

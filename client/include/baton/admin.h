@@ -7,6 +7,7 @@
 #include <baton/group_state.h>
 #include <baton/metadata.h>
 #include <baton/queue.h>
+#include <baton/quota.h>
 #include <baton/transaction_state.h>
 #include <baton/view.h>
 
@@ -95,7 +96,7 @@ struct RecordCount {
 
 // A setting of a topic or a group, and its value in force.
 struct ConfigEntry {
-  enum class Source : std::uint8_t { kDefault, kNode, kTopic, kGroup };
+  enum class Source : std::uint8_t { kDefault, kNode, kTopic, kGroup, kCluster };
 
   std::string name;
   std::string value;
@@ -353,6 +354,14 @@ class Admin {
   // Aborts the id's open transaction, as its timeout would, and returns it as it was. Throws
   // kTransactionalIdNotFound, or kInvalidTxnState if none is open.
   TransactionDescription abort_transaction(const std::string& transactional_id);
+
+  // The topic defaults and log.level, sorted by name. Those that are set here hold for every node at once.
+  std::vector<ConfigEntry> describe_cluster_configs();
+  // Makes all of the changes or none.
+  void configure_cluster(const ConfigChanges& changes);
+  std::vector<Quota> list_quotas();
+  // Leaves the quota's other limits as they are.
+  void alter_quota(const QuotaChanges& changes);
 
   // The rest throw kSecurityDisabled unless the broker has authentication.enable.
 

@@ -57,6 +57,8 @@ struct NodeStatus {
   std::int32_t feature_level = 0;
   // Nothing if the node did not answer.
   std::optional<DiskStatus> disk{};
+  // Its zone, from broker.rack. Empty if it has none.
+  std::string rack{};
 };
 
 struct PartitionStatus {

@@ -80,6 +80,9 @@ struct ConsumerOptions {
   SecurityOptions security{};
   // isolation.level: read_committed or read_uncommitted.
   IsolationLevel isolation_level = IsolationLevel::kReadCommitted;
+  // client.rack: the consumer's zone. It reads from an in-sync replica on a node with that broker.rack, if
+  // there is one.
+  std::string rack{};
 
   void set(std::string_view name, std::string_view value);
 };

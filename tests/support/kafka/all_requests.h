@@ -8,9 +8,11 @@
 #include "proto/kafka/headers.h"
 #include "proto/kafka/offset_messages.h"
 #include "proto/kafka/record_messages.h"
+#include "proto/kafka/replica_messages.h"
 #include "proto/kafka/share_messages.h"
 #include "proto/kafka/topic_messages.h"
 #include "proto/kafka/transaction_messages.h"
+#include "proto/kafka/user_messages.h"
 
 namespace baton::kafka {
 
@@ -28,11 +30,15 @@ using AllRequests = RequestList<
     CreateTopicsRequest, DeleteTopicsRequest, DeleteRecordsRequest, InitProducerIdRequest,
     OffsetForLeaderEpochRequest, AddPartitionsToTxnRequest, AddOffsetsToTxnRequest, EndTxnRequest,
     WriteTxnMarkersRequest, TxnOffsetCommitRequest, DescribeAclsRequest, CreateAclsRequest, DeleteAclsRequest,
-    DescribeConfigsRequest, AlterConfigsRequest, SaslAuthenticateRequest, CreatePartitionsRequest,
-    DeleteGroupsRequest, IncrementalAlterConfigsRequest, OffsetDeleteRequest, DescribeClusterRequest,
-    DescribeProducersRequest, DescribeTransactionsRequest, ListTransactionsRequest,
-    ConsumerGroupHeartbeatRequest, ConsumerGroupDescribeRequest, ShareGroupHeartbeatRequest,
-    ShareGroupDescribeRequest, ShareFetchRequest, ShareAcknowledgeRequest, DescribeShareGroupOffsetsRequest,
-    AlterShareGroupOffsetsRequest, DeleteShareGroupOffsetsRequest>;
+    DescribeConfigsRequest, AlterConfigsRequest, AlterReplicaLogDirsRequest, DescribeLogDirsRequest,
+    SaslAuthenticateRequest, CreatePartitionsRequest, DeleteGroupsRequest, ElectLeadersRequest,
+    IncrementalAlterConfigsRequest, AlterPartitionReassignmentsRequest, ListPartitionReassignmentsRequest,
+    OffsetDeleteRequest, DescribeClientQuotasRequest, AlterClientQuotasRequest,
+    DescribeUserScramCredentialsRequest, AlterUserScramCredentialsRequest, DescribeQuorumRequest,
+    DescribeClusterRequest, DescribeProducersRequest, DescribeTransactionsRequest, ListTransactionsRequest,
+    ConsumerGroupHeartbeatRequest, ConsumerGroupDescribeRequest, ListConfigResourcesRequest,
+    DescribeTopicPartitionsRequest, ShareGroupHeartbeatRequest, ShareGroupDescribeRequest, ShareFetchRequest,
+    ShareAcknowledgeRequest, DescribeShareGroupOffsetsRequest, AlterShareGroupOffsetsRequest,
+    DeleteShareGroupOffsetsRequest>;
 
 }  // namespace baton::kafka

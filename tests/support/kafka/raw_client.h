@@ -13,6 +13,13 @@
 
 namespace baton::test {
 
+// The latest, except where that has ids in place of topics' names, which most tests do not care about.
+constexpr kafka::Version usual_version(const kafka::Api& api) {
+  using enum kafka::ApiKey;
+  const bool has_ids = api.key == kProduce || api.key == kOffsetCommit || api.key == kOffsetFetch;
+  return static_cast<kafka::Version>(api.max_version - (has_ids ? 1 : 0));
+}
+
 // One blocking connection to a Kafka listener at localhost or an IPv4 address, with no logic of its own. A
 // call that waits for longer than kPatience throws.
 class RawClient {
@@ -21,7 +28,7 @@ class RawClient {
 
   // The request with its size and header, for send_bytes(). Requests are numbered from 0.
   template <typename Request>
-  std::string frame(const Request& request, kafka::Version version = Request::kApi.max_version) {
+  std::string frame(const Request& request, kafka::Version version = usual_version(Request::kApi)) {
     std::string body;
     kafka::encode(request, version, body);
     return frame_body(Request::kApi.key, version, body);
@@ -32,13 +39,13 @@ class RawClient {
   bool send_bytes(std::string_view bytes);
 
   template <typename Request>
-  void send(const Request& request, kafka::Version version = Request::kApi.max_version) {
+  void send(const Request& request, kafka::Version version = usual_version(Request::kApi)) {
     REQUIRE(send_bytes(frame(request, version)));
   }
 
   // The next response, which must be to a request of this type and version.
   template <typename Request>
-  typename Request::Response receive(kafka::Version version = Request::kApi.max_version) {
+  typename Request::Response receive(kafka::Version version = usual_version(Request::kApi)) {
     const std::optional<std::string> bytes = receive_frame();
     if (!bytes) FAIL("the broker closed the connection");
     const kafka::ResponseFrame response = ok(kafka::decode_response_header(*bytes, Request::kApi, version));
@@ -48,7 +55,7 @@ class RawClient {
 
   template <typename Request>
   typename Request::Response call(const Request& request,
-                                  kafka::Version version = Request::kApi.max_version) {
+                                  kafka::Version version = usual_version(Request::kApi)) {
     send(request, version);
     auto response = receive<Request>(version);
     REQUIRE(last_answered_ == requests_ - 1);

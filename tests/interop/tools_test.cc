@@ -1,0 +1,107 @@
+// The programs that come with Apache Kafka, as its operators run them.
+#include <baton/admin.h>
+#include <baton/producer.h>
+
+#include <fstream>
+
+#include "tests/interop/driver.h"
+#include "tests/support/catch.h"
+#include "tests/support/cluster.h"
+#include "tests/support/eventually.h"
+#include "tests/support/lines.h"
+#include "tests/support/skip.h"
+
+namespace baton::test::interop {
+namespace {
+
+using Replicas = std::vector<NodeId>;
+
+class Operator {
+ public:
+  Operator(Driver tools, ClusterOptions options) : cluster(std::move(options)), tools_(std::move(tools)) {}
+
+  Outcome attempt(const std::string& tool, Arguments arguments) {
+    arguments.insert(arguments.begin(), {"org.apache.kafka.tools." + tool, "--bootstrap-server",
+                                         cluster.node(1).kafka_address()});
+    return run_program(tools_.with(arguments));
+  }
+
+  // The output of a command that must succeed.
+  std::string run(const std::string& tool, const Arguments& arguments) {
+    const Outcome outcome = attempt(tool, arguments);
+    CAPTURE(tool, arguments, outcome.out, outcome.err);
+    REQUIRE(outcome.exit_code == 0);
+    return outcome.out;
+  }
+
+  // Returns its path.
+  std::string write_file(const std::string& text) {
+    const std::filesystem::path path = folder_.path() / "input.json";
+    std::ofstream(path) << text;
+    return path;
+  }
+
+  PartitionInfo orders() { return admin.describe_topic("orders").partitions.at(0); }
+
+  TestCluster cluster;
+  Admin admin{{.brokers = cluster.addresses()}};
+
+ private:
+  Driver tools_;
+  TempDir folder_;
+};
+
+TEST_CASE("Kafka's tools move replicas and leaders and show their sizes") {
+  const Driver tools = prepare_driver("tools");
+  SKIP_UNLESS(tools.lacks.empty(), tools.lacks);
+  Operator site(tools, {.settings = {{"auto.leader.rebalance.enable", "false"}}});
+  site.run("TopicCommand", {"--create", "--topic", "orders", "--replica-assignment", "1"});
+  Producer producer({.brokers = site.cluster.addresses()});
+  for (int count = 0; count < 100; ++count)
+    producer.send({.topic = "orders", .value = std::string(100'000, 'x')});
+  producer.close();
+  CHECK(contains(site.run("LogDirsCommand", {"--describe", "--topic-list", "orders"}),
+                 R"("partition":"orders-0","size":1000)"));
+
+  const std::string reassign = "reassign.ReassignPartitionsCommand";
+  const std::string topics = site.write_file(R"({"version":1,"topics":[{"topic":"orders"}]})");
+  CHECK(
+      contains(site.run(reassign, {"--generate", "--topics-to-move-json-file", topics, "--broker-list", "3"}),
+               R"("replicas":[3])"));
+  const auto to = [&](const std::string& replicas, Arguments action) {
+    action.push_back(
+        "--reassignment-json-file=" +
+        site.write_file(R"({"version":1,"partitions":[{"topic":"orders","partition":0,"replicas":)" +
+                        replicas + "}]}"));
+    return action;
+  };
+
+  site.run(reassign, to("[3]", {"--execute", "--throttle", "1000"}));
+  CHECK(contains(site.run(reassign, {"--list"}), "orders-0: replicas: 3,1. adding: 3. removing: 1."));
+  CHECK(contains(site.run(reassign, to("[3]", {"--cancel"})), "Successfully cancelled"));
+  CHECK(eventually([&] { return site.orders().replicas == Replicas{1}; }));
+
+  site.run(reassign, to("[2,1]", {"--execute"}));
+  CHECK(eventually([&] { return contains(site.run(reassign, to("[2,1]", {"--verify"})), "is completed"); }));
+  site.run("LeaderElectionCommand", {"--election-type", "preferred", "--all-topic-partitions"});
+  CHECK(eventually([&] { return site.orders().leader == 2; }));
+  CHECK(contains(site.run("TopicCommand", {"--describe", "--topic", "orders"}), "Leader: 2\tReplicas: 2,1"));
+  CHECK(contains(site.run("MetadataQuorumCommand", {"describe", "--status"}), "LeaderId:"));
+  CHECK(contains(site.run("FeatureCommand", {"describe"}), "transaction.version"));
+}
+
+TEST_CASE("kafka-configs changes quotas and the settings of groups and brokers") {
+  const Driver tools = prepare_driver("tools");
+  SKIP_UNLESS(tools.lacks.empty(), tools.lacks);
+  Operator site(tools, {.nodes = 1});
+  const auto [type, entity, setting] = GENERATE(table<std::string, std::string, std::string>(
+      {{"users", "--entity-name=ann", "producer_byte_rate=4096"},
+       {"clients", "--entity-default", "consumer_byte_rate=4096"},
+       {"groups", "--entity-name=billing", "consumer.session.timeout.ms=50000"},
+       {"brokers", "--entity-default", "log.retention.ms=5000"}}));
+  site.run("ConfigCommand", {"--entity-type", type, entity, "--alter", "--add-config", setting});
+  CHECK(contains(site.run("ConfigCommand", {"--entity-type", type, entity, "--describe"}), setting));
+}
+
+}  // namespace
+}  // namespace baton::test::interop
