@@ -97,7 +97,10 @@ void GroupAdmin::ask_coordinator(const std::string& name, Callback<Result<Kind>>
   auto conclude = [done = std::move(done)](const Result<bool>& assigns_itself) mutable {
     if (assigns_itself) return done(*assigns_itself ? Kind::kAssignsItself : Kind::kConsumerGroup);
     if (assigns_itself.error().code == ErrorCode::kGroupIdNotFound) return done(Kind::kUnknown);
-    done(std::unexpected(assigns_itself.error()));
+    Failure failure = assigns_itself.error();
+    // Nothing has been changed yet, and this is the code that tells a client so.
+    if (is_retriable(failure.code)) failure.code = ErrorCode::kCoordinatorLoadInProgress;
+    done(std::unexpected(std::move(failure)));
   };
   const NodeId coordinator = catalog_.leader_of({std::string(kOffsetsTopic), groups_.partition_of(name)});
   if (coordinator == settings_.node_id) {

@@ -38,6 +38,21 @@ TEST_CASE("A queue keeps its order and its counts and its dead letters whichever
   CHECK(work_off(worker, 1) == Values{"d1"});
 }
 
+TEST_CASE("Queues are created while the coordinator of their names moves") {
+  TestCluster cluster;
+  Admin admin({.brokers = {cluster.node(3).address()}, .timeout = kPatience});
+  admin.create_topic({.name = "mails", .partitions = 1});
+  std::size_t count = 0;
+  for (const int id : {1, 2}) {
+    cluster.node(id).request_stop();
+    for (int number = 0; number < 30; ++number)
+      admin.create_queue({fmt::format("queue-{}", count++), {"mails"}});
+    cluster.node(id).stop();
+    cluster.node(id).start();
+  }
+  CHECK(admin.list_queues().size() == count);
+}
+
 TEST_CASE("A queue is not deleted while a node that may know its workers is silent") {
   TestCluster cluster({.settings = {{"broker.session.timeout.ms", "120000"}}});
   Admin admin({.brokers = cluster.addresses()});
