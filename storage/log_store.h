@@ -28,6 +28,9 @@ struct StoreOptions {
   Millis cleaning_interval = std::chrono::seconds(15);
   // How long after a write its log gets a new recovery point; this bounds what a crash makes us rescan.
   Millis checkpoint_interval = std::chrono::seconds(30);
+  // A checkpoint begins early after this many new segments. Their folders and inodes lie all over the disk,
+  // and writing many thousands at once would keep the journal's syncs waiting.
+  std::uint64_t new_segments_per_checkpoint = 1024;
 
   // How often every log is read from the disk and verified. With 0, only on request.
   Millis scrub_interval = std::chrono::days(7);

@@ -10,12 +10,6 @@
 #include "proto/consumer_protocol.h"
 
 namespace baton::coordinator {
-namespace {
-
-// A member that takes longer than this to give up its partitions is not waited for in a sync.
-constexpr Millis kLongestSyncHold{1000};
-
-}  // namespace
 
 const std::string& ClassicGroup::Member::metadata_for(std::string_view protocol) const {
   const auto offer = std::ranges::find(stored.protocols, protocol, &GroupProtocol::name);
@@ -200,7 +194,7 @@ void ClassicGroup::park_join(Member& member, bool may_hold_sync, Callback<Result
                              Step& step) {
   BATON_CHECK(status_.state == GroupState::kPreparingRebalance);
   member.may_hold_sync = may_hold_sync && member_table_.may_be_held(member.id, step);
-  member.is_awaited = false;
+  held_syncs_.stop_awaiting(member.id);
   // It might lead, and distrust the others for being a generation behind.
   if (!member.may_hold_sync) release_syncs(step);
   if (member.parked_join) {
@@ -259,8 +253,8 @@ void ClassicGroup::begin_generation(Step& step) {
   for (Member& member : all_members()) {
     const Generation known = member.stored.kept_generation.value_or(status_.generation);
     keep_generation(member, is_held(member) ? std::optional(known) : std::nullopt, step);
-    member.is_awaited = false;
   }
+  held_syncs_.stop_awaiting_all();
   ++status_.generation;
   if (members_.empty()) {
     status_.protocol_name.clear();
@@ -329,7 +323,7 @@ void ClassicGroup::sync(SyncRequest request, Callback<Result<SyncReply>> done, S
   Member& member = **caller;
   // If another member has begun the second round, an awaited one must still learn what to give up.
   const bool is_answered =
-      !is_held(member) && (std::exchange(member.is_awaited, false) || status_.state == GroupState::kStable);
+      !is_held(member) && (held_syncs_.stop_awaiting(member.id) || status_.state == GroupState::kStable);
   if (status_.state == GroupState::kPreparingRebalance && !is_answered && !is_held(member))
     return step.reply(done, rebalancing());
   member.owes_sync = false;
@@ -391,7 +385,7 @@ void ClassicGroup::accept_assignment(std::vector<MemberAssignment> assignments, 
   for (Member& member : all_members()) {
     if (!member.parked_sync || is_held(member)) continue;
     step.reply(member.parked_sync, sync_reply(member));
-    member.is_awaited = false;
+    held_syncs_.stop_awaiting(member.id);
   }
   enter(GroupState::kStable, step);
   step.events.push_back(fmt::format("group {} is stable: generation {}, assignor {}, members {}", quote(id_),
@@ -399,23 +393,12 @@ void ClassicGroup::accept_assignment(std::vector<MemberAssignment> assignments, 
 }
 
 void ClassicGroup::hold_syncs(const Step& step) {
-  for (Member& member : all_members())
-    member.is_awaited = member.is_syncing() && must_give_up_partitions(member);
-  const bool shortens = std::ranges::any_of(all_members(), &Member::is_awaited) &&
-                        std::ranges::all_of(all_members(), &Member::may_hold_sync);
-  // If only newcomers that would hear of the second round at once could be spared it, both rounds run in
-  // full, and every member gets the callbacks that it gets from Kafka.
-  const bool runs_in_full = std::ranges::all_of(
-      all_members(), [](const Member& member) { return member.is_awaited || member.heartbeats_at_once; });
-  for (Member& member : all_members()) {
-    if (shortens && runs_in_full) member.is_awaited = member.is_syncing();
-    if (!shortens || member.is_awaited) {
-      held_syncs_.set(member.id, kNever);
-    } else if (member.is_syncing() && !is_held(member)) {
-      held_syncs_.set(member.id, step.now + std::min({kLongestSyncHold, options_.max_hold,
-                                                      member.stored.session_timeout / 3}));
-    }
+  std::vector<HeldSyncs::Member> all;
+  for (const Member& member : all_members()) {
+    all.push_back({member.id, member.is_syncing(), must_give_up_partitions(member), member.may_hold_sync,
+                   member.heartbeats_at_once, member.stored.session_timeout});
   }
+  held_syncs_.plan(all, step.now, options_.max_hold);
 }
 
 bool ClassicGroup::must_give_up_partitions(const Member& member) const {
@@ -430,13 +413,13 @@ bool ClassicGroup::must_give_up_partitions(const Member& member) const {
 // would cost a third round.
 void ClassicGroup::expire_hold(Member& member, Step& step) {
   if (status_.state != GroupState::kCompletingRebalance) return release_sync(member, step);
-  held_syncs_.set(member.id, kNever);
+  held_syncs_.end_hold(member.id);
   if (is_waiting(member)) member_table_.suspend_session(member.id);
 }
 
 void ClassicGroup::release_sync(Member& member, Step& step) {
   if (!is_held(member)) return;
-  held_syncs_.set(member.id, kNever);
+  held_syncs_.end_hold(member.id);
   if (status_.state == GroupState::kPreparingRebalance) member.owes_sync = false;
   if (!member.parked_sync) return;
   if (status_.state == GroupState::kStable) return step.reply(member.parked_sync, sync_reply(member));
@@ -516,12 +499,12 @@ Outcomes ClassicGroup::leave(const LeaveRequest& request, Step& step) {
 }
 
 Instant ClassicGroup::next_deadline() const {
-  return std::min(
-      {member_table_.next_deadline(), phase_deadline_, gather_until_.value_or(kNever), held_syncs_.next()});
+  return std::min({member_table_.next_deadline(), phase_deadline_, gather_until_.value_or(kNever),
+                   held_syncs_.next_deadline()});
 }
 
 void ClassicGroup::expire(Step& step) {
-  while (held_syncs_.next() <= step.now) expire_hold(members_.at(held_syncs_.earliest()), step);
+  while (held_syncs_.next_deadline() <= step.now) expire_hold(members_.at(held_syncs_.earliest()), step);
   member_table_.expire(step, std::bind_front(&ClassicGroup::remove, this));
   if (phase_deadline_ <= step.now && status_.state == GroupState::kPreparingRebalance) {
     expire_joins(step);
@@ -550,7 +533,8 @@ ClassicGroup::Member ClassicGroup::dismiss(Member& member, ErrorCode code, std::
     --parked_joins_;
   }
   if (member.parked_sync) step.reply(member.parked_sync, failure);
-  held_syncs_.set(member.id, kNever);
+  held_syncs_.end_hold(member.id);
+  held_syncs_.stop_awaiting(member.id);
   if (member.in_log) step.append(offsets_topic::MemberRecord{id_, member.id, std::nullopt});
   return std::move(members_.extract(member.id).mapped());
 }
@@ -574,7 +558,7 @@ void ClassicGroup::fail_parked(const Failure& why, Step& step) {
   for (Member& member : all_members()) {
     if (member.parked_join) step.reply(member.parked_join, std::unexpected(why));
     if (member.parked_sync) step.reply(member.parked_sync, std::unexpected(why));
-    held_syncs_.set(member.id, kNever);
+    held_syncs_.end_hold(member.id);
   }
   member_table_.fail_watches(why, step);
   parked_joins_ = 0;

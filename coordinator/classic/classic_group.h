@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "coordinator/api.h"
+#include "coordinator/classic/held_syncs.h"
 #include "coordinator/groups/group_members.h"
 #include "coordinator/groups/history.h"
 #include "coordinator/groups/member_table.h"
@@ -23,12 +24,7 @@ namespace baton::coordinator {
 //
 // A join, a departure or a timeout leads back to PreparingRebalance. Every change of state is recorded, and
 // members are recorded before the Stable that includes them, so any prefix of the records restores safely.
-//
-// A cooperative rebalance has two rounds: the first takes partitions away, and the second hands them on. Held
-// syncs shorten the second. Only the members that must give something up get the first round's assignment.
-// The others wait in their syncs, so their joins are still true, and count for the second round too. One of
-// those that rejoin leads it, and the held syncs are answered with its assignment. Their members never hear
-// of the new generation, and keep the one that they joined.
+// HeldSyncs explains how a cooperative rebalance is shortened.
 class ClassicGroup final : public GroupMembers {
  public:
   // The references must outlive the group.
@@ -91,8 +87,6 @@ class ClassicGroup final : public GroupMembers {
     bool owes_sync = false;
     bool may_hold_sync = false;
     bool heartbeats_at_once = false;  // Until its first heartbeat.
-    // It takes part in a second round, and its sync of the first has not been answered yet.
-    bool is_awaited = false;
     Callback<Result<JoinReply>> parked_join{};
     Callback<Result<SyncReply>> parked_sync{};
   };
@@ -134,7 +128,7 @@ class ClassicGroup final : public GroupMembers {
   // Decides, for a new assignment, whose syncs wait for the next.
   void hold_syncs(const Step& step);
   bool must_give_up_partitions(const Member& member) const;
-  bool is_held(const Member& member) const { return held_syncs_.contains(member.id); }
+  bool is_held(const Member& member) const { return held_syncs_.is_held(member.id); }
   void expire_hold(Member& member, Step& step);
   // Answers as if the sync had not been held.
   void release_sync(Member& member, Step& step);
@@ -163,7 +157,7 @@ class ClassicGroup final : public GroupMembers {
   std::string rebalance_reason_;
 
   std::size_t parked_joins_ = 0;
-  Deadlines held_syncs_;  // Some may have yet to arrive.
+  HeldSyncs held_syncs_;
   // While joins are collected, when that ends; afterwards, when every member must have synced.
   Instant phase_deadline_ = kNever;
   // Set while a group that was empty waits for further members.

@@ -18,6 +18,9 @@ Status LogCore::status() const {
 Status LogCore::roll() {
   BATON_TRY(segments.roll(durability.end_offset()));
   request_checkpoint();
+  StoreContext& store = *owner.home.store;
+  if (++store.segments_made % store.options.new_segments_per_checkpoint == 0 && !store.closed)
+    store.jobs->request_checkpoint(owner.shared_from_this(), Millis::zero());
   return {};
 }
 

@@ -69,6 +69,7 @@ struct StoreContext {
   VolumeSyncer volume;
   FileCache open_files{options.max_open_files};
   std::atomic<std::uint64_t> unsynced_bytes = 0;
+  std::atomic<std::uint64_t> segments_made = 0;
   // Held shared to create a partition's folder, and exclusively to remove the folder of a topic name. So
   // deleting a topic cannot remove the parent of a folder that a new topic of the same name is creating.
   std::shared_mutex folder_mutex;

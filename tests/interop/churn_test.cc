@@ -44,8 +44,10 @@ void come_and_go(const std::string& client, const std::string& assignor) {
     const bool has_second_round = joins && before > 0 && assignor == "cooperative-sticky";
     CAPTURE(churn.changes(), site.admin().consumer_group_history(kGroup).back().causes);
     // kafka-python's cooperative members now and then ask for a third round, from Apache Kafka too.
-    if (client != "kafka-python" || assignor == "range")
-      CHECK(generation == before + (has_second_round ? 2 : 1));
+    const bool may_ask_again = client == "kafka-python" && assignor == "cooperative-sticky";
+    const std::int32_t further_rounds = generation - before - (has_second_round ? 2 : 1);
+    CHECK(further_rounds >= 0);
+    CHECK(further_rounds <= (may_ask_again ? 1 : 0));
 
     // The next change comes at another point in the members' heartbeats.
     const auto heard_after = [&](TimestampMs time) {
