@@ -1,12 +1,11 @@
 #include "base/acl_rules.h"
 
-#include <arpa/inet.h>
-
 #include <algorithm>
 #include <array>
 #include <utility>
 
 #include "base/ids.h"
+#include "base/ip_range.h"
 #include "base/text.h"
 
 namespace baton {
@@ -17,33 +16,17 @@ using enum AclOperation;
 constexpr std::size_t kMaxUserBytes = 255;
 constexpr std::size_t kMaxNameBytes = 1024;
 
-// Hosts are compared as text, so each address has one spelling.
-Status check_host(const std::string& host) {
-  if (host == kAclWildcard) return {};
-  const int family = host.contains(':') ? AF_INET6 : AF_INET;
-  in6_addr address{};
-  std::array<char, INET6_ADDRSTRLEN> usual{};
-  if (inet_pton(family, host.c_str(), &address) != 1 ||
-      inet_ntop(family, &address, usual.data(), usual.size()) == nullptr) {
-    return fail(ErrorCode::kInvalidRequest, "the host {} is neither an IP address nor *", quote(host));
-  }
-  std::string_view spelling = usual.data();
-  // The doors see a client at ::ffff:10.0.0.1 as 10.0.0.1.
-  if (spelling.starts_with("::ffff:") && spelling.contains('.'))
-    spelling.remove_prefix(spelling.rfind(':') + 1);
-  if (host == spelling) return {};
-  return fail(ErrorCode::kInvalidRequest, "write the host {} as {}", quote(host), spelling);
+// Whether a rule's user, host or name may be this.
+bool is_field(std::string_view text) {
+  return !text.empty() && text.size() <= kMaxNameBytes && is_utf8(text);
 }
 
-Status check_resource_name(const Acl& acl) {
+Status check_name_can_match(const Acl& acl) {
   const bool is_literal = acl.pattern_type == PatternType::kLiteral;
   if (acl.resource_type == ResourceType::kCluster) {
     if (is_literal && acl.name == kClusterResource) return {};
     return fail(ErrorCode::kInvalidRequest, "a rule about the cluster has the literal name {}",
                 kClusterResource);
-  }
-  if (acl.name.empty() || acl.name.size() > kMaxNameBytes || !is_utf8(acl.name)) {
-    return fail(ErrorCode::kInvalidRequest, "a rule's name has 1 to {} bytes of UTF-8", kMaxNameBytes);
   }
   if (acl.resource_type != ResourceType::kTopic || (is_literal && acl.name == kAclWildcard) ||
       check_topic_name(acl.name))
@@ -58,6 +41,8 @@ std::string_view to_string(ResourceType type) {
   if (type == ResourceType::kTopic) return "topic";
   if (type == ResourceType::kGroup) return "group";
   if (type == ResourceType::kTransactionalId) return "transactional-id";
+  if (type == ResourceType::kDelegationToken) return "delegation-token";
+  if (type == ResourceType::kUser) return "user";
   return type == ResourceType::kCluster ? "cluster" : "";
 }
 
@@ -67,9 +52,10 @@ std::string_view to_string(PatternType type) {
 }
 
 std::string_view to_string(AclOperation operation) {
-  constexpr auto kNames = std::to_array<std::string_view>({"", "", "all", "read", "write", "create", "delete",
-                                                           "alter", "describe", "", "describe-configs",
-                                                           "alter-configs", "idempotent-write"});
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"", "", "all", "read", "write", "create", "delete", "alter", "describe", "cluster-action",
+       "describe-configs", "alter-configs", "idempotent-write", "create-tokens", "describe-tokens",
+       "two-phase-commit"});
   const std::size_t number = std::to_underlying(operation);
   return number < kNames.size() ? kNames.at(number) : "";
 }
@@ -86,24 +72,46 @@ Status check_user_name(std::string_view name) {
               quote(name), kMaxUserBytes);
 }
 
-Status check_acl(const Acl& acl) {
+Status check_principal_name(std::string_view name) {
+  if (is_field(name) && printable(name) == name && name != kAclWildcard) return {};
+  return fail(ErrorCode::kInvalidRequest,
+              "{} is no principal's name: that takes 1 to {} bytes of text, other than *", quote(name),
+              kMaxNameBytes);
+}
+
+Status check_acl_form(const Acl& acl) {
   if (to_string(acl.resource_type).empty())
     return fail(ErrorCode::kInvalidRequest,
                 "a rule is about a topic, a group, a transactional id or the cluster");
   if (to_string(acl.pattern_type).empty())
     return fail(ErrorCode::kInvalidRequest, "a rule's name is literal or a prefix");
   if (to_string(acl.permission).empty()) return fail(ErrorCode::kInvalidRequest, "a rule allows or denies");
-  if (to_string(acl.operation).empty()) {
-    return fail(ErrorCode::kInvalidRequest, "operation {} cannot be granted; only nodes replicate",
-                std::to_underlying(acl.operation));
-  }
-  if (acl.operation != kAll && std::ranges::count(operations_on(acl.resource_type), acl.operation) == 0) {
+  if (to_string(acl.operation).empty())
+    return fail(ErrorCode::kInvalidRequest, "there is no operation {}", std::to_underlying(acl.operation));
+  if (acl.user != kAclWildcard) BATON_TRY(check_principal_name(acl.user));
+  if (is_field(acl.name) && is_field(acl.host)) return {};
+  return fail(ErrorCode::kInvalidRequest, "a rule's name and its host have 1 to {} bytes of UTF-8",
+              kMaxNameBytes);
+}
+
+Status check_acl(const Acl& acl) {
+  BATON_TRY(check_acl_form(acl));
+  const std::span<const AclOperation> operations = operations_on(acl.resource_type);
+  if (operations.empty() || (acl.operation != kAll && std::ranges::count(operations, acl.operation) == 0)) {
     return fail(ErrorCode::kInvalidRequest, "{} is no operation on a {}", to_string(acl.operation),
                 to_string(acl.resource_type));
   }
-  if (acl.user != kAclWildcard) BATON_TRY(check_user_name(acl.user));
-  BATON_TRY(check_host(acl.host));
-  return check_resource_name(acl);
+  if (acl.host != kAclWildcard && !IpRange::parse(acl.host))
+    return fail(ErrorCode::kInvalidRequest, "the host {} is neither an IP address, a range nor *",
+                quote(acl.host));
+  return check_name_can_match(acl);
+}
+
+bool covers_host(const Acl& acl, std::string_view host) {
+  if (acl.host == kAclWildcard || acl.host == host) return true;
+  const std::optional<IpRange> range = IpRange::parse(acl.host);
+  const std::optional<IpRange> address = IpRange::parse(host.substr(0, host.find('%')));
+  return range && address && range->contains(*address);
 }
 
 std::span<const AclOperation> operations_on(ResourceType type) {
@@ -116,7 +124,8 @@ std::span<const AclOperation> operations_on(ResourceType type) {
   if (type == ResourceType::kTopic) return kOnTopic;
   if (type == ResourceType::kGroup) return kOnGroup;
   if (type == ResourceType::kTransactionalId) return kOnTransactionalId;
-  return kOnCluster;
+  if (type == ResourceType::kCluster) return kOnCluster;
+  return {};
 }
 
 bool covers(const Acl& acl, std::string_view name) {
@@ -133,8 +142,8 @@ bool picks(const AclFilter& filter, const Acl& acl) {
 }
 
 std::string to_string(const Acl& acl) {
-  return fmt::format("{} {} from host {} to {} {} {}{}", to_string(acl.permission), acl.user, acl.host,
-                     to_string(acl.operation), to_string(acl.resource_type),
+  return fmt::format("{} {} from host {} to {} {} {}{}", to_string(acl.permission), acl.user,
+                     printable(acl.host), to_string(acl.operation), to_string(acl.resource_type),
                      acl.pattern_type == PatternType::kPrefixed ? "names that begin with " : "",
                      quote(acl.name));
 }

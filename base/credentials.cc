@@ -94,6 +94,23 @@ Result<std::string> read_password_file(std::FILE* file, const std::string& name)
   return as_password(kCredentialFiles.read(file, name), name);
 }
 
+Status check_token(std::string_view token) {
+  if (token.size() <= kMaxTokenBytes && is_ascii_word(token, "-._~+/=")) return {};
+  return fail(ErrorCode::kInvalidRequest, "a token is one word of 1 to {} ASCII characters", kMaxTokenBytes);
+}
+
+Result<std::string> read_token_file(const std::string& path) {
+  BATON_ASSIGN(const std::string text, read_text_file(path));
+  if (const Status valid = check_token(trim(text)); !valid)
+    return fail(ErrorCode::kInvalidConfig, "{} holds no token: {}", printable(path), valid.error().message);
+  return std::string(trim(text));
+}
+
+std::optional<std::string> parse_bearer_authorization(std::string_view header) {
+  if (!equals_ignoring_case(header.substr(0, kBearerPrefix.size()), kBearerPrefix)) return std::nullopt;
+  return std::string(trim(header.substr(kBearerPrefix.size())));
+}
+
 std::string basic_authorization(std::string_view user, std::string_view password) {
   return std::string(kBasicScheme) + to_base64(fmt::format("{}:{}", user, password));
 }

@@ -21,6 +21,17 @@ Status check_password(std::string_view password);
 Result<std::string> read_password_file(const std::string& path);
 Result<std::string> read_password_file(std::FILE* file, const std::string& name);
 
+inline constexpr std::size_t kMaxTokenBytes = std::size_t{12} << 10;
+
+// Whether it can be sent as a bearer token. Fails with kInvalidRequest.
+Status check_token(std::string_view token);
+// As read_password_file().
+Result<std::string> read_token_file(const std::string& path);
+// What a header in the Bearer scheme begins with.
+inline constexpr std::string_view kBearerPrefix = "Bearer ";
+// The token in such a header.
+std::optional<std::string> parse_bearer_authorization(std::string_view header);
+
 struct UserAndPassword {
   std::string user;
   std::string password;

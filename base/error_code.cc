@@ -74,6 +74,7 @@ constexpr auto kDescriptions = [] {
       {kLogDirNotFound, "LOG_DIR_NOT_FOUND"},
       {kSaslAuthenticationFailed, "SASL_AUTHENTICATION_FAILED"},
       {kUnknownProducerId, "UNKNOWN_PRODUCER_ID"},
+      {kDelegationTokenAuthDisabled, "DELEGATION_TOKEN_AUTH_DISABLED"},
       {kNonEmptyGroup, "NON_EMPTY_GROUP"},
       {kGroupIdNotFound, "GROUP_ID_NOT_FOUND"},
       {kTopicDeletionDisabled, "TOPIC_DELETION_DISABLED"},

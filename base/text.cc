@@ -126,6 +126,24 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
   return value;
 }
 
+std::string in_re2_syntax(std::string_view pattern) {
+  std::string spelt;
+  bool is_in_class = false;
+  for (std::size_t at = 0; at < pattern.size(); ++at) {
+    const std::string_view rest = pattern.substr(at);
+    if (!is_in_class && rest.starts_with("(?<") && !rest.starts_with("(?<=") && !rest.starts_with("(?<!")) {
+      spelt += "(?P";
+      ++at;
+    } else if (rest.starts_with('\\')) {
+      spelt += pattern.substr(at++, 2);
+    } else {
+      if (rest.front() == '[' || rest.front() == ']') is_in_class = rest.front() == '[';
+      spelt += rest.front();
+    }
+  }
+  return spelt;
+}
+
 std::string_view nearest(std::string_view text, std::span<const std::string_view> candidates) {
   text = text.substr(0, kLongestQuote);  // Bounds the work for a huge input.
   std::string_view best;

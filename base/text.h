@@ -37,6 +37,9 @@ bool equals_ignoring_case(std::string_view a, std::string_view b);
 // A whole decimal number with an optional '-', and nothing else.
 std::optional<std::int64_t> parse_integer(std::string_view text);
 
+// A regular expression with each (?<name>...) spelt as (?P<name>...), the only form that older RE2 takes.
+std::string in_re2_syntax(std::string_view pattern);
+
 // The candidate that the fewest edits turn `text` into, for "did you mean" hints.
 std::string_view nearest(std::string_view text, std::span<const std::string_view> candidates);
 

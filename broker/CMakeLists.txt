@@ -2,7 +2,7 @@ baton_library(baton_settings
   FOLDERS settings
   MAY_INCLUDE base proto storage coordinator broker/settings
   LINKS baton_base_server baton_proto
-  USES tomlplusplus::tomlplusplus PkgConfig::baton_re2)
+  USES tomlplusplus::tomlplusplus PkgConfig::baton_re2 absl::strings)
 set_source_files_properties(settings/feature_level.cc PROPERTIES COMPILE_DEFINITIONS BATON_VERSION="${PROJECT_VERSION}")
 
 # The core knows no front door.
@@ -12,7 +12,7 @@ baton_library(baton_broker
   MAY_INCLUDE base proto storage coordinator broker
   LINKS baton_settings baton_storage baton_coordinator
   USES baton_api baton_stored baton_peer baton_etcd_api gRPC::grpc++ RocksDB::rocksdb-shared OpenSSL::Crypto
-       PkgConfig::baton_re2)
+       PkgConfig::baton_re2 PkgConfig::baton_cjose PkgConfig::baton_httplib nlohmann_json::nlohmann_json absl::strings)
 
 baton_library(baton_net
   FOLDERS net

@@ -257,6 +257,7 @@ void Broker::on_topic_removed(const TopicInfo& topic) {
 
 void Broker::on_applied(const Catalog::Summary& summary) {
   for (const std::string& topic : summary.topics) groups_->topic_changed(topic);
+  if (summary.rules) groups_->rules_changed();
   if (summary.groups || !summary.topics.empty()) queues_->table.refresh_soon();
   if (summary.settings) log::set_level(catalog_->roster()->live.log_level(settings_.log_level));
   // A single node's partitions are settled at its start and at their creation, and stay so.

@@ -16,6 +16,12 @@ std::vector<std::string> GroupCatalog::names() const {
   return names;
 }
 
+bool GroupCatalog::may_describe(const std::string& user, const std::string& host,
+                                std::string_view topic) const {
+  return catalog_.access().allows({.user = user, .host = host}, AclOperation::kDescribe, ResourceType::kTopic,
+                                  topic);
+}
+
 coordinator::ConsumerGroupSettings GroupCatalog::settings_of(std::string_view group_id) const {
   const GroupPtr group = catalog_.find_group(group_id);
   return group ? group->config.consumer : coordinator::ConsumerGroupSettings{};

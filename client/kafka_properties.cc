@@ -40,10 +40,10 @@ constexpr std::array<KafkaProperty, 20> kKafkaProperties{{
                  "org.apache.kafka.common.serialization.BytesDeserializer",
      .advice = kBytesAdvice},
     {.names = "schema.registry., basic.auth., specific.avro.reader", .advice = kBytesAdvice},
-    // The same users have all three, and the SDK always sends its password over TLS.
+    // The SDK sends whichever it has of a password and a token, always over TLS.
     {.names = "sasl.mechanism, sasl.mechanisms",
-     .accepted = "SCRAM-SHA-256, SCRAM-SHA-512, PLAIN",
-     .advice = "Baton's users have passwords; set SCRAM-SHA-256"},
+     .accepted = "SCRAM-SHA-256, SCRAM-SHA-512, PLAIN, OAUTHBEARER",
+     .advice = "Baton takes passwords and tokens; set SCRAM-SHA-256 or OAUTHBEARER"},
     {.names = "ssl.endpoint.identification.algorithm",
      .accepted = "https",
      .advice = "a broker's name is always checked; remove it"},

@@ -45,6 +45,7 @@ auto text_parser(auto& member) {
 
 // As in: org.apache.kafka.common.security.scram.ScramLoginModule required username="ann" password="secret";
 Status parse_jaas(std::string_view text, SecurityOptions& security) {
+  if (text.contains("OAuthBearerLoginModule") && !text.contains('=')) return {};
   for (const auto& [name, member] :
        {std::pair{"username", &security.user}, {"password", &security.password}}) {
     const RE2 option(fmt::format(R"re(\s{}\s*=\s*(?:"([^"\\]*)"|'([^'\\]*)'))re", name));
@@ -106,6 +107,11 @@ void PropertyTable::add_security(SecurityOptions& member) {
   add("ssl.key.location", member.key_file);
   add("sasl.username", member.user);
   add_custom("sasl.jaas.config", [&member](std::string_view text) { return parse_jaas(text, member); });
+  add_custom("sasl.oauthbearer.token.endpoint.url", [&member](std::string_view text) -> Status {
+    if (RE2::FullMatch(text, "file:(?://)?(.+)", &member.token_file)) return {};
+    return fail(ErrorCode::kInvalidConfig,
+                "the SDK asks no server for tokens; give file:PATH, or set security.token");
+  });
   // Not as text, whose errors would quote it. The check is for all of these together, and throws by itself.
   const auto set_password = [&member](std::string_view text) {
     member.password = text;

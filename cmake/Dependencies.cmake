@@ -18,6 +18,8 @@ if(BATON_BUILD_SERVER)
   find_package(tomlplusplus CONFIG REQUIRED)
   find_package(nlohmann_json CONFIG REQUIRED)
   find_package(prometheus-cpp CONFIG REQUIRED)
+  baton_find_module(baton_cjose cjose)
+  baton_find_module(baton_httplib cpp-httplib)
 endif()
 
 if(BATON_BUILD_TESTS)

@@ -192,6 +192,8 @@ struct CommitRequest {
   // The offsets are pending until this transaction ends. Such a commit needs no member, since older clients
   // cannot name one, and a stale member gets kIllegalGeneration.
   VerifiedTransaction transaction{};
+  // Java's consumers before 2.2 commit under the empty id if they were given none.
+  bool may_lack_group_id = false;
 };
 
 // An unknown group has no offsets; that is not an error.

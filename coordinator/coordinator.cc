@@ -15,6 +15,14 @@ std::string member_id_for(const auto& request) {
   return new_member_id(request.instance_id.empty() ? request.client_id : request.instance_id);
 }
 
+// Nobody can join the group with the empty id, but it can have offsets.
+template <typename Request>
+bool may_lack_group_id(const Request& /*request*/) {
+  return std::same_as<Request, FetchOffsetsRequest> || std::same_as<Request, DescribeGroupRequest> ||
+         std::same_as<Request, DeleteGroupRequest> || std::same_as<Request, SubscribedTopicsRequest>;
+}
+bool may_lack_group_id(const CommitRequest& request) { return request.may_lack_group_id; }
+
 // These promise nothing durable, so a slow disk must not hold them up and cost the member its place.
 bool is_sign_of_life(const auto& /*request*/) { return false; }
 bool is_sign_of_life(const HeartbeatRequest& /*request*/) { return true; }
@@ -95,7 +103,8 @@ Result<std::unique_ptr<Coordinator>> Coordinator::open(const std::filesystem::pa
 
 template <typename Request>
 void Coordinator::submit(Request request, ReplyCallback<Request> done) {
-  if (is_refused(check_group_id(request.group_id), done)) return;
+  const bool is_nameless = request.group_id.empty() && may_lack_group_id(request);
+  if (!is_nameless && is_refused(check_group_id(request.group_id), done)) return;
   const PartitionIndex partition = partition_of(request.group_id);
   const Runtime::Urgency urgency = urgency_of(request);
   runtime_->submit(partition, urgency,
@@ -164,6 +173,12 @@ void Coordinator::note_connection(ConnectionNews news) {
 void Coordinator::topic_changed(std::string name) {
   runtime_->notify_all([name = std::move(name)](Runtime::MachineAccess access) {
     shard_of(access).topic_changed(name, access.step);
+  });
+}
+
+void Coordinator::rules_changed() {
+  runtime_->notify_all([this, number = ++rule_changes_](Runtime::MachineAccess access) {
+    if (number == rule_changes_) shard_of(access).rules_changed(access.step);
   });
 }
 

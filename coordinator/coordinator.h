@@ -46,6 +46,8 @@ class Coordinator {
 
   // Call it once the catalogue shows that the topic was created or has grown.
   void topic_changed(std::string name);
+  // The access rules have changed. A burst of changes is looked at once.
+  void rules_changed();
   // Deletes every group's commits for the topic. Call it once the catalogue no longer has `id`.
   void topic_deleted(std::string name, TopicId id);
 
@@ -57,6 +59,7 @@ class Coordinator {
   const Options options_;
   const TopicCatalog& topics_;
   std::atomic<bool> ignores_detachments_ = false;
+  std::atomic<std::uint64_t> rule_changes_ = 0;
   std::unique_ptr<Runtime> runtime_;
 };
 

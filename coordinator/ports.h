@@ -48,6 +48,11 @@ class TopicCatalog {
   virtual std::optional<CatalogTopic> find(std::string_view name) const = 0;
   // Without the views, which patterns skip.
   virtual std::vector<std::string> names() const = 0;
+  // By the access rules.
+  virtual bool may_describe(const std::string& user, const std::string& host,
+                            std::string_view topic) const = 0;
+  // Whether that can depend on the host.
+  virtual bool has_rules_by_host(const std::string& user) const = 0;
   virtual ConsumerGroupSettings settings_of(std::string_view group_id) const = 0;
   // A consumer group may not take a queue's name.
   virtual bool is_queue(std::string_view group_id) const = 0;

@@ -156,21 +156,27 @@ Result<AdmittedBatch> admit_batch(std::string_view produced, const AdmissionPoli
   if (!stamps_time && batch.timestamp_type() == TimestampType::kLogAppendTime) {
     return fail(ErrorCode::kInvalidTimestamp, "only a broker may mark a batch as LogAppendTime");
   }
-  BATON_ASSIGN(RecordReader records, RecordReader::open(batch, max_inflated_bytes(policy)));
+  Result<RecordReader> opened = RecordReader::open(batch, max_inflated_bytes(policy), GzipMembers::kOne);
+  // Several members are stored as one, which every consumer can read.
+  const bool has_several_members = !opened && opened.error().code == ErrorCode::kCorruptMessage &&
+                                   batch.compression() == Compression::kGzip;
+  if (has_several_members) opened = RecordReader::open(batch, max_inflated_bytes(policy));
+  BATON_ASSIGN(RecordReader records, std::move(opened));
   BATON_ASSIGN(const TimestampMs largest_timestamp, check_records(records, {batch, policy, now}));
 
   const Compression codec = policy.compression.value_or(batch.compression());
-  const bool keeps_codec = codec == batch.compression();
-  if (keeps_codec && !stamps_time && largest_timestamp == batch.max_timestamp()) return AdmittedBatch(batch);
+  const bool keeps_payload = codec == batch.compression() && !has_several_members;
+  if (keeps_payload && !stamps_time && largest_timestamp == batch.max_timestamp())
+    return AdmittedBatch(batch);
 
-  if (!keeps_codec && records.encoded().size() > max_inflated_bytes(policy)) {
+  if (!keeps_payload && records.encoded().size() > max_inflated_bytes(policy)) {
     return fail(ErrorCode::kMessageTooLarge,
                 "the batch has {} bytes of records; a compressed one may hold {}", records.encoded().size(),
                 max_inflated_bytes(policy));
   }
-  std::string rewritten = keeps_codec ? std::string(produced)
-                                      : encoding::with_codec(batch.header_bytes(), records.encoded(), codec,
-                                                             policy.compression_levels);
+  std::string rewritten = keeps_payload ? std::string(produced)
+                                        : encoding::with_codec(batch.header_bytes(), records.encoded(), codec,
+                                                               policy.compression_levels);
   BATON_TRY(check_size("in the topic's compression.type the batch", rewritten.size(), policy));
   if (stamps_time) encoding::set_attributes(rewritten, layout::kLogAppendTimeBit, layout::kLogAppendTimeBit);
   store_big_endian(&rewritten[layout::kMaxTimestamp], stamps_time ? now : largest_timestamp);

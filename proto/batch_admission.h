@@ -51,8 +51,8 @@ class AdmittedBatch {
 };
 
 // The broker's one check of what a client produced to a partition, down to every record. The batch is
-// rewritten only to correct its largest timestamp, to stamp `now` on it, or to change its codec.
-// Sequences and transactions are left to the caller.
+// rewritten only to correct its largest timestamp, to stamp `now` on it, to change its codec, or to merge
+// gzip members. Sequences and transactions are left to the caller.
 //
 //   kCorruptMessage    a bad checksum, an impossible header, a batch cut short, damaged compression
 //   kMessageTooLarge   over the policy's size, or inflating past both that and 64 MiB

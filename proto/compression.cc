@@ -123,11 +123,19 @@ void compress_gzip(std::string_view input, int level, std::string& output) {
   drop_last(output, room.size() - progress->written_bytes);
 }
 
-Result<std::string> decompress_gzip(std::string_view input, std::size_t limit_bytes) {
+Result<std::string> decompress_gzip(std::string_view input, std::size_t limit_bytes, GzipMembers members) {
   thread_local GzipStream stream(GzipStream::Direction::kInflate);
   stream.reset();
-  return inflate_stream(Compression::kGzip, input, limit_bytes,
-                        [](std::string_view rest, std::span<char> room) { return stream.step(rest, room); });
+  const auto step = [members](std::string_view rest, std::span<char> room) {
+    Result<Progress> progress = stream.step(rest, room);
+    if (members == GzipMembers::kAny && progress && progress->finished &&
+        progress->read_bytes < rest.size()) {
+      progress->finished = false;
+      stream.reset();
+    }
+    return progress;
+  };
+  return inflate_stream(Compression::kGzip, input, limit_bytes, step);
 }
 
 // Java's Snappy library, xerial, frames blocks: this magic, two versions, then each block behind its length.
@@ -307,10 +315,11 @@ void compress(Compression codec, std::string_view input, std::string& output,
   }
 }
 
-Result<std::string> decompress(Compression codec, std::string_view input, std::size_t limit_bytes) {
+Result<std::string> decompress(Compression codec, std::string_view input, std::size_t limit_bytes,
+                               GzipMembers members) {
   switch (codec) {
     case Compression::kGzip:
-      return decompress_gzip(input, limit_bytes);
+      return decompress_gzip(input, limit_bytes, members);
     case Compression::kSnappy:
       return decompress_snappy(input, limit_bytes);
     case Compression::kLz4:

@@ -27,9 +27,13 @@ std::string_view compression_name(Compression codec);
 void compress(Compression codec, std::string_view input, std::string& output,
               const CompressionLevels& levels = {});
 
+// gzip data may be several members in a row. Java reads them all, and librdkafka only the first.
+enum class GzipMembers : std::uint8_t { kAny, kOne };
+
 // Fails with kCorruptMessage if `input` is damaged or cut short, and with kMessageTooLarge if it holds more
 // than `limit_bytes`. A size that the input claims is never trusted.
 Result<std::string> decompress(Compression codec, std::string_view input,
-                               std::size_t limit_bytes = kMaxInflatedBytes);
+                               std::size_t limit_bytes = kMaxInflatedBytes,
+                               GzipMembers members = GzipMembers::kAny);
 
 }  // namespace baton

@@ -22,6 +22,8 @@ constexpr std::int16_t kValueVersion = std::same_as<Kind, OffsetRecord> ? 4 : 0;
 
 // A member's record has this version only if it ends with a kept generation, which release 0.1 cannot read.
 constexpr std::int16_t kVersionWithKeptGeneration = 1;
+// Likewise for one that ends with its pattern's user. Such a member is never classic, so keeps no generation.
+constexpr std::int16_t kVersionWithPatternUser = 2;
 
 constexpr std::uint32_t kTopicIdTag = 0;
 
@@ -212,13 +214,17 @@ Result<Record> decode_as(FieldReader key, NullableBytes value) {
   constexpr bool kIsMember = OneOf<Kind, MemberRecord, ParticipantRecord>;
   const std::int16_t version = reader.in.int16();
   const bool has_kept_generation = kIsMember && version == kVersionWithKeptGeneration;
-  if (reader.in.ok() && version != kValueVersion<Kind> && !has_kept_generation) {
+  const bool has_pattern_user = std::same_as<Kind, ParticipantRecord> && version == kVersionWithPatternUser;
+  if (reader.in.ok() && version != kValueVersion<Kind> && !has_kept_generation && !has_pattern_user) {
     return fail(ErrorCode::kUnsupportedVersion, "a record of {} has value version {}, not {}",
                 owner_of(record), version, kValueVersion<Kind>);
   }
   reader.read_all(fields(record.value.emplace()));
   if constexpr (kIsMember) {
     if (has_kept_generation) reader.read(kept_generation_of(*record.value).emplace());
+  }
+  if constexpr (std::same_as<Kind, ParticipantRecord>) {
+    if (has_pattern_user) reader.read(record.value->pattern_user);
   }
   if constexpr (std::same_as<Kind, OffsetRecord>) reader.read_tags(*record.value);
   if (!reader.in.done() || !is_valid(*record.value)) {
@@ -244,9 +250,14 @@ EncodedRecord encode(const Record& record) {
     FieldWriter value{ByteWriter(encoded.value.emplace())};
     std::optional<Generation> kept;
     if constexpr (OneOf<Kind, MemberRecord, ParticipantRecord>) kept = kept_generation_of(*kind.value);
-    value.out.int16(kept ? kVersionWithKeptGeneration : kValueVersion<Kind>);
+    std::string user;
+    if constexpr (std::same_as<Kind, ParticipantRecord>) user = kind.value->pattern_user;
+    BATON_CHECK(!kept || user.empty());
+    const std::int16_t version = user.empty() ? kValueVersion<Kind> : kVersionWithPatternUser;
+    value.out.int16(kept ? kVersionWithKeptGeneration : version);
     value.write_all(fields(*kind.value));
     if (kept) value.write(*kept);
+    if (!user.empty()) value.write(user);
     if constexpr (std::same_as<Kind, OffsetRecord>) value.write_tags(*kind.value);
   };
   std::visit(write_kind, record);

@@ -120,6 +120,8 @@ struct StoredParticipant {
   Generation epoch = 0;
   Generation previous_epoch = 0;
   bool parked = false;  // A static member that has stopped, and keeps its partitions for its session.
+  // If there is one, the pattern matches only topics that this user may describe from the member's host.
+  std::string pattern_user{};
 
   friend bool operator==(const StoredParticipant&, const StoredParticipant&) = default;
 };

@@ -24,9 +24,11 @@ TimestampMs add_wrapping(TimestampMs base, std::int64_t delta) {
 
 }  // namespace
 
-Result<RecordReader> RecordReader::open(BatchView batch, std::size_t max_inflated_bytes) {
+Result<RecordReader> RecordReader::open(BatchView batch, std::size_t max_inflated_bytes,
+                                        GzipMembers members) {
   if (batch.compression() == Compression::kNone) return RecordReader(batch, nullptr);
-  BATON_ASSIGN(std::string inflated, decompress(batch.compression(), batch.payload(), max_inflated_bytes));
+  BATON_ASSIGN(std::string inflated,
+               decompress(batch.compression(), batch.payload(), max_inflated_bytes, members));
   return RecordReader(batch, std::make_unique<const std::string>(std::move(inflated)));
 }
 

@@ -95,7 +95,8 @@ struct RecordView {
 class RecordReader {
  public:
   // Fails as decompress() does. Does not verify the checksum.
-  static Result<RecordReader> open(BatchView batch, std::size_t max_inflated_bytes = kMaxInflatedBytes);
+  static Result<RecordReader> open(BatchView batch, std::size_t max_inflated_bytes = kMaxInflatedBytes,
+                                   GzipMembers members = GzipMembers::kAny);
 
   // Null after the last record, or at a malformed one. The next call overwrites the RecordView: copy it
   // to keep it.

@@ -14,7 +14,8 @@ set_source_files_properties(support/network.cc PROPERTIES SKIP_UNITY_BUILD_INCLU
 baton_library(baton_kafka_test_support
   FOLDERS support/kafka
   MAY_INCLUDE base proto tests
-  LINKS baton_kafka_protocol baton_test_support)
+  LINKS baton_kafka_protocol baton_test_support
+  USES OpenSSL::SSL)
 target_compile_options(baton_kafka_test_support PRIVATE -O0)
 
 # For suites that use the SDK.

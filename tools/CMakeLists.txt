@@ -27,6 +27,7 @@ endfunction()
 
 baton_benchmark(parallel_consumer parallel_consumer.cc baton_testing baton_proto)
 baton_benchmark(queue queue.cc baton_testing baton_proto)
+baton_benchmark(quota quota.cc baton_testing baton_load)
 baton_benchmark(views views.cc baton_testing baton_proto)
 baton_benchmark(rebalance rebalance/*.cc baton_testing baton_assignors baton_proto)
 

@@ -19,6 +19,21 @@ Status check_stored_user(std::string_view name) {
               "the user admin is defined by each node's admin.password.file, and no rule applies to it");
 }
 
+Status check_can_apply(const Acl& acl) {
+  return acl.user == kAdminUser ? check_stored_user(acl.user) : check_acl(acl);
+}
+
+// Empty for a rule that it stores and enforces alike. It compares hosts as text, with IPv6 in one spelling.
+std::string_view what_release_01_lacks(const Acl& acl) {
+  if (acl.resource_type == ResourceType::kTransactionalId) return "a rule about transactional ids";
+  if (acl.resource_type == ResourceType::kGroup &&
+      (acl.operation == AclOperation::kDescribeConfigs || acl.operation == AclOperation::kAlterConfigs))
+    return "a rule about a group's settings";
+  if (acl.host.contains(':') || acl.host.contains('/')) return "a rule about an IPv6 address or a range";
+  const bool is_usual = check_acl(acl) && (acl.user == kAclWildcard || check_user_name(acl.user));
+  return is_usual ? "" : "a rule of this kind";
+}
+
 Result<Credential::Keys> keys_of(Hash hash, const SaltedPassword& password) {
   // Kafka's range. More would make each log-in with a whole password slow.
   constexpr std::int32_t kFewestIterations = 4096;
@@ -138,20 +153,12 @@ void AccessAdmin::list_users(Callback<Result<std::vector<std::string>>> done) {
   writer_.take_turn(answer_with(std::move(done), [this] { return table_.user_names(); }));
 }
 
-void AccessAdmin::create_acls(std::vector<Acl> acls, Callback<Status> done) {
+void AccessAdmin::create_acls(std::vector<Acl> acls, UselessRules useless, Callback<Status> done) {
   for (const Acl& acl : acls) {
-    if (is_refused(check_acl(acl), done) ||
-        (acl.user != kAclWildcard && is_refused(check_stored_user(acl.user), done)))
+    if (is_refused(useless == UselessRules::kRefuse ? check_can_apply(acl) : check_acl_form(acl), done))
       return;
-    if (acl.resource_type == ResourceType::kTransactionalId &&
-        is_refused(catalog_.roster()->require_level(kLevelOfRelease02, "a rule about transactional ids"),
-                   done))
-      return;
-    const bool is_about_settings =
-        acl.operation == AclOperation::kDescribeConfigs || acl.operation == AclOperation::kAlterConfigs;
-    if (acl.resource_type == ResourceType::kGroup && is_about_settings &&
-        is_refused(catalog_.roster()->require_level(kLevelOfRelease02, "a rule about a group's settings"),
-                   done))
+    if (const std::string_view kind = what_release_01_lacks(acl);
+        !kind.empty() && is_refused(catalog_.roster()->require_level(kLevelOfRelease02, kind), done))
       return;
   }
   std::ranges::sort(acls);

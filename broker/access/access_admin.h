@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "broker/access/credential_changes.h"
+#include "broker/access/useless_rules.h"
 #include "broker/metadata/writer.h"
 
 namespace baton::broker {
@@ -26,7 +27,7 @@ class AccessAdmin {
   void delete_user(std::string name, Callback<Status> done);
   void list_users(Callback<Result<std::vector<std::string>>> done);
 
-  void create_acls(std::vector<Acl> acls, Callback<Status> done);
+  void create_acls(std::vector<Acl> acls, UselessRules useless, Callback<Status> done);
   void describe_acls(AclFilter filter, Callback<Result<std::vector<Acl>>> done);
   // Gives those that were deleted.
   void delete_acls(AclFilter filter, Callback<Result<std::vector<Acl>>> done);

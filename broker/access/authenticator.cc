@@ -1,5 +1,6 @@
 #include "broker/access/authenticator.h"
 
+#include "base/acl_rules.h"
 #include "base/base64.h"
 #include "base/server/log.h"
 #include "base/server/metrics.h"
@@ -53,19 +54,61 @@ Authenticator::Authenticator(const SecuritySettings& settings, const AccessTable
       node_secret_(settings.cluster_secret.empty() ? random_bytes(32) : settings.cluster_secret),
       node_authorization_(is_on() ? basic_authorization(kNodeUser, node_secret_) : ""),
       admin_(is_on() ? Credential::of(settings.admin_password) : Credential{}),
-      strand_(threads) {}
+      strand_(threads) {
+  if (settings.identity.tokens.is_on()) tokens_.emplace(settings.identity.tokens, threads);
+}
 
 void Authenticator::log_in_by_header(const HostPort& peer, std::string_view header,
-                                     Callback<Result<Rights>> done) {
+                                     const std::string& certificate, Callback<Result<Rights>> done) {
+  if (header.empty() && !certificate.empty() && takes_certificates()) {
+    Result<Rights> rights = identify(peer, certificate);
+    return done(rights ? std::move(rights) : refuse_log_in(peer, rights.error().message));
+  }
+  if (const std::optional<std::string> token = parse_bearer_authorization(header))
+    return log_in_by_token(peer, *token, std::move(done));
   std::optional<UserAndPassword> given = parse_basic_authorization(header);
   if (!given) return done(refuse_log_in(peer, "this node needs a user name and a password"));
   if (given->user != kNodeUser) return log_in(peer, std::move(*given), std::move(done));
 
   // The secret is too long to guess, and nodes must never be locked out.
-  if (!equals_in_constant_time(digest(Hash::kSha256, given->password), digest(Hash::kSha256, node_secret_))) {
+  const auto is_given = [&](const std::string& secret) {
+    return !secret.empty() &&
+           equals_in_constant_time(digest(Hash::kSha256, given->password), digest(Hash::kSha256, secret));
+  };
+  if (!is_given(node_secret_) && !is_given(settings_.alternate_secret))
     return done(refuse_log_in(peer, "the nodes' cluster secrets differ"));
-  }
   done(Rights(table_, {Principal::Role::kNode, given->user, peer.host}));
+}
+
+void Authenticator::log_in_by_token(const HostPort& peer, const std::string& token,
+                                    Callback<Result<Rights>> done) {
+  if (!tokens_)
+    return done(refuse_log_in(peer, "this node takes no tokens (sasl.oauthbearer.jwks.endpoint.url)"));
+  tokens_->verify(token,
+                  [this, peer, done = std::move(done)](const Result<TokenVerifier::Holder>& holder) mutable {
+                    Result<Rights> rights =
+                        holder ? rights_of_external(holder->name, peer.host, steady_now() + holder->time_left)
+                               : std::unexpected(holder.error());
+                    if (!rights) refuse_log_in(peer, rights.error().message);
+                    done(std::move(rights));
+                  });
+}
+
+Result<Rights> Authenticator::identify(const HostPort& peer, const std::string& certificate) {
+  BATON_ASSIGN(const std::string name, certificates_.name_in(certificate));
+  return rights_of_external(name, peer.host);
+}
+
+// Even if it is called admin, it has only what the rules or super.users give to that name.
+Result<Rights> Authenticator::rights_of_external(const std::string& name, const std::string& host,
+                                                 Instant expires_at) const {
+  if (const Status valid = check_principal_name(name); !valid)
+    return fail(ErrorCode::kSaslAuthenticationFailed, "{}", valid.error().message);
+  return Rights(table_, {.role = Principal::Role::kExternal,
+                         .user = name,
+                         .host = host,
+                         .is_super_user = settings_.identity.super_users.contains(name),
+                         .expires_at = expires_at});
 }
 
 void Authenticator::log_in(const HostPort& peer, UserAndPassword given, Callback<Result<Rights>> done) {
@@ -128,9 +171,10 @@ Result<Authenticator::Proven> Authenticator::finish_scram(const HostPort& peer, 
   return Proven{Rights(table_, *challenge.who), **verdict};
 }
 
-Result<Rights> Authenticator::act_for(const Rights& caller, const std::string& user,
-                                      const std::string& host) const {
+Result<Rights> Authenticator::act_for(const Rights& caller, const std::string& user, const std::string& host,
+                                      bool is_external) const {
   BATON_TRY(caller.to_replicate());
+  if (is_external) return rights_of_external(user, host);
   const std::optional<Principal> who = find_account(user, host).who;
   if (!who) return fail(ErrorCode::kSaslAuthenticationFailed, "there is no user {}", quote(user));
   return Rights(table_, *who);
@@ -142,7 +186,9 @@ Authenticator::Account Authenticator::find_account(const std::string& user, cons
   if (const std::optional<AccessTable::User> stored = table_.find_user(user)) {
     const Hash used = hash.value_or(stored->credential.plain_hash());
     if (const Credential::Keys& keys = stored->credential.keys(used); keys.is_set())
-      return {Principal{Principal::Role::kUser, user, host, keys.stored, used}, stored->credential};
+      return {Principal{Principal::Role::kUser, user, host, keys.stored, used,
+                        settings_.identity.super_users.contains(user)},
+              stored->credential};
   }
   const Credential::Keys decoy{.salt = hmac(Hash::kSha256, own_key_, user).substr(0, Credential::kSaltBytes)};
   return {std::nullopt, {decoy, decoy}};

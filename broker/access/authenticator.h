@@ -8,7 +8,9 @@
 
 #include "base/server/strand.h"
 #include "base/server/work_queue.h"
+#include "broker/access/certificate_names.h"
 #include "broker/access/rights.h"
+#include "broker/access/token_verifier.h"
 #include "broker/metadata/access_table.h"
 #include "broker/settings/listener.h"
 #include "broker/settings/security_settings.h"
@@ -38,21 +40,31 @@ class Authenticator {
   Authenticator(const SecuritySettings& settings, const AccessTable& table, Scheduler& threads);
 
   bool is_on() const { return settings_.authentication; }
+  bool takes_tokens() const { return tokens_.has_value(); }
+  bool takes_certificates() const { return !settings_.identity.mapping.is_empty(); }
   // What this node sends to others as its `authorization`. Empty without authentication.
   const std::string& node_authorization() const { return node_authorization_; }
 
   // `peer` is the client's end of the connection. A connection that repeats a password is answered before the
   // call returns, and any other on another thread.
   void log_in(const HostPort& peer, UserAndPassword given, Callback<Result<Rights>> done);
-  // The same for the value of an `authorization` header.
-  void log_in_by_header(const HostPort& peer, std::string_view header, Callback<Result<Rights>> done);
+  // The same for a JSON Web Token. Its failures name their causes.
+  void log_in_by_token(const HostPort& peer, const std::string& token, Callback<Result<Rights>> done);
+  // By the value of an `authorization` header; or if that is empty, by the client's certificate, if it has
+  // one.
+  void log_in_by_header(const HostPort& peer, std::string_view header, const std::string& certificate,
+                        Callback<Result<Rights>> done);
+  // `certificate` is in PEM form, and TLS has verified it. A failure is not logged, since the client may yet
+  // log in another way.
+  Result<Rights> identify(const HostPort& peer, const std::string& certificate);
 
   Result<Challenge> begin_scram(const HostPort& peer, Hash hash, std::string_view client_first);
   Result<Proven> finish_scram(const HostPort& peer, const Challenge& challenge,
                               std::string_view client_final);
 
   // For a node that calls on behalf of its console's user. Only nodes may.
-  Result<Rights> act_for(const Rights& caller, const std::string& user, const std::string& host) const;
+  Result<Rights> act_for(const Rights& caller, const std::string& user, const std::string& host,
+                         bool is_external) const;
 
  private:
   // An unknown user has no principal, and a credential that nothing fits.
@@ -69,6 +81,8 @@ class Authenticator {
   // Without a `hash`, it is for a password that is sent whole. A user without keys for it counts as unknown.
   Account find_account(const std::string& user, const std::string& host,
                        std::optional<Hash> hash = std::nullopt) const;
+  Result<Rights> rights_of_external(const std::string& name, const std::string& host,
+                                    Instant expires_at = Instant::max()) const;
   Status check_attempts(const HostPort& peer, const std::optional<Principal>& who);
   std::unexpected<Failure> note_failure(const HostPort& peer, const std::optional<Principal>& who);
   Result<Rights> verify(const HostPort& peer, const UserAndPassword& given);
@@ -81,6 +95,8 @@ class Authenticator {
   const std::string node_secret_;
   const std::string node_authorization_;
   const Credential admin_;
+  CertificateNames certificates_{settings_.identity.mapping};
+  std::optional<TokenVerifier> tokens_;
 
   std::mutex mutex_;
   // By connection and user.

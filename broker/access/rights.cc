@@ -29,7 +29,7 @@ std::string fixed_prefix(const std::string& expression) {
   std::string least;
   std::string most;
   if (expression.size() > kLongestExpression ||
-      !RE2(expression, RE2::Quiet).PossibleMatchRange(&least, &most, kLongestName))
+      !RE2(in_re2_syntax(expression), RE2::Quiet).PossibleMatchRange(&least, &most, kLongestName))
     return "";
   return {least.begin(), std::ranges::mismatch(least, most).in1};
 }
@@ -39,10 +39,19 @@ std::string fixed_prefix(const std::string& expression) {
 Rights::Rights(const AccessTable& table, Principal who)
     : table_(&table), who_(std::make_shared<const Principal>(std::move(who))) {}
 
-bool Rights::is_bound_by_rules() const { return who_ && who_->role == Principal::Role::kUser; }
+bool Rights::is_bound_by_rules() const {
+  using enum Principal::Role;
+  return who_ && (who_->role == kUser || who_->role == kExternal) && !who_->is_super_user;
+}
+
+bool Rights::have_lapsed() const {
+  return who_ && who_->role == Principal::Role::kUser && !table_->is_current(*who_);
+}
+
+Instant Rights::expires_at() const { return who_ ? who_->expires_at : Instant::max(); }
 
 bool Rights::allows(AclOperation operation, ResourceType type, std::string_view name) const {
-  return !is_bound_by_rules() || (table_->is_current(*who_) && table_->allows(*who_, operation, type, name));
+  return !have_lapsed() && (!is_bound_by_rules() || table_->allows(*who_, operation, type, name));
 }
 
 Status Rights::check(AclOperation operation, ResourceType type, std::string_view name) const {
@@ -68,8 +77,7 @@ Status Rights::to_subscribe_by_pattern(const std::string& expression) const {
 
 Status Rights::to_get_producer_id() const {
   if (allows(AclOperation::kIdempotentWrite, ResourceType::kCluster, kClusterResource)) return {};
-  if (table_->is_current(*who_) && table_->allows_some(*who_, AclOperation::kWrite, ResourceType::kTopic))
-    return {};
+  if (!have_lapsed() && table_->allows_some(*who_, AclOperation::kWrite, ResourceType::kTopic)) return {};
   return refuse(ResourceType::kCluster, "write to any topic");
 }
 
@@ -80,9 +88,8 @@ Status Rights::to_replicate() const {
 
 Status Rights::refuse(ResourceType type, std::string_view deed) const {
   kDenials.add();
-  const bool is_outdated = is_bound_by_rules() && !table_->is_current(*who_);
   const auto failure = fail(refusal_code(type), "user {} may not {}{}", quote(who_->user), deed,
-                            is_outdated ? ": the user has been deleted or has a new password" : "");
+                            have_lapsed() ? ": the user has been deleted or has a new password" : "");
   log::refusal(fmt::format("refusing a request from {}: {}", who_->host, failure.error().message));
   return failure;
 }

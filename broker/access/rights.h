@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/clock.h"
 #include "base/result.h"
 
 namespace baton::broker {
@@ -25,6 +26,8 @@ class Rights {
 
   // Null if they are unlimited.
   const Principal* principal() const { return who_.get(); }
+  bool is_bound_by_rules() const;
+  Instant expires_at() const;
 
   bool allows(AclOperation operation, ResourceType type, std::string_view name) const;
 
@@ -55,7 +58,8 @@ class Rights {
  private:
   Rights() = default;
 
-  bool is_bound_by_rules() const;
+  // Whether the user has been deleted, or has another password.
+  bool have_lapsed() const;
   Status check(AclOperation operation, ResourceType type, std::string_view name) const;
   // `deed` is as in "read topic 'orders'".
   Status refuse(ResourceType type, std::string_view deed) const;

@@ -40,9 +40,9 @@ void AccessApi::list_users(Callback<Result<std::vector<std::string>>> done) cons
   services_.access.list_users(std::move(done));
 }
 
-void AccessApi::create_acls(std::vector<Acl> acls, Callback<Status> done) const {
+void AccessApi::create_acls(std::vector<Acl> acls, UselessRules useless, Callback<Status> done) const {
   if (is_refused(to_manage_access(AclOperation::kAlter), done)) return;
-  services_.access.create_acls(std::move(acls), std::move(done));
+  services_.access.create_acls(std::move(acls), useless, std::move(done));
 }
 
 void AccessApi::describe_acls(AclFilter filter, Callback<Result<std::vector<Acl>>> done) const {

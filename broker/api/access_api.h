@@ -4,6 +4,7 @@
 
 #include "baton/acl.h"
 #include "broker/access/credential_changes.h"
+#include "broker/access/useless_rules.h"
 #include "broker/api/api.h"
 
 namespace baton::broker {
@@ -18,7 +19,7 @@ class AccessApi : ApiArea {
   void list_credentials(Callback<Result<CredentialListing>> done) const;
   void delete_user(std::string name, Callback<Status> done) const;
   void list_users(Callback<Result<std::vector<std::string>>> done) const;
-  void create_acls(std::vector<Acl> acls, Callback<Status> done) const;
+  void create_acls(std::vector<Acl> acls, UselessRules useless, Callback<Status> done) const;
   void describe_acls(AclFilter filter, Callback<Result<std::vector<Acl>>> done) const;
   void delete_acls(AclFilter filter, Callback<Result<std::vector<Acl>>> done) const;
 

@@ -24,7 +24,16 @@ Status check_membership(const Rights& rights, std::string_view group,
     for (const std::string& topic : *requested.topics)
       BATON_TRY(rights.on_topic(AclOperation::kDescribe, topic));
   }
-  return rights.to_subscribe_by_pattern(requested.pattern.value_or(""));
+  return {};
+}
+
+// Has the coordinator match the pattern only with topics that the member may know of. Nodes of release 0.1
+// cannot do that, so while there are any, the member must be allowed to know of all that it could match.
+Status bind_pattern(const Rights& rights, FeatureLevel level, RequestedSubscription& requested) {
+  if (requested.pattern.value_or("").empty() || !rights.is_bound_by_rules()) return {};
+  if (level < kLevelOfRelease02) return rights.to_subscribe_by_pattern(*requested.pattern);
+  requested.pattern_user = rights.principal()->user;
+  return {};
 }
 
 Status check(const Rights& rights, const MemberReport& report) {
@@ -175,6 +184,10 @@ void GroupsApi::submit(Request request, ReplyCallback<Request> done) const {
     if (is_refused(check_assigned_topics(rights_, request, services_.catalog), done)) return;
     // A member that keeps its generation is stored in a way that older nodes cannot read.
     if (services_.catalog.roster()->cluster.level < kLevelOfRelease02) request.may_hold_sync = false;
+  }
+  if constexpr (requires { request.requested; }) {
+    const FeatureLevel level = services_.catalog.roster()->cluster.level;
+    if (is_refused(bind_pattern(rights_, level, request.requested), done)) return;
   }
   restrict_parts(rights_, request, done);
   services_.groups.submit(std::move(request), std::move(done));

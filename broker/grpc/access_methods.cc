@@ -25,7 +25,8 @@ void list_users(const Api& api, v1::ListUsersRequest& /*request*/, UnaryCall& ca
 void create_acls(const Api& api, v1::CreateAclsRequest& request, UnaryCall& call) {
   std::vector<Acl> acls;
   for (const v1::Acl& acl : request.acls()) acls.push_back(decode_acl(acl));
-  api.access().create_acls(std::move(acls), reply_status<v1::CreateAclsResponse>(call));
+  api.access().create_acls(std::move(acls), UselessRules::kRefuse,
+                           reply_status<v1::CreateAclsResponse>(call));
 }
 
 template <typename Enum>

@@ -100,6 +100,8 @@ class StreamHandler {
   // Does what has become possible. Called at the start, after take(), and when the stream's state changes.
   virtual void advance() = 0;
   virtual void wake() { advance(); }
+  // The node is about to end the stream, through no fault of the client, which will open another.
+  virtual void expect_return() {}
 };
 
 // The code behind each method, which is found by the method's request type.

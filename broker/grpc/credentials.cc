@@ -50,8 +50,7 @@ class RenewableCredentials final : public grpc::ServerCredentials {
 
 }  // namespace
 
-std::shared_ptr<grpc::ServerCredentials> credentials_of(const SecuritySettings& security) {
-  if (!security.has_tls()) return grpc::InsecureServerCredentials();
+std::shared_ptr<grpc::ServerCredentials> tls_credentials_of(const SecuritySettings& security) {
   return std::make_shared<RenewableCredentials>(security);
 }
 

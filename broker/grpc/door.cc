@@ -33,6 +33,8 @@ namespace {
 constexpr unsigned kMaxLoops = 16;
 // Reflection is the one service that takes a thread for each call.
 constexpr int kMaxReflectionThreads = 32;
+// Room for the largest token.
+constexpr int kMaxMetadataBytes = 16 << 10;
 // Half of the 10 s that clients are allowed, since pings do not arrive evenly.
 constexpr int kMinPingIntervalMs = 5'000;
 // A client that has vanished is found by a ping after this long.
@@ -64,6 +66,7 @@ void configure(grpc::ServerBuilder& builder, const SecuritySettings& security) {
     builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS,
                                static_cast<int>(security.log_in_timeout.count()));
   }
+  builder.AddChannelArgument(GRPC_ARG_MAX_METADATA_SIZE, kMaxMetadataBytes);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, kMinPingIntervalMs);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
@@ -124,7 +127,7 @@ class Server {
     const SecuritySettings& security = context.settings().security;
     grpc::ServerBuilder builder;
     configure(builder, security);
-    credentials_ = credentials_of(security);
+    credentials_ = listener_.has_tls ? tls_credentials_of(security) : grpc::InsecureServerCredentials();
     acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
         grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, credentials_);
     for (const auto* descriptor : services) {

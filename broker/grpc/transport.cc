@@ -1,6 +1,7 @@
 #include "broker/grpc/transport.h"
 
 #include <google/protobuf/message.h>
+#include <grpc/grpc_security_constants.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
 #include <grpcpp/server_context.h>
 #include <grpcpp/support/async_stream.h>
@@ -45,6 +46,14 @@ std::string metadata_value(const grpc::ServerContext& context, const char* key) 
   const auto found = context.client_metadata().find(key);
   return found == context.client_metadata().end() ? ""
                                                   : std::string(found->second.data(), found->second.size());
+}
+
+// In PEM form. Empty if the client has shown none.
+std::string certificate_of_peer(const grpc::ServerContext& context) {
+  const std::shared_ptr<const grpc::AuthContext> peer = context.auth_context();
+  if (!peer) return "";
+  const std::vector<grpc::string_ref> found = peer->FindPropertyValues(GRPC_X509_PEM_CERT_PROPERTY_NAME);
+  return found.empty() ? "" : std::string(found.front().data(), found.front().size());
 }
 
 std::expected<std::unique_ptr<Message>, grpc::Status> decode(grpc::ByteBuffer& bytes,
@@ -114,6 +123,7 @@ class Accepted : public Interface {
       call->is_done_ = true;
       call->stall_timer_.cancel();
       call->throttle_timer_.cancel();
+      call->expiry_timer_.cancel();
       call->end();
     }));
     call->request(call->accepted_.arm([call](bool ok) {
@@ -128,6 +138,7 @@ class Accepted : public Interface {
   virtual void request(void* tag) = 0;
   virtual void begin() = 0;
   virtual void refuse(const grpc::Status& status) = 0;
+  virtual void interrupt() {}
   virtual void end() {}
 
   const Entrance& entrance() const { return entrance_; }
@@ -163,15 +174,16 @@ class Accepted : public Interface {
  private:
   static void log_in(const std::shared_ptr<Accepted>& call) {
     Authenticator& authenticator = call->entrance_.door.authenticator();
-    if (!authenticator.is_on()) return call->enter(Rights::unlimited());
-    authenticator.log_in_by_header(address_of_peer(call->context_.peer()),
-                                   metadata_value(call->context_, "authorization"),
-                                   [weak = std::weak_ptr(call), loop = call->loop()](Result<Rights> rights) {
-                                     loop->post([weak, rights = std::move(rights)] {
-                                       if (const auto waiting = weak.lock())
-                                         waiting->enter(waiting->as_acting_user(rights));
-                                     });
-                                   });
+    if (!authenticator.is_on()) return call->enter(Rights::unlimited(), call);
+    auto resume = [weak = std::weak_ptr(call), loop = call->loop()](Result<Rights> rights) {
+      loop->post([weak, rights = std::move(rights)] {
+        if (const auto waiting = weak.lock()) waiting->enter(waiting->as_acting_user(rights), waiting);
+      });
+    };
+    const grpc::ServerContext& context = call->context_;
+    authenticator.log_in_by_header(address_of_peer(context.peer()), metadata_value(context, "authorization"),
+                                   authenticator.takes_certificates() ? certificate_of_peer(context) : "",
+                                   std::move(resume));
   }
 
   void watch_for_stall(const std::shared_ptr<void>& self) {
@@ -191,15 +203,26 @@ class Accepted : public Interface {
   Result<Rights> as_acting_user(const Result<Rights>& rights) const {
     const std::string user = metadata_value(context_, kActingUserKey);
     if (!rights || user.empty()) return rights;
-    return entrance_.door.authenticator().act_for(*rights, user, metadata_value(context_, kActingHostKey));
+    const std::string external = metadata_value(context_, kActingExternalUserKey);
+    return entrance_.door.authenticator().act_for(*rights, external.empty() ? user : external,
+                                                  metadata_value(context_, kActingHostKey),
+                                                  !external.empty());
   }
 
-  void enter(const Result<Rights>& rights) {
+  void enter(const Result<Rights>& rights, const std::shared_ptr<void>& self) {
     if (is_done_) return;
     if (!rights) {
       const bool may_pass = is_retriable(rights.error().code);
       return refuse({may_pass ? grpc::StatusCode::UNAVAILABLE : grpc::StatusCode::UNAUTHENTICATED,
                      rights.error().message});
+    }
+    // The client opens the stream again, with its next token.
+    if (rights->expires_at() != Instant::max() && entrance_.method.server_streaming()) {
+      expiry_timer_.set(entrance_.loop, std::chrono::ceil<Millis>(rights->expires_at() - steady_now()),
+                        [this, self] {
+                          interrupt();
+                          context_.TryCancel();
+                        });
     }
     api_ = entrance_.door.api_for(*rights);
     client_id_ = metadata_value(context_, kClientIdKey);
@@ -211,6 +234,7 @@ class Accepted : public Interface {
   const bool is_for_clients_ = entrance_.method.file()->package() == "baton.v1";
   std::string client_id_;
   Timer throttle_timer_;
+  Timer expiry_timer_;
   bool is_done_ = false;
   grpc::ServerContext context_;
   Claim unsent_{entrance_.door.memory()};
@@ -333,6 +357,10 @@ class Stream final : public Accepted<StreamCall>, public std::enable_shared_from
   }
 
   void refuse(const grpc::Status& status) override { finish_with(status); }
+
+  void interrupt() override {
+    if (handler_) handler_->expect_return();
+  }
 
   void end() override {
     ended_ = true;

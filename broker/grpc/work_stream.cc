@@ -82,6 +82,10 @@ class WorkStream final : public StreamHandler, public std::enable_shared_from_th
         }));
   }
 
+  void expect_return() override {
+    if (session_) session_->keep_locks();
+  }
+
   void advance() override {
     if (!responses_.empty() && call_.can_write()) {
       held_.resize(held_.amount() - responses_.front().second);

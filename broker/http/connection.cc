@@ -39,7 +39,7 @@ void Connection::receive() {
 // The alarm keeps the connection meanwhile, so that it ends with the server whatever other threads hold.
 void Connection::serve(Request request) {
   close_after(kResponseTimeout, "a response took too long to make or to be read");
-  handler_({peer_, socket_->has_client_certificate()}, request,
+  handler_({peer_, socket_->client_certificate()}, request,
            [weak = weak_from_this(), loop = loop_, request](Response response) {
              loop->post([weak, request, response = std::move(response)]() mutable {
                if (const auto self = weak.lock()) self->respond(request, std::move(response));

@@ -13,7 +13,7 @@ namespace baton::broker::http_door {
 
 struct Client {
   HostPort address;
-  bool has_certificate = false;  // And it is valid.
+  std::string certificate;  // As Socket gives it.
 };
 
 using Handler = std::function<void(const Client& client, const Request& request, Callback<Response> done)>;

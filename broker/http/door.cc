@@ -96,7 +96,7 @@ void HttpDoor::handle(const http_door::Client& client, const Request& request, C
         });
   }
   // Probes cannot show one, so the handshake does not insist.
-  if (context_.settings().security.client_auth == ClientAuth::kRequired && !client.has_certificate)
+  if (context_.settings().security.client_auth == ClientAuth::kRequired && client.certificate.empty())
     return done({HttpStatus::kForbidden, "this page needs a client certificate (ssl.client.auth)\n"});
 
   const auto route = routes_.find(request.path);
@@ -115,9 +115,10 @@ void HttpDoor::handle(const http_door::Client& client, const Request& request, C
   Authenticator& authenticator = context_.authenticator();
   if (!authenticator.is_on()) return serve(Rights::unlimited());
   // A browser prompts only after this answer, so it is no failed log-in.
-  if (request.path == "/" && request.authorization.empty())
+  const bool may_be_known = authenticator.takes_certificates() && !client.certificate.empty();
+  if (request.path == "/" && request.authorization.empty() && !may_be_known)
     return serve(fail(ErrorCode::kSaslAuthenticationFailed, "the console needs a user name and a password"));
-  authenticator.log_in_by_header(peer, request.authorization, std::move(serve));
+  authenticator.log_in_by_header(peer, request.authorization, client.certificate, std::move(serve));
 }
 
 }  // namespace baton::broker

@@ -12,9 +12,9 @@ constexpr std::string_view kUserPrefix = "User:";
 constexpr std::int8_t kAny = 1;
 constexpr std::int8_t kMatch = 2;
 
-// Any other kind of principal becomes a name that no user can have.
+// Any other kind of principal becomes a name that no principal can have.
 std::string decode_user(const std::string& principal) {
-  return principal.starts_with(kUserPrefix) ? principal.substr(kUserPrefix.size()) : ":" + principal;
+  return principal.starts_with(kUserPrefix) ? principal.substr(kUserPrefix.size()) : "\n" + principal;
 }
 
 Result<Acl> decode_creation(const kafka::AclCreation& acl) {
@@ -85,7 +85,8 @@ void create_acls(const Api& api, kafka::CreateAclsRequest& request, Reply<kafka:
   const auto create = [&](const kafka::AclCreation& creation, Callback<kafka::AclCreationResult> done) {
     Callback<Status> report = report_to(std::move(done), {});
     const Result<Acl> acl = decode_creation(creation);
-    acl ? api.access().create_acls({*acl}, std::move(report)) : report(std::unexpected(acl.error()));
+    acl ? api.access().create_acls({*acl}, UselessRules::kStore, std::move(report))
+        : report(std::unexpected(acl.error()));
   };
   answer_each(request.creations, reply, &kafka::CreateAclsResponse::results, create);
 }

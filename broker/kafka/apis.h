@@ -34,6 +34,7 @@ void add_replica_apis(Routes& routes);
 void add_acl_apis(Routes& routes);
 void add_user_apis(Routes& routes);
 void add_quota_apis(Routes& routes);
+void add_declined_apis(Routes& routes);
 void add_sasl_apis(Routes& routes, Authenticator& authenticator);
 
 // Keeps the first item with each key, and returns the keys that had more. A request that names one large

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -14,8 +13,8 @@
 
 #include "base/server/budget.h"
 #include "base/server/executor.h"
-#include "broker/access/authenticator.h"
 #include "broker/kafka/holds.h"
+#include "broker/kafka/log_in.h"
 #include "broker/net/server.h"
 #include "storage/partition_log.h"
 
@@ -50,28 +49,6 @@ struct Answer {
 
   std::string bytes;
   std::vector<Splice> splices;  // By position.
-};
-
-// How far one connection has got with SASL. Its requests take turns, so only one thread has it at a time.
-class LogIn {
- public:
-  enum class Mechanism : std::uint8_t { kNone, kPlain, kScramSha256, kScramSha512 };
-
-  // Any thread may ask.
-  bool is_done() const { return is_done_; }
-  const Rights& rights() const { return *rights_; }
-
-  void finish(Rights rights) {
-    rights_ = std::move(rights);
-    is_done_ = true;
-  }
-
-  Mechanism mechanism = Mechanism::kNone;
-  std::optional<Authenticator::Challenge> challenge;
-
- private:
-  std::optional<Rights> rights_;
-  std::atomic<bool> is_done_ = false;
 };
 
 // What lasts from one request of a connection to the next. It ends when the connection closes.

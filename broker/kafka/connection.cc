@@ -167,10 +167,16 @@ void Connection::receive() {
   const net::Transfer result = socket_->receive(room);
   const std::size_t received = result.value_or(0);
   inbox_.add(received);
+  if (Authenticator& authenticator = shared_.door.authenticator();
+      !certified_ && authenticator.takes_certificates()) {
+    if (const std::string certificate = is_stranger() ? socket_->client_certificate() : "";
+        !certificate.empty())
+      certified_ = authenticator.identify(peer_->address, certificate);
+  }
 
   const std::size_t pending_before = pending_.size();
   if (const Status taken = take_frames(); !taken) return refuse_input(taken.error().message);
-  if (!is_logged_in() &&
+  if (is_stranger() &&
       ((bytes_before_log_in_ += received) > kMaxBytesBeforeLogIn || inbox_.is_in_large_frame())) {
     return refuse_input(
         fmt::format("the client sends over {} bytes without having logged in", kMaxBytesBeforeLogIn));
@@ -205,9 +211,13 @@ Status Connection::take_frames() {
 }
 
 Status Connection::enqueue(Frame frame) {
-  BATON_ASSIGN(kafka::RequestFrame request, kafka::decode_request_header(frame.bytes));
+  const Route* route = &shared_.routes.bare_route();
+  kafka::RequestFrame request{.header = {.api_key = route->api.key}, .body = frame.bytes};
   kafka::RequestHeader& header = request.header;
-  BATON_ASSIGN(const Route* route, shared_.routes.find(header.api_key, header.api_version));
+  if (!sessions_.log_in->has_bare_messages || sessions_.log_in->is_done()) {
+    BATON_ASSIGN(request, kafka::decode_request_header(frame.bytes));
+    BATON_ASSIGN(route, shared_.routes.find(header.api_key, header.api_version));
+  }
   if (sessions_.pace) sessions_.pace->note_request(header.api_key, held_ || !pending_.empty(), now_);
   const std::uint64_t number = retired_ + pending_.size();
   Pending& added = pending_.emplace_back(
@@ -224,13 +234,23 @@ void Connection::refuse_input(std::string_view cause) {
   log::refusal(fmt::format("closing the Kafka connection from {}: {}", peer_->address.to_string(), cause));
 }
 
-bool Connection::is_logged_in() {
-  if (!api_ && sessions_.log_in->is_done()) api_ = shared_.door.api_for(sessions_.log_in->rights());
-  return api_.has_value();
+bool Connection::is_stranger() const {
+  const bool is_known = api_ || sessions_.log_in->is_done() || (certified_ && *certified_);
+  return socket_->is_in_handshake() || !is_known;
 }
 
-bool Connection::is_stranger() const {
-  return socket_->is_in_handshake() || (!api_ && !sessions_.log_in->is_done());
+// A failure's message continues "the client sent Produce".
+Status Connection::check_log_in() {
+  LogIn& log_in = *sessions_.log_in;
+  if (!api_ && !log_in.is_done() && certified_ && log_in.mechanism == LogIn::Mechanism::kNone) {
+    if (!*certified_)
+      return fail(certified_->error().code, "without SASL, and {}", certified_->error().message);
+    log_in.finish(**certified_);
+  }
+  if (!api_ && log_in.is_done()) api_ = shared_.door.api_for(log_in.rights());
+  if (!api_) return fail(ErrorCode::kIllegalSaslState, "without having logged in by SASL");
+  if (now_ >= log_in.expires_at()) return fail(ErrorCode::kIllegalSaslState, "after its token had expired");
+  return {};
 }
 
 bool Connection::can_begin() const {
@@ -248,9 +268,9 @@ void Connection::begin_next() {
   Pending& next = pending(number);
   const bool borrows_frame = next.route->api.key == kafka::ApiKey::kProduce;
   const auto exchange = std::static_pointer_cast<Exchange>(std::exchange(next.call, nullptr));
-  if (!is_logged_in() && next.route->needs_log_in()) {
-    return settle(number, {.refusal = fmt::format("the client sent {} without having logged in by SASL",
-                                                  next.route->api.name)});
+  if (const Status known = next.route->needs_log_in() ? check_log_in() : Status(); !known) {
+    return settle(number, {.refusal = fmt::format("the client sent {} {}", next.route->api.name,
+                                                  known.error().message)});
   }
   exchange->set_throttle_time(std::max(
       borrows_frame ? charge(Usage::kBytesIn, static_cast<double>(next.frame_bytes)) : Millis::zero(),
@@ -298,7 +318,8 @@ void Connection::retire(Pending& request) {
   if (std::optional<Answer>& answer = request.outcome->answer) {
     if (reads_records(request.route->api.key)) charge_for_records(*answer);
     std::string header;
-    kafka::encode_response_header(request.correlation_id, request.route->api, request.version, header);
+    if (request.route != &shared_.routes.bare_route())
+      kafka::encode_response_header(request.correlation_id, request.route->api, request.version, header);
     outbox_.add(header, std::move(*answer));
   }
   request.route->timer.observe(steady_now() - request.arrival);

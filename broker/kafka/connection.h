@@ -97,8 +97,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Status enqueue(Frame frame);
   void refuse_input(std::string_view cause);
 
-  bool is_logged_in();
   bool is_stranger() const;
+  Status check_log_in();
 
   bool can_begin() const;
   void begin_next();
@@ -130,6 +130,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::unique_ptr<net::Socket> socket_;  // Null once closed.
   Sessions sessions_;
   std::optional<Api> api_;  // Once the client has logged in.
+  // Whom the client's certificate names, once TLS is set up. That holds unless the client begins with SASL.
+  std::optional<Result<Rights>> certified_;
   std::size_t bytes_before_log_in_ = 0;
 
   Inbox inbox_;

@@ -28,6 +28,7 @@ KafkaDoor::KafkaDoor(const DoorContext& context)
   add_acl_apis(routes);
   add_user_apis(routes);
   add_quota_apis(routes);
+  add_declined_apis(routes);
   add_sasl_apis(routes, context.authenticator());
 }
 

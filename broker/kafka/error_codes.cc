@@ -140,6 +140,13 @@ ErrorCode code_for_clients(kafka::ApiKey api, kafka::Version version, ErrorCode 
     case kAlterReplicaLogDirs:
     case kDescribeQuorum:
     case kDescribeTopicPartitions:
+    case kCreateDelegationToken:
+    case kRenewDelegationToken:
+    case kExpireDelegationToken:
+    case kDescribeDelegationToken:
+    case kUnregisterBroker:
+    case kAddRaftVoter:
+    case kRemoveRaftVoter:
       break;
   }
   return code;

@@ -29,7 +29,8 @@ void fill_in(const Result<coordinator::Outcomes>& outcomes, Response& response, 
 coordinator::CommitRequest decode_commit(auto& request) {
   coordinator::CommitRequest decoded{.group_id = request.group_id,
                                      .caller = {request.member_id, request.group_instance_id.value_or(""),
-                                                request.generation_id_or_member_epoch}};
+                                                request.generation_id_or_member_epoch},
+                                     .may_lack_group_id = true};
   for (auto& topic : request.topics) {
     for (auto& partition : topic.partitions) {
       decoded.offsets.push_back({.where = partition_of(topic.name, partition.partition_index),

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <utility>
 
@@ -101,11 +102,16 @@ class Routes {
     routes_.emplace(Request::kApi.key, Route{Request::kApi, overlap, serve});
   }
 
+  // For SASL's messages after SaslHandshake 0, which have no header.
+  void set_bare_route(Route route) { bare_route_.emplace(std::move(route)); }
+  const Route& bare_route() const { return bare_route_.value(); }
+
   // Fails for an API or a version that is not served. Any version of ApiVersions has a route.
   Result<const Route*> find(kafka::ApiKey key, kafka::Version version) const;
 
  private:
   std::map<kafka::ApiKey, Route> routes_;
+  std::optional<Route> bare_route_;
 };
 
 }  // namespace baton::broker::kafka_door

@@ -22,6 +22,9 @@ TransactionNumber from_coordinator_epoch(std::int32_t epoch) {
 
 void add_partitions_to_txn(const Api& api, kafka::AddPartitionsToTxnRequest& request,
                            Reply<kafka::AddPartitionsToTxnResponse> reply) {
+  constexpr kafka::Version kFirstForBrokersOnly = 4;
+  if (reply.context().version >= kFirstForBrokersOnly)
+    return reply({.error_code = ErrorCode::kClusterAuthorizationFailed});
   coordinator::AddPartitionsRequest decoded{
       .transactional_id = std::move(request.v3_and_below_transactional_id),
       .producer = {request.v3_and_below_producer_id, request.v3_and_below_producer_epoch},

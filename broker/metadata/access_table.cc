@@ -95,6 +95,17 @@ bool AccessTable::has(const Acl& acl) const {
   return acls_.contains(acl);
 }
 
+bool AccessTable::has_rules_by_host(const std::string& user) const {
+  const std::shared_lock lock(mutex_);
+  for (const std::string& name : {user, std::string(kAclWildcard)}) {
+    for (auto acl = acls_.lower_bound({name, {}, {}, "", {}, {}, ""});
+         acl != acls_.end() && acl->user == name; ++acl) {
+      if (acl->host != kAclWildcard) return true;
+    }
+  }
+  return false;
+}
+
 bool AccessTable::is_current(const Principal& who) const {
   const std::shared_lock lock(mutex_);
   const auto found = users_.find(who.user);
@@ -111,7 +122,7 @@ void AccessTable::visit_rules(const Principal& who, ResourceType type, PatternTy
       if (acl->user != user || acl->resource_type != type || acl->pattern_type != pattern ||
           (name && acl->name != *name))
         break;
-      if (acl->host == kAclWildcard || acl->host == who.host) visit(*acl);
+      if (covers_host(*acl, who.host)) visit(*acl);
     }
   }
 }

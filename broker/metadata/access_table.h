@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "broker/metadata/store.h"
 #include "broker/support/scram.h"
 
@@ -16,7 +17,12 @@ namespace baton::broker {
 
 // Who is calling.
 struct Principal {
-  enum class Role : std::uint8_t { kUser, kAdmin, kNode };
+  enum class Role : std::uint8_t {
+    kUser,      // A stored user.
+    kExternal,  // Named by a certificate or a token.
+    kAdmin,
+    kNode,
+  };
 
   Role role = Role::kUser;
   std::string user;
@@ -24,6 +30,9 @@ struct Principal {
   // Of the password with which a stored user logged in. The rights end when that does.
   std::string stored_key{};
   Hash hash = Hash::kSha256;
+  bool is_super_user = false;
+  // When its token does. The doors serve it no longer than that.
+  Instant expires_at = Instant::max();
 };
 
 // The catalogue's users and rules. Thread-safe.
@@ -43,9 +52,10 @@ class AccessTable {
   std::vector<Acl> find_acls(const AclFilter& filter) const;
   std::size_t acl_count() const;
   bool has(const Acl& acl) const;
+  // Whether a rule for the user, or for everybody, names a host.
+  bool has_rules_by_host(const std::string& user) const;
 
-  // The rest is about stored users.
-
+  // Whether a stored user still has the password with which it logged in.
   bool is_current(const Principal& who) const;
   bool allows(const Principal& who, AclOperation operation, ResourceType type, std::string_view name) const;
   // On every name that begins with `prefix`, whether or not it exists yet.

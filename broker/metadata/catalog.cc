@@ -267,6 +267,7 @@ Status Catalog::check_cluster(const Entry& entry) {
 // Applies at once what no observer needs to hear of, and leaves the rest in `update`.
 Status Catalog::stage(const Entry& entry, Update& update) {
   const schema::Key key = schema::parse_key(entry.key);
+  if (entry.key.starts_with(schema::kAclsPrefix)) update.summary.rules = true;
   if (schema::is_definition(entry.key)) update.summary.definitions = true;
   const std::scoped_lock lock(mutex_);
 

@@ -34,6 +34,7 @@ class Catalog {
     bool clocks = false;
     bool groups = false;
     bool settings = false;
+    bool rules = false;
     bool definitions = false;  // As in schema::is_definition().
   };
 

@@ -1,5 +1,6 @@
 #include "broker/metadata/schema.h"
 
+#include <absl/strings/str_replace.h>
 #include "base/text.h"
 #include "baton/stored/metadata.pb.h"
 #include "proto/acl_messages.h"
@@ -361,9 +362,12 @@ std::string user_key(std::string_view name) { return fmt::format("{}{}", kUsersP
 
 // Only the name, which comes last, can hold a slash.
 std::string rule_key(const Acl& acl) {
-  return fmt::format("{}{}/{}/{}/{}/{}/{}/{}", kAclsPrefix, acl.user, acl.host, to_string(acl.permission),
-                     to_string(acl.operation), to_string(acl.resource_type), to_string(acl.pattern_type),
-                     acl.name);
+  const auto field = [](const std::string& text) {
+    return absl::StrReplaceAll(text, {{"%", "%25"}, {"/", "%2F"}});
+  };
+  return fmt::format("{}{}/{}/{}/{}/{}/{}/{}", kAclsPrefix, field(acl.user), field(acl.host),
+                     to_string(acl.permission), to_string(acl.operation), to_string(acl.resource_type),
+                     to_string(acl.pattern_type), acl.name);
 }
 
 // Release 0.1.0 reads only the salt and the count that both keys share.

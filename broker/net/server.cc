@@ -119,7 +119,7 @@ class AsioSocket final : public Socket {
   }
 
   bool is_in_handshake() const override { return tls_ && tls_->is_in_handshake(); }
-  bool has_client_certificate() const override { return tls_ && tls_->has_client_certificate(); }
+  std::string client_certificate() const override { return tls_ ? tls_->client_certificate() : ""; }
   int release() override { return socket_.release(); }
 
   void await_readable(Task task) override {

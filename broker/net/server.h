@@ -48,7 +48,8 @@ class Socket {
   virtual Transfer send(std::string_view bytes, bool more_follows) = 0;
   virtual Transfer send_file(int file, std::uint64_t position, std::size_t size) = 0;
   virtual bool is_in_handshake() const = 0;
-  virtual bool has_client_certificate() const = 0;
+  // In PEM form. Empty unless the client has shown a valid one.
+  virtual std::string client_certificate() const = 0;
 
   // These two also end when the connection fails.
   virtual void await_readable(Task task) = 0;
@@ -71,7 +72,7 @@ struct ServerOptions {
   std::size_t max_descriptors = 0;
   // False for a door that releases its sockets, and sets TLS up itself.
   bool handles_tls = true;
-  // True for a door that asks has_client_certificate() itself, where one is required.
+  // True for a door that asks for client_certificate() itself, where one is required.
   bool admits_without_certificate = false;
 };
 

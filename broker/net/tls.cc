@@ -123,9 +123,15 @@ Transfer TlsSession::send_file(int file, off_t position, std::size_t size) {
 }
 
 bool TlsSession::is_in_handshake() const { return SSL_is_init_finished(session_.get()) == 0; }
-bool TlsSession::has_client_certificate() const {
-  return SSL_get0_peer_certificate(session_.get()) != nullptr &&
-         SSL_get_verify_result(session_.get()) == X509_V_OK;
+
+std::string TlsSession::client_certificate() const {
+  const X509* certificate = SSL_get0_peer_certificate(session_.get());
+  if (certificate == nullptr || is_in_handshake() || SSL_get_verify_result(session_.get()) != X509_V_OK)
+    return "";
+  const Input text(BIO_new(BIO_s_mem()), BIO_free);
+  BUF_MEM* written = nullptr;
+  BATON_CHECK(PEM_write_bio_X509(text.get(), certificate) == 1 && BIO_get_mem_ptr(text.get(), &written) == 1);
+  return {written->data, written->length};
 }
 
 bool TlsSession::holds_input() const { return failure_ || SSL_pending(session_.get()) > 0; }

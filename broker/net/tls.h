@@ -27,7 +27,7 @@ class TlsSession {
   Transfer send_file(int file, off_t position, std::size_t size);
 
   bool is_in_handshake() const;
-  bool has_client_certificate() const;
+  std::string client_certificate() const;
   // Whether receive() has bytes that the descriptor no longer shows; and whether it must write to go on.
   bool holds_input() const;
   bool must_write_to_receive() const;

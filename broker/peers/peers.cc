@@ -2,6 +2,7 @@
 
 #include <grpcpp/impl/codegen/proto_utils.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/grpc_channel.h"
@@ -75,7 +76,9 @@ void Peers::call(NodeId node, const google::protobuf::Message& request, const Ri
 
   call->context().set_deadline(grpc_deadline(steady_now() + kCallTimeout));
   if (const Principal* who = rights.principal(); who != nullptr && who->role != Principal::Role::kNode) {
-    call->context().AddMetadata(kActingUserKey, who->user);
+    const bool is_external = who->role == Principal::Role::kExternal;
+    if (is_external) call->context().AddMetadata(kActingExternalUserKey, who->user);
+    call->context().AddMetadata(kActingUserKey, is_external ? "(external)" : who->user);
     call->context().AddMetadata(kActingHostKey, who->host);
   }
   call->ask(to_wire(request),
@@ -114,7 +117,11 @@ std::shared_ptr<grpc::Channel> Peers::open_channel(const std::string& address) c
   grpc::ChannelArguments arguments;
   // An update can hold a batch of the largest size from each of the leader's three queues.
   arguments.SetMaxReceiveMessageSize(static_cast<int>(4 * kMaxInflatedBytes));
-  return direct_channel(address, channel_credentials(*settings_.security.tls->current()), arguments);
+  // Every node's listener of that name is taken to be like this node's.
+  const bool has_tls =
+      std::ranges::find(settings_.grpc_listeners, settings_.cluster.peer_listener, &Listener::name)->has_tls;
+  return direct_channel(
+      address, channel_credentials(has_tls ? *settings_.security.tls->current() : TlsFiles()), arguments);
 }
 
 std::shared_ptr<RpcCall> Peers::prepare(std::shared_ptr<grpc::Channel> channel,

@@ -23,6 +23,9 @@ class RpcCall;
 // The metadata of a call that a node makes on behalf of its console's user.
 inline constexpr const char* kActingUserKey = "baton-acting-user";
 inline constexpr const char* kActingHostKey = "baton-acting-host";
+// For a user whom a certificate or a token names. kActingUserKey then has a name that no stored user can
+// have, so that a node of release 0.1 refuses the call.
+inline constexpr const char* kActingExternalUserKey = "baton-acting-external-user-bin";
 
 // The one way in which a node calls another. Thread-safe, and no call blocks.
 class Peers {

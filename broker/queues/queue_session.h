@@ -13,7 +13,7 @@ class QueueSession {
  public:
   QueueSession(QueueTable& table, std::shared_ptr<const Worker> worker)
       : table_(table), worker_(std::move(worker)) {}
-  ~QueueSession() { table_.disconnect(worker_); }
+  ~QueueSession() { keeps_locks_ ? end_waits() : table_.disconnect(worker_); }
   QueueSession(const QueueSession&) = delete;
   QueueSession& operator=(const QueueSession&) = delete;
 
@@ -21,10 +21,13 @@ class QueueSession {
   void exchange(Exchange exchange) const { table_.exchange(worker_, std::move(exchange)); }
   // Answers the demands that are waiting.
   void end_waits() const { table_.end_waits(worker_); }
+  // The jobs stay with the worker when the session ends, for it to finish through its next one.
+  void keep_locks() { keeps_locks_ = true; }
 
  private:
   QueueTable& table_;
   const std::shared_ptr<const Worker> worker_;
+  bool keeps_locks_ = false;
 };
 
 }  // namespace baton::broker

@@ -13,8 +13,9 @@ namespace {
 constexpr std::string_view kPrefix = "BATON_";
 // Secrets, and what belongs to the command lines of batond and baton.
 constexpr auto kNotSettings = std::to_array<std::string_view>(
-    {kAdminPasswordVariable, kClusterSecretVariable, kEtcdPasswordVariable, "BATON_CONFIG", "BATON_BROKERS",
-     "BATON_USER", "BATON_PASSWORD", "BATON_CA", "BATON_CERT", "BATON_KEY"});
+    {kAdminPasswordVariable, kClusterSecretVariable, kAlternateSecretVariable, kEtcdPasswordVariable,
+     "BATON_CONFIG", "BATON_BROKERS", "BATON_USER", "BATON_PASSWORD", "BATON_TOKEN_FILE", "BATON_CA",
+     "BATON_CERT", "BATON_KEY"});
 
 std::string variable_for(std::string_view setting) {
   std::string variable(kPrefix);

@@ -75,26 +75,14 @@ Setting as_node_default(const Setting& setting, const Alias& alias, SettingMap& 
   return row;
 }
 
-Setting text_setting(std::string_view name, std::string& field, std::string_view meaning,
-                     SettingType type = SettingType::kText) {
-  return {name, type, meaning, [&field] { return field; },
-          [&field](std::string_view text) -> Status {
-            field = text;
-            return {};
-          }};
-}
-
-Setting list_setting(std::string_view name, std::string& field, std::string_view meaning) {
-  return text_setting(name, field, meaning, SettingType::kList);
-}
-
 // The settings while they are being assigned. Some make sense only together, so finish() checks them.
 class NodeDraft {
  public:
   SettingTable own_table() {
     SettingTable table = general_table();
-    for (const SettingTable& part : {storage_table(), group_table(), transaction_table(), kafka_table(),
-                                     http_table(), security_table(), cluster_table()}) {
+    for (const SettingTable& part :
+         {storage_table(), group_table(), transaction_table(), kafka_table(), http_table(), security_table(),
+          identity_table(settings_.security.identity), cluster_table()}) {
       table.insert(table.end(), part.begin(), part.end());
     }
     return table;
@@ -152,11 +140,18 @@ class NodeDraft {
     for (auto* door : {&settings_.grpc_listeners, &settings_.kafka_listeners, &settings_.http.listeners}) {
       for (Listener& listener : *door) listener.has_tls = settings_.security.has_tls();
     }
-    for (const std::string_view name : split_list(kafka_plaintext_)) {
-      const auto listener = std::ranges::find(settings_.kafka_listeners, name, &Listener::name);
-      if (listener == settings_.kafka_listeners.end()) {
+    BATON_TRY(leave_tls_out("grpc", grpc_plaintext_, settings_.grpc_listeners));
+    return leave_tls_out("kafka", kafka_plaintext_, settings_.kafka_listeners);
+  }
+
+  static Status leave_tls_out(std::string_view door, std::string_view names,
+                              std::vector<Listener>& listeners) {
+    for (const std::string_view name : split_list(names)) {
+      const auto listener = std::ranges::find(listeners, name, &Listener::name);
+      if (listener == listeners.end()) {
         return fail(ErrorCode::kInvalidConfig,
-                    "kafka.plaintext.listeners has {}, but kafka.listen has no such listener", quote(name));
+                    "{0}.plaintext.listeners has {1}, but {0}.listen has no such listener", door,
+                    quote(name));
       }
       listener->has_tls = false;
     }
@@ -187,6 +182,7 @@ class NodeDraft {
                                     {"requested", ClientAuth::kRequested},
                                     {"required", ClientAuth::kRequired}},
                                    "Whether clients must show a certificate."),
+        list_setting("grpc.plaintext.listeners", grpc_plaintext_, "The gRPC listeners that do without TLS."),
         list_setting("kafka.plaintext.listeners", kafka_plaintext_,
                      "The Kafka listeners that do without TLS."),
         text_setting("etcd.ssl.ca.location", security.etcd_tls_paths.authority,
@@ -201,6 +197,8 @@ class NodeDraft {
         text_setting("admin.password.file", security.admin_password_file, "The password of the user admin."),
         text_setting("cluster.secret.file", security.cluster_secret_file,
                      "The secret by which nodes know each other."),
+        text_setting("cluster.alternate.secret.file", security.alternate_secret_file,
+                     "Another secret that is accepted from other nodes, while the secret is being changed."),
         boolean_setting("allow.remote.unauthenticated", security.allow_remote_unauthenticated,
                         "Whether to listen beyond loopback without authentication."),
         duration_setting("authentication.timeout.ms", security.log_in_timeout, kPositive,
@@ -408,6 +406,7 @@ class NodeDraft {
   std::string grpc_advertise_;
   std::string kafka_listen_ = "127.0.0.1:9092";
   std::string kafka_advertise_;
+  std::string grpc_plaintext_;
   std::string kafka_plaintext_;
   std::string http_listen_ = "127.0.0.1:8092";
   std::string http_hosts_;

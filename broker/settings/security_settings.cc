@@ -1,5 +1,6 @@
 #include "broker/settings/security_settings.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/text.h"
@@ -51,6 +52,23 @@ Result<std::string> read_secret(std::string_view setting, const std::string& fil
   return given;
 }
 
+Status check_identity(const NodeSettings& settings) {
+  const SecuritySettings& security = settings.security;
+  if (security.authentication && !std::ranges::all_of(settings.grpc_listeners, &Listener::has_tls))
+    return fail(kInvalid,
+                "authentication.enable rules out grpc.plaintext.listeners: passwords travel only over TLS");
+  if (!security.authentication && security.identity.is_used()) {
+    return fail(
+        kInvalid,
+        "super.users, ssl.principal.mapping.rules and sasl.oauthbearer.jwks.endpoint.url have no effect "
+        "without authentication.enable");
+  }
+  if (!security.identity.mapping.is_empty() && security.client_auth == ClientAuth::kNone)
+    return fail(kInvalid,
+                "ssl.principal.mapping.rules needs ssl.client.auth, to ask clients for certificates");
+  return check_tokens(security.identity.tokens);
+}
+
 }  // namespace
 
 Status check_security(const NodeSettings& settings) {
@@ -74,6 +92,7 @@ Status check_security(const NodeSettings& settings) {
   if (!security.etcd_user.empty() && security.etcd_tls_paths.authority.empty() &&
       find_remote_etcd(settings) != nullptr)
     return fail(kInvalid, "etcd.user needs etcd.ssl.ca.location: passwords travel only over TLS");
+  BATON_TRY(check_identity(settings));
   if (!security.allow_remote_unauthenticated) BATON_TRY(check_etcd_is_closed(settings));
   BATON_TRY(check_exposure("grpc", settings.grpc_listeners, security));
   BATON_TRY(check_exposure("kafka", settings.kafka_listeners, security));
@@ -106,7 +125,16 @@ Status load_secrets(NodeSettings& settings) {
   if (security.authentication && !settings.cluster.is_clustered()) return {};
   BATON_ASSIGN(security.cluster_secret, read_secret("cluster.secret.file", security.cluster_secret_file,
                                                     kClusterSecretVariable, security.authentication));
-  if (!security.authentication || security.cluster_secret.size() >= kLeastSecretBytes) return {};
+  const char* const alternate = std::getenv(kAlternateSecretVariable);
+  if (!security.alternate_secret_file.empty() || (alternate != nullptr && *alternate != '\0')) {
+    BATON_ASSIGN(security.alternate_secret,
+                 read_secret("cluster.alternate.secret.file", security.alternate_secret_file,
+                             kAlternateSecretVariable, security.authentication));
+  }
+  const auto is_short = [](const std::string& secret) {
+    return !secret.empty() && secret.size() < kLeastSecretBytes;
+  };
+  if (!is_short(security.cluster_secret) && !is_short(security.alternate_secret)) return {};
   return fail(kInvalid, "the cluster's secret needs at least {} bytes; `openssl rand -hex 32` makes one",
               kLeastSecretBytes);
 }

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/credentials.h"
+#include "broker/settings/identity_settings.h"
 #include "broker/settings/tls_source.h"
 
 namespace baton::broker {
@@ -18,6 +19,7 @@ inline constexpr std::string_view kAdminUser = "admin";
 // These hold the secrets themselves, and so are no settings.
 inline constexpr const char* kAdminPasswordVariable = "BATON_ADMIN_PASSWORD";
 inline constexpr const char* kClusterSecretVariable = "BATON_CLUSTER_SECRET";
+inline constexpr const char* kAlternateSecretVariable = "BATON_CLUSTER_ALTERNATE_SECRET";
 inline constexpr const char* kEtcdPasswordVariable = "BATON_ETCD_PASSWORD";
 
 enum class ClientAuth : std::uint8_t { kNone, kRequested, kRequired };
@@ -35,6 +37,8 @@ struct SecuritySettings {
   std::string etcd_password_file;
   std::string admin_password_file;
   std::string cluster_secret_file;
+  std::string alternate_secret_file;
+  IdentitySettings identity;
 
   // For a connection's TLS handshake and log-in together.
   Millis log_in_timeout{10'000};
@@ -48,6 +52,7 @@ struct SecuritySettings {
   std::string etcd_password;
   std::string admin_password;
   std::string cluster_secret;
+  std::string alternate_secret;  // Usually empty.
 };
 
 struct NodeSettings;

@@ -68,6 +68,18 @@ Result<std::size_t> parse_choice(std::string_view text, std::span<const std::str
               quote(nearest(text, choices)));
 }
 
+Setting text_setting(std::string_view name, std::string& field, std::string_view meaning, SettingType type) {
+  return {name, type, meaning, [&field] { return field; },
+          [&field](std::string_view text) -> Status {
+            field = text;
+            return {};
+          }};
+}
+
+Setting list_setting(std::string_view name, std::string& field, std::string_view meaning) {
+  return text_setting(name, field, meaning, SettingType::kList);
+}
+
 Setting boolean_setting(std::string_view name, bool& field, std::string_view meaning) {
   Setting setting = choice_setting<bool>(name, field, {{"true", true}, {"false", false}}, meaning);
   setting.type = SettingType::kBoolean;

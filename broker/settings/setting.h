@@ -59,6 +59,9 @@ Result<std::int64_t> parse_in_range(std::string_view text, Range range);
 // The position of `text` among `choices`, ignoring case.
 Result<std::size_t> parse_choice(std::string_view text, std::span<const std::string_view> choices);
 
+Setting text_setting(std::string_view name, std::string& field, std::string_view meaning,
+                     SettingType type = SettingType::kText);
+Setting list_setting(std::string_view name, std::string& field, std::string_view meaning);
 Setting boolean_setting(std::string_view name, bool& field, std::string_view meaning);
 // From 0 to 1.
 Setting fraction_setting(std::string_view name, double& field, std::string_view meaning);

@@ -26,7 +26,7 @@ void sort_and_deduplicate(std::vector<T>& items) {
 // Wants the names that `expression` matches as a whole.
 Result<TopicFilter> compile_pattern(const std::string& expression) {
   if (expression.empty()) return fail(ErrorCode::kInvalidArgument, "an empty pattern matches no topic");
-  const auto pattern = std::make_shared<const RE2>(expression, RE2::Quiet);
+  const auto pattern = std::make_shared<const RE2>(in_re2_syntax(expression), RE2::Quiet);
   if (!pattern->ok()) {
     return fail(ErrorCode::kInvalidArgument, "the pattern {} is not a regular expression: {}",
                 quote(expression), printable(pattern->error()));

@@ -74,8 +74,24 @@ std::string_view tls_fault(std::string_view message) {
              : "";
 }
 
+// If the next token cannot be had, the last one may still be good. If it is not, the broker says why.
+std::function<std::string()> bearer_authorization(const SecurityOptions& options) {
+  std::function<std::string()> next = options.token;
+  if (!next) next = [path = options.token_file] { return value_or_raise(read_token_file(path)); };
+  const std::string first = next();
+  if (const Status valid = check_token(first); !valid)
+    raise(ErrorCode::kInvalidConfig, "{}", valid.error().message);
+  return [next = std::move(next), last = first]() mutable {
+    try {
+      if (std::string token = next(); check_token(token)) last = std::move(token);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    }
+    return std::string(kBearerPrefix) + last;
+  };
+}
+
 void sign(grpc::ClientContext& context, const Identity& identity) {
-  if (!identity.authorization.empty()) context.AddMetadata("authorization", identity.authorization);
+  if (identity.authorization) context.AddMetadata("authorization", identity.authorization());
   // gRPC limits the size of a call's metadata, and a longer id has no quota of its own.
   context.AddMetadata(kClientIdKey, identity.client_id.substr(0, kMaxQuotaNameBytes + 1));
 }
@@ -311,8 +327,11 @@ void Poller::wake() {
 Identity Identity::of(const SecurityOptions& options, std::string client_id) {
   constexpr ErrorCode kInvalid = ErrorCode::kInvalidConfig;
   const bool has_user = !options.user.empty() || !options.password.empty();
-  const bool needs_tls =
-      has_user || !options.ca_file.empty() || !options.certificate_file.empty() || !options.key_file.empty();
+  const bool has_token = options.token || !options.token_file.empty();
+  if ((has_user && has_token) || (options.token && !options.token_file.empty()))
+    raise(kInvalid, "give only one of a user, a token's file and a token's function");
+  const bool needs_tls = has_user || has_token || !options.ca_file.empty() ||
+                         !options.certificate_file.empty() || !options.key_file.empty();
   if (needs_tls && options.tls == false) {
     raise(kInvalid, "security.protocol is PLAINTEXT, but the ssl and sasl options work only over TLS");
   }
@@ -320,12 +339,13 @@ Identity Identity::of(const SecurityOptions& options, std::string client_id) {
       .has_tls = options.tls.value_or(needs_tls),
       .tls = value_or_raise(read_tls_files({options.ca_file, options.certificate_file, options.key_file})),
       .client_id = std::move(client_id)};
+  if (has_token) identity.authorization = bearer_authorization(options);
   if (!has_user) return identity;
   if (const Status named = check_user_name(options.user); !named)
     raise(kInvalid, "bad value for sasl.username: {}", named.error().message);
   if (const Status valid = check_password(options.password); !valid)
     raise(kInvalid, "bad value for sasl.password: {}", valid.error().message);
-  identity.authorization = basic_authorization(options.user, options.password);
+  identity.authorization = [header = basic_authorization(options.user, options.password)] { return header; };
   return identity;
 }
 

@@ -41,7 +41,7 @@ struct Identity {
 
   bool has_tls = false;
   TlsFiles tls;
-  std::string authorization;  // Empty for nobody.
+  std::function<std::string()> authorization;  // Null for nobody.
   std::string client_id;
 };
 

@@ -254,15 +254,25 @@ void Shard::note_end_offsets(const std::string& group_id, const PartitionEnds& e
   if (IncrementalGroup* members = group->incremental()) members->note_end_offsets(ends, step);
 }
 
-void Shard::topic_changed(const std::string& name, Step& step) {
-  std::vector<std::string> concerned;
+std::vector<std::string> Shard::ids_of_subscribers(
+    const std::function<bool(const Subscriptions&)>& is_wanted) {
+  std::vector<std::string> ids;
   for (auto& [id, group] : groups_) {
     const IncrementalGroup* members = group.incremental();
-    if (members != nullptr && members->core.planner.subscriptions().is_concerned_with(name))
-      concerned.push_back(id);
+    if (members != nullptr && is_wanted(members->core.planner.subscriptions())) ids.push_back(id);
   }
-  for (const std::string& id : concerned)
+  return ids;
+}
+
+void Shard::topic_changed(const std::string& name, Step& step) {
+  const auto is_concerned = [&](const Subscriptions& all) { return all.is_concerned_with(name); };
+  for (const std::string& id : ids_of_subscribers(is_concerned))
     GroupHandle(*this, id, step)->incremental()->topic_changed(name, step);
+}
+
+void Shard::rules_changed(Step& step) {
+  for (const std::string& id : ids_of_subscribers(&Subscriptions::depends_on_rules))
+    GroupHandle(*this, id, step)->incremental()->rules_changed(step);
 }
 
 void Shard::topic_deleted(const std::string& name, TopicId id, Step& step) {

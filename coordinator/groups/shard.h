@@ -64,6 +64,7 @@ class Shard final : public StateMachine {
   void note_end_offsets(const std::string& group_id, const PartitionEnds& ends, Step& step);
   // The topic was created or has grown.
   void topic_changed(const std::string& name, Step& step);
+  void rules_changed(Step& step);
   void topic_deleted(const std::string& name, TopicId id, Step& step);
 
  private:
@@ -77,6 +78,7 @@ class Shard final : public StateMachine {
   Result<Group*> find(const std::string& group_id);
   void expire_offsets(Group& group, TimestampMs expiry_time, Step& step) const;
   std::vector<std::string> group_ids() const;
+  std::vector<std::string> ids_of_subscribers(const std::function<bool(const Subscriptions&)>& is_wanted);
 
   const Options& options_;
   const TopicCatalog& topics_;

@@ -18,6 +18,8 @@ struct RequestedSubscription {
   std::optional<std::string> pattern{};
   // Empty leaves the choice to the others. The group uses the one that most of its members name.
   std::optional<std::string> assignor{};
+  // Goes with `pattern`, as in StoredParticipant.
+  std::string pattern_user{};
 
   friend bool operator==(const RequestedSubscription&, const RequestedSubscription&) = default;
 };

@@ -14,7 +14,10 @@ constexpr Millis kPlanDelayAfterLoad{100};
 constexpr Generation kEpochToRestartAt = 1 << 22;
 
 bool subscribe_alike(const StoredParticipant& left, const StoredParticipant& right) {
-  return left.topics == right.topics && left.pattern == right.pattern && left.assignor == right.assignor;
+  return left.topics == right.topics && left.pattern == right.pattern &&
+         left.pattern_user == right.pattern_user &&
+         (left.pattern_user.empty() || left.profile.client_host == right.profile.client_host) &&
+         left.assignor == right.assignor;
 }
 
 }  // namespace
@@ -25,7 +28,10 @@ StoredParticipant with_requested(StoredParticipant member, RequestedSubscription
     std::ranges::sort(member.topics);
     member.topics.erase(std::ranges::unique(member.topics).begin(), member.topics.end());
   }
-  if (requested.pattern) member.pattern = std::move(*requested.pattern);
+  if (requested.pattern) {
+    member.pattern = std::move(*requested.pattern);
+    member.pattern_user = std::move(requested.pattern_user);
+  }
   if (requested.assignor) member.assignor = std::move(*requested.assignor);
   return member;
 }

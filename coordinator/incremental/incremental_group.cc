@@ -89,12 +89,19 @@ void IncrementalGroup::offsets_settled(const std::vector<TopicPartition>& partit
 
 void IncrementalGroup::topic_changed(const std::string& topic, Step& step) {
   const std::optional<CatalogTopic> now = core.host.topics.find(topic);
-  core.planner.topic_changed(topic);
+  const bool is_matched_anew = core.planner.topic_changed(topic);
   const TopicId known = core.planner.topic_id_of({topic, now ? now->partition_count - 1 : 0});
-  if (known == (now ? now->id : TopicId{})) return;
+  if (known == (now ? now->id : TopicId{}) && !(now && is_matched_anew)) return;
   core.note_change(now ? fmt::format("topic {} has {} partitions", quote(topic), now->partition_count)
                        : fmt::format("topic {} was deleted", quote(topic)),
                    step);
+  core.planner.update_partitions();
+  core.conclude(step);
+}
+
+void IncrementalGroup::rules_changed(Step& step) {
+  if (!core.planner.rules_changed()) return;
+  core.note_change("the access rules changed what a pattern matches", step);
   core.planner.update_partitions();
   core.conclude(step);
 }

@@ -24,6 +24,7 @@ class IncrementalGroup final : public GroupMembers {
   // These partitions no longer have an offset in an open transaction.
   void offsets_settled(const std::vector<TopicPartition>& partitions, Step& step);
   void topic_changed(const std::string& topic, Step& step);
+  void rules_changed(Step& step);
   void note_end_offsets(const PartitionEnds& ends, Step& step);
 
   void resume(Step& step) override { core.resume(step); }

@@ -37,7 +37,7 @@ void Planner::put(const std::string& member_id, const offsets_topic::StoredParti
   } else {
     subscriptions_.unsubscribe(member_id);
   }
-  subscriptions_.subscribe(member_id, stored.topics, stored.pattern);
+  subscriptions_.subscribe(member_id, stored);
   if (member.vote) --votes_[*member.vote];
   member.vote = canonical_assignor(stored.assignor);
   if (member.vote) ++votes_[*member.vote];

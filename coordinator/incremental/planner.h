@@ -47,7 +47,8 @@ class Planner {
   void impose(std::string_view assignor) { imposed_ = canonical_assignor(assignor); }
   bool is_imposed() const { return imposed_.has_value(); }
 
-  void topic_changed(const std::string& topic) { subscriptions_.topic_changed(topic); }
+  bool topic_changed(const std::string& topic) { return subscriptions_.topic_changed(topic); }
+  bool rules_changed() { return subscriptions_.rules_changed(); }
   // Brings the partitions in line with the subscriptions and the catalogue. plan() begins with it.
   void update_partitions();
   void plan(const Owns& owns);

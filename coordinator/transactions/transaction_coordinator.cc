@@ -76,7 +76,7 @@ template void TransactionCoordinator::submit(InitProducerRequest, ReplyCallback<
 
 void TransactionCoordinator::submit(ListTransactionsRequest request,
                                     ReplyCallback<ListTransactionsRequest> done) {
-  auto pattern = std::make_unique<const RE2>(request.pattern, RE2::Quiet);
+  auto pattern = std::make_unique<const RE2>(in_re2_syntax(request.pattern), RE2::Quiet);
   if (!pattern->ok()) {
     return done(fail(ErrorCode::kInvalidRegularExpression, "the pattern {} is not a regular expression: {}",
                      quote(request.pattern), printable(pattern->error())));

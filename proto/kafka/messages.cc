@@ -2,6 +2,7 @@
 #include "proto/kafka/cluster_messages.h"
 #include "proto/kafka/codec_templates.h"
 #include "proto/kafka/consumer_group_messages.h"
+#include "proto/kafka/declined_messages.h"
 #include "proto/kafka/group_messages.h"
 #include "proto/kafka/offset_messages.h"
 #include "proto/kafka/record_messages.h"
@@ -83,5 +84,13 @@ BATON_DEFINE_CODEC(TxnOffsetCommitRequest);
 BATON_DEFINE_CODEC(DescribeProducersRequest);
 BATON_DEFINE_CODEC(DescribeTransactionsRequest);
 BATON_DEFINE_CODEC(ListTransactionsRequest);
+
+BATON_DEFINE_CODEC(CreateDelegationTokenRequest);
+BATON_DEFINE_CODEC(RenewDelegationTokenRequest);
+BATON_DEFINE_CODEC(ExpireDelegationTokenRequest);
+BATON_DEFINE_CODEC(DescribeDelegationTokenRequest);
+BATON_DEFINE_CODEC(UnregisterBrokerRequest);
+BATON_DEFINE_CODEC(AddRaftVoterRequest);
+BATON_DEFINE_CODEC(RemoveRaftVoterRequest);
 
 }  // namespace baton::kafka

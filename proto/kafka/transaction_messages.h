@@ -15,6 +15,22 @@ namespace baton::kafka {
 
 using AddPartitionsToTxnTopic = NamedTopic<std::int32_t>;
 
+struct AddPartitionsToTxnTransaction {
+  std::string transactional_id;
+  std::int64_t producer_id = 0;
+  std::int16_t producer_epoch = 0;
+  bool verify_only = false;
+  std::vector<AddPartitionsToTxnTopic> topics;
+
+  static void describe(auto& table) {
+    BATON_FIELD(transactional_id);
+    BATON_FIELD(producer_id);
+    BATON_FIELD(producer_epoch);
+    BATON_FIELD(verify_only);
+    BATON_FIELD(topics);
+  }
+};
+
 struct AddPartitionsToTxnRequest {
   static constexpr Api kApi = api_of(ApiKey::kAddPartitionsToTxn);
   using Response = struct AddPartitionsToTxnResponse;
@@ -23,12 +39,14 @@ struct AddPartitionsToTxnRequest {
   std::int64_t v3_and_below_producer_id = 0;
   std::int16_t v3_and_below_producer_epoch = 0;
   std::vector<AddPartitionsToTxnTopic> v3_and_below_topics;
+  std::vector<AddPartitionsToTxnTransaction> transactions{};
 
   static void describe(auto& table) {
-    BATON_FIELD(v3_and_below_transactional_id);
-    BATON_FIELD(v3_and_below_producer_id);
-    BATON_FIELD(v3_and_below_producer_epoch);
-    BATON_FIELD(v3_and_below_topics);
+    BATON_FIELD(transactions, .from = 4);
+    BATON_FIELD(v3_and_below_transactional_id, .to = 3);
+    BATON_FIELD(v3_and_below_producer_id, .to = 3);
+    BATON_FIELD(v3_and_below_producer_epoch, .to = 3);
+    BATON_FIELD(v3_and_below_topics, .to = 3);
   }
 };
 
@@ -52,15 +70,29 @@ struct AddPartitionsToTxnTopicResult {
   }
 };
 
+struct AddPartitionsToTxnResult {
+  std::string transactional_id;
+  std::vector<AddPartitionsToTxnTopicResult> topic_results;
+
+  static void describe(auto& table) {
+    BATON_FIELD(transactional_id);
+    BATON_FIELD(topic_results);
+  }
+};
+
 struct AddPartitionsToTxnResponse {
   static constexpr Api kApi = api_of(ApiKey::kAddPartitionsToTxn);
 
   std::int32_t throttle_time_ms = 0;
+  ErrorCode error_code = ErrorCode::kNone;
+  std::vector<AddPartitionsToTxnResult> results_by_transaction;
   std::vector<AddPartitionsToTxnTopicResult> results_by_topic_v3_and_below;
 
   static void describe(auto& table) {
     BATON_FIELD(throttle_time_ms);
-    BATON_FIELD(results_by_topic_v3_and_below);
+    BATON_FIELD(error_code, .from = 4);
+    BATON_FIELD(results_by_transaction, .from = 4);
+    BATON_FIELD(results_by_topic_v3_and_below, .to = 3);
   }
 };
 

@@ -88,6 +88,48 @@ TEST_CASE_METHOD(TwoZones, "A Kafka consumer is sent to the follower in its zone
   CHECK(refused.current_leader.leader_id == 1);
 }
 
+TEST_CASE_METHOD(TwoZones, "A follower keeps open and aborted transactions from read_committed") {
+  Producer teller({.brokers = addresses(), .transactional_id = "teller"});
+  teller.init_transactions();
+  const auto write = [&](const char* value) {
+    teller.begin_transaction();
+    teller.send({.topic = "orders", .value = value}).get();
+  };
+  write("aborted");
+  teller.abort_transaction();
+  write("open");
+  const kafka::FetchRequest request{.max_bytes = 1000,
+                                    .isolation_level = 1,
+                                    .topics = {{.topic = "orders", .partitions = {at(0, 1)}}},
+                                    .rack_id = "b"};
+  kafka::FetchablePartitionResponse read;
+  REQUIRE(eventually([&] {
+    read = door(2).call(request, 12).responses.at(0).partitions.at(0);
+    return read.high_watermark == 4;
+  }));
+  CHECK(read.last_stable_offset == 3);
+  CHECK(read.aborted_transactions.value().at(0).first_offset == 1);
+  CHECK_FALSE(contains(read.records.bytes, "open"));
+}
+
+TEST_CASE_METHOD(TwoZones, "An unclean election on request gives a partition to a replica that is behind") {
+  const auto elect = [&] {
+    const kafka::ElectLeadersRequest request{.election_type = 1, .topic_partitions = {{{"orders", {0}}}}};
+    return door(2).call(request).replica_election_results.at(0).partition_result.at(0).error_code;
+  };
+  CHECK(elect() == ErrorCode::kElectionNotNeeded);
+  node(2).stop();
+  await_in_sync(1, {1});
+  door(1).append("lost");
+  crash({1});
+  node(2).start();
+  REQUIRE(eventually([&] { return door(2).state().leader_id == kNoNode; }));
+  CHECK(eventually([&] { return elect() == ErrorCode::kNone; }));
+  await_leader(2);
+  CHECK(eventually([&] { return door(2).fetch(0).high_watermark == 1; }));
+  CHECK(door(2).read() == Values{"first"});
+}
+
 TEST_CASE_METHOD(TwoZones, "An SDK consumer reads in its zone for as long as that has a replica") {
   const auto sent_by = [&](NodeId id) {
     return metric_of(node(id).http_address(), R"(baton_fetched_bytes_total{topic="orders"})");

@@ -162,12 +162,27 @@ TEST_CASE_METHOD(AdminFixture,
   CHECK(left.members.at(1).group_instance_id == "host-1");
 }
 
+TEST_CASE_METHOD(AdminFixture, "The group with the empty id keeps offsets") {
+  REQUIRE(commit("", 3) == kNone);
+  const OffsetFetchRequest all{.groups = {{.group_id = "", .topics = std::nullopt}}};
+  CHECK(ask(all, 9).groups.at(0).topics.at(0).partitions.at(0).committed_offset == 3);
+  CHECK(codes_of(ask(DeleteGroupsRequest{{""}}, 2).results) == Codes{kNone});
+  CHECK(ask(all, 9).groups.at(0).topics.empty());
+}
+
+TEST_CASE_METHOD(AdminFixture, "Calls about what Baton lacks are declined with the cause") {
+  CHECK(ask(kafka::CreateDelegationTokenRequest{}, 3).error_code == kDelegationTokenAuthDisabled);
+  CHECK(contains(ask(kafka::RemoveRaftVoterRequest{}, 0).error_message.value_or(""), "etcd"));
+  CHECK(contains(ask(kafka::UnregisterBrokerRequest{}, 0).error_message.value_or(""), "drain"));
+  CHECK(client.call(kafka::AddPartitionsToTxnRequest{}, 5).error_code == kClusterAuthorizationFailed);
+}
+
 TEST_CASE_METHOD(AdminFixture, "Groups are described and listed and deleted in batches") {
   const std::string id = form_group("live");
   REQUIRE(commit("idle", 1) == kNone);
   for (const Version version : versions_from<DescribeGroupsRequest>()) {
     CAPTURE(version);
-    const auto groups = ask(DescribeGroupsRequest{{"live", "none", "live", ""}}, version).groups;
+    const auto groups = ask(DescribeGroupsRequest{{"live", "none", "live", "\xff"}}, version).groups;
     REQUIRE(codes_of(groups) == Codes{kNone, version < 6 ? kNone : kGroupIdNotFound, kInvalidGroupId});
     CHECK(groups[0].group_state == "Stable");
     CHECK(groups[0].protocol_data == "range");
@@ -224,9 +239,9 @@ TEST_CASE_METHOD(AdminFixture,
     CHECK(partitions[1].committed_offset == baton::kNoOffset);
     CHECK(fetch("billing", Wanted(std::in_place)).topics.empty());
     if (version == 1) {
-      CHECK(codes_of(fetch("", both).topics.at(0).partitions) == Codes{kInvalidGroupId, kInvalidGroupId});
+      CHECK(codes_of(fetch("\xff", both).topics.at(0).partitions) == Codes{kInvalidGroupId, kInvalidGroupId});
     } else {
-      CHECK(fetch("", both).error_code == kInvalidGroupId);
+      CHECK(fetch("\xff", both).error_code == kInvalidGroupId);
       CHECK(fetch("billing", std::nullopt).topics.at(0).partitions.size() == 1);
     }
   }

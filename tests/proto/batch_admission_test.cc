@@ -42,6 +42,19 @@ std::string holding(std::int32_t count, std::string_view hex) {
   return with_payload(with_field(counted, layout::kLastOffsetDelta, count - 1), from_hex(hex));
 }
 
+TEST_CASE("A gzip batch of two members is stored as one") {
+  const std::string plain = single({.timestamp = kNow, .value = "in two halves"});
+  const std::string_view records = BatchView::trusted(plain).payload();
+  const std::size_t cut = GENERATE(0, 9);
+  std::string members;
+  for (const std::string_view half : {records.substr(0, cut), records.substr(cut)})
+    compress(Compression::kGzip, half, members);
+  const std::string produced = with_payload(single({.timestamp = kNow}, Compression::kGzip), members);
+  const AdmittedBatch admitted = ok(admit_batch(produced, {}, kNow));
+  CHECK(ok(decompress(Compression::kGzip, admitted.view().payload(), 1000, GzipMembers::kOne)) == records);
+  check_refused(with_payload(produced, members + "more"), kCorrupt, "gzip");
+}
+
 TEST_CASE("A good batch is admitted without a copy in every codec") {
   for (const Compression codec : kAllCodecs) {
     const std::string produced = python_sample_batch(codec);

@@ -14,8 +14,10 @@
 namespace baton::test::security {
 namespace {
 
-std::shared_ptr<grpc::ChannelCredentials> trusting(const Authority& authority) {
-  return grpc::SslCredentials({ok(read_tls_files({authority.certificate()})).authority, "", ""});
+std::shared_ptr<grpc::ChannelCredentials> trusting(const Authority& authority,
+                                                   const Authority::Issued& own = {}) {
+  const TlsFiles files = ok(read_tls_files({authority.certificate(), own.certificate, own.key}));
+  return grpc::SslCredentials({files.authority, files.key, files.certificate});
 }
 
 namespace protobuf = google::protobuf;
@@ -29,8 +31,7 @@ class AnyCaller {
     std::string text;
   };
 
-  AnyCaller(const Authority& authority, const std::string& address)
-      : channel_(grpc::CreateChannel(address, trusting(authority))) {
+  AnyCaller() {
     Arguments protoc{"protoc", "--proto_path=proto", "--include_imports", "--descriptor_set_out=/dev/stdout"};
     for (const auto& entry : std::filesystem::recursive_directory_iterator("proto")) {
       if (entry.path().extension() == ".proto" && entry.path().stem() != "etcd")
@@ -52,6 +53,10 @@ class AnyCaller {
     std::set<std::string> all;
     for (const auto& [name, method] : methods_) all.insert(name);
     return all;
+  }
+
+  void connect(const std::string& address, const std::shared_ptr<grpc::ChannelCredentials>& credentials) {
+    channel_ = grpc::CreateChannel(address, credentials);
   }
 
   // Gives the first response.
@@ -97,18 +102,33 @@ TEST_CASE("a gRPC connection without calls is closed and a client carries on") {
 }
 
 TEST_CASE("every gRPC call needs a log-in and its own rights") {
-  Authority authority;
-  const BrokerOptions node = authority.secured_node();
+  const Way way = GENERATE(Way::kPassword, Way::kCertificate, Way::kToken);
+  CAPTURE(way);
+  Credentials credentials;
+  const Authority& authority = credentials.authority;
+  const BrokerOptions node = credentials.node();
   TestCluster cluster({.nodes = 1, .settings = node.settings, .environment = node.environment});
   Admin admin({.brokers = cluster.addresses(), .security = log_in_as(authority, "admin")});
   furnish(admin, {.brokers = cluster.addresses(), .security = log_in_as(authority, "admin")});
-  AnyCaller caller(authority, cluster.node(1).address());
+  AnyCaller caller;
+  caller.connect(cluster.node(1).address(), trusting(authority));
+  // Returns the metadata for the user's calls.
+  const auto become = [&](const std::string& user) -> Settings {
+    if (way == Way::kCertificate) {
+      caller.connect(
+          cluster.node(1).address(),
+          trusting(authority, user.empty() ? Authority::Issued{} : credentials.certificate_of(user)));
+      return {};
+    }
+    if (way == Way::kPassword || user.empty()) return metadata_of(user);
+    return {{"authorization", "Bearer " + credentials.issuer.token_for(user)}};
+  };
 
   // A list is not refused, but lacks `shown`.
   const auto row = [&](const std::string& name, const std::string& request, Needs needs,
                        const std::string& shown = "") {
-    const auto try_as = [&caller, name, request, shown](const std::string& user) {
-      const AnyCaller::Answer answer = caller.call(name, request, metadata_of(user));
+    const auto try_as = [&caller, &become, name, request, shown](const std::string& user) {
+      const AnyCaller::Answer answer = caller.call(name, request, become(user));
       if (answer.code == grpc::StatusCode::UNAUTHENTICATED) return Verdict::kNotLoggedIn;
       if (answer.code != grpc::StatusCode::OK) FAIL(answer.text);
       return contains(answer.text, "AUTHORIZATION_FAILED") || !contains(answer.text, shown)
@@ -204,13 +224,13 @@ TEST_CASE("every gRPC call needs a log-in and its own rights") {
   check_every_call(admin, calls, table);
 
   // No rule lets a user replicate, or act as another. The three-node tests show that nodes can.
-  CHECK(caller.call("Replicate", "", {}).code == grpc::StatusCode::UNAUTHENTICATED);
+  CHECK(caller.call("Replicate", "", become("")).code == grpc::StatusCode::UNAUTHENTICATED);
   for (const std::string& user :
        {std::string("admin"), add_user(admin, {on_cluster(kAll), on_topic(kAll, "*")})}) {
-    CHECK(caller.call("Replicate", "", metadata_of(user)).code == grpc::StatusCode::PERMISSION_DENIED);
+    CHECK(caller.call("Replicate", "", become(user)).code == grpc::StatusCode::PERMISSION_DENIED);
     for (const char* for_nodes : peer_calls)
-      CHECK(contains(caller.call(for_nodes, "", metadata_of(user)).text, "for nodes only"));
-    Settings acting = metadata_of(user);
+      CHECK(contains(caller.call(for_nodes, "", become(user)).text, "for nodes only"));
+    Settings acting = become(user);
     acting["baton-acting-user"] = "admin";
     CHECK(caller.call("ListUsers", "", acting).code == grpc::StatusCode::UNAUTHENTICATED);
   }

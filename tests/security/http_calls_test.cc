@@ -7,19 +7,30 @@ namespace {
 
 using enum AclOperation;
 
-WebReply get_as(const Vault& vault, const std::string& log_in, const std::string& path) {
-  Arguments flags{"--cacert", vault.authority.certificate()};
+WebReply get_as(const Vault& vault, const std::string& log_in, const std::string& path,
+                Arguments flags = {}) {
+  flags.insert(flags.end(), {"--cacert", vault.authority.certificate()});
   if (!log_in.empty()) flags.insert(flags.end(), {"--user", log_in});
   return http_get("https://" + vault.broker.http_address() + path, flags);
 }
 
 TEST_CASE("every HTTP path but the health checks needs a log-in and its own rights") {
   Vault vault;
+  const Way way = GENERATE(Way::kPassword, Way::kCertificate, Way::kToken);
+  CAPTURE(way);
+  const auto visit = [&](const std::string& user, const std::string& target) {
+    if (user.empty() || way == Way::kPassword)
+      return get_as(vault, user.empty() ? "" : user + ":" + kPassword, target);
+    if (way == Way::kToken)
+      return get_as(vault, "", target, {"--oauth2-bearer", vault.issuer.token_for(user)});
+    const Authority::Issued& own = vault.certificate_of(user);
+    return get_as(vault, "", target, {"--cert", own.certificate, "--key", own.key});
+  };
   // A list is not refused, but lacks `shown`.
   const auto row = [&](const std::string& path, const std::string& query, Needs needs,
                        const std::string& shown = "") {
-    const auto try_as = [&vault, target = path + query, shown](const std::string& user) {
-      const WebReply reply = get_as(vault, user.empty() ? "" : user + ":" + kPassword, target);
+    const auto try_as = [&visit, target = path + query, shown](const std::string& user) {
+      const WebReply reply = visit(user, target);
       if (reply.status == 401) return Verdict::kNotLoggedIn;
       if (reply.status != 200 && reply.status != 403) FAIL(reply.status << " " << reply.body);
       return reply.status == 403 || !contains(reply.body, shown) ? Verdict::kDenied : Verdict::kServed;

@@ -48,14 +48,33 @@ bool has_denial(const T& value) {
   }
 }
 
+// Its Kafka listener has TLS unless the way is by password.
+struct KafkaVault : Vault {
+  explicit KafkaVault(Way chosen = Way::kPassword)
+      : Vault(chosen == Way::kPassword ? kPlainKafka : Settings{}), way(chosen) {}
+
+  RawClient connect_as(const std::string& user) {
+    RawClient client(broker.kafka_address());
+    if (way != Way::kPassword)
+      client.start_tls(way == Way::kCertificate && !user.empty() ? certificate_of(user)
+                                                                 : Authority::Issued{});
+    if (user.empty()) return client;
+    if (way == Way::kPassword) REQUIRE(scram_log_in(client, user) == ErrorCode::kNone);
+    if (way == Way::kToken)
+      REQUIRE(token_log_in(client, issuer.token_for(user)).error_code == ErrorCode::kNone);
+    return client;
+  }
+
+  Way way;
+};
+
 // A list is not refused, but lacks `shown`.
 template <typename Request>
-std::pair<std::string, Row> row_for(const Vault& vault, const Request& request, Needs needs,
+std::pair<std::string, Row> row_for(KafkaVault& vault, const Request& request, Needs needs,
                                     const std::string& shown = "",
                                     Version version = usual_version(Request::kApi)) {
   const auto try_as = [&vault, request, shown, version](const std::string& user) {
-    RawClient client(vault.broker.kafka_address());
-    if (!user.empty()) REQUIRE(scram_log_in(client, user) == ErrorCode::kNone);
+    RawClient client = vault.connect_as(user);
     client.send(request, version);
     const std::optional<std::string> frame = client.receive_frame();
     if (!frame) return Verdict::kNotLoggedIn;
@@ -67,13 +86,13 @@ std::pair<std::string, Row> row_for(const Vault& vault, const Request& request, 
 }
 
 TEST_CASE("every Kafka API needs a log-in and its own rights") {
-  Vault vault(kPlainKafka);
+  KafkaVault vault(GENERATE(Way::kPassword, Way::kCertificate, Way::kToken));
+  CAPTURE(vault.way);
   vault.admin.alter_consumer_group_offsets("other", {{{"orders", 0}, {.offset = 0}}});
   vault.admin.create_queue({"spare", {"orders"}});
-  RawClient administrators(vault.broker.kafka_address());
-  REQUIRE(scram_log_in(administrators, "admin", kAdminPassword) == ErrorCode::kNone);
+  RawClient insider = vault.connect_as(add_user(vault.admin, {on_topic(kDescribe)}));
   const Uuid orders_id =
-      administrators.call(MetadataRequest{.topics = {{{.name = "orders"}}}}).topics.at(0).topic_id;
+      insider.call(MetadataRequest{.topics = {{{.name = "orders"}}}}).topics.at(0).topic_id;
   const auto row = [&](const auto&... arguments) { return row_for(vault, arguments...); };
   const auto for_anybody = [](std::pair<std::string, Row> entry) {
     entry.second.is_for_anybody = true;
@@ -167,19 +186,26 @@ TEST_CASE("every Kafka API needs a log-in and its own rights") {
       row(AlterClientQuotasRequest{{{{{"user", "eve"}}}}}, Needs{on_cluster(kAlterConfigs)}),
       row(DescribeUserScramCredentialsRequest{}, inspector),
       row(AlterUserScramCredentialsRequest{{{"eve", 1}}}, administrator),
+      row(CreateDelegationTokenRequest{}, Needs{}),
+      row(RenewDelegationTokenRequest{}, Needs{}),
+      row(ExpireDelegationTokenRequest{}, Needs{}),
+      row(DescribeDelegationTokenRequest{}, Needs{}),
+      row(UnregisterBrokerRequest{}, Needs{}),
+      row(AddRaftVoterRequest{}, Needs{}),
+      row(RemoveRaftVoterRequest{}, Needs{}),
       row(DescribeAclsRequest{}, Needs{on_cluster(kDescribe)}),
       row(CreateAclsRequest{{{.principal = "User:eve"}}}, administrator),
       row(DeleteAclsRequest{{{.principal_filter = "User:eve"}}}, administrator),
   };
   std::set<std::string> calls;
-  for (const ApiVersion& api : RawClient(vault.broker.kafka_address()).call(ApiVersionsRequest{}).api_keys) {
+  for (const ApiVersion& api : insider.call(ApiVersionsRequest{}).api_keys) {
     calls.emplace(find_api(static_cast<ApiKey>(api.api_key))->name);
   }
   check_every_call(vault.admin, calls, table);
 }
 
 TEST_CASE("only a user who may configure the cluster changes the brokers' settings") {
-  Vault vault(kPlainKafka);
+  KafkaVault vault;
   const auto [name, row] =
       row_for(vault, IncrementalAlterConfigsRequest{.resources = {{4, ""}}}, {on_cluster(kAlterConfigs)});
   check_every_call(vault.admin, {name}, {{name, row}});
@@ -271,10 +297,10 @@ TEST_CASE("Kafka's ACL APIs manage the same rules as the SDK does") {
                            .call(CreateAclsRequest{{{2, "ord", 4, "User:ann", "*", 3, 3},
                                                     {2, "orders", 3, "User:*", "10.0.0.1", 4, 2},
                                                     {2, "orders", 3, "Group:staff", "*", 3, 3},
-                                                    {4, "kafka-cluster", 3, "User:ann", "*", 9, 3}}})
+                                                    {4, "kafka-cluster", 3, "User:ann", "*", 99, 3}}})
                            .results;
   CHECK(contains(created.at(2).error_message.value_or(""), "is not User:NAME"));
-  CHECK(contains(created.at(3).error_message.value_or(""), "only nodes replicate"));
+  CHECK(contains(created.at(3).error_message.value_or(""), "no operation 99"));
   const Acl anns{.user = "ann", .pattern_type = PatternType::kPrefixed, .name = "ord"};
   const Acl everybodys{.user = "*",
                        .name = "orders",
@@ -312,24 +338,75 @@ TEST_CASE("the coordinator assigns to a classic member only topics that its user
   CHECK(is_denied("salaries"));
 }
 
-TEST_CASE("a pattern is accepted only if its user may know of every topic that it could match") {
-  Vault vault(kPlainKafka);
-  Acl family = on_topic(kRead, "shop-");
-  family.pattern_type = PatternType::kPrefixed;
-  Acl exception = on_topic(kAll, "shop-eu-salaries");
-  exception.permission = AclPermission::kDeny;
-  RawClient client(vault.broker.kafka_address());
-  REQUIRE(scram_log_in(client, add_user(vault.admin, {on_group(kRead), family, exception})) ==
-          ErrorCode::kNone);
-  const auto is_denied = [&](const std::string& pattern) {
-    return has_denial(
-        client.call(ConsumerGroupHeartbeatRequest{.group_id = "billing", .subscribed_topic_regex = pattern}));
-  };
-  CHECK_FALSE(is_denied("shop-us.*"));
-  for (const char* pattern : {".*", "shop.*", "shop-us.*|orders", "(?i)shop-us.*", "shop-eu.*"}) {
-    INFO(pattern);
-    CHECK(is_denied(pattern));
+TEST_CASE("Kafka's rules are stored as they were written and enforced as Kafka does") {
+  KafkaVault vault(Way::kCertificate);
+  RawClient client = vault.connect_as(add_user(vault.admin, {on_cluster(kAlter)}));
+  const std::string app = "User:CN=app,O=shop";
+  const std::vector<AclCreation> rules{{2, "ord", 4, app, "0:0:0:0:0:ffff:7f00:1", 8, 3},
+                                       {2, "logs*", 4, app, "*", 8, 3},
+                                       {2, "ordeals", 3, app, "127.0.0.0/8", 2, 2},
+                                       {2, "orders", 3, app, "0:0:0:0:0:0:0:1", 2, 2},
+                                       {2, "orders", 3, app, "::/0", 2, 2},
+                                       {2, "orders", 3, app, "gateway.example", 2, 2},
+                                       {3, "billing", 3, "User:admin", "*", 4, 3},
+                                       {4, "kafka-cluster", 3, "User:CN=a/b", "*", 9, 3},
+                                       {6, "*", 3, app, "*", 8, 3},
+                                       {7, "User:ann", 3, app, "*", 13, 3}};
+  for (const AclCreationResult& result : client.call(CreateAclsRequest{rules}).results)
+    CHECK(result.error_message == std::nullopt);
+  vault.broker.kill();
+  vault.broker.start();
+  client = vault.connect_as(add_user(vault.admin, {on_cluster(kDescribe)}));
+  for (const AclCreation& rule : rules) {
+    CAPTURE(rule.resource_name, rule.host);
+    const DescribeAclsRequest exactly{{rule.resource_type, rule.resource_name, rule.resource_pattern_type,
+                                       rule.principal, rule.host, rule.operation, rule.permission_type}};
+    CHECK(client.call(exactly).resources.size() == 1);
   }
+
+  RawClient apps(vault.broker.kafka_address());
+  apps.start_tls(vault.authority.issue_to("/O=shop/CN=app"));
+  const auto sees = [&](const std::string& topic) {
+    return !has_denial(apps.call(MetadataRequest{.topics = {{{.name = topic}}}}));
+  };
+  CHECK(sees("orders"));
+  CHECK_FALSE(sees("ordeals"));
+  CHECK_FALSE(sees("logs1"));
+}
+
+TEST_CASE("a pattern matches only the topics that its user may know of") {
+  KafkaVault vault;
+  Acl family = on_topic(kRead, "shop.");
+  family.pattern_type = PatternType::kPrefixed;
+  Acl exception = on_topic(kAll, "shop.salaries");
+  exception.permission = AclPermission::kDeny;
+  for (const char* topic : {"shop.sales", "shop.salaries", "shoplifting"})
+    vault.admin.create_topic({.name = topic, .partitions = 1});
+  const std::string user = add_user(vault.admin, {on_group(kRead, "clerks"), family, exception});
+  const auto assigned = [&] {
+    std::set<std::string> topics;
+    const ConsumerGroupDescription group = vault.admin.describe_consumer_group("clerks");
+    for (const TopicPartition& where : group.members.at(0).assignment) topics.insert(where.topic);
+    return topics;
+  };
+  Consumer consumer(
+      {.brokers = {vault.broker.address()}, .group = "clerks", .security = log_in_as(vault.authority, user)});
+  consumer.subscribe(SubscriptionPattern{"^(?<family>shop).*"});
+  const auto comes_to_have = [&](const std::set<std::string>& topics) {
+    return eventually([&] {
+      consumer.poll(Millis(10));
+      return !consumer.assignment().empty() && assigned() == topics;
+    });
+  };
+  CHECK(comes_to_have({"shop.sales"}));
+
+  vault.broker.stop();
+  vault.broker.start();
+  for (const char* topic : {"shopping", "shop.stock"})
+    vault.admin.create_topic({.name = topic, .partitions = 1});
+  CHECK(comes_to_have({"shop.sales", "shop.stock"}));
+  vault.admin.create_acls({{.user = user, .name = "shopping", .host = "127.0.0.1"}});
+  CHECK(comes_to_have({"shop.sales", "shop.stock", "shopping"}));
 }
 
 }  // namespace

@@ -262,6 +262,21 @@ TEST_CASE("a node does not start with settings that would leave it open or unusa
                           {"etcd.endpoints", "127.0.0.1:1"}},
                          tls),
                  "at least 16 bytes"));
+  Settings tokens = TokenIssuer().settings();
+  tokens.insert(tls.begin(), tls.end());
+  CHECK(contains(refusal(tokens), "no effect without authentication.enable"));
+  tokens.insert({{"authentication.enable", "true"}, {"admin.password.file", file}});
+  for (const auto& [name, value, cause] : std::vector<std::array<std::string, 3>>{
+           {"sasl.oauthbearer.expected.audience", "", "meant for other services"},
+           {"sasl.oauthbearer.jwks.endpoint.url", "http://192.0.2.1/keys", "needs https"},
+           {"ssl.principal.mapping.rules", "DEFAULT", "needs ssl.client.auth"},
+           {"ssl.principal.mapping.rules", "RULE:CN=(.*/$1/", "valid patterns"},
+           {"ssl.principal.mapping.rules", "RULE:CN=(.*)/$1", "RULE:PATTERN/REPLACEMENT/"},
+           {"super.users", "User:ann,User:bob", "semicolons"},
+           {"grpc.plaintext.listeners", "default", "only over TLS"}}) {
+    CAPTURE(name, value);
+    CHECK(contains(refusal({{name, value}}, tokens), cause));
+  }
   CHECK(contains(refusal({{"ssl.key.location", authority.issue().key}}, tls),
                  "is not that of the certificate"));
   CHECK(contains(refusal({{"ssl.certificate.location", file}}, tls), "holds no certificate"));

@@ -161,8 +161,7 @@ TEST_CASE("a user or a rule that could never work is refused with the cause") {
   CHECK(rule_says(on_topic(kRead, "orders*"), "use a prefix"));
   CHECK(rule_says(on_group(kWrite), "no operation on a group"));
   CHECK(rule_says(from_host(on_topic(kRead), "example.com"), "neither an IP address"));
-  CHECK(rule_says(from_host(on_topic(kRead), "0:0:0:0:0:0:0:1"), "as ::1"));
-  CHECK(rule_says(from_host(on_topic(kRead), "::ffff:127.0.0.1"), "as 127.0.0.1"));
+  CHECK(rule_says(from_host(on_topic(kRead), "10.0.0.0/33"), "neither an IP address"));
   CHECK(rule_says({.user = "admin", .name = "orders"}, "no rule applies"));
   CHECK(vault.admin.describe_acls().empty());
 

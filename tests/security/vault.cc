@@ -10,11 +10,6 @@
 namespace baton::test::security {
 namespace {
 
-BrokerOptions with_settings(BrokerOptions options, const Settings& settings) {
-  for (const auto& [name, value] : settings) options.settings[name] = value;
-  return options;
-}
-
 std::string salted(const std::string& password, const std::string& salt, int iterations) {
   std::string key(32, '\0');
   PKCS5_PBKDF2_HMAC(password.data(), static_cast<int>(password.size()),
@@ -51,7 +46,26 @@ void furnish(Admin& admin, const ProducerOptions& producer) {
   Producer(teller).init_transactions();
 }
 
-Vault::Vault(const Settings& settings) : broker(with_settings(authority.secured_node(), settings)) {
+BrokerOptions Credentials::node(const Settings& settings) {
+  BrokerOptions options = authority.secured_node();
+  options.settings.merge(issuer.settings());
+  options.settings["ssl.client.auth"] = "requested";
+  options.settings["ssl.principal.mapping.rules"] = "RULE:^CN=([^,]*),O=staff$/$1/,DEFAULT";
+  for (const auto& [name, value] : settings) options.settings[name] = value;
+  return options;
+}
+
+const Authority::Issued& Credentials::certificate_of(const std::string& user) {
+  if (!certificates.contains(user)) certificates[user] = authority.issue_to("/O=staff/CN=" + user);
+  return certificates[user];
+}
+
+kafka::SaslAuthenticateResponse token_log_in(RawClient& client, const std::string& token) {
+  REQUIRE(client.call(kafka::SaslHandshakeRequest{"OAUTHBEARER"}).error_code == ErrorCode::kNone);
+  return client.call(kafka::SaslAuthenticateRequest{"n,,\1auth=Bearer " + token + "\1\1"});
+}
+
+Vault::Vault(const Settings& settings) : broker(node(settings)) {
   furnish(admin, options_of<ProducerOptions>("admin"));
 }
 

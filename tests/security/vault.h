@@ -7,10 +7,12 @@
 #include <string>
 #include <vector>
 
+#include "proto/kafka/access_messages.h"
 #include "tests/support/authority.h"
 #include "tests/support/catch.h"
 #include "tests/support/kafka/raw_client.h"
 #include "tests/support/sdk/sdk_support.h"
+#include "tests/support/token_issuer.h"
 
 namespace baton::test::security {
 
@@ -44,8 +46,21 @@ std::string add_user(Admin& admin, Needs rules, std::string name = "");
 // and the transactional id "teller".
 void furnish(Admin& admin, const ProducerOptions& producer);
 
+enum class Way : std::uint8_t { kPassword, kCertificate, kToken };
+
+// What lets any user log in by certificate or by token too.
+struct Credentials {
+  // With `settings` on top.
+  BrokerOptions node(const Settings& settings = {});
+  const Authority::Issued& certificate_of(const std::string& user);
+
+  Authority authority;
+  TokenIssuer issuer;
+  std::map<std::string, Authority::Issued> certificates;
+};
+
 // A furnished node with TLS and authentication.
-struct Vault {
+struct Vault : Credentials {
   explicit Vault(const Settings& settings = {});
 
   template <typename Options>
@@ -55,13 +70,15 @@ struct Vault {
             .security = log_in_as(authority, user)};
   }
 
-  Authority authority;
   BrokerProcess broker;
   Admin admin{options_of<AdminOptions>("admin")};
 };
 
 // By SCRAM-SHA-256. Returns the broker's verdict.
 ErrorCode scram_log_in(RawClient& client, const std::string& user, const std::string& password = kPassword);
+
+// By OAUTHBEARER, also for a connection that has logged in before.
+kafka::SaslAuthenticateResponse token_log_in(RawClient& client, const std::string& token);
 
 using sdk::error_from;
 

@@ -9,6 +9,8 @@
 #include "storage/files/file_io.h"
 #include "storage/log/shared_log.h"
 #include "tests/storage/test_store.h"
+#include "tests/support/eventually.h"
+#include "tests/support/process.h"
 #include "tests/support/temp_dir.h"
 
 namespace baton::storage::test {
@@ -195,6 +197,17 @@ Status write_and_read_back(PartitionLog& log, int count) {
     BATON_TRY(batch.verify_checksum());
   }
   return {};
+}
+
+TEST_CASE("Many new segments bring the next checkpoint forward") {
+  const TempDir dir;
+  const auto store = ok(LogStore::open(local_file_system(), dir.path(),
+                                       {.checkpoint_interval = 1h, .new_segments_per_checkpoint = 3}));
+  for (int partition = 0; partition < 3; ++partition)
+    ok(write_and_read_back(*store->open_log(log_id("orders", partition), std::make_shared<LogConfig>()), 1));
+  CHECK(baton::test::eventually([&] {
+    return baton::test::run_program({"grep", "-qF", "orders", dir.path() / "recovery-points"}).exit_code == 0;
+  }));
 }
 
 TEST_CASE("Writers and readers run alongside syncs and checkpoints and compaction on real files") {

@@ -41,8 +41,9 @@ void read_password(GlobalOptions& global) {
 
 void overlay(const SecurityOptions& given, SecurityOptions& target) {
   if (given.tls) target.tls = given.tls;
-  for (const auto member : {&SecurityOptions::ca_file, &SecurityOptions::certificate_file,
-                            &SecurityOptions::key_file, &SecurityOptions::user, &SecurityOptions::password}) {
+  for (const auto member :
+       {&SecurityOptions::ca_file, &SecurityOptions::certificate_file, &SecurityOptions::key_file,
+        &SecurityOptions::user, &SecurityOptions::password, &SecurityOptions::token_file}) {
     if (!(given.*member).empty()) target.*member = given.*member;
   }
 }

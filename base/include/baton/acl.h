@@ -9,7 +9,15 @@
 // Access rules, as Kafka has them. The numbers are Kafka's too.
 namespace baton {
 
-enum class ResourceType : std::uint8_t { kTopic = 2, kGroup = 3, kCluster = 4, kTransactionalId = 5 };
+enum class ResourceType : std::uint8_t {
+  kTopic = 2,
+  kGroup = 3,
+  kCluster = 4,
+  kTransactionalId = 5,
+  // Rules that come from Kafka may name these. No call needs them.
+  kDelegationToken = 6,
+  kUser = 7,
+};
 
 enum class PatternType : std::uint8_t { kLiteral = 3, kPrefixed = 4 };
 
@@ -24,6 +32,11 @@ enum class AclOperation : std::uint8_t {
   kDescribeConfigs = 10,
   kAlterConfigs = 11,
   kIdempotentWrite = 12,
+  // Rules that come from Kafka may name these. No call needs them.
+  kClusterAction = 9,
+  kCreateTokens = 13,
+  kDescribeTokens = 14,
+  kTwoPhaseCommit = 15,
 };
 
 enum class AclPermission : std::uint8_t { kDeny = 2, kAllow = 3 };
@@ -41,7 +54,7 @@ struct Acl {
   std::string name;
   AclOperation operation = AclOperation::kRead;
   AclPermission permission = AclPermission::kAllow;
-  // The client's IP address.
+  // The client's IP address, or a range such as 10.0.0.0/8.
   std::string host = kAclWildcard;
 
   friend auto operator<=>(const Acl&, const Acl&) = default;

@@ -64,6 +64,7 @@ enum class ErrorCode : std::int16_t {
   kLogDirNotFound = 57,
   kSaslAuthenticationFailed = 58,
   kUnknownProducerId = 59,
+  kDelegationTokenAuthDisabled = 61,
   kNonEmptyGroup = 68,
   kGroupIdNotFound = 69,
   kTopicDeletionDisabled = 73,

@@ -39,6 +39,13 @@ struct SecurityOptions {
   // sasl.username, sasl.password. They are only ever sent over TLS.
   std::string user{};
   std::string password{};
+  // In place of a user, one of these gives an OAuth token, which is also only sent over TLS. It is asked for
+  // each call, so it can be renewed while the client runs.
+  //
+  // sasl.oauthbearer.token.endpoint.url, as file:PATH. Replace the file by renaming another over it.
+  std::string token_file{};
+  // It runs on I/O threads, as a LogHook does, so it should return a token that it has at hand.
+  std::function<std::string()> token{};
 };
 
 }  // namespace baton

@@ -78,6 +78,11 @@ class MemoryCatalog final : public coordinator::TopicCatalog {
   coordinator::ConsumerGroupSettings settings_of(std::string_view /*group_id*/) const override {
     return settings;
   }
+  bool may_describe(const std::string& /*user*/, const std::string& /*host*/,
+                    std::string_view /*topic*/) const override {
+    return true;
+  }
+  bool has_rules_by_host(const std::string& /*user*/) const override { return false; }
   bool is_queue(std::string_view /*group_id*/) const override { return false; }
   void find_ends(std::vector<std::string> topics, Callback<coordinator::PartitionEnds> done) const override;
 

@@ -4,6 +4,7 @@
 #include "proto/kafka/cluster_messages.h"
 #include "proto/kafka/codec.h"
 #include "proto/kafka/consumer_group_messages.h"
+#include "proto/kafka/declined_messages.h"
 #include "proto/kafka/group_messages.h"
 #include "proto/kafka/headers.h"
 #include "proto/kafka/offset_messages.h"
@@ -31,14 +32,16 @@ using AllRequests = RequestList<
     OffsetForLeaderEpochRequest, AddPartitionsToTxnRequest, AddOffsetsToTxnRequest, EndTxnRequest,
     WriteTxnMarkersRequest, TxnOffsetCommitRequest, DescribeAclsRequest, CreateAclsRequest, DeleteAclsRequest,
     DescribeConfigsRequest, AlterConfigsRequest, AlterReplicaLogDirsRequest, DescribeLogDirsRequest,
-    SaslAuthenticateRequest, CreatePartitionsRequest, DeleteGroupsRequest, ElectLeadersRequest,
-    IncrementalAlterConfigsRequest, AlterPartitionReassignmentsRequest, ListPartitionReassignmentsRequest,
-    OffsetDeleteRequest, DescribeClientQuotasRequest, AlterClientQuotasRequest,
-    DescribeUserScramCredentialsRequest, AlterUserScramCredentialsRequest, DescribeQuorumRequest,
-    DescribeClusterRequest, DescribeProducersRequest, DescribeTransactionsRequest, ListTransactionsRequest,
+    SaslAuthenticateRequest, CreatePartitionsRequest, CreateDelegationTokenRequest,
+    RenewDelegationTokenRequest, ExpireDelegationTokenRequest, DescribeDelegationTokenRequest,
+    DeleteGroupsRequest, ElectLeadersRequest, IncrementalAlterConfigsRequest,
+    AlterPartitionReassignmentsRequest, ListPartitionReassignmentsRequest, OffsetDeleteRequest,
+    DescribeClientQuotasRequest, AlterClientQuotasRequest, DescribeUserScramCredentialsRequest,
+    AlterUserScramCredentialsRequest, DescribeQuorumRequest, DescribeClusterRequest, DescribeProducersRequest,
+    UnregisterBrokerRequest, DescribeTransactionsRequest, ListTransactionsRequest,
     ConsumerGroupHeartbeatRequest, ConsumerGroupDescribeRequest, ListConfigResourcesRequest,
     DescribeTopicPartitionsRequest, ShareGroupHeartbeatRequest, ShareGroupDescribeRequest, ShareFetchRequest,
-    ShareAcknowledgeRequest, DescribeShareGroupOffsetsRequest, AlterShareGroupOffsetsRequest,
-    DeleteShareGroupOffsetsRequest>;
+    ShareAcknowledgeRequest, AddRaftVoterRequest, RemoveRaftVoterRequest, DescribeShareGroupOffsetsRequest,
+    AlterShareGroupOffsetsRequest, DeleteShareGroupOffsetsRequest>;
 
 }  // namespace baton::kafka

@@ -3,7 +3,9 @@
 #include <arpa/inet.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <openssl/ssl.h>
 #include <sys/socket.h>
+#include <csignal>
 
 #include "proto/bytes.h"
 #include "tests/support/eventually.h"
@@ -33,6 +35,19 @@ RawClient::RawClient(const std::string& address)
   checked(connect(socket_.number(), reinterpret_cast<const sockaddr*>(&where), sizeof where), address);
 }
 
+void RawClient::start_tls(const Authority::Issued& own) {
+  std::ignore = std::signal(SIGPIPE, SIG_IGN);  // OpenSSL sends without MSG_NOSIGNAL.
+  const std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)> context(SSL_CTX_new(TLS_client_method()),
+                                                                  SSL_CTX_free);
+  tls_.reset(SSL_new(context.get()), SSL_free);
+  if (!own.key.empty()) {
+    REQUIRE(SSL_use_certificate_chain_file(tls_.get(), own.certificate.c_str()) == 1);
+    REQUIRE(SSL_use_PrivateKey_file(tls_.get(), own.key.c_str(), SSL_FILETYPE_PEM) == 1);
+  }
+  SSL_set_fd(tls_.get(), socket_.number());
+  REQUIRE(SSL_connect(tls_.get()) == 1);
+}
+
 std::string RawClient::frame_body(kafka::ApiKey key, kafka::Version version, std::string_view body) {
   std::string bytes;
   kafka::encode_request_header({key, version, requests_++, "raw"}, bytes);
@@ -41,6 +56,7 @@ std::string RawClient::frame_body(kafka::ApiKey key, kafka::Version version, std
 }
 
 bool RawClient::send_bytes(std::string_view bytes) {
+  if (tls_) return SSL_write(tls_.get(), bytes.data(), static_cast<int>(bytes.size())) > 0;
   while (!bytes.empty()) {
     const ssize_t sent = ::send(socket_.number(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
     if (is_closed(sent)) return false;
@@ -60,7 +76,9 @@ std::optional<std::string> RawClient::receive_frame() {
 
 bool RawClient::receive_exactly(std::string& bytes) {
   for (std::size_t filled = 0; filled < bytes.size();) {
-    const ssize_t received = recv(socket_.number(), bytes.data() + filled, bytes.size() - filled, 0);
+    const std::size_t left = bytes.size() - filled;
+    const ssize_t received = tls_ ? SSL_read(tls_.get(), bytes.data() + filled, static_cast<int>(left))
+                                  : recv(socket_.number(), bytes.data() + filled, left, 0);
     if (is_closed(received)) return false;
     if (received < 0 && errno == EINTR) continue;
     filled += checked(static_cast<int>(received), "recv");

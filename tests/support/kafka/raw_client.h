@@ -1,21 +1,26 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "proto/kafka/codec.h"
 #include "proto/kafka/headers.h"
+#include "tests/support/authority.h"
 #include "tests/support/catch.h"
 #include "tests/support/descriptor.h"
 #include "tests/support/kafka/client_headers.h"
+
+struct ssl_st;
 
 namespace baton::test {
 
 // The latest, except where that has ids in place of topics' names, which most tests do not care about.
 constexpr kafka::Version usual_version(const kafka::Api& api) {
   using enum kafka::ApiKey;
+  if (api.key == kAddPartitionsToTxn) return 3;  // The later ones are for brokers.
   const bool has_ids = api.key == kProduce || api.key == kOffsetCommit || api.key == kOffsetFetch;
   return static_cast<kafka::Version>(api.max_version - (has_ids ? 1 : 0));
 }
@@ -25,6 +30,9 @@ constexpr kafka::Version usual_version(const kafka::Api& api) {
 class RawClient {
  public:
   explicit RawClient(const std::string& address);
+
+  // Call it first. It shows `own` unless that is empty, and trusts any broker.
+  void start_tls(const Authority::Issued& own = {});
 
   // The request with its size and header, for send_bytes(). Requests are numbered from 0.
   template <typename Request>
@@ -75,6 +83,7 @@ class RawClient {
   bool receive_exactly(std::string& bytes);
 
   Descriptor socket_;
+  std::shared_ptr<ssl_st> tls_;
   std::int32_t requests_ = 0;
   std::int32_t last_answered_ = -1;
 };
