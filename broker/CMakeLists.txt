@@ -7,12 +7,14 @@ set_source_files_properties(settings/feature_level.cc PROPERTIES COMPILE_DEFINIT
 
 # The core knows no front door.
 baton_library(baton_broker
-  FOLDERS . access api cluster etcd health metadata monitor partitions peers planning queues reading recovery
+  FOLDERS . access api cluster etcd health metadata mirrors monitor partitions peers planning queues reading recovery
           repair replication rpc sessions sources support topics transactions views
   MAY_INCLUDE base proto storage coordinator broker
   LINKS baton_settings baton_storage baton_coordinator
-  USES baton_api baton_stored baton_peer baton_etcd_api gRPC::grpc++ RocksDB::rocksdb-shared OpenSSL::Crypto
+  USES baton_kafka_protocol Boost::headers OpenSSL::SSL baton_api baton_stored baton_peer baton_etcd_api gRPC::grpc++ RocksDB::rocksdb-shared OpenSSL::Crypto
        PkgConfig::baton_re2 PkgConfig::baton_cjose PkgConfig::baton_httplib nlohmann_json::nlohmann_json absl::strings)
+# Asio is slow to compile, and only this file needs it.
+set_source_files_properties(mirrors/source_socket.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 baton_library(baton_net
   FOLDERS net

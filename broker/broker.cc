@@ -6,6 +6,7 @@
 
 #include "base/server/log.h"
 #include "broker/metadata/await.h"
+#include "broker/mirrors/mirrors.h"
 #include "broker/queues/queues.h"
 
 namespace baton::broker {
@@ -41,6 +42,8 @@ Status Broker::open() {
   BATON_TRY(open_groups());
   BATON_TRY(open_transactions());
   BATON_TRY(open_queues());
+  mirrors_ = std::make_unique<Mirrors>(
+      MirrorContext{settings_, metadata(), replicas_->partitions(), *topics_, *access_, *peers_, *groups_});
   open_api();
   topics_->clear_leftovers_soon();
   BATON_TRY(internal_topics_.create_missing(*topics_, settings_));
@@ -48,6 +51,7 @@ Status Broker::open() {
 
   catalog_->observe(this);
   queues_->table.refresh_soon();
+  mirrors_->review_soon();
   if (is_clustered()) {
     // For what changed before there was an observer.
     on_applied({.roster = true, .leftovers = true});
@@ -177,8 +181,8 @@ void Broker::open_api() {
   services_.emplace(
       settings_, *catalog_, *membership_.registration, *authenticator_, *access_, *topics_, *cluster_,
       *settings_admin_, *controller_, throttles_, *producer_ids_, *replicas_, *disks_, *queries_, *leaders_,
-      *peers_, *groups_, *transactions_, *transaction_router_, *markers_, *queues_, *lag_, *health_, scrapes_,
-      std::make_shared<Budget>(settings_.max_queued_bytes), for_producing(),
+      *peers_, *groups_, *transactions_, *transaction_router_, *markers_, *queues_, *mirrors_, *lag_,
+      *health_, scrapes_, std::make_shared<Budget>(settings_.max_queued_bytes), for_producing(),
       FetchSession::Dependencies{*sources_, executors_.timers, *catalog_, settings_.cluster.rack});
 }
 
@@ -226,6 +230,7 @@ Status Broker::stop() {
     membership_.store->interrupt();
   }
   internal_topics_.stop();
+  if (mirrors_) mirrors_->stop();
   if (repairer_) repairer_->interrupt();
   if (replicas_) replicas_->stop_tidying();
   executors_.stop();
@@ -240,6 +245,7 @@ Status Broker::stop() {
 void Broker::on_role_changed(const Partition& partition) {
   internal_topics_.on_role_changed(partition);
   queues_->table.refresh_soon();
+  mirrors_->review_soon();
 }
 
 // A view enters the source table first and leaves it last. Otherwise a fetch could get the error that is
@@ -257,6 +263,7 @@ void Broker::on_topic_removed(const TopicInfo& topic) {
 
 void Broker::on_applied(const Catalog::Summary& summary) {
   for (const std::string& topic : summary.topics) groups_->topic_changed(topic);
+  if (summary.mirrors || summary.roster || !summary.topics.empty()) mirrors_->review_soon();
   if (summary.rules) groups_->rules_changed();
   if (summary.groups || !summary.topics.empty()) queues_->table.refresh_soon();
   if (summary.settings) log::set_level(catalog_->roster()->live.log_level(settings_.log_level));

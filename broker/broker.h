@@ -27,6 +27,7 @@
 
 namespace baton::broker {
 
+class Mirrors;
 struct Queues;
 
 // One node's core: what it is made of, how it starts and stops, and how one part hears of another's changes.
@@ -117,6 +118,7 @@ class Broker final : Catalog::Observer {
   RefusedBatches refused_batches_;
   std::optional<InternalLog> queues_log_;
   std::unique_ptr<Queues> queues_;
+  std::unique_ptr<Mirrors> mirrors_;
 
   std::optional<HealthMonitor> health_;
   Strand scrape_strand_{executors_.control};

@@ -2,7 +2,7 @@
 baton_library(baton_client
   FOLDERS . include/baton net producer admin consumer queues threads
   MAY_INCLUDE base proto coordinator/assignors client
-  USES baton_proto baton_api baton_assignors gRPC::grpc++ PkgConfig::baton_re2)
+  USES baton_proto baton_api baton_assignors gRPC::grpc++ OpenSSL::Crypto PkgConfig::baton_re2)
 add_library(Baton::client ALIAS baton_client)
 target_compile_features(baton_client PUBLIC cxx_std_20)
 set(public_headers

@@ -43,7 +43,12 @@ auto text_parser(auto& member) {
   };
 }
 
-// As in: org.apache.kafka.common.security.scram.ScramLoginModule required username="ann" password="secret";
+void raise_if_bad(std::string_view name, const Status& status) {
+  if (!status) raise(ErrorCode::kInvalidConfig, "bad value for {}: {}", name, status.error().message);
+}
+
+}  // namespace
+
 Status parse_jaas(std::string_view text, SecurityOptions& security) {
   if (text.contains("OAuthBearerLoginModule") && !text.contains('=')) return {};
   for (const auto& [name, member] :
@@ -59,12 +64,6 @@ Status parse_jaas(std::string_view text, SecurityOptions& security) {
   }
   return {};
 }
-
-void raise_if_bad(std::string_view name, const Status& status) {
-  if (!status) raise(ErrorCode::kInvalidConfig, "bad value for {}: {}", name, status.error().message);
-}
-
-}  // namespace
 
 void PropertyTable::add(std::string_view name, std::string& member) {
   add_custom(name, text_parser(member), [&member] { return check_text(member); });

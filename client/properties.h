@@ -119,4 +119,8 @@ ProducerOptions checked(ProducerOptions options);
 // to do, without showing the value, which may be a password.
 Status check_other_property(const PropertyTable& table, std::string_view name, std::string_view value);
 
+// Takes the user and the password from a text such as:
+//   org.apache.kafka.common.security.scram.ScramLoginModule required username="ann" password="secret";
+Status parse_jaas(std::string_view text, SecurityOptions& security);
+
 }  // namespace baton::client

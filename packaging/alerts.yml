@@ -117,6 +117,20 @@ groups:
         annotations:
           summary: "Retention has deleted jobs that queue {{ $labels.queue }} had not finished"
 
+      - alert: BatonMirrorFailing
+        expr: sum by (mirror) (baton_mirror_failing_partitions) > 0 or sum by (mirror) (baton_mirror_problems) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Mirror {{ $labels.mirror }} is not copying everything; `baton mirror status` says why"
+
+      - alert: BatonMirrorFallingBehind
+        expr: deriv(baton_mirror_lag_records[15m]) > 0 and baton_mirror_lag_records > 100000
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Mirror {{ $labels.mirror }} lacks ever more of topic {{ $labels.topic }}"
+
       - alert: BatonRebalancingOften
         expr: sum(increase(baton_rebalance_duration_seconds_count[15m])) > 100
         labels: {severity: warning}

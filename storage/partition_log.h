@@ -210,6 +210,8 @@ class PartitionLog {
   // while a sync that the topic's flush settings ask for is under way.
   virtual Offset durable_offset() const = 0;
   virtual std::uint64_t size_bytes() const = 0;
+  // When a batch was last stored here, by the store's clock. kNoTimestamp if it has none.
+  virtual TimestampMs last_append_time() const = 0;
   virtual Status status() const = 0;
   // The last value given to set_high_watermark(), or 0, held within [start_offset(), end_offset()]. It is
   // exact after a clean stop, and may be older after a crash.

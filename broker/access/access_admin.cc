@@ -50,16 +50,22 @@ Result<Credential::Keys> keys_of(Hash hash, const SaltedPassword& password) {
   return Credential::Keys::of_salted_password(hash, password.bytes, password.salt, password.iterations);
 }
 
+Status check_room_for_acls(const AccessTable& table, std::size_t more) {
+  if (table.acl_count() + more <= AccessAdmin::kMaxAcls) return {};
+  return fail(ErrorCode::kInvalidRequest, "there would be over {} rules, which is the limit; use prefixes",
+              AccessAdmin::kMaxAcls);
+}
+
 // Many rules take several transactions. Their order never allows more than both the start and the end do.
-MetadataWriter::Steps write_acls(std::vector<Acl> acls, Change change) {
+MetadataWriter::Steps write_acls(std::vector<Acl> acls, Change change, const Uuid& mirror_id = {}) {
   const AclPermission first = change == Change::kAdd ? AclPermission::kDeny : AclPermission::kAllow;
   std::ranges::stable_partition(acls, [first](const Acl& acl) { return acl.permission == first; });
   MetadataWriter::Steps steps;
   for (const Acl& acl : acls) {
     if (steps.empty() || steps.back().writes.size() == MetadataTxn::kMaxOperations) steps.emplace_back();
-    steps.back().writes.push_back({schema::rule_key(acl), change == Change::kAdd
-                                                              ? std::optional(schema::encode_rule(acl))
-                                                              : std::nullopt});
+    steps.back().writes.push_back(
+        {schema::rule_key(acl),
+         change == Change::kAdd ? std::optional(schema::encode_rule({acl, mirror_id})) : std::nullopt});
   }
   return steps;
 }
@@ -166,14 +172,37 @@ void AccessAdmin::create_acls(std::vector<Acl> acls, UselessRules useless, Callb
   const auto added = std::make_shared<std::vector<Acl>>(std::move(acls));
   const auto plan = [this, added]() -> Result<Steps> {
     std::erase_if(*added, [this](const Acl& acl) { return table_.has(acl); });
-    if (table_.acl_count() + added->size() <= kMaxAcls) return write_acls(*added, Change::kAdd);
-    return fail(ErrorCode::kInvalidRequest, "there would be over {} rules, which is the limit; use prefixes",
-                kMaxAcls);
+    BATON_TRY(check_room_for_acls(table_, added->size()));
+    return write_acls(*added, Change::kAdd);
   };
   writer_.update_from_latest(plan, answer_with(std::move(done), [added] {
                                for (const Acl& acl : *added) log::info("added the rule: {}", to_string(acl));
                                return Status();
                              }));
+}
+
+void AccessAdmin::copy_acls(Uuid mirror_id, std::set<Acl> wanted, Callback<Status> done) {
+  auto plan = [this, mirror_id, wanted = std::move(wanted)]() -> Result<Steps> {
+    std::vector<Acl> stale = table_.acls_copied_by(mirror_id);
+    std::erase_if(stale, [&](const Acl& acl) { return wanted.contains(acl); });
+    std::vector<Acl> missing;
+    std::ranges::copy_if(wanted, std::back_inserter(missing),
+                         [this](const Acl& acl) { return !table_.has(acl); });
+    BATON_TRY(check_room_for_acls(table_, missing.size()));
+    // Whatever allows less comes first.
+    Steps steps;
+    using enum AclPermission;
+    for (const auto& [change, permission] : {std::pair(Change::kAdd, kDeny),
+                                             {Change::kRemove, kAllow},
+                                             {Change::kAdd, kAllow},
+                                             {Change::kRemove, kDeny}}) {
+      std::vector<Acl> some = change == Change::kAdd ? missing : stale;
+      std::erase_if(some, [kind = permission](const Acl& acl) { return acl.permission != kind; });
+      std::ranges::move(write_acls(std::move(some), change, mirror_id), std::back_inserter(steps));
+    }
+    return steps;
+  };
+  writer_.update(std::move(plan), std::move(done));
 }
 
 void AccessAdmin::describe_acls(AclFilter filter, Callback<Result<std::vector<Acl>>> done) {

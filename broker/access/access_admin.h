@@ -28,6 +28,8 @@ class AccessAdmin {
   void list_users(Callback<Result<std::vector<std::string>>> done);
 
   void create_acls(std::vector<Acl> acls, UselessRules useless, Callback<Status> done);
+  // Adds those that are missing, and deletes the others that this mirror added before.
+  void copy_acls(Uuid mirror_id, std::set<Acl> wanted, Callback<Status> done);
   void describe_acls(AclFilter filter, Callback<Result<std::vector<Acl>>> done);
   // Gives those that were deleted.
   void delete_acls(AclFilter filter, Callback<Result<std::vector<Acl>>> done);

@@ -4,6 +4,7 @@
 #include "broker/api/access_api.h"
 #include "broker/api/cluster_api.h"
 #include "broker/api/groups_api.h"
+#include "broker/api/mirrors_api.h"
 #include "broker/api/queues_api.h"
 #include "broker/api/records_api.h"
 #include "broker/api/services.h"
@@ -27,6 +28,7 @@ GroupsApi Api::groups() const { return GroupsApi(*this); }
 QueuesApi Api::queues() const { return QueuesApi(*this); }
 TransactionsApi Api::transactions() const { return TransactionsApi(*this); }
 ClusterApi Api::cluster() const { return ClusterApi(*this); }
+MirrorsApi Api::mirrors() const { return MirrorsApi(*this); }
 AccessApi Api::access() const { return AccessApi(*this); }
 
 NodeId Api::node_id() const { return services_->settings.node_id; }

@@ -15,6 +15,7 @@ class AccessApi;
 class Authenticator;
 class ClusterApi;
 class GroupsApi;
+class MirrorsApi;
 class QueuesApi;
 class RecordsApi;
 class TopicsApi;
@@ -38,6 +39,7 @@ class Api {
   TransactionsApi transactions() const;
   ClusterApi cluster() const;
   AccessApi access() const;
+  MirrorsApi mirrors() const;
 
   const Rights& rights() const { return rights_; }
 

@@ -11,6 +11,7 @@
 #include "broker/cluster/controller.h"
 #include "broker/cluster/settings_admin.h"
 #include "broker/health/health_monitor.h"
+#include "broker/mirrors/mirrors.h"
 #include "broker/monitor/readings.h"
 #include "broker/queues/queues.h"
 #include "broker/repair/disk_admin.h"
@@ -228,6 +229,7 @@ void ClusterApi::render_metrics(Callback<Result<std::string>> done) const {
         auto readings =
             take_readings(node.settings, *health, node.replicas.partitions(), node.lag, queues, *node.memory);
         readings.push_back(node.throttles.waits());
+        std::ranges::move(node.mirrors.readings(), std::back_inserter(readings));
         return metrics::render(readings);
       };
       node.scrapes.run(std::move(render), std::move(done));

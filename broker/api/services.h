@@ -22,6 +22,7 @@ class HealthMonitor;
 class LagMonitor;
 class LeaderQueries;
 class MarkerWriter;
+class Mirrors;
 class Peers;
 class ProducerIds;
 class RecordQueries;
@@ -56,6 +57,7 @@ struct Services {
   const TransactionRouter& transaction_router;
   const MarkerWriter& markers;
   Queues& queues;
+  Mirrors& mirrors;
   LagMonitor& lag;
   HealthMonitor& health;
   WorkQueue& scrapes;  // For the metrics, which look at every partition.

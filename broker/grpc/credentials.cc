@@ -38,8 +38,9 @@ class RenewableCredentials final : public grpc::ServerCredentials {
     const std::shared_ptr<const TlsFiles> latest = self.source_->current();
     if (std::exchange(self.in_use_, latest) == latest) return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_UNCHANGED;
     const grpc_ssl_pem_key_cert_pair pair{latest->key.c_str(), latest->certificate.c_str()};
-    *config = grpc_ssl_server_certificate_config_create(
-        latest->authority.empty() ? nullptr : latest->authority.c_str(), &pair, 1);
+    // gRPC aborts without roots. With no authority it asks clients for no certificate, so any will do.
+    const std::string& roots = latest->authority.empty() ? latest->certificate : latest->authority;
+    *config = grpc_ssl_server_certificate_config_create(roots.c_str(), &pair, 1);
     return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_NEW;
   }
 

@@ -183,15 +183,17 @@ class Server {
 namespace baton::broker {
 
 GrpcDoor::GrpcDoor(const DoorContext& context) {
-  std::vector names{"baton.v1.Broker",       "baton.v1.Topics",  "baton.v1.Groups", "baton.v1.Queues",
-                    "baton.v1.Transactions", "baton.v1.Cluster", "baton.v1.Access", "grpc.health.v1.Health"};
+  std::vector names{"baton.v1.Broker", "baton.v1.Topics",       "baton.v1.Groups",
+                    "baton.v1.Queues", "baton.v1.Transactions", "baton.v1.Cluster",
+                    "baton.v1.Access", "baton.v1.Mirrors",      "grpc.health.v1.Health"};
   if (context.settings().cluster.is_clustered()) {
     names.insert(names.end(), {"baton.peer.Replication", "baton.peer.Repair", "baton.peer.NodeHealth",
-                               "baton.peer.Queues", "baton.peer.Transactions"});
+                               "baton.peer.Queues", "baton.peer.Transactions", "baton.peer.Mirrors"});
     grpc_door::add_replication_stream(routes_);
     grpc_door::add_repair_methods(routes_);
     grpc_door::add_node_health_methods(routes_);
     grpc_door::add_peer_queue_methods(routes_);
+    grpc_door::add_peer_mirror_methods(routes_);
     grpc_door::add_peer_transaction_methods(routes_);
   }
   for (const char* name : names) {

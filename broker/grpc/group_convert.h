@@ -19,7 +19,7 @@ inline void encode_offset(const coordinator::FetchedOffset& fetched, v1::GroupOf
   const coordinator::CommittedOffset& committed = fetched.committed;
   encode_where(fetched.where, out);
   out.set_offset(committed.offset);
-  if (committed.leader_epoch != kNoEpoch) out.set_leader_epoch(committed.leader_epoch);
+  if (committed.leader_epoch >= 0) out.set_leader_epoch(committed.leader_epoch);
   out.set_metadata(as_text(committed.metadata));
   if (!committed.topic_id.is_nil()) out.set_topic_id(std::string(committed.topic_id.raw()));
   out.set_commit_time_ms(committed.commit_time);

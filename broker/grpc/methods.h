@@ -20,6 +20,8 @@ void add_peer_queue_methods(Routes& routes);
 void add_transaction_methods(Routes& routes);
 void add_peer_transaction_methods(Routes& routes);
 void add_cluster_methods(Routes& routes);
+void add_mirror_methods(Routes& routes);
+void add_peer_mirror_methods(Routes& routes);
 void add_access_methods(Routes& routes);
 // Reports the node, and each of `services`, as serving while the node is ready. They must outlive the routes.
 void add_health_methods(Routes& routes, const Services& services);
@@ -37,6 +39,7 @@ inline Routes api_routes() {
   add_work_stream(routes);
   add_transaction_methods(routes);
   add_cluster_methods(routes);
+  add_mirror_methods(routes);
   add_access_methods(routes);
   return routes;
 }

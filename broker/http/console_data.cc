@@ -7,6 +7,7 @@
 #include "baton/v1/broker.pb.h"
 #include "baton/v1/cluster.pb.h"
 #include "baton/v1/groups.pb.h"
+#include "baton/v1/mirrors.pb.h"
 #include "baton/v1/queues.pb.h"
 #include "baton/v1/topics.pb.h"
 #include "broker/api/cluster_api.h"
@@ -281,6 +282,12 @@ void queue_page(const Visit& visit, Callback<Result<Response>> done) {
                std::move(done));
 }
 
+void mirrors_page(const Visit& visit, Callback<Result<Response>> done) {
+  respond_with({asked_field("described", visit, visit.api.node_id(), v1::DescribeMirrorsRequest(),
+                            Field::Need::kRequired)},
+               std::move(done));
+}
+
 }  // namespace
 
 void add_console_data(Routes& routes) {
@@ -292,6 +299,7 @@ void add_console_data(Routes& routes) {
   routes["/console/data/group"] = group_page;
   routes["/console/data/queues"] = queues_page;
   routes["/console/data/queue"] = queue_page;
+  routes["/console/data/mirrors"] = mirrors_page;
 }
 
 }  // namespace baton::broker::http_door

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/host_kind.h"
 #include "base/server/log.h"
 #include "base/text.h"
 #include "broker/access/authenticator.h"

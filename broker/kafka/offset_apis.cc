@@ -2,6 +2,7 @@
 #include "broker/api/transactions_api.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/topic_ids.h"
+#include "broker/metadata/mirror_model.h"
 #include "proto/kafka/offset_messages.h"
 #include "proto/kafka/transaction_messages.h"
 
@@ -102,11 +103,14 @@ std::vector<kafka::OffsetFetchResponseTopic> encode_offsets(coordinator::Fetched
     if (topics.empty() || topics.back().name != fetched.where.topic) topics.push_back({fetched.where.topic});
     const bool is_unstable = require_stable && fetched.pending_for != kNoProducer;
     if (is_unstable) fetched.committed = {};
-    topics.back().partitions.push_back({.partition_index = fetched.where.partition,
-                                        .committed_offset = fetched.committed.offset,
-                                        .committed_leader_epoch = fetched.committed.leader_epoch,
-                                        .metadata = std::move(fetched.committed.metadata),
-                                        .error_code = is_unstable ? ErrorCode::kUnstableOffsetCommit : code});
+    topics.back().partitions.push_back(
+        {.partition_index = fetched.where.partition,
+         .committed_offset = fetched.committed.offset,
+         .committed_leader_epoch = fetched.committed.leader_epoch == kCopiedOffsetEpoch
+                                       ? baton::kNoEpoch
+                                       : fetched.committed.leader_epoch,
+         .metadata = std::move(fetched.committed.metadata),
+         .error_code = is_unstable ? ErrorCode::kUnstableOffsetCommit : code});
   }
   return topics;
 }

@@ -50,10 +50,11 @@ Status AccessTable::apply(const Entries& changes) {
       BATON_ASSIGN(Credential credential, schema::decode_user(*entry.value));
       users_[name] = {std::move(credential), entry.revision};
     } else if (entry.value) {
-      BATON_ASSIGN(const Acl acl, schema::decode_rule(*entry.value));
-      acls_.insert(acls_by_key_[entry.key] = acl);
+      BATON_ASSIGN(const schema::StoredRule rule, schema::decode_rule(*entry.value));
+      acls_by_key_[entry.key] = {rule.acl, rule.mirror_id};
+      acls_.insert(rule.acl);
     } else if (const auto gone = acls_by_key_.extract(entry.key)) {
-      acls_.erase(gone.mapped());
+      acls_.erase(gone.mapped().first);
     }
   }
   return {};
@@ -81,6 +82,15 @@ std::vector<Acl> AccessTable::find_acls(const AclFilter& filter) const {
   std::vector<Acl> found;
   for (const Acl& acl : acls_) {
     if (picks(filter, acl)) found.push_back(acl);
+  }
+  return found;
+}
+
+std::vector<Acl> AccessTable::acls_copied_by(const Uuid& mirror_id) const {
+  const std::shared_lock lock(mutex_);
+  std::vector<Acl> found;
+  for (const auto& [acl, copier] : std::views::values(acls_by_key_)) {
+    if (copier == mirror_id) found.push_back(acl);
   }
   return found;
 }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "base/ids.h"
 #include "broker/metadata/store.h"
 #include "broker/support/scram.h"
 
@@ -50,6 +51,7 @@ class AccessTable {
   std::vector<std::string> user_names() const;
   std::size_t user_count() const;
   std::vector<Acl> find_acls(const AclFilter& filter) const;
+  std::vector<Acl> acls_copied_by(const Uuid& mirror_id) const;
   std::size_t acl_count() const;
   bool has(const Acl& acl) const;
   // Whether a rule for the user, or for everybody, names a host.
@@ -73,7 +75,7 @@ class AccessTable {
   mutable std::shared_mutex mutex_;
   std::map<std::string, User, std::less<>> users_;
   std::set<Acl> acls_;
-  std::map<std::string, Acl> acls_by_key_;
+  std::map<std::string, std::pair<Acl, Uuid>> acls_by_key_;  // With the mirror that copied it.
 };
 
 }  // namespace baton::broker

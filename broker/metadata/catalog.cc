@@ -216,6 +216,25 @@ std::size_t Catalog::ban_count() const {
   return bans_.size();
 }
 
+Result<MirrorPtr> Catalog::find_mirror(std::string_view name) const {
+  const std::scoped_lock lock(mutex_);
+  if (const auto found = mirrors_.find(name); found != mirrors_.end()) return found->second;
+  return fail(ErrorCode::kResourceNotFound, "there is no mirror {}", quote(name));
+}
+
+std::vector<MirrorPtr> Catalog::mirrors() const {
+  const std::scoped_lock lock(mutex_);
+  const auto all = std::views::values(mirrors_);
+  return {all.begin(), all.end()};
+}
+
+std::vector<TopicPtr> Catalog::topics_of(const MirrorInfo& mirror) const {
+  std::vector<TopicPtr> made = stored_topics();
+  std::erase_if(
+      made, [&](const TopicPtr& topic) { return !topic->mirror || topic->mirror->mirror_id != mirror.id; });
+  return made;
+}
+
 std::map<NodeId, ClockReport> Catalog::clock_offsets() const {
   const std::scoped_lock lock(mutex_);
   return clock_offsets_;
@@ -310,6 +329,12 @@ Status Catalog::stage(const Entry& entry, Update& update) {
     if (!entry.value) return {};
     BATON_ASSIGN(GroupInfo group, schema::decode_group(entry));
     groups_[name] = std::make_shared<const GroupInfo>(std::move(group));
+  } else if (entry.key.starts_with(schema::kMirrorsPrefix)) {
+    update.summary.mirrors = true;
+    mirrors_.erase(entry.key.substr(schema::kMirrorsPrefix.size()));
+    if (!entry.value) return {};
+    BATON_ASSIGN(const MirrorInfo mirror, schema::decode_mirror(entry));
+    mirrors_[mirror.definition.name] = std::make_shared<const MirrorInfo>(mirror);
   } else if (entry.key == schema::kProducerIdsKey) {
     BATON_ASSIGN(const ProducerId next, schema::decode_producer_ids(entry.value.value_or("")));
     update.producer_ids = {next, entry.value ? entry.revision : kAbsent};

@@ -35,6 +35,7 @@ class Catalog {
     bool groups = false;
     bool settings = false;
     bool rules = false;
+    bool mirrors = false;
     bool definitions = false;  // As in schema::is_definition().
   };
 
@@ -85,6 +86,10 @@ class Catalog {
   std::vector<GroupPtr> queues() const;  // Sorted by name.
   std::size_t group_count() const;
   std::vector<std::string> group_names() const;  // Of those that find_group() knows, sorted.
+  Result<MirrorPtr> find_mirror(std::string_view name) const;
+  std::vector<MirrorPtr> mirrors() const;  // Sorted by name.
+  // Those that the mirror has made, promoted or not. Sorted by name.
+  std::vector<TopicPtr> topics_of(const MirrorInfo& mirror) const;
   // The first takes no lock, for the usual cluster that has none.
   bool has_quotas() const { return has_quotas_; }
   std::shared_ptr<const QuotaTable> quotas() const;
@@ -142,6 +147,7 @@ class Catalog {
   std::unordered_map<TopicId, std::map<std::int32_t, std::shared_ptr<const PartitionPage>>> pages_;
   std::shared_ptr<const Roster> roster_ = std::make_shared<Roster>();
   std::map<std::string, GroupPtr, std::less<>> groups_;
+  std::map<std::string, MirrorPtr, std::less<>> mirrors_;
   std::shared_ptr<const QuotaTable> quotas_ = std::make_shared<QuotaTable>();
   std::atomic<bool> has_quotas_ = false;
   std::map<TopicId, Leftovers> leftovers_;

@@ -103,6 +103,15 @@ Status check_partition(const TopicInfo& topic, PartitionIndex index) {
               quote(topic.name), topic.partition_count - 1, index);
 }
 
+std::unexpected<Failure> mirrored_failure(std::string_view topic, ErrorCode code) {
+  return fail(code, "topic {} is a mirror's copy, and can only be read until `baton mirror promote`",
+              quote(topic));
+}
+
+Status refuse_mirrored(const TopicInfo& topic, ErrorCode code) {
+  return topic.is_mirrored() ? mirrored_failure(topic.name, code) : Status();
+}
+
 Status refuse_view(const TopicInfo& topic, ErrorCode code, std::string_view consequence) {
   if (!topic.view) return {};
   return fail(code, "{} is a view of topic {}, so {}", quote(topic.name), quote(topic.view->source),

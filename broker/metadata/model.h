@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/ids.h"
+#include "broker/metadata/mirror_model.h"
 #include "broker/metadata/store.h"
 #include "broker/settings/group_settings.h"
 
@@ -149,6 +150,9 @@ struct TopicInfo {
 
   std::int32_t replica_count() const { return static_cast<std::int32_t>(partition(0).destination().size()); }
 
+  // Whether a mirror has it, so that nobody else may change it.
+  bool is_mirrored() const { return mirror && mirror->phase != MirrorLink::Phase::kPromoted; }
+
   // Gives a view the partitions that its source has now.
   void follow(const TopicInfo& source) {
     pages = source.pages;
@@ -163,6 +167,7 @@ struct TopicInfo {
   std::vector<std::shared_ptr<const PartitionPage>> pages;
   // What the settings of a view say. Its pages are its source's, and its partitions are their lanes.
   std::optional<ViewDefinition> view{};
+  std::optional<MirrorLink> mirror{};
 };
 
 using TopicPtr = std::shared_ptr<const TopicInfo>;
@@ -181,6 +186,10 @@ Status refuse_internal_topic(std::string_view name);
 
 // Fails for a view, with `consequence` as the end of the sentence.
 Status refuse_view(const TopicInfo& topic, ErrorCode code, std::string_view consequence);
+
+// Fails for a topic that a mirror has.
+Status refuse_mirrored(const TopicInfo& topic, ErrorCode code);
+std::unexpected<Failure> mirrored_failure(std::string_view topic, ErrorCode code);
 
 // One topic or view that a queue reads. The queue also reads any later topic of that name.
 struct QueueTopic {

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "baton/stored/metadata.pb.h"
 #include "proto/acl_messages.h"
+#include "proto/mirror_messages.h"
 #include "proto/quota_messages.h"
 #include "proto/view_settings.h"
 
@@ -72,7 +73,8 @@ bool is_transient(std::string_view key) {
 
 bool is_definition(std::string_view key) {
   return key.starts_with(kTopicsPrefix) || key.starts_with(kGroupsPrefix) || key.starts_with(kUsersPrefix) ||
-         key.starts_with(kAclsPrefix) || key.starts_with(kQuotasPrefix) || key == kSettingsKey;
+         key.starts_with(kAclsPrefix) || key.starts_with(kQuotasPrefix) || key.starts_with(kMirrorsPrefix) ||
+         key == kSettingsKey;
 }
 
 std::string encode_cluster(const ClusterRecord& record) {
@@ -256,6 +258,16 @@ std::string encode_topic(const TopicInfo& topic) {
   message.set_id(std::string(topic.id.raw()));
   message.set_partition_count(topic.partition_count);
   for (const auto& [name, setting] : topic.settings) (*message.mutable_settings())[name] = setting;
+  if (const std::optional<MirrorLink>& link = topic.mirror) {
+    stored::MirrorLink& out = *message.mutable_mirror();
+    out.set_mirror_id(std::string(link->mirror_id.raw()));
+    out.set_source_id(std::string(link->source_id.raw()));
+    out.set_phase(std::to_underlying(link->phase));
+    out.set_cause(link->cause);
+    out.set_created_at(link->created_at);
+    out.set_give_up_at(link->give_up_at);
+    encode_aborted(link->aborted, out);
+  }
   return message.SerializeAsString();
 }
 
@@ -264,6 +276,18 @@ Result<TopicInfo> decode_topic(const std::string& value) {
   TopicInfo topic{.partition_count = message.partition_count()};
   BATON_ASSIGN(topic.id, parse_id(message.id()));
   for (const auto& setting : message.settings()) topic.settings.emplace(setting.first, setting.second);
+  if (message.has_mirror()) {
+    const stored::MirrorLink& in = message.mirror();
+    topic.mirror = {{},
+                    {},
+                    in.created_at(),
+                    static_cast<MirrorLink::Phase>(in.phase()),
+                    in.cause(),
+                    in.give_up_at(),
+                    decode_aborted(in)};
+    BATON_ASSIGN(topic.mirror->mirror_id, parse_id(in.mirror_id()));
+    BATON_ASSIGN(topic.mirror->source_id, parse_id(in.source_id()));
+  }
   if (defines_view(topic.settings)) {
     BATON_ASSIGN(topic.view, view_of_settings(topic.settings));
   }
@@ -397,15 +421,34 @@ Result<Credential> decode_user(const std::string& value) {
   return Credential{decode_keys(message.sha256()), decode_keys(message.sha512())};
 }
 
-std::string encode_rule(const Acl& acl) {
+std::string encode_rule(const StoredRule& rule) {
   stored::Acl message;
-  encode_acl(acl, message);
+  encode_acl(rule.acl, message);
+  if (!rule.mirror_id.is_nil()) message.set_mirror_id(std::string(rule.mirror_id.raw()));
   return message.SerializeAsString();
 }
 
-Result<Acl> decode_rule(const std::string& value) {
+Result<StoredRule> decode_rule(const std::string& value) {
   BATON_ASSIGN(const auto message, parse<stored::Acl>(value));
-  return decode_acl(message);
+  return StoredRule{decode_acl(message), Uuid::from_bytes(message.mirror_id()).value_or(Uuid{})};
+}
+
+std::string mirror_key(std::string_view name) { return fmt::format("{}{}", kMirrorsPrefix, name); }
+
+std::string encode_mirror(const MirrorInfo& mirror) {
+  stored::Mirror message;
+  encode_mirror_definition(mirror.definition, message);
+  message.set_id(std::string(mirror.id.raw()));
+  message.set_source_cluster(mirror.source_cluster);
+  message.set_paused(mirror.is_paused);
+  return message.SerializeAsString();
+}
+
+Result<MirrorInfo> decode_mirror(const Entry& entry) {
+  BATON_ASSIGN(const auto message, parse<stored::Mirror>(*entry.value));
+  BATON_ASSIGN(const Uuid id, parse_id(message.id()));
+  return MirrorInfo{decode_mirror_definition(message), id, message.source_cluster(), message.paused(),
+                    entry.revision};
 }
 
 }  // namespace baton::broker::schema

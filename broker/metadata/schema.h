@@ -26,6 +26,7 @@
 //   leftovers/<topic id>    Leftovers
 //   bans/<topic name>       AutoCreationBan
 //   groups/<name>           Group
+//   mirrors/<name>          Mirror
 //   users/<name>            User
 //   acls/<its fields>       Acl
 //   quotas/<whose it is>    Quota
@@ -42,6 +43,7 @@ inline constexpr std::string_view kNodesPrefix = "nodes/";
 inline constexpr std::string_view kTopicsPrefix = "topics/";
 inline constexpr std::string_view kProducerIdsKey = "producer-ids";
 inline constexpr std::string_view kGroupsPrefix = "groups/";
+inline constexpr std::string_view kMirrorsPrefix = "mirrors/";
 inline constexpr std::string_view kUsersPrefix = "users/";
 inline constexpr std::string_view kAclsPrefix = "acls/";
 
@@ -53,6 +55,7 @@ std::string topic_key(std::string_view name);
 std::string page_key(const TopicId& topic, std::int32_t page);
 std::string leftovers_key(const TopicId& topic);
 std::string group_key(std::string_view name);
+std::string mirror_key(std::string_view name);
 std::string user_key(std::string_view name);
 std::string rule_key(const Acl& acl);
 
@@ -124,7 +127,14 @@ Result<GroupInfo> decode_group(const Entry& entry);
 std::string encode_user(const Credential& credential);
 Result<Credential> decode_user(const std::string& value);
 
-std::string encode_rule(const Acl& acl);
-Result<Acl> decode_rule(const std::string& value);
+std::string encode_mirror(const MirrorInfo& mirror);
+Result<MirrorInfo> decode_mirror(const Entry& entry);
+
+struct StoredRule {
+  Acl acl;
+  Uuid mirror_id{};  // Nil unless a mirror copied it.
+};
+std::string encode_rule(const StoredRule& rule);
+Result<StoredRule> decode_rule(const std::string& value);
 
 }  // namespace baton::broker::schema

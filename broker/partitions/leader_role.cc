@@ -53,9 +53,7 @@ Result<CommitQueue::Waiter> LeaderRole::append(std::string_view batch, const sto
   const bool is_refused = !appended && appended.error().code == ErrorCode::kKafkaStorageError;
   refused_at_ = is_refused ? std::optional(replica_.node.clock.now()) : std::nullopt;
   BATON_TRY(appended);
-  if (replica_.commits.high_watermark() >= marked_end_) mark_end();
-  if (followers_) followers_->wake_feeds();
-  replica_.commit_up_to(commit_limit());
+  note_growth();
 
   const bool is_stamped = BatchView::trusted(batch).timestamp_type() == TimestampType::kLogAppendTime;
   return CommitQueue::Waiter{appended->end_offset,
@@ -63,6 +61,23 @@ Result<CommitQueue::Waiter> LeaderRole::append(std::string_view batch, const sto
                               .offset = appended->base_offset,
                               .append_time = is_stamped ? appended->max_timestamp : kNoTimestamp,
                               .start_offset = replica_.log->start_offset()}};
+}
+
+void LeaderRole::note_growth() {
+  if (replica_.commits.high_watermark() >= marked_end_) mark_end();
+  if (followers_) followers_->wake_feeds();
+  replica_.commit_up_to(commit_limit());
+}
+
+Result<bool> LeaderRole::seal(std::vector<AbortedOnPromotion>& aborted) {
+  if (replica_.mirror_phase != MirrorLink::Phase::kSealing || replica_.is_being_changed) return false;
+  for (const storage::ProducerState& producer : replica_.log->producers()) {
+    if (producer.open_since == kNoOffset) continue;
+    const Marker abort{producer.id, producer.epoch, false, producer.last_transaction};
+    BATON_TRY(append(marker_batch(abort, wall_now()), {.is_forced = true}));
+    aborted.push_back({replica_.index, producer.id, producer.open_since});
+  }
+  return replica_.commits.high_watermark() == replica_.log->end_offset();
 }
 
 Result<Bounds> LeaderRole::bounds() const {

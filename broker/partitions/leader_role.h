@@ -37,6 +37,14 @@ class LeaderRole {
   // as much, since until then a failover could bring the records back.
   Status spread_deletion(Offset start, Callback<Result<Offset>>& done);
 
+  // For a mirror.
+
+  // Aborts the open transactions of a topic that is being sealed, and adds them to `aborted`. Returns whether
+  // the whole log is committed.
+  Result<bool> seal(std::vector<AbortedOnPromotion>& aborted);
+  // The log has grown without append().
+  void note_growth();
+
   // For followers.
 
   // If the copy is accepted, `feed` stands for the follower, and hears of appends, until it is detached.

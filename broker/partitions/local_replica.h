@@ -58,6 +58,8 @@ struct LocalReplica {
   storage::DamageList lost{};     // What no replica had at the last try to repair it.
   Offset tombstone_limit = 0;     // Every replica has compacted this far.
   bool is_being_changed = false;  // A thread is writing to the copy or cutting it, without the mutex.
+  // A topic that no mirror has counts as promoted.
+  MirrorLink::Phase mirror_phase = MirrorLink::Phase::kPromoted;
   std::vector<PartitionWatcher*> watchers{};
 };
 

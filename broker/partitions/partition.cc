@@ -67,6 +67,19 @@ void Partition::assign(const PartitionState& state, Revision revision, std::int3
   finish_change(std::move(lock));
 }
 
+void Partition::set_mirror_phase(MirrorLink::Phase phase) {
+  const std::scoped_lock lock(mutex_);
+  replica_.mirror_phase = phase;
+}
+
+Status Partition::check_not_mirrored() const {
+  if (replica_.mirror_phase == MirrorLink::Phase::kPromoted) return {};
+  // Other nodes may show the topic as promoted already.
+  if (replica_.mirror_phase == MirrorLink::Phase::kSealing)
+    return fail(ErrorCode::kNotLeaderOrFollower, "the topic is being promoted");
+  return mirrored_failure(topic().name, ErrorCode::kInvalidTopicException);
+}
+
 Partition::Role Partition::role() const {
   const std::scoped_lock lock(mutex_);
   Role role = assigned_;
@@ -120,6 +133,13 @@ Status Partition::append(std::string_view batch, LeaderEpoch epoch, Acks acks, C
   // between, and other records at its offsets would then pass for its commit.
   Lock lock(mutex_);
   BATON_ASSIGN(LeaderRole* const leader, find_leader(epoch));
+  if (Status writable = check_not_mirrored(); !writable) {
+    if (!BatchView::trusted(batch).is_control() || rules.is_forced) return writable;
+    // A transaction of this cluster has no records here, and must be able to end all the same.
+    lock.unlock();
+    done(Stored{.partition = index()});
+    return {};
+  }
   BATON_ASSIGN(CommitQueue::Waiter appended, leader->append(batch, rules));
   if (const BatchView view = BatchView::trusted(batch); !view.is_control())
     traffic_.records_in += static_cast<std::uint64_t>(view.record_count());
@@ -192,10 +212,7 @@ void Partition::wake_watchers() {
 Result<Offset> Partition::extend_copy(LeaderEpoch epoch, Offset end, std::string_view batches) {
   storage::PartitionLog& copy = *replica_.log;
   const auto extend = [&]() -> Status {
-    // After a failed sync, records that the leader has sent are gone.
-    if (copy.end_offset() != end)
-      return fail(ErrorCode::kOffsetOutOfRange, "the copy no longer ends at {}", end);
-    BATON_TRY(copy.append_copy(batches));
+    BATON_TRY(append_copy_at(end, batches));
     end = copy.end_offset();
     return {};
   };
@@ -205,6 +222,34 @@ Result<Offset> Partition::extend_copy(LeaderEpoch epoch, Offset end, std::string
   // Under durability=os no sync will say so.
   if (copy.durable_offset() >= end) observer_.on_copy_changed(*this);
   return end;
+}
+
+Status Partition::extend_mirror(LeaderEpoch epoch, Offset end, std::string_view batches) {
+  Lock lock(mutex_);
+  BATON_ASSIGN(const LeaderRole* const leader, find_leader(epoch));
+  BATON_TRY(leader->check_quorum());
+  if (!MirrorLink{.phase = replica_.mirror_phase}.is_fetched() || replica_.is_being_changed)
+    return fail(ErrorCode::kNotLeaderOrFollower, "the partition takes no copies now");
+  // The append may wait for the disk, so it does without the mutex, as a follower's does.
+  replica_.is_being_changed = true;
+  lock.unlock();
+  Status appended = append_copy_at(end, batches);
+  lock.lock();
+  replica_.is_being_changed = false;
+  replica_.note_write(appended);
+  if (appended) traffic_.bytes_in += batches.size();
+  auto* const still_leader = std::get_if<LeaderRole>(&role_);
+  if (still_leader != nullptr) still_leader->note_growth();
+  still_leader == nullptr&& assigned_.duty == Duty::kLead ? take_role(std::move(lock), leader_changed())
+                                                          : finish_change(std::move(lock));
+  return appended;
+}
+
+Status Partition::append_copy_at(Offset end, std::string_view batches) {
+  // After a failed sync, records that were appended before are gone.
+  if (replica_.log->end_offset() != end)
+    return fail(ErrorCode::kOffsetOutOfRange, "the copy no longer ends at {}", end);
+  return replica_.log->append_copy(batches);
 }
 
 Status Partition::cut_copy(LeaderEpoch epoch, Offset end, const CopyVerdict& verdict) {

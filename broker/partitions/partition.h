@@ -74,6 +74,8 @@ class Partition : public std::enable_shared_from_this<Partition> {
   }
   void set_cleaning_limit(Offset limit) { replica_.log->set_cleaning_limit(limit); }
 
+  void set_mirror_phase(MirrorLink::Phase phase);
+
   // Takes the state that the store has at `revision`. If the role changes, uncommitted appends fail.
   void assign(const PartitionState& state, Revision revision, std::int32_t min_in_sync_replicas);
   // A node that was chosen to lead has no duty while it cannot.
@@ -130,6 +132,9 @@ class Partition : public std::enable_shared_from_this<Partition> {
   Result<Offset> delete_before(Offset offset) { return replica_.log->delete_before(offset); }
   // Appends to a follower's copy that ends at `end`, and returns its new end.
   Result<Offset> extend_copy(LeaderEpoch epoch, Offset end, std::string_view batches);
+  // Appends batches with offsets of their own to a mirrored topic's leader, whose log ends at `end`. They
+  // must have `epoch`.
+  Status extend_mirror(LeaderEpoch epoch, Offset end, std::string_view batches);
   // Does what the leader's verdict asks of a copy that ends at `end`.
   Status cut_copy(LeaderEpoch epoch, Offset end, const CopyVerdict& verdict);
   // See PartitionLog::repair(). It works in any role.
@@ -181,7 +186,10 @@ class Partition : public std::enable_shared_from_this<Partition> {
   // Runs `change` without the mutex. Meanwhile nothing else changes the copy, and the node does not lead.
   Status change_copy(Lock lock, const std::function<Status()>& change);
 
+  Status append_copy_at(Offset end, std::string_view batches);
+
   // Call these with the mutex held.
+  Status check_not_mirrored() const;
   Result<LeaderRole*> find_leader(LeaderEpoch epoch);
   Result<FollowerRole*> find_follower(LeaderEpoch epoch);
   Followers* followers() const;

@@ -55,6 +55,9 @@ void PartitionTable::update(const TopicPtr& topic, const LiveSettings& live) {
   if (is_reconfigured || previous->info->partition_count != topic->partition_count) {
     apply_settings(*hosted, is_reconfigured);
   }
+  if (topic->mirror) {
+    for (const auto& partition : *hosted->partitions) partition->set_mirror_phase(topic->mirror->phase);
+  }
   {
     // First, because whoever hears of a partition's new role looks it up here.
     const std::scoped_lock lock(mutex_);

@@ -16,7 +16,9 @@ struct LocalDeletion {
 // Blocks.
 Result<LocalDeletion> delete_on_leader(const PartitionTable& partitions, const RecordCut& cut) {
   BATON_TRY(refuse_internal_topic(cut.where.topic));
-  BATON_ASSIGN(auto partition, partitions.find({cut.where}));
+  BATON_ASSIGN(const auto topic, partitions.find_topic(cut.where.topic));
+  BATON_TRY(refuse_mirrored(*topic->info, ErrorCode::kPolicyViolation));
+  BATON_ASSIGN(auto partition, topic->partition(cut.where.partition));
   BATON_ASSIGN(const Bounds bounds, partition->as_leader(kNoEpoch, &LeaderRole::bounds));
   BATON_ASSIGN(const Offset start,
                partition->delete_before(cut.before == RecordCut::kAtHighWatermark ? bounds.high_watermark

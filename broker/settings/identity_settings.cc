@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include "base/acl_rules.h"
+#include "base/host_kind.h"
 #include "base/text.h"
 #include "broker/settings/listener.h"
 

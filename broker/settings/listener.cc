@@ -1,37 +1,16 @@
 #include "broker/settings/listener.h"
 
-#include <netdb.h>
-#include <netinet/in.h>
-
 #include <algorithm>
-#include <memory>
 #include <optional>
 
+#include "base/host_kind.h"
 #include "base/text.h"
 
 namespace baton::broker {
 namespace {
 
-enum class AddressKind : std::uint8_t { kName, kWildcard, kLoopback, kOther };
-
-// Knows every spelling of an address, such as "0" and "::0".
-AddressKind kind_of(const std::string& host) {
-  const addrinfo hints{.ai_flags = AI_NUMERICHOST};
-  addrinfo* found = nullptr;
-  if (getaddrinfo(host.c_str(), nullptr, &hints, &found) != 0) return AddressKind::kName;
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, freeaddrinfo);
-  if (found->ai_family == AF_INET) {
-    const in_addr_t address = ntohl(reinterpret_cast<const sockaddr_in*>(found->ai_addr)->sin_addr.s_addr);
-    if (address == INADDR_ANY) return AddressKind::kWildcard;
-    return address >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET ? AddressKind::kLoopback : AddressKind::kOther;
-  }
-  const in6_addr* address = &reinterpret_cast<const sockaddr_in6*>(found->ai_addr)->sin6_addr;
-  if (IN6_IS_ADDR_UNSPECIFIED(address)) return AddressKind::kWildcard;
-  return IN6_IS_ADDR_LOOPBACK(address) ? AddressKind::kLoopback : AddressKind::kOther;
-}
-
 Status check_advertised(std::string_view door, const Listener& listener) {
-  if (kind_of(listener.advertised.host) != AddressKind::kWildcard) return {};
+  if (!is_wildcard(listener.advertised.host)) return {};
   return fail(ErrorCode::kInvalidConfig,
               "listener {} would advertise {}, a wildcard that no client can connect to; "
               "give this node's address with --{}-advertise {}HOST:{}",
@@ -100,11 +79,5 @@ Result<std::vector<Listener>> parse_named_addresses(std::string_view setting, st
   }
   return addresses;
 }
-
-bool is_loopback(const std::string& host) {
-  return equals_ignoring_case(host, "localhost") || kind_of(host) == AddressKind::kLoopback;
-}
-
-bool is_ip_address(const std::string& host) { return kind_of(host) != AddressKind::kName; }
 
 }  // namespace baton::broker

@@ -34,10 +34,6 @@ Result<std::vector<Listener>> parse_listeners(std::string_view door, std::string
 // advertises its own address.
 Result<std::vector<Listener>> parse_named_addresses(std::string_view setting, std::string_view list);
 
-// Whether it is "localhost" or a loopback address. Looks no name up.
-bool is_loopback(const std::string& host);
-bool is_ip_address(const std::string& host);
-
 // A comma-separated list of HOST:PORT to connect to. `setting` is for the messages. Fails with
 // kInvalidConfig.
 Result<std::vector<std::string>> parse_addresses(std::string_view setting, std::string_view list);

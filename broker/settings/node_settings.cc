@@ -290,6 +290,8 @@ class NodeDraft {
                         "The most partitions that all topics together may have."),
         integer_setting("queued.max.request.bytes", settings_.max_queued_bytes, {.min = kMiB},
                         "Clients are held back while their requests and responses take this much."),
+        duration_setting("mirror.sync.interval.ms", settings_.mirror_sync_interval, kPositive,
+                         "How often a mirror asks its source for new topics, settings, offsets and rules."),
         integer_setting("view.fetch.scan.bytes", settings_.views.scan_bytes, {1024, 1024 * kMiB},
                         "How much of their sources one fetch from views may scan."),
         integer_setting("view.cache.bytes", settings_.views.cache_bytes, {kMiB, 65'536 * kMiB},

@@ -76,6 +76,8 @@ struct NodeSettings {
   std::int32_t max_partitions = 200'000;
   // Of unanswered requests and unsent responses, on all doors together.
   std::size_t max_queued_bytes = std::size_t{512} << 20;
+  // How often a mirror asks its source for new topics, settings, offsets and rules.
+  Millis mirror_sync_interval{5000};
   // By the topic-level names. They have passed resolve_topic_config().
   SettingMap topic_defaults;
   // The node's own settings that were assigned, as text, for describe_node_settings().

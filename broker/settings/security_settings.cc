@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/host_kind.h"
 #include "base/text.h"
 #include "broker/settings/node_settings.h"
 

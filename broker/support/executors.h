@@ -7,8 +7,8 @@
 
 namespace baton::broker {
 
-// The threads of a node's core, and the order in which they stop. The log store and each door have their own
-// besides.
+// The threads of a node's core, and the order in which they stop. The log store, each door and each mirror
+// have their own besides.
 //
 // No task may wait for a task of another pool, except that `lease` waits for the metadata store and
 // `maintenance` for `rpc`, which stop later. So once stop() has returned nothing runs, and no part needs to

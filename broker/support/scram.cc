@@ -27,10 +27,8 @@ int length(std::string_view bytes) { return static_cast<int>(bytes.size()); }
 
 Credential::Keys derive(Hash hash, std::string_view password, const std::string& salt,
                         std::int32_t iterations) {
-  std::string salted = room_for(hash);
-  BATON_CHECK(PKCS5_PBKDF2_HMAC(password.data(), length(password), input(salt), length(salt), iterations,
-                                algorithm(hash), length(salted), output(salted)) == 1);
-  return Credential::Keys::of_salted_password(hash, salted, salt, iterations);
+  return Credential::Keys::of_salted_password(hash, salt_password(hash, password, salt, iterations), salt,
+                                              iterations);
 }
 
 std::vector<std::string_view> fields_of(std::string_view message) {
@@ -62,6 +60,14 @@ std::string hmac(Hash hash, std::string_view key, std::string_view bytes) {
   BATON_CHECK(HMAC(algorithm(hash), key.data(), length(key), input(bytes), bytes.size(), output(result),
                    nullptr) != nullptr);
   return result;
+}
+
+std::string salt_password(Hash hash, std::string_view password, std::string_view salt,
+                          std::int32_t iterations) {
+  std::string salted = room_for(hash);
+  BATON_CHECK(PKCS5_PBKDF2_HMAC(password.data(), length(password), input(salt), length(salt), iterations,
+                                algorithm(hash), length(salted), output(salted)) == 1);
+  return salted;
 }
 
 bool equals_in_constant_time(std::string_view a, std::string_view b) {

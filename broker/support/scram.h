@@ -18,6 +18,10 @@ std::string hmac(Hash hash, std::string_view key, std::string_view bytes);
 // Takes as long wherever they differ.
 bool equals_in_constant_time(std::string_view a, std::string_view b);
 
+// The output of PBKDF2. It takes milliseconds, by design.
+std::string salt_password(Hash hash, std::string_view password, std::string_view salt,
+                          std::int32_t iterations);
+
 // What checks a password, without being able to tell it.
 struct Credential {
   static constexpr std::int32_t kIterations = 8192;

@@ -73,6 +73,7 @@ void TopicAdmin::configure_topic(SettingChanges request, Callback<Status> done) 
   const auto is_change = std::make_shared<bool>();
   const auto plan = [this, request, is_change]() -> Result<Steps> {
     BATON_ASSIGN(const TopicPtr current, catalog_.find(request.topic));
+    BATON_TRY(refuse_mirrored(*current, ErrorCode::kInvalidConfig));
     BATON_ASSIGN(const TopicInfo topic, designer_.design_settings(*current, request));
     *is_change = !request.validate_only && topic.settings != current->settings;
     return *is_change ? changes::update_topic(*current, topic) : Steps();
@@ -91,6 +92,7 @@ void TopicAdmin::grow_topic(Growth growth, Callback<Status> done) {
   if (is_refused(refuse_internal_topic(growth.topic), done)) return;
   const auto plan = [this, growth]() -> Result<Steps> {
     BATON_ASSIGN(const TopicPtr topic, catalog_.find(growth.topic));
+    BATON_TRY(refuse_mirrored(*topic, ErrorCode::kInvalidPartitions));
     BATON_ASSIGN(const TopicInfo grown, designer_.design_growth(*topic, growth));
     return growth.validate_only ? Steps() : changes::update_topic(*topic, grown);
   };

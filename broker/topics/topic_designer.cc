@@ -44,7 +44,8 @@ Result<TopicInfo> TopicDesigner::design_topic(const NewTopic& request) const {
   if (!is_internal_topic(request.name)) BATON_TRY(check_room_for(count));
   BATON_TRY(resolve_topic_config(defaults(), request.settings));
 
-  const TopicInfo empty{.name = request.name, .id = Uuid::random(), .settings = request.settings};
+  const TopicInfo empty{
+      .name = request.name, .id = Uuid::random(), .settings = request.settings, .mirror = request.mirror};
   if (request.placement) {
     BATON_TRY(check_placement(*request.placement, request.placement->front().size()));
     return with_partitions(empty, *request.placement);

@@ -18,6 +18,7 @@ struct NewTopic {
   std::optional<Placement> placement;  // Instead of the two counts.
   // Set if the door could not make sense of the definition, which is then refused as any other is.
   std::optional<Failure> malformed{};
+  std::optional<MirrorLink> mirror{};
 };
 
 struct Growth {

@@ -19,6 +19,7 @@ class BlockingCluster {
  public:
   explicit BlockingCluster(const AdminOptions& options)
       : timeout_(options.timeout),
+        brokers_(options.brokers),
         cluster_(std::make_unique<Cluster>(loop_,
                                            ClusterOptions{.brokers = options.brokers,
                                                           .request_timeout = options.request_timeout,
@@ -30,6 +31,8 @@ class BlockingCluster {
   }
 
   bool has_tls() const { return cluster_->transport().has_tls(); }
+  // Whether a request can carry a secret: there is TLS, or all nodes are on this machine.
+  bool is_private();
 
   // For a call that begins now.
   Instant deadline() const { return deadline_after(timeout_); }
@@ -124,6 +127,7 @@ class BlockingCluster {
 
   Loop& loop_ = Loop::pick();
   Millis timeout_;
+  std::vector<std::string> brokers_;
   std::unique_ptr<Cluster> cluster_;
   std::atomic<bool> knows_nodes_ = false;
 };

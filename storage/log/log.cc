@@ -305,6 +305,13 @@ class Log final : public PartitionLog {
   Result<RepairOutcome> repair(const RepairRequest& request) override { return repair_log(*log_, request); }
   LeaderEpoch epoch_at(Offset offset) const override { return log_->lock()->state.epochs.at(offset); }
 
+  TimestampMs last_append_time() const override {
+    TimestampMs latest = kNoTimestamp;
+    for (const auto& segment : log_->segments())
+      latest = std::max(latest, segment->summary().last_append_time);
+    return latest;
+  }
+
   Offset committed_offset() const override {
     const auto core = log_->lock();
     return std::clamp(core->state.committed_offset, core->state.start_offset, core->durability.end_offset());

@@ -100,6 +100,10 @@ TEST_CASE_METHOD(Rig, "every case of repair runs") {
         Names{"tail:", "scrub:", "catch-up:"});
 }
 
+TEST_CASE_METHOD(Rig, "the idle case of mirror runs") {
+  CHECK(workloads_in(results("mirror.py", {"idle", "--shrink", "100"}, "mirror.json")) == Names{"idle:"});
+}
+
 TEST_CASE_METHOD(Rig, "a misspelt workload is refused before anything starts") {
   const Outcome outcome = run("versus_kafka.py", {"bluk"});
   CHECK(outcome.exit_code == 2);

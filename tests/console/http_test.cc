@@ -115,8 +115,9 @@ TEST_CASE("promtool accepts the metrics and the alerts and the manual lists them
     CHECK(outcome.exit_code == 0);
   }
   std::set<std::string> served = metrics_named_in(text);
-  // A sound node without TLS has no series of these.
-  served.insert({"baton_cluster_problems", "baton_certificate_expiry_timestamp_seconds"});
+  // A sound node without TLS and mirrors has no series of these.
+  served.insert({"baton_mirror_lag_records", "baton_mirror_failing_partitions", "baton_mirror_problems",
+                 "baton_cluster_problems", "baton_certificate_expiry_timestamp_seconds"});
   CHECK(metrics_named_in(contents_of("docs/monitoring.md")) == served);
   CHECK(std::ranges::includes(served, metrics_named_in(contents_of("packaging/alerts.yml"))));
 }

@@ -9,27 +9,30 @@ namespace baton::test::interop {
 namespace {
 
 constexpr int kAccounts = 20;
-constexpr PartitionIndex kBankPartitions = 3;
 
 std::string owner_of(const std::string& account) { return "owner-of-" + account; }
 
 }  // namespace
 
-Bank::Bank(const std::vector<std::string>& brokers)
-    : producer_({.brokers = brokers}), consumer_({.brokers = brokers}) {
-  Admin admin({.brokers = brokers});
+Bank::Bank(const std::vector<std::string>& brokers, Send elsewhere)
+    : elsewhere_(std::move(elsewhere)), producer_({.brokers = brokers}), consumer_({.brokers = brokers}) {
+  if (!elsewhere_) {
+    Admin admin({.brokers = brokers});
+    for (const char* topic : kInput) admin.create_topic({.name = topic, .partitions = kPartitions});
+    for (const char* topic : kOutput) admin.create_topic({.name = topic, .partitions = kPartitions});
+  }
   std::vector<TopicPartition> output;
-  for (const char* topic : {"transfers", "owners"})
-    admin.create_topic({.name = topic, .partitions = kBankPartitions});
-  for (const char* topic : {"postings", "balances", "statements"}) {
-    admin.create_topic({.name = topic, .partitions = kBankPartitions});
-    for (PartitionIndex index = 0; index < kBankPartitions; ++index) output.push_back({topic, index});
+  for (const char* topic : kOutput) {
+    for (PartitionIndex index = 0; index < kPartitions; ++index) output.push_back({topic, index});
   }
   consumer_.assign(output);
-  for (int number = 0; number < kAccounts; ++number) {
-    const std::string account = std::to_string(number);
-    producer_.send({.topic = "owners", .key = account, .value = owner_of(account)});
-  }
+  for (int number = 0; number < kAccounts; ++number)
+    send("owners", std::to_string(number), owner_of(std::to_string(number)));
+}
+
+void Bank::send(const std::string& topic, const std::string& key, const std::string& value) {
+  if (elsewhere_) return elsewhere_(topic, key, value);
+  producer_.send({.topic = topic, .key = key, .value = value});
 }
 
 void Bank::order(int count) {
@@ -37,7 +40,7 @@ void Bank::order(int count) {
     const std::string payer = std::to_string(random_() % kAccounts);
     const std::string payee = std::to_string(random_() % kAccounts);
     const auto cents = static_cast<std::int64_t>(1 + (random_() % 10'000));
-    producer_.send({.topic = "transfers", .key = payer, .value = fmt::format("{} {}", payee, cents)});
+    send("transfers", payer, fmt::format("{} {}", payee, cents));
     balances_[payer] -= cents;
     balances_[payee] += cents;
     ++payment_counts_[payer];

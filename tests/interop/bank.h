@@ -2,7 +2,9 @@
 
 #include <baton/baton.h>
 
+#include <array>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <random>
 #include <string>
@@ -14,7 +16,17 @@ namespace baton::test::interop {
 // and audits their output as a reader of committed records sees it.
 class Bank {
  public:
-  explicit Bank(const std::vector<std::string>& brokers);
+  using Send =
+      std::function<void(const std::string& topic, const std::string& key, const std::string& value)>;
+
+  static constexpr std::array kInput{"transfers", "owners"};
+  static constexpr std::array kOutput{"postings", "balances", "statements"};
+  static constexpr PartitionIndex kPartitions = 3;
+
+  // With `elsewhere`, the topics are a mirror's copies, and that writes the input to their source.
+  explicit Bank(const std::vector<std::string>& brokers, Send elsewhere = {});
+  // The copies have been promoted.
+  void move_in() { elsewhere_ = {}; }
 
   // Orders `count` more transfers between random accounts.
   void order(int count);
@@ -28,8 +40,10 @@ class Bank {
  private:
   using Table = std::map<std::string, std::string>;
 
+  void send(const std::string& topic, const std::string& key, const std::string& value);
   void read();
 
+  Send elsewhere_;
   Producer producer_;
   Consumer consumer_;
   std::minstd_rand random_;

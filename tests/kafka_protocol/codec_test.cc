@@ -1,10 +1,10 @@
 #include <string>
 #include <vector>
 
+#include "proto/kafka/client_headers.h"
 #include "tests/kafka_protocol/hex.h"
 #include "tests/support/catch.h"
 #include "tests/support/kafka/all_requests.h"
-#include "tests/support/kafka/client_headers.h"
 
 namespace baton::kafka {
 namespace {

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "base/text.h"
+#include "proto/kafka/client_headers.h"
 #include "proto/kafka/headers.h"
 #include "tests/support/catch.h"
-#include "tests/support/kafka/client_headers.h"
 #include "tests/support/process.h"
 #include "tests/support/programs.h"
 

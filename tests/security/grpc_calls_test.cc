@@ -208,6 +208,11 @@ TEST_CASE("every gRPC call needs a log-in and its own rights") {
       row("ConfigureCluster", "", {on_cluster(kAlterConfigs)}),
       row("ListQuotas", "", {on_cluster(kDescribeConfigs)}),
       row("AlterQuota", "quota { user: 'eve' }", {on_cluster(kAlterConfigs)}),
+      row("CreateMirror", "", {on_cluster(kAlter)}),
+      row("DescribeMirrors", "", {on_cluster(kDescribe)}),
+      row("AlterMirror", "name: 'old'", {on_cluster(kAlter)}),
+      row("PromoteMirror", "name: 'old'", {on_cluster(kAlter)}),
+      row("DeleteMirror", "name: 'old'", {on_cluster(kAlter)}),
       row("SetUser", "name: 'eve' password: 'x'", administrator),
       row("DeleteUser", "name: 'eve'", administrator),
       row("ListUsers", "", {on_cluster(kDescribe)}),
@@ -217,8 +222,9 @@ TEST_CASE("every gRPC call needs a log-in and its own rights") {
   };
   admin.alter_consumer_group_offsets("other", {{{"orders", 0}, {.offset = 0}}});
   std::set<std::string> calls = caller.names();
-  const auto peer_calls = {"CopyRange",     "TendDisk",     "FindLogEnds",    "Ping",     "Inspect",
-                           "AddPartitions", "WriteMarkers", "KeepQueueState", "AskQueues"};
+  const auto peer_calls = {"CopyRange", "TendDisk",      "FindLogEnds",  "Ping",
+                           "Inspect",   "AddPartitions", "WriteMarkers", "KeepQueueState",
+                           "AskQueues", "ReportMirrors", "CopyOffsets"};
   REQUIRE(calls.erase("Replicate") == 1);
   for (const char* for_nodes : peer_calls) REQUIRE(calls.erase(for_nodes) == 1);
   check_every_call(admin, calls, table);

@@ -43,6 +43,7 @@ TEST_CASE("every HTTP path but the health checks needs a log-in and its own righ
       row("/metrics", "", {on_cluster(kDescribe)}),
       row("/", "", {}),
       row("/console/data/cluster", "", {on_cluster(kDescribe)}),
+      row("/console/data/mirrors", "", {on_cluster(kDescribe)}),
       row("/console/data/topics", "", {on_topic(kDescribe)}, "orders"),
       row("/console/data/topic", "?name=orders", {on_topic(kDescribe), on_topic(kDescribeConfigs)},
           "retention.ms"),

@@ -2,9 +2,9 @@
 
 #include "base/base64.h"
 #include "proto/consumer_protocol.h"
+#include "proto/kafka/client_headers.h"
 #include "tests/security/every_call.h"
 #include "tests/support/kafka/all_requests.h"
-#include "tests/support/kafka/client_headers.h"
 #include "tests/support/kafka/records.h"
 
 namespace baton::test::security {

@@ -229,6 +229,15 @@ TEST_CASE("a client refuses a broker whose certificate is foreign or for another
                  "give --ca or --tls"));
 }
 
+TEST_CASE("a node serves TLS with a certificate and a key alone") {
+  Authority authority;
+  BrokerOptions options = authority.tls_node();
+  options.settings.erase("ssl.ca.location");
+  const BrokerProcess broker(options);
+  Admin admin({.brokers = {broker.address()}, .security = {.ca_file = authority.certificate()}});
+  CHECK(admin.describe_cluster().nodes.size() == 1);
+}
+
 TEST_CASE("a node does not start with settings that would leave it open or unusable") {
   Authority authority;
   const TempDir folder;

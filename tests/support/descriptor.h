@@ -1,5 +1,7 @@
 #pragma once
 
+#include <netinet/in.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -37,5 +39,12 @@ class Descriptor {
  private:
   int number_ = -1;
 };
+
+inline int port_of(const Descriptor& bound) {
+  sockaddr_in address{};
+  socklen_t length = sizeof address;
+  checked(getsockname(bound.number(), reinterpret_cast<sockaddr*>(&address), &length), "getsockname");
+  return ntohs(address.sin_port);
+}
 
 }  // namespace baton::test

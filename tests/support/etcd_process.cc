@@ -29,13 +29,6 @@ std::string etcd_program() {
   return chosen != nullptr ? chosen : "etcd";
 }
 
-int port_of(const Descriptor& bound) {
-  sockaddr_in address{};
-  socklen_t length = sizeof address;
-  checked(getsockname(bound.number(), reinterpret_cast<sockaddr*>(&address), &length), "getsockname");
-  return ntohs(address.sin_port);
-}
-
 sockaddr_in parse_address(const std::string& host_and_port) {
   const std::size_t colon = host_and_port.find(':');
   sockaddr_in address{};

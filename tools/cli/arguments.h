@@ -104,6 +104,14 @@ Store bytes(Target& target) {
   };
 }
 
+inline Store duration(Millis& target) {
+  return [&target](const std::string& argument) {
+    const std::optional<Millis> parsed = parse_duration(argument);
+    if (!parsed) fail_usage("{} is not a duration, such as 90s or 1h30m", quote(argument));
+    target = *parsed;
+  };
+}
+
 // A flag that takes one value; or, if `names` has no dash, a positional argument.
 inline CLI::Option* add(CLI::App* command, const std::string& names, const std::string& value_name,
                         const Store& store, const std::string& description) {

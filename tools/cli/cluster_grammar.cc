@@ -75,6 +75,45 @@ void add_quota_commands(Commands& commands) {
   add_about_quota("delete", help::kQuotaDelete, delete_quota);
 }
 
+void add_mirror_commands(Commands& commands) {
+  auto& options = commands.options<MirrorOptions>();
+  MirrorDefinition& mirror = options.mirror;
+  CLI::App* family = commands.add_family("mirror", help::kMirror);
+  const auto add_about_mirror = [&](const std::string& name, const help::Page& page, auto* function) {
+    CLI::App* command = commands.add(family, name, page, function, options);
+    add_name(command, "NAME", mirror.name);
+    return command;
+  };
+  const auto add_source = [&](CLI::App* command) {
+    add(command, "--from", "HOST:PORT,...", address_list(mirror.source.brokers),
+        "The source's Kafka listeners");
+    add(command, "--properties", "FILE", nonempty_text(options.properties),
+        "A Kafka client's file, for the source's address, TLS and log-in");
+    add(command, "--rate", "BYTES_PER_S", bytes(options.rate),
+        "The most that each node fetches; 0 for no limit");
+    return command;
+  };
+  CLI::App* create = add_source(add_about_mirror("create", help::kMirrorCreate, create_mirror));
+  add(create, "--topics", "REGEX", nonempty_text(mirror.topics), "Only the topics whose whole names fit");
+  add(create, "--groups", "REGEX", nonempty_text(mirror.groups), "Only these groups' offsets");
+  create->add_flag("--acls", mirror.copies_acls, "Copy the access rules too");
+  create->add_flag("--dry-run", options.dry_run, "Show what would be copied, and change nothing");
+
+  add(commands.add(family, "status", help::kMirrorStatus, show_mirrors, options), "NAME", "",
+      nonempty_text(mirror.name), "Only this mirror");
+  add_source(add_about_mirror("alter", help::kMirrorAlter, alter_mirror));
+  add_about_mirror("pause", help::kMirrorPause, pause_mirror);
+  add_about_mirror("resume", help::kMirrorResume, resume_mirror);
+
+  CLI::App* promote = add_about_mirror("promote", help::kMirrorPromote, promote_mirror);
+  add_many(promote, "-t,--topic", "TOPIC", texts(options.promotion.topics), "Only this topic");
+  CLI::Option* timeout = add(promote, "--timeout", "DURATION", duration(options.promotion.timeout),
+                             "When to give up; 2m by default");
+  promote->add_flag("--force", options.promotion.force, "Take the copy as it is, without asking the source")
+      ->excludes(timeout);
+  add_about_mirror("delete", help::kMirrorDelete, delete_mirror);
+}
+
 void add_user_commands(Commands& commands) {
   auto& options = commands.options<UserOptions>();
   CLI::App* family = commands.add_family("user", help::kUser);

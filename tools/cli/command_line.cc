@@ -44,6 +44,7 @@ class CommandLine {
     add_transaction_commands(commands_);
     add_cluster_commands(commands_);
     add_quota_commands(commands_);
+    add_mirror_commands(commands_);
     add_user_commands(commands_);
     add_acl_commands(commands_);
     add_demo(commands_);

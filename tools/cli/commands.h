@@ -203,6 +203,23 @@ void set_quota(const GlobalOptions& global, const QuotaOptions& options);
 void list_quotas(const GlobalOptions& global, const QuotaOptions& options);
 void delete_quota(const GlobalOptions& global, const QuotaOptions& options);
 
+// The arguments of `baton mirror ...`.
+struct MirrorOptions {
+  MirrorDefinition mirror;
+  std::optional<std::string> properties;
+  std::optional<std::uint64_t> rate;
+  bool dry_run = false;
+  Promotion promotion;
+};
+
+void create_mirror(const GlobalOptions& global, const MirrorOptions& options);
+void show_mirrors(const GlobalOptions& global, const MirrorOptions& options);
+void alter_mirror(const GlobalOptions& global, const MirrorOptions& options);
+void pause_mirror(const GlobalOptions& global, const MirrorOptions& options);
+void resume_mirror(const GlobalOptions& global, const MirrorOptions& options);
+void promote_mirror(const GlobalOptions& global, const MirrorOptions& options);
+void delete_mirror(const GlobalOptions& global, const MirrorOptions& options);
+
 // The arguments of `baton user ...`.
 struct UserOptions {
   std::string name;

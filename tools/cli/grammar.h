@@ -64,6 +64,7 @@ void add_queue_commands(Commands& commands);
 void add_transaction_commands(Commands& commands);
 void add_cluster_commands(Commands& commands);
 void add_quota_commands(Commands& commands);
+void add_mirror_commands(Commands& commands);
 void add_user_commands(Commands& commands);
 void add_acl_commands(Commands& commands);
 

@@ -303,6 +303,50 @@ Examples:
   baton cluster configure -c retention.ms=86400000 -c log.level=debug
   baton cluster configure --reset log.level)"};
 
+inline constexpr Page kMirror{"Copy topics from Kafka or another Baton, with their offsets", R"(Examples:
+  baton mirror create old --from kafka-1:9092
+  baton mirror status
+  baton mirror promote old)"};
+
+inline constexpr Page kMirrorCreate{
+    "Start copying a cluster's topics and its groups' offsets",
+    R"(The copies can be read at once, and written to after `baton mirror promote`.
+
+Examples:
+  baton mirror create old --from kafka-1:9092 --dry-run
+  baton mirror create old --properties client.properties --topics 'orders|billing-.*' --rate 50M)"};
+
+inline constexpr Page kMirrorStatus{"Show each topic's progress, lag and time left", R"(Examples:
+  baton mirror status
+  baton mirror status old --json | jq '[.[].topics[].lag] | add')"};
+
+inline constexpr Page kMirrorAlter{
+    "Change a mirror's rate, or how it reaches its source",
+    R"(--from and --properties replace the address, TLS and the log-in together.
+
+Examples:
+  baton mirror alter old --rate 0
+  baton mirror alter old --properties renewed.properties)"};
+
+inline constexpr Page kMirrorPause{"Stop copying for now", R"(Examples:
+  baton mirror pause old)"};
+
+inline constexpr Page kMirrorResume{"Go on copying, and try the stopped topics again", R"(Examples:
+  baton mirror resume old)"};
+
+inline constexpr Page kMirrorPromote{
+    "Make the copies writable, once nothing is missing",
+    R"(Stop the source's producers and consumers first. --force is for a source that is lost: it aborts
+the transactions that are open in the copy, each partition by itself.
+
+Examples:
+  baton mirror promote old
+  baton mirror promote old -t orders -t payments --timeout 10m
+  baton mirror promote main-site --force)"};
+
+inline constexpr Page kMirrorDelete{"Delete a mirror whose topics are all promoted or deleted", R"(Examples:
+  baton mirror delete old)"};
+
 inline constexpr Page kQuota{"Limit how fast users and clients may write and read", R"(Examples:
   baton quota set --for-user reports --consume 10M
   baton quota list)"};

@@ -110,4 +110,13 @@ std::string format_bytes(std::uint64_t bytes) {
   return fmt::format("{} {}", bytes / unit.bytes, unit.name);
 }
 
+std::string format_size(std::int64_t bytes) {
+  if (bytes < 1024) return fmt::format("{} B", bytes);
+  constexpr std::string_view kPrefixes = "KMGTPE";
+  double size = static_cast<double>(bytes) / 1024;
+  std::size_t prefix = 0;
+  for (; size >= 1024; ++prefix) size /= 1024;
+  return fmt::format("{:.1f} {}iB", size, kPrefixes[prefix]);
+}
+
 }  // namespace baton::cli

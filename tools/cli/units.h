@@ -33,4 +33,7 @@ std::optional<std::uint64_t> parse_bytes(std::string_view text);
 // In the largest unit that divides it, as in "50 MiB".
 std::string format_bytes(std::uint64_t bytes);
 
+// Rounded, as in "1.4 GiB".
+std::string format_size(std::int64_t bytes);
+
 }  // namespace baton::cli

@@ -3,6 +3,7 @@ import { ask } from "./ask.js";
 import { clusterPage } from "./cluster.js";
 import { empty, html, panel, problem } from "./dom.js";
 import { groupPage, groupsPage } from "./groups.js";
+import { mirrorsPage } from "./mirrors.js";
 import { queuePage, queuesPage } from "./queues.js";
 import { topicPage, topicsPage } from "./topics.js";
 
@@ -15,6 +16,7 @@ const PAGES = new Map([
   ["/group", { section: "groups", data: "group", everyMs: 1000, open: groupPage }],
   ["/queues", { section: "queues", data: "queues", everyMs: 2000, open: queuesPage }],
   ["/queue", { section: "queues", data: "queue", everyMs: 1000, open: queuePage }],
+  ["/mirrors", { section: "mirrors", data: "mirrors", everyMs: 2000, open: mirrorsPage }],
 ]);
 
 const main = document.querySelector("main");

@@ -6,6 +6,7 @@
 #include <baton/error.h>
 #include <baton/group_state.h>
 #include <baton/metadata.h>
+#include <baton/mirror.h>
 #include <baton/queue.h>
 #include <baton/quota.h>
 #include <baton/transaction_state.h>
@@ -13,6 +14,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -224,8 +226,8 @@ struct MemberToRemove {
   std::optional<std::string> instance_id{};
 };
 
-// Manages topics, groups, queues, transactions, users and the placement of replicas, through any node.
-// Thread-safe.
+// Manages topics, groups, queues, transactions, mirrors, users and the placement of replicas, through any
+// node. Thread-safe.
 //
 // Every call waits for its answer and throws Error: the broker's refusal, or kTimedOut. A call about several
 // partitions or members throws the first failure, though other parts may have succeeded.
@@ -362,6 +364,23 @@ class Admin {
   std::vector<Quota> list_quotas();
   // Leaves the quota's other limits as they are.
   void alter_quota(const QuotaChanges& changes);
+
+  // Both throw if the source does not answer or refuses. A source's password or key is sent only over TLS or
+  // to this machine. <baton/properties.h> reads a source from a file.
+  MirrorPlan plan_mirror(const MirrorDefinition& mirror);
+  MirrorPlan create_mirror(const MirrorDefinition& mirror);
+  // Sorted by name.
+  std::vector<MirrorStatus> list_mirrors();
+  // The next four throw kResourceNotFound if there is no such mirror.
+  MirrorStatus describe_mirror(const std::string& name);
+  void alter_mirror(const std::string& name, const MirrorChanges& changes);
+  // Waits until each topic is promoted or has a refusal, and returns those topics. It calls `on_waiting` with
+  // them while some are neither.
+  std::vector<MirroredTopic> promote_mirror(
+      const std::string& name, const Promotion& promotion = {},
+      const std::function<void(const std::vector<MirroredTopic>&)>& on_waiting = {});
+  // Its topics must have been promoted or deleted.
+  void delete_mirror(const std::string& name);
 
   // The rest throw kSecurityDisabled unless the broker has authentication.enable.
 

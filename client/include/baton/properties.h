@@ -1,5 +1,7 @@
 #pragma once
 
+#include <baton/mirror.h>
+
 #include <filesystem>
 #include <functional>
 #include <string_view>
@@ -38,5 +40,10 @@ template <typename Options>
   for_each_property_in_text(text, [&options](auto name, auto value) { options.set(name, value); });
   return options;
 }
+
+// Reads how to reach a cluster from the properties of a Java or a librdkafka client, and the files that they
+// name. Unlike the above, it passes over every property that is not about the address, TLS or SASL. Throws
+// kInvalidConfig, and never quotes a secret.
+[[nodiscard]] MirrorSource load_mirror_source(const std::filesystem::path& file);
 
 }  // namespace baton

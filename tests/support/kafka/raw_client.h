@@ -6,12 +6,12 @@
 #include <string>
 #include <string_view>
 
+#include "proto/kafka/client_headers.h"
 #include "proto/kafka/codec.h"
 #include "proto/kafka/headers.h"
 #include "tests/support/authority.h"
 #include "tests/support/catch.h"
 #include "tests/support/descriptor.h"
-#include "tests/support/kafka/client_headers.h"
 
 struct ssl_st;
 

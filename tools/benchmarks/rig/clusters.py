@@ -145,9 +145,9 @@ def etcd(folder: Path, port: int, peer_port: int) -> Server:
     return Server(command, log, lambda: b"ready to serve client requests" in log.read_bytes())
 
 
-def fetch_kafka() -> Path:
-    """The folder of the jars that pom.xml names. The first call has Maven fetch them."""
-    pom = Path(__file__).with_name("pom.xml")
+def fetch_kafka(pom_name: str = "pom.xml") -> Path:
+    """The folder of the jars that this file names. The first call has Maven fetch them."""
+    pom = Path(__file__).with_name(pom_name)
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     jars = cache / "baton" / "bench" / hashlib.sha256(pom.read_bytes()).hexdigest()[:12]
     if not jars.exists():
@@ -173,9 +173,10 @@ def kafka_version() -> str:
     return next(fetch_kafka().glob("kafka-clients-*.jar")).stem.removeprefix("kafka-clients-")
 
 
-def java() -> list[str]:
+def java(pom_name: str = "pom.xml") -> list[str]:
     """The start of a command that can use Apache Kafka's classes."""
-    return ["java", "-classpath", f"{fetch_kafka()}/*", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
+    jars = fetch_kafka(pom_name)
+    return ["java", "-classpath", f"{jars}/*", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
 
 
 def kafka(folder: Path, nodes: int, settings: Settings) -> Cluster:

@@ -5,7 +5,7 @@
 #include "proto/bytes.h"
 #include "proto/kafka/headers.h"
 
-// A client's side of proto/kafka/headers.h.
+// A client's side of headers.h.
 namespace baton::kafka {
 
 struct ResponseFrame {
