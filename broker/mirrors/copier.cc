@@ -6,6 +6,7 @@ namespace baton::broker {
 namespace {
 
 constexpr Millis kCopierInterval{100};
+constexpr std::int64_t kVisitsPerMs = 10;
 // While some partition keeps failing, the source is asked ever less often.
 constexpr Millis kLongestRoutingPause{2000};
 
@@ -23,13 +24,18 @@ void Copier::review_soon() {
 
 Millis Copier::run_round() {
   if (needs_review_.exchange(false)) review();
-  for (const auto& [id, copy] : copies_) copy->seal();
+  bool is_sealing = false;
+  for (const auto& [id, copy] : copies_) is_sealing |= copy->seal();
   if (!mirror_->is_paused && steady_now() >= next_routing_) {
     routing_pause_ =
         route() ? std::clamp(2 * routing_pause_, kCopierInterval, kLongestRoutingPause) : routing_pause_ / 2;
     next_routing_ = steady_now() + routing_pause_;
   }
-  return copies_.empty() ? std::chrono::hours(1) : kCopierInterval;
+  if (copies_.empty()) return std::chrono::hours(1);
+  // A round visits every partition, so with many it comes less often.
+  return is_sealing
+             ? kCopierInterval
+             : std::clamp(Millis(std::ssize(copies_) / kVisitsPerMs), kCopierInterval, kLongestRoutingPause);
 }
 
 void Copier::review() {

@@ -262,9 +262,9 @@ void PartitionCopy::note_sighting(const Sighting& sighting) {
   measured_at_ = now;
 }
 
-void PartitionCopy::seal() {
+bool PartitionCopy::seal() {
   const std::scoped_lock lock(mutex_);
-  if (link_.phase != MirrorLink::Phase::kSealing || is_sealed_) return;
+  if (link_.phase != MirrorLink::Phase::kSealing || is_sealed_) return false;
   const std::size_t known = aborted_.size();
   const Result<bool> is_sealed = partition_->as_leader(epoch_, &LeaderRole::seal, aborted_);
   for (const AbortedOnPromotion& each : std::span(aborted_).subspan(known)) {
@@ -273,6 +273,7 @@ void PartitionCopy::seal() {
   }
   is_sealed_ = is_sealed.value_or(false);
   problem_ = is_sealed ? "" : is_sealed.error().message;
+  return !is_sealed_;
 }
 
 void PartitionCopy::report(peer::MirroredPartition& out) const {

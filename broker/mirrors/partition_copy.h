@@ -40,8 +40,8 @@ class PartitionCopy {
   bool needs_fetcher() const;
   // Gives the leader whose fetcher has it from now on, unless the layout shows a problem.
   std::optional<SourceLayout::Leader> route(const Result<SourceLayout>& layout);
-  // Does what it can for a topic that is being sealed.
-  void seal();
+  // Does what it can for a topic that is being sealed, and returns whether there is more to do.
+  bool seal();
   void report(peer::MirroredPartition& out) const;
 
   // For its fetcher. Once is_fetched() is false, the fetcher must forget it.
