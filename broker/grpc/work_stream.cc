@@ -83,6 +83,8 @@ class WorkStream final : public StreamHandler, public std::enable_shared_from_th
   }
 
   void expect_return() override {
+    // The end of its requests must not pass for the worker's leaving.
+    is_ending_ = true;
     if (session_) session_->keep_locks();
   }
 

@@ -1,5 +1,6 @@
 #include <baton/admin.h>
 #include <baton/producer.h>
+#include <baton/queue_consumer.h>
 
 #include "broker/access/throttles.h"
 #include "tests/kafka_door/orders_node.h"
@@ -73,6 +74,16 @@ TEST_CASE_METHOD(OrdersNode, "a gRPC client is throttled by its id while others 
   const std::string metrics = http_get("http://" + broker.http_address() + "/metrics").body;
   CHECK(contains(metrics, R"(client_id="greedy")"));
   CHECK_FALSE(contains(metrics, R"(client_id="modest")"));
+}
+
+TEST_CASE_METHOD(OrdersNode, "the jobs that a worker takes count against its quota") {
+  append(0, std::string(100'000, 'x'));
+  Admin({.brokers = {broker.address()}})
+      .alter_quota({{.client_id = "packer"}, {{kConsumerByteRate, 50'000}}});
+  QueueConsumer worker({.brokers = {broker.address()}, .queue = "packing", .client_id = "packer"},
+                       {"orders"});
+  REQUIRE(eventually([&] { return !worker.poll(Millis(50)).empty(); }));
+  CHECK(contains(http_get("http://" + broker.http_address() + "/metrics").body, R"(client_id="packer")"));
 }
 
 }  // namespace

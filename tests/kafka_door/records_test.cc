@@ -326,5 +326,16 @@ TEST_CASE("Sessions are bounded and a closed connection frees its session and it
   CHECK(eventually(gets_session));
 }
 
+TEST_CASE_METHOD(OrdersNode, "the latest Produce names its topic by id") {
+  constexpr kafka::Version kById = 13;
+  const std::string batch = batch_of("paid", wall_now());
+  kafka::ProduceRequest request = producing(0, batch);
+  request.topic_data[0].topic_id = orders_id;
+  CHECK(outcome_of(client.call(request, kById)).error_code == ErrorCode::kNone);
+  request.topic_data[0].topic_id = Uuid::random();
+  CHECK(outcome_of(client.call(request, kById)).error_code == ErrorCode::kUnknownTopicId);
+  CHECK(end_of(0) == 1);
+}
+
 }  // namespace
 }  // namespace baton::test

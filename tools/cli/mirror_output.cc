@@ -20,6 +20,11 @@ std::string number_or_blank(const std::optional<std::int64_t>& number) {
   return number ? std::to_string(*number) : "";
 }
 
+std::optional<std::int64_t> copied_of(const MirroredTopic& topic) {
+  const bool is_copy = topic.state != MirroredState::kNotCopied && topic.state != MirroredState::kPromoted;
+  return is_copy ? std::optional(topic.copied) : std::nullopt;
+}
+
 std::string remark(std::string_view about, const std::string& text) {
   return text.empty() ? "" : fmt::format("{}: {}\n", printable(about), printable(text));
 }
@@ -50,7 +55,7 @@ std::string progress_text(const std::vector<MirroredTopic>& topics, std::string 
                {"TIME LEFT", Align::kRight}});
   for (const MirroredTopic& topic : topics) {
     table.add_row({topic.name, name_of(topic.state), std::to_string(topic.partition_count),
-                   std::to_string(topic.copied), number_or_blank(topic.lag),
+                   number_or_blank(copied_of(topic)), number_or_blank(topic.lag),
                    topic.time_left && topic.lag != 0 ? format_duration(*topic.time_left) : ""});
     remarks += remarks_on(topic);
   }
@@ -66,7 +71,7 @@ Json mirrored_topic_json(const MirroredTopic& topic) {
   return {{"topic", topic.name},
           {"state", name_of(topic.state)},
           {"partitions", topic.partition_count},
-          {"copied", topic.copied},
+          {"copied", or_null(copied_of(topic))},
           {"lag", or_null(topic.lag)},
           {"time_left_ms", topic.time_left ? Json(topic.time_left->count()) : Json()},
           {"problem", text_or_null(topic.problem)},
