@@ -1,22 +1,10 @@
 #include "broker/api/mirrors_api.h"
 
-#include <algorithm>
 #include "broker/api/services.h"
 #include "broker/mirrors/mirrors.h"
 #include "broker/mirrors/offset_copier.h"
 
 namespace baton::broker {
-namespace {
-
-Status check_none_left_out(const MirrorStatus& mirror) {
-  const auto missing = std::ranges::find(mirror.topics, MirroredState::kNotCopied, &MirroredTopic::state);
-  if (missing == mirror.topics.end()) return {};
-  return fail(ErrorCode::kInvalidRequest,
-              "name the topics to promote, since topic {} has not been copied: {}", missing->name,
-              missing->problem);
-}
-
-}  // namespace
 
 void MirrorsApi::create(MirrorDefinition mirror, bool is_dry_run, Callback<Result<MirrorPlan>> done) const {
   if (is_refused(rights_.on_cluster(AclOperation::kAlter), done)) return;
@@ -30,14 +18,7 @@ void MirrorsApi::alter(std::string name, MirrorChanges changes, Callback<Status>
 
 void MirrorsApi::promote(std::string name, Promotion promotion, Callback<Status> done) const {
   if (is_refused(rights_.on_cluster(AclOperation::kAlter), done)) return;
-  Mirrors& mirrors = services_.mirrors;
-  if (promotion.force || !promotion.topics.empty() || name.empty())
-    return mirrors.admin().promote(std::move(name), std::move(promotion), std::move(done));
-  mirrors.survey().describe(name, [&mirrors, name, promotion, done = std::move(done)](
-                                      const Result<std::vector<MirrorStatus>>& found) mutable {
-    if (!found || !is_refused(check_none_left_out(found->at(0)), done))
-      mirrors.admin().promote(name, promotion, std::move(done));
-  });
+  services_.mirrors.admin().promote(std::move(name), std::move(promotion), std::move(done));
 }
 
 void MirrorsApi::remove(std::string name, Callback<Status> done) const {

@@ -34,6 +34,14 @@ struct Retried {
   kafka::Version since = 0;
 };
 
+constexpr std::initializer_list<Retried> kRetriedInFetch{{ErrorCode::kKafkaStorageError, 6},
+                                                         {ErrorCode::kFencedLeaderEpoch, 9},
+                                                         {ErrorCode::kUnknownLeaderEpoch, 9}};
+constexpr std::initializer_list<Retried> kRetriedInListOffsets{{ErrorCode::kNotLeaderOrFollower},
+                                                               {ErrorCode::kFencedLeaderEpoch, 4},
+                                                               {ErrorCode::kUnknownLeaderEpoch, 4},
+                                                               {ErrorCode::kOffsetNotAvailable, 5}};
+
 // The result takes what an API's clients retry, and what stands for every other passing condition.
 auto chooser_for(ErrorCode code, kafka::Version version) {
   return [code, version](std::initializer_list<Retried> retried, ErrorCode otherwise) {
@@ -53,14 +61,9 @@ ErrorCode code_for_clients(kafka::ApiKey api, kafka::Version version, ErrorCode 
     case kProduce:
       return among({{kRequestTimedOut}, {kNotEnoughReplicas}, {kKafkaStorageError, 4}}, kNotLeaderOrFollower);
     case kFetch:
-      return among({{kKafkaStorageError, 6}, {kFencedLeaderEpoch, 9}, {kUnknownLeaderEpoch, 9}},
-                   kNotLeaderOrFollower);
+      return among(kRetriedInFetch, kNotLeaderOrFollower);
     case kListOffsets:
-      return among({{kNotLeaderOrFollower},
-                    {kFencedLeaderEpoch, 4},
-                    {kUnknownLeaderEpoch, 4},
-                    {kOffsetNotAvailable, 5}},
-                   kLeaderNotAvailable);
+      return among(kRetriedInListOffsets, kLeaderNotAvailable);
     case kOffsetForLeaderEpoch:
       return among({{kFencedLeaderEpoch}, {kUnknownLeaderEpoch}}, kNotLeaderOrFollower);
     case kDeleteRecords:
@@ -110,7 +113,6 @@ ErrorCode code_for_clients(kafka::ApiKey api, kafka::Version version, ErrorCode 
     case kTxnOffsetCommit:
     case kDescribeTransactions:
       return among({{kNotCoordinator}, {kCoordinatorLoadInProgress}}, kCoordinatorNotAvailable);
-
     // A full disk needs the operator, who should see it at once.
     case kCreateTopics:
     case kDeleteTopics:
@@ -125,7 +127,6 @@ ErrorCode code_for_clients(kafka::ApiKey api, kafka::Version version, ErrorCode 
     case kAlterUserScramCredentials:
     case kListPartitionReassignments:
       return among({{kKafkaStorageError}}, kNotController);
-
     // Clients retry no code here. Where one can arise, the connection is closed instead.
     case kApiVersions:
     case kSaslHandshake:

@@ -265,6 +265,7 @@ std::string encode_topic(const TopicInfo& topic) {
     out.set_phase(std::to_underlying(link->phase));
     out.set_cause(link->cause);
     out.set_created_at(link->created_at);
+    out.set_needs_all(link->needs_all);
     out.set_give_up_at(link->give_up_at);
     encode_aborted(link->aborted, out);
   }
@@ -284,6 +285,7 @@ Result<TopicInfo> decode_topic(const std::string& value) {
                     static_cast<MirrorLink::Phase>(in.phase()),
                     in.cause(),
                     in.give_up_at(),
+                    in.needs_all(),
                     decode_aborted(in)};
     BATON_ASSIGN(topic.mirror->mirror_id, parse_id(in.mirror_id()));
     BATON_ASSIGN(topic.mirror->source_id, parse_id(in.source_id()));

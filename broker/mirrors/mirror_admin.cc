@@ -153,8 +153,9 @@ Result<MirrorAdmin::Steps> MirrorAdmin::plan_promotion(const std::string& name,
   }
   const TimestampMs give_up_at = promotion.force ? 0 : wall_now() + promotion.timeout.count();
   return plan_edits(topics, [&](const std::string& /*topic*/, MirrorLink& link) {
-    if (link.phase < LinkPhase::kSealing)
-      link.enter(promotion.force ? LinkPhase::kSealing : LinkPhase::kDraining, "", give_up_at);
+    if (link.phase >= LinkPhase::kSealing) return;
+    link.enter(promotion.force ? LinkPhase::kSealing : LinkPhase::kDraining, "", give_up_at);
+    link.needs_all = promotion.topics.empty();
   });
 }
 

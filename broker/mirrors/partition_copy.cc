@@ -71,7 +71,11 @@ std::optional<Offset> PartitionCopy::next_offset() {
   const storage::PartitionLog& copy = partition_->log();
   const Result<Bounds> bounds = partition_->as_leader(epoch_, &LeaderRole::bounds);
   cursor_.end = copy.end_offset();
-  if (!bounds || bounds->high_watermark < std::min(cursor_.must_commit, cursor_.end)) return std::nullopt;
+  if (!bounds || bounds->high_watermark < std::min(cursor_.must_commit, cursor_.end)) {
+    const Status can_commit = partition_->as_leader(epoch_, &LeaderRole::check_quorum);
+    if (!bounds || !can_commit) interrupt(bounds ? can_commit.error() : bounds.error());
+    return std::nullopt;
+  }
   if (cursor_.end == 0 || cursor_.end < cursor_.first_at_source) return cursor_.first_at_source;
   if (cursor_.is_verified) return cursor_.end;
 
@@ -151,7 +155,7 @@ Status PartitionCopy::check_tombstones(std::span<const BatchView> batches) const
     return {};
   return fail(kCopyIsStopped,
               "the source has compacted records that the copy lacks, and may have dropped their tombstones; "
-              "the copy was behind for longer than delete.retention.ms");
+              "by its timestamps, the copy is behind by more than delete.retention.ms");
 }
 
 Status PartitionCopy::verify(const BatchView& first) {
@@ -174,7 +178,7 @@ Status PartitionCopy::explain_out_of_range(SourceConnection& source) {
   const bool may_skip = start > end && where().topic.ends_with("-repartition");
   if ((end == 0 || may_skip) && start != cursor_.first_at_source) {
     cursor_.first_at_source = start;
-    cursor_.is_verified = true;
+    cursor_.last_batch.clear();
     return {};
   }
   if (end > 0 && start > end)

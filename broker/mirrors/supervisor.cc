@@ -51,6 +51,9 @@ Millis Supervisor::run_round() {
     problem_ = copied ? "" : copied.error().message;
     next_copy_ = steady_now() + context_.settings.mirror_sync_interval;
   }
+  // Otherwise it would begin again if its topics were deleted here.
+  if (!mirror_->is_paused && has_finished())
+    admin_.alter(mirror_->definition.name, {.paused = true}, [](const Status& /*tried_again_later*/) {});
   publish(awaited);
   if (sealing.empty() && draining.empty()) return std::chrono::ceil<Millis>(next_copy_ - steady_now());
   // The more a look at the source costs, the rarer it is.
@@ -141,7 +144,7 @@ Result<Supervisor::Awaited> Supervisor::check_drained(const Topics& topics) {
   if (mirror_->is_paused) return fail(ErrorCode::kInvalidRequest, "the mirror was paused");
   const Result<QuietCheck::Sight> sight = look_at(topics);
   if (!sight) return sight.error().message;
-  BATON_ASSIGN(const Awaited awaited, quiet_.look(*sight, steady_now()));
+  BATON_ASSIGN(Awaited awaited, quiet_.look(*sight, steady_now()));
   if (awaited) return awaited;
   if (const Status copied = copy_the_rest(topics, *sight); !copied) {
     if (copied.error().code == ErrorCode::kIllegalState) return std::unexpected(copied.error());
@@ -173,6 +176,8 @@ Status Supervisor::copy_the_rest(const Topics& topics, const QuietCheck::Sight& 
   constexpr ErrorCode kWait = ErrorCode::kRequestTimedOut;
   BATON_ASSIGN(const SourceLayout layout, source_.layout());
   BATON_TRY(copy_topics(layout, /*is_thorough=*/false));
+  if (std::ranges::any_of(topics, [](const TopicPtr& topic) { return topic->mirror->needs_all; }))
+    BATON_TRY(check_none_left_behind());
   const MirrorReports reports = ask_nodes();
   for (const auto& [where, end] : sight.ends) {
     const peer::MirroredPartition* copy = reports.find(where);
@@ -199,6 +204,18 @@ Status Supervisor::copy_the_rest(const Topics& topics, const QuietCheck::Sight& 
     if (offsets.unstable.contains(topic->name))
       return fail(kWait, "an open transaction has offsets of group {} in topic {}",
                   quote(offsets.unstable[topic->name]), topic->name);
+  }
+  return {};
+}
+
+Status Supervisor::check_none_left_behind() const {
+  constexpr ErrorCode kRefuse = ErrorCode::kIllegalState;
+  if (const Topics later = topics_in(MirrorLink::Phase::kCopying); !later.empty())
+    return fail(kRefuse, "topic {} is new at the source; promote again", later.front()->name);
+  for (const auto& [name, problem] : topics_.problems()) {
+    const TopicPtr here = context_.catalog().find(name).value_or(nullptr);
+    if (here && here->mirror && here->mirror->mirror_id == mirror_->id) continue;
+    return fail(kRefuse, "name the topics to promote, since topic {} has not been copied: {}", name, problem);
   }
   return {};
 }

@@ -18,8 +18,9 @@ void come_and_go(const std::string& client, const std::string& assignor) {
   Driver driver = prepare_driver(client);
   SKIP_UNLESS(driver.lacks.empty(), driver.lacks);
   Churn churn(4);
-  driver.command.insert(driver.command.begin(),
-                        {"env", fmt::format("DRIVER_HEARTBEAT_MS={}", churn.is_long() ? 3000 : 600)});
+  driver.command.insert(
+      driver.command.begin(),
+      {"env", "DRIVER_KEEPS_JOINS=1", fmt::format("DRIVER_HEARTBEAT_MS={}", churn.is_long() ? 3000 : 600)});
   Site site;
   std::list<Member> members;
   auto oldest = members.end();
@@ -43,11 +44,7 @@ void come_and_go(const std::string& client, const std::string& assignor) {
     const std::int32_t before = std::exchange(generation, site.write_until_shared_by(running).generation);
     const bool has_second_round = joins && before > 0 && assignor == "cooperative-sticky";
     CAPTURE(churn.changes(), site.admin().consumer_group_history(kGroup).back().causes);
-    // kafka-python's cooperative members now and then ask for a third round, from Apache Kafka too.
-    const bool may_ask_again = client == "kafka-python" && assignor == "cooperative-sticky";
-    const std::int32_t further_rounds = generation - before - (has_second_round ? 2 : 1);
-    CHECK(further_rounds >= 0);
-    CHECK(further_rounds <= (may_ask_again ? 1 : 0));
+    CHECK(generation - before == (has_second_round ? 2 : 1));
 
     // The next change comes at another point in the members' heartbeats.
     const auto heard_after = [&](TimestampMs time) {

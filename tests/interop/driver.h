@@ -39,6 +39,7 @@
 // kcat and kafka-go lack transact and read. Only Java, franz-go and confluent-kafka have work.
 //
 // A classic member sends a heartbeat every DRIVER_HEARTBEAT_MS, or every 100 ms without that variable.
+// With DRIVER_KEEPS_JOINS, the kafka-python driver mends a fault that makes that client join twice.
 // The Java driver also takes a properties file's text from the variable DRIVER_PROPERTIES.
 namespace baton::test::interop {
 

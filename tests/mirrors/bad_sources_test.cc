@@ -61,8 +61,7 @@ TEST_CASE_METHOD(Sites, "a topic that exists here is left alone") {
   CHECK(contains(await_problem("orders", MirroredState::kNotCopied), "exists here already"));
   await_copy(here, "healthy");
   CHECK(stored_values(copy, kOrders) == std::vector<std::string>{"mine"});
-  CHECK(
-      contains(error_from([&] { here.promote_mirror(kMirror); }).what(), "topic orders has not been copied"));
+  CHECK(contains(here.promote_mirror(kMirror).at(0).refusal, "topic orders has not been copied"));
   here.delete_topic("orders");
   await_copy(here, "orders", 3);
 }

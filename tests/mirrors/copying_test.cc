@@ -1,5 +1,6 @@
 // What a mirror copies, and that it goes on.
 #include "tests/mirrors/sites.h"
+#include "tests/support/cluster.h"
 #include "tests/support/web.h"
 
 namespace baton::test::sdk {
@@ -137,6 +138,26 @@ TEST_CASE_METHOD(Sites, "a few busy partitions among many are copied through a r
   }
   for (const PartitionIndex index : {0, 200, 400})
     CHECK(contents(copy, {"wide", index}) == contents(source, {"wide", index}));
+}
+
+TEST_CASE_METHOD(Sites, "a copy whose replicas are too few says so and goes on when they are back") {
+  TestCluster cluster({.nodes = 2, .settings = kQuickMirrors});
+  Admin admin({.brokers = cluster.addresses()});
+  admin.configure_cluster({.set = {{"min.insync.replicas", "2"}}});
+  admin.create_mirror(definition());
+  await_copy(admin, "orders");
+  const NodeId leader = admin.describe_topic("orders").partitions.at(0).leader;
+  Admin at_leader = admin_of(cluster.node(leader));
+  cluster.node(3 - leader).kill();
+  int written = 0;
+  await_topic(at_leader, "orders", [&](const MirroredTopic& topic) {
+    write(1);
+    ++written;
+    return contains(topic.problem, "min.insync.replicas");
+  });
+  cluster.node(3 - leader).start();
+  await_copy(admin, "orders", written);
+  CHECK(contents(cluster.node(leader)) == contents(source));
 }
 
 TEST_CASE_METHOD(Sites, "a rate holds a mirror back and no offset runs ahead of its copy") {

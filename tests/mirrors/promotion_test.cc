@@ -25,6 +25,7 @@ TEST_CASE_METHOD(Sites, "a promoted topic takes new writes and no more from the 
   CHECK(read_to_end(reader, kOrders).size() == 1);
 
   promote_all(here);
+  CHECK(eventually([&] { return here.describe_mirror(kMirror).is_paused; }));
   here.delete_mirror(kMirror);
   copy.stop();
   copy.start();

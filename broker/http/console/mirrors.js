@@ -2,18 +2,27 @@ import { badge, code, empty, faint, panel, problem, table, title, topicLink } fr
 import { count, duration, enumWords } from "./text.js";
 
 const HEADINGS = ["Topic", "State", "#Partitions", "#Copied", "#Progress", "#Lag", "#Time left", "Problem"];
-const TONES = { STATE_NOT_COPIED: "bad", STATE_STOPPED: "bad", STATE_PROMOTING: "warn", STATE_COPYING: "good" };
+const TONES = {
+  STATE_NOT_COPIED: "bad",
+  STATE_STOPPED: "bad",
+  STATE_PROMOTING: "warn",
+  STATE_COPYING: "good",
+};
 
 function progress({ copied, lag }) {
   if (lag === undefined) return "–";
-  return Number(lag) === 0 ? "100%" : `${Math.floor((100 * Number(copied)) / (Number(copied) + Number(lag)))}%`;
+  return Number(lag) === 0
+    ? "100%"
+    : `${Math.floor((100 * Number(copied)) / (Number(copied) + Number(lag)))}%`;
 }
 
 function topicCells(topic, isPaused) {
   const isHeld = topic.state === "STATE_COPYING" && (isPaused || topic.problem !== "");
   return [
     topic.state === "STATE_NOT_COPIED" ? topic.name : topicLink(topic.name),
-    isHeld ? badge(isPaused ? "paused" : "waiting", "warn") : badge(enumWords(topic.state), TONES[topic.state]),
+    isHeld
+      ? badge(isPaused ? "paused" : "waiting", "warn")
+      : badge(enumWords(topic.state), TONES[topic.state]),
     count(topic.partitionCount),
     count(topic.state === "STATE_PROMOTED" ? undefined : topic.copied),
     progress(topic),

@@ -63,8 +63,9 @@ class Bench:
                 Target(source, self.programs / "load_benchmark").create_topic(1000 // self.shrink)
             self._baton(copy, "mirror", "create", "bench", "--from", loopback(source.kafka_ports))
             wait_for(
-                lambda: [topic["lag"] for topic in self._baton(copy, "mirror", "status")[0]["topics"]]
-                == [0] * 10
+                lambda: (
+                    [topic["lag"] for topic in self._baton(copy, "mirror", "status")[0]["topics"]] == [0] * 10
+                )
             )
             time.sleep(seconds)  # The new partitions' first checkpoint is not idleness.
             before = copy.cpu_seconds()

@@ -1,4 +1,5 @@
 import logging
+import os
 import sys
 
 import lines
@@ -63,6 +64,23 @@ def read(broker, topic):
     consumer.close()
 
 
+def keep_finished_joins(coordinator):
+    """kafka-python drops a join that ends between two polls, and so causes a rebalance on any broker."""
+    join, complete = coordinator._do_join_and_sync_async, coordinator._on_join_complete_async
+    kept = []
+
+    async def join_once():
+        if not kept:
+            kept.append(await join())
+        return kept[0]
+
+    async def use_join(*outcome):
+        kept.clear()
+        await complete(*outcome)
+
+    coordinator._do_join_and_sync_async, coordinator._on_join_complete_async = join_once, use_join
+
+
 def consume(broker, topic, group, assignor, client_id):
     consumer = KafkaConsumer(
         bootstrap_servers=broker,
@@ -73,6 +91,8 @@ def consume(broker, topic, group, assignor, client_id):
         heartbeat_interval_ms=lines.HEARTBEAT_MS,
         fetch_max_wait_ms=100,
     )
+    if "DRIVER_KEEPS_JOINS" in os.environ:
+        keep_finished_joins(consumer._coordinator)
     consumer.subscribe([topic], listener=Reporter())
     ended = lines.end_of_input()
     while not ended.is_set():
