@@ -141,9 +141,10 @@ TEST_CASE_METHOD(Sites, "a few busy partitions among many are copied through a r
 }
 
 TEST_CASE_METHOD(Sites, "a copy whose replicas are too few says so and goes on when they are back") {
-  TestCluster cluster({.nodes = 2, .settings = kQuickMirrors});
+  Settings settings{{"default.replication.factor", "2"}, {"min.insync.replicas", "2"}};
+  settings.insert(kQuickMirrors.begin(), kQuickMirrors.end());
+  TestCluster cluster({.nodes = 2, .settings = settings});
   Admin admin({.brokers = cluster.addresses()});
-  admin.configure_cluster({.set = {{"min.insync.replicas", "2"}}});
   admin.create_mirror(definition());
   await_copy(admin, "orders");
   const NodeId leader = admin.describe_topic("orders").partitions.at(0).leader;

@@ -43,14 +43,21 @@ TEST_CASE("Queues are created while the coordinator of their names moves") {
   Admin admin({.brokers = {cluster.node(3).address()}, .timeout = kPatience});
   admin.create_topic({.name = "mails", .partitions = 1});
   std::size_t count = 0;
+  int attempts = 0;
   for (const int id : {1, 2}) {
     cluster.node(id).request_stop();
-    for (int number = 0; number < 30; ++number)
-      admin.create_queue({fmt::format("queue-{}", count++), {"mails"}});
+    for (const std::size_t wanted = count + 30; count < wanted; count = admin.list_queues().size()) {
+      try {
+        admin.create_queue({fmt::format("queue-{}", ++attempts), {"mails"}});
+      } catch (const Error& error) {
+        // Only a call that the stopping node itself had taken may have an unknown outcome.
+        REQUIRE_THAT(error.what(), Catch::StartsWith("lost the connection to " + cluster.node(id).address()));
+      }
+    }
     cluster.node(id).stop();
     cluster.node(id).start();
   }
-  CHECK(admin.list_queues().size() == count);
+  CHECK(admin.list_queues().size() >= count);
 }
 
 TEST_CASE("A queue is not deleted while a node that may know its workers is silent") {
