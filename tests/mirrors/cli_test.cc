@@ -12,7 +12,7 @@ TEST_CASE_METHOD(Sites, "baton mirror takes a move from its dry run to its end")
     const Outcome outcome = run_program(arguments);
     CAPTURE(arguments, outcome.err);
     CHECK(outcome.exit_code == exit_code);
-    return outcome.out + outcome.err;
+    return exit_code == 0 ? outcome.out : outcome.out + outcome.err;
   };
   const auto status = [&] { return nlohmann::json::parse(mirror({"status", "--json"})); };
   write(3, "orders", std::string(1000, 'x'));
