@@ -102,7 +102,11 @@ TEST_CASE("the console shows a queue's dead letters and which key is blocked and
   for (const char* key : {"<b>ann", "<b>ann", "bob"}) producer.send({.topic = "mails", .key = key}).get();
   QueueConsumer worker({.brokers = {broker.address()}, .queue = "<s>mailer", .client_id = "<u>postman"},
                        {"mails"});
-  const std::vector<Job> jobs = worker.poll(kPatience);
+  std::vector<Job> jobs;
+  REQUIRE(eventually([&] {
+    std::ranges::copy(worker.poll(std::chrono::milliseconds(50)), std::back_inserter(jobs));
+    return jobs.size() == 2;
+  }));
   worker.release(jobs.at(0), "<i>busy", std::chrono::hours(1));
   worker.reject(jobs.at(1));
   REQUIRE(eventually([&] { return admin.describe_queue("<s>mailer").jobs.dead == 1; }));
