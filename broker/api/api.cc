@@ -62,6 +62,7 @@ std::size_t Api::limit_fetch(std::string_view client_id, std::size_t max_bytes) 
 
 const NodeSettings& DoorContext::settings() const { return services_->settings; }
 Authenticator& DoorContext::authenticator() const { return services_->authenticator; }
+const Uuid& DoorContext::cluster_id() const { return services_->catalog.cluster_id(); }
 FeatureLevel DoorContext::feature_level() const { return services_->catalog.roster()->cluster.level; }
 
 const std::shared_ptr<Budget>& DoorContext::memory() const { return services_->memory; }

@@ -88,6 +88,7 @@ class DoorContext {
 
   const NodeSettings& settings() const;
   Authenticator& authenticator() const;
+  const Uuid& cluster_id() const;
   FeatureLevel feature_level() const;
   Api api_for(Rights rights) const { return {*services_, std::move(rights)}; }
   // For the requests and responses that all the doors hold.

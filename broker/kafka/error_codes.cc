@@ -127,30 +127,10 @@ ErrorCode code_for_clients(kafka::ApiKey api, kafka::Version version, ErrorCode 
     case kAlterUserScramCredentials:
     case kListPartitionReassignments:
       return among({{kKafkaStorageError}}, kNotController);
-    // Clients retry no code here. Where one can arise, the connection is closed instead.
-    case kApiVersions:
-    case kSaslHandshake:
-    case kSaslAuthenticate:
-    case kDescribeAcls:
-    case kDescribeCluster:
-    case kDescribeConfigs:
-    case kListConfigResources:
-    case kDescribeClientQuotas:
-    case kDescribeUserScramCredentials:
-    case kDescribeLogDirs:
-    case kAlterReplicaLogDirs:
-    case kDescribeQuorum:
-    case kDescribeTopicPartitions:
-    case kCreateDelegationToken:
-    case kRenewDelegationToken:
-    case kExpireDelegationToken:
-    case kDescribeDelegationToken:
-    case kUnregisterBroker:
-    case kAddRaftVoter:
-    case kRemoveRaftVoter:
-      break;
+    // Clients retry no code of the other APIs. Where one can arise, the connection is closed instead.
+    default:
+      return code;
   }
-  return code;
 }
 
 ErrorCode code_to_send(kafka::ApiKey api, kafka::Version version, ErrorCode code) {

@@ -38,13 +38,13 @@ coordinator::CommitRequest decode_commit(auto& request) {
                                  .offset = partition.committed_offset,
                                  .leader_epoch = partition.committed_leader_epoch,
                                  .metadata = std::move(partition.committed_metadata).value_or("")});
-      if constexpr (requires { topic.topic_id; }) decoded.offsets.back().topic_id = topic.topic_id;
+      decoded.offsets.back().topic_id = topic.topic_id;
     }
   }
   return decoded;
 }
 
-auto answer_commit(const auto& request, const auto& reply, bool has_ids = false) {
+auto answer_commit(const auto& request, const auto& reply, bool has_ids) {
   return [reply, has_ids,
           response = outline_response(request)](const Result<coordinator::Outcomes>& outcomes) mutable {
     fill_in(outcomes, response, has_ids);
@@ -61,10 +61,12 @@ void commit_offsets(const Api& api, kafka::OffsetCommitRequest& request,
 
 void commit_in_transaction(const Api& api, kafka::TxnOffsetCommitRequest& request,
                            Reply<kafka::TxnOffsetCommitResponse> reply) {
+  const bool has_ids = reply.context().version >= kafka::kFirstTxnCommitWithTopicIds;
+  if (has_ids) name_topics(api, request.topics);
   api.transactions().commit_offsets({.transactional_id = request.transactional_id,
                                      .producer = {request.producer_id, request.producer_epoch},
                                      .verify_only = reply.context().version < kFirstCommitThatAddsItsGroup},
-                                    decode_commit(request), answer_commit(request, reply));
+                                    decode_commit(request), answer_commit(request, reply, has_ids));
 }
 
 void delete_offsets(const Api& api, kafka::OffsetDeleteRequest& request,

@@ -25,6 +25,16 @@ void recognise_client(const kafka::ApiVersionsRequest& request, Millis max_hold,
   sessions.pace = sessions.client.takes_held_heartbeats ? std::make_shared<HeartbeatPace>(max_hold) : nullptr;
 }
 
+// An address may have passed to another node or cluster since the client looked it up.
+ErrorCode check_addressee(const kafka::ApiVersionsRequest& request, const DoorContext& context) {
+  constexpr ErrorCode kRebootstrapRequired{129};
+  if (request.cluster_id.has_value() != (request.node_id >= 0)) return ErrorCode::kInvalidRequest;
+  if (!request.cluster_id) return ErrorCode::kNone;
+  const bool is_meant = *request.cluster_id == context.cluster_id().to_string() &&
+                        NodeId(request.node_id) == context.settings().node_id;
+  return is_meant ? ErrorCode::kNone : kRebootstrapRequired;
+}
+
 // Every client can read version 0, and asks again in a version that it finds there.
 Status offer_older_api_versions(std::string_view /*body*/, const std::shared_ptr<Call>& call) {
   const kafka::ApiVersionsResponse response{.error_code = ErrorCode::kUnsupportedVersion,
@@ -39,6 +49,8 @@ Status offer_older_api_versions(std::string_view /*body*/, const std::shared_ptr
 
 Routes::Routes(const DoorContext& context) {
   add_bound<kafka::ApiVersionsRequest>([this, context](const auto& request, const auto& reply) {
+    if (const ErrorCode code = check_addressee(request, context); code != ErrorCode::kNone)
+      return reply({.error_code = code});
     recognise_client(request, context.settings().coordinator.max_hold, reply.call().sessions());
     kafka::ApiVersionsResponse response;
     for (const auto& [key, route] : routes_) response.api_keys.push_back(range_of(route.api));

@@ -20,10 +20,15 @@ struct ApiVersionsRequest {
 
   std::string client_software_name;
   std::string client_software_version;
+  // Which node the client means to reach, if it knows.
+  NullableString cluster_id;
+  std::int32_t node_id = -1;
 
   static void describe(auto& table) {
     BATON_FIELD(client_software_name, .from = 3);
     BATON_FIELD(client_software_version, .from = 3);
+    BATON_FIELD(cluster_id, .from = 5);
+    BATON_FIELD(node_id, .from = 5);
   }
 };
 

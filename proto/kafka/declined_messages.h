@@ -189,6 +189,15 @@ struct UnregisterBrokerRequest {
   static void describe(auto& table) { BATON_FIELD(broker_id); }
 };
 
+struct UnregisterControllerRequest {
+  static constexpr Api kApi = api_of(ApiKey::kUnregisterController);
+  using Response = OutcomeResponse<kApi.key>;
+
+  std::int32_t controller_id = 0;
+
+  static void describe(auto& table) { BATON_FIELD(controller_id); }
+};
+
 struct AddRaftVoterRequest {
   static constexpr Api kApi = api_of(ApiKey::kAddRaftVoter);
   using Response = OutcomeResponse<kApi.key>;

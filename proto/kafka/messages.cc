@@ -8,6 +8,8 @@
 #include "proto/kafka/record_messages.h"
 #include "proto/kafka/replica_messages.h"
 #include "proto/kafka/share_messages.h"
+#include "proto/kafka/share_state_messages.h"
+#include "proto/kafka/streams_messages.h"
 #include "proto/kafka/topic_messages.h"
 #include "proto/kafka/transaction_messages.h"
 #include "proto/kafka/user_messages.h"
@@ -92,5 +94,14 @@ BATON_DEFINE_CODEC(DescribeDelegationTokenRequest);
 BATON_DEFINE_CODEC(UnregisterBrokerRequest);
 BATON_DEFINE_CODEC(AddRaftVoterRequest);
 BATON_DEFINE_CODEC(RemoveRaftVoterRequest);
+BATON_DEFINE_CODEC(InitializeShareGroupStateRequest);
+BATON_DEFINE_CODEC(ReadShareGroupStateRequest);
+BATON_DEFINE_CODEC(WriteShareGroupStateRequest);
+BATON_DEFINE_CODEC(DeleteShareGroupStateRequest);
+BATON_DEFINE_CODEC(ReadShareGroupStateSummaryRequest);
+BATON_DEFINE_CODEC(StreamsGroupHeartbeatRequest);
+BATON_DEFINE_CODEC(StreamsGroupDescribeRequest);
+BATON_DEFINE_CODEC(StreamsGroupTopologyDescriptionUpdateRequest);
+BATON_DEFINE_CODEC(UnregisterControllerRequest);
 
 }  // namespace baton::kafka

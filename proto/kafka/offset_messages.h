@@ -12,16 +12,16 @@
 // The messages for groups' committed offsets. field.h explains the tables.
 namespace baton::kafka {
 
-// From version 10 a topic has an id in place of its name.
-template <typename Partition>
+// From version FirstWithId a topic has an id in place of its name.
+template <typename Partition, Version FirstWithId = 10>
 struct TopicOfOffsets {
   std::string name;
   std::vector<Partition> partitions;
   Uuid topic_id;
 
   static void describe(auto& table) {
-    BATON_FIELD(name, .to = 9);
-    BATON_FIELD(topic_id, .from = 10);
+    BATON_FIELD(name, .to = FirstWithId - 1);
+    BATON_FIELD(topic_id, .from = FirstWithId);
     BATON_FIELD(partitions);
   }
 };

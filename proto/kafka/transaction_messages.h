@@ -178,8 +178,13 @@ struct TxnOffsetCommitRequestPartition {
   }
 };
 
-using TxnOffsetCommitRequestTopic = NamedTopic<TxnOffsetCommitRequestPartition>;
-using TxnOffsetCommitResponse = TopicsResponse<ApiKey::kTxnOffsetCommit, OffsetCommitResponseTopic>;
+inline constexpr Version kFirstTxnCommitWithTopicIds = 6;
+
+using TxnOffsetCommitRequestTopic =
+    TopicOfOffsets<TxnOffsetCommitRequestPartition, kFirstTxnCommitWithTopicIds>;
+using TxnOffsetCommitResponse =
+    TopicsResponse<ApiKey::kTxnOffsetCommit,
+                   TopicOfOffsets<OffsetCommitResponsePartition, kFirstTxnCommitWithTopicIds>>;
 
 struct TxnOffsetCommitRequest {
   static constexpr Api kApi = api_of(ApiKey::kTxnOffsetCommit);

@@ -1,7 +1,9 @@
 #include <fstream>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "proto/kafka/headers.h"
 #include "tests/fuzz/targets.h"
 #include "tests/kafka_protocol/hex.h"
 #include "tests/support/catch.h"
@@ -22,6 +24,19 @@ void replay(const std::string& corpus, decltype(fuzz_request) target) {
 }
 
 TEST_CASE("the request corpus breaks no promise of the decoders") { replay("request.hex", fuzz_request); }
+
+TEST_CASE("the request corpus has the latest version of every request") {
+  std::set<std::pair<kafka::ApiKey, kafka::Version>> seeded;
+  std::ifstream lines("tests/fuzz/corpus/request.hex");
+  for (std::string line; std::getline(lines, line);) {
+    if (const auto frame = kafka::decode_request_header(from_hex(line)))
+      seeded.emplace(frame->header.api_key, frame->header.api_version);
+  }
+  for (const kafka::Api& api : kafka::kApis) {
+    INFO(api.name);
+    CHECK(seeded.contains({api.key, api.max_version}));
+  }
+}
 
 TEST_CASE("the batch corpus breaks no promise of admission or the readers") {
   replay("batch.hex", fuzz_batch);

@@ -164,6 +164,13 @@ void check_view(const std::string& client, const std::string& assignor, const Co
   site.expect_finished_by({&first, &second});
 }
 
+TEST_CASE("franz-go takes Baton for Kafka 4") {
+  const Driver driver = prepare_driver("franz-go");
+  SKIP_UNLESS(driver.lacks.empty(), driver.lacks);
+  const Site site;
+  CHECK(run_program(driver.with({"guess", site.address_for(driver)})).out == "v4.4\n");
+}
+
 TEST_CASE("kcat produces and rebalances and resumes") { check_client("kcat", "range"); }
 TEST_CASE("confluent-kafka produces and rebalances and resumes") {
   check_client("confluent-kafka", "cooperative-sticky");

@@ -35,6 +35,8 @@
 //       Takes jobs as a share consumer until its input ends. It releases those whose value is "fail", accepts
 //       the others, and prints for each:
 //         KEY VALUE DELIVERY_COUNT MILLISECONDS_SINCE_1970
+//   guess BROKER
+//       Prints the release of Kafka that the client takes the broker for. Only franz-go has it.
 //
 // kcat and kafka-go lack transact and read. Only Java, franz-go and confluent-kafka have work.
 //

@@ -2,6 +2,8 @@
 #include <algorithm>
 
 #include "proto/consumer_protocol.h"
+#include "proto/kafka/share_state_messages.h"
+#include "proto/kafka/streams_messages.h"
 #include "tests/kafka_door/orders_node.h"
 #include "tests/support/kafka/all_requests.h"
 
@@ -174,6 +176,10 @@ TEST_CASE_METHOD(AdminFixture, "Calls about what Baton lacks are declined with t
   CHECK(ask(kafka::CreateDelegationTokenRequest{}, 3).error_code == kDelegationTokenAuthDisabled);
   CHECK(contains(ask(kafka::RemoveRaftVoterRequest{}, 0).error_message.value_or(""), "etcd"));
   CHECK(contains(ask(kafka::UnregisterBrokerRequest{}, 0).error_message.value_or(""), "drain"));
+  CHECK(contains(ask(kafka::StreamsGroupHeartbeatRequest{}, 1).error_message.value_or(""), "classic"));
+  CHECK(codes_of(ask(kafka::StreamsGroupDescribeRequest{{"app"}}, 1).groups) == Codes{kUnsupportedVersion});
+  const auto states = ask(kafka::ReadShareGroupStateRequest{"mailer", {{.partitions = {{0}}}}}, 0).results;
+  CHECK(codes_of(states.at(0).partitions) == Codes{kUnsupportedVersion});
   CHECK(client.call(kafka::AddPartitionsToTxnRequest{}, 5).error_code == kClusterAuthorizationFailed);
 }
 

@@ -85,11 +85,24 @@ TEST_CASE_METHOD(OrdersNode,
   const kafka::ApiVersionsResponse refusal = client.receive<ApiVersionsRequest>(0);
   CHECK(refusal.error_code == kUnsupportedVersion);
   CHECK(refusal.api_keys.at(0).api_key == 18);
-  CHECK(refusal.api_keys.at(0).max_version == 4);
+  CHECK(refusal.api_keys.at(0).max_version == 5);
 
   for (const kafka::Version version : versions_from<ApiVersionsRequest>()) {
     CHECK(client.call(ApiVersionsRequest{"raw", "1"}, version).api_keys.size() == std::size(kafka::kApis));
   }
+}
+
+TEST_CASE_METHOD(OrdersNode, "A client that means another node or cluster is told to bootstrap again") {
+  constexpr ErrorCode kRebootstrapRequired{129};
+  const kafka::NullableString cluster = client.call(kafka::MetadataRequest{}).cluster_id;
+  const auto answer = [&](const kafka::NullableString& cluster_id, std::int32_t node) {
+    return client.call(ApiVersionsRequest{"raw", "1", cluster_id, node}, 5).error_code;
+  };
+  CHECK(answer(cluster, 1) == kNone);
+  CHECK(answer(cluster, 2) == kRebootstrapRequired);
+  CHECK(answer("another", 1) == kRebootstrapRequired);
+  CHECK(answer(cluster, -1) == kInvalidRequest);
+  CHECK(answer(std::nullopt, 1) == kInvalidRequest);
 }
 
 TEST_CASE_METHOD(OrdersNode, "Pipelined requests take effect and are answered in order") {

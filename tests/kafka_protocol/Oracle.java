@@ -130,7 +130,7 @@ public class Oracle {
       if (type instanceof Schema schema) return fill(create(holder), schema);
       if (holder == boolean.class) return shape == Shape.FULL || number < 0;
       if (holder == byte.class || holder == Byte.class) return (byte) number;
-      if (holder == short.class) return (short) number;
+      if (holder == short.class || holder == Short.class) return (short) number;
       if (type == Type.UINT16) return (int) number & 0xffff;
       if (holder == double.class) return number / 7.0;
       if (holder == int.class || holder == Integer.class) return (int) number;

@@ -45,6 +45,21 @@ TEST_CASE("Readers see a transaction in all its partitions once it commits and n
   CHECK(ledger.committed(kSecond) == Values{"b"});
 }
 
+TEST_CASE("A transaction commits offsets by the ids of their topics") {
+  Ledger ledger;
+  WireProducer producer = ledger.wire_producer(Protocol::kSecond);
+  const kafka::MetadataRequest lookup{.topics = {{{.name = "orders"}}}};
+  kafka::TxnOffsetCommitRequest request{producer.id, "billing", producer.producer_id, producer.epoch};
+  request.topics = {{.partitions = {{0, 7}}, .topic_id = producer.door->call(lookup).topics.at(0).topic_id},
+                    {.partitions = {{0, 9}}, .topic_id = Uuid::random()}};
+  const auto answered = producer.door->call(request, kafka::kFirstTxnCommitWithTopicIds).topics;
+  CHECK(answered.at(0).partitions.at(0).error_code == kNone);
+  CHECK(answered.at(1).partitions.at(0).error_code == kUnknownTopicId);
+  CHECK(answered.at(1).topic_id == request.topics.at(1).topic_id);
+  REQUIRE(producer.end(true) == kNone);
+  CHECK(eventually([&] { return stable_offset(ledger.broker) == 7; }));
+}
+
 TEST_CASE("A fetch from the middle of an aborted transaction is told where that began") {
   Ledger ledger;
   WireProducer producer = ledger.wire_producer(either_protocol());

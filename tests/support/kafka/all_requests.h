@@ -11,6 +11,8 @@
 #include "proto/kafka/record_messages.h"
 #include "proto/kafka/replica_messages.h"
 #include "proto/kafka/share_messages.h"
+#include "proto/kafka/share_state_messages.h"
+#include "proto/kafka/streams_messages.h"
 #include "proto/kafka/topic_messages.h"
 #include "proto/kafka/transaction_messages.h"
 #include "proto/kafka/user_messages.h"
@@ -41,7 +43,10 @@ using AllRequests = RequestList<
     UnregisterBrokerRequest, DescribeTransactionsRequest, ListTransactionsRequest,
     ConsumerGroupHeartbeatRequest, ConsumerGroupDescribeRequest, ListConfigResourcesRequest,
     DescribeTopicPartitionsRequest, ShareGroupHeartbeatRequest, ShareGroupDescribeRequest, ShareFetchRequest,
-    ShareAcknowledgeRequest, AddRaftVoterRequest, RemoveRaftVoterRequest, DescribeShareGroupOffsetsRequest,
-    AlterShareGroupOffsetsRequest, DeleteShareGroupOffsetsRequest>;
+    ShareAcknowledgeRequest, AddRaftVoterRequest, RemoveRaftVoterRequest, InitializeShareGroupStateRequest,
+    ReadShareGroupStateRequest, WriteShareGroupStateRequest, DeleteShareGroupStateRequest,
+    ReadShareGroupStateSummaryRequest, StreamsGroupHeartbeatRequest, StreamsGroupDescribeRequest,
+    DescribeShareGroupOffsetsRequest, AlterShareGroupOffsetsRequest, DeleteShareGroupOffsetsRequest,
+    StreamsGroupTopologyDescriptionUpdateRequest, UnregisterControllerRequest>;
 
 }  // namespace baton::kafka

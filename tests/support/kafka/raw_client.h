@@ -21,7 +21,8 @@ namespace baton::test {
 constexpr kafka::Version usual_version(const kafka::Api& api) {
   using enum kafka::ApiKey;
   if (api.key == kAddPartitionsToTxn) return 3;  // The later ones are for brokers.
-  const bool has_ids = api.key == kProduce || api.key == kOffsetCommit || api.key == kOffsetFetch;
+  const bool has_ids = api.key == kProduce || api.key == kOffsetCommit || api.key == kOffsetFetch ||
+                       api.key == kTxnOffsetCommit;
   return static_cast<kafka::Version>(api.max_version - (has_ids ? 1 : 0));
 }
 

@@ -9,6 +9,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 )
 
 type franzGo struct{}
@@ -16,6 +18,15 @@ type franzGo struct{}
 func (franzGo) connect(broker string, options ...kgo.Opt) *kgo.Client {
 	logger := kgo.BasicLogger(os.Stderr, kgo.LogLevelWarn, nil)
 	return must(kgo.NewClient(append(options, kgo.SeedBrokers(broker), kgo.WithLogger(logger))...))
+}
+
+// The release of Kafka that kadm would take the broker for.
+func (f franzGo) guess(broker string) string {
+	asker := f.connect(broker)
+	defer asker.Close()
+	request := kmsg.NewPtrApiVersionsRequest()
+	request.ClientSoftwareName, request.ClientSoftwareVersion = "driver", "1"
+	return kversion.FromApiVersionsResponse(must(request.RequestWith(context.Background(), asker))).VersionGuess()
 }
 
 func (f franzGo) produce(broker, topic, codec string, records []record) {

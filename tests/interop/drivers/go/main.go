@@ -65,6 +65,8 @@ func main() {
 			fmt.Printf("%s\n", value)
 			return string(value) != "end"
 		})
+	case "guess":
+		fmt.Println(chosen.(franzGo).guess(broker))
 	case "work":
 		chosen.(franzGo).work(untilEndOfInput(), broker, operands[0], operands[1])
 	default:
