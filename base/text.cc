@@ -51,6 +51,14 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+// Either few edits part them, or one is a part or an abbreviation of the other.
+bool are_alike(std::string_view a, std::string_view b, std::size_t distance) {
+  constexpr std::size_t kShortestPart = 4;
+  if (a.size() > b.size()) std::swap(a, b);
+  if (distance < a.size() && distance <= std::max<std::size_t>(2, b.size() / 3)) return true;
+  return a.size() >= kShortestPart && distance == b.size() - a.size() && (a[0] == b[0] || b.contains(a));
+}
+
 }  // namespace
 
 bool is_utf8(std::string_view text) { return utf8::is_valid(text.begin(), text.end()); }
@@ -144,17 +152,18 @@ std::string in_re2_syntax(std::string_view pattern) {
   return spelt;
 }
 
-std::string_view nearest(std::string_view text, std::span<const std::string_view> candidates) {
+std::string nearest_hint(std::string_view text, std::span<const std::string_view> candidates) {
   text = text.substr(0, kLongestQuote);  // Bounds the work for a huge input.
-  std::string_view best;
+  std::optional<std::string_view> best;
   std::size_t best_distance = std::numeric_limits<std::size_t>::max();
   for (const std::string_view candidate : candidates) {
-    if (const std::size_t distance = edit_distance(text, candidate); distance < best_distance) {
+    const std::size_t distance = edit_distance(text, candidate);
+    if (distance < best_distance && are_alike(text, candidate, distance)) {
       best = candidate;
       best_distance = distance;
     }
   }
-  return best;
+  return best ? "; the nearest is " + quote(*best) : "";
 }
 
 }  // namespace baton

@@ -40,7 +40,8 @@ std::optional<std::int64_t> parse_integer(std::string_view text);
 // A regular expression with each (?<name>...) spelt as (?P<name>...), the only form that older RE2 takes.
 std::string in_re2_syntax(std::string_view pattern);
 
-// The candidate that the fewest edits turn `text` into, for "did you mean" hints.
-std::string_view nearest(std::string_view text, std::span<const std::string_view> candidates);
+// As in "; the nearest is 'retention.ms'", to end a message about a word that is not known. It is empty
+// unless `text` looks like a misspelt, shortened or lengthened form of a candidate.
+std::string nearest_hint(std::string_view text, std::span<const std::string_view> candidates);
 
 }  // namespace baton

@@ -112,12 +112,12 @@ Status misplaced(std::string_view name, std::string_view owners) {
 }
 
 // Kafka's names count too: the nearest to "key.deserialiser" is not in any table.
-std::string_view nearest_name(const PropertyTable& table, std::string_view name) {
+std::string property_hint(const PropertyTable& table, std::string_view name) {
   std::vector<std::string_view> names = table.names();
   for (const KafkaProperty& property : kKafkaProperties) {
     if (property.accepted) std::ranges::copy(split_list(property.names), std::back_inserter(names));
   }
-  return nearest(name, names);
+  return nearest_hint(name, names);
 }
 
 }  // namespace
@@ -133,8 +133,7 @@ Status check_other_property(const PropertyTable& table, std::string_view name, s
   if (is_property_of<ConsumerOptions>(name)) return misplaced(name, "consumers");
   if (is_property_of<ProducerOptions>(name)) return misplaced(name, "producers");
   if (is_property_of<AdminOptions>(name)) return misplaced(name, "admin clients");
-  return fail(ErrorCode::kInvalidConfig, "unknown property {}; did you mean '{}'?", quote(name),
-              nearest_name(table, name));
+  return fail(ErrorCode::kInvalidConfig, "unknown property {}{}", quote(name), property_hint(table, name));
 }
 
 }  // namespace baton::client

@@ -131,8 +131,8 @@ void PropertyTable::add_words(std::string_view name, std::vector<std::string_vie
         return {};
       }
     }
-    return fail(ErrorCode::kInvalidConfig, "{} is not one of {}; did you mean '{}'?", quote(text),
-                fmt::join(words, ", "), nearest(text, words));
+    return fail(ErrorCode::kInvalidConfig, "{} is not one of {}{}", quote(text), fmt::join(words, ", "),
+                nearest_hint(text, words));
   });
 }
 

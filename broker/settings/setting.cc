@@ -50,8 +50,7 @@ std::vector<std::string_view> names_in(const SettingTable& table) {
 
 std::unexpected<Failure> unknown_setting(std::string_view kind, std::string_view name,
                                          std::span<const std::string_view> known) {
-  return fail(ErrorCode::kInvalidConfig, "unknown {} {}; the nearest is {}", kind, quote(name),
-              quote(nearest(name, known)));
+  return fail(ErrorCode::kInvalidConfig, "unknown {} {}{}", kind, quote(name), nearest_hint(name, known));
 }
 
 Result<std::int64_t> parse_in_range(std::string_view text, Range range) {
@@ -64,8 +63,7 @@ Result<std::size_t> parse_choice(std::string_view text, std::span<const std::str
   for (std::size_t i = 0; i < choices.size(); ++i) {
     if (equals_ignoring_case(text, choices[i])) return i;
   }
-  return fail(ErrorCode::kInvalidConfig, "{}; the nearest is {}", describe(choices),
-              quote(nearest(text, choices)));
+  return fail(ErrorCode::kInvalidConfig, "{}{}", describe(choices), nearest_hint(text, choices));
 }
 
 Setting text_setting(std::string_view name, std::string& field, std::string_view meaning, SettingType type) {

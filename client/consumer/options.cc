@@ -45,8 +45,8 @@ Status check_assignors(const std::vector<std::string>& names, const std::vector<
   for (const std::string& name : names) {
     if (std::ranges::find(known, name) == known.end()) {
       const std::vector<std::string_view> candidates(known.begin(), known.end());
-      return fail(ErrorCode::kInvalidConfig, "there is no assignor {}; did you mean {}?", quote(name),
-                  quote(nearest(name, candidates)));
+      return fail(ErrorCode::kInvalidConfig, "there is no assignor {}{}", quote(name),
+                  nearest_hint(name, candidates));
     }
     if (std::ranges::count(names, name) > 1) {
       return fail(ErrorCode::kInvalidConfig, "it names {} twice", quote(name));

@@ -314,7 +314,7 @@ TEST_CASE("the protocol and the remote assignor take Kafka's names and refuse co
   CHECK(options.group_protocol == kIncremental);
   CHECK(options.remote_assignor == "load");
   CHECK(contains(error_from([&] { options.set("group.remote.assignor", "lode"); }).what(),
-                 "did you mean 'load'"));
+                 "the nearest is 'load'"));
 
   const auto refusal = [&] {
     return std::string(error_from([&] { const Consumer consumer(options); }).what());

@@ -113,9 +113,9 @@ TEST_CASE("a properties error names the file and the line and the nearest name")
   };
   const auto file =
       workshop.write("a.properties", "# one\r\nclient.id=a\\\r\n  b\r\n\r\ngroup.di=\\\r\nx\r\n");
-  check_says(load(file), file.string() + ", line 5: unknown property 'group.di'; did you mean 'group.id'?");
+  check_says(load(file), file.string() + ", line 5: unknown property 'group.di'; the nearest is 'group.id'");
   check_says(complaint("\rmax.poll.records=many"), "line 2: bad value for max.poll.records: 'many'");
-  check_says(complaint("key.deserialiser=x"), "did you mean 'key.deserializer'?");
+  check_says(complaint("key.deserialiser=x"), "the nearest is 'key.deserializer'");
   check_says(load(workshop.path() / "absent"), "absent: No such file or directory");
   check_says(load(workshop.path()), "Is a directory");
   check_says(load("/dev/zero"), "too large for a properties file");

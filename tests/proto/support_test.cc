@@ -88,9 +88,12 @@ TEST_CASE("Only whole decimal numbers parse") {
 
 TEST_CASE("The nearest name is the one with the fewest edits") {
   constexpr std::array kNames{"retention.bytes"sv, "retention.ms"sv, "segment.ms"sv};
-  CHECK(nearest("retension.ms", kNames) == "retention.ms");
-  CHECK(nearest("SEGMENT_MS", kNames) == "segment.ms");
-  CHECK(nearest("x", {}).empty());
+  CHECK(nearest_hint("retension.ms", kNames) == "; the nearest is 'retention.ms'");
+  CHECK(nearest_hint("SEGMENT_MS", kNames) == "; the nearest is 'segment.ms'");
+  CHECK(nearest_hint("retention", kNames) == "; the nearest is 'retention.ms'");
+  CHECK(nearest_hint("super.users", kNames).empty());
+  CHECK(nearest_hint("", kNames).empty());
+  CHECK(nearest_hint("x", {}).empty());
 }
 
 TEST_CASE("A pool of one thread runs tasks in order and finishes them when stopped") {
