@@ -58,6 +58,10 @@ struct ProducerStamp {
   friend bool operator==(const ProducerStamp&, const ProducerStamp&) = default;
 };
 
+// A batch that is published under an idempotency key has a producer id of its own, from this one up, which is
+// a hash of the key. In place of a sequence, it has a hash of what was published.
+inline constexpr ProducerId kLeastKeyedProducer = ProducerId{3} << 61;
+
 // The sequence number `count` records later. Sequences wrap from INT32_MAX to 0.
 constexpr std::int32_t advance_sequence(std::int32_t sequence, std::int32_t count) {
   return static_cast<std::int32_t>((std::int64_t{sequence} + count) & 0x7fffffff);

@@ -49,6 +49,8 @@ bool forget_quiet_producers(LogState& state, TimestampMs now, const StoreOptions
   const bool is_crowded = state.transactions.marker_count() > options.max_producers_per_log;
   const Millis marker_expiry = is_crowded ? kLongestDelay : std::max(kLongestDelay, options.producer_expiry);
   const bool forgot_markers = state.transactions.forget_markers_before(now - marker_expiry.count());
+  // That is worth no checkpoint, since a restart forgets them again.
+  state.producers.forget_old_keys(now);
   return state.producers.forget_quiet_since(now - options.producer_expiry.count(), state.transactions) ||
          forgot_markers;
 }

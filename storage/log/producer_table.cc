@@ -1,6 +1,7 @@
 #include "storage/log/producer_table.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace baton::storage {
@@ -15,6 +16,8 @@ Result<std::optional<Appended>> expect_sequence(const BatchHeaderView& batch, st
 bool is_idempotent(const BatchHeaderView& batch) {
   return batch.has_producer() && batch.base_sequence() >= 0;
 }
+
+bool is_key(ProducerId id) { return id >= kLeastKeyedProducer; }
 
 }  // namespace
 
@@ -31,7 +34,8 @@ Result<std::optional<Appended>> ProducerTable::check(const BatchHeaderView& batc
                 batch.producer_id(), batch.base_sequence(), expected);
   };
   const auto found = producers_.find(batch.producer_id());
-  if (found == producers_.end()) return skip_from(0, accepts_any_first_sequence_);
+  if (found == producers_.end())
+    return is_key(batch.producer_id()) ? std::nullopt : skip_from(0, accepts_any_first_sequence_);
 
   const Producer& producer = found->second;
   if (batch.producer_epoch() < producer.epoch) {
@@ -52,6 +56,8 @@ Result<std::optional<Appended>> ProducerTable::check(const BatchHeaderView& batc
                       .duplicate = true};
     }
   }
+  if (is_key(batch.producer_id()))
+    return fail(ErrorCode::kDuplicateSequenceNumber, "the idempotency key has been used for other records");
   const std::int32_t next = advance_sequence(advance_sequence(last.base_sequence, last.last_offset_delta), 1);
   if (may_skip && is_at_or_after(batch.base_sequence(), next)) return skip_from(next, /*may_guess=*/true);
   return expect_sequence(batch, next);
@@ -60,6 +66,7 @@ Result<std::optional<Appended>> ProducerTable::check(const BatchHeaderView& batc
 void ProducerTable::record(const BatchHeaderView& batch, TimestampMs now) {
   if (!is_idempotent(batch)) return;
   Producer& producer = producers_[batch.producer_id()];
+  if (key_count_ && producer.batches.empty() && is_key(batch.producer_id())) ++*key_count_;
   if (producer.epoch != batch.producer_epoch()) producer.batches.clear();
   if (producer.batches.size() == kRememberedBatches) producer.batches.erase(producer.batches.begin());
   producer.epoch = batch.producer_epoch();
@@ -73,12 +80,14 @@ void ProducerTable::record(const BatchHeaderView& batch, TimestampMs now) {
 std::set<ProducerId> ProducerTable::forget_from(Offset offset) {
   std::set<ProducerId> with_older_batches;
   for (auto& [id, producer] : producers_) {
-    const bool remembers_all = producer.epoch == 0 && producer.batches.front().base_sequence == 0;
+    const bool remembers_all =
+        is_key(id) || (producer.epoch == 0 && producer.batches.front().base_sequence == 0);
     std::erase_if(producer.batches,
                   [offset](const StoredBatch& batch) { return batch.end_offset() > offset; });
     if (producer.batches.empty() && !remembers_all) with_older_batches.insert(id);
   }
   std::erase_if(producers_, [](const auto& entry) { return entry.second.batches.empty(); });
+  key_count_.reset();
   last_gap_end_ = std::min(last_gap_end_, offset);
   return with_older_batches;
 }
@@ -90,30 +99,51 @@ void ProducerTable::note_gap_before(Offset offset) {
 
 bool ProducerTable::forget_quiet_since(TimestampMs time, const TransactionIndex& transactions) {
   const auto is_quiet = [&](const auto& entry) {
-    return entry.second.last_write_time <= time && transactions.find_open(entry.first) == nullptr;
+    return !is_key(entry.first) && entry.second.last_write_time <= time &&
+           transactions.find_open(entry.first) == nullptr;
   };
   if (std::erase_if(producers_, is_quiet) == 0) return false;
   accept_any_first_sequence();
   return true;
 }
 
+void ProducerTable::forget_old_keys(TimestampMs now) {
+  key_count_.reset();
+  std::erase_if(producers_, [now](const auto& entry) {
+    return is_key(entry.first) && entry.second.last_write_time < now - kKeyLifetime.count();
+  });
+}
+
 void ProducerTable::shrink_to(std::size_t limit, const TransactionIndex& transactions) {
-  if (producers_.size() <= limit + transactions.open_count()) return;
+  if (key_count() > kRememberedKeys + (kRememberedKeys / 10)) {
+    keep_latest(kRememberedKeys, first_key(), producers_.end(), transactions);
+    key_count_.reset();
+  }
+  if (producers_.size() - key_count() <= limit + transactions.open_count()) return;
+  keep_latest(limit - (limit / 10), producers_.begin(), first_key(), transactions);
+  accept_any_first_sequence();
+}
+
+std::size_t ProducerTable::key_count() {
+  if (!key_count_) key_count_ = std::distance(first_key(), producers_.cend());
+  return *key_count_;
+}
+
+void ProducerTable::keep_latest(std::size_t count, Producers::const_iterator from,
+                                Producers::const_iterator to, const TransactionIndex& transactions) {
   std::vector<std::pair<Offset, ProducerId>> by_last_write;
-  by_last_write.reserve(producers_.size());
-  for (const auto& [id, producer] : producers_) {
+  for (const auto& [id, producer] : std::ranges::subrange(from, to)) {
     if (transactions.find_open(id) == nullptr)
       by_last_write.emplace_back(producer.batches.back().base_offset, id);
   }
   std::ranges::sort(by_last_write);
-  by_last_write.resize(by_last_write.size() - limit + (limit / 10));
+  by_last_write.resize(by_last_write.size() - std::min(count, by_last_write.size()));
   for (const auto& [offset, id] : by_last_write) producers_.erase(id);
-  accept_any_first_sequence();
 }
 
 std::map<ProducerId, ProducerState> ProducerTable::describe() const {
   std::map<ProducerId, ProducerState> described;
-  for (const auto& [id, producer] : producers_) {
+  for (const auto& [id, producer] : std::ranges::subrange(producers_.begin(), first_key())) {
     const StoredBatch& last = producer.batches.back();
     described[id] = {id, producer.epoch, advance_sequence(last.base_sequence, last.last_offset_delta),
                      producer.last_write_time};

@@ -7,16 +7,23 @@
 #include <tuple>
 #include <vector>
 
+#include "base/clock.h"
 #include "proto/record_batch.h"
 #include "storage/transactions/transaction_index.h"
 
 namespace baton::storage {
 
 // What one log remembers of its idempotent producers, so that a retried batch is stored once and in order.
+//
+// It also remembers the batches with an idempotency key, each as a producer. They are far more and needed
+// for less long, so they have limits of their own, and never push a real producer out.
 class ProducerTable {
  public:
   // As many as a Kafka producer may have in flight.
   static constexpr std::size_t kRememberedBatches = 5;
+  // A key is remembered for at least this long, unless it is no longer among the latest so many.
+  static constexpr Millis kKeyLifetime = std::chrono::minutes(5);
+  static constexpr std::size_t kRememberedKeys = 100'000;
 
   // The original if `batch` is a duplicate; nothing if it may be appended.
   Result<std::optional<Appended>> check(const BatchHeaderView& batch, FirstSequence first_sequence) const;
@@ -38,6 +45,9 @@ class ProducerTable {
   // If there are more than `limit`, forgets the quietest tenth or so.
   void shrink_to(std::size_t limit, const TransactionIndex& transactions);
 
+  void forget_old_keys(TimestampMs now);
+
+  // Without the keys.
   std::map<ProducerId, ProducerState> describe() const;
 
   // What a recovery point stores, in order.
@@ -68,7 +78,16 @@ class ProducerTable {
     static auto fields(auto& self) { return std::tie(self.epoch, self.last_write_time, self.batches); }
   };
 
-  std::map<ProducerId, Producer> producers_;
+  using Producers = std::map<ProducerId, Producer>;
+
+  Producers::const_iterator first_key() const { return producers_.lower_bound(kLeastKeyedProducer); }
+  std::size_t key_count();
+  // Keeps `count` of a range, besides those with an open transaction.
+  void keep_latest(std::size_t count, Producers::const_iterator from, Producers::const_iterator to,
+                   const TransactionIndex& transactions);
+
+  Producers producers_;
+  std::optional<std::size_t> key_count_;  // Absent until they are counted.
   bool accepts_any_first_sequence_ = false;
   Offset last_gap_end_ = 0;
 };

@@ -1,4 +1,5 @@
 // Appends, reads, look-ups and idempotence.
+#include "storage/log/producer_table.h"
 #include "tests/storage/test_store.h"
 
 namespace baton::storage::test {
@@ -251,6 +252,27 @@ TEST_CASE("A log that has forgotten something accepts any first sequence") {
   ok(t.log().append(sequenced(2, 0, INT32_MAX - 1, 2), 0));
   CHECK(code_of(t.log().append(sequenced(2, 0, 1), 0)) == ErrorCode::kOutOfOrderSequenceNumber);
   ok(t.log().append(sequenced(2, 0, 0), 0));
+}
+
+TEST_CASE("Idempotency keys are kept for their lifetime and push no producer out") {
+  TestStore t;
+  t.options.max_producers_per_log = 10;
+  ok(t.log().append(sequenced(1, 0, 0), 0));
+  for (ProducerId key = 0; key < 50; ++key)
+    ok(t.log().append(sequenced(kLeastKeyedProducer + key, 0, 77), 0));
+  t.store().sync();
+  t.kill();
+  t.now += ProducerTable::kKeyLifetime.count() - 1;
+  t.store().clean();
+  CHECK(ok(t.log().append(sequenced(kLeastKeyedProducer, 0, 77), 0)).duplicate);
+  CHECK(code_of(t.log().append(sequenced(kLeastKeyedProducer, 0, 78), 0)) ==
+        ErrorCode::kDuplicateSequenceNumber);
+
+  t.now += 2 * ProducerTable::kKeyLifetime.count();
+  t.store().clean();
+  CHECK_FALSE(ok(t.log().append(sequenced(kLeastKeyedProducer, 0, 77), 0)).duplicate);
+  CHECK(ok(t.log().append(sequenced(1, 0, 0), 0)).duplicate);
+  CHECK(code_of(t.log().append(sequenced(2, 0, 5), 0)) == ErrorCode::kOutOfOrderSequenceNumber);
 }
 
 TEST_CASE("Appends are refused while too many bytes await a sync") {
