@@ -28,6 +28,12 @@ if(BATON_BUILD_SERVER)
   # What the daemon says to etcd.
   baton_protobuf(baton_etcd_api ROOT ${CMAKE_CURRENT_SOURCE_DIR} FILES ${CMAKE_CURRENT_SOURCE_DIR}/etcd/etcd.proto)
 
+  # Records as the CLI and the HTTP API read and write them.
+  baton_library(baton_json
+    FOLDERS json
+    MAY_INCLUDE base proto
+    LINKS baton_proto nlohmann_json::nlohmann_json)
+
   # The messages of Kafka's wire protocol.
   baton_library(baton_kafka_protocol
     FOLDERS kafka
