@@ -121,8 +121,9 @@ class ProducerCore {
     if (record.partition.value_or(0) < 0) {
       raise(ErrorCode::kInvalidArgument, "partition {} is negative", *record.partition);
     }
-    if (record.timestamp.value_or(0) < 0) {
-      raise(ErrorCode::kInvalidArgument, "timestamp {} is negative", *record.timestamp);
+    if (record.timestamp.value_or(0) < kNoTimestamp) {
+      raise(ErrorCode::kInvalidArgument, "timestamp {} is below -1, which stands for none",
+            *record.timestamp);
     }
     headers.reserve(record.headers.size());
     for (const ProducerHeader& header : record.headers) {

@@ -245,7 +245,7 @@ TEST_CASE("Send throws for a record that it cannot take") {
   CHECK(refusal({.topic = "missing"}) == ErrorCode::kUnknownTopicOrPartition);
   CHECK(refusal({.topic = "t", .partition = 2}) == ErrorCode::kUnknownTopicOrPartition);
   CHECK(refusal({.topic = "t", .partition = -1}) == ErrorCode::kInvalidArgument);
-  CHECK(refusal({.topic = "t", .timestamp = -1}) == ErrorCode::kInvalidArgument);
+  CHECK(refusal({.topic = "t", .timestamp = -2}) == ErrorCode::kInvalidArgument);
   CHECK(refusal({.topic = "t", .headers = {{std::nullopt, "v"}}}) == ErrorCode::kInvalidArgument);
   CHECK(refusal({.topic = "t", .value = std::string(1000, 'x')}) == ErrorCode::kMessageTooLarge);
   CHECK(producer.send({.topic = "t", .partition = 1}).get().offset == 0);
@@ -313,8 +313,8 @@ TEST_CASE("Producer options take Kafka's property names") {
     CHECK(error.code() == ErrorCode::kInvalidConfig);
     return error.what();
   };
-  CHECK(contains(complaint("lingr.ms", "1"), "unknown property 'lingr.ms'; did you mean 'linger.ms'?"));
-  CHECK(contains(complaint("compression.type", "zsdt"), "did you mean 'zstd'?"));
+  CHECK(contains(complaint("lingr.ms", "1"), "unknown property 'lingr.ms'; the nearest is 'linger.ms'"));
+  CHECK(contains(complaint("compression.type", "zsdt"), "the nearest is 'zstd'"));
   CHECK(contains(complaint("linger.ms", "5s"), "linger.ms: '5s' is not a whole number"));
   CHECK(contains(complaint("max.in.flight.requests.per.connection", "6"), "6 is not between 1 and 5"));
   CHECK(contains(complaint("bootstrap.servers", "host"), "'host' is not HOST:PORT"));

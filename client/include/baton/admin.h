@@ -12,6 +12,7 @@
 #include <baton/transaction_state.h>
 #include <baton/view.h>
 
+#include <baton/search.h>
 #include <chrono>
 #include <cstdint>
 #include <functional>
@@ -287,6 +288,11 @@ class Admin {
       IsolationLevel isolation = IsolationLevel::kReadCommitted);
   // Counts from each offset on.
   std::map<TopicPartition, RecordCount> count_records(const std::map<TopicPartition, Offset>& from);
+  // The bytes that each partition takes at its leader, without those whose leaders do not answer. A view has
+  // none.
+  std::map<PartitionIndex, std::int64_t> partition_sizes(const std::string& topic);
+  // Has the brokers search for about a quarter of a second. To go on, call it again with the page's cursor.
+  SearchPage search(const RecordSearch& search, const std::optional<std::string>& cursor = std::nullopt);
 
   // The definition cannot be changed later.
   TopicListing create_view(const std::string& name, const ViewDefinition& view);

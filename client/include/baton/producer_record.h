@@ -50,7 +50,7 @@ struct ProducerRecord {
   std::vector<ProducerHeader> headers{};
   // Overrides the choice by key.
   std::optional<PartitionIndex> partition{};
-  // The time of send() if absent.
+  // The time of send() if absent. With kNoTimestamp, the record has none.
   std::optional<TimestampMs> timestamp{};
 };
 
