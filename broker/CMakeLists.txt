@@ -8,7 +8,7 @@ set_source_files_properties(settings/feature_level.cc PROPERTIES COMPILE_DEFINIT
 # The core knows no front door.
 baton_library(baton_broker
   FOLDERS . access api cluster etcd health metadata mirrors monitor partitions peers planning queues reading recovery
-          repair replication rpc sessions sources support topics transactions views
+          repair replication rpc search sessions sources support topics transactions views
   MAY_INCLUDE base proto storage coordinator broker
   LINKS baton_settings baton_storage baton_coordinator
   USES baton_kafka_protocol Boost::headers OpenSSL::SSL baton_api baton_stored baton_peer baton_etcd_api gRPC::grpc++ RocksDB::rocksdb-shared OpenSSL::Crypto
@@ -42,7 +42,7 @@ baton_library(baton_http_door
   FOLDERS http
   MAY_INCLUDE ${seen_by_doors} broker/grpc broker/http
   LINKS baton_grpc_door
-  USES baton_api Boost::headers)
+  USES baton_api baton_json Boost::headers)
 include(http/EmbedConsole.cmake)
 
 baton_library(baton_daemon

@@ -111,6 +111,7 @@ void Broker::open_partitions() {
   sources_.emplace(partitions, settings_.views, disk_reads_, scans_);
   queries_.emplace(partitions, *sources_, deletions_);
   leaders_.emplace(settings_.node_id, *catalog_, *queries_, *peers_);
+  search_.emplace(settings_.node_id, *catalog_, *sources_, *peers_, executors_.searches);
 }
 
 coordinator::Runtime::Dependencies Broker::runtime_on(InternalLog& log) {
@@ -181,8 +182,8 @@ void Broker::open_api() {
   services_.emplace(
       settings_, *catalog_, *membership_.registration, *authenticator_, *access_, *topics_, *cluster_,
       *settings_admin_, *controller_, throttles_, *producer_ids_, *replicas_, *disks_, *queries_, *leaders_,
-      *peers_, *groups_, *transactions_, *transaction_router_, *markers_, *queues_, *mirrors_, *lag_,
-      *health_, scrapes_, std::make_shared<Budget>(settings_.max_queued_bytes), for_producing(),
+      *search_, *peers_, *groups_, *transactions_, *transaction_router_, *markers_, *queues_, *mirrors_,
+      *lag_, *health_, scrapes_, std::make_shared<Budget>(settings_.max_queued_bytes), for_producing(),
       FetchSession::Dependencies{*sources_, executors_.timers, *catalog_, settings_.cluster.rack});
 }
 

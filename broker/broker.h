@@ -21,6 +21,7 @@
 #include "broker/monitor/lag_monitor.h"
 #include "broker/repair/disk_admin.h"
 #include "broker/replication/replica_manager.h"
+#include "broker/search/record_search.h"
 #include "broker/sessions/refused_batches.h"
 #include "broker/topics/internal_topics.h"
 #include "broker/transactions/transaction_router.h"
@@ -104,6 +105,7 @@ class Broker final : Catalog::Observer {
   std::optional<SourceTable> sources_;
   std::optional<RecordQueries> queries_;
   std::optional<LeaderQueries> leaders_;
+  std::optional<RecordSearch> search_;
 
   std::optional<InternalLog> offsets_log_;
   std::optional<GroupCatalog> group_catalog_;

@@ -237,9 +237,9 @@ void ClusterApi::render_metrics(Callback<Result<std::string>> done) const {
   });
 }
 
-void ClusterApi::ask_node(NodeId node, const google::protobuf::Message& request,
+void ClusterApi::ask_node(NodeId node, const google::protobuf::Message& request, Millis timeout,
                           Callback<NodeReply> done) const {
-  services_.peers.call(node, request, rights_, std::move(done));
+  services_.peers.call_within(timeout, node, request, rights_, std::move(done));
 }
 
 }  // namespace baton::broker

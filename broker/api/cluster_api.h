@@ -54,7 +54,8 @@ class ClusterApi : ApiArea {
   // In Prometheus's text format.
   void render_metrics(Callback<Result<std::string>> done) const;
   // Puts a request of the gRPC API to another node, which checks this caller's rights.
-  void ask_node(NodeId node, const google::protobuf::Message& request, Callback<NodeReply> done) const;
+  void ask_node(NodeId node, const google::protobuf::Message& request, Millis timeout,
+                Callback<NodeReply> done) const;
 };
 
 }  // namespace baton::broker

@@ -271,15 +271,16 @@ void GroupsApi::measure_lag(const std::string& group, Callback<Result<GroupLag>>
   });
 }
 
-std::optional<std::int64_t> GroupsApi::latest_lag(const std::string& group) const {
+std::optional<LagSample> GroupsApi::latest_lag(const std::string& group) const {
   const auto standing = rights_.may_list_group(group) ? services_.lag.standing(group) : std::nullopt;
   if (!standing) return std::nullopt;
-  std::int64_t records = 0;
+  LagSample total;
   for (const auto& [topic, lag] : standing->topics) {
     if (!may_see_topic(rights_, topic)) return std::nullopt;
-    records += lag.records;
+    total.records += lag.records;
+    total.delay = std::max(total.delay, lag.delay);
   }
-  return records;
+  return total;
 }
 
 }  // namespace baton::broker

@@ -33,7 +33,7 @@ class GroupsApi : ApiArea {
   void configure(SettingChanges changes, bool must_be_queue, Callback<Status> done) const;
 
   void measure_lag(const std::string& group, Callback<Result<GroupLag>> done) const;
-  std::optional<std::int64_t> latest_lag(const std::string& group) const;
+  std::optional<LagSample> latest_lag(const std::string& group) const;
 };
 
 }  // namespace baton::broker

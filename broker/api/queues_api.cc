@@ -88,11 +88,22 @@ void QueuesApi::join(std::string queue, QueueMember member,
 }
 
 Result<std::unique_ptr<QueueSession>> QueuesApi::open_session(std::string queue, std::string member,
-                                                              bool follows_leader) const {
+                                                              bool follows_leader, bool is_detached) const {
   BATON_TRY(check_worker(rights_, queue, {member}, AclOperation::kRead));
   QueueTable& table = services_.queues.table;
   return std::make_unique<QueueSession>(
-      table, table.new_worker({std::move(queue), std::move(member), rights_, follows_leader}));
+      table, table.new_worker({std::move(queue), std::move(member), rights_, follows_leader, is_detached}));
+}
+
+Result<std::vector<std::string>> QueuesApi::topics_of(const std::string& queue) const {
+  BATON_TRY(rights_.on_group(AclOperation::kRead, queue));
+  BATON_ASSIGN(const GroupPtr found, services_.catalog.find_queue(queue));
+  std::vector<std::string> topics;
+  for (const auto& [topic, subscription] : found->queue->topics) {
+    if (rights_.allows(AclOperation::kRead, ResourceType::kTopic, topic)) topics.push_back(topic);
+  }
+  if (!topics.empty() || found->queue->topics.empty()) return topics;
+  return fail(ErrorCode::kTopicAuthorizationFailed, "this user may read no topic of queue {}", quote(queue));
 }
 
 Millis QueuesApi::lock_duration(std::string_view queue) const {

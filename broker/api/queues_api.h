@@ -23,7 +23,9 @@ class QueuesApi : ApiArea {
   // The same for a worker without heartbeats, which is a member for as long as it holds the result.
   void join(std::string queue, QueueMember member, Callback<Result<std::shared_ptr<const void>>> done) const;
   Result<std::unique_ptr<QueueSession>> open_session(std::string queue, std::string member,
-                                                     bool follows_leader) const;
+                                                     bool follows_leader, bool is_detached = false) const;
+  // Those of the queue's topics that the caller may read.
+  Result<std::vector<std::string>> topics_of(const std::string& queue) const;
   // For a worker that has a session.
   Millis lock_duration(std::string_view queue) const;
 

@@ -2,11 +2,14 @@
 
 #include <utility>
 
+#include "baton/v1/search.pb.h"
 #include "broker/api/permitted.h"
 #include "broker/api/services.h"
 #include "broker/metadata/producer_ids.h"
 #include "broker/peers/leader_queries.h"
 #include "broker/replication/replica_manager.h"
+#include "broker/search/record_search.h"
+#include "broker/sessions/publisher.h"
 
 namespace baton::broker {
 
@@ -55,6 +58,18 @@ void RecordsApi::delete_records(std::vector<RecordCut> cuts, Callback<Each<Offse
     return rights_.on_topic(AclOperation::kDelete, cut.where.topic);
   });
   services_.queries.delete_records(std::move(cuts), std::move(refusals).before(std::move(done)));
+}
+
+void RecordsApi::publish(Publication publication, std::shared_ptr<Executor> loop,
+                         Callback<Result<Each<Stored>>> done) const {
+  Publisher{api_.node_id(), services_.catalog, services_.peers, services_.produce}.publish(
+      std::move(publication), rights_, std::move(loop), std::move(done));
+}
+
+void RecordsApi::search(v1::SearchRecordsRequest request,
+                        Callback<Result<v1::SearchRecordsResponse>> done) const {
+  if (is_refused(rights_.on_topic(AclOperation::kRead, request.topic()), done)) return;
+  services_.search.search(std::move(request), rights_, std::move(done));
 }
 
 void RecordsApi::find_offsets_anywhere(std::vector<TopicPartition> partitions, OffsetQuery::Target target,

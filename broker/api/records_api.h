@@ -7,6 +7,11 @@
 #include "broker/sessions/fetch_session.h"
 #include "broker/sessions/produce_session.h"
 
+namespace baton::v1 {
+class SearchRecordsRequest;
+class SearchRecordsResponse;
+}  // namespace baton::v1
+
 namespace baton::broker {
 
 class Feed;
@@ -25,7 +30,13 @@ class RecordsApi : ApiArea {
   Each<storage::EpochEnd> find_epoch_ends(std::vector<EpochQuery> queries) const;
   void count_records(std::vector<CountQuery> queries, Callback<Each<RecordCount>> done) const;
   void delete_records(std::vector<RecordCut> cuts, Callback<Each<Offset>> done) const;
-  // The first or last offsets of partitions, wherever they are led. It leaves out those without an answer.
+  // The rest reach partitions wherever they are led.
+
+  // Call it on `loop`, where `done` runs too.
+  void publish(Publication publication, std::shared_ptr<Executor> loop,
+               Callback<Result<Each<Stored>>> done) const;
+  void search(v1::SearchRecordsRequest request, Callback<Result<v1::SearchRecordsResponse>> done) const;
+  // The first or last offsets. It leaves out the partitions without an answer.
   void find_offsets_anywhere(std::vector<TopicPartition> partitions, OffsetQuery::Target target,
                              Callback<std::map<TopicPartition, Offset>> done) const;
 };

@@ -26,6 +26,7 @@ class Mirrors;
 class Peers;
 class ProducerIds;
 class RecordQueries;
+class RecordSearch;
 class Registration;
 class ReplicaManager;
 class SettingsAdmin;
@@ -51,6 +52,7 @@ struct Services {
   const DiskAdmin& disks;
   RecordQueries& queries;
   const LeaderQueries& leaders;
+  RecordSearch& search;
   Peers& peers;
   coordinator::Coordinator& groups;
   coordinator::TransactionCoordinator& transactions;

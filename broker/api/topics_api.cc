@@ -2,8 +2,10 @@
 
 #include <utility>
 
+#include "baton/v1/topics.pb.h"
 #include "broker/api/permitted.h"
 #include "broker/api/services.h"
+#include "broker/monitor/topic_meter.h"
 #include "broker/topics/topic_admin.h"
 #include "proto/view_settings.h"
 
@@ -64,6 +66,17 @@ std::vector<DescribedSetting> TopicsApi::settings_of(const TopicInfo& topic) con
   if (!rights_.allows(AclOperation::kDescribeConfigs, ResourceType::kTopic, topic.name)) return {};
   return describe_topic_settings(services_.settings.topic_defaults, topic.settings,
                                  api_.roster()->live.values);
+}
+
+void TopicsApi::measure(const v1::MeasureTopicsRequest& request,
+                        Callback<Result<v1::MeasureTopicsResponse>> done) const {
+  if (!request.name().empty()) {
+    if (const Result<TopicPtr> topic = find(request.name()); !topic)
+      return done(std::unexpected(topic.error()));
+  }
+  TopicMeter{api_.node_id(), services_.catalog, services_.produce.partitions, services_.peers,
+             services_.scrapes}
+      .measure(request, rights_, std::move(done));
 }
 
 void TopicsApi::configure(SettingChanges request, Callback<Status> done) const {

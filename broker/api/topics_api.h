@@ -6,6 +6,11 @@
 #include "broker/api/api.h"
 #include "broker/topics/topic_designer.h"
 
+namespace baton::v1 {
+class MeasureTopicsRequest;
+class MeasureTopicsResponse;
+}  // namespace baton::v1
+
 namespace baton::broker {
 
 // Topics and views. Whoever may not describe one does not learn whether it exists.
@@ -24,6 +29,8 @@ class TopicsApi : ApiArea {
   Result<std::vector<DescribedSetting>> describe_settings(std::string_view topic) const;
   // Of a topic that this caller has just created. Empty without the right to see them.
   std::vector<DescribedSetting> settings_of(const TopicInfo& topic) const;
+  void measure(const v1::MeasureTopicsRequest& request,
+               Callback<Result<v1::MeasureTopicsResponse>> done) const;
   void configure(SettingChanges request, Callback<Status> done) const;
   void grow(Growth growth, Callback<Status> done) const;
   void remove(std::string name, TopicId id, Callback<Status> done) const;

@@ -60,10 +60,9 @@ void fit_open_files(storage::StoreOptions& store, Warnings& warnings) {
 struct DoorShares {
   explicit DoorShares(const storage::StoreOptions& store) {
     constexpr std::size_t kMaxReserved = 1024;
-    constexpr std::size_t kMaxHttp = 1024;
     const std::size_t spare = open_file_limit() - store.max_open_files;
     const std::size_t shared = spare - std::min(spare / 4, kMaxReserved);
-    http = std::min(shared / 10, kMaxHttp);
+    http = shared / 10;
     each_other = (shared - http) / 2;
   }
 

@@ -48,6 +48,12 @@ auto reply_result(UnaryCall& call, Fill fill) {
   });
 }
 
+// Likewise for a Result whose value is the response.
+template <typename Response>
+auto reply_response(UnaryCall& call) {
+  return reply_result<Response>(call, [](Response made, Response& response) { response = std::move(made); });
+}
+
 // Nothing if the node lacks a listener of that name.
 std::optional<v1::Node> encode_node(const NodeInfo& node, std::string_view listener);
 

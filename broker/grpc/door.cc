@@ -183,9 +183,9 @@ class Server {
 namespace baton::broker {
 
 GrpcDoor::GrpcDoor(const DoorContext& context) {
-  std::vector names{"baton.v1.Broker", "baton.v1.Topics",       "baton.v1.Groups",
-                    "baton.v1.Queues", "baton.v1.Transactions", "baton.v1.Cluster",
-                    "baton.v1.Access", "baton.v1.Mirrors",      "grpc.health.v1.Health"};
+  std::vector names{"baton.v1.Broker",       "baton.v1.Topics",      "baton.v1.Groups", "baton.v1.Queues",
+                    "baton.v1.Transactions", "baton.v1.Cluster",     "baton.v1.Access", "baton.v1.Mirrors",
+                    "baton.v1.Search",       "grpc.health.v1.Health"};
   if (context.settings().cluster.is_clustered()) {
     names.insert(names.end(), {"baton.peer.Replication", "baton.peer.Repair", "baton.peer.NodeHealth",
                                "baton.peer.Queues", "baton.peer.Transactions", "baton.peer.Mirrors"});

@@ -179,7 +179,10 @@ void encode_summaries(const Api& api, const coordinator::GroupSummaries& groups,
     out.set_protocol_type(as_text(group.protocol_type));
     out.set_member_count(static_cast<std::int32_t>(group.member_count));
     out.set_type(encode_type(group.type));
-    if (const std::optional<std::int64_t> lag = api.groups().latest_lag(group.group_id)) out.set_lag(*lag);
+    if (const std::optional<LagSample> lag = api.groups().latest_lag(group.group_id)) {
+      out.set_lag(lag->records);
+      out.set_delay_ms(lag->delay.count());
+    }
   }
 }
 

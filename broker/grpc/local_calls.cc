@@ -71,27 +71,30 @@ class LocalCalls::LocalStream final : public Local<StreamCall> {
   std::shared_ptr<StreamHandler> handler;
 };
 
-void LocalCalls::call(const Api& api, const Message& request, Callback<NodeReply> done) {
+void LocalCalls::call(const Api& api, const Message& request, const std::shared_ptr<Executor>& loop,
+                      Millis timeout, Callback<NodeReply> done) const {
+  // The timer owns the call, and lets go of it only on the loop.
   const auto keep_until_answered = [&](const auto& call) {
-    under_way_.insert(call);
-    // The method may itself be waiting for another node.
-    loop_->post_at(loop_->now() + (3 * kCallTimeout), [weak = std::weak_ptr(call)] {
-      if (const auto late = weak.lock())
+    const Scheduler::TimerId timer = timers_.post_at(timers_.now() + timeout, [loop, late = call]() mutable {
+      loop->post([late = std::move(late)] {
         late->answer(fail(ErrorCode::kBrokerNotAvailable, "this node did not answer in time"));
+      });
     });
-    call->done = [this, weak = std::weak_ptr<Call>(call), done = std::move(done)](NodeReply reply) mutable {
-      under_way_.erase(weak.lock());
+    call->done = [this, timer, done = std::move(done)](NodeReply reply) mutable {
+      timers_.cancel(timer);
       done(std::move(reply));
     };
   };
+
   const google::protobuf::Descriptor* type = request.GetDescriptor();
   if (method_that_takes(*type).server_streaming()) {
-    const auto call = std::make_shared<LocalStream>(listener_, api, loop_);
+    const auto call = std::make_shared<LocalStream>(listener_, api, loop);
     keep_until_answered(call);
     call->handler = routes_.stream(type)(*call);
     call->handler->take(copy_of(request), request.ByteSizeLong());
+    call->handler->advance();
   } else {
-    const auto call = std::make_shared<LocalUnary>(listener_, api, loop_);
+    const auto call = std::make_shared<LocalUnary>(listener_, api, loop);
     keep_until_answered(call);
     routes_.unary(type)(*copy_of(request), *call);
   }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <set>
 #include <string>
 
 #include "broker/api/api.h"
@@ -10,16 +9,16 @@
 
 namespace baton::broker::grpc_door {
 
-// Runs the methods of the gRPC API for another door of this node, without gRPC. Use it only on `loop`, and
-// destroy it after that has stopped.
+// Runs the methods of the gRPC API for another door of this node, without gRPC. Thread-safe.
 class LocalCalls {
  public:
-  // Addresses in responses are those of `listener`.
-  LocalCalls(std::string listener, std::shared_ptr<Scheduler> loop)
-      : listener_(std::move(listener)), loop_(std::move(loop)) {}
+  // Addresses in responses are those of `listener`. Stop the callers' loops, then `timers`, and then destroy
+  // it.
+  LocalCalls(std::string listener, Scheduler& timers) : listener_(std::move(listener)), timers_(timers) {}
 
-  // As Peers::call(), but `done` runs on `loop`.
-  void call(const Api& api, const Message& request, Callback<NodeReply> done);
+  // As Peers::call(). Call it on `loop`, where `done` runs too.
+  void call(const Api& api, const Message& request, const std::shared_ptr<Executor>& loop, Millis timeout,
+            Callback<NodeReply> done) const;
 
  private:
   template <typename Interface>
@@ -28,9 +27,8 @@ class LocalCalls {
   class LocalStream;
 
   const std::string listener_;
-  const std::shared_ptr<Scheduler> loop_;
+  Scheduler& timers_;
   const Routes routes_ = api_routes();
-  std::set<std::shared_ptr<Call>> under_way_;
 };
 
 }  // namespace baton::broker::grpc_door

@@ -12,6 +12,7 @@ void add_replication_stream(Routes& routes);
 void add_repair_methods(Routes& routes);
 void add_node_health_methods(Routes& routes);
 void add_topic_methods(Routes& routes);
+void add_search_methods(Routes& routes);
 void add_group_methods(Routes& routes);
 void add_member_stream(Routes& routes);
 void add_queue_methods(Routes& routes);
@@ -33,6 +34,7 @@ inline Routes api_routes() {
   add_produce_stream(routes);
   add_fetch_stream(routes);
   add_topic_methods(routes);
+  add_search_methods(routes);
   add_group_methods(routes);
   add_member_stream(routes);
   add_queue_methods(routes);

@@ -63,6 +63,10 @@ void delete_records(const Api& api, v1::DeleteRecordsRequest& request, UnaryCall
   api.records().delete_records(std::move(cuts), reply_with(call, encode_new_starts));
 }
 
+void measure_topics(const Api& api, v1::MeasureTopicsRequest& request, UnaryCall& call) {
+  api.topics().measure(request, reply_response<v1::MeasureTopicsResponse>(call));
+}
+
 }  // namespace
 
 void add_topic_methods(Routes& routes) {
@@ -72,6 +76,7 @@ void add_topic_methods(Routes& routes) {
   routes.add(grow_topic);
   routes.add(delete_topic);
   routes.add(delete_records);
+  routes.add(measure_topics);
 }
 
 }  // namespace baton::broker::grpc_door

@@ -162,6 +162,14 @@ class Accepted : public Interface {
   void charge_time_since(Instant began) {
     charge(Usage::kRequestSeconds, std::chrono::duration<double>(steady_now() - began).count());
   }
+  // What the method uses most of.
+  Usage usage() const {
+    const std::string_view name = entrance_.method.name();
+    if (name == "Produce") return Usage::kBytesIn;
+    return name == "Fetch" || name == "Work" || is_search() ? Usage::kBytesOut : Usage::kRequestSeconds;
+  }
+  bool is_search() const { return entrance_.method.name() == "SearchRecords"; }
+
   // If the client must wait, it returns true, and runs `retry` afterwards.
   bool defers(Usage usage, const auto& retry) {
     const Instant until = std::max(charge(Usage::kRequestSeconds, 0), charge(usage, 0));
@@ -226,12 +234,16 @@ class Accepted : public Interface {
     }
     api_ = entrance_.door.api_for(*rights);
     client_id_ = metadata_value(context_, kClientIdKey);
+    // With log-ins, only a node can name an acting user.
+    const char* mark_of_node = entrance_.door.authenticator().is_on() ? kActingUserKey : kRelayedKey;
+    is_for_clients_ =
+        entrance_.method.file()->package() == "baton.v1" && metadata_value(context_, mark_of_node).empty();
     begin();
   }
 
   Entrance entrance_;
   std::optional<Api> api_;
-  const bool is_for_clients_ = entrance_.method.file()->package() == "baton.v1";
+  bool is_for_clients_ = false;
   std::string client_id_;
   Timer throttle_timer_;
   Timer expiry_timer_;
@@ -257,6 +269,11 @@ class Unary final : public Accepted<UnaryCall> {
     entrance().timer->observe(steady_now() - began_);
     const auto bytes = serialize(response);
     if (!bytes) return refuse(bytes.error());
+    if (is_search()) {
+      // It has kept another thread busy until now.
+      charge_time_since(began_);
+      charge(Usage::kBytesOut, static_cast<double>(bytes->Length()));
+    }
     begin_write(bytes->Length(), shared_from_this());
     responder_.Finish(*bytes, grpc::Status::OK, until_finished());
   }
@@ -277,7 +294,7 @@ class Unary final : public Accepted<UnaryCall> {
   }
 
   void begin() override {
-    if (!defers(Usage::kRequestSeconds, [this, self = shared_from_this()] { begin(); })) read_and_serve();
+    if (!defers(usage(), [this, self = shared_from_this()] { begin(); })) read_and_serve();
   }
 
   void read_and_serve() {
@@ -384,13 +401,6 @@ class Stream final : public Accepted<StreamCall>, public std::enable_shared_from
     }
     handler_->advance();
     charge_time_since(began);
-  }
-
-  // What the stream uses most of.
-  Usage usage() const {
-    const std::string_view name = entrance().method.name();
-    if (name == "Produce") return Usage::kBytesIn;
-    return name == "Fetch" || name == "Work" ? Usage::kBytesOut : Usage::kRequestSeconds;
   }
 
   void send(const grpc::ByteBuffer& bytes) {

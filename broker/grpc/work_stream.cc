@@ -71,14 +71,14 @@ class WorkStream final : public StreamHandler, public std::enable_shared_from_th
     if (session_) return serve(*request);
 
     const v1::WorkRequest::Join& join = request->join();
+    if (join.detached()) return begin_work(*request, nullptr);
     is_joining_ = true;
     call_.api().queues().join(
         join.queue(),
         {join.worker(), join.client_id(), call_.peer_host(), {join.topics().begin(), join.topics().end()}},
         on_loop([request](WorkStream& stream, Result<std::shared_ptr<const void>> membership) {
           stream.is_joining_ = false;
-          const Status joined = stream.finish_join(request->join(), std::move(membership));
-          joined ? stream.serve(*request) : stream.end_with(request->id(), joined);
+          stream.begin_work(*request, std::move(membership));
         }));
   }
 
@@ -106,10 +106,15 @@ class WorkStream final : public StreamHandler, public std::enable_shared_from_th
   }
 
  private:
+  void begin_work(v1::WorkRequest& request, Result<std::shared_ptr<const void>> membership) {
+    const Status joined = finish_join(request.join(), std::move(membership));
+    joined ? serve(request) : end_with(request.id(), joined);
+  }
+
   Status finish_join(const v1::WorkRequest::Join& join, Result<std::shared_ptr<const void>> membership) {
     BATON_ASSIGN(membership_, std::move(membership));
-    BATON_ASSIGN(session_,
-                 call_.api().queues().open_session(join.queue(), join.worker(), /*follows_leader=*/true));
+    BATON_ASSIGN(session_, call_.api().queues().open_session(join.queue(), join.worker(),
+                                                             /*follows_leader=*/true, join.detached()));
     queue_ = join.queue();
     Interest interest;
     for (const std::string& topic : join.topics()) interest[topic];

@@ -11,8 +11,8 @@
 
 namespace baton::broker {
 
-// Metrics, health checks and the console, on all their listeners, of which there may be none. It changes
-// nothing. Destroy it before stopping the broker.
+// The HTTP API, metrics, health checks and the console, on all their listeners, of which there may be none.
+// Destroy it before stopping the broker.
 class HttpDoor {
  public:
   // Opens the ports. Connections wait until serve().
@@ -27,16 +27,21 @@ class HttpDoor {
  private:
   explicit HttpDoor(const DoorContext& context);
 
-  void handle(const http_door::Client& client, const http_door::Request& request,
-              Callback<http_door::Response> done);
+  void admit(http_door::Client client, const http_door::Request& head, Callback<http_door::Admission> done);
+  std::expected<const http_door::Route*, http_door::Response> find_route(
+      const http_door::Request& head) const;
+  void log_in(const http_door::Client& client, const http_door::Request& head,
+              Callback<Result<Rights>> done) const;
+  void run(const http_door::Route& route, http_door::Client client, const Rights& rights,
+           http_door::Request request, Callback<http_door::Response> done);
   bool is_own_host(const std::string& host) const;
 
   const DoorContext context_;
   const http_door::Routes routes_ = http_door::all_routes();
   const http_door::Handler handler_;
-  // Log-ins that are under way share it, and may outlast the door.
+  // Its thread also keeps the door's timers.
   const std::shared_ptr<http_door::PageQueue> pages_ = std::make_shared<http_door::PageQueue>();
-  grpc_door::LocalCalls local_calls_;
+  const grpc_door::LocalCalls local_calls_;
   std::unique_ptr<net::Server> server_;
 };
 

@@ -10,7 +10,7 @@ constexpr std::size_t kMaxWaitingPages = 256;
 
 }  // namespace
 
-void PageQueue::make(Page page, Visit visit, Callback<Result<Response>> done) {
+void PageQueue::make(Page page, std::shared_ptr<const Visit> visit, Reply done) {
   thread_->post([self = shared_from_this(),
                  order = Order{std::move(page), std::move(visit), std::move(done)}]() mutable {
     if (self->waiting_.size() == kMaxWaitingPages) {
@@ -28,8 +28,8 @@ void PageQueue::begin_next() {
   Order order = std::move(waiting_.front());
   waiting_.pop_front();
   ++in_the_making_;
-  order.page(order.visit, [weak = weak_from_this(), thread = thread_,
-                           done = std::move(order.done)](Result<Response> page) mutable {
+  order.page(*order.visit, [weak = weak_from_this(), thread = thread_,
+                            done = std::move(order.done)](Result<Response> page) mutable {
     done(std::move(page));
     thread->post([weak] {
       const auto self = weak.lock();

@@ -16,13 +16,13 @@ class PageQueue : public std::enable_shared_from_this<PageQueue> {
   const std::shared_ptr<ThreadPool>& thread() const { return thread_; }
 
   // Fails at once if too many pages are waiting.
-  void make(Page page, Visit visit, Callback<Result<Response>> done);
+  void make(Page page, std::shared_ptr<const Visit> visit, Reply done);
 
  private:
   struct Order {
     Page page;
-    Visit visit;
-    Callback<Result<Response>> done;
+    std::shared_ptr<const Visit> visit;
+    Reply done;
   };
 
   void begin_next();

@@ -37,6 +37,7 @@ struct Endpoint {
   // The door that nodes use among themselves.
   static constexpr std::string_view kGrpcDoor = "grpc";
   static constexpr std::string_view kKafkaDoor = "kafka";
+  static constexpr std::string_view kHttpDoor = "http";
 
   std::string door;
   std::string listener;  // The listener's name.

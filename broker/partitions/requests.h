@@ -86,6 +86,18 @@ struct ProduceReply {
   std::map<std::size_t, std::vector<RecordError>> record_errors{};
 };
 
+// Plain records for one topic, whose partitions may be led anywhere. It borrows its bytes, which must stay
+// valid until it is answered.
+struct Publication {
+  static constexpr Millis kTimeout{30'000};
+
+  std::string topic;
+  std::vector<ProducedRecord> records{};
+  // Unless it is empty, a repeat with the same key and content, by the same user, is stored once.
+  std::string_view idempotency_key{};
+  std::string_view content{};  // Any bytes that are the same in each repeat.
+};
+
 enum class Isolation : std::uint8_t { kReadUncommitted, kReadCommitted };
 
 inline storage::AbortedBatches aborted_batches_for(Isolation isolation) {

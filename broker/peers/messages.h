@@ -34,6 +34,13 @@ Status status_in(const Part& part) {
 
 NodeReply as_reply(std::shared_ptr<google::protobuf::Message> response);
 
+// Moves the response out of a reply to the method that gives that type.
+template <typename Response>
+Result<Response> take_response(const NodeReply& reply) {
+  BATON_TRY(reply);
+  return std::move(static_cast<Response&>(**reply));
+}
+
 // Each method of the API has a request type of its own.
 const google::protobuf::MethodDescriptor& method_that_takes(const google::protobuf::Descriptor& request);
 // As in "/baton.v1.Broker/Metadata".

@@ -60,8 +60,8 @@ class GrpcPeerStream final : public PeerStream {
 
 }  // namespace
 
-void Peers::call(NodeId node, const google::protobuf::Message& request, const Rights& rights,
-                 Callback<NodeReply> done) {
+void Peers::call_within(Millis timeout, NodeId node, const google::protobuf::Message& request,
+                        const Rights& rights, Callback<NodeReply> done) {
   const auto unanswered = [node](std::string_view cause) {
     return fail(ErrorCode::kBrokerNotAvailable, "cannot ask node {}: {}", node, printable(cause));
   };
@@ -74,24 +74,27 @@ void Peers::call(NodeId node, const google::protobuf::Message& request, const Ri
   const std::shared_ptr<RpcCall> call = prepare(channel, *request.GetDescriptor());
   lock.unlock();
 
-  call->context().set_deadline(grpc_deadline(steady_now() + kCallTimeout));
+  call->context().set_deadline(grpc_deadline(steady_now() + timeout));
+  call->context().AddMetadata(kRelayedKey, "1");
   if (const Principal* who = rights.principal(); who != nullptr && who->role != Principal::Role::kNode) {
     const bool is_external = who->role == Principal::Role::kExternal;
     if (is_external) call->context().AddMetadata(kActingExternalUserKey, who->user);
     call->context().AddMetadata(kActingUserKey, is_external ? "(external)" : who->user);
     call->context().AddMetadata(kActingHostKey, who->host);
   }
-  call->ask(to_wire(request),
-            [this, address = *address, unanswered, done = std::move(done),
-             response = new_message(*method_that_takes(*request.GetDescriptor()).output_type())](
-                RpcCall::Reply reply) mutable {
-              const grpc::Status status = from_wire(std::move(reply), *response);
-              if (status.ok()) return done(as_reply(std::move(response)));
-              std::unique_lock relock(mutex_);
-              channels_.erase(address);
-              relock.unlock();
-              done(unanswered(status.error_message()));
-            });
+  call->ask(
+      to_wire(request), [this, node, address = *address, unanswered, done = std::move(done),
+                         response = new_message(*method_that_takes(*request.GetDescriptor()).output_type())](
+                            RpcCall::Reply reply) mutable {
+        const grpc::Status status = from_wire(std::move(reply), *response);
+        if (status.ok()) return done(as_reply(std::move(response)));
+        if (status.error_code() == grpc::StatusCode::UNIMPLEMENTED)
+          return done(fail(ErrorCode::kUnsupportedVersion, "node {} has an older version; upgrade it", node));
+        std::unique_lock relock(mutex_);
+        channels_.erase(address);
+        relock.unlock();
+        done(unanswered(status.error_message()));
+      });
 }
 
 Result<std::unique_ptr<PeerStream>> Peers::open_stream(NodeId node) const {

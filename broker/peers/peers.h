@@ -20,7 +20,9 @@ namespace baton::broker {
 
 class RpcCall;
 
-// The metadata of a call that a node makes on behalf of its console's user.
+// Marks each call of a node. A client that it is for has been charged its quota at that node already.
+inline constexpr const char* kRelayedKey = "baton-relayed";
+// The metadata of a call that a node makes on behalf of a user.
 inline constexpr const char* kActingUserKey = "baton-acting-user";
 inline constexpr const char* kActingHostKey = "baton-acting-host";
 // For a user whom a certificate or a token names. kActingUserKey then has a name that no stored user can
@@ -35,9 +37,14 @@ class Peers {
       : settings_(settings), catalog_(catalog), authorization_(std::move(authorization)), queue_(queue) {}
 
   // Calls the method of the gRPC API that takes `request`, with no more than `rights`. A stream gets one
-  // request and gives one response. It gives up after 2 s, and calls back on any thread.
+  // request and gives one response. It gives up after `timeout`, and calls back on any thread.
+  void call_within(Millis timeout, NodeId node, const google::protobuf::Message& request,
+                   const Rights& rights, Callback<NodeReply> done);
   void call(NodeId node, const google::protobuf::Message& request, const Rights& rights,
-            Callback<NodeReply> done);
+            Callback<NodeReply> done) {
+    call_within(kCallTimeout, node, request, rights, std::move(done));
+  }
+
   // As PeerStream::Open. The stream has a connection of its own.
   Result<std::unique_ptr<PeerStream>> open_stream(NodeId node) const;
 

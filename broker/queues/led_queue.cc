@@ -94,8 +94,10 @@ Result<LedJobs*> LedQueue::find(const Worker& worker, const TopicPartition& wher
 }
 
 void LedQueue::exchange(const WorkerPtr& worker, Exchange exchange) {
-  std::uint64_t& latest = latest_sessions_[worker->member];
-  latest = std::max(latest, worker->serial);
+  if (!worker->is_detached) {
+    std::uint64_t& latest = latest_sessions_[worker->member];
+    latest = std::max(latest, worker->serial);
+  }
   const auto acknowledge = [&](const PartitionAcknowledgements& each, Callback<Status> done) {
     const Result<LedJobs*> partition = find(*worker, each.where, each.topic_id);
     if (!partition) return done(std::unexpected(partition.error()));

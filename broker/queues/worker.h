@@ -14,6 +14,7 @@ struct Worker {
   std::string member;
   Rights rights;
   bool follows_leader = false;  // As in coordinator::Holder.
+  bool is_detached = false;     // Its jobs stay with the member when the session ends.
   std::uint64_t serial = 0;     // Higher for a later session.
 };
 

@@ -37,8 +37,9 @@ PartitionIndex choose_partition(const ProducedRecord& record, std::int32_t count
 }  // namespace
 
 BatchedRecords::BatchedRecords(std::span<const ProducedRecord> records, const PartitionTable& table,
-                               const TopicFailures& refused, TimestampMs now) {
-  const std::uint32_t keyless_turn = random_turn();
+                               const TopicFailures& refused, TimestampMs now,
+                               std::optional<std::uint32_t> keyless_turn) {
+  if (!keyless_turn) keyless_turn = random_turn();
   std::vector<BatchBuilder> builders;
   std::map<std::pair<std::string_view, PartitionIndex>, std::size_t> open_batches;
 
@@ -48,7 +49,7 @@ BatchedRecords::BatchedRecords(std::span<const ProducedRecord> records, const Pa
       places_.emplace_back(std::unexpected(topic.error()));
       continue;
     }
-    const PartitionIndex partition = choose_partition(record, (*topic)->info->partition_count, keyless_turn);
+    const PartitionIndex partition = choose_partition(record, (*topic)->info->partition_count, *keyless_turn);
     const NewRecord added{record.timestamp.value_or(now), record.key, record.value, record.headers};
 
     const auto [open, is_first] = open_batches.try_emplace({record.topic, partition});

@@ -16,10 +16,12 @@ using TopicFailures = std::map<std::string, Failure, std::less<>>;
 class BatchedRecords {
  public:
   BatchedRecords() = default;
-  // Keeps each partition's records in order. Those without a key or a partition share a random one.
+  // Keeps each partition's records in order. Those without a key or a partition share the one that
+  // `keyless_turn` picks, or else a random one.
   // A record that its topic would refuse joins no batch, so that it fails alone.
   BatchedRecords(std::span<const ProducedRecord> records, const PartitionTable& table,
-                 const TopicFailures& refused, TimestampMs now);
+                 const TopicFailures& refused, TimestampMs now,
+                 std::optional<std::uint32_t> keyless_turn = std::nullopt);
 
   // Valid while this object and the records are.
   std::vector<ProducedBatch> batches() const;

@@ -24,6 +24,7 @@ Executors::Executors(bool is_clustered)
       appends("appends", share_of_cores(2, 2, 8)),
       disk("disk", kDiskThreads),
       views("views", share_of_cores(2, 2, 64)),
+      searches("searches", share_of_cores(4, 1, 8)),
       maintenance("maintenance", kDiskThreads) {
   if (is_clustered) rpc.emplace(share_of_cores(4, 1, 4));
 }
@@ -31,7 +32,8 @@ Executors::Executors(bool is_clustered)
 void Executors::stop() {
   // First, while the metadata store can still answer it.
   lease.stop();
-  for (ThreadPool* pool : {&appends, &machines, &control, &maintenance, &views, &disk}) pool->stop();
+  for (ThreadPool* pool : {&appends, &machines, &control, &maintenance, &searches, &views, &disk})
+    pool->stop();
   if (rpc) rpc->stop();
   timers.stop();
 }

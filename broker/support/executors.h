@@ -34,6 +34,8 @@ struct Executors {
   ThreadPool disk;
   // Scans for views.
   ThreadPool views;
+  // Searches for records, which may take no more than a quarter of a larger machine.
+  ThreadPool searches;
   // Cutting, trimming, repairing and erasing logs, which waits for syncs.
   ThreadPool maintenance;
   // Only in a cluster.

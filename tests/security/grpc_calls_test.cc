@@ -153,6 +153,8 @@ TEST_CASE("every gRPC call needs a log-in and its own rights") {
       row("ListOffsets", "queries " + place, {on_topic(kDescribe)}),
       row("FindEpochEnds", "queries " + place, {on_topic(kDescribe)}),
       row("CountRecords", "queries " + place, {on_topic(kDescribe)}),
+      row("SearchRecords", "topic: 'orders'", {on_topic(kRead)}, "paid"),
+      row("MeasureTopics", "", {on_topic(kDescribe)}, "orders"),
       row("CreateTopic", "name: 'view' settings { key: 'view.source' value: 'orders' }",
           {on_topic(kCreate, "view"), on_topic(kRead)}),
       row("DescribeTopicSettings", "name: 'orders'", {on_topic(kDescribeConfigs)}),

@@ -1,88 +1,104 @@
-import { badge, faint, figures, panel, table, title, topicLink } from "./dom.js";
-import { count, enumWords } from "./text.js";
+import { badge, code, commands, faint, figures, panel, title } from "./dom.js";
+import { badgeColumn, numberColumn, omitted, table, textColumn, topicColumn } from "./table.js";
+import { count, enumWords, place } from "./text.js";
 
 const TONES = { STATE_SERVING: "good", STATE_DOWN: "bad", STATE_UNREACHABLE: "bad" };
 
 function nodesPanel({ nodes, controllerId }, self) {
-  const cells = (node) => [
-    [
-      `Node ${node.id} `,
-      node.id === controllerId && badge("controller"),
-      node.id === self && badge("this node"),
-    ],
-    [badge(enumWords(node.state), TONES[node.state] ?? "warn"), node.draining && badge("drained", "warn")],
-    node.version,
-    node.address || "–",
-    count(node.leaderCount),
-    count(node.replicaCount),
+  const name = (node) => [
+    `Node ${node.id} `,
+    node.id === controllerId && badge("controller"),
+    node.id === self && badge("this node"),
   ];
-  return panel("Nodes", table(["Node", "State", "Version", "Address", "#Leads", "#Replicas"], nodes, cells));
+  const state = (node) => [
+    badge(enumWords(node.state), TONES[node.state] ?? "warn"),
+    node.draining && badge("drained", "warn"),
+  ];
+  const columns = [
+    textColumn("Node", (node) => `Node ${node.id}`, name),
+    textColumn("State", (node) => enumWords(node.state), state),
+    textColumn("Version", (node) => node.version),
+    textColumn("Address", (node) => node.address || "–"),
+    numberColumn("Leads", (node) => node.leaderCount),
+    numberColumn("Replicas", (node) => node.replicaCount),
+  ];
+  return panel(
+    "Nodes",
+    table("nodes", columns, nodes),
+    nodes.length > 1 && commands(["Even the nodes out", "cluster", "balance"]),
+  );
 }
 
 function troubleOf(partition) {
-  if (partition.leader < 0) return badge("offline", "bad");
-  if (!partition.writable) return badge("unwritable", "bad");
-  return badge(partition.target.length > 0 ? "moving" : "under-replicated", "warn");
+  if (partition.leader < 0) return ["offline", "bad"];
+  if (!partition.writable) return ["unwritable", "bad"];
+  return [partition.target.length > 0 ? "moving" : "under-replicated", "warn"];
 }
+
+const PLACE_COLUMNS = [
+  topicColumn("Topic", (each) => each.topic),
+  numberColumn("Partition", (each) => each.partition, String),
+];
 
 function unsettledPanel({ unsettled, unsettledCount }) {
-  const cells = (each) => [
-    topicLink(each.topic),
-    each.partition,
-    troubleOf(each),
-    each.replicas.join(", "),
-    each.inSyncReplicas.join(", ") || "–",
+  const columns = [
+    ...PLACE_COLUMNS,
+    badgeColumn("State", troubleOf),
+    textColumn("Replicas", (each) => each.replicas.join(", ")),
+    textColumn("In sync", (each) => each.inSyncReplicas.join(", ") || "–"),
   ];
-  const headings = ["Topic", "#Partition", "State", "Replicas", "In sync"];
-  return panel("Partitions that need attention", table(headings, unsettled, cells, Number(unsettledCount)));
+  return panel(
+    "Partitions that need attention",
+    table("partitions", columns, unsettled, place),
+    omitted(unsettled.length, unsettledCount, [code("baton topic describe"), " shows all of a topic."]),
+  );
 }
 
-function damagePanels({ nodes }) {
-  const ranges = nodes.flatMap((node) => (node.disk?.damage ?? []).map((range) => ({ node, range })));
-  const cells = ({ node, range }) => [
-    topicLink(range.topic),
-    range.partition,
-    `${range.firstOffset} to ${range.lastOffset}`,
-    node.id,
-    range.lost ? badge("lost", "bad") : badge("awaiting repair", "warn"),
+function damagePanel({ nodes }) {
+  const ranges = nodes.flatMap((node) =>
+    (node.disk?.damage ?? []).map((range) => ({ ...range, node: node.id })),
+  );
+  const columns = [
+    ...PLACE_COLUMNS,
+    textColumn("Offsets", (range) => `${range.firstOffset} to ${range.lastOffset}`),
+    numberColumn("Node", (range) => range.node, String),
+    badgeColumn("State", (range) => (range.lost ? ["lost", "bad"] : ["awaiting repair", "warn"])),
   ];
-  const headings = ["Topic", "#Partition", "Offsets", "#Node", "State"];
-  return ranges.length > 0 ? [panel("Damaged records", table(headings, ranges, cells))] : [];
+  return ranges.length > 0 && panel("Damaged records", table("damage", columns, ranges, place));
 }
 
-function problemPanels({ problems = [] }) {
-  const cells = (problem) => [
-    badge(problem.kind.replaceAll("_", " "), "bad"),
-    problem.node < 0 ? "–" : problem.node,
-    problem.cause,
-    problem.remedy,
+function problemsPanel({ problems = [] }) {
+  const columns = [
+    badgeColumn("Problem", (problem) => [problem.kind.replaceAll("_", " "), "bad"]),
+    numberColumn("Node", ({ node }) => (node < 0 ? undefined : node), String),
+    textColumn("Cause", (problem) => problem.cause),
+    textColumn("Remedy", (problem) => problem.remedy),
   ];
-  const headings = ["Problem", "#Node", "Cause", "Remedy"];
-  return problems.length > 0 ? [panel("Problems", table(headings, problems, cells))] : [];
+  return problems.length > 0 && panel("Problems", table("problems", columns, problems));
 }
 
-export const clusterPage =
-  () =>
-  ({ status, self }) => {
-    const serving = status.nodes.filter((node) => node.state === "STATE_SERVING").length;
-    const watched = (label, number, tone) => [label, count(number), Number(number) > 0 ? tone : ""];
-    return [
-      title("Cluster", faint(status.clusterId)),
-      figures(
-        [
-          "Nodes serving",
-          `${serving} of ${status.nodes.length}`,
-          serving < status.nodes.length ? "warn" : "good",
-        ],
-        ["Partitions", count(status.partitionCount)],
-        watched("Offline", status.offlineCount, "bad"),
-        watched("Unwritable", status.unwritableCount, "bad"),
-        watched("Under-replicated", status.underReplicatedCount, "warn"),
-        watched("Moving", status.movingCount, "warn"),
-      ),
-      ...problemPanels(status),
-      nodesPanel(status, self),
-      ...(status.unsettled.length > 0 ? [unsettledPanel(status)] : []),
-      ...damagePanels(status),
-    ];
-  };
+function draw({ status, self }) {
+  const serving = status.nodes.filter((node) => node.state === "STATE_SERVING").length;
+  const watched = (label, number, tone) => [label, count(number), Number(number) > 0 && tone];
+  return [
+    title("Cluster", faint(status.clusterId)),
+    figures(
+      [
+        "Nodes serving",
+        `${serving} of ${status.nodes.length}`,
+        serving < status.nodes.length ? "warn" : "good",
+      ],
+      ["Partitions", count(status.partitionCount)],
+      watched("Offline", status.offlineCount, "bad"),
+      watched("Unwritable", status.unwritableCount, "bad"),
+      watched("Under-replicated", status.underReplicatedCount, "warn"),
+      watched("Moving", status.movingCount, "warn"),
+    ),
+    problemsPanel(status),
+    nodesPanel(status, self),
+    status.unsettled.length > 0 && unsettledPanel(status),
+    damagePanel(status),
+  ];
+}
+
+export const clusterPage = () => ({ draw });

@@ -1,11 +1,19 @@
 // Builds elements. Strings only ever become text nodes or attribute values, so nothing that a user wrote is markup.
+import { listen } from "./patch.js";
 
+export const present = (children) =>
+  children.flat(Infinity).filter((child) => child !== false && child !== undefined && child !== "");
+
+// A function is a listener, and an attribute that is false is left out. "data-key" tells an element from its
+// siblings from one refresh to the next.
 function filled(element, attributes, children) {
+  const listeners = {};
   for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") element.addEventListener(name, value);
+    if (typeof value === "function") listeners[name] = value;
     else if (value !== false) element.setAttribute(name, value);
   }
-  element.append(...children.flat(Infinity).filter((child) => child !== false && child !== undefined));
+  listen(element, listeners);
+  element.append(...present(children));
   return element;
 }
 
@@ -15,45 +23,48 @@ export const html = (tag, attributes, ...children) =>
 export const svg = (tag, attributes, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+// Draws the page again from the data that it has, after the reader has changed how it is shown.
+export const redraw = () => window.dispatchEvent(new Event("redraw"));
+
 export const faint = (...children) => html("span", { class: "faint" }, ...children);
 export const badge = (text, tone = "") => html("span", { class: `badge ${tone}` }, text);
 export const code = (text) => html("code", {}, text);
 export const empty = (...children) => html("p", { class: "empty" }, ...children);
 export const problem = (message) => html("p", { class: "problem" }, message);
-export const panel = (heading, ...children) =>
-  html("section", {}, heading !== "" && html("h2", {}, heading), ...children);
 export const title = (text, ...beside) => html("div", { class: "title" }, html("h1", {}, text), ...beside);
+export const controls = (...children) => html("div", { class: "controls" }, ...children);
 
-export const topicLink = (name) => html("a", { href: `#/topic?${new URLSearchParams({ name })}` }, name);
-export const groupLink = (id) => html("a", { href: `#/group?${new URLSearchParams({ id })}` }, id);
+// `heading` is a text, or a list that begins with one.
+export const panel = (heading, ...children) =>
+  html("section", { "data-key": [heading].flat()[0] }, heading && html("h2", {}, heading), ...children);
+
+// A button without an action is shown as disabled, but keeps the focus if it has it.
+export function button(label, action, attributes = {}) {
+  const click = () => {
+    if (action) action();
+    redraw();
+  };
+  return html("button", { type: "button", "aria-disabled": !action && "true", click, ...attributes }, label);
+}
+
+export const toggle = (label, isOn, action) => button(label, action, { "aria-pressed": String(isOn) });
+
+export const address = (path, parameters) => `#/${path}?${new URLSearchParams(parameters)}`;
+export const topicLink = (name) => html("a", { href: address("topic", { name }) }, name);
+export const groupLink = (id) => html("a", { href: address("group", { id }) }, id);
 
 // Each is [label, value] or [label, value, tone].
 export function figures(...all) {
   const figure = ([label, value, tone]) =>
-    html("section", { class: tone ?? "" }, faint(label), html("strong", {}, value));
+    html("section", { "data-key": label }, faint(label), html("strong", { class: tone || false }, value));
   return html("div", { class: "figures" }, all.map(figure));
 }
 
-const MOST_ROWS = 1000;
+const shellWord = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`);
 
-// A heading that begins with "#" is that of a column of numbers. `cellsOf(item)` gives one row.
-export function table(headings, items, cellsOf, total = items.length) {
-  const kind = (column) => ({ class: headings[column].startsWith("#") && "number" });
-  const row = (item) =>
-    html(
-      "tr",
-      {},
-      cellsOf(item).map((cell, column) => html("td", kind(column), cell)),
-    );
-  const head = html(
-    "tr",
-    {},
-    headings.map((heading, column) => html("th", kind(column), heading.replace(/^#/, ""))),
-  );
-  const shown = items.slice(0, MOST_ROWS);
-  return [
-    html("table", {}, html("thead", {}, head), html("tbody", {}, shown.map(row))),
-    total > shown.length &&
-      empty(`These are the first ${shown.length} of ${total}. The baton command lists all.`),
-  ];
+// The console changes nothing, so it shows the command that does. Each is [purpose, ...the words after "baton"].
+export function commands(...all) {
+  const line = ([purpose, ...words]) =>
+    html("p", {}, faint(purpose, " "), code(["baton", ...words].map(String).map(shellWord).join(" ")));
+  return html("details", { class: "commands" }, html("summary", {}, "From a shell"), all.map(line));
 }

@@ -1,53 +1,45 @@
 import { badge, empty, faint, html, topicLink } from "./dom.js";
-import { count, counted } from "./text.js";
+import { count, counted, place } from "./text.js";
 
 const MOST_MEMBERS = 200;
 const MOST_CHIPS = 200;
-const HUES = [217, 150, 28, 280, 345, 185, 75, 250];
+// The style sheet has as many.
+const HUES = 8;
 // How long a partition that has changed hands stands out.
 const ARRIVAL_MS = 3000;
-
-const keyOf = ({ topic, partition }) => `${topic}/${partition}`;
 
 // Names that are numbered in a row get different colours.
 function hueOf(name) {
   let sum = Number(name.match(/\d{1,9}$/)?.[0] ?? 0);
   for (const character of name.replace(/\d+$/, "")) sum += character.codePointAt(0);
-  return HUES[sum % HUES.length];
-}
-
-function byTopic(partitions) {
-  const topics = new Map();
-  for (const each of partitions.slice(0, MOST_CHIPS))
-    topics.set(each.topic, [...(topics.get(each.topic) ?? []), each]);
-  return [...topics];
+  return `hue-${sum % HUES}`;
 }
 
 function recentArrivals(rebalances, now) {
   const recent = rebalances.filter(
     (each) => now - Number(each.startTimeMs) - Number(each.durationMs ?? 0) < ARRIVAL_MS,
   );
-  return new Set(recent.flatMap((each) => each.handOffs.map(keyOf)));
+  return new Set(recent.flatMap((each) => each.handOffs.map(place)));
 }
 
 // One card for each member with the partitions that it has, and one for those that nobody has.
-export function partitionMap(members, lags, rebalances, now) {
-  const lagOf = new Map(lags.map((each) => [keyOf(each), each.records]));
+export function partitionMap(members, names, lags, rebalances, now) {
+  const lagOf = new Map(lags.map((each) => [place(each), each.records]));
   const arrived = recentArrivals(rebalances, now);
-  const leaving = new Set(members.flatMap((member) => member.releasing.map(keyOf)));
-  const owned = new Set(members.flatMap((member) => member.partitions.map(keyOf)));
+  const leaving = new Set(members.flatMap((member) => member.releasing.map(place)));
+  const owned = new Set(members.flatMap((member) => member.partitions.map(place)));
 
   const chip = (each) => {
-    const key = keyOf(each);
+    const key = place(each);
     const state = (leaving.has(key) && "leaving") || (arrived.has(key) && owned.has(key) && "arrived") || "";
     return html(
       "span",
-      { class: `chip ${state}`, title: `${key}: lag ${count(lagOf.get(key))}` },
+      { class: `chip ${state}`, "data-key": key, title: `${key}: lag ${count(lagOf.get(key))}` },
       each.partition,
     );
   };
   const share = (partitions) => [
-    ...byTopic(partitions).map(([topic, each]) => [
+    [...Map.groupBy(partitions.slice(0, MOST_CHIPS), (each) => each.topic)].map(([topic, each]) => [
       html("p", {}, topicLink(topic)),
       html("div", { class: "chips" }, each.map(chip)),
     ]),
@@ -55,12 +47,12 @@ export function partitionMap(members, lags, rebalances, now) {
       html("p", {}, `and ${counted(partitions.length - MOST_CHIPS, "more partition")}`),
   ];
   const lagText = (partitions) =>
-    `lag ${count(partitions.reduce((sum, each) => sum + Number(lagOf.get(keyOf(each)) ?? 0), 0))}`;
+    `lag ${count(partitions.reduce((sum, each) => sum + Number(lagOf.get(place(each)) ?? 0), 0))}`;
   const card = (member) => {
-    const name = member.clientId || member.memberId;
-    const element = html(
+    const name = names.of(member.memberId);
+    return html(
       "div",
-      { class: "member" },
+      { class: `member ${hueOf(name)}`, "data-key": member.memberId },
       html(
         "div",
         { class: "title" },
@@ -70,11 +62,9 @@ export function partitionMap(members, lags, rebalances, now) {
       ),
       member.partitions.length > 0 ? share(member.partitions) : html("p", {}, faint("No partitions")),
     );
-    element.style.setProperty("--hue", hueOf(name));
-    return element;
   };
 
-  const unowned = lags.filter((each) => !owned.has(keyOf(each)));
+  const unowned = lags.filter((each) => !owned.has(place(each)));
   if (members.length === 0 && unowned.length === 0) return empty("The group has no members and no commits.");
   const sorted = [...members].sort((a, b) => a.clientId.localeCompare(b.clientId, "en", { numeric: true }));
   return [
@@ -85,12 +75,14 @@ export function partitionMap(members, lags, rebalances, now) {
       unowned.length > 0 &&
         html(
           "div",
-          { class: "member nobody" },
+          { class: "member nobody", "data-key": "" },
           html("div", { class: "title" }, html("h3", {}, "Nobody"), faint(lagText(unowned))),
           share(unowned),
         ),
     ),
     members.length > MOST_MEMBERS &&
-      empty(`These are the first ${MOST_MEMBERS} of ${members.length} members.`),
+      empty(
+        `These are the first ${MOST_MEMBERS} of ${members.length} members. The table below names each owner.`,
+      ),
   ];
 }

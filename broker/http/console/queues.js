@@ -1,48 +1,67 @@
-import { badge, code, empty, faint, figures, html, panel, problem, table, title, topicLink } from "./dom.js";
-import { bytesText, count, duration } from "./text.js";
+import { excerpt, textOf } from "./contents.js";
+import {
+  address,
+  badge,
+  code,
+  commands,
+  empty,
+  faint,
+  figures,
+  html,
+  panel,
+  problem,
+  title,
+  topicLink,
+} from "./dom.js";
+import { recordLink } from "./records.js";
+import { badgeColumn, numberColumn, table, textColumn, topicColumn } from "./table.js";
+import { count, duration, place } from "./text.js";
 
-const COUNT_HEADINGS = ["#Waiting", "#Held", "#Retrying", "#Dead", "#Oldest job"];
+const oldestAge = (jobs) =>
+  jobs?.oldestTimestampMs && Math.max(0, Date.now() - Number(jobs.oldestTimestampMs));
 
-const queueLink = (name) => html("a", { href: `#/queue?${new URLSearchParams({ name })}` }, name);
-
-const oldestAge = ({ oldestTimestampMs }) =>
-  oldestTimestampMs === undefined ? "–" : duration(Math.max(0, Date.now() - Number(oldestTimestampMs)));
-
-const countCells = (jobs = {}) => [
-  ...[jobs.waiting, jobs.held, jobs.retrying, jobs.dead].map(count),
-  oldestAge(jobs),
+const COUNT_COLUMNS = [
+  numberColumn("Waiting", ({ jobs }) => jobs?.waiting),
+  numberColumn("Held", ({ jobs }) => jobs?.held),
+  numberColumn("Retrying", ({ jobs }) => jobs?.retrying),
+  numberColumn("Dead", ({ jobs }) => jobs?.dead),
+  numberColumn("Oldest job", ({ jobs }) => oldestAge(jobs), duration),
 ];
 
-function stateBadge({ troubledPartitions, paused, workerCount }) {
-  if (paused) return badge("paused", "warn");
-  if (troubledPartitions > 0) return badge("held up", "bad");
-  return workerCount > 0 ? badge("running", "good") : badge("no workers");
+function stateOf({ troubledPartitions, paused, workerCount }) {
+  if (paused) return ["paused", "warn"];
+  if (troubledPartitions > 0) return ["held up", "bad"];
+  return workerCount > 0 ? ["running", "good"] : ["no workers"];
 }
 
-export const queuesPage =
-  () =>
-  ({ list: { queues } }) => {
-    const cells = (each) => [
-      queueLink(each.name),
-      stateBadge(each),
-      each.keyOrder ? "key" : "none",
-      count(each.workerCount),
-      ...countCells(each.jobs),
-    ];
-    return [
-      title("Queues"),
-      panel(
-        "",
-        queues.length > 0
-          ? table(["Queue", "State", "Order", "#Workers", ...COUNT_HEADINGS], queues, cells)
-          : empty("No queues yet. Try ", code("baton demo"), "."),
-      ),
-    ];
-  };
+const QUEUE_COLUMNS = [
+  textColumn(
+    "Queue",
+    (queue) => queue.name,
+    ({ name }) => html("a", { href: address("queue", { name }) }, name),
+  ),
+  badgeColumn("State", stateOf),
+  textColumn("Order", (queue) => (queue.keyOrder ? "key" : "none")),
+  numberColumn("Workers", (queue) => queue.workerCount),
+  ...COUNT_COLUMNS,
+];
 
-function troubleOf({ topic, partition, error, stalled, problem: cause }) {
+const drawQueues = ({ list: { queues } }) => [
+  title("Queues"),
+  panel(
+    "",
+    queues.length > 0
+      ? table("queues", QUEUE_COLUMNS, queues)
+      : empty("No queues yet. Try ", code("baton demo"), "."),
+  ),
+];
+
+export const queuesPage = () => ({ draw: drawQueues });
+
+function troubleOf(partition) {
+  const { error, stalled, problem: cause } = partition;
   const words = error?.message || cause || (stalled && "it has no job to hand out and can track no more");
-  return words ? problem(`${topic}/${partition}: ${words}`) : false;
+  return words && problem(`${place(partition)}: ${words}`);
 }
 
 function whyBlocked({ state, timeLeftMs, worker, reason }) {
@@ -53,63 +72,77 @@ function whyBlocked({ state, timeLeftMs, worker, reason }) {
 
 function blockedPanel(partitions) {
   const blocked = partitions.flatMap(({ topic, partition, blockedKeys }) =>
-    blockedKeys.map((each) => ({ ...each, job: `${topic}/${partition}@${each.offset}` })),
+    blockedKeys.map((each) => ({ ...each, topic, partition })),
   );
   // Failing keys come first, since a key that is held is usually just busy.
   const isHeld = (each) => each.state === "JOB_STATE_HELD";
   blocked.sort((a, b) => isHeld(a) - isHeld(b) || b.waiting - a.waiting);
-  const cells = (each) => [
-    each.key === undefined ? faint("hidden") : bytesText(each.key),
-    count(each.waiting),
-    each.job,
-    count(each.deliveryCount),
-    whyBlocked(each),
+  const job = (each) => `${place(each)}@${each.offset}`;
+  const columns = [
+    textColumn(
+      "Key",
+      ({ key = "" }) => textOf({ base64: key }),
+      ({ key }) => (key === undefined ? faint("hidden") : excerpt({ base64: key }, 200)),
+    ),
+    numberColumn("Waiting", (each) => each.waiting),
+    textColumn("First job", job, (each) => recordLink(each, job(each))),
+    numberColumn("Deliveries", (each) => each.deliveryCount),
+    textColumn("Why", whyBlocked),
   ];
   return panel(
     "Blocked keys",
     blocked.length > 0
-      ? table(["Key", "#Waiting", "First job", "#Deliveries", "Why"], blocked, cells)
+      ? table("keys", columns, blocked)
       : empty("No job waits for an earlier one of its key."),
   );
 }
 
-function deadLetterNote({ jobs, deadLetterTopic }) {
-  if (Number(jobs.dead) === 0 || deadLetterTopic === "") return false;
-  return empty(
-    "The dead letters are in ",
-    topicLink(deadLetterTopic),
-    ". ",
-    code("baton queue redrive"),
-    " offers them again.",
-  );
+const deadLetterNote = ({ jobs, deadLetterTopic }) =>
+  Number(jobs.dead) > 0 &&
+  deadLetterTopic &&
+  empty("The dead letters are in ", topicLink(deadLetterTopic), ".");
+
+const PARTITION_COLUMNS = [
+  topicColumn("Topic", (each) => each.topic),
+  numberColumn("Partition", (each) => each.partition, String),
+  ...COUNT_COLUMNS,
+];
+
+const WORKER_COLUMNS = [
+  textColumn("Client", (worker) => worker.clientId),
+  textColumn("Host", (worker) => worker.host),
+  textColumn("Id", (worker) => worker.id),
+];
+
+function drawQueue({ described: { queue } }) {
+  const { name, jobs, partitions, workers } = queue;
+  return [
+    title(name, badge(...stateOf(queue)), queue.keyOrder && badge("key order")),
+    figures(
+      ["Waiting", count(jobs.waiting)],
+      ["Held", count(jobs.held)],
+      ["Awaiting a retry", count(jobs.retrying)],
+      ["Dead letters", count(jobs.dead), Number(jobs.dead) > 0 && "warn"],
+      ["Oldest job", oldestAge(jobs) === undefined ? "–" : duration(oldestAge(jobs))],
+    ),
+    panel(
+      "Partitions",
+      partitions.map(troubleOf),
+      table("partitions", PARTITION_COLUMNS, partitions, place),
+      deadLetterNote(queue),
+    ),
+    queue.keyOrder && blockedPanel(partitions),
+    panel(
+      "Workers",
+      workers.length > 0
+        ? table("workers", WORKER_COLUMNS, workers, (worker) => worker.id)
+        : empty("It has no workers."),
+    ),
+    commands(
+      ["Offer the dead letters again", "queue", "redrive", name],
+      queue.paused ? ["Resume it", "queue", "resume", name] : ["Pause it", "queue", "pause", name],
+    ),
+  ];
 }
 
-export const queuePage =
-  () =>
-  ({ described: { queue } }) => {
-    const { jobs, partitions, workers } = queue;
-    const partitionCells = (each) => [topicLink(each.topic), each.partition, ...countCells(each.jobs)];
-    return [
-      title(queue.name, stateBadge(queue), queue.keyOrder && badge("key order")),
-      figures(
-        ["Waiting", count(jobs.waiting)],
-        ["Held", count(jobs.held)],
-        ["Awaiting a retry", count(jobs.retrying)],
-        ["Dead letters", count(jobs.dead), Number(jobs.dead) > 0 ? "warn" : ""],
-        ["Oldest job", oldestAge(jobs)],
-      ),
-      panel(
-        "Partitions",
-        partitions.map(troubleOf),
-        table(["Topic", "#Partition", ...COUNT_HEADINGS], partitions, partitionCells),
-        deadLetterNote(queue),
-      ),
-      ...(queue.keyOrder ? [blockedPanel(partitions)] : []),
-      panel(
-        "Workers",
-        workers.length > 0
-          ? table(["Client", "Host", "Id"], workers, (each) => [each.clientId, each.host, each.id])
-          : empty("It has no workers."),
-      ),
-    ];
-  };
+export const queuePage = () => ({ draw: drawQueue });

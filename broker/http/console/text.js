@@ -1,4 +1,4 @@
-// Numbers, times and bytes in words. The node sends 64-bit numbers as strings.
+// Numbers, times and sizes in words. The node sends 64-bit numbers as strings.
 
 export const count = (number) => (number === undefined ? "–" : Number(number).toLocaleString("en-US"));
 export const counted = (number, noun) => `${count(number)} ${noun}${Number(number) === 1 ? "" : "s"}`;
@@ -20,15 +20,14 @@ export const enumWords = (value) =>
     .replaceAll("_", " ")
     .toLowerCase();
 
-const SHOWN_BYTES = 2048;
-
-// UTF-8 without control characters is shown as it is, and anything else in hexadecimal.
-export function bytesText(base64) {
-  const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
-  const isCut = bytes.length > SHOWN_BYTES;
-  const shown = bytes.subarray(0, SHOWN_BYTES);
-  const text = new TextDecoder("utf-8", { ignoreBOM: true }).decode(shown, { stream: isCut });
-  const isText = !/[^\P{Cc}\t\n\r]|\uFFFD/u.test(text);
-  const hex = () => `0x${Array.from(shown, (byte) => byte.toString(16).padStart(2, "0")).join("")}`;
-  return (isText ? text : hex()) + (isCut ? "…" : "");
+export function size(bytes) {
+  const units = ["B", "kB", "MB", "GB", "TB", "PB"];
+  const power = Math.min(Math.floor(Math.log10(Math.max(Number(bytes), 1)) / 3), units.length - 1);
+  const scaled = Number(bytes) / 1000 ** power;
+  return `${scaled.toFixed(power > 0 && scaled < 100 ? 1 : 0)} ${units[power]}`;
 }
+
+// The size for each second.
+export const rate = (bytes) => `${size(bytes)}/s`;
+
+export const place = ({ topic, partition }) => `${topic}/${partition}`;
