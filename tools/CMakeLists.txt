@@ -9,7 +9,7 @@ baton_library(baton_cli
   FOLDERS cli
   MAY_INCLUDE base proto tools
   LINKS baton_client baton_load baton_proto
-  USES CLI11::CLI11 nlohmann_json::nlohmann_json absl::time PkgConfig::baton_re2)
+  USES baton_json CLI11::CLI11 protobuf::libprotobuf absl::time PkgConfig::baton_re2)
 set_source_files_properties(cli/command_line.cc PROPERTIES COMPILE_DEFINITIONS BATON_VERSION="${PROJECT_VERSION}")
 
 add_executable(baton cli/main.cc)
@@ -34,7 +34,7 @@ baton_benchmark(rebalance rebalance/*.cc baton_testing baton_assignors baton_pro
 # The programs themselves do without librdkafka.
 pkg_check_modules(rdkafka QUIET IMPORTED_TARGET rdkafka)
 if(rdkafka_FOUND)
-  baton_benchmark(load load/*.cc baton_load PkgConfig::rdkafka)
+  baton_benchmark(load load/*.cc baton_load PkgConfig::rdkafka PkgConfig::baton_httplib)
 elseif(BATON_BUILD_TESTS)
   message(FATAL_ERROR "The tests need librdkafka's development files")
 endif()

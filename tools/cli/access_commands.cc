@@ -49,7 +49,7 @@ AclOperation parse_operation(std::string_view text) {
     if (equals_ignoring_case(text, to_string(operation))) return operation;
     names.push_back(to_string(operation));
   }
-  fail_usage("{} is no operation; the nearest is {}", quote(text), quote(nearest(text, names)));
+  fail_usage("{} is no operation{} (see `baton acl add --help`)", quote(text), nearest_hint(text, names));
 }
 
 // Rules in which only the resource is filled in.

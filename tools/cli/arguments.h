@@ -74,6 +74,22 @@ inline Store named_values(NamedValues& target) {
   };
 }
 
+// As named_values(), for settings that may have units.
+inline Store settings(NamedValues& target) {
+  return [&target](const std::string& argument) {
+    named_values(target)(argument);
+    auto& [name, value] = target.back();
+    value = without_units(name, value);
+  };
+}
+
+inline Store signed_number(std::optional<std::int64_t>& target) {
+  return [&target](std::string_view argument) {
+    target = parse_integer(argument.substr(argument.starts_with('+') && !argument.contains('-') ? 1 : 0));
+    if (!target) fail_usage("{} is not a whole number, such as -100 or 5", quote(argument));
+  };
+}
+
 template <typename Target>
 Store position(Target& target) {
   return [&target](const std::string& argument) {
@@ -146,7 +162,7 @@ inline void add_partitions(CLI::App* command, std::vector<PartitionIndex>& targe
 }
 
 inline void add_properties(CLI::App* command, std::string_view client, ClientProperties& target) {
-  add_many(command, "-X,--property", "NAME=VALUE", named_values(target.flags),
+  add_many(command, "-X,--property", "NAME=VALUE", settings(target.flags),
            fmt::format("A {} option", client));
   add(command, "--properties", "FILE", nonempty_text(target.file),
       fmt::format("A Kafka-style file of {} options; flags override it", client));
@@ -156,13 +172,29 @@ inline void add_match(CLI::App* command, std::vector<std::string>& target) {
   add_many(command, "--match", "FIELD=PATTERN", texts(target), "Only records whose key or header.NAME fits");
 }
 
+inline void add_output_flags(CLI::App* command, OutputOptions& target) {
+  CLI::Option* separator = add(command, "--key-separator", "S", text(target.key_separator),
+                               "Print the key and S before each value");
+  add(command, "--null-marker", "TEXT", text(target.null_marker), "Print TEXT for a null key or value");
+  add(command, "-f,--format", "FORMAT", nonempty_text(target.format),
+      R"(As in kcat, such as '%p@%o %k=%s\n')")
+      ->excludes(separator);
+  CLI::Option* schema = add(command, "--proto", "FILE", nonempty_text(target.schema_file),
+                            "Decode values by this .proto file or descriptor set");
+  add(command, "--message", "TYPE", nonempty_text(target.message_type),
+      "Their type, unless the file has only one")
+      ->needs(schema);
+  add_many(command, "-I,--proto-path", "FOLDER", texts(target.import_folders), "Where the file's imports are")
+      ->needs(schema);
+}
+
 inline void add_dry_run(CLI::App* command, bool& target) {
   command->add_flag("--dry-run", target, "Show the new offsets, and change nothing");
 }
 
 template <typename Options>
 void add_setting_changes(CLI::App* command, Options& target) {
-  add_many(command, "-c,--config", "NAME=VALUE", named_values(target.settings), "Change a setting");
+  add_many(command, "-c,--config", "NAME=VALUE", settings(target.settings), "Change a setting");
   add_many(command, "--reset", "NAME", texts(target.settings_to_reset), "Return a setting to its default");
 }
 

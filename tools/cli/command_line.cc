@@ -39,6 +39,7 @@ class CommandLine {
     add_view_commands(commands_);
     add_produce(commands_);
     add_consume(commands_);
+    add_search(commands_);
     add_group_commands(commands_);
     add_queue_commands(commands_);
     add_transaction_commands(commands_);
@@ -72,6 +73,7 @@ class CommandLine {
       return explain(error.what());
     }
     global_.brokers_named = app_.count("--brokers") > 0;
+    check_key_flag();
     read_password(global_);
     commands_.run_chosen(global_);
     return 0;
@@ -95,6 +97,18 @@ class CommandLine {
         ->envname("BATON_TOKEN_FILE");
   }
 
+  // Other tools have a flag of this name for a record's key.
+  void check_key_flag() const {
+    const SecurityOptions& security = global_.security;
+    std::error_code ignored;
+    if (app_.count("--key") == 0 || !security.certificate_file.empty() ||
+        std::filesystem::exists(security.key_file, ignored))
+      return;
+    fail_usage(
+        "to find records by key, use `baton search TOPIC --key KEY`, and to send keys, --key-separator; "
+        "here --key names the private key of a --cert");
+  }
+
   // Says what is wrong with the arguments, in the terms of the command that they got as far as naming.
   int explain(std::string problem) {
     const CLI::App* command = &app_;
@@ -115,8 +129,7 @@ class CommandLine {
       const std::string& word = unknown.front();
       problem = choices.empty() || word.starts_with('-')
                     ? fmt::format("unexpected argument {}", quote(word))
-                    : fmt::format("unknown command {}; the nearest is {}", quote(word),
-                                  quote(nearest(word, choices)));
+                    : fmt::format("unknown command {}{}", quote(word), nearest_hint(word, choices));
     }
     print_error(fmt::format("{} (see `{} --help`)", problem, path));
     return kExitUsage;

@@ -55,8 +55,13 @@ void list_views(const GlobalOptions& global, const ViewOptions& options);
 void describe_view(const GlobalOptions& global, const ViewOptions& options);
 void delete_view(const GlobalOptions& global, const ViewOptions& options);
 
+enum class InputFormat : std::uint8_t { kText, kJson };
+
 struct ProduceOptions {
   std::string topic;
+  // If absent it is text, unless that looks like a mistake.
+  std::optional<InputFormat> format;
+  bool keeps_partitions = false;
   std::optional<std::string> key_separator;
   // A key or a value that is exactly this is sent as null.
   std::optional<std::string> null_marker;
@@ -71,6 +76,18 @@ struct ProduceOptions {
 // Sends each line of standard input as a record. Fails, at the end, if any was not delivered.
 void produce(const GlobalOptions& global, const ProduceOptions& options);
 
+// How `consume` and `search` print a record.
+struct OutputOptions {
+  std::optional<std::string> key_separator;
+  // Printed for a null key or value.
+  std::string null_marker;
+  std::optional<std::string> format;
+  // These three are for values in Protobuf.
+  std::optional<std::string> schema_file;
+  std::optional<std::string> message_type;
+  std::vector<std::string> import_folders;
+};
+
 struct ConsumeOptions {
   std::vector<std::string> topics;
   std::optional<std::string> group;
@@ -78,17 +95,30 @@ struct ConsumeOptions {
   std::vector<PartitionIndex> partitions;
   // Conditions as a view takes them. Other records count as read.
   std::vector<std::string> match;
+  std::string contains;
   std::optional<Position> from;
+  std::optional<std::int64_t> last;
+  std::optional<Position> to;
   std::optional<std::int64_t> count;
   bool until_end = false;
-  std::optional<std::string> key_separator;
-  // Printed for a null key or value.
-  std::string null_marker;
+  bool follows = false;
+  OutputOptions output;
   ClientProperties properties;
 };
 
 // Prints records until it is told to stop, and never commits one that it has not written out.
 void consume(const GlobalOptions& global, const ConsumeOptions& options);
+
+struct SearchOptions {
+  RecordSearch search;
+  std::optional<Position> from;
+  std::optional<Position> to;
+  std::optional<std::int64_t> count;
+  OutputOptions output;
+};
+
+// Prints the records that the brokers find.
+void search_topic(const GlobalOptions& global, const SearchOptions& options);
 
 // The arguments of `baton group ...`.
 struct GroupOptions {
@@ -96,6 +126,7 @@ struct GroupOptions {
   bool watch = false;
 
   std::optional<Position> to;
+  std::optional<std::int64_t> shift;
   std::optional<std::string> from_topic;
   std::vector<std::string> topics;
   std::vector<PartitionIndex> partitions;

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "base/credentials.h"
+#include "tools/cli/kafka_probe.h"
 
 namespace baton::cli {
 namespace {
@@ -58,6 +59,11 @@ void require_broker(const GlobalOptions& global) {
     if (!is_transient(error)) throw;
     // A broker that wants TLS, or a client's certificate, just closes the connection.
     if (std::string_view(error.what()).contains("Socket closed")) {
+      if (speaks_kafka(global.brokers.front())) {
+        fail_command(
+            "{} is a port for Kafka's clients; baton needs Baton's gRPC port, which is 7092 by default",
+            global.brokers.front());
+      }
       fail_command("{}; if that broker has TLS, give --ca or --tls, and --cert if it asks for one",
                    error.what());
     }

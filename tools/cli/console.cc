@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <system_error>
@@ -10,6 +11,12 @@
 #include "base/text.h"
 
 namespace baton::cli {
+namespace {
+
+constexpr std::string_view kEraseLine = "\r\x1b[K";
+std::atomic<bool> shows_status = false;
+
+}  // namespace
 
 void require(const Status& status) {
   if (!status) throw std::runtime_error(status.error().message);
@@ -26,6 +33,7 @@ void reserve_standard_streams() {
 }
 
 void print(std::string_view text) {
+  StatusLine::erase();
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     throw std::system_error(errno, std::generic_category(), "cannot write the output");
   }
@@ -33,14 +41,26 @@ void print(std::string_view text) {
 
 void print_line(std::string_view text) { print(fmt::format("{}\n", text)); }
 
-void print_error(std::string_view message) {
-  std::fputs(fmt::format("baton: {}\n", printable(message)).c_str(), stderr);
-}
+void print_error(std::string_view message) { print_progress(fmt::format("baton: {}", message)); }
 
 void print_warning(std::string_view message) { print_error(fmt::format("warning: {}", message)); }
 
 void print_progress(std::string_view message) {
+  StatusLine::erase();
   std::fputs(fmt::format("{}\n", printable(message)).c_str(), stderr);
+}
+
+StatusLine::StatusLine(bool is_wanted)
+    : next_draw_(is_wanted && isatty(STDERR_FILENO) != 0 ? steady_now() + Millis(500) : Instant::max()) {}
+
+void StatusLine::draw(std::string_view text) {
+  next_draw_ = steady_now() + Millis(200);
+  shows_status = true;
+  std::fputs(fmt::format("{}{}", kEraseLine, text).c_str(), stderr);
+}
+
+void StatusLine::erase() {
+  if (shows_status.exchange(false)) std::fwrite(kEraseLine.data(), 1, kEraseLine.size(), stderr);
 }
 
 void print_log(LogLevel level, std::string_view message) {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/clock.h"
 #include "base/result.h"
 
 // How commands speak: results on standard output, everything else on standard error. They fail by throwing.
@@ -49,6 +50,29 @@ void print_line(std::string_view text);
 void print_error(std::string_view message);
 void print_warning(std::string_view message);
 void print_progress(std::string_view message);
+
+// Shows a long command's progress in one line, if standard error is a terminal. Any other output erases it,
+// and so does its destructor.
+class StatusLine {
+ public:
+  explicit StatusLine(bool is_wanted = true);
+  ~StatusLine() { erase(); }
+
+  // It may be called for every record: it draws a few times a second, and not in the first half.
+  template <typename... Args>
+  void show(fmt::format_string<Args...> format, Args&&... args) {
+    if (next_draw_ != Instant::max() && steady_now() >= next_draw_)
+      draw(fmt::format(format, std::forward<Args>(args)...));
+  }
+
+  // Thread-safe.
+  static void erase();
+
+ private:
+  void draw(std::string_view text);
+
+  Instant next_draw_;
+};
 
 // A LogHook that shows the SDK's warnings and errors.
 void print_log(LogLevel level, std::string_view message);

@@ -4,17 +4,16 @@
 #include <algorithm>
 #include <limits>
 #include <map>
-#include <set>
 #include <utility>
 
 #include "base/ids.h"
 #include "base/text.h"
 #include "proto/record_matcher.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/json_output.h"
-#include "tools/cli/line_writer.h"
+#include "tools/cli/finish_line.h"
+#include "tools/cli/record_printer.h"
 #include "tools/cli/stop_signal.h"
-#include "tools/cli/text_output.h"
+#include "tools/cli/table.h"
 
 namespace baton::cli {
 namespace {
@@ -23,90 +22,37 @@ constexpr Millis kPollTimeout{100};
 // How soon new topics and partitions are noticed without a group, and deleted ones under --until-end.
 constexpr Millis kTopicCheckInterval = std::chrono::seconds(1);
 
-// Where `consume --until-end` stops: at the end offsets seen when the first assignment came.
-class FinishLine {
- public:
-  // `group` is empty for a consumer that has none.
-  FinishLine(Consumer& consumer, Admin& admin, std::string group)
-      : consumer_(consumer), admin_(admin), group_(std::move(group)) {}
-
-  // The first call looks up the ends of `all_partitions`, whoever owns them.
-  void on_assigned(const std::vector<TopicPartition>& added,
-                   const std::vector<TopicPartition>& all_partitions) {
-    if (!ends_) ends_ = consumer_.end_offsets(all_partitions);
-    unfinished_.insert(added.begin(), added.end());
-  }
-
-  void on_removed(const std::vector<TopicPartition>& removed) {
-    for (const TopicPartition& where : removed) unfinished_.erase(where);
-  }
-
-  bool is_beyond(const Record& record) const { return record.offset() >= end_of(record.topic_partition()); }
-
-  // Whether every assigned partition has been read to its end, and no more are on their way.
-  // May wait for a broker, and throws as the SDK does.
-  bool is_reached() {
-    if (!ends_) return false;
-    // Positions, not records, tell: compaction may have removed a partition's last offsets.
-    while (!unfinished_.empty()) {
-      const TopicPartition where = *unfinished_.begin();
-      if (consumer_.position(where) < end_of(where)) return false;
-      unfinished_.erase(where);
-    }
-    return group_.empty() || has_final_assignment();
-  }
-
- private:
-  // 0 for a partition that was added later.
-  Offset end_of(const TopicPartition& where) const {
-    const auto found = ends_->find(where);
-    return found == ends_->end() ? 0 : found->second;
-  }
-
-  // Having nothing left to read proves little in the middle of a rebalance: an eager one takes every
-  // partition away first, and a cooperative one leaves those that move without an owner until its second
-  // round.
-  bool has_final_assignment() const {
-    ConsumerGroupDescription group = admin_.describe_consumer_group(group_);
-    if (group.state != GroupState::kStable) return false;
-
-    const std::vector<TopicPartition> mine = consumer_.assignment();
-    bool has_seen_mine = false;
-    std::set<TopicPartition> owned;
-    for (MemberDescription& member : group.members) {
-      std::ranges::sort(member.assignment);
-      has_seen_mine = has_seen_mine || member.assignment == mine;
-      owned.insert(member.assignment.begin(), member.assignment.end());
-    }
-    return has_seen_mine &&
-           std::ranges::all_of(*ends_, [&](const auto& end) { return owned.contains(end.first); });
-  }
-
-  Consumer& consumer_;
-  Admin& admin_;
-  std::string group_;
-  std::optional<PartitionOffsets> ends_;
-  std::set<TopicPartition> unfinished_;
-};
+PlacedRecord placed(const Record& record, bool with_headers) {
+  PlacedRecord view{record.topic(), record.partition(), record.offset(), record.timestamp(),
+                    record.timestamp_type()};
+  if (record.has_key()) view.key = record.key();
+  if (record.has_value()) view.value = record.value();
+  if (!with_headers) return view;
+  for (const auto& [name, value] : record.headers()) view.headers.push_back({name, value});
+  return view;
+}
 
 // One run of the command.
 //
 // The SDK commits the positions that a poll() or close() finds. So before either, the consumer is moved back
 // to the first record of each partition that was not written out.
-class Printer {
+class Consumption {
  public:
-  Printer(const GlobalOptions& global, const ConsumeOptions& options, const ConsumerOptions& settings,
-          RecordMatcher matcher)
+  Consumption(const GlobalOptions& global, const ConsumeOptions& options, const ConsumerOptions& settings,
+              RecordMatcher matcher)
       : options_(options),
         matcher_(std::move(matcher)),
-        as_json_(global.json),
+        printer_(global, options.output),
+        needs_headers_(global.json || options.output.format || !options.match.empty()),
         has_group_(!settings.group.empty()),
         isolation_(settings.isolation_level),
         records_left_(options.count.value_or(std::numeric_limits<std::int64_t>::max())),
         consumer_(make_client<Consumer>(settings)),
         admin_(connect(same_cluster_as(settings))) {
     for (const std::string& topic : options.topics) partition_counts_[topic] = 0;
-    if (options.until_end) finish_line_.emplace(consumer_, admin_, settings.group);
+    if (options.to || options.until_end || (options.last && !options.follows))
+      finish_line_.emplace(consumer_, admin_, settings,
+                           options.to.value_or(Position{Position::Kind::kLatest}));
   }
 
   void run() {
@@ -119,18 +65,27 @@ class Printer {
     }
     stop_requested() ? consumer_.close(kStopGrace) : consumer_.close();
     output_.throw_if_failed();
+    require(misfit_);
   }
 
  private:
   void start() {
     const std::vector<TopicPartition> found = find_new_partitions();
     if (options_.from) starts_ = resolve(admin_, *options_.from, look_up_ranges(admin_, found, isolation_));
+    if (options_.last) starts_ = find_last(admin_, *options_.last, ranges_before_end(found), isolation_);
     if (has_group_) return subscribe();
 
     for (const auto& [topic, count] : partition_counts_) {
       if (count == 0) print_warning(fmt::format("topic {} does not exist; waiting for it", quote(topic)));
     }
     assign(found);
+  }
+
+  OffsetRanges ranges_before_end(const std::vector<TopicPartition>& partitions) {
+    OffsetRanges ranges = look_up_ranges(admin_, partitions, isolation_);
+    if (!options_.to) return ranges;
+    for (const auto& [where, end] : resolve(admin_, *options_.to, ranges)) ranges[where].end = end;
+    return ranges;
   }
 
   void subscribe() {
@@ -188,7 +143,7 @@ class Printer {
   }
 
   bool is_done() {
-    if (records_left_ == 0 || stop_requested() || !output_.is_open()) return true;
+    if (records_left_ == 0 || !misfit_ || stop_requested() || !output_.is_open()) return true;
     try {
       follow_topics();
       return finish_line_ && finish_line_->is_reached();
@@ -205,14 +160,18 @@ class Printer {
     std::vector<TopicPartition> finished;
     for (const Record& record : records) {
       const bool is_beyond_end = finish_line_ && finish_line_->is_beyond(record);
-      if (!is_beyond_end && std::ssize(wanted) < records_left_) {
-        if (!options_.match.empty() && !matcher_.matches(key_of(record), record.headers())) continue;
-        append_line(record);
-        wanted.push_back(&record);
-      } else if (first_unwritten.try_emplace(record.topic_partition(), record.offset()).second &&
-                 is_beyond_end) {
-        finished.push_back(record.topic_partition());
+      if (!is_beyond_end && misfit_ && std::ssize(wanted) < records_left_) {
+        PlacedRecord view = placed(record, needs_headers_);
+        if (!matcher_.matches(view.key, view.headers) || !record.value().contains(options_.contains))
+          continue;
+        misfit_ = printer_.append(std::move(view), lines_);
+        if (misfit_) {
+          wanted.push_back(&record);
+          continue;
+        }
       }
+      if (first_unwritten.try_emplace(record.topic_partition(), record.offset()).second && is_beyond_end)
+        finished.push_back(record.topic_partition());
     }
 
     const std::size_t written = output_.write(lines_);
@@ -222,32 +181,21 @@ class Printer {
     }
     for (const auto& [where, offset] : first_unwritten) consumer_.seek(where, offset);
     if (!finished.empty()) consumer_.pause(finished);
-  }
-
-  void append_line(const Record& record) {
-    std::string& text = lines_.text();
-    if (as_json_) {
-      text += to_json(record);
-    } else if (is_internal_topic(record.topic())) {
-      text += internal_record_text(record.topic(), key_of(record), value_of(record));
-    } else {
-      if (options_.key_separator) {
-        text += key_of(record).value_or(options_.null_marker);
-        text += *options_.key_separator;
-      }
-      text += value_of(record).value_or(options_.null_marker);
-    }
-    lines_.end_line();
+    status_.show("Wrote {}", counted(records_written_ += static_cast<std::int64_t>(written), "record"));
   }
 
   const ConsumeOptions& options_;
   const RecordMatcher matcher_;
-  const bool as_json_;
+  RecordPrinter printer_;
+  const bool needs_headers_;
   const bool has_group_;
   const IsolationLevel isolation_;
   std::int64_t records_left_;
   LineWriter output_{STDOUT_FILENO};
   LineBuffer lines_;
+  StatusLine status_{output_.is_file()};
+  std::int64_t records_written_ = 0;
+  Status misfit_;  // A value that cannot be decoded ends the command, and stays uncommitted.
 
   // What has been seen of the topics. A count of 0 means that the topic is missing.
   std::map<std::string, std::int32_t> partition_counts_;
@@ -270,11 +218,13 @@ void consume(const GlobalOptions& global, const ConsumeOptions& options) {
   if (!settings.group.empty() && !options.partitions.empty()) {
     fail_usage("--partition cannot be used with a group, which assigns partitions itself");
   }
+  if (!settings.group.empty() && options.last)
+    fail_usage("--last cannot be used with a group, which goes on from its commits");
   for (const std::string& topic : options.topics) require(check_topic_name(topic));
   Result<RecordMatcher> matcher = RecordMatcher::compile(options.match);
   if (!matcher) fail_usage("--match: {}", matcher.error().message);
   catch_stop_signals();
-  Printer(global, options, settings, std::move(*matcher)).run();
+  Consumption(global, options, settings, std::move(*matcher)).run();
 }
 
 }  // namespace baton::cli

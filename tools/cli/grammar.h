@@ -56,6 +56,7 @@ void add_topic_commands(Commands& commands);
 void add_view_commands(Commands& commands);
 void add_produce(Commands& commands);
 void add_consume(Commands& commands);
+void add_search(Commands& commands);
 void add_demo(Commands& commands);
 void add_bench_commands(Commands& commands);
 void add_dump(Commands& commands);

@@ -137,6 +137,16 @@ PartitionOffsets carry_offsets(Admin& admin, const Commits& commits, const std::
   return offsets;
 }
 
+// It stops at either end of a partition, and counts from the start of one that has no commit.
+PartitionOffsets shift_offsets(const Commits& commits, std::int64_t shift, const OffsetRanges& ranges) {
+  PartitionOffsets offsets;
+  for (const auto& [where, range] : ranges) {
+    const Offset from = std::clamp(committed_offset(commits, where).value_or(0), range.start, range.end);
+    offsets[where] = from + std::clamp(shift, range.start - from, range.end - from);
+  }
+  return offsets;
+}
+
 void delete_offsets(const GlobalOptions& global, Admin& admin, const GroupOptions& options) {
   const Commits commits = admin.list_consumer_group_offsets(options.group);
   std::vector<TopicPartition> partitions;
@@ -183,7 +193,13 @@ std::vector<MemberDescription> find_members(const ConsumerGroupDescription& grou
 }  // namespace
 
 void list_groups(const GlobalOptions& global, const GroupOptions& /*options*/) {
-  const std::vector<ConsumerGroupListing> groups = connect(global).list_consumer_groups();
+  Admin admin = connect(global);
+  const std::vector<ConsumerGroupListing> listed = admin.list_consumer_groups();
+  std::vector<GroupStanding> groups;
+  for (StatusLine status; const ConsumerGroupListing& group : listed) {
+    status.show("Measuring the lag of group {} of {}", groups.size() + 1, listed.size());
+    groups.push_back(measure_group(admin, group));
+  }
   global.json ? print_line(to_json(groups)) : print(to_text(groups));
 }
 
@@ -210,7 +226,8 @@ void resume_group(const GlobalOptions& global, const GroupOptions& options) {
 }
 
 void seek_group(const GlobalOptions& global, const GroupOptions& options) {
-  if (!options.to && !options.from_topic) fail_usage("say where to, with --to or --from-topic");
+  if (!options.to && !options.shift && !options.from_topic)
+    fail_usage("say where to, with --to, --shift or --from-topic");
   Admin admin = connect(global);
   const ConsumerGroupDescription group = look_at(admin, options.group);
   if (const auto problem = live_group_problem(group); problem && group.protocol == GroupProtocol::kClassic) {
@@ -229,7 +246,9 @@ void seek_group(const GlobalOptions& global, const GroupOptions& options) {
   const Commits commits = admin.list_consumer_group_offsets(options.group);
   const OffsetRanges ranges = look_up_ranges(admin, partitions_to_seek(admin, options, commits));
   const PartitionOffsets offsets = options.to ? resolve(admin, *options.to, ranges)
-                                              : carry_offsets(admin, commits, *options.from_topic, ranges);
+                                   : options.shift
+                                       ? shift_offsets(commits, *options.shift, ranges)
+                                       : carry_offsets(admin, commits, *options.from_topic, ranges);
   MoveReport report{.is_dry_run = options.dry_run};
   std::map<TopicPartition, OffsetAndMetadata> targets;
   for (const auto& [where, offset] : offsets) {

@@ -24,11 +24,15 @@ void add_group_commands(Commands& commands) {
   CLI::App* seek = commands.add(family, "seek", help::kGroupSeek, seek_group, options);
   add_name(seek, "GROUP", options.group);
   CLI::Option* to = add(seek, "--to", "POSITION", position(options.to), "The next record to read");
+  CLI::Option* shift = add(seek, "--shift", "N", signed_number(options.shift),
+                           "Move each offset by N; a negative N reads again")
+                           ->excludes(to);
   CLI::Option* topics =
       add_many(seek, "-t,--topic", "TOPIC", texts(options.topics), "This topic, not all that have commits");
   add(seek, "--from-topic", "TOPIC", nonempty_text(options.from_topic),
       "Go on from the offsets in this source or view")
       ->excludes(to)
+      ->excludes(shift)
       ->needs(topics);
   add_partitions(seek, options.partitions);
   add_dry_run(seek, options.dry_run);
@@ -56,7 +60,7 @@ void add_queue_commands(Commands& commands) {
   add_names(create, "-t,--topic", options.topics, "The topics or views to read")->take_all()->required();
   add(create, "--order", "none|key", text(options.order),
       "With key, the jobs of a key run one at a time, in order");
-  add_many(create, "-c,--config", "NAME=VALUE", named_values(options.settings), "A group setting");
+  add_many(create, "-c,--config", "NAME=VALUE", settings(options.settings), "A group setting");
   create->add_flag("--if-not-exists", options.if_not_exists, "Leave an existing queue as it is, and succeed");
 
   commands.add(family, "list", help::kQueueList, list_queues, options);

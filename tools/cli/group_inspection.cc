@@ -1,10 +1,12 @@
 #include "tools/cli/group_inspection.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 #include <utility>
 
 #include "proto/view_settings.h"
+#include "tools/cli/connection.h"
 
 namespace baton::cli {
 namespace {
@@ -72,6 +74,27 @@ std::vector<ViewSuggestion> suggest_views(const GroupReport& report,
 std::optional<Offset> committed_offset(const Commits& commits, const TopicPartition& where) {
   const auto found = commits.find(where);
   return found == commits.end() ? std::nullopt : std::optional(found->second.offset);
+}
+
+GroupStanding measure_group(Admin& admin, const ConsumerGroupListing& group) {
+  std::vector<PartitionLag> partitions;
+  try {
+    partitions = admin.consumer_group_lag(group.group);
+  } catch (const Error& error) {
+    // It has just gone, or the user may not describe it. One such group must not hide the others.
+    constexpr std::array kExpected{ErrorCode::kGroupIdNotFound, ErrorCode::kGroupAuthorizationFailed};
+    if (std::ranges::count(kExpected, error.code()) == 0 && !is_transient(error)) throw;
+    return {group};
+  }
+  GroupStanding standing{.group = group, .lag = 0, .delay = Millis::zero()};
+  for (const PartitionLag& partition : partitions) {
+    if (!partition.count) return {group};
+    *standing.lag += partition.count->records;
+    standing.lag_is_estimated |= partition.count->estimated_from.has_value();
+    standing.delay =
+        partition.delay && standing.delay ? std::max(standing.delay, partition.delay) : std::nullopt;
+  }
+  return standing;
 }
 
 GroupReport inspect_group(Admin& admin, const std::string& group) {

@@ -34,12 +34,12 @@ inline constexpr Page kTopicList{"List the topics", R"(Examples:
   baton topic list
   baton topic list --json | jq -r '.[].topic')"};
 
-inline constexpr Page kTopicDescribe{"Show a topic's partitions, offsets and settings", R"(Examples:
+inline constexpr Page kTopicDescribe{"Show a topic's partitions, offsets, sizes and settings", R"(Examples:
   baton topic describe orders
   baton topic describe orders --json | jq '[.partitions[].end_offset] | add')"};
 
 inline constexpr Page kTopicAlter{"Change a topic's settings, or add partitions", R"(Examples:
-  baton topic alter orders -c retention.ms=86400000
+  baton topic alter orders -c retention.ms=7d -c segment.bytes=100MB
   baton topic alter orders --reset retention.ms
   baton topic alter orders -p 24)"};
 
@@ -94,28 +94,43 @@ Examples:
   echo hello | baton produce greetings
   baton produce orders --key-separator $'\t' -H source=import < orders.tsv
   baton produce prices --atomic < prices.txt
+  baton produce orders-copy --format json --keep-partitions < orders.jsonl
   tail -F app.log | baton produce logs -X compression.type=zstd
   echo user-7:NULL | baton produce profiles --key-separator : --null-marker NULL   # a tombstone)"};
 
 inline constexpr Page kConsume{
     "Print records, one on each line",
     R"(POSITION is earliest, latest, an offset, an ISO 8601 time, or an age such as 15m or 7d.
+In a FORMAT, %t is the topic, %p the partition, %o the offset, %T the timestamp, %k the key, %s the value,
+%K and %S their sizes, %R the value's size in four bytes, and %h the headers.
 With a group, only records that were written out are committed. Ctrl-C leaves the group cleanly.
 
 Examples:
   baton consume orders --until-end --key-separator :
   baton consume orders -g billing              # run several to share the partitions
   baton consume orders --from 15m --json | jq .value
+  baton consume orders --until-end --json > orders.jsonl     # `produce --format json` reads it
+  baton consume orders --from 2h --to 1h -f '%T %p@%o %k=%s\n'
+  baton consume orders --last 10 --proto shop.proto --message Order
   baton consume orders --match 'key=eu.#'      # filters here; a view filters at the broker
   baton consume orders -p 3 --from 1500 -n 1
   baton consume orders -X isolation.level=read_uncommitted   # open and aborted transactions too
   baton consume __consumer_offsets             # commits and members, decoded)"};
 
+inline constexpr Page kSearch{
+    "Find records in all of a topic's partitions, at the brokers",
+    R"(A record must meet every condition. POSITION and FORMAT are as for `baton consume`. Ctrl-C stops it.
+Here --key is a record's, so put that of a --cert before `search`.
+Examples:
+  baton search orders --key user-7
+  baton search orders --contains declined --from 2h --json
+  baton search orders -H trace-id=4bf92f35 --newest-first -n 1)"};
+
 inline constexpr Page kGroup{"Inspect and manage consumer groups", R"(Examples:
   baton group describe billing --watch
   baton group seek billing --to earliest)"};
 
-inline constexpr Page kGroupList{"List the groups", R"(Examples:
+inline constexpr Page kGroupList{"List the groups and their lag", R"(Examples:
   baton group list
   baton group list --json | jq -r '.[] | select(.state == "Empty").group')"};
 
@@ -145,6 +160,7 @@ An incremental group may be running. A classic one must be stopped.
 Examples:
   baton group seek billing --to 2h --dry-run
   baton group seek billing --to 2025-03-01T14:30Z
+  baton group seek billing --shift -100        # read the last 100 of each partition again
   baton group seek billing -t orders -p 3 --to 1500
   baton group seek billing -t orders-x8 --from-topic orders   # onto a view, skipping nothing)"};
 
@@ -300,7 +316,7 @@ inline constexpr Page kClusterConfigure{
 
 Examples:
   baton cluster configure
-  baton cluster configure -c retention.ms=86400000 -c log.level=debug
+  baton cluster configure -c retention.ms=1d -c log.level=debug
   baton cluster configure --reset log.level)"};
 
 inline constexpr Page kMirror{"Copy topics from Kafka or another Baton, with their offsets", R"(Examples:

@@ -225,19 +225,25 @@ std::string to_json(const TopicReport& report) {
              {"replicas", partition.replicas},
              {"in_sync_replicas", partition.in_sync_replicas}};
     add_range(row, report.range_of(partition.partition));
+    row["size_bytes"] = or_null(report.size_of(partition.partition));
     return row;
   });
+  json["size_bytes"] = or_null(report.size());
   json["settings"] = settings_json(report.settings);
   return one_line(json);
 }
 
-std::string to_json(const std::vector<ConsumerGroupListing>& groups) {
-  return one_line(array_of(groups, [](const ConsumerGroupListing& group) {
+std::string to_json(const std::vector<GroupStanding>& groups) {
+  return one_line(array_of(groups, [](const GroupStanding& standing) {
+    const ConsumerGroupListing& group = standing.group;
     return Json{{"group", group.group},
                 {"state", to_string(group.state)},
                 {"protocol_type", group.protocol_type},
                 {"protocol", to_string(group.protocol)},
-                {"member_count", group.member_count}};
+                {"member_count", group.member_count},
+                {"lag", or_null(standing.lag)},
+                {"lag_estimated", standing.lag_is_estimated},
+                {"lag_seconds", seconds_json(standing.delay)}};
   }));
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <baton/admin.h>
-#include <baton/record.h>
 
 #include <cstdint>
 #include <initializer_list>
@@ -11,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "proto/placed_record.h"
 #include "tools/cli/reports.h"
 
 // Everything that --json prints, each as one line without its newline. Scripts rely on these shapes, which
@@ -19,7 +19,7 @@ namespace baton::cli {
 
 std::string to_json(const std::vector<TopicListing>& topics);
 std::string to_json(const TopicReport& report);
-std::string to_json(const std::vector<ConsumerGroupListing>& groups);
+std::string to_json(const std::vector<GroupStanding>& groups);
 std::string to_json(const GroupReport& report);
 std::string to_json(const std::vector<Rebalance>& history);
 std::string to_json(const MoveReport& report);
@@ -32,7 +32,8 @@ std::string to_json(const std::vector<DamagedRange>& ranges);
 std::string to_json(const PlanReport& report);
 std::string to_json(const ThroughputReport& report);
 std::string to_json(const LatencyReport& report);
-std::string to_json(const Record& record);
+// `decoded` is JSON already.
+std::string to_json(const PlacedRecord& record, const std::optional<std::string>& decoded);
 std::string to_json(const BatchReport& report);
 std::string to_json(const std::vector<Acl>& acls);
 std::string to_json(const std::vector<Quota>& quotas);

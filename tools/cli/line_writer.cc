@@ -15,7 +15,7 @@ namespace baton::cli {
 
 void LineBuffer::end_line() {
   text_ += '\n';
-  ends_.push_back(text_.size());
+  end_part();
 }
 
 void LineBuffer::clear() {
@@ -27,6 +27,7 @@ LineWriter::LineWriter(int descriptor) : descriptor_(descriptor) {
   struct stat status{};
   if (fstat(descriptor, &status) != 0) error_ = errno;
   is_file_ = S_ISREG(status.st_mode);
+  is_pipe_ = S_ISFIFO(status.st_mode);
 }
 
 std::size_t LineWriter::write(const LineBuffer& lines) {

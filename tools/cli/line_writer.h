@@ -14,6 +14,8 @@ class LineBuffer {
   // Append a line's bytes to this, then call end_line().
   std::string& text() { return text_; }
   void end_line();
+  // The same without a newline.
+  void end_part() { ends_.push_back(text_.size()); }
   void clear();
 
   std::string_view bytes() const { return text_; }
@@ -35,6 +37,10 @@ class LineWriter {
   // Returns how many lines were written in full: fewer than all after a stop request or a failure.
   std::size_t write(const LineBuffer& lines);
 
+  bool is_file() const { return is_file_; }
+  // Another program may then be writing to the terminal.
+  bool is_pipe() const { return is_pipe_; }
+
   // False once a write has failed, also because the reader had gone.
   bool is_open() const { return error_ == 0; }
 
@@ -47,6 +53,7 @@ class LineWriter {
 
   int descriptor_;
   bool is_file_ = false;
+  bool is_pipe_ = false;
   int error_ = 0;
 };
 

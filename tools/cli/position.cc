@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "tools/cli/console.h"
+#include "tools/cli/stop_signal.h"
 #include "tools/cli/table.h"
 #include "tools/cli/units.h"
 
@@ -104,9 +105,42 @@ OffsetRanges look_up_online_ranges(Admin& admin, std::vector<TopicPartition> par
   return look_up_ranges(admin, partitions, IsolationLevel::kReadUncommitted);
 }
 
+bool is_time(const Position& position, const OffsetRanges& ranges) {
+  constexpr std::int64_t kLeastOfThirteenDigits = 1'000'000'000'000;
+  const auto has_such_offsets = [](const auto& each) { return each.second.end >= kLeastOfThirteenDigits; };
+  return position.kind == Position::Kind::kTime ||
+         (position.kind == Position::Kind::kOffset && position.value >= kLeastOfThirteenDigits &&
+          position.value < 10 * kLeastOfThirteenDigits && std::ranges::none_of(ranges, has_such_offsets));
+}
+
+PartitionOffsets find_last(Admin& admin, std::int64_t count, const OffsetRanges& ranges,
+                           IsolationLevel isolation) {
+  constexpr std::int64_t kLargestPage = 10'000;
+  PartitionOffsets starts;
+  for (const auto& [where, range] : ranges) {
+    // Compaction, transactions and views leave offsets without records, so the brokers count them.
+    RecordSearch search{.topic = where.topic,
+                        .partitions = {where.partition},
+                        .to = {range.end},
+                        .newest_first = true,
+                        .max_value_bytes = 1,
+                        .isolation = isolation};
+    starts[where] = range.end;
+    SearchPage page;
+    std::int64_t left = count;
+    do {
+      search.limit = static_cast<std::int32_t>(std::min(left, kLargestPage));
+      page = admin.search(search, page.cursor);
+      left -= std::ssize(page.records);
+      if (!page.records.empty()) starts[where] = page.records.back().offset;
+    } while (left > 0 && page.cursor && !stop_requested());
+  }
+  return starts;
+}
+
 PartitionOffsets resolve(Admin& admin, const Position& position, const OffsetRanges& ranges) {
   using enum Position::Kind;
-  if (position.kind == kTime) return resolve_time(admin, position.value, ranges);
+  if (is_time(position, ranges)) return resolve_time(admin, position.value, ranges);
   if (position.kind == kOffset) return resolve_offset(position.value, ranges);
   PartitionOffsets offsets;
   for (const auto& [where, range] : ranges) {

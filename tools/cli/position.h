@@ -45,6 +45,13 @@ OffsetRanges look_up_ranges(Admin& admin, const std::vector<TopicPartition>& par
 // The same, but leaves out the partitions that are offline instead of waiting for them.
 OffsetRanges look_up_online_ranges(Admin& admin, std::vector<TopicPartition> partitions);
 
+// A number of 13 digits is a time as --json prints it, unless the partitions have offsets that large.
+bool is_time(const Position& position, const OffsetRanges& ranges);
+
+// Where the last `count` records of each range begin.
+PartitionOffsets find_last(Admin& admin, std::int64_t count, const OffsetRanges& ranges,
+                           IsolationLevel isolation);
+
 // Where `position` is now in each partition of `ranges`. A time means the first record at or after it, or
 // else the end. An offset outside a partition's range means the nearer end of it, with a warning.
 PartitionOffsets resolve(Admin& admin, const Position& position, const OffsetRanges& ranges);

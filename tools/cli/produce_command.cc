@@ -1,7 +1,6 @@
 #include <baton/producer.h>
 #include <unistd.h>
 
-#include <array>
 #include <atomic>
 #include <mutex>
 #include <utility>
@@ -11,6 +10,7 @@
 #include "proto/consumer_protocol.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/json_output.h"
+#include "tools/cli/line_parser.h"
 #include "tools/cli/line_reader.h"
 #include "tools/cli/stop_signal.h"
 #include "tools/cli/table.h"
@@ -18,13 +18,8 @@
 namespace baton::cli {
 namespace {
 
-using namespace std::string_view_literals;
-
-constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf";
-// UTF-32's little-endian mark begins with UTF-16's, so it comes first.
-constexpr std::array kWideMarks{std::pair("\xff\xfe\0\0"sv, "UTF-32"), std::pair("\0\0\xfe\xff"sv, "UTF-32"),
-                                std::pair("\xff\xfe"sv, "UTF-16"), std::pair("\xfe\xff"sv, "UTF-16")};
-
+// In JSON, a byte takes up to six characters, and an empty header of two bytes takes two dozen.
+constexpr std::size_t kMaxJsonGrowth = 13;
 // More than this many are only counted: they are one mistake, such as the wrong separator.
 constexpr std::int64_t kMaxBadLinesShown = 1000;
 
@@ -32,41 +27,10 @@ constexpr std::int64_t kMaxBadLinesShown = 1000;
 // transaction.
 constexpr Millis kAtomicTimeout = std::chrono::minutes(15);
 
-std::unexpected<Failure> refuse(std::string_view cause) {
-  return fail(ErrorCode::kInvalidArgument, "{}, or give --no-crlf to send every byte as it is", cause);
-}
-
-// Fails if the input's first bytes show it to be UTF-16 or UTF-32, of which no line can be read.
-Status check_encoding(std::string_view first_bytes) {
-  for (const auto& [mark, name] : kWideMarks) {
-    if (!first_bytes.starts_with(mark)) continue;
-    return refuse(fmt::format("the input is {0}; convert it with `iconv -f {0} -t UTF-8`", name));
-  }
-  if (!first_bytes.contains('\0')) return {};
-  return refuse("the input has NUL bytes, as UTF-16 has; convert it to UTF-8 with iconv");
-}
-
-// Whether it is an empty file as some editors save one.
-bool is_only_a_mark(std::string_view input) { return input == kUtf8Mark; }
-
-// The line without a byte-order mark or the CR of a CRLF. Fails unless it is one line of UTF-8.
-Result<std::string_view> clean_line(std::string_view line) {
-  // Files that were joined have a mark at the start of each.
-  if (line.starts_with(kUtf8Mark)) line.remove_prefix(kUtf8Mark.size());
-  while (line.ends_with('\r')) line.remove_suffix(1);
-  if (line.contains('\r')) return refuse("it has a CR that may end a line; use one kind of line end");
-  if (line.contains(kUtf8Mark))
-    return refuse("it has a byte-order mark inside, as where files were joined without a line end; mend it");
-  if (line.contains('\0') || !is_utf8(line)) {
-    return refuse("it is not UTF-8 text; convert it, as with `iconv -f WINDOWS-1252 -t UTF-8`");
-  }
-  return line;
-}
-
 // Whether the next line may fare better.
 bool is_fault_of_the_record(const Error& error) {
   return error.code() == ErrorCode::kMessageTooLarge || error.code() == ErrorCode::kRecordListTooLarge ||
-         error.code() == ErrorCode::kInvalidRecord;
+         error.code() == ErrorCode::kInvalidRecord || error.code() == ErrorCode::kInvalidTimestamp;
 }
 
 // What became of each line. Thread-safe.
@@ -77,7 +41,7 @@ class Deliveries {
 
   void delivered() { delivered_.fetch_add(1, std::memory_order_relaxed); }
 
-  // A blank line, where each needs a key.
+  // A blank line, where each needs a key or is JSON.
   void skipped() { ++skipped_; }
 
   void bad_line(std::int64_t number, std::string_view cause) {
@@ -127,54 +91,22 @@ class Deliveries {
   bool has_given_up_ = false;
 };
 
-// Turns lines into records and sends them.
-class LineSender {
- public:
-  LineSender(const ProduceOptions& options, Producer& producer, Deliveries& deliveries)
-      : options_(options), producer_(producer), deliveries_(deliveries), record_{.topic = options.topic} {
-    for (const auto& [name, value] : options.headers) record_.headers.push_back({name, value});
+void send(const ProducerRecord& record, std::int64_t number, Producer& producer, Deliveries& deliveries) {
+  try {
+    producer.send(record, [&deliveries, number](const RecordMetadata&, const Error* error) {
+      error == nullptr ? deliveries.delivered() : deliveries.failed(number, *error);
+    });
+  } catch (const Error& error) {
+    deliveries.failed(number, error);
   }
+}
 
-  void send(std::int64_t number, std::string_view text) {
-    if (options_.is_text) {
-      const Result<std::string_view> clean = clean_line(text);
-      if (!clean) return deliveries_.bad_line(number, clean.error().message);
-      text = *clean;
-    }
-    if (const auto& separator = options_.key_separator) {
-      const std::size_t key_length = text.find(*separator);
-      if (key_length == std::string_view::npos) {
-        if (options_.is_text ? trim(text).empty() : text.empty()) return deliveries_.skipped();
-        return deliveries_.bad_line(number,
-                                    fmt::format("no key separator {} in {}", quote(*separator), quote(text)));
-      }
-      record_.key = field(text.substr(0, key_length));
-      text.remove_prefix(key_length + separator->size());
-    }
-    record_.value = field(text);
-    send_record(number);
-  }
-
- private:
-  RecordField field(std::string_view bytes) const {
-    return bytes == options_.null_marker ? RecordField() : RecordField(bytes);
-  }
-
-  void send_record(std::int64_t number) {
-    try {
-      producer_.send(record_, [&deliveries = deliveries_, number](const RecordMetadata&, const Error* error) {
-        error == nullptr ? deliveries.delivered() : deliveries.failed(number, *error);
-      });
-    } catch (const Error& error) {
-      deliveries_.failed(number, error);
-    }
-  }
-
-  const ProduceOptions& options_;
-  Producer& producer_;
-  Deliveries& deliveries_;
-  ProducerRecord record_;
-};
+void check_flags(const ProduceOptions& options) {
+  const bool is_json = options.format == InputFormat::kJson;
+  if (options.keeps_partitions && !is_json) fail_usage("--keep-partitions needs --format json");
+  if (is_json && (options.key_separator || options.null_marker || !options.is_text))
+    fail_usage("--format json takes none of --key-separator, --null-marker and --no-crlf");
+}
 
 ProducerOptions producer_options(const GlobalOptions& global, const ProduceOptions& options) {
   auto settings = client_options<ProducerOptions>(global, options.properties);
@@ -188,22 +120,24 @@ ProducerOptions producer_options(const GlobalOptions& global, const ProduceOptio
 }
 
 // Returns how many lines it has read.
-std::int64_t send_lines(LineReader& input, const ProduceOptions& options, std::size_t max_line_bytes,
-                        Producer& producer, Deliveries& deliveries) {
+std::int64_t send_lines(LineReader& input, LineParser& parser, std::string_view too_long, Producer& producer,
+                        Deliveries& deliveries) {
   std::int64_t lines_read = 0;
-  LineSender sender(options, producer, deliveries);
+  StatusLine status(isatty(STDIN_FILENO) == 0);
   while (const std::optional<Line> line = input.next()) {
-    if (line->number == 1 && options.is_text) {
-      if (is_only_a_mark(input.first_bytes())) break;
-      require(check_encoding(input.first_bytes()));
+    if (line->number == 1) {
+      if (parser.is_only_a_mark(input.first_bytes())) break;
+      require(parser.check_start(input.first_bytes(), line->text));
     }
     lines_read = line->number;
-    if (line->is_too_long) {
-      deliveries.bad_line(line->number,
-                          fmt::format("longer than max.request.size, {} bytes", max_line_bytes));
+    const Result<const ProducerRecord*> record =
+        line->is_too_long ? fail(ErrorCode::kMessageTooLarge, "{}", too_long) : parser.parse(line->text);
+    if (!record) {
+      deliveries.bad_line(lines_read, record.error().message);
     } else {
-      sender.send(line->number, line->text);
+      *record == nullptr ? deliveries.skipped() : send(**record, lines_read, producer, deliveries);
     }
+    status.show("Read {} lines, and delivered {}", lines_read, deliveries.delivered_count());
   }
   producer.flush();
   return lines_read;
@@ -228,12 +162,15 @@ Status commit(Producer& producer, const Deliveries& deliveries) {
 }  // namespace
 
 void produce(const GlobalOptions& global, const ProduceOptions& options) {
+  check_flags(options);
   const ProducerOptions settings = producer_options(global, options);
   Deliveries deliveries(options.is_atomic);
   auto producer = make_client<Producer>(settings);
   require(check_topic_name(options.topic));
   catch_stop_signals();
-  require_broker(same_cluster_as(settings));
+  Admin admin = connect(same_cluster_as(settings));
+  LineParser parser(options,
+                    options.keeps_partitions ? admin.describe_topic(options.topic).partition_count : 0);
   if (options.is_atomic) {
     producer.init_transactions();
     producer.begin_transaction();
@@ -241,11 +178,15 @@ void produce(const GlobalOptions& global, const ProduceOptions& options) {
 
   std::int64_t lines_read = 0;
   Status committed;
-  LineReader input(STDIN_FILENO, settings.max_request_bytes, /*allows_cr=*/options.is_text);
+  const std::size_t growth = options.format == InputFormat::kJson ? kMaxJsonGrowth : 1;
+  const std::string too_long =
+      fmt::format("longer than {}max.request.size, {} bytes",
+                  growth > 1 ? fmt::format("{} times ", growth) : "", settings.max_request_bytes);
+  LineReader input(STDIN_FILENO, growth * settings.max_request_bytes, /*allows_cr=*/options.is_text);
   {
     // Closing ends a send() or a flush() that is waiting for a broker, and aborts an open transaction.
     const StopWatcher closer([&] { producer.close(kStopGrace); });
-    lines_read = send_lines(input, options, settings.max_request_bytes, producer, deliveries);
+    lines_read = send_lines(input, parser, too_long, producer, deliveries);
     if (options.is_atomic) committed = commit(producer, deliveries);
   }
   const std::int64_t lines_delivered = committed ? deliveries.delivered_count() : 0;

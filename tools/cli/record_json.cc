@@ -139,32 +139,21 @@ Json marker_json(const BatchReport& report) {
   return {{"outcome", marker->is_commit ? "commit" : "abort"}, {"transaction", marker->number}};
 }
 
-template <typename Headers>
-void add_contents(Json& json, NullableBytes key, NullableBytes value, const Headers& headers) {
-  json["key"] = bytes_json(key);
-  json["value"] = bytes_json(value);
-  json["headers"] = array_of(headers, [](const auto& header) {
-    return Json{{"name", bytes_json(header.name)}, {"value", bytes_json(header.value)}};
-  });
-}
-
 }  // namespace
 
-std::string to_json(const Record& record) {
-  Json json = partition_json(record.topic_partition());
-  json["offset"] = record.offset();
-  json["timestamp"] = record.timestamp();
-  json["timestamp_type"] = timestamp_type_name(record.timestamp_type());
-  add_contents(json, key_of(record), value_of(record), record.headers());
-  if (is_internal_topic(record.topic()))
-    json["decoded"] = internal_record_json(record.topic(), key_of(record), value_of(record));
-  return one_line(json);
+std::string to_json(const PlacedRecord& record, const std::optional<std::string>& decoded) {
+  Json json = json::record_json(record);
+  if (!decoded && is_internal_topic(record.topic))
+    json["decoded"] = internal_record_json(record.topic, record.key, record.value);
+  std::string line = one_line(json);
+  if (decoded) line.insert(line.size() - 1, R"(,"decoded":)" + *decoded);
+  return line;
 }
 
 std::string to_json(const BatchReport& report) {
   const auto record_json = [&](const RecordView& record) {
     Json json{{"offset", record.offset}, {"timestamp", record.timestamp}};
-    add_contents(json, record.key, record.value, record.headers);
+    json::add_contents(json, record.key, record.value, record.headers);
     if (!report.internal_topic.empty())
       json["decoded"] = internal_record_json(report.internal_topic, record.key, record.value);
     return json;

@@ -22,11 +22,33 @@ struct TopicReport {
   // Of the partitions that are not offline.
   OffsetRanges ranges;
   std::vector<ConfigEntry> settings;
+  // In bytes. A view has none, nor has a partition whose leader does not answer.
+  std::map<PartitionIndex, std::int64_t> sizes{};
+
+  std::optional<std::int64_t> size_of(PartitionIndex partition) const {
+    return sizes.contains(partition) ? std::optional(sizes.at(partition)) : std::nullopt;
+  }
+
+  // Absent if that of a partition is.
+  std::optional<std::int64_t> size() const {
+    std::int64_t total = 0;
+    for (const auto& [partition, bytes] : sizes) total += bytes;
+    return std::ssize(sizes) == topic.partition_count ? std::optional(total) : std::nullopt;
+  }
 
   std::optional<OffsetRange> range_of(PartitionIndex partition) const {
     const auto found = ranges.find({topic.name, partition});
     return found == ranges.end() ? std::nullopt : std::optional(found->second);
   }
+};
+
+// One row of `group list`.
+struct GroupStanding {
+  ConsumerGroupListing group;
+  // Each is absent unless it is known for every partition.
+  std::optional<std::int64_t> lag{};
+  bool lag_is_estimated = false;
+  std::optional<Millis> delay{};
 };
 
 // A group's place in one partition.

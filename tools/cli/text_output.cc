@@ -334,17 +334,21 @@ std::string to_text(const TopicReport& report) {
                     {"REPLICAS"},
                     {"IN-SYNC"},
                     {"START", kRight},
-                    {"END", kRight}});
+                    {"END", kRight},
+                    {"SIZE", kRight}});
+  const auto size_cell = [](std::optional<std::int64_t> bytes) { return bytes ? format_size(*bytes) : ""; };
   for (const PartitionInfo& partition : topic.partitions) {
     const std::optional<OffsetRange> range = report.range_of(partition.partition);
     partitions.add_row({std::to_string(partition.partition), node_cell(partition.leader),
                         std::to_string(partition.leader_epoch), nodes_cell(partition.replicas),
                         nodes_cell(partition.in_sync_replicas), range ? std::to_string(range->start) : "",
-                        range ? std::to_string(range->end) : ""});
+                        range ? std::to_string(range->end) : "",
+                        size_cell(report.size_of(partition.partition))});
   }
   const std::string title = topic.view ? fmt::format("View {} of topic {}", topic.name, topic.view->source)
                                        : "Topic " + printable(topic.name);
-  return fmt::format("{}: {}, id {}\n\n{}\n{}", title, topic_size_text(topic), topic.id, partitions.render(),
+  return fmt::format("{}: {}, {}id {}\n\n{}\n{}", title, topic_size_text(topic),
+                     report.size() ? format_size(*report.size()) + ", " : "", topic.id, partitions.render(),
                      settings_text(report.settings));
 }
 
@@ -359,10 +363,12 @@ std::string settings_text(const std::vector<ConfigEntry>& entries) {
   return settings.render();
 }
 
-std::string to_text(const std::vector<ConsumerGroupListing>& groups) {
-  Table table({{"GROUP"}, {"STATE"}, {"MEMBERS", kRight}});
-  for (const ConsumerGroupListing& group : groups) {
-    table.add_row({group.group, std::string(to_string(group.state)), std::to_string(group.member_count)});
+std::string to_text(const std::vector<GroupStanding>& groups) {
+  Table table({{"GROUP"}, {"STATE"}, {"MEMBERS", kRight}, {"LAG", kRight}, {"BEHIND", kRight}});
+  for (const auto& [group, lag, is_estimated, delay] : groups) {
+    table.add_row({group.group, std::string(to_string(group.state)), std::to_string(group.member_count),
+                   (lag && is_estimated ? "~" : "") + offset_cell(lag),
+                   delay ? format_duration(*delay) : ""});
   }
   return table.render();
 }
@@ -510,10 +516,6 @@ std::string_view source_name(ConfigEntry::Source source) {
   if (source == ConfigEntry::Source::kGroup) return "group";
   if (source == ConfigEntry::Source::kCluster) return "cluster";
   return source == ConfigEntry::Source::kNode ? "node" : "default";
-}
-
-std::string_view timestamp_type_name(TimestampType type) {
-  return type == TimestampType::kCreateTime ? "CreateTime" : "LogAppendTime";
 }
 
 }  // namespace baton::cli

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <baton/admin.h>
-#include <baton/record.h>
 
 #include <cstdint>
 #include <optional>
@@ -17,7 +16,7 @@ namespace baton::cli {
 std::string to_text(const std::vector<TopicListing>& topics);
 std::string views_text(const std::vector<TopicListing>& views);
 std::string to_text(const TopicReport& report);
-std::string to_text(const std::vector<ConsumerGroupListing>& groups);
+std::string to_text(const std::vector<GroupStanding>& groups);
 std::string to_text(const GroupReport& report, TimestampMs now);
 std::string to_text(const MoveReport& report);
 std::string to_text(const BatchReport& report);
@@ -44,16 +43,7 @@ std::string shell_word(std::string_view text);
 // A record of an internal topic in words, without a newline.
 std::string internal_record_text(std::string_view topic, NullableBytes key, NullableBytes value);
 
-// The words that text and JSON share.
+// For both text and JSON.
 std::string_view source_name(ConfigEntry::Source source);
-std::string_view timestamp_type_name(TimestampType type);
-
-inline NullableBytes key_of(const Record& record) {
-  return record.has_key() ? NullableBytes(record.key()) : std::nullopt;
-}
-
-inline NullableBytes value_of(const Record& record) {
-  return record.has_value() ? NullableBytes(record.value()) : std::nullopt;
-}
 
 }  // namespace baton::cli

@@ -33,9 +33,13 @@ void refuse_offset_past_end(Offset offset, const OffsetRanges& ranges) {
 }
 
 TopicReport inspect_topic(Admin& admin, const TopicDescription& topic) {
-  return {.topic = topic,
-          .ranges = look_up_online_ranges(admin, select_partitions(topic.name, topic.partition_count)),
-          .settings = visible_settings(admin, topic.name)};
+  TopicReport report{
+      .topic = topic,
+      .ranges = look_up_online_ranges(admin, select_partitions(topic.name, topic.partition_count)),
+      .settings = visible_settings(admin, topic.name)};
+  // During an upgrade, the node that answers may not know sizes yet.
+  succeeds([&] { report.sizes = admin.partition_sizes(topic.name); }, ErrorCode::kUnsupportedVersion);
+  return report;
 }
 
 void run_deletion(const GlobalOptions& global, std::string_view kind, const std::string& name, bool if_exists,
@@ -109,7 +113,8 @@ void trim_topic(const GlobalOptions& global, const TopicOptions& options) {
   const std::int32_t count = admin.describe_topic(options.topic).partition_count;
   const OffsetRanges ranges =
       look_up_ranges(admin, select_partitions(options.topic, count, options.partitions));
-  if (options.before.kind == Position::Kind::kOffset) refuse_offset_past_end(options.before.value, ranges);
+  if (options.before.kind == Position::Kind::kOffset && !is_time(options.before, ranges))
+    refuse_offset_past_end(options.before.value, ranges);
 
   PartitionOffsets starts = resolve(admin, options.before, ranges);
   if (!options.dry_run) starts = admin.delete_records(starts);

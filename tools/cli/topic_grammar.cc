@@ -11,7 +11,7 @@ void add_topic_commands(Commands& commands) {
   add(create, "-p,--partitions", "N", number(options.partition_count, 1),
       "How many; num.partitions by default");
   add(create, "-r,--replicas", "N", number(options.replica_count, 1), "Copies of each partition");
-  add_many(create, "-c,--config", "NAME=VALUE", named_values(options.settings), "A topic setting");
+  add_many(create, "-c,--config", "NAME=VALUE", settings(options.settings), "A topic setting");
   create->add_flag("--if-not-exists", options.if_not_exists, "Leave an existing topic as it is, and succeed");
 
   CLI::App* list = commands.add(family, "list", help::kTopicList, list_topics, options);
@@ -62,6 +62,14 @@ void add_produce(Commands& commands) {
   auto& options = commands.options<ProduceOptions>();
   CLI::App* command = commands.add(commands.root(), "produce", help::kProduce, produce, options);
   add_name(command, "TOPIC", options.topic);
+  const auto choose_format = [&options](const std::string& name) {
+    if (name != "text" && name != "json") fail_usage("{} is neither text nor json", quote(name));
+    options.format = name == "json" ? InputFormat::kJson : InputFormat::kText;
+  };
+  add(command, "--format", "text|json", choose_format,
+      "With json, each line is as `consume --json` prints it");
+  command->add_flag("--keep-partitions", options.keeps_partitions,
+                    "With json, send each record to its partition");
   add(command, "--key-separator", "S", nonempty_text(options.key_separator),
       "Split each line into key and value at the first S");
   add(command, "--null-marker", "TEXT", text(options.null_marker),
@@ -79,15 +87,47 @@ void add_consume(Commands& commands) {
   add_names(command, "TOPIC", options.topics, "")->required();
   add(command, "-g,--group", "GROUP", nonempty_text(options.group),
       "Share the partitions, and commit progress");
-  add(command, "--from", "POSITION", position(options.from),
-      "Where to start without a commit; earliest by default");
+  CLI::Option* from = add(command, "--from", "POSITION", position(options.from),
+                          "Where to start without a commit; earliest by default");
+  CLI::Option* last = add(command, "--last", "N", number(options.last, 1),
+                          "Print the last N records of each partition, and stop")
+                          ->excludes(from);
+  CLI::Option* to = add(command, "--to", "POSITION", position(options.to), "Stop before this record");
   add(command, "-n,--count", "N", number(options.count, 0), "Stop after N records");
-  command->add_flag("--until-end", options.until_end, "Stop at the end that each partition has now");
+  command->add_flag("--until-end", options.until_end, "Stop at the end that each partition has now")
+      ->excludes(to);
+  command->add_flag("--follow", options.follows, "After --last, wait for more")
+      ->needs(last)
+      ->excludes(to)
+      ->excludes("--until-end");
   add_partitions(command, options.partitions);
   add_match(command, options.match);
-  add(command, "--key-separator", "S", text(options.key_separator), "Print the key and S before each value");
-  add(command, "--null-marker", "TEXT", text(options.null_marker), "Print TEXT for a null key or value");
+  add(command, "--contains", "TEXT", nonempty_text(options.contains),
+      "Only records whose value has this text");
+  add_output_flags(command, options.output);
   add_properties(command, "consumer", options.properties);
+}
+
+void add_search(Commands& commands) {
+  auto& options = commands.options<SearchOptions>();
+  RecordSearch& search = options.search;
+  CLI::App* command = commands.add(commands.root(), "search", help::kSearch, search_topic, options);
+  add_name(command, "TOPIC", search.topic);
+  add(command, "-k,--key", "KEY", text(search.key), "Only records with this key");
+  const auto add_header = [&search](const std::string& argument) {
+    const std::size_t equals = argument.find('=');
+    search.headers.push_back({argument.substr(0, equals)});
+    if (equals != std::string::npos) search.headers.back().value = argument.substr(equals + 1);
+  };
+  add_many(command, "-H,--header", "NAME[=VALUE]", add_header, "Only records with this header");
+  add(command, "--contains", "TEXT", nonempty_text(search.contains),
+      "Only records whose value has this text");
+  add(command, "--from", "POSITION", position(options.from), "The first record to look at");
+  add(command, "--to", "POSITION", position(options.to), "The first record not to look at");
+  add_partitions(command, search.partitions);
+  command->add_flag("--newest-first", search.newest_first, "Search backwards from the end");
+  add(command, "-n,--count", "N", number(options.count, 1), "Stop after N records");
+  add_output_flags(command, options.output);
 }
 
 void add_demo(Commands& commands) {

@@ -32,8 +32,20 @@ struct ByteUnit {
   std::string_view name;
   std::uint64_t bytes;
 };
-constexpr std::array<ByteUnit, 4> kByteUnits{
-    {{"GiB", 1U << 30}, {"MiB", 1U << 20}, {"KiB", 1U << 10}, {"B", 1}}};
+constexpr std::array<ByteUnit, 5> kByteUnits{
+    {{"TiB", std::uint64_t{1} << 40}, {"GiB", 1U << 30}, {"MiB", 1U << 20}, {"KiB", 1U << 10}, {"B", 1}}};
+constexpr std::array<ByteUnit, 4> kDecimalByteUnits{
+    {{"TB", 1'000'000'000'000}, {"GB", 1'000'000'000}, {"MB", 1'000'000}, {"KB", 1'000}}};
+
+std::optional<std::uint64_t> bytes_in(std::string_view suffix) {
+  for (const auto& [name, bytes] : kByteUnits) {
+    if (equals_ignoring_case(suffix, name) || equals_ignoring_case(suffix, name.substr(0, 1))) return bytes;
+  }
+  for (const auto& [name, bytes] : kDecimalByteUnits) {
+    if (equals_ignoring_case(suffix, name)) return bytes;
+  }
+  return std::nullopt;
+}
 
 }  // namespace
 
@@ -94,19 +106,24 @@ std::string format_age(Millis age) { return format_duration(age) + " ago"; }
 std::optional<std::uint64_t> parse_bytes(std::string_view text) {
   const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
   const std::optional<std::int64_t> count = parse_integer(text.substr(0, digits));
-  const std::string_view suffix = digits < text.size() ? text.substr(digits) : "B";
-  const auto unit = std::ranges::find_if(kByteUnits, [&](const ByteUnit& each) {
-    return equals_ignoring_case(suffix, each.name) || equals_ignoring_case(suffix, each.name.substr(0, 1));
-  });
-  if (!count || unit == kByteUnits.end()) return std::nullopt;
+  const std::optional<std::uint64_t> unit = bytes_in(digits < text.size() ? trim(text.substr(digits)) : "B");
+  if (!count || !unit) return std::nullopt;
   const auto value = static_cast<std::uint64_t>(*count);
-  if (value > std::numeric_limits<std::int64_t>::max() / unit->bytes) return std::nullopt;
-  return value * unit->bytes;
+  if (value > std::numeric_limits<std::int64_t>::max() / *unit) return std::nullopt;
+  return value * *unit;
+}
+
+std::string without_units(std::string_view name, const std::string& value) {
+  const std::optional<Millis> time = name.ends_with(".ms") ? parse_duration(value) : std::nullopt;
+  const std::optional<std::uint64_t> bytes = name.ends_with(".bytes") ? parse_bytes(value) : std::nullopt;
+  if (time) return std::to_string(time->count());
+  return bytes ? std::to_string(*bytes) : value;
 }
 
 std::string format_bytes(std::uint64_t bytes) {
-  const ByteUnit& unit =
-      *std::ranges::find_if(kByteUnits, [&](const ByteUnit& each) { return bytes % each.bytes == 0; });
+  const ByteUnit& unit = *std::ranges::find_if(kByteUnits, [&](const ByteUnit& each) {
+    return bytes % each.bytes == 0 && (bytes > 0 || each.bytes == 1);
+  });
   return fmt::format("{} {}", bytes / unit.bytes, unit.name);
 }
 

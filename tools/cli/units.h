@@ -27,8 +27,13 @@ std::string format_duration(Millis duration);
 // As in "0.4s ago" or "3h05m ago".
 std::string format_age(Millis age);
 
-// A count of bytes, such as "4096" or "50M". K, M and G, also as KiB and so on, are powers of 1024.
+// A count of bytes, such as "4096" or "50M". K, M, G and T, also as KiB and so on, are powers of 1024. KB,
+// MB, GB and TB are powers of 1000.
 std::optional<std::uint64_t> parse_bytes(std::string_view text);
+
+// A setting's value as a plain number, if it is a duration for a name in ".ms", or a size for one in
+// ".bytes". Any other is left for the broker to judge.
+std::string without_units(std::string_view name, const std::string& value);
 
 // In the largest unit that divides it, as in "50 MiB".
 std::string format_bytes(std::uint64_t bytes);

@@ -1,6 +1,6 @@
-// Runs one workload for tools/bench, through librdkafka or the SDK, and prints its figures as JSON.
+// Runs one workload for tools/bench, through librdkafka, the SDK or HTTP, and prints its figures as JSON.
 //
-//   load_benchmark librdkafka|sdk WORKLOAD BROKERS TOPIC [NAME=VALUE]...
+//   load_benchmark librdkafka|sdk|http WORKLOAD BROKERS TOPIC [NAME=VALUE]...
 //
 // A name with a dot in it is a property of the client, and for the SDK of its producer.
 #include <fmt/core.h>
@@ -10,6 +10,7 @@
 #include <stdexcept>
 
 #include "base/text.h"
+#include "tools/benchmarks/load/http.h"
 #include "tools/benchmarks/load/rdkafka.h"
 #include "tools/load/sdk_clients.h"
 #include "tools/load/workloads.h"
@@ -63,6 +64,7 @@ Plan plan_of(const Job& job) {
 
 std::unique_ptr<Clients> clients_of(const Job& job) {
   if (job.client == "librdkafka") return rdkafka::clients(job.topic, job.properties);
+  if (job.client == "http") return http::clients(job.brokers, job.topic);
   if (job.client != "sdk") throw std::runtime_error(fmt::format("unknown client {}", quote(job.client)));
   ProducerOptions producer;
   for (const auto& [name, value] : job.properties) producer.set(name, value);
