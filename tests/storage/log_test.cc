@@ -272,7 +272,7 @@ TEST_CASE("Idempotency keys are kept for their lifetime and push no producer out
   t.store().clean();
   CHECK_FALSE(ok(t.log().append(sequenced(kLeastKeyedProducer, 0, 77), 0)).duplicate);
   CHECK(ok(t.log().append(sequenced(1, 0, 0), 0)).duplicate);
-  CHECK(code_of(t.log().append(sequenced(2, 0, 5), 0)) == ErrorCode::kOutOfOrderSequenceNumber);
+  CHECK(code_of(t.log().append(sequenced(2, 0, 5), 0)) == ErrorCode::kUnknownProducerId);
 }
 
 TEST_CASE("Appends are refused while too many bytes await a sync") {

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include <stdexcept>
 #include "tests/support/process.h"
 
 namespace baton::test {
@@ -17,6 +18,14 @@ inline WebReply http_get(const std::string& url, Arguments flags = {}) {
                                "%{stderr}%{http_code}", url});
   const Outcome outcome = run_program(flags);
   return {std::stoi(outcome.err), outcome.out};
+}
+
+// The path of a program that requirements.txt names. The first call on a machine installs them.
+inline std::string python_tool(const std::string& name) {
+  const Outcome outcome =
+      Process({"tools/scripts/python-tools", "tests/support/requirements.txt"}).wait(std::chrono::minutes(5));
+  if (outcome.exit_code != 0) throw std::runtime_error(outcome.err);
+  return outcome.out.substr(0, outcome.out.find('\n')) + "/" + name;
 }
 
 // The value of one series of a node's metrics, or -1 if there is none.
