@@ -25,10 +25,9 @@ struct Group : Cli {
 TEST_CASE_METHOD(Group, "A group without members shows its offsets and lag") {
   out({"consume", "t", "-g", "g", "-n", "4"});
   out({"consume", "t", "-g", "odd\tname", "-n", "1"});
-  CHECK(out({"group", "list"}) ==
-        "GROUP        STATE  MEMBERS\n"
-        "g            Empty        0\n"
-        "odd\\x09name  Empty        0\n");
+  CHECK_THAT(out({"group", "list"}), Catch::Matches("GROUP        STATE  MEMBERS  LAG  BEHIND\n"
+                                                    "g            Empty        0    6 +[0-9.]+s\n"
+                                                    "odd.x09name  Empty        0    9 +[0-9.]+s\n"));
   CHECK(json_at(out({"group", "list", "--json"}), "/1/group") == R"("odd\tname")");
 
   CHECK(describe().starts_with("Group g: Empty, 0 members, lag 6, "));

@@ -52,8 +52,8 @@ TEST_CASE("A topic's settings and partitions are altered and described") {
         "Reset retention.ms to 604800000.\n"
         "Grew topic t from 1 to 2 partitions. Keys may now map to other partitions.\n");
   const std::string after = cli.out({"topic", "describe", "t"});
-  CHECK(after.starts_with("Topic t: 2 partitions, 1 replica, id "));
-  CHECK(contains(after, "PARTITION  LEADER  EPOCH  REPLICAS  IN-SYNC  START  END\n"));
+  CHECK(after.starts_with("Topic t: 2 partitions, 1 replica, 0 B, id "));
+  CHECK(contains(after, "PARTITION  LEADER  EPOCH  REPLICAS  IN-SYNC  START  END  SIZE\n"));
   CHECK(contains(after, "compact"));
 
   CHECK(contains(cli.failure({"topic", "alter", "t", "-p", "1"}), "cannot shrink"));
