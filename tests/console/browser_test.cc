@@ -57,8 +57,9 @@ TEST_CASE("markup in records and names stays text in the browser") {
   consumer.subscribe({"orders"});
   REQUIRE_FALSE(consumer.poll(kPatience).empty());
 
-  check_shows(page_at(broker, "/topic?name=orders"), {as_text("b"), as_text("script"), as_text("i"),
-                                                      as_text("u"), ">0x00ff<", "vvv…<", "retention.ms"});
+  check_shows(page_at(broker, "/topic?name=orders"),
+              {as_text("b"), as_text("script"), as_text("i"), as_text("u"),
+               R"(<mark>\x00</mark><mark>\xff</mark>)", "vvv…<", "retention.ms"});
   check_shows(page_at(broker, "/topics"), {"key=&lt;q onclick=alert(1)&gt;"});
   const std::string link = "/group?id=%3Cs+onclick%3Dalert%281%29%3E%26amp%3B%3C%2Fs%3E";
   check_shows(page_at(broker, "/groups"), {as_text("s"), link});
@@ -88,7 +89,7 @@ TEST_CASE("the console names the transaction that holds a group and a partition 
   check_shows(page_at(broker, "/group?id=billing"),
               {"Waiting for transactions", "&lt;b&gt;teller", "Open for"});
   const std::string topic = page_at(broker, "/topic?name=orders");
-  check_shows(topic, {"An open transaction holds back the records from offset 0 on."});
+  check_shows(topic, {"an open transaction holds back the records of orders/0 from offset 0 on."});
   CHECK_FALSE(contains(topic, "undecided"));
 }
 
@@ -130,17 +131,40 @@ TEST_CASE("one node's console covers the whole cluster and shows what is down") 
     producer.send({.topic = "orders", .value = "paid", .partition = partition.partition}).get();
     const std::string group = fmt::format("group-{}", partition.partition);
     admin.alter_consumer_group_offsets(group, {{{"orders", partition.partition}, {.offset = 0}}});
-    CHECK(contains(
-        http_get(fmt::format("{}records?topic=orders&offset=0&partition={}", data, partition.partition)).body,
-        "cGFpZA=="));
     CHECK(
         eventually([&] { return contains(http_get(data + "group?id=" + group).body, R"("records":"1")"); }));
   }
   REQUIRE(leaders.size() == 3);
   check_shows(page_at(cluster.node(2), "/groups"), {"group-0", "group-1", "group-2"});
+  check_shows(page_at(cluster.node(1), "/topic?name=orders"), {"Records 1 to 3."});
 
   cluster.node(3).stop();
   check_shows(page_at(cluster.node(2), "/"), {"2 of 3", ">down<", ">under-replicated<"});
+}
+
+// Runs pages/, where a browser is worked as a person would.
+void check_pages(const std::string& width) {
+  BrokerProcess broker({.settings = {{"metrics.lag.interval.ms", "100"}}});
+  const Outcome outcome = Process({python_tool("pytest"), "-p", "no:cacheprovider", "tests/console/pages"},
+                                  {.environment = {{"PYTHONDONTWRITEBYTECODE", "1"},
+                                                   {"PAGE_WIDTH", width},
+                                                   {"BATON", baton_path()},
+                                                   {"BATON_BROKERS", broker.address()},
+                                                   {"NODE_HTTP", broker.http_address()},
+                                                   {"NODE_PID", std::to_string(broker.process().pid())}}})
+                              .wait(std::chrono::minutes(9));
+  INFO(outcome.out << outcome.err);
+  CHECK(outcome.exit_code == 0);
+}
+
+TEST_CASE("the pages work on a desktop") {
+  SKIP_UNLESS_INSTALLED("chromium");
+  check_pages("1280");
+}
+
+TEST_CASE("the pages work on a phone") {
+  SKIP_UNLESS_INSTALLED("chromium");
+  check_pages("390");
 }
 
 TEST_CASE("the demo hands partitions over within seconds and stops cleanly") {

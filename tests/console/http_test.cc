@@ -168,7 +168,7 @@ TEST_CASE("a foreign Host header is refused") {
   CHECK(broker.process().wait_for_err("the host 'evil.example' is not this node's"));
 }
 
-TEST_CASE("the HTTP door changes nothing and refuses what it cannot read") {
+TEST_CASE("the console changes nothing and the HTTP door refuses what it cannot read") {
   BrokerProcess broker;
   Admin({.brokers = {broker.address()}}).create_topic({.name = "orders"});
   CHECK(get(broker, "/console/data/topics", {"--data", "x"}).status == 405);
@@ -177,8 +177,6 @@ TEST_CASE("the HTTP door changes nothing and refuses what it cannot read") {
   CHECK(get(broker, "/console/data/group?id=nobody").status == 404);
   CHECK(get(broker, "/console/data/queue?name=nobody").status == 404);
   CHECK(get(broker, "/console/data/queue?name=%ff").status == 400);
-  CHECK(get(broker, "/console/data/records?topic=orders&partition=x&offset=0").status == 400);
-  CHECK(contains(get(broker, "/console/data/records?topic=orders&partition=0&offset=9").body, "offset 9"));
   CHECK(contains(get(broker, "/", {"--head"}).body, "Content-Security-Policy: default-src 'none'"));
 
   get(broker, "/", {"--header", "X-Long: " + std::string(20'000, 'x')});
