@@ -82,7 +82,7 @@ TEST_CASE_METHOD(Rig, "a workload runs on three nodes") {
 TEST_CASE_METHOD(Rig, "every case of scale runs") {
   CHECK(workloads_in(results("scale.py", {"--shrink", "100"}, "scale.json")) ==
         Names{"partitions:", "data:", "connections:", "groups:", "heartbeats:", "backlog:", "queues:",
-              "replay:"});
+              "replay:", "search:", "export:", "http:"});
 }
 
 TEST_CASE_METHOD(Rig, "stock clients rebalance on Apache Kafka and on Baton") {

@@ -61,10 +61,17 @@ def loopback(ports: Sequence[int]) -> str:
 class Cluster:
     """Runs inside a `with`, and leaves nothing in its folder."""
 
-    def __init__(self, folder: Path, kafka_ports: Sequence[int], grpc_ports: Sequence[int] = ()) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        kafka_ports: Sequence[int],
+        grpc_ports: Sequence[int] = (),
+        http_ports: Sequence[int] = (),
+    ) -> None:
         self.folder = folder
         self.kafka_ports = kafka_ports
         self.grpc_ports = grpc_ports
+        self.http_ports = http_ports
         self.brokers: list[Server] = []
         self.helpers: list[Server] = []  # They start first, and count in every figure.
         folder.mkdir(parents=True)
@@ -119,16 +126,16 @@ class Cluster:
 def baton(
     folder: Path, batond: Path, nodes: int, settings: Settings, launcher: Sequence[str] = ()
 ) -> Cluster:
-    *ports, etcd_port, etcd_peer_port = free_ports(2 * nodes + 2)
-    cluster = Cluster(folder, ports[:nodes], ports[nodes:])
+    *ports, etcd_port, etcd_peer_port = free_ports(3 * nodes + 2)
+    cluster = Cluster(folder, ports[0::3], ports[1::3], ports[2::3])
     if nodes > 1:
         cluster.helpers.append(etcd(folder, etcd_port, etcd_peer_port))
-    for node, (kafka_port, grpc_port) in enumerate(
-        zip(cluster.kafka_ports, cluster.grpc_ports, strict=True), 1
+    for node, (kafka_port, grpc_port, http_port) in enumerate(
+        zip(cluster.kafka_ports, cluster.grpc_ports, cluster.http_ports, strict=True), 1
     ):
         command = [*launcher, str(batond), f"--data-dir={folder}/node-{node}"]
         command += [f"--kafka-listen={loopback([kafka_port])}", f"--grpc-listen={loopback([grpc_port])}"]
-        command += ["--http-listen=127.0.0.1:0"]
+        command += [f"--http-listen={loopback([http_port])}"]
         command += [f"--set={name}={value}" for name, value in settings.items()]
         if nodes > 1:
             command += [f"--node-id={node}", f"--etcd={loopback([etcd_port])}"]

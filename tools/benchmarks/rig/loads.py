@@ -13,12 +13,12 @@ from typing import Literal
 from clusters import Cluster, java, loopback
 from processes import BenchError
 
-Client = Literal["librdkafka", "sdk"]
+Client = Literal["librdkafka", "sdk", "http"]
 Options = Mapping[str, object]
 
 BUFFER_BYTES = 16 << 20
 
-# Both are idempotent, await every replica, and have the same room for unsent records.
+# The first two are idempotent, await every replica, and have the same room for unsent records.
 PROPERTIES: dict[Client, Options] = {
     "librdkafka": {
         "enable.idempotence": "true",
@@ -30,6 +30,7 @@ PROPERTIES: dict[Client, Options] = {
         "queued.max.messages.kbytes": 2_000_000,
     },
     "sdk": {"buffer.memory": BUFFER_BYTES},
+    "http": {},
 }
 
 
@@ -60,7 +61,8 @@ class Target:
     client: Client = "librdkafka"
 
     def command(self, workload: str, topic: str, options: Options) -> list[str]:
-        ports = self.cluster.grpc_ports if self.client == "sdk" else self.cluster.kafka_ports
+        doors = {"sdk": self.cluster.grpc_ports, "http": self.cluster.http_ports[:1]}
+        ports = doors.get(self.client, self.cluster.kafka_ports)
         words = [f"{name}={value}" for name, value in {**PROPERTIES[self.client], **options}.items()]
         return [str(self.program), self.client, workload, loopback(ports), topic, *words]
 

@@ -17,7 +17,7 @@ from command_line import at_least, new_parser, run_main, say, scratch_folder
 from loads import Options, Target
 from processes import BenchError
 from report import Figure, Report
-from workloads import Measured
+from workloads import CLIENTS, Measured
 
 OPEN_FILES = 4096
 # Within this time, a node has checkpointed what a load wrote.
@@ -148,6 +148,65 @@ class Node:
                     rounds[name].append(self.target.run("latency", tail, options).reported["p99"])
         return {Figure(f"p99 at the tail, {name}", "ms"): statistics.median(rounds[name]) for name in company}
 
+    def search(self) -> Measured:
+        """The one record that matches is the last of all."""
+        topic, _ = self.target.create_topic(6)
+        count = 10_000_000 // self.shrink
+        self.sdk.run("produce", topic, {"count": count - 1, "size": 200, "keyed": 1})
+        produce = self._baton_command("produce", topic, "--key-separator", ":")
+        subprocess.run(produce, input=b"needle:needle", stdout=subprocess.DEVNULL, check=True)
+
+        def seconds(flag: str) -> float:
+            self.cluster.await_quiet()
+            began = time.monotonic()
+            if self._baton("search", topic, flag, "needle")["key"] != "needle":
+                raise BenchError("the search found another record")
+            return time.monotonic() - began
+
+        measured = {
+            Figure(f"a key among {count:,} records", "s"): seconds("--key"),
+            Figure("text in a value", "s"): seconds("--contains"),
+        }
+        self._drop_from_page_cache(topic)
+        return measured | {Figure("a key, from the disk", "s"): seconds("--key")}
+
+    def export(self) -> Measured:
+        measured = {}
+        for count in (500_000 // self.shrink, 5_000_000 // self.shrink):
+            source, copy = self.target.create_topic(6)[0], self.target.create_topic(6)[0]
+            self.sdk.run("produce", source, {"count": count, "size": 200, "keyed": 1})
+            export = self._baton_command("consume", source, "--until-end")
+            load = self._baton_command("produce", copy, "--format", "json", "--keep-partitions")
+            with (
+                subprocess.Popen(export, stdout=subprocess.PIPE) as first,
+                subprocess.Popen(load, stdin=first.stdout, stdout=subprocess.DEVNULL) as second,
+            ):
+                for name, process in {"export": first, "import": second}.items():
+                    peak_kib = os.wait4(process.pid, 0)[2].ru_maxrss
+                    measured[Figure(f"peak memory to {name} {count:,} records", "MiB")] = peak_kib / 1024
+            self.sdk.read_back(copy, count)
+        return measured
+
+    def http(self) -> Measured:
+        options = {"ms": 2000 // self.shrink, "size": 200, "clients": CLIENTS, "keyed": 1, "linger.ms": 0}
+        doors = {"Kafka's wire": self.target, "HTTP": replace(self.target, client="http")}
+        rounds: dict[str, list[float]] = {name: [] for name in doors}
+        for _ in range(5):
+            for name, target in doors.items():
+                with self.target.topic(6) as topic:
+                    outcome = target.run("requests", topic, options)
+                    self.sdk.read_back(topic, outcome.records + CLIENTS)
+                rounds[name].append(outcome.per_second("records"))
+        return {
+            Figure(f"{CLIENTS} writers on {name}", "calls/s", more_is_better=True): statistics.median(rates)
+            for name, rates in rounds.items()
+        }
+
+    def _drop_from_page_cache(self, topic: str) -> None:
+        for segment in self.cluster.folder.glob(f"*/logs/{topic}/**/*.log"):
+            with segment.open("rb") as file:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
     def _idle_percent(self) -> float:
         time.sleep(CHECKPOINT_SECONDS / self.shrink)
         before, idle_seconds = self.cluster.cpu_seconds(), 30 / self.shrink
@@ -175,9 +234,7 @@ class Node:
     @contextlib.contextmanager
     def _replaying(self, topic: str, options: Options) -> Iterator[None]:
         """Reads the topic from the disk. The client only gets idle cores, as if it ran on another machine."""
-        for segment in self.cluster.folder.glob(f"*/logs/{topic}/**/*.log"):
-            with segment.open("rb") as file:
-                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        self._drop_from_page_cache(topic)
         command = ["chrt", "--idle", "0", *self.sdk.command("consume", topic, options)]
         with subprocess.Popen(command, stdout=subprocess.DEVNULL) as reader:
             try:
@@ -199,6 +256,9 @@ CASES = {
         Node.backlog,
         Node.queues,
         Node.replay,
+        Node.search,
+        Node.export,
+        Node.http,
     )
 }
 
