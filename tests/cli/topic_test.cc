@@ -52,7 +52,8 @@ TEST_CASE("A topic's settings and partitions are altered and described") {
         "Reset retention.ms to 604800000.\n"
         "Grew topic t from 1 to 2 partitions. Keys may now map to other partitions.\n");
   const std::string after = cli.out({"topic", "describe", "t"});
-  CHECK(after.starts_with("Topic t: 2 partitions, 1 replica, 0 B, id "));
+  const std::string size = json_at(before, "/partitions/0/size_bytes");
+  CHECK(after.starts_with("Topic t: 2 partitions, 1 replica, " + size + " B, id "));
   CHECK(contains(after, "PARTITION  LEADER  EPOCH  REPLICAS  IN-SYNC  START  END  SIZE\n"));
   CHECK(contains(after, "compact"));
 

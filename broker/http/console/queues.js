@@ -125,13 +125,13 @@ function drawQueue({ described: { queue } }) {
       ["Dead letters", count(jobs.dead), Number(jobs.dead) > 0 && "warn"],
       ["Oldest job", oldestAge(jobs) === undefined ? "–" : duration(oldestAge(jobs))],
     ),
+    queue.keyOrder && blockedPanel(partitions),
     panel(
       "Partitions",
       partitions.map(troubleOf),
       table("partitions", PARTITION_COLUMNS, partitions, place),
       deadLetterNote(queue),
     ),
-    queue.keyOrder && blockedPanel(partitions),
     panel(
       "Workers",
       workers.length > 0

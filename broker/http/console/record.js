@@ -83,7 +83,7 @@ export function recordPage() {
     return [
       title(
         `Offset ${offset}`,
-        faint("of ", topicLink(topic), `, partition ${partition} · `),
+        faint("of ", topicLink(topic), `, partition ${partition}`),
         faint(html("time", {}, dateAndTime(timestamp)), ` (${timestamp}, by the ${stamper})`),
       ),
       controls(

@@ -3,7 +3,7 @@ import { html } from "./dom.js";
 
 const FIELDS = [
   ["key", "Key", "the whole key"],
-  ["header", "Header", "name or name=value"],
+  ["header", "Header", "name[=value]"],
   ["text", "Text", "in the value"],
   ["partition", "Partition", "all"],
   ["from", "From", "offset or time"],
