@@ -5,22 +5,22 @@ baton_library(baton_settings
   USES tomlplusplus::tomlplusplus PkgConfig::baton_re2 absl::strings)
 set_source_files_properties(settings/feature_level.cc PROPERTIES COMPILE_DEFINITIONS BATON_VERSION="${PROJECT_VERSION}")
 
-# The core knows no front door.
-baton_library(baton_broker
-  FOLDERS . access api cluster etcd health metadata mirrors monitor partitions peers planning queues reading recovery
-          repair replication rpc search sessions sources support topics transactions views
-  MAY_INCLUDE base proto storage coordinator broker
-  LINKS baton_settings baton_storage baton_coordinator
-  USES baton_kafka_protocol Boost::headers OpenSSL::SSL baton_api baton_stored baton_peer baton_etcd_api gRPC::grpc++ RocksDB::rocksdb-shared OpenSSL::Crypto
-       PkgConfig::baton_re2 PkgConfig::baton_cjose PkgConfig::baton_httplib nlohmann_json::nlohmann_json absl::strings)
-# Asio is slow to compile, and only this file needs it.
-set_source_files_properties(mirrors/source_socket.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-
 baton_library(baton_net
   FOLDERS net
   MAY_INCLUDE base proto broker/net broker/settings
   LINKS baton_settings
   USES Boost::headers OpenSSL::SSL absl::strings)
+
+# The core knows no front door.
+baton_library(baton_broker
+  FOLDERS . access api cluster etcd health metadata mirrors monitor partitions peers planning queues reading recovery
+          repair replication rpc search sessions sources support topics transactions views
+  MAY_INCLUDE base proto storage coordinator broker
+  LINKS baton_settings baton_net baton_storage baton_coordinator
+  USES baton_kafka_protocol Boost::headers OpenSSL::SSL baton_api baton_stored baton_peer baton_etcd_api gRPC::grpc++ RocksDB::rocksdb-shared OpenSSL::Crypto
+       PkgConfig::baton_re2 PkgConfig::baton_cjose PkgConfig::baton_httplib nlohmann_json::nlohmann_json absl::strings)
+# Asio is slow to compile, and only this file needs it.
+set_source_files_properties(mirrors/source_socket.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # A door may name the core's types, but reaches the core only through broker/api.
 set(seen_by_doors base proto storage coordinator broker/access broker/api broker/health broker/metadata broker/monitor

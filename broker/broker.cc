@@ -78,8 +78,7 @@ Status Broker::open_metadata() {
     const DiskReserve::ScopedRelease room(reserve_);
     return logs_->remove_topic(leftovers.topic, leftovers.id);
   });
-  peers_.emplace(settings_, *catalog_, authenticator_->node_authorization(),
-                 executors_.rpc ? &*executors_.rpc : nullptr);
+  peers_.emplace(settings_, *catalog_, authenticator_->node_authorization(), executors_);
   producer_ids_.emplace(metadata());
   // New producers must be able to start while etcd is away.
   return is_clustered() ? await(*producer_ids_, &ProducerIds::reserve) : Status();

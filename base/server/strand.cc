@@ -6,11 +6,13 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/server/round.h"
+
 namespace baton {
 
 class Strand::State final : public Executor, public std::enable_shared_from_this<State> {
  public:
-  explicit State(Scheduler& threads) : threads_(threads) {}
+  State(Scheduler& threads, Tasks tasks) : threads_(threads), tasks_(tasks) {}
 
   Instant now() const { return threads_.now(); }
   bool is_current() const { return current == this; }
@@ -30,7 +32,9 @@ class Strand::State final : public Executor, public std::enable_shared_from_this
       return job(is_closed_ ? Admission::kClosed : Admission::kQueueFull);
     }
     queue_.push_back(std::move(job));
-    if (!is_active_) schedule();
+    if (is_active_) return;
+    Executor* const own_thread = tasks_ == Tasks::kBrief ? end_of_round() : nullptr;
+    schedule(own_thread != nullptr ? *own_thread : threads_);
   }
 
   // Returns false, and leaves `job` alone, if the strand is busy.
@@ -92,11 +96,15 @@ class Strand::State final : public Executor, public std::enable_shared_from_this
   };
   using Timers = std::unordered_map<TimerId, Timer>;
 
+  static constexpr int kBriefTurns = 4;
+
   // Call it with the mutex held.
-  void schedule() {
+  void schedule(Executor& where) {
     is_active_ = true;
-    threads_.post([self = shared_from_this()] {
-      self->run_queued();
+    where.post([self = shared_from_this()] {
+      // Brief tasks often post one more, which is not worth a hop. But a borrowed thread has its own work.
+      for (int turns = self->tasks_ == Tasks::kBrief ? kBriefTurns : 1; turns > 0; --turns)
+        self->run_queued();
       self->end_turn();
     });
   }
@@ -104,7 +112,7 @@ class Strand::State final : public Executor, public std::enable_shared_from_this
   void end_turn() {
     const std::scoped_lock lock(mutex_);
     is_active_ = false;
-    if (!queue_.empty() && !is_closed_) schedule();
+    if (!queue_.empty() && !is_closed_) schedule(threads_);
   }
 
   void run(Callback<Admission>& job) {
@@ -125,6 +133,7 @@ class Strand::State final : public Executor, public std::enable_shared_from_this
   static inline thread_local const State* current = nullptr;
 
   Scheduler& threads_;
+  const Tasks tasks_;
 
   std::mutex running_;  // Held while tasks run, and taken before `mutex_`.
   std::vector<Callback<Admission>> taken_;
@@ -137,7 +146,7 @@ class Strand::State final : public Executor, public std::enable_shared_from_this
   std::uint64_t last_timer_ = 0;
 };
 
-Strand::Strand(Scheduler& threads) : state_(std::make_shared<State>(threads)) {}
+Strand::Strand(Scheduler& threads, Tasks tasks) : state_(std::make_shared<State>(threads, tasks)) {}
 
 void Strand::post(Task task) { state_->post(std::move(task)); }
 

@@ -19,8 +19,14 @@ class Strand final : public Scheduler {
 
   enum class Admission : std::uint8_t { kAdmitted, kQueueFull, kClosed };
 
+  enum class Tasks : std::uint8_t {
+    kAny,
+    // They never wait, so a thread that posts one may run it too, at the end of its round (round.h).
+    kBrief,
+  };
+
   // `threads` must outlive it.
-  explicit Strand(Scheduler& threads);
+  explicit Strand(Scheduler& threads, Tasks tasks = Tasks::kAny);
   ~Strand() override { close(); }
   Strand(const Strand&) = delete;
   Strand& operator=(const Strand&) = delete;

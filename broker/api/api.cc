@@ -12,6 +12,7 @@
 #include "broker/api/transactions_api.h"
 #include "broker/cluster/registration.h"
 #include "broker/health/health_monitor.h"
+#include "broker/replication/replica_manager.h"
 
 namespace baton::broker {
 namespace {
@@ -62,6 +63,7 @@ std::size_t Api::limit_fetch(std::string_view client_id, std::size_t max_bytes) 
 
 const NodeSettings& DoorContext::settings() const { return services_->settings; }
 Authenticator& DoorContext::authenticator() const { return services_->authenticator; }
+Scheduler& DoorContext::replication_threads() const { return services_->replicas.threads(); }
 const Uuid& DoorContext::cluster_id() const { return services_->catalog.cluster_id(); }
 FeatureLevel DoorContext::feature_level() const { return services_->catalog.roster()->cluster.level; }
 

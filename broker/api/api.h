@@ -93,6 +93,8 @@ class DoorContext {
   Api api_for(Rights rights) const { return {*services_, std::move(rights)}; }
   // For the requests and responses that all the doors hold.
   const std::shared_ptr<Budget>& memory() const;
+  // For feeding followers.
+  Scheduler& replication_threads() const;
 
  private:
   const Services* services_;

@@ -24,6 +24,7 @@
 #include "broker/grpc/transport.h"
 #include "broker/metadata/model.h"
 #include "broker/monitor/request_timer.h"
+#include "broker/peers/peer_socket.h"
 #include "broker/rpc/grpc_log.h"
 #include "broker/settings/node_settings.h"
 
@@ -182,7 +183,7 @@ class Server {
 
 namespace baton::broker {
 
-GrpcDoor::GrpcDoor(const DoorContext& context) {
+GrpcDoor::GrpcDoor(const DoorContext& context) : settings_(context.settings()), feeds_(context) {
   std::vector names{"baton.v1.Broker",       "baton.v1.Topics",      "baton.v1.Groups", "baton.v1.Queues",
                     "baton.v1.Transactions", "baton.v1.Cluster",     "baton.v1.Access", "baton.v1.Mirrors",
                     "baton.v1.Search",       "grpc.health.v1.Health"};
@@ -203,14 +204,18 @@ GrpcDoor::GrpcDoor(const DoorContext& context) {
   grpc_door::add_health_methods(routes_, services_);
 }
 
-GrpcDoor::~GrpcDoor() = default;
+GrpcDoor::~GrpcDoor() { feeds_.close(); }
 
 Result<std::unique_ptr<GrpcDoor>> GrpcDoor::open(const DoorContext& context, std::size_t max_descriptors) {
   const NodeSettings& settings = context.settings();
   std::unique_ptr<GrpcDoor> door(new GrpcDoor(context));
-  BATON_ASSIGN(door->ports_,
-               net::Server::open(settings.grpc_listeners, settings.security,
-                                 {.name = "gRPC", .max_descriptors = max_descriptors, .handles_tls = false}));
+  // Besides accepting, these loops only take the reports of followers.
+  const unsigned loops = settings.cluster.is_clustered() ? std::max(usable_cores() / 4, 1U) : 1;
+  BATON_ASSIGN(
+      door->ports_,
+      net::Server::open(
+          settings.grpc_listeners, settings.security,
+          {.name = "gRPC", .max_loops = loops, .max_descriptors = max_descriptors, .defers_tls = true}));
   for (const Listener& listener : door->listeners()) {
     const auto& server = door->servers_[listener.name] = std::make_unique<grpc_door::Server>(listener);
     BATON_TRY(server->start(context, door->services_, door->routes_));
@@ -219,8 +224,21 @@ Result<std::unique_ptr<GrpcDoor>> GrpcDoor::open(const DoorContext& context, std
 }
 
 void GrpcDoor::serve() {
-  ports_->serve([this](const auto& /*loop*/, std::unique_ptr<net::Socket> socket, const net::Peer& peer) {
-    servers_.at(peer.listener)->adopt(socket->release());
+  ports_->serve([this](auto loop, std::unique_ptr<net::Socket> socket, net::Peer peer) {
+    if (!settings_.cluster.is_clustered()) return servers_.at(peer.listener)->adopt(socket->release());
+    sort_by_first_byte(std::move(loop), std::move(socket), std::move(peer));
+  });
+}
+
+void GrpcDoor::sort_by_first_byte(std::shared_ptr<net::Loop> loop, std::unique_ptr<net::Socket> socket,
+                                  net::Peer peer) {
+  const auto waiting = std::make_shared<std::unique_ptr<net::Socket>>(std::move(socket));
+  (*waiting)->set_alarm(steady_now() + settings_.security.log_in_timeout, [waiting] { waiting->reset(); });
+  (*waiting)->await_readable([this, waiting, loop = std::move(loop), peer = std::move(peer)] {
+    std::unique_ptr<net::Socket> heard = std::move(*waiting);
+    if (!heard) return;
+    if (heard->peek() == PeerSocket::kGreeting.front()) return feeds_.serve(loop, std::move(heard), peer);
+    servers_.at(peer.listener)->adopt(heard->release());
   });
 }
 

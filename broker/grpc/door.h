@@ -6,6 +6,7 @@
 
 #include "base/result.h"
 #include "broker/api/api.h"
+#include "broker/grpc/direct_feeds.h"
 #include "broker/grpc/methods.h"
 #include "broker/net/server.h"
 
@@ -31,6 +32,11 @@ class GrpcDoor {
  private:
   explicit GrpcDoor(const DoorContext& context);
 
+  void sort_by_first_byte(std::shared_ptr<net::Loop> loop, std::unique_ptr<net::Socket> socket,
+                          net::Peer peer);
+
+  const NodeSettings& settings_;
+  grpc_door::DirectFeeds feeds_;
   grpc_door::Services services_;
   grpc_door::Routes routes_ = grpc_door::api_routes();
   std::map<std::string, std::unique_ptr<grpc_door::Server>> servers_;  // By listener.

@@ -1,154 +1,23 @@
 #include "broker/net/server.h"
 
-#include <pthread.h>
-#include <sys/sendfile.h>
-#include <sys/socket.h>
-
 #include <absl/strings/ascii.h>
 #include <algorithm>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
-#include <cerrno>
 #include <list>
-#include <mutex>
 #include <set>
-#include <thread>
 #include <utility>
 
 #include "base/server/cgroup.h"
 #include "base/server/log.h"
 #include "base/server/metrics.h"
-#include "broker/net/census.h"
-#include "broker/net/tls.h"
+#include "broker/net/asio_loop.h"
+#include "broker/net/asio_socket.h"
 
 namespace baton::broker::net {
 namespace {
 
-namespace asio = boost::asio;
-using Tcp = asio::ip::tcp;
-using SystemError = boost::system::error_code;
-
 // After a failure such as a lack of descriptors, trying again at once would only spin.
 constexpr Millis kAcceptPause{100};
-
-thread_local const Loop* loop_of_this_thread = nullptr;
-
-class AsioLoop final : public Loop {
- public:
-  explicit AsioLoop(const std::string& door) {
-    // The timer keeps run() from returning. It also makes the context open its descriptors now, while there
-    // are some to be had.
-    auto forever = std::make_shared<asio::steady_timer>(*context_, Instant::max());
-    forever->async_wait([forever](const SystemError& /*error*/) {});
-    thread_ = std::thread([this, name = door + "-io"] {
-      pthread_setname_np(pthread_self(), name.c_str());
-      loop_of_this_thread = this;
-      context_->run();
-    });
-  }
-
-  void post(Task task) override {
-    if (is_this_thread()) return asio::post(*context_, std::move(task));
-    const std::scoped_lock lock(mutex_);
-    if (context_) asio::post(*context_, std::move(task));
-  }
-
-  bool is_this_thread() const override { return loop_of_this_thread == this; }
-
-  asio::io_context& context() { return *context_; }
-
-  void stop() {
-    context_->stop();
-    thread_.join();
-  }
-
-  // Call after stop(). The tasks own the connections, which own this loop.
-  void drop_tasks() {
-    std::unique_ptr<asio::io_context> dropped;  // Outlives the lock: a task's destructor may post.
-    const std::scoped_lock lock(mutex_);
-    dropped.swap(context_);
-  }
-
- private:
-  std::mutex mutex_;
-  std::unique_ptr<asio::io_context> context_ = std::make_unique<asio::io_context>(1);
-  std::thread thread_;
-};
-
-// `if_none` is what a count of 0 means.
-Transfer transfer_of(ssize_t count, std::errc if_none) {
-  if (count > 0) return static_cast<std::size_t>(count);
-  if (count == 0) return std::unexpected(std::make_error_code(if_none));
-  if (errno == EAGAIN || errno == EINTR) return 0;
-  return std::unexpected(std::error_code(errno, std::generic_category()));
-}
-
-class AsioSocket final : public Socket {
- public:
-  // The census has admitted it.
-  AsioSocket(Tcp::socket socket, std::shared_ptr<Census> census, const TlsContext& tls)
-      : census_(std::move(census)),
-        socket_(std::move(socket)),
-        alarm_(socket_.get_executor()),
-        tls_(tls ? std::make_unique<TlsSession>(tls, socket_.native_handle()) : nullptr) {}
-
-  ~AsioSocket() override {
-    if (socket_.is_open()) census_->dismiss(socket_.native_handle());
-  }
-
-  Transfer receive(std::span<char> room) override {
-    if (tls_) return tls_->receive(room);
-    return transfer_of(recv(socket_.native_handle(), room.data(), room.size(), 0),
-                       std::errc::connection_reset);
-  }
-
-  Transfer send(std::string_view bytes, bool more_follows) override {
-    if (tls_) return tls_->send(bytes);
-    const int flags = MSG_NOSIGNAL | (more_follows ? MSG_MORE : 0);
-    return transfer_of(::send(socket_.native_handle(), bytes.data(), bytes.size(), flags),
-                       std::errc::io_error);
-  }
-
-  Transfer send_file(int file, std::uint64_t position, std::size_t size) override {
-    auto offset = static_cast<off_t>(position);
-    if (tls_) return tls_->send_file(file, offset, size);
-    // A count of 0 means that the file has become shorter.
-    return transfer_of(sendfile(socket_.native_handle(), file, &offset, size), std::errc::io_error);
-  }
-
-  bool is_in_handshake() const override { return tls_ && tls_->is_in_handshake(); }
-  std::string client_certificate() const override { return tls_ ? tls_->client_certificate() : ""; }
-  int release() override { return socket_.release(); }
-
-  void await_readable(Task task) override {
-    if (tls_ && tls_->holds_input()) return asio::post(socket_.get_executor(), std::move(task));
-    if (tls_ && tls_->must_write_to_receive()) return await_writable(std::move(task));
-    socket_.async_wait(Tcp::socket::wait_read, unless_cancelled(std::move(task)));
-  }
-
-  void await_writable(Task task) override {
-    socket_.async_wait(Tcp::socket::wait_write, unless_cancelled(std::move(task)));
-  }
-
-  void set_alarm(Instant when, Task task) override {
-    alarm_.expires_at(when);
-    alarm_.async_wait(unless_cancelled(std::move(task)));
-  }
-
- private:
-  static Callback<const SystemError&> unless_cancelled(Task task) {
-    return [task = std::move(task)](const SystemError& error) mutable {
-      if (error != asio::error::operation_aborted) task();
-    };
-  }
-
-  const std::shared_ptr<Census> census_;
-  Tcp::socket socket_;
-  asio::steady_timer alarm_;
-  const std::unique_ptr<TlsSession> tls_;  // Null for plain text.
-};
 
 HostPort to_host_port(const Tcp::endpoint& endpoint) {
   asio::ip::address address = endpoint.address();
@@ -211,9 +80,8 @@ class AsioServer final : public Server {
   // Makes new connections use the latest certificates. After a failure they use the former ones.
   Status refresh_tls() {
     const std::shared_ptr<const TlsFiles> latest = tls_source_->current();
-    if (!options_.handles_tls || latest->certificate.empty() || std::exchange(tls_files_, latest) == latest)
-      return {};
-    BATON_ASSIGN(tls_, make_tls_context(*latest, client_auth_));
+    if (latest->certificate.empty() || std::exchange(tls_files_, latest) == latest) return {};
+    BATON_ASSIGN(tls_, make_server_context(*latest, client_auth_));
     return {};
   }
 
@@ -247,7 +115,7 @@ class AsioServer final : public Server {
  private:
   void start_loops() {
     loops_.resize(std::clamp(usable_cores(), 1U, options_.max_loops));
-    for (auto& loop : loops_) loop = std::make_shared<AsioLoop>(options_.name);
+    for (auto& loop : loops_) loop = std::make_shared<AsioLoop>(options_.name + "-io");
   }
 
   void accept(Port& port) {
@@ -271,17 +139,14 @@ class AsioServer final : public Server {
   }
 
   void hand_over(const std::shared_ptr<AsioLoop>& loop, Tcp::socket socket, Peer peer) {
-    SystemError error;
-    socket.non_blocking(true, error);
-    if (!error) socket.set_option(Tcp::no_delay(true), error);
-    if (!error) socket.set_option(Tcp::socket::keep_alive(true), error);
-    if (error) return;  // The client has gone already.
+    if (configure(socket)) return;
     if (const Status admitted = census_->admit(socket.native_handle(), peer.address.host); !admitted) {
       return log::refusal(fmt::format("closing the {} connection from {}: {}", options_.name,
                                       peer.address.to_string(), admitted.error().message));
     }
     if (const Status refreshed = refresh_tls(); !refreshed) log::error("{}", refreshed.error().message);
-    auto accepted = std::make_unique<AsioSocket>(std::move(socket), census_, peer.has_tls ? tls_ : nullptr);
+    auto accepted = make_socket(std::move(socket), census_, {peer.has_tls ? tls_ : nullptr});
+    if (!options_.defers_tls) accepted->start_tls();
     loop->post([this, &loop, accepted = std::move(accepted), peer = std::move(peer)]() mutable {
       welcome_(loop, std::move(accepted), std::move(peer));
     });
@@ -291,7 +156,7 @@ class AsioServer final : public Server {
   const std::shared_ptr<const TlsSource> tls_source_;
   const ClientAuth client_auth_;
   std::shared_ptr<const TlsFiles> tls_files_;
-  TlsContext tls_;  // Null unless this server sets TLS up.
+  TlsContext tls_;  // Null without a certificate.
   const std::shared_ptr<Census> census_;
   const metrics::Gauge connections_;
   std::vector<std::shared_ptr<AsioLoop>> loops_;

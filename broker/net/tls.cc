@@ -9,6 +9,8 @@
 #include <array>
 #include <vector>
 
+#include "base/host_kind.h"
+
 namespace baton::broker::net {
 namespace {
 
@@ -72,12 +74,40 @@ int verify_mode(ClientAuth demand) {
   return SSL_VERIFY_PEER | (demand == ClientAuth::kRequired ? SSL_VERIFY_FAIL_IF_NO_PEER_CERT : 0);
 }
 
+Result<TlsContext> make_context(const SSL_METHOD* side, const TlsFiles& tls, int verification) {
+  SSL_CTX* context = SSL_CTX_new(side);
+  TlsContext owner(context, SSL_CTX_free);
+  if (context == nullptr || !load(context, tls)) {
+    const char* reason = ERR_reason_error_string(ERR_get_error());
+    return fail(ErrorCode::kInvalidConfig, "cannot use ssl.certificate.location: {}",
+                reason != nullptr ? reason : "it is malformed");
+  }
+  SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
+  // Every frame has a length, so a close without notice hides nothing. Without resumed sessions, each
+  // connection's certificate is checked afresh.
+  SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_TICKET);
+  SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+  SSL_CTX_set_num_tickets(context, 0);
+  SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
+                                SSL_MODE_RELEASE_BUFFERS);
+  SSL_CTX_set_verify(context, verification, nullptr);
+  return owner;
+}
+
 }  // namespace
 
-TlsSession::TlsSession(const TlsContext& context, int descriptor)
-    : session_(SSL_new(context.get()), SSL_free) {
-  BATON_CHECK(session_ && SSL_set_fd(session_.get(), descriptor) == 1);
-  SSL_set_accept_state(session_.get());
+TlsSession::TlsSession(const TlsRole& role, int descriptor)
+    : session_(SSL_new(role.context.get()), SSL_free) {
+  SSL* const session = session_.get();
+  BATON_CHECK(session != nullptr && SSL_set_fd(session, descriptor) == 1);
+  const std::string& host = role.server_name;
+  if (host.empty()) {
+    SSL_set_accept_state(session);
+    return;
+  }
+  SSL_set_connect_state(session);
+  BATON_CHECK(SSL_set1_host(session, host.c_str()) == 1);
+  if (!is_ip_address(host)) SSL_set_tlsext_host_name(session, host.c_str());
 }
 
 TlsSession::~TlsSession() {
@@ -137,24 +167,14 @@ std::string TlsSession::client_certificate() const {
 bool TlsSession::holds_input() const { return failure_ || SSL_pending(session_.get()) > 0; }
 bool TlsSession::must_write_to_receive() const { return SSL_want_write(session_.get()) && is_in_handshake(); }
 
-Result<TlsContext> make_tls_context(const TlsFiles& tls, ClientAuth client_auth) {
-  SSL_CTX* context = SSL_CTX_new(TLS_server_method());
-  TlsContext owner(context, SSL_CTX_free);
-  if (context == nullptr || !load(context, tls)) {
-    const char* reason = ERR_reason_error_string(ERR_get_error());
-    return fail(ErrorCode::kInvalidConfig, "cannot use ssl.certificate.location: {}",
-                reason != nullptr ? reason : "it is malformed");
-  }
-  SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
-  // Every frame has a length, so a close without notice hides nothing. Without resumed sessions, each
-  // connection's certificate is checked afresh.
-  SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_TICKET);
-  SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
-  SSL_CTX_set_num_tickets(context, 0);
-  SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
-                                SSL_MODE_RELEASE_BUFFERS);
-  SSL_CTX_set_verify(context, verify_mode(client_auth), nullptr);
-  return owner;
+Result<TlsContext> make_server_context(const TlsFiles& tls, ClientAuth client_auth) {
+  return make_context(TLS_server_method(), tls, verify_mode(client_auth));
+}
+
+Result<TlsContext> make_client_context(const TlsFiles& tls) {
+  BATON_ASSIGN(TlsContext context, make_context(TLS_client_method(), tls, SSL_VERIFY_PEER));
+  if (tls.authority.empty()) SSL_CTX_set_default_verify_paths(context.get());
+  return context;
 }
 
 }  // namespace baton::broker::net

@@ -4,22 +4,30 @@
 
 #include <memory>
 
-#include "broker/net/server.h"
+#include "broker/net/socket.h"
+#include "broker/settings/security_settings.h"
 
 struct ssl_ctx_st;
 struct ssl_st;
 
 namespace baton::broker::net {
 
-// The node's certificate and its demands on clients. It takes TLS 1.2 and 1.3. Threads may share it.
+// The node's certificate and its demands on the other end. It takes TLS 1.2 and 1.3. Threads may share it.
 using TlsContext = std::shared_ptr<ssl_ctx_st>;
-Result<TlsContext> make_tls_context(const TlsFiles& tls, ClientAuth client_auth);
+Result<TlsContext> make_server_context(const TlsFiles& tls, ClientAuth client_auth);
+// Without an authority, it trusts the system's.
+Result<TlsContext> make_client_context(const TlsFiles& tls);
+
+struct TlsRole {
+  TlsContext context;         // Null for plain text.
+  std::string server_name{};  // On a client: the host that the server's certificate must name.
+};
 
 // TLS over a non-blocking descriptor that outlives it. The handshake happens within receive(). Socket has the
 // contracts.
 class TlsSession {
  public:
-  TlsSession(const TlsContext& context, int descriptor);
+  TlsSession(const TlsRole& role, int descriptor);
   ~TlsSession();
 
   Transfer receive(std::span<char> room);

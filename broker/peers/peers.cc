@@ -6,10 +6,11 @@
 #include <utility>
 
 #include "base/grpc_channel.h"
+#include "base/server/log.h"
 #include "base/text.h"
 #include "baton/peer/replication.pb.h"
+#include "broker/peers/direct_stream.h"
 #include "broker/rpc/rpc_call.h"
-#include "proto/compression.h"
 
 namespace baton::broker {
 namespace {
@@ -49,10 +50,9 @@ class GrpcPeerStream final : public PeerStream {
     const std::string cause = status.error_message();
     if (status.error_code() == grpc::StatusCode::UNAUTHENTICATED ||
         status.error_code() == grpc::StatusCode::PERMISSION_DENIED)
-      return fail(ErrorCode::kClusterAuthorizationFailed, "it refuses this node: {}", cause);
+      return refused(cause);
     // What gRPC adds to the cause changes from one try to the next.
-    return fail(ErrorCode::kNetworkException, "its advertised address does not answer: {}",
-                cause.substr(0, cause.find(" {")));
+    return unanswered(cause.substr(0, cause.find(" {")));
   }
 
   const std::shared_ptr<RpcCall> call_;
@@ -65,12 +65,13 @@ void Peers::call_within(Millis timeout, NodeId node, const google::protobuf::Mes
   const auto unanswered = [node](std::string_view cause) {
     return fail(ErrorCode::kBrokerNotAvailable, "cannot ask node {}: {}", node, printable(cause));
   };
-  const Result<std::string> address = address_of(node);
-  if (!address) return done(unanswered(address.error().message));
+  const Result<HostPort> found = address_of(node);
+  if (!found) return done(unanswered(found.error().message));
+  const std::string address = found->to_string();
 
   std::unique_lock lock(mutex_);
-  std::shared_ptr<grpc::Channel>& channel = channels_[*address];
-  if (!channel) channel = open_channel(*address);
+  std::shared_ptr<grpc::Channel>& channel = channels_[address];
+  if (!channel) channel = open_channel(address);
   const std::shared_ptr<RpcCall> call = prepare(channel, *request.GetDescriptor());
   lock.unlock();
 
@@ -83,7 +84,7 @@ void Peers::call_within(Millis timeout, NodeId node, const google::protobuf::Mes
     call->context().AddMetadata(kActingHostKey, who->host);
   }
   call->ask(
-      to_wire(request), [this, node, address = *address, unanswered, done = std::move(done),
+      to_wire(request), [this, node, address, unanswered, done = std::move(done),
                          response = new_message(*method_that_takes(*request.GetDescriptor()).output_type())](
                             RpcCall::Reply reply) mutable {
         const grpc::Status status = from_wire(std::move(reply), *response);
@@ -97,39 +98,60 @@ void Peers::call_within(Millis timeout, NodeId node, const google::protobuf::Mes
       });
 }
 
-Result<std::unique_ptr<PeerStream>> Peers::open_stream(NodeId node) const {
-  BATON_ASSIGN(const std::string address, address_of(node));
-  return std::make_unique<GrpcPeerStream>(prepare(open_channel(address), *peer::Report::descriptor()));
+Result<std::unique_ptr<PeerStream>> Peers::open_stream(NodeId node) {
+  BATON_ASSIGN(HostPort address, address_of(node));
+  const auto roster = catalog_.roster();
+  const Member* leader = roster->member(node);
+  std::unique_lock lock(mutex_);
+  const bool was_turned_away = turned_away_by_.erase(node) > 0;
+  lock.unlock();
+  if (was_turned_away || leader == nullptr || leader->release.level < kLevelOfRelease02) {
+    return std::make_unique<GrpcPeerStream>(
+        prepare(open_channel(address.to_string()), *peer::Report::descriptor()));
+  }
+  const auto note_refusal = [this, node] {
+    log::refusal(
+        fmt::format("the address of node {} takes no direct stream, so this node tries to copy "
+                    "over gRPC, which costs more CPU; is a proxy in between?",
+                    node));
+    const std::scoped_lock relock(mutex_);
+    turned_away_by_.insert(node);
+  };
+  return open_direct_stream(threads_.dialer, {node, std::move(address), tls(), authorization_, note_refusal});
 }
 
-Result<std::string> Peers::address_of(NodeId node) const {
+// Every node's listener of that name is taken to be like this node's.
+std::shared_ptr<const TlsFiles> Peers::tls() const {
+  const auto listener =
+      std::ranges::find(settings_.grpc_listeners, settings_.cluster.peer_listener, &Listener::name);
+  return listener->has_tls ? settings_.security.tls->current() : nullptr;
+}
+
+Result<HostPort> Peers::address_of(NodeId node) const {
   const std::string& listener = settings_.cluster.peer_listener;
   const auto roster = catalog_.roster();
   const NodeInfo* info = roster->node(node);
-  if (queue_ == nullptr || info == nullptr || info->endpoints.empty())
+  if (!threads_.rpc || info == nullptr || info->endpoints.empty())
     return fail(ErrorCode::kBrokerNotAvailable, "it is not serving");
   const Endpoint* endpoint = info->find(Endpoint::kGrpcDoor, listener);
   if (endpoint == nullptr) {
     return fail(ErrorCode::kInvalidConfig, "it has no gRPC listener named {} (inter.broker.listener.name)",
                 quote(listener));
   }
-  return HostPort{endpoint->host, endpoint->port}.to_string();
+  return HostPort{endpoint->host, endpoint->port};
 }
 
 std::shared_ptr<grpc::Channel> Peers::open_channel(const std::string& address) const {
   grpc::ChannelArguments arguments;
-  // An update can hold a batch of the largest size from each of the leader's three queues.
-  arguments.SetMaxReceiveMessageSize(static_cast<int>(4 * kMaxInflatedBytes));
-  // Every node's listener of that name is taken to be like this node's.
-  const bool has_tls =
-      std::ranges::find(settings_.grpc_listeners, settings_.cluster.peer_listener, &Listener::name)->has_tls;
-  return direct_channel(
-      address, channel_credentials(has_tls ? *settings_.security.tls->current() : TlsFiles()), arguments);
+  arguments.SetMaxReceiveMessageSize(static_cast<int>(PeerStream::kMaxUpdateBytes));
+  const std::shared_ptr<const TlsFiles> files = tls();
+  return direct_channel(address, channel_credentials(files ? *files : TlsFiles()), arguments);
 }
 
 std::shared_ptr<RpcCall> Peers::prepare(std::shared_ptr<grpc::Channel> channel,
                                         const google::protobuf::Descriptor& request) const {
-  auto call = std::make_shared<RpcCall>(*queue_, std::move(channel), path_of(method_that_takes(request)));
+  auto call =
+      std::make_shared<RpcCall>(*threads_.rpc, std::move(channel), path_of(method_that_takes(request)));
   if (!authorization_.empty()) call->context().AddMetadata("authorization", authorization_);
   return call;
 }

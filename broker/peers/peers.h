@@ -3,14 +3,15 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 
 #include "broker/access/rights.h"
 #include "broker/metadata/catalog.h"
 #include "broker/peers/messages.h"
 #include "broker/peers/peer_stream.h"
-#include "broker/rpc/rpc_queue.h"
 #include "broker/settings/node_settings.h"
+#include "broker/support/executors.h"
 
 namespace grpc {
 class Channel;
@@ -32,9 +33,9 @@ inline constexpr const char* kActingExternalUserKey = "baton-acting-external-use
 // The one way in which a node calls another. Thread-safe, and no call blocks.
 class Peers {
  public:
-  // The references must outlive it. `authorization` is this node's own. `queue` is null on a single node.
-  Peers(const NodeSettings& settings, const Catalog& catalog, std::string authorization, RpcQueue* queue)
-      : settings_(settings), catalog_(catalog), authorization_(std::move(authorization)), queue_(queue) {}
+  // The references must outlive it. `authorization` is this node's own.
+  Peers(const NodeSettings& settings, const Catalog& catalog, std::string authorization, Executors& threads)
+      : settings_(settings), catalog_(catalog), authorization_(std::move(authorization)), threads_(threads) {}
 
   // Calls the method of the gRPC API that takes `request`, with no more than `rights`. A stream gets one
   // request and gives one response. It gives up after `timeout`, and calls back on any thread.
@@ -45,12 +46,14 @@ class Peers {
     call_within(kCallTimeout, node, request, rights, std::move(done));
   }
 
-  // As PeerStream::Open. The stream has a connection of its own.
-  Result<std::unique_ptr<PeerStream>> open_stream(NodeId node) const;
+  // As PeerStream::Open. The stream has a connection of its own. It is direct, unless the node's feature
+  // level is too low or its address has just turned a direct stream away.
+  Result<std::unique_ptr<PeerStream>> open_stream(NodeId node);
 
  private:
   // Of the node's listener for other nodes. A failure's message calls the node "it".
-  Result<std::string> address_of(NodeId node) const;
+  Result<HostPort> address_of(NodeId node) const;
+  std::shared_ptr<const TlsFiles> tls() const;  // Null for plain text.
   std::shared_ptr<grpc::Channel> open_channel(const std::string& address) const;
   std::shared_ptr<RpcCall> prepare(std::shared_ptr<grpc::Channel> channel,
                                    const google::protobuf::Descriptor& request) const;
@@ -58,10 +61,11 @@ class Peers {
   const NodeSettings& settings_;
   const Catalog& catalog_;
   const std::string authorization_;
-  RpcQueue* const queue_;
+  Executors& threads_;
 
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<grpc::Channel>> channels_;  // By address, until a call fails.
+  std::set<NodeId> turned_away_by_;
 };
 
 }  // namespace baton::broker

@@ -15,6 +15,7 @@ namespace {
 // What each queue may add to one update, besides a larger batch.
 constexpr std::size_t kMaxUpdateBytes = std::size_t{1} << 20;
 constexpr std::size_t kBytesPerPart = 64;
+constexpr int kMaxUnsentParts = 1'000'000;
 
 // A follower needs the high watermark only to clean its log and to take over quickly. So that goes with the
 // next records or the next tick, instead of doubling the messages.
@@ -25,12 +26,12 @@ CopyProgress decode(const peer::Report::Progress& progress) {
   return {progress.durable_offset(), progress.start_offset(), progress.compacted_offset()};
 }
 
+}  // namespace
+
 void encode(const Failure& failure, peer::Error& error) {
   error.set_code(std::to_underlying(failure.code));
   error.set_message(printable(failure.message));
 }
-
-}  // namespace
 
 struct Feed::Slot final : PartitionWatcher {
   Slot(Feed& owner, SlotId number, std::shared_ptr<Partition> fed, Offset from)
@@ -74,6 +75,8 @@ Feed::~Feed() {
   for (const auto& [id, slot] : slots_) slot->detach();
   dependencies_.timers.cancel(timer_);
 }
+
+bool Feed::takes_reports() const { return outgoing_->parts_size() < kMaxUnsentParts; }
 
 void Feed::take(const peer::Report& report) {
   if (!follower_) {
@@ -145,7 +148,7 @@ std::unique_ptr<peer::Update> Feed::next() {
   while (!is_reading_disk_ && !cold_.empty()) serve_first(cold_, kMaxUpdateBytes);
 
   if (outgoing_->parts().empty() && !outgoing_->has_error() && silent_ticks_ < kTicksPerHeartbeat) {
-    if (!ready_.empty() || !behind_.empty()) loop_->post(news());
+    if (has_more()) loop_->post(news());
     return nullptr;
   }
   silent_ticks_ = 0;

@@ -13,6 +13,7 @@
 #include "broker/partitions/partition.h"
 
 namespace baton::peer {
+class Error;
 class Report;
 class Report_Hello;  // NOLINT(readability-identifier-naming): Protobuf's name.
 class Report_Open;   // NOLINT(readability-identifier-naming): Protobuf's name.
@@ -23,6 +24,8 @@ namespace baton::broker {
 
 class MoveLimiter;
 class PartitionTable;
+
+void encode(const Failure& failure, peer::Error& error);
 
 // The leader's end of one follower's stream. It looks only at the partitions that have changed, and reads
 // only when the stream can take more, so a slow follower holds no memory.
@@ -45,9 +48,13 @@ class Feed : public std::enable_shared_from_this<Feed> {
   Feed(Dependencies dependencies, std::shared_ptr<Executor> loop, std::function<void()> on_news);
   ~Feed();
 
+  // False while it has very many answers to send, so that a caller who never reads cannot pile them up.
+  bool takes_reports() const;
   void take(const peer::Report& report);
   // What to send now, or null.
   std::unique_ptr<peer::Update> next();
+  // Whether next() has left something for its next call.
+  bool has_more() const { return !ready_.empty() || !behind_.empty(); }
 
  private:
   struct Slot;

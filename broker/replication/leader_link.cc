@@ -69,7 +69,7 @@ LeaderLink::LeaderLink(Dependencies dependencies, NodeId leader)
     : dependencies_(std::move(dependencies)),
       leader_(leader),
       failures_(fmt::format("cannot copy from node {}", leader)),
-      strand_(dependencies_.threads),
+      strand_(dependencies_.threads, Strand::Tasks::kBrief),
       aside_(dependencies_.blocking) {}
 
 template <typename Action>
@@ -149,13 +149,12 @@ void LeaderLink::disconnect(const Status& outcome) {
 }
 
 void LeaderLink::watch_for_silence() {
-  strand_.post_after(kSilenceCheckInterval, on_this_connection([this] {
-                       const std::optional<Instant> since = connection_->awaited_since;
-                       if (!since || strand_.now() - *since <= kLongestSilence) return watch_for_silence();
-                       take(fail(ErrorCode::kNetworkException,
-                                 "its advertised address does not answer: it was silent for {} ms",
-                                 kLongestSilence.count()));
-                     }));
+  strand_.post_after(
+      kSilenceCheckInterval, on_this_connection([this] {
+        const std::optional<Instant> since = connection_->awaited_since;
+        if (!since || strand_.now() - *since <= kLongestSilence) return watch_for_silence();
+        take(PeerStream::unanswered(fmt::format("it was silent for {} ms", kLongestSilence.count())));
+      }));
 }
 
 void LeaderLink::read_next() {

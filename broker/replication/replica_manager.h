@@ -49,6 +49,7 @@ class ReplicaManager final : Partition::Observer {
   explicit ReplicaManager(Dependencies dependencies);
 
   PartitionTable& partitions() { return partitions_; }
+  Scheduler& threads() const { return dependencies_.threads.appends; }
   // For another node that copies from this one.
   std::shared_ptr<Feed> open_feed(std::shared_ptr<Executor> loop, std::function<void()> on_news);
   void on_roster_changed();

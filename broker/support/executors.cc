@@ -32,6 +32,7 @@ Executors::Executors(bool is_clustered)
 void Executors::stop() {
   // First, while the metadata store can still answer it.
   lease.stop();
+  dialer.stop();
   for (ThreadPool* pool : {&appends, &machines, &control, &maintenance, &searches, &views, &disk})
     pool->stop();
   if (rpc) rpc->stop();

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/server/thread_pool.h"
+#include "broker/net/dialer.h"
 #include "broker/rpc/rpc_queue.h"
 
 namespace baton::broker {
@@ -40,6 +41,8 @@ struct Executors {
   ThreadPool maintenance;
   // Only in a cluster.
   std::optional<RpcQueue> rpc;
+  // A loop for each leader that this node copies from.
+  net::Dialer dialer;
 };
 
 }  // namespace baton::broker

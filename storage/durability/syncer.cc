@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/server/metrics.h"
+#include "base/server/round.h"
 #include "base/text.h"
 #include "storage/durability/flush.h"
 #include "storage/files/file_io.h"
@@ -61,6 +62,7 @@ void finish_syncs(StoreContext& store, std::span<Backlog* const> backlogs) {
     if (backlog->incarnation == core->state.incarnation && core->health.status())
       core->durability.finish_sync(*backlog);
   }
+  Round round;
   for (const Backlog* backlog : backlogs) {
     auto core = backlog->log->lock();
     const LogHealth::Phase announced = core->health.phase();

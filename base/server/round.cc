@@ -1,0 +1,23 @@
+#include "base/server/round.h"
+
+#include <utility>
+
+namespace baton {
+namespace {
+
+thread_local Executor* round_of_this_thread = nullptr;
+
+}  // namespace
+
+Executor* end_of_round() { return round_of_this_thread; }
+
+RoundScope::RoundScope(Executor& executor) : outer_(std::exchange(round_of_this_thread, &executor)) {}
+RoundScope::~RoundScope() { round_of_this_thread = outer_; }
+
+Round::~Round() {
+  while (!tasks_.empty()) {
+    for (Task& task : std::exchange(tasks_, {})) task();
+  }
+}
+
+}  // namespace baton
