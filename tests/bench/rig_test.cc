@@ -51,7 +51,7 @@ TEST_CASE_METHOD(Rig, "every workload runs on Baton through both clients and lea
   SKIP_UNLESS_INSTALLED("mvn");
   const auto found =
       results("versus_kafka.py", {"--only", "Baton os", "--rounds", "1", "--ms", "50"}, "kafka-1.json");
-  CHECK(workloads_in(found) == Names{"bulk", "small", "lz4", "wide", "requests", "commits", "latency",
+  CHECK(workloads_in(found) == Names{"bulk", "small", "lz4", "wide", "java", "requests", "commits", "latency",
                                      "txn-v1", "txn-v2", "queue", "queue-key", "footprint"});
   CHECK(found["figures"][0]["results"]["Baton os, SDK"]["median"] > 0);
   CHECK(files() == Names{"kafka-1.json", "kafka-1.svg"});
@@ -77,6 +77,17 @@ TEST_CASE_METHOD(Rig, "a workload runs on three nodes") {
                              {"bulk", "--nodes", "3", "--only", "Baton sync", "--rounds", "1", "--ms", "50"},
                              "kafka-3.json");
   CHECK(found["figures"][0]["results"]["Baton sync"]["median"] > 0);
+  CHECK(found["figures"][0]["results"]["Baton sync, 1 node"]["median"] > 0);
+}
+
+TEST_CASE_METHOD(Rig, "a workload runs over TLS on Apache Kafka and on Baton") {
+  SKIP_UNLESS_INSTALLED("java");
+  SKIP_UNLESS_INSTALLED("mvn");
+  const auto found =
+      results("versus_kafka.py", {"bulk", "--tls", "--rounds", "1", "--warm-ups", "0", "--ms", "50"},
+              "kafka-1-tls.json");
+  for (const std::string name : {"Kafka", "Baton sync"})
+    CHECK(found["figures"][0]["results"][name]["median"] > 0);
 }
 
 TEST_CASE_METHOD(Rig, "every case of scale runs") {

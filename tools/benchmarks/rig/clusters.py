@@ -5,6 +5,7 @@ import hashlib
 import os
 import shutil
 import socket
+import ssl
 import struct
 import subprocess
 import sys
@@ -31,12 +32,25 @@ JAVA_FLAGS = [
 ]
 
 
-def greet(port: int) -> socket.socket:
+def make_certificate(folder: Path) -> Path:
+    """A file with a key, and a certificate for loopback that is its own authority."""
+    key, certificate, both = folder / "node.key", folder / "node.crt", folder / "node.pem"
+    command = ["openssl", "req", "-x509", "-noenc", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
+    command += ["-subj", "/CN=bench", "-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run([*command, "-keyout", key, "-out", certificate], capture_output=True, check=True)
+    both.write_text(key.read_text() + certificate.read_text())
+    return both
+
+
+def greet(port: int, certificate: Path | None = None) -> socket.socket:
     """A connection on which a Kafka door has answered ApiVersions. Raises OSError otherwise."""
     api_versions, version, correlation_id, no_client_id = 18, 0, 0, -1
     request = struct.pack("!hhih", api_versions, version, correlation_id, no_client_id)
     connection = socket.create_connection(("127.0.0.1", port), timeout=30)
     try:
+        if certificate:
+            context = ssl.create_default_context(cafile=certificate)
+            connection = context.wrap_socket(connection, server_hostname="127.0.0.1")
         connection.sendall(struct.pack("!i", len(request)) + request)
         if not connection.recv(4096):
             raise ConnectionResetError
@@ -46,9 +60,9 @@ def greet(port: int) -> socket.socket:
     return connection
 
 
-def answers(port: int) -> bool:
+def answers(port: int, certificate: Path | None) -> bool:
     try:
-        greet(port).close()
+        greet(port, certificate).close()
     except OSError:
         return False
     return True
@@ -74,6 +88,7 @@ class Cluster:
         self.http_ports = http_ports
         self.brokers: list[Server] = []
         self.helpers: list[Server] = []  # They start first, and count in every figure.
+        self.certificate: Path | None = None  # With one, every listener has TLS.
         folder.mkdir(parents=True)
 
     def __enter__(self) -> Self:
@@ -124,10 +139,14 @@ class Cluster:
 
 
 def baton(
-    folder: Path, batond: Path, nodes: int, settings: Settings, launcher: Sequence[str] = ()
+    folder: Path, batond: Path, nodes: int, settings: Settings, launcher: Sequence[str] = (), *, tls: bool = False
 ) -> Cluster:
     *ports, etcd_port, etcd_peer_port = free_ports(3 * nodes + 2)
     cluster = Cluster(folder, ports[0::3], ports[1::3], ports[2::3])
+    if tls:
+        cluster.certificate = make_certificate(folder)
+        files = {f"ssl.{part}.location": cluster.certificate for part in ("certificate", "key", "ca")}
+        settings = {**files, **settings}
     if nodes > 1:
         cluster.helpers.append(etcd(folder, etcd_port, etcd_peer_port))
     for node, (kafka_port, grpc_port, http_port) in enumerate(
@@ -139,7 +158,8 @@ def baton(
         command += [f"--set={name}={value}" for name, value in settings.items()]
         if nodes > 1:
             command += [f"--node-id={node}", f"--etcd={loopback([etcd_port])}"]
-        cluster.brokers.append(Server(command, folder / f"batond-{node}.log", partial(answers, kafka_port)))
+        is_ready = partial(answers, kafka_port, cluster.certificate)
+        cluster.brokers.append(Server(command, folder / f"batond-{node}.log", is_ready))
     return cluster
 
 
@@ -186,10 +206,15 @@ def java(pom_name: str = "pom.xml") -> list[str]:
     return ["java", "-classpath", f"{jars}/*", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
 
 
-def kafka(folder: Path, nodes: int, settings: Settings) -> Cluster:
+def kafka(folder: Path, nodes: int, settings: Settings, *, tls: bool = False) -> Cluster:
     """Each node is a broker and a controller."""
     ports = free_ports(2 * nodes)
     cluster, controller_ports = Cluster(folder, ports[:nodes]), ports[nodes:]
+    protocol = "SSL" if tls else "PLAINTEXT"
+    if tls:
+        cluster.certificate = make_certificate(folder)
+        stores = {"ssl.keystore.location": "node.pem", "ssl.truststore.location": "node.crt"}
+        settings = {"ssl.keystore.type": "PEM", "ssl.truststore.type": "PEM", **stores, **settings}
     cluster_id = base64.urlsafe_b64encode(b"\0" + uuid.uuid4().bytes[1:]).decode().rstrip("=")
     voters = ",".join(f"{node}@{loopback([port])}" for node, port in enumerate(controller_ports, 1))
     for node, (port, controller_port) in enumerate(
@@ -198,7 +223,9 @@ def kafka(folder: Path, nodes: int, settings: Settings) -> Cluster:
         properties = {
             "node.id": node,
             "process.roles": "broker,controller",
-            "listeners": f"PLAINTEXT://{loopback([port])},CONTROLLER://{loopback([controller_port])}",
+            "listeners": f"{protocol}://{loopback([port])},CONTROLLER://{loopback([controller_port])}",
+            "listener.security.protocol.map": f"{protocol}:{protocol},CONTROLLER:PLAINTEXT",
+            "inter.broker.listener.name": protocol,
             "controller.listener.names": "CONTROLLER",
             "controller.quorum.voters": voters,
             "log.dirs": f"node-{node}",
@@ -219,5 +246,6 @@ def kafka(folder: Path, nodes: int, settings: Settings) -> Cluster:
         formatting = [*in_folder, "kafka.tools.StorageTool", "format", "-t", cluster_id, "-c", file]
         subprocess.run(formatting, stdout=subprocess.DEVNULL, check=True)
         command = [*in_folder, *JAVA_FLAGS, "kafka.Kafka", file]
-        cluster.brokers.append(Server(command, folder / f"kafka-{node}.log", partial(answers, port)))
+        is_ready = partial(answers, port, cluster.certificate)
+        cluster.brokers.append(Server(command, folder / f"kafka-{node}.log", is_ready))
     return cluster

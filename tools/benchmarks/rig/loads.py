@@ -63,6 +63,8 @@ class Target:
     def command(self, workload: str, topic: str, options: Options) -> list[str]:
         doors = {"sdk": self.cluster.grpc_ports, "http": self.cluster.http_ports[:1]}
         ports = doors.get(self.client, self.cluster.kafka_ports)
+        if self.cluster.certificate:
+            options = {"security.protocol": "ssl", "ssl.ca.location": self.cluster.certificate, **options}
         words = [f"{name}={value}" for name, value in {**PROPERTIES[self.client], **options}.items()]
         return [str(self.program), self.client, workload, loopback(ports), topic, *words]
 

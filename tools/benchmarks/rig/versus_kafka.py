@@ -12,7 +12,7 @@ from command_line import at_least, new_parser, run_main, say, scratch_folder
 from loads import Target
 from processes import BenchError
 from report import Report, machine, number
-from workloads import BATON_WORKLOADS, SDK_WORKLOADS, WORKLOADS, Measured, footprint
+from workloads import BATON_WORKLOADS, PLAIN_TEXT_WORKLOADS, SDK_WORKLOADS, WORKLOADS, Measured, footprint
 
 CASES = [*WORKLOADS, "footprint"]
 
@@ -20,6 +20,7 @@ CASES = [*WORKLOADS, "footprint"]
 def parse_arguments() -> argparse.Namespace:
     parser = new_parser("kafka", __doc__, CASES)
     parser.add_argument("--nodes", type=int, choices=[1, 3], default=1, help="and as many replicas")
+    parser.add_argument("--tls", action="store_true", help="for the clients, and between the nodes")
     parser.add_argument("--rounds", type=at_least(1), default=5)
     parser.add_argument(
         "--warm-ups", type=at_least(0), default=2, help="rounds for the JVM that do not count"
@@ -35,19 +36,20 @@ def start_contenders(
     options: argparse.Namespace, folder: Path, stack: contextlib.ExitStack
 ) -> dict[str, Target]:
     program, contenders = options.bin / "load_benchmark", {}
-    flushing = {"Kafka flush": {"log.flush.interval.messages": 1}} if options.nodes == 1 else {}
+    is_basic = options.nodes == 1 and not options.tls
+    flushing = {"Kafka flush": {"log.flush.interval.messages": 1}} if is_basic else {}
     for name, settings in {"Kafka": {}, **flushing}.items():
         if options.only in name:
             say(f"starting {name}")
-            cluster = clusters.kafka(folder / name, options.nodes, settings)
+            cluster = clusters.kafka(folder / name, options.nodes, settings, tls=options.tls)
             contenders[name] = Target(stack.enter_context(cluster), program)
-    for durability in ("os", "sync"):
-        name = f"Baton {durability}"
-        cluster = clusters.baton(
-            folder / name, options.bin / "batond", options.nodes, {"durability": durability}
-        )
+    setups = {f"Baton {durability}": (options.nodes, durability) for durability in ("os", "sync")}
+    if options.nodes > 1:
+        setups["Baton sync, 1 node"] = (1, "sync")
+    for name, (nodes, durability) in setups.items():
+        cluster = clusters.baton(folder / name, options.bin / "batond", nodes, {"durability": durability}, tls=options.tls)
         contenders[name] = Target(stack.enter_context(cluster), program)
-    if options.nodes == 1:
+    if is_basic:
         through_sdk = {name: target for name, target in contenders.items() if target.cluster.grpc_ports}
         contenders |= {f"{name}, SDK": replace(target, client="sdk") for name, target in through_sdk.items()}
     return {name: target for name, target in contenders.items() if options.only in name}
@@ -59,6 +61,8 @@ def show(turn: str, contender: str, measured: Measured) -> None:
 
 
 def can_run(target: Target, case: str) -> bool:
+    if target.cluster.certificate and case in PLAIN_TEXT_WORKLOADS:
+        return False
     if target.client == "sdk":
         return case in SDK_WORKLOADS
     return bool(target.cluster.grpc_ports) or case not in BATON_WORKLOADS
@@ -94,10 +98,11 @@ def main() -> None:
         raise BenchError(f"no column of these cases has {options.only!r} in its name")
     print(report.table())
 
-    results = options.out / f"kafka-{options.nodes}.json"
+    results = options.out / f"kafka-{options.nodes}{'-tls' if options.tls else ''}.json"
     setup = {
         "machine": machine(),
         "nodes": options.nodes,
+        "tls": options.tls,
         "load_ms": options.ms,
         "warm_ups": options.warm_ups,
     }

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from loads import Options, Target
+from processes import BenchError
 from report import Figure
 
 Measured = dict[Figure, float]
@@ -33,6 +34,18 @@ class Stream:
             measured[Figure(way, "MB/s", more_is_better=True)] = outcome.per_second("bytes") / 1e6
             measured[Figure(way, "CPU s/GB")] = outcome.cpu_seconds_per("bytes") * 1e9
         return measured
+
+
+def java_producer(target: Target, ms: int) -> Measured:
+    size = 1000
+    with target.topic(6) as topic:
+        outcome = target.run_java("Producer.java", topic, size, ms)
+        if (stored := target.run("consume", topic).records) != outcome.records:
+            raise BenchError(f"{outcome.records} records were acknowledged, but the topic has {stored}")
+    return {
+        Figure("produce", "MB/s", more_is_better=True): outcome.per_second("timed") * size / 1e6,
+        Figure("produce", "CPU s/GB"): outcome.cpu_seconds_per("records") / size * 1e9,
+    }
 
 
 def lockstep(workload: str, target: Target, ms: int) -> Measured:
@@ -102,6 +115,7 @@ WORKLOADS: dict[str, Callable[[Target, int], Measured]] = {
     "small": Stream(size=100, batch_bytes=16 << 10),
     "lz4": Stream(size=1000, batch_bytes=256 << 10, extra={"compression.type": "lz4"}),
     "wide": Stream(size=1000, batch_bytes=16 << 10, partitions=1000, extra={"keyed": 1}),
+    "java": java_producer,
     "requests": lambda target, ms: lockstep("requests", target, ms),
     "commits": lambda target, ms: lockstep("commits", target, ms),
     "latency": latency,
@@ -116,3 +130,6 @@ SDK_WORKLOADS = {"bulk", "small", "latency"}
 
 # Kafka has no key order.
 BATON_WORKLOADS = {"queue-key"}
+
+# Their clients are given no certificate.
+PLAIN_TEXT_WORKLOADS = {"java", "txn-v2", "queue", "queue-key"}
