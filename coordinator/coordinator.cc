@@ -133,16 +133,17 @@ template void Coordinator::submit(SubscribedTopicsRequest, ReplyCallback<Subscri
 template void Coordinator::submit(SyncRequest, ReplyCallback<SyncRequest>);
 
 void Coordinator::submit(ListGroupsRequest request, ReplyCallback<ListGroupsRequest> done) {
-  runtime_->inspect_all([request = std::move(request), done = std::move(done)](
-                            const Result<std::vector<const StateMachine*>>& shards) mutable {
-    if (!shards) return done(std::unexpected(shards.error()));
-    GroupSummaries summaries;
-    for (const StateMachine* shard : *shards)
-      std::ranges::move(static_cast<const Shard*>(shard)->list_groups(request),
-                        std::back_inserter(summaries));
-    std::ranges::sort(summaries, {}, &GroupSummary::group_id);
-    done(std::move(summaries));
-  });
+  auto list = [request = std::move(request)](const StateMachine& shard) {
+    return static_cast<const Shard&>(shard).list_groups(request);
+  };
+  runtime_->describe_all<GroupSummaries>(
+      std::move(list), [done = std::move(done)](Result<std::vector<GroupSummaries>> shards) mutable {
+        if (!shards) return done(std::unexpected(shards.error()));
+        GroupSummaries summaries;
+        for (GroupSummaries& shard : *shards) std::ranges::move(shard, std::back_inserter(summaries));
+        std::ranges::sort(summaries, {}, &GroupSummary::group_id);
+        done(std::move(summaries));
+      });
 }
 
 void Coordinator::end_transaction(PartitionIndex partition, const Marker& marker, Callback<Status> done) {

@@ -5,13 +5,13 @@
 namespace baton {
 namespace {
 
-thread_local Executor* round_of_this_thread = nullptr;
+thread_local RoundEnd* round_of_this_thread = nullptr;
 
 }  // namespace
 
-Executor* end_of_round() { return round_of_this_thread; }
+RoundEnd* end_of_round() { return round_of_this_thread; }
 
-RoundScope::RoundScope(Executor& executor) : outer_(std::exchange(round_of_this_thread, &executor)) {}
+RoundScope::RoundScope(RoundEnd& end) : outer_(std::exchange(round_of_this_thread, &end)) {}
 RoundScope::~RoundScope() { round_of_this_thread = outer_; }
 
 Round::~Round() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "base/server/executor.h"
@@ -9,23 +10,30 @@
 // such as a message or a wake-up.
 namespace baton {
 
-// Where to post what this thread is to run at the end of its round. Null if it does not work in rounds.
-Executor* end_of_round();
+// What is posted to it runs on its thread, at the end of a round.
+class RoundEnd : public Executor {
+ public:
+  // For other threads to post through. Null unless it is an event loop.
+  virtual std::shared_ptr<Executor> handle() { return nullptr; }
+};
 
-// Makes `executor` this thread's end_of_round() while it exists.
+// This thread's. Null if it does not work in rounds.
+RoundEnd* end_of_round();
+
+// Makes `end` this thread's end_of_round() while it exists.
 class RoundScope {
  public:
-  explicit RoundScope(Executor& executor);
+  explicit RoundScope(RoundEnd& end);
   ~RoundScope();
   RoundScope(const RoundScope&) = delete;
   RoundScope& operator=(const RoundScope&) = delete;
 
  private:
-  Executor* const outer_;
+  RoundEnd* const outer_;
 };
 
 // One round of a thread that has no event loop. Destroying it runs the tasks that have waited for its end.
-class Round final : Executor {
+class Round final : RoundEnd {
  public:
   Round() = default;
   ~Round() override;

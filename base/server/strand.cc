@@ -9,6 +9,17 @@
 #include "base/server/round.h"
 
 namespace baton {
+namespace {
+
+constexpr std::size_t kNoLimit = std::numeric_limits<std::size_t>::max();
+
+Callback<Strand::Admission> unless_refused(Task task) {
+  return [task = std::move(task)](Strand::Admission admission) mutable {
+    if (admission == Strand::Admission::kAdmitted) task();
+  };
+}
+
+}  // namespace
 
 class Strand::State final : public Executor, public std::enable_shared_from_this<State> {
  public:
@@ -17,13 +28,7 @@ class Strand::State final : public Executor, public std::enable_shared_from_this
   Instant now() const { return threads_.now(); }
   bool is_current() const { return current == this; }
 
-  void post(Task task) override {
-    enqueue(
-        [task = std::move(task)](Admission admission) mutable {
-          if (admission == Admission::kAdmitted) task();
-        },
-        std::numeric_limits<std::size_t>::max());
-  }
+  void post(Task task) override { enqueue(unless_refused(std::move(task)), kNoLimit); }
 
   void enqueue(Callback<Admission> job, std::size_t limit) {
     std::unique_lock lock(mutex_);
@@ -165,6 +170,16 @@ void Strand::submit_brief(Callback<Admission> request) {
 }
 
 std::shared_ptr<Executor> Strand::handle() const { return state_; }
+
+Callback<Task> Strand::way_back() const {
+  RoundEnd* const round = end_of_round();
+  return [state = state_, loop = round != nullptr ? round->handle() : nullptr](Task sequel) {
+    if (!loop) return state->post(std::move(sequel));
+    loop->post([state, job = unless_refused(std::move(sequel))]() mutable {
+      if (!state->run_if_idle(job)) state->enqueue(std::move(job), kNoLimit);
+    });
+  };
+}
 
 bool Strand::is_current() const { return state_->is_current(); }
 

@@ -47,6 +47,11 @@ class Strand final : public Scheduler {
   // For whoever may outlive the strand. Once that is closed, it drops what is posted.
   std::shared_ptr<Executor> handle() const;
 
+  // For the brief sequel of work that this thread is doing, to be called once from anywhere. If this thread
+  // is an event loop, and so will be woken anyway, the sequel runs there unless the strand is busy. Two
+  // sequels may swap places.
+  Callback<Task> way_back() const;
+
   // A callback, to be called once, that runs `action` on the strand unless that has closed.
   template <typename Action>
   auto bind(Action action) const {

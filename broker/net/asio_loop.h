@@ -18,6 +18,7 @@ class AsioLoop final : public Loop, public std::enable_shared_from_this<AsioLoop
   explicit AsioLoop(std::string thread_name);
 
   void post(Task task) override;
+  std::shared_ptr<Executor> handle() override { return shared_from_this(); }
   bool is_this_thread() const override;
 
   boost::asio::io_context& context() { return *context_; }

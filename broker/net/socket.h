@@ -7,13 +7,13 @@
 #include <system_error>
 
 #include "base/result.h"
-#include "base/server/executor.h"
+#include "base/server/round.h"
 
 // Event loops and their sockets. They know nothing of any protocol.
 namespace baton::broker::net {
 
 // One thread that serves many connections. Others may keep it after the server has gone.
-class Loop : public Executor {
+class Loop : public RoundEnd {
  public:
   virtual bool is_this_thread() const = 0;
 };

@@ -20,7 +20,7 @@ Executors::Executors(bool is_clustered)
     : timers("timers", 1),
       lease("lease", 1),
       control("control", kControlThreads),
-      machines("machines", share_of_cores(4, 1, 8)),
+      machines("machines", share_of_cores(2, 2, 16)),
       appends("appends", share_of_cores(2, 2, 8)),
       disk("disk", kDiskThreads),
       views("views", share_of_cores(2, 2, 64)),

@@ -64,11 +64,11 @@ void LedPartition::append_batch(std::string batch) {
 
   appending = append_failed_.get();
   host_.log.append(index_, epoch_, std::move(batch),
-                   [weak = weak_from_this(), strand = host_.strand.handle(), failed = append_failed_,
+                   [weak = weak_from_this(), go_back = host_.strand.way_back(), failed = append_failed_,
                     number](Status outcome) mutable {
                      if (!outcome) *failed = true;
                      if (outcome && appending == failed.get()) return weak.lock()->mark_committed(number);
-                     strand->post([weak = std::move(weak), number, outcome = std::move(outcome)] {
+                     go_back([weak = std::move(weak), number, outcome = std::move(outcome)] {
                        if (const auto self = weak.lock()) self->finish_append(number, outcome);
                      });
                    });

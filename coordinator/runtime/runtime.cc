@@ -1,34 +1,10 @@
 #include "coordinator/runtime/runtime.h"
 
-#include <algorithm>
 #include <utility>
 
-#include "base/server/log.h"
+#include "coordinator/runtime/machine_strand.h"
 
 namespace baton::coordinator {
-namespace {
-
-// How far RocksDB trails the log. Only the last commit of a partition in that time is written.
-constexpr Millis kSaveDelay{1000};
-constexpr Millis kFailedLoadDelay{1000};
-
-// The end of the log is usually committed at once, but can take minutes while replicas are missing.
-Millis await_commit_delay(Millis waited) {
-  constexpr Millis kShortest{10};
-  constexpr Millis kLongest{500};
-  constexpr int kShareOfWait = 10;
-  return std::clamp(waited / kShareOfWait, kShortest, kLongest);
-}
-
-Failure runtime_stopped() { return {ErrorCode::kNotCoordinator, "the coordinator has stopped"}; }
-
-std::unexpected<Failure> refusal(Strand::Admission admission) {
-  if (admission == Strand::Admission::kClosed) return std::unexpected(runtime_stopped());
-  return fail(ErrorCode::kCoordinatorLoadInProgress, "the coordinator has {} requests queued",
-              Strand::kMaxQueuedRequests);
-}
-
-}  // namespace
 
 Result<std::unique_ptr<Runtime>> Runtime::open(const std::filesystem::path& folder, Definition definition,
                                                const Dependencies& dependencies) {
@@ -40,206 +16,60 @@ Result<std::unique_ptr<Runtime>> Runtime::open(const std::filesystem::path& fold
 
 Runtime::Runtime(Definition definition, std::unique_ptr<StateStore> store, const Dependencies& dependencies)
     : definition_(std::move(definition)),
-      expiry_clock_(dependencies.expiry_clock),
-      materializer_(std::in_place, definition_.topic, std::move(store), dependencies.log),
-      storage_(dependencies.blocking),
-      strand_(dependencies.threads),
-      host_{.log = dependencies.log,
-            .strand = strand_,
-            .clock = dependencies.clock,
-            .on_commit = std::bind_front(&Runtime::save_soon, this),
-            .on_append_failure = std::bind_front(&Runtime::reload, this)} {
-  sweep_later();
+      saver_(definition_.topic, std::move(store), dependencies.log, dependencies.blocking),
+      strands_(kStrandCount) {
+  for (auto& strand : strands_) strand = std::make_unique<MachineStrand>(definition_, dependencies, saver_);
+}
+
+Runtime::~Runtime() { stop(); }
+
+MachineStrand& Runtime::strand_of(PartitionIndex partition) {
+  return *strands_[static_cast<std::size_t>(partition) % strands_.size()];
 }
 
 void Runtime::submit(PartitionIndex partition, Urgency urgency, Callback<Result<MachineAccess>> request) {
-  auto serve = [this, partition, urgency, request = std::move(request)](Strand::Admission admission) mutable {
-    if (admission != Strand::Admission::kAdmitted) return request(refusal(admission));
-    const Result<LedPartition*> loaded = find_loaded(partition);
-    if (!loaded) return request(std::unexpected(loaded.error()));
-    if (urgency != Urgency::kHeartbeat && (*loaded)->is_backed_up()) {
-      return request(fail(ErrorCode::kCoordinatorLoadInProgress, "too many requests are waiting for {}",
-                          definition_.topic));
-    }
-    (*loaded)->run([&](StateMachine& machine, Step& step) { request(MachineAccess{machine, step}); });
-  };
-  urgency == Urgency::kBrief ? strand_.submit_brief(std::move(serve)) : strand_.submit(std::move(serve));
+  strand_of(partition).submit(partition, urgency, std::move(request));
 }
 
 void Runtime::notify(PartitionIndex partition, Callback<MachineAccess> event) {
-  strand_.post([this, partition, event = std::move(event)]() mutable {
-    if (const Result<LedPartition*> loaded = find_loaded(partition))
-      (*loaded)->run([&](StateMachine& machine, Step& step) { event({machine, step}); });
-  });
+  strand_of(partition).notify(partition, std::move(event));
 }
 
-void Runtime::notify_all(std::function<void(MachineAccess)> event) {
-  strand_.post([this, event = std::move(event)] {
-    for (auto& [partition, leadership] : led_) {
-      if (leadership.loaded) {
-        leadership.loaded->run([&](StateMachine& machine, Step& step) { event({machine, step}); });
-      } else {
-        leadership.needs_sweep = true;
-      }
-    }
-  });
+void Runtime::notify_all(const std::function<void(MachineAccess)>& event) {
+  for (const auto& strand : strands_) strand->notify_all(event);
 }
 
-void Runtime::inspect_all(Callback<Result<std::vector<const StateMachine*>>> request) {
-  const auto all_machines = [this]() -> Result<std::vector<const StateMachine*>> {
-    std::vector<const StateMachine*> machines;
-    for (const auto& [partition, leadership] : led_) {
-      BATON_ASSIGN(const LedPartition* loaded, find_loaded(partition));
-      machines.push_back(&loaded->machine());
-    }
-    return machines;
-  };
-  strand_.submit([all_machines, request = std::move(request)](Strand::Admission admission) mutable {
-    request(admission == Strand::Admission::kAdmitted ? all_machines() : refusal(admission));
-  });
+void Runtime::inspect_all(Visit visit, Callback<Status> done) {
+  ask_in_turn(
+      0,
+      [visit = std::move(visit)](MachineStrand& strand, Callback<Status> next) {
+        strand.inspect_all(visit, std::move(next));
+      },
+      std::move(done));
 }
 
 void Runtime::become_leader(PartitionIndex partition, LeaderEpoch epoch) {
-  strand_.post([this, partition, epoch] {
-    Leadership& leadership = led_[partition];
-    if (leadership.load_id != 0 && leadership.epoch == epoch) return;
-    if (leadership.loaded)
-      leadership.loaded->close({ErrorCode::kNotCoordinator, "the coordinator was elected anew"});
-    leadership = {.epoch = epoch, .load_id = ++last_load_id_, .load_began = strand_.now()};
-    load(partition, leadership.load_id);
-  });
+  strand_of(partition).become_leader(partition, epoch);
 }
 
-void Runtime::resign(PartitionIndex partition) {
-  strand_.post([this, partition] {
-    if (const auto resigned = led_.extract(partition); resigned && resigned.mapped().loaded)
-      resigned.mapped().loaded->close({ErrorCode::kNotCoordinator, "this node is no longer the coordinator"});
-    answer_load_waiters();
-  });
-}
+void Runtime::resign(PartitionIndex partition) { strand_of(partition).resign(partition); }
 
 void Runtime::when_loaded(Callback<Status> done) {
-  strand_.submit([this, done = std::move(done)](Strand::Admission admission) mutable {
-    if (admission != Strand::Admission::kAdmitted) return done(refusal(admission));
-    load_waiters_.push_back(std::move(done));
-    answer_load_waiters();
+  ask_in_turn(0, &MachineStrand::when_loaded, std::move(done));
+}
+
+void Runtime::ask_in_turn(std::size_t first, const Question& question, Callback<Status> done) {
+  if (first == strands_.size()) return done({});
+  question(*strands_[first], [this, first, question, done = std::move(done)](Status outcome) mutable {
+    outcome ? ask_in_turn(first + 1, question, std::move(done)) : done(std::move(outcome));
   });
 }
 
 void Runtime::stop() {
   std::call_once(stopped_, [this] {
-    strand_.close();
-    for (auto& [partition, leadership] : std::exchange(led_, {})) {
-      if (leadership.loaded) leadership.loaded->close(runtime_stopped());
-    }
-    for (Callback<Status>& done : std::exchange(load_waiters_, {})) done(std::unexpected(runtime_stopped()));
-    storage_.close();
-    materializer_.reset();
+    for (const auto& strand : strands_) strand->stop();
+    saver_.stop();
   });
-}
-
-Result<LedPartition*> Runtime::find_loaded(PartitionIndex partition) const {
-  BATON_CHECK(strand_.is_current());
-  const auto found = led_.find(partition);
-  if (found == led_.end())
-    return fail(ErrorCode::kNotCoordinator, "this node does not lead {}/{}", definition_.topic, partition);
-  const Leadership& leadership = found->second;
-  if (leadership.loaded) return leadership.loaded.get();
-  if (leadership.load_failure) return std::unexpected(*leadership.load_failure);
-  return fail(ErrorCode::kCoordinatorLoadInProgress, "{}/{} is loading", definition_.topic, partition);
-}
-
-void Runtime::load(PartitionIndex partition, std::uint64_t load_id) {
-  auto finish = strand_.bind([this, partition, load_id](const Result<Materializer::Records>& records) {
-    const auto found = led_.find(partition);
-    if (found == led_.end() || found->second.load_id != load_id) return;
-    if (const Status loaded = finish_load(partition, found->second, records); !loaded)
-      retry_load(partition, found->second, loaded.error());
-  });
-  storage_.post([this, partition, finish]() mutable { finish(materializer_->load(partition)); });
-}
-
-Status Runtime::finish_load(PartitionIndex partition, Leadership& leadership,
-                            const Result<Materializer::Records>& records) {
-  BATON_CHECK(!leadership.loaded);
-  BATON_TRY(records);
-  std::unique_ptr<StateMachine> machine = definition_.make_machine();
-  for (const StateRecord& record : *records) BATON_TRY(machine->restore(record.key, *record.value));
-
-  leadership.load_failure.reset();
-  leadership.loaded = std::make_shared<LedPartition>(host_, partition, leadership.epoch, std::move(machine));
-  leadership.loaded->run(std::mem_fn(&StateMachine::resume));
-  // Not again after a failed append: on a full disk, sweeping and reloading would take turns for ever.
-  if (leadership.needs_sweep) sweep(*leadership.loaded);
-  leadership.needs_sweep = false;
-  save_soon(partition);
-  answer_load_waiters();
-  return {};
-}
-
-void Runtime::retry_load(PartitionIndex partition, Leadership& leadership, const Failure& why) {
-  const bool awaits_commit = why.code == ErrorCode::kCoordinatorLoadInProgress;
-  const auto waited = std::chrono::duration_cast<Millis>(strand_.now() - leadership.load_began);
-  strand_.post_after(awaits_commit ? await_commit_delay(waited) : kFailedLoadDelay,
-                     [this, partition, load_id = leadership.load_id] { load(partition, load_id); });
-  if (awaits_commit) return;
-
-  const Failure failure{ErrorCode::kCoordinatorNotAvailable,
-                        fmt::format("cannot load {}/{}: {}", definition_.topic, partition, why.message)};
-  if (!leadership.load_failure) log::error("{}", failure.message);
-  leadership.load_failure = failure;
-  answer_load_waiters();
-}
-
-void Runtime::reload(PartitionIndex partition, const Failure& why) {
-  const bool deposed =
-      why.code == ErrorCode::kNotLeaderOrFollower || why.code == ErrorCode::kFencedLeaderEpoch;
-  const Failure failure{deposed ? ErrorCode::kNotCoordinator : ErrorCode::kCoordinatorNotAvailable,
-                        fmt::format("cannot append to {}/{}: {}", definition_.topic, partition, why.message)};
-  log::warn("{}; loading it again", failure.message);
-  Leadership& leadership = led_.at(partition);
-  std::exchange(leadership.loaded, nullptr)->close(failure);
-  leadership.load_began = strand_.now();
-  load(partition, leadership.load_id);
-}
-
-void Runtime::answer_load_waiters() {
-  if (load_waiters_.empty()) return;
-  Status outcome;
-  bool loading = false;
-  for (const auto& [partition, leadership] : led_) {
-    loading = loading || !leadership.loaded;
-    if (leadership.load_failure) outcome = std::unexpected(*leadership.load_failure);
-  }
-  if (loading && outcome) return;
-  for (Callback<Status>& done : std::exchange(load_waiters_, {})) done(outcome);
-}
-
-void Runtime::sweep(LedPartition& partition) const {
-  partition.run([this](StateMachine& machine, Step& step) { machine.sweep(expiry_clock_(), step); });
-}
-
-void Runtime::sweep_later() {
-  strand_.post_after(definition_.sweep_interval, [this] {
-    for (auto& [partition, leadership] : led_) {
-      if (leadership.loaded) sweep(*leadership.loaded);
-    }
-    sweep_later();
-  });
-}
-
-// A partition that could not be saved is tried again after its next commit. The log has everything.
-void Runtime::save_soon(PartitionIndex partition) {
-  const auto save = [this] {
-    std::unique_lock lock(unsaved_mutex_);
-    const std::set<PartitionIndex> partitions = std::exchange(unsaved_, {});
-    lock.unlock();
-    if (const Status saved = materializer_->save(partitions); !saved)
-      log::warn("cannot update the state store of {}: {}", definition_.topic, saved.error().message);
-  };
-  const std::scoped_lock lock(unsaved_mutex_);
-  if (unsaved_.empty()) strand_.post_after(kSaveDelay, [this, save] { storage_.post(save); });
-  unsaved_.insert(partition);
 }
 
 }  // namespace baton::coordinator

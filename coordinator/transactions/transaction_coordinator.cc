@@ -82,17 +82,22 @@ void TransactionCoordinator::submit(ListTransactionsRequest request,
                      quote(request.pattern), printable(pattern->error())));
   }
   std::ranges::sort(request.producer_ids);
-  runtime_->inspect_all([request = std::move(request), pattern = std::move(pattern), done = std::move(done)](
-                            const Result<std::vector<const StateMachine*>>& shards) mutable {
+  using Listed = std::vector<TransactionDescription>;
+  auto list = [request, pattern = std::make_shared<const decltype(pattern)>(std::move(pattern))](
+                  const StateMachine& shard) {
+    Listed picked;
+    static_cast<const TransactionShard&>(shard).for_each([&](const Transaction& transaction) {
+      if (is_picked(transaction, request, **pattern)) picked.push_back(transaction.describe());
+    });
+    return picked;
+  };
+  runtime_->describe_all<Listed>(std::move(list), [led = request.led_partitions, done = std::move(done)](
+                                                      Result<std::vector<Listed>> shards) mutable {
     if (!shards) return done(std::unexpected(shards.error()));
-    if (request.led_partitions && request.led_partitions != std::ssize(*shards))
+    if (led && led != std::ssize(*shards))
       return done(fail(ErrorCode::kNotCoordinator, "the coordinators of transactions are changing"));
-    std::vector<TransactionDescription> listed;
-    for (const StateMachine* shard : *shards) {
-      static_cast<const TransactionShard*>(shard)->for_each([&](const Transaction& transaction) {
-        if (is_picked(transaction, request, *pattern)) listed.push_back(transaction.describe());
-      });
-    }
+    Listed listed;
+    for (Listed& shard : *shards) std::ranges::move(shard, std::back_inserter(listed));
     std::ranges::sort(listed, {}, &TransactionDescription::transactional_id);
     done(std::move(listed));
   });
