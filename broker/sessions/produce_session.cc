@@ -48,14 +48,11 @@ struct ProduceSession::BatchSubset {
 // One request, from its first append to its answer. Outcomes arrive on any thread.
 class ProduceSession::Call : public std::enable_shared_from_this<Call> {
  public:
-  Call(ProduceRequest produced, Callback<ProduceReply> done, Scheduler& timers,
-       std::shared_ptr<Executor> loop)
+  Call(ProduceRequest produced, Callback<ProduceReply> done, Instant now)
       : request(std::move(produced)),
-        deadline(timers.now() + request.timeout),
+        deadline(now + request.timeout),
         client_batch_count_(request.batches.size()),
         done_(std::move(done)),
-        timers_(timers),
-        loop_(std::move(loop)),
         outcomes_(client_batch_count_) {}
 
   // The plain records' batches follow the client's own.
@@ -82,20 +79,20 @@ class ProduceSession::Call : public std::enable_shared_from_this<Call> {
     if (!errors.empty()) record_errors_[index] = std::move(errors);
   }
 
-  // Call on the loop, once every batch has been appended or refused.
-  void await_commits() {
+  // Call on the loop, once every batch has been appended or refused. Returns whether any has yet to commit.
+  bool await_commits(std::shared_ptr<ProduceSession> session) {
     std::unique_lock lock(mutex_);
-    if (outcome_count_ == outcomes_.size()) {
-      stage_ = Stage::kOver;
-      lock.unlock();
-      answer();
-      return;
-    }
-    stage_ = Stage::kAwaitingCommits;
-    timer_ = timers_.post_at(deadline, [self = shared_from_this()] {
-      const std::scoped_lock timer_lock(self->mutex_);
-      if (self->stage_ != Stage::kOver) self->answer_soon();
-    });
+    session_ = std::move(session);
+    const bool must_wait = outcome_count_ < outcomes_.size();
+    stage_ = must_wait ? Stage::kAwaitingCommits : Stage::kOver;
+    lock.unlock();
+    if (!must_wait) answer();
+    return must_wait;
+  }
+
+  void give_up() {
+    const std::scoped_lock lock(mutex_);
+    if (stage_ != Stage::kOver) answer_soon();
   }
 
   ProduceRequest request;
@@ -116,8 +113,7 @@ class ProduceSession::Call : public std::enable_shared_from_this<Call> {
   // Call with the mutex held.
   void answer_soon() {
     stage_ = Stage::kOver;
-    timers_.cancel(timer_);
-    loop_->post([self = shared_from_this()] { self->answer(); });
+    session_->loop_->post([self = shared_from_this()] { self->answer(); });
   }
 
   void answer() {
@@ -139,24 +135,24 @@ class ProduceSession::Call : public std::enable_shared_from_this<Call> {
   const std::size_t client_batch_count_;
   BatchedRecords records_;
   Callback<ProduceReply> done_;
-  Scheduler& timers_;
-  const std::shared_ptr<Executor> loop_;
 
   std::mutex mutex_;
+  std::shared_ptr<ProduceSession> session_;  // Once it awaits commits, so that the session's timer lasts.
   Stage stage_ = Stage::kAppending;
   std::vector<std::optional<Result<Stored>>> outcomes_;
   std::size_t outcome_count_ = 0;
   std::map<std::size_t, std::vector<RecordError>> record_errors_;
   std::size_t record_error_count_ = 0;
-  Scheduler::TimerId timer_ = Scheduler::TimerId::kNone;
 };
 
 ProduceSession::ProduceSession(const Dependencies& dependencies, Rights rights,
                                std::shared_ptr<Executor> loop)
     : dependencies_(dependencies), rights_(std::move(rights)), loop_(std::move(loop)) {}
 
+ProduceSession::~ProduceSession() { dependencies_.timers.cancel(timer_); }
+
 void ProduceSession::produce(ProduceRequest request, Callback<ProduceReply> done) {
-  calls_.push_back(std::make_shared<Call>(std::move(request), std::move(done), dependencies_.timers, loop_));
+  calls_.push_back(std::make_shared<Call>(std::move(request), std::move(done), dependencies_.timers.now()));
   if (!busy_) serve();
 }
 
@@ -173,9 +169,38 @@ void ProduceSession::serve() {
     }
     if (await_coordinator(call) || !append_batches(call, turn_ends)) return;
     calls_.pop_front();
-    call->await_commits();
+    if (!call->await_commits(alive)) continue;
+    while (!committing_.empty() && committing_.front().expired()) committing_.pop_front();
+    committing_.push_back(call);
+    wake_by(call->deadline);
   }
   busy_ = false;
+}
+
+// The timer only ever moves earlier, so a busy session seldom touches the timers that all threads share.
+void ProduceSession::wake_by(Instant deadline) {
+  if (deadline >= timer_deadline_) return;
+  timer_deadline_ = deadline;
+  dependencies_.timers.cancel(timer_);
+  timer_ = dependencies_.timers.post_at(deadline, [weak = weak_from_this(), loop = loop_] {
+    loop->post([weak] {
+      if (const auto self = weak.lock()) self->give_up_overdue();
+    });
+  });
+}
+
+void ProduceSession::give_up_overdue() {
+  timer_deadline_ = Instant::max();
+  const Instant now = dependencies_.timers.now();
+  for (const std::weak_ptr<Call>& weak : std::exchange(committing_, {})) {
+    const auto call = weak.lock();
+    if (call && call->deadline <= now) {
+      call->give_up();
+    } else if (call) {
+      committing_.push_back(call);
+      wake_by(call->deadline);
+    }
+  }
 }
 
 // Returns true if topics must be created first, after which serve() resumes.

@@ -37,6 +37,7 @@ class ProduceSession : public std::enable_shared_from_this<ProduceSession> {
   };
 
   ProduceSession(const Dependencies& dependencies, Rights rights, std::shared_ptr<Executor> loop);
+  ~ProduceSession();
 
   void produce(ProduceRequest request, Callback<ProduceReply> done);
 
@@ -45,6 +46,8 @@ class ProduceSession : public std::enable_shared_from_this<ProduceSession> {
   struct BatchSubset;
 
   void serve();
+  void wake_by(Instant deadline);
+  void give_up_overdue();
   bool await_topics(const std::shared_ptr<Call>& call);
   bool await_coordinator(const std::shared_ptr<Call>& call);
   bool append_batches(const std::shared_ptr<Call>& call, Instant turn_ends);
@@ -62,6 +65,9 @@ class ProduceSession : public std::enable_shared_from_this<ProduceSession> {
   const std::shared_ptr<Executor> loop_;
   std::deque<std::shared_ptr<Call>> calls_;  // Not wholly appended yet.
   bool busy_ = false;                        // In serve(), or waiting to resume it.
+  std::deque<std::weak_ptr<Call>> committing_;
+  Scheduler::TimerId timer_ = Scheduler::TimerId::kNone;
+  Instant timer_deadline_ = Instant::max();
 };
 
 }  // namespace baton::broker
