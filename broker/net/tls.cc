@@ -90,6 +90,9 @@ Result<TlsContext> make_context(const SSL_METHOD* side, const TlsFiles& tls, int
   SSL_CTX_set_num_tickets(context, 0);
   SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
                                 SSL_MODE_RELEASE_BUFFERS);
+  // Otherwise each record takes two system calls.
+  SSL_CTX_set_read_ahead(context, 1);
+  SSL_CTX_set_default_read_buffer_len(context, 4 * kRecordBytes);
   SSL_CTX_set_verify(context, verification, nullptr);
   return owner;
 }
@@ -130,6 +133,7 @@ Transfer TlsSession::attempt(const auto& operation) {
 // Each read gives at most one record. A failure after some bytes is reported by the next call.
 Transfer TlsSession::receive(std::span<char> room) {
   std::size_t filled = 0;
+  has_filled_room_ = false;
   while (filled < room.size()) {
     const Transfer read = attempt([&](std::size_t* count) {
       return SSL_read_ex(session_.get(), &room[filled], room.size() - filled, count);
@@ -137,6 +141,7 @@ Transfer TlsSession::receive(std::span<char> room) {
     if (read.value_or(0) == 0) return filled > 0 ? filled : read;
     filled += *read;
   }
+  has_filled_room_ = true;
   return filled;
 }
 
@@ -164,7 +169,11 @@ std::string TlsSession::client_certificate() const {
   return {written->data, written->length};
 }
 
-bool TlsSession::holds_input() const { return failure_ || SSL_pending(session_.get()) > 0; }
+// A receive() that left room has taken every whole record, and part of one is no use.
+bool TlsSession::holds_input() const {
+  return failure_ || (has_filled_room_ && SSL_has_pending(session_.get()) == 1);
+}
+
 bool TlsSession::must_write_to_receive() const { return SSL_want_write(session_.get()) && is_in_handshake(); }
 
 Result<TlsContext> make_server_context(const TlsFiles& tls, ClientAuth client_auth) {

@@ -45,6 +45,7 @@ class TlsSession {
 
   const std::unique_ptr<ssl_st, void (*)(ssl_st*)> session_;
   std::error_code failure_;
+  bool has_filled_room_ = false;
 };
 
 }  // namespace baton::broker::net
