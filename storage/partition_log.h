@@ -76,6 +76,8 @@ struct ReadRequest {
   // If false, the read gives up rather than load an index or wait for the disk.
   bool may_block = true;
   AbortedBatches aborted = AbortedBatches::kKeep;
+  // It only verifies the batches, so that the same read need not do that if it follows within moments.
+  bool is_ahead = false;
 };
 
 // Whole batches from one segment, in `buffer` if they are few and otherwise in `slice`; never in both.
@@ -90,6 +92,8 @@ struct ReadResult {
   bool would_block = false;
   // Under AbortedBatches::kList, those that overlap the batches, by first offset.
   std::vector<AbortedTransaction> aborted{};
+  // It went on from a read of moments ago, so reading ahead of it is likely to pay.
+  bool is_reader_quick = false;
 
   std::size_t size() const { return buffer.size() + slice.size; }
   // The bytes, wherever they are.

@@ -1,6 +1,7 @@
 #include "broker/sessions/fetch_reads.h"
 
 #include <algorithm>
+#include <tuple>
 #include <unordered_set>
 #include <utility>
 
@@ -101,6 +102,17 @@ bool read_all(std::span<PlannedRead> reads, std::size_t max_bytes, storage::Abor
     if (planned.is_full && left <= planned.max_bytes && spent > 0) break;
   }
   return true;
+}
+
+Task plan_read_ahead(const PlannedRead& planned) {
+  const FetchedPartition& fetched = planned.fetched;
+  if (!planned.cut_short || !fetched.read.is_reader_quick || planned.source->scans()) return nullptr;
+  const storage::ReadRequest next{.offset = fetched.read.next_offset,
+                                  .limit = fetched.bounds.high_watermark,
+                                  .max_bytes = std::min(planned.max_bytes, 2 * fetched.read.size()),
+                                  .may_block = false,
+                                  .is_ahead = true};
+  return [source = planned.source, next] { std::ignore = source->partition().read(next); };
 }
 
 bool ends_wait(std::span<const PlannedRead> reads, const FetchRequest& request, bool has_waited) {

@@ -33,6 +33,10 @@ PlannedRead plan_read(const FetchPosition& position, std::shared_ptr<const Recor
 bool read_all(std::span<PlannedRead> reads, std::size_t max_bytes, storage::AbortedBatches aborted,
               Blocking blocking, const SourceTable& sources);
 
+// Verifies what a quick reader will ask for next, while it is busy with `planned`. Null if that would not
+// pay. The task does not block.
+Task plan_read_ahead(const PlannedRead& planned);
+
 // Whether the reads are worth sending before the request's time is up. A reader hears at once that it can
 // skip to the end of a view, but once it waits there, records that do not match do not wake it.
 bool ends_wait(std::span<const PlannedRead> reads, const FetchRequest& request, bool has_waited);

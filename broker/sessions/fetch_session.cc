@@ -240,6 +240,7 @@ bool FetchSession::conclude(Attempt& attempt) {
 
 void FetchSession::answer(Attempt& attempt) {
   FetchReply reply;
+  std::vector<Task> reads_ahead;
   for (std::size_t i = 0; i < attempt.readers.size(); ++i) {
     Reader& reader = *attempt.readers[i];
     reader.skipped_to = kNoOffset;
@@ -254,6 +255,7 @@ void FetchSession::answer(Attempt& attempt) {
     } else {
       continue;
     }
+    if (Task ahead = plan_read_ahead(attempt.reads[i])) reads_ahead.push_back(std::move(ahead));
     reply.push_back(std::move(fetched));
   }
 
@@ -262,6 +264,8 @@ void FetchSession::answer(Attempt& attempt) {
   Callback<FetchReply> done = std::move(calls_.front().done);
   calls_.pop_front();
   done(std::move(reply));
+  // Only now, so that the reply is on its way first.
+  for (Task& ahead : reads_ahead) loop_->post(std::move(ahead));
 }
 
 void FetchSession::await_news(const Call& call) {

@@ -283,6 +283,16 @@ void Segment::remember(Boundary boundary) {
   remembered_ = boundary;
 }
 
+void Segment::add_mark(const ReaderMarks::Mark& mark) {
+  const std::scoped_lock lock(mutex_);
+  reader_marks_.add(mark);
+}
+
+std::optional<ReaderMarks::Mark> Segment::take_mark(std::uint64_t position) {
+  const std::scoped_lock lock(mutex_);
+  return reader_marks_.take(position, steady_now());
+}
+
 std::optional<Chunk> Segment::first_doubtful_chunk(Offset offset, Boundary bound) const {
   const std::scoped_lock lock(mutex_);
   return index_.find(offset, bound, is_doubtful);
@@ -326,6 +336,7 @@ Status Segment::drop_index() {
   if (!retired_) BATON_TRY(home_.store->files.remove(index_path()));
   index_ = SegmentIndex(summary_);
   remembered_ = {};
+  reader_marks_ = {};
   return {};
 }
 

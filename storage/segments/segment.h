@@ -11,6 +11,7 @@
 
 #include "storage/log/store_context.h"
 #include "storage/segments/damage_list.h"
+#include "storage/segments/reader_marks.h"
 #include "storage/segments/recent_writes.h"
 #include "storage/segments/segment_index.h"
 #include "storage/segments/segment_summary.h"
@@ -93,6 +94,9 @@ class Segment {
   Chunk chunk_within(Boundary bound);
   // Where a verified read began. The next one is likely to begin at or just after it.
   void remember(Boundary boundary);
+  // As in ReaderMarks.
+  void add_mark(const ReaderMarks::Mark& mark);
+  std::optional<ReaderMarks::Mark> take_mark(std::uint64_t position);
   // The first chunk from `offset` up to `bound` that is unindexed or damaged.
   std::optional<Chunk> first_doubtful_chunk(Offset offset, Boundary bound) const;
   // Reads the index file, and scans what that does not cover. A scan notes all the damage that it meets, and
@@ -146,6 +150,7 @@ class Segment {
   SegmentIndex index_;
   Boundary remembered_;
   RecentWrites recent_writes_;
+  ReaderMarks reader_marks_;
   DamageList damage_;
   // Empty while not even the name is durable.
   std::optional<std::uint64_t> flushed_bytes_;

@@ -126,22 +126,31 @@ class SegmentRead {
     if (to.position <= from.position) return damage({.start = from, .end = segment_.summary().end});
     const std::uint64_t size = to.position - from.position;
     BatchRun run(segment_, walked_from_, to);
-    if (size > kMaxBufferedBytes) {
-      if (segment_.was_just_written(run.from.position)) {
-        BATON_TRY(allow_reading(from.position, size));
-      } else {
-        BATON_TRY(verify(run));
-      }
-      segment_.remember(from);
-      auto verify_again = [run = std::move(run)](File& file) { return run.is_sound(file); };
-      return ReadResult{.slice = {file_, from.position, size, steady_now(), std::move(verify_again)},
-                        .next_offset = to.offset};
-    }
+    if (size > kMaxBufferedBytes) return deliver_slice(from, std::move(run));
     BATON_ASSIGN(const std::string_view bytes, bytes_at(run.from.position, to.position - run.from.position));
     if (bytes.size() < to.position - run.from.position) return suspect(run.from, to);
     BATON_TRY(verify(run, bytes));
     segment_.remember(from);
     return ReadResult{.buffer = std::string(bytes.substr(bytes.size() - size)), .next_offset = to.offset};
+  }
+
+  Result<ReadResult> deliver_slice(Boundary from, BatchRun run) {
+    const Boundary to = run.to;
+    const std::uint64_t size = to.position - from.position;
+    const bool is_fresh = segment_.was_just_written(run.from.position);
+    const std::optional<ReaderMarks::Mark> mark = segment_.take_mark(from.position);
+    const bool is_verified = mark && mark->verified_to >= to.position;
+    BATON_TRY(is_fresh || is_verified ? allow_reading(from.position, size) : verify(run));
+    const Instant verified_at = is_verified ? mark->time : steady_now();
+    segment_.remember(from);
+    if (!is_fresh) {
+      segment_.add_mark(request_.is_ahead ? ReaderMarks::Mark{from.position, to.position, verified_at}
+                                          : ReaderMarks::Mark{to.position, to.position, steady_now()});
+    }
+    auto verify_again = [run = std::move(run)](File& file) { return run.is_sound(file); };
+    return ReadResult{.slice = {file_, from.position, size, verified_at, std::move(verify_again)},
+                      .next_offset = to.offset,
+                      .is_reader_quick = mark && !is_fresh};
   }
 
   Status verify(const BatchRun& run, std::string_view bytes = {}) {
@@ -171,7 +180,9 @@ class SegmentRead {
   }
 
   Status allow_reading(std::uint64_t position, std::uint64_t size) {
-    return request_.may_block || file_->is_cached(position, size) ? Status() : allow_blocking();
+    const bool is_allowed =
+        request_.may_block || segment_.was_just_written(position) || file_->is_cached(position, size);
+    return is_allowed ? Status() : allow_blocking();
   }
 
   // The failure only unwinds to run().
