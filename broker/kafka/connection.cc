@@ -145,7 +145,7 @@ void Connection::advance() {
   // The time for which the connection is held back is not the client's fault.
   if (readable_ && !can_receive()) frame_awaited_since_.reset();
   if (input_ended_ && pending_.empty() && !held_ && outbox_.unsent_bytes() == 0) return close();
-  if (unfinished) advance_soon();
+  if (unfinished || (writable_ && outbox_.unsent_bytes() > 0)) advance_soon();
   keep_watch();
 }
 

@@ -11,6 +11,8 @@ namespace {
 
 // Below this size, copying bytes together is cheaper than another system call.
 constexpr std::size_t kSmallPieceBytes = std::size_t{64} << 10;
+// Sending this much takes about as long as a small request takes from end to end.
+constexpr std::size_t kBytesPerTurn = std::size_t{512} << 10;
 
 }  // namespace
 
@@ -51,7 +53,8 @@ void Outbox::adopt(storage::ReadResult records) {
 }
 
 std::error_code Outbox::send(net::Socket& socket) {
-  while (!pieces_.empty()) {
+  const std::size_t unsent_before = unsent_bytes_;
+  while (!pieces_.empty() && unsent_before - unsent_bytes_ < kBytesPerTurn) {
     if (const std::error_code error = send_from_first_piece(socket)) return error;
     if (sent_of_first_ < pieces_.front().size()) continue;
     claim_.resize(claim_.amount() - pieces_.front().bytes.size());

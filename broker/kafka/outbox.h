@@ -23,7 +23,8 @@ class Outbox {
   // Queues one frame, behind its size.
   void add(std::string_view header, Answer body);
 
-  // Sends until nothing is left or `socket` fails. Being full counts as failing with EAGAIN.
+  // Sends until nothing is left, `socket` fails, or the loop's other connections are due a turn. Being full
+  // counts as failing with EAGAIN.
   std::error_code send(net::Socket& socket);
 
   std::size_t unsent_bytes() const { return unsent_bytes_; }

@@ -17,6 +17,16 @@ std::size_t affordable(std::size_t max_bytes, const std::function<bool()>& memor
   return is_short ? std::min(max_bytes, FetchSession::kLimitedReplyBytes) : max_bytes;
 }
 
+// The loop serves its other connections between two of the tasks.
+void run_in_turns(const std::shared_ptr<Executor>& loop, std::vector<Task> tasks) {
+  if (tasks.empty()) return;
+  loop->post([loop, tasks = std::move(tasks)]() mutable {
+    tasks.back()();
+    tasks.pop_back();
+    run_in_turns(loop, std::move(tasks));
+  });
+}
+
 }  // namespace
 
 // One partition of the session.
@@ -265,7 +275,7 @@ void FetchSession::answer(Attempt& attempt) {
   calls_.pop_front();
   done(std::move(reply));
   // Only now, so that the reply is on its way first.
-  for (Task& ahead : reads_ahead) loop_->post(std::move(ahead));
+  run_in_turns(loop_, std::move(reads_ahead));
 }
 
 void FetchSession::await_news(const Call& call) {
