@@ -39,6 +39,28 @@ Lines read(const ConsumerOptions& options, const std::string& topic) {
   return lines;
 }
 
+// Which the first release lacks.
+void check_transactions_queues_and_mirrors(const std::vector<std::string>& brokers,
+                                           const SecurityOptions& security) {
+  ConsumerOptions reader{.brokers = brokers, .security = security};
+  CHECK(read(reader, "ledger") == Lines{"0 ann:kept"});
+  CHECK(read(reader, "legacy") == Lines{"0 cy:copied"});
+  reader.isolation_level = IsolationLevel::kReadUncommitted;
+  CHECK(read(reader, "ledger") == Lines{"0 ann:kept", "2 bob:aborted"});
+
+  Admin admin({.brokers = brokers, .security = security});
+  CHECK(admin.list_mirrors().size() == 1);
+  CHECK(admin.list_quotas().size() == 1);
+  Producer producer({.brokers = brokers, .security = security});
+  CHECK_THROWS_AS(producer.send({.topic = "legacy", .value = "not before the promotion"}).get(), Error);
+
+  QueueConsumer worker({.brokers = brokers, .queue = "mailer", .security = security}, {"mails"});
+  std::vector<Job> jobs;
+  REQUIRE(eventually([&] { return !(jobs = worker.poll(Millis(100))).empty(); }));
+  CHECK(jobs.at(0).value() == "waiting");
+  CHECK(admin.describe_queue("mailer").jobs.dead == 1);
+}
+
 TEST_CASE("the data folder of every release opens with all that it held") {
   REQUIRE_FALSE(samples().empty());
   const std::string sample = GENERATE(from_range(samples()));
@@ -68,6 +90,7 @@ TEST_CASE("the data folder of every release opens with all that it held") {
   CHECK(admin.describe_acls().size() == 1);
   Producer producer({.brokers = brokers, .security = as_admin});
   CHECK(producer.send({.topic = "orders", .value = "later"}).get().offset == 3);
+  if (!sample.ends_with("/0.1.0.tar.gz")) check_transactions_queues_and_mirrors(brokers, as_admin);
 
   for (const char* name : {"logs", "metadata", "journal-0"}) {
     const auto permissions = std::filesystem::status(broker.data_dir() / name).permissions();
