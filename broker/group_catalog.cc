@@ -31,7 +31,7 @@ bool GroupCatalog::is_queue(std::string_view group_id) const {
   return catalog_.find_queue(group_id).has_value();
 }
 
-// The caller runs every group, and must not wait for work that grows with the partitions.
+// The caller runs many groups, and must not wait for work that grows with the partitions.
 void GroupCatalog::find_ends(std::vector<std::string> topics,
                              Callback<coordinator::PartitionEnds> done) const {
   strand_.post([this, topics = std::move(topics), done = std::move(done)]() mutable {

@@ -102,16 +102,21 @@ class Strand::State final : public Executor, public std::enable_shared_from_this
   using Timers = std::unordered_map<TimerId, Timer>;
 
   static constexpr int kBriefTurns = 4;
+  static constexpr std::chrono::microseconds kLongestLoan{200};
 
   // Call it with the mutex held.
   void schedule(Executor& where) {
     is_active_ = true;
     where.post([self = shared_from_this()] {
-      // Brief tasks often post one more, which is not worth a hop. But a borrowed thread has its own work.
-      for (int turns = self->tasks_ == Tasks::kBrief ? kBriefTurns : 1; turns > 0; --turns)
-        self->run_queued();
+      self->tasks_ == Tasks::kBrief ? self->run_briefly() : self->run_queued();
       self->end_turn();
     });
+  }
+
+  // Brief tasks often post one more, which is not worth a hop. But a borrowed thread has its own work.
+  void run_briefly() {
+    const Instant until = now() + kLongestLoan;
+    for (int turn = 0; turn < kBriefTurns && (turn == 0 || now() < until); ++turn) run_queued();
   }
 
   void end_turn() {

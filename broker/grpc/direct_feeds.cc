@@ -21,6 +21,7 @@ constexpr std::size_t kMaxLogInBytes = std::size_t{16} << 10;
 // Twice the largest that a follower makes.
 constexpr std::size_t kMaxReportBytes = std::size_t{4} << 20;
 constexpr Millis kLongestUnread{60'000};
+constexpr Millis kTimeToReadRefusal{1000};
 
 }  // namespace
 
@@ -54,7 +55,7 @@ class DirectFeeds::Stream {
     if (stage_ == Stage::kEnded) return;
     Status outcome = receive();
     if (outcome) outcome = send();
-    held_.resize(socket_.held_bytes());
+    if (feed_) held_.resize(socket_.held_bytes());
     // A follower that leaves is no news.
     if (!outcome) end(outcome.error().code == ErrorCode::kNetworkException ? "" : outcome.error().message);
   }
@@ -88,6 +89,8 @@ class DirectFeeds::Stream {
         peer::Update refusal;
         broker::encode(PeerStream::refused(opened.error().message).error(), *refusal.mutable_error());
         socket_.write(refusal);
+        // Closing at once, with its reports unread, could reset the connection before it has read this.
+        strand_.post_after(kTimeToReadRefusal, [this] { end(""); });
       }
       advance();
     });
@@ -152,7 +155,8 @@ class DirectFeeds::Stream {
   const DoorContext door_;
   const std::shared_ptr<net::Loop> loop_;
   const net::Peer peer_;
-  // The socket's callback needs it first, so the destructor closes it.
+  // The socket's callback needs it, so it comes first. It would thus outlive what its tasks use, which is why
+  // the destructor closes it.
   Strand strand_{door_.replication_threads(), Strand::Tasks::kBrief};
   const Instant opened_at_ = strand_.now();
   PeerSocket socket_;

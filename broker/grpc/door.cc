@@ -209,7 +209,7 @@ GrpcDoor::~GrpcDoor() { feeds_.close(); }
 Result<std::unique_ptr<GrpcDoor>> GrpcDoor::open(const DoorContext& context, std::size_t max_descriptors) {
   const NodeSettings& settings = context.settings();
   std::unique_ptr<GrpcDoor> door(new GrpcDoor(context));
-  // Besides accepting, these loops only take the reports of followers.
+  // Besides accepting, these loops serve only the direct streams of followers.
   const unsigned loops = settings.cluster.is_clustered() ? std::max(usable_cores() / 4, 1U) : 1;
   BATON_ASSIGN(
       door->ports_,

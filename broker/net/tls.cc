@@ -5,6 +5,7 @@
 #include <openssl/ssl.h>
 #include <unistd.h>
 
+#include <absl/strings/strip.h>
 #include <algorithm>
 #include <array>
 #include <vector>
@@ -82,6 +83,8 @@ Result<TlsContext> make_context(const SSL_METHOD* side, const TlsFiles& tls, int
     return fail(ErrorCode::kInvalidConfig, "cannot use ssl.certificate.location: {}",
                 reason != nullptr ? reason : "it is malformed");
   }
+  // As in gRPC, a certificate in ssl.ca.location is trusted even if it is not a root.
+  X509_STORE_set_flags(SSL_CTX_get_cert_store(context), X509_V_FLAG_PARTIAL_CHAIN);
   SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
   // Every frame has a length, so a close without notice hides nothing. Without resumed sessions, each
   // connection's certificate is checked afresh.
@@ -103,7 +106,7 @@ TlsSession::TlsSession(const TlsRole& role, int descriptor)
     : session_(SSL_new(role.context.get()), SSL_free) {
   SSL* const session = session_.get();
   BATON_CHECK(session != nullptr && SSL_set_fd(session, descriptor) == 1);
-  const std::string& host = role.server_name;
+  const std::string host(absl::StripSuffix(role.server_name, "."));
   if (host.empty()) {
     SSL_set_accept_state(session);
     return;

@@ -40,6 +40,11 @@ class DirectConnection : public std::enable_shared_from_this<DirectConnection> {
     advance(std::move(lock));
   }
 
+  void close() {
+    const Lock lock(mutex_);
+    hang_up();
+  }
+
  private:
   using Lock = std::unique_lock<std::mutex>;
 
@@ -84,9 +89,13 @@ class DirectConnection : public std::enable_shared_from_this<DirectConnection> {
     return failure_ ? std::optional<UpdateOutcome>(std::unexpected(*failure_)) : std::nullopt;
   }
 
-  void end(const Failure& cause) {
-    if (socket_ && !socket_->is_greeted()) route_.on_turned_away();
+  void hang_up() {
+    if (socket_) route_.on_end(socket_->is_greeted());
     socket_.reset();
+  }
+
+  void end(const Failure& cause) {
+    hang_up();
     failure_ = PeerStream::unanswered(cause.message).error();
   }
 
@@ -105,6 +114,7 @@ class DirectPeerStream final : public PeerStream {
  public:
   explicit DirectPeerStream(std::shared_ptr<DirectConnection> connection)
       : connection_(std::move(connection)) {}
+  ~DirectPeerStream() override { connection_->close(); }
 
   void write(const peer::Report& report, Task done) override { connection_->write(report, std::move(done)); }
   void read(Callback<UpdateOutcome> done) override { connection_->read(std::move(done)); }

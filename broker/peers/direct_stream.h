@@ -14,8 +14,8 @@ struct DirectRoute {
   HostPort address;
   std::shared_ptr<const TlsFiles> tls;  // Null for plain text.
   std::string authorization;
-  // The address took the connection, but did not greet, as happens behind a proxy that knows only gRPC.
-  std::function<void()> on_turned_away;
+  // Called at the end of a stream whose address took the connection, with whether a node greeted there.
+  std::function<void(bool)> on_end;
 };
 
 // A replication stream without gRPC, which would cost more than all the rest of a small write. Whichever

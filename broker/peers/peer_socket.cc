@@ -51,7 +51,8 @@ Result<bool> PeerSocket::read(google::protobuf::MessageLite& message, std::size_
     if (!is_readable_) break;
     input_.erase(0, std::exchange(read_bytes_, 0));
     // One more byte than the message needs shows whether the socket holds more.
-    BATON_TRY(receive(std::clamp(frame_bytes - input_.size() + 1, kUsualFrameBytes, kLargestReceiveBytes)));
+    const std::size_t least = std::min(max_bytes, kUsualFrameBytes);
+    BATON_TRY(receive(std::clamp(frame_bytes - input_.size() + 1, least, kLargestReceiveBytes)));
   }
   return false;
 }

@@ -17,8 +17,8 @@ namespace baton::broker {
 // Either end of a direct stream, whose format replication.proto gives. No call blocks. Not thread-safe.
 class PeerSocket {
  public:
-  // Neither HTTP/2 nor TLS begins with its first byte. It has the length and the ending that make a server of
-  // HTTP answer at once.
+  // Neither HTTP/2 nor TLS begins with its first byte. Its length and its blank line make an HTTP proxy
+  // refuse it at once, so that the follower soon tries gRPC.
   static constexpr std::string_view kGreeting = "BATON-REPLICATION-DIRECT/1\r\n\r\n";
 
   enum class Event : std::uint8_t { kReadable, kWritable };

@@ -102,22 +102,29 @@ Result<std::unique_ptr<PeerStream>> Peers::open_stream(NodeId node) {
   BATON_ASSIGN(HostPort address, address_of(node));
   const auto roster = catalog_.roster();
   const Member* leader = roster->member(node);
-  std::unique_lock lock(mutex_);
-  const bool was_turned_away = turned_away_by_.erase(node) > 0;
-  lock.unlock();
-  if (was_turned_away || leader == nullptr || leader->release.level < kLevelOfRelease02) {
+  if (must_try_grpc(node) || leader == nullptr || leader->release.level < kLevelOfRelease02) {
     return std::make_unique<GrpcPeerStream>(
         prepare(open_channel(address.to_string()), *peer::Report::descriptor()));
   }
-  const auto note_refusal = [this, node] {
-    log::refusal(
-        fmt::format("the address of node {} takes no direct stream, so this node tries to copy "
-                    "over gRPC, which costs more CPU; is a proxy in between?",
-                    node));
-    const std::scoped_lock relock(mutex_);
-    turned_away_by_.insert(node);
+  const auto on_end = [this, node](bool was_greeted) {
+    const std::scoped_lock lock(mutex_);
+    ungreeted_[node] = was_greeted ? 0 : ungreeted_[node] + 1;
   };
-  return open_direct_stream(threads_.dialer, {node, std::move(address), tls(), authorization_, note_refusal});
+  return open_direct_stream(threads_.dialer, {node, std::move(address), tls(), authorization_, on_end});
+}
+
+// A node that is stopping may miss one greeting. A proxy that knows only gRPC misses them all.
+bool Peers::must_try_grpc(NodeId node) {
+  constexpr int kMaxUngreeted = 2;
+  std::unique_lock lock(mutex_);
+  if (ungreeted_[node] < kMaxUngreeted) return false;
+  ungreeted_[node] = 0;
+  lock.unlock();
+  log::refusal(
+      fmt::format("the address of node {} takes no direct stream, so this node tries to copy over gRPC, "
+                  "which costs more CPU; is a proxy in between?",
+                  node));
+  return true;
 }
 
 // Every node's listener of that name is taken to be like this node's.

@@ -3,7 +3,6 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <set>
 #include <string>
 
 #include "broker/access/rights.h"
@@ -47,12 +46,13 @@ class Peers {
   }
 
   // As PeerStream::Open. The stream has a connection of its own. It is direct, unless the node's feature
-  // level is too low or its address has just turned a direct stream away.
+  // level is too low or its address keeps turning direct streams away.
   Result<std::unique_ptr<PeerStream>> open_stream(NodeId node);
 
  private:
   // Of the node's listener for other nodes. A failure's message calls the node "it".
   Result<HostPort> address_of(NodeId node) const;
+  bool must_try_grpc(NodeId node);
   std::shared_ptr<const TlsFiles> tls() const;  // Null for plain text.
   std::shared_ptr<grpc::Channel> open_channel(const std::string& address) const;
   std::shared_ptr<RpcCall> prepare(std::shared_ptr<grpc::Channel> channel,
@@ -65,7 +65,7 @@ class Peers {
 
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<grpc::Channel>> channels_;  // By address, until a call fails.
-  std::set<NodeId> turned_away_by_;
+  std::map<NodeId, int> ungreeted_;  // How many direct streams in a row got no greeting.
 };
 
 }  // namespace baton::broker

@@ -12,8 +12,8 @@ namespace baton::broker {
 // have their own besides.
 //
 // No task may wait for a task of another pool, except that `lease` waits for the metadata store and
-// `maintenance` for `rpc`, which stop later. So once stop() has returned nothing runs, and no part needs to
-// be stopped before it is destroyed.
+// `maintenance` for `rpc`, which stop later. So once stop() has returned and the log store has closed,
+// nothing runs, and no part needs to be stopped before it is destroyed.
 struct Executors {
   explicit Executors(bool is_clustered);
   ~Executors() { stop(); }
@@ -29,7 +29,8 @@ struct Executors {
   ThreadPool control;
   // The replicated state machines, such as the groups, and the partitions of queues.
   ThreadPool machines;
-  // Appends: followers' copies, and half of each produce request that has many batches.
+  // The replication that no thread's round has taken on, and half of each produce request that has many
+  // batches.
   ThreadPool appends;
   // Reads that would wait for the disk.
   ThreadPool disk;

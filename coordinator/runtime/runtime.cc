@@ -16,7 +16,8 @@ Result<std::unique_ptr<Runtime>> Runtime::open(const std::filesystem::path& fold
 
 Runtime::Runtime(Definition definition, std::unique_ptr<StateStore> store, const Dependencies& dependencies)
     : definition_(std::move(definition)),
-      saver_(definition_.topic, std::move(store), dependencies.log, dependencies.blocking),
+      saver_(definition_.topic, std::move(store), dependencies.log, dependencies.threads,
+             dependencies.blocking),
       strands_(kStrandCount) {
   for (auto& strand : strands_) strand = std::make_unique<MachineStrand>(definition_, dependencies, saver_);
 }

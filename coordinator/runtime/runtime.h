@@ -97,7 +97,7 @@ class Runtime {
  private:
   using Question = std::function<void(MachineStrand&, Callback<Status>)>;
 
-  // So many cores can serve the machines at once.
+  // At most this many machines run at once.
   static constexpr std::size_t kStrandCount = 16;
 
   Runtime(Definition definition, std::unique_ptr<StateStore> store, const Dependencies& dependencies);

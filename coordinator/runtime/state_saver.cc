@@ -12,9 +12,10 @@ constexpr Millis kSaveDelay{1000};
 
 }  // namespace
 
-StateSaver::StateSaver(std::string topic, std::unique_ptr<StateStore> store, StateLog& log,
+StateSaver::StateSaver(std::string topic, std::unique_ptr<StateStore> store, StateLog& log, Scheduler& timers,
                        Scheduler& blocking)
     : topic_(std::move(topic)),
+      timers_(timers),
       materializer_(std::in_place, topic_, std::move(store), log),
       strand_(blocking) {}
 
@@ -24,7 +25,7 @@ void StateSaver::load(PartitionIndex partition, Callback<Result<Materializer::Re
 
 void StateSaver::save_soon(PartitionIndex partition) {
   const std::scoped_lock lock(mutex_);
-  if (unsaved_.empty()) strand_.post_after(kSaveDelay, [this] { save(); });
+  if (unsaved_.empty()) timers_.post_at(timers_.now() + kSaveDelay, strand_.bind([this] { save(); }));
   unsaved_.insert(partition);
 }
 

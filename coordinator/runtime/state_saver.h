@@ -14,7 +14,8 @@ namespace baton::coordinator {
 // Runs one internal topic's Materializer on threads that may block. Thread-safe, and only stop() blocks.
 class StateSaver {
  public:
-  StateSaver(std::string topic, std::unique_ptr<StateStore> store, StateLog& log, Scheduler& blocking);
+  StateSaver(std::string topic, std::unique_ptr<StateStore> store, StateLog& log, Scheduler& timers,
+             Scheduler& blocking);
 
   void load(PartitionIndex partition, Callback<Result<Materializer::Records>> done);
   // Cheap enough to call at every commit.
@@ -26,6 +27,7 @@ class StateSaver {
   void save();
 
   const std::string topic_;
+  Scheduler& timers_;
   std::mutex mutex_;
   std::set<PartitionIndex> unsaved_;
   std::optional<Materializer> materializer_;

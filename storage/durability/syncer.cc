@@ -62,6 +62,7 @@ void finish_syncs(StoreContext& store, std::span<Backlog* const> backlogs) {
     if (backlog->incarnation == core->state.incarnation && core->health.status())
       core->durability.finish_sync(*backlog);
   }
+  // As it ends, it wakes the loops and sends the reports that the listeners have asked for.
   Round round;
   for (const Backlog* backlog : backlogs) {
     auto core = backlog->log->lock();

@@ -19,6 +19,7 @@ class ReaderMarks {
     std::uint64_t position = 0;
     std::uint64_t verified_to = 0;
     Instant time{};
+    std::uint64_t verified_from = position;  // Earlier, if batches were passed over to find the position.
   };
 
   void add(const Mark& mark) {

@@ -139,13 +139,15 @@ class SegmentRead {
     const std::uint64_t size = to.position - from.position;
     const bool is_fresh = segment_.was_just_written(run.from.position);
     const std::optional<ReaderMarks::Mark> mark = segment_.take_mark(from.position);
-    const bool is_verified = mark && mark->verified_to >= to.position;
+    const bool is_verified =
+        mark && mark->verified_from <= run.from.position && mark->verified_to >= to.position;
     BATON_TRY(is_fresh || is_verified ? allow_reading(from.position, size) : verify(run));
     const Instant verified_at = is_verified ? mark->time : steady_now();
     segment_.remember(from);
     if (!is_fresh) {
-      segment_.add_mark(request_.is_ahead ? ReaderMarks::Mark{from.position, to.position, verified_at}
-                                          : ReaderMarks::Mark{to.position, to.position, steady_now()});
+      segment_.add_mark(request_.is_ahead
+                            ? ReaderMarks::Mark{from.position, to.position, verified_at, run.from.position}
+                            : ReaderMarks::Mark{to.position, to.position, steady_now()});
     }
     auto verify_again = [run = std::move(run)](File& file) { return run.is_sound(file); };
     return ReadResult{.slice = {file_, from.position, size, verified_at, std::move(verify_again)},
