@@ -33,7 +33,7 @@ Result<TopicPtr> BrokerFixture::create(NewTopic topic) {
   return await(api().topics(), &TopicsApi::create, std::move(topic));
 }
 
-std::vector<ProduceReply> BrokerFixture::produce_all(std::vector<ProduceRequest> requests) {
+std::vector<std::future<ProduceReply>> BrokerFixture::begin_produces(std::vector<ProduceRequest> requests) {
   const auto session = api().records().open_produce_session(loop_);
   std::vector<std::future<ProduceReply>> pending;
   for (ProduceRequest& request : requests) {
@@ -45,8 +45,12 @@ std::vector<ProduceReply> BrokerFixture::produce_all(std::vector<ProduceRequest>
       });
     });
   }
+  return pending;
+}
+
+std::vector<ProduceReply> BrokerFixture::produce_all(std::vector<ProduceRequest> requests) {
   std::vector<ProduceReply> replies;
-  for (auto& reply : pending) replies.push_back(reply.get());
+  for (auto& reply : begin_produces(std::move(requests))) replies.push_back(reply.get());
   return replies;
 }
 

@@ -30,6 +30,7 @@ class BrokerFixture {
 
   // Sends each request without waiting for the one before.
   std::vector<ProduceReply> produce_all(std::vector<ProduceRequest> requests);
+  std::vector<std::future<ProduceReply>> begin_produces(std::vector<ProduceRequest> requests);
   Result<Stored> produce(const std::string& topic, PartitionIndex partition, const std::string& value);
 
   // All on one session. Its positions follow the replies, as on a gRPC stream.

@@ -156,6 +156,20 @@ TEST_CASE_METHOD(BrokerFixture, "A producer that outruns the disk is held back a
   }
 }
 
+TEST_CASE_METHOD(BrokerFixture, "Each of a connection's produces times out by its own deadline") {
+  settings.store.background_threads = false;
+  ok(restart());
+  ok(create({.name = "orders", .partitions = 1}));
+  const std::string batch = batch_of("x");
+  std::vector<ProduceRequest> requests;
+  for (const int ms : {3'600'000, 20, 200})
+    requests.push_back({.timeout = Millis(ms), .batches = {{"orders", 0, batch}}});
+  auto replies = begin_produces(requests);
+  CHECK(code_of(replies[1].get().batches.at(0)) == ErrorCode::kRequestTimedOut);
+  CHECK(code_of(replies[2].get().batches.at(0)) == ErrorCode::kRequestTimedOut);
+  CHECK(replies[0].wait_for(Millis::zero()) == std::future_status::timeout);
+}
+
 TEST_CASE_METHOD(BrokerFixture, "What is not on the disk is neither acknowledged nor visible") {
   settings.store.background_threads = false;
   ok(restart());

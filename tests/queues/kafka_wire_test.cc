@@ -144,8 +144,9 @@ TEST_CASE("Each type of acknowledgement has its effect") {
   CHECK(worker.client.call(renewal).responses.at(0).partitions.at(0).acquired_records.empty());
   office.admin.configure_queue("mailer", {.set = {{"share.renew.acknowledge.enable", "false"}}});
   CHECK(worker.acknowledge({{3, 3, {kRenewType}}}) == kInvalidRecordState);
+  CHECK(ranges_in(worker.fetch()) == Values{"4-4:1"});
   // A gap where there is a job must not finish it.
-  CHECK(ranges_in(worker.fetch({{3, 3, {0}}})) == Values{"3-3:2", "4-4:1"});
+  CHECK(ranges_in(worker.fetch({{3, 3, {0}}})) == Values{"3-3:2"});
 }
 
 TEST_CASE("A wrong acknowledgement is refused and loses no job") {

@@ -90,6 +90,7 @@ TEST_CASE("A read that may not block says when it would") {
   t.append_many(3);
   const ReadRequest quick{.offset = 0, .may_block = false};
   CHECK(ok(t.log().read(quick)).next_offset == 3);
+  t.now += 1000;  // What was written moments ago is taken to be in memory.
   t.disk->pages_are_cached = false;
   CHECK(ok(t.log().read(quick)).would_block);
   t.disk->pages_are_cached = true;

@@ -3,6 +3,7 @@
 #include <array>
 #include <random>
 
+#include "storage/segments/reader_marks.h"
 #include "tests/storage/test_store.h"
 
 namespace baton::storage::test {
@@ -96,6 +97,29 @@ TEST_CASE("A slice that has waited is verified again before it is used") {
   copies.flip(0, 3);
   read.slice.verified_at -= FileSlice::kLongestTrust;
   CHECK(code_of(std::move(read).take_bytes()) == ErrorCode::kKafkaStorageError);
+}
+
+TEST_CASE("Reading ahead vouches for no damaged batch and for no second read") {
+  ThreeCopies copies(5, 20'000);
+  const bool flips_first = GENERATE(true, false);
+  if (flips_first) copies.flip(0, 3);
+  ok(copies.log(0).read({.offset = 0, .is_ahead = true}));
+  if (!flips_first) {
+    CHECK(ok(copies.log(0).read({.offset = 0})).slice.size == copies.original.size());
+    copies.flip(0, 3);
+  }
+  CHECK(ok(copies.log(0).read({.offset = 0})).next_offset == 3);
+}
+
+TEST_CASE("A reader's mark serves one read at its place and only for a moment") {
+  ReaderMarks marks;
+  const Instant now = steady_now();
+  marks.add({.position = 10, .verified_to = 20, .time = now});
+  marks.add({.position = 30, .verified_to = 40, .time = now});
+  CHECK_FALSE(marks.take(11, now));
+  CHECK(marks.take(10, now + ReaderMarks::kLongestAge).value().verified_to == 20);
+  CHECK_FALSE(marks.take(10, now));
+  CHECK_FALSE(marks.take(30, now + ReaderMarks::kLongestAge + Millis(1)));
 }
 
 TEST_CASE("A wrong base offset is not believed after damage or in a log with gaps") {

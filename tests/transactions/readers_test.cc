@@ -112,13 +112,11 @@ TEST_CASE_METHOD(Books, "The transaction that holds a group up is named with its
   CHECK(eventually([&] { return !contains(get("/metrics"), metric); }));
 }
 
-TEST_CASE_METHOD(Books, "The console shows only committed records") {
-  const auto page =
-      nlohmann::json::parse(get("/console/data/records?topic=orders&partition=0&offset=0"))["page"];
+TEST_CASE_METHOD(Books, "The HTTP API shows only committed records") {
+  const auto page = nlohmann::json::parse(get("/v1/topics/orders/records?partition=0"));
   CHECK(page["records"].size() == 1);
-  CHECK(page["nextOffset"] == "4");
-  CHECK(page["lastStableOffset"] == "4");
-  CHECK(page["highWatermark"] == "5");
+  CHECK(page["next_offset"] == 4);
+  CHECK(page["end_offset"] == 4);
 }
 
 }  // namespace

@@ -73,6 +73,8 @@ class RawClient {
 
   // Without its size. None once the broker has closed the connection.
   std::optional<std::string> receive_frame();
+  // Fills `bytes`. Returns false if the broker closes the connection first.
+  bool receive_exactly(std::string& bytes);
   // The number of the request that the latest receive() had the response to.
   std::int32_t last_answered() const { return last_answered_; }
 
@@ -81,8 +83,6 @@ class RawClient {
   std::string own_address() const;
 
  private:
-  bool receive_exactly(std::string& bytes);
-
   Descriptor socket_;
   std::shared_ptr<ssl_st> tls_;
   std::int32_t requests_ = 0;
