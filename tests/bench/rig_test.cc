@@ -93,7 +93,7 @@ TEST_CASE_METHOD(Rig, "a workload runs over TLS on Apache Kafka and on Baton") {
 TEST_CASE_METHOD(Rig, "every case of scale runs") {
   CHECK(workloads_in(results("scale.py", {"--shrink", "100"}, "scale.json")) ==
         Names{"partitions:", "data:", "connections:", "groups:", "heartbeats:", "backlog:", "queues:",
-              "replay:", "search:", "export:", "http:"});
+              "replay:", "search:", "export:", "http:", "threads:"});
 }
 
 TEST_CASE_METHOD(Rig, "stock clients rebalance on Apache Kafka and on Baton") {

@@ -41,6 +41,9 @@ TEST_CASE_METHOD(Schemas, "Protobuf values are decoded by a source file or a des
   store(std::nullopt);
   const std::string expected = text + "\n" + text + "\n\n";
   CHECK(decode({order}).out == expected);
+  const std::string in_capitals = folder.path() / "ORDER.PROTO";
+  std::filesystem::copy_file(order, in_capitals);
+  CHECK(decode({in_capitals}).out == expected);
 
   const std::string set = folder.path() / "shop.pb";
   REQUIRE(run_program({"protoc", "-I", folder.path(), "--include_imports", "-o", set, order}).exit_code == 0);

@@ -9,6 +9,7 @@
 
 #include <filesystem>
 
+#include <absl/strings/match.h>
 #include "base/small_file.h"
 #include "base/text.h"
 #include "proto/bytes.h"
@@ -133,7 +134,7 @@ ProtobufDecoder::ProtobufDecoder(const std::string& file, const std::optional<st
   schema_->sources.RecordErrorsTo(&schema_->errors);
   const Result<std::string> bytes = SmallFileReader{"a schema", kMaxSchemaBytes}.read(file);
   if (!bytes) fail_usage("--proto: {}", bytes.error().message);
-  const bool is_source = file.ends_with(".proto");
+  const bool is_source = absl::EndsWithIgnoreCase(file, ".proto");
   if (is_source && bytes->contains('\0'))
     fail_usage("--proto: {} has NUL bytes, as UTF-16 has; save it as UTF-8", quote(file));
   const std::vector<std::string> files =

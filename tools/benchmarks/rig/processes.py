@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -71,6 +72,14 @@ class Server:
         """Of all its threads, in user space and in the kernel."""
         after_name = self._proc("stat").rsplit(")", 1)[1].split()
         return sum(map(int, after_name[11:13])) / os.sysconf("SC_CLK_TCK")
+
+    def cpu_nanoseconds_by_thread(self) -> Counter[str]:
+        """Threads with one name count together."""
+        times: Counter[str] = Counter()
+        for task in Path("/proc", str(self._running().pid), "task").iterdir():
+            with contextlib.suppress(OSError):
+                times[(task / "comm").read_text().strip()] += int((task / "schedstat").read_text().split()[0])
+        return times
 
     def memory_mib(self, field: str = "VmRSS") -> float:
         """Resident now, or with VmHWM at its peak."""
