@@ -139,7 +139,13 @@ class Cluster:
 
 
 def baton(
-    folder: Path, batond: Path, nodes: int, settings: Settings, launcher: Sequence[str] = (), *, tls: bool = False
+    folder: Path,
+    batond: Path,
+    nodes: int,
+    settings: Settings,
+    launcher: Sequence[str] = (),
+    *,
+    tls: bool = False,
 ) -> Cluster:
     *ports, etcd_port, etcd_peer_port = free_ports(3 * nodes + 2)
     cluster = Cluster(folder, ports[0::3], ports[1::3], ports[2::3])

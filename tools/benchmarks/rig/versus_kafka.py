@@ -47,7 +47,9 @@ def start_contenders(
     if options.nodes > 1:
         setups["Baton sync, 1 node"] = (1, "sync")
     for name, (nodes, durability) in setups.items():
-        cluster = clusters.baton(folder / name, options.bin / "batond", nodes, {"durability": durability}, tls=options.tls)
+        cluster = clusters.baton(
+            folder / name, options.bin / "batond", nodes, {"durability": durability}, tls=options.tls
+        )
         contenders[name] = Target(stack.enter_context(cluster), program)
     if is_basic:
         through_sdk = {name: target for name, target in contenders.items() if target.cluster.grpc_ports}
