@@ -206,7 +206,14 @@ void move_kafka_streams(Move& move, const Driver& streams) {
   bank.order(20'000);
   flush();
   before.stop();
-  CHECK(sdk::promote_all(move.admin).size() > Bank::kInput.size() + Bank::kOutput.size() + 3);
+  // Its last request may still be on its way, and then rightly makes a promotion fail.
+  std::vector<MirroredTopic> topics;
+  REQUIRE(eventually([&] {
+    topics = move.admin.promote_mirror(sdk::kMirror);
+    return !contains(topics.at(0).refusal, "still being written to");
+  }));
+  for (const MirroredTopic& topic : topics) CHECK(topic.state == MirroredState::kPromoted);
+  CHECK(topics.size() > Bank::kInput.size() + Bank::kOutput.size() + 3);
 
   bank.move_in();
   bank.order(2000);
