@@ -176,8 +176,9 @@ Status Supervisor::copy_the_rest(const Topics& topics, const QuietCheck::Sight& 
   constexpr ErrorCode kWait = ErrorCode::kRequestTimedOut;
   BATON_ASSIGN(const SourceLayout layout, source_.layout());
   BATON_TRY(copy_topics(layout, /*is_thorough=*/false));
-  if (std::ranges::any_of(topics, [](const TopicPtr& topic) { return topic->mirror->needs_all; }))
-    BATON_TRY(check_none_left_behind());
+  const auto whole =
+      std::ranges::find_if(topics, [](const TopicPtr& each) { return each->mirror->needs_all; });
+  if (whole != topics.end()) BATON_TRY(leave_none_behind(*(*whole)->mirror));
   const MirrorReports reports = ask_nodes();
   for (const auto& [where, end] : sight.ends) {
     const peer::MirroredPartition* copy = reports.find(where);
@@ -208,14 +209,24 @@ Status Supervisor::copy_the_rest(const Topics& topics, const QuietCheck::Sight& 
   return {};
 }
 
-Status Supervisor::check_none_left_behind() const {
-  constexpr ErrorCode kRefuse = ErrorCode::kIllegalState;
-  if (const Topics later = topics_in(MirrorLink::Phase::kCopying); !later.empty())
-    return fail(kRefuse, "topic {} is new at the source; promote again", later.front()->name);
+// A topic that was created just before the source's clients stopped may be found only now. It joins the
+// promotion, whose next look at the source then covers it.
+Status Supervisor::leave_none_behind(const MirrorLink& promotion) {
+  using enum MirrorLink::Phase;
+  if (const Topics later = topics_in(kCopying); !later.empty()) {
+    BATON_TRY(await(admin_, &MirrorAdmin::edit_links, later,
+                    [give_up_at = promotion.give_up_at](const std::string& /*topic*/, MirrorLink& link) {
+                      if (link.phase != kCopying) return;
+                      link.enter(kDraining, "", give_up_at);
+                      link.needs_all = true;
+                    }));
+    return fail(ErrorCode::kRequestTimedOut, "topic {} is new at the source", later.front()->name);
+  }
   for (const auto& [name, problem] : topics_.problems()) {
     const TopicPtr here = context_.catalog().find(name).value_or(nullptr);
     if (here && here->mirror && here->mirror->mirror_id == mirror_->id) continue;
-    return fail(kRefuse, "name the topics to promote, since topic {} has not been copied: {}", name, problem);
+    return fail(ErrorCode::kIllegalState,
+                "name the topics to promote, since topic {} has not been copied: {}", name, problem);
   }
   return {};
 }

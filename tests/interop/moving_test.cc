@@ -212,7 +212,10 @@ void move_kafka_streams(Move& move, const Driver& streams) {
     topics = move.admin.promote_mirror(sdk::kMirror);
     return !contains(topics.at(0).refusal, "still being written to");
   }));
-  for (const MirroredTopic& topic : topics) CHECK(topic.state == MirroredState::kPromoted);
+  for (const MirroredTopic& topic : topics) {
+    CAPTURE(topic.name, topic.refusal, topic.problem);
+    REQUIRE(topic.state == MirroredState::kPromoted);
+  }
   CHECK(topics.size() > Bank::kInput.size() + Bank::kOutput.size() + 3);
 
   bank.move_in();
@@ -245,14 +248,18 @@ TEST_CASE("Baton's traffic is mirrored record for record while a node dies on ea
   copy_traffic_while_nodes_die(Move(start_baton_source()));
 }
 
-TEST_CASE("a group and Kafka Streams move by a mirror with nothing repeated or skipped") {
+TEST_CASE("a group and Kafka Streams move from Kafka by a mirror with nothing repeated or skipped") {
   SKIP_UNLESS_INSTALLED("kcat");
   const Driver java = prepare_driver("java");
   SKIP_UNLESS(java.lacks.empty(), java.lacks);
-  const bool is_from_kafka = GENERATE(true, false);
-  CAPTURE(is_from_kafka);
-  move_applications(Move(is_from_kafka ? start_kafka_source(prepare_driver("tools")) : start_baton_source()),
-                    java, prepare_driver("streams"));
+  move_applications(Move(start_kafka_source(prepare_driver("tools"))), java, prepare_driver("streams"));
+}
+
+TEST_CASE("a group and Kafka Streams move from Baton by a mirror with nothing repeated or skipped") {
+  SKIP_UNLESS_INSTALLED("kcat");
+  const Driver java = prepare_driver("java");
+  SKIP_UNLESS(java.lacks.empty(), java.lacks);
+  move_applications(Move(start_baton_source()), java, prepare_driver("streams"));
 }
 
 TEST_CASE("a forced promotion after a mirror's source is lost leaves a prefix of every partition") {

@@ -43,6 +43,18 @@ TEST_CASE_METHOD(Sites, "a promotion is refused while the source is being writte
   CHECK(contents(copy) == contents(source));
 }
 
+TEST_CASE_METHOD(Sites, "a promotion of a whole mirror takes a topic that the mirror had not found yet") {
+  copy.stop();
+  copy.options().settings["mirror.sync.interval.ms"] = "3600000";
+  copy.start();
+  start_mirror();
+  await_copy(here, "orders");
+  there.create_topic({.name = "later", .partitions = 1});
+  write(2, "later");
+  CHECK(promote_all(here).size() == 2);
+  CHECK(stored_values(copy, {"later", 0}) == Strings{"0", "1"});
+}
+
 TEST_CASE_METHOD(Sites, "a promotion waits for the source's open transaction and its offsets") {
   Producer open = open_transaction(source, "paid");
   open.send_offsets_to_transaction({{kOrders, {.offset = 1}}}, {.group = "billing"});
