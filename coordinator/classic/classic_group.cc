@@ -2,25 +2,12 @@
 
 #include <algorithm>
 #include <functional>
-#include <iterator>
-#include <tuple>
-#include <unordered_map>
 
 #include "base/text.h"
+#include "coordinator/classic/leader_assignment.h"
 #include "proto/consumer_protocol.h"
 
 namespace baton::coordinator {
-
-const std::string& ClassicGroup::Member::metadata_for(std::string_view protocol) const {
-  const auto offer = std::ranges::find(stored.protocols, protocol, &GroupProtocol::name);
-  return (offer != stored.protocols.end() ? *offer : stored.protocols.front()).metadata;
-}
-
-std::optional<TopicNames> ClassicGroup::Member::topics_for(std::string_view protocol) const {
-  const Result<ConsumerSubscription> subscription = decode_subscription(metadata_for(protocol));
-  if (!subscription) return std::nullopt;
-  return TopicNames(subscription->topics.begin(), subscription->topics.end());
-}
 
 ClassicGroup::Member& ClassicGroup::add(const std::string& member_id, offsets_topic::StoredMember stored) {
   member_table_.put(member_id, stored);
@@ -141,14 +128,8 @@ void ClassicGroup::rejoin(Member& member, JoinRequest request, Callback<Result<J
     return step.reply(done, join_reply(member));
   }
 
-  offsets_topic::StoredMember asked = take_profile(request);
-  member.changed = member.changed || !same_protocols ||
-                   member.stored.session_timeout != asked.session_timeout ||
-                   member.stored.rebalance_timeout != asked.rebalance_timeout;
   const std::optional<TopicNames> topics_before = member.topics_for(status_.protocol_name);
-  member.stored.session_timeout = asked.session_timeout;
-  member.stored.rebalance_timeout = asked.rebalance_timeout;
-  member.stored.protocols = std::move(asked.protocols);
+  member.revise(take_profile(request));
   member_table_.put(member.id, member.stored);
   const bool only_follows = status_.state == GroupState::kPreparingRebalance &&
                             member.topics_for(status_.protocol_name) == topics_before;
@@ -249,7 +230,7 @@ void ClassicGroup::expire_joins(Step& step) {
 
 void ClassicGroup::begin_generation(Step& step) {
   BATON_CHECK(status_.state == GroupState::kPreparingRebalance && (members_.empty() || parked_joins_ > 0));
-  if (!members_.empty()) choose_leader();
+  if (!members_.empty()) status_.leader_id = choose_leader(members_, status_.leader_id);
   for (Member& member : all_members()) {
     const Generation known = member.stored.kept_generation.value_or(status_.generation);
     keep_generation(member, is_held(member) ? std::optional(known) : std::nullopt, step);
@@ -275,29 +256,6 @@ void ClassicGroup::begin_generation(Step& step) {
     member.owes_sync = true;
     member_table_.renew_session(member.id, step);
   }
-}
-
-// An unknown client might give away at once the partitions of members that report an earlier generation.
-void ClassicGroup::choose_leader() {
-  const auto is_behind = [](const Member& member) { return member.stored.kept_generation.has_value(); };
-  const bool generations_differ = std::ranges::any_of(all_members(), is_behind);
-  const auto fitness = [&](const Member& member) {
-    if (!member.parked_join) return std::tuple(false, false, false);
-    return std::tuple(true, generations_differ && (member.may_hold_sync || is_behind(member)),
-                      member.id == status_.leader_id);
-  };
-  status_.leader_id = (*std::ranges::max_element(all_members(), {}, fitness)).id;
-}
-
-std::string ClassicGroup::vote() const {
-  const auto all_offer = [this](const GroupProtocol& offer) { return member_table_.all_offer(offer.name); };
-  std::map<std::string_view, std::size_t> votes;
-  for (const Member& member : all_members()) {
-    const auto favourite = std::ranges::find_if(member.stored.protocols, all_offer);
-    if (favourite != member.stored.protocols.end()) ++votes[favourite->name];
-  }
-  const auto votes_for = [&](const GroupProtocol& offer) { return votes[offer.name]; };
-  return std::ranges::max_element(members_.at(status_.leader_id).stored.protocols, {}, votes_for)->name;
 }
 
 JoinReply ClassicGroup::join_reply(const Member& member) const {
@@ -353,28 +311,12 @@ Status ClassicGroup::check_sync_fits(const SyncRequest& request) const {
 
 void ClassicGroup::accept_assignment(std::vector<MemberAssignment> assignments, Step& step) {
   BATON_CHECK(status_.state == GroupState::kCompletingRebalance && parked_joins_ == 0);
-  std::unordered_map<std::string_view, std::string> shares;
-  for (MemberAssignment& share : assignments) shares[share.member_id] = std::move(share.assignment);
-
-  // The history needs each partition's departure before its arrival.
-  for (const bool arriving : {false, true}) {
-    for (const Member& member : all_members()) {
-      if (member.stored.assignment == shares[member.id]) continue;
-      std::vector<TopicPartition> before = partitions_in(member.stored.assignment);
-      std::vector<TopicPartition> after = partitions_in(shares[member.id]);
-      if (arriving) before.swap(after);
-      std::vector<TopicPartition> changed;
-      std::ranges::set_difference(before, after, std::back_inserter(changed));
-      for (const TopicPartition& where : changed) {
-        arriving ? history_.note_arrival(where, member.id, step)
-                 : history_.note_departure(where, member.id, std::nullopt);
-      }
-    }
-  }
+  LeaderAssignment assignment(std::move(assignments));
+  assignment.note_moves(members_, status_, history_, step);
   history_.finish(members_.size(), step);
 
   for (Member& member : all_members()) {
-    std::string& share = shares[member.id];
+    std::string share = assignment.take_share(member.id);
     if (member.changed || member.stored.assignment != share) {
       member.stored.assignment = std::move(share);
       record_member(member, step);
@@ -395,18 +337,10 @@ void ClassicGroup::accept_assignment(std::vector<MemberAssignment> assignments, 
 void ClassicGroup::hold_syncs(const Step& step) {
   std::vector<HeldSyncs::Member> all;
   for (const Member& member : all_members()) {
-    all.push_back({member.id, member.is_syncing(), must_give_up_partitions(member), member.may_hold_sync,
-                   member.heartbeats_at_once, member.stored.session_timeout});
+    all.push_back({member.id, member.is_syncing(), must_give_up_partitions(member, status_),
+                   member.may_hold_sync, member.heartbeats_at_once, member.stored.session_timeout});
   }
   held_syncs_.plan(all, step.now, options_.max_hold);
-}
-
-bool ClassicGroup::must_give_up_partitions(const Member& member) const {
-  const std::vector<TopicPartition> given = partitions_in(member.stored.assignment);
-  const auto subscription = decode_subscription(member.metadata_for(status_.protocol_name));
-  return subscription && std::ranges::any_of(flatten(subscription->owned), [&](const TopicPartition& where) {
-           return !std::ranges::binary_search(given, where);
-         });
 }
 
 // Once the second round's leader is assigning, the member waits for it as any other does. To send it away
@@ -442,15 +376,6 @@ void ClassicGroup::end_hold(const EndHoldRequest& request, Step& step) {
   if (request.hung_up) member_table_.note_hang_up(request.member_id, step);
   found->second.may_hold_sync = false;
   release_sync(found->second, step);
-}
-
-// Sorted. None unless the group is one of consumers.
-std::vector<TopicPartition> ClassicGroup::partitions_in(const std::string& assignment) const {
-  if (status_.protocol_type != kConsumerProtocolType) return {};
-  std::vector<TopicPartition> partitions =
-      flatten(decode_assignment(assignment).value_or(ConsumerAssignment{}).partitions);
-  std::ranges::sort(partitions);
-  return partitions;
 }
 
 SyncReply ClassicGroup::sync_reply(const Member& member) const {
@@ -548,7 +473,7 @@ void ClassicGroup::remove(const std::string& member_id, const std::string& why, 
   }
   // In this order, the log never shows a stable group that lacks one of its members.
   begin_rebalance(std::move(reason), step);
-  for (const TopicPartition& where : partitions_in(member.stored.assignment)) {
+  for (const TopicPartition& where : partitions_in(member.stored.assignment, status_)) {
     history_.note_departure(where, member.id, stopped_at);
   }
   dismiss(member, ErrorCode::kUnknownMemberId, why, step);

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <functional>
-#include <map>
 #include <optional>
 #include <ranges>
 #include <string>
 #include <string_view>
 
 #include "coordinator/api.h"
+#include "coordinator/classic/classic_member.h"
 #include "coordinator/classic/held_syncs.h"
 #include "coordinator/groups/group_members.h"
 #include "coordinator/groups/history.h"
@@ -73,23 +73,7 @@ class ClassicGroup final : public GroupMembers {
   GroupDescription describe() const override;
 
  private:
-  struct Member {
-    // Its metadata for `protocol`, or else for its first choice.
-    const std::string& metadata_for(std::string_view protocol) const;
-    // The topics in that metadata, read as a consumer's. Nothing if it is malformed.
-    std::optional<TopicNames> topics_for(std::string_view protocol) const;
-    bool is_syncing() const { return owes_sync || parked_sync; }
-
-    std::string id;
-    offsets_topic::StoredMember stored;
-    bool in_log = false;
-    bool changed = true;  // Since it was last recorded.
-    bool owes_sync = false;
-    bool may_hold_sync = false;
-    bool heartbeats_at_once = false;  // Until its first heartbeat.
-    Callback<Result<JoinReply>> parked_join{};
-    Callback<Result<SyncReply>> parked_sync{};
-  };
+  using Member = ClassicMember;
 
   auto all_members() { return std::views::values(members_); }
   auto all_members() const { return std::views::values(members_); }
@@ -106,17 +90,14 @@ class ClassicGroup final : public GroupMembers {
   void park_join(Member& member, bool may_hold_sync, Callback<Result<JoinReply>> done, Step& step);
   void begin_rebalance(std::string reason, Step& step);
   void end_joins_if_complete(Step& step);
-  void choose_leader();
   void expire_joins(Step& step);
   void begin_generation(Step& step);
-  // Each member votes for its favourite among the protocols that all offer. The leader breaks ties.
-  std::string vote() const;
+  std::string vote() const { return choose_protocol(members_, status_.leader_id, member_table_); }
   JoinReply join_reply(const Member& member) const;
 
   Result<Member*> authenticate(const Caller& caller);
   Status check_sync_fits(const SyncRequest& request) const;
   void accept_assignment(std::vector<MemberAssignment> assignments, Step& step);
-  std::vector<TopicPartition> partitions_in(const std::string& assignment) const;
   SyncReply sync_reply(const Member& member) const;
   void remove_late(std::string_view duty, const std::function<bool(const Member&)>& is_late, Step& step);
   // Takes the member out of the group and out of the log, and fails what it has parked with `code`.
@@ -127,7 +108,6 @@ class ClassicGroup final : public GroupMembers {
 
   // Decides, for a new assignment, whose syncs wait for the next.
   void hold_syncs(const Step& step);
-  bool must_give_up_partitions(const Member& member) const;
   bool is_held(const Member& member) const { return held_syncs_.is_held(member.id); }
   void expire_hold(Member& member, Step& step);
   // Answers as if the sync had not been held.
@@ -152,7 +132,7 @@ class ClassicGroup final : public GroupMembers {
   offsets_topic::StoredGroup status_;
   bool in_log_ = false;
   bool emptied_unrecorded_ = false;
-  std::map<std::string, Member> members_;
+  ClassicMembersById members_;
   MemberTable member_table_;
   std::string rebalance_reason_;
 
