@@ -76,10 +76,21 @@ class Server:
     def cpu_nanoseconds_by_thread(self) -> Counter[str]:
         """Threads with one name count together."""
         times: Counter[str] = Counter()
+        for name, task in self._tasks():
+            with contextlib.suppress(OSError):
+                times[name] += int((task / "schedstat").read_text().split()[0])
+        return times
+
+    def set_scheduling_policy(self, thread_name: str, policy: int) -> None:
+        for name, task in self._tasks():
+            if name == thread_name:
+                os.sched_setscheduler(int(task.name), policy, os.sched_param(0))
+
+    def _tasks(self) -> Iterator[tuple[str, Path]]:
+        """Each thread's name, and its folder in /proc."""
         for task in Path("/proc", str(self._running().pid), "task").iterdir():
             with contextlib.suppress(OSError):
-                times[(task / "comm").read_text().strip()] += int((task / "schedstat").read_text().split()[0])
-        return times
+                yield (task / "comm").read_text().strip(), task
 
     def memory_mib(self, field: str = "VmRSS") -> float:
         """Resident now, or with VmHWM at its peak."""

@@ -203,16 +203,19 @@ class Node:
         }
 
     def threads(self) -> Measured:
-        """So many clients keep the rounds of syncs full, as they would be on a larger machine."""
+        """Syncs that wait for an idle core have large rounds, as they would on a larger machine."""
         options = {"ms": 3000 // self.shrink, "size": 200, "clients": max(256 // self.shrink, 2), "keyed": 1}
         batond, measured = self.cluster.brokers[0], {}
-        for workload in ("requests", "commits"):
-            with self.target.topic(6) as topic:
-                before = batond.cpu_nanoseconds_by_thread()
-                self.target.run(workload, topic, options | {"linger.ms": 0})
-                used = batond.cpu_nanoseconds_by_thread() - before
-            for name in ("Kafka-io", "machines", "baton-sync", "baton-checkpt", "timers"):
-                measured[Figure(f"{name} under {workload}", "% of the CPU")] = 100 * used[name] / used.total()
+        for syncs, policy in [("", os.SCHED_OTHER), (" with large rounds", os.SCHED_IDLE)]:
+            batond.set_scheduling_policy("baton-sync", policy)
+            for workload in ("requests", "commits"):
+                with self.target.topic(6) as topic:
+                    before = batond.cpu_nanoseconds_by_thread()
+                    self.target.run(workload, topic, options | {"linger.ms": 0})
+                    used = batond.cpu_nanoseconds_by_thread() - before
+                for name in ("Kafka-io", "machines", "baton-sync", "baton-checkpt", "timers"):
+                    figure = Figure(f"{name} under {workload}{syncs}", "% of the CPU")
+                    measured[figure] = 100 * used[name] / used.total()
         return measured
 
     def _drop_from_page_cache(self, topic: str) -> None:
