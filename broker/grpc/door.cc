@@ -234,7 +234,7 @@ void GrpcDoor::sort_by_first_byte(std::shared_ptr<net::Loop> loop, std::unique_p
                                   net::Peer peer) {
   const auto waiting = std::make_shared<std::unique_ptr<net::Socket>>(std::move(socket));
   (*waiting)->set_alarm(steady_now() + settings_.security.log_in_timeout, [waiting] { waiting->reset(); });
-  (*waiting)->await_readable([this, waiting, loop = std::move(loop), peer = std::move(peer)] {
+  (*waiting)->await_readable(1, [this, waiting, loop = std::move(loop), peer = std::move(peer)] {
     std::unique_ptr<net::Socket> heard = std::move(*waiting);
     if (!heard) return;
     if (heard->peek() == PeerSocket::kGreeting.front()) return feeds_.serve(loop, std::move(heard), peer);

@@ -143,7 +143,7 @@ bool Connection::read_or_await(void (Connection::*next)()) {
   const net::Transfer received = read_once();
   if (!received) close(net::is_departure(received.error()) ? "" : received.error().message());
   if (received == 0U) {
-    socket_->await_readable([self = shared_from_this(), next] {
+    socket_->await_readable(1, [self = shared_from_this(), next] {
       if (self->socket_) (self.get()->*next)();
     });
   }

@@ -195,7 +195,7 @@ void Connection::receive() {
 void Connection::await_input() {
   readable_ = false;
   if (inbox_.partial_bytes() > 0 && !frame_awaited_since_) frame_awaited_since_ = now_;
-  socket_->await_readable([self = shared_from_this()] {
+  socket_->await_readable(inbox_.missing_bytes(), [self = shared_from_this()] {
     self->readable_ = true;
     self->advance();
   });

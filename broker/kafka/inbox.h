@@ -35,6 +35,8 @@ class Inbox {
 
   // How much of an unfinished frame has arrived.
   std::size_t partial_bytes() const { return end_ - begin_; }
+  // How much more must arrive, at the least, before next() has a frame.
+  std::size_t missing_bytes() const { return frame_bytes_ > 0 ? frame_bytes_ - partial_bytes() : 1; }
   bool is_in_large_frame() const { return frame_bytes_ > kMaxReadBytes; }
 
  private:

@@ -1,23 +1,19 @@
 #include "broker/net/asio_socket.h"
 
-#include <sys/sendfile.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
-#include <cerrno>
 #include <utility>
 
 namespace baton::broker::net {
 namespace {
 
-// `if_none` is what a count of 0 means.
-Transfer transfer_of(ssize_t count, std::errc if_none) {
-  if (count > 0) return static_cast<std::size_t>(count);
-  if (count == 0) return std::unexpected(std::make_error_code(if_none));
-  if (errno == EAGAIN || errno == EINTR) return 0;
-  return std::unexpected(std::error_code(errno, std::generic_category()));
-}
+// A wait for fewer bytes is not worth the two system calls that begin and end it.
+constexpr std::size_t kLeastAwaitedBytes = std::size_t{32} << 10;
+// The kernel keeps room for what is awaited.
+constexpr std::size_t kMostAwaitedBytes = std::size_t{256} << 10;
 
 class AsioSocket final : public Socket {
  public:
@@ -32,23 +28,16 @@ class AsioSocket final : public Socket {
   }
 
   Transfer receive(std::span<char> room) override {
-    if (tls_) return tls_->receive(room);
-    return transfer_of(recv(socket_.native_handle(), room.data(), room.size(), 0),
-                       std::errc::connection_reset);
+    return tls_ ? tls_->receive(room) : receive_from(socket_.native_handle(), room);
   }
 
   Transfer send(std::string_view bytes, bool more_follows) override {
-    if (tls_) return tls_->send(bytes);
-    const int flags = MSG_NOSIGNAL | (more_follows ? MSG_MORE : 0);
-    return transfer_of(::send(socket_.native_handle(), bytes.data(), bytes.size(), flags),
-                       std::errc::io_error);
+    return tls_ ? tls_->send(bytes, more_follows) : send_to(socket_.native_handle(), bytes, more_follows);
   }
 
   Transfer send_file(int file, std::uint64_t position, std::size_t size) override {
-    auto offset = static_cast<off_t>(position);
-    if (tls_) return tls_->send_file(file, offset, size);
-    // A count of 0 means that the file has become shorter.
-    return transfer_of(sendfile(socket_.native_handle(), file, &offset, size), std::errc::io_error);
+    return tls_ ? tls_->send_file(file, position, size)
+                : send_file_to(socket_.native_handle(), file, position, size);
   }
 
   bool is_in_handshake() const override { return tls_ && tls_->is_in_handshake(); }
@@ -65,9 +54,10 @@ class AsioSocket final : public Socket {
 
   int release() override { return socket_.release(); }
 
-  void await_readable(Task task) override {
+  void await_readable(std::size_t wanted_bytes, Task task) override {
     if (tls_ && tls_->holds_input()) return asio::post(socket_.get_executor(), std::move(task));
     if (tls_ && tls_->must_write_to_receive()) return await_writable(std::move(task));
+    set_low_watermark(wanted_bytes - std::min(wanted_bytes, tls_ ? TlsSession::kMostHeldBytes : 0));
     socket_.async_wait(Tcp::socket::wait_read, unless_cancelled(std::move(task)));
   }
 
@@ -87,11 +77,20 @@ class AsioSocket final : public Socket {
     };
   }
 
+  void set_low_watermark(std::size_t wanted_bytes) {
+    const int bytes =
+        wanted_bytes < kLeastAwaitedBytes ? 1 : static_cast<int>(std::min(wanted_bytes, kMostAwaitedBytes));
+    if (std::exchange(low_watermark_, bytes) == bytes) return;
+    SystemError seen_by_next_receive;
+    socket_.set_option(Tcp::socket::receive_low_watermark(bytes), seen_by_next_receive);
+  }
+
   const std::shared_ptr<Census> census_;
   Tcp::socket socket_;
   asio::steady_timer alarm_;
   const TlsRole tls_role_;
   std::unique_ptr<TlsSession> tls_;  // Null for plain text.
+  int low_watermark_ = 1;
 };
 
 }  // namespace

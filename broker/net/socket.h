@@ -4,10 +4,10 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <system_error>
 
 #include "base/result.h"
 #include "base/server/round.h"
+#include "broker/net/transfer.h"
 
 // Event loops and their sockets. They know nothing of any protocol.
 namespace baton::broker::net {
@@ -17,15 +17,6 @@ class Loop : public RoundEnd {
  public:
   virtual bool is_this_thread() const = 0;
 };
-
-// How many bytes moved: 0 if none can for now. The end of the input is `connection_reset`.
-using Transfer = std::expected<std::size_t, std::error_code>;
-
-// Whether an error says no more than that the client has gone.
-inline bool is_departure(std::error_code error) {
-  return error == std::errc::broken_pipe || error == std::errc::connection_reset ||
-         error == std::errc::timed_out;
-}
 
 // A connection, for use from one thread at a time while its loop lasts. Its tasks run on that loop.
 // Destroying it closes the connection and drops the tasks.
@@ -41,8 +32,9 @@ class Socket {
   // In PEM form. Empty unless the client has shown a valid one.
   virtual std::string client_certificate() const = 0;
 
-  // These two also end when the connection fails.
-  virtual void await_readable(Task task) = 0;
+  // These two also end when the connection fails. A reader that can do nothing with fewer than
+  // `wanted_bytes` is spared a wake-up for each packet, but may still be woken sooner.
+  virtual void await_readable(std::size_t wanted_bytes, Task task) = 0;
   virtual void await_writable(Task task) = 0;
   // Replaces the previous alarm, unless that is already due.
   virtual void set_alarm(Instant when, Task task) = 0;

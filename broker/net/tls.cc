@@ -8,6 +8,8 @@
 #include <absl/strings/strip.h>
 #include <algorithm>
 #include <array>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "base/host_kind.h"
@@ -16,6 +18,7 @@ namespace baton::broker::net {
 namespace {
 
 constexpr std::size_t kRecordBytes = SSL3_RT_MAX_PLAIN_LENGTH;
+constexpr std::size_t kBytesPerSend = 8 * kRecordBytes;
 
 // OpenSSL's reasons are positive, so the faults of a certificate are negated.
 class TlsErrors final : public std::error_category {
@@ -91,8 +94,7 @@ Result<TlsContext> make_context(const SSL_METHOD* side, const TlsFiles& tls, int
   SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_TICKET);
   SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
   SSL_CTX_set_num_tickets(context, 0);
-  SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
-                                SSL_MODE_RELEASE_BUFFERS);
+  SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
   // Otherwise each record takes two system calls.
   SSL_CTX_set_read_ahead(context, 1);
   SSL_CTX_set_default_read_buffer_len(context, 4 * kRecordBytes);
@@ -103,9 +105,10 @@ Result<TlsContext> make_context(const SSL_METHOD* side, const TlsFiles& tls, int
 }  // namespace
 
 TlsSession::TlsSession(const TlsRole& role, int descriptor)
-    : session_(SSL_new(role.context.get()), SSL_free) {
+    : sealed_(descriptor), session_(SSL_new(role.context.get()), SSL_free) {
   SSL* const session = session_.get();
-  BATON_CHECK(session != nullptr && SSL_set_fd(session, descriptor) == 1);
+  BATON_CHECK(session != nullptr && SSL_set_rfd(session, descriptor) == 1);
+  SSL_set0_wbio(session, sealed_.make_output());
   const std::string host(absl::StripSuffix(role.server_name, "."));
   if (host.empty()) {
     SSL_set_accept_state(session);
@@ -118,12 +121,13 @@ TlsSession::TlsSession(const TlsRole& role, int descriptor)
 
 TlsSession::~TlsSession() {
   if (!failure_ && !is_in_handshake()) SSL_shutdown(session_.get());
+  std::ignore = sealed_.send(/*more_follows=*/false);
   ERR_clear_error();
 }
 
 Transfer TlsSession::attempt(const auto& operation) {
   if (failure_) return std::unexpected(failure_);
-  ERR_clear_error();
+  if (ERR_peek_error() != 0) ERR_clear_error();
   std::size_t count = 0;
   if (operation(&count) == 1) return count;
   const int outcome = SSL_get_error(session_.get(), 0);
@@ -136,28 +140,46 @@ Transfer TlsSession::attempt(const auto& operation) {
 // Each read gives at most one record. A failure after some bytes is reported by the next call.
 Transfer TlsSession::receive(std::span<char> room) {
   std::size_t filled = 0;
-  has_filled_room_ = false;
-  while (filled < room.size()) {
-    const Transfer read = attempt([&](std::size_t* count) {
+  Transfer read;
+  do {
+    read = attempt([&](std::size_t* count) {
       return SSL_read_ex(session_.get(), &room[filled], room.size() - filled, count);
     });
-    if (read.value_or(0) == 0) return filled > 0 ? filled : read;
-    filled += *read;
+    filled += read.value_or(0);
+  } while (read.value_or(0) > 0 && filled < room.size() && SSL_has_pending(session_.get()) == 1);
+  has_filled_room_ = filled == room.size();
+  // Reading makes records too: those of the handshake, and the alert that explains a failure.
+  if (must_write_to_receive()) {
+    const std::error_code error = sealed_.send(/*more_follows=*/false);
+    if (!failure_) failure_ = error;
   }
-  has_filled_room_ = true;
-  return filled;
+  return filled > 0 ? filled : read;
 }
 
-Transfer TlsSession::send(std::string_view bytes) {
-  return attempt(
-      [&](std::size_t* count) { return SSL_write_ex(session_.get(), bytes.data(), bytes.size(), count); });
+Transfer TlsSession::send(std::string_view bytes, bool more_follows) {
+  if (sealed_plain_bytes_ == 0) {
+    const std::size_t size = std::min(bytes.size(), kBytesPerSend);
+    sealed_.expect(size);
+    const Transfer written =
+        attempt([&](std::size_t* count) { return SSL_write_ex(session_.get(), bytes.data(), size, count); });
+    if (!written) return written;
+    sealed_plain_bytes_ = *written;
+  }
+  return finish_sending(more_follows);
 }
 
-Transfer TlsSession::send_file(int file, off_t position, std::size_t size) {
-  std::array<char, kRecordBytes> record;  // NOLINT(*-member-init): it is read into at once.
-  const ssize_t count = pread(file, record.data(), std::min(size, record.size()), position);
+Transfer TlsSession::send_file(int file, std::uint64_t position, std::size_t size) {
+  if (sealed_plain_bytes_ > 0) return finish_sending(/*more_follows=*/false);
+  std::array<char, kBytesPerSend> plain;  // NOLINT(*-member-init): it is read into at once.
+  const ssize_t count = pread(file, plain.data(), std::min(size, plain.size()), static_cast<off_t>(position));
   if (count <= 0) return std::unexpected(std::make_error_code(std::errc::io_error));
-  return send({record.data(), static_cast<std::size_t>(count)});
+  return send({plain.data(), static_cast<std::size_t>(count)}, /*more_follows=*/false);
+}
+
+Transfer TlsSession::finish_sending(bool more_follows) {
+  if (!failure_) failure_ = sealed_.send(more_follows);
+  if (failure_) return std::unexpected(failure_);
+  return sealed_.empty() ? std::exchange(sealed_plain_bytes_, 0) : 0;
 }
 
 bool TlsSession::is_in_handshake() const { return SSL_is_init_finished(session_.get()) == 0; }
@@ -177,7 +199,7 @@ bool TlsSession::holds_input() const {
   return failure_ || (has_filled_room_ && SSL_has_pending(session_.get()) == 1);
 }
 
-bool TlsSession::must_write_to_receive() const { return SSL_want_write(session_.get()) && is_in_handshake(); }
+bool TlsSession::must_write_to_receive() const { return !sealed_.empty() && sealed_plain_bytes_ == 0; }
 
 Result<TlsContext> make_server_context(const TlsFiles& tls, ClientAuth client_auth) {
   return make_context(TLS_server_method(), tls, verify_mode(client_auth));

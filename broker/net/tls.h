@@ -1,10 +1,9 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <memory>
 
-#include "broker/net/socket.h"
+#include "base/result.h"
+#include "broker/net/sealed_records.h"
 #include "broker/settings/security_settings.h"
 
 struct ssl_ctx_st;
@@ -27,12 +26,15 @@ struct TlsRole {
 // contracts.
 class TlsSession {
  public:
+  // The most that has left the descriptor and cannot be received yet: nearly a whole record.
+  static constexpr std::size_t kMostHeldBytes = std::size_t{17} << 10;
+
   TlsSession(const TlsRole& role, int descriptor);
   ~TlsSession();
 
   Transfer receive(std::span<char> room);
-  Transfer send(std::string_view bytes);
-  Transfer send_file(int file, off_t position, std::size_t size);
+  Transfer send(std::string_view bytes, bool more_follows);
+  Transfer send_file(int file, std::uint64_t position, std::size_t size);
 
   bool is_in_handshake() const;
   std::string client_certificate() const;
@@ -42,7 +44,11 @@ class TlsSession {
 
  private:
   Transfer attempt(const auto& operation);
+  Transfer finish_sending(bool more_follows);
 
+  SealedRecords sealed_;
+  // The plain text in `sealed_`. It counts as sent only once all of that has gone.
+  std::size_t sealed_plain_bytes_ = 0;
   const std::unique_ptr<ssl_st, void (*)(ssl_st*)> session_;
   std::error_code failure_;
   bool has_filled_room_ = false;

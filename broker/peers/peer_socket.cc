@@ -77,7 +77,7 @@ Status PeerSocket::receive(std::size_t wanted) {
   input_.resize(kept + received.value_or(0));
   if (!received) return broken(received.error());
   is_readable_ = *received == wanted;
-  if (!is_readable_) socket_->await_readable(std::bind_front(on_event_, Event::kReadable));
+  if (!is_readable_) socket_->await_readable(1, std::bind_front(on_event_, Event::kReadable));
   return {};
 }
 

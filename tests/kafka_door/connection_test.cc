@@ -319,6 +319,29 @@ TEST_CASE("Requests larger than the door's memory take turns") {
   for (Offset offset = 0; offset < 3; ++offset) CHECK(node.append(0, value) == offset);
 }
 
+TEST_CASE("A large request is answered however its bytes arrive") {
+  const bool has_tls = GENERATE(false, true);
+  Authority authority;
+  const BrokerProcess broker(has_tls ? authority.tls_node() : BrokerOptions{});
+  std::array clients{RawClient(broker.kafka_address()), RawClient(broker.kafka_address())};
+  auto& [client, bystander] = clients;
+  for (RawClient& each : clients) {
+    if (has_tls) each.start_tls();
+  }
+  for (const std::size_t last_bytes : {1, 20'000, 40'000, 60'000, 270'000, 400'000}) {
+    CAPTURE(has_tls, last_bytes);
+    kafka::MetadataRequest request{.allow_auto_topic_creation = false};
+    request.topics.emplace(2500, kafka::MetadataRequestTopic{.name = std::string(200, 't')});
+    const std::string frame = client.frame(request);
+    REQUIRE(client.send_bytes(frame.substr(0, frame.size() - last_bytes)));
+    // Meanwhile the broker takes the first part, and begins to wait for the rest.
+    for (int turn = 0; turn < 20; ++turn) REQUIRE(is_served(bystander));
+    REQUIRE(client.send_bytes(frame.substr(frame.size() - last_bytes)));
+    CHECK(!client.receive<kafka::MetadataRequest>().topics.empty());
+    CHECK(is_served(client));
+  }
+}
+
 TEST_CASE("Connections wait while the process has no descriptors") {
   OrdersNode node;
   const pid_t pid = node.broker.process().pid();
