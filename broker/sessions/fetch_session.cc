@@ -27,6 +27,24 @@ void run_in_turns(const std::shared_ptr<Executor>& loop, std::vector<Task> tasks
   });
 }
 
+// Starts the tasks once the door has sent the reply's slices, and so has let go of their files. Earlier, they
+// would hold the reply up; now they fill the time in which the client works through it.
+void run_once_sent(FetchReply& reply, std::shared_ptr<Executor> loop, std::vector<Task> tasks) {
+  if (tasks.empty()) return;
+  struct Sending {
+    ~Sending() { run_in_turns(loop, std::move(tasks)); }
+
+    std::shared_ptr<Executor> loop;
+    std::vector<Task> tasks;
+    std::vector<std::shared_ptr<storage::File>> files{};
+  };
+  const auto sending = std::make_shared<Sending>(std::move(loop), std::move(tasks));
+  for (FetchedPartition& fetched : reply) {
+    std::shared_ptr<storage::File>& file = fetched.read.slice.file;
+    if (file) file = {sending, sending->files.emplace_back(file).get()};
+  }
+}
+
 }  // namespace
 
 // One partition of the session.
@@ -273,9 +291,8 @@ void FetchSession::answer(Attempt& attempt) {
   ++calls_answered_;
   Callback<FetchReply> done = std::move(calls_.front().done);
   calls_.pop_front();
+  run_once_sent(reply, loop_, std::move(reads_ahead));
   done(std::move(reply));
-  // Only now, so that the reply is on its way first.
-  run_in_turns(loop_, std::move(reads_ahead));
 }
 
 void FetchSession::await_news(const Call& call) {
