@@ -56,7 +56,7 @@ struct MirrorLink {
   Phase phase = Phase::kCopying;
   std::string cause{};         // Why it has stopped, or why its last promotion was refused.
   TimestampMs give_up_at = 0;  // While it is draining.
-  bool needs_all = false;      // Likewise: its promotion is refused if a topic would be left behind.
+  bool needs_all = false;      // Likewise: its promotion must leave no topic of the mirror behind.
   std::vector<AbortedOnPromotion> aborted{};
 };
 

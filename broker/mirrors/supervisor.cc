@@ -178,7 +178,7 @@ Status Supervisor::copy_the_rest(const Topics& topics, const QuietCheck::Sight& 
   BATON_TRY(copy_topics(layout, /*is_thorough=*/false));
   const auto whole =
       std::ranges::find_if(topics, [](const TopicPtr& each) { return each->mirror->needs_all; });
-  if (whole != topics.end()) BATON_TRY(leave_none_behind(*(*whole)->mirror));
+  if (whole != topics.end()) BATON_TRY(leave_none_behind(topics, *(*whole)->mirror));
   const MirrorReports reports = ask_nodes();
   for (const auto& [where, end] : sight.ends) {
     const peer::MirroredPartition* copy = reports.find(where);
@@ -211,9 +211,20 @@ Status Supervisor::copy_the_rest(const Topics& topics, const QuietCheck::Sight& 
 
 // A topic that was created just before the source's clients stopped may be found only now. It joins the
 // promotion, whose next look at the source then covers it.
-Status Supervisor::leave_none_behind(const MirrorLink& promotion) {
+Status Supervisor::leave_none_behind(const Topics& draining, const MirrorLink& promotion) {
   using enum MirrorLink::Phase;
-  if (const Topics later = topics_in(kCopying); !later.empty()) {
+  std::set<std::string> covered;
+  for (const TopicPtr& topic : draining) covered.insert(topic->name);
+  Topics later = context_.catalog().topics_of(*mirror_);
+  std::erase_if(later, [&](const TopicPtr& topic) {
+    return topic->mirror->phase >= kSealing || covered.contains(topic->name);
+  });
+  for (const TopicPtr& topic : later) {
+    if (topic->mirror->phase == kStopped)
+      return fail(ErrorCode::kIllegalState, "name the topics to promote, since topic {} has stopped: {}",
+                  topic->name, topic->mirror->cause);
+  }
+  if (!later.empty()) {
     BATON_TRY(await(admin_, &MirrorAdmin::edit_links, later,
                     [give_up_at = promotion.give_up_at](const std::string& /*topic*/, MirrorLink& link) {
                       if (link.phase != kCopying) return;

@@ -39,7 +39,7 @@ class Supervisor {
   Result<Awaited> check_drained(const Topics& topics);
   Result<QuietCheck::Sight> look_at(const Topics& topics);
   Status copy_the_rest(const Topics& topics, const QuietCheck::Sight& sight);
-  Status leave_none_behind(const MirrorLink& promotion);
+  Status leave_none_behind(const Topics& draining, const MirrorLink& promotion);
   Awaited finish_sealing(const Topics& topics);
   void publish(const Awaited& awaited);
 

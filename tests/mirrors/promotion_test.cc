@@ -55,6 +55,24 @@ TEST_CASE_METHOD(Sites, "a promotion of a whole mirror takes a topic that the mi
   CHECK(stored_values(copy, {"later", 0}) == Strings{"0", "1"});
 }
 
+TEST_CASE_METHOD(Sites, "a promotion of a whole mirror is refused if a topic stops while it waits") {
+  Producer open = open_transaction(source, "paid");
+  start_mirror();
+  await_copy(here, "orders", 1);
+  bool is_open = true;
+  const auto topics = here.promote_mirror(kMirror, {}, [&](const auto& /*waiting*/) {
+    if (!std::exchange(is_open, false)) return;
+    there.create_topic({.name = "payments", .partitions = 1});
+    await_copy(here, "payments");
+    there.delete_topic("payments");
+    there.create_topic({.name = "payments", .partitions = 1});
+    await_problem("payments", MirroredState::kStopped);
+    open.commit_transaction();
+  });
+  CHECK(topics.at(0).state == MirroredState::kCopying);
+  CHECK(contains(topics.at(0).refusal, "topic payments has stopped"));
+}
+
 TEST_CASE_METHOD(Sites, "a promotion waits for the source's open transaction and its offsets") {
   Producer open = open_transaction(source, "paid");
   open.send_offsets_to_transaction({{kOrders, {.offset = 1}}}, {.group = "billing"});
