@@ -27,10 +27,12 @@ void run_in_turns(const std::shared_ptr<Executor>& loop, std::vector<Task> tasks
   });
 }
 
-// Starts the tasks once the door has sent the reply's slices, and so has let go of their files. Earlier, they
-// would hold the reply up; now they fill the time in which the client works through it.
-void run_once_sent(FetchReply& reply, std::shared_ptr<Executor> loop, std::vector<Task> tasks) {
-  if (tasks.empty()) return;
+// Starts the tasks once the caller has dropped the result and the door has sent the reply's slices, and so
+// has let go of their files. Earlier, they would hold the reply up; now they fill the time in which the
+// client works through it.
+std::shared_ptr<const void> run_once_sent(FetchReply& reply, std::shared_ptr<Executor> loop,
+                                          std::vector<Task> tasks) {
+  if (tasks.empty()) return nullptr;
   struct Sending {
     ~Sending() { run_in_turns(loop, std::move(tasks)); }
 
@@ -43,6 +45,7 @@ void run_once_sent(FetchReply& reply, std::shared_ptr<Executor> loop, std::vecto
     std::shared_ptr<storage::File>& file = fetched.read.slice.file;
     if (file) file = {sending, sending->files.emplace_back(file).get()};
   }
+  return sending;
 }
 
 }  // namespace
@@ -291,7 +294,7 @@ void FetchSession::answer(Attempt& attempt) {
   ++calls_answered_;
   Callback<FetchReply> done = std::move(calls_.front().done);
   calls_.pop_front();
-  run_once_sent(reply, loop_, std::move(reads_ahead));
+  const auto sending = run_once_sent(reply, loop_, std::move(reads_ahead));
   done(std::move(reply));
 }
 
