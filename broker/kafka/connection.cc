@@ -195,7 +195,8 @@ void Connection::receive() {
 void Connection::await_input() {
   readable_ = false;
   if (inbox_.partial_bytes() > 0 && !frame_awaited_since_) frame_awaited_since_ = now_;
-  socket_->await_readable(inbox_.missing_bytes(), [self = shared_from_this()] {
+  const std::size_t wanted_bytes = shared_.memory->is_spent() ? 1 : inbox_.missing_bytes();
+  socket_->await_readable(wanted_bytes, [self = shared_from_this()] {
     self->readable_ = true;
     self->advance();
   });
@@ -447,6 +448,9 @@ void Connection::keep_watch() {
 void Connection::on_alarm() {
   if (!socket_) return;
   alarm_at_ = Instant::max();
+  // Now that a stall is soon fatal, a client that is only slow must be able to show it.
+  if (shared_.memory->is_spent() && socket_->await_any_input() && frame_awaited_since_)
+    frame_awaited_since_ = steady_now();
   if (const std::optional<Deadline> due = deadline(); due && due->at <= steady_now()) {
     const bool is_idle = writable_ && !frame_awaited_since_ && !is_stranger();
     const std::string cause =

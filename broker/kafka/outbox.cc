@@ -35,7 +35,9 @@ void Outbox::add(std::string_view header, Answer body) {
   copy(bytes.substr(position));
 }
 
-bool Outbox::holds_much_memory() const { return claim_.amount() >= kSmallPieceBytes; }
+bool Outbox::holds_much_memory() const {
+  return claim_.amount() + sockets_claim_.amount() >= kSmallPieceBytes;
+}
 
 void Outbox::copy(std::string_view bytes) {
   if (bytes.empty()) return;
@@ -72,6 +74,7 @@ std::error_code Outbox::send_from_first_piece(net::Socket& socket) {
       piece.slice.file
           ? socket.send_file(piece.slice.file->descriptor(), piece.slice.position + sent_of_first_, left)
           : socket.send(std::string_view(piece.bytes).substr(sent_of_first_), pieces_.size() > 1);
+  sockets_claim_.resize(socket.held_output_bytes());
   if (!sent) return sent.error();
   if (*sent == 0) return std::make_error_code(std::errc::resource_unavailable_try_again);
   sent_of_first_ += *sent;

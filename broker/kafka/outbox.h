@@ -18,7 +18,7 @@ namespace baton::broker::kafka_door {
 class Outbox {
  public:
   // What it holds in memory counts against `memory`.
-  explicit Outbox(std::shared_ptr<Budget> memory) : claim_(std::move(memory)) {}
+  explicit Outbox(std::shared_ptr<Budget> memory) : claim_(memory), sockets_claim_(std::move(memory)) {}
 
   // Queues one frame, behind its size.
   void add(std::string_view header, Answer body);
@@ -28,7 +28,7 @@ class Outbox {
   std::error_code send(net::Socket& socket);
 
   std::size_t unsent_bytes() const { return unsent_bytes_; }
-  // Slices of files take none.
+  // Slices of files take none, except for the part that TLS is sending.
   bool holds_much_memory() const;
 
  private:
@@ -48,6 +48,7 @@ class Outbox {
   std::size_t sent_of_first_ = 0;
   std::size_t unsent_bytes_ = 0;
   Claim claim_;
+  Claim sockets_claim_;  // For what TLS has encrypted and not yet sent.
 };
 
 }  // namespace baton::broker::kafka_door

@@ -40,6 +40,7 @@ class AsioSocket final : public Socket {
                 : send_file_to(socket_.native_handle(), file, position, size);
   }
 
+  std::size_t held_output_bytes() const override { return tls_ ? tls_->held_output_bytes() : 0; }
   bool is_in_handshake() const override { return tls_ && tls_->is_in_handshake(); }
   std::string client_certificate() const override { return tls_ ? tls_->client_certificate() : ""; }
 
@@ -65,6 +66,8 @@ class AsioSocket final : public Socket {
     socket_.async_wait(Tcp::socket::wait_write, unless_cancelled(std::move(task)));
   }
 
+  bool await_any_input() override { return set_low_watermark(1); }
+
   void set_alarm(Instant when, Task task) override {
     alarm_.expires_at(when);
     alarm_.async_wait(unless_cancelled(std::move(task)));
@@ -77,12 +80,14 @@ class AsioSocket final : public Socket {
     };
   }
 
-  void set_low_watermark(std::size_t wanted_bytes) {
+  // Returns whether that was a change.
+  bool set_low_watermark(std::size_t wanted_bytes) {
     const int bytes =
         wanted_bytes < kLeastAwaitedBytes ? 1 : static_cast<int>(std::min(wanted_bytes, kMostAwaitedBytes));
-    if (std::exchange(low_watermark_, bytes) == bytes) return;
+    if (std::exchange(low_watermark_, bytes) == bytes) return false;
     SystemError seen_by_next_receive;
     socket_.set_option(Tcp::socket::receive_low_watermark(bytes), seen_by_next_receive);
+    return true;
   }
 
   const std::shared_ptr<Census> census_;

@@ -28,6 +28,8 @@ class Socket {
   virtual Transfer receive(std::span<char> room) = 0;
   virtual Transfer send(std::string_view bytes, bool more_follows) = 0;
   virtual Transfer send_file(int file, std::uint64_t position, std::size_t size) = 0;
+  // The memory that a send which has not got through keeps meanwhile.
+  virtual std::size_t held_output_bytes() const = 0;
   virtual bool is_in_handshake() const = 0;
   // In PEM form. Empty unless the client has shown a valid one.
   virtual std::string client_certificate() const = 0;
@@ -36,6 +38,8 @@ class Socket {
   // `wanted_bytes` is spared a wake-up for each packet, but may still be woken sooner.
   virtual void await_readable(std::size_t wanted_bytes, Task task) = 0;
   virtual void await_writable(Task task) = 0;
+  // Lets a single byte end the wait for input. Returns false if that was so already.
+  virtual bool await_any_input() = 0;
   // Replaces the previous alarm, unless that is already due.
   virtual void set_alarm(Instant when, Task task) = 0;
 

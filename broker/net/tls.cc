@@ -159,7 +159,7 @@ Transfer TlsSession::receive(std::span<char> room) {
 Transfer TlsSession::send(std::string_view bytes, bool more_follows) {
   if (sealed_plain_bytes_ == 0) {
     const std::size_t size = std::min(bytes.size(), kBytesPerSend);
-    sealed_.expect(size);
+    sealed_.reserve_for(size);
     const Transfer written =
         attempt([&](std::size_t* count) { return SSL_write_ex(session_.get(), bytes.data(), size, count); });
     if (!written) return written;
@@ -194,7 +194,7 @@ std::string TlsSession::client_certificate() const {
   return {written->data, written->length};
 }
 
-// A receive() that left room has taken every whole record, and part of one is no use.
+// A receive() that left room has taken every whole record that OpenSSL had, and part of one is no use.
 bool TlsSession::holds_input() const {
   return failure_ || (has_filled_room_ && SSL_has_pending(session_.get()) == 1);
 }

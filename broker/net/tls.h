@@ -36,6 +36,7 @@ class TlsSession {
   Transfer send(std::string_view bytes, bool more_follows);
   Transfer send_file(int file, std::uint64_t position, std::size_t size);
 
+  std::size_t held_output_bytes() const { return sealed_.held_bytes(); }
   bool is_in_handshake() const;
   std::string client_certificate() const;
   // Whether receive() has bytes that the descriptor no longer shows; and whether it must write to go on.
@@ -47,7 +48,7 @@ class TlsSession {
   Transfer finish_sending(bool more_follows);
 
   SealedRecords sealed_;
-  // The plain text in `sealed_`. It counts as sent only once all of that has gone.
+  // How much plain text `sealed_` carries. None of it counts as sent until all has gone.
   std::size_t sealed_plain_bytes_ = 0;
   const std::unique_ptr<ssl_st, void (*)(ssl_st*)> session_;
   std::error_code failure_;

@@ -261,6 +261,27 @@ TEST_CASE("Clients that stall on the door's memory are closed while others are s
   CHECK(modest.receive<ApiVersionsRequest>().error_code == kNone);
 }
 
+TEST_CASE("A slow client is not taken for a stalled one when the door's memory runs out") {
+  OrdersNode node({.settings = {{"queued.max.request.bytes", "1048576"}}});
+  RawClient slow = node.connect();
+  std::string padded;
+  kafka::encode(fetching(node, {at(0, 0)}), FetchRequest::kApi.max_version, padded);
+  padded.resize(600'000);
+  const std::string frame = slow.frame_body(FetchRequest::kApi.key, FetchRequest::kApi.max_version, padded);
+  std::size_t sent = 100;
+  REQUIRE(slow.send_bytes(frame.substr(0, sent)));
+  REQUIRE(is_served(node.client));
+
+  RawClient hoarder = node.connect();
+  hoarder.send_bytes(size_field(50 << 20) + std::string(12 << 20, 'x'));
+  REQUIRE(eventually([&] {
+    slow.send_bytes(frame.substr(sent++, 1));
+    return contains(node.broker.process().err(), hoarder.own_address());
+  }));
+  REQUIRE(slow.send_bytes(frame.substr(sent)));
+  CHECK(slow.receive<FetchRequest>().responses.size() == 1);
+}
+
 TEST_CASE("A large request that waits keeps no memory from the others") {
   OrdersNode node({.settings = {{"queued.max.request.bytes", "1048576"}}});
   FetchRequest waiting = fetching(node, {at(0, 0), at(0, 0)});

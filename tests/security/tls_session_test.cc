@@ -1,5 +1,6 @@
 // Two TLS sessions on a pair of sockets that hold less than one send makes.
 #include <fcntl.h>
+#include <openssl/bio.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -60,6 +61,7 @@ TEST_CASE("what a TLS session counts as sent arrives without its further help") 
       count = (is_from_file ? server.send_file(file.number(), sent, piece.size()) : server.send(piece, false))
                   .value();
       waits += count == 0 ? 1 : 0;
+      REQUIRE((server.held_output_bytes() > 0) == (count == 0));
       drain(client);
     }
     sent += count;
@@ -67,6 +69,18 @@ TEST_CASE("what a TLS session counts as sent arrives without its further help") 
   }
   CHECK((received == text));
   CHECK(waits > 0);
+}
+
+TEST_CASE("TLS records that the peer does not read take bounded memory and then fail the session") {
+  using broker::net::SealedRecords;
+  const std::array<Descriptor, 2> ends = narrow_socket_pair();
+  SealedRecords records(ends[0].number());
+  const std::unique_ptr<BIO, decltype(&BIO_free)> output(records.make_output(), BIO_free);
+  const std::string alert(31, 'a');
+  for (int count = 0; count < 100'000; ++count)
+    BIO_write(output.get(), alert.data(), static_cast<int>(alert.size()));
+  CHECK(records.held_bytes() <= SealedRecords::kMaxBytes);
+  CHECK(records.send(false) == std::errc::no_buffer_space);
 }
 
 }  // namespace
