@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <atomic>
-#include <future>
 #include <map>
 #include <mutex>
 #include <set>
-#include <thread>
 
 #include "base/server/cgroup.h"
+#include "base/server/fork_join_pool.h"
 #include "base/server/log.h"
 #include "base/server/thread_pool.h"
 #include "storage/cleaning/cleaner.h"
@@ -37,8 +36,10 @@ class Store final : public LogStore, private BackgroundJobs {
         sync_thread_(make_threads("baton-sync", 1)),
         checkpoint_thread_(make_threads("baton-checkpt", 1)),
         cleaning_threads_(make_threads("baton-clean", 3)),
+        sync_helpers_(make_helpers("baton-flush")),
         checkpointer_(*context_, journal_, recovery_file_),
-        syncer_(*context_, journal_, sync_thread_.get(), [this] { checkpointer_.schedule(Millis(0)); }),
+        syncer_(*context_, journal_, sync_thread_.get(), sync_helpers_,
+                [this] { checkpointer_.schedule(Millis(0)); }),
         compactor_(context_->options),
         scrubber_(*context_, {std::bind_front(&Store::next_log, this), [this] { return stored_bytes(); }}) {
     context_->jobs = this;
@@ -156,6 +157,12 @@ class Store final : public LogStore, private BackgroundJobs {
     return context_->options.background_threads ? std::make_unique<ThreadPool>(name, count) : nullptr;
   }
 
+  ForkJoinPool make_helpers(const std::string& name) const {
+    constexpr unsigned kMostThreads = 16;
+    return ForkJoinPool(name,
+                        context_->options.background_threads ? std::min(usable_cores(), kMostThreads) : 1);
+  }
+
   void request_sync(std::shared_ptr<SharedLog> log, Millis delay) override {
     syncer_.add(std::move(log), delay);
   }
@@ -178,25 +185,14 @@ class Store final : public LogStore, private BackgroundJobs {
 
   // On several threads, which overlaps both their work and their waits for the disk. Stops at a failure.
   Status on_all_logs(const std::function<Status(SharedLog&)>& action) {
-    constexpr unsigned kMostThreads = 16;
     const auto logs = list_logs();
-    std::atomic<std::size_t> next = 0;
-    const auto work = [&]() -> Status {
-      for (std::size_t index = next++; index < logs.size(); index = next++) {
-        if (Status done = action(*logs[index]); !done) {
-          next = logs.size();
-          return done;
-        }
-      }
-      return {};
-    };
-    const unsigned threads =
-        context_->options.background_threads ? std::min(usable_cores(), kMostThreads) : 1;
-    std::vector<std::future<Status>> others;
-    while (others.size() + 1 < threads) others.push_back(std::async(std::launch::async, work));
-    BATON_TRY(work());
-    for (std::future<Status>& other : others) BATON_TRY(other.get());
-    return {};
+    std::atomic<bool> has_failed = false;
+    Status outcome;
+    make_helpers("baton-load").for_each(logs.size(), [&](std::size_t index) {
+      if (has_failed) return;
+      if (Status done = action(*logs[index]); !done && !has_failed.exchange(true)) outcome = std::move(done);
+    });
+    return outcome;
   }
 
   Status load(SharedLog& log, const RecoverySources& sources, bool stopped_cleanly, bool has_folder) const {
@@ -293,6 +289,7 @@ class Store final : public LogStore, private BackgroundJobs {
   const std::unique_ptr<ThreadPool> sync_thread_;
   const std::unique_ptr<ThreadPool> checkpoint_thread_;
   const std::unique_ptr<ThreadPool> cleaning_threads_;
+  ForkJoinPool sync_helpers_;
   Checkpointer checkpointer_;
   Syncer syncer_;
   Compactor compactor_;

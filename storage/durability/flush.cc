@@ -1,6 +1,7 @@
 #include "storage/durability/flush.h"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 #include <string>
@@ -32,17 +33,21 @@ void start_syncs(std::span<Backlog* const> backlogs) {
   }
 }
 
-// `synced_folders` holds the outcomes so far, so that logs share the syncs of their common parents.
-Status sync_log(StoreContext& store, const Backlog& backlog, std::map<std::string, Status>& synced_folders) {
-  bool has_new_file = false;
+Status sync_segments(const Backlog& backlog) {
   for (const Backlog::Range& range : backlog.ranges) {
-    has_new_file |= !range.segment->is_name_flushed();
     if (range.segment->is_flushed_to(range.to.position)) continue;
     Segment::ErrorWatch next = range.segment->next_error_watch();
     BATON_TRY(range.segment->sync());
     range.segment->set_error_watch(std::move(next));
   }
-  if (!has_new_file) return {};
+  return {};
+}
+
+// `synced_folders` holds the outcomes so far, so that logs share the syncs of their common parents.
+Status sync_folders(StoreContext& store, const Backlog& backlog,
+                    std::map<std::string, Status>& synced_folders) {
+  const auto has_flushed_name = [](const Backlog::Range& range) { return range.segment->is_name_flushed(); };
+  if (std::ranges::all_of(backlog.ranges, has_flushed_name)) return {};
 
   const LogHome& home = backlog.ranges.front().segment->home();
   for (const std::string& folder :
@@ -81,19 +86,35 @@ std::set<const Segment*> sync_volume(StoreContext& store, std::span<Backlog* con
 
 }  // namespace
 
-void flush(StoreContext& store, std::span<Backlog* const> backlogs) {
+void flush(StoreContext& store, std::span<Backlog* const> backlogs, ForkJoinPool& helpers) {
   std::set<const Segment*> synced;
   if (needs_volume_sync(store, backlogs)) synced = sync_volume(store, backlogs);
-  if (synced.empty() && backlogs.size() > 1) start_syncs(backlogs);
-
-  std::map<std::string, Status> synced_folders;
-  for (Backlog* backlog : backlogs) {
-    const bool is_covered = std::ranges::all_of(
+  std::vector<Backlog*> left;
+  std::ranges::copy_if(backlogs, std::back_inserter(left), [&](const Backlog* backlog) {
+    return !std::ranges::all_of(
         backlog->ranges, [&](const Backlog::Range& range) { return synced.contains(range.segment.get()); });
-    if (!is_covered) backlog->status = sync_log(store, *backlog, synced_folders);
+  });
+
+  const auto parts = helpers.split(std::span<Backlog* const>(left), left.size());
+  helpers.for_each(parts.size(), [&](std::size_t part) {
+    if (parts[part].size() > 1) start_syncs(parts[part]);
+    for (Backlog* backlog : parts[part]) backlog->status = sync_segments(*backlog);
+  });
+  // On one thread, since only one sync of a folder would hear of its failure.
+  std::map<std::string, Status> synced_folders;
+  for (Backlog* backlog : left) {
+    if (backlog->status) backlog->status = sync_folders(store, *backlog, synced_folders);
+  }
+
+  for (const Backlog* backlog : backlogs) {
     if (!backlog->status) continue;
     for (const Backlog::Range& range : backlog->ranges) range.segment->mark_flushed(range.to.position);
   }
+}
+
+void flush(StoreContext& store, std::span<Backlog* const> backlogs) {
+  ForkJoinPool no_helpers;
+  flush(store, backlogs, no_helpers);
 }
 
 }  // namespace baton::storage

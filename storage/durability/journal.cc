@@ -44,24 +44,17 @@ Status fill_with_zeros(FileSystem& files, const std::string& path) {
 
 }  // namespace
 
-JournalRound::JournalRound(std::size_t expected_bytes) {
-  payload_.reserve(kGenerationBytes + expected_bytes);
-  payload_.resize(kGenerationBytes);
-}
-
-void JournalRound::add(const LogId& id, std::uint32_t incarnation, Offset segment_base, Boundary end,
-                       std::string_view bytes) {
-  ByteWriter out(payload_);
+void EncodedEntries::add(const LogId& id, std::uint32_t incarnation, Offset segment_base, Boundary end,
+                         std::string_view bytes) {
+  ByteWriter out(bytes_);
   write_log_id(out, id);
   out.uint32(incarnation);
   out.int64(segment_base);
   out.int64(static_cast<std::int64_t>(end.position));
   out.int64(end.offset);
   out.bytes(bytes);
-  holds_bytes_ |= !bytes.empty();
+  holds_records_ |= !bytes.empty();
 }
-
-bool JournalRound::empty() const { return payload_.size() == kGenerationBytes; }
 
 Journal::Journal(FileSystem& files, std::string data_dir, std::uint64_t file_bytes, std::uint64_t retired)
     : files_(files),
@@ -89,20 +82,28 @@ Result<Journal::Entries> Journal::read() {
   return entries;
 }
 
-Result<bool> Journal::write(JournalRound round) {
+Result<bool> Journal::write(std::span<const EncodedEntries> parts) {
+  std::array<char, kGenerationBytes> generation{};
+  std::vector<std::string_view> payload{{generation.data(), generation.size()}};
+  std::size_t size = kGenerationBytes;
+  for (const EncodedEntries& part : parts) {
+    payload.emplace_back(part.bytes_);
+    size += part.bytes_.size();
+  }
+  const bool holds_records = std::ranges::any_of(parts, &EncodedEntries::holds_records_);
+
   const std::scoped_lock lock(mutex_);
-  if (writer_ && writer_->end() + round.payload_.size() > file_bytes_) end_generation();
-  if (round.payload_.size() > file_bytes_ || generation_ > retired_ + kFileCount) return false;
+  if (writer_ && writer_->end() + size > file_bytes_) end_generation();
+  if (size > file_bytes_ || generation_ > retired_ + kFileCount) return false;
   if (!writer_ && (being_erased_ == generation_ % kFileCount || !begin_generation())) return false;
 
-  store_big_endian(round.payload_.data(), generation_);
-  const std::uint64_t room = file_bytes_ - std::min(file_bytes_, writer_->end() + round.payload_.size());
-  const std::uint64_t headroom = round.holds_bytes_ ? std::min(kGrowthBytes, room) : 0;
-  if (!writer_->append(round.payload_, headroom)) {
+  store_big_endian(generation.data(), generation_);
+  const std::uint64_t room = file_bytes_ - std::min(file_bytes_, writer_->end() + size);
+  if (!writer_->append(payload, holds_records ? std::min(kGrowthBytes, room) : 0)) {
     end_generation();
     return false;
   }
-  if (!round.holds_bytes_) return true;
+  if (!holds_records) return true;
   const Status synced = writer_->sync();
   if (!synced) end_generation();
   BATON_TRY(synced);

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include <span>
 #include "storage/files/file_system.h"
 #include "storage/files/frame_file.h"
 #include "storage/log_store.h"
@@ -26,20 +27,18 @@ struct JournalEntry {
   std::string bytes;
 };
 
-// The entries of one sync. They reach the journal together or not at all.
-class JournalRound {
+// Entries as the journal stores them.
+class EncodedEntries {
  public:
-  // `expected_bytes` only spares it from growing.
-  explicit JournalRound(std::size_t expected_bytes = 0);
-
+  void reserve(std::size_t bytes) { bytes_.reserve(bytes); }
   void add(const LogId& id, std::uint32_t incarnation, Offset segment_base, Boundary end,
            std::string_view bytes);
-  bool empty() const;
+  bool empty() const { return bytes_.empty(); }
 
  private:
   friend class Journal;
-  std::string payload_;
-  bool holds_bytes_ = false;
+  std::string bytes_;
+  bool holds_records_ = false;
 };
 
 // Lets one sync cover small writes to many segments. Thread-safe.
@@ -56,9 +55,9 @@ class Journal {
   // The entries that are not retired, oldest first. After a crash, call it before the first write().
   Result<Entries> read();
 
-  // Makes the round's bytes durable. Returns false, with nothing promised, if the journal has no room or
-  // cannot be written. A failure means that the disk refused to sync.
-  Result<bool> write(JournalRound round);
+  // Makes the entries' bytes durable, all together or not at all. Returns false, with nothing promised, if
+  // the journal has no room or cannot be written. A failure means that the disk refused to sync.
+  Result<bool> write(std::span<const EncodedEntries> parts);
 
   // Returns a generation that covers every entry so far and will get no more.
   std::uint64_t seal();

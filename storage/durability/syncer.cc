@@ -13,6 +13,9 @@ namespace {
 
 // Gives a transient fault the time to clear.
 constexpr Millis kRecoveryDelay{1000};
+// The work for this many logs, or this many bytes, takes several times as long as waking a helper.
+constexpr std::size_t kLogsPerHelper = 32;
+constexpr std::size_t kBytesPerHelper = std::size_t{512} << 10;
 
 Backlog take_backlog(const std::shared_ptr<SharedLog>& log) {
   const auto core = log->lock();
@@ -39,29 +42,36 @@ Result<std::string> read_back(const Backlog::Range& range) {
   return bytes;
 }
 
-void add_entry(JournalRound& round, const Backlog& backlog, const Backlog::Range& range,
+void add_entry(EncodedEntries& entries, const Backlog& backlog, const Backlog::Range& range,
                std::string_view bytes) {
-  round.add(range.segment->home().id, backlog.incarnation, range.segment->base(), range.to, bytes);
+  entries.add(range.segment->home().id, backlog.incarnation, range.segment->base(), range.to, bytes);
 }
 
-Status add_with_bytes(JournalRound& round, const Backlog& backlog) {
+Status add_with_bytes(EncodedEntries& entries, const Backlog& backlog) {
   for (const Backlog::Range& range : backlog.ranges) {
     BATON_ASSIGN(const std::string bytes, read_back(range));
-    add_entry(round, backlog, range, bytes);
+    add_entry(entries, backlog, range, bytes);
   }
   return {};
 }
 
-// Advances each log's durable offset or takes it offline, and then calls the listeners. Once a listener has
-// been told of a failure, its log's recovery is scheduled.
-void finish_syncs(StoreContext& store, std::span<Backlog* const> backlogs) {
-  for (const Backlog* backlog : backlogs) {
-    store.unsynced_bytes -= backlog->bytes;
-    const auto core = backlog->log->lock();
-    if (!backlog->status) core->go_offline(*backlog);
-    if (backlog->incarnation == core->state.incarnation && core->health.status())
-      core->durability.finish_sync(*backlog);
-  }
+std::size_t bytes_to_sync(std::span<Backlog* const> backlogs) {
+  std::size_t bytes = 0;
+  for (const Backlog* backlog : backlogs) bytes += backlog->bytes;
+  return bytes;
+}
+
+// Sets the status of each backlog that cannot be read back.
+EncodedEntries encode_backlogs(std::span<Backlog* const> backlogs) {
+  constexpr std::size_t kUsualHeaderBytes = 128;
+  EncodedEntries entries;
+  entries.reserve((kUsualHeaderBytes * backlogs.size()) + bytes_to_sync(backlogs));
+  for (Backlog* backlog : backlogs) backlog->status = add_with_bytes(entries, *backlog);
+  return entries;
+}
+
+// Once a listener has been told of a failure, its log's recovery is scheduled.
+void call_listeners(StoreContext& store, std::span<Backlog* const> backlogs) {
   // As it ends, it wakes the loops and sends the reports that the listeners have asked for.
   Round round;
   for (const Backlog* backlog : backlogs) {
@@ -77,9 +87,13 @@ void finish_syncs(StoreContext& store, std::span<Backlog* const> backlogs) {
 
 }  // namespace
 
-Syncer::Syncer(StoreContext& store, Journal& journal, Scheduler* thread,
+Syncer::Syncer(StoreContext& store, Journal& journal, Scheduler* thread, ForkJoinPool& helpers,
                std::function<void()> request_checkpoint)
-    : store_(store), journal_(journal), thread_(thread), request_checkpoint_(std::move(request_checkpoint)) {}
+    : store_(store),
+      journal_(journal),
+      thread_(thread),
+      helpers_(helpers),
+      request_checkpoint_(std::move(request_checkpoint)) {}
 
 void Syncer::add(std::shared_ptr<SharedLog> log, Millis delay) {
   if (delay > Millis::zero() && thread_ != nullptr) {
@@ -125,23 +139,24 @@ void Syncer::make_durable(std::span<Backlog> backlogs) {
   }
   // The small ones go first, so that they do not wait for the large.
   sync_through_journal(small);
-  finish_syncs(store_, small);
+  finish_syncs(small);
   sync_directly(large);
-  finish_syncs(store_, large);
+  finish_syncs(large);
 }
 
 void Syncer::sync_through_journal(std::span<Backlog* const> backlogs) {
-  constexpr std::size_t kUsualHeaderBytes = 128;
-  std::size_t expected_bytes = 0;
-  for (const Backlog* backlog : backlogs) expected_bytes += kUsualHeaderBytes + backlog->bytes;
-  JournalRound round(expected_bytes);
+  const std::size_t worth_helpers =
+      (backlogs.size() / kLogsPerHelper) + (bytes_to_sync(backlogs) / kBytesPerHelper);
+  const auto parts = helpers_.split(backlogs, 1 + worth_helpers);
+  std::vector<EncodedEntries> entries(parts.size());
+  helpers_.for_each(parts.size(), [&](std::size_t part) { entries[part] = encode_backlogs(parts[part]); });
+
   std::vector<Backlog*> included;
   for (Backlog* backlog : backlogs) {
-    backlog->status = add_with_bytes(round, *backlog);
     if (backlog->status && !backlog->ranges.empty()) included.push_back(backlog);
   }
   if (included.empty()) return;
-  const Result<bool> written = journal_.write(std::move(round));
+  const Result<bool> written = journal_.write(entries);
   if (!written) {
     for (Backlog* backlog : included) backlog->status = std::unexpected(written.error());
   } else if (!*written) {
@@ -150,14 +165,27 @@ void Syncer::sync_through_journal(std::span<Backlog* const> backlogs) {
 }
 
 void Syncer::sync_directly(std::span<Backlog* const> backlogs) {
-  flush(store_, backlogs);
-  JournalRound marks;
+  flush(store_, backlogs, helpers_);
+  EncodedEntries marks;
   for (const Backlog* backlog : backlogs) {
     if (!backlog->status || !backlog->may_be_journaled) continue;
     for (const Backlog::Range& range : backlog->ranges) add_entry(marks, *backlog, range, {});
   }
   // The records are safe with or without these.
-  if (!marks.empty()) std::ignore = journal_.write(std::move(marks));
+  if (!marks.empty()) std::ignore = journal_.write({&marks, 1});
+}
+
+// Advances each log's durable offset or takes it offline, and only then calls the listeners.
+void Syncer::finish_syncs(std::span<Backlog* const> backlogs) {
+  for (const Backlog* backlog : backlogs) {
+    store_.unsynced_bytes -= backlog->bytes;
+    const auto core = backlog->log->lock();
+    if (!backlog->status) core->go_offline(*backlog);
+    if (backlog->incarnation == core->state.incarnation && core->health.status())
+      core->durability.finish_sync(*backlog);
+  }
+  const auto parts = helpers_.split(backlogs, 1 + (backlogs.size() / kLogsPerHelper));
+  helpers_.for_each(parts.size(), [&](std::size_t part) { call_listeners(store_, parts[part]); });
 }
 
 }  // namespace baton::storage

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/server/executor.h"
+#include "base/server/fork_join_pool.h"
 #include "storage/durability/journal.h"
 #include "storage/log/shared_log.h"
 
@@ -16,8 +17,10 @@ namespace baton::storage {
 // sync share one write to the journal; the others sync their own files. Thread-safe.
 class Syncer {
  public:
-  // Without a `thread`, only sync() does anything. `request_checkpoint` is called when the journal needs one.
-  Syncer(StoreContext& store, Journal& journal, Scheduler* thread, std::function<void()> request_checkpoint);
+  // Without a `thread`, only sync() does anything. `helpers` share the work of a large round.
+  // `request_checkpoint` is called when the journal needs one.
+  Syncer(StoreContext& store, Journal& journal, Scheduler* thread, ForkJoinPool& helpers,
+         std::function<void()> request_checkpoint);
 
   void add(std::shared_ptr<SharedLog> log, Millis delay);
   // Runs one round, after any that is under way.
@@ -27,10 +30,12 @@ class Syncer {
   void make_durable(std::span<Backlog> backlogs);
   void sync_through_journal(std::span<Backlog* const> backlogs);
   void sync_directly(std::span<Backlog* const> backlogs);
+  void finish_syncs(std::span<Backlog* const> backlogs);
 
   StoreContext& store_;
   Journal& journal_;
   Scheduler* const thread_;
+  ForkJoinPool& helpers_;
   const std::function<void()> request_checkpoint_;
 
   std::mutex round_mutex_;

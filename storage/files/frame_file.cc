@@ -1,7 +1,6 @@
 #include "storage/files/frame_file.h"
 
 #include <algorithm>
-#include <array>
 #include <optional>
 #include <string>
 
@@ -70,15 +69,22 @@ Result<FrameWriter> FrameWriter::resume(std::shared_ptr<File> file, const Frames
   return FrameWriter(std::move(file), frames, size);
 }
 
-Status FrameWriter::append(std::string_view payload, std::uint64_t headroom_bytes) {
+Status FrameWriter::append(std::span<const std::string_view> payload_parts, std::uint64_t headroom_bytes) {
+  std::size_t payload_bytes = 0;
+  for (const std::string_view part : payload_parts) payload_bytes += part.size();
   std::string header;
   ByteWriter out(header);
   out.int64(static_cast<std::int64_t>(salt_));
-  out.int64(static_cast<std::int64_t>(payload.size()));
-  out.uint32(crc32c(payload, crc32c(header)));
-  BATON_TRY(file_->write(end_, std::array<std::string_view, 2>{header, payload}));
+  out.int64(static_cast<std::int64_t>(payload_bytes));
+  std::uint32_t checksum = crc32c(header);
+  for (const std::string_view part : payload_parts) checksum = crc32c(part, checksum);
+  out.uint32(checksum);
 
-  end_ += kHeaderBytes + payload.size();
+  std::vector<std::string_view> parts{header};
+  parts.insert(parts.end(), payload_parts.begin(), payload_parts.end());
+  BATON_TRY(file_->write(end_, parts));
+
+  end_ += kHeaderBytes + payload_bytes;
   file_size_ = std::max(file_size_, end_);
   if (file_size_ - end_ < headroom_bytes / 2) grow_to(end_ + headroom_bytes);
   return {};

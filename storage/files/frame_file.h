@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include <span>
 #include "storage/files/file_system.h"
 
 // A sequence of checksummed frames, each of which survives a crash whole or not at all. The journal and the
@@ -35,7 +36,10 @@ class FrameWriter {
   static Result<FrameWriter> resume(std::shared_ptr<File> file, const Frames& frames);
 
   // Writes a frame, and tries to keep `headroom_bytes` of the file written in advance behind it.
-  Status append(std::string_view payload, std::uint64_t headroom_bytes);
+  Status append(std::span<const std::string_view> payload_parts, std::uint64_t headroom_bytes);
+  Status append(std::string_view payload, std::uint64_t headroom_bytes) {
+    return append(std::span(&payload, 1), headroom_bytes);
+  }
   // After a failure, the next frame takes the place of those that were not synced.
   Status sync();
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/ids.h"
+#include "base/server/fork_join_pool.h"
 #include "base/server/thread_pool.h"
 #include "base/text.h"
 #include "tests/proto/batches.h"
@@ -121,6 +122,37 @@ TEST_CASE("A pool's threads run tasks at the same time") {
   }
   pool.stop();
   CHECK(met == 3);
+}
+
+TEST_CASE("A fork-join pool does each part once and several at a time") {
+  ForkJoinPool pool("test", 3);
+  std::atomic<int> arrived = 0;
+  std::array<bool, 3> met{};
+  pool.for_each(met.size(), [&](std::size_t part) {
+    ++arrived;
+    met.at(part) = eventually([&] { return arrived == 3; });
+  });
+  CHECK(met == std::array{true, true, true});
+
+  for (std::size_t count = 0; count < 200; ++count) {
+    std::vector<int> calls(count);
+    pool.for_each(count, [&](std::size_t part) { ++calls.at(part); });
+    REQUIRE(calls == std::vector(count, 1));
+  }
+}
+
+TEST_CASE("A fork-join pool cuts items into even runs") {
+  const auto runs = [](std::string_view items, std::size_t most_parts) {
+    std::vector<std::string> found;
+    for (const auto part : ForkJoinPool("test", 3).split(std::span(items), most_parts))
+      found.emplace_back(part.begin(), part.end());
+    return found;
+  };
+  using Runs = std::vector<std::string>;
+  CHECK(runs("abcdefgh", 9) == Runs{"ab", "cde", "fgh"});
+  CHECK(runs("abcdefgh", 2) == Runs{"abcd", "efgh"});
+  CHECK(runs("ab", 9) == Runs{"a", "b"});
+  CHECK(runs("", 9).empty());
 }
 
 TEST_CASE("Timers fire in order of deadline and never early or once cancelled") {

@@ -105,7 +105,8 @@ TEST_CASE("A full journal file asks for a checkpoint but a checkpoint under way 
       std::make_shared<StoreContext>(disk, "/data", StoreOptions{}, ok(disk.open_volume("/data")));
   Journal journal(disk, "/data", /*file_bytes=*/4000, /*retired=*/0);
   int requests = 0;
-  Syncer syncer(*context, journal, nullptr, [&] { ++requests; });
+  ForkJoinPool no_helpers;
+  Syncer syncer(*context, journal, nullptr, no_helpers, [&] { ++requests; });
   SyncOnly jobs(syncer);
   context->jobs = &jobs;
   const auto log = make_partition_log(std::make_shared<SharedLog>(LogHome{.store = context, .id = log_id()}));
