@@ -330,7 +330,8 @@ TEST_CASE("A wide fetch that waits is answered once others need its memory") {
   node.client.send(wide);
 
   RawClient hoarder = node.connect();
-  hoarder.send_bytes(size_field(50 << 20) + std::string(500'000, 'x'));
+  // The last 256 KiB may stay in the socket, where they take none of the door's memory.
+  hoarder.send_bytes(size_field(50 << 20) + std::string(1 << 20, 'x'));
   CHECK(node.client.receive<FetchRequest>().responses.at(0).partitions.size() == 1500);
 }
 
