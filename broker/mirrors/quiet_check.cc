@@ -12,7 +12,9 @@ Result<std::optional<std::string>> QuietCheck::look(Sight sight, Instant now) {
           fmt::format("a transaction is open in {} at the source, since offset {}", to_string(where), stable);
     const auto earlier = before.ends.find(where);
     if (earlier == before.ends.end() || end <= earlier->second) continue;
-    const bool was_stable = before.last_stable.at(where) >= earlier->second;
+    // The last stable offset is read after the end, so it may already have passed a transaction's marker.
+    const Offset stable_before = before.last_stable.at(where);
+    const bool was_stable = stable_before >= earlier->second && end > stable_before;
     const bool has_begun_another = stable >= earlier->second && stable < end;
     if (was_stable || has_begun_another) {
       return fail(ErrorCode::kInvalidRequest,

@@ -141,7 +141,12 @@ Supervisor::Awaited Supervisor::drain(const Topics& topics) {
 }
 
 Result<Supervisor::Awaited> Supervisor::check_drained(const Topics& topics) {
-  if (mirror_->is_paused) return fail(ErrorCode::kInvalidRequest, "the mirror was paused");
+  if (mirror_->is_paused) {
+    // After a resume, the promotion is for the supervisor that is about to replace this one.
+    const Result<MirrorPtr> latest = context_.catalog().find_mirror(mirror_->definition.name);
+    if (latest && !(*latest)->is_paused) return "the mirror is resuming";
+    return fail(ErrorCode::kInvalidRequest, "the mirror was paused");
+  }
   const Result<QuietCheck::Sight> sight = look_at(topics);
   if (!sight) return sight.error().message;
   BATON_ASSIGN(Awaited awaited, quiet_.look(*sight, steady_now()));

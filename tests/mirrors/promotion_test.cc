@@ -21,7 +21,7 @@ TEST_CASE_METHOD(Sites, "a promoted topic takes new writes and no more from the 
   write(1, "later");
   await_copy(here, "later", 1);
   open_transaction(copy, "new").commit_transaction();
-  CHECK(stored_values(copy, kOrders) == Strings{"0", "1", "2", "new"});
+  CHECK(eventually([&] { return stored_values(copy, kOrders) == Strings{"0", "1", "2", "new"}; }));
   CHECK(read_to_end(reader, kOrders).size() == 1);
 
   promote_all(here);
@@ -34,11 +34,16 @@ TEST_CASE_METHOD(Sites, "a promoted topic takes new writes and no more from the 
 }
 
 TEST_CASE_METHOD(Sites, "a promotion is refused while the source is being written to") {
+  // This keeps the promotion waiting, however slowly the writes come.
+  there.create_topic({.name = "pending", .partitions = 1});
+  Producer open = open_transaction(source, "held", "pending");
   start_mirror();
   await_copy(here, "orders");
+  await_copy(here, "pending", 1);
   const auto topics = here.promote_mirror(kMirror, {}, [&](const auto& /*waiting*/) { write(1); });
   CHECK(topics.at(0).state == MirroredState::kCopying);
   CHECK(contains(topics.at(0).refusal, "still being written to"));
+  open.commit_transaction();
   promote_all(here);
   CHECK(contents(copy) == contents(source));
 }
@@ -109,7 +114,7 @@ TEST_CASE_METHOD(Sites, "a forced promotion aborts and lists the open transactio
   REQUIRE(aborted.size() == 1);
   CHECK(aborted[0].first_offset == 2);
   open_transaction(copy, "new").commit_transaction();
-  CHECK(stored_values(copy, kOrders) == Strings{"paid", "behind it", "new"});
+  CHECK(eventually([&] { return stored_values(copy, kOrders) == Strings{"paid", "behind it", "new"}; }));
   CHECK(here.describe_mirror(kMirror).topics.at(0).aborted == aborted);
 }
 
@@ -127,6 +132,13 @@ TEST_CASE("a source is quiet once its open transactions have ended and nothing h
   CHECK(contains(look(10, 10, 120), "checking"));
   CHECK(look(10, 10, 122) == "quiet");
   CHECK(contains(look(10, 11, 123), "still being written to"));
+
+  // A transaction ends between the reading of the end and that of the last stable offset.
+  check = {};
+  CHECK(contains(look(0, 1, 100), "is open"));
+  CHECK(contains(look(2, 1, 101), "checking"));
+  CHECK(contains(look(2, 2, 102), "checking"));
+  CHECK(look(2, 2, 104) == "quiet");
 }
 
 }  // namespace
