@@ -1,4 +1,5 @@
 // load_mirror_source(), of <baton/properties.h>.
+#include <baton/client_options.h>
 #include <baton/properties.h>
 #include <fmt/ranges.h>
 

@@ -21,6 +21,10 @@ endfunction()
 # on headers and templates that its neighbours use too. So names must differ within a target, even private ones.
 # More files would take more than 2 GB of memory.
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 45)
+# That is how Baton is tested, so it is also how a plain `cmake` and other projects build it.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
 
 # baton_library(<name> FOLDERS <folder>... MAY_INCLUDE <top folder>... [LINKS <target>...] [USES <target>...])
 #

@@ -1,5 +1,6 @@
 #include "broker/kafka/routes.h"
 
+#include "broker/settings/node_settings.h"
 #include "proto/kafka/cluster_messages.h"
 
 namespace baton::broker::kafka_door {

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "broker/net/census.h"
+#include "broker/net/socket.h"
 #include "broker/net/tls.h"
 
 // This header is heavy, and only for this folder.

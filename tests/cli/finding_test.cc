@@ -1,6 +1,7 @@
 #include <baton/baton.h>
 
 #include "tests/cli/harness.h"
+#include "tests/support/programs.h"
 
 namespace baton::test {
 namespace {

@@ -28,7 +28,7 @@ std::string publish_sources(Workshop& workshop) {
 TEST_CASE("a project that fetches Baton by git URL builds and runs the SDK without the server's packages") {
   SKIP_UNLESS_INSTALLED("git");
   Workshop workshop;
-  Arguments definitions{"-DBATON_GIT_URL=" + publish_sources(workshop), "-DCMAKE_UNITY_BUILD=ON"};
+  Arguments definitions{"-DBATON_GIT_URL=" + publish_sources(workshop)};
   for (const char* package :
        {"RocksDB", "Boost", "CLI11", "spdlog", "tomlplusplus", "nlohmann_json", "Catch2"}) {
     definitions.push_back(std::string("-DCMAKE_DISABLE_FIND_PACKAGE_") + package + "=ON");

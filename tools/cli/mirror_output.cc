@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "base/text.h"
 #include "tools/cli/json_parts.h"
 #include "tools/cli/table.h"
 #include "tools/cli/units.h"
