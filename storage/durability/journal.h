@@ -5,11 +5,11 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <span>
 #include "storage/files/file_system.h"
 #include "storage/files/frame_file.h"
 #include "storage/log_store.h"

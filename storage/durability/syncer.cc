@@ -97,7 +97,7 @@ Syncer::Syncer(StoreContext& store, Journal& journal, Scheduler* thread, ForkJoi
 
 void Syncer::add(std::shared_ptr<SharedLog> log, Millis delay) {
   if (delay > Millis::zero() && thread_ != nullptr) {
-    thread_->post_at(thread_->now() + delay, [this, log] { add(log, Millis::zero()); });
+    thread_->post_at(thread_->now() + delay, [log] { log->lock()->request_sync(); });
     return;
   }
   std::unique_lock lock(queue_mutex_);

@@ -2,10 +2,10 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string_view>
 #include <vector>
 
-#include <span>
 #include "storage/files/file_system.h"
 
 // A sequence of checksummed frames, each of which survives a crash whole or not at all. The journal and the

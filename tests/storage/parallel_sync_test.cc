@@ -1,10 +1,13 @@
 // Sync rounds that are large enough for several threads to share, as they do on more than one core.
+#include <atomic>
 #include <functional>
 #include <mutex>
 
-#include <atomic>
+#include "storage/files/file_io.h"
+#include "storage/files/frame_file.h"
 #include "tests/storage/test_store.h"
 #include "tests/support/eventually.h"
+#include "tests/support/temp_dir.h"
 
 namespace baton::storage::test {
 namespace {
@@ -140,36 +143,72 @@ TestRecords own_record(int partition, std::size_t value_bytes) {
   return {{.key = std::to_string(partition), .value = std::string(value_bytes, 'v'), .offset = 0}};
 }
 
-TEST_CASE("All that a shared sync round acknowledges survives a power cut") {
-  constexpr int kLogs = 200;
-  // Each fifth log bypasses the journal.
-  const auto records_of = [](int partition) { return own_record(partition, partition % 5 == 0 ? 2000 : 10); };
-  std::vector<Offset> announced(kLogs);
-  OneRound round(kLogs);
-  for (std::size_t i = 0; i < announced.size(); ++i)
-    round.logs[i]->set_listener([&, i] { announced[i] = round.logs[i]->durable_offset(); });
-  round.run(records_of);
-  CHECK(announced == std::vector<Offset>(kLogs, 1));
+// Each fifth log bypasses the journal.
+TestRecords mixed_record(int partition) { return own_record(partition, partition % 5 == 0 ? 2000 : 10); }
 
-  TestStore after;
-  after.disk = round.disk.after_power_cut();
+TEST_CASE("What a shared sync round announces survives a power cut at that moment") {
+  constexpr int kLogs = 200;
+  struct Announced {
+    Offset durable = kNoOffset;
+    std::unique_ptr<SimulatedDisk> disk;
+  };
+  std::vector<Announced> announced(kLogs);
+  OneRound round(kLogs);
+  for (std::size_t i = 0; i < announced.size(); ++i) {
+    round.logs[i]->set_listener([&, i] {
+      announced[i].durable = round.logs[i]->durable_offset();
+      if (i % 33 == 0) announced[i].disk = round.disk.after_power_cut();
+    });
+  }
+  round.run(mixed_record);
+
+  TestStore at_the_end;
+  at_the_end.disk = round.disk.after_power_cut();
   for (int partition = 0; partition < kLogs; ++partition) {
     CAPTURE(partition);
-    REQUIRE(read_all(after.log(log_id("orders", partition))) == records_of(partition));
+    auto& [durable, disk] = announced.at(static_cast<std::size_t>(partition));
+    REQUIRE(durable == 1);
+    REQUIRE(read_all(at_the_end.log(log_id("orders", partition))) == mixed_record(partition));
+    if (!disk) continue;
+    TestStore at_once;
+    at_once.disk = std::move(disk);
+    REQUIRE(read_all(at_once.log(log_id("orders", partition))) == mixed_record(partition));
   }
 }
 
 TEST_CASE("A failed sync in a shared round concerns only its own log") {
-  constexpr int kLogs = 16;
+  constexpr int kLogs = 40;
   const int failing = GENERATE(0, kLogs - 1);
+  // As first announced, since the failed log soon recovers.
+  std::vector<std::optional<bool>> is_online(kLogs);
   OneRound round(kLogs);
+  for (std::size_t i = 0; i < is_online.size(); ++i) {
+    round.logs[i]->set_listener([&, i] {
+      if (!is_online[i]) is_online[i] = round.logs[i]->status().has_value();
+    });
+  }
   round.disk.fail_next_sync_of(TestStore::folder(log_id("orders", failing)) + "/");
   round.run([](int partition) { return own_record(partition, 2000); });
 
-  for (int partition = 0; const auto& log : round.logs) {
+  for (int partition = 0; partition < kLogs; ++partition) {
     CAPTURE(failing, partition);
-    CHECK(log->durable_offset() == (partition++ == failing ? 0 : 1));
+    const auto index = static_cast<std::size_t>(partition);
+    CHECK(is_online.at(index) == (partition != failing));
+    CHECK(round.logs.at(index)->durable_offset() == (partition == failing ? 0 : 1));
   }
+}
+
+TEST_CASE("A frame of many parts reads back as one payload from a real file") {
+  const baton::test::TempDir dir;
+  const std::string path = dir.path() / "frames";
+  const std::string payload = "abcdefghijklmnopqrstuvwxyz";
+  std::vector<std::string_view> parts;
+  for (const char& letter : payload) parts.emplace_back(&letter, 1);
+  parts.insert(parts.begin() + 7, "");
+  ok(ok(FrameWriter::begin(ok(local_file_system().create(path)))).append(parts, /*headroom_bytes=*/0));
+
+  const std::string stored = ok(read_file(local_file_system(), path)).value();
+  CHECK(parse_frames(stored).payloads == std::vector<std::string_view>{payload});
 }
 
 }  // namespace
