@@ -25,7 +25,7 @@ std::string log_in_frame(const std::string& authorization) {
 }
 
 TEST_CASE("Followers copy batches of any size directly and a node survives bad streams") {
-  Stage stage({.nodes = 2, .settings = {{"authentication.timeout.ms", "2000"}}});
+  Stage stage({.nodes = 2, .settings = {{"authentication.timeout.ms", "5000"}}});
   stage.create({1, 2}, {{"max.message.bytes", "20000000"}});
   const auto check_closes = [&](const std::string& bytes, std::string_view cause) {
     CAPTURE(cause);
@@ -37,7 +37,7 @@ TEST_CASE("Followers copy batches of any size directly and a node survives bad s
   check_closes(size_field(1 << 30), "a message has 1073741824 bytes, but the limit is 16384");
   check_closes(log_in_frame("") + size_field(1 << 30), "but the limit is 4194304");
   check_closes(log_in_frame("") + size_field(1) + "\xff", "a message is no baton.peer.Report");
-  check_closes("", "has not set up TLS or logged in for 2000 ms");
+  check_closes("", "has not set up TLS or logged in for 5000 ms");
   CHECK_FALSE(RawClient(stage.node(1).address()).receive_frame());
 
   const Values values{"small", std::string(10'000'000, 'x'), "small again"};

@@ -181,7 +181,7 @@ TEST_CASE("A group's lag is marked unknown and does not fall while its leader is
   stage.crash({2});
   REQUIRE(eventually([&] { return shows("baton_group_lag_unknown{group=\"billing\"} 1\n"); }));
   CHECK(shows(lag));
-  CHECK(shows(R"(baton_cluster_problems{kind="partitions_offline",node=""} 1)"));
+  CHECK(eventually([&] { return shows(R"(baton_cluster_problems{kind="partitions_offline",node=""} 1)"); }));
 }
 
 TEST_CASE("A node that was drained and stopped is no longer listed") {

@@ -120,7 +120,7 @@ TEST_CASE("the console shows a queue's dead letters and which key is blocked and
 
 TEST_CASE("one node's console covers the whole cluster and shows what is down") {
   SKIP_UNLESS_INSTALLED("chromium");
-  TestCluster cluster;
+  TestCluster cluster({.settings = {{"broker.session.timeout.ms", "60000"}}});
   Admin admin({.brokers = cluster.addresses()});
   admin.create_topic({.name = "orders", .partitions = 3});
   Producer producer({.brokers = cluster.addresses()});

@@ -148,7 +148,7 @@ TEST_CASE("any node publishes to any partition and a repeat outlasts the leader"
   for (auto& answer : at_once) CHECK(each(answer.get().ok()["records"], "offset") == "[0,0,0]");
 
   cluster.node(3).kill();
-  CHECK(each(publish(1).ok()["records"], "offset") == "[0,0,0]");
+  for (const int node : {1, 2}) CHECK(each(publish(node).ok()["records"], "offset") == "[0,0,0]");
   CHECK(each(Api(cluster.node(2)).publish("orders", records).ok()["records"], "offset") == "[1,1,1]");
   for (const int partition : {0, 1, 2}) {
     const Json page =

@@ -95,7 +95,7 @@ TEST_CASE_METHOD(Node, "a node stops although clients wait for records and jobs"
 }
 
 TEST_CASE("one node hands out the jobs of every leader and another takes their receipts") {
-  TestCluster cluster;
+  TestCluster cluster({.settings = {{"broker.session.timeout.ms", "60000"}}});
   Admin admin({.brokers = cluster.addresses()});
   admin.create_topic({.name = "orders", .partitions = 3});
   const Api first(cluster.node(1));

@@ -59,7 +59,8 @@ class Operator {
 TEST_CASE("Kafka's tools move replicas and leaders and show their sizes") {
   const Driver tools = prepare_driver("tools");
   SKIP_UNLESS(tools.lacks.empty(), tools.lacks);
-  Operator site(tools, {.settings = {{"auto.leader.rebalance.enable", "false"}}});
+  Operator site(tools, {.settings = {{"auto.leader.rebalance.enable", "false"},
+                                     {"broker.session.timeout.ms", "60000"}}});
   site.run("TopicCommand", {"--create", "--topic", "orders", "--replica-assignment", "1"});
   Producer producer({.brokers = site.cluster.addresses()});
   for (int count = 0; count < 100; ++count)

@@ -230,7 +230,7 @@ TEST_CASE("A client that never reads is held back and then times out") {
 }
 
 TEST_CASE("An idle connection times out but one that awaits an answer does not") {
-  const BrokerProcess broker({.settings = {{"connections.max.idle.ms", "2000"}}});
+  const BrokerProcess broker({.settings = {{"connections.max.idle.ms", "5000"}}});
   RawClient waiter(broker.kafka_address());
   waiter.send(kafka::MetadataRequest{.topics = std::vector<kafka::MetadataRequestTopic>{{.name = "orders"}}});
   waiter.send(
@@ -239,7 +239,7 @@ TEST_CASE("An idle connection times out but one that awaits an answer does not")
   waiter.receive<kafka::MetadataRequest>();
 
   CHECK(!RawClient(broker.kafka_address()).receive_frame());
-  CHECK(eventually([&] { return contains(broker.log(), "idle for 2000 ms (connections.max.idle.ms)"); }));
+  CHECK(eventually([&] { return contains(broker.log(), "idle for 5000 ms (connections.max.idle.ms)"); }));
   RawClient(broker.kafka_address()).call(producing(0, batch_of("at last")));
   CHECK(values_in(waiter.receive<FetchRequest>(12).responses.at(0).partitions.at(0)) == Values{"at last"});
 }

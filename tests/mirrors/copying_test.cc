@@ -96,9 +96,12 @@ TEST_CASE_METHOD(Sites, "offsets are copied for the groups that are not running 
   there.alter_consumer_group_offsets("reports", {{kOrders, {.offset = 9}}});
   there.alter_consumer_group_offsets("billing", {{kOrders, {.offset = 2}}});
   here.alter_mirror(kMirror, {.paused = false});
-  CHECK(eventually(
-      [&] { return committed_here("billing") == 2 && !here.describe_mirror(kMirror).notes.empty(); }));
-  CHECK(contains(here.describe_mirror(kMirror).notes.at(0), "'reports' is running here"));
+  std::vector<std::string> notes;
+  REQUIRE(eventually([&] {
+    notes = here.describe_mirror(kMirror).notes;
+    return committed_here("billing") == 2 && !notes.empty();
+  }));
+  CHECK(contains(notes.at(0), "'reports' is running here"));
   CHECK(committed_here("reports") == 4);
   CHECK(committed_here("other") == kNoOffset);
   CHECK(here.list_consumer_group_offsets("billing").at(kOrders).leader_epoch == kNoEpoch);
@@ -169,7 +172,8 @@ TEST_CASE_METHOD(Sites, "a rate holds a mirror back and no offset runs ahead of 
   here.create_mirror(mirror);
   REQUIRE(eventually([&] { return committed_here("billing") != kNoOffset; }));
   CHECK(committed_here("billing") == 1);
-  CHECK(here.describe_mirror(kMirror).topics.at(0).lag == 19);
+  CHECK(await_topic(here, "orders", [](const MirroredTopic& topic) { return topic.lag.has_value(); }).lag ==
+        19);
 
   here.alter_mirror(kMirror, {.bytes_per_second = 100'000});
   CHECK(await_topic(here, "orders", [](const MirroredTopic& topic) {

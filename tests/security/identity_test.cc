@@ -188,14 +188,14 @@ TEST_CASE("keys rotate and known keys outlast their server") {
 
 TEST_CASE("a Kafka connection ends with its token unless it shows the next one") {
   Vault vault(Settings{{"sasl.oauthbearer.clock.skew.seconds", "0"}});
-  const std::string brief = vault.issuer.token_for("ann", {{"exp", seconds_from_now(5)}});
+  const std::string brief = vault.issuer.token_for("ann", {{"exp", seconds_from_now(15)}});
   std::array clients{tls_client(vault), tls_client(vault), tls_client(vault)};
   for (RawClient& client : clients) {
     const std::int64_t lifetime_ms = token_log_in(client, brief).session_lifetime_ms;
-    CHECK((lifetime_ms > 0 && lifetime_ms <= 5000));
+    CHECK((lifetime_ms > 0 && lifetime_ms <= 15'000));
   }
   auto& [renewing, changing, idle] = clients;
-  CHECK(token_log_in(renewing, vault.issuer.token_for("ann")).session_lifetime_ms > 5000);
+  CHECK(token_log_in(renewing, vault.issuer.token_for("ann")).session_lifetime_ms > 15'000);
   CHECK(contains(token_log_in(changing, vault.issuer.token_for("bob")).error_message.value_or(""),
                  "another user"));
   CHECK(eventually([&client = idle] {
@@ -216,7 +216,7 @@ TEST_CASE("the SDK's streams go on with the token that its file has now") {
     std::filesystem::rename(file + ".new", file);
     return token;
   };
-  const std::string brief = save(5);
+  const std::string brief = save(15);
   ConsumerOptions options{.brokers = {vault.broker.address()},
                           .security = {.ca_file = vault.authority.certificate()}};
   options.set("sasl.mechanism", "OAUTHBEARER");

@@ -51,6 +51,12 @@ def test_topics_show_their_sizes_and_rates(node, page):
     page.goto("#/topics")
     row = page.locator(f'tr[data-key="{topic}"]')
     expect(row.locator('[data-label="Size"]')).to_have_text("500 kB")
+    # The rate shows for only one refresh, so the page itself watches for it.
+    row.locator('[data-label="Written"]').evaluate(
+        """cell => new MutationObserver(() => {
+            if (cell.textContent.includes("kB/s")) document.body.dataset.sawRate = "yes";
+        }).observe(cell, {subtree: true, childList: true, characterData: true})"""
+    )
     node.store(topic, [{"value": "x" * 500_000}])
-    expect(row.locator('[data-label="Written"]')).to_contain_text("kB/s")
+    expect(page.locator("body")).to_have_attribute("data-saw-rate", "yes")
     expect(row.locator('[data-label="Size"]')).to_have_text("1.0 MB")
