@@ -81,6 +81,10 @@ class Server:
                 times[name] += int((task / "schedstat").read_text().split()[0])
         return times
 
+    def wait_channels(self, thread_name: str) -> list[str]:
+        """For each thread of that name, the kernel function in which it sleeps, or else "0"."""
+        return [(task / "wchan").read_text() for name, task in self._tasks() if name == thread_name]
+
     def set_scheduling_policy(self, thread_name: str, policy: int) -> None:
         for name, task in self._tasks():
             if name == thread_name:

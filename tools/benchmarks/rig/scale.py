@@ -17,6 +17,7 @@ from command_line import at_least, new_parser, run_main, say, scratch_folder
 from loads import Options, Target
 from processes import BenchError
 from report import Figure, Report
+from threads import measure_threads
 from workloads import CLIENTS, Measured
 
 OPEN_FILES = 4096
@@ -203,20 +204,7 @@ class Node:
         }
 
     def threads(self) -> Measured:
-        """Syncs that wait for an idle core have large rounds, as they would on a larger machine."""
-        options = {"ms": 3000 // self.shrink, "size": 200, "clients": max(256 // self.shrink, 2), "keyed": 1}
-        batond, measured = self.cluster.brokers[0], {}
-        for syncs, policy in [("", os.SCHED_OTHER), (" with large rounds", os.SCHED_IDLE)]:
-            batond.set_scheduling_policy("baton-sync", policy)
-            for workload in ("requests", "commits"):
-                with self.target.topic(6) as topic:
-                    before = batond.cpu_nanoseconds_by_thread()
-                    self.target.run(workload, topic, options | {"linger.ms": 0})
-                    used = batond.cpu_nanoseconds_by_thread() - before
-                for name in ("Kafka-io", "machines", "baton-sync", "baton-checkpt", "timers"):
-                    figure = Figure(f"{name} under {workload}{syncs}", "% of the CPU")
-                    measured[figure] = 100 * used[name] / used.total()
-        return measured
+        return measure_threads(self.target, self.shrink)
 
     def _drop_from_page_cache(self, topic: str) -> None:
         for segment in self.cluster.folder.glob(f"*/logs/{topic}/**/*.log"):
