@@ -18,6 +18,18 @@ Status check_source_code(ErrorCode code, std::string_view deed) {
 }
 
 Status SourceConnection::open() {
+  // A source may lock out a user who keeps failing, and would then refuse the corrected password too.
+  constexpr Millis kPauseAfterRefusal{5000};
+  if (steady_now() < refused_until_) return refusal_;
+  Status connected = connect();
+  if (!connected && connected.error().code == ErrorCode::kSaslAuthenticationFailed) {
+    refusal_ = connected;
+    refused_until_ = steady_now() + kPauseAfterRefusal;
+  }
+  return connected;
+}
+
+Status SourceConnection::connect() {
   BATON_ASSIGN(socket_, SourceSocket::connect(broker_, source_, stop_));
   ++opened_count_;
   latest_versions_ = {{kafka::ApiKey::kApiVersions, 0}};

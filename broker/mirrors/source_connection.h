@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/clock.h"
 #include "broker/mirrors/source_socket.h"
 #include "proto/kafka/codec.h"
 
@@ -44,7 +45,9 @@ class SourceConnection {
     return kafka::decode<typename Request::Response>(body, version);
   }
 
+  // For a while after a log-in has been refused, it gives that refusal without asking again.
   Status open();
+  Status connect();
   Status log_in();
   Result<std::string> send_sasl(std::string message);
   Status log_in_by_scram();
@@ -61,6 +64,8 @@ class SourceConnection {
   std::map<kafka::ApiKey, kafka::Version> latest_versions_;
   std::uint64_t opened_count_ = 0;
   std::int32_t correlation_id_ = 0;
+  Status refusal_;
+  Instant refused_until_{};
 };
 
 // An error code of the source's. `deed` is as in "list its groups".

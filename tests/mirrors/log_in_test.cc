@@ -3,6 +3,8 @@
 
 #include <fstream>
 
+#include "broker/mirrors/source_connection.h"
+#include "proto/kafka/cluster_messages.h"
 #include "tests/mirrors/sites.h"
 #include "tests/support/authority.h"
 #include "tests/support/web.h"
@@ -142,6 +144,18 @@ TEST_CASE_METHOD(SecuredSites, "a mirror copies access rules and takes a new pas
                                  {"--cacert", authority.certificate(), "--user", "admin:" + kAdminPassword});
   CHECK(page.status == 200);
   CHECK(!contains(page.body + copy.log(), "s3cret"));
+}
+
+TEST_CASE_METHOD(SecuredSites, "a mirror with a wrong password does not get its user locked out") {
+  const HostPort address = parse_host_port(source.kafka_address()).value();
+  const MirrorSource wrong = load_mirror_source(save(scram("outdated")));
+  broker::SourceConnection refused(address, wrong, {});
+  for (int attempt = 0; attempt < 30; ++attempt)
+    REQUIRE(code_of(refused.ask(kafka::MetadataRequest{})) == ErrorCode::kSaslAuthenticationFailed);
+
+  const MirrorSource right = load_mirror_source(save(scram(kSourcePassword)));
+  CHECK(ok(broker::SourceConnection(address, right, {}).ask(kafka::MetadataRequest{})).brokers.size() == 1);
+  CHECK_FALSE(contains(source.log(), "too many log-ins"));
 }
 
 }  // namespace
